@@ -1,0 +1,112 @@
+//! The one thing that every fit is handed: its seed, its cancel flag and its progress sink.
+
+use std::{ops::Range, sync::Arc, time::Instant};
+
+use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
+
+use super::{Monitor, Point};
+use crate::problem::{Code, Problem, Result};
+
+/// A generator whose sequence is the same on every platform.
+pub type Rng = Xoshiro256PlusPlus;
+
+#[derive(Clone, Debug)]
+pub struct Context {
+    seed: u64,
+    monitor: Arc<Monitor>,
+    /// Where the cost history goes; `None` drops it.
+    history: Option<Arc<Monitor>>,
+    /// The stretch of the job's progress that this computation covers.
+    share: Range<f64>,
+    deadline: Option<Instant>,
+}
+
+impl Context {
+    /// A context with a monitor of its own.
+    pub fn new(seed: u64) -> Self {
+        Self::watched_by(Arc::default(), seed)
+    }
+
+    pub fn watched_by(monitor: Arc<Monitor>, seed: u64) -> Self {
+        Self { seed, history: Some(monitor.clone()), monitor, share: 0.0..1.0, deadline: None }
+    }
+
+    pub fn monitor(&self) -> &Monitor {
+        &self.monitor
+    }
+
+    /// Fails once the job is cancelled. Cheap enough for every block or mini-batch.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        if self.monitor.is_cancelled() {
+            return Err(Problem::new(Code::Cancelled, "The job was cancelled."));
+        }
+        Ok(())
+    }
+
+    /// Whether `time_limit_s` has run out. An iterative fit then returns what it has, unconverged.
+    pub fn is_out_of_time(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// The generator for one purpose, such as one tree. Streams are independent of each other.
+    pub fn rng(&self, stream: u64) -> Rng {
+        Rng::seed_from_u64(xxhash_rust::xxh3::xxh3_64_with_seed(&stream.to_le_bytes(), self.seed))
+    }
+
+    /// Adds to the cost history; iteration 0 starts it afresh. A cost that is not finite has no
+    /// JSON form, and is dropped.
+    pub fn record(&self, mut point: Point) {
+        if let Some(history) = self.history.as_ref().filter(|_| point.cost.is_finite()) {
+            point.validation_cost = point.validation_cost.filter(|cost| cost.is_finite());
+            point.theta = point.theta.filter(|theta| theta.iter().all(|value| value.is_finite()));
+            history.record(point);
+        }
+    }
+
+    /// Whether anyone reads the history. If not, a cost that only it would show can be skipped.
+    pub fn keeps_history(&self) -> bool {
+        self.history.is_some()
+    }
+
+    /// Reports that `fraction` of this computation is done.
+    pub fn advance(&self, fraction: f64) {
+        self.monitor.advance(self.place(fraction));
+    }
+
+    pub fn set_stage(&self, stage: &str) {
+        self.monitor.set_stage(stage);
+    }
+
+    /// The context for a step that covers `share` of this computation's progress.
+    #[must_use]
+    pub fn part(&self, share: Range<f64>) -> Self {
+        Self { share: self.place(share.start)..self.place(share.end), ..self.clone() }
+    }
+
+    /// The context for a fit on the side, which shows neither history nor progress.
+    #[must_use]
+    pub fn quiet(&self) -> Self {
+        Self { history: None, ..self.part(0.0..0.0) }
+    }
+
+    /// The context for a fit whose history goes to `history`, not to the job.
+    #[must_use]
+    pub fn recording_to(&self, history: Arc<Monitor>) -> Self {
+        Self { history: Some(history), ..self.clone() }
+    }
+
+    #[must_use]
+    pub fn until(&self, deadline: Option<Instant>) -> Self {
+        Self { deadline, ..self.clone() }
+    }
+
+    #[must_use]
+    pub fn with_seed(&self, seed: u64) -> Self {
+        Self { seed, ..self.clone() }
+    }
+
+    fn place(&self, fraction: f64) -> f64 {
+        self.share.start + fraction.clamp(0.0, 1.0) * (self.share.end - self.share.start)
+    }
+}

@@ -1,0 +1,13 @@
+//! What every long computation shares: threads, the reducer, cancelling and progress.
+
+mod context;
+mod pool;
+mod progress;
+mod reduce;
+mod rows;
+
+pub use context::{Context, Rng};
+pub use pool::training_pool;
+pub use progress::{Monitor, Point, Progress};
+pub use reduce::fold;
+pub use rows::Rows;

@@ -1,0 +1,79 @@
+//! What every algorithm offers, so that validation, search, storage and serving are written once.
+
+use ndarray::{ArrayViewMut2, ArrayViewMut3};
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{Block, Blocks, Shape};
+use crate::{
+    compute::Context,
+    problem::{Result, Warning},
+};
+
+/// The rows that a fit learns from.
+#[derive(Clone, Copy)]
+pub struct Training<'a> {
+    pub rows: &'a dyn Blocks,
+    /// The number of classes, with targets `0..classes`; 0 for regression or no target. A class
+    /// may have no rows. With two, class 1 is the positive one.
+    pub classes: usize,
+    /// Rows that never join the fit. They give the history's `validation_cost`, and an algorithm
+    /// that was asked to stop early stops by them.
+    pub watched: Option<&'a dyn Blocks>,
+}
+
+/// An algorithm's parameters as a request gives them, and the way from them to a model.
+pub trait Algorithm: Clone + Default + Serialize + DeserializeOwned + Send + Sync {
+    type Fitted: Predictor;
+
+    /// Refuses values that no data could make valid.
+    fn check(&self) -> Result<()>;
+
+    /// An upper estimate of the bytes that `fit` allocates on the current thread pool.
+    fn memory(&self, shape: Shape, classes: usize) -> u64;
+
+    /// The result depends only on the parameters, the data and the seed, never on thread count.
+    fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>>;
+
+    /// Fits every candidate on the same rows, in order. Algorithms override it to share work.
+    fn fit_each(candidates: &[(Self, Context)], data: Training<'_>) -> Vec<Result<Fit<Self>>> {
+        candidates.iter().map(|(params, context)| params.fit(data, context)).collect()
+    }
+}
+
+/// The outcome of one fit.
+pub struct Fit<A: Algorithm> {
+    pub fitted: A::Fitted,
+    /// The values really used, with every default and every automatic choice filled in. After an
+    /// early stop they give the best length, so that fitting with them needs no watched rows.
+    pub params: A,
+    pub converged: bool,
+    pub iterations: usize,
+    /// The objective at the end; the last point of the history.
+    pub cost: f64,
+    pub warnings: Vec<Warning>,
+}
+
+/// Fitted parameters. Their serde form is part of the stored model, and holds no NaN or infinity.
+pub trait Predictor: Clone + Serialize + DeserializeOwned + Send + Sync {
+    /// Numbers per row: one for regression, a probability per class for classification.
+    fn outputs(&self) -> usize;
+
+    /// Writes `out`, shaped rows × outputs, on the calling thread. A row's result does not depend
+    /// on the rows around it.
+    fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>);
+
+    /// Checks parameters from an untrusted file, so that `predict` and `explain` on blocks of
+    /// this width neither panic nor hang. `shape.rows` means nothing here.
+    fn check(&self, shape: Shape) -> Result<()>;
+
+    /// Adds exact contributions to the zeroed `out`, shaped rows × scores × (groups + 1), and
+    /// returns true; or returns false if the algorithm has no exact method.
+    ///
+    /// Feature `j` (dense ones first) counts towards `groups[j]`, and the last place is the base.
+    /// There is one score for regression and for two classes (class 1's), else one per class.
+    /// A score's contributions add up to the prediction, or to its log-odds where the algorithm
+    /// works in those.
+    fn explain(&self, _block: &Block, _groups: &[usize], _out: ArrayViewMut3<'_, f64>) -> bool {
+        false
+    }
+}

@@ -1,0 +1,292 @@
+//! Cache-sized blocks of rows: the one shape in which solvers see data.
+
+use std::{cell::RefCell, ops::Range};
+
+use aligned_vec::{AVec, ConstAlign};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, ShapeBuilder};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    compute::{Context, Rows, fold},
+    problem::Result,
+};
+
+/// A block's dense part aims at this size, to stay in the second-level cache.
+const BLOCK_BYTES: usize = 256 << 10;
+
+/// Features are numbered with the dense ones first, then the sparse ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Shape {
+    pub rows: usize,
+    pub dense: usize,
+    pub sparse: usize,
+}
+
+impl Shape {
+    pub fn width(self) -> usize {
+        self.dense + self.sparse
+    }
+
+    /// Rows in each block but the last. An odd multiple of [`Block::LANES`], so that a block's
+    /// columns do not all fall into the same cache sets.
+    pub fn block_rows(self) -> usize {
+        let rows = (BLOCK_BYTES / 8 / self.dense.max(1)).clamp(128, 2048);
+        ((rows / Block::LANES) | 1) * Block::LANES
+    }
+
+    pub fn blocks(self) -> usize {
+        self.rows.div_ceil(self.block_rows())
+    }
+
+    /// The rows of block `index`.
+    pub fn block(self, index: usize) -> Range<usize> {
+        let start = index * self.block_rows();
+        start..self.rows.min(start + self.block_rows())
+    }
+}
+
+/// What a dense feature stands for. In a block it is `(value − centre) / scale`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Term {
+    /// As users see it: `size`, `size^2`, `rank=2`.
+    pub name: String,
+    /// The column that it comes from; of a product, the first.
+    pub column: String,
+    pub kind: TermKind,
+    pub centre: f64,
+    pub scale: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TermKind {
+    /// A measurement. Only trees are given NaN for a gap.
+    Number,
+    /// A power or product of `Number` terms.
+    Product,
+    /// 0 or 1: a level, or the mark of a gap. A level unseen in training gives a value between.
+    Indicator,
+    /// For trees: a category as a code below this count, at most 255; NaN if absent or unseen.
+    Codes(u32),
+}
+
+/// The sparse part of a block, row by row. Indices count from 0 within the sparse features.
+#[derive(Clone, Debug, Default)]
+pub struct Sparse {
+    /// Where each row's entries end.
+    ends: Vec<usize>,
+    indices: Vec<u32>,
+    values: Vec<f64>,
+}
+
+impl Sparse {
+    /// Adds an entry to the row being written. An index appears at most once in a row.
+    pub fn push(&mut self, index: u32, value: f64) {
+        self.indices.push(index);
+        self.values.push(value);
+    }
+
+    pub fn end_row(&mut self) {
+        self.ends.push(self.indices.len());
+    }
+
+    /// A row's indices and values. Rows that were never written are empty.
+    #[inline]
+    pub fn row(&self, row: usize) -> (&[u32], &[f64]) {
+        let Some(&end) = self.ends.get(row) else { return (&[], &[]) };
+        let start = if row == 0 { 0 } else { self.ends[row - 1] };
+        (&self.indices[start..end], &self.values[start..end])
+    }
+
+    pub fn clear(&mut self) {
+        self.ends.clear();
+        self.indices.clear();
+        self.values.clear();
+    }
+}
+
+/// Some rows' features, targets and weights.
+///
+/// Each dense feature is one contiguous column of `stride()` values, aligned to 64 bytes and
+/// padded with zeros, so kernels vectorise across rows and have no tails. Padding rows have target
+/// 0 and weight 0.
+pub struct Block {
+    rows: usize,
+    width: usize,
+    /// The dense columns, then the target, then the weights.
+    cells: AVec<f64, ConstAlign<64>>,
+    /// Whether any weight may differ from 1.
+    pub weighted: bool,
+    pub sparse: Sparse,
+}
+
+impl Default for Block {
+    fn default() -> Self {
+        Self { rows: 0, width: 0, cells: AVec::new(64), weighted: false, sparse: Sparse::default() }
+    }
+}
+
+thread_local! {
+    static SPARE_BLOCKS: RefCell<Vec<Block>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Block {
+    /// Columns are padded to a multiple of this many rows.
+    pub const LANES: usize = 16;
+
+    /// Lends one of this thread's blocks, so that passes over data allocate nothing.
+    pub fn with_spare<R>(work: impl FnOnce(&mut Block) -> R) -> R {
+        let mut block = SPARE_BLOCKS.with_borrow_mut(Vec::pop).unwrap_or_default();
+        let result = work(&mut block);
+        if block.cells.capacity() * 8 <= 16 * BLOCK_BYTES {
+            SPARE_BLOCKS.with_borrow_mut(|spare| spare.push(block));
+        }
+        result
+    }
+
+    /// Gives the block a new shape, with targets 0 and weights 1. The caller then writes every
+    /// dense column.
+    pub fn reset(&mut self, rows: usize, width: usize) {
+        (self.rows, self.width, self.weighted) = (rows, width, false);
+        let stride = self.stride();
+        if self.cells.len() < (width + 2) * stride {
+            self.cells.resize((width + 2) * stride, 0.0);
+        }
+        if rows < stride {
+            let columns = self.cells.chunks_exact_mut(stride).take(width + 2);
+            columns.for_each(|column| column[rows..].fill(0.0));
+        }
+        self.target_mut().fill(0.0);
+        self.column_mut(width + 1).fill(1.0);
+        self.sparse.clear();
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of dense features.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The length of a padded column.
+    #[inline]
+    pub fn stride(&self) -> usize {
+        self.rows.next_multiple_of(Self::LANES)
+    }
+
+    /// All dense columns, padded, one after another.
+    #[inline]
+    pub fn cells(&self) -> &[f64] {
+        &self.cells[..self.width * self.stride()]
+    }
+
+    #[inline]
+    pub fn cells_mut(&mut self) -> &mut [f64] {
+        let length = self.width * self.stride();
+        &mut self.cells[..length]
+    }
+
+    /// A padded column.
+    #[inline]
+    pub fn column(&self, feature: usize) -> &[f64] {
+        &self.cells[feature * self.stride()..][..self.stride()]
+    }
+
+    /// A column without its padding.
+    #[inline]
+    pub fn column_mut(&mut self, feature: usize) -> &mut [f64] {
+        let start = feature * self.stride();
+        &mut self.cells[start..start + self.rows]
+    }
+
+    /// The padded targets: numbers, or class positions.
+    pub fn target(&self) -> &[f64] {
+        self.column(self.width)
+    }
+
+    pub fn target_mut(&mut self) -> &mut [f64] {
+        self.column_mut(self.width)
+    }
+
+    /// The padded weights, each above 0. A row of weight 2 counts as that row twice.
+    pub fn weights(&self) -> &[f64] {
+        self.column(self.width + 1)
+    }
+
+    pub fn weights_mut(&mut self) -> &mut [f64] {
+        self.weighted = true;
+        self.column_mut(self.width + 1)
+    }
+
+    /// The dense part as rows × features.
+    pub fn view(&self) -> ArrayView2<'_, f64> {
+        let shape = (self.rows, self.width).strides((1, self.stride()));
+        ArrayView2::from_shape(shape, self.cells()).expect("the cells hold every column")
+    }
+}
+
+/// Rows of numbers that are made on demand, so that no solver needs the whole matrix.
+pub trait Blocks: Sync {
+    fn shape(&self) -> Shape;
+
+    /// One entry per dense feature.
+    fn terms(&self) -> &[Term];
+
+    /// Resets `block` and writes these rows into it.
+    fn fill(&self, rows: &Rows<'_>, block: &mut Block);
+
+    /// Like `fill`, for ill-conditioned fits: dense features are in the data's units, each the
+    /// unevaluated sum `high + low`, so that products lose nothing to rounding. `high` carries
+    /// the rest of the block.
+    fn fill_unscaled(&self, rows: &Rows<'_>, high: &mut Block, low: &mut Block);
+}
+
+/// One parallel pass over all blocks, with the same bits at any thread count. `step` also gets
+/// the block's first row.
+pub fn fold_blocks<A: Send>(
+    data: &dyn Blocks,
+    context: &Context,
+    start: impl Fn() -> A + Sync,
+    step: impl Fn(&mut A, &Block, usize) + Sync,
+    merge: impl Fn(&mut A, A) + Sync,
+) -> Result<A> {
+    let shape = data.shape();
+    // A stripe has at least four rows per feature, so a square accumulator is cheap beside it.
+    let least_per_stripe = (4 * shape.dense).div_ceil(shape.block_rows());
+    let step = |total: &mut A, index: usize| {
+        Block::with_spare(|block| {
+            data.fill(&Rows::Run(shape.block(index)), block);
+            step(total, block, shape.block(index).start);
+        });
+    };
+    fold(context, shape.blocks(), least_per_stripe, start, step, merge)
+}
+
+/// One parallel pass that writes `outputs` numbers for each row. A single block stays on the
+/// calling thread.
+pub fn map_blocks(
+    data: &dyn Blocks,
+    context: &Context,
+    outputs: usize,
+    write: &(dyn Fn(&Block, ArrayViewMut2<'_, f64>) + Sync),
+) -> Result<Array2<f64>> {
+    let shape = data.shape();
+    let mut out = Array2::zeros((shape.rows, outputs));
+    let write_block = |(index, out): (usize, ArrayViewMut2<'_, f64>)| {
+        context.check()?;
+        Block::with_spare(|block| {
+            data.fill(&Rows::Run(shape.block(index)), block);
+            write(block, out);
+        });
+        Ok(())
+    };
+    let mut parts = out.axis_chunks_iter_mut(Axis(0), shape.block_rows()).enumerate();
+    let written: Result<()> = match shape.blocks() {
+        0 | 1 => parts.try_for_each(write_block),
+        _ => parts.collect::<Vec<_>>().into_par_iter().try_for_each(write_block),
+    };
+    written.map(|()| out)
+}

@@ -1,0 +1,22 @@
+//! Numbers to fitted parameters: one file or folder per algorithm. Nothing here knows of tables.
+
+mod algorithm;
+mod block;
+mod packed;
+mod sources;
+
+pub mod kernels;
+pub mod optimise;
+
+pub mod decomposition;
+pub mod kmeans;
+pub mod linear;
+pub mod mixture;
+pub mod network;
+pub mod svm;
+pub mod trees;
+
+pub use algorithm::{Algorithm, Fit, Predictor, Training};
+pub use block::{Block, Blocks, Shape, Sparse, Term, TermKind, fold_blocks, map_blocks};
+pub use packed::Packed;
+pub use sources::{Matrix, Subset};

@@ -1,0 +1,207 @@
+//! Errors and warnings as users see them: RFC 9457 problem objects over one table of codes.
+
+use std::{fmt, io};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// A result whose failure can be shown to the user as it is.
+pub type Result<T, E = Problem> = std::result::Result<T, E>;
+
+macro_rules! codes {
+    ($($code:ident = $status:literal $title:literal,)*) => {
+        /// What went wrong, for programs to match on.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Code {
+            $(#[doc = $title] $code,)*
+        }
+
+        impl Code {
+            fn status_and_title(self) -> (u16, &'static str) {
+                match self {
+                    $(Self::$code => ($status, $title),)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    MalformedRequest = 400 "The request could not be read",
+    Unauthorized = 401 "A valid key is needed",
+    Forbidden = 403 "Not allowed",
+    NotFound = 404 "Not found",
+    MethodNotAllowed = 405 "Method not allowed",
+    NotAcceptable = 406 "The answer has no such form",
+    Timeout = 408 "The request arrived too slowly",
+    Conflict = 409 "In conflict with what is stored",
+    Cancelled = 409 "Cancelled",
+    TooLarge = 413 "Too large",
+    UnsupportedFormat = 415 "Unsupported format",
+    InvalidField = 422 "Invalid field or parameter",
+    UnreadableFile = 422 "The file could not be read as a table",
+    UnknownColumn = 422 "No such column",
+    InvalidValue = 422 "A cell could not be used",
+    UnsuitableData = 422 "The data does not suit the request",
+    Diverged = 422 "The fit diverged",
+    MemoryLimit = 422 "The job needs more memory than is allowed",
+    ImportFailed = 422 "The URL could not be fetched",
+    Overloaded = 429 "Too much work is waiting",
+    Internal = 500 "Internal error",
+    Damaged = 500 "Stored data is damaged",
+    Unavailable = 503 "Temporarily unavailable",
+    StorageFull = 507 "The storage is full",
+}
+
+/// An error, as RFC 9457 describes it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Problem {
+    /// The HTTP status that goes with `code`.
+    pub status: u16,
+    pub title: Box<str>,
+    /// What was given, and what is allowed.
+    pub detail: String,
+    pub code: Code,
+    /// The request field or query parameter at fault, such as `params.lambda`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+    /// The data row at fault, counted from 1 without the header.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub row: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<String>,
+}
+
+impl Problem {
+    pub fn new(code: Code, detail: impl Into<String>) -> Self {
+        let (status, title) = code.status_and_title();
+        let detail = detail.into();
+        Self { status, title: title.into(), detail, code, field: None, row: None, column: None }
+    }
+
+    /// The one sentence for a bad field: "`params.k` is 0, but must be at least 1."
+    pub fn invalid(field: &str, given: impl fmt::Display, allowed: impl fmt::Display) -> Self {
+        Self::new(Code::InvalidField, format!("`{field}` is {given}, but must be {allowed}."))
+            .in_field(field)
+    }
+
+    /// Refuses a column name, and offers the nearest of `names`.
+    pub fn unknown_column<'a>(name: &str, names: impl IntoIterator<Item = &'a str>) -> Self {
+        let detail = format!("There is no column `{name}`.{}", did_you_mean(name, names));
+        Self::new(Code::UnknownColumn, detail).in_column(name)
+    }
+
+    /// A failure that no request should be able to cause.
+    pub fn internal(cause: impl fmt::Display) -> Self {
+        Self::new(Code::Internal, cause.to_string())
+    }
+
+    #[must_use]
+    pub fn in_field(self, field: impl Into<String>) -> Self {
+        Self { field: Some(field.into()), ..self }
+    }
+
+    /// `row` is counted from 1 without the header.
+    #[must_use]
+    pub fn in_row(self, row: u64) -> Self {
+        Self { row: Some(row), ..self }
+    }
+
+    #[must_use]
+    pub fn in_column(self, column: impl Into<String>) -> Self {
+        Self { column: Some(column.into()), ..self }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.detail)
+    }
+}
+
+impl std::error::Error for Problem {}
+
+/// Lets a problem pass through a `Read` or `Write` and come out unchanged.
+impl From<Problem> for io::Error {
+    fn from(problem: Problem) -> Self {
+        Self::other(problem)
+    }
+}
+
+impl From<io::Error> for Problem {
+    fn from(error: io::Error) -> Self {
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        error.downcast::<Self>().unwrap_or_else(|error| match error.kind() {
+            StorageFull | QuotaExceeded | FileTooLarge => Self::new(
+                Code::StorageFull,
+                "The server's disk is full. Nothing was stored; try again when there is room.",
+            ),
+            _ => Self::internal(error),
+        })
+    }
+}
+
+/// Refuses `field` with [`Problem::invalid`] unless its value, if it has one, passes `test`.
+pub fn require<T: fmt::Display + Copy>(
+    field: &str,
+    value: Option<T>,
+    allowed: &str,
+    test: impl FnOnce(T) -> bool,
+) -> Result<()> {
+    match value {
+        Some(value) if !test(value) => Err(Problem::invalid(field, value, allowed)),
+        _ => Ok(()),
+    }
+}
+
+/// A sentence, with a space before it, that offers the name nearest to `given`.
+/// Empty when there are no names.
+pub fn did_you_mean<'a>(given: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    // The comparison is quadratic in length, so only the start of a name takes part.
+    let start = |name: &str| name.chars().take(64).collect::<String>().to_lowercase();
+    let given = start(given);
+    names
+        .into_iter()
+        .map(|name| (strsim::jaro_winkler(&given, &start(name)), name))
+        .min_by(|a, b| b.0.total_cmp(&a.0))
+        .map_or_else(String::new, |(_, name)| format!(" Did you mean `{name}`?"))
+}
+
+/// A decision that fitd took on the user's behalf.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Warning {
+    pub code: String,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<String>,
+}
+
+impl Warning {
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.to_owned(), message: message.into(), column: None }
+    }
+
+    #[must_use]
+    pub fn in_column(self, column: impl Into<String>) -> Self {
+        Self { column: Some(column.into()), ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn offers_the_nearest_name() {
+        assert_eq!(did_you_mean("Prise", ["size", "price", "rooms"]), " Did you mean `price`?");
+        assert_eq!(did_you_mean("price", []), "");
+    }
+
+    #[test]
+    fn survives_a_trip_through_io() {
+        let problem = Problem::invalid("k", 0, "at least 1").in_row(3);
+        assert_eq!(Problem::from(io::Error::from(problem.clone())), problem);
+        assert_eq!(Problem::from(io::Error::from(io::ErrorKind::StorageFull)).status, 507);
+    }
+}

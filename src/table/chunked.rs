@@ -1,0 +1,142 @@
+//! A column's cells, in the chunks in which they were read. Chunks share memory with their source,
+//! be that a vector or a mapped file, so clones are cheap.
+
+use std::sync::Arc;
+
+use arrow_array::{Array, StringArray};
+use arrow_buffer::{ArrowNativeType, ScalarBuffer};
+
+use crate::compute::Rows;
+
+/// Chunks with the first row of each.
+#[derive(Debug)]
+struct Chunks<C> {
+    parts: Arc<[(usize, C)]>,
+    rows: usize,
+}
+
+impl<C> Clone for Chunks<C> {
+    fn clone(&self) -> Self {
+        Self { parts: self.parts.clone(), rows: self.rows }
+    }
+}
+
+impl<C> Chunks<C> {
+    fn new(chunks: impl IntoIterator<Item = C>, length: impl Fn(&C) -> usize) -> Self {
+        let mut rows = 0;
+        let place = |chunk| {
+            let start = rows;
+            rows += length(&chunk);
+            (start, chunk)
+        };
+        let parts = chunks.into_iter().map(place).collect();
+        Self { parts, rows }
+    }
+
+    /// The chunk that holds `row`, and its first row.
+    #[inline]
+    fn holding(&self, row: usize) -> (usize, &C) {
+        let (start, chunk) = &self.parts[self.parts.partition_point(|part| part.0 <= row) - 1];
+        (*start, chunk)
+    }
+}
+
+/// Numbers or codes.
+#[derive(Clone, Debug)]
+pub struct Chunked<T: ArrowNativeType>(Chunks<ScalarBuffer<T>>);
+
+impl<T: ArrowNativeType> Chunked<T> {
+    pub fn new(chunks: impl IntoIterator<Item = ScalarBuffer<T>>) -> Self {
+        Self(Chunks::new(chunks, |chunk| chunk.len()))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.rows
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> T {
+        let (start, chunk) = self.0.holding(row);
+        chunk[row - start]
+    }
+
+    pub fn chunks(&self) -> impl Iterator<Item = &[T]> {
+        self.0.parts.iter().map(|(_, chunk)| &chunk[..])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = T> {
+        self.chunks().flatten().copied()
+    }
+
+    /// Sets `out[i]` to `convert` of the i-th of `rows`.
+    #[inline(always)]
+    pub fn map_into<U>(&self, rows: &Rows<'_>, out: &mut [U], mut convert: impl FnMut(T) -> U) {
+        match rows {
+            Rows::Run(run) => {
+                let mut row = run.start;
+                while row < run.end {
+                    let (start, chunk) = self.0.holding(row);
+                    let cells = &chunk[row - start..chunk.len().min(run.end - start)];
+                    for (slot, &cell) in out[row - run.start..].iter_mut().zip(cells) {
+                        *slot = convert(cell);
+                    }
+                    row += cells.len();
+                }
+            }
+            Rows::Picked(picked) => {
+                let (mut start, mut chunk): (usize, &[T]) = (0, &[]);
+                for (slot, &row) in out.iter_mut().zip(*picked) {
+                    let row = row as usize;
+                    if row.wrapping_sub(start) >= chunk.len() {
+                        let holding = self.0.holding(row);
+                        (start, chunk) = (holding.0, holding.1);
+                    }
+                    *slot = convert(chunk[row - start]);
+                }
+            }
+        }
+    }
+}
+
+impl<T: ArrowNativeType> From<Vec<T>> for Chunked<T> {
+    fn from(cells: Vec<T>) -> Self {
+        Self::new([cells.into()])
+    }
+}
+
+/// Text cells. An empty one is a gap.
+#[derive(Clone, Debug)]
+pub struct Strings(Chunks<StringArray>);
+
+impl Strings {
+    pub fn new(chunks: impl IntoIterator<Item = StringArray>) -> Self {
+        Self(Chunks::new(chunks, StringArray::len))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.rows
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn get(&self, row: usize) -> &str {
+        let (start, chunk) = self.0.holding(row);
+        chunk.value(row - start)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.parts.iter().flat_map(|(_, chunk)| (0..chunk.len()).map(|row| chunk.value(row)))
+    }
+}
+
+impl<S: AsRef<str>> FromIterator<S> for Strings {
+    fn from_iter<I: IntoIterator<Item = S>>(cells: I) -> Self {
+        Self::new([StringArray::from_iter_values(cells)])
+    }
+}

@@ -1,0 +1,72 @@
+//! Typed columns, and the table that they form.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Chunked, Strings};
+use crate::problem::{Problem, Result};
+
+/// The code of a gap in [`Values::Codes`].
+pub const MISSING_CODE: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ColumnType {
+    Number,
+    Category,
+    Text,
+    Datetime,
+}
+
+/// Why a column is left out of models unless it is named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Unused {
+    Identifier,
+    Constant,
+    Empty,
+}
+
+/// A column that a model needs, and the type that it is read with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Input {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: ColumnType,
+}
+
+/// How a column's cells are held.
+#[derive(Clone, Debug)]
+pub enum Values {
+    /// Numbers, or times as seconds since 1970 UTC. A gap is NaN; nothing is infinite.
+    Numbers(Chunked<f64>),
+    /// Positions in `levels`, no two of which have the same `level_key`.
+    Codes { codes: Chunked<u32>, levels: Arc<[String]> },
+    /// Free text, or a category with too many levels to list.
+    Strings(Strings),
+}
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub name: Arc<str>,
+    pub kind: ColumnType,
+    pub values: Values,
+}
+
+/// Columns of one length. Cloning copies no cells.
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    pub rows: usize,
+    pub columns: Vec<Column>,
+}
+
+impl Table {
+    /// The column of this name, or a problem that offers the nearest.
+    pub fn column(&self, name: &str) -> Result<&Column> {
+        let names = || self.columns.iter().map(|column| &*column.name);
+        let found = self.columns.iter().find(|column| &*column.name == name);
+        found.ok_or_else(|| Problem::unknown_column(name, names()))
+    }
+}
