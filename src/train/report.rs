@@ -1,0 +1,218 @@
+//! The public description of a trained model.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use super::{Method, Scores, TargetTransform};
+use crate::{
+    features::Scaling,
+    model::{AlgorithmName, InputSummary, Task},
+    problem::Warning,
+};
+
+/// What was fitted and how well it does. Lists that do not apply to the model are left out.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Report {
+    #[serde(flatten)]
+    pub settings: Settings,
+    pub task: Task,
+    pub target: Option<String>,
+    /// As they stood in the data, in sorted order.
+    pub classes: Option<Vec<Value>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub positive: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f64>,
+    /// The columns that a prediction needs.
+    pub inputs: Vec<InputSummary>,
+    /// The rows that the model was fitted on.
+    pub rows: usize,
+    pub converged: bool,
+    pub iterations: usize,
+    /// The objective at the end of the final fit.
+    pub cost: Option<f64>,
+    pub metrics: Metrics,
+    /// How `metrics.validation` was measured.
+    pub validation: Option<Validated>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub coefficients: Vec<Coefficient>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub statistics: Option<Statistics>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clusters: Vec<Cluster>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub components: Vec<Component>,
+    /// The parts of a `blend`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<BlendMember>,
+    /// The most important first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub importance: Vec<Importance>,
+    /// The best first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub leaderboard: Vec<Entry>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub learning_curve: Vec<LearningPoint>,
+    pub diagnosis: Vec<Finding>,
+    pub warnings: Vec<Warning>,
+}
+
+/// The settings of one fit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Settings {
+    pub algorithm: AlgorithmName,
+    /// The values really used.
+    #[schema(value_type = HashMap<String, Value>)]
+    pub params: Map<String, Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub degree: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scaling: Option<Scaling>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_transform: Option<TargetTransform>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Metrics {
+    /// On the rows of the fit, so they flatter.
+    pub train: Scores,
+    /// On rows that the fit had not seen; `null` if there were none.
+    pub validation: Option<Scores>,
+    /// Of a model that ignores the features, on the same rows as `validation`, or else as `train`.
+    pub baseline: Option<Scores>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Validated {
+    pub method: Method,
+    pub folds: usize,
+    pub group_by: Option<String>,
+    pub order_by: Option<String>,
+    /// True when the same rows also chose among settings, so that the score flatters a little.
+    pub selection_score: bool,
+}
+
+/// A linear model's coefficient, in the data's units.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Coefficient {
+    pub term: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub class: Option<Value>,
+    pub estimate: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub std_error: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub p_value: Option<f64>,
+    /// The 95% confidence interval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ci_low: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ci_high: Option<f64>,
+    pub scaled: Scaled,
+}
+
+/// The coefficient on the feature (x − centre) / scale, and the cost's slope along it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Scaled {
+    pub theta: f64,
+    pub gradient: f64,
+    pub centre: f64,
+    pub scale: f64,
+}
+
+/// Figures of an unpenalised linear or logistic fit, as R gives them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Statistics {
+    pub residual_sd: Option<f64>,
+    pub adjusted_r2: Option<f64>,
+    pub aic: Option<f64>,
+    pub log_likelihood: Option<f64>,
+    pub degrees_of_freedom: Option<f64>,
+}
+
+/// A cluster in the data's units. Its place in the list is its number.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Cluster {
+    pub size: u64,
+    /// By column: a number's mean, or a category's commonest level.
+    #[schema(value_type = HashMap<String, Value>)]
+    pub centre: Map<String, Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weight: Option<f64>,
+    /// Between the numbers of `centre`, in their order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub covariance: Option<Vec<Vec<f64>>>,
+    /// The words that mark its text most.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub top_words: Vec<String>,
+}
+
+/// A component of PCA or ICA.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Component {
+    /// Its share of the scaled features' variance.
+    pub explained_variance_ratio: f64,
+    /// The weight of each scaled feature in it.
+    pub loadings: IndexMap<String, f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct BlendMember {
+    #[serde(flatten)]
+    pub settings: Settings,
+    pub weight: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Importance {
+    pub column: String,
+    /// The column's share of the change in predictions when each is shuffled. Shares add up to 1.
+    pub importance: f64,
+}
+
+/// One trial of a search, of `auto`, or of the choice of `k`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = LeaderboardEntry)]
+pub struct Entry {
+    pub algorithm: AlgorithmName,
+    /// The settings that tell this trial from the others.
+    #[schema(value_type = HashMap<String, Value>)]
+    pub params: Map<String, Value>,
+    /// `succeeded`, `diverged`, `failed`, or `skipped` when time ran out.
+    pub status: String,
+    /// What `score` measures, such as `rmse`.
+    pub metric: String,
+    pub score: Option<f64>,
+    /// The score's standard deviation between folds.
+    pub spread: Option<f64>,
+    pub seconds: Option<f64>,
+    /// Whether the model uses this trial's settings.
+    pub chosen: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// The loss (`rmse` or `log_loss`) of fits on this many rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LearningPoint {
+    pub rows: usize,
+    pub train: f64,
+    pub validation: f64,
+}
+
+/// Something to know about the model, in plain words, with what to do next.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Finding {
+    pub code: String,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<String>,
+    /// The columns to leave out of the next request.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exclude: Vec<String>,
+    /// The validation scores without those columns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub score_without: Option<Scores>,
+}

@@ -1,0 +1,222 @@
+//! A training request, as users send it.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+use serde_json::{Map, Value, json};
+use utoipa::{
+    PartialSchema, ToSchema,
+    openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema, Type},
+};
+
+use crate::{
+    features::Scaling,
+    model::{AlgorithmName, Task},
+    table::ColumnType,
+};
+
+/// What to train, and how. Only `dataset` and, for most algorithms, `target` are needed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = JobRequest, example = json!({"dataset": "houses", "target": "price", "model": "price"}))]
+pub struct Request {
+    /// A dataset's id, or its name for the newest of that name.
+    pub dataset: String,
+    /// The model's name; by default `DATASET-TARGET` or `DATASET-ALGORITHM`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub promote: Option<Promote>,
+    /// The column to predict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<Task>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_transform: Option<TargetTransform>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub algorithm: Option<AlgorithmName>,
+    /// The algorithm's parameters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<HashMap<String, Value>>)]
+    pub params: Option<Map<String, Value>>,
+    /// The columns to learn from; by default every usable one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub features: Option<Vec<String>>,
+    /// Columns to leave out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exclude: Option<Vec<String>>,
+    /// Types that replace those that the columns were read with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub types: Option<IndexMap<String, ColumnType>>,
+    /// New features by name, such as `{"area": "width * depth"}`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub derive: Option<IndexMap<String, String>>,
+    /// Adds all products of the number features up to this degree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub degree: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scaling: Option<Scaling>,
+    /// A column that says how many times each row counts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weights: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub class_weights: Option<ClassWeights>,
+    /// The positive one of two classes: by default yes, true or 1, else the rarer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub positive: Option<Value>,
+    /// The probability from which the positive class is predicted; 0.5 by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub validation: Option<Validation>,
+    /// Values to try for parameters, `degree` and `scaling`, in every combination.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub search: Option<IndexMap<String, Vec<Value>>>,
+    /// Also fits on growing shares of the rows, to show whether more data would help.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub learning_curve: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seed: Option<u64>,
+    /// Ends the job with the best model so far after about this many seconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_limit_s: Option<f64>,
+}
+
+impl Request {
+    pub fn algorithm(&self) -> AlgorithmName {
+        self.algorithm.unwrap_or(AlgorithmName::Auto)
+    }
+
+    /// The reference of the validation dataset, which the service resolves to an id.
+    pub fn validation_dataset(&self) -> Option<&str> {
+        self.validation.as_ref()?.dataset.as_deref()
+    }
+}
+
+/// Whether the alias `default` moves to the new version: `true`, `false` or `"if_better"`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Promote {
+    Never,
+    Always,
+    IfBetter,
+}
+
+impl Serialize for Promote {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::IfBetter => serializer.serialize_str("if_better"),
+            _ => serializer.serialize_bool(*self == Self::Always),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Promote {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::Bool(true) => Ok(Self::Always),
+            Value::Bool(false) => Ok(Self::Never),
+            word if word == "if_better" => Ok(Self::IfBetter),
+            other => Err(mismatch(&other, "true, false or \"if_better\"")),
+        }
+    }
+}
+
+impl ToSchema for Promote {}
+
+impl PartialSchema for Promote {
+    fn schema() -> RefOr<Schema> {
+        word_or("if_better", ObjectBuilder::new().schema_type(Type::Boolean))
+    }
+}
+
+/// How much a row of each class counts.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ClassWeights {
+    /// Every class has the same total weight.
+    Balanced,
+    /// By class; one that is not listed has weight 1.
+    Stated(IndexMap<String, f64>),
+}
+
+impl Serialize for ClassWeights {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Balanced => serializer.serialize_str("balanced"),
+            Self::Stated(weights) => weights.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for ClassWeights {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            word if word == "balanced" => Ok(Self::Balanced),
+            other => IndexMap::deserialize(&other)
+                .map(Self::Stated)
+                .map_err(|_| mismatch(&other, "\"balanced\" or a number for each class")),
+        }
+    }
+}
+
+impl ToSchema for ClassWeights {}
+
+impl PartialSchema for ClassWeights {
+    fn schema() -> RefOr<Schema> {
+        let weight = ObjectBuilder::new().schema_type(Type::Number);
+        word_or("balanced", ObjectBuilder::new().additional_properties(Some(weight)))
+    }
+}
+
+fn mismatch<E: Error>(given: &Value, expected: impl fmt::Display) -> E {
+    E::custom(format_args!("{given}, expected {expected}"))
+}
+
+fn word_or(word: &str, other: ObjectBuilder) -> RefOr<Schema> {
+    let word = ObjectBuilder::new().schema_type(Type::String).enum_values(Some([word]));
+    OneOfBuilder::new().item(other).item(word).into()
+}
+
+/// Predictions and metrics stay in the target's units either way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TargetTransform {
+    None,
+    Log,
+}
+
+/// How the score is measured on rows that a fit has not seen.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Validation {
+    /// By default it follows from the other fields, or else from the table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub method: Option<Method>,
+    /// The share of rows in a holdout; 0.2 by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fraction: Option<f64>,
+    /// 5 by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folds: Option<usize>,
+    /// A second dataset, which never joins the fit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dataset: Option<String>,
+    /// Rows with the same value in this column stay in one fold.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group_by: Option<String>,
+    /// Rows are predicted only from those before them in this column.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order_by: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = ValidationMethod)]
+pub enum Method {
+    Auto,
+    None,
+    Holdout,
+    Kfold,
+    Dataset,
+}

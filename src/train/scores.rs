@@ -1,0 +1,67 @@
+//! A model's scores on some rows, as users see them.
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+macro_rules! scores {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// A figure that does not apply is left out; one that is undefined is `null`.
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+        pub struct Scores {
+            /// The rows that were scored.
+            pub rows: usize,
+            $(
+                $(#[$doc])*
+                #[serde(default, skip_serializing_if = "Option::is_none")]
+                #[serde(deserialize_with = "null_as_nan")]
+                pub $name: Option<f64>,
+            )*
+            /// Counts of rows: one list per actual class, by predicted class.
+            #[serde(default, skip_serializing_if = "Vec::is_empty")]
+            pub confusion: Vec<Vec<u64>>,
+            #[serde(default, skip_serializing_if = "Vec::is_empty")]
+            pub per_class: Vec<ClassScores>,
+        }
+    };
+}
+
+scores! {
+    rmse,
+    mae,
+    r2,
+    accuracy,
+    /// The mean of the classes' recalls.
+    balanced_accuracy,
+    log_loss,
+    /// The area under the ROC curve. Like `pr_auc`, `precision`, `recall` and `f1`, it is the
+    /// positive class's, or the mean over more than two classes.
+    auc,
+    /// The area under the precision-recall curve, as average precision.
+    pr_auc,
+    precision,
+    recall,
+    f1,
+    /// The sum of squared distances to the centres, on the scaled features.
+    inertia,
+    /// The sum over all rows, in the data's units.
+    log_likelihood,
+    /// The share of the scaled features' variance that the components keep.
+    explained_variance_ratio,
+}
+
+/// An undefined figure is NaN here and `null` in JSON, and must stay so when read back.
+fn null_as_nan<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    Ok(Option::deserialize(deserializer)?.or(Some(f64::NAN)))
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ClassScores {
+    pub class: Value,
+    pub rows: u64,
+    pub precision: Option<f64>,
+    pub recall: Option<f64>,
+    pub f1: Option<f64>,
+    pub auc: Option<f64>,
+    pub pr_auc: Option<f64>,
+}
