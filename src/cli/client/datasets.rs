@@ -1,0 +1,171 @@
+//! `fitd datasets`.
+
+use std::path::{Path, PathBuf};
+
+use reqwest::{Method, RequestBuilder};
+use serde_json::{Value, json};
+
+use super::{
+    Listing,
+    api::{Api, fetch, send},
+    download::{Destination, no_preview},
+    failure::Result,
+    text::{self, items, plain},
+    upload::{Reading, attach},
+};
+
+const LONGEST_NAME: usize = 48;
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// List datasets, the newest first
+    List(Listing),
+    /// Store a file as a dataset
+    Upload(Box<Upload>),
+    /// Have the server fetch a file and store it as a dataset
+    Import {
+        #[arg(value_name = "URL")]
+        source: String,
+        #[arg(long)]
+        name: String,
+    },
+    /// Show a dataset's columns, and how it was read
+    Show { dataset: String },
+    /// Show a dataset's first rows, as read
+    Rows {
+        dataset: String,
+        #[command(flatten)]
+        listing: Listing,
+    },
+    /// Fetch the file as it was uploaded
+    Download {
+        dataset: String,
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Delete a dataset; its models stay
+    Delete { dataset: String },
+}
+
+#[derive(clap::Args)]
+pub struct Upload {
+    /// The table, `-` for standard input, or one mono WAV file for each microphone
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// The dataset's name [default: the file's]
+    #[arg(long)]
+    name: Option<String>,
+    /// Make the dataset from this one's rows and then the file's
+    #[arg(long, value_name = "REF")]
+    extends: Option<String>,
+    /// With --extends, replace the rows that have the same value in this column
+    #[arg(long, value_name = "COLUMN", requires = "extends")]
+    key_column: Option<String>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Action {
+    pub async fn run(self, api: &Api) -> Result<()> {
+        match self {
+            Self::List(Listing { limit }) => api.show_list(
+                &api.list(&["v1", "datasets"], limit).await?,
+                &[("id", "/id"), ("name", "/name"), ("rows", "/rows"), ("created", "/created_at")],
+            ),
+            Self::Upload(given) => {
+                let name = given.name.unwrap_or_else(|| name_for(&given.files[0]));
+                let query =
+                    [("name", Some(name)), ("extends", given.extends), ("key", given.key_column)];
+                let request = api.request(Method::POST, &["v1", "datasets"])?.query(&query);
+                api.show(&upload(request, &given.files, &given.reading).await?, describe)
+            }
+            Self::Import { source, name } => {
+                let request = api.request(Method::POST, &["v1", "datasets", "import"])?;
+                let dataset = fetch(request.json(&json!({ "url": source, "name": name }))).await?;
+                api.show(&dataset, describe)
+            }
+            Self::Show { dataset } => {
+                api.show(&api.get(&["v1", "datasets", &dataset]).await?, describe)
+            }
+            Self::Rows { dataset, listing } => {
+                let rows = api.list(&["v1", "datasets", &dataset, "rows"], listing.limit).await?;
+                api.show(&rows, |rows| text::table_of_fields(items(&rows["items"]), text::exact))
+            }
+            Self::Download { dataset, output } => {
+                let destination = Destination::open(output.as_deref())?;
+                let request = api.request(Method::GET, &["v1", "datasets", &dataset, "file"])?;
+                destination.receive(send(request).await?, no_preview).await
+            }
+            Self::Delete { dataset } => {
+                let request = api.request(Method::DELETE, &["v1", "datasets", &dataset])?;
+                api.delete(request, &dataset).await
+            }
+        }
+    }
+}
+
+pub async fn upload(
+    request: RequestBuilder,
+    files: &[PathBuf],
+    reading: &Reading,
+) -> Result<Value> {
+    fetch(attach(request.query(reading), files)?).await
+}
+
+/// A valid name from a file's: `Sales (May).csv.gz` becomes `Sales-May`.
+pub fn name_for(file: &Path) -> String {
+    let unzipped = if super::download::has_extension(Some(file), "gz") {
+        file.with_extension("")
+    } else {
+        file.to_owned()
+    };
+    let stem = unzipped.file_stem().unwrap_or_default().to_string_lossy();
+    let words = stem.split(|character: char| !character.is_alphanumeric() && character != '_');
+    let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    let name: String = name.chars().take(LONGEST_NAME).collect();
+    let like_an_id = ["ds_", "job_", "key_"].iter().any(|prefix| name.starts_with(prefix));
+    match name.as_str() {
+        "" => "data".to_owned(),
+        "import" | "latest" => format!("{name}-data"),
+        _ if like_an_id => name.replacen('_', "-", 1),
+        _ => name,
+    }
+}
+
+pub fn headline(dataset: &Value) -> String {
+    let [name, id, rows] = ["name", "id", "rows"].map(|field| plain(&dataset[field]));
+    format!("dataset {name} ({id}): {rows} rows, {} columns", items(&dataset["columns"]).len())
+}
+
+fn describe(dataset: &Value) -> String {
+    let columns = [
+        ("column", "/name"),
+        ("type", "/type"),
+        ("missing", "/missing"),
+        ("distinct", "/distinct"),
+        ("min", "/min"),
+        ("mean", "/mean"),
+        ("max", "/max"),
+        ("sd", "/sd"),
+        ("unused", "/unused"),
+    ];
+    let mut lines = vec![
+        headline(dataset),
+        format!("read as {}\n", plain(&dataset["read_as"])),
+        text::table(items(&dataset["columns"]), &columns),
+    ];
+    lines.extend(text::messages("warning", &dataset["warnings"]));
+    lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn makes_a_valid_name_from_any_file() {
+        let files = ["in/Sales (May).csv.gz", "房价 2.xlsx", "-", "job_ads.csv", "latest.csv"];
+        let names = files.map(|file| name_for(Path::new(file)));
+        assert_eq!(names, ["Sales-May", "房价-2", "data", "job-ads", "latest-data"]);
+    }
+}

@@ -1,0 +1,243 @@
+//! The flags of `fitd train`, and the job request that they spell. The server judges the values,
+//! so that its rules and messages exist once.
+
+use serde_json::{Map, Value, json};
+
+use super::text::items;
+
+/// A flag's `NAME=VALUE`.
+type Pair = (String, String);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The model")]
+pub struct Flags {
+    /// The column to predict
+    #[arg(short, long, value_name = "COLUMN", required_unless_present = "algorithm")]
+    target: Option<String>,
+    /// auto (the default), linear, logistic, neural_network, boosting, forest, svm, kmeans,
+    /// gaussian_mixture, ica or pca
+    #[arg(short, long)]
+    algorithm: Option<String>,
+    /// The model's name [default: DATASET-TARGET]
+    #[arg(short, long, value_name = "NAME")]
+    model: Option<String>,
+    /// Point the alias `default` at the new version, always or only if it validates better
+    #[arg(long, value_name = "WHEN", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true", value_parser = ["true", "false", "if_better"])]
+    promote: Option<String>,
+    /// regression or classification
+    #[arg(long)]
+    task: Option<String>,
+    /// A parameter of the algorithm, such as lambda=1 or hidden=[64,32]
+    #[arg(short, long = "param", value_name = "NAME=VALUE", value_parser = pair)]
+    params: Vec<Pair>,
+    /// Values to try, such as lambda=0,1,10 or degree=1,2,3
+    #[arg(long, value_name = "NAME=VALUES", value_parser = pair)]
+    search: Vec<Pair>,
+    /// log or none
+    #[arg(long, value_name = "TRANSFORM")]
+    target_transform: Option<String>,
+    /// `balanced`, or weights such as yes=5,no=1
+    #[arg(long, value_name = "WEIGHTS", value_parser = class_weights)]
+    class_weights: Option<Value>,
+    /// The positive one of two classes
+    #[arg(long, value_name = "CLASS", allow_negative_numbers = true)]
+    positive: Option<String>,
+    /// The probability from which the positive class is predicted
+    #[arg(long)]
+    threshold: Option<f64>,
+    /// The seed of every random choice
+    #[arg(long)]
+    seed: Option<u64>,
+    /// End with the best model so far after about this long
+    #[arg(long, alias = "time-limit-s", value_name = "SECONDS")]
+    time_limit: Option<f64>,
+
+    /// Learn from these columns alone
+    #[arg(long, value_name = "COLUMNS", help_heading = "Features")]
+    features: Vec<String>,
+    /// Leave these columns out
+    #[arg(long, value_name = "COLUMNS", help_heading = "Features")]
+    exclude: Vec<String>,
+    /// Read a column as number, category, text or datetime
+    #[arg(long = "type", value_name = "COLUMN=TYPE", help_heading = "Features")]
+    #[arg(value_parser = last_pair)]
+    types: Vec<Pair>,
+    /// Add a feature, such as 'area=width * depth'
+    #[arg(long, value_name = "NAME=FORMULA", value_parser = pair, help_heading = "Features")]
+    derive: Vec<Pair>,
+    /// Add all products of the number features up to this degree
+    #[arg(long, help_heading = "Features")]
+    degree: Option<u32>,
+    /// standard, range or none
+    #[arg(long, help_heading = "Features")]
+    scaling: Option<String>,
+    /// A column that says how many times each row counts
+    #[arg(long, value_name = "COLUMN", help_heading = "Features")]
+    weights: Option<String>,
+
+    /// auto, none, holdout, kfold or dataset
+    #[arg(long, value_name = "METHOD", help_heading = "Validation")]
+    validation: Option<String>,
+    /// The number of folds
+    #[arg(long, help_heading = "Validation")]
+    folds: Option<u32>,
+    /// The share of rows in a holdout
+    #[arg(long, help_heading = "Validation")]
+    fraction: Option<f64>,
+    /// Keep rows with the same value in this column in one fold
+    #[arg(long, value_name = "COLUMN", help_heading = "Validation")]
+    group_by: Option<String>,
+    /// Predict rows only from those before them in this column
+    #[arg(long, value_name = "COLUMN", help_heading = "Validation")]
+    order_by: Option<String>,
+    /// Validate on this stored dataset
+    #[arg(long, value_name = "REF", help_heading = "Validation")]
+    pub validation_dataset: Option<String>,
+    /// Also fit on growing shares of the rows, to see whether more data would help
+    #[arg(long, help_heading = "Validation")]
+    learning_curve: bool,
+}
+
+impl Flags {
+    /// The request to train on `dataset`, which is as the server describes it.
+    pub fn request(&self, dataset: &Value) -> Value {
+        let columns = |given: &[String]| column_list(given, dataset);
+        let validation = without_nulls(json!({
+            "method": self.validation,
+            "folds": self.folds,
+            "fraction": self.fraction,
+            "group_by": self.group_by,
+            "order_by": self.order_by,
+            "dataset": self.validation_dataset,
+        }));
+        without_nulls(json!({
+            "dataset": dataset["id"],
+            "target": self.target,
+            "algorithm": self.algorithm,
+            "model": self.model,
+            "promote": self.promote.as_deref().map(scalar),
+            "task": self.task,
+            "params": object(&self.params, parameter),
+            "search": object(&self.search, list),
+            "target_transform": self.target_transform,
+            "class_weights": self.class_weights,
+            "positive": self.positive,
+            "threshold": self.threshold,
+            "seed": self.seed,
+            "time_limit_s": self.time_limit,
+            "features": columns(&self.features),
+            "exclude": columns(&self.exclude),
+            "types": object(&self.types, |text| json!(text)),
+            "derive": object(&self.derive, |text| json!(text)),
+            "degree": self.degree,
+            "scaling": self.scaling,
+            "weights": self.weights,
+            "validation": validation,
+            "learning_curve": self.learning_curve.then_some(true),
+        }))
+    }
+}
+
+/// Commas separate names, unless the whole text is a column's name.
+fn column_list(given: &[String], dataset: &Value) -> Option<Vec<String>> {
+    let exists = |name: &str| items(&dataset["columns"]).iter().any(|found| found["name"] == name);
+    let names = given.iter().flat_map(|text| match exists(text) {
+        true => vec![text.clone()],
+        false => text.split(',').map(|name| name.trim().to_owned()).collect(),
+    });
+    (!given.is_empty()).then(|| names.collect())
+}
+
+fn pair(text: &str) -> Result<Pair, &'static str> {
+    trimmed(text.split_once('='))
+}
+
+/// For when the name is the user's and may hold `=`.
+fn last_pair(text: &str) -> Result<Pair, &'static str> {
+    trimmed(text.rsplit_once('='))
+}
+
+fn trimmed(parts: Option<(&str, &str)>) -> Result<Pair, &'static str> {
+    let (name, value) = parts.ok_or("it must have the form NAME=VALUE")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+fn class_weights(text: &str) -> Result<Value, &'static str> {
+    if !text.contains('=') {
+        return Ok(json!(text));
+    }
+    let pairs = text.split(',').map(last_pair).collect::<Result<Vec<_>, _>>()?;
+    Ok(object(&pairs, scalar))
+}
+
+/// JSON if it reads as JSON, then a number such as `.5`, and otherwise the word itself.
+fn scalar(text: &str) -> Value {
+    let text = text.trim();
+    serde_json::from_str(text).unwrap_or_else(|_| match text.parse::<f64>() {
+        Ok(number) if number.is_finite() => json!(number),
+        _ => json!(text),
+    })
+}
+
+fn list(text: &str) -> Value {
+    serde_json::from_str(&format!("[{text}]"))
+        .unwrap_or_else(|_| text.split(',').map(scalar).collect())
+}
+
+fn parameter(text: &str) -> Value {
+    match scalar(text) {
+        Value::String(_) if text.contains(',') => list(text),
+        value => value,
+    }
+}
+
+fn object(pairs: &[Pair], read: fn(&str) -> Value) -> Value {
+    without_nulls(pairs.iter().map(|(name, text)| (name.clone(), read(text))).collect())
+}
+
+/// An object without its `null` fields, or `null` if none is left.
+fn without_nulls(value: Value) -> Value {
+    let Value::Object(fields) = value else { return value };
+    let fields: Map<_, _> = fields.into_iter().filter(|(_, value)| !value.is_null()).collect();
+    if fields.is_empty() { Value::Null } else { Value::Object(fields) }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args, FromArgMatches};
+
+    use super::*;
+
+    fn request(arguments: &[&str]) -> Value {
+        let command = Flags::augment_args(clap::Command::new("train").no_binary_name(true));
+        let flags = Flags::from_arg_matches(&command.get_matches_from(arguments)).unwrap();
+        flags.request(&json!({ "id": "ds_1", "columns": [{ "name": "mass (kg, dry)" }] }))
+    }
+
+    #[test]
+    fn sends_only_what_was_given() {
+        assert_eq!(request(&["-t", "y"]), json!({ "dataset": "ds_1", "target": "y" }));
+    }
+
+    #[test]
+    fn reads_values_as_people_type_them() {
+        #[rustfmt::skip]
+        let request = request(&[
+            "-a", "svm", "-p", "c=.5", "-p", "kernel=linear", "-p", "hidden=8,4", "--promote",
+            "--search", "scaling=none,range", "--search", "hidden=[8],[8,4]", "--folds", "3",
+            "--exclude", "mass (kg, dry)", "--exclude", "a, b", "--class-weights", "<=50K=2",
+        ]);
+        let expected = json!({
+            "dataset": "ds_1",
+            "algorithm": "svm",
+            "promote": true,
+            "params": { "c": 0.5, "kernel": "linear", "hidden": [8, 4] },
+            "search": { "scaling": ["none", "range"], "hidden": [[8], [8, 4]] },
+            "class_weights": { "<=50K": 2 },
+            "exclude": ["mass (kg, dry)", "a", "b"],
+            "validation": { "folds": 3 },
+        });
+        assert_eq!(request, expected);
+    }
+}

@@ -1,0 +1,118 @@
+//! The commands that talk to a running server.
+
+mod api;
+mod datasets;
+mod download;
+mod failure;
+mod job_request;
+mod jobs;
+mod keys;
+mod models;
+mod predict;
+mod report;
+mod text;
+mod train;
+mod upload;
+
+use clap::Subcommand;
+use tokio::signal::ctrl_c;
+
+use api::Api;
+pub use failure::{Failure, Result};
+pub use text::print;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Client options")]
+pub struct Options {
+    /// The server's address
+    #[arg(long, global = true, env = "FITD_URL", default_value = "http://127.0.0.1:8420")]
+    url: String,
+    /// The key to send
+    #[arg(long, global = true, env = "FITD_KEY", hide_env_values = true)]
+    key: Option<String>,
+    /// Print JSON rather than text for people
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Upload a file, train a model on it and print the report
+    Train(Box<train::Train>),
+    /// Score the rows of a file with a model
+    Predict(predict::Predict),
+    /// Score a model on new labelled rows, and see which columns have drifted
+    Evaluate(predict::Evaluate),
+    /// List a model's plots, or draw one
+    Plot(predict::Plot),
+    /// List, upload, inspect and delete datasets
+    Datasets {
+        #[command(subcommand)]
+        action: Option<datasets::Action>,
+    },
+    /// List, follow and cancel training jobs
+    Jobs {
+        #[command(subcommand)]
+        action: Option<jobs::Action>,
+    },
+    /// List, inspect, promote, export, import and delete models
+    Models {
+        #[command(subcommand)]
+        action: Option<models::Action>,
+    },
+    /// List, create and delete keys
+    Keys {
+        #[command(subcommand)]
+        action: Option<keys::Action>,
+    },
+    /// Succeed if the server is ready for requests
+    Health,
+}
+
+/// How much of a list to print.
+#[derive(clap::Args)]
+pub struct Listing {
+    /// The most items to print
+    #[arg(long, value_name = "N", default_value_t = Self::default().limit)]
+    limit: usize,
+}
+
+impl Default for Listing {
+    fn default() -> Self {
+        Self { limit: 50 }
+    }
+}
+
+impl Command {
+    pub async fn run(self, options: Options) -> Result<()> {
+        let api = &Api::new(options)?;
+        let all = Listing::default();
+        match self {
+            // Ctrl-C means something else at each stage of training, so `train` listens itself.
+            Self::Train(train) => train.run(api).await,
+            Self::Predict(predict) => interruptible(predict.run(api)).await,
+            Self::Evaluate(evaluate) => evaluate.run(api).await,
+            Self::Plot(plot) => interruptible(plot.run(api)).await,
+            Self::Datasets { action } => {
+                interruptible(action.unwrap_or(datasets::Action::List(all)).run(api)).await
+            }
+            Self::Jobs { action } => action.unwrap_or(jobs::Action::List(all)).run(api).await,
+            Self::Models { action } => {
+                interruptible(action.unwrap_or(models::Action::List(all)).run(api)).await
+            }
+            Self::Keys { action } => action.unwrap_or(keys::Action::List(all)).run(api).await,
+            Self::Health => {
+                api::send(api.request(reqwest::Method::GET, &["readyz"])?).await?;
+                api.show(&serde_json::json!({ "ready": true }), |_| "ready".to_owned())
+            }
+        }
+    }
+}
+
+/// Drops `work` at Ctrl-C, which removes the temporary files that it holds.
+async fn interruptible<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::select! {
+        outcome = work => outcome,
+        Ok(()) = ctrl_c() => Err(Failure::Interrupted),
+    }
+}

@@ -1,0 +1,138 @@
+//! `fitd models`.
+
+use std::path::PathBuf;
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::{
+    Listing,
+    api::{Api, fetch, send},
+    download::{Destination, has_extension, no_preview},
+    failure::Result,
+    report,
+    text::plain,
+    upload::attach,
+};
+
+const COLUMNS: &[(&str, &str)] = &[
+    ("name", "/name"),
+    ("version", "/version"),
+    ("aliases", "/aliases"),
+    ("algorithm", "/algorithm"),
+    ("target", "/target"),
+    ("rmse", "/metrics/validation/rmse"),
+    ("log_loss", "/metrics/validation/log_loss"),
+    ("accuracy", "/metrics/validation/accuracy"),
+    ("created", "/created_at"),
+];
+
+/// A `MODEL` is `NAME`, `NAME@3`, `NAME@latest` or `NAME@ALIAS`.
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// List models, the newest first
+    List(Listing),
+    /// List a model's versions with their validation scores
+    Versions {
+        name: String,
+        #[command(flatten)]
+        listing: Listing,
+    },
+    /// Print a model's report
+    Show { model: String },
+    /// Make a version, such as NAME@3, the one that the bare name serves
+    Promote { model: String },
+    /// Point an alias at a version, such as NAME@3
+    Alias { model: String, alias: String },
+    /// Remove an alias
+    Unalias { name: String, alias: String },
+    /// Write a model to a file
+    Export {
+        model: String,
+        /// fitd or onnx [default: onnx for a .onnx file, otherwise fitd]
+        #[arg(long)]
+        format: Option<String>,
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Add a model that `export` wrote in the fitd format
+    Import {
+        file: PathBuf,
+        /// The model's name
+        #[arg(long)]
+        name: Option<String>,
+    },
+    /// Delete a version, such as NAME@3
+    Delete {
+        model: String,
+        /// Delete the model with all its versions
+        #[arg(long)]
+        all: bool,
+    },
+}
+
+impl Action {
+    pub async fn run(self, api: &Api) -> Result<()> {
+        match self {
+            Self::List(Listing { limit }) => {
+                api.show_list(&api.list(&["v1", "models"], limit).await?, COLUMNS)
+            }
+            Self::Versions { name, listing } => {
+                let versions = api.list(&["v1", "models", &name, "versions"], listing.limit);
+                api.show_list(&versions.await?, COLUMNS)
+            }
+            Self::Show { model } => {
+                api.show(&api.get(&["v1", "models", &model]).await?, report::model)
+            }
+            Self::Promote { model } => point(api, "default", &model).await,
+            Self::Alias { model, alias } => point(api, &alias, &model).await,
+            Self::Unalias { name, alias } => {
+                let path = ["v1", "models", &name, "aliases", &alias];
+                api.delete(api.request(Method::DELETE, &path)?, &format!("{name}@{alias}")).await
+            }
+            Self::Export { model, format, output } => {
+                let implied =
+                    if has_extension(output.as_deref(), "onnx") { "onnx" } else { "fitd" };
+                let destination = Destination::open(output.as_deref())?;
+                let request = api.request(Method::GET, &["v1", "models", &model, "export"])?;
+                let request = request.query(&[("format", format.as_deref().unwrap_or(implied))]);
+                destination.receive(send(request).await?, no_preview).await
+            }
+            Self::Import { file, name } => {
+                let request = api.request(Method::POST, &["v1", "models", "import"])?;
+                let model = fetch(attach(request.query(&[("name", name)]), &[file])?).await?;
+                api.show(&model, |model| format!("Imported {}.", report::reference(model)))
+            }
+            Self::Delete { model, all } => {
+                let request = api.request(Method::DELETE, &["v1", "models", &model])?;
+                api.delete(request.query(&[("all", all.then_some(true))]), &model).await
+            }
+        }
+    }
+}
+
+async fn point(api: &Api, alias: &str, reference: &str) -> Result<()> {
+    let model = api.get(&["v1", "models", reference]).await?;
+    let name = model["name"].as_str().unwrap_or_default();
+    let request = api.request(Method::PUT, &["v1", "models", name, "aliases", alias])?;
+    let answer = fetch(request.json(&json!({ "version": model["version"] }))).await?;
+    let pointer = plain(&json!(format!("{name}@{alias}")));
+    api.show(&answer, |_| format!("{pointer} now serves version {}.", plain(&model["version"])))
+}
+
+/// Prints the report of a version that was just trained, and how to use it.
+pub async fn show_new(api: &Api, name: &str, version: &Value, promoted: bool) -> Result<()> {
+    let model = api.get(&["v1", "models", &format!("{name}@{version}")]).await?;
+    api.show(&model, |model| {
+        let (name, reference) = (plain(&model["name"]), report::reference(model));
+        let advice = if promoted {
+            format!("Use it:      fitd predict {name} FILE")
+        } else {
+            format!(
+                "Use it:      fitd predict {reference} FILE\n\
+                 Promote it:  fitd models promote {reference}    (until then `{name}` is unchanged)"
+            )
+        };
+        format!("{}\n\n{advice}", report::model(model))
+    })
+}

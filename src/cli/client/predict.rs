@@ -1,0 +1,133 @@
+//! `fitd predict`, `fitd evaluate` and `fitd plot`: using a stored model.
+
+use std::{fs::File, io, path::PathBuf};
+
+use reqwest::{Method, header::ACCEPT};
+use serde::Serialize;
+
+use super::{
+    api::{Api, fetch, send},
+    download::{Destination, has_extension, json_preview, no_preview},
+    failure::{Failure, Result},
+    report, text,
+    upload::{Reading, attach},
+};
+
+const PREVIEW_ROWS: usize = 40;
+
+#[derive(clap::Args)]
+pub struct Predict {
+    /// NAME, NAME@3, NAME@latest or NAME@ALIAS
+    model: String,
+    /// The rows to score, `-` for standard input, or one mono WAV file for each microphone
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Write here: JSON for .json, sound for .wav, otherwise CSV
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    extras: Extras,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(clap::Args, Serialize)]
+struct Extras {
+    /// Add prediction intervals of this coverage, such as 0.95
+    #[arg(long, value_name = "LEVEL")]
+    intervals: Option<f64>,
+    /// Add each column's contribution to each prediction
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    explain: bool,
+    /// The probability from which the positive class is predicted
+    #[arg(long)]
+    threshold: Option<f64>,
+}
+
+impl Predict {
+    pub async fn run(self, api: &Api) -> Result<()> {
+        let output = self.output.as_deref();
+        let unwritten = ["xlsx", "xls", "ods", "parquet", "arrow", "tsv", "jsonl", "gz"];
+        if let Some(extension) = unwritten.iter().find(|end| has_extension(output, end)) {
+            return Err(Failure::Local(format!(
+                "Predictions are written as .csv, .json or .wav, not as .{extension}."
+            )));
+        }
+        let (accept, preview): (_, fn(File) -> io::Result<String>) = if has_extension(output, "wav")
+        {
+            ("audio/wav", no_preview)
+        } else if has_extension(output, "json") || api.json && !has_extension(output, "csv") {
+            ("application/json", json_preview)
+        } else {
+            ("text/csv", csv_preview)
+        };
+        let destination = Destination::open(output)?;
+        let request = api.request(Method::POST, &["v1", "models", &self.model, "predict"])?;
+        let request = request.query(&self.extras).query(&self.reading).header(ACCEPT, accept);
+        let response = send(attach(request, &self.files)?).await?;
+        destination.receive(response, preview).await
+    }
+}
+
+fn csv_preview(file: File) -> io::Result<String> {
+    let mut reader = csv::Reader::from_reader(file);
+    let cells = |record: &csv::StringRecord| record.iter().map(text::safe).collect::<Vec<_>>();
+    let header = cells(reader.headers()?);
+    let mut records = reader.records();
+    let rows = records.by_ref().take(PREVIEW_ROWS).map(|record| Ok(cells(&record?)));
+    let shown = text::grid(&header, &rows.collect::<io::Result<Vec<_>>>()?);
+    Ok(match records.count() {
+        0 => shown,
+        more => format!("{shown}\n  … and {more} more rows; write them all with -o FILE"),
+    })
+}
+
+#[derive(clap::Args)]
+pub struct Evaluate {
+    /// NAME, NAME@3, NAME@latest or NAME@ALIAS
+    model: String,
+    /// Rows that have the target, or `-` for standard input
+    file: PathBuf,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Evaluate {
+    pub async fn run(self, api: &Api) -> Result<()> {
+        let request = api.request(Method::POST, &["v1", "models", &self.model, "evaluate"])?;
+        let evaluation = fetch(attach(request.query(&self.reading), &[self.file])?).await?;
+        api.show(&evaluation, report::evaluation)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Plot {
+    /// A model, or the id of a running or diverged job
+    model: String,
+    /// The plot to draw; without it, those that apply are listed
+    name: Option<String>,
+    /// Write here: the plot's numbers for .json, otherwise SVG
+    #[arg(short, long, value_name = "FILE", requires = "name")]
+    output: Option<PathBuf>,
+}
+
+impl Plot {
+    pub async fn run(self, api: &Api) -> Result<()> {
+        let owners = if self.model.starts_with("job_") { "jobs" } else { "models" };
+        let Some(name) = self.name else {
+            let plots = api.get(&["v1", owners, &self.model, "plots"]).await?;
+            return api.show_list(&plots, &[("name", "/name"), ("title", "/title")]);
+        };
+        let output = self.output.as_deref();
+        if ["png", "jpg", "jpeg", "pdf"].iter().any(|end| has_extension(output, end)) {
+            return Err(Failure::Local("Plots are written as .svg or .json.".to_owned()));
+        }
+        let numbers = has_extension(output, "json") || api.json && !has_extension(output, "svg");
+        let file = format!("{name}.{}", if numbers { "json" } else { "svg" });
+        let destination = Destination::open(output)?;
+        let request = api.request(Method::GET, &["v1", owners, &self.model, "plots", &file])?;
+        let preview = if numbers { json_preview } else { no_preview };
+        destination.receive(send(request).await?, preview).await
+    }
+}

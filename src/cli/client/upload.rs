@@ -1,0 +1,117 @@
+//! Files as request bodies, read while they are sent.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use futures_util::stream;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use reqwest::{
+    Body, RequestBuilder,
+    header::CONTENT_LENGTH,
+    multipart::{Form, Part},
+};
+use serde::Serialize;
+
+use super::failure::{Failure, Result};
+
+const CHUNK_BYTES: usize = 256 << 10;
+
+/// Overrides of the server's guesses about a file; each is the query parameter of its name.
+#[derive(clap::Args, Serialize)]
+#[command(next_help_heading = "Reading the file (each is guessed unless given)")]
+pub struct Reading {
+    /// The file's format
+    #[arg(long)]
+    format: Option<String>,
+    /// What separates the cells
+    #[arg(long)]
+    delimiter: Option<String>,
+    /// The decimal mark
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<String>,
+    /// Whether the first row holds the names
+    #[arg(long, value_name = "BOOL")]
+    header: Option<bool>,
+    /// Rows to pass over at the top
+    #[arg(long, value_name = "N")]
+    skip_rows: Option<u64>,
+    /// The text's encoding, such as windows-1252
+    #[arg(long)]
+    encoding: Option<String>,
+    /// The order of day, month and year, such as dmy
+    #[arg(long, value_name = "ORDER")]
+    date_order: Option<String>,
+    /// Values that stand for a gap, such as -200
+    #[arg(long, value_name = "VALUES", allow_hyphen_values = true)]
+    missing: Option<String>,
+    /// The sheet of a workbook
+    #[arg(long)]
+    sheet: Option<String>,
+    /// The variables of a MATLAB file, such as X,y
+    #[arg(long, value_name = "NAMES")]
+    variables: Option<String>,
+}
+
+/// Makes `files` the body of `request`: one file raw, several as a form. `-` is standard input.
+pub fn attach(request: RequestBuilder, files: &[PathBuf]) -> Result<RequestBuilder> {
+    let mut sources = files.iter().map(|path| Source::open(path)).collect::<Result<Vec<_>>>()?;
+    let bar = progress_bar(sources.iter().map(|source| source.length).sum());
+    if sources.len() == 1 {
+        let source = sources.remove(0);
+        return Ok(match source.length {
+            Some(length) => request.header(CONTENT_LENGTH, length),
+            None => request,
+        }
+        .body(source.into_body(&bar)));
+    }
+    let form = sources.into_iter().zip(files).fold(Form::new(), |form, (source, path)| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        form.part("file", Part::stream(source.into_body(&bar)).file_name(name))
+    });
+    Ok(request.multipart(form))
+}
+
+struct Source {
+    reader: Box<dyn Read + Send>,
+    /// Unknown for a pipe.
+    length: Option<u64>,
+}
+
+impl Source {
+    fn open(path: &Path) -> Result<Self> {
+        if path == Path::new("-") {
+            return Ok(Self { reader: Box::new(io::stdin()), length: None });
+        }
+        let unreadable = |cause| Failure::local(format_args!("read {}", path.display()), cause);
+        let file = File::open(path).map_err(unreadable)?;
+        let metadata = file.metadata().map_err(unreadable)?;
+        if metadata.is_dir() {
+            return Err(unreadable(io::ErrorKind::IsADirectory.into()));
+        }
+        Ok(Self { reader: Box::new(file), length: metadata.is_file().then_some(metadata.len()) })
+    }
+
+    fn into_body(self, bar: &ProgressBar) -> Body {
+        Body::wrap_stream(stream::try_unfold(bar.wrap_read(self.reader), |mut reader| async {
+            tokio::task::spawn_blocking(move || {
+                let mut chunk = Vec::with_capacity(CHUNK_BYTES);
+                reader.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut chunk)?;
+                io::Result::Ok((!chunk.is_empty()).then_some((chunk, reader)))
+            })
+            .await?
+        }))
+    }
+}
+
+/// Draws on standard error if that is a terminal, and clears itself when the body is dropped.
+fn progress_bar(bytes: Option<u64>) -> ProgressBar {
+    let (bar, template) = match bytes {
+        Some(bytes) => (ProgressBar::new(bytes), "sending {bar:30} {bytes} of {total_bytes}"),
+        None => (ProgressBar::no_length(), "sending {bytes}"),
+    };
+    let style = ProgressStyle::with_template(template).expect("the templates are valid");
+    bar.with_style(style).with_finish(ProgressFinish::AndClear)
+}
