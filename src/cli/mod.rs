@@ -1,10 +1,13 @@
 //! The command line: commands that open a data folder, and the client of a running server.
 
-use std::{io, process::ExitCode};
+mod client;
+
+use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use tokio::runtime::Builder;
 
-use crate::problem::Result;
+use client::{Failure, Result};
 
 /// Takes a table, trains a model and serves its predictions.
 #[derive(Parser)]
@@ -12,30 +15,55 @@ use crate::problem::Result;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    client: client::Options,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Client(Box<client::Command>),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    match dispatch(Cli::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(problem) => {
-            eprintln!("error: {problem}");
-            ExitCode::FAILURE
-        }
-    }
+    let cli = Cli::parse();
+    let as_json = cli.client.json;
+    dispatch(cli).map_or_else(|failure| failure.report(as_json), |()| ExitCode::SUCCESS)
 }
 
 fn dispatch(cli: Cli) -> Result<()> {
     match cli.command {
-        Command::Completions { shell } => {
-            clap_complete::generate(shell, &mut Cli::command(), "fitd", &mut io::stdout());
-            Ok(())
+        Command::Client(command) => {
+            block_on(Builder::new_current_thread(), command.run(cli.client))
         }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "fitd", &mut script);
+            client::print(String::from_utf8_lossy(&script).trim_end())
+        }
+    }
+}
+
+fn block_on<E: Into<Failure>>(
+    mut runtime: Builder,
+    command: impl Future<Output = Result<(), E>>,
+) -> Result<()> {
+    let runtime = runtime.enable_all().build().map_err(|cause| Failure::local("start", cause))?;
+    let outcome = runtime.block_on(command);
+    // A thread may be blocked for good, as in reading standard input.
+    runtime.shutdown_background();
+    outcome.map_err(Into::into)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_flags_do_not_clash() {
+        Cli::command().debug_assert();
     }
 }

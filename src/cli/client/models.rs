@@ -78,8 +78,8 @@ impl Action {
                 api.show_list(&api.list(&["v1", "models"], limit).await?, COLUMNS)
             }
             Self::Versions { name, listing } => {
-                let versions = api.list(&["v1", "models", &name, "versions"], listing.limit);
-                api.show_list(&versions.await?, COLUMNS)
+                let path = ["v1", "models", &name, "versions"];
+                api.show_list(&api.list(&path, listing.limit).await?, COLUMNS)
             }
             Self::Show { model } => {
                 api.show(&api.get(&["v1", "models", &model]).await?, report::model)
