@@ -1,1 +1,16 @@
-//! kernels
+//! The arithmetic that algorithms share. Everything here runs on the calling thread.
+
+mod algebra;
+mod elementary;
+mod lanes;
+mod products;
+mod slices;
+#[cfg(test)]
+mod tests;
+
+pub use algebra::{Cholesky, Eigen, Svd, matmul, matmul_f32, symmetric_eigen, thin_qr, thin_svd};
+pub use lanes::{Lanes, Real, arch};
+pub use products::{add_combinations, add_gram, add_products, mirror_lower};
+pub use slices::{axpy, dot, exp, ln, sigmoid, sum, tanh};
+
+pub use crate::dispatch;
