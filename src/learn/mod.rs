@@ -7,6 +7,7 @@ mod sources;
 
 pub mod kernels;
 pub mod optimise;
+pub mod survey;
 
 pub mod decomposition;
 pub mod kmeans;

@@ -1,1 +1,163 @@
-//! decomposition
+//! Linear maps to a few components: PCA, ICA, and the truncated SVD that makes text dense.
+
+mod axes;
+mod ica;
+mod pca;
+mod sparse;
+#[cfg(test)]
+mod tests;
+
+use ndarray::{Array2, ArrayView2, ArrayViewMut2};
+use pulp::Simd;
+use serde::{Deserialize, Serialize};
+
+pub use ica::Ica;
+pub use pca::Pca;
+pub use sparse::truncated_svd;
+
+use super::{
+    Block, Packed, Predictor, Shape, Term,
+    kernels::{add_combinations, dispatch},
+    survey::check_array,
+};
+use crate::problem::{Code, Problem, Result, require};
+
+/// The most components that are kept when their number is left out.
+const USUAL_COMPONENTS: usize = 64;
+
+/// What PCA and ICA fit: components = `loadings` × (x − `means`), on the scaled features.
+///
+/// Components go from the most variance explained to the least, each with the sign that makes the
+/// largest entry of its `mixing` positive.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fitted {
+    pub means: Packed<f64>,
+    /// Components × features. PCA's are orthonormal; ICA's give sources of variance 1.
+    pub loadings: Packed<f64>,
+    /// Components × features: what one unit of a component adds to each feature.
+    pub mixing: Packed<f64>,
+    /// The part of the scaled features' sample variance that each component accounts for.
+    pub explained_variance: Vec<f64>,
+    /// The sum of the scaled features' sample variances.
+    pub total_variance: f64,
+}
+
+impl Fitted {
+    /// Puts the components in their fixed order and sign. `variances` are means of squares over
+    /// rows of this total `weight`.
+    fn new(
+        means: Vec<f64>,
+        [loadings, mixing]: [ArrayView2<'_, f64>; 2],
+        variances: &[f64],
+        total_variance: f64,
+        weight: f64,
+    ) -> Self {
+        let correction = if weight > 1.0 { weight / (weight - 1.0) } else { 1.0 };
+        let mut order: Vec<usize> = (0..variances.len()).collect();
+        order.sort_by(|&a, &b| variances[b].total_cmp(&variances[a]));
+        let arranged = |matrix: ArrayView2<'_, f64>| -> Packed<f64> {
+            let row = |&component: &usize| {
+                // Of entries that differ only by rounding, the first decides.
+                let larger =
+                    |a: f64, &b: &f64| if b.abs() > a.abs() * (1.0 + 1e-9) { b } else { a };
+                &matrix.row(component) * mixing.row(component).iter().fold(0.0, larger).signum()
+            };
+            order.iter().flat_map(row).collect()
+        };
+        Self {
+            means: means.into(),
+            loadings: arranged(loadings),
+            mixing: arranged(mixing),
+            explained_variance: order.iter().map(|&at| variances[at] * correction).collect(),
+            total_variance: total_variance * correction,
+        }
+    }
+
+    pub fn components(&self) -> usize {
+        self.explained_variance.len()
+    }
+
+    /// Each component's share of the total variance.
+    pub fn explained_shares(&self) -> Vec<f64> {
+        self.explained_variance.iter().map(|part| part / self.total_variance).collect()
+    }
+
+    /// Components × features.
+    pub fn loadings(&self) -> ArrayView2<'_, f64> {
+        self.by_component(&self.loadings)
+    }
+
+    /// Components × terms: what one unit of a component adds to each term, in the data's units.
+    pub fn mixing_in_units(&self, terms: &[Term]) -> Array2<f64> {
+        let mixing = self.by_component(&self.mixing);
+        Array2::from_shape_fn(mixing.dim(), |(row, term)| mixing[[row, term]] * terms[term].scale)
+    }
+
+    fn by_component<'a>(&self, values: &'a [f64]) -> ArrayView2<'a, f64> {
+        ArrayView2::from_shape((self.components(), self.means.len()), values).expect("checked")
+    }
+}
+
+impl Predictor for Fitted {
+    fn outputs(&self) -> usize {
+        self.components()
+    }
+
+    fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
+        with_projected(block, &self.means, self.loadings(), |projected| {
+            out.assign(&projected.view())
+        });
+    }
+
+    fn check(&self, shape: Shape) -> Result<()> {
+        check_array("means", &self.means, shape.dense)?;
+        check_array("loadings", &self.loadings, self.components() * shape.dense)?;
+        check_array("mixing", &self.mixing, self.loadings.len())
+    }
+}
+
+/// Lends `work` the block's dense part less `means`. Padding rows stay 0.
+fn with_centred<R>(block: &Block, means: &[f64], work: impl FnOnce(&Block) -> R) -> R {
+    #[inline(always)]
+    fn kernel<S: Simd>(_: S, block: &Block, means: &[f64], out: &mut Block) {
+        for (feature, mean) in means.iter().enumerate() {
+            for (out, x) in out.column_mut(feature).iter_mut().zip(block.column(feature)) {
+                *out = x - mean;
+            }
+        }
+    }
+    // Standardised features need no copy.
+    if means.iter().all(|&mean| mean == 0.0) {
+        return work(block);
+    }
+    Block::with_spare(|centred| {
+        centred.reset(block.rows(), block.width());
+        dispatch!(kernel(block, means, centred));
+        work(centred)
+    })
+}
+
+/// Lends `work` a block with a column for each row of `loadings`: `loadings` × (x − `means`).
+fn with_projected<R>(
+    block: &Block,
+    means: &[f64],
+    loadings: ArrayView2<'_, f64>,
+    work: impl FnOnce(&mut Block) -> R,
+) -> R {
+    Block::with_spare(|out| {
+        out.reset(block.rows(), loadings.nrows());
+        out.cells_mut().fill(0.0);
+        with_centred(block, means, |centred| {
+            add_combinations(centred.cells(), block.stride(), loadings, out.cells_mut());
+        });
+        work(out)
+    })
+}
+
+fn check_components(components: Option<usize>) -> Result<()> {
+    require("params.components", components, "at least 1", |count| count >= 1)
+}
+
+fn no_variation() -> Problem {
+    Problem::new(Code::UnsuitableData, "All rows are the same, so they have no components.")
+}

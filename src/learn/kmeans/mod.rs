@@ -1,1 +1,245 @@
-//! kmeans
+//! k-means: `k` centres that minimise the inertia, Σ w |x − nearest centre|².
+
+mod choose;
+pub(super) mod lloyd;
+mod nearest;
+pub(super) mod seed;
+pub(super) mod settings;
+#[cfg(test)]
+mod tests;
+
+use ndarray::ArrayViewMut2;
+use serde::{Deserialize, Serialize};
+
+pub use settings::Score;
+
+use self::{
+    lloyd::{Clustering, Limits},
+    nearest::{Assignment, Screen, nearest, read_row},
+    settings::{MOST_CHOSEN, Settings, order_by_size, reordered, too_few_distinct_rows},
+};
+use super::{
+    Algorithm, Block, Fit, Packed, Predictor, Shape, Term, Training,
+    survey::{Sample, Survey, check_array, in_units, least_of},
+};
+use crate::{
+    compute::Context,
+    problem::{Result, Warning, require},
+};
+
+/// Clusters rows around `k` centres, by their distances on the scaled features.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KMeans {
+    /// The number of clusters. By default, the one with the best silhouette.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub k: Option<usize>,
+    /// How many k-means++ starts are tried: 10, or fewer where each is costly.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restarts: Option<usize>,
+    /// The starting centres, in the data's units. The clusters keep their order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub initial: Option<Vec<Vec<f64>>>,
+    /// 300 by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_iterations: Option<usize>,
+    /// Stops when the centres' squared moves add up to this share of the features' mean variance:
+    /// 1e-10 for up to 10,000 rows, else 1e-4. At 0, exactly `max_iterations` steps run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<f64>,
+}
+
+/// Clusters in the order of `initial`, or else from the largest to the smallest.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fitted {
+    /// Clusters × features, on the scaled features.
+    pub centres: Packed<f64>,
+    /// The training rows nearest to each centre.
+    pub sizes: Vec<u64>,
+    /// On the scaled features.
+    pub inertia: f64,
+    /// The silhouette of each `k` that was tried, where higher is better. Empty if `k` was given.
+    pub scores: Vec<Score>,
+}
+
+impl KMeans {
+    fn settings(&self) -> Settings<'_> {
+        let Self { k, restarts, ref initial, max_iterations, tolerance } = *self;
+        Settings { k, restarts, initial: initial.as_deref(), max_iterations, tolerance }
+    }
+}
+
+impl Algorithm for KMeans {
+    type Fitted = Fitted;
+
+    fn check(&self) -> Result<()> {
+        self.settings().check()
+    }
+
+    fn memory(&self, shape: Shape, _classes: usize) -> u64 {
+        let threads = rayon::current_num_threads() as u64;
+        let stated = self.settings().stated_k();
+        let k = stated.unwrap_or(MOST_CHOSEN);
+        let size = sample_size(shape, k).min(shape.rows);
+        let centres = 8 * k as u64 * (shape.dense as u64 + 4);
+        let block = 16 * shape.block_rows() as u64 * (shape.dense as u64 + 4);
+        let pairs = stated.map_or(choose::SAMPLE_ROWS.min(shape.rows) as u64, |_| 0);
+        let choosing = 10 * pairs * (pairs + 3 * shape.dense as u64);
+        let per_thread = 16 * centres + block + 128 * size as u64;
+        8 * shape.rows as u64 + Sample::memory(shape, size) + choosing + threads * per_thread
+    }
+
+    fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {
+        self.check()?;
+        let (data, shape) = (data.rows, data.rows.shape());
+        let survey = Survey::of(data, context)?;
+        let initial = self.settings().check_against(data)?;
+        let limits = Limits {
+            max_iterations: self.max_iterations.unwrap_or(300),
+            tolerance: self.tolerance.unwrap_or(if shape.rows <= 10_000 { 1e-10 } else { 1e-4 }),
+            variance: survey.total_variance(),
+        };
+        let (k, scores) = match self.settings().stated_k() {
+            Some(k) => (k, Vec::new()),
+            None => {
+                let sample = Sample::draw(data, &survey, choose::SAMPLE_ROWS, context)?;
+                let limits = Limits { max_iterations: 100, tolerance: 1e-4, ..limits };
+                choose::choose_k(&sample, limits, context)?
+            }
+        };
+        let (clustering, restarts) = match initial {
+            Some(centres) => (lloyd::run(data, centres, limits, context)?, 1),
+            None => {
+                let sample = Sample::draw(data, &survey, sample_size(shape, k), context)?;
+                let work = sample.block.rows() * (shape.dense + 8) * k;
+                let restarts = self.restarts.unwrap_or((100_000_000 / work).clamp(1, 10));
+                let start = start(&sample, k, restarts, limits, context)?;
+                let rows = if sample.is_whole { &sample.rows } else { data };
+                (lloyd::run(rows, start, limits, context)?, restarts)
+            }
+        };
+        let Clustering { mut centres, mut sizes, inertia, iterations, converged, lacks_rows } =
+            clustering;
+        let occupied = sizes.iter().filter(|&&size| size > 0).count();
+        if lacks_rows {
+            return Err(too_few_distinct_rows(k, occupied));
+        }
+        if self.initial.is_none() {
+            let as_numbers: Vec<f64> = sizes.iter().map(|&size| size as f64).collect();
+            let order = order_by_size(&as_numbers, &centres);
+            (centres, sizes) = (reordered(&centres, &order), reordered(&sizes, &order));
+        }
+        let warnings = Vec::from_iter((occupied < k).then(|| {
+            let message =
+                format!("The fit stopped while {} of {k} clusters had no rows.", k - occupied);
+            Warning::new("empty_clusters", message)
+        }));
+        let params = Self {
+            k: Some(k),
+            restarts: Some(restarts),
+            initial: self.initial.clone(),
+            max_iterations: Some(limits.max_iterations),
+            tolerance: Some(limits.tolerance),
+        };
+        let fitted = Fitted { centres: centres.into(), sizes, inertia, scores };
+        Ok(Fit { fitted, params, converged, iterations, cost: inertia, warnings })
+    }
+}
+
+pub(super) fn sample_size(shape: Shape, k: usize) -> usize {
+    Sample::size(shape).max(8 * k)
+}
+
+/// The centres that the final fit starts from. A small table goes back to the winning seeds, so
+/// that its history shows the whole descent; a large one carries on from its sample's optimum.
+fn start(
+    sample: &Sample,
+    k: usize,
+    restarts: usize,
+    limits: Limits,
+    context: &Context,
+) -> Result<Vec<f64>> {
+    if sample.is_whole && restarts == 1 {
+        return seed::seed(&sample.block, k, 0, context);
+    }
+    let (seeds, clustering) = best_restart(sample, k, restarts, limits, context)?;
+    Ok(if sample.is_whole { seeds } else { clustering.centres })
+}
+
+/// The seeds that lead to the least inertia, and where they lead.
+fn best_restart(
+    sample: &Sample,
+    k: usize,
+    restarts: usize,
+    limits: Limits,
+    context: &Context,
+) -> Result<(Vec<f64>, Clustering)> {
+    let quiet = context.quiet();
+    let attempt = |restart| {
+        let seeds = seed::seed(&sample.block, k, restart, &quiet)?;
+        Ok((seeds.clone(), lloyd::run(&sample.rows, seeds, limits, &quiet)?))
+    };
+    least_of(restarts, context, attempt, |(_, clustering)| clustering.inertia)
+}
+
+/// The nearest centre of each row.
+pub(super) fn labels(block: &Block, centres: &[f64]) -> Vec<u16> {
+    // Preparing a screen costs about as much as this many rows do without one.
+    if block.rows() < 32 {
+        let mut point = vec![0.0; block.width()];
+        let label = |row| {
+            read_row(block, row, &mut point);
+            nearest(&point, centres) as u16
+        };
+        return (0..block.rows()).map(label).collect();
+    }
+    let mut found = Assignment::default();
+    Screen::new(centres, block.width()).assign(block, &mut found);
+    found.labels.truncate(block.rows());
+    found.labels
+}
+
+impl Fitted {
+    pub fn k(&self) -> usize {
+        self.sizes.len()
+    }
+
+    /// On the scaled features.
+    pub fn centre(&self, cluster: usize) -> &[f64] {
+        let width = self.centres.len() / self.k();
+        &self.centres[cluster * width..][..width]
+    }
+
+    /// One value per term, in the data's units.
+    pub fn centre_in_units(&self, cluster: usize, terms: &[Term]) -> Vec<f64> {
+        in_units(self.centre(cluster), terms)
+    }
+
+    /// Σ w |x − nearest centre|² over a block's rows, for scoring rows that were held out.
+    pub fn inertia_of(&self, block: &Block) -> f64 {
+        let mut point = vec![0.0; block.width()];
+        let cost = |(row, label): (usize, u16)| {
+            read_row(block, row, &mut point);
+            block.weights()[row] * nearest::squared_distance(&point, self.centre(label.into()))
+        };
+        labels(block, &self.centres).into_iter().enumerate().map(cost).sum()
+    }
+}
+
+impl Predictor for Fitted {
+    /// The cluster number.
+    fn outputs(&self) -> usize {
+        1
+    }
+
+    fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
+        out.iter_mut()
+            .zip(labels(block, &self.centres))
+            .for_each(|(out, label)| *out = label.into());
+    }
+
+    fn check(&self, shape: Shape) -> Result<()> {
+        require("sizes", Some(self.k()), "at most 65536 long", |k| k <= 1 << 16)?;
+        check_array("centres", &self.centres, self.k() * shape.dense)
+    }
+}

@@ -1,1 +1,258 @@
-//! mixture
+//! Gaussian mixtures: the density Σ weightₖ N(x; μₖ, Σₖ) of greatest likelihood, found by EM.
+
+mod density;
+mod em;
+mod floor;
+mod moments;
+mod start;
+#[cfg(test)]
+mod tests;
+
+use ndarray::{Array2, ArrayViewMut2, s};
+use serde::{Deserialize, Serialize};
+
+pub use density::Gaussians;
+
+use self::{
+    em::{Health, Outcome, Rules},
+    start::{CHOOSING_ROWS, Starts},
+};
+use super::{
+    Algorithm, Block, Fit, Predictor, Shape, Term, Training,
+    kmeans::{
+        Score, sample_size,
+        settings::{MOST_CHOSEN, Settings, order_by_size, reordered},
+    },
+    survey::{Sample, Survey, check_array, in_units},
+};
+use crate::{
+    compute::Context,
+    problem::{Problem, Result, Warning},
+};
+
+/// Above this many features the default covariance is diagonal.
+const USUAL_FULL_WIDTH: usize = 100;
+/// A full covariance is factored in one step that cannot be cancelled.
+const MOST_FULL_WIDTH: usize = 2048;
+
+/// Models rows as draws from `k` Gaussians. The cost is minus the mean log likelihood, in the
+/// data's units.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mixture {
+    /// The number of components. By default, the one with the least BIC.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub k: Option<usize>,
+    /// `full` by default, and `diagonal` above 100 features.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub covariance: Option<Covariance>,
+    /// How many starts are tried: 6, or fewer where each is costly.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restarts: Option<usize>,
+    /// The starting means, in the data's units. The components keep their order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub initial: Option<Vec<Vec<f64>>>,
+    /// 500 by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_iterations: Option<usize>,
+    /// Stops when a step changes the cost by no more: 1e-6 for up to 10,000 rows, else 1e-4.
+    /// At 0, exactly `max_iterations` steps run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Covariance {
+    Full,
+    /// Features are independent within a component.
+    Diagonal,
+}
+
+impl Covariance {
+    /// The values stored for one component.
+    fn length(self, width: usize) -> usize {
+        if self == Self::Full { width * width } else { width }
+    }
+
+    /// The distance between a stored component's variances.
+    fn diagonal_step(self, width: usize) -> usize {
+        if self == Self::Full { width + 1 } else { 1 }
+    }
+
+    /// The values of one component that are free to vary.
+    fn parameters(self, width: usize) -> usize {
+        (self.length(width) + width) / 2
+    }
+}
+
+/// Components in the order of `initial`, or else from the heaviest to the lightest.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fitted {
+    pub gaussians: Gaussians,
+    /// Σ ln scale over the features. A log density in the data's units is this much less.
+    pub log_scale: f64,
+    /// The training rows for which each component is the likeliest.
+    pub sizes: Vec<u64>,
+    /// Summed over the training rows, in the data's units.
+    pub log_likelihood: f64,
+    /// The BIC of each `k` that was tried, where lower is better. Empty if `k` was given.
+    pub scores: Vec<Score>,
+}
+
+impl Mixture {
+    fn settings(&self) -> Settings<'_> {
+        let Self { k, restarts, max_iterations, tolerance, .. } = *self;
+        Settings { k, restarts, initial: self.initial.as_deref(), max_iterations, tolerance }
+    }
+
+    fn covariance_for(&self, width: usize) -> Covariance {
+        let usual = if width <= USUAL_FULL_WIDTH { Covariance::Full } else { Covariance::Diagonal };
+        self.covariance.unwrap_or(usual)
+    }
+}
+
+impl Algorithm for Mixture {
+    type Fitted = Fitted;
+
+    fn check(&self) -> Result<()> {
+        self.settings().check()
+    }
+
+    fn memory(&self, shape: Shape, _classes: usize) -> u64 {
+        let k = self.settings().stated_k().unwrap_or(MOST_CHOSEN);
+        let size = sample_size(shape, k).max(CHOOSING_ROWS).min(shape.rows);
+        let matrix =
+            8 * (self.covariance_for(shape.dense).length(shape.dense) + shape.dense) as u64;
+        let blocks = 8 * (shape.block_rows() * (2 * shape.dense + k + 8)) as u64;
+        let per_thread = (16 * k as u64 + 8) * matrix + blocks + 128 * size as u64;
+        2 * Sample::memory(shape, size) + rayon::current_num_threads() as u64 * per_thread
+    }
+
+    fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {
+        self.check()?;
+        let (data, shape) = (data.rows, data.rows.shape());
+        let covariance = self.covariance_for(shape.dense);
+        if covariance == Covariance::Full && shape.dense > MOST_FULL_WIDTH {
+            let allowed = format!("`diagonal` above {MOST_FULL_WIDTH} features");
+            return Err(Problem::invalid("params.covariance", "`full`", allowed));
+        }
+        let survey = Survey::of(data, context)?;
+        let initial = self.settings().check_against(data)?;
+        let stated = self.settings().stated_k();
+        let size = sample_size(shape, stated.unwrap_or(MOST_CHOSEN));
+        let sample = Sample::draw(data, &survey, size, context)?;
+        let rules = Rules {
+            covariance,
+            floors: &floor::floors(&survey, &sample),
+            max_iterations: self.max_iterations.unwrap_or(500),
+            tolerance: self.tolerance.unwrap_or(if shape.rows <= 10_000 { 1e-6 } else { 1e-4 }),
+            log_scale: data.terms().iter().map(|term| term.scale.abs().ln()).sum(),
+        };
+        let (k, scores) = match stated {
+            Some(k) => (k, Vec::new()),
+            None => {
+                let sample = Sample::draw(data, &survey, CHOOSING_ROWS, context)?;
+                let rules = Rules { max_iterations: 100, ..rules };
+                Starts::new(&sample, &survey, rules).choose_k(context)?
+            }
+        };
+        let starts = Starts::new(&sample, &survey, rules);
+        let (start, restarts) = match initial {
+            Some(means) => (starts.around(means, context)?, 1),
+            None => {
+                let restarts = self.restarts.unwrap_or_else(|| starts.usual_restarts(k));
+                (starts.best(k, restarts, context)?, restarts)
+            }
+        };
+        let rows = if sample.is_whole { &sample.rows } else { data };
+        let Outcome { estimate, sizes, cost, iterations, converged } =
+            start.improve(rows, rules, context)?;
+
+        let log_likelihood = -cost * survey.weight;
+        let (gaussians, log_scale) = (estimate.gaussians, rules.log_scale);
+        let mut fitted = Fitted { gaussians, log_scale, sizes, log_likelihood, scores };
+        if self.initial.is_none() {
+            fitted.sort();
+        }
+        let params = Self {
+            k: Some(k),
+            covariance: Some(covariance),
+            restarts: Some(restarts),
+            initial: self.initial.clone(),
+            max_iterations: Some(rules.max_iterations),
+            tolerance: Some(rules.tolerance),
+        };
+        let warnings = Vec::from_iter(warn_of_collapse(&estimate.health));
+        Ok(Fit { fitted, params, converged, iterations, cost, warnings })
+    }
+}
+
+fn warn_of_collapse(health: &[Health]) -> Option<Warning> {
+    let widened = health.iter().filter(|health| health.widened).count();
+    let message = format!(
+        "{widened} of {} components had too few rows for a covariance of their own, and were kept \
+         as wide as the average one. Their rows may be outliers.",
+        health.len()
+    );
+    (widened > 0).then(|| Warning::new("collapsed_components", message))
+}
+
+impl Fitted {
+    pub fn k(&self) -> usize {
+        self.gaussians.k()
+    }
+
+    /// One value per term, in the data's units.
+    pub fn centre_in_units(&self, component: usize, terms: &[Term]) -> Vec<f64> {
+        in_units(self.gaussians.mean(component), terms)
+    }
+
+    /// Terms × terms, in the data's units. An entry is infinite where units beyond 1e154 overflow.
+    pub fn covariance_in_units(&self, component: usize, terms: &[Term]) -> Array2<f64> {
+        let matrix = self.gaussians.matrix(&self.gaussians.covariances, component);
+        Array2::from_shape_fn((terms.len(), terms.len()), |(i, j)| {
+            let scaled = match self.gaussians.covariance {
+                Covariance::Full => matrix[i * terms.len() + j],
+                Covariance::Diagonal if i == j => matrix[i],
+                Covariance::Diagonal => 0.0,
+            };
+            scaled * terms[i.min(j)].scale * terms[i.max(j)].scale
+        })
+    }
+
+    fn sort(&mut self) {
+        let Gaussians { weights, means, covariances, roots, log_peaks, .. } = &mut self.gaussians;
+        let order = order_by_size(weights, means);
+        for values in [weights, means, covariances, roots, log_peaks] as [&mut Vec<f64>; 5] {
+            *values = reordered(values, &order);
+        }
+        self.sizes = reordered(&self.sizes, &order);
+    }
+}
+
+impl Predictor for Fitted {
+    /// The membership of each component, then the log density in the data's units.
+    fn outputs(&self) -> usize {
+        self.k() + 1
+    }
+
+    fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
+        Block::with_spare(|shares| {
+            self.gaussians.evaluate(block, shares);
+            out.assign(&shares.view().slice(s![.., ..=self.k()]));
+        });
+        out.column_mut(self.k()).mapv_inplace(|log_density| log_density - self.log_scale);
+    }
+
+    fn check(&self, shape: Shape) -> Result<()> {
+        let Gaussians { covariance, weights, means, covariances, roots, log_peaks } =
+            &self.gaussians;
+        let k = self.sizes.len();
+        check_array("weights", weights, k)?;
+        check_array("log_peaks", log_peaks, k)?;
+        check_array("means", means, k * shape.dense)?;
+        check_array("covariances", covariances, k * covariance.length(shape.dense))?;
+        check_array("roots", roots, covariances.len())
+    }
+}

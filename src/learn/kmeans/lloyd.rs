@@ -1,0 +1,283 @@
+//! Lloyd's algorithm: give each row to its nearest centre, move each centre to its rows' mean.
+//!
+//! Two savings leave the result as it is. A row is not looked at while the centres have moved less
+//! than its margin (Hamerly's bound), and only the rows that change cluster change the sums.
+
+use std::sync::{Mutex, PoisonError};
+
+use super::nearest::{Assignment, Screen, is_clear, read_row, squared_distance};
+use crate::{
+    compute::{Context, Point, Rows, fold},
+    learn::{Block, Blocks, kernels::axpy},
+    problem::Result,
+};
+
+/// Sums are made afresh once they have shrunk by this factor, before cancellation shows in them.
+const MOST_SHRINKAGE: f64 = 1e3;
+
+/// When to stop.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub max_iterations: usize,
+    /// The fit has converged when the centres' squared moves add up to no more than this times the
+    /// mean variance of the features. At 0 every iteration runs.
+    pub tolerance: f64,
+    /// The sum of the features' variances.
+    pub variance: f64,
+}
+
+/// Centres, with the sizes and inertia of the rows that are nearest to them.
+pub struct Clustering {
+    pub centres: Vec<f64>,
+    pub sizes: Vec<u64>,
+    pub inertia: f64,
+    pub iterations: usize,
+    pub converged: bool,
+    /// A cluster is empty although every row sits on a centre.
+    pub lacks_rows: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Cluster {
+    rows: i64,
+    weight: f64,
+    /// The squared distance and the position of its farthest row, as of the last full count.
+    farthest: (f64, u32),
+}
+
+/// Sums over rows, or the change in them.
+struct Tally {
+    clusters: Vec<Cluster>,
+    /// Σ w (x − c) for each centre c. Unlike Σ w x it stays accurate far from zero.
+    pulls: Vec<f64>,
+    inertia: f64,
+}
+
+impl Tally {
+    fn new(k: usize, width: usize) -> Self {
+        Self { clusters: vec![Cluster::default(); k], pulls: vec![0.0; k * width], inertia: 0.0 }
+    }
+
+    /// A negative weight takes the row out. Returns its squared distance.
+    #[inline]
+    fn add(&mut self, cluster: usize, point: &[f64], weight: f64, centres: &[f64]) -> f64 {
+        let centre = &centres[cluster * point.len()..][..point.len()];
+        let pulls = &mut self.pulls[cluster * point.len()..][..point.len()];
+        for ((pull, x), c) in pulls.iter_mut().zip(point).zip(centre) {
+            *pull += weight * (x - c);
+        }
+        let distance = squared_distance(point, centre);
+        self.clusters[cluster].rows += if weight < 0.0 { -1 } else { 1 };
+        self.clusters[cluster].weight += weight;
+        self.inertia += weight * distance;
+        distance
+    }
+
+    fn merge(&mut self, other: Self) {
+        for (ours, theirs) in self.clusters.iter_mut().zip(other.clusters) {
+            ours.rows += theirs.rows;
+            ours.weight += theirs.weight;
+            if theirs.farthest.0 > ours.farthest.0 {
+                ours.farthest = theirs.farthest;
+            }
+        }
+        axpy(1.0, &other.pulls, &mut self.pulls);
+        self.inertia += other.inertia;
+    }
+}
+
+struct Lloyd<'a> {
+    data: &'a dyn Blocks,
+    context: &'a Context,
+    width: usize,
+    centres: Vec<f64>,
+    /// One per block: six bytes a row.
+    assignments: Vec<Mutex<Assignment>>,
+    /// The unit of the margins.
+    unit: f64,
+    tally: Tally,
+    /// The inertia and the clusters at the last full count.
+    counted: (f64, Vec<Cluster>),
+}
+
+pub fn run(
+    data: &dyn Blocks,
+    centres: Vec<f64>,
+    limits: Limits,
+    context: &Context,
+) -> Result<Clustering> {
+    let width = data.shape().dense;
+    let assignments = (0..data.shape().blocks()).map(|_| Mutex::default()).collect();
+    let (tally, counted) = (Tally::new(0, 0), (0.0, Vec::new()));
+    let mut lloyd = Lloyd { data, context, width, centres, assignments, unit: 1.0, tally, counted };
+    lloyd.count_all()?;
+    context.record(Point::new(0, lloyd.tally.inertia));
+    let (mut iterations, mut converged) = (0, false);
+    while iterations < limits.max_iterations && !context.is_out_of_time() {
+        context.check()?;
+        let donors = lloyd.donors(limits.variance);
+        let shifts = lloyd.move_centres();
+        let moved: f64 = shifts.iter().map(|shift| shift * shift).sum();
+        if lloyd.fill_empty_clusters(&donors) {
+            lloyd.count_all()?;
+            converged = false;
+        } else {
+            if moved > 0.0 {
+                lloyd.reassign(&shifts)?;
+            }
+            let settled = moved <= limits.tolerance * limits.variance / width as f64;
+            converged = settled && lloyd.donors(limits.variance).is_empty();
+        }
+        iterations += 1;
+        context.record(Point::new(iterations, lloyd.tally.inertia));
+        context.advance(iterations as f64 / limits.max_iterations as f64);
+        if converged && limits.tolerance > 0.0 {
+            break;
+        }
+    }
+    let sizes: Vec<u64> = lloyd.tally.clusters.iter().map(|cluster| cluster.rows as u64).collect();
+    let lacks_rows = sizes.contains(&0) && lloyd.donors(limits.variance).is_empty();
+    let (centres, inertia) = (lloyd.centres, lloyd.tally.inertia);
+    Ok(Clustering { centres, sizes, inertia, iterations, converged, lacks_rows })
+}
+
+impl Lloyd<'_> {
+    /// Folds over the blocks, lending `step` the position and the assignment of each.
+    fn pass(&self, step: impl Fn(&mut Tally, usize, &mut Assignment) + Sync) -> Result<Tally> {
+        let (shape, k) = (self.data.shape(), self.centres.len() / self.width);
+        let step = |tally: &mut Tally, index: usize| {
+            let mut known = self.assignments[index].lock().unwrap_or_else(PoisonError::into_inner);
+            step(tally, index, &mut known);
+        };
+        let least_per_stripe = (8 * k).div_ceil(shape.block_rows());
+        let start = || Tally::new(k, self.width);
+        fold(self.context, shape.blocks(), least_per_stripe, start, step, Tally::merge)
+    }
+
+    fn count_all(&mut self) -> Result<()> {
+        let screen = Screen::new(&self.centres, self.width);
+        self.tally = self.pass(|tally, index, known| {
+            Block::with_spare(|block| {
+                let rows = self.data.shape().block(index);
+                self.data.fill(&Rows::Run(rows.clone()), block);
+                screen.assign(block, known);
+                let mut point = vec![0.0; self.width];
+                for (row, position) in rows.enumerate() {
+                    let cluster = usize::from(known.labels[row]);
+                    read_row(block, row, &mut point);
+                    let distance = tally.add(cluster, &point, block.weights()[row], &self.centres);
+                    if distance > tally.clusters[cluster].farthest.0 {
+                        tally.clusters[cluster].farthest = (distance, position as u32);
+                    }
+                }
+            });
+        })?;
+        self.unit = screen.unit;
+        self.counted = (self.tally.inertia, self.tally.clusters.clone());
+        Ok(())
+    }
+
+    /// Returns how far each centre went.
+    fn move_centres(&mut self) -> Vec<f64> {
+        let Tally { clusters, pulls, inertia } = &mut self.tally;
+        let parts =
+            self.centres.chunks_exact_mut(self.width).zip(pulls.chunks_exact_mut(self.width));
+        let move_centre = |((centre, pulls), cluster): ((&mut [f64], &mut [f64]), &Cluster)| {
+            let mut squared = 0.0;
+            for (value, pull) in centre.iter_mut().zip(pulls).filter(|_| cluster.rows > 0) {
+                let moved = *value + std::mem::take(pull) / cluster.weight;
+                squared += (moved - *value) * (moved - *value);
+                *value = moved;
+            }
+            *inertia -= cluster.weight * squared;
+            squared.sqrt()
+        };
+        parts.zip(clusters.iter()).map(move_centre).collect()
+    }
+
+    /// Brings the assignments and the tally up to date after the centres moved by `shifts`.
+    fn reassign(&mut self, shifts: &[f64]) -> Result<()> {
+        let screen = Screen::new(&self.centres, self.width);
+        // Both factors err towards looking at a row.
+        let kept = (screen.unit / self.unit * (1.0 - 1e-6)) as f32;
+        let drifts = drifts(shifts, screen.unit * (1.0 + 1e-6));
+        let change = self.pass(|tally, index, known| {
+            let rows = self.data.shape().block(index);
+            let (mut doubtful, mut count) = (vec![0_u32; rows.len()], 0);
+            for ((margin, label), row) in
+                known.margins.iter_mut().zip(&known.labels).zip(rows.clone())
+            {
+                *margin = *margin * kept - drifts[usize::from(*label)];
+                doubtful[count] = row as u32;
+                count += usize::from(!is_clear(*margin));
+            }
+            // Picking a row costs more than reading it in a run.
+            let chosen = match count {
+                0 => return,
+                _ if 2 * count > rows.len() => Rows::Run(rows.clone()),
+                _ => Rows::Picked(&doubtful[..count]),
+            };
+            Block::with_spare(|block| {
+                self.data.fill(&chosen, block);
+                let (mut found, mut point) = (Assignment::default(), vec![0.0; self.width]);
+                screen.assign(block, &mut found);
+                for (row, position) in chosen.iter().enumerate() {
+                    let place = position - rows.start;
+                    let (from, to) = (known.labels[place], found.labels[row]);
+                    (known.labels[place], known.margins[place]) = (to, found.margins[row]);
+                    if from != to {
+                        read_row(block, row, &mut point);
+                        tally.add(from.into(), &point, -block.weights()[row], &self.centres);
+                        tally.add(to.into(), &point, block.weights()[row], &self.centres);
+                    }
+                }
+            });
+        })?;
+        self.unit = screen.unit;
+        self.tally.merge(change);
+        let (inertia, clusters) = &self.counted;
+        let mut clusters = self.tally.clusters.iter().zip(clusters);
+        if self.tally.inertia * MOST_SHRINKAGE < *inertia
+            || clusters
+                .any(|(now, then)| now.rows == 0 || now.weight * MOST_SHRINKAGE < then.weight)
+        {
+            self.count_all()?;
+        }
+        Ok(())
+    }
+
+    /// Rows for the empty clusters to move to: the farthest, at most one from each other cluster.
+    fn donors(&self, variance: f64) -> Vec<u32> {
+        let empty = self.tally.clusters.iter().filter(|cluster| cluster.rows == 0).count();
+        let clusters = self.tally.clusters.iter().zip(self.centres.chunks_exact(self.width));
+        let beyond_rounding = |(cluster, centre): (&Cluster, &[f64])| {
+            let scale = variance + centre.iter().map(|value| value * value).sum::<f64>();
+            (cluster.rows > 1 && cluster.farthest.0 > 1e-28 * scale).then_some(cluster.farthest)
+        };
+        let mut rows: Vec<_> = clusters.filter(|_| empty > 0).filter_map(beyond_rounding).collect();
+        rows.sort_by(|a, b| b.0.total_cmp(&a.0));
+        rows.into_iter().take(empty).map(|(_, row)| row).collect()
+    }
+
+    /// Returns whether any centre was placed.
+    fn fill_empty_clusters(&mut self, donors: &[u32]) -> bool {
+        let clusters = self.centres.chunks_exact_mut(self.width).zip(&self.tally.clusters);
+        for ((centre, _), donor) in clusters.filter(|(_, cluster)| cluster.rows == 0).zip(donors) {
+            Block::with_spare(|block| {
+                self.data.fill(&Rows::Picked(&[*donor]), block);
+                read_row(block, 0, centre);
+            });
+        }
+        !donors.is_empty()
+    }
+}
+
+/// The most by which the margin of each cluster's rows can have shrunk: by the triangle
+/// inequality, its own centre's shift and the largest of the others'.
+fn drifts(shifts: &[f64], unit: f64) -> Vec<f32> {
+    let (largest, second) = shifts
+        .iter()
+        .fold((0.0_f64, 0.0_f64), |(a, b), &shift| (a.max(shift), b.max(a.min(shift))));
+    let other = |shift: f64| if shift == largest { second } else { largest };
+    shifts.iter().map(|&shift| ((shift + other(shift)) * unit) as f32).collect()
+}

@@ -1,0 +1,219 @@
+//! Each row's nearest centre.
+//!
+//! [`nearest`] defines the answer, in double precision. A [`Screen`] reaches the same answer
+//! several times sooner: it ranks the centres in single precision with a bound on the rounding
+//! error, and leaves to `nearest` only the rows that are too close to call.
+
+use aligned_vec::{AVec, ConstAlign};
+use pulp::Simd;
+
+use crate::learn::{
+    Block,
+    kernels::{Lanes, dispatch},
+};
+
+/// Centres that are scored at once.
+const GROUP: usize = 4;
+/// Rows that are converted to single precision at once.
+const TILE: usize = 64;
+
+pub fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    let mut sums = [0.0; 4];
+    for (a, b) in a.iter().zip(b) {
+        for lane in 0..4 {
+            sums[lane] += (a[lane] - b[lane]) * (a[lane] - b[lane]);
+        }
+    }
+    let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| (a - b) * (a - b)).sum();
+    (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest
+}
+
+/// Of centres that are equally near, the first wins.
+pub fn nearest(point: &[f64], centres: &[f64]) -> usize {
+    let mut best = (0, f64::INFINITY);
+    for (cluster, centre) in centres.chunks_exact(point.len()).enumerate() {
+        let distance = squared_distance(point, centre);
+        if distance < best.1 {
+            best = (cluster, distance);
+        }
+    }
+    best.0
+}
+
+pub fn read_row(block: &Block, row: usize, point: &mut [f64]) {
+    let (cells, stride) = (&block.cells()[row..], block.stride());
+    for (feature, value) in point.iter_mut().enumerate() {
+        *value = cells[feature * stride];
+    }
+}
+
+/// The nearest centres of a block's rows. Both lists may be longer than the block.
+#[derive(Default)]
+pub struct Assignment {
+    pub labels: Vec<u16>,
+    /// At least how much further the second nearest centre is, times [`Screen::unit`].
+    pub margins: Vec<f32>,
+}
+
+/// Centres made ready for ranking by |c|² − 2 x·c, which differs from the squared distance by |x|².
+pub struct Screen<'a> {
+    centres: &'a [f64],
+    /// Rounding errors grow with the distance from here. A median is not dragged off by outliers.
+    origin: Vec<f64>,
+    /// The factor that brings every centre's coordinates within ±1.
+    pub unit: f64,
+    /// −2c, by group, then feature, then centre.
+    factors: Vec<[f32; GROUP]>,
+    /// |c|², less its share of the error. Infinite where the last group is filled up.
+    biases: Vec<[f32; GROUP]>,
+    /// The greatest |c|².
+    greatest_norm: f64,
+    /// The relative error γ of a sum over the features. A score is wrong by less than
+    /// γ (|c|² + 2|x||c|), and so by less than γ (5|c|² + |x|² / 4).
+    error: f64,
+}
+
+impl<'a> Screen<'a> {
+    pub fn new(centres: &'a [f64], width: usize) -> Self {
+        let k = centres.len() / width;
+        let mut values = Vec::with_capacity(k);
+        let mut reach = 0.0_f64;
+        let median = |feature: usize| {
+            values.clear();
+            values.extend(centres[feature..].iter().step_by(width));
+            let median = *values.select_nth_unstable_by(k / 2, f64::total_cmp).1;
+            reach = values.iter().fold(reach, |reach, value| reach.max((value - median).abs()));
+            median
+        };
+        let origin: Vec<f64> = (0..width).map(median).collect();
+        let unit = if reach.is_normal() { 1.0 / reach } else { 1.0 };
+        let error = (width + 24) as f64 * f64::from(f32::EPSILON) / 2.0;
+        let mut greatest_norm = 0.0_f64;
+        let mut factors = vec![[0.0; GROUP]; k.div_ceil(GROUP) * width];
+        let mut biases = vec![[f32::INFINITY; GROUP]; k.div_ceil(GROUP)];
+        for (cluster, centre) in centres.chunks_exact(width).enumerate() {
+            let (group, place, mut norm) = (cluster / GROUP, cluster % GROUP, 0.0);
+            for feature in 0..width {
+                let value = (centre[feature] - origin[feature]) * unit;
+                factors[group * width + feature][place] = (-2.0 * value) as f32;
+                norm += value * value;
+            }
+            biases[group][place] = (norm * (1.0 - 5.0 * error)) as f32;
+            greatest_norm = greatest_norm.max(norm);
+        }
+        Self { centres, origin, unit, factors, biases, greatest_norm, error }
+    }
+
+    pub fn assign(&self, block: &Block, out: &mut Assignment) {
+        #[inline(always)]
+        fn kernel<S: Simd>(simd: S, screen: &Screen<'_>, block: &Block, out: &mut Assignment) {
+            match S::REGISTER_COUNT {
+                32.. => screen.rank::<S, 4>(simd, block, out),
+                _ => screen.rank::<S, 2>(simd, block, out),
+            }
+        }
+        out.labels.resize(block.rows().next_multiple_of(TILE), 0);
+        out.margins.resize(out.labels.len(), 0.0);
+        dispatch!(kernel(self, block, out));
+        let mut point = vec![0.0; block.width()];
+        for (row, margin) in out.margins[..block.rows()].iter_mut().enumerate() {
+            if !is_clear(*margin) {
+                read_row(block, row, &mut point);
+                (out.labels[row], *margin) = (nearest(&point, self.centres) as u16, 0.0);
+            }
+        }
+    }
+
+    /// Works on `V` registers of rows at a time.
+    #[inline(always)]
+    fn rank<S: Simd, const V: usize>(&self, simd: S, block: &Block, out: &mut Assignment) {
+        let mut tile: AVec<[f32; TILE], ConstAlign<64>> = AVec::new(64);
+        tile.resize(block.width(), [0.0; TILE]);
+        for first in (0..block.rows()).step_by(TILE) {
+            for (feature, (row, origin)) in tile.iter_mut().zip(&self.origin).enumerate() {
+                let cells = block.column(feature)[first..].as_chunks::<{ Block::LANES }>().0;
+                for (row, cells) in row.as_chunks_mut::<{ Block::LANES }>().0.iter_mut().zip(cells)
+                {
+                    let cells = *cells;
+                    for lane in 0..Block::LANES {
+                        row[lane] = ((cells[lane] - origin) * self.unit) as f32;
+                    }
+                }
+            }
+            let mut labels = [0.0; TILE];
+            let margins = &mut out.margins[first..][..TILE];
+            for at in (0..TILE).step_by(V * S::F32_LANES) {
+                self.rank_rows::<S, V>(simd, &tile, at, &mut labels, margins);
+            }
+            for (out, label) in out.labels[first..][..TILE].iter_mut().zip(labels) {
+                // Adding 2²³ moves a whole number into the low bits, and unlike a cast it vectorises.
+                *out = (label + 8_388_608.0).to_bits() as u16;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn rank_rows<S: Simd, const V: usize>(
+        &self,
+        simd: S,
+        tile: &[[f32; TILE]],
+        at: usize,
+        labels: &mut [f32],
+        margins: &mut [f32],
+    ) {
+        let (lanes, zero) = (S::F32_LANES, Lanes::<f32, S>::splat(simd, 0.0));
+        assert!(at <= TILE - V * lanes);
+        let mut norms = [zero; V];
+        for row in tile {
+            for (v, norm) in norms.iter_mut().enumerate() {
+                let x = Lanes::load(simd, &row[at + v * lanes..]);
+                *norm = x.mul_add(x, *norm);
+            }
+        }
+        // For each row: the least score, the second least, and the centre that has the least.
+        let mut ranks = [[zero.constant(f64::INFINITY), zero.constant(f64::INFINITY), zero]; V];
+        let mut cluster = zero;
+        for (factors, biases) in self.factors.chunks_exact(tile.len()).zip(&self.biases) {
+            let mut scores = [[zero; V]; GROUP];
+            for (scores, bias) in scores.iter_mut().zip(biases) {
+                *scores = [Lanes::new(simd, simd.splat_f32s(*bias)); V];
+            }
+            for (row, factors) in tile.iter().zip(factors) {
+                for (scores, factor) in scores.iter_mut().zip(factors) {
+                    let factor = Lanes::new(simd, simd.splat_f32s(*factor));
+                    for (v, score) in scores.iter_mut().enumerate() {
+                        *score = Lanes::load(simd, &row[at + v * lanes..]).mul_add(factor, *score);
+                    }
+                }
+            }
+            for scores in scores {
+                for ([least, second, label], score) in ranks.iter_mut().zip(scores) {
+                    *label = score.if_less(*least, cluster, *label);
+                    (*least, *second) = (least.min(score), second.min(least.max(score)));
+                }
+                cluster = cluster + 1.0;
+            }
+        }
+        for (v, ([least, second, label], norm)) in ranks.into_iter().zip(norms).enumerate() {
+            // Too large a |x|² only narrows the margin. The constant covers underflow.
+            let norm = norm * (1.0 + 2.0 * self.error);
+            let slack = norm * (0.25 * self.error) + 1e-30;
+            let near = (least + norm).abs();
+            // The winner has |c|² ≤ 2|x|² + 2|x − c|².
+            let winner = ((norm + near) * 3.0).min(zero.constant(self.greatest_norm));
+            let near = near + slack + winner * (10.0 * self.error);
+            let far = (second + norm - slack).max(zero);
+            let near = Lanes::<f32, S>::new(simd, simd.sqrt_f32s(near.vector));
+            let far = Lanes::<f32, S>::new(simd, simd.sqrt_f32s(far.vector));
+            (far * (1.0 - 1e-6) - near).store(&mut margins[at + v * lanes..]);
+            label.store(&mut labels[at + v * lanes..]);
+        }
+    }
+}
+
+/// Whether a margin settles a row's cluster. Overflow leaves NaN, which does not.
+#[inline]
+pub fn is_clear(margin: f32) -> bool {
+    margin > 0.0
+}

@@ -1,0 +1,125 @@
+//! Where EM starts, and with how many components.
+
+use super::em::{Estimate, Outcome, Rules};
+use crate::{
+    compute::Context,
+    learn::{
+        kmeans::{
+            Score, labels,
+            lloyd::{self, Limits},
+            seed::seed,
+            settings::{MOST_CHOSEN, too_few_distinct_rows},
+        },
+        survey::{Sample, Spread, Survey, least_of},
+    },
+    problem::{Code, Result},
+};
+
+/// Rows of the sample on which `k` is chosen.
+pub const CHOOSING_ROWS: usize = 4000;
+/// The search for `k` ends this far past the best, but not before `LEAST_TRIED`.
+const PATIENCE: usize = 3;
+const LEAST_TRIED: usize = 6;
+/// Starts are compared before they have fully converged.
+const TRIAL_TOLERANCE: f64 = 1e-4;
+
+/// Makes starts from k-means clusters of a sample.
+pub struct Starts<'a> {
+    sample: &'a Sample,
+    /// The sample with its two-valued features shrunk, if it has any: k-means would split by them.
+    shrunk: Option<Sample>,
+    factors: Vec<f64>,
+    variance: f64,
+    rules: Rules<'a>,
+}
+
+impl<'a> Starts<'a> {
+    pub fn new(sample: &'a Sample, survey: &Survey, rules: Rules<'a>) -> Self {
+        let columns = || survey.columns.iter();
+        let others =
+            || columns().filter(|spread| spread.variance > 0.0 && !spread.has_two_values());
+        let typical = others().map(|spread| spread.variance).sum::<f64>() / others().count() as f64;
+        let typical = if typical > 0.0 { typical.sqrt() } else { 1.0 };
+        let factor = |spread: &Spread| match spread.has_two_values() {
+            true => 0.5 * typical / (spread.max - spread.min),
+            false => 1.0,
+        };
+        let factors: Vec<f64> = columns().map(factor).collect();
+        let variance = columns().zip(&factors).map(|(spread, f)| spread.variance * f * f).sum();
+        let shrunk = columns().any(Spread::has_two_values).then(|| sample.stretched(&factors));
+        Self { sample, shrunk, factors, variance, rules }
+    }
+
+    /// The start with these means, each with the rows that are nearest to it.
+    pub fn around(&self, means: Vec<f64>, context: &Context) -> Result<Estimate> {
+        let shrunk: Vec<f64> =
+            means.iter().zip(self.factors.iter().cycle()).map(|(m, f)| m * f).collect();
+        let labels = labels(&self.shrunk.as_ref().unwrap_or(self.sample).block, &shrunk);
+        Estimate::from_labels(&self.sample.rows, means, &labels, self.rules, context)
+    }
+
+    /// Every second start takes only one k-means step, since converged ones are often alike.
+    fn seeded(&self, k: usize, restart: usize, context: &Context) -> Result<Estimate> {
+        let sample = self.shrunk.as_ref().unwrap_or(self.sample);
+        let max_iterations = if restart.is_multiple_of(2) { 50 } else { 1 };
+        let limits = Limits { max_iterations, tolerance: 1e-4, variance: self.variance };
+        let seeds = seed(&sample.block, k, restart, context)?;
+        let clustering = lloyd::run(&sample.rows, seeds, limits, &context.quiet())?;
+        if clustering.lacks_rows && sample.is_whole {
+            let distinct = clustering.sizes.iter().filter(|&&size| size > 0).count();
+            return Err(too_few_distinct_rows(k, distinct));
+        }
+        let centres = clustering.centres.iter().zip(self.factors.iter().cycle());
+        self.around(centres.map(|(centre, factor)| centre / factor).collect(), context)
+    }
+
+    /// The start for the final fit. As with k-means, a small table goes back to the winning start
+    /// and a large one carries on from its sample's optimum.
+    pub fn best(&self, k: usize, restarts: usize, context: &Context) -> Result<Estimate> {
+        if self.sample.is_whole && restarts == 1 {
+            return self.seeded(k, 0, context);
+        }
+        let (start, outcome) = self.compare(k, restarts, context)?;
+        Ok(if self.sample.is_whole { start } else { outcome.estimate })
+    }
+
+    fn compare(&self, k: usize, restarts: usize, context: &Context) -> Result<(Estimate, Outcome)> {
+        let quiet = context.quiet();
+        let rules = Rules { tolerance: self.rules.tolerance.max(TRIAL_TOLERANCE), ..self.rules };
+        let attempt = |restart| {
+            let start = self.seeded(k, restart, &quiet)?;
+            Ok((start.clone(), start.improve(&self.sample.rows, rules, &quiet)?))
+        };
+        least_of(restarts, context, attempt, |(_, outcome)| outcome.cost)
+    }
+
+    /// Six, or fewer where each is costly.
+    pub fn usual_restarts(&self, k: usize) -> usize {
+        let per_row = k * (self.rules.covariance.length(self.factors.len()) + 64);
+        (50_000_000 / (self.sample.block.rows() * per_row)).clamp(1, 6)
+    }
+
+    /// The `k` with the least Bayesian information criterion, −2 ln L + parameters × ln rows.
+    pub fn choose_k(&self, context: &Context) -> Result<(usize, Vec<Score>)> {
+        let (rows, width) = (self.sample.block.rows(), self.factors.len());
+        let per_component = 1 + width + self.rules.covariance.parameters(width);
+        let (mut scores, mut best) = (Vec::new(), Score { k: 1, score: f64::INFINITY });
+        for k in 1..=MOST_CHOSEN.min(rows / 2).max(1) {
+            if k > LEAST_TRIED.max(best.k + PATIENCE) || (k > 1 && context.is_out_of_time()) {
+                break;
+            }
+            let restarts = if k == 1 { 1 } else { self.usual_restarts(k) };
+            let cost = match self.compare(k, restarts, context) {
+                Err(problem) if k > 1 && problem.code == Code::UnsuitableData => break,
+                result => result?.1.cost,
+            };
+            let penalty = (k * per_component - 1) as f64 * (rows as f64).ln();
+            let score = Score { k, score: 2.0 * rows as f64 * cost + penalty };
+            if score.score < best.score {
+                best = score;
+            }
+            scores.push(score);
+        }
+        Ok((best.k, scores))
+    }
+}

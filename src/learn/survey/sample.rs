@@ -1,0 +1,152 @@
+//! A weighted sample in memory, on which starts are tried before any pass over a large table.
+
+use pulp::Simd;
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::Survey;
+use crate::{
+    compute::{Context, Rows},
+    learn::{
+        Block, Blocks, Matrix, Shape, fold_blocks,
+        kernels::{Lanes, dispatch},
+    },
+    problem::Result,
+};
+
+/// Random streams from here on are the sampler's, one per block.
+const FIRST_STREAM: u64 = 1 << 40;
+
+/// Rows whose weighted sums estimate those of the whole table.
+pub struct Sample {
+    /// All the rows at once.
+    pub block: Block,
+    /// The same rows, for passes.
+    pub rows: Matrix,
+    /// Whether this is the table itself.
+    pub is_whole: bool,
+}
+
+impl Sample {
+    /// The usual number of rows: plenty to place a start, and quick to pass over.
+    pub fn size(shape: Shape) -> usize {
+        ((16 << 20) / 8 / shape.dense.max(1)).clamp(1024, 16_384)
+    }
+
+    /// The bytes that a sample of about `size` rows takes.
+    pub fn memory(shape: Shape, size: usize) -> u64 {
+        24 * size.min(shape.rows) as u64 * (shape.dense as u64 + 4)
+    }
+
+    /// About `size` rows, or all if there are no more.
+    ///
+    /// Half of a row's chance is even and half goes by its squared distance from the mean, so a
+    /// small, distant group is not missed. Dividing its weight by its chance undoes the favour.
+    pub fn draw(
+        data: &dyn Blocks,
+        survey: &Survey,
+        size: usize,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut block = Block::default();
+        let is_whole = data.shape().rows <= size;
+        if is_whole {
+            data.fill(&Rows::Run(0..data.shape().rows), &mut block);
+        } else {
+            let (rows, weights): (Vec<u32>, Vec<f64>) =
+                choose_rows(data, survey, size, context)?.into_iter().unzip();
+            data.fill(&Rows::Picked(&rows), &mut block);
+            block.weights_mut().copy_from_slice(&weights);
+        }
+        Ok(Self::from_block(block, is_whole))
+    }
+
+    /// The same rows with each feature multiplied by its factor.
+    pub fn stretched(&self, factors: &[f64]) -> Self {
+        let mut block = Block::default();
+        self.rows.fill(&Rows::Run(0..self.block.rows()), &mut block);
+        for (feature, factor) in factors.iter().enumerate() {
+            block.column_mut(feature).iter_mut().for_each(|value| *value *= factor);
+        }
+        Self::from_block(block, self.is_whole)
+    }
+
+    fn from_block(block: Block, is_whole: bool) -> Self {
+        let mut rows = Matrix::new(block.view(), Vec::new());
+        if block.weighted {
+            rows.weights = block.weights()[..block.rows()].to_vec();
+        }
+        Self { block, rows, is_whole }
+    }
+}
+
+/// Runs attempts in parallel and keeps the first of those with the least cost.
+pub fn least_of<T: Send>(
+    attempts: usize,
+    context: &Context,
+    attempt: impl Fn(usize) -> Result<T> + Sync + Send,
+    cost: impl Fn(&T) -> f64 + Sync + Send,
+) -> Result<T> {
+    (0..attempts)
+        .into_par_iter()
+        .filter(|&index| index == 0 || !context.is_out_of_time())
+        .map(attempt)
+        .try_reduce_with(|a, b| Ok(if cost(&b) < cost(&a) { b } else { a }))
+        .expect("the first attempt always runs")
+}
+
+fn choose_rows(
+    data: &dyn Blocks,
+    survey: &Survey,
+    size: usize,
+    context: &Context,
+) -> Result<Vec<(u32, f64)>> {
+    let means = survey.means();
+    let even = 0.5 * size as f64 / survey.weight;
+    let variance = survey.total_variance().max(f64::MIN_POSITIVE);
+    let step = |chosen: &mut Vec<(u32, f64)>, block: &Block, first: usize| {
+        let mut rng = context.rng(FIRST_STREAM + first as u64);
+        let mut distances = vec![0.0; block.stride()];
+        squared_distances(block, &means, &mut distances);
+        for (row, (distance, weight)) in distances.iter().zip(block.weights()).enumerate() {
+            let chance = weight * even * (1.0 + distance / variance);
+            if rng.random::<f64>() < chance {
+                chosen.push(((first + row) as u32, weight / chance.min(1.0)));
+            }
+        }
+    };
+    fold_blocks(data, context, Vec::new, step, |chosen, more| chosen.extend(more))
+}
+
+/// Writes each row's squared distance from each of `points`, which lie one after another. `out`
+/// holds a padded column per point.
+pub fn squared_distances(block: &Block, points: &[f64], out: &mut [f64]) {
+    #[inline(always)]
+    fn kernel<S: Simd>(simd: S, block: &Block, points: &[f64], out: &mut [f64]) {
+        let (width, stride, lanes) = (block.width(), block.stride(), S::F64_LANES);
+        let count = points.len() / width;
+        for at in (0..stride).step_by(2 * lanes) {
+            for first in (0..count).step_by(4) {
+                // A short last group repeats its last point.
+                let group = [0, 1, 2, 3].map(|offset| (first + offset).min(count - 1));
+                let rows = group.map(|point| &points[point * width..][..width]);
+                let mut sums = [[Lanes::<f64, S>::splat(simd, 0.0); 2]; 4];
+                for feature in 0..width {
+                    let cells = &block.cells()[feature * stride + at..][..2 * lanes];
+                    for (sums, point) in sums.iter_mut().zip(rows) {
+                        for (half, sum) in sums.iter_mut().enumerate() {
+                            let x = Lanes::<f64, S>::load(simd, &cells[half * lanes..]);
+                            let gap = x - point[feature];
+                            *sum = gap.mul_add(gap, *sum);
+                        }
+                    }
+                }
+                for (sums, point) in sums.iter().zip(group) {
+                    sums[0].store(&mut out[point * stride + at..]);
+                    sums[1].store(&mut out[point * stride + at + lanes..]);
+                }
+            }
+        }
+    }
+    dispatch!(kernel(block, points, out))
+}
