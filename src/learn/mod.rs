@@ -2,7 +2,12 @@
 
 mod algorithm;
 mod block;
+mod gathered;
 mod packed;
+mod rescaling;
+#[cfg(test)]
+mod samples;
+mod softmax;
 mod sources;
 
 pub mod kernels;
@@ -20,4 +25,5 @@ pub mod trees;
 pub use algorithm::{Algorithm, Fit, Predictor, Training};
 pub use block::{Block, Blocks, Shape, Sparse, Term, TermKind, fold_blocks, map_blocks};
 pub use packed::Packed;
+pub use rescaling::Rescaling;
 pub use sources::{Matrix, Subset};

@@ -1,1 +1,132 @@
-//! network
+//! A fully connected neural network, trained by Adam on shuffled mini-batches.
+
+mod activation;
+mod adam;
+mod fit;
+mod layout;
+mod model;
+mod objective;
+mod passes;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+pub use activation::Activation;
+pub use model::{Fitted, Layer};
+
+use self::{layout::Layout, passes::Passes};
+use super::{Algorithm, Fit, Shape, Training, gathered::Gathered};
+use crate::{
+    compute::Context,
+    problem::{Problem, Result, require},
+};
+
+const MOST_HIDDEN_LAYERS: usize = 10;
+const MOST_UNITS: usize = 2048;
+const MOST_EPOCHS: usize = 1_000_000;
+
+/// Minimises J = mean loss + λΣw² / 2m over m rows, where biases are not penalised. The loss is
+/// the log loss of a softmax, or half the squared error of the standardised target.
+///
+/// The learning rate is constant, and the model is a running average of the weights. Nothing
+/// depends on the planned length, so a shorter run is the exact start of a longer one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Network {
+    /// The units in each hidden layer; `[128, 64]` by default. `[]` is a linear model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hidden: Option<Vec<usize>>,
+    /// Of the hidden units; `relu` by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activation: Option<Activation>,
+    /// The L2 penalty. The default depends on the task and the number of rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lambda: Option<f64>,
+    /// Adam's step size. The default is 0.003, and less for layers of over 128 units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub learning_rate: Option<f64>,
+    /// Rows in each step; by default from 32 to 256, growing with the table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch_size: Option<usize>,
+    /// Passes over the rows; with early stopping, the most. The default falls as the table grows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epochs: Option<usize>,
+    /// Whether to keep the epoch that does best on watched rows. On unless `epochs` is given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub early_stopping: Option<bool>,
+}
+
+impl Network {
+    /// Whether a fit wants watched rows to stop by.
+    pub fn stops_early(&self) -> bool {
+        self.early_stopping.unwrap_or(self.epochs.is_none())
+    }
+
+    fn hidden(&self) -> &[usize] {
+        self.hidden.as_deref().unwrap_or(&[128, 64])
+    }
+
+    fn layout(&self, shape: Shape, classes: usize) -> Layout {
+        Layout::new(shape.dense, self.hidden(), classes.max(1))
+    }
+
+    fn batch_size(&self, rows: usize) -> usize {
+        self.batch_size.unwrap_or((rows / 64).next_power_of_two().clamp(32, 256))
+    }
+
+    /// Wide layers sum more changed weights into each unit, so they need smaller steps.
+    fn learning_rate(&self) -> f64 {
+        let widest = self.hidden().iter().fold(128, |widest, &units| units.max(widest));
+        self.learning_rate.unwrap_or(0.003 * 128.0 / widest as f64)
+    }
+
+    /// On a few rows a fixed penalty would outweigh the data, so there it shrinks with them.
+    fn lambda(&self, rows: usize, total_weight: f64, classes: usize) -> f64 {
+        let usual: f64 = if classes == 0 { 1.0 } else { 1.0 };
+        self.lambda.unwrap_or((usual / rows as f64).min(0.002) * total_weight)
+    }
+
+    /// Enough for some thousands of steps, and for several passes over a table of any size.
+    fn epochs(&self, steps_per_epoch: usize, is_watched: bool) -> usize {
+        let (steps, least, most) = if is_watched { (30_000, 20, 1000) } else { (2000, 10, 500) };
+        self.epochs.unwrap_or((steps / steps_per_epoch).clamp(least, most))
+    }
+}
+
+impl Algorithm for Network {
+    type Fitted = Fitted;
+
+    fn check(&self) -> Result<()> {
+        if self.hidden().len() > MOST_HIDDEN_LAYERS {
+            let given = format!("{} layers long", self.hidden().len());
+            let allowed = format!("at most {MOST_HIDDEN_LAYERS}");
+            return Err(Problem::invalid("params.hidden", given, allowed));
+        }
+        let allowed = format!("a number of units from 1 to {MOST_UNITS}");
+        for (layer, &units) in self.hidden().iter().enumerate() {
+            let field = format!("params.hidden[{layer}]");
+            require(&field, Some(units), &allowed, |units| (1..=MOST_UNITS).contains(&units))?;
+        }
+        require("params.lambda", self.lambda, "0 or more", |x| x >= 0.0 && x.is_finite())?;
+        require("params.learning_rate", self.learning_rate, "above 0", |x| x > 0.0)?;
+        require("params.batch_size", self.batch_size, "at least 1", |rows| rows >= 1)?;
+        require("params.epochs", self.epochs, &format!("from 1 to {MOST_EPOCHS}"), |epochs| {
+            (1..=MOST_EPOCHS).contains(&epochs)
+        })
+    }
+
+    fn memory(&self, shape: Shape, classes: usize) -> u64 {
+        let layout = self.layout(shape, classes);
+        let batch = self.batch_size(shape.rows).min(shape.rows);
+        // Watched rows are seldom more than a third as many again.
+        let rows = Gathered::memory(shape.rows + shape.rows / 3, shape.dense + 1);
+        // Adam's four vectors, the best epoch's, and the model in double precision.
+        rows + Passes::memory(&layout, batch) + 7 * 4 * layout.len() as u64
+    }
+
+    fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {
+        self.check()?;
+        fit::fit(self, data, context)
+    }
+}

@@ -1,0 +1,59 @@
+//! The hidden units' functions and their slopes.
+
+use pulp::Simd;
+use serde::{Deserialize, Serialize};
+
+use crate::learn::kernels::{Lanes, Real};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Activation {
+    /// max(0, z)
+    #[default]
+    Relu,
+    /// z / (1 + e⁻ᶻ)
+    Silu,
+    Tanh,
+    /// 1 / (1 + e⁻ᶻ)
+    #[serde(alias = "logistic")]
+    Sigmoid,
+}
+
+impl Activation {
+    /// The function's value and its slope at `z`.
+    #[inline(always)]
+    pub(super) fn at<T: Real, S: Simd>(self, z: Lanes<T, S>) -> (Lanes<T, S>, Lanes<T, S>) {
+        let (zero, one) = (z.constant(0.0), z.constant(1.0));
+        // Further out, products of the sigmoid would be subnormal, which processors are slow at.
+        let bounded = z.max(z.constant(Self::FLAT_BELOW));
+        match self {
+            Self::Relu => (zero.max(z), zero.if_less(z, one, zero)),
+            Self::Silu => {
+                let gate = bounded.sigmoid();
+                let value = bounded * gate;
+                (value, value.mul_add(one - gate, gate))
+            }
+            Self::Tanh => {
+                let value = z.tanh();
+                (value, one - value * value)
+            }
+            Self::Sigmoid => {
+                let value = bounded.sigmoid();
+                (value, value * (one - value))
+            }
+        }
+    }
+
+    /// `silu` and `sigmoid` are constant below this, and within 3e-12 of 0.
+    const FLAT_BELOW: f64 = -30.0;
+
+    /// The variance of starting weights, times the inputs of a unit, that keeps signals the same
+    /// size from layer to layer.
+    pub(super) fn gain(self) -> f64 {
+        match self {
+            Self::Relu | Self::Silu => 1.0,
+            Self::Tanh => 1.0,
+            Self::Sigmoid => 4.0,
+        }
+    }
+}

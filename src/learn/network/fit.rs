@@ -1,0 +1,231 @@
+//! The epochs: shuffling, the cost history, divergence and early stopping.
+
+use std::ops::Range;
+
+use rand::seq::SliceRandom;
+
+use super::{
+    Fitted, Network,
+    adam::Adam,
+    layout::Floats,
+    model::{MOST_WEIGHT, prepare_inputs},
+    objective::Objective,
+    passes::Passes,
+};
+use crate::{
+    compute::{Context, Point, Rows},
+    learn::{
+        Block, Blocks, Fit, Rescaling, TermKind, Training, gathered::Gathered, rescaling::Spread,
+    },
+    problem::{Code, Problem, Result},
+};
+
+/// An epoch counts as the best only after this many steps. Before then the network has hardly
+/// begun, and only chance in a few watched rows would favour it.
+const LEAST_STEPS: usize = 50;
+/// Early stopping waits this many steps, three epochs and a third of the best run for a gain.
+const PATIENCE_STEPS: usize = 200;
+/// A smaller relative fall of the watched loss does not extend the wait.
+const LEAST_GAIN: f64 = 1e-3;
+
+pub fn fit(params: &Network, data: Training<'_>, context: &Context) -> Result<Fit<Network>> {
+    let shape = data.rows.shape();
+    if shape.rows == 0 || shape.dense == 0 || shape.sparse > 0 {
+        let detail = "A neural network needs at least one row and one feature, all of them dense.";
+        return Err(Problem::new(Code::UnsuitableData, detail));
+    }
+    let activation = params.activation.unwrap_or_default();
+    let mut fitted = untrained(data, params, context)?;
+    let rows = gather(data.rows, &fitted, context)?;
+    let watched = data.watched.filter(|watched| watched.shape().rows > 0);
+    let stops_early = params.stops_early() && watched.is_some();
+    let watched = watched.filter(|_| stops_early || context.keeps_history());
+    let watched = watched.map(|watched| gather(watched, &fitted, context)).transpose()?;
+
+    let layout = params.layout(shape, data.classes);
+    let objective = Objective { layout, activation, classes: data.classes };
+    let lambda = params.lambda(shape.rows, rows.total_weight(), data.classes);
+    let batch = params.batch_size(shape.rows).min(shape.rows);
+    let steps_per_epoch = shape.rows.div_ceil(batch);
+    let epochs = params.epochs(steps_per_epoch, stops_early);
+    let mut run = Run::new(&objective, &rows, batch, (params.learning_rate(), lambda), context);
+
+    let starting_cost = objective.starting_loss(&rows) + run.adam.penalty();
+    let mut point = Point::new(0, starting_cost);
+    let mut best = stops_early.then(|| Best::new(&run.adam.average, steps_per_epoch, epochs));
+    let mut epoch = 0;
+    let converged = loop {
+        point.validation_cost = watched.as_ref().map(|rows| run.mean_loss(rows)).transpose()?;
+        context.record(point.clone());
+        context.advance(epoch as f64 / epochs as f64);
+        if let (Some(best), Some(loss)) = (&mut best, point.validation_cost)
+            && best.is_final(epoch, loss, &run.adam.average)
+        {
+            break true;
+        }
+        if epoch > 0 && (epoch == epochs || context.is_out_of_time()) {
+            break epoch == epochs;
+        }
+        epoch += 1;
+        point = Point::new(epoch, run.epoch()?);
+        if point.cost.is_nan() || point.cost > 1000.0 * (starting_cost + 1.0) {
+            context.record(point.clone());
+            return Err(diverged(params, starting_cost, &point));
+        }
+    };
+
+    let (length, theta) = match &best {
+        Some(best) if best.epoch > 0 => (best.epoch, &best.theta),
+        _ => (epoch, &run.adam.average),
+    };
+    let is_bounded = theta.iter().all(|&value| f64::from(value).abs() <= MOST_WEIGHT);
+    if !is_bounded || point.cost > 2.0 * starting_cost + 0.1 {
+        return Err(diverged(params, starting_cost, &point));
+    }
+    fitted.layers = objective.layout.layers(theta);
+    let params = Network {
+        hidden: Some(params.hidden().to_vec()),
+        activation: Some(activation),
+        lambda: Some(lambda),
+        learning_rate: Some(params.learning_rate()),
+        batch_size: Some(batch),
+        epochs: Some(length),
+        early_stopping: Some(false),
+    };
+    Ok(Fit { fitted, params, converged, iterations: epoch, cost: point.cost, warnings: Vec::new() })
+}
+
+/// A model without layers, which knows how to standardise the features and the target.
+fn untrained(data: Training<'_>, params: &Network, context: &Context) -> Result<Fitted> {
+    let (spreads, target) = Spread::of_columns(data.rows, context)?;
+    // Standardising a rare level's indicator would make it the loudest input.
+    let factor = |feature: usize| match data.rows.terms()[feature].kind {
+        TermKind::Indicator if spreads[feature].sd > 0.0 => 1.0,
+        _ => spreads[feature].inverse_sd(),
+    };
+    let (target_centre, target_scale) =
+        if data.classes == 0 { (target.mean, target.sd) } else { (0.0, 1.0) };
+    Ok(Fitted {
+        rescaling: Rescaling::new(&spreads, factor),
+        layers: Vec::new(),
+        activation: params.activation.unwrap_or_default(),
+        classes: data.classes,
+        target_centre,
+        target_scale,
+    })
+}
+
+pub fn gather(data: &dyn Blocks, model: &Fitted, context: &Context) -> Result<Gathered> {
+    let prepare = |block: &Block, rows: Range<usize>, out: &mut [f64]| {
+        prepare_inputs(&model.rescaling, block, rows, out);
+    };
+    let mut rows = Gathered::new(data, data.shape().dense, &prepare, context)?;
+    // Halves cannot overflow.
+    let (centre, scale) = (model.target_centre / 2.0, model.target_scale / 2.0);
+    for target in &mut rows.targets {
+        *target = if scale > 0.0 { (*target / 2.0 - centre) / scale } else { 0.0 };
+    }
+    Ok(rows)
+}
+
+fn diverged(params: &Network, starting_cost: f64, point: &Point) -> Problem {
+    let reached = match point.cost {
+        cost if cost.is_finite() => format!("{cost:.3e}"),
+        _ => "more than a number can hold".to_owned(),
+    };
+    let (epoch, rate) = (point.iteration, params.learning_rate());
+    let detail = format!(
+        "The cost went from {starting_cost:.3e} to {reached} by epoch {epoch}. \
+         Try a `learning_rate` well below {rate}."
+    );
+    Problem::new(Code::Diverged, detail).in_field("params.learning_rate")
+}
+
+/// A network in training.
+struct Run<'a> {
+    objective: &'a Objective,
+    rows: &'a Gathered,
+    batch: usize,
+    context: &'a Context,
+    adam: Adam,
+    passes: Passes,
+    order: Vec<u32>,
+    rng: crate::compute::Rng,
+}
+
+impl<'a> Run<'a> {
+    fn new(
+        objective: &'a Objective,
+        rows: &'a Gathered,
+        batch: usize,
+        (learning_rate, lambda): (f64, f64),
+        context: &'a Context,
+    ) -> Self {
+        let (layout, theta) = (&objective.layout, objective.start(rows, &mut context.rng(0)));
+        // A greater decay would overflow, and this one already leaves no weight.
+        let decay = (lambda / rows.total_weight()).min(1e9);
+        let adam = Adam::new(theta, learning_rate, decay, layout.weights().end);
+        let (passes, order) = (Passes::new(layout, batch), (0..rows.shape.rows as u32).collect());
+        Self { objective, rows, batch, context, adam, passes, order, rng: context.rng(1) }
+    }
+
+    /// Steps through all rows, and returns the cost as the steps met it.
+    fn epoch(&mut self) -> Result<f64> {
+        self.order.shuffle(&mut self.rng);
+        let total_weight = self.rows.total_weight();
+        // A short last batch gets the same scale, so that each row counts the same.
+        let scale = Some(self.order.len() as f64 / self.batch as f64 / total_weight);
+        let mut loss = 0.0;
+        for batch in self.order.chunks(self.batch) {
+            let rows = (self.rows, Rows::Picked(batch));
+            loss += self.passes.run(self.objective, &self.adam.theta, rows, scale, self.context)?;
+            self.adam.step(&self.passes.gradients);
+        }
+        Ok(loss / total_weight + self.adam.penalty())
+    }
+
+    /// Of the averaged network, without the penalty.
+    fn mean_loss(&mut self, data: &Gathered) -> Result<f64> {
+        let rows = (data, Rows::Run(0..data.shape.rows));
+        let loss = self.passes.run(self.objective, &self.adam.average, rows, None, self.context)?;
+        Ok(loss / data.total_weight())
+    }
+}
+
+/// The epoch that has done best on the watched rows.
+struct Best {
+    /// 0 until one counts.
+    epoch: usize,
+    loss: f64,
+    theta: Floats,
+    /// The last epoch that was clearly better than those before it, and its loss.
+    gain: (usize, f64),
+    first_epoch: usize,
+    patience: usize,
+}
+
+impl Best {
+    fn new(theta: &Floats, steps_per_epoch: usize, epochs: usize) -> Self {
+        let first_epoch = LEAST_STEPS.div_ceil(steps_per_epoch).min(epochs);
+        Self {
+            epoch: 0,
+            loss: f64::INFINITY,
+            theta: theta.clone(),
+            gain: (first_epoch, f64::INFINITY),
+            first_epoch,
+            patience: PATIENCE_STEPS.div_ceil(steps_per_epoch).max(3),
+        }
+    }
+
+    /// Takes note of an epoch, and says whether to stop.
+    fn is_final(&mut self, epoch: usize, loss: f64, theta: &[f32]) -> bool {
+        if epoch >= self.first_epoch && loss < self.loss {
+            (self.epoch, self.loss) = (epoch, loss);
+            self.theta.copy_from_slice(theta);
+            if loss < self.gain.1 * (1.0 - LEAST_GAIN) {
+                self.gain = (epoch, loss);
+            }
+        }
+        epoch >= self.gain.0 + self.patience.max(self.gain.0 / 3)
+    }
+}

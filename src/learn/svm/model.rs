@@ -1,0 +1,200 @@
+//! Trained machines, and the way from their margins to probabilities.
+
+use std::sync::OnceLock;
+
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, ArrayViewMut3, s};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    calibration::MOST_SLOPE,
+    panels::{PANEL, Panels, Similarities},
+};
+use crate::{
+    learn::{
+        Block, Packed, Predictor, Rescaling, Shape,
+        gathered::write_rows,
+        kernels::{add_combinations, dot},
+        softmax::softmax,
+    },
+    problem::{Code, Problem, Result},
+};
+
+/// Far beyond any margin that changes a probability, and far short of overflow.
+const MOST_MARGIN: f64 = 1e100;
+/// Rows that meet a panel of support vectors in one call.
+const GROUP: usize = 32;
+
+/// One machine for two classes, positive on class 1's side. Otherwise one for each class.
+pub(super) fn machines(classes: usize) -> usize {
+    if classes == 2 { 1 } else { classes }
+}
+
+/// With two classes, class 1 has the probability `sigmoid(slope × margin)`. With more, the
+/// probabilities are `softmax(slope × margins)`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fitted {
+    pub classes: usize,
+    pub boundary: Boundary,
+    /// Added to each machine's margin.
+    pub intercepts: Vec<f64>,
+    /// Above 0, so the margins decide the most probable class.
+    pub slope: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Boundary {
+    /// Machines × features: the weights of a block's features, the dense ones first.
+    Linear(Packed<f64>),
+    Gaussian(Expansion),
+}
+
+/// A row is rescaled and rounded to single precision, giving z. Machine k's margin is then
+/// Σᵢ `coefficients[k, i]` × exp(−‖z − `support[i]`‖²) in double precision.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Expansion {
+    /// Every factor is 1 / σ√2.
+    pub rescaling: Rescaling,
+    /// Support vectors × features, rescaled. These are rows of the training data.
+    pub support: Packed<f32>,
+    /// Machines × support vectors.
+    pub coefficients: Packed<f64>,
+    /// `support` as the kernel reads it, made on first use.
+    #[serde(skip)]
+    pub(super) panels: OnceLock<Panels<f64>>,
+}
+
+impl Fitted {
+    /// Writes rows × machines.
+    pub fn margins(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
+        out.assign(&ndarray::aview1(&self.intercepts));
+        match &self.boundary {
+            Boundary::Linear(weights) => {
+                add_linear(self.by_machine(weights), block, out.view_mut())
+            }
+            Boundary::Gaussian(expansion) => expansion.add_margins(block, out.view_mut()),
+        }
+        out.mapv_inplace(|margin| {
+            if margin.is_nan() { 0.0 } else { margin.clamp(-MOST_MARGIN, MOST_MARGIN) }
+        });
+    }
+
+    fn by_machine<'a>(&self, weights: &'a [f64]) -> ArrayView2<'a, f64> {
+        let machines = self.intercepts.len();
+        ArrayView2::from_shape((machines, weights.len() / machines), weights).expect("checked")
+    }
+}
+
+fn add_linear(weights: ArrayView2<'_, f64>, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
+    let mut dense = vec![0.0; weights.nrows() * block.stride()];
+    add_combinations(
+        block.cells(),
+        block.stride(),
+        weights.slice(s![.., ..block.width()]),
+        &mut dense,
+    );
+    for ((row, machine), margin) in out.indexed_iter_mut() {
+        let (indices, values) = block.sparse.row(row);
+        let term = |(&index, value)| value * weights[[machine, block.width() + index as usize]];
+        let sparse: f64 = indices.iter().zip(values).map(term).sum();
+        *margin += dense[machine * block.stride() + row] + sparse;
+    }
+}
+
+impl Expansion {
+    fn add_margins(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
+        let width = block.width();
+        let count = self.support.len() / width;
+        let panels =
+            self.panels.get_or_init(|| Panels::new(width, self.support.chunks_exact(width)));
+        let mut cells = vec![0.0; block.rows() * width];
+        write_rows(
+            block,
+            width,
+            &|block, rows, out| self.rescaling.apply(block, rows, out),
+            &mut cells,
+        );
+        let cells: Vec<f64> = cells.into_iter().map(f64::from).collect();
+        let points: Vec<&[f64]> = cells.chunks_exact(width).collect();
+        let mut values = vec![Similarities([0.0; PANEL]); GROUP.min(points.len())];
+        let mut sums = Array2::zeros((out.ncols(), values.len()));
+        for (group, points) in points.chunks(GROUP).enumerate() {
+            sums.fill(0.0);
+            for first in (0..count).step_by(PANEL) {
+                panels.compare(first / PANEL, points, &mut values);
+                for (coefficients, mut sums) in
+                    self.coefficients.chunks_exact(count).zip(sums.rows_mut())
+                {
+                    let coefficients = &coefficients[first..count.min(first + PANEL)];
+                    for (sum, values) in sums.iter_mut().zip(&values[..points.len()]) {
+                        *sum += dot(coefficients, &values.0[..coefficients.len()]);
+                    }
+                }
+            }
+            let mut out = out.slice_mut(s![group * GROUP..group * GROUP + points.len(), ..]);
+            out += &sums.slice(s![.., ..points.len()]).t();
+        }
+    }
+
+    fn suits(&self, shape: Shape, machines: usize) -> bool {
+        let count = self.coefficients.len() / machines;
+        (shape.dense > 0 && shape.sparse == 0 && self.rescaling.suits(shape.dense))
+            && count * machines == self.coefficients.len()
+            && count.checked_mul(shape.dense) == Some(self.support.len())
+            && self.support.iter().all(|value| value.is_finite())
+            && self.coefficients.iter().all(|value| value.is_finite())
+    }
+}
+
+impl Predictor for Fitted {
+    fn outputs(&self) -> usize {
+        self.classes
+    }
+
+    fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
+        // Of two classes, class 0 has the score 0.
+        out.fill(0.0);
+        self.margins(block, out.slice_mut(s![.., self.classes - self.intercepts.len()..]));
+        out *= self.slope;
+        softmax(out);
+    }
+
+    fn check(&self, shape: Shape) -> Result<()> {
+        let machines = machines(self.classes);
+        let is_sound = (machines > 0 && self.intercepts.len() == machines)
+            && self.intercepts.iter().all(|intercept| intercept.is_finite())
+            && (self.slope > 0.0 && self.slope <= MOST_SLOPE)
+            && match &self.boundary {
+                Boundary::Linear(weights) => {
+                    machines.checked_mul(shape.width()) == Some(weights.len())
+                        && weights.iter().all(|weight| weight.is_finite())
+                }
+                Boundary::Gaussian(expansion) => expansion.suits(shape, machines),
+            };
+        let detail = "The machines do not fit the model's inputs and classes, or are out of range.";
+        if is_sound { Ok(()) } else { Err(Problem::new(Code::InvalidField, detail)) }
+    }
+
+    /// For the linear kernel. The scores are class 1's log-odds, or with more classes the
+    /// softmax's scores.
+    fn explain(&self, block: &Block, groups: &[usize], mut out: ArrayViewMut3<'_, f64>) -> bool {
+        let Boundary::Linear(weights) = &self.boundary else { return false };
+        let base = out.dim().2 - 1;
+        for (machine, weights) in self.by_machine(weights).outer_iter().enumerate() {
+            for (row, mut out) in out.slice_mut(s![.., machine, ..]).outer_iter_mut().enumerate() {
+                let (indices, values) = block.sparse.row(row);
+                let dense = (0..block.width()).map(|feature| (feature, block.column(feature)[row]));
+                let sparse =
+                    indices.iter().zip(values).map(|(&i, &x)| (block.width() + i as usize, x));
+                for (feature, value) in dense.chain(sparse) {
+                    let part = (weights[feature] * value).clamp(-MOST_MARGIN, MOST_MARGIN);
+                    out[groups[feature]] += self.slope * part;
+                }
+                out[base] += self.slope * self.intercepts[machine];
+            }
+        }
+        true
+    }
+}
