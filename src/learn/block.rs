@@ -99,6 +99,10 @@ impl Sparse {
         (&self.indices[start..end], &self.values[start..end])
     }
 
+    pub fn entries(&self) -> usize {
+        self.indices.len()
+    }
+
     pub fn clear(&mut self) {
         self.ends.clear();
         self.indices.clear();
@@ -187,6 +191,11 @@ impl Block {
     pub fn cells_mut(&mut self) -> &mut [f64] {
         let length = self.width * self.stride();
         &mut self.cells[..length]
+    }
+
+    /// [`Self::cells`], with the target as one more column.
+    pub fn cells_and_target(&self) -> &[f64] {
+        &self.cells[..(self.width + 1) * self.stride()]
     }
 
     /// A padded column.

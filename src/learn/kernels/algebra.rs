@@ -79,6 +79,10 @@ impl Cholesky {
         Llt::new(borrow(matrix), Side::Lower).ok().map(Self)
     }
 
+    pub fn size(&self) -> usize {
+        self.0.L().nrows()
+    }
+
     /// L, with zeros above the diagonal.
     pub fn lower(&self) -> Array2<f64> {
         to_array(self.0.L())
@@ -155,7 +159,8 @@ fn require_finite(matrix: ArrayView2<'_, f64>) -> Result<()> {
     if matrix.iter().all(|value| value.is_finite()) { Ok(()) } else { Err(out_of_range()) }
 }
 
-fn out_of_range() -> Problem {
+/// The refusal when arithmetic on a table overflows or underflows.
+pub fn out_of_range() -> Problem {
     Problem::new(
         Code::UnsuitableData,
         "The values are too large or too small to compute with. Set `scaling` to `standard`, or \

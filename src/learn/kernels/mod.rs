@@ -8,7 +8,9 @@ mod slices;
 #[cfg(test)]
 mod tests;
 
-pub use algebra::{Cholesky, Eigen, Svd, matmul, matmul_f32, symmetric_eigen, thin_qr, thin_svd};
+pub use algebra::{
+    Cholesky, Eigen, Svd, matmul, matmul_f32, out_of_range, symmetric_eigen, thin_qr, thin_svd,
+};
 pub use lanes::{Lanes, Real, arch};
 pub use products::{add_combinations, add_gram, add_products, mirror_lower};
 pub use slices::{axpy, dot, exp, ln, sigmoid, sum, tanh};

@@ -1,0 +1,117 @@
+//! Choosing λ by validation inside the training rows.
+
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
+
+use super::{Link, design::Design, fitter::Fitter, objective::MeanLoss};
+use crate::{compute::Context, problem::Result};
+
+const FOLDS: usize = 5;
+
+/// Folds are tried until this many rows have been held out, so large tables need only one.
+const ENOUGH_HELD_OUT: usize = 2000;
+
+/// More held-out rows would cost time and tell no more.
+const MOST_HELD_OUT: usize = 50_000;
+
+/// The random stream that deals the rows; gradient descent numbers its own from 0.
+const STREAM: u64 = u64::MAX;
+
+pub(super) struct Choice {
+    pub lambda: f64,
+    /// One fold's θ at that λ: a good start for the fit on all rows.
+    pub theta: Option<Vec<f64>>,
+}
+
+struct Fold<'a> {
+    fitter: Fitter<'a>,
+    held_out: Design<'a>,
+    /// The minimum at the previous λ.
+    theta: Vec<f64>,
+}
+
+impl Fold<'_> {
+    /// Moves on to `lambda`, and returns the loss on the held-out rows.
+    fn score(&mut self, lambda: f64, l1_ratio: f64, context: &Context) -> Result<f64> {
+        let run = self.fitter.rough_run(self.fitter.penalty(lambda, l1_ratio));
+        let outcome = self.fitter.solve(&run, self.theta.clone(), &|_, _| Ok(()), context)?;
+        self.theta = outcome.solution.state.theta;
+        MeanLoss::new(&self.held_out, &self.fitter.loss, context).value(&self.theta)
+    }
+}
+
+/// Walks from a λ that leaves nearly nothing down to one that holds back nearly nothing, each fit
+/// starting from the last, and stops once the held-out loss is clearly rising.
+pub(super) fn choose_lambda(
+    fitter: &Fitter<'_>,
+    l1_ratio: f64,
+    context: &Context,
+) -> Result<Choice> {
+    let mut choice = Choice { lambda: fitter.survey.mean_weight(), theta: None };
+    if fitter.survey.rows < 3 {
+        return Ok(choice);
+    }
+    let quiet = context.quiet();
+    let mut folds = deal(fitter, &quiet)?;
+    let candidates = candidates(fitter, l1_ratio);
+    // Separable classes reward ever smaller penalties with ever smaller gains, and huge slopes.
+    let least_gain = if fitter.loss.link == Link::Identity { 0.0 } else { 3e-4 };
+    let (mut best, mut rises) = (f64::INFINITY, 0);
+    for (tried, &lambda) in candidates.iter().enumerate() {
+        let losses = folds.par_iter_mut().map(|fold| fold.score(lambda, l1_ratio, &quiet));
+        let loss = losses.collect::<Result<Vec<f64>>>()?.iter().sum::<f64>() / folds.len() as f64;
+        if loss < best - least_gain {
+            (best, choice) = (loss, Choice { lambda, theta: Some(folds[0].theta.clone()) });
+        }
+        rises = if loss > 1.01 * best { rises + 1 } else { 0 };
+        if rises == 2 || best <= least_gain || context.is_out_of_time() {
+            break;
+        }
+        context.advance(tried as f64 / candidates.len() as f64);
+    }
+    Ok(choice)
+}
+
+fn deal<'a>(fitter: &Fitter<'a>, context: &Context) -> Result<Vec<Fold<'a>>> {
+    let rows = fitter.survey.rows;
+    let mut order: Vec<u32> = (0..rows as u32).collect();
+    let parts = FOLDS.min(rows).max(rows / MOST_HELD_OUT);
+    let tried = (ENOUGH_HELD_OUT * parts).div_ceil(rows).min(parts);
+    let dealt = order.partial_shuffle(&mut context.rng(STREAM), rows * tried / parts).0;
+    let fold = |part: usize| {
+        let mut held_out: Vec<u32> = dealt.iter().copied().skip(part).step_by(tried).collect();
+        held_out.sort_unstable();
+        let mut skipped = held_out.iter().peekable();
+        let rest = (0..rows as u32).filter(|row| skipped.next_if_eq(&row).is_none()).collect();
+        let held_out = fitter.design.subset(held_out);
+        held_out.keep();
+        Ok(Fold { fitter: fitter.subset(rest, context)?, held_out, theta: fitter.zeros() })
+    };
+    (0..tried).map(fold).collect()
+}
+
+/// Round numbers, descending.
+fn candidates(fitter: &Fitter<'_>, l1_ratio: f64) -> Vec<f64> {
+    let survey = &fitter.survey;
+    let spreads = survey.spreads(fitter.design.intercept);
+    let curvature = fitter.curvatures().fold(0.0, |a: f64, &b| a.max(b));
+    // Well above the largest eigenvalue of the Hessian, a ridge leaves nearly nothing.
+    let mut largest = 3.0 * survey.weight * curvature * spreads.sum() / (1.0 - l1_ratio);
+    let mut smallest = 1e-4 * survey.mean_weight() * spreads.sum().min(1.0);
+    if l1_ratio > 0.0 {
+        // Above the largest slope of the loss, a lasso leaves exactly nothing.
+        let widest = spreads.fold(0.0, |a: f64, &b| a.max(b));
+        let all_zero = survey.weight * (widest * curvature * fitter.magnitude()).sqrt() / l1_ratio;
+        largest = largest.min(all_zero);
+        smallest = if l1_ratio < 1.0 { smallest.min(1e-5 * largest) } else { 1e-5 * largest };
+    }
+    if !(smallest.is_normal() && largest.is_normal()) {
+        return Vec::new();
+    }
+    let is_cheap_or_touchy = fitter.loss.link == Link::Identity && fitter.design.shape.sparse == 0;
+    let digits: &[u8] = if is_cheap_or_touchy || l1_ratio > 0.0 { &[5, 2, 1] } else { &[3, 1] };
+    let powers = (smallest.log10().floor() as i32..=largest.log10().floor() as i32).rev();
+    let numbers =
+        powers.flat_map(|power| digits.iter().map(move |digit| format!("{digit}e{power}")));
+    numbers.filter_map(|number| number.parse().ok()).collect()
+}

@@ -1,0 +1,99 @@
+//! Gradient descent on a linear model: its mini-batches, and a learning rate that is safe.
+
+use super::{Link, fitter::Fitter, fitter::Run, loss::Loss, objective::MeanLoss};
+use crate::{
+    compute::Context,
+    learn::{
+        Block,
+        kernels::{axpy, dot},
+        optimise::{MiniBatches, Objective, Preconditioner, Search, Solution, gradient_descent},
+    },
+    problem::{Code, Result},
+};
+
+pub(super) fn descend(
+    fitter: &Fitter<'_>,
+    rows: &MeanLoss<'_>,
+    run: &Run,
+    search: &Search<'_>,
+    start: Vec<f64>,
+    precondition: Preconditioner<'_>,
+) -> Result<Solution> {
+    let gradient = |picked: &[u32], theta: &[f64], out: &mut [f64]| {
+        rows.batch_gradient(picked, fitter.survey.mean_weight(), theta, out);
+    };
+    let all = fitter.survey.rows;
+    let batches = run.batch_size.map(|size| MiniBatches { rows: all, size, gradient: &gradient });
+    match gradient_descent(search, start, run.learning_rate, batches, precondition) {
+        Err(mut problem) if problem.code == Code::Diverged => {
+            let rate = safe_rate(fitter, run, search.context)?;
+            problem.detail += &format!(" Try {rate:?}, or leave it out to have one found.");
+            if fitter.survey.spreads(false).iter().any(|&square| square > 10.0) {
+                problem.detail += " With `scaling` set to `standard`, larger rates work.";
+            }
+            Err(problem)
+        }
+        result => result,
+    }
+}
+
+/// 1 / L, where L bounds J's curvature, so that every step lowers J; twice that is the limit. With
+/// mini-batches it is also small enough that their noise adds only about 1% to J.
+pub(super) fn safe_rate(fitter: &Fitter<'_>, run: &Run, context: &Context) -> Result<f64> {
+    let bound = match fitter.loss.link {
+        Link::Identity => 1.0,
+        Link::Logit | Link::OneVsAll => 0.25,
+        Link::Softmax => 0.5,
+    };
+    let mut steepest = largest_eigenvalue(fitter, context)?;
+    if let Some(size) = run.batch_size {
+        let mean_row = 1.0 + fitter.survey.spreads(false).sum();
+        let noise = (25.0 * mean_row).max(longest_row(fitter, context)?);
+        steepest += noise / size as f64;
+    }
+    let rate = 1.0 / (bound * steepest + run.penalty.l2.iter().copied().fold(0.0, f64::max));
+    // Two digits, so that the rate reported is the rate used, and easy to type.
+    Ok(format!("{rate:.1e}").parse().ok().filter(|rate: &f64| rate.is_normal()).unwrap_or(1.0))
+}
+
+/// Of [1 X]ᵀ[1 X] / m, by the power method. That matrix is what turns θ into the change of the
+/// squared loss's gradient.
+fn largest_eigenvalue(fitter: &Fitter<'_>, context: &Context) -> Result<f64> {
+    let (design, squared) = (&fitter.design, Loss::new(Link::Identity, 0));
+    let rows = MeanLoss::new(design, &squared, context);
+    let has_moments = design.shape.sparse == 0 && fitter.suits_gram();
+    let objective: &dyn Objective = if has_moments { fitter.moments(context)? } else { &rows };
+    let length = 1 + design.shape.width();
+    let mut at_zero = vec![0.0; length];
+    objective.evaluate(&vec![0.0; length], &mut at_zero, None)?;
+    // The probe is as large as the target, so that the difference is not lost in rounding.
+    let size = fitter.magnitude().sqrt().max(1.0);
+    let mut probe: Vec<f64> = (0..length).map(|j| 0.5 + ((j * j + 1) as f64).sin()).collect();
+    probe[0] *= f64::from(design.intercept);
+    let (mut image, mut largest) = (vec![0.0; length], 0.0);
+    for _ in 0..30 {
+        let factor = size / dot(&probe, &probe).sqrt().max(f64::MIN_POSITIVE);
+        probe.iter_mut().for_each(|entry| *entry *= factor);
+        objective.evaluate(&probe, &mut image, None)?;
+        axpy(-1.0, &at_zero, &mut image);
+        largest = dot(&image, &image).sqrt() / size;
+        std::mem::swap(&mut probe, &mut image);
+    }
+    Ok(largest)
+}
+
+/// The largest |x|² × weight / mean weight: one such row in a batch must not make it overshoot.
+fn longest_row(fitter: &Fitter<'_>, context: &Context) -> Result<f64> {
+    let step = |longest: &mut f64, block: &Block| {
+        let mut squares = vec![1.0; block.rows()];
+        for column in block.cells().chunks(block.stride()) {
+            squares.iter_mut().zip(column).for_each(|(square, x)| *square += x * x);
+        }
+        for (row, (square, weight)) in squares.iter().zip(block.weights()).enumerate() {
+            let sparse: f64 = block.sparse.row(row).1.iter().map(|x| x * x).sum();
+            *longest = longest.max(weight * (square + sparse));
+        }
+    };
+    let longest = fitter.design.fold(context, 0, || 0.0, step, |a, b| *a = a.max(b))?;
+    Ok(longest / fitter.survey.mean_weight())
+}

@@ -1,0 +1,395 @@
+//! From a request's parameters to a fitted model: the choice of penalty, solver and start.
+
+use std::{cell::Cell, sync::Arc};
+
+use ndarray::{ArrayView2, aview1, s};
+
+use super::{
+    Lambda, Linear, LinearModel, Link, Solver,
+    choose::choose_lambda,
+    descent::safe_rate,
+    design::{Design, Shift},
+    fitter::{Fitter, Outcome, Run},
+    inference::Study,
+    layout::Layout,
+    loss::Loss,
+    notices::{self, Reason},
+    objective::MeanLoss,
+    precondition::centre_classes,
+    separation::{hold_back, largest_features, one_sided_levels, runaway_features},
+};
+use crate::{
+    compute::{Context, Point},
+    learn::{
+        Fit, Predictor, TermKind, Training,
+        kernels::out_of_range,
+        optimise::{Penalty, State},
+    },
+    problem::{Code, Problem, Result},
+};
+
+/// History points carry θ up to this length.
+const SMALL_MODEL: usize = 32;
+
+/// Fits that follow one another on the same rows, and share what they can.
+pub(super) struct Series<'a> {
+    data: Training<'a>,
+    /// With the link, intercept and descent that it was prepared for.
+    fitter: Option<((Link, bool, bool), Fitter<'a>)>,
+    /// The latest minimum.
+    warm: Option<Vec<f64>>,
+}
+
+impl<'a> Series<'a> {
+    pub fn new(data: Training<'a>) -> Self {
+        Self { data, fitter: None, warm: None }
+    }
+
+    pub fn fit(&mut self, params: &Linear, link: Link, context: &Context) -> Result<Fit<Linear>> {
+        let key = (link, params.has_intercept(), params.descends());
+        if self.fitter.as_ref().is_none_or(|(prepared, _)| *prepared != key) {
+            (self.fitter, self.warm) = (None, None);
+            self.fitter = Some((key, prepare(self.data, params, link, context)?));
+        }
+        let fitter = &self.fitter.as_ref().expect("prepared above").1;
+        let scores = Loss::new(link, self.data.classes).scores();
+        let watched = self.data.watched.filter(|rows| rows.shape().rows > 0);
+        let job = Job {
+            params,
+            fitter,
+            layout: Layout { design: &fitter.design, loss: &fitter.loss, scores },
+            watched: watched.map(|rows| fitter.design.over(rows)),
+            context,
+        };
+        let result = job.minimise(self.warm.take())?;
+        if result.lambda > 0.0 {
+            self.warm = Some(result.outcome.solution.state.theta.clone());
+        }
+        job.finish(result)
+    }
+}
+
+pub(super) fn prepare<'a>(
+    data: Training<'a>,
+    params: &Linear,
+    link: Link,
+    context: &Context,
+) -> Result<Fitter<'a>> {
+    if data.rows.shape().rows == 0 {
+        return Err(Problem::new(Code::UnsuitableData, "There are no rows to learn from."));
+    }
+    let mut shift = Shift::suggest(data.rows, link)?;
+    if !params.has_intercept() {
+        shift = Shift::default();
+    } else if params.descends() {
+        // Its steps must be those on the features as they are.
+        shift.features.clear();
+    }
+    let design = Design::new(data.rows, params.has_intercept(), shift);
+    let mut fitter = Fitter::new(design, Loss::new(link, data.classes), data.classes, context)?;
+    let present = fitter.survey.present_classes();
+    if fitter.loss.scores() > 1 && present.len() >= 2 {
+        fitter.loss.classes = present;
+    }
+    Ok(fitter)
+}
+
+struct Job<'a, 'rows> {
+    params: &'a Linear,
+    fitter: &'a Fitter<'rows>,
+    layout: Layout<'a>,
+    watched: Option<Design<'a>>,
+    context: &'a Context,
+}
+
+struct Minimum {
+    run: Run,
+    outcome: Outcome,
+    lambda: f64,
+    reason: Option<Reason>,
+    /// The features that alone are penalised, ascending.
+    held: Vec<usize>,
+}
+
+impl Job<'_, '_> {
+    fn minimise(&self, warm: Option<Vec<f64>>) -> Result<Minimum> {
+        let (params, fitter, shape) = (self.params, self.fitter, self.fitter.design.shape);
+        // A wrong `initial` or solver is refused before any long work.
+        self.initial()?;
+        self.solver(true)?;
+        let lambda = match params.lambda {
+            Some(Lambda::Value(lambda)) => lambda,
+            Some(Lambda::Auto) => return self.with_chosen_lambda(Reason::Asked),
+            None if params.max_iterations == Some(0) => 0.0,
+            None if params.l1_ratio() > 0.0 => return self.with_chosen_lambda(Reason::Lasso),
+            None if shape.sparse > 0 => return self.with_chosen_lambda(Reason::Sparse),
+            None if fitter.design.parameters() > shape.rows => {
+                return self.with_chosen_lambda(Reason::FewRows);
+            }
+            None => 0.0,
+        };
+        if lambda == 0.0 && fitter.loss.link != Link::Identity && !params.is_step_by_step() {
+            return self.minding_separation();
+        }
+        let run = self.run(fitter.penalty(lambda, params.l1_ratio()))?;
+        let outcome = self.solve(&run, warm.filter(|_| lambda > 0.0), self.context)?;
+        Ok(Minimum { run, outcome, lambda, reason: None, held: Vec::new() })
+    }
+
+    fn with_chosen_lambda(&self, reason: Reason) -> Result<Minimum> {
+        let l1_ratio = self.params.l1_ratio();
+        let choice = choose_lambda(self.fitter, l1_ratio, &self.context.part(0.0..0.7))?;
+        let run = self.run(self.fitter.penalty(choice.lambda, l1_ratio))?;
+        let outcome = self.solve(&run, choice.theta, &self.context.part(0.7..1.0))?;
+        Ok(Minimum { run, outcome, lambda: choice.lambda, reason: Some(reason), held: Vec::new() })
+    }
+
+    /// An unpenalised logistic fit, which may turn out to have no minimum.
+    fn minding_separation(&self) -> Result<Minimum> {
+        let (fitter, may_choose) = (self.fitter, self.params.lambda.is_none());
+        let mut held = one_sided_levels(fitter);
+        loop {
+            let mut run = self.run(fitter.penalty(0.0, 0.0))?;
+            hold_back(fitter, &held, &mut run.penalty);
+            run.least_fall_if_separated = if may_choose { f64::INFINITY } else { 1e-7 };
+            let mut outcome = self.solve(&run, None, self.context)?;
+            let mut runaway = self.runaway_features(&run, &outcome)?;
+            runaway.retain(|feature| !held.contains(feature));
+            let is_level = |&j: &usize| fitter.design.terms()[j].kind == TermKind::Indicator;
+            if runaway.len() == 1 || (!runaway.is_empty() && runaway.iter().all(is_level)) {
+                held.extend(runaway);
+                held.sort_unstable();
+                continue;
+            }
+            outcome.separated |= !runaway.is_empty();
+            if outcome.separated && may_choose {
+                return self.with_chosen_lambda(Reason::Separable);
+            }
+            return Ok(Minimum { run, outcome, lambda: 0.0, reason: None, held });
+        }
+    }
+
+    fn runaway_features(&self, run: &Run, outcome: &Outcome) -> Result<Vec<usize>> {
+        let fitter = self.fitter;
+        if outcome.separated {
+            return Ok(Vec::new());
+        }
+        // Only Newton's method, run to its end, shows them.
+        let thorough = fitter.run(Solver::Newton, run.penalty.clone());
+        let curvature = match &outcome.curvature {
+            Some(curvature) if run.tolerance <= thorough.tolerance => curvature.clone(),
+            _ if fitter.default_solver(true) == Solver::Newton => {
+                let start = outcome.solution.state.theta.clone();
+                let further = fitter.solve(&thorough, start, &|_, _| Ok(()), self.context)?;
+                further.curvature.expect("Newton's method gives it")
+            }
+            _ => return Ok(Vec::new()),
+        };
+        runaway_features(fitter, &curvature, self.context)
+    }
+
+    fn solver(&self, is_smooth: bool) -> Result<Solver> {
+        let params = self.params;
+        let solver = match params.solver.unwrap_or_default() {
+            _ if params.descends() => Solver::GradientDescent,
+            Solver::Auto => self.fitter.default_solver(is_smooth),
+            Solver::NormalEquation | Solver::Newton if self.fitter.design.shape.sparse > 0 => {
+                let allowed = "`lbfgs`, `gradient_descent` or `auto` when there is text, or a \
+                               category with very many levels";
+                return Err(Problem::invalid("params.solver", "for dense features only", allowed));
+            }
+            solver => solver,
+        };
+        // Newton's first step is the normal equation, and it can count its steps.
+        let counts_steps = params.max_iterations == Some(0)
+            || (params.tolerance == Some(0.0) && params.solver != Some(Solver::NormalEquation));
+        Ok(if solver == Solver::NormalEquation && counts_steps { Solver::Newton } else { solver })
+    }
+
+    fn run(&self, penalty: Penalty) -> Result<Run> {
+        let (params, fitter) = (self.params, self.fitter);
+        let mut run = fitter.run(self.solver(penalty.is_smooth())?, penalty);
+        run.batch_size = params.batch_size.filter(|&size| size < fitter.survey.rows);
+        if run.batch_size.is_some() {
+            (run.max_iterations, run.tolerance) = (1000, 1e-4);
+        }
+        run.max_iterations = params.max_iterations.unwrap_or(run.max_iterations);
+        run.tolerance = params.tolerance.unwrap_or(run.tolerance);
+        if run.solver == Solver::GradientDescent {
+            let found = || safe_rate(fitter, &run, self.context);
+            run.learning_rate = params.learning_rate.map_or_else(found, Ok)?;
+        }
+        Ok(run)
+    }
+
+    fn initial(&self) -> Result<Vec<f64>> {
+        if let Some(initial) = &self.params.initial {
+            return self.layout.for_solver(initial);
+        }
+        let mut zeros = self.fitter.zeros();
+        self.fitter.design.shift.apply(&mut zeros, self.fitter.loss.scores());
+        Ok(zeros)
+    }
+
+    /// Runs from the initial θ and records the history. A leap to a `warm` start, to a sample's
+    /// minimum or to the normal equation's solution counts as the first iteration.
+    fn solve(&self, run: &Run, warm: Option<Vec<f64>>, context: &Context) -> Result<Outcome> {
+        let (fitter, initial) = (self.fitter, self.initial()?);
+        let mut leap = match warm {
+            _ if run.solver == Solver::NormalEquation => Some(initial.clone()),
+            _ if self.params.is_step_by_step() || self.params.initial.is_some() => None,
+            Some(warm) => Some(warm),
+            None => fitter.head_start(&run.penalty, context)?,
+        };
+        let leaps = usize::from(leap.is_some());
+        if let Some(leap) = &mut leap {
+            if fitter.loss.link == Link::Softmax && run.penalty.is_smooth() {
+                centre_classes(leap, fitter.loss.scores());
+            }
+            self.record(0, &initial, self.initial_cost(&initial, run)?)?;
+        }
+        let first_cost = Cell::new(None);
+        let watch = |iteration: usize, state: &State| {
+            if first_cost.replace(Some(state.cost)).is_none() && !state.cost.is_finite() {
+                return Err(self.params.initial.as_ref().map_or_else(out_of_range, |_| {
+                    Problem::invalid("params.initial", "too large", "near enough for a finite cost")
+                }));
+            }
+            context.advance(match run.solver {
+                Solver::GradientDescent => iteration as f64 / run.max_iterations.max(1) as f64,
+                _ => iteration as f64 / (iteration as f64 + 10.0),
+            });
+            self.record(iteration + leaps, &state.theta, state.cost)
+        };
+        let run = Run { max_iterations: run.max_iterations.saturating_sub(leaps), ..run.clone() };
+        let mut outcome = fitter.solve(&run, leap.unwrap_or(initial), &watch, context)?;
+        outcome.solution.iterations += leaps;
+        Ok(outcome)
+    }
+
+    /// J before a leap, without a pass where that can be. A classifier leaps only from zeros.
+    fn initial_cost(&self, initial: &[f64], run: &Run) -> Result<f64> {
+        let (fitter, scores) = (self.fitter, self.fitter.loss.scores() as f64);
+        Ok(match fitter.loss.link {
+            Link::Identity => {
+                let rows = MeanLoss::new(&fitter.design, &fitter.loss, self.context);
+                State::at(initial.to_vec(), fitter.objective(&rows, true), &run.penalty, None)?.cost
+            }
+            Link::Softmax => scores.ln(),
+            Link::Logit | Link::OneVsAll => scores * 2_f64.ln(),
+        })
+    }
+
+    fn record(&self, iteration: usize, theta: &[f64], cost: f64) -> Result<()> {
+        if !self.context.keeps_history() {
+            return Ok(());
+        }
+        let mut point = Point::new(iteration, cost);
+        point.theta = (theta.len() <= SMALL_MODEL).then(|| self.layout.for_user(theta));
+        if let Some(watched) = &self.watched {
+            watched.keep();
+            let loss = MeanLoss::new(watched, &self.fitter.loss, self.context);
+            point.validation_cost = Some(loss.value(theta)?);
+        }
+        self.context.record(point);
+        Ok(())
+    }
+
+    fn finish(&self, minimum: Minimum) -> Result<Fit<Linear>> {
+        let Minimum { run, outcome, lambda, reason, held } = minimum;
+        let Outcome { solution, separated, curvature, solved } = outcome;
+        let (fitter, params, design) = (self.fitter, self.params, &self.fitter.design);
+        let (scores, terms, mut state) = (fitter.loss.scores(), design.terms(), solution.state);
+        let has_no_minimum = separated && lambda == 0.0;
+        let converged = solution.converged && !has_no_minimum;
+
+        let mut warnings = notices::held_back(terms, &held);
+        warnings.extend(reason.and_then(|reason| notices::lambda_chosen(reason, lambda)));
+        if has_no_minimum || reason == Some(Reason::Separable) {
+            let shape = (1 + design.shape.width(), scores);
+            let theta = ArrayView2::from_shape(shape, &state.theta).expect("θ's shape");
+            let features = largest_features(fitter, theta.slice(s![1.., ..]), 0.5);
+            warnings.push(notices::separated(terms, &features, lambda));
+        } else if !converged && run.tolerance > 0.0 && run.max_iterations > 0 {
+            warnings.push(notices::not_converged(&run, solution.iterations));
+        }
+
+        // Without a penalty, many θ may predict alike. Unless the steps were the point, the answer
+        // is the shortest, with softmax measured from its first class as statisticians do.
+        let may_tidy = lambda == 0.0 && !params.is_step_by_step();
+        let mut redundancy = solved.as_ref().map(|solved| solved.redundancy().clone());
+        if lambda == 0.0 && solved.is_none() && design.shape.sparse == 0 && fitter.suits_gram() {
+            redundancy = Some(fitter.redundancy(self.context)?.clone());
+            if may_tidy {
+                fitter.shorten(&mut state.theta, self.context)?;
+            }
+        }
+        if let Some(redundancy) = redundancy.as_ref().filter(|_| lambda == 0.0) {
+            warnings.extend(notices::redundant(terms, &redundancy.involved));
+        }
+        if may_tidy && fitter.loss.link == Link::Softmax {
+            for row in state.theta.chunks_mut(scores) {
+                let first = row[0];
+                row.iter_mut().for_each(|value| *value -= first);
+            }
+        }
+
+        let mut gradient = run.penalty.subgradient(&state.theta, &state.gradient);
+        design.shift.undo_in_gradient(&mut gradient, scores);
+        let is_classical = lambda == 0.0
+            && converged
+            && run.batch_size.is_none()
+            && !fitter.lacks_a_class()
+            && (may_tidy || fitter.loss.link != Link::Softmax);
+        // The last Hessian serves for standard errors if the step after it moved no score.
+        let sizes = fitter.survey.spreads(false).sqrt();
+        let hessian = curvature.filter(|curvature| {
+            let sizes = [1.0].into_iter().chain(sizes.iter().copied());
+            let rows = curvature.step.chunks(scores).zip(sizes);
+            let moved: f64 = rows.map(|(row, size)| (aview1(row).pow2() * size * size).sum()).sum();
+            is_classical && moved < 1e-13
+        });
+        let study = Study {
+            gradient: self.layout.widen(&gradient),
+            columns: self.layout.columns(),
+            loss: state.loss,
+            survey: fitter.survey.clone(),
+            intercept: design.intercept,
+            shift: design.shift.clone(),
+            log_weights: match (is_classical, fitter.loss.link, &redundancy) {
+                (true, Link::Identity, Some(_)) => fitter.moments(self.context)?.log_weights,
+                _ => 0.0,
+            },
+            redundancy: redundancy.filter(|_| is_classical),
+            solved: solved.filter(|_| is_classical),
+            hessian: hessian.map(|curvature| curvature.hessian),
+            theta: state.theta.clone(),
+            held,
+        };
+        let means = fitter.survey.means.iter().enumerate();
+        let fitted = LinearModel {
+            link: fitter.loss.link,
+            scores: self.layout.scores,
+            theta: self.layout.for_model(&state.theta).into_iter().collect(),
+            means: means.map(|(feature, mean)| mean + design.shift.of(feature)).collect(),
+            spread: None,
+            study: Some(Arc::new(study)),
+        };
+        if fitted.check(design.shape).is_err() || !state.cost.is_finite() {
+            return Err(out_of_range());
+        }
+        let iterates = run.solver != Solver::NormalEquation;
+        let params = Linear {
+            lambda: Some(Lambda::Value(lambda)),
+            l1_ratio: Some(params.l1_ratio()),
+            intercept: Some(design.intercept),
+            solver: Some(run.solver),
+            learning_rate: params.descends().then_some(run.learning_rate),
+            max_iterations: iterates.then_some(run.max_iterations),
+            tolerance: iterates.then_some(run.tolerance),
+            ..params.clone()
+        };
+        let (iterations, cost) = (solution.iterations, state.cost);
+        Ok(Fit { fitted, params, converged, iterations, cost, warnings })
+    }
+}

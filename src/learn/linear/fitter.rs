@@ -1,0 +1,339 @@
+//! One set of rows, prepared once for any number of penalties and solvers.
+
+use std::{
+    cell::{Cell, OnceCell},
+    ops::ControlFlow,
+};
+
+use ndarray::{Array1, ArrayViewMut2, s};
+
+use super::{
+    Link, Solver, descent,
+    design::Design,
+    least_squares::{self, Solved},
+    loss::Loss,
+    moments::Moments,
+    objective::MeanLoss,
+    precondition::{Preconditioner, centre_classes},
+    rank::{Factor, Redundancy},
+    survey::Survey,
+};
+use crate::{
+    compute::Context,
+    learn::{
+        Shape,
+        optimise::{Curvature, Objective, Penalty, Search, Solution, State, lbfgs, newton},
+    },
+    problem::Result,
+};
+
+/// How to reach one minimum.
+#[derive(Clone)]
+pub(super) struct Run {
+    pub solver: Solver,
+    pub penalty: Penalty,
+    pub max_iterations: usize,
+    pub tolerance: f64,
+    /// For gradient descent.
+    pub learning_rate: f64,
+    pub batch_size: Option<usize>,
+    /// Once a class is told from the rest without an error, the run ends when an iteration lowers
+    /// the cost by less than this.
+    pub least_fall_if_separated: f64,
+    /// Whether the result only serves to compare penalties, or as a start.
+    pub rough: bool,
+}
+
+pub(super) struct Outcome {
+    pub solution: Solution,
+    /// Whether a class was told from the rest without an error.
+    pub separated: bool,
+    /// From Newton's method.
+    pub curvature: Option<Curvature>,
+    /// From the normal equation.
+    pub solved: Option<Solved>,
+}
+
+pub(super) type Watch<'a> = &'a dyn Fn(usize, &State) -> Result<()>;
+
+pub(super) struct Fitter<'a> {
+    pub design: Design<'a>,
+    pub loss: Loss,
+    pub survey: Survey,
+    moments: OnceCell<Moments>,
+    sample: OnceCell<Option<Box<Self>>>,
+    redundancy: OnceCell<Redundancy>,
+}
+
+/// Whether a matrix with a row and a column for each dense feature is worth making.
+pub(super) fn suits_gram(shape: Shape) -> bool {
+    shape.dense <= 200 || shape.dense <= shape.rows.min(4000)
+}
+
+/// The quickest solver, for `scores` columns of θ.
+pub(super) fn default_solver(shape: Shape, link: Link, scores: usize, is_smooth: bool) -> Solver {
+    let parameters = ((1 + shape.dense) * scores) as f64;
+    let newton_work = (shape.rows as f64 + parameters) * parameters * parameters;
+    match link {
+        _ if shape.sparse > 0 || !suits_gram(shape) => Solver::Lbfgs,
+        Link::Identity if is_smooth => Solver::NormalEquation,
+        Link::Identity => Solver::Newton,
+        _ if parameters <= 200.0 || newton_work <= 2e9 => Solver::Newton,
+        _ => Solver::Lbfgs,
+    }
+}
+
+fn get_or_make<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    if let Some(value) = cell.get() {
+        return Ok(value);
+    }
+    let value = make()?;
+    Ok(cell.get_or_init(|| value))
+}
+
+impl<'a> Fitter<'a> {
+    pub fn new(design: Design<'a>, loss: Loss, classes: usize, context: &Context) -> Result<Self> {
+        let shape = design.shape;
+        let (survey, moments) =
+            if loss.link == Link::Identity && shape.sparse == 0 && suits_gram(shape) {
+                let moments = Moments::new(&design, context)?;
+                (Survey::from_moments(&moments, shape.rows), OnceCell::from(moments))
+            } else {
+                design.keep();
+                (Survey::new(&design, classes, context)?, OnceCell::new())
+            };
+        let (sample, redundancy) = (OnceCell::new(), OnceCell::new());
+        Ok(Self { design, loss, survey, moments, sample, redundancy })
+    }
+
+    pub fn subset(&self, rows: Vec<u32>, context: &Context) -> Result<Self> {
+        let classes = self.survey.class_weights.len();
+        Self::new(self.design.subset(rows), self.loss.clone(), classes, context)
+    }
+
+    pub fn suits_gram(&self) -> bool {
+        suits_gram(self.design.shape)
+    }
+
+    pub fn default_solver(&self, is_smooth: bool) -> Solver {
+        default_solver(self.design.shape, self.loss.link, self.loss.scores(), is_smooth)
+    }
+
+    pub fn zeros(&self) -> Vec<f64> {
+        vec![0.0; (1 + self.design.shape.width()) * self.loss.scores()]
+    }
+
+    pub fn moments(&self, context: &Context) -> Result<&Moments> {
+        get_or_make(&self.moments, || Moments::new(&self.design, context))
+    }
+
+    /// Every sixteenth run of rows, if that leaves enough for a rough fit.
+    fn sample(&self, context: &Context) -> Result<Option<&Self>> {
+        let make = || {
+            let shape = self.design.shape;
+            let enough = (10 * (1 + shape.width()) * self.loss.scores()).max(1000);
+            if shape.rows / 16 < enough {
+                return Ok(None);
+            }
+            let runs = (0..shape.rows as u32).step_by(16 * 64);
+            let rows = runs.flat_map(|first| first..(first + 64).min(shape.rows as u32));
+            let sample = self.subset(rows.collect(), context)?;
+            let is_like = sample.survey.present_classes() == self.survey.present_classes();
+            Ok(is_like.then(|| Box::new(sample)))
+        };
+        Ok(get_or_make(&self.sample, make)?.as_deref())
+    }
+
+    /// The moments of a sample in which no feature is redundant or constant, else of all rows.
+    pub fn typical_moments(&self, context: &Context) -> Result<&Moments> {
+        if self.moments.get().is_none()
+            && let Some(sample) = self.sample(context)?
+            && sample.redundancy(context)?.kept.len() == self.design.shape.dense
+        {
+            return sample.typical_moments(context);
+        }
+        self.moments(context)
+    }
+
+    /// Among the dense features.
+    pub fn redundancy(&self, context: &Context) -> Result<&Redundancy> {
+        get_or_make(&self.redundancy, || {
+            let products = self.typical_moments(context)?.feature_products();
+            let most_rank = self.design.shape.rows - usize::from(self.design.intercept);
+            Ok(Factor::new(products.view(), self.design.terms(), most_rank, context)?.redundancy)
+        })
+    }
+
+    /// Removes from θ what changes no score.
+    pub fn shorten(&self, theta: &mut [f64], context: &Context) -> Result<()> {
+        let redundancy = self.redundancy(context)?;
+        let (dense, means) = (self.design.shape.dense, &self.survey.means);
+        let mut theta = ArrayViewMut2::from_shape((1 + dense, self.loss.scores()), theta)
+            .expect("every feature is dense");
+        let spreads = self.survey.spreads(self.design.intercept);
+        for mut column in theta.columns_mut() {
+            let before = column.slice(s![1..]).to_owned();
+            let mut slopes = column.slice_mut(s![1..]);
+            slopes.zip_mut_with(&spreads, |slope, &spread| *slope *= f64::from(spread > 0.0));
+            redundancy.shorten(slopes.view_mut());
+            let moved = (before - slopes).dot(means);
+            column[0] += if self.design.intercept { moved } else { 0.0 };
+        }
+        Ok(())
+    }
+
+    /// For each score, the loss's second derivative before any feature is used.
+    pub fn curvatures(&self) -> Array1<f64> {
+        let curvature = |&class: &usize| {
+            if self.loss.link == Link::Identity {
+                return 1.0;
+            }
+            let share = self.survey.class_weights[class] / self.survey.weight;
+            let curvature = share * if self.loss.link == Link::Softmax { 1.0 } else { 1.0 - share };
+            curvature.max(0.1 / self.survey.rows as f64)
+        };
+        self.loss.classes.iter().map(curvature).collect()
+    }
+
+    /// The size of the loss before any feature is used.
+    pub fn magnitude(&self) -> f64 {
+        let Survey { target_mean, target_variance, .. } = self.survey;
+        match self.loss.link {
+            Link::Identity if self.design.intercept && target_variance > 0.0 => target_variance,
+            Link::Identity => target_variance + (target_mean + self.design.shift.target).powi(2),
+            _ => 1.0,
+        }
+    }
+
+    pub fn penalty(&self, lambda: f64, l1_ratio: f64) -> Penalty {
+        let (scores, strength) = (self.loss.scores(), lambda / self.survey.weight);
+        let on_slopes = |strength: f64| {
+            let mut strengths = self.zeros();
+            strengths[scores..].fill(strength);
+            strengths
+        };
+        let mut l2 = on_slopes(strength * (1.0 - l1_ratio));
+        if self.lacks_a_class() {
+            // Its intercept would fall for ever.
+            l2[..scores].fill(0.01 / self.survey.rows as f64);
+        }
+        let l1 =
+            if strength * l1_ratio > 0.0 { on_slopes(strength * l1_ratio) } else { Vec::new() };
+        Penalty { l2, l1 }
+    }
+
+    pub fn lacks_a_class(&self) -> bool {
+        self.loss.link != Link::Identity
+            && self.survey.present_classes().len() < self.loss.scores().max(2)
+    }
+
+    /// A run with the solver's default limits.
+    pub fn run(&self, solver: Solver, penalty: Penalty) -> Run {
+        let (max_iterations, tolerance) = match solver {
+            Solver::GradientDescent => (10_000, 1e-10),
+            Solver::Lbfgs if self.design.shape.sparse > 0 => (2000, 1e-8),
+            Solver::Lbfgs => (2000, 1e-12),
+            _ => (100, 1e-13),
+        };
+        Run {
+            solver,
+            penalty,
+            max_iterations,
+            tolerance,
+            learning_rate: 0.0,
+            batch_size: None,
+            least_fall_if_separated: f64::NEG_INFINITY,
+            rough: false,
+        }
+    }
+
+    /// A quick run by the quickest solver.
+    pub fn rough_run(&self, penalty: Penalty) -> Run {
+        let run = self.run(self.default_solver(penalty.is_smooth()), penalty);
+        Run { tolerance: 1e-4, max_iterations: run.max_iterations.min(200), rough: true, ..run }
+    }
+
+    /// The minimum on a sample, from which few passes over all rows remain.
+    pub fn head_start(&self, penalty: &Penalty, context: &Context) -> Result<Option<Vec<f64>>> {
+        if self.loss.link == Link::Identity {
+            return Ok(None);
+        }
+        let Some(sample) = self.sample(context)? else { return Ok(None) };
+        // The classes of a sample may be separable where those of all rows are not.
+        let mut penalty = penalty.clone();
+        let slopes = penalty.l2.chunks_mut(self.loss.scores()).skip(1);
+        for (strengths, variance) in slopes.zip(&self.survey.variances) {
+            strengths.iter_mut().for_each(|l2| *l2 += 0.1 * variance / sample.survey.rows as f64);
+        }
+        let start = sample.head_start(&penalty, context)?.unwrap_or_else(|| self.zeros());
+        let outcome = sample.solve(&sample.rough_run(penalty), start, &|_, _| Ok(()), context)?;
+        Ok(Some(outcome.solution.state.theta))
+    }
+
+    /// `watch` sees the start and every iteration; of the normal equation, only the result.
+    pub fn solve(
+        &self,
+        run: &Run,
+        start: Vec<f64>,
+        watch: Watch<'_>,
+        context: &Context,
+    ) -> Result<Outcome> {
+        if run.solver == Solver::NormalEquation {
+            let moments = self.moments(context)?;
+            let (state, solved) =
+                least_squares::solve(&self.design, moments, &run.penalty, run.rough, context)?;
+            watch(0, &state)?;
+            let solution = Solution { state, iterations: 0, converged: true };
+            return Ok(Outcome {
+                solution,
+                separated: false,
+                curvature: None,
+                solved: Some(solved),
+            });
+        }
+        let rows = MeanLoss::new(&self.design, &self.loss, context);
+        let previous_cost = Cell::new(f64::INFINITY);
+        let observe = |iteration, state: &State| {
+            watch(iteration, state)?;
+            let fall = previous_cost.replace(state.cost) - state.cost;
+            let ends = rows.separates.get() && fall <= run.least_fall_if_separated;
+            Ok(if ends { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        };
+        let search = Search {
+            objective: self.objective(&rows, run.rough || !run.penalty.is_smooth()),
+            penalty: &run.penalty,
+            max_iterations: run.max_iterations,
+            tolerance: run.tolerance,
+            magnitude: self.magnitude(),
+            observe: &observe,
+            context,
+        };
+        let (mut solution, curvature) = if run.solver == Solver::Newton {
+            newton(&search, start).map(|(solution, curvature)| (solution, Some(curvature)))?
+        } else {
+            let guess = Preconditioner::new(self, &run.penalty, &start, context)?;
+            let precondition = |vector: &mut [f64]| guess.apply(vector);
+            let solution = match run.solver {
+                Solver::Lbfgs => lbfgs(&search, start, &precondition)?,
+                _ => descent::descend(self, &rows, run, &search, start, &precondition)?,
+            };
+            (solution, None)
+        };
+        if run.rough && self.loss.link == Link::Softmax && run.penalty.is_smooth() {
+            centre_classes(&mut solution.state.theta, self.loss.scores());
+        }
+        Ok(Outcome { solution, separated: rows.separates.get(), curvature, solved: None })
+    }
+
+    /// For least squares the moments are much the quicker, but the rows give a tiny cost exactly.
+    pub fn objective<'o>(&'o self, rows: &'o MeanLoss<'_>, in_haste: bool) -> &'o dyn Objective {
+        let stand_in = self.loss.link == Link::Identity && self.design.shape.sparse == 0;
+        match self.moments.get() {
+            Some(moments) if stand_in && (in_haste || self.survey.rows > 5000) => moments,
+            _ => {
+                self.design.keep();
+                rows
+            }
+        }
+    }
+}

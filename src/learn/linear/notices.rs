@@ -1,0 +1,103 @@
+//! The warnings of a linear or logistic fit.
+
+use super::{Solver, fitter::Run, separation::HOLDING_LAMBDA};
+use crate::{learn::Term, problem::Warning};
+
+/// Why λ was chosen by validation.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reason {
+    Asked,
+    Lasso,
+    Sparse,
+    FewRows,
+    Separable,
+}
+
+/// Up to five names, then a count of the rest.
+fn list(names: impl Iterator<Item = impl AsRef<str>>) -> String {
+    let mut names: Vec<String> = names.map(|name| format!("`{}`", name.as_ref())).collect();
+    if names.len() > 6 {
+        let rest = names.split_off(5).len();
+        names.push(format!("{rest} more"));
+    }
+    match names.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => names.concat(),
+    }
+}
+
+fn names(terms: &[Term], features: &[usize]) -> String {
+    list(features.iter().map(|&feature| &terms[feature].name))
+}
+
+fn in_first_column(warning: Warning, terms: &[Term], features: &[usize]) -> Warning {
+    Warning { column: features.first().map(|&feature| terms[feature].column.clone()), ..warning }
+}
+
+pub(super) fn lambda_chosen(reason: Reason, lambda: f64) -> Option<Warning> {
+    let cause = match reason {
+        Reason::Asked | Reason::Separable => return None,
+        Reason::Lasso => "`l1_ratio` has no effect without a penalty",
+        Reason::Sparse => "Text and categories with very many levels need a penalty",
+        Reason::FewRows => "There are more terms than rows",
+    };
+    let message = format!("{cause}, so `lambda` was set to {lambda:?} by validation.");
+    Some(Warning::new("lambda_chosen", message))
+}
+
+/// `lambda` is the penalty that was chosen in answer, or 0.
+pub(super) fn separated(terms: &[Term], features: &[usize], lambda: f64) -> Warning {
+    let by = match features {
+        [] => String::new(),
+        _ => format!(", mostly by {}", names(terms, features)),
+    };
+    let remedy = if lambda > 0.0 {
+        format!("`lambda` was set to {lambda:?} by validation.")
+    } else {
+        "These are the ones at which the fit stopped; set `lambda` to \"auto\".".to_owned()
+    };
+    let message = format!(
+        "Some rows' classes can be told apart without an error{by}, so without a penalty the \
+         coefficients grow for ever. {remedy}"
+    );
+    in_first_column(Warning::new("separation", message), terms, features)
+}
+
+/// One warning for each column; `features` ascend.
+pub(super) fn held_back(terms: &[Term], features: &[usize]) -> Vec<Warning> {
+    let warning = |features: &[usize]| {
+        let message = format!(
+            "A class never occurs at some value of `{}`, so the coefficient of {} would grow for \
+             ever. It alone was held back, by a penalty of {HOLDING_LAMBDA}, and has no p-value.",
+            terms[features[0]].column,
+            names(terms, features),
+        );
+        in_first_column(Warning::new("separation", message), terms, features)
+    };
+    features.chunk_by(|&a, &b| terms[a].column == terms[b].column).map(warning).collect()
+}
+
+pub(super) fn redundant(terms: &[Term], features: &[usize]) -> Option<Warning> {
+    let message = format!(
+        "The terms {} are redundant: one follows from the others, so the data cannot tell their \
+         effects apart. They have the smallest coefficients that fit, and no p-values. Leave one \
+         out with `exclude`.",
+        names(terms, features),
+    );
+    let warning = Warning::new("redundant_columns", message);
+    (!features.is_empty()).then(|| in_first_column(warning, terms, features))
+}
+
+pub(super) fn not_converged(run: &Run, iterations: usize) -> Warning {
+    let remedy = match run.solver {
+        _ if iterations < run.max_iterations => "Allow more time, or set `lambda` above 0",
+        Solver::GradientDescent => {
+            "Raise `max_iterations`, change `learning_rate`, scale the features, or use another \
+             `solver`"
+        }
+        _ => "Raise `max_iterations` or `lambda`",
+    };
+    let message =
+        format!("The fit stopped after {iterations} iterations, short of the minimum. {remedy}.");
+    Warning::new("not_converged", message)
+}

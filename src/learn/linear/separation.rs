@@ -1,0 +1,86 @@
+//! Finding out when an unpenalised logistic fit has no minimum, and which terms are the cause.
+
+use ndarray::{Array1, ArrayView1, ArrayView2, Axis, aview1, s};
+
+use super::{Link, fitter::Fitter, precondition::centre_classes};
+use crate::{
+    compute::Context,
+    learn::{
+        TermKind,
+        optimise::{Curvature, Penalty},
+    },
+    problem::Result,
+};
+
+/// The λ of a term that is held back: a normal prior with a standard deviation of 2.5 log-odds.
+pub(super) const HOLDING_LAMBDA: f64 = 0.16;
+
+/// The levels in whose rows some class never occurs. A column's reference level has no term, so for
+/// it all the column's other levels stand in.
+pub(super) fn one_sided_levels(fitter: &Fitter<'_>) -> Vec<usize> {
+    let (survey, terms) = (&fitter.survey, fitter.design.terms());
+    let present = survey.present_classes();
+    let is_one_sided = |weights: ArrayView1<'_, f64>| {
+        let is_absent =
+            |&class: &usize| weights[class].abs() <= 1e-13 * survey.class_weights[class];
+        present.iter().any(is_absent) && !present.iter().all(is_absent)
+    };
+    let levels: Vec<usize> =
+        (0..terms.len()).filter(|&j| terms[j].kind == TermKind::Indicator).collect();
+    let mut held = Vec::new();
+    for column in levels.chunk_by(|&a, &b| terms[a].column == terms[b].column) {
+        let others = survey.level_weights.select(Axis(0), column).sum_axis(Axis(0));
+        let all = fitter.design.intercept && is_one_sided((&survey.class_weights - others).view());
+        held.extend(column.iter().filter(|&&j| all || is_one_sided(survey.level_weights.row(j))));
+    }
+    held
+}
+
+pub(super) fn hold_back(fitter: &Fitter<'_>, features: &[usize], penalty: &mut Penalty) {
+    let scores = fitter.loss.scores();
+    for feature in features {
+        penalty.l2[(1 + feature) * scores..][..scores]
+            .fill(HOLDING_LAMBDA / fitter.survey.rows as f64);
+    }
+}
+
+/// The features whose slopes were still growing when Newton's method ended.
+///
+/// At a true minimum the last step moves no score. Where some rows are separated it still moves
+/// theirs, yet meets no curvature, since their probabilities have saturated.
+pub(super) fn runaway_features(
+    fitter: &Fitter<'_>,
+    curvature: &Curvature,
+    context: &Context,
+) -> Result<Vec<usize>> {
+    let (scores, width) = (fitter.loss.scores(), fitter.design.shape.dense);
+    let mut step = curvature.step.clone();
+    if fitter.loss.link == Link::Softmax {
+        centre_classes(&mut step, scores);
+    }
+    fitter.shorten(&mut step, context)?;
+    let resistance = aview1(&step).dot(&curvature.hessian.dot(&aview1(&step)));
+    let step = ArrayView2::from_shape((1 + width, scores), &step).expect("θ's shape");
+    let slopes = step.slice(s![1.., ..]);
+    let products = fitter.typical_moments(context)?.feature_products();
+    let movement: f64 = slopes.columns().into_iter().map(|d| d.dot(&products.dot(&d))).sum();
+    if movement < 1e-10 || resistance > 1e-6 * movement {
+        return Ok(Vec::new());
+    }
+    Ok(largest_features(fitter, slopes, 1e-3))
+}
+
+/// The features whose effect on the scores is at least `share` of the largest, largest first.
+pub(super) fn largest_features(
+    fitter: &Fitter<'_>,
+    slopes: ArrayView2<'_, f64>,
+    share: f64,
+) -> Vec<usize> {
+    let spreads = fitter.survey.spreads(fitter.design.intercept);
+    let effects: Array1<f64> = (slopes.pow2().sum_axis(Axis(1)) * spreads).sqrt();
+    let least = share * effects.fold(0.0, |a: f64, &b| a.max(b));
+    let dense = 0..fitter.design.shape.dense;
+    let mut features: Vec<usize> = dense.filter(|&j| effects[j] > least).collect();
+    features.sort_by(|&a, &b| effects[b].total_cmp(&effects[a]));
+    features
+}

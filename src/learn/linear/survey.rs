@@ -1,0 +1,146 @@
+//! What one cheap pass tells of each feature and each class.
+
+use ndarray::{Array1, Array2, s};
+
+use super::{design::Design, moments::Moments};
+use crate::{
+    compute::Context,
+    learn::{
+        Block, TermKind,
+        kernels::{dot, out_of_range, sum},
+    },
+    problem::Result,
+};
+
+/// Means and variances are weighted, and of the shifted values.
+#[derive(Clone, Debug)]
+pub(super) struct Survey {
+    pub rows: usize,
+    pub weight: f64,
+    pub means: Array1<f64>,
+    pub variances: Array1<f64>,
+    pub target_mean: f64,
+    pub target_variance: f64,
+    pub class_weights: Array1<f64>,
+    /// Dense features × classes: for an indicator, the weight of the rows that have it.
+    pub level_weights: Array2<f64>,
+}
+
+struct Sums {
+    weight: f64,
+    /// Σwx and Σwx² of each dense feature, then the target, then each sparse feature.
+    powers: Array2<f64>,
+    /// [`Survey::level_weights`], with the class weights as a last row.
+    levels: Array2<f64>,
+}
+
+impl Survey {
+    pub fn new(design: &Design<'_>, classes: usize, context: &Context) -> Result<Self> {
+        let (dense, width) = (design.shape.dense, design.shape.width());
+        let is_level = |&feature: &usize| design.terms()[feature].kind == TermKind::Indicator;
+        let levels: Vec<usize> = (0..dense).filter(is_level).collect();
+        let start = || Sums {
+            weight: 0.0,
+            powers: Array2::zeros((width + 1, 2)),
+            levels: Array2::zeros((dense + 1, classes)),
+        };
+        let step = |sums: &mut Sums, block: &Block| {
+            sums.add_powers(block);
+            sums.add_classes(block, &levels);
+        };
+        let sums = design.fold(context, width / 32, start, step, |sums, other| {
+            sums.weight += other.weight;
+            sums.powers += &other.powers;
+            sums.levels += &other.levels;
+        })?;
+        if !sums.powers.iter().all(|power| power.is_finite()) {
+            return Err(out_of_range());
+        }
+        let mean = |index: usize| sums.powers[[index, 0]] / sums.weight;
+        let variance =
+            |index: usize| Moments::variance(sums.powers[[index, 1]] / sums.weight, mean(index));
+        let features = (0..=width).filter(|&index| index != dense);
+        Ok(Self {
+            rows: design.shape.rows,
+            weight: sums.weight,
+            means: features.clone().map(mean).collect(),
+            variances: features.map(variance).collect(),
+            target_mean: mean(dense),
+            target_variance: variance(dense),
+            class_weights: sums.levels.row(dense).to_owned(),
+            level_weights: sums.levels.slice(s![..dense, ..]).to_owned(),
+        })
+    }
+
+    /// The survey of a regression, at no further pass.
+    pub fn from_moments(moments: &Moments, rows: usize) -> Self {
+        let width = moments.width();
+        Self {
+            rows,
+            weight: moments.weight,
+            means: moments.means.slice(s![..width]).to_owned(),
+            variances: moments.covariance.diag().slice(s![..width]).to_owned(),
+            target_mean: moments.means[width],
+            target_variance: moments.covariance[[width, width]],
+            class_weights: Array1::zeros(0),
+            level_weights: Array2::zeros((width, 0)),
+        }
+    }
+
+    pub fn mean_weight(&self) -> f64 {
+        self.weight / self.rows as f64
+    }
+
+    /// Each feature's mean square about its mean, or about zero without an intercept.
+    pub fn spreads(&self, intercept: bool) -> Array1<f64> {
+        if intercept { self.variances.clone() } else { &self.variances + self.means.pow2() }
+    }
+
+    pub fn present_classes(&self) -> Vec<usize> {
+        (0..self.class_weights.len()).filter(|&class| self.class_weights[class] > 0.0).collect()
+    }
+}
+
+impl Sums {
+    fn add_powers(&mut self, block: &Block) {
+        let (weights, dense) = (block.weights(), block.width());
+        self.weight += sum(weights);
+        let powers = self.powers.as_slice_mut().expect("rows").as_chunks_mut::<2>().0;
+        let mut product = Vec::new();
+        for (feature, powers) in powers.iter_mut().enumerate().take(dense + 1) {
+            let column = block.column(feature);
+            let weighted = if block.weighted {
+                product.clear();
+                product.extend(column.iter().zip(weights).map(|(x, weight)| x * weight));
+                &product
+            } else {
+                column
+            };
+            powers[0] += sum(weighted);
+            powers[1] += dot(weighted, column);
+        }
+        if block.sparse.entries() > 0 {
+            for (row, weight) in weights.iter().enumerate().take(block.rows()) {
+                let (indices, values) = block.sparse.row(row);
+                for (&index, value) in indices.iter().zip(values) {
+                    let powers = &mut powers[dense + 1 + index as usize];
+                    powers[0] += weight * value;
+                    powers[1] += weight * value * value;
+                }
+            }
+        }
+    }
+
+    fn add_classes(&mut self, block: &Block, levels: &[usize]) {
+        let mut weights = vec![0.0; block.stride()];
+        for (class, mut sums) in self.levels.columns_mut().into_iter().enumerate() {
+            for ((out, &target), &weight) in
+                weights.iter_mut().zip(block.target()).zip(block.weights())
+            {
+                *out = if target == class as f64 { weight } else { 0.0 };
+            }
+            sums[block.width()] += sum(&weights);
+            levels.iter().for_each(|&level| sums[level] += dot(block.column(level), &weights));
+        }
+    }
+}

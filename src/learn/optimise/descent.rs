@@ -1,0 +1,108 @@
+//! Gradient descent at a constant rate, over all rows or in shuffled mini-batches.
+
+use rand::seq::SliceRandom;
+
+use super::{Preconditioner, Search, Solution, State, penalty::shrink};
+use crate::{
+    learn::kernels::{axpy, dot},
+    problem::{Code, Problem, Result},
+};
+
+/// Mini-batch costs are noisy, so a search ends only after this many epochs without progress.
+const PATIENCE: usize = 10;
+
+/// A cost that has grown by this factor will not come back.
+const RUNAWAY: f64 = 1e9;
+
+/// Writes the objective's gradient at θ as estimated from some rows.
+type BatchGradient<'a> = &'a dyn Fn(&[u32], &[f64], &mut [f64]);
+
+/// Makes each iteration an epoch: one step for every `size` rows, in a new order.
+pub struct MiniBatches<'a> {
+    pub rows: usize,
+    pub size: usize,
+    pub gradient: BatchGradient<'a>,
+}
+
+/// θ ← θ − rate × ∇J; an absolute penalty then shrinks θ, which gives exact zeros.
+///
+/// `precondition` only judges how far the minimum is, so that tiny steps do not pass for
+/// convergence. A search that ends above its start fails with [`Code::Diverged`].
+pub fn gradient_descent(
+    search: &Search<'_>,
+    start: Vec<f64>,
+    rate: f64,
+    batches: Option<MiniBatches<'_>>,
+    precondition: Preconditioner<'_>,
+) -> Result<Solution> {
+    let mut state = search.state(start, None)?;
+    let first_cost = state.cost;
+    let mut order: Vec<u32> = (0..batches.as_ref().map_or(0, |all| all.rows as u32)).collect();
+    let (mut iterations, mut best, mut stalled) = (0, first_cost, 0);
+    let converged = loop {
+        let go_on = search.may_go_on(iterations, &state)?;
+        if !state.cost.is_finite() || state.cost > RUNAWAY * (first_cost + search.magnitude) {
+            return Err(diverged(first_cost, state.cost, iterations, rate));
+        }
+        let converged =
+            stalled >= PATIENCE || search.has_converged(fall(search, &state, precondition), &state);
+        if !go_on || (converged && search.tolerance > 0.0) {
+            break converged;
+        }
+        let State { mut theta, mut gradient, .. } = state;
+        if let Some(batches) = &batches {
+            order.shuffle(&mut search.context.rng(iterations as u64));
+            for rows in order.chunks_mut(batches.size) {
+                search.context.check()?;
+                rows.sort_unstable();
+                (batches.gradient)(rows, &theta, &mut gradient);
+                search.penalty.add_gradient(&theta, &mut gradient);
+                // A short last batch is noisier, and takes a shorter step.
+                step(
+                    search,
+                    &mut theta,
+                    &gradient,
+                    rate * (rows.len() as f64 / batches.size as f64),
+                );
+            }
+        } else {
+            step(search, &mut theta, &gradient, rate);
+        }
+        state = search.state(theta, None)?;
+        iterations += 1;
+        if batches.is_some() && search.has_converged(best - state.cost, &state) {
+            stalled += 1;
+        } else {
+            (best, stalled) = (state.cost, 0);
+        }
+    };
+    let noise = if batches.is_some() { 0.25 } else { 1e-9 };
+    if !search.is_within(noise, state.cost - first_cost, &state) {
+        return Err(diverged(first_cost, state.cost, iterations, rate));
+    }
+    Ok(Solution { state, iterations, converged })
+}
+
+fn step(search: &Search<'_>, theta: &mut [f64], gradient: &[f64], rate: f64) {
+    axpy(-rate, gradient, theta);
+    for (theta, l1) in theta.iter_mut().zip(&search.penalty.l1) {
+        *theta = shrink(*theta, rate * l1);
+    }
+}
+
+/// How far the cost is expected to fall from here.
+fn fall(search: &Search<'_>, state: &State, precondition: Preconditioner<'_>) -> f64 {
+    let gradient = search.penalty.subgradient(&state.theta, &state.gradient);
+    let mut step = gradient.clone();
+    precondition(&mut step);
+    dot(&gradient, &step) / 2.0
+}
+
+fn diverged(first: f64, last: f64, iterations: usize, rate: f64) -> Problem {
+    let last = if last.is_finite() { format!("to {last:.3e}") } else { "past any number".into() };
+    let detail = format!(
+        "Gradient descent diverged: at `learning_rate` {rate:?}, the cost rose from {first:.3e} \
+         {last} by iteration {iterations}."
+    );
+    Problem::new(Code::Diverged, detail).in_field("params.learning_rate")
+}
