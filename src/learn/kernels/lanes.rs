@@ -21,6 +21,14 @@ pub fn arch() -> Arch {
     *ARCH
 }
 
+/// For [`dispatch!`]. The bound makes the closure `FnOnce` and nothing more. Left to inference it
+/// would be `Fn`, and be called through a shim that is not inlined and lacks the instruction set.
+#[doc(hidden)]
+#[inline(always)]
+pub fn run<S: Simd, R>(simd: S, kernel: impl FnOnce() -> R) -> R {
+    simd.vectorize(kernel)
+}
+
 /// `dispatch!(kernel(a, b))` calls `kernel(simd, a, b)` with the best instruction set. The kernel
 /// is generic over `pulp::Simd`; it and all that it calls must be `#[inline(always)]`.
 #[doc(hidden)]
@@ -30,15 +38,15 @@ macro_rules! dispatch {
         match $crate::learn::kernels::arch() {
             #[cfg(target_arch = "x86_64")]
             pulp::Arch::V4(simd) => {
-                pulp::Simd::vectorize(simd, #[inline(always)] || $kernel(simd, $($argument),*))
+                $crate::learn::kernels::run(simd, #[inline(always)] || $kernel(simd, $($argument),*))
             }
             #[cfg(target_arch = "x86_64")]
             pulp::Arch::V3(simd) => {
-                pulp::Simd::vectorize(simd, #[inline(always)] || $kernel(simd, $($argument),*))
+                $crate::learn::kernels::run(simd, #[inline(always)] || $kernel(simd, $($argument),*))
             }
             #[cfg(target_arch = "aarch64")]
             pulp::Arch::Neon(simd) => {
-                pulp::Simd::vectorize(simd, #[inline(always)] || $kernel(simd, $($argument),*))
+                $crate::learn::kernels::run(simd, #[inline(always)] || $kernel(simd, $($argument),*))
             }
             _ => $kernel(pulp::Scalar::new(), $($argument),*),
         }

@@ -11,7 +11,7 @@ mod tests;
 pub use algebra::{
     Cholesky, Eigen, Svd, matmul, matmul_f32, out_of_range, symmetric_eigen, thin_qr, thin_svd,
 };
-pub use lanes::{Lanes, Real, arch};
+pub use lanes::{Lanes, Real, arch, run};
 pub use products::{add_combinations, add_gram, add_products, mirror_lower};
 pub use slices::{axpy, dot, exp, ln, sigmoid, sum, tanh};
 
