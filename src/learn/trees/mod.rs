@@ -1,1 +1,24 @@
-//! trees
+//! Boosted trees and random forests, on one histogram tree grower.
+//!
+//! `bins` turns each value into a byte, and `grow` builds a `tree` from the splits that a search
+//! offers it. `scan` rates the splits of sixteen features at once, for both searches: boosting's
+//! looks at every feature, and the forest's at a few per node. Both give an [`Ensemble`].
+
+mod bins;
+mod boosting;
+mod ensemble;
+mod forest;
+mod grow;
+mod histogram;
+mod prepare;
+mod route;
+mod scan;
+mod shap;
+mod stored;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+pub use boosting::Boosting;
+pub use ensemble::{Ensemble, Step, Test};
+pub use forest::Forest;

@@ -1,0 +1,239 @@
+//! Values to bytes. Bin 0 is the gap; values take the bins from 1 up, in order.
+
+use ndarray::{Array2, Axis as Dimension};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{
+    compute::{Context, Rows},
+    learn::{Block, Blocks, Packed, Shape, Subset, TermKind, map_blocks},
+    problem::Result,
+};
+
+/// With the gap's, this many bins fill a byte.
+pub const MOST_BINS: usize = 255;
+
+/// How one feature's values fall into bins.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Axis {
+    /// Ascending. A number's bin is one more than the count of cuts below it.
+    Cuts(Packed<f64>),
+    /// A category with this many levels. A code's bin is one more than the code.
+    Levels(u8),
+    /// No tree asks about the feature.
+    Unused,
+}
+
+impl Axis {
+    /// The bins that values can take, the gap's included.
+    pub fn slots(&self) -> usize {
+        match self {
+            Self::Cuts(cuts) => cuts.len() + 2,
+            Self::Levels(levels) => usize::from(*levels) + 1,
+            Self::Unused => 1,
+        }
+    }
+
+    /// Whether splits must choose a set of levels. A threshold can part two levels.
+    pub fn is_unordered(&self) -> bool {
+        matches!(self, Self::Levels(3..))
+    }
+
+    /// Writes each value's bin to the zeroed `out`.
+    pub fn bin(&self, values: &[f64], out: &mut [u8]) {
+        let cells = out.iter_mut().zip(values);
+        match self {
+            Self::Cuts(cuts) => cells.for_each(|(bin, &value)| {
+                let below = cuts.partition_point(|&cut| cut < value);
+                *bin = below as u8 + u8::from(!value.is_nan());
+            }),
+            Self::Levels(levels) => cells.for_each(|(bin, &code)| {
+                *bin = if (0.0..f64::from(*levels)).contains(&code) { code as u8 + 1 } else { 0 };
+            }),
+            Self::Unused => {}
+        }
+    }
+}
+
+/// Rows as bins, with their targets and weights.
+pub struct Binned {
+    /// Features × rows.
+    bins: Array2<u8>,
+    pub target: Vec<f64>,
+    /// Scaled to average 1, so that penalties mean the same in any unit of weight.
+    pub weights: Vec<f64>,
+}
+
+impl Binned {
+    pub fn new(data: &dyn Blocks, axes: &[Axis], context: &Context) -> Result<Self> {
+        let shape = data.shape();
+        let mut bins = Array2::zeros((shape.dense, shape.rows));
+        let (mut target, mut weights) = (vec![0.0; shape.rows], vec![0.0; shape.rows]);
+        let length = shape.block_rows();
+        let parts: Vec<_> = bins.axis_chunks_iter_mut(Dimension(1), length).collect();
+        let labels = target.par_chunks_mut(length).zip(weights.par_chunks_mut(length));
+        labels.zip(parts).enumerate().try_for_each(|(index, ((target, weights), mut bins))| {
+            Block::with_spare(|block| {
+                data.fill(&Rows::Run(shape.block(index)), block);
+                for (feature, mut out) in bins.outer_iter_mut().enumerate() {
+                    let out = out.as_slice_mut().expect("a feature's bins are contiguous");
+                    axes[feature].bin(block.column(feature), out);
+                }
+                target.copy_from_slice(&block.target()[..block.rows()]);
+                weights.copy_from_slice(&block.weights()[..block.rows()]);
+            });
+            context.check()
+        })?;
+        let heaviest = weights.iter().copied().fold(0.0, f64::max);
+        let mean = weights.iter().map(|weight| weight / heaviest).sum::<f64>() / shape.rows as f64;
+        weights.iter_mut().for_each(|weight| *weight = *weight / heaviest / mean);
+        Ok(Self { bins, target, weights })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.target.len()
+    }
+
+    pub fn columns(&self) -> Columns<'_> {
+        Columns { bins: self.bins.as_slice().expect("the layout is standard"), rows: self.rows() }
+    }
+
+    /// These rows alone.
+    pub fn select(&self, rows: &[u32]) -> Self {
+        let pick = |values: &[f64]| rows.iter().map(|&row| values[row as usize]).collect();
+        let bins = Array2::from_shape_fn((self.bins.nrows(), rows.len()), |(feature, at)| {
+            self.bins[(feature, rows[at] as usize)]
+        });
+        Self { bins, target: pick(&self.target), weights: pick(&self.weights) }
+    }
+
+    /// The bins of `features` row by row, each row padded with zeros to `length` bytes.
+    pub fn row_major(&self, features: &[usize], length: usize) -> Vec<u8> {
+        const STRETCH: usize = 512;
+        let mut out = vec![0; self.rows() * length];
+        out.par_chunks_mut(STRETCH * length).with_min_len(8).enumerate().for_each(
+            |(index, out)| {
+                for (place, &feature) in features.iter().enumerate() {
+                    let column = &self.columns().column(feature)[index * STRETCH..];
+                    out.chunks_exact_mut(length)
+                        .zip(column)
+                        .for_each(|(row, &bin)| row[place] = bin);
+                }
+            },
+        );
+        out
+    }
+
+    pub fn mean_target(&self) -> f64 {
+        let sum: f64 = self.target.iter().zip(&self.weights).map(|(y, weight)| y * weight).sum();
+        sum / self.rows() as f64
+    }
+
+    /// Each class's share of the weight. Half a row more keeps an absent class's above 0.
+    pub fn priors(&self, classes: usize) -> Vec<f64> {
+        let mut totals = vec![0.0; classes];
+        self.target.iter().zip(&self.weights).for_each(|(&y, weight)| totals[y as usize] += weight);
+        totals.iter_mut().filter(|total| **total == 0.0).for_each(|total| *total = 0.5);
+        let sum: f64 = totals.iter().sum();
+        totals.iter().map(|total| total / sum).collect()
+    }
+}
+
+/// Bins, one feature's after another's.
+#[derive(Clone, Copy)]
+pub struct Columns<'a> {
+    pub bins: &'a [u8],
+    pub rows: usize,
+}
+
+impl<'a> Columns<'a> {
+    #[inline]
+    pub fn column(self, feature: usize) -> &'a [u8] {
+        &self.bins[feature * self.rows..][..self.rows]
+    }
+}
+
+/// At most `most` rows, one from each equal stretch, so that neither order nor period misleads.
+pub fn spread_rows(rows: usize, most: usize) -> Vec<u32> {
+    let count = rows.min(most);
+    let pick = |stretch: usize| {
+        let (start, end) = (stretch * rows / count, (stretch + 1) * rows / count);
+        (start + (xxh3_64(&(stretch as u64).to_le_bytes()) % (end - start) as u64) as usize) as u32
+    };
+    (0..count).map(pick).collect()
+}
+
+/// The rows that cuts are chosen from: fewer in a wide table, to bound the memory.
+pub fn sample_rows(shape: Shape) -> usize {
+    ((1 << 23) / shape.dense.max(1)).clamp(1 << 12, 1 << 16).min(shape.rows)
+}
+
+/// Chooses at most `bins` bins for each number, with about as many rows in each.
+pub fn choose_axes(data: &dyn Blocks, bins: usize, context: &Context) -> Result<Vec<Axis>> {
+    let shape = data.shape();
+    let picked = spread_rows(shape.rows, sample_rows(shape));
+    let all = picked.len() == shape.rows;
+    let rows = if all { Rows::Run(0..shape.rows) } else { Rows::Picked(&picked) };
+    let sample = Subset { source: data, rows };
+    let sample = map_blocks(&sample, context, shape.dense, &|block, mut out| {
+        out.assign(&block.view());
+    })?;
+    let axis = |feature: usize| {
+        context.check()?;
+        Ok(match data.terms()[feature].kind {
+            TermKind::Codes(levels) => Axis::Levels(levels.min(MOST_BINS as u32) as u8),
+            _ => {
+                let values = sample.column(feature).into_iter().copied();
+                Axis::Cuts(choose_cuts(values.filter(|x| x.is_finite()).collect(), bins).into())
+            }
+        })
+    };
+    (0..shape.dense).into_par_iter().map(axis).collect()
+}
+
+fn choose_cuts(mut values: Vec<f64>, bins: usize) -> Vec<f64> {
+    values.sort_unstable_by(f64::total_cmp);
+    let runs: Vec<&[f64]> = values.chunk_by(|a, b| a == b).collect();
+    // A value with a bin's worth of rows gets a bin to itself; the rest share the other bins.
+    let is_heavy = |run: &[f64]| runs.len() <= bins || run.len() * bins >= values.len();
+    let light = || runs.iter().filter(|run| !is_heavy(run));
+    let mut light_rows: usize = light().map(|run| run.len()).sum();
+    let mut light_bins = bins.saturating_sub(runs.len() - light().count());
+    let (mut cuts, mut filled) = (Vec::new(), 0);
+    for pair in runs.windows(2) {
+        let (run, next) = (pair[0], pair[1]);
+        if !is_heavy(run) {
+            filled += run.len();
+        }
+        let closes = is_heavy(run) || is_heavy(next) || filled * light_bins >= light_rows;
+        if closes && cuts.len() + 1 < bins {
+            // Between neighbouring floats the midpoint may round up to the greater.
+            let middle = run[0].midpoint(next[0]);
+            cuts.push(if middle < next[0] { middle } else { run[0] });
+            light_rows -= filled;
+            light_bins = light_bins.saturating_sub(usize::from(filled > 0));
+            filled = 0;
+        }
+    }
+    cuts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_between_all_values_when_they_are_few() {
+        assert_eq!(choose_cuts(vec![3.0, 1.0, 1.0, -0.0, 0.0], 255), [0.5, 2.0]);
+        assert_eq!(choose_cuts(vec![1.0_f64.next_down(), 1.0], 255), [1.0_f64.next_down()]);
+        assert_eq!(choose_cuts(vec![f64::MIN, f64::MAX], 255), [0.0]);
+    }
+
+    #[test]
+    fn gives_a_common_value_its_own_bin_and_shares_out_the_rest() {
+        let values = (1..=90).map(f64::from).chain([0.0; 900]).collect();
+        assert_eq!(choose_cuts(values, 4), [0.5, 30.5, 60.5]);
+    }
+}

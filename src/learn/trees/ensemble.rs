@@ -1,0 +1,270 @@
+//! The fitted form of boosting and of a forest: a sum of trees.
+
+use std::array;
+
+use ndarray::{ArrayViewMut1, ArrayViewMut2, ArrayViewMut3, Axis as Dimension};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    bins::{Axis, Columns, MOST_BINS},
+    route::{ABREAST, descend},
+    shap,
+    tree::Tree,
+};
+use crate::{
+    learn::{Block, Predictor, Shape},
+    problem::{Code, Problem, Result},
+};
+
+/// A row's score `s` is `base[s] + scale × Σ`, over what its leaves add to that score.
+///
+/// There is one score for regression and for two classes (class 1's), else one per class.
+/// [`Ensemble::step`] shows the trees in the data's units.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ensemble {
+    /// 0 for regression.
+    pub classes: usize,
+    /// Whether scores pass through the logistic function or softmax to become probabilities.
+    /// Otherwise they are the prediction or the probabilities themselves.
+    pub log_odds: bool,
+    pub base: Vec<f64>,
+    pub scale: f64,
+    axes: Vec<Axis>,
+    /// Those without shares take turns at the scores.
+    trees: Vec<Tree>,
+}
+
+/// One node of a tree.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// Rows that pass the test go left. NaN, and a code that is not a level, go by `gap_left`.
+    Split { feature: usize, test: Test, gap_left: bool, left: usize, right: usize },
+    /// Scores, and what the leaf adds to each before `scale`.
+    Leaf(Vec<(usize, f64)>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Test {
+    /// The value is at most this, which is −∞ where only the gap goes left.
+    AtMost(f64),
+    /// The category's code is one of these.
+    OneOf(Vec<u32>),
+}
+
+/// The number of scores that a row has.
+pub fn score_count(classes: usize) -> usize {
+    if classes > 2 { classes } else { 1 }
+}
+
+/// Of a figure for each class, those of the classes that have a score.
+pub fn scored<T>(mut by_class: Vec<T>) -> Vec<T> {
+    by_class.split_off(usize::from(by_class.len() == 2))
+}
+
+impl Ensemble {
+    pub(super) fn new(
+        (classes, log_odds): (usize, bool),
+        (base, scale): (Vec<f64>, f64),
+        axes: &[Axis],
+        trees: Vec<Tree>,
+    ) -> Self {
+        let mut used = vec![Axis::Unused; axes.len()];
+        for feature in trees.iter().flat_map(split_features) {
+            if matches!(used[feature], Axis::Unused) {
+                used[feature] = axes[feature].clone();
+            }
+        }
+        Self { classes, log_odds, base, scale, axes: used, trees }
+    }
+
+    pub fn tree_count(&self) -> usize {
+        self.trees.len()
+    }
+
+    /// Nodes are numbered from the root, 0, and children come after their parent.
+    pub fn node_count(&self, tree: usize) -> usize {
+        self.trees[tree].nodes.len()
+    }
+
+    pub fn step(&self, tree: usize, node: usize) -> Step {
+        let (score, tree, at) = (tree % self.base.len(), &self.trees[tree], node);
+        let node = tree.nodes[at];
+        let Some([left, right]) = tree.children(at) else {
+            if tree.shares.is_empty() {
+                return Step::Leaf(vec![(score, node.value().into())]);
+            }
+            let shares = tree.shares(at).iter();
+            return Step::Leaf(shares.map(|it| (it.class.into(), it.value.into())).collect());
+        };
+        let feature = usize::from(node.feature);
+        let test = match &self.axes[feature] {
+            Axis::Cuts(cuts) => Test::AtMost(match usize::from(node.low + node.span) {
+                0 => f64::NEG_INFINITY,
+                last => cuts.get(last - 1).copied().unwrap_or(f64::INFINITY),
+            }),
+            axis => {
+                let goes_left = |&code: &u32| !tree.goes_right(node, code as u8 + 1);
+                Test::OneOf((0..axis.slots() as u32 - 1).filter(goes_left).collect())
+            }
+        };
+        Step::Split { feature, test, gap_left: !tree.goes_right(node, 0), left, right }
+    }
+
+    fn bin(&self, block: &Block) -> Vec<u8> {
+        let mut bins = vec![0; self.axes.len() * block.rows()];
+        for (feature, out) in bins.chunks_exact_mut(block.rows().max(1)).enumerate() {
+            self.axes[feature].bin(block.column(feature), out);
+        }
+        bins
+    }
+
+    /// Where the scores that a tree adds to start.
+    fn first_score(&self, tree: usize) -> usize {
+        if self.trees[tree].shares.is_empty() { tree % self.base.len() } else { 0 }
+    }
+
+    /// The sums of the leaves, shaped scores × rows. Each is added up in the order of the trees.
+    fn sum_leaves(&self, bins: Columns<'_>) -> Vec<f64> {
+        let rows = bins.rows;
+        let mut sums = vec![0.0; self.base.len() * rows];
+        if rows >= ABREAST {
+            for (index, tree) in self.trees.iter().enumerate() {
+                tree.add_to(bins, 0..rows, &mut sums[self.first_score(index) * rows..]);
+            }
+            return sums;
+        }
+        for (batch, trees) in self.trees.chunks(ABREAST).enumerate() {
+            let abreast = array::from_fn(|path| &trees[path.min(trees.len() - 1)]);
+            for row in 0..rows {
+                let leaves = descend(abreast, [row; ABREAST], bins);
+                for (path, tree) in trees.iter().enumerate() {
+                    let start = self.first_score(batch * ABREAST + path) * rows + row;
+                    tree.add_leaf(leaves[path], &mut sums[start..], rows);
+                }
+            }
+        }
+        sums
+    }
+
+    /// Turns the scores at the start of a row of output into its probabilities.
+    fn finish(&self, mut out: ArrayViewMut1<'_, f64>) {
+        match (self.classes, self.log_odds) {
+            (0, _) => {}
+            (1, _) => out[0] = 1.0,
+            (2, true) => {
+                (out[0], out[1]) = (1.0 / (1.0 + out[0].exp()), 1.0 / (1.0 + (-out[0]).exp()));
+            }
+            (2, false) => (out[0], out[1]) = (1.0 - out[0], out[0]),
+            (_, true) => {
+                let greatest = out.fold(f64::MIN, |most, &score| most.max(score));
+                out.mapv_inplace(|score| (score - greatest).exp());
+                out /= out.iter().sum::<f64>();
+            }
+            (_, false) => {}
+        }
+    }
+
+    fn find_fault(&self, shape: Shape) -> Option<&'static str> {
+        let is_sound = |axis: &Axis| match axis {
+            Axis::Cuts(cuts) => {
+                cuts.len() < MOST_BINS && cuts.is_sorted() && cuts.iter().all(|x| x.is_finite())
+            }
+            _ => true,
+        };
+        if self.axes.len() != shape.dense || !self.axes.iter().all(is_sound) {
+            return Some("bins do not suit the features");
+        }
+        if self.base.len() != score_count(self.classes) || (self.classes == 0 && self.log_odds) {
+            return Some("scores do not suit the classes");
+        }
+        // The least and the greatest that the leaves can add to a score.
+        let (mut least, mut most) = (0.0, 0.0);
+        for tree in &self.trees {
+            let mut nodes = tree.nodes.iter();
+            let is_category = |feature| matches!(self.axes[feature], Axis::Levels(_));
+            if split_features(tree).any(|feature| feature >= shape.dense)
+                || nodes.any(|node| node.tests_set() && !is_category(usize::from(node.feature)))
+            {
+                return Some("splits do not suit the features");
+            }
+            if tree.shares.iter().any(|share| usize::from(share.class) >= self.base.len()) {
+                return Some("leaves do not suit the classes");
+            }
+            let (mut low, mut high) = (0.0_f64, 0.0_f64);
+            for leaf in (0..tree.nodes.len()).filter(|&at| tree.children(at).is_none()) {
+                let value = if tree.shares.is_empty() {
+                    f64::from(tree.nodes[leaf].value())
+                } else {
+                    tree.shares(leaf).iter().map(|share| f64::from(share.value.abs())).sum()
+                };
+                (low, high) = (low.min(value), high.max(value));
+            }
+            (least, most) = (least + low, most + high);
+        }
+        let are_probabilities = self.classes > 0 && !self.log_odds;
+        let allowed = if are_probabilities { 0.0..=1.0 } else { f64::MIN..=f64::MAX };
+        let ends = |base: &f64| [base + self.scale * least, base + self.scale * most];
+        let in_range = self.base.iter().flat_map(ends).all(|end| allowed.contains(&end));
+        (!in_range || (are_probabilities && self.has_negative_share()))
+            .then_some("leaves are too large")
+    }
+
+    fn has_negative_share(&self) -> bool {
+        self.trees.iter().flat_map(|tree| &tree.shares).any(|share| share.value < 0.0)
+    }
+}
+
+fn split_features(tree: &Tree) -> impl Iterator<Item = usize> {
+    let splits = (0..tree.nodes.len()).filter(|&at| tree.children(at).is_some());
+    splits.map(|at| usize::from(tree.nodes[at].feature))
+}
+
+impl Predictor for Ensemble {
+    fn outputs(&self) -> usize {
+        self.classes.max(1)
+    }
+
+    fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
+        let rows = block.rows();
+        let sums = self.sum_leaves(Columns { bins: &self.bin(block), rows });
+        for (row, mut out) in out.outer_iter_mut().enumerate() {
+            for (score, base) in self.base.iter().enumerate() {
+                out[score] = base + self.scale * sums[score * rows + row];
+            }
+            self.finish(out);
+        }
+    }
+
+    fn check(&self, shape: Shape) -> Result<()> {
+        self.find_fault(shape).map_or(Ok(()), |fault| {
+            Err(Problem::new(Code::InvalidField, format!("The trees' {fault}.")))
+        })
+    }
+
+    /// Exact TreeSHAP values of the scores: the prediction for regression, log-odds or softmax
+    /// scores if `log_odds` (boosting), and otherwise probabilities (forests).
+    fn explain(&self, block: &Block, groups: &[usize], mut out: ArrayViewMut3<'_, f64>) -> bool {
+        let (bins, rows) = (self.bin(block), block.rows());
+        let base = out.len_of(Dimension(2)) - 1;
+        let mut explainer = shap::Explainer::new(Columns { bins: &bins, rows }, self.axes.len());
+        for (score, mut out) in out.axis_iter_mut(Dimension(1)).enumerate() {
+            let mut mean = 0.0;
+            for (index, tree) in self.trees.iter().enumerate() {
+                if !tree.shares.is_empty() {
+                    mean += explainer.add(tree, &|leaf| {
+                        let shares = tree.shares(leaf).iter();
+                        let shares = shares.filter(|share| usize::from(share.class) == score);
+                        shares.map(|share| f64::from(share.value)).sum()
+                    });
+                } else if self.first_score(index) == score {
+                    mean += explainer.add(tree, &|leaf| tree.nodes[leaf].value().into());
+                }
+            }
+            explainer
+                .drain(|row, feature, value| out[(row, groups[feature])] += self.scale * value);
+            out.column_mut(base).mapv_inplace(|sum| sum + self.base[score] + self.scale * mean);
+        }
+        true
+    }
+}

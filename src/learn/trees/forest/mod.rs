@@ -1,0 +1,151 @@
+//! Random forests and extra trees: the mean of deep trees that chance makes differ.
+
+mod plant;
+mod sample;
+mod search;
+
+use serde::{Deserialize, Serialize};
+
+use self::plant::Prepared;
+use super::{
+    Ensemble,
+    bins::{MOST_BINS, sample_rows},
+    ensemble::score_count,
+    grow::{Limits, check_sampling},
+    histogram::Histogram,
+    prepare::fit_by_bins,
+    tree::{Node, Share},
+};
+use crate::{
+    compute::Context,
+    learn::{Algorithm, Fit, Shape, Training},
+    problem::Result,
+};
+
+/// Splits minimise the squared error of the target, or of the classes' indicators, which is the
+/// Gini impurity. The cost is half its mean.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Forest {
+    /// By default 100.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trees: Option<usize>,
+    /// By default there is no limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_leaves: Option<usize>,
+    /// By default 128, which is the most.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_depth: Option<usize>,
+    /// By default 1, and more in a large table, so that the model stays small.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_rows_per_leaf: Option<usize>,
+    /// The share of the features that each split chooses from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub feature_fraction: Option<f64>,
+    /// The rows drawn for each tree, as a share of all, by default 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub row_fraction: Option<f64>,
+    /// Whether a row can be drawn more than once. By default true, unless `random_splits` is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bootstrap: Option<bool>,
+    /// Whether each feature offers one random threshold instead of its best: extra trees.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub random_splits: Option<bool>,
+    /// The most bins that a number is cut into, by default 255.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bins: Option<usize>,
+}
+
+/// [`Forest`] with its defaults filled in.
+#[derive(Clone, Copy)]
+struct Settings {
+    trees: usize,
+    limits: Limits,
+    feature_fraction: f64,
+    row_fraction: f64,
+    bootstrap: bool,
+    random_splits: bool,
+    bins: usize,
+}
+
+impl Forest {
+    fn settings(&self, shape: Shape, classes: usize) -> Settings {
+        let random_splits = self.random_splits.unwrap_or(false);
+        let (fraction, rows_per_step) = match classes {
+            0 => (0.5, 20_000),
+            _ => ((shape.dense.max(1) as f64).sqrt().recip(), 100_000),
+        };
+        Settings {
+            trees: self.trees.unwrap_or(100),
+            limits: Limits {
+                max_leaves: self.max_leaves,
+                max_depth: self.max_depth,
+                min_rows_per_leaf: self
+                    .min_rows_per_leaf
+                    .unwrap_or(shape.rows.div_ceil(rows_per_step).max(1)),
+            },
+            feature_fraction: self.feature_fraction.unwrap_or(fraction),
+            row_fraction: self.row_fraction.unwrap_or(1.0),
+            bootstrap: self.bootstrap.unwrap_or(!random_splits),
+            random_splits,
+            bins: self.bins.unwrap_or(MOST_BINS),
+        }
+    }
+}
+
+impl Settings {
+    fn params(self, trees: usize) -> Forest {
+        Forest {
+            trees: Some(trees),
+            max_leaves: self.limits.max_leaves,
+            max_depth: self.limits.max_depth,
+            min_rows_per_leaf: Some(self.limits.min_rows_per_leaf),
+            feature_fraction: Some(self.feature_fraction),
+            row_fraction: Some(self.row_fraction),
+            bootstrap: Some(self.bootstrap),
+            random_splits: Some(self.random_splits),
+            bins: Some(self.bins),
+        }
+    }
+}
+
+impl Algorithm for Forest {
+    type Fitted = Ensemble;
+
+    fn check(&self) -> Result<()> {
+        check_sampling(self.trees, self.bins, [self.feature_fraction, self.row_fraction])?;
+        self.settings(Shape::default(), 0).limits.check()
+    }
+
+    fn memory(&self, shape: Shape, classes: usize) -> u64 {
+        let settings = self.settings(shape, classes);
+        let (rows, scores) = (shape.rows as u64, score_count(classes) as u64);
+        let threads = rayon::current_num_threads() as u64;
+        // A bootstrap sample holds 1 − 1/e of the rows.
+        let distinct = settings.row_fraction.min(if settings.bootstrap { 0.64 } else { 1.0 });
+        let drawn = (shape.rows as f64 * distinct).ceil() as u64;
+        let leaves = settings.limits.leaves(drawn as usize);
+        let shares = if scores > 1 { drawn.min(leaves * scores) } else { 0 };
+        let tree = leaves * (2 * size_of::<Node>() as u64 + 8) + shares * size_of::<Share>() as u64;
+        let per_thread = 56 * rows + 2 * tree + scores * size_of::<Histogram>() as u64;
+        let measured =
+            2 * rows.min(plant::MEASURED_ROWS as u64) * (8 * scores + shape.dense as u64);
+        let sample = 8 * sample_rows(shape) as u64 * (shape.dense as u64 + 4 * threads);
+        let bins = rows * (3 * shape.dense as u64 + 40);
+        bins + settings.trees as u64 * tree + threads * per_thread + measured + sample
+    }
+
+    fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {
+        Self::fit_each(&[(self.clone(), context.clone())], data).remove(0)
+    }
+
+    fn fit_each(candidates: &[(Self, Context)], data: Training<'_>) -> Vec<Result<Fit<Self>>> {
+        let settings = |params: &Self| params.settings(data.rows.shape(), data.classes);
+        fit_by_bins(
+            candidates,
+            |params| settings(params).bins,
+            |bins, context| Prepared::new(data, bins, context),
+            |prepared, params, context| prepared.plant(settings(params), context),
+        )
+    }
+}

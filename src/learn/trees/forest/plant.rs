@@ -1,0 +1,174 @@
+//! Grows a forest's trees side by side, and measures them in order.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use rayon::prelude::*;
+
+use super::{Forest, Settings, search::SomeFeatures};
+use crate::{
+    compute::{Context, Point},
+    learn::{
+        Fit, Training,
+        trees::{
+            Ensemble,
+            bins::{Binned, spread_rows},
+            ensemble::scored,
+            grow::Grower,
+            prepare::Data,
+            tree::Tree,
+        },
+    },
+    problem::Result,
+};
+
+/// The cost is measured on at most this many rows, since routing all would rival the growing.
+pub const MEASURED_ROWS: usize = 8192;
+
+/// What fits on the same rows and bins have in common.
+pub struct Prepared {
+    pub data: Data,
+    /// Rows × features, so that a deep node's few rows lie in few cache lines.
+    pub bins: Vec<u8>,
+    /// The features that can be split on, and whether any of them has gaps.
+    pub features: Vec<usize>,
+    pub has_gaps: bool,
+    /// All rows, by class if there are many, so that each class is one run in every node.
+    pub order: Vec<u32>,
+    /// Some training rows, and some watched rows if there are any.
+    measured: Vec<Binned>,
+}
+
+/// The trees so far, and what they add up to on the measured rows.
+struct Stand {
+    trees: Vec<Tree>,
+    /// Trees that were finished before an earlier one, with each measured row's leaf.
+    waiting: BTreeMap<usize, (Tree, Vec<Vec<u32>>)>,
+    /// For each set of measured rows: rows × scores.
+    sums: Vec<Vec<f64>>,
+    /// The prediction that ignores the features.
+    prior: Vec<f64>,
+}
+
+impl Prepared {
+    pub fn new(data: Training<'_>, bins: usize, context: &Context) -> Result<Self> {
+        let data = Data::new(data, bins, context)?;
+        let features = data.varying_features();
+        let mut order: Vec<u32> = (0..data.train.rows() as u32).collect();
+        if data.classes > 2 {
+            order.sort_by_key(|&row| data.train.target[row as usize] as u16);
+        }
+        let some = |rows: &Binned| rows.select(&spread_rows(rows.rows(), MEASURED_ROWS));
+        let all: Vec<usize> = (0..data.axes.len()).collect();
+        Ok(Self {
+            bins: data.train.row_major(&all, all.len().max(1)),
+            has_gaps: features.iter().any(|&feature| data.has_gaps(feature)),
+            measured: std::iter::once(&data.train).chain(&data.watched).map(some).collect(),
+            features,
+            order,
+            data,
+        })
+    }
+
+    pub(super) fn plant(&self, settings: Settings, context: &Context) -> Result<Fit<Forest>> {
+        let data = &self.data;
+        let prior = match data.classes {
+            0 => vec![data.train.mean_target()],
+            classes => scored(data.train.priors(classes)),
+        };
+        let measured =
+            &self.measured[..if context.keeps_history() { self.measured.len() } else { 1 }];
+        let sums = measured.iter().map(|rows| vec![0.0; rows.rows() * prior.len()]).collect();
+        let stand = Stand { trees: Vec::new(), waiting: BTreeMap::new(), sums, prior };
+        context.record(self.point(&stand));
+        let (stand, next) = (Mutex::new(stand), AtomicUsize::new(0));
+        (0..rayon::current_num_threads()).into_par_iter().try_for_each(|_| -> Result<()> {
+            let (mut grower, mut search) = (Grower::default(), SomeFeatures::new(self, settings));
+            loop {
+                context.check()?;
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                if index >= settings.trees || (index > 0 && context.is_out_of_time()) {
+                    return Ok(());
+                }
+                search.start(context.rng(index as u64), &mut grower.rows);
+                let tree = grower.grow(&mut search, settings.limits, context)?;
+                let leaves = measured.iter().map(|rows| leaves(&tree, rows)).collect();
+                let mut stand = stand.lock().expect("no other tree panicked");
+                stand.waiting.insert(index, (tree, leaves));
+                self.admit(&mut stand, context);
+                context.advance(stand.trees.len() as f64 / settings.trees as f64);
+            }
+        })?;
+        let stand = stand.into_inner().expect("no tree panicked");
+        let (count, cost) = (stand.trees.len(), self.point(&stand).cost);
+        let (doubt, share) = self.blend(count);
+        let base = stand.prior.iter().map(|prior| data.centre + doubt * prior).collect();
+        Ok(Fit {
+            fitted: Ensemble::new(
+                (data.classes, false),
+                (base, data.unit * share),
+                &data.axes,
+                stand.trees,
+            ),
+            params: settings.params(count),
+            converged: count == settings.trees,
+            iterations: count,
+            cost,
+            warnings: Vec::new(),
+        })
+    }
+
+    /// Adds the waiting trees whose turn it is.
+    fn admit(&self, stand: &mut Stand, context: &Context) {
+        while let Some((tree, leaves)) = stand.waiting.remove(&stand.trees.len()) {
+            for (sums, leaves) in stand.sums.iter_mut().zip(leaves) {
+                for (sums, leaf) in sums.chunks_exact_mut(stand.prior.len()).zip(leaves) {
+                    tree.add_leaf(leaf as usize, sums, 1);
+                }
+            }
+            stand.trees.push(tree);
+            if context.keeps_history() {
+                context.record(self.point(stand));
+            }
+        }
+    }
+
+    /// The weights of the prior and of each of so many trees. For classes the prior has the say of
+    /// half a tree, so that no probability is 0 and the log loss is finite.
+    fn blend(&self, trees: usize) -> (f64, f64) {
+        let prior = if self.data.classes > 0 || trees == 0 { 0.5 } else { 0.0 };
+        (prior / (trees as f64 + prior), 1.0 / (trees as f64 + prior))
+    }
+
+    fn point(&self, stand: &Stand) -> Point {
+        let (doubt, share) = self.blend(stand.trees.len());
+        let mut costs = stand.sums.iter().zip(&self.measured).map(|(sums, rows)| {
+            let mut total = 0.0;
+            let labels = rows.target.iter().zip(&rows.weights);
+            for (sums, (&y, weight)) in sums.chunks_exact(stand.prior.len()).zip(labels) {
+                for (score, (sum, prior)) in sums.iter().zip(&stand.prior).enumerate() {
+                    let truth = if matches!(self.data.classes, 0 | 2) {
+                        y
+                    } else {
+                        (y == score as f64).into()
+                    };
+                    total += weight * (doubt * prior + share * sum - truth).powi(2);
+                }
+            }
+            self.data.cost(total / 2.0 / rows.weights.iter().sum::<f64>())
+        });
+        let point = Point::new(stand.trees.len(), costs.next().unwrap_or_default());
+        Point { validation_cost: costs.next(), ..point }
+    }
+}
+
+fn leaves(tree: &Tree, rows: &Binned) -> Vec<u32> {
+    let mut leaves = vec![0; rows.rows()];
+    tree.route(rows.columns(), 0..rows.rows(), |row, leaf| leaves[row] = leaf as u32);
+    leaves
+}

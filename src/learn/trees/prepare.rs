@@ -1,0 +1,93 @@
+//! What boosting and forests do before their first tree.
+
+use super::bins::{Axis, Binned, choose_axes};
+use crate::{
+    compute::Context,
+    learn::{Algorithm, Fit, Training},
+    problem::{Code, Problem, Result},
+};
+
+/// The training and watched rows as bins.
+pub struct Data {
+    pub axes: Vec<Axis>,
+    pub train: Binned,
+    pub watched: Option<Binned>,
+    pub classes: usize,
+    /// A regression target is `centre + unit × y`, with `y` from −2 to 2, so that leaves fit `f32`.
+    pub centre: f64,
+    pub unit: f64,
+}
+
+impl Data {
+    pub fn new(data: Training<'_>, bins: usize, context: &Context) -> Result<Self> {
+        let shape = data.rows.shape();
+        if !(1..=500_000_000).contains(&shape.rows) || shape.dense.max(data.classes) > 65_535 {
+            let detail = format!(
+                "There are {} rows, {} features and {} classes, but trees need 1 to 500 million \
+                 rows and at most 65,535 features and classes.",
+                shape.rows, shape.dense, data.classes
+            );
+            return Err(Problem::new(Code::UnsuitableData, detail));
+        }
+        let axes = choose_axes(data.rows, bins, context)?;
+        let mut train = Binned::new(data.rows, &axes, context)?;
+        let watched = data.watched.filter(|rows| rows.shape().rows > 0);
+        let mut watched = watched.map(|rows| Binned::new(rows, &axes, context)).transpose()?;
+        let (mut centre, mut unit) = (0.0, 1.0);
+        if data.classes == 0 {
+            // About the median, most values keep their digits however far a few lie.
+            centre = *train.target.clone().select_nth_unstable_by(shape.rows / 2, f64::total_cmp).1;
+            let reach = train.target.iter().fold(0.0, |most, y| (y - centre).abs().max(most));
+            if reach > 1e300 {
+                let detail = "The target's values lie more than 1e300 apart; use larger units.";
+                return Err(Problem::new(Code::UnsuitableData, detail));
+            }
+            unit = if reach.is_normal() { reach.log2().floor().exp2() } else { 1.0 };
+            for rows in std::iter::once(&mut train).chain(&mut watched) {
+                rows.target.iter_mut().for_each(|y| *y = (*y - centre) / unit);
+            }
+        }
+        Ok(Self { axes, train, watched, classes: data.classes, centre, unit })
+    }
+
+    /// A mean loss in the target's own units, held below infinity.
+    pub fn cost(&self, loss: f64) -> f64 {
+        (loss * self.unit * self.unit).min(f64::MAX)
+    }
+
+    /// The features that have more than one bin in use.
+    pub fn varying_features(&self) -> Vec<usize> {
+        let varies = |&feature: &usize| {
+            let bins = self.train.columns().column(feature);
+            bins.iter().any(|&bin| bin != bins[0])
+        };
+        (0..self.axes.len()).filter(varies).collect()
+    }
+
+    pub fn has_gaps(&self, feature: usize) -> bool {
+        self.train.columns().column(feature).contains(&0)
+    }
+}
+
+/// Fits each candidate, and bins the rows once for all that ask for the same count of bins.
+pub fn fit_by_bins<A: Algorithm, P>(
+    candidates: &[(A, Context)],
+    bins: impl Fn(&A) -> usize,
+    prepare: impl Fn(usize, &Context) -> Result<P>,
+    fit: impl Fn(&P, &A, &Context) -> Result<Fit<A>>,
+) -> Vec<Result<Fit<A>>> {
+    let mut order: Vec<usize> = (0..candidates.len()).collect();
+    order.sort_by_key(|&index| bins(&candidates[index].0));
+    let mut fits = Vec::new();
+    for alike in order.chunk_by(|&a, &b| bins(&candidates[a].0) == bins(&candidates[b].0)) {
+        let (params, context) = &candidates[alike[0]];
+        let prepared = prepare(bins(params), context);
+        for &index in alike {
+            let ((params, context), prepared) = (&candidates[index], prepared.as_ref());
+            let fitted = prepared.map_err(Problem::clone).and_then(|it| fit(it, params, context));
+            fits.push((index, fitted));
+        }
+    }
+    fits.sort_by_key(|&(index, _)| index);
+    fits.into_iter().map(|(_, fit)| fit).collect()
+}

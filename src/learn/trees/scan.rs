@@ -1,0 +1,246 @@
+//! Finds the best threshold of each feature in a group, one feature to a SIMD lane.
+//!
+//! With gradient sums L and R and penalised hessian sums a and b on the two sides, a split lowers
+//! the loss by L²/a + R²/b, less a constant. That is (a + b)(L − aμ)²/ab, with μ = (L + R)/(a + b),
+//! plus another constant, and in this form `f32` loses nothing to cancellation. A forest's classes
+//! each have their own L, and the sum over them is the fall in Gini impurity.
+
+use bytemuck::{Zeroable, cast, cast_slice_mut};
+use pulp::Simd;
+
+use super::histogram::{Cell, GROUP, GroupBins, Histogram, gradient, hessian};
+use crate::learn::kernels::{Lanes, dispatch};
+
+/// The node that is to be split, in the units of its cells.
+#[derive(Clone, Copy)]
+pub struct Parent<'a> {
+    pub hessian: i32,
+    /// μ for each class; boosting and regression have one.
+    pub means: &'a [f32],
+    /// The hessian that each side must reach.
+    pub least: f32,
+    pub lambda: f32,
+    /// Whether any of the features may have a gap, which is then tried on both sides.
+    pub gaps: bool,
+}
+
+/// The least hessian of a side. Cells hold no count, so a side's rows are judged by its share of
+/// the hessian. That is exact where all rows have the same.
+pub fn least_hessian(min_rows: usize, rows: usize, hessian: i32) -> f32 {
+    if min_rows == 1 { 1.0 } else { (min_rows as f32 - 0.5) / rows as f32 * hessian as f32 }
+}
+
+/// One feature's best threshold.
+#[derive(Clone, Copy)]
+pub struct Choice {
+    pub lane: usize,
+    /// (L − aμ)²/ab
+    pub merit: f32,
+    /// The last bin on the left.
+    pub last: u8,
+    pub gap_right: bool,
+}
+
+#[derive(Default)]
+pub struct Choices {
+    /// Negative where no split is allowed.
+    merits: [f32; GROUP],
+    /// The last bin on the left, and 256 more if the gap goes right.
+    places: [f32; GROUP],
+}
+
+impl Choices {
+    /// The best among `lanes`; of equals, the first.
+    #[inline]
+    pub fn best(&self, lanes: impl Iterator<Item = usize>) -> Option<Choice> {
+        let better = |(lane, merit), next: usize| {
+            std::hint::select_unpredictable(
+                self.merits[next] > merit,
+                (next, self.merits[next]),
+                (lane, merit),
+            )
+        };
+        let (lane, merit) = lanes.fold((0, -1.0), better);
+        let place = self.places[lane] as u32;
+        (merit >= 0.0).then_some(Choice { lane, merit, last: place as u8, gap_right: place > 255 })
+    }
+}
+
+/// Where the sums on the left of each threshold come from.
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    /// One histogram for each class, and the bins in use. Every bin is a threshold.
+    Histograms(&'a [Histogram], usize),
+    /// Rows in runs of one class, which end at `ends`. Each threshold costs a pass over them.
+    Rows {
+        bins: &'a [GroupBins],
+        cells: &'a [Cell],
+        ends: &'a [usize],
+        thresholds: &'a [GroupBins],
+    },
+}
+
+/// Scans the first `width` features of a group.
+pub fn scan(source: Source<'_>, width: usize, parent: Parent<'_>) -> Choices {
+    #[inline(always)]
+    fn kernel<S: Simd>(simd: S, source: Source<'_>, width: usize, parent: Parent<'_>) -> Choices {
+        let (mut choices, zero) = (Choices::default(), S::u32s::zeroed());
+        for lane in (0..width).step_by(Lanes::<f32, S>::COUNT) {
+            // Written twice so that a single class's sums stay in registers.
+            let judge = if let [mean] = *parent.means {
+                let parent = Parent { means: &[mean], ..parent };
+                scan_lanes(simd, source, lane, parent, &mut [zero; 2], &mut [zero; 2])
+            } else {
+                let mut sums = vec![zero; 2 * (parent.means.len() + 1)];
+                let (left, gap) = sums.split_at_mut(parent.means.len() + 1);
+                scan_lanes(simd, source, lane, parent, left, gap)
+            };
+            judge.merit.store(&mut choices.merits[lane..]);
+            judge.place.store(&mut choices.places[lane..]);
+        }
+        choices
+    }
+    dispatch!(kernel(source, width, parent))
+}
+
+/// Scans one register of features. `left` and `gap` hold a hessian, then a gradient per class.
+#[inline(always)]
+fn scan_lanes<S: Simd>(
+    simd: S,
+    source: Source<'_>,
+    lane: usize,
+    parent: Parent<'_>,
+    left: &mut [S::u32s],
+    gap: &mut [S::u32s],
+) -> Judge<S> {
+    let none = Lanes::splat(simd, -1.0);
+    let mut judge = Judge { simd, merit: none, place: none };
+    match source {
+        Source::Histograms(histograms, slots) => {
+            let histograms = &histograms[..left.len() - 1];
+            add_bin(simd, histograms, 0, lane, gap);
+            let mut last = none;
+            for bin in 0..slots.min(256) {
+                add_bin(simd, histograms, bin, lane, left);
+                last = last + 1.0;
+                judge.offer(parent, last, left, gap);
+            }
+        }
+        Source::Rows { bins, cells, ends, thresholds } => {
+            if parent.gaps {
+                sum_rows(simd, (bins, cells, ends), lane, S::u32s::zeroed(), gap);
+            }
+            for threshold in thresholds {
+                let last = widen::<S, _>(&threshold[lane..], u32::from);
+                sum_rows(simd, (bins, cells, ends), lane, last, left);
+                judge.offer(parent, to_float(simd, last), left, gap);
+            }
+        }
+    }
+    judge
+}
+
+#[inline(always)]
+fn add_bin<S: Simd>(simd: S, from: &[Histogram], bin: usize, lane: usize, sums: &mut [S::u32s]) {
+    for (class, histogram) in from.iter().enumerate() {
+        let cells = &histogram.0[bin].0[lane..];
+        let gradients = widen::<S, _>(cells, |cell| gradient(cell) as u32);
+        sums[0] = simd.add_u32s(sums[0], widen::<S, _>(cells, |cell| hessian(cell) as u32));
+        sums[class + 1] = simd.add_u32s(sums[class + 1], gradients);
+    }
+}
+
+/// Writes the sums of the rows whose bin is at most `last`.
+#[inline(always)]
+fn sum_rows<S: Simd>(
+    simd: S,
+    (bins, cells, ends): (&[GroupBins], &[Cell], &[usize]),
+    lane: usize,
+    last: S::u32s,
+    sums: &mut [S::u32s],
+) {
+    let (mut hessians, mut start) = (S::u32s::zeroed(), 0);
+    for (class, &end) in ends[..sums.len() - 1].iter().enumerate() {
+        let mut gradients = S::u32s::zeroed();
+        for (bins, &cell) in bins[start..end].iter().zip(&cells[start..end]) {
+            let is_left =
+                simd.less_than_or_equal_u32s(widen::<S, _>(&bins[lane..], u32::from), last);
+            let more = simd.add_u32s(gradients, simd.splat_u32s(gradient(cell) as u32));
+            gradients = simd.select_u32s(is_left, more, gradients);
+            let more = simd.add_u32s(hessians, simd.splat_u32s(hessian(cell) as u32));
+            hessians = simd.select_u32s(is_left, more, hessians);
+        }
+        (sums[class + 1], start) = (gradients, end);
+    }
+    sums[0] = hessians;
+}
+
+/// The best split so far in each lane.
+struct Judge<S: Simd> {
+    simd: S,
+    merit: Lanes<f32, S>,
+    place: Lanes<f32, S>,
+}
+
+impl<S: Simd> Judge<S> {
+    /// Rates a threshold whose `left` sums include the gap's.
+    #[inline(always)]
+    fn offer(
+        &mut self,
+        parent: Parent<'_>,
+        last: Lanes<f32, S>,
+        left: &[S::u32s],
+        gap: &[S::u32s],
+    ) {
+        self.rate::<false>(parent, last, left, gap);
+        if parent.gaps {
+            self.rate::<true>(parent, last + 256.0, left, gap);
+        }
+    }
+
+    #[inline(always)]
+    fn rate<const GAP_RIGHT: bool>(
+        &mut self,
+        parent: Parent<'_>,
+        place: Lanes<f32, S>,
+        left: &[S::u32s],
+        gap: &[S::u32s],
+    ) {
+        let simd = self.simd;
+        let hessian = if GAP_RIGHT { simd.sub_u32s(left[0], gap[0]) } else { left[0] };
+        let rest = simd.sub_u32s(simd.splat_u32s(parent.hessian as u32), hessian);
+        let (hessian, rest) = (to_float(simd, hessian), to_float(simd, rest));
+        let (a, b) = (hessian + f64::from(parent.lambda), rest + f64::from(parent.lambda));
+        let mut squares = a.constant(0.0);
+        for (at, &mean) in (1..).zip(parent.means) {
+            let gradient = if GAP_RIGHT { simd.sub_u32s(left[at], gap[at]) } else { left[at] };
+            let excess = to_float(simd, gradient) - a * f64::from(mean);
+            squares = squares + excess * excess;
+        }
+        let least = a.constant(parent.least.into());
+        let merit = hessian.min(rest).if_less(least, a.constant(-1.0), squares / (a * b));
+        self.place = self.merit.if_less(merit, place, self.place);
+        self.merit = self.merit.max(merit);
+    }
+}
+
+/// A register from the first of `values`. pulp has no conversions; the compiler makes them of
+/// this loop and the next.
+#[inline(always)]
+fn widen<S: Simd, T: Copy>(values: &[T], convert: impl Fn(T) -> u32) -> S::u32s {
+    let mut register = [S::u32s::zeroed()];
+    let lanes: &mut [u32] = cast_slice_mut(&mut register);
+    for (lane, &value) in lanes.iter_mut().zip(&values[..S::U32_LANES]) {
+        *lane = convert(value);
+    }
+    register[0]
+}
+
+#[inline(always)]
+fn to_float<S: Simd>(simd: S, whole: S::u32s) -> Lanes<f32, S> {
+    let mut register = [whole];
+    for lane in cast_slice_mut::<S::u32s, u32>(&mut register) {
+        *lane = (*lane as i32 as f32).to_bits();
+    }
+    Lanes::new(simd, cast(register[0]))
+}
