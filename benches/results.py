@@ -1,0 +1,70 @@
+"""What a row of the benchmark found, and its line in the Markdown table."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+HEADER = (
+    "| Row | Work | fitd | Fastest peer | Ratio | Target | Quality: fitd, peer "
+    "| Peak MB: fitd, peer | Notes |\n|---|---|--:|---|--:|---|---|--:|---|"
+)
+
+Unit = Literal["s", "/s", "MB"]
+
+
+@dataclass(frozen=True)
+class Measure:
+    who: str
+    value: float
+    quality: float | None = None
+    memory_mb: float | None = None
+    # It was stopped at `value`, having already lost.
+    stopped: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    work: str
+    unit: Unit
+    ours: Measure
+    peers: list[Measure] = field(default_factory=list)
+    # How many times better than the fastest peer fitd should be, unless there is a `ceiling`.
+    target: float = 1
+    ceiling: float | None = None
+    quality_name: str = ""
+    note: str = ""
+
+    def ratio(self, peer: Measure) -> float:
+        slower = peer.value / self.ours.value
+        return 1 / slower if self.unit == "/s" else slower
+
+    def amount(self, value: float) -> str:
+        if self.unit != "s":
+            return f"{value:,.0f} {self.unit}"
+        return f"{value * 1000:,.{1 if value < 0.1 else 0}f} ms"
+
+    def named(self, peer: Measure) -> str:
+        return f"{peer.who} {'over ' if peer.stopped else ''}{self.amount(peer.value)}"
+
+    def line(self, name: str) -> str:
+        peers = sorted(self.peers, key=self.ratio)
+        sides = [self.ours, *peers[:1]]
+        ratio = self.ratio(peers[0]) if peers else None
+        if self.ceiling is not None:
+            target, met = f"under {self.amount(self.ceiling)}", self.ours.value < self.ceiling
+        elif ratio is not None:
+            target, met = f"{self.target:g}×", ratio >= self.target
+        else:
+            target, met = "", True
+        qualities = [f"{side.quality:.4g}" for side in sides if side.quality is not None]
+        cells = [
+            name,
+            self.work,
+            self.amount(self.ours.value),
+            self.named(peers[0]) if peers else "",
+            f"{ratio:.2f}×" if ratio else "",
+            target if met else f"{target}, **missed**",
+            f"{self.quality_name} {', '.join(qualities)}" if qualities else "",
+            ", ".join(f"{side.memory_mb:,.0f}" for side in sides if side.memory_mb is not None),
+            "; ".join(filter(None, [*map(self.named, peers[1:]), self.note])),
+        ]
+        return f"| {' | '.join(cells)} |"

@@ -1,0 +1,185 @@
+"""Training rows. fitd is timed from the job's POST to its end, and a peer on `fit` alone."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from lightgbm import LGBMRegressor
+from sklearn.base import clone
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Normalizer
+
+from benches import contests
+from benches.contests import Contest
+from benches.data import Data, Form, Kind, Target, draw, size_in_bytes
+from benches.measure import Row, Run, Trial, memory_mb, restart, time_peers
+from benches.results import Measure, Result
+from checks.server import Json, Server, reference
+
+NUMBER, TWO_CLASSES, NOTHING = Target(0), Target(2), Target(None)
+CURVED = Target(2, curved=True)
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    contest: Callable[[Data, float], Contest]
+    rows: int
+    columns: int
+    target: Target
+    ratio: float = 1
+    kind: Kind = "numbers"
+    effort: float = 1
+    defaults: bool = False
+    # Also time fitd on a tenth of the rows, and run only the first peer.
+    large: bool = False
+
+
+ALGORITHMS = [
+    Workload("linear", contests.linear, 1_000_000, 50, NUMBER, 2),
+    Workload("logistic", contests.logistic, 1_000_000, 50, TWO_CLASSES, 2),
+    Workload("softmax", contests.logistic, 200_000, 100, Target(10), 3),
+    Workload("kmeans", contests.kmeans, 1_000_000, 32, NOTHING, 2),
+    Workload("mixture", contests.mixture, 200_000, 16, NOTHING, 10),
+    Workload("network", contests.network, 100_000, 100, Target(10, curved=True), 3),
+    Workload("boosting", contests.boosting, 500_000, 30, CURVED, 2),
+    Workload("forest", contests.forest, 100_000, 30, CURVED, 2),
+    Workload("svm", contests.gaussian_svm, 20_000, 30, CURVED, 2),
+    Workload("ica", contests.ica, 1_000_000, 8, Target(None, sources=8), 3),
+    Workload("pca", contests.pca, 500_000, 50, NOTHING),
+]
+
+OTHERS = [
+    Workload("linear-svm", contests.linear_svm, 100_000, 50, TWO_CLASSES),
+    Workload("elastic-net", contests.elastic_net, 500_000, 50, NUMBER),
+    Workload("linear-search", contests.linear_search, 200_000, 50, NUMBER),
+    Workload("logistic-search", contests.logistic_search, 100_000, 50, TWO_CLASSES),
+]
+
+
+def variants(listed: Workload) -> Iterator[tuple[str, Workload]]:
+    """The wider set. The sizes keep each peer to seconds."""
+    base, is_svm = replace(listed, ratio=1), listed.name == "svm"
+    tenth, some = max(listed.rows // 10, 10_000), 4_000 if is_svm else 10_000
+    yield "small", replace(base, rows=1000)
+    # The kernel's time grows with the square of the rows.
+    yield "large", replace(base, rows=listed.rows * (2 if is_svm else 10), effort=0.2, large=True)
+    yield "wide", replace(base, rows=some, columns=2000, effort=0.2)
+    yield "ill-scaled", replace(base, rows=tenth, kind="ill-scaled")
+    yield "defaults", replace(base, rows=some, defaults=True)
+    # Independent sources are not to be found in indicators or words.
+    if listed.name != "ica":
+        yield "categories", replace(base, rows=min(tenth, 5 * some), columns=20, kind="categories")
+        yield "text", replace(base, rows=some, kind="text")
+
+
+def time_fitd(run: Run, server: Server, dataset: Json, request: Json) -> tuple[float, Json]:
+    seconds, job = run.best_time(lambda: server.finish(server.submit(dataset, wait=30, **request)))
+    return seconds, server.model_of(job)
+
+
+def prepare_peer(data: Data, contest: Contest, peer: Any, form: Form, folds: int) -> Trial:
+    """`folds` is how many fits fitd validated with, and so how many the peer must."""
+    train, test = data.for_peer(form)
+    labels = data.truth[: data.rows] if data.supervised else None
+    if data.kind == "text":
+        dense = [] if form == "sparse" else [TruncatedSVD(50, n_iter=2), Normalizer()]
+        peer = make_pipeline(TfidfVectorizer(), *dense, peer)
+
+    def fit() -> Any:
+        if folds:
+            splits = KFold(folds) if folds > 1 else ShuffleSplit(1, test_size=0.2)
+            cross_val_score(peer, train, labels, cv=splits, error_score="raise")
+        return clone(peer).fit(train, labels)
+
+    judge = partial(contest.quality.of_peer, data, test=test)
+    return Trial(fit, judge, size_in_bytes(train))
+
+
+def train(workload: Workload, run: Run) -> Result:
+    columns = workload.columns if workload.columns < 1000 else run.rows(workload.columns, least=200)
+    data = draw(run.random, run.rows(workload.rows), columns, workload.target, workload.kind)
+    contest = workload.contest(data, workload.effort)
+    contest = contests.with_defaults(contest) if workload.defaults else contest
+    request: Json = {"algorithm": contest.algorithm, "params": contest.params}
+    request |= {"target": "y", "validation": {"method": "none"}} if data.supervised else {}
+    request |= contest.request
+
+    note = ""
+    with run.server() as server:
+        dataset = data.upload(server, run.folder)
+        restart(server)
+        seconds, model = time_fitd(run, server, dataset, request)
+        memory = memory_mb(server.process.pid)
+        reply = server.predict(model, data.test.to_parquet(index=False))
+        if workload.large:
+            tenth = data.upload(server, run.folder, data.rows // 10)
+            growth = seconds / time_fitd(run, server, tenth, request)[0]
+            note = f"{growth:.1f}× fitd's time on a tenth of the rows"
+    ours = Measure("fitd", seconds, contest.quality.of_reply(data, reply), memory)
+
+    folds = model["validation"]["folds"] if workload.defaults and model["validation"] else 0
+    entrants = list(contest.peers.items())[: 1 if workload.large else None]
+    peers = time_peers(
+        run, {who: partial(prepare_peer, data, contest, *peer, folds) for who, peer in entrants}
+    )
+    details = [data.shape, contest.detail, f"{folds} validation fits" if folds else ""]
+    work = ", ".join(filter(None, details))
+    return Result(work, "s", ours, peers, workload.ratio, None, contest.quality.name, note)
+
+
+def small_job(algorithm: str, target: Target, run: Run) -> Result:
+    data = draw(run.random, 1000, 20, target)
+    with run.server() as server:
+        dataset = data.upload(server, run.folder)
+        seconds, _ = time_fitd(run, server, dataset, {"algorithm": algorithm, "target": "y"})
+        ours = Measure("fitd", seconds, memory_mb=memory_mb(server.process.pid))
+    return Result(f"{data.shape}, validation included", "s", ours, ceiling=0.05)
+
+
+def explain(run: Run) -> Result:
+    """fitd's time includes reading the request and writing the reply; the peer's has neither."""
+    data = draw(run.random, run.rows(20_000), 30, Target(0, curved=True))
+    count = min(2000, len(data.test))
+    params = {"trees": 100, "max_leaves": 31, "learning_rate": 0.1, "early_stopping": False}
+    with run.server() as server:
+        dataset = data.upload(server, run.folder)
+        model = server.train(dataset, target="y", algorithm="boosting", params=params)
+        restart(server)
+        path = f"/v1/models/{reference(model)}/predict?explain=true"
+        body = data.test.head(count).to_parquet(index=False)
+        seconds, response = run.best_time(lambda: server.request("POST", path, data=body))
+        memory = memory_mb(server.process.pid)
+
+    def error_of_sums(sums: Any) -> float:
+        return float(np.sqrt(np.mean(np.square(sums - data.test_truth[:count]))))
+
+    def lightgbm() -> Trial:
+        rows, test = data.for_peer("f64")
+        fitted = LGBMRegressor(n_jobs=-1, verbose=-1).fit(rows, data.truth[: data.rows])
+        work = partial(fitted.predict, test[:count], pred_contrib=True)
+        return Trial(work, lambda parts: error_of_sums(parts.sum(1)), test[:count].nbytes)
+
+    explained = response.json()["explanations"]
+    sums = np.array([row["base"] + sum(row["contributions"].values()) for row in explained])
+    ours = Measure("fitd", seconds, error_of_sums(sums), memory)
+    peers = time_peers(run, {"LightGBM": lightgbm})
+    work = f"contributions of {count:,} rows × 30, 100 trees"
+    return Result(work, "s", ours, peers, quality_name="RMSE of sums")
+
+
+def rows() -> Iterator[Row]:
+    listed = ("listed", "training")
+    for workload in ALGORITHMS + OTHERS:
+        yield Row(workload.name, listed, partial(train, workload))
+    yield Row("linear-job", listed, partial(small_job, "linear", NUMBER))
+    yield Row("logistic-job", listed, partial(small_job, "logistic", TWO_CLASSES))
+    yield Row("explain", listed, explain)
+    for workload in ALGORITHMS:
+        for variant, varied in variants(workload):
+            yield Row(f"{workload.name}-{variant}", ("wider", variant), partial(train, varied))

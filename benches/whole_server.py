@@ -1,0 +1,116 @@
+"""Rows for the command line, the pages, and a server that holds many models."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
+
+from benches import peer_servers, serving
+from benches.data import Target, draw
+from benches.load import ON_SERVER_CORE, requests_per_second
+from benches.measure import Row, Run, memory_mb, restart
+from benches.results import Measure, Result
+from checks.server import BINARY, reference
+
+# Makes wrk ask each of the models in turn.
+IN_TURN = """
+local asked, turn = {{}}, 0
+init = function()
+  for at = 1, {models} do asked[at] = wrk.format(nil, "/v1/models/m" .. at .. "/predict") end
+end
+request = function() turn = turn % {models} + 1; return asked[turn] end
+"""
+
+
+def command_line(run: Run) -> dict[str, Result]:
+    """Whole commands, from a CSV file. fitd's server is running already; Python has to start."""
+    data = draw(run.random, run.rows(200_000), 20, Target(2))
+    table = pa.Table.from_pandas(data.training_rows(0, data.rows).round(6), preserve_index=False)
+    csv.write_csv(table, run.folder / "rows.csv")
+    serving.save_onnx(run.folder, data, serving.train_peer(data))
+
+    def measure(who: str, command: list[str], env: dict[str, str] | None = None) -> Measure:
+        call = partial(subprocess.run, command, cwd=run.folder, env=env, capture_output=True)
+        seconds, _ = run.best_time(partial(call, check=True))
+        if "predict" not in command:
+            return Measure(who, seconds)
+        predicted = pd.read_csv(run.folder / "out.csv", usecols=["prediction"])["prediction"]
+        return Measure(who, seconds, np.mean(predicted == data.truth[: data.rows]))
+
+    commands = {
+        "train": "train rows.csv -t y -a logistic -m bench --validation none",
+        "predict": "predict bench rows.csv -o out.csv",
+    }
+    script, results = [sys.executable, str(peer_servers.SERVERS / "script.py")], {}
+    with run.server() as server:
+        for action, arguments in commands.items():
+            ours = measure("fitd", [str(BINARY), *arguments.split()], server.client_environment())
+            peers = [measure("a Python script", [*script, action, "rows.csv"])]
+            work = f"`fitd {action}`, {data.shape}"
+            results[f"-{action}"] = Result(work, "s", ours, peers, quality_name="accuracy")
+    return results
+
+
+def pages(run: Run) -> dict[str, Result]:
+    data = draw(run.random, run.rows(100_000), 20, Target(0))
+    with run.server(ON_SERVER_CORE) as server:
+        model = server.train(data.upload(server, run.folder), target="y", algorithm="linear")
+        restart(server)
+        (run.folder / "page.html").write_bytes(server.request("GET", "/").content)
+        predicted = server.predict(model, data.test.head(1000))["predictions"]
+        np.save(run.folder / "points.npy", [data.test_truth[:1000], predicted])
+        plot = f"/v1/models/{reference(model)}/plots/predicted_vs_actual.svg"
+        paths = {"-front": ("/", "/"), "-plot": (plot, "/plot.svg")}
+
+        def measure(who: str, url: str, pid: int) -> Measure:
+            return Measure(who, requests_per_second(run, url), memory_mb=memory_mb(pid))
+
+        results = {}
+        with peer_servers.fastapi(run.folder, "FastAPI", "showing", ON_SERVER_CORE) as peer:
+            for name, (path, peer_path) in paths.items():
+                ours = measure("fitd", server.url + path, server.process.pid)
+                theirs = measure(peer.name, peer.url + peer_path, peer.pid)
+                work = (
+                    "the front page" if path == "/" else "a scatter plot; matplotlib for the peer"
+                )
+                results[name] = Result(work, "/s", ours, [theirs])
+    return results
+
+
+def crowded(run: Run) -> dict[str, Result]:
+    """The peer holds a single model, since a session for each would only slow it."""
+    count, data, load = run.rows(10_000, least=50), serving.draw_for(run), serving.Load(1)
+    request = {"target": "y", "algorithm": "logistic", "validation": {"method": "none"}}
+    with run.server() as server:
+        dataset = data.upload(server, run.folder, 1000)
+        with ThreadPoolExecutor(8) as pool:
+            names = (f"m{at + 1}" for at in range(count))
+            jobs = pool.map(lambda name: server.submit(dataset, 30, model=name, **request), names)
+            if any(job["status"] != "succeeded" for job in jobs):
+                raise RuntimeError("A job did not succeed.")
+        server.command = [*ON_SERVER_CORE, *server.command]
+        starting = restart(server)
+        body, script = serving.named_fields(data.test.head(1)), IN_TURN.format(models=count)
+        rate = requests_per_second(run, server.url, body, script)
+        ours = Measure("fitd", rate, memory_mb=memory_mb(server.process.pid))
+        listing = max(
+            run.best_time(partial(server.call, "GET", f"/v1/{kind}?limit=50"))[0]
+            for kind in ("jobs", "models")
+        )
+    held, peer = f"{count:,} models and jobs", serving.measure_peer(run, data, load)
+    return {
+        "-predict": Result(f"1 row to each of {count:,} models in turn", "/s", ours, [peer]),
+        "-list": Result(f"a page of 50 among {held}", "s", Measure("fitd", listing)),
+        "-start": Result(f"starting with {held}", "s", Measure("fitd", starting)),
+    }
+
+
+def rows() -> Iterator[Row]:
+    for name, measure in {"cli": command_line, "pages": pages, "crowded": crowded}.items():
+        yield Row(name, ("wider", "interfaces"), measure)
