@@ -6,7 +6,7 @@ import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 from uuid import uuid4
 
 import pandas as pd
@@ -17,7 +17,7 @@ BINARY = Path(os.environ.get("FITD_BIN", ROOT / "target/release/fitd")).resolve(
 DATA = Path(os.environ.get("FITD_DATA", ROOT.parent / "shared/data")).resolve()
 
 Json = dict[str, Any]
-Table = Path | bytes | str | pd.DataFrame
+Table: TypeAlias = Path | bytes | str | pd.DataFrame
 
 
 class Refused(Exception):

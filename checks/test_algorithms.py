@@ -120,7 +120,9 @@ def test_news_clusters_follow_the_topics(server: Server) -> None:
     dataset, topics = server.upload(file), tables.read(file.name)["c1"]
     scores = []
     for seed in range(3):
-        model = server.train(dataset, algorithm="kmeans", params={"k": 4}, exclude=["c1"], seed=seed)
+        model = server.train(
+            dataset, algorithm="kmeans", params={"k": 4}, exclude=["c1"], seed=seed
+        )
         assert all(cluster["top_words"] for cluster in model["clusters"])
         clusters = server.predict(model, file)["predictions"]
         scores.append(normalized_mutual_info_score(topics, clusters))

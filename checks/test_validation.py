@@ -12,7 +12,11 @@ from checks.server import Server
 
 def test_a_large_search_finds_nothing_in_noise(server: Server) -> None:
     """One table's score is luck, but over many a search that reports its best would show a gain."""
-    search = {"max_leaves": [2, 4, 8], "min_rows_per_leaf": [2, 5, 20], "learning_rate": [0.03, 0.3]}
+    search = {
+        "max_leaves": [2, 4, 8],
+        "min_rows_per_leaf": [2, 5, 20],
+        "learning_rate": [0.03, 0.3],
+    }
     gains = []
     for seed in range(10):
         random = np.random.default_rng(seed)

@@ -25,7 +25,9 @@ def made_up_sales() -> pd.DataFrame:
             "amount": random.uniform(200, 90_000, rows).round(2),
         }
     )
-    sales["profit"] = (sales["amount"] / 90 + 7 * sales["weight"] + random.normal(size=rows)).round(1)
+    sales["profit"] = (sales["amount"] / 90 + 7 * sales["weight"] + random.normal(size=rows)).round(
+        1
+    )
     sales.loc[[3, 200], "weight"] = np.nan
     return sales
 
@@ -104,7 +106,9 @@ VARIATIONS: dict[str, Callable[[], str | bytes]] = {
     "json with numbers as strings": lambda: ISO_DAYS.astype(str).to_json(orient="records"),
     "json lines": lambda: ISO_DAYS.to_json(orient="records", lines=True, force_ascii=False),
     "xlsx": lambda: binary(SALES.to_excel, index=False),
-    "xlsx away from the corner": lambda: binary(SALES.to_excel, index=False, startrow=3, startcol=2),
+    "xlsx away from the corner": lambda: binary(
+        SALES.to_excel, index=False, startrow=3, startcol=2
+    ),
     "xlsx with numbers as text": lambda: binary(amounts("{:.2f}").to_excel, index=False),
     "ods": lambda: binary(SALES.to_excel, index=False, engine="odf"),
     "parquet": lambda: binary(SALES.to_parquet),
