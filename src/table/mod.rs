@@ -1,7 +1,38 @@
 //! Bytes to typed columns: one reader per format, and one place that decides types.
+//!
+//! A reader in `formats` turns a file into grids of raw cells. `cells` says what one cell can mean,
+//! and `typing` what a whole column is. `upload` stores the columns; `inputs` reads the same way
+//! with a model's types.
 
+mod cast;
+mod cells;
 mod chunked;
 mod column;
+mod distinct;
+mod extend;
+mod formats;
+mod grid;
+mod inputs;
+mod limits;
+mod names;
+mod options;
+mod pipeline;
+mod profile;
+mod stored;
+mod typing;
+mod upload;
+mod write;
 
+pub use cells::{Cell, format_datetime, is_missing_word, level_key};
 pub use chunked::{Chunked, Strings};
 pub use column::{Column, ColumnType, Input, MISSING_CODE, Table, Unused, Values};
+pub use extend::Base;
+pub use formats::is_wav;
+pub use inputs::{Batch, InputReader};
+pub use limits::Limits;
+pub use names::is_named_like_id;
+pub use options::{DateOrder, Decimal, Delimiter, Format, Quote, ReadAs, ReadOptions};
+pub use profile::{Bin, Description, LevelCount, Profile, UnreadCell, describe};
+pub use stored::open;
+pub use upload::{COLUMNS_FILE, ORIGINAL_FILE, read_table, upload};
+pub use write::{CsvWriter, write_wav};

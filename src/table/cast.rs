@@ -1,0 +1,170 @@
+//! A column's cells one by one, and the column as another type.
+
+use std::ops::Range;
+
+use serde_json::{Map, Value};
+
+use super::{
+    Cell, Column, ColumnType, ReadOptions, Strings, Table, Values,
+    cells::{Gaps, excerpt},
+    grid::Grid,
+    typing::{Customs, Dictionary, Evidence, Part, Reading, convert},
+};
+use crate::problem::{Code, Problem, Result};
+
+impl Values {
+    /// A reading that holds cells as these are held.
+    pub(super) fn reading(&self) -> Reading {
+        match self {
+            Self::Numbers(_) => Reading::Numbers(Default::default()),
+            Self::Codes { .. } => Reading::Codes,
+            Self::Strings(_) => Reading::Strings,
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Numbers(numbers) => numbers.len(),
+            Self::Codes { codes, .. } => codes.len(),
+            Self::Strings(strings) => strings.len(),
+        }
+    }
+}
+
+impl From<Part> for Values {
+    fn from(part: Part) -> Self {
+        match part {
+            Part::Numbers(values) => Self::Numbers(values.into()),
+            Part::Codes { mut codes, spellings } if spellings.len() > 1 => {
+                let mut dictionary = Dictionary::default();
+                dictionary.absorb(&mut codes, spellings);
+                Self::Codes { codes: codes.into(), levels: dictionary.into_levels().into() }
+            }
+            Part::Codes { codes, spellings } => {
+                let levels = spellings.into_keys().map(String::from).collect();
+                Self::Codes { codes: codes.into(), levels }
+            }
+            Part::Strings { offsets, text } => {
+                Self::Strings(Strings::new([Part::string_array(offsets, text)]))
+            }
+        }
+    }
+}
+
+impl Column {
+    pub fn cell(&self, row: usize) -> Cell<'_> {
+        match &self.values {
+            Values::Numbers(numbers) => match numbers.get(row) {
+                value if value.is_nan() => Cell::Gap,
+                seconds if self.kind == ColumnType::Datetime => Cell::Time(seconds),
+                value => Cell::Number(value),
+            },
+            Values::Codes { codes, levels } => {
+                levels.get(codes.get(row) as usize).map_or(Cell::Gap, |level| Cell::Text(level))
+            }
+            Values::Strings(strings) => Cell::trimmed(strings.get(row)),
+        }
+    }
+
+    /// The column as `kind`: numbers and dates as `Numbers`, a category as `Codes`, text as
+    /// `Strings`. Refuses the first cell that cannot be such a value.
+    pub fn cast(&self, kind: ColumnType) -> Result<Self> {
+        use ColumnType::{Category, Datetime, Number, Text};
+        let values = match (kind, &self.values) {
+            (Number, Values::Numbers(_))
+            | (Category, Values::Codes { .. })
+            | (Text, Values::Strings(_)) => self.values.clone(),
+            (Datetime, Values::Numbers(_)) if self.kind == Datetime => self.values.clone(),
+            (Category, _) => self.part(Reading::Codes, 0..self.values.len()).into(),
+            (Text, _) => {
+                let chunk = |rows| match self.part(Reading::Strings, rows) {
+                    Part::Strings { offsets, text } => Part::string_array(offsets, text),
+                    _ => unreachable!("text is read as strings"),
+                };
+                Values::Strings(Strings::new(runs(self.values.len(), 1024).map(chunk)))
+            }
+            (Number | Datetime, _) => self.parsed(kind)?,
+        };
+        Ok(Self { name: self.name.clone(), kind, values })
+    }
+
+    /// These rows, held as `reading` holds them.
+    pub(super) fn part(&self, reading: Reading, rows: impl Iterator<Item = usize>) -> Part {
+        let mut part = Part::new(reading, rows.size_hint().0);
+        for row in rows {
+            part.push(self.cell(row));
+        }
+        part
+    }
+
+    fn parsed(&self, kind: ColumnType) -> Result<Values> {
+        let mut grid = Grid::new(1);
+        (0..self.values.len()).try_for_each(|row| grid.push_row([self.cell(row)]))?;
+        let read = |customs: &Customs, evidence: &Evidence| {
+            let column = (0, customs.reading(kind, evidence));
+            convert(&grid, grid.rows, [column], &Gaps::default()).remove(0)
+        };
+        let (_, evidence) = read(&Customs::default(), &Evidence::default());
+        let customs = Customs::new(&ReadOptions::default(), None, [(kind, &evidence)], None);
+        customs.check(&self.name, kind, &evidence)?;
+        let (part, evidence) = read(&customs, &evidence);
+        refuse_unread(&self.name, kind, &evidence)?;
+        Ok(part.into())
+    }
+}
+
+/// `0..rows` in runs of at most `length`.
+pub fn runs(rows: usize, length: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..rows).step_by(length).map(move |start| start..rows.min(start + length))
+}
+
+/// Refuses the first cell that was neither a gap nor a value of the column's type.
+pub fn refuse_unread(name: &str, kind: ColumnType, evidence: &Evidence) -> Result<()> {
+    let Some(cell) = evidence.unread_cells.first() else { return Ok(()) };
+    let allowed = match kind {
+        ColumnType::Datetime => "a date such as 2024-01-31",
+        _ => "a finite number",
+    };
+    let (value, row) = (excerpt(&cell.value), cell.row);
+    let detail = format!("`{name}` is `{value}` in row {row}, but must be {allowed}, or empty.");
+    Err(Problem::new(Code::InvalidValue, detail).in_row(row).in_column(name))
+}
+
+impl Table {
+    /// Those of `rows` that the table has, as JSON objects. A gap is `null`.
+    pub fn objects(&self, rows: Range<usize>) -> Vec<Map<String, Value>> {
+        let value = |cell| match cell {
+            Cell::Gap => Value::Null,
+            Cell::Number(value) if value.fract() == 0.0 && value.abs() < 1e15 => {
+                (value as i64).into()
+            }
+            Cell::Number(value) => value.into(),
+            Cell::Time(_) | Cell::Text(_) => cell.to_text().into(),
+        };
+        let object = |row| {
+            self.columns
+                .iter()
+                .map(|column| (column.name.to_string(), value(column.cell(row))))
+                .collect()
+        };
+        (rows.start..rows.end.min(self.rows)).map(object).collect()
+    }
+
+    /// The rows of `tables`, whose columns are alike, in one table.
+    pub(super) fn concatenate(mut tables: Vec<Self>) -> Self {
+        if tables.len() <= 1 {
+            return tables.pop().unwrap_or_default();
+        }
+        let rows = tables.iter().map(|table| table.rows).sum();
+        let join = |(position, first): (usize, &Column)| {
+            let mut part = Part::new(first.values.reading(), rows);
+            for table in &tables {
+                for row in 0..table.rows {
+                    part.push(table.columns[position].cell(row));
+                }
+            }
+            Column { values: part.into(), ..first.clone() }
+        };
+        Self { rows, columns: tables[0].columns.iter().enumerate().map(join).collect() }
+    }
+}

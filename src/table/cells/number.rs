@@ -1,0 +1,223 @@
+//! Numbers as people write them.
+
+use crate::table::Decimal;
+
+/// Whole numbers of more digits than this may not survive as `f64`.
+const EXACT_DIGITS: usize = 15;
+
+const CURRENCIES: [&str; 30] = [
+    "$", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "₫", "₱", "฿", "US$", "R$", "A$", "C$",
+    "HK$", "USD", "EUR", "GBP", "JPY", "CNY", "RMB", "INR", "CHF", "CAD", "AUD", "zł", "元",
+];
+
+/// Longer ones may touch their number. One letter needs a space, or flat `12m` would be a length.
+const UNITS: [&str; 50] = [
+    "%", "‰", "°", "°C", "°F", "mm", "cm", "m", "km", "in", "ft", "mi", "m2", "m²", "m3", "m³",
+    "sqft", "sq ft", "mg", "g", "kg", "t", "lb", "lbs", "oz", "ml", "l", "L", "ms", "s", "sec",
+    "min", "h", "hours", "days", "months", "years", "km/h", "mph", "m/s", "W", "kW", "kWh", "V",
+    "hp", "Hz", "kcal", "kr", "Kč", "岁",
+];
+
+/// A cell that is a number under at least one decimal mark.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Number {
+    /// The value with a decimal point, and with a decimal comma. `1,234` has both.
+    pub by_mark: [Option<f64>; 2],
+    pub unit: Option<&'static str>,
+    /// Digits that would be damaged as a number: a leading zero, or too many of them.
+    pub is_code: bool,
+}
+
+impl Number {
+    pub(super) fn exactly(value: f64) -> Self {
+        Self { by_mark: [Some(value); 2], unit: None, is_code: false }
+    }
+
+    /// The mark matters only where both give a number.
+    pub fn value(self, mark: Decimal) -> f64 {
+        self.by_mark[mark as usize].or(self.by_mark[1 - mark as usize]).unwrap_or(f64::NAN)
+    }
+}
+
+pub fn is_currency(unit: &str) -> bool {
+    CURRENCIES.contains(&unit)
+}
+
+/// A number of the commonest spelling: a sign, digits and a decimal mark.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Plain {
+    pub value: f64,
+    pub has_mark: bool,
+    /// Whether the mark could as well separate thousands.
+    pub is_ambiguous: bool,
+}
+
+const POWERS_OF_TEN: [f64; 16] =
+    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+
+/// The fast path of [`parse_number`] for `text[start..end]`. It declines whatever is unusual.
+#[inline(always)]
+pub fn parse_plain(text: &[u8], start: usize, end: usize, mark: u8) -> Option<Plain> {
+    let is_negative = *text.get(start)? == b'-';
+    let first = start + usize::from(is_negative);
+    let length = end.wrapping_sub(first);
+    let (digits, whole) = match text.get(first..).and_then(<[u8]>::first_chunk::<16>) {
+        Some(window) if (1..=8).contains(&length) => short_digits(window, length, mark)?,
+        Some(window) if (9..=16).contains(&length) => longer_digits(window, length, mark)?,
+        _ => return parse_long(text.get(start..end)?, mark),
+    };
+    let starts_with_zero = text[first] == b'0';
+    if (starts_with_zero & (whole > 1)) | (whole == 0) | (whole > EXACT_DIGITS) {
+        return None;
+    }
+    let decimals = (length - whole).saturating_sub(1);
+    // Both operands are exact, so the quotient is correctly rounded.
+    let size = digits as i64 as f64 / POWERS_OF_TEN[decimals & 15];
+    let value = f64::from_bits(size.to_bits() | u64::from(is_negative) << 63);
+    let is_ambiguous = (decimals == 3) & (whole <= 3) & !starts_with_zero;
+    Some(Plain { value, has_mark: decimals > 0, is_ambiguous })
+}
+
+const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+
+/// The digits of a cell of 1 to 8 bytes as one integer, and how many stand before the mark.
+#[inline(always)]
+fn short_digits(window: &[u8; 16], length: usize, mark: u8) -> Option<(u64, usize)> {
+    let word = u64::from_le_bytes(*window.first_chunk()?);
+    // The cell's last byte moves to the top, and zeros come in below as leading digits.
+    let (digits, mark_at) = without_mark((word ^ (EACH_BYTE * 0x30)) << (64 - 8 * length), mark)?;
+    Some((eight_digits(digits), mark_at + length - 8))
+}
+
+/// As [`short_digits`], for 9 to 16 bytes.
+#[inline(always)]
+fn longer_digits(window: &[u8; 16], length: usize, mark: u8) -> Option<(u64, usize)> {
+    let (head, head_whole) = short_digits(window, length - 8, mark)?;
+    let word = u64::from_le_bytes(*window[length - 8..].first_chunk()?);
+    let (tail, mark_at) = without_mark(word ^ (EACH_BYTE * 0x30), mark)?;
+    let (in_head, in_tail) = (head_whole < length - 8, mark_at < 8);
+    if in_head & in_tail {
+        return None;
+    }
+    let digits = head * if in_tail { 10_000_000 } else { 100_000_000 } + eight_digits(tail);
+    Some((digits, if in_head { head_whole } else { length - 8 + mark_at }))
+}
+
+/// Takes eight bytes from which `'0'` was subtracted. Closes the digits up over the mark, and gives
+/// its position, or 8. Fails on any other byte.
+#[inline(always)]
+fn without_mark(word: u64, mark: u8) -> Option<(u64, usize)> {
+    let not_digits = (word.wrapping_add(EACH_BYTE * 0x76) | word) & (EACH_BYTE * 0x80);
+    let mark_bit = not_digits >> 7;
+    let mark_byte = mark_bit.wrapping_mul(0xff);
+    let is_one_mark = (not_digits & not_digits.wrapping_sub(1) == 0)
+        & (word & mark_byte == mark_bit.wrapping_mul(u64::from(mark ^ 0x30)));
+    let before = mark_bit.saturating_sub(1);
+    let closed = (word & before) << 8 | word & !(before | mark_byte);
+    is_one_mark.then_some((closed, not_digits.trailing_zeros() as usize / 8))
+}
+
+/// Adds neighbouring digits, then pairs, then fours. The lowest byte is the leading digit.
+#[inline(always)]
+fn eight_digits(word: u64) -> u64 {
+    let pairs = (word.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    fours.wrapping_mul(10_000 << 32 | 1) >> 32
+}
+
+/// Fractions at full precision, as programs write them.
+fn parse_long(cell: &[u8], mark: u8) -> Option<Plain> {
+    let size = cell.strip_prefix(b"-").unwrap_or(cell);
+    let whole = size.iter().position(|byte| !byte.is_ascii_digit())?;
+    if mark != b'.' || size[whole] != mark || whole == 0 || size.len() < whole + 5 {
+        return None;
+    }
+    let value = fast_float2::parse(cell).ok().filter(|value: &f64| value.is_finite())?;
+    Some(Plain { value, has_mark: true, is_ambiguous: false })
+}
+
+/// Reads signs, accountants' brackets, currencies, units, thousands separators and exponents.
+pub fn parse_number(text: &str) -> Option<Number> {
+    let first = text.find(|c: char| c.is_ascii_digit())?;
+    let last = text.rfind(|c: char| c.is_ascii_digit())?;
+    let start = first - usize::from(text[..first].ends_with(['.', ',']));
+    let mut end = last + 1 + usize::from(text[last + 1..].starts_with('.'));
+    if text.ends_with(" m2") || text.ends_with(" m3") {
+        end = text.len() - 3;
+    }
+    let body = text.get(start..end)?;
+    let (sign, unit) = read_affixes(&text[..start], &text[end..])?;
+    let read = |mark, group| Some(sign * read_digits(body, mark, group)?);
+    let by_mark = [read(b'.', b','), read(b',', b'.')];
+    let is_code = unit.is_none()
+        && body.bytes().all(|byte| byte.is_ascii_digit())
+        && (body.len() > EXACT_DIGITS || body.len() > 1 && body.starts_with('0') && start == 0);
+    (by_mark != [None; 2]).then_some(Number { by_mark, unit, is_code })
+}
+
+/// The sign and the unit that stand around a number's digits.
+fn read_affixes(before: &str, after: &str) -> Option<(f64, Option<&'static str>)> {
+    if before.is_empty() && after.is_empty() {
+        return Some((1.0, None));
+    }
+    let is_sign = |c: char| matches!(c, '-' | '+' | '(' | ')' | ' ');
+    let (prefix, suffix) = (before.trim_matches(is_sign), after.trim_matches(is_sign));
+    let signs = before.chars().chain(after.chars()).filter(|&c| is_sign(c) && c != ' ');
+    let signs: String = signs.collect();
+    let sign = match signs.as_str() {
+        "" => 1.0,
+        "+" if before.contains('+') => 1.0,
+        // `USD-12` is a code, where `$-12` is an amount.
+        "-" if !(before.ends_with('-') && before.starts_with(char::is_alphabetic)) => -1.0,
+        "()" if before.contains('(') && after.contains(')') => -1.0,
+        _ => return None,
+    };
+    let find = |list: &[&'static str], unit| list.iter().copied().find(|known| *known == unit);
+    let unit = match (prefix, suffix) {
+        ("", "") => None,
+        (prefix, "") => Some(find(&CURRENCIES, prefix)?),
+        ("", _) if after.len() == 1 && after != "%" => return None,
+        ("", _) if after.trim_start().starts_with('-') => return None,
+        ("", suffix) => Some(find(&CURRENCIES, suffix).or_else(|| find(&UNITS, suffix))?),
+        _ => return None,
+    };
+    Some((sign, unit))
+}
+
+fn read_digits(body: &str, mark: u8, group: u8) -> Option<f64> {
+    let body = body.as_bytes();
+    let whole_end = body.iter().position(|&byte| byte == mark || byte | 0x20 == b'e');
+    let (whole, rest) = body.split_at(whole_end.unwrap_or(body.len()));
+    if let Some(&separator) = whole.iter().find(|byte| !byte.is_ascii_digit())
+        && !([group, b' ', b'\''].contains(&separator) && is_grouped(whole, separator))
+    {
+        return None;
+    }
+    if rest.contains(&group) {
+        return None;
+    }
+    let rest = rest.iter().map(|&byte| if byte == mark { b'.' } else { byte });
+    let digits: Vec<u8> = whole.iter().copied().filter(u8::is_ascii_digit).chain(rest).collect();
+    fast_float2::parse(digits).ok().filter(|value: &f64| value.is_finite())
+}
+
+/// Whether the digits come in threes, or as in India's `12,34,567`.
+fn is_grouped(whole: &[u8], separator: u8) -> bool {
+    let groups: Vec<&[u8]> = whole.split(|&byte| byte == separator).collect();
+    let [first, middle @ .., last] = &groups[..] else { return false };
+    let middle_has = |size| middle.iter().all(|group| group.len() == size);
+    groups.iter().all(|group| group.iter().all(u8::is_ascii_digit))
+        && (1..=3).contains(&first.len())
+        && first[0] != b'0'
+        && last.len() == 3
+        && (middle_has(3) || separator == b',' && first.len() < 3 && middle_has(2))
+}
+
+/// The shortest text that reads back as `value`. A whole number has no `.0`.
+pub fn format_number(value: f64) -> String {
+    if value.abs() < 1e15 && value == value as i64 as f64 {
+        itoa::Buffer::new().format(value as i64).to_owned()
+    } else {
+        zmij::Buffer::new().format(value).to_owned()
+    }
+}

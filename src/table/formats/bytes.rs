@@ -1,0 +1,63 @@
+//! Streams of bytes: looking ahead, limiting and unpacking.
+
+use std::io::{self, Chain, Cursor, Read};
+
+use flate2::read::MultiGzDecoder;
+
+use crate::{
+    problem::{Problem, Result},
+    table::limits::{check_bytes, unreadable},
+};
+
+pub type Rewound<R> = Chain<Cursor<Vec<u8>>, R>;
+
+/// The first `count` bytes, or all there are, and a stream that still starts with them.
+pub fn peek<R: Read>(mut source: R, count: usize) -> Result<(Vec<u8>, Rewound<R>)> {
+    let mut head = Vec::with_capacity(count);
+    source.by_ref().take(count as u64).read_to_end(&mut head)?;
+    Ok((head.clone(), Cursor::new(head).chain(source)))
+}
+
+/// Fails as soon as more than `limit` bytes have passed.
+pub struct Capped<R> {
+    source: R,
+    passed: u64,
+    limit: u64,
+}
+
+impl<R> Capped<R> {
+    pub fn new(source: R, limit: u64) -> Self {
+        Self { source, passed: 0, limit }
+    }
+}
+
+impl<R: Read> Read for Capped<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.source.read(buffer).map_err(|error| match error.kind() {
+            io::ErrorKind::Interrupted => error,
+            _ => Problem::from(error).into(),
+        })?;
+        self.passed += count as u64;
+        check_bytes(self.passed, self.limit)?;
+        Ok(count)
+    }
+}
+
+/// Unpacks a stream whose own failures are already problems, so that any other is the file's fault.
+pub struct Gunzip<R>(MultiGzDecoder<R>);
+
+impl<R: Read> Gunzip<R> {
+    pub fn new(source: R) -> Self {
+        Self(MultiGzDecoder::new(source))
+    }
+}
+
+impl<R: Read> Read for Gunzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| {
+            let damaged =
+                |error| unreadable(format!("The gzip file is damaged or cut off: {error}."));
+            error.downcast::<Problem>().unwrap_or_else(damaged).into()
+        })
+    }
+}

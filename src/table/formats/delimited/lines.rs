@@ -1,0 +1,201 @@
+//! Turns a run of lines into a grid.
+
+use std::ops::ControlFlow;
+
+use memchr::memchr2;
+
+use super::{
+    line_ends,
+    split::{Dialect, Field, Quoting},
+};
+use crate::{
+    problem::{Problem, Result},
+    table::{
+        Cell, Delimiter, Quote,
+        cells::excerpt,
+        formats::{layout::Tidying, text::not_utf8},
+        grid::{Grid, Slot},
+        limits::{MAX_CELL_BYTES, oversized, unreadable},
+    },
+};
+
+/// Whole rows of a file.
+pub struct Lines {
+    pub bytes: Vec<u8>,
+    pub dialect: Dialect,
+    pub tidying: Tidying,
+    /// The number of columns up to the last that has a name. A row with fewer fields is short.
+    pub named_width: usize,
+    pub is_first: bool,
+    pub is_last: bool,
+}
+
+impl Lines {
+    pub fn into_grid(mut self, width: usize) -> Result<Grid> {
+        let mut text = String::from_utf8(std::mem::take(&mut self.bytes))
+            .map_err(|error| not_utf8(&error.as_bytes()[..error.utf8_error().valid_up_to()]))?;
+        let mut splitter = Splitter {
+            lines: &self,
+            text: &text,
+            grid: Grid::new(width),
+            row_start: 0,
+            rows_with_content: 0,
+        };
+        splitter.grid.slots.reserve(text.len() / 6);
+        if width > 0
+            && let ControlFlow::Break(problem) =
+                self.dialect.split(text.as_bytes(), |field| splitter.push(field))
+        {
+            return Err(problem.in_row(splitter.grid.rows as u64 + 1));
+        }
+        let Splitter { mut grid, rows_with_content, .. } = splitter;
+        text.push_str(&grid.text);
+        grid.text = text;
+        if self.is_last {
+            let is_all_empty = self.is_first && rows_with_content == 0 && width > 1;
+            if !is_all_empty {
+                let trailing = if width > 1 { grid.rows - rows_with_content } else { 0 };
+                grid.oddities.empty_rows.add(trailing as u64, rows_with_content as u64);
+                grid.truncate(rows_with_content);
+            }
+            self.tidying.drop_totals(&mut grid, self.is_first);
+        }
+        Ok(grid)
+    }
+}
+
+/// Gathers fields into rows.
+struct Splitter<'a> {
+    lines: &'a Lines,
+    text: &'a str,
+    /// Its text holds unescaped cells, which will follow `text`.
+    grid: Grid,
+    row_start: usize,
+    /// How many rows there are up to the last one that is not empty.
+    rows_with_content: usize,
+}
+
+impl Splitter<'_> {
+    #[inline(always)]
+    fn push(&mut self, field: Field) -> ControlFlow<Problem> {
+        let length = field.end - field.start;
+        let slot = match length {
+            0 => Slot::Gap,
+            1..=MAX_CELL_BYTES if field.quoting == Quoting::Bare => {
+                Slot::Text { start: field.start as u32, end: field.end as u32 }
+            }
+            _ => self.unusual_slot(field)?,
+        };
+        self.grid.slots.push(slot);
+        match field.next_row {
+            Some(next_row) => self.end_row(field, next_row),
+            None => ControlFlow::Continue(()),
+        }
+    }
+
+    fn unusual_slot(&mut self, field: Field) -> ControlFlow<Problem, Slot> {
+        let raw = &self.text[field.start..field.end];
+        if raw.len() > MAX_CELL_BYTES {
+            return ControlFlow::Break(oversized("A cell", MAX_CELL_BYTES));
+        }
+        if field.quoting == Quoting::Unclosed && self.lines.is_last {
+            return ControlFlow::Break(unreadable(format!(
+                "The quote in `{}` is never closed, so the file may be cut off. `quote=none` reads quotes as text.",
+                excerpt(raw)
+            )));
+        }
+        if memchr2(b'\n', b'\r', raw.as_bytes()).is_some() && self.looks_like_rows(raw) {
+            self.grid.oddities.swallowed_lines.add(1, self.grid.rows as u64);
+        }
+        let (mut start, mut end) = (field.start, field.end);
+        if field.quoting == Quoting::Escaped {
+            start = self.text.len() + self.grid.text.len();
+            self.grid.text.push_str(&self.lines.dialect.unescape(self.text, field));
+            end = self.text.len() + self.grid.text.len();
+        }
+        ControlFlow::Continue(Slot::Text { start: start as u32, end: end as u32 })
+    }
+
+    /// Whether the lines of a quoted cell would be whole rows, were its quotes mere text.
+    fn looks_like_rows(&self, cell: &str) -> bool {
+        let separator = self.lines.dialect.separators()[0];
+        let lines = line_ends(cell.as_bytes()).count();
+        let separators = memchr::memchr_iter(separator, cell.as_bytes()).count();
+        self.grid.width > 1 && separators == lines * (self.grid.width - 1) && !cell.contains(", ")
+    }
+
+    fn is_blank(&self, slot: Slot) -> bool {
+        match slot {
+            Slot::Text { start, end } => self
+                .text
+                .get(start as usize..end as usize)
+                .is_some_and(|text| Cell::trimmed(text) == Cell::Gap),
+            _ => true,
+        }
+    }
+
+    fn end_row(&mut self, last: Field, next_row: usize) -> ControlFlow<Problem> {
+        let line = &self.text[std::mem::replace(&mut self.row_start, next_row)..next_row];
+        let (width, row, first) =
+            (self.grid.width, self.grid.rows as u64, self.grid.rows * self.grid.width);
+        let fields = self.grid.slots.len() - first;
+        let is_lone_bare = fields == 1 && last.quoting == Quoting::Bare;
+        // A file of one column writes a gap as "".
+        let is_empty = (width > 1 || is_lone_bare)
+            && self.grid.slots[first..].iter().all(|&slot| self.is_blank(slot));
+        let is_blank_line = is_empty && is_lone_bare;
+        let is_comment =
+            is_lone_bare && (line.starts_with("```") || width > 1 && line.starts_with('#'));
+        if is_comment
+            || is_blank_line && width > 1
+            || is_empty && !self.lines.tidying.keeps_empty_rows
+        {
+            let is_unremarkable = is_blank_line && (width > 1 || self.is_in_last_blanks(next_row))
+                || line.starts_with("```");
+            self.grid.oddities.empty_rows.add(u64::from(!is_unremarkable), row);
+            self.grid.slots.truncate(first);
+            return ControlFlow::Continue(());
+        }
+        if fields != width {
+            self.fit_row(line, first, is_empty)?;
+        }
+        self.grid.rows += 1;
+        if !is_empty {
+            self.rows_with_content = self.grid.rows;
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn is_in_last_blanks(&self, position: usize) -> bool {
+        self.lines.is_last
+            && self.text.as_bytes()[position..].iter().take(256).all(u8::is_ascii_whitespace)
+    }
+
+    /// Pads a short row, and drops empty fields from a long one.
+    #[cold]
+    fn fit_row(&mut self, line: &str, first: usize, is_empty: bool) -> ControlFlow<Problem> {
+        let (width, fields) = (self.grid.width, self.grid.slots.len() - first);
+        let is_too_long =
+            self.grid.slots[first..].iter().skip(width).any(|&slot| !self.is_blank(slot));
+        // Among spaces nothing shows which cell is lacking. Elsewhere, padding must not outgrow the file.
+        let is_too_short = fields < width
+            && (self.lines.dialect.delimiter == Delimiter::Spaces
+                || first > (1 << 20) + 2 * self.text.len());
+        if is_too_long || is_too_short {
+            let advice = match self.lines.dialect.quote {
+                Quote::None => "",
+                _ => " A cell that holds the delimiter must be in quotes.",
+            };
+            return ControlFlow::Break(unreadable(format!(
+                "`{}` has {fields} fields, but the table has {width} columns.{advice} `delimiter` and \
+                 `skip_rows` override what was guessed.",
+                excerpt(line.trim())
+            )));
+        }
+        if fields < self.lines.named_width && !is_empty {
+            self.grid.oddities.short_rows.add(1, self.grid.rows as u64);
+        }
+        self.grid.slots.resize(first + width, Slot::Gap);
+        ControlFlow::Continue(())
+    }
+}

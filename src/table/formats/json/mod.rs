@@ -1,0 +1,304 @@
+//! JSON: an array of objects, JSON Lines, or one object that is a row or holds the table.
+
+mod rows;
+mod scan;
+
+use std::borrow::Cow;
+
+pub use rows::Keys;
+
+use self::{
+    rows::RowBuilder,
+    scan::{Scanned, Scanner, Stop},
+};
+use super::{Settings, Sink, text::Text};
+use crate::{
+    problem::{Code, Problem, Result},
+    table::{
+        grid::{Grid, locate},
+        limits::{MAX_ROW_BYTES, check_columns, oversized, unreadable},
+    },
+};
+
+/// Whether text that starts so is JSON, and not a table whose first cell is `[id]` or a GUID.
+pub fn is_json(head: &[u8]) -> bool {
+    let text = head.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let mut scanner = Scanner::new(text);
+    if scanner.eat(b'{') {
+        !(scanner.rest().get(8) == Some(&b'-')
+            && scanner.rest()[..8].iter().all(u8::is_ascii_hexdigit))
+    } else {
+        scanner.eat(b'[') && scanner.peek().is_none_or(|byte| b"{[]\"-0123456789".contains(&byte))
+    }
+}
+
+/// The fast path for predictions: one object, or an array of them, each with exactly spelled `keys`.
+/// The grid's columns are those keys. Anything else is left to [`read`], which also explains faults.
+pub fn read_known(text: &str, keys: &Keys) -> Option<Grid> {
+    let (mut scanner, mut rows) = (Scanner::new(text), RowBuilder::new(Some(keys)));
+    let mut read_row = |scanner: &mut Scanner<'_>| {
+        let start = scanner.at;
+        rows.row(|rows| rows.object(scanner))?;
+        if rows.grid.rows == 1 {
+            let likely_rows = text.len() / (scanner.at - start);
+            rows.grid.slots.reserve((likely_rows - 1).min(1 << 12) * rows.grid.width);
+        }
+        if rows.is_dense() { Ok(()) } else { Err(Stop::Expected("every key")) }
+    };
+    match scanner.peek()? {
+        b'[' => scanner.items(|scanner, _| read_row(scanner)).ok()?,
+        _ => read_row(&mut scanner).ok()?,
+    }
+    scanner.peek().is_none().then_some(rows.grid)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Start,
+    InArray {
+        is_first: bool,
+    },
+    /// Between the values of JSON Lines, or after an array.
+    Outside,
+}
+
+pub fn read(text: &mut Text<'_>, settings: Settings<'_>, sink: &mut Sink<'_>) -> Result<()> {
+    const STEP: usize = 1 << 20;
+    let mut reader = Reader {
+        settings,
+        sink,
+        rows: RowBuilder::new(None),
+        rows_sent: 0,
+        place: Place::Start,
+        names: None,
+    };
+    let mut wanted = STEP;
+    loop {
+        text.fill(wanted)?;
+        let mut scanner = Scanner::new(text.as_str()?);
+        let mut used = 0;
+        let stop = loop {
+            match reader.step(&mut scanner, text.is_complete) {
+                Ok(true) => used = scanner.at,
+                Ok(false) => return reader.send(),
+                Err(stop) => break stop,
+            }
+            if reader.rows.grid.is_full() {
+                reader.send()?;
+            }
+        };
+        // What fails this near the end may be a value whose rest has not arrived.
+        if text.is_complete || scanner.rest().len() > 16 || matches!(stop, Stop::Refused(_)) {
+            return Err(reader.explain(stop, scanner));
+        }
+        text.take(used);
+        if reader.place == Place::Start {
+            settings.limits.check_held(text.bytes.len() as u64)?;
+        } else if text.bytes.len() > MAX_ROW_BYTES {
+            return Err(oversized("A row", MAX_ROW_BYTES));
+        }
+        wanted = 2 * text.bytes.len() + STEP;
+    }
+}
+
+struct Reader<'a, 's> {
+    settings: Settings<'a>,
+    sink: &'a mut Sink<'s>,
+    rows: RowBuilder<'static>,
+    rows_sent: u64,
+    place: Place,
+    /// The columns of rows that are arrays.
+    names: Option<Vec<String>>,
+}
+
+impl Reader<'_, '_> {
+    fn send(&mut self) -> Result<()> {
+        self.rows_sent += self.rows.grid.rows as u64;
+        (self.sink)(self.rows.take_piece()?)
+    }
+
+    /// Takes a row or a bracket, and gives whether there may be more. A step that fails can be
+    /// taken again with more text.
+    fn step(&mut self, scanner: &mut Scanner<'_>, is_complete: bool) -> Scanned<bool> {
+        match self.place {
+            Place::InArray { is_first } => {
+                let has_row = scanner.has_item(b']', is_first)?;
+                if has_row {
+                    self.row(scanner)?;
+                }
+                self.place =
+                    if has_row { Place::InArray { is_first: false } } else { Place::Outside };
+            }
+            _ if scanner.peek().is_none() => {
+                return if is_complete { Ok(false) } else { Err(Stop::Expected("more")) };
+            }
+            Place::Start if scanner.eat(b'[') => self.place = Place::InArray { is_first: true },
+            Place::Start => {
+                let start = *scanner;
+                let members = members(scanner)?;
+                match scanner.peek() {
+                    None if !is_complete => return Err(Stop::Expected("more")),
+                    None if self.read_document(&members)? => {}
+                    _ => *scanner = start,
+                }
+                self.place = Place::Outside;
+            }
+            Place::Outside => {
+                scanner.eat(b',');
+                if scanner.peek().is_some() || !is_complete {
+                    self.rows.row(|rows| rows.object(scanner))?;
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// An object, or an array whose values are named by position.
+    fn row(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
+        if scanner.peek() != Some(b'[') {
+            return self.rows.row(|rows| rows.object(scanner));
+        }
+        let Some(names) = &self.names else {
+            let start = *scanner;
+            let cells = members(scanner)?;
+            let is_header = self.settings.options.header.unwrap_or_else(|| {
+                let is_numbered =
+                    self.settings.expected.is_some_and(|expected| expected.wanted.are_numbered());
+                !is_numbered && cells.iter().all(|(_, cell)| cell.rest().starts_with(b"\""))
+            });
+            if is_header {
+                self.names = Some(names_in(start)?);
+                return Ok(());
+            }
+            self.names = Some((1..=cells.len()).map(|position| format!("c{position}")).collect());
+            return self.row(&mut { start });
+        };
+        self.rows.row(|rows| {
+            let mut names = names.iter();
+            let uneven = || Stop::from(unreadable("The array is not as long as the first."));
+            scanner.items(|scanner, _| {
+                rows.member(names.next().ok_or_else(uneven)?, scanner, 2).map(drop)
+            })?;
+            names.next().map_or(Ok(()), |_| Err(uneven()))
+        })
+    }
+
+    /// Reads the table that a file's only object holds. Gives false if that object is just a row.
+    fn read_document(&mut self, members: &[Member<'_>]) -> Scanned<bool> {
+        let opens = |mut value: Scanner<'_>, brackets: &[u8]| {
+            brackets.iter().all(|&bracket| value.eat(bracket))
+        };
+        let named =
+            |name: &str| members.iter().find(|member| member.0 == name).map(|member| member.1);
+        let is_position = |key: &str| key.parse::<u64>().is_ok();
+        let is_column = |&(_, mut value): &Member<'_>| {
+            opens(value, b"[") || value.eat(b'{') && value.key().is_ok_and(|key| is_position(&key))
+        };
+        let is_wanted = |(key, _): &Member<'_>| {
+            self.settings.expected.is_some_and(|expected| expected.wanted.has(key))
+        };
+        let mut tables = members.iter().filter(|member| opens(member.1, b"[{"));
+        let mut table = match (named("columns"), named("data"), tables.next(), tables.next()) {
+            (Some(columns), Some(data), ..) if opens(data, b"[[") => {
+                self.names = Some(names_in(columns)?);
+                data
+            }
+            (.., Some(&(_, table)), None) if !members.iter().any(is_wanted) => table,
+            (_, Some(data), ..) if opens(data, b"[{") && !members.iter().any(is_wanted) => data,
+            _ if !members.is_empty() && members.iter().all(is_column) => {
+                return self.read_columns(members).map(|()| true);
+            }
+            _ => return Ok(false),
+        };
+        table.items(|scanner, _| {
+            self.row(scanner)?;
+            self.send_if_full()
+        })?;
+        Ok(true)
+    }
+
+    fn send_if_full(&mut self) -> Scanned<()> {
+        Ok(if self.rows.grid.is_full() {
+            self.send()?
+        })
+    }
+
+    /// Reads `{"a": [1, 2], "b": [3, 4]}`, or pandas' `{"a": {"0": 1, "1": 2}, …}`.
+    fn read_columns(&mut self, members: &[Member<'_>]) -> Scanned<()> {
+        let mut cursors = Vec::new();
+        for &(ref name, mut scanner) in members {
+            let close = scanner.open()?;
+            cursors.push((name, scanner, close));
+        }
+        let uneven = |name: &str| {
+            unreadable(format!("`{name}` does not have the same rows as the first column."))
+        };
+        for row in 0.. {
+            let mut first_label = None;
+            for (name, scanner, close) in &mut cursors {
+                let has_row = scanner.has_item(*close, row == 0)?;
+                let label =
+                    (has_row, if has_row && *close == b'}' { Some(scanner.key()?) } else { None });
+                if *first_label.get_or_insert_with(|| label.clone()) != label {
+                    return Err(uneven(name).into());
+                }
+            }
+            if first_label.is_none_or(|(has_row, _)| !has_row) {
+                break;
+            }
+            self.rows.row(|rows| {
+                cursors
+                    .iter_mut()
+                    .try_for_each(|(name, scanner, _)| rows.member(name, scanner, 2).map(drop))
+            })?;
+            self.send_if_full()?;
+        }
+        Ok(())
+    }
+
+    fn explain(&self, stop: Stop, scanner: Scanner<'_>) -> Problem {
+        let problem = match stop {
+            // What the sink refuses has been located already.
+            Stop::Refused(problem)
+                if problem.row.is_some() || problem.code != Code::UnreadableFile =>
+            {
+                return *problem;
+            }
+            Stop::Refused(problem) => *problem,
+            Stop::Expected(what) => {
+                let rest = &scanner.rest()[..scanner.rest().len().min(20)];
+                let found = match String::from_utf8_lossy(rest).lines().next() {
+                    Some(text) => format!("`{text}`"),
+                    None => "the end of the file".to_owned(),
+                };
+                Problem::new(
+                    Code::MalformedRequest,
+                    format!("The JSON is not valid: expected {what}, but found {found}."),
+                )
+            }
+        };
+        locate(problem.in_row(self.rows.grid.rows as u64 + 1), self.rows_sent)
+    }
+}
+
+/// A key, empty in an array, and a scanner at its value.
+type Member<'a> = (Cow<'a, str>, Scanner<'a>);
+
+fn members<'a>(scanner: &mut Scanner<'a>) -> Scanned<Vec<Member<'a>>> {
+    let mut members = Vec::new();
+    scanner.items(|scanner, key| {
+        check_columns(members.len() + 1)?;
+        scanner.peek();
+        members.push((key.unwrap_or_default(), *scanner));
+        scanner.skip_value(2).map(drop)
+    })?;
+    Ok(members)
+}
+
+fn names_in(mut array: Scanner<'_>) -> Scanned<Vec<String>> {
+    let name = |(_, mut value): Member<'_>| match value.peek() {
+        Some(b'"') => value.string().map(Cow::into_owned),
+        _ => value.skip_value(2).map(str::to_owned),
+    };
+    members(&mut array)?.into_iter().map(name).collect()
+}

@@ -1,0 +1,189 @@
+//! Gathers JSON objects into grids.
+
+use std::{borrow::Cow, sync::Arc};
+
+use indexmap::IndexSet;
+
+use super::scan::{Scanned, Scanner, Stop, check_depth};
+use crate::{
+    problem::Result,
+    table::{
+        Cell,
+        cells::excerpt,
+        formats::Piece,
+        grid::{Grid, Slot},
+        limits::{MAX_NAME_BYTES, check_columns, oversized, unreadable},
+        names::Header,
+    },
+};
+
+/// The keys of a table's objects, in the order of its columns.
+#[derive(Clone, Debug, Default)]
+pub struct Keys {
+    names: IndexSet<Box<str>, foldhash::fast::RandomState>,
+    /// Each as JSON, with its colon.
+    written: Vec<Box<[u8]>>,
+}
+
+impl Keys {
+    pub fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut keys = Self::default();
+        names.into_iter().for_each(|name| keys.push(name));
+        keys
+    }
+
+    fn push(&mut self, name: &str) {
+        if self.names.insert(name.into()) {
+            self.written.push(format!("{}:", serde_json::Value::from(name)).into_bytes().into());
+        }
+    }
+}
+
+pub struct RowBuilder<'k> {
+    keys: Cow<'k, Keys>,
+    /// Whether other keys are passed over, or become columns.
+    are_keys_fixed: bool,
+    /// For the start of a row and for each column, the column that came next the last time. Rows
+    /// list their keys alike, so one comparison finds a key's column. Empty while all is in order.
+    successors: Vec<u32>,
+    pub grid: Grid,
+    /// How many of the grid's slots have been given a value.
+    filled: usize,
+    header: Option<Arc<Header>>,
+}
+
+impl<'k> RowBuilder<'k> {
+    pub fn new(fixed: Option<&'k Keys>) -> Self {
+        let keys = fixed.map_or_else(Cow::default, Cow::Borrowed);
+        let grid = Grid::new(keys.names.len());
+        Self {
+            keys,
+            are_keys_fixed: fixed.is_some(),
+            successors: Vec::new(),
+            grid,
+            filled: 0,
+            header: None,
+        }
+    }
+
+    /// Whether every row has had every key.
+    pub fn is_dense(&self) -> bool {
+        self.filled == self.grid.slots.len()
+    }
+
+    /// Adds the row that `fill` puts values in, or nothing if it fails.
+    #[inline(always)]
+    pub fn row(&mut self, fill: impl FnOnce(&mut Self) -> Scanned<()>) -> Scanned<()> {
+        self.grid.slots.resize((self.grid.rows + 1) * self.grid.width, Slot::Absent);
+        let outcome = fill(self);
+        self.grid.truncate(self.grid.rows + usize::from(outcome.is_ok()));
+        outcome
+    }
+
+    pub fn object(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
+        scanner.expect(b'{', "an object with a value for each column")?;
+        let (mut place, mut is_first) = (0, true);
+        while scanner.has_item(b'}', std::mem::take(&mut is_first))? {
+            let likely = self.successors.get(place).map_or(place, |&column| column as usize);
+            let column = match self.keys.written.get(likely) {
+                Some(key)
+                    if scanner.rest().starts_with(key) && !opens_object(scanner, key.len()) =>
+                {
+                    scanner.at += key.len();
+                    self.put(likely, scanner)?;
+                    likely
+                }
+                _ => {
+                    let key = scanner.key()?;
+                    let Some(column) = self.member(&key, scanner, 1)? else { continue };
+                    self.successors.extend(self.successors.len() as u32..=place as u32);
+                    self.successors[place] = column as u32;
+                    column
+                }
+            };
+            place = column + 1;
+        }
+        Ok(())
+    }
+
+    /// Takes the value of `key`, and gives its column. The members of an object go to columns of
+    /// their own, named `key.member`.
+    pub fn member(
+        &mut self,
+        key: &str,
+        scanner: &mut Scanner<'_>,
+        depth: usize,
+    ) -> Scanned<Option<usize>> {
+        if key.len() > MAX_NAME_BYTES {
+            return Err(oversized("A column's name", MAX_NAME_BYTES).into());
+        }
+        if scanner.peek() == Some(b'{') {
+            check_depth(depth)?;
+            scanner.items(|scanner, inner| {
+                self.member(&format!("{key}.{}", inner.unwrap_or_default()), scanner, depth + 1)
+                    .map(drop)
+            })?;
+            return Ok(None);
+        }
+        let column = self.column(key)?;
+        match column {
+            Some(column) => self.put(column, scanner)?,
+            None => drop(scanner.skip_value(depth)?),
+        }
+        Ok(column)
+    }
+
+    fn column(&mut self, key: &str) -> Result<Option<usize>> {
+        let known = self.keys.names.get_index_of(key);
+        if known.is_some() || self.are_keys_fixed {
+            return Ok(known);
+        }
+        let column = self.keys.names.len();
+        check_columns(column + 1)?;
+        self.keys.to_mut().push(key);
+        if column == self.grid.width {
+            // The unfinished row is widened too, and there is room to spare for more keys.
+            self.grid.rows += 1;
+            self.grid.widen(column + 1 + column / 8);
+            self.grid.rows -= 1;
+        }
+        Ok(Some(column))
+    }
+
+    /// An array is kept as its text.
+    #[inline(always)]
+    fn put(&mut self, column: usize, scanner: &mut Scanner<'_>) -> Scanned<()> {
+        let value = match scanner.peek() {
+            Some(b'"') => self.grid.hold(Cell::Text(&scanner.string()?)),
+            Some(b'[') => self.grid.hold(Cell::Text(scanner.skip_value(2)?)),
+            _ => self.grid.hold(scanner.literal()?),
+        };
+        let slot = &mut self.grid.slots[self.grid.rows * self.grid.width + column];
+        if !matches!(slot, Slot::Absent) {
+            return Err(repeated(&self.keys.names[column]));
+        }
+        *slot = value?;
+        self.filled += 1;
+        Ok(())
+    }
+
+    /// Hands on the rows so far.
+    pub fn take_piece(&mut self) -> Result<Piece> {
+        let header = match self.header.take() {
+            Some(header) if header.names.len() == self.keys.names.len() => header,
+            _ => Arc::new(Header::new(&self.keys.names)?),
+        };
+        let grid = std::mem::replace(&mut self.grid, Grid::new(self.keys.names.len()));
+        Ok(Piece::of_cells(self.header.insert(header), grid))
+    }
+}
+
+#[inline(always)]
+fn opens_object(scanner: &Scanner<'_>, offset: usize) -> bool {
+    Scanner { at: scanner.at + offset, ..*scanner }.peek() == Some(b'{')
+}
+
+#[cold]
+fn repeated(key: &str) -> Stop {
+    unreadable(format!("An object has the key `{}` twice.", excerpt(key))).in_column(key).into()
+}

@@ -1,0 +1,138 @@
+//! One reader per format. Each hands a file on as pieces, in order, without deciding any type.
+
+mod bytes;
+mod delimited;
+mod json;
+mod layout;
+mod text;
+
+use std::{io::Read, sync::Arc};
+
+pub use json::{Keys, read_known};
+
+use self::bytes::{Capped, peek};
+use super::{
+    Delimiter, Format, Limits, ReadAs, ReadOptions,
+    grid::Grid,
+    limits::unreadable,
+    names::{Header, Wanted},
+};
+use crate::problem::{Code, Problem, Result, Warning};
+
+/// What a reader is told.
+#[derive(Clone, Copy)]
+pub struct Settings<'a> {
+    pub options: &'a ReadOptions,
+    pub limits: &'a Limits,
+    pub expected: Option<Expected<'a>>,
+}
+
+/// What is known of the table from an earlier file.
+#[derive(Clone, Copy)]
+pub struct Expected<'a> {
+    pub wanted: &'a Wanted,
+    pub read_as: &'a ReadAs,
+    /// Whether the rows are to be predicted, so that even an empty one is owed an answer.
+    pub is_prediction: bool,
+    /// Whether one column of free text is all that is wanted.
+    pub is_lone_text: bool,
+}
+
+/// A run of rows. Every file gives at least one, and a later one may have more columns.
+pub struct Piece {
+    pub header: Arc<Header>,
+    rows: Rows,
+}
+
+enum Rows {
+    Cells(Grid),
+    /// Splitting text is left to whichever thread takes the piece.
+    Lines(delimited::Lines),
+}
+
+impl Piece {
+    fn of_cells(header: &Arc<Header>, grid: Grid) -> Self {
+        Self { header: header.clone(), rows: Rows::Cells(grid) }
+    }
+
+    pub fn delimiter(&self) -> Option<Delimiter> {
+        match &self.rows {
+            Rows::Cells(_) => None,
+            Rows::Lines(lines) => Some(lines.dialect.delimiter),
+        }
+    }
+
+    /// A problem's row is counted within the piece.
+    pub fn into_grid(self) -> Result<Grid> {
+        match self.rows {
+            Rows::Cells(grid) => Ok(grid),
+            Rows::Lines(lines) => lines.into_grid(self.header.names.len()),
+        }
+    }
+}
+
+type Sink<'a> = dyn FnMut(Piece) -> Result<()> + 'a;
+
+/// What a reader has to tell besides the rows.
+#[derive(Default)]
+pub struct Findings {
+    pub read_as: ReadAs,
+    pub warnings: Vec<Warning>,
+}
+
+/// Enough for every signature.
+const HEAD_BYTES: usize = 128;
+
+/// Reads a file of any format, gzipped or not. Its content decides which.
+pub fn read(
+    source: &mut dyn Read,
+    settings: Settings<'_>,
+    sink: &mut Sink<'_>,
+) -> Result<Findings> {
+    let limit = settings.limits.bytes;
+    let (head, mut source) = peek(Capped::new(source, limit), HEAD_BYTES)?;
+    if !head.starts_with(&[0x1f, 0x8b]) {
+        return read_unpacked(&head, &mut source, settings, sink);
+    }
+    let (head, mut source) = peek(Capped::new(bytes::Gunzip::new(source), limit), HEAD_BYTES)?;
+    let mut findings = read_unpacked(&head, &mut source, settings, sink)?;
+    findings.read_as.gzip = true;
+    Ok(findings)
+}
+
+fn read_unpacked(
+    head: &[u8],
+    source: &mut dyn Read,
+    settings: Settings<'_>,
+    sink: &mut Sink<'_>,
+) -> Result<Findings> {
+    if head.is_empty() {
+        return Err(unreadable("The file is empty."));
+    }
+    let mut findings = Findings::default();
+    match settings.options.format.or_else(|| signed_format(head)) {
+        None | Some(Format::Csv | Format::Json) => {
+            text::read(source, settings, &mut findings, sink)?
+        }
+        Some(_) => return Err(unsupported("not text")),
+    }
+    Ok(findings)
+}
+
+fn signed_format(head: &[u8]) -> Option<Format> {
+    is_wav(head).then_some(Format::Wav)
+}
+
+/// Whether a file that starts with these 12 bytes is a WAV file.
+pub fn is_wav(head: &[u8]) -> bool {
+    head.starts_with(b"RIFF") && head.get(8..12) == Some(b"WAVE")
+}
+
+/// Refuses a file that is `what`.
+fn unsupported(what: &str) -> Problem {
+    let detail = format!(
+        "The file is {what}. fitd reads delimited text, JSON, Parquet, Arrow, Excel, ODS, MATLAB, \
+         Octave and WAV files, plain or gzipped."
+    );
+    Problem::new(Code::UnreadableFile, detail)
+}

@@ -1,0 +1,199 @@
+//! A run of rows whose cells are not yet typed: what every format is read into.
+
+use super::{
+    Cell,
+    limits::{MAX_CELL_BYTES, oversized},
+};
+use crate::problem::{Problem, Result, Warning};
+
+/// A cell whose text, if it has any, lies in its grid.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Slot {
+    /// A JSON object lacks this key.
+    Absent,
+    Gap,
+    Number(f64),
+    Time(f64),
+    Text {
+        start: u32,
+        end: u32,
+    },
+}
+
+/// How often something odd was met, and the first row that had it, from 0.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub count: u64,
+    pub first_row: u64,
+}
+
+impl Tally {
+    pub fn add(&mut self, count: u64, row: u64) {
+        if self.count == 0 {
+            self.first_row = row;
+        }
+        self.count += count;
+    }
+}
+
+/// What was done to rows on the way in, which the user is told.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Oddities {
+    pub short_rows: Tally,
+    pub empty_rows: Tally,
+    /// Quoted cells that span lines, each of which could be a row.
+    pub swallowed_lines: Tally,
+    pub totals_rows: Tally,
+}
+
+impl Oddities {
+    /// Adds those of a grid that starts at `first_row`.
+    pub fn merge(&mut self, other: &Self, first_row: u64) {
+        let add = |sum: &mut Tally, part: Tally| sum.add(part.count, first_row + part.first_row);
+        add(&mut self.short_rows, other.short_rows);
+        add(&mut self.empty_rows, other.empty_rows);
+        add(&mut self.swallowed_lines, other.swallowed_lines);
+        add(&mut self.totals_rows, other.totals_rows);
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = Warning> {
+        let kinds = [
+            (self.short_rows, "short_rows", "Rows with too few fields were filled up with gaps"),
+            (
+                self.empty_rows,
+                "empty_rows",
+                "Rows that are empty or hold only a comment were left out",
+            ),
+            (
+                self.swallowed_lines,
+                "multiline_cells",
+                "Quoted cells span lines that look like rows, which `quote=none` would keep apart",
+            ),
+            (
+                self.totals_rows,
+                "totals_row",
+                "A last row of totals was left out, which `totals_row=false` would keep",
+            ),
+        ];
+        kinds.into_iter().filter(|(tally, ..)| tally.count > 0).map(|(tally, code, what)| {
+            Warning::new(
+                code,
+                format!(
+                    "{what}: {} in all, the first at row {}.",
+                    tally.count,
+                    tally.first_row + 1
+                ),
+            )
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Grid {
+    pub rows: usize,
+    /// Slots per row, which may be more than there are columns.
+    pub width: usize,
+    /// Row by row.
+    pub slots: Vec<Slot>,
+    pub text: String,
+    pub oddities: Oddities,
+}
+
+impl Grid {
+    /// Readers aim for grids of this many cells, which stay in the processor's cache.
+    const CELLS: usize = 1 << 17;
+    /// Readers end a grid early once it has this much text.
+    pub const TEXT_BYTES: usize = 8 << 20;
+
+    /// How many rows make a grid of this width. Wide tables get more cells, or their columns would
+    /// be stored in crumbs.
+    pub fn rows_for(width: usize) -> usize {
+        (Self::CELLS / width.max(1)).max((8 * Self::CELLS / width.max(1)).min(256))
+    }
+
+    pub fn new(width: usize) -> Self {
+        Self { width, ..Self::default() }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.rows >= Self::rows_for(self.width) || self.text.len() >= Self::TEXT_BYTES
+    }
+
+    /// Adds a row of `width` cells.
+    pub fn push_row<'a>(&mut self, cells: impl IntoIterator<Item = Cell<'a>>) -> Result<()> {
+        for cell in cells {
+            let slot = self.hold(cell).map_err(|problem| problem.in_row(self.rows as u64 + 1))?;
+            self.slots.push(slot);
+        }
+        self.rows += 1;
+        Ok(())
+    }
+
+    /// The slot for `cell`, whose text is copied.
+    #[inline]
+    pub fn hold(&mut self, cell: Cell<'_>) -> Result<Slot> {
+        Ok(match cell {
+            Cell::Number(value) | Cell::Time(value) if value.is_nan() => Slot::Gap,
+            Cell::Gap => Slot::Gap,
+            Cell::Number(value) => Slot::Number(value),
+            Cell::Time(seconds) => Slot::Time(seconds),
+            Cell::Text(text) if text.len() > MAX_CELL_BYTES => {
+                return Err(oversized("A cell", MAX_CELL_BYTES));
+            }
+            Cell::Text(text) => {
+                let start = self.text.len() as u32;
+                self.text.push_str(text);
+                let end = u32::try_from(self.text.len());
+                Slot::Text {
+                    start,
+                    end: end.map_err(|_| oversized("The text", u32::MAX as usize))?,
+                }
+            }
+        })
+    }
+
+    #[inline(always)]
+    pub fn slot(&self, row: usize, column: usize) -> Slot {
+        self.slots[row * self.width + column]
+    }
+
+    #[inline]
+    pub fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        match self.slot(row, column) {
+            Slot::Absent | Slot::Gap => Cell::Gap,
+            Slot::Number(value) => Cell::Number(value),
+            Slot::Time(seconds) => Cell::Time(seconds),
+            Slot::Text { start, end } => Cell::trimmed(&self.text[start as usize..end as usize]),
+        }
+    }
+
+    pub fn row(&self, row: usize) -> impl Iterator<Item = Cell<'_>> {
+        (0..self.width).map(move |column| self.cell(row, column))
+    }
+
+    /// Makes every row at least `width` slots wide.
+    pub fn widen(&mut self, width: usize) {
+        if width > self.width {
+            let mut slots = vec![Slot::Absent; self.rows * width];
+            for (wide, narrow) in slots.chunks_mut(width).zip(self.slots.chunks(self.width.max(1)))
+            {
+                wide[..narrow.len()].copy_from_slice(narrow);
+            }
+            (self.slots, self.width) = (slots, width);
+        }
+    }
+
+    pub fn truncate(&mut self, rows: usize) {
+        self.rows = rows;
+        self.slots.truncate(rows * self.width);
+    }
+}
+
+/// Turns a problem's row within a grid into its row in the file, and says so in the text.
+pub fn locate(mut problem: Problem, rows_before: u64) -> Problem {
+    if let Some(row) = &mut problem.row {
+        *row += rows_before;
+        problem.detail = format!("Row {row}: {}", problem.detail);
+    }
+    problem
+}

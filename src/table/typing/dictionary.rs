@@ -1,0 +1,53 @@
+//! The levels of a category, gathered over all of its parts.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use indexmap::IndexMap;
+
+use super::convert::Spellings;
+use crate::table::{MISSING_CODE, level_key};
+
+#[derive(Debug, Default)]
+pub struct Dictionary {
+    /// Each spelling's code and count.
+    spellings: IndexMap<Box<str>, (u32, u64), foldhash::fast::RandomState>,
+    codes: HashMap<Box<str>, u32>,
+    bytes: usize,
+}
+
+impl Dictionary {
+    /// Turns `codes` from positions in `spellings` into the codes of the whole column.
+    pub fn absorb(&mut self, codes: &mut [u32], spellings: Spellings) {
+        let recode = |(spelling, count): (Box<str>, u64)| {
+            let entry = self.spellings.entry(spelling).or_insert_with_key(|spelling| {
+                self.bytes += 2 * spelling.len() + 100;
+                let next = self.codes.len() as u32;
+                (*self.codes.entry(level_key(spelling).into()).or_insert(next), 0)
+            });
+            entry.1 += count;
+            entry.0
+        };
+        let recoded: Vec<u32> = spellings.into_iter().map(recode).collect();
+        for code in codes {
+            *code = recoded.get(*code as usize).copied().unwrap_or(MISSING_CODE);
+        }
+    }
+
+    /// Roughly the memory that this takes.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Each level in its commonest spelling.
+    pub fn into_levels(mut self) -> Vec<String> {
+        self.spellings.sort_by_key(|_, &(code, count)| (code, Reverse(count)));
+        let mut levels = Vec::with_capacity(self.codes.len());
+        for (spelling, (code, _)) in self.spellings {
+            if code as usize == levels.len() {
+                levels.push(spelling.into_string());
+            }
+        }
+        levels
+    }
+}

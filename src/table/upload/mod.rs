@@ -1,0 +1,103 @@
+//! From a file as it arrives to stored columns and their description.
+
+mod pass;
+mod report;
+mod synced;
+
+use std::{
+    fs::{self, File},
+    io::{self, Read},
+    path::Path,
+};
+
+use arrow_buffer::Buffer;
+
+use self::{pass::Job, synced::SyncedFile};
+use super::{Base, Description, Limits, ReadOptions, Table, limits::check_bytes, stored};
+use crate::problem::Result;
+
+/// The bytes as they were uploaded.
+pub const ORIGINAL_FILE: &str = "original";
+/// The typed columns, for [`open`](super::open).
+pub const COLUMNS_FILE: &str = "columns";
+
+/// Reads `source` as it arrives, and leaves [`ORIGINAL_FILE`] and [`COLUMNS_FILE`] in `folder`, both
+/// synced; or, on failure, neither. With a `base`, the columns hold its rows too.
+pub fn upload(
+    mut source: impl Read,
+    options: &ReadOptions,
+    base: Option<Base<'_>>,
+    limits: &Limits,
+    folder: &Path,
+) -> Result<Description> {
+    let (original, columns) = (folder.join(ORIGINAL_FILE), folder.join(COLUMNS_FILE));
+    store(&mut source, &Job::new(options, limits, base)?, &original, &columns).inspect_err(|_| {
+        // The first failure is the one to report.
+        fs::remove_file(&original).ok();
+        fs::remove_file(&columns).ok();
+    })
+}
+
+fn store(
+    source: &mut dyn Read,
+    job: &Job<'_>,
+    original: &Path,
+    columns: &Path,
+) -> Result<Description> {
+    let mut spool =
+        Spool { source, copy: SyncedFile::create(original)?, bytes: 0, limit: job.limits.bytes };
+    let mut pass = job.pass(&mut spool, SyncedFile::create(columns)?, None)?;
+    // A reader may stop before the last byte, and only the end shows that nothing was cut off.
+    io::copy(&mut spool, &mut io::sink())?;
+    let original_synced = spool.copy.finish();
+    while !pass.is_settled() {
+        pass = job.pass(
+            &mut File::open(original)?,
+            SyncedFile::create(columns)?,
+            Some(pass.into_plan()),
+        )?;
+    }
+    let (file, mut report) = pass.finish()?;
+    let mut columns_synced = file.finish();
+    let written = || stored::from_bytes(stored::map(&File::open(columns)?)?.into(), false);
+    if let Some(base) = job.base {
+        columns_synced =
+            base.join(&written()?, SyncedFile::create(columns)?, &mut report.warnings)?.finish();
+    }
+    let description = report.describe(&written()?, job.base);
+    original_synced.wait()?;
+    columns_synced.wait()?;
+    Ok(description)
+}
+
+/// Reads a file that is in memory, as [`upload`] would.
+pub fn read_table(bytes: &[u8], options: &ReadOptions) -> Result<(Table, Description)> {
+    let limits = Limits::default();
+    let job = Job::new(options, &limits, None)?;
+    let mut pass = job.pass(&mut { bytes }, Vec::new(), None)?;
+    while !pass.is_settled() {
+        pass = job.pass(&mut { bytes }, Vec::new(), Some(pass.into_plan()))?;
+    }
+    let (file, report) = pass.finish()?;
+    let table = stored::from_bytes(Buffer::from_slice_ref(file), false)?;
+    let description = report.describe(&table, None);
+    Ok((table, description))
+}
+
+/// Keeps a copy of what is read through it.
+struct Spool<'a> {
+    source: &'a mut dyn Read,
+    copy: SyncedFile,
+    bytes: u64,
+    limit: u64,
+}
+
+impl Read for Spool<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.source.read(buffer)?;
+        self.bytes += count as u64;
+        check_bytes(self.bytes, self.limit)?;
+        io::Write::write_all(&mut self.copy, &buffer[..count])?;
+        Ok(count)
+    }
+}

@@ -1,0 +1,333 @@
+//! One pass over a file, which stores its columns by a plan and gathers the evidence for a better one.
+//!
+//! The first plan is drawn from the first rows, and nearly always holds. Where later rows overturn
+//! it, the file is read again from its copy.
+
+use std::{
+    io::{Read, Write},
+    sync::Arc,
+};
+
+use serde::{Deserialize, de::IntoDeserializer};
+
+use super::report::Report;
+use crate::{
+    problem::{Problem, Result},
+    table::{
+        Base, ColumnType, Delimiter, Limits, ReadOptions,
+        cells::{Gaps, excerpt},
+        extend::align,
+        formats::{self, Expected, Findings, Piece, Settings},
+        grid::{Grid, Oddities, locate},
+        limits::unreadable,
+        names::{Header, Wanted},
+        pipeline::Pipeline,
+        stored::Writer,
+        typing::{Customs, Decision, Evidence, Part, Reading, convert, decide},
+    },
+};
+
+/// What stays the same from pass to pass.
+pub struct Job<'a> {
+    pub options: &'a ReadOptions,
+    pub limits: &'a Limits,
+    pub base: Option<Base<'a>>,
+    pub missing: Vec<String>,
+    gaps: Arc<Gaps>,
+    wanted: Option<Wanted>,
+    types: Vec<(&'a str, ColumnType)>,
+}
+
+#[derive(Clone, Default)]
+pub struct Plan {
+    readings: Arc<[Reading]>,
+    /// Categories whose levels outgrew memory.
+    crowded: Vec<usize>,
+    passes_before: usize,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        options: &'a ReadOptions,
+        limits: &'a Limits,
+        base: Option<Base<'a>>,
+    ) -> Result<Self> {
+        let mut missing =
+            base.map(|base| base.description.read_as.missing.clone()).unwrap_or_default();
+        missing.extend(
+            options
+                .missing_values()
+                .into_iter()
+                .filter(|value| !missing.contains(value))
+                .collect::<Vec<_>>(),
+        );
+        let parse_type = |entry: &'a str| {
+            let allowed = "a list such as `zip:category,notes:text`, of `number`, `category`, `text` or `datetime`";
+            let (name, kind) = entry.rsplit_once(':').unwrap_or_default();
+            let kind: Result<_, serde::de::value::Error> =
+                ColumnType::deserialize(kind.trim().into_deserializer());
+            Ok((
+                name.trim(),
+                kind.map_err(|_| {
+                    Problem::invalid("types", format!("`{}`", excerpt(entry)), allowed)
+                })?,
+            ))
+        };
+        let types = options
+            .types
+            .iter()
+            .flat_map(|list| list.split(','))
+            .map(parse_type)
+            .collect::<Result<_>>()?;
+        let wanted = base.map(|base| base.wanted()).transpose()?;
+        Ok(Self {
+            options,
+            limits,
+            base,
+            gaps: Arc::new(Gaps::new(&missing)),
+            missing,
+            wanted,
+            types,
+        })
+    }
+
+    pub fn pass<W: Write>(
+        &self,
+        source: &mut dyn Read,
+        out: W,
+        plan: Option<Plan>,
+    ) -> Result<Pass<'_, W>> {
+        let plan = plan.unwrap_or_default();
+        if plan.passes_before > 8 {
+            return Err(unreadable(
+                "The columns' types could not be settled. State them with `types`.",
+            ));
+        }
+        let mut pass = Pass {
+            job: self,
+            plan,
+            writer: Some(Writer::new(out)?),
+            header: Arc::default(),
+            delimiter: None,
+            rows: 0,
+            evidence: Vec::new(),
+            oddities: Oddities::default(),
+            findings: Findings::default(),
+            verdict: Verdict::default(),
+        };
+        let expected = self.base.zip(self.wanted.as_ref()).map(|(base, wanted)| Expected {
+            wanted,
+            read_as: &base.description.read_as,
+            is_prediction: false,
+            is_lone_text: false,
+        });
+        let settings = Settings { options: self.options, limits: self.limits, expected };
+        let mut pipeline = Pipeline::new();
+        pass.findings =
+            formats::read(source, settings, &mut |piece| pass.start(piece, &mut pipeline))?;
+        while let Some(converted) = pipeline.pop() {
+            pass.commit(converted)?;
+        }
+        if pass.rows == 0 {
+            return Err(unreadable(match pass.findings.read_as.header {
+                Some(true) => {
+                    "The file has a header, but no rows. If its only row is data, add `header=false`."
+                }
+                _ => "The file has no rows.",
+            }));
+        }
+        pass.verdict = pass.judge(&pass.evidence, true)?;
+        Ok(pass)
+    }
+}
+
+/// What the evidence says of the columns.
+#[derive(Default)]
+pub struct Verdict {
+    /// With the names of the base, if there is one.
+    pub header: Header,
+    pub decisions: Vec<Decision>,
+    /// Whether each column's type was given, by `types` or by the base.
+    pub is_stated: Vec<bool>,
+    pub customs: Customs,
+}
+
+pub struct Pass<'a, W> {
+    job: &'a Job<'a>,
+    plan: Plan,
+    /// Given up as soon as another pass is sure to follow.
+    writer: Option<Writer<W>>,
+    header: Arc<Header>,
+    delimiter: Option<Delimiter>,
+    rows: u64,
+    evidence: Vec<Evidence>,
+    oddities: Oddities,
+    findings: Findings,
+    verdict: Verdict,
+}
+
+struct Converted {
+    rows: usize,
+    columns: Vec<(Part, Evidence)>,
+    oddities: Oddities,
+}
+
+impl Converted {
+    fn new(mut grid: Grid, readings: &[Reading], gaps: &Gaps) -> Self {
+        grid.widen(readings.len());
+        let columns = convert(&grid, grid.rows, readings.iter().copied().enumerate(), gaps);
+        Self { rows: grid.rows, columns, oddities: grid.oddities }
+    }
+}
+
+impl<W: Write> Pass<'_, W> {
+    /// The first plan is drawn from about this many cells.
+    const SAMPLE_CELLS: usize = 40_000;
+
+    fn start(&mut self, piece: Piece, pipeline: &mut Pipeline<Result<Converted>>) -> Result<()> {
+        (self.header, self.delimiter) = (piece.header.clone(), piece.delimiter());
+        let width = self.header.names.len();
+        if self.plan.readings.is_empty() {
+            let grid = piece.into_grid().map_err(|problem| locate(problem, self.rows))?;
+            self.plan.readings = self.first_readings(&grid)?;
+            return self.commit(Ok(Converted::new(grid, &self.plan.readings, &self.job.gaps)));
+        }
+        if width > self.plan.readings.len() {
+            let known = self.plan.readings.iter().copied();
+            self.plan.readings =
+                known.chain(std::iter::repeat(Reading::Strings)).take(width).collect();
+            self.writer = None;
+        }
+        let (readings, gaps) = (self.plan.readings.clone(), self.job.gaps.clone());
+        let done = pipeline.push(move || Ok(Converted::new(piece.into_grid()?, &readings, &gaps)));
+        done.map_or(Ok(()), |converted| self.commit(converted))
+    }
+
+    fn first_readings(&self, grid: &Grid) -> Result<Arc<[Reading]>> {
+        let width = self.header.names.len();
+        let rows = grid.rows.min((Self::SAMPLE_CELLS / width.max(1)).max(20));
+        let sample = convert(
+            grid,
+            rows,
+            (0..width).map(|column| (column, Reading::Strings)),
+            &self.job.gaps,
+        );
+        let evidence: Vec<Evidence> = sample.into_iter().map(|(_, evidence)| evidence).collect();
+        Ok(self
+            .judge(&evidence, false)?
+            .decisions
+            .iter()
+            .map(|decision| decision.reading)
+            .collect())
+    }
+
+    fn commit(&mut self, converted: Result<Converted>) -> Result<()> {
+        let Converted { rows, columns, oddities } =
+            converted.map_err(|problem| locate(problem, self.rows))?;
+        self.job.limits.check_shape(self.rows + rows as u64, columns.len())?;
+        self.oddities.merge(&oddities, self.rows);
+        self.evidence.resize_with(columns.len(), Evidence::default);
+        let keep = |((part, later), evidence): ((Part, Evidence), &mut Evidence)| {
+            evidence.merge(later, self.rows);
+            part
+        };
+        let parts: Vec<Part> = columns.into_iter().zip(&mut self.evidence).map(keep).collect();
+        if parts.is_empty() && rows > 0 {
+            return Err(unreadable("The file has no columns."));
+        }
+        self.rows += rows as u64;
+        if let Some(writer) = &mut self.writer {
+            writer.append(rows, parts)?;
+            let crowded = writer.crowded_columns();
+            if !crowded.is_empty() {
+                self.plan.crowded.extend(crowded);
+                self.writer = None;
+            }
+        }
+        Ok(())
+    }
+
+    /// Until `is_final`, a JSON file may still bring columns that have been named.
+    fn judge(&self, evidence: &[Evidence], is_final: bool) -> Result<Verdict> {
+        let mut header = Header::clone(&self.header);
+        let mut stated = vec![None; evidence.len()];
+        if let Some((base, wanted)) = self.job.base.zip(self.job.wanted.as_ref()) {
+            match align(&header, wanted) {
+                Ok((aligned, in_base)) => {
+                    header = aligned;
+                    stated = in_base.into_iter().map(|column| base.kind(column?)).collect();
+                }
+                Err(problem) if is_final || self.delimiter.is_some() => return Err(problem),
+                Err(_) => {}
+            }
+        }
+        for &(name, kind) in &self.job.types {
+            match header.names.iter().position(|given| given == name) {
+                Some(column) => stated[column] = stated[column].or(Some(kind)),
+                None if is_final || self.delimiter.is_some() => {
+                    return Err(Problem::unknown_column(
+                        name,
+                        header.names.iter().map(String::as_str),
+                    )
+                    .in_field("types"));
+                }
+                None => {}
+            }
+        }
+        let earlier = self.job.base.map(|base| &base.description.read_as);
+        let (mut decisions, customs) = decide(evidence, &stated, |kinds| {
+            Customs::new(
+                self.job.options,
+                self.delimiter,
+                kinds.iter().copied().zip(evidence),
+                earlier,
+            )
+        });
+        for (column, (decision, &used)) in
+            decisions.iter_mut().zip(self.plan.readings.iter()).enumerate()
+        {
+            let evidence = &evidence[column];
+            decision.reading = match (used, decision.reading) {
+                (_, Reading::Codes) if self.plan.crowded.contains(&column) => Reading::Strings,
+                // Either way holds a category, and a mark that no cell depends on changes nothing.
+                (Reading::Strings | Reading::Codes, _) if decision.kind == ColumnType::Category => {
+                    used
+                }
+                (Reading::Numbers(_), Reading::Numbers(_)) if evidence.marks.ambiguous == 0 => used,
+                (_, reading) => reading,
+            };
+        }
+        Ok(Verdict {
+            header,
+            decisions,
+            is_stated: stated.iter().map(Option::is_some).collect(),
+            customs,
+        })
+    }
+
+    /// Whether the columns were stored as the evidence says that they should be.
+    pub fn is_settled(&self) -> bool {
+        let called_for = self.verdict.decisions.iter().map(|decision| decision.reading);
+        self.writer.is_some() && called_for.eq(self.plan.readings.iter().copied())
+    }
+
+    pub fn into_plan(self) -> Plan {
+        let readings = self.verdict.decisions.iter().map(|decision| decision.reading).collect();
+        Plan { readings, passes_before: self.plan.passes_before + 1, ..self.plan }
+    }
+
+    /// Ends a settled pass. Columns with neither a name nor a value are dropped.
+    pub fn finish(self) -> Result<(W, Report)> {
+        let Verdict { header, decisions, .. } = &self.verdict;
+        let is_kept = |column: usize| !header.unnamed[column] || self.evidence[column].filled() > 0;
+        let names = (0..decisions.len())
+            .map(|column| is_kept(column).then(|| header.names[column].clone()));
+        let writer =
+            self.writer.ok_or_else(|| Problem::internal("an unsettled pass was finished"))?;
+        let out = writer.finish(names.zip(decisions.iter().copied()))?;
+        Ok((
+            out,
+            Report::new(self.job, self.findings, self.oddities, &self.verdict, self.evidence)?,
+        ))
+    }
+}
