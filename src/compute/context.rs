@@ -64,6 +64,11 @@ impl Context {
         }
     }
 
+    /// The history so far; empty if none is kept.
+    pub fn history(&self) -> Vec<Point> {
+        self.history.as_ref().map_or_else(Vec::new, |history| history.history())
+    }
+
     /// Whether anyone reads the history. If not, a cost that only it would show can be skipped.
     pub fn keeps_history(&self) -> bool {
         self.history.is_some()
@@ -99,6 +104,13 @@ impl Context {
     #[must_use]
     pub fn until(&self, deadline: Option<Instant>) -> Self {
         Self { deadline, ..self.clone() }
+    }
+
+    /// The context for a step that may use `share` of the time that is left.
+    #[must_use]
+    pub fn within(&self, share: f64) -> Self {
+        let now = Instant::now();
+        self.until(self.deadline.map(|end| now + end.saturating_duration_since(now).mul_f64(share)))
     }
 
     #[must_use]

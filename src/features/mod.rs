@@ -1,21 +1,30 @@
 //! Typed columns to numbers: impute, encode, derive, expand, scale.
+//!
+//! [`Features`] are fitted on training rows only and travel with the model. Training and predicting
+//! both read a table through [`Encoded`], so there is one path from a cell to a number.
 
-/// How number features are brought to a common size.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    serde::Serialize,
-    serde::Deserialize,
-    utoipa::ToSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Scaling {
-    #[default]
-    Standard,
-    Range,
-    None,
-}
+mod calendar;
+mod category;
+mod encoded;
+mod expression;
+mod fit;
+mod fitted;
+mod frame;
+mod labels;
+mod moments;
+mod number;
+mod recipe;
+mod text;
+mod tokens;
+
+pub use calendar::{Part, SECONDS_PER_DAY};
+pub use category::{Category, Layout, sort_levels};
+pub use encoded::Encoded;
+pub use expression::{Expression, Step};
+pub use fitted::{Features, Groups, Product};
+pub use frame::Frame;
+pub use labels::{Labels, NO_CLASS, Response, Targets};
+pub use moments::Moments;
+pub use number::{Number, Source};
+pub use recipe::{Columns, Encoding, Recipe, Scaling};
+pub use text::Text;

@@ -1,20 +1,22 @@
 //! Fitted features and fitted parameters: predict, explain, save, export.
 
+mod conformal;
+mod distribution;
+mod explain;
+mod goal;
+mod importance;
+mod learner;
+mod mixer;
 mod names;
+mod predict;
+mod reply;
+mod stored;
 
+pub use conformal::Conformal;
+pub use distribution::{Distribution, InputSummary};
+pub use goal::{Classes, Goal, class_name};
+pub use learner::{Fitted, Learner, Params};
 pub use names::{AlgorithmName, Task};
-
-/// A column that a prediction needs.
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
-#[schema(as = ModelInput)]
-pub struct InputSummary {
-    pub name: String,
-    #[serde(rename = "type")]
-    pub kind: crate::table::ColumnType,
-    /// A number's or a date's median, or a category's commonest level.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub typical: Option<serde_json::Value>,
-    /// A category's levels, the commonest first, without the rare ones.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub levels: Vec<String>,
-}
+pub use predict::{Answers, PredictOptions, Predictions};
+pub use reply::{Answer, Field, PredictionReply};
+pub use stored::{FormatVersion, Member, Model};

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::{Method, Scores, TargetTransform};
 use crate::{
     features::Scaling,
+    learn::linear::{Scaled, Statistics},
     model::{AlgorithmName, InputSummary, Task},
     problem::Warning,
 };
@@ -95,7 +96,7 @@ pub struct Validated {
 }
 
 /// A linear model's coefficient, in the data's units.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Coefficient {
     pub term: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -111,25 +112,6 @@ pub struct Coefficient {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ci_high: Option<f64>,
     pub scaled: Scaled,
-}
-
-/// The coefficient on the feature (x − centre) / scale, and the cost's slope along it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Scaled {
-    pub theta: f64,
-    pub gradient: f64,
-    pub centre: f64,
-    pub scale: f64,
-}
-
-/// Figures of an unpenalised linear or logistic fit, as R gives them.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Statistics {
-    pub residual_sd: Option<f64>,
-    pub adjusted_r2: Option<f64>,
-    pub aic: Option<f64>,
-    pub log_likelihood: Option<f64>,
-    pub degrees_of_freedom: Option<f64>,
 }
 
 /// A cluster in the data's units. Its place in the list is its number.

@@ -1,0 +1,242 @@
+//! Features made from levels: of a category column, or of a time's month, weekday or hour.
+
+use std::{borrow::Cow, cmp::Reverse, sync::OnceLock};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Encoding, Frame, Part};
+use crate::{
+    compute::Rows,
+    problem::Warning,
+    table::{ColumnType, Input, MISSING_CODE, is_missing_word, level_key},
+};
+
+/// Up to this many levels, each has its own term however rare it is, as in R.
+pub(super) const MOST_PLAIN_LEVELS: usize = 64;
+/// Among more levels than that, those with fewer rows than this share a bucket.
+pub(super) const RARE_BELOW: usize = 5;
+/// The most levels that are given dense columns, or codes for trees.
+pub(super) const MOST_DENSE_LEVELS: usize = 250;
+pub(super) const MOST_SPARSE_LEVELS: usize = 50_000;
+/// The slot of a level that training did not have.
+pub(super) const UNSEEN: u32 = u32::MAX;
+
+/// Each cell falls into a slot: the `levels` in order, then the bucket of rare ones if there is
+/// one, then the slot of gaps if training had any.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Category {
+    pub input: usize,
+    /// Set when the input is a time.
+    pub part: Option<Part>,
+    pub levels: Vec<String>,
+    /// Whether there is a bucket. Every level that is not listed falls into it.
+    pub bucket: bool,
+    /// The slot of a gap. Without one, a gap is treated as an unseen level.
+    pub gap: Option<u32>,
+    /// Each slot's share of the training rows: an unseen level's neutral indicators.
+    pub shares: Vec<f64>,
+    pub layout: Layout,
+    #[serde(skip)]
+    slots_by_key: OnceLock<HashMap<String, u32>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Layout {
+    /// One dense column per slot.
+    Indicators,
+    /// The same without the first slot, which is the reference.
+    Contrasts,
+    /// One sparse feature per slot.
+    Sparse,
+    /// One dense column that holds the slot, or NaN for an unseen level.
+    Codes,
+}
+
+/// Sorts by value if every level is a number, and else by code point.
+pub fn sort_levels<T>(levels: &mut [T], text: impl Fn(&T) -> &str) {
+    let value = |level: &T| text(level).trim().parse::<f64>().ok();
+    if levels.iter().all(|level| value(level).is_some()) {
+        levels.sort_by(|a, b| value(a).unwrap_or(0.0).total_cmp(&value(b).unwrap_or(0.0)));
+    } else {
+        levels.sort_by(|a, b| text(a).cmp(text(b)));
+    }
+}
+
+/// The levels that the frame's codes for this feature stand for.
+fn frame_levels<'f>(frame: &'f Frame<'_>, input: usize, part: Option<Part>) -> Cow<'f, [String]> {
+    part.map_or_else(|| frame.codes(input).1.into(), |part| part.levels().into())
+}
+
+/// Writes `convert` of each row's position in `frame_levels`, or of `MISSING_CODE`.
+fn read_codes(
+    (frame, input, part): (&Frame<'_>, usize, Option<Part>),
+    rows: &Rows<'_>,
+    out: &mut [u32],
+    convert: impl Fn(u32) -> u32,
+) {
+    let Some(part) = part else { return frame.codes(input).0.map_into(rows, out, convert) };
+    let code = |value: f64| if value.is_nan() { MISSING_CODE } else { value as u32 };
+    frame.numbers(input).map_into(rows, out, |time| convert(code(part.of(time))));
+}
+
+impl Category {
+    pub fn fit(
+        frame: &Frame<'_>,
+        (input, part): (usize, Option<Part>),
+        rows: &Rows<'_>,
+        encoding: Encoding,
+    ) -> Self {
+        let names = frame_levels(frame, input, part);
+        // The last count is of gaps.
+        let mut counts = vec![0; names.len() + 1];
+        let mut codes = [0; 1024];
+        for start in (0..rows.len()).step_by(codes.len()) {
+            let rows = rows.slice(start..rows.len().min(start + codes.len()));
+            read_codes((frame, input, part), &rows, &mut codes, |code| {
+                code.min(names.len() as u32)
+            });
+            codes[..rows.len()].iter().for_each(|&code| counts[code as usize] += 1);
+        }
+        let gaps = counts[names.len()];
+        let mut kept: Vec<(&String, usize)> =
+            names.iter().zip(counts).filter(|(_, count)| *count > 0).collect();
+        if kept.len() > MOST_PLAIN_LEVELS {
+            kept.retain(|(_, count)| *count >= RARE_BELOW);
+            kept.sort_unstable_by_key(|&(name, count)| (Reverse(count), name));
+            kept.truncate(match encoding {
+                Encoding::Linear => MOST_SPARSE_LEVELS,
+                Encoding::Tree | Encoding::Dense => MOST_DENSE_LEVELS,
+                Encoding::Distance => MOST_PLAIN_LEVELS,
+            });
+        }
+        if part.is_none() {
+            sort_levels(&mut kept, |(name, _)| name);
+        }
+
+        let mut counts: Vec<usize> = kept.iter().map(|(_, count)| *count).collect();
+        let rare = rows.len() - gaps - counts.iter().sum::<usize>();
+        counts.extend(Some(rare).filter(|&rare| rare > 0));
+        // A time's gaps already have the trend's indicator.
+        let gap = if gaps > 0 && part.is_none() {
+            counts.push(gaps);
+            Some(counts.len() - 1)
+        } else {
+            // pandas sends the level `NA` as null.
+            let words = (0..kept.len()).filter(|&slot| is_missing_word(kept[slot].0));
+            words.max_by_key(|&slot| counts[slot])
+        };
+        let layout = match encoding {
+            Encoding::Linear if kept.len() > MOST_DENSE_LEVELS => Layout::Sparse,
+            Encoding::Linear => Layout::Contrasts,
+            Encoding::Dense | Encoding::Distance => Layout::Indicators,
+            Encoding::Tree => Layout::Codes,
+        };
+        let total = counts.iter().sum::<usize>() as f64;
+        Self {
+            input,
+            part,
+            levels: kept.into_iter().map(|(name, _)| name.clone()).collect(),
+            bucket: rare > 0,
+            gap: gap.map(|slot| slot as u32),
+            shares: counts.into_iter().map(|count| count as f64 / total).collect(),
+            layout,
+            slots_by_key: OnceLock::new(),
+        }
+    }
+
+    pub fn slots(&self) -> usize {
+        self.shares.len()
+    }
+
+    /// The slots that have dense indicator columns.
+    pub fn indicators(&self) -> std::ops::Range<usize> {
+        match self.layout {
+            Layout::Indicators => 0..self.slots(),
+            Layout::Contrasts => 1..self.slots(),
+            Layout::Sparse | Layout::Codes => 0..0,
+        }
+    }
+
+    pub fn dense(&self) -> usize {
+        self.indicators().len() + usize::from(self.layout == Layout::Codes)
+    }
+
+    pub fn sparse(&self) -> usize {
+        if self.layout == Layout::Sparse { self.slots() } else { 0 }
+    }
+
+    pub fn slot_name(&self, slot: usize) -> &str {
+        match self.levels.get(slot) {
+            Some(level) => level,
+            None if self.bucket && slot == self.levels.len() => "(other)",
+            None => "(missing)",
+        }
+    }
+
+    /// Such as `rank=2` or `weekday(date)=Tue`.
+    pub(super) fn term_name(&self, slot: usize, inputs: &[Input]) -> String {
+        let column = &inputs[self.input].name;
+        let name = self.part.map_or_else(|| column.clone(), |part| part.name(column));
+        format!("{name}={}", self.slot_name(slot))
+    }
+
+    pub fn is_valid(&self, inputs: &[Input]) -> bool {
+        let kind = if self.part.is_some() { ColumnType::Datetime } else { ColumnType::Category };
+        let named = self.levels.len() + usize::from(self.bucket);
+        inputs.get(self.input).is_some_and(|input| input.kind == kind)
+            && (named..=named + 1).contains(&self.slots())
+            && self.gap.is_none_or(|slot| (slot as usize) < self.slots())
+    }
+
+    fn listed_slot(&self, level: &str) -> Option<u32> {
+        let keys =
+            || self.levels.iter().map(|level| level_key(level).into_owned()).zip(0..).collect();
+        let listed = self.slots_by_key.get_or_init(keys).get(&*level_key(level)).copied();
+        // A file that pandas or R wrote may spell a gap `NaN` or `NA` where training had blanks.
+        listed.or_else(|| self.gap.filter(|_| is_missing_word(level)))
+    }
+
+    /// The slot of each of the frame's levels, and last that of a gap.
+    pub(super) fn bind(&self, frame: &Frame<'_>) -> Vec<u32> {
+        let unlisted = if self.bucket { self.levels.len() as u32 } else { UNSEEN };
+        let levels = frame_levels(frame, self.input, self.part);
+        let slots = levels.iter().map(|level| self.listed_slot(level).unwrap_or(unlisted));
+        slots.chain([self.gap.unwrap_or(UNSEEN)]).collect()
+    }
+
+    /// Writes each row's slot. `bound` comes from [`Self::bind`].
+    pub(super) fn read(&self, frame: &Frame<'_>, bound: &[u32], rows: &Rows<'_>, out: &mut [u32]) {
+        let slot = |code: u32| bound[(code as usize).min(bound.len() - 1)];
+        read_codes((frame, self.input, self.part), rows, out, slot);
+    }
+
+    /// Each slot's share of the frame's rows, and last that of unseen levels.
+    pub fn shares_in(&self, frame: &Frame<'_>) -> Vec<f64> {
+        let mut slots = vec![0; frame.rows()];
+        self.read(frame, &self.bind(frame), &Rows::Run(0..frame.rows()), &mut slots);
+        let mut counts = vec![0_u32; self.slots() + 1];
+        slots.into_iter().for_each(|slot| counts[self.slots().min(slot as usize)] += 1);
+        counts.into_iter().map(|count| f64::from(count) / frame.rows() as f64).collect()
+    }
+
+    /// Names the frame's levels that have no slot of their own.
+    pub(super) fn unseen_levels(&self, frame: &Frame<'_>, inputs: &[Input]) -> Option<Warning> {
+        const MOST_NAMED: usize = 10;
+        let levels = if self.part.is_none() { frame.codes(self.input).1 } else { &[] };
+        let mut unseen = levels.iter().filter(|level| self.listed_slot(level).is_none()).peekable();
+        unseen.peek()?;
+        let named: Vec<String> =
+            unseen.by_ref().take(MOST_NAMED).map(|l| format!("\"{l}\"")).collect();
+        let more = if unseen.next().is_some() { " and more" } else { "" };
+        let effect = if self.bucket {
+            "were unseen or rare in training, so they count as its rare levels do"
+        } else {
+            "were not seen in training, so they have a neutral effect"
+        };
+        let column = &inputs[self.input].name;
+        let message = format!("These levels of `{column}` {effect}: {}{more}.", named.join(", "));
+        Some(Warning::new("unseen_level", message).in_column(column))
+    }
+}

@@ -1,0 +1,141 @@
+//! Fitted features, as a model stores them.
+
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use super::{Category, Frame, Number, Source, Text};
+use crate::{
+    compute::Rows,
+    learn::{Shape, Term},
+    problem::Warning,
+    table::Input,
+};
+
+/// Dense features come in the order of these fields, and so do the sparse ones after them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Features {
+    pub numbers: Vec<Number>,
+    pub products: Vec<Product>,
+    /// The numbers that have an indicator of their gaps.
+    pub gaps: Vec<usize>,
+    pub categories: Vec<Category>,
+    pub texts: Vec<Text>,
+    /// Each dense feature's name and scaling.
+    pub terms: Vec<Term>,
+    /// Each dense feature's mean after scaling: the row that explanations start from.
+    pub typical: Vec<f64>,
+}
+
+/// An earlier number or product, times a number; both with gaps filled, before scaling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Product {
+    pub left: usize,
+    pub right: usize,
+}
+
+/// Features grouped by the set of inputs that they are made from.
+pub struct Groups {
+    /// Each feature's group, dense features first.
+    pub of_feature: Vec<usize>,
+    /// Each group's inputs.
+    pub inputs: IndexSet<Vec<usize>>,
+}
+
+impl Features {
+    /// The width of this model's blocks, with no rows.
+    pub fn shape(&self) -> Shape {
+        let levels = self.categories.iter().map(Category::sparse);
+        let sparse = levels.chain(self.texts.iter().map(Text::sparse)).sum();
+        Shape { rows: 0, dense: self.terms.len(), sparse }
+    }
+
+    /// The name of sparse feature `index`, such as `city=Oslo` or `message:free`.
+    pub fn sparse_name(&self, mut index: usize, inputs: &[Input]) -> String {
+        for category in &self.categories {
+            if index < category.sparse() {
+                return category.term_name(index, inputs);
+            }
+            index -= category.sparse();
+        }
+        for text in &self.texts {
+            if index < text.sparse() {
+                return format!("{}:{}", text.name(inputs), text.tokens[index]);
+            }
+            index -= text.sparse();
+        }
+        unreachable!("the index is below the sparse width")
+    }
+
+    pub fn groups(&self) -> Groups {
+        let mut sets: Vec<Vec<usize>> = self.numbers.iter().map(|n| n.source.inputs()).collect();
+        for product in &self.products {
+            sets.push([&sets[product.left][..], &sets[product.right]].concat());
+            if let Some(set) = sets.last_mut() {
+                set.sort_unstable();
+                set.dedup();
+            }
+        }
+        let mut groups = Groups { of_feature: Vec::new(), inputs: IndexSet::new() };
+        let mut add = |set: &[usize], features: usize| {
+            let mut set = set.to_vec();
+            set.sort_unstable();
+            set.dedup();
+            let group = groups.inputs.insert_full(set).0;
+            groups.of_feature.extend(std::iter::repeat_n(group, features));
+        };
+        sets.iter().for_each(|set| add(set, 1));
+        self.gaps.iter().for_each(|&number| add(&sets[number], 1));
+        self.categories.iter().for_each(|category| add(&[category.input], category.dense()));
+        self.texts.iter().for_each(|text| add(&text.inputs, text.dimensions));
+        self.categories.iter().for_each(|category| add(&[category.input], category.sparse()));
+        self.texts.iter().for_each(|text| add(&text.inputs, text.sparse()));
+        groups
+    }
+
+    /// Whether features from an untrusted file can encode a table of these inputs without a panic.
+    pub fn is_valid(&self, inputs: &[Input]) -> bool {
+        let numbers = self.numbers.len();
+        let is_ordered = |(at, p): (usize, &Product)| p.left < numbers + at && p.right < numbers;
+        let parts_are_valid = self.numbers.iter().all(|number| number.source.is_valid(inputs))
+            && self.products.iter().enumerate().all(is_ordered)
+            && self.gaps.iter().all(|&number| number < numbers)
+            && self.categories.iter().all(|category| category.is_valid(inputs))
+            && self.texts.iter().all(|text| text.is_valid(inputs));
+        let encoded = || {
+            let levels = self.categories.iter().map(Category::dense);
+            levels.chain(self.texts.iter().map(|text| text.dimensions)).sum::<usize>()
+        };
+        parts_are_valid
+            && self.terms.len() == numbers + self.products.len() + self.gaps.len() + encoded()
+            && self.typical.len() == self.terms.len()
+            && self.terms.iter().all(|term| term.scale.is_normal())
+    }
+
+    /// What the user should know of how these rows are read: unseen levels, undefined formulas.
+    pub fn warnings(&self, frame: &Frame<'_>, inputs: &[Input]) -> Vec<Warning> {
+        let unseen = self.categories.iter().filter_map(|c| c.unseen_levels(frame, inputs));
+        unseen.chain(self.undefined_formulas(frame)).collect()
+    }
+
+    /// Formulas that have no value in rows whose cells are all there.
+    pub fn undefined_formulas(&self, frame: &Frame<'_>) -> impl Iterator<Item = Warning> {
+        const STRETCH: usize = 4096;
+        self.numbers.iter().zip(&self.terms).filter_map(move |(number, term)| {
+            let Source::Formula(formula) = &number.source else { return None };
+            let is_whole = |row| formula.inputs().all(|at| !frame.numbers(at).get(row).is_nan());
+            let mut undefined = (0..frame.rows()).step_by(STRETCH).flat_map(|start| {
+                let rows = start..frame.rows().min(start + STRETCH);
+                let mut values = vec![0.0; rows.len()];
+                number.source.read(frame, &Rows::Run(rows.clone()), &mut values, |value| value);
+                rows.zip(values).filter(|&(row, value)| value.is_nan() && is_whole(row))
+            });
+            let (first, count) = (undefined.next()?.0 + 1, undefined.count() + 1);
+            let message = format!(
+                "`{}` is undefined or infinite in {count} row(s), first in row {first}. It counts \
+                 as a gap there.",
+                term.name
+            );
+            Some(Warning::new("undefined_formula", message).in_column(&term.name))
+        })
+    }
+}

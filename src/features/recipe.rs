@@ -1,0 +1,103 @@
+//! What features are to be made of, before any row is seen.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    Expression, Part,
+    category::{MOST_DENSE_LEVELS, MOST_PLAIN_LEVELS, MOST_SPARSE_LEVELS, RARE_BELOW},
+    text::MOST_TOKENS,
+};
+use crate::table::{ColumnType, Input};
+
+/// How number features are brought to a common size.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Scaling {
+    /// (x − mean) / sample standard deviation
+    #[default]
+    Standard,
+    /// (x − mean) / (max − min)
+    Range,
+    None,
+}
+
+/// The form of input that a family of algorithms needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    /// Indicators without the reference level; text and many-levelled categories stay sparse.
+    Linear,
+    /// Indicators for every level; text through a truncated SVD.
+    Dense,
+    /// Like `Dense`, balanced so that no column outweighs the others in a distance.
+    Distance,
+    /// Unscaled numbers with their gaps, and categories as codes.
+    Tree,
+}
+
+impl Encoding {
+    /// The most dense and sparse features that a column of so many levels and rows becomes.
+    pub fn most_features(self, kind: ColumnType, levels: usize, rows: usize) -> (usize, usize) {
+        const CALENDAR_TERMS: usize = 44;
+        const NEW_TOKENS_PER_ROW: usize = 30;
+        let kept =
+            if levels > MOST_PLAIN_LEVELS { levels.min(rows / RARE_BELOW) + 1 } else { levels };
+        match (kind, self) {
+            (ColumnType::Number, _) | (ColumnType::Category, Self::Tree) => (1, 0),
+            (ColumnType::Datetime, Self::Tree | Self::Distance) => (1 + Part::CYCLES.len(), 0),
+            (ColumnType::Datetime, _) => (CALENDAR_TERMS, 0),
+            (ColumnType::Category, Self::Linear) if kept > MOST_DENSE_LEVELS => {
+                (MOST_DENSE_LEVELS, kept.min(MOST_SPARSE_LEVELS))
+            }
+            (ColumnType::Category, _) => (kept.min(MOST_DENSE_LEVELS), 0),
+            (ColumnType::Text, Self::Linear) => (0, MOST_TOKENS.min(NEW_TOKENS_PER_ROW * rows)),
+            (ColumnType::Text, _) => (self.text_dimensions(), 0),
+        }
+    }
+
+    /// Dense features per text. Distances separate topics best in few dimensions.
+    pub(super) fn text_dimensions(self) -> usize {
+        if self == Self::Distance { 16 } else { 64 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Recipe {
+    pub encoding: Encoding,
+    pub degree: u32,
+    pub scaling: Scaling,
+    /// False for a model without an intercept, which a shift would change.
+    pub centred: bool,
+}
+
+/// The columns that a model reads, and what it makes of them.
+#[derive(Clone, Debug, Default)]
+pub struct Columns {
+    pub inputs: Vec<Input>,
+    /// The positions of the inputs that are features themselves; the rest only feed `derived`.
+    pub used: Vec<usize>,
+    pub derived: Vec<(String, Expression)>,
+}
+
+impl Columns {
+    /// The positions of the features of this type.
+    pub fn of_type(&self, kind: ColumnType) -> impl Iterator<Item = usize> {
+        self.used.iter().copied().filter(move |&input| self.inputs[input].kind == kind)
+    }
+
+    /// The number of products that `degree` adds: C(n + degree, degree) − n − 1 for n numbers.
+    pub fn products(&self, degree: u32) -> f64 {
+        let numbers = self.of_type(ColumnType::Number).chain(self.of_type(ColumnType::Datetime));
+        let n = (numbers.count() + self.derived.len()) as f64;
+        (1..=degree).map(f64::from).fold(1.0, |count, d| count * (n + d) / d).round() - n - 1.0
+    }
+
+    /// These columns without the features that depend on any of `inputs`.
+    #[must_use]
+    pub fn without(&self, inputs: &[usize]) -> Self {
+        let mut rest = self.clone();
+        rest.used.retain(|input| !inputs.contains(input));
+        rest.derived.retain(|(_, formula)| formula.inputs().all(|input| !inputs.contains(&input)));
+        rest
+    }
+}

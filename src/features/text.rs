@@ -1,0 +1,157 @@
+//! Text as TF-IDF: (1 + ln count) × (1 + ln((1 + rows) / (1 + rows with the token))), each row of
+//! unit length. Linear models take it sparse; the others take its truncated SVD.
+
+use std::{cmp::Reverse, sync::OnceLock};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Encoding, Frame, tokens::is_word};
+use crate::{
+    compute::Rows,
+    learn::Packed,
+    table::{ColumnType, Input},
+};
+
+pub(super) const MOST_TOKENS: usize = 100_000;
+/// A projection holds a row of numbers for each token, so it gets fewer.
+const MOST_PROJECTED_TOKENS: usize = 20_000;
+/// On fewer rows, a word that occurs once is all that there is to learn from.
+const SINGLE_WORDS_BELOW: usize = 200;
+const UNKNOWN: u32 = u32::MAX;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Text {
+    /// The columns whose tokens are counted together.
+    pub inputs: Vec<usize>,
+    pub tokens: Vec<String>,
+    pub idf: Packed<f32>,
+    /// The number of dense features; 0 when the text stays sparse.
+    pub dimensions: usize,
+    /// Tokens × dimensions. Projected rows are brought to unit length again.
+    pub projection: Packed<f32>,
+    #[serde(skip)]
+    positions: OnceLock<HashMap<String, u32>>,
+}
+
+impl Text {
+    /// Chooses the tokens. The text is sparse until a projection is set.
+    pub(super) fn fit(
+        frame: &Frame<'_>,
+        inputs: Vec<usize>,
+        rows: &Rows<'_>,
+        encoding: Encoding,
+    ) -> Self {
+        let mut rows_with: HashMap<&str, usize> = HashMap::default();
+        for tokens in inputs.iter().map(|&input| frame.tokens(input)) {
+            // For each token: its count of rows, and the last row counted.
+            let mut counts = vec![(0, usize::MAX); tokens.dictionary.len()];
+            for row in rows.iter() {
+                for &id in tokens.row(row) {
+                    let (count, last) = counts[id as usize];
+                    counts[id as usize] = (count + usize::from(last != row), row);
+                }
+            }
+            for (token, (count, _)) in tokens.dictionary.iter().zip(counts) {
+                let plain = is_word(token);
+                let least = if plain && rows.len() < SINGLE_WORDS_BELOW { 1 } else { 2 };
+                if count >= least && (plain || encoding != Encoding::Distance) {
+                    let total = rows_with.entry(token).or_default();
+                    *total = rows.len().min(*total + count);
+                }
+            }
+        }
+        let mut kept: Vec<(&str, usize)> = rows_with.into_iter().collect();
+        kept.sort_unstable_by_key(|&(token, count)| (Reverse(count), token));
+        kept.truncate(if encoding == Encoding::Linear {
+            MOST_TOKENS
+        } else {
+            MOST_PROJECTED_TOKENS
+        });
+        // Without the 1, words such as "the" have no say in a distance, and no list of them is needed.
+        let least = if encoding == Encoding::Distance { 0.0 } else { 1.0 };
+        let idf = |count: usize| least + ((1 + rows.len()) as f32 / (1 + count) as f32).ln();
+        Self {
+            inputs,
+            idf: kept.iter().map(|&(_, count)| idf(count)).collect(),
+            tokens: kept.into_iter().map(|(token, _)| token.to_owned()).collect(),
+            dimensions: 0,
+            projection: Packed::default(),
+            positions: OnceLock::new(),
+        }
+    }
+
+    pub fn sparse(&self) -> usize {
+        if self.dimensions == 0 { self.tokens.len() } else { 0 }
+    }
+
+    /// The columns' names, joined by `+`.
+    pub(super) fn name(&self, inputs: &[Input]) -> String {
+        self.inputs.iter().map(|&input| &*inputs[input].name).collect::<Vec<_>>().join("+")
+    }
+
+    pub(super) fn is_valid(&self, inputs: &[Input]) -> bool {
+        let is_text =
+            |&at: &usize| inputs.get(at).is_some_and(|input| input.kind == ColumnType::Text);
+        self.inputs.iter().all(is_text)
+            && !self.inputs.is_empty()
+            && self.idf.len() == self.tokens.len()
+            && self.tokens.len().checked_mul(self.dimensions) == Some(self.projection.len())
+            && self.dimensions <= self.tokens.len()
+            && self.idf.iter().chain(self.projection.iter()).all(|value| value.is_finite())
+    }
+
+    /// For each input, the position in `tokens` of each entry of the frame's dictionary.
+    pub(super) fn bind(&self, frame: &Frame<'_>) -> Vec<Vec<u32>> {
+        let positions =
+            self.positions.get_or_init(|| self.tokens.iter().cloned().zip(0..).collect());
+        let position = |token: &str| positions.get(token).copied().unwrap_or(UNKNOWN);
+        let bind =
+            |&input: &usize| frame.tokens(input).dictionary.iter().map(|t| position(t)).collect();
+        self.inputs.iter().map(bind).collect()
+    }
+
+    /// Replaces `entries` by one row's TF-IDF values, in the order of `tokens`.
+    pub(super) fn read(
+        &self,
+        frame: &Frame<'_>,
+        bound: &[Vec<u32>],
+        row: usize,
+        entries: &mut Vec<(u32, f64)>,
+    ) {
+        entries.clear();
+        for (&input, positions) in self.inputs.iter().zip(bound) {
+            let found = frame.tokens(input).row(row).iter().map(|&id| positions[id as usize]);
+            entries.extend(found.filter(|&token| token != UNKNOWN).map(|token| (token, 1.0)));
+        }
+        entries.sort_unstable_by_key(|&(token, _)| token);
+        entries.dedup_by(|repeat, first| {
+            first.1 += f64::from(repeat.0 == first.0);
+            repeat.0 == first.0
+        });
+        for (token, value) in entries.iter_mut() {
+            let count = if *value > 1.0 { 1.0 + value.ln() } else { 1.0 };
+            *value = count * f64::from(self.idf[*token as usize]);
+        }
+        let inverse = inverse_length(entries.iter().map(|&(_, value)| value));
+        entries.iter_mut().for_each(|(_, value)| *value *= inverse);
+    }
+
+    /// Projects a row from [`Self::read`] onto `dimensions` numbers.
+    pub(super) fn project(&self, entries: &[(u32, f64)], out: &mut [f32]) {
+        out.fill(0.0);
+        for &(token, value) in entries {
+            let directions =
+                &self.projection[token as usize * self.dimensions..][..self.dimensions];
+            out.iter_mut().zip(directions).for_each(|(sum, part)| *sum += value as f32 * part);
+        }
+        let inverse = inverse_length(out.iter().map(|&value| f64::from(value))) as f32;
+        out.iter_mut().for_each(|value| *value *= inverse);
+    }
+}
+
+/// 0 for a row of zeros, which stays as it is.
+fn inverse_length(values: impl Iterator<Item = f64>) -> f64 {
+    let length = values.map(|value| value * value).sum::<f64>().sqrt();
+    if length > 1e-12 { length.recip() } else { 0.0 }
+}

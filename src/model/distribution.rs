@@ -1,0 +1,129 @@
+//! How each input was distributed in training: for prediction forms, and to measure drift.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::{
+    compute::Rows,
+    features::{Category, Encoding, Frame},
+    table::{ColumnType, Input, Values, format_datetime},
+};
+
+const BINS: usize = 10;
+
+/// A column that a prediction needs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = ModelInput)]
+pub struct InputSummary {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: ColumnType,
+    /// A number's or a date's median, or a category's commonest level.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub typical: Option<Value>,
+    /// A category's levels, the commonest first, without the rare ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub levels: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Distribution {
+    /// The rows that it was measured on.
+    pub rows: usize,
+    bins: Bins,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Bins {
+    /// Of numbers, times, or the lengths of texts. A bin ends with its edge; after the last edge's
+    /// come the shares of larger values and of gaps.
+    Deciles {
+        edges: Vec<f64>,
+        shares: Vec<f64>,
+        median: Option<f64>,
+    },
+    Levels(Category),
+}
+
+/// Numbers, times or the lengths of texts, with NaN for gaps.
+fn measures(frame: &Frame<'_>, input: usize, rows: &Rows<'_>) -> Vec<f64> {
+    let mut out = vec![f64::NAN; rows.len()];
+    match &frame.table().columns[input].values {
+        Values::Numbers(cells) => cells.map_into(rows, &mut out, |cell| cell),
+        Values::Strings(cells) => {
+            let lengths = rows.iter().map(|row| cells.get(row).chars().count());
+            out.iter_mut().zip(lengths).filter(|cell| cell.1 > 0).for_each(|(x, n)| *x = n as f64);
+        }
+        Values::Codes { .. } => {}
+    }
+    out
+}
+
+fn bin_shares(edges: &[f64], values: &[f64]) -> Vec<f64> {
+    let mut counts = vec![0_u32; edges.len() + 2];
+    for &value in values {
+        let below = edges.iter().filter(|&&edge| edge < value).count();
+        counts[if value.is_nan() { edges.len() + 1 } else { below }] += 1;
+    }
+    counts.into_iter().map(|count| f64::from(count) / values.len() as f64).collect()
+}
+
+impl Distribution {
+    /// Levels are counted over all `rows`; deciles need a sort, so they come from the `sample`.
+    pub fn fit(frame: &Frame<'_>, input: usize, rows: &Rows<'_>, sample: &Rows<'_>) -> Self {
+        if frame.table().columns[input].kind == ColumnType::Category {
+            let levels = Category::fit(frame, (input, None), rows, Encoding::Dense);
+            return Self { rows: rows.len(), bins: Bins::Levels(levels) };
+        }
+        let values = measures(frame, input, sample);
+        let mut sorted: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
+        sorted.sort_unstable_by(f64::total_cmp);
+        let decile = |bin: usize| sorted.get(sorted.len() * bin / BINS).copied();
+        let mut edges: Vec<f64> = (1..BINS).filter_map(decile).collect();
+        edges.dedup();
+        let shares = bin_shares(&edges, &values);
+        Self { rows: sample.len(), bins: Bins::Deciles { edges, shares, median: decile(BINS / 2) } }
+    }
+
+    /// Each bin's share of the training rows, and of these rows.
+    pub fn compare(&self, frame: &Frame<'_>, input: usize) -> Vec<[f64; 2]> {
+        let all = Rows::Run(0..frame.rows());
+        let (then, now) = match &self.bins {
+            Bins::Deciles { edges, shares, .. } => {
+                (shares, bin_shares(edges, &measures(frame, input, &all)))
+            }
+            Bins::Levels(category) => (&category.shares, category.shares_in(frame)),
+        };
+        // Unseen levels come last, and had no share in training.
+        then.iter().chain(&[0.0]).zip(now).map(|(&then, now)| [then, now]).collect()
+    }
+
+    pub(super) fn is_valid(&self, position: usize, inputs: &[Input]) -> bool {
+        match &self.bins {
+            Bins::Deciles { edges, shares, .. } => {
+                shares.len() == edges.len() + 2 && edges.len() < BINS
+            }
+            Bins::Levels(category) => category.input == position && category.is_valid(inputs),
+        }
+    }
+
+    pub(super) fn summary(&self, input: &Input) -> InputSummary {
+        let mut levels = Vec::new();
+        let typical = match (&self.bins, input.kind) {
+            (Bins::Deciles { median, .. }, ColumnType::Number) => median.map(Value::from),
+            (Bins::Deciles { median, .. }, ColumnType::Datetime) => {
+                median.map(format_datetime).map(Value::from)
+            }
+            (Bins::Deciles { .. }, _) => None,
+            (Bins::Levels(category), _) => {
+                let mut ranked: Vec<_> = category.levels.iter().zip(&category.shares).collect();
+                ranked.sort_by(|a, b| b.1.total_cmp(a.1));
+                levels.extend(ranked.into_iter().map(|(level, _)| level.clone()));
+                levels.first().cloned().map(Value::from)
+            }
+        };
+        InputSummary { name: input.name.clone(), kind: input.kind, typical, levels }
+    }
+}

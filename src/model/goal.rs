@@ -1,0 +1,129 @@
+//! What a model's outputs mean.
+
+use std::{borrow::Cow, sync::OnceLock};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Conformal, Task};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Goal {
+    Regression {
+        target: String,
+        /// The training mean, which is the baseline's prediction.
+        mean: f64,
+        /// Whether predictions and intervals stop at 0.
+        never_negative: bool,
+        /// From held-out rows. Least squares has exact intervals instead.
+        conformal: Option<Conformal>,
+    },
+    Classification {
+        target: String,
+        classes: Classes,
+    },
+    Clustering,
+    Decomposition,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Classes {
+    /// As they stood in the data, sorted.
+    pub values: Vec<Value>,
+    /// Their shares of the training rows, which are the baseline's probabilities.
+    pub shares: Vec<f64>,
+    /// Set when there are two.
+    pub positive: Option<usize>,
+    /// The probability from which the positive class is predicted.
+    pub threshold: f64,
+    #[serde(skip)]
+    spellings: OnceLock<Vec<Spelling>>,
+}
+
+/// A class's JSON, made once since every reply repeats it.
+#[derive(Clone, Debug)]
+pub(super) struct Spelling {
+    pub value: String,
+    pub key: String,
+}
+
+/// A class as text: a key of `probabilities`, or a cell.
+pub fn class_name(class: &Value) -> Cow<'_, str> {
+    class.as_str().map_or_else(|| class.to_string().into(), Cow::Borrowed)
+}
+
+impl Classes {
+    pub fn new(
+        values: Vec<Value>,
+        shares: Vec<f64>,
+        positive: Option<usize>,
+        threshold: f64,
+    ) -> Self {
+        Self { values, shares, positive, threshold, spellings: OnceLock::new() }
+    }
+
+    /// The position of the class that these probabilities predict.
+    #[inline]
+    pub fn decide(&self, probabilities: &[f64], threshold: f64) -> usize {
+        match self.positive {
+            Some(positive) if probabilities[positive] >= threshold => positive,
+            Some(positive) => 1 - positive,
+            None => most_likely(probabilities),
+        }
+    }
+
+    pub(super) fn spellings(&self) -> &[Spelling] {
+        let spell = |class: &Value| Spelling {
+            value: class.to_string(),
+            key: format!("{}:", Value::from(class_name(class))),
+        };
+        self.spellings.get_or_init(|| self.values.iter().map(spell).collect())
+    }
+}
+
+/// The first of the largest.
+pub(super) fn most_likely(probabilities: &[f64]) -> usize {
+    let better = |best: usize, next: usize| {
+        if probabilities[next] > probabilities[best] { next } else { best }
+    };
+    (1..probabilities.len()).fold(0, better)
+}
+
+impl Goal {
+    pub fn task(&self) -> Task {
+        match self {
+            Self::Regression { .. } => Task::Regression,
+            Self::Classification { .. } => Task::Classification,
+            Self::Clustering => Task::Clustering,
+            Self::Decomposition => Task::Decomposition,
+        }
+    }
+
+    pub fn target(&self) -> Option<&str> {
+        match self {
+            Self::Regression { target, .. } | Self::Classification { target, .. } => Some(target),
+            Self::Clustering | Self::Decomposition => None,
+        }
+    }
+
+    pub fn classes(&self) -> Option<&Classes> {
+        if let Self::Classification { classes, .. } = self { Some(classes) } else { None }
+    }
+
+    /// The outputs of a model that ignores the features; empty without a target.
+    pub fn baseline(&self) -> &[f64] {
+        match self {
+            Self::Regression { mean, .. } => std::slice::from_ref(mean),
+            Self::Classification { classes, .. } => &classes.shares,
+            Self::Clustering | Self::Decomposition => &[],
+        }
+    }
+
+    /// Raises a prediction or an interval's end to 0 if the target is never negative.
+    #[inline]
+    pub fn floor(&self, value: f64) -> f64 {
+        let never_negative = matches!(self, Self::Regression { never_negative: true, .. });
+        if never_negative && value < 0.0 { 0.0 } else { value }
+    }
+}

@@ -1,0 +1,133 @@
+//! Settings to be tried: the request's own, or every combination of its `search`.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Request, Settings, TargetTransform};
+use crate::{
+    features::{Encoding, Recipe, Scaling},
+    fields,
+    model::{AlgorithmName, Params},
+    problem::{Code, Problem, Result, require},
+};
+
+const MOST_COMBINATIONS: usize = 1000;
+const MOST_DEGREE: u32 = 30;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Candidate {
+    pub params: Params,
+    pub degree: u32,
+    pub scaling: Scaling,
+    pub log_target: bool,
+    /// What tells it from the other candidates, for the leaderboard.
+    pub label: Map<String, Value>,
+}
+
+impl Candidate {
+    /// The request's `degree`, `scaling` and transform, with these parameters. `label` overrides them.
+    pub fn new(
+        request: &Request,
+        algorithm: AlgorithmName,
+        label: Map<String, Value>,
+    ) -> Result<Self> {
+        let mut params = request.params.clone().unwrap_or_default();
+        let mut degree = request.degree.unwrap_or(1);
+        let mut scaling = request.scaling.unwrap_or_default();
+        let mut transform = request.target_transform;
+        for (name, value) in &label {
+            match name.as_str() {
+                "degree" => degree = fields::parse(value, "degree")?,
+                "scaling" => scaling = fields::parse(value, "scaling")?,
+                "target_transform" if request.search.is_none() => {
+                    transform = fields::parse(value, name)?
+                }
+                _ => drop(params.insert(name.clone(), value.clone())),
+            }
+        }
+        let allowed = format!("from 1 to {MOST_DEGREE}");
+        require("degree", Some(degree), &allowed, |degree| (1..=MOST_DEGREE).contains(&degree))?;
+        let params = Params::parse(algorithm, Value::Object(params))?;
+        Ok(Self {
+            params,
+            degree,
+            scaling,
+            log_target: transform == Some(TargetTransform::Log),
+            label,
+        })
+    }
+
+    /// Every combination of the request's `search`, the last name changing fastest.
+    pub fn grid(request: &Request) -> Result<Vec<Self>> {
+        let mut labels = vec![Map::new()];
+        for (name, values) in request.search.iter().flatten() {
+            let field = format!("search.{name}");
+            require(
+                &field,
+                values.is_empty().then_some("empty"),
+                "a list of values to try",
+                |_| false,
+            )?;
+            let combinations = labels.len().saturating_mul(values.len());
+            if combinations > MOST_COMBINATIONS {
+                let given = format!("at least {combinations} combinations");
+                return Err(Problem::invalid(
+                    "search",
+                    given,
+                    format!("at most {MOST_COMBINATIONS}"),
+                ));
+            }
+            let with = |label: &Map<String, Value>, value: &Value| {
+                label.clone().into_iter().chain([(name.clone(), value.clone())]).collect()
+            };
+            labels = labels
+                .iter()
+                .flat_map(|label| values.iter().map(|value| with(label, value)))
+                .collect();
+        }
+        let candidate = |label| {
+            Self::new(request, request.algorithm(), label).map_err(|p| blame_search(request, p))
+        };
+        labels.into_iter().map(candidate).collect()
+    }
+
+    pub fn recipe(&self) -> Recipe {
+        let encoding = self.params.encoding();
+        Recipe {
+            encoding,
+            degree: self.degree,
+            scaling: self.scaling,
+            centred: self.params.has_intercept(),
+        }
+    }
+
+    /// Whether the two can be fitted together, on one set of features.
+    pub fn shares_work_with(&self, other: &Self) -> bool {
+        let key = |c: &Self| (c.params.name(), c.recipe(), c.log_target, c.params.stops_early());
+        key(self) == key(other)
+    }
+
+    /// The candidate as a report shows it, with the parameters that a fit really used.
+    pub fn settings(&self, used: &Params) -> Settings {
+        Settings {
+            algorithm: used.name(),
+            params: used.to_map(),
+            degree: Some(self.degree),
+            scaling: (used.encoding() != Encoding::Tree).then_some(self.scaling),
+            target_transform: self.log_target.then_some(TargetTransform::Log),
+        }
+    }
+}
+
+/// Points a problem with a parameter at `search` when that is where its value came from.
+fn blame_search(request: &Request, problem: Problem) -> Problem {
+    let field = problem.field.clone().unwrap_or_default();
+    let name = field.trim_start_matches("params.");
+    let name = name.split(['.', '[']).next().unwrap_or(name);
+    if !request.search.as_ref().is_some_and(|search| search.contains_key(name)) {
+        return problem;
+    }
+    let searched = format!("search.{name}");
+    let detail = problem.detail.replacen(&format!("`{field}`"), &format!("`{searched}`"), 1);
+    Problem::new(Code::InvalidField, detail).in_field(searched)
+}

@@ -1,0 +1,106 @@
+//! How well one class's probability ranks the rows: ROC, precision-recall and calibration.
+
+use ndarray::ArrayView1;
+
+use super::{ClassCurves, sheet::Truth};
+
+const MOST_POINTS: usize = 200;
+const CALIBRATION_BINS: usize = 10;
+
+/// The weights of the class's rows and of the others at each distinct probability, descending.
+pub(super) struct Ranking {
+    class: usize,
+    steps: Vec<Step>,
+    positives: f64,
+    negatives: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Step {
+    probability: f64,
+    positives: f64,
+    negatives: f64,
+}
+
+impl Ranking {
+    pub fn new(class: usize, truth: &Truth, probabilities: ArrayView1<'_, f64>) -> Self {
+        // A weight's sign marks whether the row is of the class. Bits of positive floats sort as they do.
+        let signed = truth
+            .targets
+            .iter()
+            .zip(&truth.weights)
+            .map(|(&y, &w)| if y as usize == class { w } else { -w });
+        let mut rows: Vec<(u64, f64)> =
+            probabilities.iter().map(|p| p.abs().to_bits()).zip(signed).collect();
+        rows.sort_unstable_by_key(|row| !row.0);
+        let step = |tied: &[(u64, f64)]| Step {
+            probability: f64::from_bits(tied[0].0),
+            positives: tied.iter().map(|row| row.1.max(0.0)).sum(),
+            negatives: tied.iter().map(|row| (-row.1).max(0.0)).sum(),
+        };
+        let steps: Vec<Step> = rows.chunk_by(|a, b| a.0 == b.0).map(step).collect();
+        let positives = steps.iter().map(|step| step.positives).sum();
+        let negatives = steps.iter().map(|step| step.negatives).sum();
+        Self { class, steps, positives, negatives }
+    }
+
+    /// Each step, with the true and false positives down to and including it.
+    fn running(&self) -> impl Iterator<Item = (Step, f64, f64)> {
+        self.steps.iter().scan((0.0, 0.0), |(found, mistaken), &step| {
+            (*found, *mistaken) = (*found + step.positives, *mistaken + step.negatives);
+            Some((step, *found, *mistaken))
+        })
+    }
+
+    /// The chance that a row of the class outranks another row; ties count half. NaN without both.
+    pub fn auc(&self) -> f64 {
+        let wins: f64 = self
+            .running()
+            .map(|(step, found, _)| step.negatives * (found - step.positives / 2.0))
+            .sum();
+        wins / (self.positives * self.negatives)
+    }
+
+    /// Σ precision × rise in recall.
+    pub fn average_precision(&self) -> f64 {
+        let sum: f64 = self
+            .running()
+            .map(|(step, found, mistaken)| step.positives * found / (found + mistaken))
+            .sum();
+        sum / self.positives
+    }
+
+    /// `None` unless there are rows of the class and of others.
+    pub fn curves(&self) -> Option<ClassCurves> {
+        (self.positives > 0.0 && self.negatives > 0.0).then_some(())?;
+        let mut curves =
+            ClassCurves { class: self.class, roc: vec![[0.0, 0.0]], ..ClassCurves::default() };
+        let (mut walked, mut bins) = (0.0, [[0.0; 3]; CALIBRATION_BINS]);
+        for (position, (step, found, mistaken)) in self.running().enumerate() {
+            let (recall, fallout) = (found / self.positives, mistaken / self.negatives);
+            // The ROC curve is a staircase of length 2; points are kept at even distances along it.
+            if position == 0
+                || position + 1 == self.steps.len()
+                || recall + fallout - walked >= 2.0 / MOST_POINTS as f64
+            {
+                curves.roc.push([fallout, recall]);
+                curves.precision_recall.push([recall, found / (found + mistaken)]);
+                walked = recall + fallout;
+            }
+            let weight = step.positives + step.negatives;
+            let place = (found + mistaken - weight / 2.0) / (self.positives + self.negatives);
+            let [total, expected, observed] =
+                &mut bins[((place * CALIBRATION_BINS as f64) as usize).min(CALIBRATION_BINS - 1)];
+            (*total, *expected, *observed) = (
+                *total + weight,
+                *expected + weight * step.probability,
+                *observed + step.positives,
+            );
+        }
+        let filled = bins.into_iter().rev().filter(|bin| bin[0] > 0.0);
+        curves.calibration = filled
+            .map(|[total, expected, observed]| [expected / total, observed / total])
+            .collect();
+        Some(curves)
+    }
+}

@@ -1,0 +1,202 @@
+//! What a model's scores mean, in plain words, and what to do next.
+
+use ndarray::ArrayView2;
+
+use super::{Finding, Report, Scores, sheet::Truth};
+use crate::{features::Moments, model::AlgorithmName};
+
+/// Skill is the share of the baseline's squared error or log loss that a model removes.
+const NO_SKILL: f64 = 0.02;
+const SUSPICIOUS_SKILL: f64 = 0.97;
+/// Skill on training rows that exceeds the validated skill by this much is memory, not learning.
+const OVERFIT_GAP: f64 = 0.15;
+/// Low skill, for regression and for classification, whose log loss falls more slowly.
+const LOW_SKILL: [f64; 2] = [0.4, 0.12];
+/// Errors that follow the prediction this closely show a shape that the model cannot take.
+const PATTERN_IN_ERRORS: f64 = 0.25;
+/// A class is rare below this part of an even share, or below this many rows.
+const RARE_SHARE: f64 = 0.15;
+const RARE_ROWS: f64 = 10.0;
+/// At most this many columns, with this share of the importance, are suspected of a leak. It is
+/// reported if the error without them is this many times larger.
+const MOST_SUSPECTS: usize = 3;
+const SUSPECTS_SHARE: f64 = 0.97;
+const LEAK_RATIO: f64 = 5.0;
+
+fn skill(scores: &Scores, baseline: &Scores) -> f64 {
+    let ratio = scores.loss() / baseline.loss();
+    1.0 - if scores.rmse.is_some() { ratio * ratio } else { ratio }
+}
+
+/// Four significant digits.
+fn figure(value: f64) -> String {
+    match value.abs().log10().floor() {
+        power if (-4.0..12.0).contains(&power) => {
+            format!("{value:.*}", (3.0 - power).max(0.0) as usize)
+        }
+        _ if value == 0.0 => "0".to_owned(),
+        _ => format!("{value:.3e}"),
+    }
+}
+
+fn in_words(scores: &Scores) -> String {
+    match scores.accuracy {
+        Some(accuracy) => {
+            format!("log loss {} and accuracy {:.1}%", figure(scores.loss()), 100.0 * accuracy)
+        }
+        None => format!("RMSE {}", figure(scores.loss())),
+    }
+}
+
+fn finding(code: &str, message: String) -> Finding {
+    Finding { code: code.to_owned(), message, ..Finding::default() }
+}
+
+/// `pattern` is [`pattern_in_errors`] on the training rows; `shares` are the classes'.
+pub(super) fn diagnose(report: &Report, pattern: f64, shares: &[f64]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let metrics = &report.metrics;
+    let Some(baseline) = &metrics.baseline else { return findings };
+    let (flexible, simpler) = advice(report.settings.algorithm, !report.leaderboard.is_empty());
+    let trained = skill(&metrics.train, baseline);
+    let validated =
+        metrics.validation.as_ref().map(|scores| (skill(scores, baseline), in_words(scores)));
+    let gap = validated.as_ref().map_or(0.0, |(validated, _)| trained - validated);
+    // A forest fits its own rows closely by design, and that does its predictions no harm.
+    let averages =
+        matches!(report.settings.algorithm, AlgorithmName::Forest | AlgorithmName::Blend);
+    if let Some((validated, scores)) = &validated {
+        let (baseline, train) = (in_words(baseline), in_words(&metrics.train));
+        if *validated < NO_SKILL {
+            findings.push(finding("no_better_than_baseline", format!(
+                "On new rows the model has {scores}, which is no better than the baseline that ignores \
+                 the features, with {baseline}. Do not rely on it; add columns that bear on the target."
+            )));
+        }
+        if gap > OVERFIT_GAP && (!averages || *validated < NO_SKILL) {
+            findings.push(finding("overfitting", format!(
+                "The model is overfitting: it has {train} on its training rows but {scores} on new ones. {simpler}"
+            )));
+        }
+    }
+    if pattern > PATTERN_IN_ERRORS && trained < 0.999 {
+        findings.push(finding("underfitting", format!(
+            "The model is underfitting: its errors follow a curve that it cannot take. {flexible}"
+        )));
+    } else if trained < LOW_SKILL[usize::from(!shares.is_empty())] && gap <= OVERFIT_GAP {
+        findings.push(finding("underfitting", format!(
+            "The model may be underfitting: even on its training rows it removes only {:.0}% of the baseline's error. {flexible}",
+            100.0 * trained.max(0.0)
+        )));
+    }
+    findings.extend(rare_classes(report, shares));
+    if let Some((validated, scores)) =
+        validated.filter(|(skill, _)| findings.is_empty() && skill.is_finite())
+    {
+        findings.push(finding("sound", format!(
+            "On new rows the model has {scores}, against the baseline's {}: it removes {:.0}% of the error, and nothing is amiss.",
+            in_words(baseline), (100.0 * validated).floor()
+        )));
+    }
+    findings
+}
+
+/// What makes this algorithm more flexible, and what makes it simpler.
+fn advice(algorithm: AlgorithmName, has_searched: bool) -> (&'static str, &'static str) {
+    match algorithm {
+        AlgorithmName::Linear | AlgorithmName::Logistic if !has_searched => (
+            "Raise `degree`, lower `lambda`, or try the algorithm `auto`.",
+            "Set `lambda` to \"auto\", lower `degree`, or add rows.",
+        ),
+        AlgorithmName::Boosting | AlgorithmName::Forest if !has_searched => (
+            "Raise `max_leaves` or `trees`, or add columns.",
+            "Lower `max_leaves`, raise `min_rows_per_leaf`, or add rows.",
+        ),
+        AlgorithmName::NeuralNetwork if !has_searched => (
+            "Raise `epochs`, widen `hidden`, or add columns.",
+            "Raise `lambda`, narrow `hidden`, or add rows.",
+        ),
+        AlgorithmName::Svm if !has_searched => (
+            "Raise `c`, use the `gaussian` kernel with a smaller `sigma`, or add columns.",
+            "Lower `c`, raise `sigma`, or add rows.",
+        ),
+        _ => (
+            "Other settings did no better, so add columns, or make some with `derive`.",
+            "Add rows, or leave out columns that are only noise.",
+        ),
+    }
+}
+
+fn rare_classes(report: &Report, shares: &[f64]) -> Option<Finding> {
+    let is_rare = |share: f64| {
+        share * (shares.len() as f64) < RARE_SHARE || share * (report.rows as f64) < RARE_ROWS
+    };
+    let classes = report.classes.iter().flatten().zip(shares);
+    let rare: Vec<String> = classes
+        .filter(|(_, share)| is_rare(**share))
+        .map(|(class, share)| format!("{class} ({:.1}% of the rows)", 100.0 * share))
+        .collect();
+    let more = if rare.len() > 5 { " and more" } else { "" };
+    (!rare.is_empty()).then(|| finding("rare_classes", format!(
+        "Some classes are rare: {}{more}. Accuracy hides how they fare, so read `per_class` and `pr_auc`. To catch more \
+         of them, set `class_weights` to \"balanced\", lower `threshold`, or add rows of them.",
+        rare[..rare.len().min(5)].join(", ")
+    )))
+}
+
+/// The share of a regression's squared error that the mean errors of a few stretches of its
+/// predictions explain, beyond what chance would.
+pub(super) fn pattern_in_errors(truth: &Truth, outputs: ArrayView2<'_, f64>) -> f64 {
+    const MOST_ROWS: usize = 2000;
+    let rows = (0..truth.targets.len()).step_by(truth.targets.len().div_ceil(MOST_ROWS));
+    let mut rows: Vec<(f64, f64)> =
+        rows.map(|row| (outputs[(row, 0)], truth.targets[row] - outputs[(row, 0)])).collect();
+    rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let errors: Vec<f64> = rows.iter().map(|row| row.1).collect();
+    let (stretches, ones) = ((errors.len() / 4).min(10), vec![1.0; errors.len()]);
+    let spread = Moments::of(&errors, &ones).sd();
+    if outputs.ncols() > 1 || stretches < 3 || spread == 0.0 {
+        return 0.0;
+    }
+    let within = errors
+        .chunks(errors.len().div_ceil(stretches))
+        .map(|stretch| (Moments::of(stretch, &ones).sd() / spread).powi(2) * stretch.len() as f64);
+    1.0 - within.sum::<f64>() / errors.len() as f64 - 1.0 / (errors.len() as f64).sqrt()
+}
+
+/// The few inputs that a suspiciously good model leans on, if it has others. `importance` is by input.
+pub(super) fn suspects(report: &Report, importance: &[f64]) -> Option<Vec<usize>> {
+    let (validation, baseline) =
+        (report.metrics.validation.as_ref()?, report.metrics.baseline.as_ref()?);
+    let is_flawless = validation.accuracy == Some(1.0) && skill(validation, baseline) > 0.5;
+    (skill(validation, baseline) > SUSPICIOUS_SKILL || is_flawless).then_some(())?;
+    let mut ranked: Vec<usize> = (0..importance.len()).collect();
+    ranked.sort_by(|&a, &b| importance[b].total_cmp(&importance[a]));
+    let covers = |count: &usize| {
+        ranked[..*count].iter().map(|&input| importance[input]).sum::<f64>() >= SUSPECTS_SHARE
+    };
+    let count = (1..=MOST_SUSPECTS.min(ranked.len() - 1)).find(covers)?;
+    Some(ranked[..count].to_vec())
+}
+
+/// Reports the suspects if the model is far worse without them.
+pub(super) fn leak(report: &Report, suspects: &[usize], without: Scores) -> Option<Finding> {
+    let with = report.metrics.validation.as_ref()?;
+    (without.loss() > LEAK_RATIO * with.loss()).then_some(())?;
+    let exclude: Vec<String> =
+        suspects.iter().map(|&input| report.inputs[input].name.clone()).collect();
+    let names = exclude.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" and ");
+    let message = format!(
+        "The target may be given away by {names}: the model has {} with that, and {} without. If it is not \
+         known when you predict, train again with \"exclude\": {}.",
+        in_words(with),
+        in_words(&without),
+        serde_json::Value::from(exclude.clone())
+    );
+    Some(Finding {
+        column: exclude.first().cloned(),
+        exclude,
+        score_without: Some(without),
+        ..finding("leak", message)
+    })
+}

@@ -1,0 +1,179 @@
+//! Scoring a model's outputs against the truth. Row weights count; class weights do not.
+
+use ndarray::{Array2, ArrayView1, ArrayView2};
+use rayon::prelude::*;
+
+use super::{ClassCurves, ClassScores, Scores, curves::Ranking, sheet::Truth};
+use crate::{
+    features::Moments,
+    model::{Classes, Goal},
+};
+
+/// Log loss counts a smaller probability as this, so that one row cannot make it infinite.
+pub(super) const LEAST_PROBABILITY: f64 = 1e-15;
+/// Curves are kept for at most this many classes.
+const MOST_CURVES: usize = 20;
+
+impl Scores {
+    /// RMSE or log loss: the figure that models are compared by. NaN without a target.
+    pub fn loss(&self) -> f64 {
+        self.rmse.or(self.log_loss).unwrap_or(f64::NAN)
+    }
+}
+
+/// `outputs` has a row for each of `truth`'s: a value, or each class's probability.
+pub(super) fn score(
+    goal: &Goal,
+    truth: &Truth,
+    outputs: ArrayView2<'_, f64>,
+) -> (Scores, Vec<ClassCurves>) {
+    match goal.classes() {
+        Some(classes) => score_classes(classes, truth, outputs),
+        None => (score_numbers(truth, outputs.column(0)), Vec::new()),
+    }
+}
+
+/// The scores of a model that always gives the goal's training mean or class shares.
+pub(super) fn score_baseline(goal: &Goal, truth: &Truth) -> Scores {
+    let outputs = ArrayView1::from(goal.baseline());
+    score(
+        goal,
+        truth,
+        outputs.broadcast((truth.targets.len(), outputs.len())).expect("a row repeats"),
+    )
+    .0
+}
+
+fn score_numbers(truth: &Truth, predicted: ArrayView1<'_, f64>) -> Scores {
+    let Truth { targets, weights } = truth;
+    let errors: Vec<f64> = targets.iter().zip(predicted).map(|(y, p)| (y - p).abs()).collect();
+    let mean = Moments::of(targets, weights).mean();
+    let rmse = root_mean_square(errors.iter().copied(), weights);
+    let spread = root_mean_square(targets.iter().map(|y| y - mean), weights);
+    Scores {
+        rows: targets.len(),
+        rmse: Some(rmse),
+        mae: Some(Moments::of(&errors, weights).mean()),
+        r2: Some(if spread > 0.0 { 1.0 - (rmse / spread).powi(2) } else { f64::NAN }),
+        ..Scores::default()
+    }
+}
+
+/// In units of the largest value, so that squares neither overflow nor vanish.
+fn root_mean_square(values: impl Iterator<Item = f64> + Clone, weights: &[f64]) -> f64 {
+    let unit = values.clone().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+    let squares: f64 =
+        values.zip(weights).map(|(value, weight)| weight * (value / unit).powi(2)).sum();
+    (squares / weights.iter().sum::<f64>()).sqrt() * unit
+}
+
+fn score_classes(
+    classes: &Classes,
+    truth: &Truth,
+    outputs: ArrayView2<'_, f64>,
+) -> (Scores, Vec<ClassCurves>) {
+    let count = classes.values.len();
+    // Actual × predicted. The last row is for classes that the model does not know.
+    let mut rows = Array2::<u64>::zeros((count + 1, count));
+    let mut mass = Array2::<f64>::zeros((count + 1, count));
+    let mut log_loss = 0.0;
+    for ((&actual, &weight), row) in truth.targets.iter().zip(&truth.weights).zip(outputs.rows()) {
+        let probabilities = row.as_slice().expect("a row is contiguous");
+        let cell = (actual as usize, classes.decide(probabilities, classes.threshold));
+        rows[cell] += 1;
+        mass[cell] += weight;
+        log_loss -= weight
+            * probabilities
+                .get(cell.0)
+                .map_or(LEAST_PROBABILITY, |p| p.max(LEAST_PROBABILITY))
+                .ln();
+    }
+    let shown = |class| classes.positive.map_or(class < MOST_CURVES, |positive| class == positive);
+    let of_class = |class: usize| {
+        let ranking = Ranking::new(class, truth, outputs.column(class));
+        let (right, actual, predicted) =
+            (mass[(class, class)], mass.row(class).sum(), mass.column(class).sum());
+        let defined = |figure: f64| Some(figure).filter(|figure| figure.is_finite());
+        let scores = ClassScores {
+            class: classes.values[class].clone(),
+            rows: rows.row(class).sum(),
+            precision: defined(right / predicted),
+            recall: defined(right / actual),
+            f1: defined(2.0 * right / (actual + predicted)),
+            auc: defined(ranking.auc()),
+            pr_auc: defined(ranking.average_precision()),
+        };
+        (scores, shown(class).then(|| ranking.curves()).flatten())
+    };
+    let (per_class, curves): (Vec<ClassScores>, Vec<_>) =
+        (0..count).into_par_iter().map(of_class).unzip();
+    // Over the classes that have rows; one that is never predicted has precision 0.
+    let mean = |figure: fn(&ClassScores) -> Option<f64>| {
+        let present = per_class.iter().filter(|class| class.rows > 0);
+        let is_defined = present.clone().any(|class| figure(class).is_some());
+        let sum: f64 = present.clone().filter_map(figure).sum();
+        if is_defined { sum / present.count() as f64 } else { f64::NAN }
+    };
+    let summary = |figure: fn(&ClassScores) -> Option<f64>| {
+        Some(classes.positive.map_or_else(
+            || mean(figure),
+            |positive| figure(&per_class[positive]).unwrap_or(f64::NAN),
+        ))
+    };
+    let scores = Scores {
+        rows: truth.targets.len(),
+        accuracy: Some(mass.diag().sum() / mass.sum()),
+        balanced_accuracy: Some(mean(|class| class.recall)),
+        log_loss: Some(log_loss / mass.sum()),
+        auc: summary(|class| class.auc),
+        pr_auc: summary(|class| class.pr_auc),
+        precision: summary(|class| class.precision),
+        recall: summary(|class| class.recall),
+        f1: summary(|class| class.f1),
+        confusion: rows.rows().into_iter().take(count).map(|row| row.to_vec()).collect(),
+        per_class,
+        ..Scores::default()
+    };
+    (scores, curves.into_iter().flatten().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_value};
+
+    use super::*;
+
+    #[test]
+    fn agrees_with_scikit_learn() {
+        let cases: Vec<Value> =
+            serde_json::from_str(include_str!("../../tests/reference/metrics.json")).unwrap();
+        assert_eq!(cases.len(), 3);
+        for case in cases {
+            let list = |name: &str| from_value::<Vec<f64>>(case[name].clone()).unwrap();
+            let truth = Truth { targets: list("targets"), weights: list("weights") };
+            let width = list("outputs").len() / truth.targets.len();
+            let outputs =
+                Array2::from_shape_vec((truth.targets.len(), width), list("outputs")).unwrap();
+            let classes = Classes::new(
+                (0..width).map(Value::from).collect(),
+                Vec::new(),
+                (width == 2).then_some(1),
+                0.5,
+            );
+            let scores = match width {
+                1 => score_numbers(&truth, outputs.column(0)),
+                _ => score_classes(&classes, &truth, outputs.view()).0,
+            };
+            let scores = serde_json::to_value(scores).unwrap();
+            for (name, expected) in case["expected"].as_object().unwrap() {
+                match expected.as_f64() {
+                    Some(expected) => assert!(
+                        (scores[name].as_f64().unwrap() - expected).abs() < 1e-12,
+                        "{name} of {width}"
+                    ),
+                    None => assert_eq!(&scores[name], expected),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Checking a request against a dataset's description, before any row is read.
+
+use super::{
+    Method, Request, auto, candidate::Candidate, columns::Catalogue, split::Scheme, target, trial,
+};
+use crate::{
+    features::{Columns, Encoding},
+    learn::Shape,
+    model::{AlgorithmName, Task},
+    problem::{Code, Problem, Result, Warning, require},
+    table::{ColumnType, Description, Profile, Table},
+};
+
+/// The most products that `degree` may add.
+const MOST_PRODUCTS: f64 = 5000.0;
+
+#[derive(Clone, Copy)]
+pub struct Dataset<'a> {
+    pub table: &'a Table,
+    pub description: &'a Description,
+}
+
+/// All that a job is made from.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub request: &'a Request,
+    pub dataset: Dataset<'a>,
+    /// The one that `request.validation` names.
+    pub validation: Option<Dataset<'a>>,
+}
+
+/// What the service needs to know of a job before it runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Outline {
+    pub task: Task,
+    pub target: Option<String>,
+    /// An upper estimate of the bytes that the job allocates.
+    pub memory: u64,
+}
+
+/// Refuses whatever can be refused without a pass over the rows.
+pub fn check(
+    request: &Request,
+    dataset: &Description,
+    validation: Option<&Description>,
+    threads: usize,
+) -> Result<Outline> {
+    let plan = Plan::new(request, dataset, validation)?;
+    Ok(Outline { task: plan.task, target: request.target.clone(), memory: plan.memory(threads) })
+}
+
+pub(super) struct Plan<'a> {
+    pub request: &'a Request,
+    pub catalogue: Catalogue<'a>,
+    pub task: Task,
+    pub target: Option<&'a Profile>,
+    pub columns: Columns,
+    pub scheme: Scheme,
+    pub candidates: Vec<Candidate>,
+    pub warnings: Vec<Warning>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(
+        request: &'a Request,
+        dataset: &'a Description,
+        validation: Option<&Description>,
+    ) -> Result<Self> {
+        require("time_limit_s", request.time_limit_s, "above 0 and at most 10000000", |s| {
+            s > 0.0 && s <= 1e7
+        })?;
+        let catalogue = Catalogue::new(request, dataset)?;
+        let (task, target) = target::decide(request, &catalogue)?;
+        if let Some(name) = &request.weights {
+            let weights = catalogue.find(name, "weights")?;
+            if catalogue.type_of(weights) != ColumnType::Number || request.weights == request.target
+            {
+                let allowed = "a number column other than the target";
+                return Err(
+                    Problem::invalid("weights", format!("`{name}`"), allowed).in_column(name)
+                );
+            }
+        }
+        let scheme = Scheme::new(request, &catalogue, task)?;
+        let (columns, warnings) = catalogue.choose(scheme.group_by.as_deref())?;
+        if let Some(validation) = validation {
+            let other = Catalogue::without_types(request, validation);
+            for name in columns.inputs.iter().map(|input| &input.name).chain(&request.target) {
+                other.find(name, "validation.dataset").map_err(|problem| Problem {
+                    detail: format!("The validation dataset lacks a column. {problem}"),
+                    ..problem
+                })?;
+            }
+        }
+        let mut plan = Self {
+            request,
+            catalogue,
+            task,
+            target,
+            columns,
+            scheme,
+            candidates: Vec::new(),
+            warnings,
+        };
+        plan.candidates = plan.list_candidates()?;
+        Ok(plan)
+    }
+
+    pub fn is_auto(&self) -> bool {
+        self.request.algorithm() == AlgorithmName::Auto
+    }
+
+    pub fn rows(&self) -> usize {
+        self.catalogue.description.rows as usize
+    }
+
+    /// The profiles of the model's inputs, in order.
+    pub fn profiles(&self) -> impl Iterator<Item = &'a Profile> {
+        self.columns
+            .inputs
+            .iter()
+            .filter_map(|input| self.catalogue.find(&input.name, "features").ok())
+    }
+
+    fn list_candidates(&self) -> Result<Vec<Candidate>> {
+        let Request { params, search, .. } = self.request;
+        let candidates = if self.is_auto() {
+            let has_params = params.as_ref().is_some_and(|params| !params.is_empty());
+            if let Some(field) =
+                has_params.then_some("params").or(search.as_ref().map(|_| "search"))
+            {
+                let detail = format!(
+                    "`{field}` needs a named `algorithm`; `auto` chooses its own settings."
+                );
+                return Err(Problem::new(Code::InvalidField, detail).in_field(field));
+            }
+            auto::candidates(self)?
+        } else {
+            Candidate::grid(self.request)?
+        };
+        if search.is_some() && candidates.len() > 1 && self.scheme.method == Method::None {
+            let allowed = "another method, because `search` chooses by validation";
+            return Err(Problem::invalid("validation.method", "`none`", allowed));
+        }
+        candidates.iter().try_for_each(|candidate| candidate.params.check_rows(self.rows()))?;
+        let degree = candidates.iter().map(|candidate| candidate.degree).max().unwrap_or(1);
+        let products = self.columns.products(degree);
+        if products > MOST_PRODUCTS {
+            let allowed = format!(
+                "low enough to add at most {MOST_PRODUCTS} terms, not {products:.0}; or choose fewer `features`"
+            );
+            return Err(Problem::invalid("degree", degree, allowed));
+        }
+        Ok(candidates)
+    }
+
+    /// An upper estimate of the blocks that a candidate would be fitted on.
+    pub fn shape(&self, encoding: Encoding, degree: u32) -> Shape {
+        let rows = self.rows();
+        let mut shape = Shape {
+            rows,
+            dense: self.columns.products(degree) as usize + 2 * self.columns.derived.len(),
+            sparse: 0,
+        };
+        for (input, profile) in self.columns.inputs.iter().zip(self.profiles()) {
+            let levels = profile.distinct.map_or(rows, |count| count as usize);
+            let (dense, sparse) = encoding.most_features(input.kind, levels, rows);
+            shape.dense += dense + usize::from(profile.missing > 0 && encoding != Encoding::Tree);
+            shape.sparse += sparse;
+        }
+        shape
+    }
+
+    pub fn classes(&self) -> usize {
+        let target = self.target.filter(|_| self.task == Task::Classification);
+        target.and_then(|column| column.distinct).unwrap_or(0) as usize
+    }
+
+    fn memory(&self, threads: usize) -> u64 {
+        // Classes, the lists of rows in folds and the keys that place them there.
+        const BYTES_PER_ROW: usize = 12;
+        const BYTES_PER_TEXT_CELL: usize = 600;
+        const FIXED_BYTES: usize = 16 << 20;
+        let fit = |c: &Candidate| {
+            c.params.memory(self.shape(c.params.encoding(), c.degree), self.classes())
+        };
+        let fits = self.candidates.iter().map(fit).max().unwrap_or(0);
+        let validates = self.scheme.method != Method::None;
+        let at_once =
+            if validates && self.rows() <= trial::MOST_ROWS_SIDE_BY_SIDE { threads } else { 1 };
+        let held = self.scheme.held_rows(self.rows())
+            * (self.candidates.len() + 4)
+            * self.classes().max(1)
+            * 8;
+        let texts = self.columns.of_type(ColumnType::Text).count() * BYTES_PER_TEXT_CELL;
+        let own = FIXED_BYTES + held + self.rows() * (BYTES_PER_ROW + texts);
+        fits.saturating_mul(at_once as u64).saturating_add(own as u64)
+    }
+}

@@ -1,0 +1,89 @@
+//! Samples of rows, for the figures that do not need them all.
+
+use rand::RngExt;
+
+use super::{Cells, Design, sheet::Sheet};
+use crate::{
+    compute::{Context, Rows},
+    features::{Encoded, Features, Response},
+    learn::{Block, Blocks, Shape},
+    model::AlgorithmName,
+    table::Values,
+};
+
+pub(super) const PLOTTED_ROWS: usize = 2000;
+/// A design has fewer rows where it would have more cells than this, but never fewer than these.
+const MOST_DESIGN_CELLS: usize = 32_000;
+const LEAST_DESIGN_ROWS: usize = 100;
+/// Plots of the data itself, and of a cost over its parameters, need few dimensions.
+const MOST_PLOTTED_INPUTS: usize = 3;
+const MOST_LANDSCAPE_TERMS: usize = 12;
+/// The stream of the job's seed that samples draw from.
+const STREAM: u64 = 0x5a3f;
+
+/// All `rows` if there are at most `most`; else that many, ascending and evenly spread. Large
+/// samples come in short runs, which are read many times quicker than single rows.
+pub(super) fn sample(rows: &Rows<'_>, most: usize, context: &Context) -> Vec<u32> {
+    if rows.len() <= most {
+        return rows.iter().map(|row| row as u32).collect();
+    }
+    let run = (most / 500).clamp(1, 64);
+    let (runs, mut rng) = (most / run, context.rng(STREAM));
+    let mut picked = Vec::with_capacity(most);
+    for index in 0..runs {
+        let [start, end] = [index, index + 1].map(|index| index * rows.len() / runs);
+        let start = rng.random_range(start..=end - run);
+        picked.extend((start..start + run).map(|position| rows.get(position) as u32));
+    }
+    picked
+}
+
+/// Whether a model's cost can be drawn over its parameters.
+pub(super) fn has_landscape(algorithm: AlgorithmName, shape: Shape) -> bool {
+    matches!(algorithm, AlgorithmName::Linear | AlgorithmName::Logistic)
+        && shape.sparse == 0
+        && shape.dense <= MOST_LANDSCAPE_TERMS
+}
+
+/// Some of `rows` as a solver sees them.
+pub(super) fn design(
+    sheet: &Sheet,
+    features: &Features,
+    response: Response,
+    rows: &[u32],
+    context: &Context,
+) -> Design {
+    let most = (MOST_DESIGN_CELLS / features.terms.len().max(1)).max(LEAST_DESIGN_ROWS);
+    let rows = sample(&Rows::Picked(rows), most, context);
+    let mut block = Block::default();
+    Encoded::new(features, &sheet.frame)
+        .labelled(&sheet.labels, response)
+        .fill(&Rows::Picked(&rows), &mut block);
+    Design {
+        terms: features.terms.clone(),
+        cells: block.view().iter().copied().collect(),
+        targets: block.target()[..rows.len()].to_vec().into(),
+        weights: block.weights()[..rows.len()].to_vec().into(),
+        of_rows: sheet.rows().len(),
+    }
+}
+
+/// The inputs' own cells in these rows.
+pub(super) fn cells(sheet: &Sheet, rows: &[u32]) -> Vec<Cells> {
+    let columns = &sheet.frame.table().columns;
+    let rows = || rows.iter().map(|&row| row as usize);
+    let of_column = |values: &Values| match values {
+        Values::Numbers(cells) => Cells::Numbers(rows().map(|row| cells.get(row)).collect()),
+        Values::Codes { codes, levels } => Cells::Levels(
+            rows()
+                .map(|row| levels.get(codes.get(row) as usize).cloned().unwrap_or_default())
+                .collect(),
+        ),
+        Values::Strings(_) => Cells::Text,
+    };
+    columns
+        .iter()
+        .filter(|_| columns.len() <= MOST_PLOTTED_INPUTS)
+        .map(|column| of_column(&column.values))
+        .collect()
+}

@@ -1,0 +1,8 @@
+//! Training and predicting through the library, on made-up tables.
+
+mod contract;
+mod explanations;
+mod features;
+mod requests;
+mod rig;
+mod validation;

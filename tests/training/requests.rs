@@ -1,0 +1,112 @@
+//! What a request means when fields are left out, and how a wrong one is refused.
+
+use fitd::{model::Task, train::check};
+use serde_json::json;
+
+use crate::rig::{Data, csv, merged, normal, request, terms};
+
+fn houses() -> Data {
+    Data::new(&csv("id,size,town,rooms,sold,year,price", 100, |row, rng| {
+        format!(
+            "{},{},{},{},{},2020,{}",
+            row + 1,
+            normal(rng),
+            ["a", "b", "c"][row % 3],
+            row % 5,
+            row % 2,
+            normal(rng)
+        )
+    }))
+}
+
+#[test]
+fn the_task_follows_from_the_algorithm_or_else_the_target() {
+    let data = houses();
+    for (fields, task) in [
+        (json!({"target": "price"}), Task::Regression),
+        (json!({"target": "town"}), Task::Classification),
+        (json!({"target": "sold"}), Task::Classification),
+        (json!({"target": "rooms"}), Task::Classification),
+        (json!({"target": "rooms", "task": "regression"}), Task::Regression),
+        (json!({"target": "sold", "algorithm": "linear"}), Task::Regression),
+        (json!({"algorithm": "kmeans"}), Task::Clustering),
+    ] {
+        assert_eq!(
+            check(&request(&fields).unwrap(), &data.1, None, 1).unwrap().task,
+            task,
+            "{fields}"
+        );
+    }
+}
+
+#[test]
+fn ids_and_constants_are_left_out_and_reported_unless_named() {
+    let trained =
+        houses().train(json!({"algorithm": "linear", "target": "price", "exclude": ["town"]}));
+    assert_eq!(terms(&trained), ["(intercept)", "size", "rooms", "sold"]);
+    let left_out: Vec<_> =
+        trained.report.warnings.iter().filter_map(|warning| warning.column.as_deref()).collect();
+    assert_eq!(left_out, ["id", "year"]);
+    let named =
+        houses().train(json!({"algorithm": "linear", "target": "price", "features": ["id"]}));
+    assert_eq!(terms(&named), ["(intercept)", "id"]);
+    let only = Data::new(&csv("n,y", 60, |row, _| format!("{row},{}.5", 2 * row)));
+    assert_eq!(
+        terms(&only.train(json!({"algorithm": "linear", "target": "y"}))),
+        ["(intercept)", "n"]
+    );
+}
+
+#[test]
+fn classes_stay_as_they_stood() {
+    let classes = |data: Data, target| {
+        data.train(json!({"algorithm": "logistic", "target": target})).report.classes.unwrap()
+    };
+    assert_eq!(classes(houses(), "sold"), [json!(0), json!(1)]);
+    let flags = json!([{"x": 1, "y": true}, {"x": 2, "y": false}, {"x": 3, "y": true}]);
+    assert_eq!(classes(Data::new(&flags.to_string()), "y"), [json!(false), json!(true)]);
+}
+
+#[test]
+fn a_refusal_names_the_field_and_the_way_out() {
+    let data = houses();
+    for (fields, field, hint) in [
+        (json!({"target": "prise"}), "target", "Did you mean `price`?"),
+        (json!({"target": null}), "target", "needs a `target`"),
+        (json!({"target": "town"}), "target", "`logistic`"),
+        (json!({"algorithm": "logistic"}), "target", "too many different values"),
+        (json!({"algorithm": "logistic", "target": "year"}), "target", "one class"),
+        (json!({"algorithm": "kmeans"}), "target", "`exclude`"),
+        (json!({"algorithm": "linaer"}), "algorithm", "Did you mean `linear`?"),
+        (json!({"algorithm": "auto", "params": {"lambda": 1}}), "params", "named `algorithm`"),
+        (json!({"task": "classification"}), "task", "regression"),
+        (json!({"params": {"lamda": 1}}), "params.lamda", "Did you mean `lambda`?"),
+        (json!({"search": {"lambda": [1, -1]}}), "search.lambda", "`search.lambda` is -1"),
+        (json!({"search": {"degree": []}}), "search.degree", "empty"),
+        (
+            json!({"search": {"lambda": [0, 1]}, "validation": {"method": "none"}}),
+            "validation.method",
+            "chooses by validation",
+        ),
+        (json!({"features": ["size", "price"]}), "features", "is the target"),
+        (json!({"exclude": ["twon"]}), "exclude", "Did you mean `town`?"),
+        (json!({"derive": {"twice": "2 * price"}}), "derive.twice", "is the target"),
+        (json!({"derive": {"size": "2 * rooms"}}), "derive.size", "unlike every column"),
+        (json!({"derive": {"far": "town + 1"}}), "derive.far", "needs numbers"),
+        (json!({"degree": 0}), "degree", "from 1"),
+        (json!({"degree": 30}), "degree", "at most 5000 terms"),
+        (json!({"threshold": 0.3}), "threshold", "two classes"),
+        (json!({"target_transform": "log"}), "target", "negative"),
+        (json!({"weights": "town"}), "weights", "a number column"),
+        (json!({"validation": {"folds": 101}}), "validation.folds", "from 2 to 100"),
+        (json!({"validation": {"method": "holdout", "folds": 3}}), "validation.folds", "`kfold`"),
+        (json!({"validation": {"method": "dataset"}}), "validation.dataset", "required"),
+        (json!({"promote": "maybe"}), "promote", "if_better"),
+        (json!({"time_limit_s": 0}), "time_limit_s", "above 0"),
+    ] {
+        let problem =
+            data.refusal(merged(&json!({"algorithm": "linear", "target": "price"}), &fields));
+        assert_eq!((problem.status, problem.field.as_deref()), (422, Some(field)), "{problem}");
+        assert!(problem.detail.contains(hint), "{problem}");
+    }
+}
