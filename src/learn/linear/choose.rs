@@ -9,7 +9,7 @@ use crate::{compute::Context, problem::Result};
 const FOLDS: usize = 5;
 
 /// Folds are tried until this many rows have been held out, so large tables need only one.
-const ENOUGH_HELD_OUT: usize = 2000;
+const ENOUGH_HELD_OUT: usize = 1500;
 
 /// More held-out rows would cost time and tell no more.
 const MOST_HELD_OUT: usize = 50_000;
@@ -26,16 +26,25 @@ pub(super) struct Choice {
 struct Fold<'a> {
     fitter: Fitter<'a>,
     held_out: Design<'a>,
-    /// The minimum at the previous λ.
+    /// The minimum at the previous λ, and at the one before.
     theta: Vec<f64>,
+    earlier: Vec<f64>,
 }
 
 impl Fold<'_> {
     /// Moves on to `lambda`, and returns the loss on the held-out rows.
     fn score(&mut self, lambda: f64, l1_ratio: f64, context: &Context) -> Result<f64> {
         let run = self.fitter.rough_run(self.fitter.penalty(lambda, l1_ratio));
-        let outcome = self.fitter.solve(&run, self.theta.clone(), &|_, _| Ok(()), context)?;
-        self.theta = outcome.solution.state.theta;
+        // A ridge path is nearly straight in ln λ, so its last step is a good guess at the next.
+        let mut start = self.theta.clone();
+        if l1_ratio == 0.0 {
+            start
+                .iter_mut()
+                .zip(&self.earlier)
+                .for_each(|(theta, earlier)| *theta += *theta - earlier);
+        }
+        let outcome = self.fitter.solve(&run, start, &|_, _| Ok(()), context)?;
+        self.earlier = std::mem::replace(&mut self.theta, outcome.solution.state.theta);
         MeanLoss::new(&self.held_out, &self.fitter.loss, context).value(&self.theta)
     }
 }
@@ -72,11 +81,16 @@ pub(super) fn choose_lambda(
     Ok(choice)
 }
 
+/// How many folds are tried, and how many there are.
+pub(super) fn folds_tried(rows: usize) -> (usize, usize) {
+    let parts = FOLDS.min(rows).max(rows / MOST_HELD_OUT);
+    ((ENOUGH_HELD_OUT * parts).div_ceil(rows).min(parts), parts)
+}
+
 fn deal<'a>(fitter: &Fitter<'a>, context: &Context) -> Result<Vec<Fold<'a>>> {
     let rows = fitter.survey.rows;
     let mut order: Vec<u32> = (0..rows as u32).collect();
-    let parts = FOLDS.min(rows).max(rows / MOST_HELD_OUT);
-    let tried = (ENOUGH_HELD_OUT * parts).div_ceil(rows).min(parts);
+    let (tried, parts) = folds_tried(rows);
     let dealt = order.partial_shuffle(&mut context.rng(STREAM), rows * tried / parts).0;
     let fold = |part: usize| {
         let mut held_out: Vec<u32> = dealt.iter().copied().skip(part).step_by(tried).collect();
@@ -85,7 +99,12 @@ fn deal<'a>(fitter: &Fitter<'a>, context: &Context) -> Result<Vec<Fold<'a>>> {
         let rest = (0..rows as u32).filter(|row| skipped.next_if_eq(&row).is_none()).collect();
         let held_out = fitter.design.subset(held_out);
         held_out.keep();
-        Ok(Fold { fitter: fitter.subset(rest, context)?, held_out, theta: fitter.zeros() })
+        Ok(Fold {
+            fitter: fitter.subset(rest, context)?,
+            held_out,
+            theta: fitter.zeros(),
+            earlier: Vec::new(),
+        })
     };
     (0..tried).map(fold).collect()
 }

@@ -1,12 +1,18 @@
 //! Gradient descent on a linear model: its mini-batches, and a learning rate that is safe.
 
-use super::{Link, fitter::Fitter, fitter::Run, loss::Loss, objective::MeanLoss};
+use super::{
+    Link,
+    fitter::{Fitter, Run},
+    loss::Loss,
+    objective::MeanLoss,
+    precondition::Preconditioner,
+};
 use crate::{
     compute::Context,
     learn::{
         Block,
         kernels::{axpy, dot},
-        optimise::{MiniBatches, Objective, Preconditioner, Search, Solution, gradient_descent},
+        optimise::{MiniBatches, Objective, Search, Solution, gradient_descent},
     },
     problem::{Code, Result},
 };
@@ -17,14 +23,16 @@ pub(super) fn descend(
     run: &Run,
     search: &Search<'_>,
     start: Vec<f64>,
-    precondition: Preconditioner<'_>,
 ) -> Result<Solution> {
+    let guess = Preconditioner::new(fitter, &run.penalty, &start, true, search.context)?;
     let gradient = |picked: &[u32], theta: &[f64], out: &mut [f64]| {
         rows.batch_gradient(picked, fitter.survey.mean_weight(), theta, out);
     };
-    let all = fitter.survey.rows;
-    let batches = run.batch_size.map(|size| MiniBatches { rows: all, size, gradient: &gradient });
-    match gradient_descent(search, start, run.learning_rate, batches, precondition) {
+    let (all, halvings) = (fitter.survey.rows, if run.may_slow_down { 6 } else { 0 });
+    let batches =
+        run.batch_size.map(|size| MiniBatches { rows: all, size, halvings, gradient: &gradient });
+    match gradient_descent(search, start, run.learning_rate, batches, &|vector| guess.apply(vector))
+    {
         Err(mut problem) if problem.code == Code::Diverged => {
             let rate = safe_rate(fitter, run, search.context)?;
             problem.detail += &format!(" Try {rate:?}, or leave it out to have one found.");
@@ -38,7 +46,7 @@ pub(super) fn descend(
 }
 
 /// 1 / L, where L bounds J's curvature, so that every step lowers J; twice that is the limit. With
-/// mini-batches it is also small enough that their noise adds only about 1% to J.
+/// mini-batches it is also small enough that their noise adds only a few percent to J.
 pub(super) fn safe_rate(fitter: &Fitter<'_>, run: &Run, context: &Context) -> Result<f64> {
     let bound = match fitter.loss.link {
         Link::Identity => 1.0,
@@ -48,7 +56,7 @@ pub(super) fn safe_rate(fitter: &Fitter<'_>, run: &Run, context: &Context) -> Re
     let mut steepest = largest_eigenvalue(fitter, context)?;
     if let Some(size) = run.batch_size {
         let mean_row = 1.0 + fitter.survey.spreads(false).sum();
-        let noise = (25.0 * mean_row).max(longest_row(fitter, context)?);
+        let noise = (10.0 * mean_row).max(longest_row(fitter, context)?);
         steepest += noise / size as f64;
     }
     let rate = 1.0 / (bound * steepest + run.penalty.l2.iter().copied().fold(0.0, f64::max));
@@ -61,8 +69,9 @@ pub(super) fn safe_rate(fitter: &Fitter<'_>, run: &Run, context: &Context) -> Re
 fn largest_eigenvalue(fitter: &Fitter<'_>, context: &Context) -> Result<f64> {
     let (design, squared) = (&fitter.design, Loss::new(Link::Identity, 0));
     let rows = MeanLoss::new(design, &squared, context);
-    let has_moments = design.shape.sparse == 0 && fitter.suits_gram();
-    let objective: &dyn Objective = if has_moments { fitter.moments(context)? } else { &rows };
+
+    let objective: &dyn Objective =
+        if fitter.has_full_gram() { fitter.moments(context)? } else { &rows };
     let length = 1 + design.shape.width();
     let mut at_zero = vec![0.0; length];
     objective.evaluate(&vec![0.0; length], &mut at_zero, None)?;

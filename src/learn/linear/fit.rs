@@ -1,27 +1,25 @@
-//! From a request's parameters to a fitted model: the choice of penalty, solver and start.
+//! From a request's parameters to a minimum: the choice of penalty, solver and start.
 
-use std::{cell::Cell, sync::Arc};
-
-use ndarray::{ArrayView2, aview1, s};
+use std::cell::Cell;
 
 use super::{
-    Lambda, Linear, LinearModel, Link, Solver,
+    Lambda, Linear, Link, Solver,
     choose::choose_lambda,
     descent::safe_rate,
     design::{Design, Shift},
+    finish::Minimum,
     fitter::{Fitter, Outcome, Run},
-    inference::Study,
     layout::Layout,
     loss::Loss,
-    notices::{self, Reason},
+    notices::Reason,
     objective::MeanLoss,
     precondition::centre_classes,
-    separation::{hold_back, largest_features, one_sided_levels, runaway_features},
+    separation::{holding_back, one_sided_levels, runaway_features},
 };
 use crate::{
     compute::{Context, Point},
     learn::{
-        Fit, Predictor, TermKind, Training,
+        Fit, TermKind, Training,
         kernels::out_of_range,
         optimise::{Penalty, State},
     },
@@ -65,7 +63,7 @@ impl<'a> Series<'a> {
         if result.lambda > 0.0 {
             self.warm = Some(result.outcome.solution.state.theta.clone());
         }
-        job.finish(result)
+        result.finish(params, fitter, job.layout, context)
     }
 }
 
@@ -102,21 +100,12 @@ struct Job<'a, 'rows> {
     context: &'a Context,
 }
 
-struct Minimum {
-    run: Run,
-    outcome: Outcome,
-    lambda: f64,
-    reason: Option<Reason>,
-    /// The features that alone are penalised, ascending.
-    held: Vec<usize>,
-}
-
 impl Job<'_, '_> {
     fn minimise(&self, warm: Option<Vec<f64>>) -> Result<Minimum> {
         let (params, fitter, shape) = (self.params, self.fitter, self.fitter.design.shape);
         // A wrong `initial` or solver is refused before any long work.
         self.initial()?;
-        self.solver(true)?;
+        self.solver()?;
         let lambda = match params.lambda {
             Some(Lambda::Value(lambda)) => lambda,
             Some(Lambda::Auto) => return self.with_chosen_lambda(Reason::Asked),
@@ -149,8 +138,7 @@ impl Job<'_, '_> {
         let (fitter, may_choose) = (self.fitter, self.params.lambda.is_none());
         let mut held = one_sided_levels(fitter);
         loop {
-            let mut run = self.run(fitter.penalty(0.0, 0.0))?;
-            hold_back(fitter, &held, &mut run.penalty);
+            let mut run = self.run(holding_back(fitter, &held, self.context)?)?;
             run.least_fall_if_separated = if may_choose { f64::INFINITY } else { 1e-7 };
             let mut outcome = self.solve(&run, None, self.context)?;
             let mut runaway = self.runaway_features(&run, &outcome)?;
@@ -188,11 +176,11 @@ impl Job<'_, '_> {
         runaway_features(fitter, &curvature, self.context)
     }
 
-    fn solver(&self, is_smooth: bool) -> Result<Solver> {
+    fn solver(&self) -> Result<Solver> {
         let params = self.params;
         let solver = match params.solver.unwrap_or_default() {
             _ if params.descends() => Solver::GradientDescent,
-            Solver::Auto => self.fitter.default_solver(is_smooth),
+            Solver::Auto => self.fitter.default_solver(params.l1_ratio() == 0.0),
             Solver::NormalEquation | Solver::Newton if self.fitter.design.shape.sparse > 0 => {
                 let allowed = "`lbfgs`, `gradient_descent` or `auto` when there is text, or a \
                                category with very many levels";
@@ -208,10 +196,10 @@ impl Job<'_, '_> {
 
     fn run(&self, penalty: Penalty) -> Result<Run> {
         let (params, fitter) = (self.params, self.fitter);
-        let mut run = fitter.run(self.solver(penalty.is_smooth())?, penalty);
+        let mut run = fitter.run(self.solver()?, penalty);
         run.batch_size = params.batch_size.filter(|&size| size < fitter.survey.rows);
         if run.batch_size.is_some() {
-            (run.max_iterations, run.tolerance) = (1000, 1e-4);
+            (run.may_slow_down, run.tolerance) = (params.learning_rate.is_none(), 1e-4);
         }
         run.max_iterations = params.max_iterations.unwrap_or(run.max_iterations);
         run.tolerance = params.tolerance.unwrap_or(run.tolerance);
@@ -293,103 +281,5 @@ impl Job<'_, '_> {
         }
         self.context.record(point);
         Ok(())
-    }
-
-    fn finish(&self, minimum: Minimum) -> Result<Fit<Linear>> {
-        let Minimum { run, outcome, lambda, reason, held } = minimum;
-        let Outcome { solution, separated, curvature, solved } = outcome;
-        let (fitter, params, design) = (self.fitter, self.params, &self.fitter.design);
-        let (scores, terms, mut state) = (fitter.loss.scores(), design.terms(), solution.state);
-        let has_no_minimum = separated && lambda == 0.0;
-        let converged = solution.converged && !has_no_minimum;
-
-        let mut warnings = notices::held_back(terms, &held);
-        warnings.extend(reason.and_then(|reason| notices::lambda_chosen(reason, lambda)));
-        if has_no_minimum || reason == Some(Reason::Separable) {
-            let shape = (1 + design.shape.width(), scores);
-            let theta = ArrayView2::from_shape(shape, &state.theta).expect("θ's shape");
-            let features = largest_features(fitter, theta.slice(s![1.., ..]), 0.5);
-            warnings.push(notices::separated(terms, &features, lambda));
-        } else if !converged && run.tolerance > 0.0 && run.max_iterations > 0 {
-            warnings.push(notices::not_converged(&run, solution.iterations));
-        }
-
-        // Without a penalty, many θ may predict alike. Unless the steps were the point, the answer
-        // is the shortest, with softmax measured from its first class as statisticians do.
-        let may_tidy = lambda == 0.0 && !params.is_step_by_step();
-        let mut redundancy = solved.as_ref().map(|solved| solved.redundancy().clone());
-        if lambda == 0.0 && solved.is_none() && design.shape.sparse == 0 && fitter.suits_gram() {
-            redundancy = Some(fitter.redundancy(self.context)?.clone());
-            if may_tidy {
-                fitter.shorten(&mut state.theta, self.context)?;
-            }
-        }
-        if let Some(redundancy) = redundancy.as_ref().filter(|_| lambda == 0.0) {
-            warnings.extend(notices::redundant(terms, &redundancy.involved));
-        }
-        if may_tidy && fitter.loss.link == Link::Softmax {
-            for row in state.theta.chunks_mut(scores) {
-                let first = row[0];
-                row.iter_mut().for_each(|value| *value -= first);
-            }
-        }
-
-        let mut gradient = run.penalty.subgradient(&state.theta, &state.gradient);
-        design.shift.undo_in_gradient(&mut gradient, scores);
-        let is_classical = lambda == 0.0
-            && converged
-            && run.batch_size.is_none()
-            && !fitter.lacks_a_class()
-            && (may_tidy || fitter.loss.link != Link::Softmax);
-        // The last Hessian serves for standard errors if the step after it moved no score.
-        let sizes = fitter.survey.spreads(false).sqrt();
-        let hessian = curvature.filter(|curvature| {
-            let sizes = [1.0].into_iter().chain(sizes.iter().copied());
-            let rows = curvature.step.chunks(scores).zip(sizes);
-            let moved: f64 = rows.map(|(row, size)| (aview1(row).pow2() * size * size).sum()).sum();
-            is_classical && moved < 1e-13
-        });
-        let study = Study {
-            gradient: self.layout.widen(&gradient),
-            columns: self.layout.columns(),
-            loss: state.loss,
-            survey: fitter.survey.clone(),
-            intercept: design.intercept,
-            shift: design.shift.clone(),
-            log_weights: match (is_classical, fitter.loss.link, &redundancy) {
-                (true, Link::Identity, Some(_)) => fitter.moments(self.context)?.log_weights,
-                _ => 0.0,
-            },
-            redundancy: redundancy.filter(|_| is_classical),
-            solved: solved.filter(|_| is_classical),
-            hessian: hessian.map(|curvature| curvature.hessian),
-            theta: state.theta.clone(),
-            held,
-        };
-        let means = fitter.survey.means.iter().enumerate();
-        let fitted = LinearModel {
-            link: fitter.loss.link,
-            scores: self.layout.scores,
-            theta: self.layout.for_model(&state.theta).into_iter().collect(),
-            means: means.map(|(feature, mean)| mean + design.shift.of(feature)).collect(),
-            spread: None,
-            study: Some(Arc::new(study)),
-        };
-        if fitted.check(design.shape).is_err() || !state.cost.is_finite() {
-            return Err(out_of_range());
-        }
-        let iterates = run.solver != Solver::NormalEquation;
-        let params = Linear {
-            lambda: Some(Lambda::Value(lambda)),
-            l1_ratio: Some(params.l1_ratio()),
-            intercept: Some(design.intercept),
-            solver: Some(run.solver),
-            learning_rate: params.descends().then_some(run.learning_rate),
-            max_iterations: iterates.then_some(run.max_iterations),
-            tolerance: iterates.then_some(run.tolerance),
-            ..params.clone()
-        };
-        let (iterations, cost) = (solution.iterations, state.cost);
-        Ok(Fit { fitted, params, converged, iterations, cost, warnings })
     }
 }

@@ -37,6 +37,8 @@ pub(super) struct Run {
     /// For gradient descent.
     pub learning_rate: f64,
     pub batch_size: Option<usize>,
+    /// Whether mini-batches may lower the rate once their noise hides their progress.
+    pub may_slow_down: bool,
     /// Once a class is told from the rest without an error, the run ends when an iteration lowers
     /// the cost by less than this.
     pub least_fall_if_separated: f64,
@@ -113,6 +115,11 @@ impl<'a> Fitter<'a> {
 
     pub fn suits_gram(&self) -> bool {
         suits_gram(self.design.shape)
+    }
+
+    /// Whether [`Self::moments`] is affordable and covers every feature.
+    pub fn has_full_gram(&self) -> bool {
+        self.design.shape.sparse == 0 && self.suits_gram()
     }
 
     pub fn default_solver(&self, is_smooth: bool) -> Solver {
@@ -232,8 +239,13 @@ impl<'a> Fitter<'a> {
         let (max_iterations, tolerance) = match solver {
             Solver::GradientDescent => (10_000, 1e-10),
             Solver::Lbfgs if self.design.shape.sparse > 0 => (2000, 1e-8),
-            Solver::Lbfgs => (2000, 1e-12),
-            _ => (100, 1e-13),
+            // A large softmax has no standard errors to match to their last digits.
+            Solver::Lbfgs if self.loss.scores() > 1 && self.default_solver(true) == solver => {
+                (2000, 1e-10)
+            }
+            Solver::Lbfgs => (2000, 1e-14),
+            // The step that follows squares it.
+            _ => (100, 1e-11),
         };
         Run {
             solver,
@@ -242,6 +254,7 @@ impl<'a> Fitter<'a> {
             tolerance,
             learning_rate: 0.0,
             batch_size: None,
+            may_slow_down: false,
             least_fall_if_separated: f64::NEG_INFINITY,
             rough: false,
         }
@@ -250,7 +263,8 @@ impl<'a> Fitter<'a> {
     /// A quick run by the quickest solver.
     pub fn rough_run(&self, penalty: Penalty) -> Run {
         let run = self.run(self.default_solver(penalty.is_smooth()), penalty);
-        Run { tolerance: 1e-4, max_iterations: run.max_iterations.min(200), rough: true, ..run }
+        let tolerance = if self.design.shape.sparse > 0 { 1e-3 } else { 1e-4 };
+        Run { tolerance, max_iterations: run.max_iterations.min(200), rough: true, ..run }
     }
 
     /// The minimum on a sample, from which few passes over all rows remain.
@@ -308,21 +322,45 @@ impl<'a> Fitter<'a> {
             observe: &observe,
             context,
         };
-        let (mut solution, curvature) = if run.solver == Solver::Newton {
-            newton(&search, start).map(|(solution, curvature)| (solution, Some(curvature)))?
-        } else {
-            let guess = Preconditioner::new(self, &run.penalty, &start, context)?;
-            let precondition = |vector: &mut [f64]| guess.apply(vector);
-            let solution = match run.solver {
-                Solver::Lbfgs => lbfgs(&search, start, &precondition)?,
-                _ => descent::descend(self, &rows, run, &search, start, &precondition)?,
-            };
-            (solution, None)
+        let (mut solution, curvature) = match run.solver {
+            Solver::Newton => {
+                newton(&search, start).map(|(solution, last)| (solution, Some(last)))?
+            }
+            Solver::Lbfgs => (self.lbfgs(&search, start)?, None),
+            _ => (descent::descend(self, &rows, run, &search, start)?, None),
         };
         if run.rough && self.loss.link == Link::Softmax && run.penalty.is_smooth() {
             centre_classes(&mut solution.state.theta, self.loss.scores());
         }
         Ok(Outcome { solution, separated: rows.separates.get(), curvature, solved: None })
+    }
+
+    /// The covariance of many features costs as much as dozens of passes, and a penalised fit
+    /// often needs fewer. So it first gets that many with the variances alone.
+    fn lbfgs(&self, search: &Search<'_>, start: Vec<f64>) -> Result<Solution> {
+        let run = |search: &Search<'_>, start: Vec<f64>, correlates: bool| {
+            let guess =
+                Preconditioner::new(self, search.penalty, &start, correlates, search.context)?;
+            lbfgs(search, start, &|vector| guess.apply(vector))
+        };
+        let (dense, scores) = (self.design.shape.dense, self.loss.scores());
+        let trial = dense / (40 + 4 * scores);
+        let is_penalised = search.penalty.l2.iter().skip(scores).all(|&l2| l2 > 0.0);
+        if trial < 8 || trial >= search.max_iterations || !is_penalised || !self.suits_gram() {
+            return run(search, start, true);
+        }
+        let first = run(&Search { max_iterations: trial, ..*search }, start, false)?;
+        if first.iterations < trial {
+            return Ok(first);
+        }
+        let observe = |iteration: usize, state: &State| match iteration {
+            0 => Ok(ControlFlow::Continue(())),
+            _ => (search.observe)(trial + iteration, state),
+        };
+        let rest =
+            Search { max_iterations: search.max_iterations - trial, observe: &observe, ..*search };
+        let second = run(&rest, first.state.theta, true)?;
+        Ok(Solution { iterations: trial + second.iterations, ..second })
     }
 
     /// For least squares the moments are much the quicker, but the rows give a tiny cost exactly.

@@ -1,10 +1,8 @@
-//! A model's coefficients in the data's units, with the errors and statistics of classical theory.
-
-use std::f64::consts::TAU;
+//! A model's coefficients in the data's units, with the errors of classical theory.
 
 use ndarray::{Array1, Array2, Axis};
 use serde::{Deserialize, Serialize};
-use statrs::distribution::{ContinuousCDF, FisherSnedecor, Normal, StudentsT};
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 use utoipa::ToSchema;
 
 use super::{
@@ -16,7 +14,7 @@ use super::{
     moments::Moments,
     objective::MeanLoss,
     rank::Redundancy,
-    separation::HOLDING_LAMBDA,
+    statistics::{Statistics, finite},
     survey::Survey,
 };
 use crate::{
@@ -58,8 +56,8 @@ pub(super) struct Study {
     pub redundancy: Option<Redundancy>,
     pub solved: Option<Solved>,
     pub hessian: Option<Array2<f64>>,
-    /// The features that were held back from separating the classes.
-    pub held: Vec<usize>,
+    /// On the features that were held back from separating the classes.
+    pub penalty: Penalty,
 }
 
 #[derive(Clone, Debug)]
@@ -97,38 +95,6 @@ pub struct Scaled {
     pub scale: f64,
 }
 
-/// Figures of the whole fit, defined as in R's `lm`, `glm` and `multinom`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Statistics {
-    /// The independent parameters, without intercepts.
-    pub df_model: usize,
-    pub df_residual: usize,
-    pub log_likelihood: Option<f64>,
-    pub aic: Option<f64>,
-    pub bic: Option<f64>,
-    /// This and the next four are for least squares.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub residual_sd: Option<f64>,
-    /// Without an intercept it is measured about zero, not about the mean.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub r2: Option<f64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub adjusted_r2: Option<f64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub f_statistic: Option<f64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub f_p_value: Option<f64>,
-    /// This and the next are for logistic regression.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub deviance: Option<f64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub null_deviance: Option<f64>,
-}
-
-fn finite(value: f64) -> Option<f64> {
-    value.is_finite().then_some(value)
-}
-
 /// A feature's centre and scale. Sparse features have no term, and are not scaled.
 fn scaling(terms: &[Term], feature: usize) -> (f64, f64) {
     terms.get(feature).map_or((0.0, 1.0), |term| (term.centre, term.scale))
@@ -158,9 +124,8 @@ impl LinearModel {
                 )?);
             }
             let undetermined = redundancy.undetermined(design.shape.dense);
-            for feature in
-                (0..undetermined.len()).filter(|j| undetermined[*j] || study.held.contains(j))
-            {
+            let is_held = |j: usize| study.penalty.l2[(1 + j) * study.columns.len()] > 0.0;
+            for feature in (0..undetermined.len()).filter(|&j| undetermined[j] || is_held(j)) {
                 variances.row_mut(1 + feature).fill(f64::NAN);
             }
             if !redundancy.determines(&study.mean_from_zero(design.terms())) {
@@ -234,10 +199,6 @@ impl Study {
         self.shift_from_zero(terms) + &self.survey.means
     }
 
-    fn residual_freedom(&self, parameters: usize) -> usize {
-        self.survey.rows.saturating_sub(parameters)
-    }
-
     /// Weights are precisions, as in R: their scale changes no error.
     fn least_squares_errors(
         &self,
@@ -246,9 +207,15 @@ impl Study {
         context: &Context,
     ) -> Result<Option<Spread>> {
         let (width, made) = (design.shape.dense, self.solved.is_none());
-        let penalty = Penalty { l2: vec![0.0; 1 + width], l1: Vec::new() };
+
         let solve = || {
-            least_squares::solve(design, &Moments::new(design, context)?, &penalty, false, context)
+            least_squares::solve(
+                design,
+                &Moments::new(design, context)?,
+                &self.penalty,
+                false,
+                context,
+            )
         };
         let made = made.then(solve).transpose()?.map(|(_, solved)| solved);
         let solved = self.solved.as_ref().or(made.as_ref()).expect("made if absent");
@@ -281,64 +248,6 @@ impl Study {
         }))
     }
 
-    fn least_squares_statistics(&self, rank: usize) -> Statistics {
-        let (survey, parameters) = (&self.survey, rank + usize::from(self.intercept));
-        let (rows, df_residual) = (survey.rows as f64, self.residual_freedom(parameters));
-        let (error, freedom) = (2.0 * self.loss * survey.weight, df_residual as f64);
-        let about_zero = if self.intercept { 0.0 } else { survey.target_mean.powi(2) };
-        let unexplained = 2.0 * self.loss / (survey.target_variance + about_zero);
-        let f_statistic = finite((1.0 / unexplained - 1.0).max(0.0) * freedom / rank as f64);
-        let fisher = FisherSnedecor::new(rank as f64, freedom).ok();
-        let likelihood = (self.log_weights - rows * ((TAU * error / rows).ln() + 1.0)) / 2.0;
-        Statistics {
-            residual_sd: finite((error / freedom).sqrt()),
-            r2: finite(1.0 - unexplained),
-            adjusted_r2: finite(1.0 - unexplained * (freedom + rank as f64) / freedom),
-            f_statistic: fisher.and(f_statistic),
-            f_p_value: fisher.zip(f_statistic).map(|(fisher, statistic)| fisher.sf(statistic)),
-            // R counts the residual variance as a parameter.
-            ..self.likelihood_statistics(likelihood, parameters + 1, rank, df_residual)
-        }
-    }
-
-    fn likelihood_statistics(
-        &self,
-        likelihood: f64,
-        parameters: usize,
-        df_model: usize,
-        df_residual: usize,
-    ) -> Statistics {
-        let criterion = |price: f64| finite(price * parameters as f64 - 2.0 * likelihood);
-        Statistics {
-            df_model,
-            df_residual,
-            log_likelihood: finite(likelihood),
-            aic: criterion(2.0),
-            bic: criterion((self.survey.rows as f64).ln()),
-            ..Statistics::default()
-        }
-    }
-
-    /// One-vs-all gives the sums over its two-class models.
-    fn logistic_statistics(&self, link: Link, rank: usize) -> Statistics {
-        let (total, scores) = (self.survey.weight, self.columns.len());
-        let free_scores = scores - usize::from(link == Link::Softmax);
-        let parameters = free_scores * (rank + usize::from(self.intercept));
-        let even = 1.0 / if link == Link::Softmax { scores as f64 } else { 2.0 };
-        let of_class =
-            |weight: f64| weight * if self.intercept { weight / total } else { even }.ln();
-        let with_rest =
-            |weight: f64| if link == Link::OneVsAll { of_class(total - weight) } else { 0.0 };
-        let weights = self.survey.class_weights.iter().copied().filter(|&weight| weight > 0.0);
-        let null: f64 = weights.map(|weight| of_class(weight) + with_rest(weight)).sum();
-        let (likelihood, freedom) = (-self.loss * total, self.residual_freedom(parameters));
-        Statistics {
-            deviance: finite(-2.0 * likelihood),
-            null_deviance: finite(-2.0 * null),
-            ..self.likelihood_statistics(likelihood, parameters, free_scores * rank, freedom)
-        }
-    }
-
     /// Wald's errors, from the inverse Hessian. A row of weight 2 counts as two observations.
     fn logistic_errors(
         &self,
@@ -351,23 +260,19 @@ impl Study {
         let work = (self.survey.rows + length) as f64 * (length * length) as f64;
         let made;
         let hessian = match &self.hessian {
-            Some(hessian) => hessian,
+            // It is one tiny step old, so it is made afresh where that takes no time.
+            Some(hessian) if work > 1e8 => hessian,
             None if scores > 1 && work > MOST_MULTICLASS_WORK => {
                 let message = "With this many classes, terms and rows, standard errors would take \
                                longer than the fit, and were left out.";
                 return Ok(Some(Warning::new("no_standard_errors", message)));
             }
-            None => {
+            _ => {
                 let classes = if link == Link::Logit { vec![1] } else { self.columns.clone() };
-                let (loss, mut l2) = (Loss { link, classes }, vec![0.0; length]);
-                for feature in &self.held {
-                    l2[(1 + feature) * scores..][..scores]
-                        .fill(HOLDING_LAMBDA / self.survey.rows as f64);
-                }
-                let (rows, penalty) =
-                    (MeanLoss::new(design, &loss, context), Penalty { l2, l1: vec![] });
+                let loss = Loss { link, classes };
+                let rows = MeanLoss::new(design, &loss, context);
                 let mut hessian = Array2::zeros((length, length));
-                State::at(self.theta.clone(), &rows, &penalty, Some(&mut hessian))?;
+                State::at(self.theta.clone(), &rows, &self.penalty, Some(&mut hessian))?;
                 made = hessian;
                 &made
             }

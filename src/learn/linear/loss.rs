@@ -84,22 +84,26 @@ pub(super) fn write_scores(theta: ArrayView2<'_, f64>, block: &Block, out: &mut 
         return;
     }
     let slopes = &theta.to_slice().expect("θ is contiguous")[(1 + dense) * scores..];
-    let mut totals = vec![0.0; scores];
     for row in 0..block.rows() {
         let (indices, values) = block.sparse.row(row);
-        let entries = indices.iter().map(|&index| index as usize).zip(values);
-        if scores == 1 {
-            out[row] += entries.map(|(index, value)| slopes[index] * value).sum::<f64>();
-            continue;
-        }
-        for (index, value) in entries {
-            let slopes = &slopes[index * scores..][..scores];
-            totals.iter_mut().zip(slopes).for_each(|(total, slope)| *total += slope * value);
-        }
-        for (score, total) in totals.iter_mut().enumerate() {
-            out[score * stride + row] += std::mem::take(total);
+        for score in 0..scores {
+            out[score * stride + row] += sparse_dot(indices, values, &slopes[score..], scores);
         }
     }
+}
+
+/// Σ values × `dense[indices × step]`, in four sums so that the loads overlap.
+#[inline(always)]
+fn sparse_dot(indices: &[u32], values: &[f64], dense: &[f64], step: usize) -> f64 {
+    let term = |index: u32, value: f64| dense[index as usize * step] * value;
+    let ((indices, last_indices), (values, last_values)) =
+        (indices.as_chunks::<4>(), values.as_chunks::<4>());
+    let mut sums = [0.0; 4];
+    for (indices, values) in indices.iter().zip(values) {
+        (0..4).for_each(|lane| sums[lane] += term(indices[lane], values[lane]));
+    }
+    let last: f64 = last_indices.iter().zip(last_values).map(|(&i, &value)| term(i, value)).sum();
+    (sums[0] + sums[1]) + (sums[2] + sums[3]) + last
 }
 
 /// Adds [1 X]ᵀ × `columns` to `out`, shaped (1 + features) × columns.
@@ -114,19 +118,13 @@ pub(super) fn add_transposed(block: &Block, columns: &[f64], out: &mut [f64]) {
     if block.sparse.entries() == 0 {
         return;
     }
-    let mut factors = vec![0.0; count];
     for row in 0..block.rows() {
         let (indices, values) = block.sparse.row(row);
-        let entries = indices.iter().map(|&index| index as usize).zip(values);
-        if count == 1 {
-            let factor = columns[row];
-            entries.for_each(|(index, value)| sparse[index] += factor * value);
-            continue;
-        }
-        factors.iter_mut().enumerate().for_each(|(k, factor)| *factor = columns[k * stride + row]);
-        for (index, value) in entries {
-            let out = &mut sparse[index * count..][..count];
-            out.iter_mut().zip(&factors).for_each(|(out, factor)| *out += factor * value);
+        for column in 0..count {
+            let (factor, out) = (columns[column * stride + row], &mut sparse[column..]);
+            for (&index, value) in indices.iter().zip(values) {
+                out[index as usize * count] += factor * value;
+            }
         }
     }
 }

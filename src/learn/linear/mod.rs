@@ -3,12 +3,14 @@
 mod choose;
 mod descent;
 mod design;
+mod finish;
 mod fit;
 mod fitter;
 mod inference;
 mod layout;
 mod least_squares;
 mod loss;
+mod memory;
 mod model;
 mod moments;
 mod notices;
@@ -18,21 +20,23 @@ mod precise;
 mod precondition;
 mod rank;
 mod separation;
+mod statistics;
 mod survey;
+#[cfg(test)]
+mod tests;
 
-pub use inference::{Coefficient, Inference, Scaled, Statistics};
+pub use inference::{Coefficient, Inference, Scaled};
 pub use model::{LinearModel, Link, Spread};
 pub use params::{Lambda, Linear, Logistic, Multiclass, Solver};
+pub use statistics::Statistics;
 
 use self::{
-    design::KEPT_BYTES,
     fit::{Series, prepare},
-    fitter::{default_solver, suits_gram},
     layout::Layout,
     loss::Loss,
     objective::MeanLoss,
 };
-use super::{Algorithm, Fit, Shape, Training};
+use super::{Algorithm, Fit, Shape, Training, optimise::State};
 use crate::{
     compute::Context,
     problem::{Problem, Result},
@@ -46,7 +50,7 @@ impl Algorithm for Linear {
     }
 
     fn memory(&self, shape: Shape, _classes: usize) -> u64 {
-        self.bytes(shape, Link::Identity, 1)
+        memory::estimate(self, shape, Link::Identity, 1)
     }
 
     fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {
@@ -74,7 +78,7 @@ impl Algorithm for Logistic {
 
     fn memory(&self, shape: Shape, classes: usize) -> u64 {
         let link = self.link(classes);
-        self.shared().bytes(shape, link, Loss::new(link, classes).scores())
+        memory::estimate(&self.shared(), shape, link, Loss::new(link, classes).scores())
     }
 
     fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {
@@ -153,44 +157,8 @@ impl Linear {
             (fitter.penalty(lambda, self.l1_ratio()), MeanLoss::new(design, loss, context));
         let objective = fitter.objective(&rows, true);
         let cost = |theta: &Vec<f64>| {
-            Ok(super::optimise::State::at(layout.for_solver(theta)?, objective, &penalty, None)?
-                .cost)
+            Ok(State::at(layout.for_solver(theta)?, objective, &penalty, None)?.cost)
         };
         thetas.iter().map(cost).collect()
-    }
-
-    fn bytes(&self, shape: Shape, link: Link, scores: usize) -> u64 {
-        let solver = match self.solver.unwrap_or_default() {
-            Solver::Auto => default_solver(shape, link, scores, true),
-            solver => solver,
-        };
-        let [rows, side, scores, threads] =
-            [shape.rows, 1 + shape.dense, scores, rayon::current_num_threads()].map(|n| n as f64);
-        let parameters = (1 + shape.width()) as f64 * scores;
-        let folds = if matches!(self.lambda, Some(Lambda::Value(_))) {
-            0.0
-        } else {
-            (1e4 / rows).ceil().min(5.0)
-        };
-        // The sums of the stripes that are alive at once.
-        let stripes = (rows / (4.0 * side)).clamp(1.0, 7.0 * threads);
-        let has_gram =
-            suits_gram(shape) || matches!(solver, Solver::NormalEquation | Solver::Newton);
-        let mut numbers =
-            40.0 * parameters + (7.0 * threads).min(shape.blocks() as f64) * parameters;
-        if has_gram {
-            numbers += (stripes + 5.0 + scores) * side * side;
-        }
-        let work = (rows + parameters) * parameters * parameters;
-        if link != Link::Identity
-            && (solver == Solver::Newton || (has_gram && work <= inference::MOST_MULTICLASS_WORK))
-        {
-            numbers += (stripes / 2.0 + 4.0) * (side * scores).powi(2);
-        }
-        let blocks = 3.0 * threads * shape.block_rows() as f64 * (side + 2.0 * scores);
-        // Blocks are kept for all rows or their sample, for watched rows, and for each fold.
-        let row_bytes = 8.0 * (side + 1.0) + 12.0 * shape.sparse.min(1000) as f64;
-        let kept = (rows * row_bytes).min(KEPT_BYTES as f64) * (2.0 + 1.25 * folds);
-        (8.0 * (numbers * (1.0 + folds) + blocks) + kept + 9.0 * rows) as u64
     }
 }

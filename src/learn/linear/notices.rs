@@ -67,8 +67,8 @@ pub(super) fn separated(terms: &[Term], features: &[usize], lambda: f64) -> Warn
 pub(super) fn held_back(terms: &[Term], features: &[usize]) -> Vec<Warning> {
     let warning = |features: &[usize]| {
         let message = format!(
-            "A class never occurs at some value of `{}`, so the coefficient of {} would grow for \
-             ever. It alone was held back, by a penalty of {HOLDING_LAMBDA}, and has no p-value.",
+            "A class never occurs at some value of `{}`, which would make a coefficient grow for \
+             ever. A penalty of {HOLDING_LAMBDA} holds back {}, so there is no p-value there.",
             terms[features[0]].column,
             names(terms, features),
         );

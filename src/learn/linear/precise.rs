@@ -77,7 +77,8 @@ pub(super) fn solve(
         if design.intercept { (mean - Quad::dot(&slopes, offsets)).0 } else { 0.0 }
     };
     let scale = |j: usize| Quad::from(terms[j].scale);
-    let from_centre: Vec<Quad> = (0..width).map(|j| means[j] + Quad::from(design.shift.of(j))).collect();
+    let from_centre: Vec<Quad> =
+        (0..width).map(|j| means[j] + Quad::from(design.shift.of(j))).collect();
     let from_zero: Vec<Quad> =
         (0..width).map(|j| from_centre[j] + Quad::from(terms[j].centre) / scale(j)).collect();
     let theta = [below_mean(&from_centre)].into_iter().chain(shortest).collect();
@@ -110,7 +111,8 @@ fn mean_products(design: &Design<'_>, context: &Context) -> Result<(Array2<Quad>
         });
     };
     let start = || Array2::from_elem((side, side), Quad::ZERO);
-    let merge = |sums: &mut Array2<Quad>, other: Array2<Quad>| sums.zip_mut_with(&other, |a, &b| *a += b);
+    let merge =
+        |sums: &mut Array2<Quad>, other: Array2<Quad>| sums.zip_mut_with(&other, |a, &b| *a += b);
     let sums = fold(context, shape.blocks(), 1, start, step, merge)?;
     if !sums.iter().all(|sum| sum.is_finite()) {
         return Err(out_of_range());

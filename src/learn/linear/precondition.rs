@@ -1,12 +1,15 @@
 //! A guess at the inverse Hessian from the features' covariance, which takes their scales, offsets
 //! and correlations out of an iterative solver's way.
 
-use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, aview1, s};
 
 use super::{Link, fitter::Fitter};
 use crate::{
     compute::Context,
-    learn::{kernels::Cholesky, optimise::Penalty},
+    learn::{
+        kernels::{Cholesky, axpy, matmul},
+        optimise::Penalty,
+    },
     problem::Result,
 };
 
@@ -23,15 +26,22 @@ pub(super) struct Preconditioner {
 }
 
 impl Preconditioner {
+    /// Unless it `correlates`, it uses the variances alone.
     pub fn new(
         fitter: &Fitter<'_>,
         penalty: &Penalty,
         start: &[f64],
+        correlates: bool,
         context: &Context,
     ) -> Result<Self> {
         let (design, scores) = (&fitter.design, fitter.loss.scores());
         let (dense, width) = (design.shape.dense, design.shape.width());
-        let curvatures = fitter.curvatures();
+        let mut curvatures = fitter.curvatures();
+        // With one curvature for all classes, steps keep their sums at zero without any work.
+        let is_even = fitter.loss.link == Link::Softmax && design.shape.sparse > 0;
+        if is_even {
+            curvatures.fill(1.0 / scores as f64);
+        }
         let l2 = ArrayView2::from_shape((1 + width, scores), &penalty.l2).expect("one each");
         let mut spreads = fitter.survey.spreads(design.intercept);
         // Steps along the gradient itself lead to the shortest of many solutions. Rare words are
@@ -46,7 +56,7 @@ impl Preconditioner {
         let mut diagonal = &spreads.insert_axis(Axis(1)) * &curvatures + l2;
         diagonal.mapv_inplace(|curvature| if curvature > 0.0 { 1.0 / curvature } else { 0.0 });
         let mut factors = Vec::new();
-        let is_affordable = scores as f64 * (dense as f64).powi(3) <= 7e10;
+        let is_affordable = correlates && scores as f64 * (dense as f64).powi(3) <= 7e10;
         if penalty.is_smooth() && !has_many_solutions && is_affordable && fitter.suits_gram() {
             let products = fitter.typical_moments(context)?.feature_products();
             let factor = |score: usize| {
@@ -69,6 +79,7 @@ impl Preconditioner {
             dense: factors,
             diagonal,
             centres_classes: fitter.loss.link == Link::Softmax
+                && !is_even
                 && penalty.is_smooth()
                 && start.chunks(scores).all(is_centred),
         })
@@ -79,18 +90,25 @@ impl Preconditioner {
         if self.centres_classes {
             centre_classes(vector, scores);
         }
-        for score in 0..scores {
-            let (intercept, slopes) = (vector[score], &mut vector[scores..]);
-            let slopes = slopes.iter_mut().skip(score).step_by(scores);
-            slopes.zip(&self.means).for_each(|(slope, mean)| *slope -= mean * intercept);
+        let (intercepts, slopes) = vector.split_at_mut(scores);
+        if let ([intercept], false) = (&*intercepts, self.means.is_empty()) {
+            axpy(-intercept, &self.means, slopes);
+        } else {
+            for (slopes, mean) in slopes.chunks_exact_mut(scores).zip(&self.means) {
+                slopes
+                    .iter_mut()
+                    .zip(&*intercepts)
+                    .for_each(|(slope, first)| *slope -= mean * first);
+            }
         }
         let mut matrix = ArrayViewMut2::from_shape(self.diagonal.dim(), vector).expect("θ's shape");
         matrix *= &self.diagonal;
         for (score, factor) in self.dense.iter().enumerate() {
             factor.solve(matrix.slice_mut(s![1..=factor.size(), score..=score]));
         }
-        for mut column in matrix.columns_mut().into_iter().filter(|_| !self.means.is_empty()) {
-            column[0] -= column.slice(s![1..]).dot(&ndarray::aview1(&self.means));
+        if !self.means.is_empty() {
+            let (intercepts, slopes) = matrix.split_at(Axis(0), 1);
+            matmul(intercepts, true, aview1(&self.means).insert_axis(Axis(0)), slopes.view(), -1.0);
         }
         if self.centres_classes {
             centre_classes(vector, scores);
@@ -99,7 +117,7 @@ impl Preconditioner {
 }
 
 /// The share of a sparse feature's guessed curvature that comes from its own variance.
-const OWN: f64 = 0.1;
+const OWN: f64 = 0.01;
 
 /// Makes each feature's parameters sum to zero over the classes.
 pub(super) fn centre_classes(theta: &mut [f64], scores: usize) {

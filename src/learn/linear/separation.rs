@@ -28,7 +28,9 @@ pub(super) fn one_sided_levels(fitter: &Fitter<'_>) -> Vec<usize> {
     let levels: Vec<usize> =
         (0..terms.len()).filter(|&j| terms[j].kind == TermKind::Indicator).collect();
     let mut held = Vec::new();
-    for column in levels.chunk_by(|&a, &b| terms[a].column == terms[b].column) {
+    // A date has several sets of levels, told apart by the name before the `=`.
+    let set = |j: usize| (&terms[j].column, terms[j].name.split_once('=').map(|name| name.0));
+    for column in levels.chunk_by(|&a, &b| set(a) == set(b)) {
         let others = survey.level_weights.select(Axis(0), column).sum_axis(Axis(0));
         let all = fitter.design.intercept && is_one_sided((&survey.class_weights - others).view());
         held.extend(column.iter().filter(|&&j| all || is_one_sided(survey.level_weights.row(j))));
@@ -36,12 +38,26 @@ pub(super) fn one_sided_levels(fitter: &Fitter<'_>) -> Vec<usize> {
     held
 }
 
-pub(super) fn hold_back(fitter: &Fitter<'_>, features: &[usize], penalty: &mut Penalty) {
-    let scores = fitter.loss.scores();
-    for feature in features {
+/// A penalty on `features` alone; or, since a redundant term would let them grow in its place,
+/// also on those.
+pub(super) fn holding_back(
+    fitter: &Fitter<'_>,
+    features: &[usize],
+    context: &Context,
+) -> Result<Penalty> {
+    let mut others: &[usize] = &[];
+    if !features.is_empty() && fitter.has_full_gram() {
+        let involved = &fitter.redundancy(context)?.involved;
+        if features.iter().any(|feature| involved.contains(feature)) {
+            others = involved;
+        }
+    }
+    let (mut penalty, scores) = (fitter.penalty(0.0, 0.0), fitter.loss.scores());
+    for feature in features.iter().chain(others) {
         penalty.l2[(1 + feature) * scores..][..scores]
             .fill(HOLDING_LAMBDA / fitter.survey.rows as f64);
     }
+    Ok(penalty)
 }
 
 /// The features whose slopes were still growing when Newton's method ended.
@@ -64,7 +80,8 @@ pub(super) fn runaway_features(
     let slopes = step.slice(s![1.., ..]);
     let products = fitter.typical_moments(context)?.feature_products();
     let movement: f64 = slopes.columns().into_iter().map(|d| d.dot(&products.dot(&d))).sum();
-    if movement < 1e-10 || resistance > 1e-6 * movement {
+    // Each step moves a separated row by about 1, so their mean square is at least 1 / rows.
+    if movement * (fitter.survey.rows as f64) < 0.01 || resistance > 1e-3 * movement {
         return Ok(Vec::new());
     }
     Ok(largest_features(fitter, slopes, 1e-3))

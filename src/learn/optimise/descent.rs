@@ -1,4 +1,4 @@
-//! Gradient descent at a constant rate, over all rows or in shuffled mini-batches.
+//! Gradient descent  over all rows or in shuffled mini-batches.
 
 use rand::seq::SliceRandom;
 
@@ -7,9 +7,6 @@ use crate::{
     learn::kernels::{axpy, dot},
     problem::{Code, Problem, Result},
 };
-
-/// Mini-batch costs are noisy, so a search ends only after this many epochs without progress.
-const PATIENCE: usize = 10;
 
 /// A cost that has grown by this factor will not come back.
 const RUNAWAY: f64 = 1e9;
@@ -21,7 +18,16 @@ type BatchGradient<'a> = &'a dyn Fn(&[u32], &[f64], &mut [f64]);
 pub struct MiniBatches<'a> {
     pub rows: usize,
     pub size: usize,
+    /// How often the rate is halved when progress stalls, before the search ends.
+    pub halvings: usize,
     pub gradient: BatchGradient<'a>,
+}
+
+impl MiniBatches<'_> {
+    /// The epochs without progress that count as a stall. Short epochs are the noisier.
+    fn patience(&self) -> usize {
+        (20_000 / self.rows.max(1)).clamp(2, 50)
+    }
 }
 
 /// θ ← θ − rate × ∇J; an absolute penalty then shrinks θ, which gives exact zeros.
@@ -31,7 +37,7 @@ pub struct MiniBatches<'a> {
 pub fn gradient_descent(
     search: &Search<'_>,
     start: Vec<f64>,
-    rate: f64,
+    mut rate: f64,
     batches: Option<MiniBatches<'_>>,
     precondition: Preconditioner<'_>,
 ) -> Result<Solution> {
@@ -39,13 +45,18 @@ pub fn gradient_descent(
     let first_cost = state.cost;
     let mut order: Vec<u32> = (0..batches.as_ref().map_or(0, |all| all.rows as u32)).collect();
     let (mut iterations, mut best, mut stalled) = (0, first_cost, 0);
+    let patience = batches.as_ref().map_or(usize::MAX, MiniBatches::patience);
+    let mut halvings = batches.as_ref().map_or(0, |batches| batches.halvings);
     let converged = loop {
         let go_on = search.may_go_on(iterations, &state)?;
         if !state.cost.is_finite() || state.cost > RUNAWAY * (first_cost + search.magnitude) {
             return Err(diverged(first_cost, state.cost, iterations, rate));
         }
+        if stalled >= patience && halvings > 0 {
+            (rate, halvings, stalled, best) = (rate / 2.0, halvings - 1, 0, state.cost);
+        }
         let converged =
-            stalled >= PATIENCE || search.has_converged(fall(search, &state, precondition), &state);
+            stalled >= patience || search.has_converged(fall(search, &state, precondition), &state);
         if !go_on || (converged && search.tolerance > 0.0) {
             break converged;
         }

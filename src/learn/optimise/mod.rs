@@ -87,8 +87,8 @@ pub struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// A fall of this share of the cost is too small to tell from rounding in a long sum.
-    const UNSEEN: f64 = 1e-12;
+    /// So near the minimum, the cost is quadratic to its last digit.
+    const NEAR: f64 = 1e-11;
 
     fn state(&self, theta: Vec<f64>, hessian: Option<&mut Array2<f64>>) -> Result<State> {
         self.context.check()?;
@@ -101,7 +101,7 @@ impl Search<'_> {
 
     /// Whether a state from which the cost is expected to fall by `fall` counts as the minimum.
     fn has_converged(&self, fall: f64, state: &State) -> bool {
-        let tolerance = if self.tolerance > 0.0 { self.tolerance } else { Self::UNSEEN };
+        let tolerance = if self.tolerance > 0.0 { self.tolerance } else { Self::NEAR };
         self.is_within(tolerance, fall, state)
     }
 

@@ -39,7 +39,7 @@ pub fn newton(search: &Search<'_>, start: Vec<f64>) -> Result<(Solution, Curvatu
         let is_last = converged && search.tolerance > 0.0;
         let next = if !go_on {
             None
-        } else if is_last && search.is_within(Search::UNSEEN, slope / 2.0, &state) {
+        } else if is_last && search.is_within(Search::NEAR, slope / 2.0, &state) {
             Some(forecast(search, &state, &hessian, moved(1.0), &step))
         } else {
             // The full step nearly always stands, so its pass takes the next Hessian too.

@@ -1,0 +1,173 @@
+//! From a minimum to a model, its warnings and the parameters that were really used.
+
+use std::sync::Arc;
+
+use ndarray::{ArrayView2, s};
+
+use super::{
+    Lambda, Linear, LinearModel, Link, Solver,
+    fitter::{Fitter, Outcome, Run},
+    inference::Study,
+    layout::Layout,
+    notices::{self, Reason},
+    rank::Redundancy,
+    separation::largest_features,
+};
+use crate::{
+    compute::Context,
+    learn::{Fit, Predictor, kernels::out_of_range, optimise::Curvature},
+    problem::{Result, Warning},
+};
+
+pub(super) struct Minimum {
+    pub run: Run,
+    pub outcome: Outcome,
+    pub lambda: f64,
+    /// Why λ was chosen, if it was.
+    pub reason: Option<Reason>,
+    /// The features that alone are penalised, ascending.
+    pub held: Vec<usize>,
+}
+
+impl Minimum {
+    pub fn finish(
+        mut self,
+        given: &Linear,
+        fitter: &Fitter<'_>,
+        layout: Layout<'_>,
+        context: &Context,
+    ) -> Result<Fit<Linear>> {
+        let (design, link, converged) = (&fitter.design, fitter.loss.link, self.has_converged());
+        let mut warnings = self.warnings(fitter);
+        let redundancy = self.redundancy(fitter, context)?;
+        warnings.extend(
+            redundancy.iter().flat_map(|r| notices::redundant(design.terms(), &r.involved)),
+        );
+        let may_tidy = self.lambda == 0.0 && !given.is_step_by_step();
+        if may_tidy {
+            self.tidy(fitter, redundancy.is_some(), context)?;
+        }
+        let is_classical = converged
+            && self.run.batch_size.is_none()
+            && !fitter.lacks_a_class()
+            && (may_tidy || link != Link::Softmax);
+        let redundancy = redundancy.filter(|_| is_classical);
+        let params = self.params_used(given);
+
+        let Outcome { solution, curvature, solved, .. } = self.outcome;
+        let (state, is_classical) = (solution.state, redundancy.is_some());
+        let mut gradient = self.run.penalty.subgradient(&state.theta, &state.gradient);
+        design.shift.undo_in_gradient(&mut gradient, fitter.loss.scores());
+        let theta = layout.for_model(&state.theta).into_iter().collect();
+        let has_likelihood = is_classical && link == Link::Identity;
+        let study = Study {
+            theta: state.theta,
+            gradient: layout.widen(&gradient),
+            columns: layout.columns(),
+            loss: state.loss,
+            survey: fitter.survey.clone(),
+            intercept: design.intercept,
+            shift: design.shift.clone(),
+            log_weights: if has_likelihood { fitter.moments(context)?.log_weights } else { 0.0 },
+            redundancy,
+            solved: solved.filter(|_| is_classical),
+            hessian: curvature
+                .filter(|last| is_classical && is_current(last, fitter))
+                .map(|last| last.hessian),
+            penalty: self.run.penalty,
+        };
+        let means = fitter.survey.means.iter().enumerate();
+        let fitted = LinearModel {
+            link,
+            scores: layout.scores,
+            theta,
+            means: means.map(|(feature, mean)| mean + design.shift.of(feature)).collect(),
+            spread: None,
+            study: Some(Arc::new(study)),
+        };
+        if fitted.check(design.shape).is_err() || !state.cost.is_finite() {
+            return Err(out_of_range());
+        }
+        let (iterations, cost) = (solution.iterations, state.cost);
+        Ok(Fit { fitted, params, converged, iterations, cost, warnings })
+    }
+
+    fn has_no_minimum(&self) -> bool {
+        self.outcome.separated && self.lambda == 0.0
+    }
+
+    fn has_converged(&self) -> bool {
+        self.outcome.solution.converged && !self.has_no_minimum()
+    }
+
+    fn warnings(&self, fitter: &Fitter<'_>) -> Vec<Warning> {
+        let (terms, solution) = (fitter.design.terms(), &self.outcome.solution);
+        let mut warnings = notices::held_back(terms, &self.held);
+        warnings.extend(self.reason.and_then(|reason| notices::lambda_chosen(reason, self.lambda)));
+        if self.has_no_minimum() || self.reason == Some(Reason::Separable) {
+            let shape = (1 + fitter.design.shape.width(), fitter.loss.scores());
+            let theta = ArrayView2::from_shape(shape, &solution.state.theta).expect("θ's shape");
+            let features = largest_features(fitter, theta.slice(s![1.., ..]), 0.5);
+            warnings.push(notices::separated(terms, &features, self.lambda));
+        } else if !solution.converged && self.run.tolerance > 0.0 && self.run.max_iterations > 0 {
+            warnings.push(notices::not_converged(&self.run, solution.iterations));
+        }
+        warnings
+    }
+
+    /// `None` under a penalty, where it does not matter, or where it would cost too much to know.
+    fn redundancy(&self, fitter: &Fitter<'_>, context: &Context) -> Result<Option<Redundancy>> {
+        Ok(match &self.outcome.solved {
+            _ if self.lambda > 0.0 => None,
+            Some(solved) => Some(solved.redundancy().clone()),
+            None if fitter.has_full_gram() || self.run.solver == Solver::Newton => {
+                Some(fitter.redundancy(context)?.clone())
+            }
+            None => None,
+        })
+    }
+
+    /// Without a penalty many θ may predict alike. This picks the shortest, with softmax measured
+    /// from its first class as statisticians do.
+    fn tidy(
+        &mut self,
+        fitter: &Fitter<'_>,
+        knows_redundancy: bool,
+        context: &Context,
+    ) -> Result<()> {
+        let theta = &mut self.outcome.solution.state.theta;
+        if knows_redundancy && self.outcome.solved.is_none() {
+            fitter.shorten(theta, context)?;
+        }
+        if fitter.loss.link == Link::Softmax {
+            for row in theta.chunks_mut(fitter.loss.scores()) {
+                let first = row[0];
+                row.iter_mut().for_each(|value| *value -= first);
+            }
+        }
+        Ok(())
+    }
+
+    fn params_used(&self, given: &Linear) -> Linear {
+        let (run, iterates) = (&self.run, self.run.solver != Solver::NormalEquation);
+        Linear {
+            lambda: Some(Lambda::Value(self.lambda)),
+            l1_ratio: Some(given.l1_ratio()),
+            intercept: Some(given.has_intercept()),
+            solver: Some(run.solver),
+            learning_rate: given.descends().then_some(run.learning_rate),
+            max_iterations: iterates.then_some(run.max_iterations),
+            tolerance: iterates.then_some(run.tolerance),
+            ..given.clone()
+        }
+    }
+}
+
+/// Whether the step after the last Hessian moved the scores too little to change six digits of a
+/// standard error.
+fn is_current(last: &Curvature, fitter: &Fitter<'_>) -> bool {
+    let squares = [1.0].into_iter().chain(fitter.survey.spreads(false));
+    let rows = last.step.chunks(fitter.loss.scores()).zip(squares);
+    rows.map(|(row, square)| row.iter().map(|step| step * step * square).sum::<f64>()).sum::<f64>()
+        < 3e-11
+}

@@ -1,0 +1,89 @@
+//! All rows here are made up. `tests/reference/linear.py` writes the outside answers.
+
+mod awkward;
+mod reference;
+mod solvers;
+
+use ndarray::{Array2, ArrayView2, Axis};
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use serde_json::Value;
+
+use super::*;
+use crate::learn::{Blocks, Matrix, Predictor, map_blocks};
+
+fn normals(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
+    let mut rng = Context::new(seed).rng(0);
+    Array2::from_shape_simple_fn((rows, columns), || rng.sample(StandardNormal))
+}
+
+/// Noisy targets that depend on the first two features: numbers, or `classes` classes.
+fn noisy_rows(rows: usize, width: usize, classes: usize) -> Matrix {
+    let (features, noise) = (normals(rows, width, 1), normals(rows, 1, 2));
+    let target = |row: usize| {
+        let score = features[[row, 0]] - 0.5 * features[[row, 1]] + noise[[row, 0]];
+        let class = (score + classes as f64 / 2.0).floor().min(classes as f64 - 1.0).max(0.0);
+        if classes == 0 { score } else { class }
+    };
+    Matrix::new(features.view(), (0..rows).map(target).collect())
+}
+
+fn standardised(features: ArrayView2<'_, f64>, target: Vec<f64>) -> Matrix {
+    let (centres, scales) = (features.mean_axis(Axis(0)).unwrap(), features.std_axis(Axis(0), 1.0));
+    let mut rows = Matrix::new(((&features - &centres) / &scales).view(), target);
+    for (j, term) in rows.terms.iter_mut().enumerate() {
+        (term.centre, term.scale) = (centres[j], scales[j]);
+    }
+    rows
+}
+
+/// `linear` without classes, else `logistic`.
+fn try_fit(data: Training<'_>, params: Value, context: &Context) -> Result<Fit<Linear>> {
+    let params: Logistic = crate::fields::parse(params, "params")?;
+    if data.classes == 0 {
+        return params.shared().check().and_then(|()| params.shared().fit(data, context));
+    }
+    params.check()?;
+    Series::new(data).fit(&params.shared(), params.link(data.classes), context)
+}
+
+fn training(rows: &dyn Blocks, classes: usize) -> Training<'_> {
+    Training { rows, classes, watched: None }
+}
+
+#[track_caller]
+fn fit(rows: &dyn Blocks, classes: usize, params: Value) -> Fit<Linear> {
+    try_fit(training(rows, classes), params, &Context::new(0)).unwrap()
+}
+
+fn infer(fit: &mut Fit<Linear>, rows: &dyn Blocks) -> Inference {
+    fit.fitted.infer(rows, &Context::new(0)).unwrap()
+}
+
+fn predict(model: &LinearModel, rows: &dyn Blocks) -> Array2<f64> {
+    map_blocks(rows, &Context::new(0), model.outputs(), &|block, out| model.predict(block, out))
+        .unwrap()
+}
+
+/// Listed like `initial`.
+fn theta(fit: &Fit<Linear>) -> Vec<f64> {
+    fit.fitted.theta().t().iter().copied().collect()
+}
+
+fn lambda(fit: &Fit<Linear>) -> f64 {
+    fit.params.lambda.and_then(Lambda::value).unwrap()
+}
+
+fn warning_codes(fit: &Fit<Linear>) -> Vec<&str> {
+    fit.warnings.iter().map(|warning| warning.code.as_str()).collect()
+}
+
+/// Each value is within `share` of the expected one, or of `floor` if that is larger.
+#[track_caller]
+fn assert_near(got: &[f64], expected: &[f64], share: f64, floor: f64) {
+    let is_near = |(a, b): (&f64, &f64)| (a - b).abs() <= share * b.abs().max(floor);
+    assert!(
+        got.len() == expected.len() && got.iter().zip(expected).all(is_near),
+        "got {got:?}, expected {expected:?}"
+    );
+}
