@@ -247,6 +247,12 @@ pub trait Blocks: Sync {
     /// Resets `block` and writes these rows into it.
     fn fill(&self, rows: &Rows<'_>, block: &mut Block);
 
+    /// The stored numbers that filling this run would read, where that is known. It is only a hint,
+    /// by which a solver can have them fetched while it works on the block before.
+    fn sources(&self, _run: Range<usize>) -> Vec<&[f64]> {
+        Vec::new()
+    }
+
     /// Like `fill`, for ill-conditioned fits: dense features are in the data's units, each the
     /// unevaluated sum `high + low`, so that products lose nothing to rounding. `high` carries
     /// the rest of the block.

@@ -3,6 +3,7 @@
 mod algebra;
 mod elementary;
 mod lanes;
+mod lookahead;
 mod products;
 mod slices;
 #[cfg(test)]
@@ -12,6 +13,7 @@ pub use algebra::{
     Cholesky, Eigen, Svd, matmul, matmul_f32, out_of_range, symmetric_eigen, thin_qr, thin_svd,
 };
 pub use lanes::{Lanes, Real, arch, run};
+pub use lookahead::Lookahead;
 pub use products::{add_combinations, add_gram, add_products, mirror_lower};
 pub use slices::{axpy, dot, exp, ln, sigmoid, sum, tanh};
 

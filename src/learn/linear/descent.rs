@@ -11,7 +11,7 @@ use crate::{
     compute::Context,
     learn::{
         Block,
-        kernels::{axpy, dot},
+        kernels::{Lookahead, axpy, dot},
         optimise::{MiniBatches, Objective, Search, Solution, gradient_descent},
     },
     problem::{Code, Result},
@@ -79,13 +79,16 @@ fn largest_eigenvalue(fitter: &Fitter<'_>, context: &Context) -> Result<f64> {
     let size = fitter.magnitude().sqrt().max(1.0);
     let mut probe: Vec<f64> = (0..length).map(|j| 0.5 + ((j * j + 1) as f64).sin()).collect();
     probe[0] *= f64::from(design.intercept);
+    // In units of the trace no square overflows.
+    let trace = 1.0 + fitter.survey.spreads(false).sum();
     let (mut image, mut largest) = (vec![0.0; length], 0.0);
     for _ in 0..30 {
         let factor = size / dot(&probe, &probe).sqrt().max(f64::MIN_POSITIVE);
         probe.iter_mut().for_each(|entry| *entry *= factor);
         objective.evaluate(&probe, &mut image, None)?;
         axpy(-1.0, &at_zero, &mut image);
-        largest = dot(&image, &image).sqrt() / size;
+        image.iter_mut().for_each(|entry| *entry /= size * trace);
+        largest = dot(&image, &image).sqrt() * trace;
         std::mem::swap(&mut probe, &mut image);
     }
     Ok(largest)
@@ -93,7 +96,7 @@ fn largest_eigenvalue(fitter: &Fitter<'_>, context: &Context) -> Result<f64> {
 
 /// The largest |x|² × weight / mean weight: one such row in a batch must not make it overshoot.
 fn longest_row(fitter: &Fitter<'_>, context: &Context) -> Result<f64> {
-    let step = |longest: &mut f64, block: &Block| {
+    let step = |longest: &mut f64, block: &Block, _: &mut Lookahead<'_>| {
         let mut squares = vec![1.0; block.rows()];
         for column in block.cells().chunks(block.stride()) {
             squares.iter_mut().zip(column).for_each(|(square, x)| *square += x * x);

@@ -7,7 +7,10 @@ use rayon::prelude::*;
 use super::Link;
 use crate::{
     compute::{Context, Rows, fold},
-    learn::{Block, Blocks, Shape, Term, TermKind, kernels::out_of_range},
+    learn::{
+        Block, Blocks, Shape, Term, TermKind,
+        kernels::{Lookahead, out_of_range},
+    },
     problem::Result,
 };
 
@@ -179,15 +182,19 @@ impl<'a> Design<'a> {
         context: &Context,
         least_rows: usize,
         start: impl Fn() -> A + Sync,
-        step: impl Fn(&mut A, &Block) + Sync,
+        step: impl Fn(&mut A, &Block, &mut Lookahead<'_>) + Sync,
         merge: impl Fn(&mut A, A) + Sync,
     ) -> Result<A> {
         let kept = self.kept.get().map_or(&[][..], Vec::as_slice);
         let step = |total: &mut A, index: usize| match kept.get(index) {
-            Some(block) => step(total, block),
+            Some(block) => step(total, block, &mut Lookahead::default()),
             None => Block::with_spare(|block| {
                 self.fill(&Rows::Run(self.shape.block(index)), block);
-                step(total, block);
+                let mut ahead = match self.picked {
+                    None => Lookahead::after(self.source, index),
+                    Some(_) => Lookahead::default(),
+                };
+                step(total, block, &mut ahead);
             }),
         };
         let least_blocks = least_rows.div_ceil(self.shape.block_rows());

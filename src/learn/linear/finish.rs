@@ -10,6 +10,7 @@ use super::{
     inference::Study,
     layout::Layout,
     notices::{self, Reason},
+    precondition::centre_classes,
     rank::Redundancy,
     separation::largest_features,
 };
@@ -43,7 +44,7 @@ impl Minimum {
         warnings.extend(
             redundancy.iter().flat_map(|r| notices::redundant(design.terms(), &r.involved)),
         );
-        let may_tidy = self.lambda == 0.0 && !given.is_step_by_step();
+        let may_tidy = !given.is_step_by_step();
         if may_tidy {
             self.tidy(fitter, redundancy.is_some(), context)?;
         }
@@ -127,8 +128,8 @@ impl Minimum {
         })
     }
 
-    /// Without a penalty many θ may predict alike. This picks the shortest, with softmax measured
-    /// from its first class as statisticians do.
+    /// Many θ may be equally good. This picks the shortest, but measures an unpenalised softmax from
+    /// its first class, as statisticians do.
     fn tidy(
         &mut self,
         fitter: &Fitter<'_>,
@@ -139,8 +140,11 @@ impl Minimum {
         if knows_redundancy && self.outcome.solved.is_none() {
             fitter.shorten(theta, context)?;
         }
-        if fitter.loss.link == Link::Softmax {
-            for row in theta.chunks_mut(fitter.loss.scores()) {
+        let scores = fitter.loss.scores();
+        if fitter.loss.link == Link::Softmax && self.lambda > 0.0 {
+            centre_classes(&mut theta[..scores], scores);
+        } else if fitter.loss.link == Link::Softmax {
+            for row in theta.chunks_mut(scores) {
                 let first = row[0];
                 row.iter_mut().for_each(|value| *value -= first);
             }
@@ -166,8 +170,11 @@ impl Minimum {
 /// Whether the step after the last Hessian moved the scores too little to change six digits of a
 /// standard error.
 fn is_current(last: &Curvature, fitter: &Fitter<'_>) -> bool {
-    let squares = [1.0].into_iter().chain(fitter.survey.spreads(false));
-    let rows = last.step.chunks(fitter.loss.scores()).zip(squares);
+    let (mut step, scores) = (last.step.clone(), fitter.loss.scores());
+    if fitter.loss.link == Link::Softmax {
+        centre_classes(&mut step, scores);
+    }
+    let rows = step.chunks(scores).zip([1.0].into_iter().chain(fitter.survey.spreads(false)));
     rows.map(|(row, square)| row.iter().map(|step| step * step * square).sum::<f64>()).sum::<f64>()
         < 3e-11
 }

@@ -7,7 +7,7 @@ use pulp::Simd;
 use super::Link;
 use crate::learn::{
     Block,
-    kernels::{Lanes, add_combinations, add_products, dispatch, sum},
+    kernels::{Lanes, Lookahead, dispatch, sum},
 };
 
 #[derive(Clone, Debug)]
@@ -48,10 +48,16 @@ impl Loss {
     }
 
     /// The block's weighted sum of losses. It leaves the derivatives in `scratch`.
-    pub fn measure(&self, theta: ArrayView2<'_, f64>, block: &Block, scratch: &mut Scratch) -> f64 {
+    pub fn measure(
+        &self,
+        theta: ArrayView2<'_, f64>,
+        block: &Block,
+        scratch: &mut Scratch,
+        ahead: &mut Lookahead<'_>,
+    ) -> f64 {
         let length = self.scores() * block.stride();
         scratch.residuals.resize(length, 0.0);
-        write_scores(theta, block, &mut scratch.residuals);
+        write_scores(theta, block, &mut scratch.residuals, ahead);
         if self.link == Link::Identity {
             return dispatch!(squared(block, &mut scratch.residuals));
         }
@@ -75,11 +81,16 @@ impl Loss {
 }
 
 /// Writes a padded column of `out` for each column of `theta`, shaped (1 + features) × scores.
-pub(super) fn write_scores(theta: ArrayView2<'_, f64>, block: &Block, out: &mut [f64]) {
+pub(super) fn write_scores(
+    theta: ArrayView2<'_, f64>,
+    block: &Block,
+    out: &mut [f64],
+    ahead: &mut Lookahead<'_>,
+) {
     let (stride, dense, scores) = (block.stride(), block.width(), theta.ncols());
     out.chunks_mut(stride).zip(theta.row(0)).for_each(|(column, &start)| column.fill(start));
     let slopes = theta.slice_move(s![1..=dense, ..]).reversed_axes();
-    add_combinations(block.cells(), stride, slopes.as_standard_layout().view(), out);
+    ahead.add_combinations(block.cells(), stride, slopes.as_standard_layout().view(), out);
     if block.sparse.entries() == 0 {
         return;
     }
@@ -107,14 +118,19 @@ fn sparse_dot(indices: &[u32], values: &[f64], dense: &[f64], step: usize) -> f6
 }
 
 /// Adds [1 X]ᵀ × `columns` to `out`, shaped (1 + features) × columns.
-pub(super) fn add_transposed(block: &Block, columns: &[f64], out: &mut [f64]) {
+pub(super) fn add_transposed(
+    block: &Block,
+    columns: &[f64],
+    out: &mut [f64],
+    ahead: &mut Lookahead<'_>,
+) {
     let (stride, dense) = (block.stride(), block.width());
     let count = columns.len() / stride;
     let (intercepts, slopes) = out.split_at_mut(count);
     let (slopes, sparse) = slopes.split_at_mut(dense * count);
     intercepts.iter_mut().zip(columns.chunks(stride)).for_each(|(out, column)| *out += sum(column));
     let slopes = ArrayViewMut2::from_shape((dense, count), slopes).expect("split to this size");
-    add_products(block.cells(), columns, stride, slopes);
+    ahead.add_products(block.cells(), columns, stride, slopes);
     if block.sparse.entries() == 0 {
         return;
     }

@@ -10,7 +10,7 @@ use super::{inference::Study, loss::write_scores};
 use crate::{
     learn::{
         Block, Packed, Predictor, Shape,
-        kernels::{add_combinations, axpy, exp, sigmoid},
+        kernels::{Lookahead, add_combinations, axpy, exp, sigmoid},
     },
     problem::{Code, Problem, Result},
 };
@@ -127,7 +127,12 @@ impl Predictor for LinearModel {
             return;
         }
         let mut values = vec![0.0; self.outputs() * stride];
-        write_scores(self.theta(), block, &mut values[..self.scores * stride]);
+        write_scores(
+            self.theta(),
+            block,
+            &mut values[..self.scores * stride],
+            &mut Lookahead::default(),
+        );
         if self.link != Link::Identity {
             to_probabilities(self.link, &mut values, stride);
         }

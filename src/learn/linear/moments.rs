@@ -8,7 +8,7 @@ use crate::{
     compute::Context,
     learn::{
         Block,
-        kernels::{add_gram, add_products, dot, mirror_lower, out_of_range, sum},
+        kernels::{Lookahead, add_products, dot, mirror_lower, out_of_range, sum},
         optimise::Objective,
     },
     problem::Result,
@@ -45,14 +45,19 @@ impl Moments {
         Ok(moments)
     }
 
-    fn add(&mut self, block: &Block) {
+    fn add(&mut self, block: &Block, ahead: &mut Lookahead<'_>) {
         let (cells, stride, weights) = (block.cells_and_target(), block.stride(), block.weights());
         self.weight += sum(weights);
         if block.weighted {
             self.log_weights += weights[..block.rows()].iter().map(|w| w.ln()).sum::<f64>();
         }
         add_products(cells, weights, stride, self.means.view_mut().insert_axis(Axis(1)));
-        add_gram(cells, stride, block.weighted.then_some(weights), self.covariance.view_mut());
+        ahead.add_gram(
+            cells,
+            stride,
+            block.weighted.then_some(weights),
+            self.covariance.view_mut(),
+        );
     }
 
     /// Turns sums into means and covariances.

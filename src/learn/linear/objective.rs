@@ -15,7 +15,7 @@ use crate::{
     compute::{Context, Rows},
     learn::{
         Block,
-        kernels::{add_gram, axpy, sum},
+        kernels::{Lookahead, axpy, sum},
         optimise::Objective,
     },
     problem::Result,
@@ -58,9 +58,10 @@ impl<'a> MeanLoss<'a> {
         for rows in rows.chunks(self.design.shape.block_rows()) {
             Block::with_spare(|block| {
                 self.design.fill(&Rows::Picked(rows), block);
-                self.loss.measure(theta, block, &mut scratch);
+                let ahead = &mut Lookahead::default();
+                self.loss.measure(theta, block, &mut scratch, ahead);
                 scratch.residuals.iter_mut().for_each(|residual| *residual *= share);
-                add_transposed(block, &scratch.residuals, out);
+                add_transposed(block, &scratch.residuals, out, ahead);
             });
         }
         if !self.design.intercept {
@@ -90,13 +91,16 @@ impl<'a> MeanLoss<'a> {
             hessians: Array3::zeros((pairs.len(), side, side)),
             scratch: Scratch::new(loss.scores()),
         };
-        let step = |totals: &mut Totals, block: &Block| {
+        let step = |totals: &mut Totals, block: &Block, ahead: &mut Lookahead<'_>| {
             totals.weight += sum(block.weights());
-            totals.loss += loss.measure(theta, block, &mut totals.scratch);
+            // Beside a Hessian, the lighter products would only be held up by fetching.
+            let mut idle = Lookahead::default();
+            let early = if pairs.is_empty() { &mut *ahead } else { &mut idle };
+            totals.loss += loss.measure(theta, block, &mut totals.scratch, early);
             if with_gradient {
-                add_transposed(block, &totals.scratch.residuals, &mut totals.gradient);
+                add_transposed(block, &totals.scratch.residuals, &mut totals.gradient, early);
             }
-            totals.add_hessians(block, loss.link, pairs);
+            totals.add_hessians(block, loss.link, pairs, ahead);
         };
         let least_rows = if pairs.is_empty() { length / 64 } else { 4 * side };
         self.design.fold(self.context, least_rows, start, step, Totals::merge)
@@ -104,20 +108,26 @@ impl<'a> MeanLoss<'a> {
 }
 
 impl Totals {
-    fn add_hessians(&mut self, block: &Block, link: Link, pairs: &[(usize, usize)]) {
+    fn add_hessians(
+        &mut self,
+        block: &Block,
+        link: Link,
+        pairs: &[(usize, usize)],
+        ahead: &mut Lookahead<'_>,
+    ) {
         let stride = block.stride();
         for (&(k, l), mut hessian) in pairs.iter().zip(self.hessians.outer_iter_mut()) {
             let mut weights = block.weights().to_vec();
             if link != Link::Identity {
                 let column = |score: usize| &self.scratch.chances[score * stride..][..stride];
-                // The floor keeps a step finite when every probability has saturated.
-                let (same, floor) = if k == l { (1.0, 1e-20) } else { (0.0, 0.0) };
+                // The floor outweighs the rounding of 1 − p, so the Hessian stays positive.
+                let (same, floor) = if k == l { (1.0, 1e-15) } else { (0.0, 0.0) };
                 for ((weight, p), q) in weights.iter_mut().zip(column(k)).zip(column(l)) {
                     *weight *= p * (same - q) + floor;
                 }
             }
-            add_transposed(block, &weights, hessian.row_mut(0).into_slice().expect("a row"));
-            add_gram(block.cells(), stride, Some(&weights), hessian.slice_mut(s![1.., 1..]));
+            add_transposed(block, &weights, hessian.row_mut(0).into_slice().expect("a row"), ahead);
+            ahead.add_gram(block.cells(), stride, Some(&weights), hessian.slice_mut(s![1.., 1..]));
         }
     }
 

@@ -7,7 +7,7 @@ use crate::{
     compute::Context,
     learn::{
         Block, TermKind,
-        kernels::{dot, out_of_range, sum},
+        kernels::{Lookahead, dot, out_of_range, sum},
     },
     problem::Result,
 };
@@ -44,7 +44,7 @@ impl Survey {
             powers: Array2::zeros((width + 1, 2)),
             levels: Array2::zeros((dense + 1, classes)),
         };
-        let step = |sums: &mut Sums, block: &Block| {
+        let step = |sums: &mut Sums, block: &Block, _: &mut Lookahead<'_>| {
             sums.add_powers(block);
             sums.add_classes(block, &levels);
         };
