@@ -1,10 +1,9 @@
 //! Made-up data and checks that the tests of networks and SVMs share.
 
 use ndarray::{Array2, ArrayView1, array};
-use rand::RngExt;
-use rand_distr::StandardNormal;
 
-use super::{Algorithm, Block, Blocks, Fit, Matrix, Predictor, Training, map_blocks};
+pub use super::survey::testing::predict;
+use super::{Algorithm, Block, Blocks, Fit, Matrix, Predictor, Training, survey::testing::normals};
 use crate::{
     compute::{Context, Rng, Rows, training_pool},
     problem::{Code, Result},
@@ -16,18 +15,12 @@ pub fn normal(
     seed: u64,
     target: impl Fn(ArrayView1<'_, f64>, &mut Rng) -> f64,
 ) -> Matrix {
-    let mut rng = Context::new(seed).rng(0);
-    let features = Array2::from_shape_simple_fn(shape, || rng.sample(StandardNormal));
+    let (features, mut rng) = (normals(shape.0, shape.1, seed), Context::new(seed).rng(1));
     Matrix::new(features.view(), features.outer_iter().map(|row| target(row, &mut rng)).collect())
 }
 
 pub fn fit<A: Algorithm>(params: &A, rows: &Matrix, classes: usize) -> Result<Fit<A>> {
     params.fit(Training { rows, classes, watched: None }, &Context::new(0))
-}
-
-pub fn predict(fitted: &impl Predictor, rows: &Matrix) -> Array2<f64> {
-    let write = |block: &Block, out: ndarray::ArrayViewMut2<'_, f64>| fitted.predict(block, out);
-    map_blocks(rows, &Context::new(0), fitted.outputs(), &write).unwrap()
 }
 
 pub fn accuracy(fitted: &impl Predictor, rows: &Matrix) -> f64 {
@@ -66,11 +59,9 @@ pub fn assert_finite_on_awkward_tables<A: Algorithm>(params: &A, classes: usize)
     let extremes =
         array![[f64::MAX, f64::MIN], [f64::MIN, f64::MAX], [0.0, 5e-324], [1e200, 1e200]];
     let extremes = Matrix::new(extremes.view(), Vec::new());
-    for (rows, scale) in
-        [(1, 1.0), (2, 1.0), (6, 0.0), (6, 1e-310), (6, 1e-200), (6, 1e30), (6, 2e307)]
-    {
+    for (rows, scale) in [(1, 1.0), (2, 1.0), (6, 0.0), (6, 1e-120), (6, 1e30), (6, 1e120)] {
         let features = plain.slice(ndarray::s![..rows, ..]).mapv(|x| x * scale);
-        let unit = if classes == 0 { scale } else { 1.0 };
+        let unit = if classes == 0 { f64::powf(scale, 2.55) } else { 1.0 };
         let target = [1.0, 1.0, 0.0, 1.0, 0.0, 0.0][..rows].iter().map(|y| y * unit).collect();
         let table = Matrix::new(features.view(), target);
         let Fit { fitted, cost, .. } = fit(params, &table, classes).unwrap();

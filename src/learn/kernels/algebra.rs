@@ -45,20 +45,8 @@ pub fn matmul(
     faer::linalg::matmul::matmul(out, accumulation(add), left, right, factor, Par::Seq);
 }
 
-/// [`matmul`] in single precision.
-pub fn matmul_f32(
-    out: ArrayViewMut2<'_, f32>,
-    add: bool,
-    left: ArrayView2<'_, f32>,
-    right: ArrayView2<'_, f32>,
-    factor: f32,
-) {
-    let (out, left, right) = (borrow_mut(out), borrow(left), borrow(right));
-    faer::linalg::matmul::matmul(out, accumulation(add), left, right, factor, Par::Seq);
-}
-
 /// `out += left × right` on and below the diagonal.
-pub(super) fn add_lower_product(
+pub fn add_lower_product(
     out: ArrayViewMut2<'_, f64>,
     left: ArrayView2<'_, f64>,
     right: ArrayView2<'_, f64>,

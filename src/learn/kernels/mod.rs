@@ -10,7 +10,8 @@ mod slices;
 mod tests;
 
 pub use algebra::{
-    Cholesky, Eigen, Svd, matmul, matmul_f32, out_of_range, symmetric_eigen, thin_qr, thin_svd,
+    Cholesky, Eigen, Svd, add_lower_product, matmul, out_of_range, symmetric_eigen, thin_qr,
+    thin_svd,
 };
 pub use lanes::{Lanes, Real, arch, run};
 pub use lookahead::Lookahead;

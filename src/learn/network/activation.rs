@@ -47,13 +47,9 @@ impl Activation {
     /// `silu` and `sigmoid` are constant below this, and within 3e-12 of 0.
     const FLAT_BELOW: f64 = -30.0;
 
-    /// The variance of starting weights, times the inputs of a unit, that keeps signals the same
-    /// size from layer to layer.
+    /// The variance of a unit's starting weights, times their number. The sigmoid is flatter than
+    /// the others, and needs more to pass a signal on.
     pub(super) fn gain(self) -> f64 {
-        match self {
-            Self::Relu | Self::Silu => 1.0,
-            Self::Tanh => 1.0,
-            Self::Sigmoid => 4.0,
-        }
+        if self == Self::Sigmoid { 4.0 } else { 1.0 }
     }
 }

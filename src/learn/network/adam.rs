@@ -4,7 +4,7 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use super::layout::{Floats, zeros};
-use crate::learn::kernels::{Lanes, dispatch};
+use crate::learn::kernels::{Lanes, dispatch, dot};
 
 const MOMENTUM: f64 = 0.9;
 const SQUARE_MOMENTUM: f64 = 0.99;
@@ -49,7 +49,7 @@ impl Adam {
     /// The penalty's part of the cost.
     pub fn penalty(&self) -> f64 {
         let weights = &self.theta[..self.penalised];
-        self.decay / 2.0 * f64::from(crate::learn::kernels::dot(weights, weights))
+        self.decay / 2.0 * f64::from(dot(weights, weights))
     }
 
     /// Steps against the sum of `gradients`, on several threads if several made them.

@@ -13,9 +13,9 @@ use super::{
     passes::Passes,
 };
 use crate::{
-    compute::{Context, Point, Rows},
+    compute::{Context, Point, Rng, Rows},
     learn::{
-        Block, Blocks, Fit, Rescaling, TermKind, Training, gathered::Gathered, rescaling::Spread,
+        Block, Blocks, Fit, Rescaling, TermKind, Training, gathered::Gathered, survey::Survey,
     },
     problem::{Code, Problem, Result},
 };
@@ -26,21 +26,24 @@ const LEAST_STEPS: usize = 50;
 /// Early stopping waits this many steps, three epochs and a third of the best run for a gain.
 const PATIENCE_STEPS: usize = 200;
 /// A smaller relative fall of the watched loss does not extend the wait.
-const LEAST_GAIN: f64 = 1e-3;
+const LEAST_GAIN: f64 = 2e-3;
 
 pub fn fit(params: &Network, data: Training<'_>, context: &Context) -> Result<Fit<Network>> {
     let shape = data.rows.shape();
-    if shape.rows == 0 || shape.dense == 0 || shape.sparse > 0 {
-        let detail = "A neural network needs at least one row and one feature, all of them dense.";
-        return Err(Problem::new(Code::UnsuitableData, detail));
+    if shape.sparse > 0 {
+        return Err(Problem::internal("a network was given sparse features"));
     }
     let activation = params.activation.unwrap_or_default();
-    let mut fitted = untrained(data, params, context)?;
-    let rows = gather(data.rows, &fitted, context)?;
+    let rescaling = standardising(data.rows, context)?;
+    let mut rows = gather(data.rows, &rescaling, context)?;
     let watched = data.watched.filter(|watched| watched.shape().rows > 0);
     let stops_early = params.stops_early() && watched.is_some();
     let watched = watched.filter(|_| stops_early || context.keeps_history());
-    let watched = watched.map(|watched| gather(watched, &fitted, context)).transpose()?;
+    let mut watched = watched.map(|rows| gather(rows, &rescaling, context)).transpose()?;
+    let (target_centre, target_scale) = match data.classes {
+        0 => standardise_targets(&mut rows, watched.as_mut()),
+        _ => (0.0, 1.0),
+    };
 
     let layout = params.layout(shape, data.classes);
     let objective = Objective { layout, activation, classes: data.classes };
@@ -82,7 +85,8 @@ pub fn fit(params: &Network, data: Training<'_>, context: &Context) -> Result<Fi
     if !is_bounded || point.cost > 2.0 * starting_cost + 0.1 {
         return Err(diverged(params, starting_cost, &point));
     }
-    fitted.layers = objective.layout.layers(theta);
+    let (layers, classes) = (objective.layout.layers(theta), data.classes);
+    let fitted = Fitted { rescaling, layers, activation, classes, target_centre, target_scale };
     let params = Network {
         hidden: Some(params.hidden().to_vec()),
         activation: Some(activation),
@@ -95,37 +99,37 @@ pub fn fit(params: &Network, data: Training<'_>, context: &Context) -> Result<Fi
     Ok(Fit { fitted, params, converged, iterations: epoch, cost: point.cost, warnings: Vec::new() })
 }
 
-/// A model without layers, which knows how to standardise the features and the target.
-fn untrained(data: Training<'_>, params: &Network, context: &Context) -> Result<Fitted> {
-    let (spreads, target) = Spread::of_columns(data.rows, context)?;
-    // Standardising a rare level's indicator would make it the loudest input.
-    let factor = |feature: usize| match data.rows.terms()[feature].kind {
-        TermKind::Indicator if spreads[feature].sd > 0.0 => 1.0,
-        _ => spreads[feature].inverse_sd(),
+fn standardising(data: &dyn Blocks, context: &Context) -> Result<Rescaling> {
+    let factor = |feature: usize, sd: f64| match data.terms()[feature].kind {
+        _ if sd == 0.0 => 0.0,
+        // Standardising a rare level's indicator would make it the loudest input.
+        TermKind::Indicator => 1.0,
+        _ => sd.recip(),
     };
-    let (target_centre, target_scale) =
-        if data.classes == 0 { (target.mean, target.sd) } else { (0.0, 1.0) };
-    Ok(Fitted {
-        rescaling: Rescaling::new(&spreads, factor),
-        layers: Vec::new(),
-        activation: params.activation.unwrap_or_default(),
-        classes: data.classes,
-        target_centre,
-        target_scale,
-    })
+    Ok(Rescaling::new(&Survey::of(data, context)?.columns, factor))
 }
 
-pub fn gather(data: &dyn Blocks, model: &Fitted, context: &Context) -> Result<Gathered> {
+pub fn gather(data: &dyn Blocks, rescaling: &Rescaling, context: &Context) -> Result<Gathered> {
     let prepare = |block: &Block, rows: Range<usize>, out: &mut [f64]| {
-        prepare_inputs(&model.rescaling, block, rows, out);
+        prepare_inputs(rescaling, block, rows, out);
     };
-    let mut rows = Gathered::new(data, data.shape().dense, &prepare, context)?;
-    // Halves cannot overflow.
-    let (centre, scale) = (model.target_centre / 2.0, model.target_scale / 2.0);
-    for target in &mut rows.targets {
-        *target = if scale > 0.0 { (*target / 2.0 - centre) / scale } else { 0.0 };
+    Gathered::new(data, data.shape().dense, &prepare, context)
+}
+
+/// Returns the mean and the standard deviation of `rows`' targets. They are found in units of the
+/// largest target, where no square overflows or vanishes.
+fn standardise_targets(rows: &mut Gathered, watched: Option<&mut Gathered>) -> (f64, f64) {
+    let unit = rows.targets.iter().fold(f64::MIN_POSITIVE, |unit, y| unit.max(y.abs()));
+    let mean_of = |term: &dyn Fn(f64) -> f64| {
+        let terms = rows.targets.iter().zip(&rows.weights).map(|(y, w)| w * term(y / unit));
+        terms.sum::<f64>() / rows.total_weight()
+    };
+    let mean = mean_of(&|y| y);
+    let sd = mean_of(&|y| (y - mean).powi(2)).sqrt();
+    for target in [Some(rows), watched].into_iter().flatten().flat_map(|rows| &mut rows.targets) {
+        *target = if sd > 0.0 { (*target / unit - mean) / sd } else { 0.0 };
     }
-    Ok(rows)
+    (mean * unit, sd * unit)
 }
 
 fn diverged(params: &Network, starting_cost: f64, point: &Point) -> Problem {
@@ -150,7 +154,7 @@ struct Run<'a> {
     adam: Adam,
     passes: Passes,
     order: Vec<u32>,
-    rng: crate::compute::Rng,
+    rng: Rng,
 }
 
 impl<'a> Run<'a> {

@@ -7,6 +7,7 @@ mod layout;
 mod model;
 mod objective;
 mod passes;
+mod product;
 #[cfg(test)]
 mod tests;
 
@@ -40,7 +41,7 @@ pub struct Network {
     /// Of the hidden units; `relu` by default.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub activation: Option<Activation>,
-    /// The L2 penalty. The default depends on the task and the number of rows.
+    /// The L2 penalty. By default √m / 20 for classes and √m / 40 for numbers, at most m / 500.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lambda: Option<f64>,
     /// Adam's step size. The default is 0.003, and less for layers of over 128 units.
@@ -81,15 +82,16 @@ impl Network {
         self.learning_rate.unwrap_or(0.003 * 128.0 / widest as f64)
     }
 
-    /// On a few rows a fixed penalty would outweigh the data, so there it shrinks with them.
+    /// The penalty on each row fades as the table grows, but is capped so that it cannot outweigh
+    /// a handful of rows. Weights scale it, so that their unit does not matter.
     fn lambda(&self, rows: usize, total_weight: f64, classes: usize) -> f64 {
-        let usual: f64 = if classes == 0 { 1.0 } else { 1.0 };
-        self.lambda.unwrap_or((usual / rows as f64).min(0.002) * total_weight)
+        let per_row = if classes == 0 { 0.025 } else { 0.05 } / (rows as f64).sqrt();
+        self.lambda.unwrap_or(per_row.min(0.002) * total_weight)
     }
 
     /// Enough for some thousands of steps, and for several passes over a table of any size.
     fn epochs(&self, steps_per_epoch: usize, is_watched: bool) -> usize {
-        let (steps, least, most) = if is_watched { (30_000, 20, 1000) } else { (2000, 10, 500) };
+        let (steps, least, most) = if is_watched { (12_000, 30, 1000) } else { (2000, 10, 500) };
         self.epochs.unwrap_or((steps / steps_per_epoch).clamp(least, most))
     }
 }

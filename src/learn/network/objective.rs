@@ -8,7 +8,7 @@ use super::{
     layout::{Floats, Layout, zeros},
 };
 use crate::{
-    compute::{Rng, Rows},
+    compute::Rng,
     learn::{
         gathered::Gathered,
         kernels::{Lanes, dispatch},
@@ -69,8 +69,9 @@ impl Objective {
     }
 
     /// Returns Σ weight × loss, and replaces the outputs by `scale` times its gradient by them.
-    pub fn compare(&self, outputs: &mut [f32], rows: (&Gathered, &Rows<'_>), scale: f64) -> f64 {
-        dispatch!(compare(self, outputs, rows, scale))
+    /// `labels` has each row's target and weight.
+    pub fn compare(&self, outputs: &mut [f32], labels: &[(f64, f64)], scale: f64) -> f64 {
+        dispatch!(compare(self, outputs, labels, scale))
     }
 }
 
@@ -79,14 +80,13 @@ fn compare<S: Simd>(
     simd: S,
     objective: &Objective,
     outputs: &mut [f32],
-    (data, rows): (&Gathered, &Rows<'_>),
+    labels: &[(f64, f64)],
     scale: f64,
 ) -> f64 {
     let mut total = 0.0;
-    for (row, outputs) in
-        rows.iter().zip(outputs.chunks_exact_mut(objective.layout.output().stride))
+    for (&(target, weight), outputs) in
+        labels.iter().zip(outputs.chunks_exact_mut(objective.layout.output().stride))
     {
-        let (target, weight) = (data.targets[row], data.weights[row]);
         if objective.classes == 0 {
             let error = f64::from(outputs[0]) - target;
             total += weight * error * error / 2.0;

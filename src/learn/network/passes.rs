@@ -1,19 +1,19 @@
 //! The loss of some rows and its gradient: forward and backward passes in single precision.
 
-use ndarray::{ArrayView2, ArrayViewMut2, ShapeBuilder};
 use pulp::Simd;
 use rayon::prelude::*;
 
 use super::{
     Activation,
-    layout::{Floats, Layout, Place, zeros},
+    layout::{Floats, Layout, PADDING, Place, zeros},
     objective::Objective,
+    product::{Left, Start, product, transposed_product},
 };
 use crate::{
     compute::{Context, Rows},
     learn::{
         gathered::Gathered,
-        kernels::{Lanes, dispatch, matmul_f32},
+        kernels::{Lanes, dispatch},
     },
     problem::Result,
 };
@@ -39,15 +39,22 @@ struct Shard {
     values: Vec<Floats>,
     /// The activation's slope at each hidden unit.
     slopes: Vec<Floats>,
+    /// Each row's target and weight.
+    labels: Vec<(f64, f64)>,
+    /// Room for one layer's weights, transposed.
+    turned: Floats,
     loss: Result<f64>,
 }
 
 impl Passes {
     pub fn new(layout: &Layout, batch: usize) -> Self {
         let outputs = || layout.places.iter().map(|place| zeros(PIECE * place.stride));
+        let turned = layout.places.windows(2).map(|pair| pair[0].stride * pair[1].outputs).max();
         let shard = |_| Shard {
             values: [zeros(PIECE * layout.places[0].inputs)].into_iter().chain(outputs()).collect(),
             slopes: outputs().take(layout.places.len() - 1).collect(),
+            labels: Vec::with_capacity(PIECE),
+            turned: zeros(turned.unwrap_or(0)),
             loss: Ok(0.0),
         };
         let count = shard_count(layout, batch);
@@ -59,7 +66,7 @@ impl Passes {
 
     pub fn memory(layout: &Layout, batch: usize) -> u64 {
         let row: usize = layout.places.iter().map(|place| place.inputs + 2 * place.stride).sum();
-        (4 * shard_count(layout, batch) * (layout.len() + PIECE * row)) as u64
+        (4 * shard_count(layout, batch) * (2 * layout.len() + PIECE * row)) as u64
     }
 
     /// Σ weight × loss over `rows`. With a `scale`, `gradients` become that multiple of its
@@ -80,12 +87,13 @@ impl Passes {
             }
             shard.loss = (start..end).step_by(PIECE).try_fold(0.0, |total, first| {
                 context.check()?;
-                let piece = rows.slice(first..end.min(first + PIECE));
-                shard.forward(objective, theta, data, &piece);
+                shard.load(data, &rows.slice(first..end.min(first + PIECE)));
+                shard.forward(objective, theta);
                 let outputs = shard.values.last_mut().expect("there is an output layer");
-                let loss = objective.compare(outputs, (data, &piece), scale.unwrap_or(0.0));
+                let loss = objective.compare(outputs, &shard.labels, scale.unwrap_or(0.0));
                 if scale.is_some() {
-                    shard.backward(&objective.layout, theta, piece.len(), gradient, first > start);
+                    let so_far = if first == start { Start::Zero } else { Start::Output };
+                    shard.backward(&objective.layout, theta, so_far, gradient);
                 }
                 Ok(total + loss)
             });
@@ -106,111 +114,90 @@ fn shard_count(layout: &Layout, batch: usize) -> usize {
 }
 
 impl Shard {
-    fn forward(&mut self, objective: &Objective, theta: &[f32], data: &Gathered, rows: &Rows<'_>) {
-        let width = data.shape.dense;
-        for (position, row) in rows.iter().enumerate() {
-            self.values[0][position * width..][..width].copy_from_slice(&data.row(row)[..width]);
+    fn load(&mut self, data: &Gathered, rows: &Rows<'_>) {
+        // Shuffled rows are far apart. Touching each cache line first lets their loads overlap.
+        let lines = rows.iter().flat_map(|row| data.row(row).iter().step_by(16));
+        std::hint::black_box(lines.fold(0, |bits, cell| bits | cell.to_bits()));
+        self.labels.clear();
+        self.labels.extend(rows.iter().map(|row| (data.targets[row], data.weights[row])));
+        for (features, row) in self.values[0].chunks_exact_mut(data.stride).zip(rows.iter()) {
+            features.copy_from_slice(data.row(row));
         }
+    }
+
+    fn forward(&mut self, objective: &Objective, theta: &[f32]) {
+        let rows = self.labels.len();
         for (layer, place) in objective.layout.places.iter().enumerate() {
             let [inputs, sums] =
                 self.values.get_disjoint_mut([layer, layer + 1]).expect("in range");
-            let inputs = view(inputs, rows.len(), place.inputs, inputs.len() / PIECE);
-            let sums = &mut sums[..rows.len() * place.stride];
-            let biases = &theta[place.biases.clone()];
-            let out = view_mut(sums, rows.len(), place.outputs, place.stride);
-            matmul_f32(out, false, inputs, weights(place, theta), 1.0);
+            let (weights, biases) = (&theta[place.weights.clone()], &theta[place.biases.clone()]);
+            product(
+                left(inputs, rows, place.inputs),
+                weights,
+                place.stride,
+                Start::Row(biases),
+                sums,
+            );
             if let Some(slopes) = self.slopes.get_mut(layer) {
-                dispatch!(activate(objective.activation, biases, sums, slopes));
-            } else {
-                for sums in sums.chunks_exact_mut(place.stride) {
-                    sums.iter_mut().zip(biases).for_each(|(sum, bias)| *sum += bias);
-                }
+                dispatch!(activate(objective.activation, &mut sums[..rows * place.stride], slopes));
             }
         }
     }
 
-    /// Writes the gradient by the parameters, or with `add` adds it.
-    fn backward(
-        &mut self,
-        layout: &Layout,
-        theta: &[f32],
-        rows: usize,
-        out: &mut [f32],
-        add: bool,
-    ) {
+    /// Adds the gradient by the parameters to `start`, which is zero or what `out` holds.
+    fn backward(&mut self, layout: &Layout, theta: &[f32], start: Start<'_>, out: &mut [f32]) {
+        let rows = self.labels.len();
         for (layer, place) in layout.places.iter().enumerate().rev() {
             let [inputs, errors] =
                 self.values.get_disjoint_mut([layer, layer + 1]).expect("in range");
-            let (stride, errors) = (inputs.len() / PIECE, &mut errors[..rows * place.stride]);
-            let by_bias = &mut out[place.biases.clone()];
-            if !add {
-                by_bias.fill(0.0);
+            if let Some(slopes) = self.slopes.get(layer) {
+                dispatch!(multiply(&mut errors[..rows * place.stride], slopes));
             }
-            let slopes = self.slopes.get(layer).map(|slopes| &slopes[..]);
-            dispatch!(pass_back(slopes, errors, by_bias));
-            let errors = view(errors, rows, place.outputs, place.stride);
+            let ones = Left { cells: &[1.0], rows, columns: 1, stride: 0 };
+            transposed_product(ones, errors, place.stride, start, &mut out[place.biases.clone()]);
             let by_weight = &mut out[place.weights.clone()];
-            let by_weight = view_mut(by_weight, place.inputs, place.outputs, place.stride);
-            matmul_f32(by_weight, add, view(inputs, rows, place.inputs, stride).t(), errors, 1.0);
+            transposed_product(
+                left(inputs, rows, place.inputs),
+                errors,
+                place.stride,
+                start,
+                by_weight,
+            );
             if layer > 0 {
-                let by_input = view_mut(inputs, rows, place.inputs, stride);
-                matmul_f32(by_input, false, errors, weights(place, theta).t(), 1.0);
+                let width = inputs.len() / PIECE;
+                let turned = turn(place, &theta[place.weights.clone()], width, &mut self.turned);
+                product(left(errors, rows, place.outputs), turned, width, Start::Zero, inputs);
             }
         }
     }
 }
 
-/// Adds the biases to each row of sums, and applies the activation.
-#[inline(always)]
-fn activate<S: Simd>(
-    simd: S,
-    activation: Activation,
-    biases: &[f32],
-    sums: &mut [f32],
-    slopes: &mut [f32],
-) {
-    let (biases, _) = S::as_simd_f32s(biases);
-    let ((sums, _), (slopes, _)) = (S::as_mut_simd_f32s(sums), S::as_mut_simd_f32s(slopes));
-    for (sums, slopes) in
-        sums.chunks_exact_mut(biases.len()).zip(slopes.chunks_exact_mut(biases.len()))
-    {
-        for ((sum, slope), &bias) in sums.iter_mut().zip(slopes).zip(biases) {
-            let at = activation.at(Lanes::<f32, S>::new(simd, simd.add_f32s(*sum, bias)));
-            (*sum, *slope) = (at.0.vector, at.1.vector);
+fn left(cells: &[f32], rows: usize, columns: usize) -> Left<'_> {
+    Left { cells, rows, columns, stride: cells.len() / PIECE }
+}
+
+/// A layer's weights as outputs × `width`, padded with zeros.
+fn turn<'a>(place: &Place, weights: &[f32], width: usize, out: &'a mut [f32]) -> &'a [f32] {
+    let out = &mut out[..place.outputs * width];
+    for (band, weights) in weights.chunks(PADDING * place.stride).enumerate() {
+        for (unit, out) in out.chunks_exact_mut(width).enumerate() {
+            let weight = |input| weights.get(input * place.stride + unit).copied().unwrap_or(0.0);
+            out[band * PADDING..][..PADDING]
+                .copy_from_slice(&std::array::from_fn::<_, PADDING, _>(weight));
         }
+    }
+    out
+}
+
+#[inline(always)]
+fn activate<S: Simd>(simd: S, activation: Activation, sums: &mut [f32], slopes: &mut [f32]) {
+    for (sum, slope) in S::as_mut_simd_f32s(sums).0.iter_mut().zip(S::as_mut_simd_f32s(slopes).0) {
+        let at = activation.at(Lanes::<f32, S>::new(simd, *sum));
+        (*sum, *slope) = (at.0.vector, at.1.vector);
     }
 }
 
-/// Takes each row of `errors` back through the activation, if any, and adds it to `by_bias`.
 #[inline(always)]
-fn pass_back<S: Simd>(simd: S, slopes: Option<&[f32]>, errors: &mut [f32], by_bias: &mut [f32]) {
-    let ((errors, _), (by_bias, _)) = (S::as_mut_simd_f32s(errors), S::as_mut_simd_f32s(by_bias));
-    let (slopes, width) = (slopes.map(|slopes| S::as_simd_f32s(slopes).0), by_bias.len());
-    for (column, total) in by_bias.iter_mut().enumerate() {
-        let mut sum = *total;
-        for at in (column..errors.len()).step_by(width) {
-            if let Some(slopes) = slopes {
-                errors[at] = simd.mul_f32s(errors[at], slopes[at]);
-            }
-            sum = simd.add_f32s(sum, errors[at]);
-        }
-        *total = sum;
-    }
-}
-
-fn weights<'a>(place: &Place, theta: &'a [f32]) -> ArrayView2<'a, f32> {
-    view(&theta[place.weights.clone()], place.inputs, place.outputs, place.stride)
-}
-
-fn view(cells: &[f32], rows: usize, columns: usize, stride: usize) -> ArrayView2<'_, f32> {
-    ArrayView2::from_shape((rows, columns).strides((stride, 1)), cells).expect("the rows fit")
-}
-
-fn view_mut(
-    cells: &mut [f32],
-    rows: usize,
-    columns: usize,
-    stride: usize,
-) -> ArrayViewMut2<'_, f32> {
-    ArrayViewMut2::from_shape((rows, columns).strides((stride, 1)), cells).expect("the rows fit")
+fn multiply(_: impl Simd, errors: &mut [f32], slopes: &[f32]) {
+    errors.iter_mut().zip(slopes).for_each(|(error, slope)| *error *= slope);
 }

@@ -47,7 +47,7 @@ fn gradient_matches_differences() {
             };
             (0..150).map(|row| data.weights[row] * loss(row)).sum::<f64>() / 150.0
         };
-        let rows = fit::gather(&data, &model, &context).unwrap();
+        let rows = fit::gather(&data, &model.rescaling, &context).unwrap();
         let (mut passes, objective) =
             (Passes::new(&layout, 150), Objective { layout, activation, classes });
         let loss =

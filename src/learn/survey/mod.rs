@@ -1,5 +1,5 @@
-//! What the fits without a target learn of their rows before they start: each column's place and
-//! spread, and a sample that stands for all rows.
+//! What fits learn of their rows before they start: each column's place and spread, and a
+//! sample that stands for all rows.
 
 mod sample;
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Probabilities from margins, fitted on rows that the machines did not learn from.
 
 use ndarray::ArrayView2;
+use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::root;
@@ -8,6 +9,8 @@ use crate::learn::gathered::Gathered;
 
 /// One number is fitted, and this many rows settle it to within some percent.
 const ENOUGH_ROWS: usize = 1000;
+/// A fold of a very large table is about this size, which still has rows of the rare classes.
+const MOST_ROWS: usize = 50_000;
 /// With fewer different rows than this, new rows will mostly repeat old ones, and so may those
 /// that are held out.
 const LEAST_GROUPS: usize = 100;
@@ -17,7 +20,7 @@ pub const MOST_SLOPE: f64 = 1e6;
 
 /// The number of folds, and how many of them are held out in turn.
 fn fold_counts(rows: usize) -> (usize, usize) {
-    let folds = if rows < 10 * ENOUGH_ROWS { 5 } else { 10 };
+    let folds = if rows < 10 * ENOUGH_ROWS { 5 } else { (rows / MOST_ROWS).max(10) };
     (folds, (folds * ENOUGH_ROWS).div_ceil(rows.max(1)).min(folds).min(rows))
 }
 
@@ -33,8 +36,9 @@ pub fn folds(data: &Gathered, seed: u64) -> Vec<Vec<u32>> {
         let hash = xxh3_64_with_seed(bytemuck::cast_slice(data.sparse_row(row).0), dense);
         (data.targets[row] as u32, hash, row as u32)
     };
-    let mut keys: Vec<_> = (0..data.shape.rows).map(key).collect();
-    keys.sort_unstable();
+    let mut keys: Vec<_> =
+        (0..data.shape.rows).into_par_iter().with_min_len(4096).map(key).collect();
+    keys.par_sort_unstable();
     let is_same = |a: &(u32, u64, u32), b: &(u32, u64, u32)| (a.0, a.1) == (b.0, b.1);
     let has_groups = keys.chunk_by(is_same).nth(LEAST_GROUPS).is_some();
     let (count, used) = fold_counts(keys.len());

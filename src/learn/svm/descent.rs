@@ -94,7 +94,8 @@ impl Solver for Descent<'_> {
             active: priced.clone(),
             leeway: f64::INFINITY,
         };
-        let tolerance = if problem.is_rough { 3e-2 } else { 1e-3 };
+        let tolerance =
+            if problem.is_rough { 1e-2 } else { (2e-7 * rows as f64).clamp(1e-4, 1e-3) };
         let (mut rng, mut visits, mut full_gap) = (context.rng(1), 0, f64::INFINITY);
         while visits < MOST_PASSES * rows.max(5000) {
             let count = state.active.len();

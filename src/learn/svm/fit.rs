@@ -16,6 +16,7 @@ use super::{
     Boundary, Expansion, Fitted, Kernel, Svm, calibration,
     descent::Descent,
     gaussian::Gaussian,
+    gram::Gram,
     machine::{Sides, Solution, Solver, Trace},
     model::machines,
     newton::{self, Newton},
@@ -24,7 +25,7 @@ use super::{
 use crate::{
     compute::{Context, Point},
     learn::{
-        Block, Blocks, Fit, Rescaling, Training, fold_blocks, gathered::Gathered, rescaling::Spread,
+        Block, Blocks, Fit, Rescaling, Training, fold_blocks, gathered::Gathered, survey::Survey,
     },
     problem::{Code, Problem, Result, Warning},
 };
@@ -76,7 +77,7 @@ pub fn fit(params: &Svm, data: Training<'_>, context: &Context) -> Result<Fit<Sv
             })
         }
         Method::Descent => Box::new(Descent::new(&rows)),
-        Method::Gaussian { .. } => Box::new(Gaussian { data: &rows }),
+        Method::Gaussian { .. } => Box::new(Gaussian(Gram::new(&rows))),
     };
     let c = params.c(rows.total_weight() / rows.shape.rows as f64);
     // Below this price, nothing but the intercept matters any more.
@@ -117,29 +118,32 @@ fn plan(params: &Svm, data: Training<'_>, context: &Context) -> Result<(Method, 
     if data.classes < 2 || shape.rows == 0 {
         return Err(unsuitable("An SVM needs rows, and a target with at least two classes."));
     }
-    let (spreads, _) = Spread::of_columns(data.rows, context)?;
+    let survey = if shape.dense > 0 { Survey::of(data.rows, context)? } else { Survey::default() };
+    let spreads = &survey.columns;
     if params.kernel() == Kernel::Gaussian {
         if shape.dense == 0 || shape.sparse > 0 {
             return Err(unsuitable("The Gaussian kernel needs at least one feature, all dense."));
         }
-        let usual = spreads.iter().fold(0.0, |sum: f64, spread| sum.hypot(spread.sd / SQRT_2));
-        let sigma = params.sigma.unwrap_or(if usual > 0.0 { usual.min(f64::MAX) } else { 1.0 });
+        let usual = (survey.total_variance() / 2.0).sqrt();
+        let sigma = params.sigma.unwrap_or(if usual > 0.0 { usual } else { 1.0 });
         let factor = (SQRT_2.recip() / sigma).min(f64::MAX);
-        return Ok((Method::Gaussian { sigma }, Rescaling::new(&spreads, |_| factor)));
+        return Ok((Method::Gaussian { sigma }, Rescaling::new(spreads, |_, _| factor)));
     }
     if newton::suits(shape) {
         return Ok((
             Method::Newton,
-            Rescaling::new(&spreads, |feature| spreads[feature].inverse_sd()),
+            Rescaling::new(spreads, |_, sd| if sd > 0.0 { sd.recip() } else { 0.0 }),
         ));
     }
-    if let Some(feature) = spreads.iter().position(|spread| spread.sd > 1e-4 * Rescaling::LIMIT) {
+    if let Some(feature) =
+        spreads.iter().position(|spread| spread.max - spread.min > 1e-3 * Rescaling::LIMIT)
+    {
         let term = &data.rows.terms()[feature];
         let detail =
             format!("`{}` is too large to use unscaled. Set `scaling` to `standard`.", term.name);
         return Err(unsuitable(&detail).in_column(&term.column));
     }
-    Ok((Method::Descent, Rescaling::new(&spreads, |_| 1.0)))
+    Ok((Method::Descent, Rescaling::new(spreads, |_, _| 1.0)))
 }
 
 /// What all the machines share.
@@ -168,27 +172,22 @@ impl Job<'_> {
     fn solve(&self, class: usize, context: &Context) -> Result<Machine> {
         let side = |&target: &f64| if target == class as f64 { 1.0 } else { -1.0 };
         let sides: Vec<f64> = self.targets.iter().map(side).collect();
-        let (problem, total_price) = (
-            Sides { sides: &sides, prices: self.prices, is_rough: false },
-            self.prices.iter().sum(),
-        );
-        let solve_without = |fold: &Vec<u32>, context: &Context| -> Result<(Vec<f64>, Solution)> {
+        let problem = Sides { sides: &sides, prices: self.prices, is_rough: false };
+        let solve_without = |fold: &[u32], trace: &mut Trace<'_>| -> Result<(Vec<f64>, Solution)> {
             let mut prices = self.prices.to_vec();
             fold.iter().for_each(|&row| prices[row as usize] = 0.0);
             let problem = Sides { prices: &prices, is_rough: true, ..problem };
-            let solution =
-                problem.solve(self.solver, None, &mut Trace::new(context, total_price))?;
+            let solution = problem.solve(self.solver, None, trace)?;
             Ok((fold.iter().map(|&row| solution.margins[row as usize]).collect(), solution))
         };
-        let rest = context.part(if self.folds.len() == 1 { 0.6 } else { 0.0 }..1.0);
-        let mut trace = Trace::new(&rest, total_price);
+        let mut trace = Trace::new(context);
         let (held_out, solution) = if let [fold] = self.folds {
             // Going on from the fold's solution makes calibration nearly free on large tables.
-            let first = context.recording_to(Default::default()).part(0.0..0.6);
-            let (held_out, start) = solve_without(fold, &first)?;
+            let (held_out, start) = solve_without(fold, &mut trace)?;
             (held_out, problem.solve(self.solver, Some(start), &mut trace)?)
         } else {
-            let margins = |fold| Ok(solve_without(fold, &context.quiet())?.0);
+            let margins =
+                |fold: &Vec<u32>| Ok(solve_without(fold, &mut Trace::new(&context.quiet()))?.0);
             let (solution, held_out) = rayon::join(
                 || problem.solve(self.solver, None, &mut trace),
                 || self.folds.par_iter().map(margins).collect::<Result<Vec<_>>>(),

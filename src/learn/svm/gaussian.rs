@@ -4,35 +4,19 @@
 //! other rows' residuals up to date with one parallel pass. Rows that sit firmly at a limit are
 //! set aside, and caught up before the end.
 
-use pulp::Simd;
-use rayon::prelude::*;
-
 use super::{
+    gram::{Gram, Selection},
     machine::{Sides, Solution, Solver, Trace, gap_of},
     pairs::{self, Variable},
-    panels::{PANEL, Panels, Similarities},
 };
-use crate::{
-    compute::Context,
-    learn::{Shape, gathered::Gathered, kernels::dispatch},
-    problem::Result,
-};
+use crate::{compute::Context, problem::Result};
 
 const WORKING_SET: usize = 512;
 /// No pair of residuals violates optimality by more than this at the end, as in LIBSVM.
 const TOLERANCE: f64 = 1e-3;
 const ROUGH_TOLERANCE: f64 = 0.1;
-/// Points that meet a panel in one call.
-const GROUP: usize = 32;
 
-pub fn cache_bytes(_shape: Shape) -> u64 {
-    0
-}
-
-pub struct Gaussian<'a> {
-    /// Centred and divided by σ√2.
-    pub data: &'a Gathered,
-}
+pub struct Gaussian<'a>(pub Gram<'a>);
 
 /// Rows whose residuals are no longer kept up to date.
 struct Aside {
@@ -42,14 +26,12 @@ struct Aside {
 }
 
 struct State<'a> {
-    solver: &'a Gaussian<'a>,
+    gram: &'a Gram<'a>,
     context: &'a Context,
     variables: Vec<Variable>,
     /// Side − Σ value × kernel. At the optimum it is the intercept for rows between their limits.
     residuals: Vec<f64>,
-    active: Vec<u32>,
-    /// The active rows.
-    panels: Panels<f32>,
+    active: Selection,
     aside: Vec<Aside>,
     /// The last working set, newest rows first.
     working: Vec<u32>,
@@ -66,7 +48,7 @@ struct Extremes {
 
 impl Solver for Gaussian<'_> {
     fn weights(&self) -> usize {
-        self.data.shape.rows
+        self.0.rows()
     }
 
     fn solve(
@@ -75,12 +57,13 @@ impl Solver for Gaussian<'_> {
         start: Solution,
         trace: &mut Trace<'_>,
     ) -> Result<Solution> {
-        let mut state = State::new(self, problem, &start, trace.context);
+        let mut state = State::new(&self.0, problem, &start, trace.context);
         let tolerance = if problem.is_rough { ROUGH_TOLERANCE } else { TOLERANCE };
         let mut dual = start.multipliers.iter().sum::<f64>() - start.square_norm / 2.0;
         let mut steps_left = 10_000_000 + 100 * problem.sides.len();
         // Rows set aside early are checked once on the way, lest the rest be solved in vain.
         let mut goal = 30.0 * TOLERANCE;
+        let mut has_begun = false;
         let converged = loop {
             let extremes = state.extremes();
             let violation = extremes.highest_rising - extremes.lowest_falling;
@@ -89,19 +72,18 @@ impl Solver for Gaussian<'_> {
                 goal = 0.0;
                 continue;
             }
-            let is_late = !trace.costs.is_empty() && state.context.is_out_of_time();
+            let is_late = has_begun && state.context.is_out_of_time();
             if violation <= tolerance || steps_left == 0 || is_late {
                 break violation <= tolerance;
             }
-            let intercept =
-                if trace.costs.is_empty() { start.intercept } else { extremes.intercept };
+            let intercept = if has_begun { extremes.intercept } else { start.intercept };
             let gap = state.gap(problem, intercept);
             trace.record(dual + gap, gap);
             state.set_aside(extremes);
             state.choose_working_set(extremes);
             let (gain, steps) =
                 state.optimise(extremes.intercept, (0.1 * violation).max(tolerance / 2.0))?;
-            dual += gain;
+            (dual, has_begun) = (dual + gain, true);
             steps_left = steps_left.saturating_sub(steps + WORKING_SET / 8);
         };
         state.catch_up()?;
@@ -120,90 +102,15 @@ impl Solver for Gaussian<'_> {
     }
 }
 
-impl Gaussian<'_> {
-    fn panels(&self, rows: &[u32]) -> Panels<f32> {
-        Panels::new(self.data.stride, rows.iter().map(|&row| self.data.row(row as usize)))
-    }
-
-    fn points(&self, rows: &[u32]) -> Vec<&[f32]> {
-        rows.iter().map(|&row| self.data.row(row as usize)).collect()
-    }
-
-    /// Subtracts Σ change × kernel from the residuals of `rows`, which `panels` holds.
-    fn shift(
-        &self,
-        (rows, panels): (&[u32], &Panels<f32>),
-        changes: &[(u32, f64)],
-        residuals: &mut [f64],
-        context: &Context,
-    ) -> Result<()> {
-        let (changed, amounts): (Vec<u32>, Vec<f64>) = changes.iter().copied().unzip();
-        let points = self.points(&changed);
-        let sum_panel = |panel: usize| {
-            let (mut sums, mut values) = ([0.0; PANEL], [Similarities([0.0; PANEL]); GROUP]);
-            for (points, amounts) in points.chunks(GROUP).zip(amounts.chunks(GROUP)) {
-                context.check()?;
-                panels.compare(panel, points, &mut values);
-                dispatch!(accumulate(amounts, &values, &mut sums));
-            }
-            Ok(sums)
-        };
-        let least_panels = 20_000 / (changes.len() * (self.data.stride + 20) + 1) + 1;
-        let sums = (0..rows.len().div_ceil(PANEL)).into_par_iter().with_min_len(least_panels);
-        let sums: Vec<[f64; PANEL]> = sums.map(sum_panel).collect::<Result<_>>()?;
-        rows.iter().zip(sums.as_flattened()).for_each(|(&row, sum)| residuals[row as usize] -= sum);
-        Ok(())
-    }
-
-    /// The kernel among `rows`, each row padded to whole panels.
-    fn square(&self, rows: &[u32], out: &mut Vec<f32>) {
-        let (panels, points) = (self.panels(rows), self.points(rows));
-        let length = rows.len().next_multiple_of(PANEL);
-        out.resize(rows.len() * length, 0.0);
-        let parts = out.par_chunks_mut(GROUP * length).zip(points.par_chunks(GROUP));
-        parts.with_min_len(4).for_each(|(out, points)| {
-            let mut values = [Similarities([0.0; PANEL]); GROUP];
-            for panel in 0..length / PANEL {
-                panels.compare(panel, points, &mut values);
-                for (out, values) in out.chunks_exact_mut(length).zip(&values) {
-                    out[panel * PANEL..][..PANEL].copy_from_slice(&values.0);
-                }
-            }
-        });
-    }
-}
-
-#[inline(always)]
-fn accumulate(
-    _: impl Simd,
-    amounts: &[f64],
-    values: &[Similarities<f32>],
-    sums: &mut [f64; PANEL],
-) {
-    let mut totals = *sums;
-    for (amount, values) in amounts.iter().zip(values) {
-        for (total, &value) in totals.iter_mut().zip(&values.0) {
-            *total += amount * f64::from(value);
-        }
-    }
-    *sums = totals;
-}
-
 impl<'a> State<'a> {
-    fn new(
-        solver: &'a Gaussian<'a>,
-        problem: Sides<'_>,
-        start: &Solution,
-        context: &'a Context,
-    ) -> Self {
+    fn new(gram: &'a Gram<'a>, problem: Sides<'_>, start: &Solution, context: &'a Context) -> Self {
         let variable = |((&value, side), price): ((&f64, &f64), &f64)| {
             let limit: f64 = side * price;
             Variable { value, low: limit.min(0.0), high: limit.max(0.0) }
         };
         let residual = |(side, margin): (&f64, &f64)| side - (margin - start.intercept);
-        let active: Vec<u32> = (0..problem.sides.len() as u32).collect();
         Self {
-            solver,
+            gram,
             context,
             variables: start
                 .weights
@@ -213,8 +120,7 @@ impl<'a> State<'a> {
                 .map(variable)
                 .collect(),
             residuals: problem.sides.iter().zip(&start.margins).map(residual).collect(),
-            panels: solver.panels(&active),
-            active,
+            active: gram.select((0..gram.rows() as u32).collect()),
             aside: Vec::new(),
             working: Vec::new(),
             kernel: Vec::new(),
@@ -223,6 +129,7 @@ impl<'a> State<'a> {
 
     fn active(&self) -> impl Iterator<Item = (u32, Variable, f64)> {
         self.active
+            .rows
             .iter()
             .map(|&row| (row, self.variables[row as usize], self.residuals[row as usize]))
     }
@@ -257,15 +164,14 @@ impl<'a> State<'a> {
             |variable: Variable, residual: f64| !extremes.is_violated_by(variable, residual);
         let idle =
             self.active().filter(|&(_, variable, residual)| is_idle(variable, residual)).count();
-        if self.active.len() > WORKING_SET && 4 * idle > self.active.len() {
-            let (rows, active) = (self.active.iter()).partition(|&&row| {
+        if self.active.rows.len() > WORKING_SET && 4 * idle > self.active.rows.len() {
+            let (rows, active) = (self.active.rows.iter()).partition(|&&row| {
                 is_idle(self.variables[row as usize], self.residuals[row as usize])
             });
             let values = self.variables.iter().map(|variable| variable.value).collect();
             self.aside.push(Aside { rows, values });
-            self.active = active;
-            self.panels = self.solver.panels(&self.active);
-            self.working.retain(|row| self.active.binary_search(row).is_ok());
+            self.active = self.gram.select(active);
+            self.working.retain(|row| self.active.rows.binary_search(row).is_ok());
         }
     }
 
@@ -274,12 +180,15 @@ impl<'a> State<'a> {
         for Aside { rows, values } in std::mem::take(&mut self.aside) {
             let changes = self.variables.iter().zip(values).map(|(now, then)| now.value - then);
             let changes: Vec<_> = (0..).zip(changes).filter(|&(_, change)| change != 0.0).collect();
-            let rows = (&rows[..], &self.solver.panels(&rows));
-            self.solver.shift(rows, &changes, &mut self.residuals, self.context)?;
+            self.gram.shift(
+                &self.gram.select(rows),
+                &changes,
+                &mut self.residuals,
+                self.context,
+            )?;
         }
-        if self.active.len() < self.variables.len() {
-            self.active = (0..self.variables.len() as u32).collect();
-            self.panels = self.solver.panels(&self.active);
+        if self.active.rows.len() < self.variables.len() {
+            self.active = self.gram.select((0..self.variables.len() as u32).collect());
         }
         Ok(())
     }
@@ -287,8 +196,8 @@ impl<'a> State<'a> {
     /// The worst violators in each direction, and the newest rows of the last set that are still
     /// between their limits. Keeping those stops the rounds from undoing each other.
     fn choose_working_set(&mut self, extremes: Extremes) {
-        if self.active.len() <= WORKING_SET {
-            return self.working.clone_from(&self.active);
+        if self.active.rows.len() <= WORKING_SET {
+            return self.working.clone_from(&self.active.rows);
         }
         let is_free = |&row: &u32| {
             self.variables[row as usize].can_rise() && self.variables[row as usize].can_fall()
@@ -298,7 +207,7 @@ impl<'a> State<'a> {
         let room = (WORKING_SET - kept.len()) / 2;
         let mut chosen = Vec::with_capacity(WORKING_SET);
         for direction in [1.0, -1.0] {
-            let (mut ranked, mut count) = (vec![(0.0, 0); self.active.len()], 0);
+            let (mut ranked, mut count) = (vec![(0.0, 0); self.active.rows.len()], 0);
             for (row, variable, residual) in self.active() {
                 ranked[count] = (-direction * residual, row);
                 let moves = if direction > 0.0 { variable.can_rise() } else { variable.can_fall() };
@@ -319,11 +228,11 @@ impl<'a> State<'a> {
     /// Solves the working set. Returns the rise of the dual objective, and the steps taken.
     fn optimise(&mut self, intercept: f64, tolerance: f64) -> Result<(f64, usize)> {
         let rows = || self.working.iter().map(|&row| row as usize);
-        self.solver.square(&self.working, &mut self.kernel);
+        self.gram.square(&self.working, &mut self.kernel, self.context)?;
         let mut variables: Vec<Variable> = rows().map(|row| self.variables[row]).collect();
         // Less the intercept, the residuals that matter are small, and keep more digits.
         let residuals = rows().map(|row| self.residuals[row] - intercept);
-        let most = WORKING_SET * if self.working.len() == self.active.len() { 100 } else { 4 };
+        let most = WORKING_SET * if self.working.len() == self.active.rows.len() { 100 } else { 4 };
         let steps = pairs::optimise(&mut variables, residuals, &self.kernel, (tolerance, most));
         let mut changes = Vec::new();
         for (row, variable) in rows().zip(variables) {
@@ -336,13 +245,7 @@ impl<'a> State<'a> {
             changes.iter().map(|&(row, change)| change * residuals[row as usize]).sum()
         };
         let before = slope(&self.residuals);
-        self.context.check()?;
-        self.solver.shift(
-            (&self.active, &self.panels),
-            &changes,
-            &mut self.residuals,
-            self.context,
-        )?;
+        self.gram.shift(&self.active, &changes, &mut self.residuals, self.context)?;
         // The objective is quadratic, so the mean of the slopes at both ends is exact.
         Ok((before.midpoint(slope(&self.residuals)), steps))
     }

@@ -46,6 +46,7 @@ impl Sides<'_> {
         start: Option<Solution>,
         trace: &mut Trace<'_>,
     ) -> Result<Solution> {
+        trace.total_price = self.prices.iter().sum();
         let zero = || Solution {
             multipliers: vec![0.0; self.sides.len()],
             weights: vec![0.0; solver.weights()],
@@ -83,12 +84,13 @@ pub fn gap_of(shortfall: f64, multiplier: f64, price: f64) -> f64 {
 pub struct Trace<'a> {
     pub context: &'a Context,
     pub costs: Vec<f64>,
+    /// Of the problem being solved.
     total_price: f64,
 }
 
 impl<'a> Trace<'a> {
-    pub fn new(context: &'a Context, total_price: f64) -> Self {
-        Self { context, costs: Vec::new(), total_price }
+    pub fn new(context: &'a Context) -> Self {
+        Self { context, costs: Vec::new(), total_price: 1.0 }
     }
 
     /// `gap` bounds the distance of `objective` from the optimum.
@@ -96,7 +98,7 @@ impl<'a> Trace<'a> {
         let cost = objective / self.total_price;
         self.context.record(Point::new(self.costs.len(), cost));
         self.costs.push(cost);
-        // Solvers take about as long over each of the four digits that they gain.
-        self.context.advance((objective / gap.max(f64::MIN_POSITIVE)).max(1.0).log10() / 4.0);
+        // Solvers take about as long over each of the five digits that they gain.
+        self.context.advance((objective / gap.max(f64::MIN_POSITIVE)).max(1.0).log10() / 5.0);
     }
 }

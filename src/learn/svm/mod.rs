@@ -1,9 +1,11 @@
 //! Support vector machines for classification, with a linear or a Gaussian kernel.
 
+mod band;
 mod calibration;
 mod descent;
 mod fit;
 mod gaussian;
+mod gram;
 mod machine;
 mod model;
 mod newton;
@@ -95,11 +97,16 @@ impl Algorithm for Svm {
         let (shared, per_solve) = match self.kernel() {
             Kernel::Linear => {
                 let entries = rows * shape.sparse.min(rows::USUAL_SPARSE_ENTRIES) as u64;
+                let band = if newton::suits(shape) {
+                    band::Band::memory(shape.rows, shape.dense)
+                } else {
+                    0
+                };
                 let weights = 8 * shape.width() as u64;
-                (12 * entries + 2 * machines * weights, newton::memory(shape) + 2 * weights)
+                (12 * entries + 2 * machines * weights, band + 2 * weights)
             }
             Kernel::Gaussian => {
-                (dense + 16 * machines * rows + gaussian::cache_bytes(shape), dense + (2 << 20))
+                (dense + 16 * machines * rows + gram::cache_bytes(shape), dense + (2 << 20))
             }
         };
         dense + (32 + 4 * machines) * rows + shared + solves * (per_solve + 96 * rows)

@@ -5,11 +5,11 @@
 //! move and the band narrows, and this reaches the optimum of the true hinge. The number of steps
 //! hardly depends on the rows, on c or on the features' scales.
 
-use ndarray::{Array1, Array2, ArrayView2, Axis};
 use pulp::Simd;
 use rayon::prelude::*;
 
 use super::{
+    band::Band,
     machine::{Sides, Solution, Solver, Trace, gap_of},
     root, rows,
 };
@@ -18,27 +18,19 @@ use crate::{
     learn::{
         Shape,
         gathered::Gathered,
-        kernels::{Cholesky, axpy, dispatch, dot, matmul},
+        kernels::{axpy, dispatch, dot},
     },
     problem::Result,
 };
 
 /// Rows in one item of a parallel pass.
 const CHUNK: usize = 2048;
-/// Rows of the band that join the Hessian in one product.
-const GROUP: usize = 128;
 const MOST_ITERATIONS: usize = 500;
 const NARROWEST_BAND: f64 = 1e-5;
 
-/// Whether a Hessian is cheap beside a pass over the rows.
+/// Whether the Hessian is affordable. With more features than rows, the dual is the easier problem.
 pub fn suits(shape: Shape) -> bool {
-    shape.sparse == 0 && (shape.dense <= 128 || shape.dense <= (shape.rows / 10).min(1024))
-}
-
-/// The bytes of the Hessians in one pass.
-pub fn memory(shape: Shape) -> u64 {
-    let alive = 8 * rayon::current_num_threads() as u64;
-    if suits(shape) { alive * 8 * (shape.dense as u64 + GROUP as u64).pow(2) } else { 0 }
+    shape.sparse == 0 && shape.dense <= shape.rows.clamp(128, 2048)
 }
 
 pub struct Newton<'a> {
@@ -55,15 +47,17 @@ struct State<'a> {
     shortfalls: Vec<f64>,
     /// Each multiplier as a share of its price.
     shares: Vec<f64>,
-    inverse_band: f64,
+    band: Band,
+    inverse_width: f64,
 }
 
-/// What one pass finds. Derivatives are of the rounded loss.
+/// What one pass finds. The gradient is of the rounded loss.
 struct Sums {
     loss: f64,
     gap: f64,
     gradient: Vec<f64>,
-    hessian: Array2<f64>,
+    /// The rows that have entered or left the band.
+    crossed: Vec<u32>,
 }
 
 /// The rounded loss along a step, from length 0 to 1.
@@ -96,24 +90,29 @@ impl Solver for Newton<'_> {
         penalties.resize(self.data.stride, mean_price);
         let share =
             |(multiplier, &price): (&f64, &f64)| if price > 0.0 { multiplier / price } else { 0.0 };
+        // A band should hold many more rows than there are features.
+        let resumed = (rows as f64 / self.data.stride as f64 / 100.0).clamp(0.5, 20.0);
         let mut state = State {
             data: self.data,
             problem,
             shortfalls: start.margins.iter().zip(problem.sides).map(|(f, y)| 1.0 - y * f).collect(),
             shares: start.multipliers.iter().zip(problem.prices).map(share).collect(),
-            inverse_band: if start.square_norm > 0.0 { 20.0 } else { 0.5 },
+            band: Band::empty(self.data),
+            inverse_width: if start.square_norm > 0.0 { resumed } else { 0.5 },
         };
         let (mut theta, mut changes) = (start.weights, start.margins);
         theta[self.penalties.len()] = start.intercept;
         let tolerance =
             if problem.is_rough { 1e-3 } else { (1e-12 * rows as f64).clamp(1e-9, 1e-6) };
-        let mut converged = false;
+        let (mut converged, mut last_gap) = (false, 0.0);
         for iteration in 0..MOST_ITERATIONS {
-            let Sums { loss, gap, mut gradient, hessian } = state.sums(context)?;
+            let Sums { loss, gap, mut gradient, crossed } = state.sums(context)?;
+            state.band.update(&crossed, self.data, problem.prices, context)?;
             let pulls: Vec<f64> =
                 theta.iter().zip(&penalties).map(|(theta, p)| theta * p).collect();
             axpy(1.0, &pulls, &mut gradient);
-            let step = newton_step(hessian, &penalties, &gradient, mean_price * state.inverse_band);
+            let step =
+                state.band.newton_step(state.inverse_width, &penalties, mean_price, &gradient)?;
             let decrement = -dot(&step, &gradient);
             let objective = dot(&pulls, &theta) / 2.0 + loss;
             trace.record(objective, gap + decrement);
@@ -126,9 +125,13 @@ impl Solver for Newton<'_> {
             let length = line.best_length((dot(&pulls, &step), curvature), decrement);
             axpy(length, &step, &mut theta);
             axpy(length, &changes, &mut state.shortfalls);
-            if decrement <= 0.5 * gap {
+            if decrement <= 0.01 * gap {
                 state.move_multipliers();
-                state.inverse_band = (3.0 * state.inverse_band).min(NARROWEST_BAND.recip());
+                // A narrower band closes the gap in fewer moves, but each takes more steps.
+                if gap > 0.3 * last_gap {
+                    state.inverse_width = (4.0 * state.inverse_width).min(NARROWEST_BAND.recip());
+                }
+                last_gap = gap;
             }
         }
         state.move_multipliers();
@@ -154,29 +157,11 @@ impl Solver for Newton<'_> {
     }
 }
 
-/// −H⁻¹g. With few rows in the band H may be singular, so a little is added to its diagonal.
-fn newton_step(
-    mut hessian: Array2<f64>,
-    penalties: &[f64],
-    gradient: &[f64],
-    one_row: f64,
-) -> Vec<f64> {
-    for (entry, penalty) in hessian.diag_mut().iter_mut().zip(penalties) {
-        *entry += penalty + 1e-11 * (*entry + one_row);
-    }
-    let mut step: Array1<f64> = gradient.iter().map(|slope| -slope).collect();
-    match Cholesky::new(hessian.view()) {
-        Some(factor) => factor.solve(step.view_mut().insert_axis(Axis(1))),
-        None => step /= &hessian.diag(),
-    }
-    step.to_vec()
-}
-
 impl State<'_> {
     /// The share that the row's multiplier would move to, before it is clamped to 0..=1.
     #[inline(always)]
     fn wanted_share(&self, row: usize) -> f64 {
-        self.shares[row] + self.shortfalls[row] * self.inverse_band
+        self.shares[row] + self.shortfalls[row] * self.inverse_width
     }
 
     fn move_multipliers(&mut self) {
@@ -187,20 +172,16 @@ impl State<'_> {
 
     fn sums(&self, context: &Context) -> Result<Sums> {
         let width = self.data.stride;
-        let start = || Sums {
-            loss: 0.0,
-            gap: 0.0,
-            gradient: vec![0.0; width],
-            hessian: Array2::zeros((width, width)),
-        };
+        let start =
+            || Sums { loss: 0.0, gap: 0.0, gradient: vec![0.0; width], crossed: Vec::new() };
         let step = |sums: &mut Sums, chunk: usize| dispatch!(add_sums(self, chunk, sums));
         let merge = |left: &mut Sums, right: Sums| {
             (left.loss, left.gap) = (left.loss + right.loss, left.gap + right.gap);
             axpy(1.0, &right.gradient, &mut left.gradient);
-            left.hessian += &right.hessian;
+            left.crossed.extend(right.crossed);
         };
         let chunks = self.shares.len().div_ceil(CHUNK);
-        fold(context, chunks, width.div_ceil(64), start, step, merge)
+        fold(context, chunks, 2, start, step, merge)
     }
 
     /// Also writes what a whole step adds to each shortfall.
@@ -220,7 +201,7 @@ impl State<'_> {
 
 #[inline(always)]
 fn add_sums(_: impl Simd, state: &State<'_>, chunk: usize, sums: &mut Sums) {
-    let (Sides { sides, prices, .. }, width) = (state.problem, state.data.stride);
+    let Sides { sides, prices, .. } = state.problem;
     let (mut pulling, mut count) = ([(0, 0.0); CHUNK], 0);
     let (mut loss, mut gap) = (0.0, 0.0);
     // Listing the rows first spares a branch that no processor can predict.
@@ -228,23 +209,15 @@ fn add_sums(_: impl Simd, state: &State<'_>, chunk: usize, sums: &mut Sums) {
         let multiplier = state.wanted_share(row).clamp(0.0, 1.0) * prices[row];
         loss += prices[row] * state.shortfalls[row].max(0.0);
         gap += gap_of(state.shortfalls[row], multiplier, prices[row]);
+        if ((multiplier > 0.0) & (multiplier < prices[row])) != state.band.contains[row] {
+            sums.crossed.push(row as u32);
+        }
         pulling[count] = (row, multiplier);
         count += usize::from(multiplier > 0.0);
     }
     (sums.loss, sums.gap) = (sums.loss + loss, sums.gap + gap);
-    let mut band = Vec::with_capacity(GROUP * width);
-    for (position, &(row, multiplier)) in pulling[..count].iter().enumerate() {
+    for &(row, multiplier) in &pulling[..count] {
         rows::add(state.data, row, -sides[row] * multiplier, &mut sums.gradient);
-        if multiplier < prices[row] {
-            let root = (prices[row] * state.inverse_band).sqrt();
-            band.extend(state.data.row(row).iter().map(|&cell| root * f64::from(cell)));
-        }
-        if band.len() == GROUP * width || (position + 1 == count && !band.is_empty()) {
-            let group =
-                ArrayView2::from_shape((band.len() / width, width), &band).expect("whole rows");
-            matmul(sums.hessian.view_mut(), true, group.t(), group, 1.0);
-            band.clear();
-        }
     }
 }
 
@@ -259,7 +232,7 @@ fn follow_step(
     let mut line = Line::default();
     for (row, change) in (first..).zip(changes) {
         *change = -state.problem.sides[row] * rows::dot(state.data, row, step);
-        let (from, rise) = (state.wanted_share(row), *change * state.inverse_band);
+        let (from, rise) = (state.wanted_share(row), *change * state.inverse_width);
         let (slope, to) = (state.problem.prices[row] * *change, from + rise);
         if ((from > 0.0) == (to > 0.0)) & ((from < 1.0) == (to < 1.0)) {
             line.steady.0 += slope * from.clamp(0.0, 1.0);
