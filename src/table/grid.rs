@@ -116,7 +116,9 @@ impl Grid {
     }
 
     pub fn is_full(&self) -> bool {
-        self.rows >= Self::rows_for(self.width) || self.text.len() >= Self::TEXT_BYTES
+        self.text.len() >= Self::TEXT_BYTES
+            || self.slots.len().max(self.rows) >= Self::CELLS / 2
+                && self.rows >= Self::rows_for(self.width)
     }
 
     /// Adds a row of `width` cells.
@@ -159,7 +161,12 @@ impl Grid {
 
     #[inline]
     pub fn cell(&self, row: usize, column: usize) -> Cell<'_> {
-        match self.slot(row, column) {
+        self.resolve(self.slot(row, column))
+    }
+
+    #[inline]
+    pub fn resolve(&self, slot: Slot) -> Cell<'_> {
+        match slot {
             Slot::Absent | Slot::Gap => Cell::Gap,
             Slot::Number(value) => Cell::Number(value),
             Slot::Time(seconds) => Cell::Time(seconds),

@@ -154,7 +154,7 @@ fn fold(name: &str) -> String {
 
 /// Whether a name is like `id`, `PassengerId`, `order_no` or `Unnamed: 0`.
 pub fn is_named_like_id(name: &str) -> bool {
-    const WHOLE: [&str; 12] = [
+    const WHOLE: [&str; 13] = [
         "#",
         "no",
         "nr",
@@ -167,6 +167,7 @@ pub fn is_named_like_id(name: &str) -> bool {
         "key",
         "serial",
         "unnamed:0",
+        "indexlevel0",
     ];
     const LAST_WORDS: [&str; 7] = ["id", "uuid", "guid", "no", "nr", "number", "key"];
     const ENDINGS: [&str; 5] = ["Id", "ID", "编号", "序号", "学号"];

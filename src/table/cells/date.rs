@@ -212,7 +212,7 @@ fn month_alone(first: Part, separator: &str, second: Part) -> Option<f64> {
     midnight(year, month, 1).filter(|_| (1700..2200).contains(&year))
 }
 
-fn midnight(year: i32, month: i32, day: i32) -> Option<f64> {
+pub fn midnight(year: i32, month: i32, day: i32) -> Option<f64> {
     let date =
         civil::Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?);
     Some(date.ok()?.duration_since(civil::Date::constant(1970, 1, 1)).as_secs() as f64)
@@ -240,4 +240,10 @@ pub fn format_datetime(seconds: f64) -> String {
         Ok(time) => time.to_string(),
         Err(_) => super::format_number(seconds),
     }
+}
+
+/// A time of day, or a duration, as `18:30:00`.
+pub fn format_clock(seconds: f64) -> String {
+    let (sign, whole) = (if seconds < 0.0 { "-" } else { "" }, seconds.abs().round() as u64);
+    format!("{sign}{:02}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60)
 }

@@ -1,12 +1,17 @@
 //! Streams of bytes: looking ahead, limiting and unpacking.
 
-use std::io::{self, Chain, Cursor, Read};
+use std::io::{self, BufWriter, Chain, Cursor, Read};
 
+use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
 
 use crate::{
     problem::{Problem, Result},
-    table::limits::{check_bytes, unreadable},
+    table::{
+        Limits,
+        limits::{check_bytes, unreadable},
+        stored,
+    },
 };
 
 pub type Rewound<R> = Chain<Cursor<Vec<u8>>, R>;
@@ -60,4 +65,16 @@ impl<R: Read> Read for Gunzip<R> {
             error.downcast::<Problem>().unwrap_or_else(damaged).into()
         })
     }
+}
+
+/// All of a stream, for formats that need seeking. A large one is mapped from a temporary file.
+pub fn whole(source: &mut dyn Read, limits: &Limits) -> Result<Bytes> {
+    const IN_MEMORY: u64 = 16 << 20;
+    let mut start = Vec::new();
+    if source.take(IN_MEMORY).read_to_end(&mut start)? < IN_MEMORY as usize {
+        return Ok(start.into());
+    }
+    let mut file = BufWriter::with_capacity(1 << 20, tempfile::tempfile_in(&limits.scratch)?);
+    io::copy(&mut start.chain(source), &mut file)?;
+    stored::map(&file.into_inner().map_err(io::Error::from)?)
 }

@@ -1,23 +1,38 @@
 //! One reader per format. Each hands a file on as pieces, in order, without deciding any type.
 
+mod arrow;
 mod bytes;
 mod delimited;
+mod emitter;
 mod json;
 mod layout;
+mod matlab;
 mod text;
+mod wav;
+mod workbook;
 
-use std::{io::Read, sync::Arc};
+use std::{
+    fmt::Display,
+    io::Read,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
+use ::bytes::Bytes;
 pub use json::{Keys, read_known};
+pub use wav::is_wav;
 
-use self::bytes::{Capped, peek};
+use self::{
+    bytes::{Capped, peek},
+    emitter::Emitter,
+};
 use super::{
     Delimiter, Format, Limits, ReadAs, ReadOptions,
     grid::Grid,
     limits::unreadable,
     names::{Header, Wanted},
 };
-use crate::problem::{Code, Problem, Result, Warning};
+use crate::problem::{Problem, Result, Warning};
 
 /// What a reader is told.
 #[derive(Clone, Copy)]
@@ -111,21 +126,65 @@ fn read_unpacked(
     }
     let mut findings = Findings::default();
     match settings.options.format.or_else(|| signed_format(head)) {
-        None | Some(Format::Csv | Format::Json) => {
+        None | Some(Format::Csv | Format::Json | Format::Octave) => {
             text::read(source, settings, &mut findings, sink)?
         }
-        Some(_) => return Err(unsupported("not text")),
+        Some(format) => {
+            findings.read_as.format = format;
+            let file = bytes::whole(source, settings.limits)?;
+            // The libraries for these formats can panic on a damaged file.
+            let read = AssertUnwindSafe(|| read_binary(file, settings, &mut findings, sink));
+            catch_unwind(read).unwrap_or_else(|_| Err(damaged("its structure is inconsistent")))?;
+        }
     }
     Ok(findings)
 }
 
-fn signed_format(head: &[u8]) -> Option<Format> {
-    is_wav(head).then_some(Format::Wav)
+fn read_binary(
+    file: Bytes,
+    settings: Settings<'_>,
+    findings: &mut Findings,
+    sink: &mut Sink<'_>,
+) -> Result<()> {
+    match findings.read_as.format {
+        Format::Parquet => arrow::read_parquet(file, settings, findings, sink),
+        Format::Arrow => arrow::read_ipc(&file, settings, findings, sink),
+        Format::Mat => matlab::emit(
+            &matlab::binary::variables(&file, settings.limits)?,
+            settings,
+            findings,
+            sink,
+        ),
+        Format::Wav => wav::read(&file, settings, findings, sink),
+        _ => workbook::read(&file, settings, findings, sink),
+    }
 }
 
-/// Whether a file that starts with these 12 bytes is a WAV file.
-pub fn is_wav(head: &[u8]) -> bool {
-    head.starts_with(b"RIFF") && head.get(8..12) == Some(b"WAVE")
+/// The binary format whose signature `head` has.
+fn signed_format(head: &[u8]) -> Option<Format> {
+    // A CSV file's first column may be called PAR1.
+    let is_binary = head.iter().any(|&byte| byte < b'\t' || byte == 0x15);
+    let signatures = [
+        (Format::Parquet, head.starts_with(b"PAR1") && is_binary),
+        (
+            Format::Arrow,
+            head.starts_with(arrow::FILE_MAGIC) && is_binary
+                || head.starts_with(arrow::CONTINUATION),
+        ),
+        (Format::Xlsx, head.starts_with(workbook::ZIP_MAGIC)),
+        (Format::Xls, head.starts_with(workbook::XLS_MAGIC)),
+        (Format::Mat, matlab::binary::has_signature(head)),
+        (Format::Wav, is_wav(head)),
+    ];
+    signatures.into_iter().find_map(|(format, is_signed)| is_signed.then_some(format))
+}
+
+fn damaged(cause: impl Display) -> Problem {
+    let cause: String = cause.to_string().chars().take(200).collect();
+    unreadable(format!(
+        "The file is damaged, or not of its seeming format: {}.",
+        cause.trim_end_matches('.')
+    ))
 }
 
 /// Refuses a file that is `what`.
@@ -134,5 +193,5 @@ fn unsupported(what: &str) -> Problem {
         "The file is {what}. fitd reads delimited text, JSON, Parquet, Arrow, Excel, ODS, MATLAB, \
          Octave and WAV files, plain or gzipped."
     );
-    Problem::new(Code::UnreadableFile, detail)
+    unreadable(detail)
 }

@@ -6,7 +6,11 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{Findings, Settings, Sink, delimited, json, unsupported};
+use super::{
+    Findings, Settings, Sink, delimited, json,
+    matlab::{self, octave},
+    unsupported,
+};
 use crate::{
     problem::{Problem, Result},
     table::{Format, cells::excerpt, limits::unreadable},
@@ -27,6 +31,11 @@ pub fn read(
     findings.read_as.format = format;
     match format {
         Format::Json => json::read(&mut text, settings, sink)?,
+        Format::Octave => {
+            text.fill(settings.limits.held_bytes() as usize + 1)?;
+            settings.limits.check_held(text.bytes.len() as u64)?;
+            matlab::emit(&octave::variables(text.as_str()?)?, settings, findings, sink)?;
+        }
         _ => delimited::read(&mut text, settings, findings, sink)?,
     }
     findings.read_as.encoding = Some(text.encoding.unwrap_or(UTF_8).name().to_ascii_lowercase());
@@ -44,6 +53,9 @@ fn format_of(head: &[u8]) -> Result<Format> {
     }
     if ["<!doctype", "<html", "<?xml", "<table"].into_iter().any(opens) {
         return Err(unsupported("a web page or XML"));
+    }
+    if octave::has_signature(start) {
+        return Ok(Format::Octave);
     }
     Ok(if json::is_json(start) { Format::Json } else { Format::Csv })
 }

@@ -1,0 +1,286 @@
+//! Parquet and Arrow IPC, both of which are read as Arrow batches.
+
+use std::{io::Cursor, sync::Arc};
+
+use arrow_array::{
+    Array, ArrowPrimitiveType, RecordBatch, cast::AsArray, downcast_integer_array, types::*,
+};
+use arrow_buffer::ArrowNativeType;
+use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_schema::{ArrowError, DataType, Field, Fields, Schema, TimeUnit};
+use bytes::Bytes;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+
+use super::{Emitter, Findings, Settings, Sink, damaged};
+use crate::{
+    problem::{Result, Warning},
+    table::{
+        Cell, Limits,
+        cells::format_clock,
+        grid::{Grid, Slot},
+        limits::check_bytes,
+        names::Header,
+    },
+};
+
+pub const FILE_MAGIC: &[u8] = b"ARROW1";
+/// What each message starts with.
+pub const CONTINUATION: &[u8] = &[0xff; 4];
+
+pub fn read_parquet(
+    file: Bytes,
+    settings: Settings<'_>,
+    findings: &mut Findings,
+    sink: &mut Sink<'_>,
+) -> Result<()> {
+    let plain = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let metadata = ArrowReaderMetadata::load(&file, plain).map_err(damaged)?;
+    let groups = metadata.metadata().row_groups();
+    let total = |sizes: &mut dyn Iterator<Item = i64>| {
+        sizes.fold(0u64, |sum, size| sum.saturating_add(size.max(0) as u64))
+    };
+    let rows = total(&mut groups.iter().map(|group| group.num_rows()));
+    let chunks = groups.iter().flat_map(|group| group.columns());
+    check_bytes(total(&mut chunks.map(|chunk| chunk.uncompressed_size())), settings.limits.bytes)?;
+    let width = metadata.schema().fields().len();
+    settings.limits.check_shape(rows, width)?;
+    // Views point into a dictionary, where plain strings would be copied out of it for every row.
+    let as_view = |field: &Arc<Field>| match field.data_type() {
+        DataType::Utf8 => Field::clone(field).with_data_type(DataType::Utf8View),
+        DataType::Binary => Field::clone(field).with_data_type(DataType::BinaryView),
+        _ => Field::clone(field),
+    };
+    let schema =
+        Arc::new(Schema::new(metadata.schema().fields().iter().map(as_view).collect::<Fields>()));
+    let viewed = ArrowReaderOptions::new().with_schema(schema.clone());
+    let metadata =
+        ArrowReaderMetadata::try_new(metadata.metadata().clone(), viewed).map_err(damaged)?;
+    let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
+    let batches =
+        builder.with_batch_size(Grid::rows_for(width).min(4096)).build().map_err(damaged)?;
+    read_batches(schema, batches, settings, findings, sink)
+}
+
+pub fn read_ipc(
+    file: &[u8],
+    settings: Settings<'_>,
+    findings: &mut Findings,
+    sink: &mut Sink<'_>,
+) -> Result<()> {
+    let starts =
+        if file.starts_with(FILE_MAGIC) { listed_messages(file) } else { chained_messages(file) };
+    for start in starts.ok_or_else(|| damaged("it is cut off, or its messages do not add up"))? {
+        check_message(file, start, settings.limits)?;
+    }
+    if file.starts_with(FILE_MAGIC) {
+        let batches = FileReader::try_new(Cursor::new(file), None).map_err(damaged)?;
+        read_batches(batches.schema(), batches, settings, findings, sink)
+    } else {
+        let batches = StreamReader::try_new(file, None).map_err(damaged)?;
+        read_batches(batches.schema(), batches, settings, findings, sink)
+    }
+}
+
+/// The message at `start`, its body, and where that ends.
+fn message_at(file: &[u8], start: usize) -> Option<(arrow_ipc::Message<'_>, &[u8], usize)> {
+    let rest = file.get(start..)?;
+    let (length, rest) = rest.strip_prefix(CONTINUATION).unwrap_or(rest).split_first_chunk()?;
+    let (metadata, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+    let message = arrow_ipc::root_as_message(metadata).ok()?;
+    let (body, rest) = rest.split_at_checked(message.bodyLength().try_into().ok()?)?;
+    Some((message, body, file.len() - rest.len()))
+}
+
+/// Where the messages of a stream start.
+fn chained_messages(file: &[u8]) -> Option<Vec<usize>> {
+    let (mut starts, mut start) = (Vec::new(), 0);
+    while !matches!(file[start..], [] | [0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0]) {
+        starts.push(start);
+        start = message_at(file, start)?.2;
+    }
+    Some(starts)
+}
+
+/// Where the messages that a file's footer lists start.
+fn listed_messages(file: &[u8]) -> Option<Vec<usize>> {
+    let (rest, length) = file.strip_suffix(FILE_MAGIC)?.split_last_chunk()?;
+    let footer = &rest[rest.len().checked_sub(u32::from_le_bytes(*length) as usize)?..];
+    let footer = arrow_ipc::root_as_footer(footer).ok()?;
+    let start = |block: &arrow_ipc::Block| {
+        let start = usize::try_from(block.offset()).ok()?;
+        let length = usize::try_from(block.bodyLength())
+            .ok()?
+            .checked_add(block.metaDataLength().try_into().ok()?)?;
+        (length <= file.len()).then_some(start)
+    };
+    footer.dictionaries().into_iter().chain(footer.recordBatches()).flatten().map(start).collect()
+}
+
+/// Refuses a batch whose compressed buffers declare more than can be held.
+fn check_message(file: &[u8], start: usize, limits: &Limits) -> Result<()> {
+    let (message, body, _) =
+        message_at(file, start).ok_or_else(|| damaged("a message is malformed"))?;
+    let batch =
+        message.header_as_record_batch().or_else(|| message.header_as_dictionary_batch()?.data());
+    let buffers =
+        batch.filter(|batch| batch.compression().is_some()).and_then(|batch| batch.buffers());
+    let unpacked = |buffer: &arrow_ipc::Buffer| {
+        let prefix = body
+            .get(usize::try_from(buffer.offset()).ok()?..)?
+            .first_chunk()
+            .filter(|_| buffer.length() > 0)?;
+        u64::try_from(i64::from_le_bytes(*prefix)).ok()
+    };
+    limits
+        .check_held(buffers.into_iter().flatten().filter_map(unpacked).fold(0, u64::saturating_add))
+}
+
+fn read_batches(
+    schema: Arc<Schema>,
+    batches: impl Iterator<Item = Result<RecordBatch, ArrowError>>,
+    settings: Settings<'_>,
+    findings: &mut Findings,
+    sink: &mut Sink<'_>,
+) -> Result<()> {
+    let mut names = Vec::new();
+    for (name, getter) in columns_of(&RecordBatch::new_empty(schema)) {
+        if getter.is_some() {
+            names.push(name);
+        } else {
+            let message =
+                format!("`{name}` holds lists or other values that fit no cell, and was left out.");
+            findings.warnings.push(Warning::new("column_left_out", message).in_column(name));
+        }
+    }
+    let mut emitter = Emitter::new(Header::new(names)?, settings.limits, sink);
+    for batch in batches {
+        let batch = batch.map_err(damaged)?;
+        let getters: Vec<Getter> =
+            columns_of(&batch).into_iter().filter_map(|(_, getter)| getter).collect();
+        emitter.push_rows(batch.num_rows(), |row, column, grid| getters[column](row, grid))?;
+    }
+    emitter.finish()
+}
+
+/// Puts a row's cell in a grid.
+type Getter<'a> = Box<dyn Fn(usize, &mut Grid) -> Result<Slot> + 'a>;
+
+/// The fields of a struct become columns named `struct.field`.
+fn columns_of(batch: &RecordBatch) -> Vec<(String, Option<Getter<'_>>)> {
+    fn flatten(name: String, array: &dyn Array) -> Vec<(String, Option<Getter<'_>>)> {
+        let Some(parent) = array.as_struct_opt() else { return vec![(name, getter(array))] };
+        let members = parent.fields().iter().zip(parent.columns());
+        let columns =
+            members.flat_map(|(field, member)| flatten(format!("{name}.{}", field.name()), member));
+        columns
+            .map(|(name, getter)| (name, getter.map(|getter| unless_null(array, getter))))
+            .collect()
+    }
+    let fields = batch.schema_ref().fields().iter().zip(batch.columns());
+    fields.flat_map(|(field, array)| flatten(field.name().clone(), array)).collect()
+}
+
+fn unless_null<'a>(array: &'a dyn Array, getter: Getter<'a>) -> Getter<'a> {
+    match array.nulls() {
+        Some(nulls) => Box::new(
+            move |row, grid| if nulls.is_null(row) { Ok(Slot::Gap) } else { getter(row, grid) },
+        ),
+        None => getter,
+    }
+}
+
+fn getter(array: &dyn Array) -> Option<Getter<'_>> {
+    fn cells<'a>(cell: impl Fn(usize) -> Cell<'a> + 'a) -> Getter<'a> {
+        Box::new(move |row, grid| grid.hold(cell(row)))
+    }
+    fn bytes<'a>(value: impl Fn(usize) -> &'a [u8] + 'a) -> Getter<'a> {
+        Box::new(move |row, grid| match str::from_utf8(value(row)) {
+            Ok(text) => grid.hold(Cell::Text(text)),
+            Err(_) => grid.hold(Cell::Text(&value(row).escape_ascii().to_string())),
+        })
+    }
+    fn decimals<T: DecimalType>(array: &dyn Array) -> Getter<'_> {
+        let array = array.as_primitive::<T>();
+        Box::new(move |row, grid| {
+            let text = array.value_as_string(row);
+            let is_id = array.scale() == 0 && text.len() > 15;
+            grid.hold(text.parse().ok().filter(|_| !is_id).map_or(Cell::Text(&text), Cell::Number))
+        })
+    }
+    let getter: Getter = downcast_integer_array! {
+        array => Box::new(move |row, grid| match array.value(row).to_i64() {
+            Some(value) if value.unsigned_abs() < 10u64.pow(15) => Ok(Slot::Number(value as f64)),
+            _ => grid.hold(Cell::Text(&array.value(row).to_string())),
+        }),
+        DataType::Null => cells(|_| Cell::Gap),
+        DataType::Boolean => cells(|row| Cell::Text(if array.as_boolean().value(row) { "true" } else { "false" })),
+        DataType::Float16 => floats::<Float16Type>(array),
+        DataType::Float32 => floats::<Float32Type>(array),
+        DataType::Float64 => floats::<Float64Type>(array),
+        DataType::Decimal32(..) => decimals::<Decimal32Type>(array),
+        DataType::Decimal64(..) => decimals::<Decimal64Type>(array),
+        DataType::Decimal128(..) => decimals::<Decimal128Type>(array),
+        DataType::Decimal256(..) => decimals::<Decimal256Type>(array),
+        DataType::Utf8 => cells(|row| Cell::Text(array.as_string::<i32>().value(row))),
+        DataType::LargeUtf8 => cells(|row| Cell::Text(array.as_string::<i64>().value(row))),
+        DataType::Utf8View => cells(|row| Cell::Text(array.as_string_view().value(row))),
+        DataType::Binary => bytes(|row| array.as_binary::<i32>().value(row)),
+        DataType::LargeBinary => bytes(|row| array.as_binary::<i64>().value(row)),
+        DataType::BinaryView => bytes(|row| array.as_binary_view().value(row)),
+        DataType::FixedSizeBinary(_) => bytes(|row| array.as_fixed_size_binary().value(row)),
+        DataType::Dictionary(..) => {
+            let dictionary = array.as_any_dictionary();
+            let level = getter(dictionary.values())?;
+            let keys = if dictionary.values().is_empty() { Vec::new() } else { dictionary.normalized_keys() };
+            Box::new(move |row, grid| keys.get(row).map_or(Ok(Slot::Gap), |&key| level(key, grid)))
+        },
+        _ => temporal(array)?,
+    };
+    Some(unless_null(array, getter))
+}
+
+fn floats<T: ArrowPrimitiveType<Native: Into<f64>>>(array: &dyn Array) -> Getter<'_> {
+    let values = array.as_primitive::<T>().values();
+    Box::new(move |row, grid| grid.hold(Cell::Number(values[row].into())))
+}
+
+/// A time of day becomes text, as in a CSV file, and a duration a number of seconds.
+fn temporal(array: &dyn Array) -> Option<Getter<'static>> {
+    let per_second = match array.data_type() {
+        DataType::Date32 => 1,
+        DataType::Date64 => 1000,
+        DataType::Timestamp(unit, _)
+        | DataType::Time32(unit)
+        | DataType::Time64(unit)
+        | DataType::Duration(unit) => match unit {
+            TimeUnit::Second => 1,
+            TimeUnit::Millisecond => 1000,
+            TimeUnit::Microsecond => 1_000_000,
+            TimeUnit::Nanosecond => 1_000_000_000,
+        },
+        _ => return None,
+    };
+    let (data, rows) = (array.to_data(), array.len());
+    let ticks: Vec<i64> = match array.data_type() {
+        DataType::Date32 => {
+            data.buffer::<i32>(0)[..rows].iter().map(|&days| i64::from(days) * 86_400).collect()
+        }
+        DataType::Time32(_) => {
+            data.buffer::<i32>(0)[..rows].iter().map(|&ticks| ticks.into()).collect()
+        }
+        _ => data.buffer(0)[..rows].to_vec(),
+    };
+    Some(Box::new(move |row, grid| {
+        let seconds =
+            (ticks[row] / per_second) as f64 + (ticks[row] % per_second) as f64 / per_second as f64;
+        match data.data_type() {
+            DataType::Time32(_) | DataType::Time64(_) => {
+                grid.hold(Cell::Text(&format_clock(seconds)))
+            }
+            DataType::Duration(_) => Ok(Slot::Number(seconds)),
+            _ => Ok(Slot::Time(seconds)),
+        }
+    }))
+}

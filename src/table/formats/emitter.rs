@@ -1,0 +1,77 @@
+//! Cuts the rows of a format that has typed cells into pieces.
+
+use std::sync::Arc;
+
+use super::{Piece, Sink};
+use crate::{
+    problem::Result,
+    table::{
+        Limits,
+        grid::{Grid, Slot, locate},
+        limits::check_bytes,
+        names::Header,
+    },
+};
+
+pub struct Emitter<'a, 's> {
+    /// The rows that have not been sent, which always include the last.
+    pub grid: Grid,
+    pub rows_sent: u64,
+    text_sent: u64,
+    header: Arc<Header>,
+    limits: &'a Limits,
+    sink: &'a mut Sink<'s>,
+}
+
+impl<'a, 's> Emitter<'a, 's> {
+    pub fn new(header: Header, limits: &'a Limits, sink: &'a mut Sink<'s>) -> Self {
+        Self {
+            grid: Grid::new(header.names.len()),
+            rows_sent: 0,
+            text_sent: 0,
+            header: Arc::new(header),
+            limits,
+            sink,
+        }
+    }
+
+    /// Adds `rows` rows. `slot` is given a row among them, a column, and the grid that holds text.
+    pub fn push_rows(
+        &mut self,
+        rows: usize,
+        slot: impl Fn(usize, usize, &mut Grid) -> Result<Slot>,
+    ) -> Result<()> {
+        let width = self.grid.width;
+        self.limits.check_shape(
+            (self.rows_sent + self.grid.rows as u64).saturating_add(rows as u64),
+            width.max(1),
+        )?;
+        for row in 0..rows {
+            if self.grid.is_full() {
+                self.send()?;
+            }
+            for column in 0..width {
+                let slot = slot(row, column, &mut self.grid).map_err(|problem| {
+                    let problem = problem.in_row(self.grid.rows as u64 + 1);
+                    locate(problem.in_column(&self.header.names[column]), self.rows_sent)
+                })?;
+                self.grid.slots.push(slot);
+            }
+            self.grid.rows += 1;
+        }
+        Ok(())
+    }
+
+    fn send(&mut self) -> Result<()> {
+        let grid = std::mem::replace(&mut self.grid, Grid::new(self.header.names.len()));
+        self.rows_sent += grid.rows as u64;
+        // Dictionaries unpack too.
+        self.text_sent += grid.text.len() as u64;
+        check_bytes(self.text_sent, self.limits.bytes)?;
+        (self.sink)(Piece::of_cells(&self.header, grid))
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.send()
+    }
+}

@@ -1,0 +1,178 @@
+//! MATLAB's and Octave's saved variables, set side by side as one table.
+
+pub mod binary;
+pub mod octave;
+
+use super::{Emitter, Findings, Settings, Sink};
+use crate::{
+    problem::{Problem, Result, Warning},
+    table::{
+        Cell,
+        cells::excerpt,
+        limits::{check_columns, unreadable},
+        names::Header,
+    },
+};
+
+pub struct Variable {
+    name: String,
+    /// `None` for what fits no table: a struct, or a complex, sparse or three-dimensional array.
+    matrix: Option<Matrix>,
+}
+
+struct Matrix {
+    rows: usize,
+    columns: usize,
+    /// Column by column.
+    cells: Cells,
+}
+
+enum Cells {
+    Numbers(Vec<f64>),
+    Texts(Vec<String>),
+}
+
+impl Matrix {
+    /// `None` unless there are as many cells as the shape says, and some.
+    fn new(rows: usize, columns: usize, cells: Cells) -> Option<Self> {
+        let count = match &cells {
+            Cells::Numbers(numbers) => numbers.len(),
+            Cells::Texts(texts) => texts.len(),
+        };
+        (count > 0 && rows.checked_mul(columns) == Some(count)).then_some(Self {
+            rows,
+            columns,
+            cells,
+        })
+    }
+
+    fn cell(&self, index: usize) -> Cell<'_> {
+        match &self.cells {
+            Cells::Numbers(numbers) => Cell::Number(numbers[index]),
+            Cells::Texts(texts) => Cell::Text(&texts[index]),
+        }
+    }
+}
+
+/// A variable that goes into the table.
+#[derive(Clone, Copy)]
+struct Chosen<'a> {
+    name: &'a str,
+    stored_name: &'a str,
+    matrix: &'a Matrix,
+}
+
+pub fn emit(
+    variables: &[Variable],
+    settings: Settings<'_>,
+    findings: &mut Findings,
+    sink: &mut Sink<'_>,
+) -> Result<()> {
+    let chosen = choose(variables, settings, findings)?;
+    // SciPy saves a vector as a row. Rows alone are one row of a table only if it has such columns.
+    let is_vector = |one: &Chosen| {
+        one.matrix.rows == 1
+            && settings
+                .expected
+                .is_none_or(|expected| !expected.wanted.has(&format!("{}1", one.name)))
+    };
+    let rows = match chosen.iter().map(|one| one.matrix.rows).max() {
+        Some(1)
+            if chosen
+                .iter()
+                .all(|one| is_vector(one) && one.matrix.columns == chosen[0].matrix.columns) =>
+        {
+            chosen[0].matrix.columns
+        }
+        Some(rows) => rows,
+        None => return Err(unreadable("The file has no matrix of numbers or text.")),
+    };
+    let (mut names, mut sources) = (Vec::new(), Vec::new());
+    for &Chosen { name, matrix, .. } in &chosen {
+        let width = match (matrix.rows, matrix.columns) {
+            (height, width) if height == rows => width,
+            (1, length) if length == rows => 1,
+            _ => return Err(uneven(&chosen)),
+        };
+        check_columns(names.len() + width)?;
+        names
+            .extend((1..=width).map(|column| {
+                if width == 1 { name.to_owned() } else { format!("{name}{column}") }
+            }));
+        sources.extend((0..width).map(|column| (matrix, column * rows)));
+    }
+    let shown = |one: &Chosen| {
+        if one.name == one.stored_name {
+            one.name.to_owned()
+        } else {
+            format!("{}:{}", one.name, one.stored_name)
+        }
+    };
+    findings.read_as.variables = Some(chosen.iter().map(shown).collect::<Vec<_>>().join(","));
+    let mut emitter = Emitter::new(Header::new(names)?, settings.limits, sink);
+    emitter.push_rows(rows, |row, column, grid| {
+        grid.hold(sources[column].0.cell(sources[column].1 + row))
+    })?;
+    emitter.finish()
+}
+
+fn choose<'a>(
+    variables: &'a [Variable],
+    settings: Settings<'a>,
+    findings: &mut Findings,
+) -> Result<Vec<Chosen<'a>>> {
+    let usable = || {
+        variables.iter().filter_map(|Variable { name, matrix }| {
+            Some(Chosen { name, stored_name: name, matrix: matrix.as_ref()? })
+        })
+    };
+    if let Some(list) = &settings.options.variables {
+        let find = |entry: &'a str| {
+            let (name, stored_name) = entry.split_once(':').unwrap_or((entry, entry));
+            let found = usable()
+                .find(|one| one.name == stored_name.trim())
+                .map(|one| Chosen { name: name.trim(), ..one });
+            let allowed = || {
+                format!("a list of the file's matrices: {}", shapes(&usable().collect::<Vec<_>>()))
+            };
+            found.ok_or_else(|| {
+                Problem::invalid("variables", format!("`{}`", excerpt(list)), allowed())
+            })
+        };
+        return list.split(',').map(find).collect();
+    }
+    if let Some(expected) = settings.expected {
+        let is_wanted = |one: &Chosen| {
+            expected.wanted.has(one.name)
+                || (1..=one.matrix.columns)
+                    .any(|column| expected.wanted.has(&format!("{}{column}", one.name)))
+        };
+        if usable().any(|one| is_wanted(&one)) {
+            return Ok(usable().filter(is_wanted).collect());
+        }
+    }
+    for Variable { name, .. } in variables.iter().filter(|variable| variable.matrix.is_none()) {
+        let message =
+            format!("`{name}` is not a plain matrix of real numbers or text, and was left out.");
+        findings.warnings.push(Warning::new("variable_left_out", message));
+    }
+    Ok(usable().collect())
+}
+
+fn shapes(chosen: &[Chosen<'_>]) -> String {
+    let shape = |one: &Chosen| {
+        format!("`{}` ({} × {})", one.stored_name, one.matrix.rows, one.matrix.columns)
+    };
+    chosen.iter().take(30).map(shape).collect::<Vec<_>>().join(", ")
+}
+
+fn uneven(chosen: &[Chosen<'_>]) -> Problem {
+    let alike = chosen.iter().filter(|one| one.matrix.rows == chosen[0].matrix.rows);
+    let example: Vec<&str> = alike.map(|one| one.stored_name).take(10).collect();
+    let detail = format!(
+        "The variables differ in height: {}. Choose some with the same number of rows, as in `variables={}`.",
+        shapes(chosen),
+        example.join(",")
+    );
+    unreadable(detail).in_field("variables")
+}
