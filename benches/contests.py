@@ -181,7 +181,8 @@ def forest(data: Data, effort: float) -> Contest:
         "intelex": (intel_ensemble.RandomForestClassifier(trees, n_jobs=-1), form),
         "scikit-learn": (ensemble.RandomForestClassifier(trees, n_jobs=-1), form),
     }
-    return Contest("forest", {"trees": trees}, quality.ACCURACY, peers, f"{trees} trees")
+    params = {"trees": trees, "min_rows_per_leaf": 1}
+    return Contest("forest", params, quality.ACCURACY, peers, f"{trees} trees")
 
 
 def gaussian_svm(data: Data, _: float) -> Contest:

@@ -39,7 +39,7 @@ MODELS: dict[str, tuple[str, Json, Callable[[], Any]]] = {
         {"trees": 100, "max_leaves": 31, "early_stopping": False},
         partial(GradientBoostingClassifier, max_leaf_nodes=31, max_depth=None, max_features=4),
     ),
-    "forest": ("forest", {"trees": 100}, RandomForestClassifier),
+    "forest": ("forest", {"trees": 100, "min_rows_per_leaf": 1}, RandomForestClassifier),
     "network": (
         "neural_network",
         {"hidden": [128, 64], "epochs": 10},

@@ -147,6 +147,8 @@ fn describe(dataset: &Value) -> String {
         ("mean", "/mean"),
         ("max", "/max"),
         ("sd", "/sd"),
+        ("earliest", "/earliest"),
+        ("latest", "/latest"),
         ("unused", "/unused"),
     ];
     let mut lines = vec![

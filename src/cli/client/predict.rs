@@ -66,6 +66,10 @@ impl Predict {
         let request = api.request(Method::POST, &["v1", "models", &self.model, "predict"])?;
         let request = request.query(&self.extras).query(&self.reading).header(ACCEPT, accept);
         let response = send(attach(request, &self.files)?).await?;
+        // CSV and WAV have no place for warnings, so theirs come in a header.
+        if let Some(listed) = response.headers().get("fitd-warnings") {
+            text::warn(&serde_json::from_slice(listed.as_bytes()).unwrap_or_default());
+        }
         destination.receive(response, preview).await
     }
 }
@@ -88,7 +92,11 @@ pub struct Evaluate {
     /// NAME, NAME@3, NAME@latest or NAME@ALIAS
     model: String,
     /// Rows that have the target, or `-` for standard input
-    file: PathBuf,
+    #[arg(required_unless_present = "dataset")]
+    file: Option<PathBuf>,
+    /// Score on a stored dataset rather than a file
+    #[arg(long, value_name = "REF", conflicts_with_all = ["file", "Reading"])]
+    dataset: Option<String>,
     #[command(flatten)]
     reading: Reading,
 }
@@ -96,8 +104,11 @@ pub struct Evaluate {
 impl Evaluate {
     pub async fn run(self, api: &Api) -> Result<()> {
         let request = api.request(Method::POST, &["v1", "models", &self.model, "evaluate"])?;
-        let evaluation = fetch(attach(request.query(&self.reading), &[self.file])?).await?;
-        api.show(&evaluation, report::evaluation)
+        let request = match self.file {
+            Some(file) => attach(request.query(&self.reading), &[file])?,
+            None => request.query(&[("dataset", self.dataset)]),
+        };
+        api.show(&fetch(request).await?, report::evaluation)
     }
 }
 

@@ -150,6 +150,13 @@ pub fn messages(label: &str, notes: &Value) -> Vec<String> {
     items(notes).iter().map(|note| format!("{label}: {}", plain(&note["message"]))).collect()
 }
 
+/// Prints warnings that the command's result does not hold, even under `--json`.
+pub fn warn(warnings: &Value) {
+    for message in messages("warning", warnings) {
+        eprintln!("{message}");
+    }
+}
+
 /// Writes `text` and a line end to standard output.
 pub fn print(text: &str) -> Result<()> {
     writeln!(io::stdout(), "{text}").map_err(output_failure)

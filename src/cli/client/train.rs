@@ -13,7 +13,7 @@ use super::{
     interruptible,
     job_request::Flags,
     jobs,
-    text::plain,
+    text::{plain, warn},
     upload::Reading,
 };
 
@@ -85,9 +85,7 @@ impl Train {
         let request = api.request(Method::POST, &["v1", "datasets"])?.query(&[("name", name)]);
         let dataset = datasets::upload(request, files, &self.reading).await?;
         api.remark(&format!("Stored {}.", datasets::headline(&dataset)));
-        for warning in super::text::messages("warning", &dataset["warnings"]) {
-            api.remark(&warning);
-        }
+        warn(&dataset["warnings"]);
         Ok(dataset)
     }
 }

@@ -29,6 +29,9 @@ pub struct Reading {
     /// What separates the cells
     #[arg(long)]
     delimiter: Option<String>,
+    /// The character that quotes cells
+    #[arg(long)]
+    quote: Option<String>,
     /// The decimal mark
     #[arg(long, value_name = "MARK")]
     decimal: Option<String>,
@@ -38,6 +41,12 @@ pub struct Reading {
     /// Rows to pass over at the top
     #[arg(long, value_name = "N")]
     skip_rows: Option<u64>,
+    /// Whether the row below the header holds units
+    #[arg(long, value_name = "BOOL")]
+    units_row: Option<bool>,
+    /// Whether the last row holds totals
+    #[arg(long, value_name = "BOOL")]
+    totals_row: Option<bool>,
     /// The text's encoding, such as windows-1252
     #[arg(long)]
     encoding: Option<String>,
@@ -47,6 +56,9 @@ pub struct Reading {
     /// Values that stand for a gap, such as -200
     #[arg(long, value_name = "VALUES", allow_hyphen_values = true)]
     missing: Option<String>,
+    /// Types for columns, such as zip:category,notes:text
+    #[arg(long = "types", id = "read_types", value_name = "TYPES")]
+    types: Option<String>,
     /// The sheet of a workbook
     #[arg(long)]
     sheet: Option<String>,
