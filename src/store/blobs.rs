@@ -1,0 +1,287 @@
+//! Where datasets' files are kept: a folder each, in the data folder or in an object store.
+//!
+//! Readers always get local files. Those of an object store are fetched into a bounded cache.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use futures_util::TryStreamExt;
+use object_store::{
+    ObjectStore, ObjectStoreExt, RetryConfig,
+    aws::{AmazonS3Builder, AmazonS3ConfigKey},
+    buffered::BufWriter,
+    local::LocalFileSystem,
+    path::Path as Key,
+    prefix::PrefixStore,
+};
+use tempfile::{TempDir, TempPath};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use url::Url;
+
+use super::{
+    Settings, blocking,
+    cache::{Cache, Weighed},
+    folder::{self, Scratch},
+};
+use crate::problem::{Code, Problem, Result};
+
+const DATASETS: &str = "datasets";
+/// The blob that names the installation whose database describes the rest.
+const MARKER: &str = "installation";
+const PART_BYTES: usize = 8 << 20;
+
+/// A blob on this machine. It stays while this is held, unless its dataset is deleted.
+pub(super) struct LocalFile {
+    pub path: PathBuf,
+    /// Removes a cached copy once the cache and every reader have let go of it.
+    _cached: Option<TempPath>,
+}
+
+pub(super) enum Blobs {
+    /// The data folder.
+    Local(PathBuf),
+    Remote {
+        objects: Arc<dyn ObjectStore>,
+        cache: Cache<Key, LocalFile>,
+    },
+}
+
+impl Blobs {
+    pub fn open(settings: &Settings) -> Result<Self> {
+        let Some(url) = &settings.blob_url else {
+            folder::private_folder(&settings.data_dir.join(DATASETS))?;
+            return Ok(Self::Local(settings.data_dir.clone()));
+        };
+        let objects = object_store(url, settings.instance_credentials)?;
+        Ok(Self::Remote { objects, cache: Cache::new(settings.blob_cache_bytes) })
+    }
+
+    /// The id of the installation that these blobs belong to.
+    pub async fn marker(&self) -> Result<Option<String>> {
+        let bytes = match self {
+            Self::Local(root) => match fs::read(root.join(MARKER)) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+                bytes => bytes?,
+            },
+            Self::Remote { objects, .. } => match objects.get(&MARKER.into()).await {
+                Err(object_store::Error::NotFound { .. }) => return Ok(None),
+                found => found?.bytes().await?.into(),
+            },
+        };
+        Ok(Some(String::from_utf8_lossy(&bytes).trim().to_owned()))
+    }
+
+    pub async fn set_marker(&self, id: &str) -> Result<()> {
+        match self {
+            Self::Local(root) => {
+                let mut file = tempfile::NamedTempFile::new_in(root)?;
+                file.write_all(id.as_bytes())?;
+                file.as_file().sync_all()?;
+                file.persist(root.join(MARKER)).map_err(io::Error::from)?;
+                folder::sync_folder(root)?;
+            }
+            Self::Remote { objects, .. } => {
+                drop(objects.put(&MARKER.into(), id.to_owned().into()).await?)
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the synced files in `staged` those of dataset `id`, durably.
+    pub async fn publish(&self, id: &str, staged: TempDir, scratch: &Scratch) -> Result<()> {
+        match self {
+            Self::Local(root) => {
+                let (datasets, id) = (root.join(DATASETS), id.to_owned());
+                blocking(move || {
+                    let home = datasets.join(id);
+                    fs::rename(staged.path(), &home)?;
+                    folder::sync_folder(&home)?;
+                    Ok(folder::sync_folder(&datasets)?)
+                })
+                .await?;
+            }
+            Self::Remote { objects, cache } => {
+                for name in &folder::names_in(staged.path())? {
+                    let copy = scratch.file()?;
+                    fs::rename(staged.path().join(name), &copy)?;
+                    upload(objects, key(id, name), &copy).await?;
+                    cache.insert(key(id, name), cached(copy)?);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn fetch(&self, id: &str, name: &str, scratch: &Scratch) -> Result<Arc<LocalFile>> {
+        match self {
+            Self::Local(root) => {
+                let path = root.join(DATASETS).join(id).join(name);
+                if path.try_exists()? {
+                    Ok(Arc::new(LocalFile { path, _cached: None }))
+                } else {
+                    Err(lost())
+                }
+            }
+            Self::Remote { objects, cache } => {
+                let key = key(id, name);
+                let load = async {
+                    let copy = scratch.file()?;
+                    download(objects, &key, &copy).await?;
+                    cached(copy)
+                };
+                cache.get_or_load(&key, load).await
+            }
+        }
+    }
+
+    /// Drops the cached copy of a blob, and says whether a fresh one can be fetched.
+    pub fn forget(&self, id: &str, name: &str) -> bool {
+        let Self::Remote { cache, .. } = self else { return false };
+        cache.remove(&key(id, name));
+        true
+    }
+
+    pub async fn remove(&self, id: &str) -> Result<()> {
+        match self {
+            Self::Local(root) => {
+                let folder = root.join(DATASETS).join(id);
+                blocking(move || Ok(folder::remove_folder(&folder)?)).await
+            }
+            Self::Remote { objects, cache } => {
+                let found: Vec<_> =
+                    objects.list(Some(&Key::from_iter([DATASETS, id]))).try_collect().await?;
+                for object in found {
+                    cache.remove(&object.location);
+                    match objects.delete(&object.location).await {
+                        Ok(()) | Err(object_store::Error::NotFound { .. }) => {}
+                        Err(error) => return Err(error.into()),
+                    }
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// The datasets that have files here.
+    pub async fn ids(&self) -> Result<Vec<String>> {
+        match self {
+            Self::Local(root) => Ok(folder::names_in(&root.join(DATASETS))?),
+            Self::Remote { objects, .. } => {
+                let folders =
+                    objects.list_with_delimiter(Some(&DATASETS.into())).await?.common_prefixes;
+                Ok(folders.iter().filter_map(Key::filename).map(str::to_owned).collect())
+            }
+        }
+    }
+}
+
+fn key(id: &str, name: &str) -> Key {
+    Key::from_iter([DATASETS, id, name])
+}
+
+fn cached(copy: TempPath) -> Result<Weighed<LocalFile>> {
+    let bytes = fs::metadata(&copy)?.len();
+    Ok(Weighed::new(LocalFile { path: copy.to_path_buf(), _cached: Some(copy) }, bytes))
+}
+
+async fn upload(objects: &Arc<dyn ObjectStore>, key: Key, path: &Path) -> Result<()> {
+    let mut file = tokio::fs::File::open(path).await?;
+    let mut left = file.metadata().await?.len() as usize;
+    // S3 allows 10,000 parts.
+    let part_bytes = PART_BYTES.max(left.div_ceil(9_000));
+    let mut writer =
+        BufWriter::with_capacity(objects.clone(), key, part_bytes).with_max_concurrency(4);
+    let parts = async {
+        while left > 0 {
+            let mut part = vec![0; left.min(part_bytes)];
+            left -= file.read_exact(&mut part).await?;
+            writer.put(part.into()).await?;
+        }
+        Ok(())
+    };
+    if let Err(problem) = parts.await {
+        // Parts of an unfinished upload are invisible to `list`, and cost money.
+        let _ = writer.abort().await;
+        return Err(problem);
+    }
+    writer.shutdown().await.map_err(|error| match error.downcast::<object_store::Error>() {
+        Ok(error) => error.into(),
+        Err(error) => error.into(),
+    })
+}
+
+async fn download(objects: &Arc<dyn ObjectStore>, key: &Key, path: &Path) -> Result<()> {
+    let mut chunks = objects.get(key).await?.into_stream();
+    let mut file =
+        tokio::io::BufWriter::with_capacity(1 << 20, tokio::fs::File::create(path).await?);
+    while let Some(chunk) = chunks.try_next().await? {
+        file.write_all(&chunk).await?;
+    }
+    Ok(file.flush().await?)
+}
+
+fn object_store(url: &str, instance_credentials: bool) -> Result<Arc<dyn ObjectStore>> {
+    let refuse = |detail: &str| Problem::new(Code::InvalidField, detail);
+    let malformed = || refuse("The blob URL must be `s3://BUCKET/PREFIX` or `file:///FOLDER`.");
+    let url = Url::parse(url).map_err(|_| malformed())?;
+    if url.scheme() == "file" {
+        let root = url.to_file_path().map_err(|()| malformed())?;
+        folder::private_folder(&root)?;
+        let files = LocalFileSystem::new_with_prefix(root)?;
+        return Ok(Arc::new(files.with_fsync(true).with_automatic_cleanup(true)));
+    }
+    let bucket = url.host_str().filter(|_| url.scheme() == "s3").ok_or_else(malformed)?;
+    let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
+    // Without a key, object_store would ask the machine's metadata service for one.
+    if builder.get_config_value(&AmazonS3ConfigKey::AccessKeyId).is_none() && !instance_credentials
+    {
+        return Err(refuse(
+            "S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or `--s3-instance-credentials` \
+             to use the role of this machine or pod.",
+        ));
+    }
+    let endpoints = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint];
+    let endpoint = endpoints.iter().find_map(|key| builder.get_config_value(key));
+    if endpoint.is_some_and(|endpoint| endpoint.starts_with("http://")) {
+        builder = builder.with_allow_http(true);
+    }
+    // The default of three minutes would outlast any client.
+    let retry = RetryConfig {
+        max_retries: 5,
+        retry_timeout: std::time::Duration::from_secs(20),
+        ..RetryConfig::default()
+    };
+    let bucket = builder.with_retry(retry).build().map_err(|error| refuse(&error.to_string()))?;
+    let prefix = Key::from_url_path(url.path()).map_err(|_| malformed())?;
+    Ok(Arc::new(PrefixStore::new(bucket, prefix)))
+}
+
+fn lost() -> Problem {
+    Problem::new(
+        Code::Damaged,
+        "A file of this dataset is missing from the store; upload it again.",
+    )
+}
+
+impl From<object_store::Error> for Problem {
+    fn from(error: object_store::Error) -> Self {
+        if matches!(error, object_store::Error::NotFound { .. }) {
+            return lost();
+        }
+        // The cause names hosts and paths, which are for the operator.
+        tracing::warn!(%error, "a call to the blob store failed");
+        let mut causes =
+            std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        let kind = causes.find_map(|cause| Some(cause.downcast_ref::<io::Error>()?.kind()));
+        match kind.map(|kind| Self::from(io::Error::from(kind))) {
+            Some(problem) if problem.code == Code::StorageFull => problem,
+            _ => {
+                Self::new(Code::Unavailable, "The blob store is not answering; try again shortly.")
+            }
+        }
+    }
+}

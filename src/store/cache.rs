@@ -1,0 +1,100 @@
+//! A cache that is bounded in bytes, and loads each missing item once however many ask for it.
+
+use std::{hash::Hash, sync::Arc};
+
+use quick_cache::{OptionsBuilder, Weighter, sync::DefaultLifecycle};
+
+use crate::problem::Result;
+
+pub(super) struct Weighed<T> {
+    item: Arc<T>,
+    bytes: u64,
+}
+
+impl<T> Weighed<T> {
+    pub fn new(item: T, bytes: u64) -> Self {
+        Self { item: Arc::new(item), bytes }
+    }
+}
+
+impl<T> Clone for Weighed<T> {
+    fn clone(&self) -> Self {
+        Self { item: self.item.clone(), bytes: self.bytes }
+    }
+}
+
+/// An item larger than the cache would never be admitted, and would be loaded again for every
+/// request. It counts as `heaviest` instead, which leaves room for one such item at a time.
+#[derive(Clone)]
+struct Scales {
+    heaviest: u64,
+}
+
+impl<K, T> Weighter<K, Weighed<T>> for Scales {
+    fn weight(&self, _: &K, value: &Weighed<T>) -> u64 {
+        value.bytes.min(self.heaviest).max(1)
+    }
+}
+
+pub(super) struct Cache<K, T>(quick_cache::sync::Cache<K, Weighed<T>, Scales>);
+
+impl<K: Clone + Eq + Hash, T> Cache<K, T> {
+    pub fn new(capacity_bytes: u64) -> Self {
+        // One shard, since an item must fit in its shard.
+        let options = OptionsBuilder::new()
+            .shards(1)
+            .estimated_items_capacity(1024)
+            .weight_capacity(capacity_bytes)
+            .build()
+            .expect("both capacities are given");
+        let scales = Scales { heaviest: capacity_bytes / 4 * 3 };
+        Self(quick_cache::sync::Cache::with_options(
+            options,
+            scales,
+            Default::default(),
+            DefaultLifecycle::default(),
+        ))
+    }
+
+    pub fn get(&self, key: &K) -> Option<Arc<T>> {
+        self.0.get(key).map(|weighed| weighed.item)
+    }
+
+    pub async fn get_or_load(
+        &self,
+        key: &K,
+        load: impl Future<Output = Result<Weighed<T>>>,
+    ) -> Result<Arc<T>> {
+        Ok(self.0.get_or_insert_async(key, load).await?.item)
+    }
+
+    pub fn insert(&self, key: K, item: Weighed<T>) {
+        self.0.insert(key, item);
+    }
+
+    pub fn remove(&self, key: &K) {
+        self.0.remove(key);
+    }
+
+    pub fn retain(&self, keep: impl Fn(&T) -> bool) {
+        self.0.retain(|_, weighed| keep(&weighed.item));
+    }
+
+    pub fn clear(&self) {
+        self.0.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stays_within_its_bytes_and_still_holds_an_item_larger_than_itself() {
+        let cache = Cache::new(1000);
+        (0..100).for_each(|key| cache.insert(key, Weighed::new(key, 100)));
+        assert!((0..100).filter_map(|key| cache.get(&key)).count() <= 10);
+        cache.insert(100, Weighed::new(100, 5000));
+        assert_eq!(cache.get(&100).as_deref(), Some(&100));
+    }
+}

@@ -1,0 +1,227 @@
+//! Jobs as their owners see them: submitting, following and cancelling. `queue.rs` has the
+//! workers' side.
+
+use serde::{Deserialize, Serialize};
+use sqlx::{Row, any::AnyRow};
+use tokio::sync::broadcast;
+use utoipa::ToSchema;
+
+use super::{
+    Once, Page, Paging, Purpose, Store, Time,
+    database::{Transaction, count, json, to_json, variant},
+    names::{self, JOB_PREFIX, new_id, not_found},
+};
+use crate::{
+    compute::{Point, Progress},
+    problem::{Code, Problem, Result},
+    train::Request,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = JobStatus)]
+pub enum Status {
+    Queued,
+    Running,
+    Succeeded,
+    Failed,
+    Cancelled,
+}
+
+impl Status {
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Queued | Self::Running)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+pub struct Job {
+    pub id: String,
+    pub status: Status,
+    /// As it was sent, with the datasets' ids and the model's name filled in.
+    pub request: Request,
+    pub progress: Progress,
+    /// How many times a worker has started it.
+    pub attempts: u64,
+    pub model: JobModel,
+    /// Whether the alias `default` moved to the new version.
+    pub promoted: bool,
+    /// Why it failed.
+    #[schema(required)]
+    pub error: Option<Problem>,
+    pub timings: Timings,
+    pub created_at: Time,
+    #[schema(required)]
+    pub started_at: Option<Time>,
+    #[schema(required)]
+    pub finished_at: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+pub struct JobModel {
+    pub name: String,
+    /// `null` until the job has succeeded.
+    #[schema(required)]
+    pub version: Option<u64>,
+}
+
+/// Seconds spent. Each is `null` until it is known.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Timings {
+    /// From submission to the first start.
+    pub queued_s: Option<f64>,
+    /// Fetching and verifying the data, and waiting for memory.
+    pub loading_s: Option<f64>,
+    pub training_s: Option<f64>,
+    /// From submission to the end.
+    pub total_s: Option<f64>,
+}
+
+impl Job {
+    pub(super) fn read(row: &AnyRow) -> Result<Self> {
+        let created_at = Time::read(row, "created_at")?;
+        let started_at = Time::read_optional(row, "started_at")?;
+        let finished_at = Time::read_optional(row, "finished_at")?;
+        let since_created = |time: Option<Time>| time.map(|time| time.seconds_since(created_at));
+        let measured: Option<Timings> = json(row, "timings")?;
+        let version = row.try_get::<Option<i64>, _>("version")?.map(i64::cast_unsigned);
+        Ok(Self {
+            id: row.try_get("id")?,
+            status: variant(row, "status")?,
+            request: json(row, "request")?,
+            progress: json::<Option<Progress>>(row, "progress")?.unwrap_or_default(),
+            attempts: count(row, "attempts")?,
+            model: JobModel { name: row.try_get("model")?, version },
+            promoted: count(row, "promoted")? == 1,
+            error: json(row, "error")?,
+            timings: Timings {
+                queued_s: since_created(started_at),
+                total_s: since_created(finished_at),
+                ..measured.unwrap_or_default()
+            },
+            created_at,
+            started_at,
+            finished_at,
+        })
+    }
+}
+
+/// A request that has been checked against its datasets, which it names by id.
+pub struct NewJob {
+    pub request: Request,
+    pub model: String,
+    pub purpose: Purpose,
+    /// The dataset's rows times columns.
+    pub cells: u64,
+}
+
+impl Store {
+    pub async fn submit_job(&self, new: &NewJob, once: Option<&Once>) -> Result<Job> {
+        let (id, request) = (new_id(JOB_PREFIX), &new.request);
+        let mut transaction = self.database.begin_writing().await?;
+        if let Some(earlier) = self.first_use(&mut transaction, once, &id).await? {
+            drop(transaction);
+            return self.job(&earlier).await;
+        }
+        self.check_room(&mut transaction).await?;
+        self.check_purpose(&mut transaction, &new.model, &new.purpose).await?;
+        for dataset in [Some(&*request.dataset), request.validation_dataset()].into_iter().flatten()
+        {
+            // The lock keeps the dataset until this job is there for a deletion to see.
+            let hold = self
+                .database
+                .query("SELECT id FROM datasets WHERE id = $1 {for_share}")
+                .bind(dataset);
+            if hold.fetch_optional(&mut *transaction).await?.is_none() {
+                return Err(not_found("dataset", dataset, " It was just deleted."));
+            }
+        }
+        let insert = self.database.query(
+            "INSERT INTO jobs (id, status, model, dataset, validation_dataset, cells, created_at, request)
+             VALUES ($1, 'queued', $2, $3, $4, $5, {now}, $6) RETURNING *",
+        );
+        let insert = insert
+            .bind(id)
+            .bind(&*new.model)
+            .bind(&*request.dataset)
+            .bind(request.validation_dataset().map(str::to_owned))
+            .bind(new.cells.cast_signed())
+            .bind(to_json(request)?);
+        let job = Job::read(&insert.fetch_one(&mut *transaction).await?)?;
+        transaction.commit().await?;
+        self.queued.notify_one();
+        Ok(job)
+    }
+
+    async fn check_room(&self, transaction: &mut Transaction) -> Result<()> {
+        let query =
+            self.database.query("SELECT COUNT(*) AS queued FROM jobs WHERE status = 'queued'");
+        let queued = count(&query.fetch_one(&mut **transaction).await?, "queued")?;
+        if queued < self.settings.max_queued {
+            return Ok(());
+        }
+        let detail =
+            format!("The queue is full, with {queued} waiting. Try again when some jobs have run.");
+        Err(Problem::new(Code::Overloaded, detail))
+    }
+
+    /// Whoever learns here that a job has succeeded finds its version, and its promotion, here too.
+    pub async fn job(&self, id: &str) -> Result<Job> {
+        let job = Job::read(&self.job_row("SELECT * FROM jobs WHERE id = $1", id).await?)?;
+        if job.status == Status::Succeeded {
+            self.refresh().await?;
+        }
+        Ok(job)
+    }
+
+    pub async fn list_jobs(&self, paging: &Paging) -> Result<Page<Job>> {
+        self.database.page("SELECT * FROM jobs", paging, Job::read).await
+    }
+
+    /// The cost history as it was last stored. It outlives the job's dataset and model.
+    pub async fn history(&self, job: &str) -> Result<Vec<Point>> {
+        let row = self
+            .job_row("SELECT points FROM jobs LEFT JOIN histories ON job = id WHERE id = $1", job)
+            .await?;
+        Ok(json::<Option<_>>(&row, "points")?.unwrap_or_default())
+    }
+
+    async fn job_row(&self, sql: &str, id: &str) -> Result<AnyRow> {
+        if !names::is_plausible(id) {
+            return Err(not_found("job", id, ""));
+        }
+        let row = self.database.query(sql).bind(id).fetch_optional(&self.database.reader).await?;
+        row.ok_or_else(|| not_found("job", id, ""))
+    }
+
+    /// Ends the job at once. Its worker, wherever that is, stops at its next heartbeat and can
+    /// store no model. Cancelling twice is harmless.
+    pub async fn cancel_job(&self, id: &str) -> Result<Job> {
+        let id = self.job(id).await?.id;
+        let cancel = self.database.query(
+            "UPDATE jobs SET status = 'cancelled', finished_at = {now}
+             WHERE id = $1 AND status IN ('queued', 'running')",
+        );
+        cancel.bind(&*id).execute(&self.database.writer).await?;
+        self.announce_end(&id);
+        let job = self.job(&id).await?;
+        if job.status == Status::Cancelled {
+            return Ok(job);
+        }
+        let ending = if job.status == Status::Failed { "failed" } else { "succeeded" };
+        Err(Problem::new(
+            Code::Conflict,
+            format!("The job has already {ending}, so it cannot be cancelled."),
+        ))
+    }
+
+    /// The ids of jobs as this process ends them. Those that others end must be polled for.
+    pub fn endings(&self) -> broadcast::Receiver<String> {
+        self.ended.subscribe()
+    }
+
+    pub(super) fn announce_end(&self, id: &str) {
+        // An error means only that nobody is listening.
+        let _ = self.ended.send(id.to_owned());
+    }
+}

@@ -1,0 +1,242 @@
+//! Reading models: their documents, their lists, and the cache that predictions are served from.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use sqlx::{Row, any::AnyRow};
+use utoipa::ToSchema;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{
+    ModelRef, Page, Paging, Selector, Store, Time, blocking,
+    cache::Weighed,
+    database::{count, json},
+    names::not_found,
+};
+use crate::{
+    model::{Model, Task},
+    problem::{Code, Problem, Result},
+    table::InputReader,
+    train::{Evidence, Metrics, Report, Scores, Settings},
+};
+
+/// A version that is ready to predict.
+pub struct LoadedModel {
+    pub name: String,
+    pub version: u64,
+    pub model: Model,
+    /// Reads rows with the model's column types.
+    pub reader: InputReader,
+}
+
+/// Which version this is, and where it came from.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(as = ModelIdentity)]
+pub struct Identity {
+    pub name: String,
+    pub version: u64,
+    /// The aliases that point at this version.
+    pub aliases: Vec<String>,
+    /// `null` for an imported model, like `dataset`.
+    #[schema(required)]
+    pub job: Option<String>,
+    /// The id of the dataset that it was trained on, which may since have been deleted.
+    #[schema(required)]
+    pub dataset: Option<String>,
+    pub created_at: Time,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(as = Model)]
+pub struct ModelDocument {
+    #[serde(flatten)]
+    pub identity: Identity,
+    #[serde(flatten)]
+    pub report: Report,
+}
+
+/// The part of a report that lists show. It is small whatever the model's size.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = ReportSummary)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub settings: Settings,
+    pub task: Task,
+    pub target: Option<String>,
+    pub rows: usize,
+    /// Without the figures by class.
+    pub metrics: Metrics,
+}
+
+impl Summary {
+    pub(super) fn of(report: &Report) -> Self {
+        let brief = |scores: &Scores| Scores {
+            confusion: Vec::new(),
+            per_class: Vec::new(),
+            ..scores.clone()
+        };
+        let metrics = Metrics {
+            train: brief(&report.metrics.train),
+            validation: report.metrics.validation.as_ref().map(brief),
+            baseline: report.metrics.baseline.as_ref().map(brief),
+        };
+        let (settings, target) = (report.settings.clone(), report.target.clone());
+        Self { settings, task: report.task, target, rows: report.rows, metrics }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct VersionSummary {
+    #[serde(flatten)]
+    pub identity: Identity,
+    #[serde(flatten)]
+    pub summary: Summary,
+}
+
+/// A model in a list: the version that its bare name stands for, or else its newest.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct ModelListing {
+    #[serde(flatten)]
+    pub shown: VersionSummary,
+    pub latest_version: u64,
+    /// How many versions it has.
+    pub versions: usize,
+    /// The version that each of its aliases points at.
+    pub all_aliases: BTreeMap<String, u64>,
+}
+
+const IDENTITY: &str = "v.model, v.version, v.job, v.dataset, v.created_at AS added_at";
+
+impl Store {
+    /// The model that `reference` stands for, if it is in memory. This never waits.
+    pub fn model_in_memory(&self, reference: ModelRef<'_>) -> Option<Arc<LoadedModel>> {
+        self.loaded.get(&self.snapshot.resolve(reference)?.1)
+    }
+
+    /// The model that `reference` stands for. Other models' names appear in a refusal only if
+    /// the caller `may_list` them.
+    pub async fn load_model(
+        &self,
+        reference: ModelRef<'_>,
+        may_list: bool,
+    ) -> Result<Arc<LoadedModel>> {
+        if let Some((version, serial)) = self.snapshot.resolve(reference) {
+            match self.load_version(reference.name, version, serial).await {
+                Err(problem) if problem.code == Code::NotFound => {}
+                outcome => return outcome,
+            }
+        }
+        // Another server may just have added the version, or moved the alias and deleted the old.
+        self.refresh().await?;
+        let found = self.snapshot.resolve(reference);
+        let (version, serial) = found.ok_or_else(|| self.snapshot.missing(reference, may_list))?;
+        self.load_version(reference.name, version, serial).await
+    }
+
+    async fn load_version(
+        &self,
+        name: &str,
+        version: u64,
+        serial: u64,
+    ) -> Result<Arc<LoadedModel>> {
+        let load = async {
+            let row = self.version_row("checksum, fitted", name, version).await?;
+            let name = name.to_owned();
+            blocking(move || {
+                let bytes: &[u8] = row.try_get("fitted")?;
+                if xxh3_64(bytes) != count(&row, "checksum")? {
+                    let detail = format!("The stored model `{name}@{version}` fails its checksum; train or import it again.");
+                    return Err(Problem::new(Code::Damaged, detail));
+                }
+                let model = Model::from_bytes(bytes)?;
+                let reader = InputReader::new(model.inputs(), &model.read_as);
+                // Vocabularies and look-up tables take more room in memory than as text.
+                Ok(Weighed::new(LoadedModel { name, version, model, reader }, 2 * bytes.len() as u64))
+            })
+            .await
+        };
+        self.loaded.get_or_load(&serial, load).await
+    }
+
+    /// The version that `reference` stands for in the database now, and its serial.
+    pub async fn resolve_afresh(&self, reference: ModelRef<'_>) -> Result<(u64, u64)> {
+        self.refresh().await?;
+        self.snapshot.resolve(reference).ok_or_else(|| self.snapshot.missing(reference, true))
+    }
+
+    pub async fn model_document(&self, reference: ModelRef<'_>) -> Result<ModelDocument> {
+        let (version, _) = self.resolve_afresh(reference).await?;
+        let row = self.version_row(&format!("{IDENTITY}, report"), reference.name, version).await?;
+        let identity = self.identity(&row)?;
+        Ok(ModelDocument { identity, report: blocking(move || json(&row, "report")).await? })
+    }
+
+    /// The numbers that plots are drawn from. An imported model has none.
+    pub async fn evidence(&self, name: &str, version: u64) -> Result<Option<Evidence>> {
+        let row = self.version_row("evidence", name, version).await?;
+        blocking(move || json(&row, "evidence")).await
+    }
+
+    pub async fn list_models(&self, paging: &Paging) -> Result<Page<ModelListing>> {
+        self.refresh().await?;
+        let select = format!(
+            "SELECT name AS id, models.created_at, {IDENTITY}, summary
+             FROM models JOIN versions AS v ON v.model = name AND v.version = COALESCE(
+                 (SELECT version FROM aliases WHERE model = name AND alias = 'default'),
+                 (SELECT MAX(version) FROM versions WHERE model = name))"
+        );
+        let listing = |row: &AnyRow| {
+            let shown = self.version_summary(row)?;
+            let releases = self.releases(&shown.identity.name).unwrap_or_default();
+            let latest_version = releases.latest().unwrap_or(shown.identity.version);
+            let versions = releases.versions().len().max(1);
+            Ok(ModelListing { shown, latest_version, versions, all_aliases: releases.aliases })
+        };
+        self.database.page(&select, paging, listing).await
+    }
+
+    pub async fn list_versions(&self, name: &str, paging: &Paging) -> Result<Page<VersionSummary>> {
+        let (limit, before) = (paging.limit()?, paging.position(|cursor| cursor.parse().ok())?);
+        self.resolve_afresh(ModelRef { name, selector: Selector::Latest }).await?;
+        let query = self.database.query(&format!(
+            "SELECT {IDENTITY}, summary FROM versions AS v WHERE model = $1 AND version < $2
+             ORDER BY version DESC LIMIT $3"
+        ));
+        let query = query.bind(name).bind(before.unwrap_or(i64::MAX)).bind(limit as i64 + 1);
+        let rows = query.fetch_all(&self.database.reader).await?;
+        Page::from_rows(
+            &rows,
+            limit,
+            |row| self.version_summary(row),
+            |row| Ok(count(row, "version")?.to_string()),
+        )
+    }
+
+    async fn version_row(&self, columns: &str, name: &str, version: u64) -> Result<AnyRow> {
+        let query = self.database.query(&format!(
+            "SELECT {columns} FROM versions AS v WHERE model = $1 AND version = $2"
+        ));
+        let row = query
+            .bind(name)
+            .bind(version.cast_signed())
+            .fetch_optional(&self.database.reader)
+            .await?;
+        row.ok_or_else(|| not_found("version", &format!("{name}@{version}"), ""))
+    }
+
+    fn version_summary(&self, row: &AnyRow) -> Result<VersionSummary> {
+        Ok(VersionSummary { identity: self.identity(row)?, summary: json(row, "summary")? })
+    }
+
+    fn identity(&self, row: &AnyRow) -> Result<Identity> {
+        let (name, version): (String, _) = (row.try_get("model")?, count(row, "version")?);
+        Ok(Identity {
+            aliases: self.snapshot.aliases_of(&name, version),
+            name,
+            version,
+            job: row.try_get("job")?,
+            dataset: row.try_get("dataset")?,
+            created_at: Time::read(row, "added_at")?,
+        })
+    }
+}

@@ -1,0 +1,91 @@
+//! Lists that are read a page at a time, newest first.
+
+use serde::{Deserialize, Serialize};
+use sqlx::{Row, any::AnyRow};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{database::Database, names};
+use crate::problem::{Problem, Result, require};
+
+const DEFAULT_LIMIT: u32 = 100;
+const LARGEST_LIMIT: u32 = 1000;
+
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    /// The most items to return.
+    #[param(minimum = 1, maximum = 1000, default = 100)]
+    pub limit: Option<u32>,
+    /// The `next_cursor` of the page before.
+    pub cursor: Option<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// `null` on the last page.
+    #[schema(required)]
+    pub next_cursor: Option<String>,
+}
+
+impl Paging {
+    pub fn limit(&self) -> Result<usize> {
+        let allowed = format!("from 1 to {LARGEST_LIMIT}");
+        require("limit", self.limit, &allowed, |limit| (1..=LARGEST_LIMIT).contains(&limit))?;
+        Ok(self.limit.unwrap_or(DEFAULT_LIMIT) as usize)
+    }
+
+    /// The cursor as `parse` reads it.
+    pub fn position<'a, T>(
+        &'a self,
+        parse: impl FnOnce(&'a str) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let Some(cursor) = self.cursor.as_deref().filter(|cursor| !cursor.is_empty()) else {
+            return Ok(None);
+        };
+        let given = format!("`{}`", names::shortened(cursor));
+        let refusal = || Problem::invalid("cursor", given, "the `next_cursor` of an earlier page");
+        parse(cursor).map(Some).ok_or_else(refusal)
+    }
+}
+
+impl<T> Page<T> {
+    /// `rows` were asked for with one more than `limit`, which shows whether a page follows.
+    pub(super) fn from_rows(
+        rows: &[AnyRow],
+        limit: usize,
+        read: impl Fn(&AnyRow) -> Result<T>,
+        cursor: impl FnOnce(&AnyRow) -> Result<String>,
+    ) -> Result<Self> {
+        let next_cursor = if rows.len() > limit { Some(cursor(&rows[limit - 1])?) } else { None };
+        Ok(Self { items: rows.iter().take(limit).map(read).collect::<Result<_>>()?, next_cursor })
+    }
+}
+
+impl Database {
+    /// A page of `select`, whose rows have `created_at` and a unique `id`.
+    pub(super) async fn page<T>(
+        &self,
+        select: &str,
+        paging: &Paging,
+        read: impl Fn(&AnyRow) -> Result<T>,
+    ) -> Result<Page<T>> {
+        let limit = paging.limit()?;
+        let position = paging.position(|cursor| {
+            let (time, id) = cursor.split_once('-')?;
+            Some((time.parse().ok()?, id)).filter(|_| names::is_plausible(id))
+        })?;
+        let (time, id) = position.unwrap_or((i64::MAX, ""));
+        let sql = format!(
+            "SELECT * FROM ({select}) AS items WHERE (created_at, id) < ($1, $2)
+             ORDER BY created_at DESC, id DESC LIMIT $3"
+        );
+        let query = self.query(&sql).bind(time).bind(id).bind(limit as i64 + 1);
+        let rows = query.fetch_all(&self.reader).await?;
+        Page::from_rows(&rows, limit, read, |row| {
+            let (time, id): (i64, &str) = (row.try_get("created_at")?, row.try_get("id")?);
+            Ok(format!("{time}-{id}"))
+        })
+    }
+}

@@ -1,0 +1,263 @@
+//! The jobs table as a queue.
+//!
+//! A worker claims a job with one UPDATE, which gives it a lease, and renews the lease by
+//! heartbeat. Every later write is conditional on that lease, so a worker that was paused, and
+//! whose job has moved on, changes nothing.
+
+use sqlx::Row;
+
+use super::{
+    Job, NewVersion, Promotion, Store, Timings,
+    database::{Query, Transaction, count, to_json},
+    names::new_id,
+};
+use crate::{
+    compute::{Point, Progress},
+    problem::{Code, Problem, Result},
+};
+
+/// The right to run one job, for as long as it is renewed.
+#[derive(Clone, Debug)]
+pub struct Lease {
+    pub job: String,
+    pub(super) token: String,
+}
+
+pub struct Claim {
+    pub job: Job,
+    pub lease: Lease,
+    /// Its dataset's rows times columns.
+    pub cells: u64,
+}
+
+/// What is stored of an attempt however it ends.
+#[derive(Default)]
+pub struct Ending {
+    pub progress: Progress,
+    pub history: Vec<Point>,
+    pub timings: Timings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Finish {
+    Stored,
+    /// The job was cancelled, or has moved to another worker.
+    LeaseLost,
+    /// `default` moved after the new version was compared with it. Nothing was stored.
+    RivalChanged,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct QueueDepth {
+    pub queued: u64,
+    pub running: u64,
+}
+
+const HELD: &str = "id = $1 AND lease = $2 AND status = 'running'";
+
+impl Store {
+    /// Resolves when this process has queued a job.
+    pub async fn job_queued(&self) {
+        self.queued.notified().await;
+    }
+
+    /// Takes the oldest queued job whose dataset has at most `most_cells`.
+    pub async fn claim_job(&self, most_cells: u64) -> Result<Option<Claim>> {
+        let token = new_id("lease_");
+        let claim = self.database.query(
+            "UPDATE jobs SET status = 'running', attempts = attempts + 1, lease = $1, process = $2,
+                 lease_until = {now} + $3, started_at = COALESCE(started_at, {now}), progress = NULL
+             WHERE status = 'queued' AND id = (
+                 SELECT id FROM jobs WHERE status = 'queued' AND cells <= $4
+                 ORDER BY created_at, id LIMIT 1 {skip_locked})
+             RETURNING *",
+        );
+        let claim = claim
+            .bind(&*token)
+            .bind(&*self.scratch.process)
+            .bind(self.lease_microseconds())
+            .bind(i64::try_from(most_cells).unwrap_or(i64::MAX));
+        // Reading every row runs the statement to its commit, and reports a failure of that.
+        let Some(row) = claim.fetch_all(&self.database.writer).await?.pop() else {
+            return Ok(None);
+        };
+        let job = Job::read(&row)?;
+        Ok(Some(Claim {
+            lease: Lease { job: job.id.clone(), token },
+            job,
+            cells: count(&row, "cells")?,
+        }))
+    }
+
+    pub(super) fn lease_microseconds(&self) -> i64 {
+        self.settings.lease.as_micros() as i64
+    }
+
+    /// Renews the lease and stores how far the job has come. False means that the lease is lost.
+    pub async fn heartbeat(
+        &self,
+        lease: &Lease,
+        progress: &Progress,
+        history: Option<&[Point]>,
+    ) -> Result<bool> {
+        let mut transaction = self.database.begin_writing().await?;
+        let renew = self.update_held(lease, "lease_until = {now} + $3, progress = $4");
+        let renew = renew.bind(self.lease_microseconds()).bind(to_json(progress)?);
+        let is_held = renew.execute(&mut *transaction).await?.rows_affected() == 1;
+        // A cancelled job keeps its lease's token, and so gets the history up to its end.
+        if let Some(history) = history {
+            self.store_history(&mut transaction, lease, history).await?;
+        }
+        transaction.commit().await?;
+        Ok(is_held)
+    }
+
+    /// Commits the model, its history and the job's end together.
+    pub async fn finish_job(
+        &self,
+        lease: &Lease,
+        ending: &Ending,
+        version: &NewVersion,
+        promotion: Promotion,
+    ) -> Result<Finish> {
+        let mut transaction = self.database.begin_writing().await?;
+        if !self.end(&mut transaction, lease, ending, None).await? {
+            return Ok(Finish::LeaseLost);
+        }
+        let Some(added) = self.add_version(&mut transaction, version, promotion).await? else {
+            return Ok(Finish::RivalChanged);
+        };
+        let record =
+            self.database.query("UPDATE jobs SET version = $2, promoted = $3 WHERE id = $1");
+        let record = record
+            .bind(&*lease.job)
+            .bind(added.version.cast_signed())
+            .bind(i64::from(added.promoted));
+        record.execute(&mut *transaction).await?;
+        self.commit_and_refresh(transaction).await?;
+        self.announce_end(&lease.job);
+        Ok(Finish::Stored)
+    }
+
+    pub async fn fail_job(
+        &self,
+        lease: &Lease,
+        ending: &Ending,
+        problem: &Problem,
+    ) -> Result<Finish> {
+        let mut transaction = self.database.begin_writing().await?;
+        if !self.end(&mut transaction, lease, ending, Some(problem)).await? {
+            return Ok(Finish::LeaseLost);
+        }
+        transaction.commit().await?;
+        self.announce_end(&lease.job);
+        Ok(Finish::Stored)
+    }
+
+    /// Puts a job back because this process is stopping, which is no attempt of the job's.
+    pub async fn release_job(&self, lease: &Lease) -> Result<()> {
+        let release =
+            self.update_held(lease, "status = 'queued', lease = NULL, attempts = attempts - 1");
+        release.execute(&self.database.writer).await?;
+        Ok(())
+    }
+
+    /// Queues the jobs whose leases have run out, or fails them if they have had their attempts.
+    pub async fn reclaim_jobs(&self) -> Result<()> {
+        let most = self.settings.max_attempts;
+        let detail = format!(
+            "The job was started {most} times, and each time its worker died or lost its storage. \
+             If the worker ran out of memory, lower `--memory-limit` or train on less."
+        );
+        let lapsed = "SELECT id FROM jobs WHERE status = 'running' AND lease_until < {now}";
+        let fail = self.database.query(&format!(
+            "UPDATE jobs SET status = 'failed', lease = NULL, finished_at = {{now}}, error = $2
+             WHERE id IN ({lapsed} AND attempts >= $1 {{skip_locked}})"
+        ));
+        let fail = fail.bind(i64::from(most)).bind(to_json(&Problem::new(Code::Internal, detail))?);
+        fail.execute(&self.database.writer).await?;
+        let requeue = self.database.query(&format!(
+            "UPDATE jobs SET status = 'queued', lease = NULL
+             WHERE id IN ({lapsed} AND attempts < $1 {{skip_locked}})"
+        ));
+        let jobs =
+            requeue.bind(i64::from(most)).execute(&self.database.writer).await?.rows_affected();
+        if jobs > 0 {
+            tracing::warn!(jobs, "queued again after their workers fell silent");
+            self.queued.notify_one();
+        }
+        Ok(())
+    }
+
+    /// Ends the leases of a process that is known to be dead.
+    pub(super) async fn end_leases_of(&self, process: &str) -> Result<()> {
+        let end = self
+            .database
+            .query("UPDATE jobs SET lease_until = 0 WHERE status = 'running' AND process = $1");
+        end.bind(process).execute(&self.database.writer).await?;
+        Ok(())
+    }
+
+    pub async fn queue_depth(&self) -> Result<QueueDepth> {
+        let query = self.database.query(
+            "SELECT status, COUNT(*) AS jobs FROM jobs WHERE status IN ('queued', 'running') GROUP BY status",
+        );
+        let mut depth = QueueDepth::default();
+        for row in query.fetch_all(&self.database.reader).await? {
+            let is_queued = row.try_get::<&str, _>("status")? == "queued";
+            *(if is_queued { &mut depth.queued } else { &mut depth.running }) =
+                count(&row, "jobs")?;
+        }
+        Ok(depth)
+    }
+
+    /// An update that applies only while `lease` holds. The values of `set` start at `$3`.
+    fn update_held(&self, lease: &Lease, set: &str) -> Query {
+        self.database
+            .query(&format!("UPDATE jobs SET {set} WHERE {HELD}"))
+            .bind(&*lease.job)
+            .bind(&*lease.token)
+    }
+
+    async fn end(
+        &self,
+        transaction: &mut Transaction,
+        lease: &Lease,
+        ending: &Ending,
+        problem: Option<&Problem>,
+    ) -> Result<bool> {
+        let end = self
+            .update_held(
+                lease,
+                "status = $3, finished_at = {now}, progress = $4, timings = $5, error = $6",
+            )
+            .bind(if problem.is_some() { "failed" } else { "succeeded" })
+            .bind(to_json(&ending.progress)?)
+            .bind(to_json(&ending.timings)?)
+            .bind(to_json(&problem)?);
+        if end.execute(&mut **transaction).await?.rows_affected() == 0 {
+            return Ok(false);
+        }
+        self.store_history(transaction, lease, &ending.history).await?;
+        Ok(true)
+    }
+
+    async fn store_history(
+        &self,
+        transaction: &mut Transaction,
+        lease: &Lease,
+        history: &[Point],
+    ) -> Result<()> {
+        let store = self.database.query(
+            "INSERT INTO histories (job, points) SELECT id, $3 FROM jobs WHERE id = $1 AND lease = $2
+             ON CONFLICT (job) DO UPDATE SET points = excluded.points",
+        );
+        store
+            .bind(&*lease.job)
+            .bind(&*lease.token)
+            .bind(to_json(&history)?)
+            .execute(&mut **transaction)
+            .await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,183 @@
+//! Keys, versions and aliases in memory, so that a prediction never waits for the database.
+//!
+//! Every change to them raises the installation's revision and stamps the changed model with it.
+//! The row lock on that counter makes changes commit in its order, so a refresh reads only the
+//! models stamped since the last.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, PoisonError, RwLock, RwLockReadGuard},
+};
+
+use arc_swap::{ArcSwap, Guard};
+use foldhash::HashMap;
+use sqlx::Row;
+use tokio::sync::Mutex;
+
+use super::{
+    Keyring, ModelRef, Selector, Store,
+    database::{Transaction, count},
+    names::{not_found, shortened},
+};
+use crate::problem::{Code, Problem, Result, did_you_mean};
+
+/// One model's versions and aliases.
+#[derive(Clone, Debug, Default)]
+pub struct Releases {
+    /// The serial of each version.
+    serials: BTreeMap<u64, u64>,
+    pub aliases: BTreeMap<String, u64>,
+}
+
+impl Releases {
+    /// The version and its serial.
+    fn select(&self, selector: Selector<'_>) -> Option<(u64, u64)> {
+        let version = match selector {
+            Selector::Version(version) => version,
+            Selector::Latest => self.latest()?,
+            Selector::Alias(alias) => *self.aliases.get(alias)?,
+        };
+        Some((version, *self.serials.get(&version)?))
+    }
+
+    pub fn versions(&self) -> impl DoubleEndedIterator<Item = u64> + ExactSizeIterator {
+        self.serials.keys().copied()
+    }
+
+    pub fn latest(&self) -> Option<u64> {
+        self.versions().next_back()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Snapshot {
+    /// The revision shown. Its lock lets one refresh run at a time.
+    revision: Mutex<u64>,
+    keys: ArcSwap<Keyring>,
+    models: RwLock<HashMap<String, Releases>>,
+}
+
+impl Snapshot {
+    fn models(&self) -> RwLockReadGuard<'_, HashMap<String, Releases>> {
+        self.models.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The version that `reference` stands for, and its serial.
+    pub fn resolve(&self, reference: ModelRef<'_>) -> Option<(u64, u64)> {
+        self.models().get(reference.name)?.select(reference.selector)
+    }
+
+    pub fn aliases_of(&self, name: &str, version: u64) -> Vec<String> {
+        let models = self.models();
+        let aliases = models.get(name).into_iter().flat_map(|releases| &releases.aliases);
+        aliases.filter(|(_, target)| **target == version).map(|(alias, _)| alias.clone()).collect()
+    }
+
+    /// Why `reference` stands for nothing. Other models' names are offered only if `may_list`.
+    pub fn missing(&self, reference: ModelRef<'_>, may_list: bool) -> Problem {
+        let (models, name) = (self.models(), reference.name);
+        let Some(releases) = models.get(name) else {
+            let names = models.keys().map(String::as_str).filter(|_| may_list);
+            return not_found("model", name, &did_you_mean(name, names));
+        };
+        let wanted = match reference.selector {
+            Selector::Alias(alias) => {
+                let nearest = did_you_mean(alias, releases.aliases.keys().map(String::as_str));
+                format!("alias `{}`.{nearest}", shortened(alias))
+            }
+            version => format!("version {version}."),
+        };
+        let latest = releases.latest().unwrap_or_default();
+        let detail =
+            format!("The model `{name}` has no {wanted} Its newest version is `{name}@{latest}`.");
+        Problem::new(Code::NotFound, detail)
+    }
+}
+
+impl Store {
+    pub fn keyring(&self) -> Guard<Arc<Keyring>> {
+        self.snapshot.keys.load()
+    }
+
+    pub fn releases(&self, name: &str) -> Option<Releases> {
+        self.snapshot.models().get(name).cloned()
+    }
+
+    /// Brings the snapshot up to date with what any server has committed.
+    pub async fn refresh(&self) -> Result<()> {
+        let mut shown = self.snapshot.revision.lock().await;
+        let database = &self.database;
+        let installation = || database.query("SELECT * FROM installation");
+        if count(&installation().fetch_one(&database.reader).await?, "revision")? == *shown {
+            return Ok(());
+        }
+        let mut transaction = database.begin_reading().await?;
+        let now = installation().fetch_one(&mut *transaction).await?;
+        let revision = count(&now, "revision")?;
+        // A revision that fell means that the database was restored: nothing in memory holds.
+        let since = if revision < *shown { 0 } else { *shown };
+        if since == 0 || count(&now, "keys_revision")? > since {
+            let rows =
+                database.query("SELECT * FROM api_keys").fetch_all(&mut *transaction).await?;
+            let keyring = Keyring::from_rows(count(&now, "keys_required")? == 1, &rows)?;
+            self.snapshot.keys.store(Arc::new(keyring));
+        }
+        let changed = self.changed_models(&mut transaction, since).await?;
+        transaction.commit().await?;
+
+        let mut models = self.snapshot.models.write().unwrap_or_else(PoisonError::into_inner);
+        if since == 0 {
+            models.clear();
+            self.loaded.clear();
+        }
+        for (name, releases) in changed {
+            for (version, serial) in models.remove(&name).unwrap_or_default().serials {
+                if !releases.serials.contains_key(&version) {
+                    self.loaded.remove(&serial);
+                }
+            }
+            if !releases.serials.is_empty() {
+                models.insert(name, releases);
+            }
+        }
+        *shown = revision;
+        Ok(())
+    }
+
+    async fn changed_models(
+        &self,
+        transaction: &mut Transaction,
+        since: u64,
+    ) -> Result<HashMap<String, Releases>> {
+        let query = |sql| self.database.query(sql).bind(since.cast_signed());
+        let mut changed: HashMap<String, Releases> = HashMap::default();
+        let versions = query(
+            "SELECT name, version, serial FROM models LEFT JOIN versions ON model = name
+             WHERE revision > $1",
+        );
+        for row in versions.fetch_all(&mut **transaction).await? {
+            let releases = changed.entry(row.try_get("name")?).or_default();
+            if let Some(version) = row.try_get::<Option<i64>, _>("version")? {
+                releases.serials.insert(version.cast_unsigned(), count(&row, "serial")?);
+            }
+        }
+        let aliases = query(
+            "SELECT name, alias, version FROM models JOIN aliases ON model = name WHERE revision > $1",
+        );
+        for row in aliases.fetch_all(&mut **transaction).await? {
+            let releases = changed.entry(row.try_get("name")?).or_default();
+            releases.aliases.insert(row.try_get("alias")?, count(&row, "version")?);
+        }
+        Ok(changed)
+    }
+
+    /// Commits a change, and shows it on this server before the caller answers.
+    pub(super) async fn commit_and_refresh(&self, transaction: Transaction) -> Result<()> {
+        transaction.commit().await?;
+        // The change is made whatever happens here, and the next poll will bring it.
+        if let Err(problem) = self.refresh().await {
+            tracing::warn!(%problem, "the snapshot lags behind a change");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+//! Reading datasets' files. A table is verified when it is opened, and stays open while in use.
+
+use std::{
+    fs::{self, File},
+    io::{Read, Seek},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::SystemTime,
+};
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::{Dataset, Store, blobs::LocalFile, blocking, cache::Weighed};
+use crate::{
+    problem::{Code, Problem, Result},
+    table::{self, COLUMNS_FILE, ORIGINAL_FILE, Table},
+};
+
+/// An open table counts as at least this share of the cache, which bounds the number of mappings.
+const MOST_OPEN: u64 = 256;
+
+pub struct OpenTable {
+    pub table: Table,
+    file: Arc<LocalFile>,
+    /// The file's length and time when it was verified.
+    stamp: (u64, SystemTime),
+    /// Whether anyone asked for it since the last sweep.
+    used: AtomicBool,
+}
+
+fn stamp(file: &LocalFile) -> Result<(u64, SystemTime)> {
+    let metadata = fs::metadata(&file.path)?;
+    Ok((metadata.len(), metadata.modified()?))
+}
+
+impl Store {
+    pub async fn open_table(&self, dataset: &Dataset) -> Result<Arc<OpenTable>> {
+        let id = &dataset.id;
+        if let Some(open) = self.tables.get(id) {
+            if stamp(&open.file).is_ok_and(|now| now == open.stamp) {
+                open.used.store(true, Ordering::Relaxed);
+                return Ok(open);
+            }
+            self.tables.remove(id);
+        }
+        let load = async {
+            match self.load_table(dataset).await {
+                // The damage may be only in a cached copy.
+                Err(problem)
+                    if problem.code == Code::Damaged && self.blobs.forget(id, COLUMNS_FILE) =>
+                {
+                    self.load_table(dataset).await
+                }
+                outcome => outcome,
+            }
+        };
+        match self.tables.get_or_load(id, load).await {
+            Ok(open) => Ok(open),
+            Err(problem) => Err(self.unless_deleted(dataset, problem).await),
+        }
+    }
+
+    async fn load_table(&self, dataset: &Dataset) -> Result<Weighed<OpenTable>> {
+        let file = self.blobs.fetch(&dataset.id, COLUMNS_FILE, &self.scratch).await?;
+        let least_weight = self.settings.blob_cache_bytes / MOST_OPEN;
+        blocking(move || {
+            let stamp = stamp(&file)?;
+            let table = table::open(&file.path)?;
+            let open = OpenTable { table, file, stamp, used: AtomicBool::new(true) };
+            Ok(Weighed::new(open, stamp.0.max(least_weight)))
+        })
+        .await
+    }
+
+    /// The bytes as they were uploaded, verified.
+    pub async fn open_original(&self, dataset: &Dataset) -> Result<File> {
+        let local = match self.blobs.fetch(&dataset.id, ORIGINAL_FILE, &self.scratch).await {
+            Ok(local) => local,
+            Err(problem) => return Err(self.unless_deleted(dataset, problem).await),
+        };
+        let (file, checksum) = blocking(move || {
+            let (mut file, mut hasher) = (File::open(&local.path)?, Xxh3::new());
+            let mut buffer = vec![0; 1 << 18];
+            while let length @ 1.. = file.read(&mut buffer)? {
+                hasher.update(&buffer[..length]);
+            }
+            file.rewind()?;
+            Ok((file, hasher.digest()))
+        })
+        .await?;
+        if checksum == dataset.checksum {
+            return Ok(file);
+        }
+        self.blobs.forget(&dataset.id, ORIGINAL_FILE);
+        Err(Problem::new(Code::Damaged, "The stored file fails its checksum; upload it again."))
+    }
+
+    /// Files that vanish because their dataset was just deleted are no damage.
+    async fn unless_deleted(&self, dataset: &Dataset, problem: Problem) -> Problem {
+        let gone = self.dataset(&dataset.id).await.err();
+        gone.filter(|gone| gone.code == Code::NotFound).unwrap_or(problem)
+    }
+
+    /// Closes the tables that nobody asked for since the last call, which frees their pages.
+    pub(super) fn close_idle_tables(&self) {
+        self.tables.retain(|open| open.used.swap(false, Ordering::Relaxed));
+    }
+}
