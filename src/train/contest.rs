@@ -97,16 +97,17 @@ impl TrialRunner<'_> {
             // A fit that the clock cut short says nothing of its settings.
             Ok((at, outcome.filter(|_| !context.is_out_of_time())))
         };
+        let side_by_side = self.sheet.rows().len() <= MOST_ROWS_SIDE_BY_SIDE;
         let is_large = candidates.len() * folds >= LEAST_FITS_TO_SHARE
             && self.plan.request.time_limit_s.is_none();
         let mut outcomes: Vec<(usize, Option<Outcome>)> = match fleet.filter(|_| is_large) {
             Some(fleet) => fleet
-                .share(&trials, &|trial| run(trial, context))?
+                .share(&trials, side_by_side, &|trial| run(trial, context))?
                 .into_iter()
                 .map(Some)
                 .enumerate()
                 .collect(),
-            None if self.sheet.rows().len() <= MOST_ROWS_SIDE_BY_SIDE => {
+            None if side_by_side => {
                 trials.iter().enumerate().par_bridge().map(run_in_time).collect::<Result<_>>()?
             }
             None => trials.iter().enumerate().map(run_in_time).collect::<Result<_>>()?,

@@ -57,10 +57,12 @@ pub(super) struct Scored {
 
 /// Other workers that may take some of a large search's trials.
 pub trait Fleet: Sync {
-    /// One outcome per trial, in order. `here` runs those that no other worker took.
+    /// One outcome per trial, in order. `here` runs those that no other worker took, several at
+    /// once if `side_by_side`.
     fn share(
         &self,
         trials: &[Trial],
+        side_by_side: bool,
         here: &(dyn Fn(&Trial) -> Result<Outcome> + Sync),
     ) -> Result<Vec<Outcome>>;
 }

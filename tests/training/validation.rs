@@ -132,6 +132,7 @@ fn trials_on_another_worker_give_the_same_model() {
         fn share(
             &self,
             trials: &[Trial],
+            _: bool,
             _: &(dyn Fn(&Trial) -> Result<Outcome> + Sync),
         ) -> Result<Vec<Outcome>> {
             fn sent<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) -> T {
