@@ -1,6 +1,9 @@
 //! The command line: commands that open a data folder, and the client of a running server.
 
 mod client;
+mod copy;
+mod serve;
+mod storage;
 
 use std::process::ExitCode;
 
@@ -21,8 +24,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the server
+    Serve(Box<serve::Serve>),
     #[command(flatten)]
     Client(Box<client::Command>),
+    /// Copy an installation, running or not, into a folder that `serve --data-dir` opens
+    Backup(copy::Backup),
+    /// Copy an installation into PostgreSQL and S3
+    Copy(copy::Copy),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -35,7 +44,11 @@ pub fn run() -> ExitCode {
 }
 
 fn dispatch(cli: Cli) -> Result<()> {
+    let as_json = cli.client.json;
     match cli.command {
+        Command::Serve(serve) => block_on(Builder::new_multi_thread(), serve.run()),
+        Command::Backup(backup) => block_on(Builder::new_multi_thread(), backup.run(as_json)),
+        Command::Copy(copy) => block_on(Builder::new_multi_thread(), copy.run(as_json)),
         Command::Client(command) => {
             block_on(Builder::new_current_thread(), command.run(cli.client))
         }

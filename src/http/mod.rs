@@ -1,1 +1,171 @@
-//! http
+//! The HTTP service: one file per resource, and the server that they run in.
+//!
+//! A request passes through `connection` and `front`, and then either through the router to its
+//! handler, or, if it is a small prediction, straight to `predict`.
+
+mod access;
+mod addresses;
+mod body;
+mod connection;
+mod datasets;
+mod evaluate;
+mod extract;
+mod fetch;
+mod front;
+mod jobs;
+mod keys;
+mod metrics;
+mod models;
+mod multipart;
+mod openapi;
+mod operations;
+mod predict;
+mod reply;
+mod scoring;
+mod server;
+mod transfer;
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use self::metrics::Metrics;
+pub use self::{openapi::openapi_yaml, server::Server};
+use crate::{
+    compute::Context,
+    problem::{Code, Problem, Result},
+    store::{Store, hash_secret},
+    table::Limits,
+    worker::Workers,
+};
+
+/// Every route of the API. Each handler's annotation gives its method and path.
+fn api() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::with_openapi(openapi::outline())
+        .routes(routes!(datasets::upload_dataset, datasets::list_datasets))
+        .routes(routes!(datasets::import_dataset))
+        .routes(routes!(datasets::get_dataset, datasets::delete_dataset))
+        .routes(routes!(datasets::list_rows))
+        .routes(routes!(datasets::download_dataset))
+        .routes(routes!(jobs::submit_job, jobs::list_jobs))
+        .routes(routes!(jobs::get_job))
+        .routes(routes!(jobs::get_history))
+        .routes(routes!(jobs::follow_job))
+        .routes(routes!(jobs::cancel_job))
+        .routes(routes!(models::list_models))
+        .routes(routes!(models::get_model, models::delete_model))
+        .routes(routes!(models::list_versions))
+        .routes(routes!(models::set_alias, models::delete_alias))
+        .routes(routes!(predict::predict))
+        .routes(routes!(evaluate::evaluate))
+        .routes(routes!(transfer::export_model))
+        .routes(routes!(transfer::import_model))
+        .routes(routes!(keys::create_key, keys::list_keys))
+        .routes(routes!(keys::get_current_key))
+        .routes(routes!(keys::delete_key))
+        .routes(routes!(operations::check_health))
+        .routes(routes!(operations::check_readiness))
+        .routes(routes!(operations::get_metrics))
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub listen: SocketAddr,
+    /// The largest file, in bytes after decompression.
+    pub max_upload: u64,
+    /// The most files that are received and parsed at once.
+    pub max_uploads: usize,
+    /// How long a client may keep the server waiting for its next bytes.
+    pub client_timeout: Duration,
+    /// An admin key that is not stored.
+    pub admin_key: Option<String>,
+    /// Origins, such as `https://app.example.com`, whose pages may call the API.
+    pub cors_origins: Vec<String>,
+    /// Hosts that imports may fetch from although their addresses are private.
+    pub import_hosts: Vec<url::Host>,
+}
+
+/// What all handlers share.
+struct App {
+    store: Arc<Store>,
+    workers: Arc<Workers>,
+    settings: Settings,
+    admin_hash: Option<[u8; 32]>,
+    metrics: Metrics,
+    limits: Limits,
+    /// For predictions that are too short to be worth cancelling.
+    inline_context: Context,
+    transfers: Arc<Semaphore>,
+    /// For work that leaves the Tokio threads, so that a burst does not start a thread for each.
+    computations: Arc<Semaphore>,
+    stopping: CancellationToken,
+}
+
+impl App {
+    fn new(store: Arc<Store>, workers: Arc<Workers>, settings: Settings) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self {
+            admin_hash: settings.admin_key.as_ref().map(|key| hash_secret(key.as_bytes())),
+            metrics: Metrics::new(&workers),
+            limits: Limits { bytes: settings.max_upload, scratch: store.scratch_path() },
+            inline_context: Context::new(0),
+            transfers: Arc::new(Semaphore::new(settings.max_uploads)),
+            computations: Arc::new(Semaphore::new(2 * cores + 2)),
+            stopping: CancellationToken::new(),
+            store,
+            workers,
+            settings,
+        }
+    }
+
+    /// A place among the files being received. A short burst waits; a long one is refused.
+    async fn transfer_permit(&self) -> Result<OwnedSemaphorePermit> {
+        permit(&self.transfers, Duration::from_secs(3), "files are being received").await
+    }
+
+    /// Runs `work` off the Tokio threads, and cancels it if the client goes away.
+    async fn compute<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Context) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        run_with(
+            permit(&self.computations, Duration::from_secs(30), "requests are being computed")
+                .await?,
+            work,
+        )
+        .await
+    }
+}
+
+async fn permit(
+    places: &Arc<Semaphore>,
+    patience: Duration,
+    what: &str,
+) -> Result<OwnedSemaphorePermit> {
+    let waited = tokio::time::timeout(patience, places.clone().acquire_owned()).await;
+    let refusal =
+        || Problem::new(Code::Overloaded, format!("Too many {what} at once; try again shortly."));
+    waited.map_err(|_| refusal())?.map_err(Problem::internal)
+}
+
+/// The permit is held until `work` ends, which may be after its client has gone.
+async fn run_with<T: Send + 'static>(
+    permit: OwnedSemaphorePermit,
+    work: impl FnOnce(&Context) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    struct CancelOnDrop(Context);
+    impl Drop for CancelOnDrop {
+        fn drop(&mut self) {
+            self.0.monitor().cancel();
+        }
+    }
+    let context = Context::new(0);
+    let _requester = CancelOnDrop(context.clone());
+    crate::store::blocking(move || {
+        let _permit = permit;
+        work(&context)
+    })
+    .await
+}

@@ -9,6 +9,7 @@ use super::{
     failure::Result,
     text::plain,
 };
+use crate::{cli::storage::Direct, store::Scope};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -19,8 +20,10 @@ pub enum Action {
         /// What the key is for
         #[arg(long, default_value = "unnamed")]
         name: String,
-        #[arg(long)]
-        scope: String,
+        #[arg(long, value_enum, required_unless_present_any = ["data_dir", "database_url"])]
+        scope: Option<Scope>,
+        #[command(flatten)]
+        direct: Direct,
     },
     /// Revoke a key
     Delete { id: String },
@@ -38,9 +41,15 @@ impl Action {
                     ("created", "/created_at"),
                 ],
             ),
-            Self::Create { name, scope } => {
-                let request = api.request(Method::POST, &["v1", "keys"])?;
-                let made = fetch(request.json(&json!({ "name": name, "scope": scope }))).await?;
+            Self::Create { name, scope, direct } => {
+                // Going around the server is for getting back in, which takes an admin key.
+                let scope = scope.unwrap_or(Scope::Admin);
+                let made = if direct.is_given() {
+                    json!(direct.create_key(&name, scope).await?)
+                } else {
+                    let request = api.request(Method::POST, &["v1", "keys"])?;
+                    fetch(request.json(&json!({ "name": name, "scope": scope }))).await?
+                };
                 api.remark(&format!("Made {}. Its key is shown only now:", plain(&made["id"])));
                 api.show(&made, |made| plain(&made["key"]))
             }

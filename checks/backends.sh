@@ -1,0 +1,124 @@
+#!/usr/bin/env bash
+# Starts a throwaway PostgreSQL and S3 server (SeaweedFS) on loopback, runs a command, and stops them.
+#
+#   checks/backends.sh cargo test --release --test api
+#
+# The command is given FITD_TEST_DATABASE_URL, FITD_TEST_BLOB_URL and the AWS_* variables, and in
+# FITD_TEST_PG_CTL a program that takes `stop`, `start` or `restart` for the database.
+# PostgreSQL is the one on PATH or Debian's. SeaweedFS is $WEED, or `weed` on PATH, or else is
+# installed from conda-forge with micromamba.
+set -euo pipefail
+
+if (($# == 0)); then
+  echo "usage: $0 COMMAND [ARGUMENT...]" >&2
+  exit 2
+fi
+
+find_weed() {
+  local prefix="${XDG_CACHE_HOME:-$HOME/.cache}/fitd/seaweedfs"
+  command -v "${WEED:-weed}" && return
+  [[ -x $prefix/bin/weed ]] || micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge seaweedfs >&2
+  echo "$prefix/bin/weed"
+}
+
+find_pg_ctl() {
+  command -v pg_ctl || printf '%s\n' /usr/lib/postgresql/*/bin/pg_ctl | sort --version-sort | tail -n 1
+}
+
+# The first of ten free ports, below those that the system hands out.
+find_ports() {
+  local first port
+  while true; do
+    first=$((20000 + RANDOM % 1000 * 10))
+    for ((port = first; port < first + 10; port++)); do
+      (: <"/dev/tcp/127.0.0.1/$port") 2>/dev/null && continue 2
+    done
+    echo "$first"
+    return
+  done
+}
+
+start_postgres() {
+  local as_owner=()
+  mkdir "$scratch/postgres"
+  # PostgreSQL refuses to run as root.
+  if ((EUID == 0)); then
+    as_owner=(runuser --user postgres --)
+    chmod 711 "$scratch"
+    chown postgres "$scratch/postgres"
+  fi
+  export FITD_TEST_PG_CTL=$scratch/pg_ctl
+  {
+    printf '#!/usr/bin/env bash\ncd / && exec'
+    printf ' %q' "${as_owner[@]}" "$(find_pg_ctl)" --silent --wait --pgdata "$scratch/postgres/data" --log "$scratch/postgres/log"
+    printf ' "$@"\n'
+  } >"$FITD_TEST_PG_CTL"
+  chmod +x "$FITD_TEST_PG_CTL"
+
+  local password=$RANDOM$RANDOM$RANDOM
+  echo "$password" >"$scratch/postgres/password"
+  "$FITD_TEST_PG_CTL" initdb --options \
+    "--username fitd --auth scram-sha-256 --pwfile $scratch/postgres/password --encoding UTF8 --locale C --no-sync"
+  cat >>"$scratch/postgres/data/postgresql.conf" <<END
+listen_addresses = '127.0.0.1'
+port = $ports
+unix_socket_directories = ''
+max_connections = 300
+END
+  "$FITD_TEST_PG_CTL" start
+  export FITD_TEST_DATABASE_URL="postgres://fitd:$password@127.0.0.1:$ports/postgres"
+}
+
+start_seaweed() {
+  # Whoever runs this may have real credentials, which nothing here may use.
+  unset "${!AWS_@}"
+  export AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy AWS_REGION=us-east-1
+  export AWS_ENDPOINT="http://127.0.0.1:$((ports + 1))" FITD_TEST_BLOB_URL=s3://fitd
+  mkdir "$scratch/seaweed"
+  cat >"$scratch/s3.json" <<END
+{"identities": [{"name": "test", "actions": ["Admin"], "credentials": [{"accessKey": "dummy", "secretKey": "dummy"}]}]}
+END
+  "$weed" server -dir="$scratch/seaweed" -ip=127.0.0.1 -ip.bind=127.0.0.1 \
+    -master.telemetry=false -master.peers=none -master.volumeSizeLimitMB=1024 -volume.max=64 \
+    -s3 -s3.config="$scratch/s3.json" -s3.port.iceberg=0 \
+    -s3.localSocket="$scratch/s3.sock" -filer.localSocket="$scratch/filer.sock" \
+    -s3.port=$((ports + 1)) -s3.port.grpc=$((ports + 2)) \
+    -master.port=$((ports + 3)) -master.port.grpc=$((ports + 4)) \
+    -volume.port=$((ports + 5)) -volume.port.grpc=$((ports + 6)) \
+    -filer.port=$((ports + 7)) -filer.port.grpc=$((ports + 8)) >"$scratch/seaweed.log" 2>&1 &
+  seaweed=$!
+}
+
+put() {
+  curl --silent --fail --max-time 10 --noproxy '*' --output /dev/null --request PUT \
+    --aws-sigv4 aws:amz:us-east-1:s3 --user dummy:dummy --header 'x-amz-content-sha256: UNSIGNED-PAYLOAD' \
+    --header 'content-type: text/plain' --data-binary "$2" "$AWS_ENDPOINT/$1"
+}
+
+wait_for_bucket() {
+  local deadline=$((SECONDS + 120))
+  until put fitd '' || true && put fitd/ready yes; do
+    if ((SECONDS > deadline)) || ! kill -0 "$seaweed" 2>/dev/null; then
+      cat "$scratch/seaweed.log" >&2
+      echo "SeaweedFS did not start." >&2
+      exit 1
+    fi
+    sleep 0.5
+  done
+}
+
+clean_up() {
+  [[ -z ${FITD_TEST_PG_CTL:-} ]] || "$FITD_TEST_PG_CTL" stop --mode immediate || true
+  [[ -z ${seaweed:-} ]] || { kill -KILL "$seaweed" && wait "$seaweed"; } 2>/dev/null || true
+  rm -rf "$scratch"
+}
+
+unset FITD_TEST_PG_CTL seaweed
+weed=$(find_weed)
+ports=$(find_ports)
+scratch=$(mktemp -d)
+trap clean_up EXIT
+start_seaweed
+start_postgres
+wait_for_bucket
+"$@"

@@ -1,0 +1,4294 @@
+openapi: 3.1.0
+info:
+  title: fitd
+  description: Upload a table, train a model and get its predictions. Every error is an RFC 9457 problem object. The word in an operation's security requirement is the least scope that its key needs.
+  version: 0.1.0
+paths:
+  /healthz:
+    get:
+      tags:
+      - operations
+      summary: Is the process alive?
+      operationId: check_health
+      responses:
+        '200':
+          description: It is, whatever the state of its storage.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        '422':
+          $ref: '#/components/responses/Invalid'
+  /metrics:
+    get:
+      tags:
+      - operations
+      summary: Metrics for Prometheus
+      operationId: get_metrics
+      responses:
+        '200':
+          description: OpenMetrics text.
+          content:
+            application/openmetrics-text:
+              schema:
+                type: string
+        '422':
+          $ref: '#/components/responses/Invalid'
+  /readyz:
+    get:
+      tags:
+      - operations
+      summary: Can it do all its work?
+      description: Models in memory keep predicting while this fails.
+      operationId: check_readiness
+      responses:
+        '200':
+          description: The database and the blob store answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '503':
+          description: One of them does not, or the server is stopping.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/datasets:
+    get:
+      tags:
+      - datasets
+      summary: List datasets
+      operationId: list_datasets
+      parameters:
+      - name: limit
+        in: query
+        description: The most items to return.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Dataset'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+    post:
+      tags:
+      - datasets
+      summary: Upload a table
+      description: |-
+        The body is the file, raw or in a multipart form. Its content decides the format. `read_as` in
+        the answer shows each guess, and the query parameter of the same name overrides it.
+      operationId: upload_dataset
+      parameters:
+      - name: name
+        in: query
+        description: By default that of the dataset it extends, or else of the file.
+        required: false
+        schema:
+          type: string
+        example: houses
+      - name: extends
+        in: query
+        description: A dataset whose rows come first, and whose column types apply.
+        required: false
+        schema:
+          type: string
+      - name: key
+        in: query
+        description: 'With `extends`: a column by which new rows replace old ones.'
+        required: false
+        schema:
+          type: string
+      - name: format
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - csv
+          - json
+          - parquet
+          - arrow
+          - xlsx
+          - xls
+          - ods
+          - mat
+          - octave
+          - wav
+      - name: delimiter
+        in: query
+        description: 'Also by name: `comma`, `semicolon`, `tab`, `pipe`, `spaces`.'
+        required: false
+        schema:
+          type: string
+          enum:
+          - ','
+          - ;
+          - \t
+          - '|'
+          - ' '
+          - none
+      - name: quote
+        in: query
+        required: false
+        schema:
+          type: string
+          description: How a quote is written inside a quoted cell.
+          enum:
+          - double
+          - backslash
+          - none
+      - name: decimal
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The decimal mark.
+          enum:
+          - .
+          - ','
+      - name: header
+        in: query
+        description: Whether the table's first row names its columns.
+        required: false
+        schema:
+          type: boolean
+      - name: skip_rows
+        in: query
+        description: How many rows, empty ones included, stand above the table.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: units_row
+        in: query
+        description: Whether the row below the header holds units, and is left out.
+        required: false
+        schema:
+          type: boolean
+      - name: totals_row
+        in: query
+        description: Whether the last row holds totals, and is left out.
+        required: false
+        schema:
+          type: boolean
+      - name: encoding
+        in: query
+        description: A WHATWG label, such as `windows-1252`, `gbk` or `utf-16le`.
+        required: false
+        schema:
+          type: string
+      - name: date_order
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The order of day, month and year in a date such as 01/02/03.
+          enum:
+          - dmy
+          - mdy
+          - ymd
+      - name: missing
+        in: query
+        description: 'Further values that stand for a gap, separated by commas: `-200,unknown`.'
+        required: false
+        schema:
+          type: string
+      - name: types
+        in: query
+        description: 'Types for columns, in place of the guesses: `zip:category,notes:text`.'
+        required: false
+        schema:
+          type: string
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name or by number from 1.
+        required: false
+        schema:
+          type: string
+      - name: variables
+        in: query
+        description: 'A MATLAB file''s variables: `X,y`, or `X:Xval,y:yval` to rename.'
+        required: false
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: |-
+          Any text of your choice. For a day, repeating the request with it returns what the first
+          one created.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 255
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Bytes'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/FileForm'
+          text/csv:
+            schema:
+              type: string
+            example: |
+              size,bedrooms,price
+              2100,3,400000
+              1600,3,330000
+              2400,4,460000
+              1400,2,240000
+        required: true
+      responses:
+        '201':
+          description: The dataset, stored and synced.
+          headers:
+            Location:
+              schema:
+                type: string
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/datasets/import:
+    post:
+      tags:
+      - datasets
+      summary: Import a table from a URL
+      operationId: import_dataset
+      parameters:
+      - name: extends
+        in: query
+        description: A dataset whose rows come first, and whose column types apply.
+        required: false
+        schema:
+          type: string
+      - name: key
+        in: query
+        description: 'With `extends`: a column by which new rows replace old ones.'
+        required: false
+        schema:
+          type: string
+      - name: format
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - csv
+          - json
+          - parquet
+          - arrow
+          - xlsx
+          - xls
+          - ods
+          - mat
+          - octave
+          - wav
+      - name: delimiter
+        in: query
+        description: 'Also by name: `comma`, `semicolon`, `tab`, `pipe`, `spaces`.'
+        required: false
+        schema:
+          type: string
+          enum:
+          - ','
+          - ;
+          - \t
+          - '|'
+          - ' '
+          - none
+      - name: quote
+        in: query
+        required: false
+        schema:
+          type: string
+          description: How a quote is written inside a quoted cell.
+          enum:
+          - double
+          - backslash
+          - none
+      - name: decimal
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The decimal mark.
+          enum:
+          - .
+          - ','
+      - name: header
+        in: query
+        description: Whether the table's first row names its columns.
+        required: false
+        schema:
+          type: boolean
+      - name: skip_rows
+        in: query
+        description: How many rows, empty ones included, stand above the table.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: units_row
+        in: query
+        description: Whether the row below the header holds units, and is left out.
+        required: false
+        schema:
+          type: boolean
+      - name: totals_row
+        in: query
+        description: Whether the last row holds totals, and is left out.
+        required: false
+        schema:
+          type: boolean
+      - name: encoding
+        in: query
+        description: A WHATWG label, such as `windows-1252`, `gbk` or `utf-16le`.
+        required: false
+        schema:
+          type: string
+      - name: date_order
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The order of day, month and year in a date such as 01/02/03.
+          enum:
+          - dmy
+          - mdy
+          - ymd
+      - name: missing
+        in: query
+        description: 'Further values that stand for a gap, separated by commas: `-200,unknown`.'
+        required: false
+        schema:
+          type: string
+      - name: types
+        in: query
+        description: 'Types for columns, in place of the guesses: `zip:category,notes:text`.'
+        required: false
+        schema:
+          type: string
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name or by number from 1.
+        required: false
+        schema:
+          type: string
+      - name: variables
+        in: query
+        description: 'A MATLAB file''s variables: `X,y`, or `X:Xval,y:yval` to rename.'
+        required: false
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: |-
+          Any text of your choice. For a day, repeating the request with it returns what the first
+          one created.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 255
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ImportRequest'
+        required: true
+      responses:
+        '201':
+          description: The dataset, stored and synced.
+          headers:
+            Location:
+              schema:
+                type: string
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/datasets/{ref}:
+    get:
+      tags:
+      - datasets
+      summary: Describe a dataset
+      operationId: get_dataset
+      parameters:
+      - name: ref
+        in: path
+        description: A dataset's id, or its name for the newest of that name.
+        required: true
+        schema:
+          type: string
+        example: houses
+      responses:
+        '200':
+          description: Its columns, and how its file was read.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+    delete:
+      tags:
+      - datasets
+      summary: Delete a dataset
+      description: Models that were trained on it stay. It is refused while a queued or running job needs it.
+      operationId: delete_dataset
+      parameters:
+      - name: ref
+        in: path
+        description: A dataset's id, or its name for the newest of that name.
+        required: true
+        schema:
+          type: string
+        example: houses
+      responses:
+        '204':
+          description: Deleted.
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/datasets/{ref}/file:
+    get:
+      tags:
+      - datasets
+      summary: Download a dataset's file
+      description: For a dataset that extends another, this is the file of the added rows.
+      operationId: download_dataset
+      parameters:
+      - name: ref
+        in: path
+        description: A dataset's id, or its name for the newest of that name.
+        required: true
+        schema:
+          type: string
+        example: houses
+      responses:
+        '200':
+          description: The bytes as they were uploaded.
+          content:
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/datasets/{ref}/rows:
+    get:
+      tags:
+      - datasets
+      summary: Read a dataset's rows
+      operationId: list_rows
+      parameters:
+      - name: ref
+        in: path
+        description: A dataset's id, or its name for the newest of that name.
+        required: true
+        schema:
+          type: string
+        example: houses
+      - name: limit
+        in: query
+        description: The most items to return.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: As they were read, in the file's order.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Row'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/jobs:
+    get:
+      tags:
+      - jobs
+      summary: List jobs
+      operationId: list_jobs
+      parameters:
+      - name: limit
+        in: query
+        description: The most items to return.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Job'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+    post:
+      tags:
+      - jobs
+      summary: Train a model
+      description: Checks the request against the dataset, and queues it. The job survives a restart.
+      operationId: submit_job
+      parameters:
+      - name: wait
+        in: query
+        description: Answers as soon as the job ends, or after this many seconds with the job as it then is.
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 86400
+          minimum: 0
+        example: 60
+      - name: Idempotency-Key
+        in: header
+        description: |-
+          Any text of your choice. For a day, repeating the request with it returns what the first
+          one created.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 255
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/JobRequest'
+        required: true
+      responses:
+        '202':
+          description: The job. Its `status` says whether it has ended, and how.
+          headers:
+            Location:
+              schema:
+                type: string
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/jobs/{id}:
+    get:
+      tags:
+      - jobs
+      summary: Get a job, or wait for it
+      operationId: get_job
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: job_0663a1f0c4d2e8b71f09a3c5
+      - name: wait
+        in: query
+        description: Answers as soon as the job ends, or after this many seconds with the job as it then is.
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 86400
+          minimum: 0
+        example: 60
+      responses:
+        '200':
+          description: The job.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/jobs/{id}/cancel:
+    post:
+      tags:
+      - jobs
+      summary: Cancel a job
+      description: The job makes no model. Cancelling it again is harmless; one that has succeeded or failed is a conflict.
+      operationId: cancel_job
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: job_0663a1f0c4d2e8b71f09a3c5
+      responses:
+        '200':
+          description: The cancelled job.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/jobs/{id}/events:
+    get:
+      tags:
+      - jobs
+      summary: Follow a job
+      description: |-
+        Server-sent events, each with the job as its data: `progress` whenever it changes, and one
+        `end`. A stream that closes without `end` was interrupted, and can be opened again.
+      operationId: follow_job
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: job_0663a1f0c4d2e8b71f09a3c5
+      responses:
+        '200':
+          description: The stream.
+          content:
+            text/event-stream:
+              schema:
+                type: string
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/jobs/{id}/history:
+    get:
+      tags:
+      - jobs
+      summary: Get a job's cost history
+      operationId: get_history
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: job_0663a1f0c4d2e8b71f09a3c5
+      responses:
+        '200':
+          description: The final fit's costs, also while it runs.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/History'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/keys:
+    get:
+      tags:
+      - keys
+      summary: List keys
+      operationId: list_keys
+      parameters:
+      - name: limit
+        in: query
+        description: The most items to return.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first, without their secrets.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Key'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+    post:
+      tags:
+      - keys
+      summary: Create a key
+      description: From the first key on, the server needs one for every route with data, so make an `admin` key first.
+      operationId: create_key
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: |-
+          Any text of your choice. For a day, repeating the request with it returns what the first
+          one created.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 255
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/KeyRequest'
+        required: true
+      responses:
+        '201':
+          description: The key, with its secret this once.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Key'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/keys/current:
+    get:
+      tags:
+      - keys
+      summary: Learn what a key may do
+      operationId: get_current_key
+      responses:
+        '200':
+          description: Also without a key, or with a wrong one.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CurrentKey'
+        '422':
+          $ref: '#/components/responses/Invalid'
+  /v1/keys/{id}:
+    delete:
+      tags:
+      - keys
+      summary: Revoke a key
+      operationId: delete_key
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: key_0663a1f0c4d2e8b71f09a3c5
+      responses:
+        '204':
+          description: Revoked here at once, and on other servers within a second.
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/models:
+    get:
+      tags:
+      - models
+      summary: List models
+      operationId: list_models
+      parameters:
+      - name: limit
+        in: query
+        description: The most items to return.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: One item per name, the newest name first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_ModelListing'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/import:
+    post:
+      tags:
+      - models
+      summary: Import a model
+      operationId: import_model
+      parameters:
+      - name: name
+        in: query
+        description: By default the name in the file. Under a name that exists, it becomes the next version.
+        required: false
+        schema:
+          type: string
+      - name: promote
+        in: query
+        description: Points `default` at the new version. It needs an `admin` key.
+        required: false
+        schema:
+          type: boolean
+      - name: Idempotency-Key
+        in: header
+        description: |-
+          Any text of your choice. For a day, repeating the request with it returns what the first
+          one created.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 255
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ModelFile'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/FileForm'
+        required: true
+      responses:
+        '201':
+          description: The new version.
+          headers:
+            Location:
+              schema:
+                type: string
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/{name}/aliases/{alias}:
+    put:
+      tags:
+      - models
+      summary: Point an alias at a version
+      description: 'The switch is atomic: every prediction is made by one version or the other, and says which.'
+      operationId: set_alias
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: alias
+        in: path
+        description: A name that starts with a letter.
+        required: true
+        schema:
+          type: string
+        example: default
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AliasRequest'
+        required: true
+      responses:
+        '200':
+          description: The alias as it now stands.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Alias'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+    delete:
+      tags:
+      - models
+      summary: Delete an alias
+      operationId: delete_alias
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: alias
+        in: path
+        description: A name that starts with a letter.
+        required: true
+        schema:
+          type: string
+        example: default
+      responses:
+        '204':
+          description: Deleted. The version stays.
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/models/{name}/versions:
+    get:
+      tags:
+      - models
+      summary: List a model's versions
+      operationId: list_versions
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: limit
+        in: query
+        description: The most items to return.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_VersionSummary'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/{ref}:
+    get:
+      tags:
+      - models
+      summary: Describe a model
+      operationId: get_model
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      responses:
+        '200':
+          description: The model's report, or for a `predict` key only its interface.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelView'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - predict
+      - {}
+    delete:
+      tags:
+      - models
+      summary: Delete a version, or a whole model
+      description: A version that an alias points at is refused. Its number is never used again.
+      operationId: delete_model
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: all
+        in: query
+        description: 'With a bare name: deletes every version and alias.'
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '204':
+          description: Deleted.
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/models/{ref}/evaluate:
+    post:
+      tags:
+      - models
+      summary: Score a model on labelled rows
+      description: |-
+        The body is read as for `predict`, and must also have the target. The answer says how the model
+        does on these rows, and which columns have drifted from those it was trained on.
+      operationId: evaluate
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: dataset
+        in: query
+        description: A stored dataset to score in place of the body. It may be of any size.
+        required: false
+        schema:
+          type: string
+      - name: format
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - csv
+          - json
+          - parquet
+          - arrow
+          - xlsx
+          - xls
+          - ods
+          - mat
+          - octave
+          - wav
+      - name: delimiter
+        in: query
+        description: 'Also by name: `comma`, `semicolon`, `tab`, `pipe`, `spaces`.'
+        required: false
+        schema:
+          type: string
+          enum:
+          - ','
+          - ;
+          - \t
+          - '|'
+          - ' '
+          - none
+      - name: quote
+        in: query
+        required: false
+        schema:
+          type: string
+          description: How a quote is written inside a quoted cell.
+          enum:
+          - double
+          - backslash
+          - none
+      - name: decimal
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The decimal mark.
+          enum:
+          - .
+          - ','
+      - name: header
+        in: query
+        description: Whether the table's first row names its columns.
+        required: false
+        schema:
+          type: boolean
+      - name: skip_rows
+        in: query
+        description: How many rows, empty ones included, stand above the table.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: units_row
+        in: query
+        description: Whether the row below the header holds units, and is left out.
+        required: false
+        schema:
+          type: boolean
+      - name: totals_row
+        in: query
+        description: Whether the last row holds totals, and is left out.
+        required: false
+        schema:
+          type: boolean
+      - name: encoding
+        in: query
+        description: A WHATWG label, such as `windows-1252`, `gbk` or `utf-16le`.
+        required: false
+        schema:
+          type: string
+      - name: date_order
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The order of day, month and year in a date such as 01/02/03.
+          enum:
+          - dmy
+          - mdy
+          - ymd
+      - name: missing
+        in: query
+        description: 'Further values that stand for a gap, separated by commas: `-200,unknown`.'
+        required: false
+        schema:
+          type: string
+      - name: types
+        in: query
+        description: 'Types for columns, in place of the guesses: `zip:category,notes:text`.'
+        required: false
+        schema:
+          type: string
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name or by number from 1.
+        required: false
+        schema:
+          type: string
+      - name: variables
+        in: query
+        description: 'A MATLAB file''s variables: `X,y`, or `X:Xval,y:yval` to rename.'
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: array
+              items:
+                $ref: '#/components/schemas/Row'
+            example:
+            - size: 1650
+              bedrooms: 3
+              price: 300000
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Bytes'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/FileForm'
+          text/csv:
+            schema:
+              type: string
+            example: |
+              size,bedrooms,price
+              1650,3,300000
+        required: true
+      responses:
+        '200':
+          description: The scores and the drift.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EvaluationReply'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/{ref}/export:
+    get:
+      tags:
+      - models
+      summary: Export a model
+      operationId: export_model
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: format
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - fitd
+      responses:
+        '200':
+          description: The model as a file.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelFile'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/{ref}/predict:
+    post:
+      tags:
+      - models
+      summary: Predict
+      description: |-
+        The body is one JSON object, an array of them, or any file that can be uploaded. It is read with
+        the model's column types. Columns match by name; extra ones are ignored; `null` or an empty cell
+        is a missing value. A file is scored whole before the answer begins, so an answer is complete.
+      operationId: predict
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: intervals
+        in: query
+        description: Adds a regression's prediction intervals at this level, such as 0.95.
+        required: false
+        schema:
+          type: number
+          format: double
+      - name: explain
+        in: query
+        description: Adds each column's contribution to the prediction, or to a class's log-odds.
+        required: false
+        schema:
+          type: boolean
+      - name: threshold
+        in: query
+        description: The probability from which the positive one of two classes is predicted.
+        required: false
+        schema:
+          type: number
+          format: double
+      - name: format
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - csv
+          - json
+          - parquet
+          - arrow
+          - xlsx
+          - xls
+          - ods
+          - mat
+          - octave
+          - wav
+      - name: delimiter
+        in: query
+        description: 'Also by name: `comma`, `semicolon`, `tab`, `pipe`, `spaces`.'
+        required: false
+        schema:
+          type: string
+          enum:
+          - ','
+          - ;
+          - \t
+          - '|'
+          - ' '
+          - none
+      - name: quote
+        in: query
+        required: false
+        schema:
+          type: string
+          description: How a quote is written inside a quoted cell.
+          enum:
+          - double
+          - backslash
+          - none
+      - name: decimal
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The decimal mark.
+          enum:
+          - .
+          - ','
+      - name: header
+        in: query
+        description: Whether the table's first row names its columns.
+        required: false
+        schema:
+          type: boolean
+      - name: skip_rows
+        in: query
+        description: How many rows, empty ones included, stand above the table.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: units_row
+        in: query
+        description: Whether the row below the header holds units, and is left out.
+        required: false
+        schema:
+          type: boolean
+      - name: totals_row
+        in: query
+        description: Whether the last row holds totals, and is left out.
+        required: false
+        schema:
+          type: boolean
+      - name: encoding
+        in: query
+        description: A WHATWG label, such as `windows-1252`, `gbk` or `utf-16le`.
+        required: false
+        schema:
+          type: string
+      - name: date_order
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The order of day, month and year in a date such as 01/02/03.
+          enum:
+          - dmy
+          - mdy
+          - ymd
+      - name: missing
+        in: query
+        description: 'Further values that stand for a gap, separated by commas: `-200,unknown`.'
+        required: false
+        schema:
+          type: string
+      - name: types
+        in: query
+        description: 'Types for columns, in place of the guesses: `zip:category,notes:text`.'
+        required: false
+        schema:
+          type: string
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name or by number from 1.
+        required: false
+        schema:
+          type: string
+      - name: variables
+        in: query
+        description: 'A MATLAB file''s variables: `X,y`, or `X:Xval,y:yval` to rename.'
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Rows'
+            example:
+              size: 1650
+              bedrooms: 3
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Bytes'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/FileForm'
+          text/csv:
+            schema:
+              type: string
+            example: |
+              size,bedrooms
+              1650,3
+        required: true
+      responses:
+        '200':
+          description: JSON, unless `Accept` asks for CSV (the input's columns and then the answers) or for WAV (the components of `ica` or `pca`).
+          headers:
+            Fitd-Model:
+              schema:
+                type: string
+              description: 'With CSV and WAV: `name@version`, percent-encoded.'
+            Fitd-Warnings:
+              schema:
+                type: string
+              description: 'With CSV and WAV: the first warnings, if any, as a JSON array.'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PredictionReply'
+            text/csv:
+              schema:
+                type: string
+            audio/wav:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - predict
+      - {}
+components:
+  schemas:
+    Algorithm:
+      type: string
+      enum:
+      - auto
+      - linear
+      - logistic
+      - neural_network
+      - boosting
+      - forest
+      - svm
+      - kmeans
+      - gaussian_mixture
+      - ica
+      - pca
+      - blend
+    Alias:
+      type: object
+      required:
+      - name
+      - alias
+      - version
+      properties:
+        name:
+          type: string
+        alias:
+          type: string
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+    AliasRequest:
+      type: object
+      required:
+      - version
+      properties:
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+      additionalProperties: false
+      example:
+        version: 1
+    Bin:
+      type: object
+      description: The values from `from` up to `to`. Only the last bin includes its end.
+      required:
+      - from
+      - to
+      - count
+      properties:
+        from:
+          type: number
+          format: double
+        to:
+          type: number
+          format: double
+        count:
+          type: integer
+          format: int64
+          minimum: 0
+    BlendMember:
+      allOf:
+      - $ref: '#/components/schemas/Settings'
+      - type: object
+        required:
+        - weight
+        properties:
+          weight:
+            type: number
+            format: double
+    Bytes:
+      type: string
+      format: binary
+      description: A file's bytes.
+    ClassScores:
+      type: object
+      required:
+      - class
+      - rows
+      properties:
+        class: {}
+        rows:
+          type: integer
+          format: int64
+          minimum: 0
+        precision:
+          type:
+          - number
+          - 'null'
+          format: double
+        recall:
+          type:
+          - number
+          - 'null'
+          format: double
+        f1:
+          type:
+          - number
+          - 'null'
+          format: double
+        auc:
+          type:
+          - number
+          - 'null'
+          format: double
+        pr_auc:
+          type:
+          - number
+          - 'null'
+          format: double
+    ClassWeights:
+      oneOf:
+      - type: object
+        additionalProperties:
+          type: number
+      - type: string
+        enum:
+        - balanced
+    Cluster:
+      type: object
+      description: A cluster in the data's units. Its place in the list is its number.
+      required:
+      - size
+      - centre
+      properties:
+        size:
+          type: integer
+          format: int64
+          minimum: 0
+        centre:
+          type: object
+          description: 'By column: a number''s mean, or a category''s commonest level.'
+          additionalProperties: {}
+          propertyNames:
+            type: string
+        weight:
+          type:
+          - number
+          - 'null'
+          format: double
+        covariance:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type: number
+              format: double
+          description: Between the numbers of `centre`, in their order.
+        top_words:
+          type: array
+          items:
+            type: string
+          description: The words that mark its text most.
+    Code:
+      type: string
+      description: What went wrong, for programs to match on.
+      enum:
+      - malformed_request
+      - unauthorized
+      - forbidden
+      - not_found
+      - method_not_allowed
+      - not_acceptable
+      - timeout
+      - conflict
+      - cancelled
+      - too_large
+      - unsupported_format
+      - invalid_field
+      - unreadable_file
+      - unknown_column
+      - invalid_value
+      - unsuitable_data
+      - diverged
+      - memory_limit
+      - import_failed
+      - overloaded
+      - internal
+      - damaged
+      - unavailable
+      - storage_full
+    Coefficient:
+      type: object
+      description: A linear model's coefficient, in the data's units.
+      required:
+      - term
+      - estimate
+      - scaled
+      properties:
+        term:
+          type: string
+        class: {}
+        estimate:
+          type: number
+          format: double
+        std_error:
+          type:
+          - number
+          - 'null'
+          format: double
+        p_value:
+          type:
+          - number
+          - 'null'
+          format: double
+        ci_low:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The 95% confidence interval.
+        ci_high:
+          type:
+          - number
+          - 'null'
+          format: double
+        scaled:
+          $ref: '#/components/schemas/Scaled'
+    ColumnType:
+      type: string
+      enum:
+      - number
+      - category
+      - text
+      - datetime
+    Component:
+      type: object
+      description: A component of PCA or ICA.
+      required:
+      - explained_variance_ratio
+      - loadings
+      properties:
+        explained_variance_ratio:
+          type: number
+          format: double
+          description: Its share of the scaled features' variance.
+        loadings:
+          type: object
+          description: The weight of each scaled feature in it.
+          additionalProperties:
+            type: number
+            format: double
+          propertyNames:
+            type: string
+    CurrentKey:
+      type: object
+      required:
+      - open
+      - scope
+      properties:
+        open:
+          type: boolean
+          description: Whether the server takes requests without a key.
+        scope:
+          oneOf:
+          - $ref: '#/components/schemas/Scope'
+            description: What this request may do; `null` if nothing.
+          - type: 'null'
+        name:
+          type:
+          - string
+          - 'null'
+          description: The name of the request's key, if it is a stored one.
+    Dataset:
+      allOf:
+      - $ref: '#/components/schemas/Description'
+      - type: object
+        required:
+        - id
+        - name
+        - created_at
+        properties:
+          id:
+            type: string
+          name:
+            type: string
+          created_at:
+            $ref: '#/components/schemas/Time'
+      description: An uploaded table. It never changes.
+    DateOrder:
+      type: string
+      description: The order of day, month and year in a date such as 01/02/03.
+      enum:
+      - dmy
+      - mdy
+      - ymd
+    Decimal:
+      type: string
+      description: The decimal mark.
+      enum:
+      - .
+      - ','
+    Delimiter:
+      type: string
+      enum:
+      - ','
+      - ;
+      - \t
+      - '|'
+      - ' '
+      - none
+    Description:
+      type: object
+      description: A dataset without its cells.
+      required:
+      - rows
+      - columns
+      - read_as
+      - warnings
+      properties:
+        rows:
+          type: integer
+          format: int64
+          minimum: 0
+        columns:
+          type: array
+          items:
+            $ref: '#/components/schemas/Profile'
+        read_as:
+          $ref: '#/components/schemas/ReadAs'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+    Drift:
+      type: object
+      required:
+      - column
+      - psi
+      - drifted
+      properties:
+        column:
+          type: string
+        psi:
+          type: number
+          format: double
+          description: The population stability index over deciles or levels, and gaps. Text is compared by length.
+        drifted:
+          type: boolean
+          description: Whether the change is both notable and beyond chance for this many rows.
+    Evaluation:
+      type: object
+      required:
+      - metrics
+      - baseline
+      - drift
+      - warnings
+      properties:
+        metrics:
+          $ref: '#/components/schemas/Scores'
+        baseline:
+          $ref: '#/components/schemas/Scores'
+          description: The scores of the training mean or class shares on the same rows.
+        drift:
+          type: array
+          items:
+            $ref: '#/components/schemas/Drift'
+          description: Every input, those that drifted first and the largest change first.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+    EvaluationReply:
+      allOf:
+      - $ref: '#/components/schemas/Evaluation'
+      - type: object
+        required:
+        - model
+        - version
+        properties:
+          model:
+            type: string
+          version:
+            type: integer
+            format: int64
+            minimum: 0
+    Explanation:
+      type: object
+      description: '`base` and the contributions add up to the prediction, or to the log-odds of `class`.'
+      required:
+      - base
+      - contributions
+      properties:
+        class:
+          description: The positive one of two classes, or else the predicted one.
+        base:
+          type: number
+          format: double
+        contributions:
+          type: object
+          additionalProperties:
+            type: number
+            format: double
+          propertyNames:
+            type: string
+    FileForm:
+      type: object
+      description: One file, or several WAV files.
+      required:
+      - file
+      properties:
+        file:
+          type: string
+          format: binary
+    Finding:
+      type: object
+      description: Something to know about the model, in plain words, with what to do next.
+      required:
+      - code
+      - message
+      properties:
+        code:
+          type: string
+        message:
+          type: string
+        column:
+          type:
+          - string
+          - 'null'
+        exclude:
+          type: array
+          items:
+            type: string
+          description: The columns to leave out of the next request.
+        score_without:
+          oneOf:
+          - $ref: '#/components/schemas/Scores'
+            description: The validation scores without those columns.
+          - type: 'null'
+    Format:
+      type: string
+      enum:
+      - csv
+      - json
+      - parquet
+      - arrow
+      - xlsx
+      - xls
+      - ods
+      - mat
+      - octave
+      - wav
+    Health:
+      type: object
+      required:
+      - status
+      - version
+      properties:
+        status:
+          type: string
+        version:
+          type: string
+      example:
+        status: ok
+        version: 0.1.0
+    History:
+      type: object
+      required:
+      - points
+      properties:
+        points:
+          type: array
+          items:
+            $ref: '#/components/schemas/Point'
+          description: Iteration 0 is the starting cost. Long runs are thinned; the first and the last stay.
+      example:
+        points:
+        - iteration: 0
+          cost: 32.07
+        - iteration: 1
+          cost: 6.74
+    ImportRequest:
+      type: object
+      required:
+      - url
+      properties:
+        url:
+          type: string
+          description: An `http` or `https` URL on a public address, or on a host that the operator allows.
+        name:
+          type:
+          - string
+          - 'null'
+          description: By default that of the dataset it extends, or else of the file.
+      additionalProperties: false
+      example:
+        url: https://example.com/houses.csv
+        name: houses
+    Importance:
+      type: object
+      required:
+      - column
+      - importance
+      properties:
+        column:
+          type: string
+        importance:
+          type: number
+          format: double
+          description: The column's share of the change in predictions when each is shuffled. Shares add up to 1.
+    Input:
+      type: object
+      description: A column that a model needs, and the type that it is read with.
+      required:
+      - name
+      - type
+      properties:
+        name:
+          type: string
+        type:
+          $ref: '#/components/schemas/ColumnType'
+    Job:
+      type: object
+      required:
+      - id
+      - status
+      - request
+      - progress
+      - attempts
+      - model
+      - promoted
+      - error
+      - timings
+      - created_at
+      - started_at
+      - finished_at
+      properties:
+        id:
+          type: string
+        status:
+          $ref: '#/components/schemas/JobStatus'
+        request:
+          $ref: '#/components/schemas/JobRequest'
+          description: As it was sent, with the datasets' ids and the model's name filled in.
+        progress:
+          $ref: '#/components/schemas/Progress'
+        attempts:
+          type: integer
+          format: int64
+          description: How many times a worker has started it.
+          minimum: 0
+        model:
+          $ref: '#/components/schemas/JobModel'
+        promoted:
+          type: boolean
+          description: Whether the alias `default` moved to the new version.
+        error:
+          oneOf:
+          - $ref: '#/components/schemas/Problem'
+            description: Why it failed.
+          - type: 'null'
+        timings:
+          $ref: '#/components/schemas/Timings'
+        created_at:
+          $ref: '#/components/schemas/Time'
+        started_at:
+          oneOf:
+          - $ref: '#/components/schemas/Time'
+          - type: 'null'
+        finished_at:
+          oneOf:
+          - $ref: '#/components/schemas/Time'
+          - type: 'null'
+    JobModel:
+      type: object
+      required:
+      - name
+      - version
+      properties:
+        name:
+          type: string
+        version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: '`null` until the job has succeeded.'
+          minimum: 0
+    JobRequest:
+      type: object
+      description: What to train, and how. Only `dataset` and, for most algorithms, `target` are needed.
+      required:
+      - dataset
+      properties:
+        dataset:
+          type: string
+          description: A dataset's id, or its name for the newest of that name.
+        model:
+          type:
+          - string
+          - 'null'
+          description: The model's name; by default `DATASET-TARGET` or `DATASET-ALGORITHM`.
+        promote:
+          oneOf:
+          - $ref: '#/components/schemas/Promote'
+          - type: 'null'
+        target:
+          type:
+          - string
+          - 'null'
+          description: The column to predict.
+        task:
+          oneOf:
+          - $ref: '#/components/schemas/Task'
+          - type: 'null'
+        target_transform:
+          oneOf:
+          - $ref: '#/components/schemas/TargetTransform'
+          - type: 'null'
+        algorithm:
+          oneOf:
+          - $ref: '#/components/schemas/Algorithm'
+          - type: 'null'
+        params:
+          type:
+          - object
+          - 'null'
+          description: The algorithm's parameters.
+          additionalProperties: {}
+          propertyNames:
+            type: string
+        features:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: The columns to learn from; by default every usable one.
+        exclude:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: Columns to leave out.
+        types:
+          type:
+          - object
+          - 'null'
+          description: Types that replace those that the columns were read with.
+          additionalProperties:
+            $ref: '#/components/schemas/ColumnType'
+          propertyNames:
+            type: string
+        derive:
+          type:
+          - object
+          - 'null'
+          description: 'New features by name, such as `{"area": "width * depth"}`.'
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+        degree:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: Adds all products of the number features up to this degree.
+          minimum: 0
+        scaling:
+          oneOf:
+          - $ref: '#/components/schemas/Scaling'
+          - type: 'null'
+        weights:
+          type:
+          - string
+          - 'null'
+          description: A column that says how many times each row counts.
+        class_weights:
+          oneOf:
+          - $ref: '#/components/schemas/ClassWeights'
+          - type: 'null'
+        positive:
+          description: 'The positive one of two classes: by default yes, true or 1, else the rarer.'
+        threshold:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The probability from which the positive class is predicted; 0.5 by default.
+        validation:
+          oneOf:
+          - $ref: '#/components/schemas/Validation'
+          - type: 'null'
+        search:
+          type:
+          - object
+          - 'null'
+          description: Values to try for parameters, `degree` and `scaling`, in every combination.
+          additionalProperties:
+            type: array
+            items: {}
+          propertyNames:
+            type: string
+        learning_curve:
+          type:
+          - boolean
+          - 'null'
+          description: Also fits on growing shares of the rows, to show whether more data would help.
+        seed:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          minimum: 0
+        time_limit_s:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Ends the job with the best model so far after about this many seconds.
+      additionalProperties: false
+      example:
+        dataset: houses
+        target: price
+        model: price
+    JobStatus:
+      type: string
+      enum:
+      - queued
+      - running
+      - succeeded
+      - failed
+      - cancelled
+    Key:
+      type: object
+      required:
+      - id
+      - name
+      - scope
+      - created_at
+      properties:
+        id:
+          type: string
+        name:
+          type: string
+        scope:
+          $ref: '#/components/schemas/Scope'
+        key:
+          type:
+          - string
+          - 'null'
+          description: The secret. It is shown once, in the first answer to the request that made it.
+        created_at:
+          $ref: '#/components/schemas/Time'
+    KeyRequest:
+      type: object
+      required:
+      - name
+      - scope
+      properties:
+        name:
+          type: string
+          description: What the key is for.
+          maxLength: 128
+          minLength: 1
+        scope:
+          $ref: '#/components/schemas/Scope'
+      additionalProperties: false
+      example:
+        name: operator
+        scope: admin
+    LeaderboardEntry:
+      type: object
+      description: One trial of a search, of `auto`, or of the choice of `k`.
+      required:
+      - algorithm
+      - params
+      - status
+      - metric
+      - chosen
+      properties:
+        algorithm:
+          $ref: '#/components/schemas/Algorithm'
+        params:
+          type: object
+          description: The settings that tell this trial from the others.
+          additionalProperties: {}
+          propertyNames:
+            type: string
+        status:
+          type: string
+          description: '`succeeded`, `diverged`, `failed`, or `skipped` when time ran out.'
+        metric:
+          type: string
+          description: What `score` measures, such as `rmse`.
+        score:
+          type:
+          - number
+          - 'null'
+          format: double
+        spread:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The score's standard deviation between folds.
+        seconds:
+          type:
+          - number
+          - 'null'
+          format: double
+        chosen:
+          type: boolean
+          description: Whether the model uses this trial's settings.
+        error:
+          type:
+          - string
+          - 'null'
+    LearningPoint:
+      type: object
+      description: The loss (`rmse` or `log_loss`) of fits on this many rows.
+      required:
+      - rows
+      - train
+      - validation
+      properties:
+        rows:
+          type: integer
+          minimum: 0
+        train:
+          type: number
+          format: double
+        validation:
+          type: number
+          format: double
+    LevelCount:
+      type: object
+      required:
+      - value
+      - count
+      properties:
+        value:
+          type: string
+        count:
+          type: integer
+          format: int64
+          minimum: 0
+    Metrics:
+      type: object
+      required:
+      - train
+      properties:
+        train:
+          $ref: '#/components/schemas/Scores'
+          description: On the rows of the fit, so they flatter.
+        validation:
+          oneOf:
+          - $ref: '#/components/schemas/Scores'
+            description: On rows that the fit had not seen; `null` if there were none.
+          - type: 'null'
+        baseline:
+          oneOf:
+          - $ref: '#/components/schemas/Scores'
+            description: Of a model that ignores the features, on the same rows as `validation`, or else as `train`.
+          - type: 'null'
+    Model:
+      allOf:
+      - $ref: '#/components/schemas/ModelIdentity'
+      - $ref: '#/components/schemas/Report'
+    ModelFile:
+      type: object
+      description: A model in the `fitd` format. It holds no training rows beyond what predicting needs.
+      required:
+      - format
+      - name
+      - model
+      - report
+      properties:
+        format:
+          type: string
+          enum:
+          - fitd
+        name:
+          type: string
+          description: Its name where it was exported.
+        model:
+          type: object
+          description: All that predicting needs, with its own `format_version`.
+        report:
+          $ref: '#/components/schemas/Report'
+      additionalProperties: false
+    ModelIdentity:
+      type: object
+      description: Which version this is, and where it came from.
+      required:
+      - name
+      - version
+      - aliases
+      - job
+      - dataset
+      - created_at
+      properties:
+        name:
+          type: string
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+        aliases:
+          type: array
+          items:
+            type: string
+          description: The aliases that point at this version.
+        job:
+          type:
+          - string
+          - 'null'
+          description: '`null` for an imported model, like `dataset`.'
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: The id of the dataset that it was trained on, which may since have been deleted.
+        created_at:
+          $ref: '#/components/schemas/Time'
+    ModelInput:
+      type: object
+      description: A column that a prediction needs.
+      required:
+      - name
+      - type
+      properties:
+        name:
+          type: string
+        type:
+          $ref: '#/components/schemas/ColumnType'
+        typical:
+          description: A number's or a date's median, or a category's commonest level.
+        levels:
+          type: array
+          items:
+            type: string
+          description: A category's levels, the commonest first, without the rare ones.
+    ModelInterface:
+      type: object
+      description: 'What a `predict` key is told of a model: how to call it, and nothing of its data.'
+      required:
+      - name
+      - version
+      - task
+      - inputs
+      properties:
+        name:
+          type: string
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+        task:
+          $ref: '#/components/schemas/Task'
+        target:
+          type:
+          - string
+          - 'null'
+        classes:
+          type:
+          - array
+          - 'null'
+          items: {}
+        inputs:
+          type: array
+          items:
+            $ref: '#/components/schemas/Input'
+      additionalProperties: false
+    ModelListing:
+      allOf:
+      - $ref: '#/components/schemas/VersionSummary'
+      - type: object
+        required:
+        - latest_version
+        - versions
+        - all_aliases
+        properties:
+          latest_version:
+            type: integer
+            format: int64
+            minimum: 0
+          versions:
+            type: integer
+            description: How many versions it has.
+            minimum: 0
+          all_aliases:
+            type: object
+            description: The version that each of its aliases points at.
+            additionalProperties:
+              type: integer
+              format: int64
+              minimum: 0
+            propertyNames:
+              type: string
+      description: 'A model in a list: the version that its bare name stands for, or else its newest.'
+    ModelView:
+      oneOf:
+      - $ref: '#/components/schemas/Model'
+      - $ref: '#/components/schemas/ModelInterface'
+    Page_Dataset:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            allOf:
+            - $ref: '#/components/schemas/Description'
+            - type: object
+              required:
+              - id
+              - name
+              - created_at
+              properties:
+                id:
+                  type: string
+                name:
+                  type: string
+                created_at:
+                  $ref: '#/components/schemas/Time'
+            description: An uploaded table. It never changes.
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Page_Job:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - status
+            - request
+            - progress
+            - attempts
+            - model
+            - promoted
+            - error
+            - timings
+            - created_at
+            - started_at
+            - finished_at
+            properties:
+              id:
+                type: string
+              status:
+                $ref: '#/components/schemas/JobStatus'
+              request:
+                $ref: '#/components/schemas/JobRequest'
+                description: As it was sent, with the datasets' ids and the model's name filled in.
+              progress:
+                $ref: '#/components/schemas/Progress'
+              attempts:
+                type: integer
+                format: int64
+                description: How many times a worker has started it.
+                minimum: 0
+              model:
+                $ref: '#/components/schemas/JobModel'
+              promoted:
+                type: boolean
+                description: Whether the alias `default` moved to the new version.
+              error:
+                oneOf:
+                - $ref: '#/components/schemas/Problem'
+                  description: Why it failed.
+                - type: 'null'
+              timings:
+                $ref: '#/components/schemas/Timings'
+              created_at:
+                $ref: '#/components/schemas/Time'
+              started_at:
+                oneOf:
+                - $ref: '#/components/schemas/Time'
+                - type: 'null'
+              finished_at:
+                oneOf:
+                - $ref: '#/components/schemas/Time'
+                - type: 'null'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Page_Key:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - name
+            - scope
+            - created_at
+            properties:
+              id:
+                type: string
+              name:
+                type: string
+              scope:
+                $ref: '#/components/schemas/Scope'
+              key:
+                type:
+                - string
+                - 'null'
+                description: The secret. It is shown once, in the first answer to the request that made it.
+              created_at:
+                $ref: '#/components/schemas/Time'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Page_ModelListing:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            allOf:
+            - $ref: '#/components/schemas/VersionSummary'
+            - type: object
+              required:
+              - latest_version
+              - versions
+              - all_aliases
+              properties:
+                latest_version:
+                  type: integer
+                  format: int64
+                  minimum: 0
+                versions:
+                  type: integer
+                  description: How many versions it has.
+                  minimum: 0
+                all_aliases:
+                  type: object
+                  description: The version that each of its aliases points at.
+                  additionalProperties:
+                    type: integer
+                    format: int64
+                    minimum: 0
+                  propertyNames:
+                    type: string
+            description: 'A model in a list: the version that its bare name stands for, or else its newest.'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Page_Row:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            description: Cells by column name. A gap is `null`.
+            additionalProperties: {}
+            propertyNames:
+              type: string
+            example:
+              size: 1650
+              bedrooms: 3
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Page_VersionSummary:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            allOf:
+            - $ref: '#/components/schemas/ModelIdentity'
+            - $ref: '#/components/schemas/ReportSummary'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Point:
+      type: object
+      description: The cost after one iteration. Iteration 0 is the starting cost.
+      required:
+      - iteration
+      - cost
+      properties:
+        iteration:
+          type: integer
+          format: int64
+          minimum: 0
+        cost:
+          type: number
+          format: double
+        validation_cost:
+          type:
+          - number
+          - 'null'
+          format: double
+        theta:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: The parameters on the scaled features, intercept first. Only small models carry them.
+    PredictionReply:
+      type: object
+      description: The answer to a prediction. Each list has one entry per row.
+      required:
+      - model
+      - version
+      - predictions
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+        predictions:
+          type: array
+          items: {}
+          description: A number, a class as it stood in the data, a cluster from 0, or an array of components.
+        probabilities:
+          type:
+          - array
+          - 'null'
+          items:
+            type: object
+            additionalProperties:
+              type: number
+              format: double
+            propertyNames:
+              type: string
+          description: By class, or by a mixture's cluster.
+        intervals:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type: number
+              format: double
+          description: '`[low, high]`'
+        explanations:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Explanation'
+        log_density:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: A mixture's log density in the data's units. A low one marks an unusual row.
+        warnings:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Warning'
+      example:
+        model: price
+        version: 1
+        predictions:
+        - 293081.46
+    Problem:
+      type: object
+      description: An error, as RFC 9457 describes it.
+      required:
+      - status
+      - title
+      - detail
+      - code
+      properties:
+        status:
+          type: integer
+          format: int32
+          description: The HTTP status that goes with `code`.
+          minimum: 0
+        title:
+          type: string
+        detail:
+          type: string
+          description: What was given, and what is allowed.
+        code:
+          $ref: '#/components/schemas/Code'
+        field:
+          type:
+          - string
+          - 'null'
+          description: The request field or query parameter at fault, such as `params.lambda`.
+        row:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The data row at fault, counted from 1 without the header.
+          minimum: 0
+        column:
+          type:
+          - string
+          - 'null'
+    Profile:
+      type: object
+      description: A summary of one column. The figures of a date column are seconds since 1970 UTC.
+      required:
+      - name
+      - type
+      - missing
+      properties:
+        name:
+          type: string
+        type:
+          $ref: '#/components/schemas/ColumnType'
+        missing:
+          type: integer
+          format: int64
+          description: The number of gaps, unread cells included.
+          minimum: 0
+        unused:
+          oneOf:
+          - $ref: '#/components/schemas/Unused'
+          - type: 'null'
+        distinct:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The number of different values, or `null` when there are too many to count.
+          minimum: 0
+        min:
+          type:
+          - number
+          - 'null'
+          format: double
+        max:
+          type:
+          - number
+          - 'null'
+          format: double
+        mean:
+          type:
+          - number
+          - 'null'
+          format: double
+        sd:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The sample standard deviation.
+        earliest:
+          type:
+          - string
+          - 'null'
+          description: The earliest date, as text.
+        latest:
+          type:
+          - string
+          - 'null'
+        whole:
+          type: boolean
+          description: Whether all are whole numbers.
+        in_order:
+          type: boolean
+          description: Whether the dates never fall, or never rise, from row to row.
+        histogram:
+          type: array
+          items:
+            $ref: '#/components/schemas/Bin'
+        levels:
+          type: array
+          items:
+            $ref: '#/components/schemas/LevelCount'
+          description: The commonest levels of a category.
+        suspected_missing:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: A value such as -999 that seems to stand for a gap.
+        unread:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: How many cells of a number or date column were something else, and became gaps.
+          minimum: 0
+        unread_cells:
+          type: array
+          items:
+            $ref: '#/components/schemas/UnreadCell'
+          description: The first of those cells.
+    Progress:
+      type: object
+      description: How far a job has come.
+      required:
+      - fraction
+      - stage
+      properties:
+        fraction:
+          type: number
+          format: double
+          description: From 0 to 1. It never falls within an attempt.
+        stage:
+          type: string
+          description: What the job is doing, in a word or two.
+        iteration:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The latest iteration of the final fit.
+          minimum: 0
+        cost:
+          type:
+          - number
+          - 'null'
+          format: double
+    Promote:
+      oneOf:
+      - type: boolean
+      - type: string
+        enum:
+        - if_better
+    Quote:
+      type: string
+      description: How a quote is written inside a quoted cell.
+      enum:
+      - double
+      - backslash
+      - none
+    ReadAs:
+      type: object
+      description: How a file was read. What does not apply to the file is left out.
+      properties:
+        format:
+          $ref: '#/components/schemas/Format'
+          default: csv
+        gzip:
+          type: boolean
+          default: false
+        encoding:
+          type:
+          - string
+          - 'null'
+          default: null
+        delimiter:
+          oneOf:
+          - $ref: '#/components/schemas/Delimiter'
+          - type: 'null'
+          default: null
+        quote:
+          oneOf:
+          - $ref: '#/components/schemas/Quote'
+          - type: 'null'
+          default: null
+        header:
+          type:
+          - boolean
+          - 'null'
+          default: null
+        skip_rows:
+          type:
+          - integer
+          - 'null'
+          default: null
+          minimum: 0
+        units_row:
+          type: boolean
+          default: false
+        totals_row:
+          type: boolean
+          default: false
+        decimal:
+          oneOf:
+          - $ref: '#/components/schemas/Decimal'
+          - type: 'null'
+          default: null
+        date_order:
+          oneOf:
+          - $ref: '#/components/schemas/DateOrder'
+          - type: 'null'
+          default: null
+        missing:
+          type: array
+          items:
+            type: string
+          description: The values that stand for a gap, beyond the usual words.
+          default: []
+        units:
+          type: object
+          description: The currency, percent sign or unit that was written beside a column's numbers.
+          default: {}
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+        sheet:
+          type:
+          - string
+          - 'null'
+          default: null
+        variables:
+          type:
+          - string
+          - 'null'
+          default: null
+        sample_rate:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: Of a WAV file, in hertz.
+          default: null
+          minimum: 0
+    Report:
+      allOf:
+      - $ref: '#/components/schemas/Settings'
+      - type: object
+        required:
+        - task
+        - inputs
+        - rows
+        - converged
+        - iterations
+        - metrics
+        - diagnosis
+        - warnings
+        properties:
+          task:
+            $ref: '#/components/schemas/Task'
+          target:
+            type:
+            - string
+            - 'null'
+          classes:
+            type:
+            - array
+            - 'null'
+            items: {}
+            description: As they stood in the data, in sorted order.
+          positive: {}
+          threshold:
+            type:
+            - number
+            - 'null'
+            format: double
+          inputs:
+            type: array
+            items:
+              $ref: '#/components/schemas/ModelInput'
+            description: The columns that a prediction needs.
+          rows:
+            type: integer
+            description: The rows that the model was fitted on.
+            minimum: 0
+          converged:
+            type: boolean
+          iterations:
+            type: integer
+            minimum: 0
+          cost:
+            type:
+            - number
+            - 'null'
+            format: double
+            description: The objective at the end of the final fit.
+          metrics:
+            $ref: '#/components/schemas/Metrics'
+          validation:
+            oneOf:
+            - $ref: '#/components/schemas/Validated'
+              description: How `metrics.validation` was measured.
+            - type: 'null'
+          coefficients:
+            type: array
+            items:
+              $ref: '#/components/schemas/Coefficient'
+          statistics:
+            oneOf:
+            - $ref: '#/components/schemas/Statistics'
+            - type: 'null'
+          clusters:
+            type: array
+            items:
+              $ref: '#/components/schemas/Cluster'
+          components:
+            type: array
+            items:
+              $ref: '#/components/schemas/Component'
+          members:
+            type: array
+            items:
+              $ref: '#/components/schemas/BlendMember'
+            description: The parts of a `blend`.
+          importance:
+            type: array
+            items:
+              $ref: '#/components/schemas/Importance'
+            description: The most important first.
+          leaderboard:
+            type: array
+            items:
+              $ref: '#/components/schemas/LeaderboardEntry'
+            description: The best first.
+          learning_curve:
+            type: array
+            items:
+              $ref: '#/components/schemas/LearningPoint'
+          diagnosis:
+            type: array
+            items:
+              $ref: '#/components/schemas/Finding'
+          warnings:
+            type: array
+            items:
+              $ref: '#/components/schemas/Warning'
+      description: What was fitted and how well it does. Lists that do not apply to the model are left out.
+    ReportSummary:
+      allOf:
+      - $ref: '#/components/schemas/Settings'
+      - type: object
+        required:
+        - task
+        - rows
+        - metrics
+        properties:
+          task:
+            $ref: '#/components/schemas/Task'
+          target:
+            type:
+            - string
+            - 'null'
+          rows:
+            type: integer
+            minimum: 0
+          metrics:
+            $ref: '#/components/schemas/Metrics'
+            description: Without the figures by class.
+      description: The part of a report that lists show. It is small whatever the model's size.
+    Row:
+      type: object
+      description: Cells by column name. A gap is `null`.
+      additionalProperties: {}
+      propertyNames:
+        type: string
+      example:
+        size: 1650
+        bedrooms: 3
+    Rows:
+      oneOf:
+      - $ref: '#/components/schemas/Row'
+      - type: array
+        items:
+          $ref: '#/components/schemas/Row'
+    Scaled:
+      type: object
+      description: A coefficient as the solver saw it, on the feature (value − centre) / scale.
+      required:
+      - theta
+      - gradient
+      - centre
+      - scale
+      properties:
+        theta:
+          type: number
+          format: double
+        gradient:
+          type: number
+          format: double
+          description: The derivative of the cost by `theta`.
+        centre:
+          type: number
+          format: double
+        scale:
+          type: number
+          format: double
+    Scaling:
+      type: string
+      description: How number features are brought to a common size.
+      enum:
+      - standard
+      - range
+      - none
+    Scope:
+      type: string
+      description: What a key may do. Each scope includes those before it.
+      enum:
+      - predict
+      - train
+      - admin
+    Scores:
+      type: object
+      description: A figure that does not apply is left out; one that is undefined is `null`.
+      required:
+      - rows
+      properties:
+        rows:
+          type: integer
+          description: The rows that were scored.
+          minimum: 0
+        rmse:
+          type:
+          - number
+          - 'null'
+          format: double
+        mae:
+          type:
+          - number
+          - 'null'
+          format: double
+        r2:
+          type:
+          - number
+          - 'null'
+          format: double
+        accuracy:
+          type:
+          - number
+          - 'null'
+          format: double
+        balanced_accuracy:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The mean of the classes' recalls.
+        log_loss:
+          type:
+          - number
+          - 'null'
+          format: double
+        auc:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: |-
+            The area under the ROC curve. Like `pr_auc`, `precision`, `recall` and `f1`, it is the
+            positive class's, or the mean over more than two classes.
+        pr_auc:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The area under the precision-recall curve, as average precision.
+        precision:
+          type:
+          - number
+          - 'null'
+          format: double
+        recall:
+          type:
+          - number
+          - 'null'
+          format: double
+        f1:
+          type:
+          - number
+          - 'null'
+          format: double
+        inertia:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The sum of squared distances to the centres, on the scaled features.
+        log_likelihood:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The sum over all rows, in the data's units.
+        explained_variance_ratio:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The share of the scaled features' variance that the components keep.
+        confusion:
+          type: array
+          items:
+            type: array
+            items:
+              type: integer
+              format: int64
+              minimum: 0
+          description: 'Counts of rows: one list per actual class, by predicted class.'
+        per_class:
+          type: array
+          items:
+            $ref: '#/components/schemas/ClassScores'
+    Settings:
+      type: object
+      description: The settings of one fit.
+      required:
+      - algorithm
+      - params
+      properties:
+        algorithm:
+          $ref: '#/components/schemas/Algorithm'
+        params:
+          type: object
+          description: The values really used.
+          additionalProperties: {}
+          propertyNames:
+            type: string
+        degree:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          minimum: 0
+        scaling:
+          oneOf:
+          - $ref: '#/components/schemas/Scaling'
+          - type: 'null'
+        target_transform:
+          oneOf:
+          - $ref: '#/components/schemas/TargetTransform'
+          - type: 'null'
+    Statistics:
+      type: object
+      description: Figures of the whole fit, defined as in R's `lm`, `glm` and `multinom`.
+      required:
+      - df_model
+      - df_residual
+      properties:
+        df_model:
+          type: integer
+          description: The independent parameters, without intercepts.
+          minimum: 0
+        df_residual:
+          type: integer
+          minimum: 0
+        log_likelihood:
+          type:
+          - number
+          - 'null'
+          format: double
+        aic:
+          type:
+          - number
+          - 'null'
+          format: double
+        bic:
+          type:
+          - number
+          - 'null'
+          format: double
+        residual_sd:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: This and the next four are for least squares.
+        r2:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Without an intercept it is measured about zero, not about the mean.
+        adjusted_r2:
+          type:
+          - number
+          - 'null'
+          format: double
+        f_statistic:
+          type:
+          - number
+          - 'null'
+          format: double
+        f_p_value:
+          type:
+          - number
+          - 'null'
+          format: double
+        deviance:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: This and the next are for logistic regression.
+        null_deviance:
+          type:
+          - number
+          - 'null'
+          format: double
+    TargetTransform:
+      type: string
+      description: Predictions and metrics stay in the target's units either way.
+      enum:
+      - none
+      - log
+    Task:
+      type: string
+      enum:
+      - regression
+      - classification
+      - clustering
+      - decomposition
+    Time:
+      type: string
+      format: date-time
+      description: An RFC 3339 time in UTC.
+      examples:
+      - 2027-01-01T09:30:00.000000Z
+    Timings:
+      type: object
+      description: Seconds spent. Each is `null` until it is known.
+      properties:
+        queued_s:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: From submission to the first start.
+        loading_s:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Fetching and verifying the data, and waiting for memory.
+        training_s:
+          type:
+          - number
+          - 'null'
+          format: double
+        total_s:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: From submission to the end.
+    UnreadCell:
+      type: object
+      required:
+      - row
+      - value
+      properties:
+        row:
+          type: integer
+          format: int64
+          description: Counted from 1 without the header.
+          minimum: 0
+        value:
+          type: string
+    Unused:
+      type: string
+      description: Why a column is left out of models unless it is named.
+      enum:
+      - identifier
+      - constant
+      - empty
+    Validated:
+      type: object
+      required:
+      - method
+      - folds
+      - selection_score
+      properties:
+        method:
+          $ref: '#/components/schemas/ValidationMethod'
+        folds:
+          type: integer
+          minimum: 0
+        group_by:
+          type:
+          - string
+          - 'null'
+        order_by:
+          type:
+          - string
+          - 'null'
+        selection_score:
+          type: boolean
+          description: True when the same rows also chose among settings, so that the score flatters a little.
+    Validation:
+      type: object
+      description: How the score is measured on rows that a fit has not seen.
+      properties:
+        method:
+          oneOf:
+          - $ref: '#/components/schemas/ValidationMethod'
+            description: By default it follows from the other fields, or else from the table.
+          - type: 'null'
+        fraction:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The share of rows in a holdout; 0.2 by default.
+        folds:
+          type:
+          - integer
+          - 'null'
+          description: 5 by default.
+          minimum: 0
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: A second dataset, which never joins the fit.
+        group_by:
+          type:
+          - string
+          - 'null'
+          description: Rows with the same value in this column stay in one fold.
+        order_by:
+          type:
+          - string
+          - 'null'
+          description: Rows are predicted only from those before them in this column.
+      additionalProperties: false
+    ValidationMethod:
+      type: string
+      enum:
+      - auto
+      - none
+      - holdout
+      - kfold
+      - dataset
+    VersionSummary:
+      allOf:
+      - $ref: '#/components/schemas/ModelIdentity'
+      - $ref: '#/components/schemas/ReportSummary'
+    Warning:
+      type: object
+      description: A decision that fitd took on the user's behalf.
+      required:
+      - code
+      - message
+      properties:
+        code:
+          type: string
+        message:
+          type: string
+        column:
+          type:
+          - string
+          - 'null'
+  responses:
+    Conflict:
+      description: The request is at odds with what is stored.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 409
+            title: In conflict with what is stored
+            detail: This Idempotency-Key was used for a different request; give each request its own.
+            code: conflict
+    Forbidden:
+      description: The key's scope is too narrow, or the request came from another site's page.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 403
+            title: Not allowed
+            detail: This route needs a key of scope `train`, and this key's is `predict`.
+            code: forbidden
+    Internal:
+      description: Stored data is damaged, or fitd has a fault.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 500
+            title: Stored data is damaged
+            detail: The stored file fails its checksum; upload it again.
+            code: damaged
+    Invalid:
+      description: A field, parameter, column or cell cannot be used.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 422
+            title: Invalid field or parameter
+            detail: '`limit` is 0, but must be from 1 to 1000.'
+            code: invalid_field
+    Malformed:
+      description: The path or the body could not be read.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 400
+            title: The request could not be read
+            detail: 'The body is not valid JSON: expected value at line 1 column 1.'
+            code: malformed_request
+    NotAcceptable:
+      description: The answer has no form that `Accept` allows.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 406
+            title: The answer has no such form
+            detail: Only a model of `ica` or `pca` can answer with sound.
+            code: not_acceptable
+    NotFound:
+      description: Something that the request names does not exist.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 404
+            title: Not found
+            detail: There is no model `prise`. Did you mean `price`?
+            code: not_found
+    Overloaded:
+      description: Too much work is waiting. Try again after `Retry-After` seconds.
+      headers:
+        Retry-After:
+          schema:
+            type: string
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 429
+            title: Too much work is waiting
+            detail: Too many files are being received at once; try again shortly.
+            code: overloaded
+    StorageFull:
+      description: The server's disk is full.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 507
+            title: The storage is full
+            detail: The server's disk is full. Nothing was stored; try again when there is room.
+            code: storage_full
+    Timeout:
+      description: The body arrived too slowly.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 408
+            title: The request arrived too slowly
+            detail: The body stalled after 1.0 MiB; nothing of it was kept.
+            code: timeout
+    TooLarge:
+      description: The body is past a limit.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 413
+            title: Too large
+            detail: The body has at least 9000000 bytes, but the limit here is 8.0 MiB.
+            code: too_large
+    Unauthorized:
+      description: The key is missing or not known.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 401
+            title: A valid key is needed
+            detail: 'This server needs a key: send `Authorization: Bearer KEY`.'
+            code: unauthorized
+    Unavailable:
+      description: The database or the blob store is away. Try again after `Retry-After` seconds.
+      headers:
+        Retry-After:
+          schema:
+            type: string
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 503
+            title: Temporarily unavailable
+            detail: The database is not answering; try again shortly.
+            code: unavailable
+    Unsupported:
+      description: The body's format or encoding is not one that fitd reads.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 415
+            title: Unsupported format
+            detail: The Content-Encoding is "br", but must be `gzip` or `deflate`.
+            code: unsupported_format
+  securitySchemes:
+    key:
+      type: http
+      scheme: bearer
+      description: Not needed on a loopback server that has never had a key.
+tags:
+- name: datasets
+  description: Tables, which never change once uploaded
+- name: jobs
+  description: Training
+- name: models
+  description: Versions, aliases and predictions
+- name: keys
+  description: Who may do what
+- name: operations
+  description: Health and metrics

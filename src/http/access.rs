@@ -1,0 +1,162 @@
+//! Who may do what. A handler states its need by taking `MayPredict`, `MayTrain` or `MayAdmin`.
+
+use std::{net::IpAddr, sync::Arc};
+
+use axum::{
+    extract::FromRequestParts,
+    http::{HeaderMap, header, request::Parts},
+};
+
+use super::App;
+use crate::{
+    problem::{Code, Problem, Result},
+    store::{Key, Scope, hash_secret},
+};
+
+/// A caller whose key, or lack of one, has been accepted.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Caller {
+    pub scope: Scope,
+}
+
+impl Caller {
+    /// `action` begins the refusal's sentence.
+    pub fn require(self, needed: Scope, action: &str) -> Result<Self> {
+        if self.scope >= needed {
+            return Ok(self);
+        }
+        let (needed, held) = (needed.name(), self.scope.name());
+        let detail =
+            format!("{action} needs a key of scope `{needed}`, and this key's is `{held}`.");
+        Err(Problem::new(Code::Forbidden, detail))
+    }
+}
+
+impl App {
+    pub(super) fn is_open(&self) -> bool {
+        self.admin_hash.is_none() && !self.store.keyring().required
+    }
+
+    pub(super) fn identify(&self, headers: &HeaderMap) -> Result<Caller> {
+        self.identify_with(headers, |_| ())
+    }
+
+    /// `found` is shown the stored key, if that is what the caller holds.
+    pub(super) fn identify_with(
+        &self,
+        headers: &HeaderMap,
+        found: impl FnOnce(&Key),
+    ) -> Result<Caller> {
+        if self.is_open() {
+            refuse_other_sites(headers, &self.settings.cors_origins)?;
+            return Ok(Caller { scope: Scope::Admin });
+        }
+        let refuse = |detail| Problem::new(Code::Unauthorized, detail);
+        let secret = bearer(headers)
+            .ok_or_else(|| refuse("This server needs a key: send `Authorization: Bearer KEY`."))?;
+        let hash = hash_secret(secret);
+        if self.admin_hash == Some(hash) {
+            return Ok(Caller { scope: Scope::Admin });
+        }
+        let keyring = self.store.keyring();
+        let key = keyring
+            .find(&hash)
+            .ok_or_else(|| refuse("The key is not known here; it may have been deleted."))?;
+        found(key);
+        Ok(Caller { scope: key.scope })
+    }
+}
+
+fn bearer(headers: &HeaderMap) -> Option<&[u8]> {
+    let (scheme, secret) =
+        headers.get(header::AUTHORIZATION)?.as_bytes().split_at_checked("Bearer ".len())?;
+    scheme.eq_ignore_ascii_case(b"Bearer ").then(|| secret.trim_ascii())
+}
+
+/// An open server trusts this machine's programs, but a browser here also runs other sites' pages.
+///
+/// `Origin` shows a page's writes, and `Sec-Fetch-Site` its images and scripts. A site that points
+/// its own name at 127.0.0.1 passes both, and is known by `Host`.
+fn refuse_other_sites(headers: &HeaderMap, allowed_origins: &[String]) -> Result<()> {
+    let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or("?"));
+    let refuse = |why: String| Err(Problem::new(Code::Forbidden, why));
+    let host = text(header::HOST);
+    if let Some(host) = host.filter(|host| !is_this_machine(host)) {
+        return refuse(format!(
+            "A server without keys answers only to `localhost` and loopback addresses, not to `{host}`. \
+             Create a key, or set FITD_ADMIN_KEY, to use it under another name."
+        ));
+    }
+    let is_foreign = match text(header::ORIGIN) {
+        Some(origin) => {
+            let is_own =
+                host.is_some() && origin.split_once("://").map(|(_, authority)| authority) == host;
+            !is_own && !allowed_origins.iter().any(|allowed| allowed == origin)
+        }
+        None => {
+            const SITE: header::HeaderName = header::HeaderName::from_static("sec-fetch-site");
+            text(SITE).is_some_and(|site| !matches!(site, "same-origin" | "none"))
+        }
+    };
+    if is_foreign {
+        return refuse(
+            "Pages of other sites may not use this server. `--cors-origin` allows a site."
+                .to_owned(),
+        );
+    }
+    Ok(())
+}
+
+/// `authority` is a host with an optional port.
+fn is_this_machine(authority: &str) -> bool {
+    let port_is_plain = |(_, port): &(&str, &str)| port.bytes().all(|byte| byte.is_ascii_digit());
+    let host = authority.rsplit_once(':').filter(port_is_plain).map_or(authority, |(host, _)| host);
+    let is_loopback = |address: IpAddr| address.to_canonical().is_loopback();
+    host == "127.0.0.1"
+        || host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse().is_ok_and(is_loopback)
+}
+
+macro_rules! needs {
+    ($($name:ident: $scope:ident,)*) => {$(
+        pub(super) struct $name(#[allow(dead_code, reason = "most handlers need only the check")] pub Caller);
+
+        impl FromRequestParts<Arc<App>> for $name {
+            type Rejection = Problem;
+
+            async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+                app.identify(&parts.headers)?.require(Scope::$scope, "This route").map(Self)
+            }
+        }
+    )*};
+}
+
+needs! {
+    MayPredict: Predict,
+    MayTrain: Train,
+    MayAdmin: Admin,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn knows_this_machine_by_its_names() {
+        for host in
+            ["localhost", "LOCALHOST:8420", "127.0.0.1:8420", "127.8.0.1", "[::1]", "[::1]:80"]
+        {
+            assert!(is_this_machine(host), "{host}");
+        }
+        for host in [
+            "example.com",
+            "localhost.example.com",
+            "127.0.0.1.example.com:80",
+            "10.0.0.1",
+            "localhost:80@a",
+            "",
+        ] {
+            assert!(!is_this_machine(host), "{host}");
+        }
+    }
+}

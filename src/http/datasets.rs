@@ -1,0 +1,301 @@
+//! `/v1/datasets`
+
+use std::sync::Arc;
+
+use axum::{
+    Json,
+    extract::{Request, State},
+    http::{StatusCode, Uri},
+    response::{IntoResponse, Response},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use tokio::sync::OwnedSemaphorePermit;
+use utoipa::{IntoParams, ToSchema};
+
+use super::{
+    App,
+    access::{MayAdmin, MayTrain},
+    body::{Payload, Receiver},
+    extract::{IdempotencyKey, JsonBody, Path, Query},
+    fetch,
+    openapi::{File, FileForm},
+    reply::{BINARY, attachment, created, file_reply},
+    run_with,
+};
+use crate::{
+    problem::{Code, Problem, Result},
+    store::{Dataset, NewDataset, Once, OpenTable, Page, Paging, check_name, make_name},
+    table::{self, Base, ReadOptions},
+};
+
+/// A file of at most this size is received before it takes a place among the uploads, so that
+/// slow senders of small files keep nobody waiting.
+const SMALL_BYTES: u64 = 1 << 20;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub(super) struct DatasetPath {
+    /// A dataset's id, or its name for the newest of that name.
+    #[serde(rename = "ref")]
+    #[param(example = "houses")]
+    reference: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Naming {
+    /// By default that of the dataset it extends, or else of the file.
+    #[param(example = "houses")]
+    name: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Extension {
+    /// A dataset whose rows come first, and whose column types apply.
+    extends: Option<String>,
+    /// With `extends`: a column by which new rows replace old ones.
+    key: Option<String>,
+}
+
+/// An upload that has been checked as far as it can be without its file.
+struct Upload {
+    name: Option<String>,
+    options: ReadOptions,
+    base: Option<(Dataset, Arc<OpenTable>)>,
+    key: Option<String>,
+}
+
+impl Upload {
+    async fn new(
+        app: &App,
+        name: Option<String>,
+        extension: Extension,
+        options: ReadOptions,
+    ) -> Result<Self> {
+        name.as_deref().map_or(Ok(()), |name| check_name("name", name))?;
+        let base = match (&extension.extends, &extension.key) {
+            (Some(reference), _) => {
+                let dataset = app
+                    .store
+                    .dataset(reference)
+                    .await
+                    .map_err(|problem| problem.in_field("extends"))?;
+                let table = app.store.open_table(&dataset).await?;
+                Some((dataset, table))
+            }
+            (None, Some(_)) => {
+                let detail =
+                    "`key` says which rows of another dataset to replace, so it needs `extends`.";
+                return Err(Problem::new(Code::InvalidField, detail).in_field("key"));
+            }
+            (None, None) => None,
+        };
+        let name = name.or_else(|| base.as_ref().map(|(dataset, _)| dataset.name.clone()));
+        Ok(Self { name, options, base, key: extension.key })
+    }
+
+    /// Parses the file as it arrives, into a folder that vanishes unless the dataset is created.
+    async fn read(
+        self,
+        app: &Arc<App>,
+        permit: OwnedSemaphorePermit,
+        file: Payload,
+        file_name: Option<&str>,
+    ) -> Result<NewDataset> {
+        let stem = file_name.and_then(|name| name.rsplit(['/', '\\']).next()?.split('.').next());
+        let name = self.name.unwrap_or_else(|| {
+            make_name(stem.filter(|stem| !stem.is_empty()).unwrap_or("dataset"))
+        });
+        let (app, mut file) = (app.clone(), file.into_reader());
+        run_with(permit, move |_| {
+            let staged = app.store.staging_folder()?;
+            let base = self.base.as_ref().map(|(dataset, open)| Base {
+                table: &open.table,
+                description: &dataset.description,
+                key: self.key.as_deref(),
+            });
+            let description =
+                table::upload(&mut file, &self.options, base, &app.limits, staged.path())?;
+            Ok(NewDataset { name, description, checksum: file.checksum(), staged })
+        })
+        .await
+    }
+}
+
+async fn create(app: &Arc<App>, new: NewDataset, once: Option<Once>) -> Result<Response> {
+    let dataset = app.store.create_dataset(new, once.as_ref()).await?;
+    // A job usually follows, and then finds the table open and verified.
+    let (store, next) = (app.store.clone(), dataset.clone());
+    tokio::spawn(async move { store.open_table(&next).await.map(drop) });
+    Ok(announce(dataset))
+}
+
+fn announce(dataset: Dataset) -> Response {
+    created(StatusCode::CREATED, format!("/v1/datasets/{}", dataset.id), dataset)
+}
+
+/// Upload a table
+///
+/// The body is the file, raw or in a multipart form. Its content decides the format. `read_as` in
+/// the answer shows each guess, and the query parameter of the same name overrides it.
+#[utoipa::path(
+    post, path = "/v1/datasets", tag = "datasets", security(("key" = ["train"])),
+    params(Naming, Extension, ReadOptions, IdempotencyKey),
+    request_body(content(
+        (File = "application/octet-stream"),
+        (String = "text/csv", example = json!("size,bedrooms,price\n2100,3,400000\n1600,3,330000\n2400,4,460000\n1400,2,240000\n")),
+        (FileForm = "multipart/form-data"),
+    )),
+    responses((status = 201, description = "The dataset, stored and synced.", body = Dataset, headers(("Location" = String)))),
+)]
+pub(super) async fn upload_dataset(
+    State(app): State<Arc<App>>,
+    _: MayTrain,
+    Query(naming): Query<Naming>,
+    Query(extension): Query<Extension>,
+    Query(options): Query<ReadOptions>,
+    idempotency: IdempotencyKey,
+    request: Request,
+) -> Result<Response> {
+    let query = request.uri().query().map(str::to_owned);
+    let upload = Upload::new(&app, naming.name, extension, options).await?;
+    let receiver = Receiver::of_file(&app, request, app.settings.max_upload)?;
+    let file_name = receiver.file_name.clone();
+    let (permit, file) = if receiver.length.is_some_and(|bytes| bytes <= SMALL_BYTES) {
+        let file = receiver.start(SMALL_BYTES).await?;
+        (app.transfer_permit().await?, file)
+    } else {
+        (app.transfer_permit().await?, receiver.start(0).await?)
+    };
+    let file_name = file_name.as_ref().and_then(|name| name.get()).map(String::as_str);
+    let new = upload.read(&app, permit, file, file_name).await?;
+    let once = idempotency.once("upload", (query, new.checksum))?;
+    create(&app, new, once).await
+}
+
+#[derive(Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"url": "https://example.com/houses.csv", "name": "houses"}))]
+pub(super) struct ImportRequest {
+    /// An `http` or `https` URL on a public address, or on a host that the operator allows.
+    url: String,
+    /// By default that of the dataset it extends, or else of the file.
+    name: Option<String>,
+}
+
+/// Import a table from a URL
+#[utoipa::path(
+    post, path = "/v1/datasets/import", tag = "datasets", security(("key" = ["train"])),
+    params(Extension, ReadOptions, IdempotencyKey),
+    request_body = ImportRequest,
+    responses((status = 201, description = "The dataset, stored and synced.", body = Dataset, headers(("Location" = String)))),
+)]
+pub(super) async fn import_dataset(
+    State(app): State<Arc<App>>,
+    _: MayTrain,
+    Query(extension): Query<Extension>,
+    Query(options): Query<ReadOptions>,
+    idempotency: IdempotencyKey,
+    uri: Uri,
+    JsonBody(request): JsonBody<ImportRequest>,
+) -> Result<Response> {
+    let once = idempotency.once("import", (uri.query(), &request))?;
+    if let Some(earlier) = app.store.earlier_use(once.as_ref()).await? {
+        return Ok(announce(app.store.dataset(&earlier).await?));
+    }
+    let url = fetch::parse_url(&request.url)?;
+    let file_name =
+        percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().into_owned();
+    let upload = Upload::new(&app, request.name, extension, options).await?;
+    let permit = app.transfer_permit().await?;
+    let file = fetch::fetch(&app, url).await?.start(0).await?;
+    create(&app, upload.read(&app, permit, file, Some(&file_name)).await?, once).await
+}
+
+/// List datasets
+#[utoipa::path(
+    get, path = "/v1/datasets", tag = "datasets", security(("key" = ["train"])), params(Paging),
+    responses((status = 200, description = "Newest first.", body = Page<Dataset>)),
+)]
+pub(super) async fn list_datasets(
+    State(app): State<Arc<App>>,
+    _: MayTrain,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Dataset>>> {
+    app.store.list_datasets(&paging).await.map(Json)
+}
+
+/// Describe a dataset
+#[utoipa::path(
+    get, path = "/v1/datasets/{ref}", tag = "datasets", security(("key" = ["train"])), params(DatasetPath),
+    responses((status = 200, description = "Its columns, and how its file was read.", body = Dataset)),
+)]
+pub(super) async fn get_dataset(
+    State(app): State<Arc<App>>,
+    _: MayTrain,
+    Path(path): Path<DatasetPath>,
+) -> Result<Json<Dataset>> {
+    app.store.dataset(&path.reference).await.map(Json)
+}
+
+/// Delete a dataset
+///
+/// Models that were trained on it stay. It is refused while a queued or running job needs it.
+#[utoipa::path(
+    delete, path = "/v1/datasets/{ref}", tag = "datasets", security(("key" = ["admin"])), params(DatasetPath),
+    responses((status = 204, description = "Deleted.")),
+)]
+pub(super) async fn delete_dataset(
+    State(app): State<Arc<App>>,
+    _: MayAdmin,
+    Path(path): Path<DatasetPath>,
+) -> Result<StatusCode> {
+    app.store.delete_dataset(&path.reference).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Cells by column name. A gap is `null`.
+#[derive(Serialize, ToSchema)]
+#[schema(value_type = HashMap<String, Value>, example = json!({"size": 1650, "bedrooms": 3}))]
+pub(super) struct Row(Map<String, Value>);
+
+/// Read a dataset's rows
+#[utoipa::path(
+    get, path = "/v1/datasets/{ref}/rows", tag = "datasets", security(("key" = ["train"])), params(DatasetPath, Paging),
+    responses((status = 200, description = "As they were read, in the file's order.", body = Page<Row>)),
+)]
+pub(super) async fn list_rows(
+    State(app): State<Arc<App>>,
+    _: MayTrain,
+    Path(path): Path<DatasetPath>,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
+    let (limit, first) = (paging.limit()?, paging.position(|cursor| cursor.parse::<usize>().ok())?);
+    let open = app.store.open_table(&app.store.dataset(&path.reference).await?).await?;
+    app.compute(move |_| {
+        let rows = open.table.rows;
+        let start = first.unwrap_or(0).min(rows);
+        let end = (start + limit).min(rows);
+        let items = open.table.objects(start..end).into_iter().map(Row).collect();
+        Ok(Json(Page { items, next_cursor: (end < rows).then(|| end.to_string()) }).into_response())
+    })
+    .await
+}
+
+/// Download a dataset's file
+///
+/// For a dataset that extends another, this is the file of the added rows.
+#[utoipa::path(
+    get, path = "/v1/datasets/{ref}/file", tag = "datasets", security(("key" = ["train"])), params(DatasetPath),
+    responses((status = 200, description = "The bytes as they were uploaded.", body = File, content_type = "application/octet-stream")),
+)]
+pub(super) async fn download_dataset(
+    State(app): State<Arc<App>>,
+    _: MayTrain,
+    Path(path): Path<DatasetPath>,
+) -> Result<Response> {
+    let dataset = app.store.dataset(&path.reference).await?;
+    Ok(attachment(&dataset.name, file_reply(BINARY, app.store.open_original(&dataset).await?)?))
+}

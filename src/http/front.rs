@@ -1,0 +1,218 @@
+//! What happens around every request: its id, its way to a handler, its metrics and its log line.
+
+use std::{
+    convert::Infallible,
+    panic::AssertUnwindSafe,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+use axum::{
+    Router,
+    body::{Body, HttpBody},
+    extract::{MatchedPath, Request, State},
+    http::{HeaderName, HeaderValue, Method, Uri, header},
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+};
+use futures_util::FutureExt;
+use hyper::body::Incoming;
+use tower::{Layer, ServiceBuilder, ServiceExt, util::BoxCloneSyncService};
+use tower_http::{
+    CompressionLevel,
+    compression::{
+        CompressionLayer, Predicate,
+        predicate::{NotForContentType, SizeAbove},
+    },
+    cors::{AllowHeaders, AllowMethods, CorsLayer, ExposeHeaders},
+    decompression::RequestDecompressionLayer,
+};
+
+use super::{
+    App,
+    openapi::{self, KnownParameters},
+    predict,
+};
+use crate::problem::{Code, Problem};
+
+const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+
+/// A prediction of at most this many bytes skips the router. Its reply is not worth compressing.
+const DIRECT_BYTES: u64 = 4096;
+
+type Routed = BoxCloneSyncService<Request, Response, Infallible>;
+
+pub(super) struct Front {
+    app: Arc<App>,
+    routed: Routed,
+    /// Starts at random, so that the ids of different processes do not meet.
+    next_id: AtomicU64,
+}
+
+impl Front {
+    pub fn new(app: Arc<App>) -> Self {
+        Self { routed: routed(&app), app, next_id: AtomicU64::new(rand::random()) }
+    }
+
+    pub async fn answer(
+        self: Arc<Self>,
+        request: Request<Incoming>,
+    ) -> Result<Response, Infallible> {
+        let started = Instant::now();
+        let id = self.request_id(&request);
+        let mut response = if is_direct(&request) {
+            let response =
+                guarded(predict::predict_directly(&self.app, request.map(Body::new))).await;
+            self.app.metrics.record_prediction(response.status(), started.elapsed());
+            log(&response, &id, &Method::POST, predict::ROUTE, started);
+            response
+        } else {
+            Box::pin(self.route(request.map(Body::new), &id, started)).await
+        };
+        response.headers_mut().insert(REQUEST_ID, id);
+        Ok(response)
+    }
+
+    async fn route(&self, request: Request, id: &HeaderValue, started: Instant) -> Response {
+        let (method, uri) = (request.method().clone(), request.uri().clone());
+        let mut response = guarded(self.routed.clone().oneshot(request)).await;
+        let route = response.extensions().get::<MatchedPath>().map(MatchedPath::as_str);
+        self.app.metrics.record(&method, route, response.status(), started.elapsed());
+        log(&response, id, &method, uri.path(), started);
+        response
+            .headers_mut()
+            .insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+        response
+    }
+
+    /// The caller's own id, if it is fit for a log, or else a new one.
+    fn request_id(&self, request: &Request<Incoming>) -> HeaderValue {
+        let is_fit = |id: &&HeaderValue| {
+            (1..=128).contains(&id.len()) && id.as_bytes().iter().all(u8::is_ascii_graphic)
+        };
+        request.headers().get(REQUEST_ID).filter(is_fit).cloned().unwrap_or_else(|| {
+            let number = self.next_id.fetch_add(1, Ordering::Relaxed);
+            let digits: [u8; 16] = std::array::from_fn(|place| {
+                b"0123456789abcdef"[(number >> (60 - 4 * place)) as usize & 15]
+            });
+            HeaderValue::from_bytes(&digits).expect("hex digits are valid in a header")
+        })
+    }
+}
+
+/// Whether this is a small prediction that none of the router's layers would act on. The router
+/// and its layers cost about as much as such a prediction itself.
+fn is_direct(request: &Request<Incoming>) -> bool {
+    let headers = request.headers();
+    request.method() == Method::POST
+        && request.uri().query().is_none()
+        && predict::reference_in(request.uri().path()).is_some()
+        && request.body().size_hint().exact().is_some_and(|bytes| bytes <= DIRECT_BYTES)
+        && !headers.contains_key(header::ORIGIN)
+        && !headers.contains_key(header::CONTENT_ENCODING)
+}
+
+/// A panic fails its own request, with a problem like any other.
+fn guarded<T: IntoResponse>(answer: impl Future<Output = T>) -> impl Future<Output = Response> {
+    AssertUnwindSafe(answer).catch_unwind().map(|outcome| match outcome {
+        Ok(answer) => answer.into_response(),
+        Err(_) => {
+            Problem::internal("The request met a fault in fitd; the server's log has its place.")
+                .into_response()
+        }
+    })
+}
+
+/// Failures of the server and changes to what it stores are logged; the rest only for debugging.
+fn log(response: &Response, id: &HeaderValue, method: &Method, path: &str, started: Instant) {
+    let status = response.status().as_u16();
+    macro_rules! at {
+        ($level:ident) => {
+            tracing::$level!(
+                request_id = id.to_str().unwrap_or_default(),
+                %method,
+                path,
+                status,
+                ms = started.elapsed().as_micros() as f64 / 1e3,
+                problem = response.extensions().get::<Problem>().map(|problem| &*problem.detail),
+                "request"
+            )
+        };
+    }
+    match status {
+        503 | 507 => at!(warn),
+        500.. => at!(error),
+        201 | 202 | 204 => at!(info),
+        200 if method == Method::PUT => at!(info),
+        _ => at!(debug),
+    }
+}
+
+fn routed(app: &Arc<App>) -> Routed {
+    let (api, document) = super::api().split_for_parts();
+    let router: Router = api
+        .merge(openapi::viewer())
+        .fallback(async |method: Method, uri: Uri| {
+            let detail =
+                format!("There is no route `{method} {}`. `/docs` lists the routes.", uri.path());
+            Problem::new(Code::NotFound, detail)
+        })
+        .method_not_allowed_fallback(async |method: Method| {
+            let detail = format!(
+                "This route does not take {method}; the `Allow` header lists what it takes."
+            );
+            Problem::new(Code::MethodNotAllowed, detail)
+        })
+        .layer(middleware::from_fn_with_state(Arc::new(KnownParameters::of(document)), at_route))
+        .with_state(app.clone());
+    let is_worth_compressing = SizeAbove::new(1024)
+        .and(NotForContentType::SSE)
+        .and(NotForContentType::IMAGES)
+        .and(NotForContentType::const_new("audio/"))
+        .and(NotForContentType::const_new("application/octet-stream"));
+    let service = ServiceBuilder::new()
+        .layer(
+            CompressionLayer::new()
+                .quality(CompressionLevel::Fastest)
+                .compress_when(is_worth_compressing),
+        )
+        // The handler refuses an unknown encoding, with a problem.
+        .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
+        .service(router);
+    let service = ServiceExt::<Request>::map_response(service, IntoResponse::into_response);
+    if app.settings.cors_origins.is_empty() {
+        return Routed::new(service);
+    }
+    let origins = app.settings.cors_origins.iter().filter_map(|origin| origin.parse().ok());
+    let cors = CorsLayer::new()
+        .allow_origin(origins.collect::<Vec<HeaderValue>>())
+        .allow_methods(AllowMethods::mirror_request())
+        .allow_headers(AllowHeaders::mirror_request())
+        .expose_headers(ExposeHeaders::any())
+        .max_age(Duration::from_secs(600));
+    Routed::new(cors.layer(service))
+}
+
+/// Refuses query parameters that the route does not document, and tells the front which route it was.
+async fn at_route(
+    State(known): State<Arc<KnownParameters>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let Some(route) = request.extensions().get::<MatchedPath>().cloned() else {
+        return next.run(request).await;
+    };
+    let checked = request
+        .uri()
+        .query()
+        .map_or(Ok(()), |query| known.check(request.method(), route.as_str(), query));
+    let mut response = match checked {
+        Ok(()) => next.run(request).await,
+        Err(problem) => problem.into_response(),
+    };
+    response.extensions_mut().insert(route);
+    response
+}

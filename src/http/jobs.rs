@@ -1,0 +1,281 @@
+//! `/v1/jobs`
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Json,
+    extract::State,
+    http::StatusCode,
+    response::{
+        Response, Sse,
+        sse::{Event, KeepAlive},
+    },
+};
+use futures_util::{Stream, stream};
+use serde::{Deserialize, Serialize};
+use tokio::{
+    sync::broadcast,
+    time::{sleep, timeout},
+};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{
+    App,
+    access::MayTrain,
+    extract::{IdempotencyKey, JsonBody, Path, Query},
+    reply::created,
+};
+use crate::{
+    compute::Point,
+    problem::{Code, Problem, Result, require},
+    store::{Dataset, Job, NewJob, Page, Paging, Purpose, Scope, Status, check_name, make_name},
+    train::{self, Promote, Request},
+};
+
+/// How often a followed job is read again. One that ends in this process is read at once.
+const POLL_EVERY: Duration = Duration::from_millis(200);
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub(super) struct JobPath {
+    #[param(example = "job_0663a1f0c4d2e8b71f09a3c5")]
+    pub id: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Waiting {
+    /// Answers as soon as the job ends, or after this many seconds with the job as it then is.
+    #[param(minimum = 0, maximum = 86400, example = 60)]
+    wait: Option<f64>,
+}
+
+impl Waiting {
+    fn duration(&self) -> Result<Duration> {
+        require("wait", self.wait, "from 0 to 86400 seconds", |wait| {
+            (0.0..=86_400.0).contains(&wait)
+        })?;
+        Ok(Duration::from_secs_f64(self.wait.unwrap_or(0.0)))
+    }
+}
+
+/// One job, as it changes.
+struct Follower {
+    app: Arc<App>,
+    job: Job,
+    endings: broadcast::Receiver<String>,
+}
+
+impl Follower {
+    /// Listening starts before `first` reads the job, so that no ending falls between the two.
+    async fn new(app: &Arc<App>, first: impl Future<Output = Result<Job>>) -> Result<Self> {
+        let endings = app.store.endings();
+        Ok(Self { app: app.clone(), job: live(app, first.await?), endings })
+    }
+
+    /// Waits for the job to differ. False if it never will, or if the server is stopping.
+    async fn advance(&mut self) -> bool {
+        while !self.job.status.has_ended() {
+            let ended_here =
+                async { while self.endings.recv().await.is_ok_and(|id| id != self.job.id) {} };
+            tokio::select! {
+                () = ended_here => {}
+                () = sleep(POLL_EVERY) => {}
+                () = self.app.stopping.cancelled() => return false,
+            }
+            // The job is stored, so an outage of the database only delays the news.
+            if let Ok(job) = self.app.store.job(&self.job.id).await.map(|job| live(&self.app, job))
+                && job != self.job
+            {
+                self.job = job;
+                return true;
+            }
+        }
+        false
+    }
+
+    async fn wait(mut self, patience: Duration) -> Job {
+        if !patience.is_zero() {
+            let _ = timeout(patience, async { while self.advance().await {} }).await;
+        }
+        live(&self.app, self.job)
+    }
+}
+
+/// A job that runs in this process has fresher progress than the database shows.
+fn live(app: &App, mut job: Job) -> Job {
+    if let Some(monitor) = app.workers.monitor(&job.id).filter(|_| job.status == Status::Running) {
+        job.progress = monitor.progress();
+    }
+    job
+}
+
+/// Train a model
+///
+/// Checks the request against the dataset, and queues it. The job survives a restart.
+#[utoipa::path(
+    post, path = "/v1/jobs", tag = "jobs", security(("key" = ["train"])), params(Waiting, IdempotencyKey),
+    request_body = Request,
+    responses((status = 202, description = "The job. Its `status` says whether it has ended, and how.", body = Job, headers(("Location" = String)))),
+)]
+pub(super) async fn submit_job(
+    State(app): State<Arc<App>>,
+    MayTrain(caller): MayTrain,
+    Query(waiting): Query<Waiting>,
+    idempotency: IdempotencyKey,
+    JsonBody(request): JsonBody<Request>,
+) -> Result<Response> {
+    let patience = waiting.duration()?;
+    if request.promote.is_some_and(|promote| promote != Promote::Never) {
+        caller.require(Scope::Admin, "`promote`").map_err(|problem| problem.in_field("promote"))?;
+    }
+    let once = idempotency.once("job", &request)?;
+    let submit = async {
+        match app.store.earlier_use(once.as_ref()).await? {
+            Some(earlier) => app.store.job(&earlier).await,
+            None => app.store.submit_job(&checked(&app, request).await?, once.as_ref()).await,
+        }
+    };
+    let job = Follower::new(&app, submit).await?.wait(patience).await;
+    Ok(created(StatusCode::ACCEPTED, format!("/v1/jobs/{}", job.id), job))
+}
+
+/// Resolves the request's names, and refuses what could not be trained.
+async fn checked(app: &App, mut request: Request) -> Result<NewJob> {
+    request.model.as_deref().map_or(Ok(()), |name| check_name("model", name))?;
+    let dataset = resolve(app, "dataset", &mut request.dataset).await?;
+    let validation = match request
+        .validation
+        .as_mut()
+        .and_then(|validation| validation.dataset.as_mut())
+    {
+        Some(reference) => Some(resolve(app, "validation.dataset", reference).await?),
+        None if request.promote == Some(Promote::IfBetter) => {
+            let detail = "`promote` is \"if_better\", which needs `validation.dataset`: the rows on which both versions are scored.";
+            return Err(Problem::new(Code::InvalidField, detail).in_field("promote"));
+        }
+        None => None,
+    };
+    let validation = validation.as_ref().map(|validation| &validation.description);
+    let outline =
+        train::check(&request, &dataset.description, validation, app.workers.settings().threads)?;
+    app.workers.check_memory(outline.memory)?;
+
+    let subject = outline.target.clone().unwrap_or_else(|| request.algorithm().to_string());
+    let model = request
+        .model
+        .get_or_insert_with(|| make_name(&format!("{}-{subject}", dataset.name)))
+        .clone();
+    let cells = dataset.description.rows * dataset.description.columns.len() as u64;
+    Ok(NewJob {
+        request,
+        model,
+        purpose: Purpose { task: outline.task, target: outline.target },
+        cells,
+    })
+}
+
+/// Replaces `reference` by the dataset's id.
+async fn resolve(app: &App, field: &str, reference: &mut String) -> Result<Dataset> {
+    let dataset = app.store.dataset(reference).await.map_err(|problem| problem.in_field(field))?;
+    reference.clone_from(&dataset.id);
+    Ok(dataset)
+}
+
+/// List jobs
+#[utoipa::path(
+    get, path = "/v1/jobs", tag = "jobs", security(("key" = ["train"])), params(Paging),
+    responses((status = 200, description = "Newest first.", body = Page<Job>)),
+)]
+pub(super) async fn list_jobs(
+    State(app): State<Arc<App>>,
+    _: MayTrain,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Job>>> {
+    let Page { items, next_cursor } = app.store.list_jobs(&paging).await?;
+    Ok(Json(Page { items: items.into_iter().map(|job| live(&app, job)).collect(), next_cursor }))
+}
+
+/// Get a job, or wait for it
+#[utoipa::path(
+    get, path = "/v1/jobs/{id}", tag = "jobs", security(("key" = ["train"])), params(JobPath, Waiting),
+    responses((status = 200, description = "The job.", body = Job)),
+)]
+pub(super) async fn get_job(
+    State(app): State<Arc<App>>,
+    _: MayTrain,
+    Path(path): Path<JobPath>,
+    Query(waiting): Query<Waiting>,
+) -> Result<Json<Job>> {
+    let patience = waiting.duration()?;
+    Ok(Json(Follower::new(&app, app.store.job(&path.id)).await?.wait(patience).await))
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(example = json!({"points": [{"iteration": 0, "cost": 32.07}, {"iteration": 1, "cost": 6.74}]}))]
+pub(super) struct History {
+    /// Iteration 0 is the starting cost. Long runs are thinned; the first and the last stay.
+    points: Vec<Point>,
+}
+
+impl App {
+    /// The cost history of a job's final fit, so far.
+    pub(super) async fn history(&self, job: &str) -> Result<Vec<Point>> {
+        match self.workers.monitor(job) {
+            Some(monitor) => Ok(monitor.history()),
+            None => self.store.history(job).await,
+        }
+    }
+}
+
+/// Get a job's cost history
+#[utoipa::path(
+    get, path = "/v1/jobs/{id}/history", tag = "jobs", security(("key" = ["train"])), params(JobPath),
+    responses((status = 200, description = "The final fit's costs, also while it runs.", body = History)),
+)]
+pub(super) async fn get_history(
+    State(app): State<Arc<App>>,
+    _: MayTrain,
+    Path(path): Path<JobPath>,
+) -> Result<Json<History>> {
+    Ok(Json(History { points: app.history(&path.id).await? }))
+}
+
+/// Follow a job
+///
+/// Server-sent events, each with the job as its data: `progress` whenever it changes, and one
+/// `end`. A stream that closes without `end` was interrupted, and can be opened again.
+#[utoipa::path(
+    get, path = "/v1/jobs/{id}/events", tag = "jobs", security(("key" = ["train"])), params(JobPath),
+    responses((status = 200, description = "The stream.", body = String, content_type = "text/event-stream")),
+)]
+pub(super) async fn follow_job(
+    State(app): State<Arc<App>>,
+    _: MayTrain,
+    Path(path): Path<JobPath>,
+) -> Result<Sse<impl Stream<Item = Result<Event, axum::Error>>>> {
+    let follower = Follower::new(&app, app.store.job(&path.id)).await?;
+    let events = stream::unfold((follower, true), async |(mut follower, is_first)| {
+        if !is_first && !follower.advance().await {
+            return None;
+        }
+        let name = if follower.job.status.has_ended() { "end" } else { "progress" };
+        Some((Event::default().event(name).json_data(&follower.job), (follower, false)))
+    });
+    Ok(Sse::new(events).keep_alive(KeepAlive::default()))
+}
+
+/// Cancel a job
+///
+/// The job makes no model. Cancelling it again is harmless; one that has succeeded or failed is a conflict.
+#[utoipa::path(
+    post, path = "/v1/jobs/{id}/cancel", tag = "jobs", security(("key" = ["train"])), params(JobPath),
+    responses((status = 200, description = "The cancelled job.", body = Job)),
+)]
+pub(super) async fn cancel_job(
+    State(app): State<Arc<App>>,
+    _: MayTrain,
+    Path(path): Path<JobPath>,
+) -> Result<Json<Job>> {
+    app.store.cancel_job(&path.id).await.map(Json)
+}

@@ -1,0 +1,113 @@
+//! `/v1/keys`
+
+use std::sync::Arc;
+
+use axum::{
+    Json,
+    extract::State,
+    http::{HeaderMap, StatusCode, header},
+    response::IntoResponse,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{
+    App,
+    access::MayAdmin,
+    extract::{IdempotencyKey, JsonBody, Path, Query},
+};
+use crate::{
+    problem::Result,
+    store::{Key, Page, Paging, Scope},
+};
+
+#[derive(Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"name": "operator", "scope": "admin"}))]
+pub(super) struct KeyRequest {
+    /// What the key is for.
+    #[schema(min_length = 1, max_length = 128)]
+    name: String,
+    scope: Scope,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub(super) struct KeyPath {
+    #[param(example = "key_0663a1f0c4d2e8b71f09a3c5")]
+    id: String,
+}
+
+/// Create a key
+///
+/// From the first key on, the server needs one for every route with data, so make an `admin` key first.
+#[utoipa::path(
+    post, path = "/v1/keys", tag = "keys", security(("key" = ["admin"])), params(IdempotencyKey),
+    request_body = KeyRequest,
+    responses((status = 201, description = "The key, with its secret this once.", body = Key)),
+)]
+pub(super) async fn create_key(
+    State(app): State<Arc<App>>,
+    _: MayAdmin,
+    idempotency: IdempotencyKey,
+    JsonBody(request): JsonBody<KeyRequest>,
+) -> Result<impl IntoResponse> {
+    let key = app
+        .store
+        .create_key(&request.name, request.scope, idempotency.once("key", &request)?.as_ref())
+        .await?;
+    Ok((StatusCode::CREATED, [(header::CACHE_CONTROL, "no-store")], Json(key)))
+}
+
+/// List keys
+#[utoipa::path(
+    get, path = "/v1/keys", tag = "keys", security(("key" = ["admin"])), params(Paging),
+    responses((status = 200, description = "Newest first, without their secrets.", body = Page<Key>)),
+)]
+pub(super) async fn list_keys(
+    State(app): State<Arc<App>>,
+    _: MayAdmin,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Key>>> {
+    app.store.list_keys(&paging).await.map(Json)
+}
+
+/// Revoke a key
+#[utoipa::path(
+    delete, path = "/v1/keys/{id}", tag = "keys", security(("key" = ["admin"])), params(KeyPath),
+    responses((status = 204, description = "Revoked here at once, and on other servers within a second.")),
+)]
+pub(super) async fn delete_key(
+    State(app): State<Arc<App>>,
+    _: MayAdmin,
+    Path(path): Path<KeyPath>,
+) -> Result<StatusCode> {
+    app.store.delete_key(&path.id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct CurrentKey {
+    /// Whether the server takes requests without a key.
+    open: bool,
+    /// What this request may do; `null` if nothing.
+    #[schema(required)]
+    scope: Option<Scope>,
+    /// The name of the request's key, if it is a stored one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+}
+
+/// Learn what a key may do
+#[utoipa::path(
+    get, path = "/v1/keys/current", tag = "keys",
+    responses((status = 200, description = "Also without a key, or with a wrong one.", body = CurrentKey)),
+)]
+pub(super) async fn get_current_key(
+    State(app): State<Arc<App>>,
+    headers: HeaderMap,
+) -> Json<CurrentKey> {
+    let mut name = None;
+    let caller = app.identify_with(&headers, |key| name = Some(key.name.clone()));
+    Json(CurrentKey { open: app.is_open(), scope: caller.ok().map(|caller| caller.scope), name })
+}

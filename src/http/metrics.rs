@@ -1,0 +1,111 @@
+//! Counts and timings for Prometheus. Labels come from fixed sets, never from users' text.
+
+use std::time::Duration;
+
+use axum::http::{Method, StatusCode};
+use prometheus_client::{
+    encoding::{EncodeLabelSet, text::encode},
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::Gauge,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::Registry,
+};
+
+use super::predict;
+use crate::{
+    problem::{Problem, Result},
+    store::Store,
+    worker::Workers,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct Route {
+    method: &'static str,
+    route: String,
+}
+
+type Requests = Family<(Route, [(&'static str, u16); 1]), Counter>;
+
+pub(super) struct Metrics {
+    registry: Registry,
+    requests: Requests,
+    seconds: Family<Route, Histogram, fn() -> Histogram>,
+    /// The series of a successful prediction, looked up once.
+    prediction: (Counter, Histogram),
+    jobs: Family<[(&'static str, &'static str); 1], Gauge>,
+    database_up: Gauge,
+}
+
+impl Metrics {
+    pub fn new(workers: &Workers) -> Self {
+        let requests = Requests::default();
+        let seconds: Family<_, _, fn() -> Histogram> =
+            Family::new_with_constructor(|| Histogram::new(exponential_buckets(2.5e-5, 4.0, 12)));
+        let (jobs, database_up) = (Family::default(), Gauge::default());
+
+        let mut registry = Registry::with_prefix("fitd");
+        registry.register("http_requests", "Requests answered", requests.clone());
+        registry.register(
+            "http_request_duration_seconds",
+            "Time until the answer began",
+            seconds.clone(),
+        );
+        registry.register(
+            "queue_depth",
+            "Jobs that have not ended, in the whole installation",
+            jobs.clone(),
+        );
+        registry.register(
+            "job_duration_seconds",
+            "Attempts at jobs in this process",
+            workers.attempt_seconds.clone(),
+        );
+        registry.register(
+            "database_up",
+            "Whether the database answered this scrape",
+            database_up.clone(),
+        );
+
+        let route = Route { method: "POST", route: predict::ROUTE.to_owned() };
+        let histogram = seconds.get_or_create_owned(&route);
+        let prediction = (requests.get_or_create_owned(&(route, [("status", 200)])), histogram);
+        Self { registry, requests, seconds, prediction, jobs, database_up }
+    }
+
+    /// `route` is the template that matched, if one did.
+    pub fn record(&self, method: &Method, route: Option<&str>, status: StatusCode, took: Duration) {
+        const METHODS: [&str; 6] = ["GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"];
+        let method = METHODS.into_iter().find(|known| *known == method).unwrap_or("other");
+        let route = Route { method, route: route.unwrap_or("unmatched").to_owned() };
+        self.seconds.get_or_create(&route).observe(took.as_secs_f64());
+        self.requests.get_or_create(&(route, [("status", status.as_u16())])).inc();
+    }
+
+    pub fn record_prediction(&self, status: StatusCode, took: Duration) {
+        if status != StatusCode::OK {
+            return self.record(&Method::POST, Some(predict::ROUTE), status, took);
+        }
+        self.prediction.0.inc();
+        self.prediction.1.observe(took.as_secs_f64());
+    }
+
+    pub async fn render(&self, store: &Store) -> Result<String> {
+        let depth = tokio::time::timeout(Duration::from_secs(1), store.queue_depth()).await;
+        let depth = depth.ok().and_then(Result::ok);
+        self.database_up.set(depth.is_some().into());
+        match depth {
+            Some(depth) => {
+                for (status, jobs) in [("queued", depth.queued), ("running", depth.running)] {
+                    self.jobs.get_or_create(&[("status", status)]).set(jobs.cast_signed());
+                }
+            }
+            None => self.jobs.clear(),
+        }
+        let mut text = String::new();
+        encode(&mut text, &self.registry).map_err(Problem::internal)?;
+        Ok(text)
+    }
+}

@@ -1,0 +1,239 @@
+//! The OpenAPI document, made from the handlers' annotations, and the viewer at `/docs`.
+
+use std::{collections::HashMap, sync::Arc};
+
+use axum::{Router, http::Method, routing::get};
+use utoipa::{
+    OpenApi as _, ToSchema,
+    openapi::{
+        self, Content, OpenApi, PathItem, Ref, RefOr, ResponseBuilder,
+        header::Header,
+        path::{Operation, ParameterIn},
+        security::{HttpAuthScheme, HttpBuilder, SecurityRequirement, SecurityScheme},
+    },
+};
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+use super::{
+    App,
+    reply::{PROBLEM_JSON, reply},
+};
+use crate::problem::{Code, Problem, Result, did_you_mean};
+
+/// A file's bytes.
+#[derive(ToSchema)]
+#[schema(value_type = String, format = Binary, as = Bytes)]
+pub(super) struct File(#[expect(dead_code, reason = "only its schema is used")] Vec<u8>);
+
+/// One file, or several WAV files.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "only its schema is used")]
+pub(super) struct FileForm {
+    #[schema(value_type = String, format = Binary)]
+    file: Vec<u8>,
+}
+
+#[derive(utoipa::OpenApi)]
+#[openapi(
+    info(
+        title = "fitd",
+        description = "Upload a table, train a model and get its predictions. Every error is an RFC 9457 \
+                       problem object. The word in an operation's security requirement is the least scope that its key needs.",
+    ),
+    tags(
+        (name = "datasets", description = "Tables, which never change once uploaded"),
+        (name = "jobs", description = "Training"),
+        (name = "models", description = "Versions, aliases and predictions"),
+        (name = "keys", description = "Who may do what"),
+        (name = "operations", description = "Health and metrics"),
+    ),
+    components(schemas(Problem)),
+)]
+struct Outline;
+
+/// The document before any route is added.
+pub(super) fn outline() -> OpenApi {
+    let mut document = Outline::openapi();
+    document.info.license = None;
+    let bearer = HttpBuilder::new()
+        .scheme(HttpAuthScheme::Bearer)
+        .description(Some("Not needed on a loopback server that has never had a key."));
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("key", SecurityScheme::Http(bearer.build()));
+    document
+}
+
+/// The text of `openapi.yaml`.
+pub fn openapi_yaml() -> Result<String> {
+    let mut document = super::api().into_openapi();
+    let components = document.components.get_or_insert_default();
+    components.responses.extend(
+        REFUSALS.iter().map(|refusal| (refusal.name.to_owned(), refusal.response().into())),
+    );
+    for (path, item) in &mut document.paths.paths {
+        for (method, operation) in operations(item) {
+            add_refusals(path, &method, operation);
+        }
+    }
+    document.to_yaml().map_err(Problem::internal)
+}
+
+pub(super) fn viewer() -> Router<Arc<App>> {
+    // The default validator is a site on the internet.
+    let config = Config::new(["/openapi.yaml"]).use_base_layout().validator_url("none");
+    Router::from(SwaggerUi::new("/docs").config(config)).route(
+        "/openapi.yaml",
+        get(async || openapi_yaml().map(|text| reply("application/yaml", text))),
+    )
+}
+
+fn operations(item: &mut PathItem) -> impl Iterator<Item = (Method, &mut Operation)> {
+    let all = [
+        (Method::GET, &mut item.get),
+        (Method::POST, &mut item.post),
+        (Method::PUT, &mut item.put),
+        (Method::DELETE, &mut item.delete),
+    ];
+    all.into_iter().filter_map(|(method, operation)| Some((method, operation.as_mut()?)))
+}
+
+/// What an operation has in it that can go wrong.
+#[derive(Clone, Copy, PartialEq)]
+enum Cause {
+    Always,
+    Key,
+    /// A name in the path or a body.
+    Input,
+    Body,
+    Change,
+}
+
+struct Refusal {
+    name: &'static str,
+    cause: Cause,
+    description: &'static str,
+    example: (Code, &'static str),
+}
+
+#[rustfmt::skip]
+const REFUSALS: [Refusal; 14] = {
+    use {Cause::*, Code::*};
+    const fn when(cause: Cause, name: &'static str, description: &'static str, code: Code, detail: &'static str) -> Refusal {
+        Refusal { name, cause, description, example: (code, detail) }
+    }
+    [
+        when(Input, "Malformed", "The path or the body could not be read.",
+            MalformedRequest, "The body is not valid JSON: expected value at line 1 column 1."),
+        when(Key, "Unauthorized", "The key is missing or not known.",
+            Unauthorized, "This server needs a key: send `Authorization: Bearer KEY`."),
+        when(Key, "Forbidden", "The key's scope is too narrow, or the request came from another site's page.",
+            Forbidden, "This route needs a key of scope `train`, and this key's is `predict`."),
+        when(Input, "NotFound", "Something that the request names does not exist.",
+            NotFound, "There is no model `prise`. Did you mean `price`?"),
+        when(Body, "NotAcceptable", "The answer has no form that `Accept` allows.",
+            NotAcceptable, "Only a model of `ica` or `pca` can answer with sound."),
+        when(Body, "Timeout", "The body arrived too slowly.",
+            Timeout, "The body stalled after 1.0 MiB; nothing of it was kept."),
+        when(Change, "Conflict", "The request is at odds with what is stored.",
+            Conflict, "This Idempotency-Key was used for a different request; give each request its own."),
+        when(Body, "TooLarge", "The body is past a limit.",
+            TooLarge, "The body has at least 9000000 bytes, but the limit here is 8.0 MiB."),
+        when(Body, "Unsupported", "The body's format or encoding is not one that fitd reads.",
+            UnsupportedFormat, "The Content-Encoding is \"br\", but must be `gzip` or `deflate`."),
+        when(Always, "Invalid", "A field, parameter, column or cell cannot be used.",
+            InvalidField, "`limit` is 0, but must be from 1 to 1000."),
+        when(Key, "Overloaded", "Too much work is waiting. Try again after `Retry-After` seconds.",
+            Overloaded, "Too many files are being received at once; try again shortly."),
+        when(Key, "Internal", "Stored data is damaged, or fitd has a fault.",
+            Damaged, "The stored file fails its checksum; upload it again."),
+        when(Key, "Unavailable", "The database or the blob store is away. Try again after `Retry-After` seconds.",
+            Unavailable, "The database is not answering; try again shortly."),
+        when(Key, "StorageFull", "The server's disk is full.",
+            StorageFull, "The server's disk is full. Nothing was stored; try again when there is room."),
+    ]
+};
+
+impl Refusal {
+    fn problem(&self) -> Problem {
+        Problem::new(self.example.0, self.example.1)
+    }
+
+    fn response(&self) -> openapi::Response {
+        let mut content = Content::new(Some(Ref::from_schema_name(Problem::name())));
+        content.example = serde_json::to_value(self.problem()).ok();
+        let response =
+            ResponseBuilder::new().description(self.description).content(PROBLEM_JSON, content);
+        match self.example.0 {
+            Code::Overloaded | Code::Unavailable => {
+                response.header("Retry-After", Header::default()).build()
+            }
+            _ => response.build(),
+        }
+    }
+}
+
+/// Lists the errors that the operation's shape makes possible, where it has none of its own.
+fn add_refusals(path: &str, method: &Method, operation: &mut Operation) {
+    let has_body = operation.request_body.is_some();
+    for refusal in &REFUSALS {
+        let applies = match refusal.cause {
+            Cause::Always => true,
+            Cause::Key => operation.security.is_some(),
+            Cause::Input => has_body || path.contains('{'),
+            Cause::Body => has_body,
+            Cause::Change => method != Method::GET,
+        };
+        if applies {
+            let listed = operation.responses.responses.entry(refusal.problem().status.to_string());
+            listed.or_insert_with(|| Ref::from_response_name(refusal.name).into());
+        }
+    }
+    // An empty requirement says that some servers need no key.
+    operation.security.iter_mut().for_each(|choices| choices.push(SecurityRequirement::default()));
+}
+
+/// The query parameters that each operation documents, by route and method.
+pub(super) struct KnownParameters(HashMap<String, HashMap<Method, Vec<String>>>);
+
+impl KnownParameters {
+    pub fn of(document: OpenApi) -> Self {
+        let in_query = |operation: &mut Operation| {
+            let parameters = operation.parameters.take().into_iter().flatten();
+            let names = parameters.filter_map(|parameter| match parameter {
+                RefOr::T(parameter) if parameter.parameter_in == ParameterIn::Query => {
+                    Some(parameter.name)
+                }
+                _ => None,
+            });
+            names.collect()
+        };
+        let routes = document.paths.paths.into_iter().map(|(path, mut item)| {
+            (
+                path,
+                operations(&mut item)
+                    .map(|(method, operation)| (method, in_query(operation)))
+                    .collect(),
+            )
+        });
+        Self(routes.collect())
+    }
+
+    /// Routes outside the document, such as the pages, take any parameters.
+    pub fn check(&self, method: &Method, route: &str, query: &str) -> Result<()> {
+        let Some(known) = self.0.get(route).and_then(|methods| methods.get(method)) else {
+            return Ok(());
+        };
+        let mut names = form_urlencoded::parse(query.as_bytes()).map(|(name, _)| name);
+        let Some(unknown) = names.find(|name| !known.iter().any(|known| known == name)) else {
+            return Ok(());
+        };
+        let allowed =
+            if known.is_empty() { "none".to_owned() } else { format!("`{}`", known.join("`, `")) };
+        let nearest = did_you_mean(&unknown, known.iter().map(String::as_str));
+        let detail =
+            format!("The parameter `{unknown}` is not known; this route takes {allowed}.{nearest}");
+        Err(Problem::new(Code::InvalidField, detail).in_field(unknown))
+    }
+}

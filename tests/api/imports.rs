@@ -1,0 +1,80 @@
+//! Imports, only ever from a loopback server of the test's own.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
+
+use axum::{Router, body::Body, extract::Request, middleware, response::Redirect, routing::get};
+use futures_util::{StreamExt, stream};
+use serde_json::json;
+use tokio::net::TcpListener;
+
+use crate::{
+    app::{Reply, TestApp, assert_mentions},
+    samples::line,
+};
+
+/// Returns its port, and the count of the requests that reached it.
+async fn file_server() -> (u16, Arc<AtomicUsize>) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (port, requests) = (listener.local_addr().unwrap().port(), Arc::new(AtomicUsize::new(0)));
+    let counter = requests.clone();
+    let start = || stream::iter([Ok::<_, std::io::Error>(line(10, 2.0))]);
+    let files = Router::new()
+        .route("/line.csv", get(async || line(10, 2.0)))
+        .route("/moved", get(async || Redirect::to("/line.csv")))
+        .route(
+            "/by-address",
+            get(async move || Redirect::to(&format!("http://127.0.0.1:{port}/line.csv"))),
+        )
+        .route("/loop", get(async || Redirect::to("/loop")))
+        .route(
+            "/endless",
+            get(async move || {
+                Body::from_stream(start().chain(stream::repeat_with(|| Ok("1,2\n".repeat(999)))))
+            }),
+        )
+        .route("/stalled", get(async move || Body::from_stream(start().chain(stream::pending()))))
+        .layer(middleware::map_request(move |request: Request| {
+            counter.fetch_add(1, Ordering::SeqCst);
+            async { request }
+        }));
+    tokio::spawn(async { axum::serve(listener, files).await });
+    (port, requests)
+}
+
+async fn import(app: &TestApp, url: String) -> Reply {
+    app.post_json("/v1/datasets/import", json!({"url": url})).await
+}
+
+#[tokio::test]
+async fn refuses_this_machine_by_address_and_by_name() {
+    let (app, (port, requests)) = (TestApp::start().await, file_server().await);
+    for host in ["127.0.0.1", "localhost", "2130706433"] {
+        let problem = import(&app, format!("http://{host}:{port}/line.csv"))
+            .await
+            .problem(422, "import_failed");
+        assert_mentions(&problem["detail"], "--import-host");
+    }
+    assert_eq!(requests.load(Ordering::SeqCst), 0);
+    import(&app, "line.csv".to_owned()).await.problem(422, "invalid_field");
+}
+
+#[tokio::test]
+async fn fetches_from_an_allowed_host_within_limits() {
+    let options = ["--import-host", "localhost", "--max-upload", "100kB", "--client-timeout", "1"];
+    let (app, (port, _)) = (TestApp::with(&options).await, file_server().await);
+    let from = |path: &str| import(&app, format!("http://localhost:{port}/{path}"));
+    let dataset = from("line.csv").await.json(201);
+    assert_eq!((&dataset["name"], &dataset["rows"]), (&json!("line"), &json!(10)));
+    assert_eq!(from("moved").await.json(201)["rows"], 10);
+
+    for (path, cause) in [("by-address", "--import-host"), ("loop", "redirects"), ("absent", "404")]
+    {
+        assert_mentions(&from(path).await.problem(422, "import_failed")["detail"], cause);
+    }
+    from("endless").await.problem(413, "too_large");
+    from("stalled").await.problem(422, "import_failed");
+    assert_eq!(app.get("/v1/datasets").await.json(200)["items"].as_array().unwrap().len(), 2);
+}

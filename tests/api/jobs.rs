@@ -1,0 +1,167 @@
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::{
+    app::{TestApp, assert_mentions, assert_near, each, send, text},
+    samples::{endless, fit_line, is_descending, line, with},
+};
+
+#[tokio::test]
+async fn trains_a_model_that_predicts_after_a_restart() {
+    let app = TestApp::start().await;
+    let dataset = app.upload("line", line(20, 2.0)).await;
+    let reply = app
+        .post_json("/v1/jobs", json!({"dataset": "line", "target": "y", "algorithm": "linear"}))
+        .await;
+    let job = app.get(&format!("{}?wait=100", reply.header("location"))).await.json(200);
+    assert_eq!((&job["id"], &job["status"]), (&reply.json(202)["id"], &json!("succeeded")));
+    assert_eq!(job["model"], json!({"name": "line-y", "version": 1}));
+    assert_eq!((&job["request"]["dataset"], &job["attempts"]), (&dataset["id"], &json!(1)));
+    assert_eq!(job["progress"]["fraction"], 1.0);
+    assert!(
+        text(&job["created_at"]) <= text(&job["started_at"])
+            && text(&job["started_at"]) <= text(&job["finished_at"])
+    );
+
+    app.delete("/v1/datasets/line").await.text(204);
+    let app = app.restart(&[]);
+    assert_eq!(app.line_at_ten("line-y").await, (1, 21.0));
+    let model = app.get("/v1/models/line-y").await.json(200);
+    assert_eq!((&model["job"], &model["dataset"]), (&job["id"], &dataset["id"]));
+    assert_near(&model["coefficients"][1]["estimate"], 2.0);
+    assert_eq!(app.get("/v1/jobs").await.json(200)["items"], json!([job]));
+}
+
+#[tokio::test]
+async fn records_the_cost_from_the_starting_point() {
+    let app = TestApp::start().await;
+    app.upload("three", "x,y\n1,1\n2,2\n3,3\n").await;
+    let params = json!({"solver": "gradient_descent", "initial": [0, 2], "learning_rate": 0.1, "tolerance": 0, "max_iterations": 5});
+    let job =
+        app.train(with(fit_line("three"), json!({"scaling": "none", "params": params}))).await;
+    let history = app.get(&format!("/v1/jobs/{}/history", text(&job["id"]))).await.json(200);
+    assert_eq!(history["points"].as_array().unwrap().len(), 6);
+    // (1 + 4 + 9) / (2 × 3)
+    assert_near(&history["points"][0]["cost"], 14.0 / 6.0);
+}
+
+#[tokio::test]
+async fn refuses_a_bad_request_before_queueing_it() {
+    let app = TestApp::start().await;
+    app.train_line(2.0).await;
+    let refusal = async |more: Value| app.post_json("/v1/jobs", with(fit_line("line"), more)).await;
+    for (more, field) in [
+        (json!({"targt": "y"}), "targt"),
+        (json!({"params": {"lambda": -1}}), "params.lambda"),
+        (json!({"model": "a/b"}), "model"),
+        (json!({"promote": "if_better"}), "promote"),
+    ] {
+        assert_eq!(refusal(more).await.problem(422, "invalid_field")["field"], field);
+    }
+    assert_eq!(refusal(json!({"target": "z"})).await.problem(422, "unknown_column")["column"], "z");
+    assert_eq!(
+        refusal(json!({"dataset": "lines"})).await.problem(404, "not_found")["field"],
+        "dataset"
+    );
+    assert_mentions(
+        &refusal(json!({"target": "x"})).await.problem(409, "conflict")["detail"],
+        "regression of `y`",
+    );
+    for body in ["", "{", "[]"] {
+        app.post("/v1/jobs", body).await.problem(400, "malformed_request");
+    }
+    app.post_json("/v1/jobs?wait=NaN", fit_line("line")).await.problem(422, "invalid_field");
+    assert_eq!(each(&app.get("/v1/jobs").await.json(200), "status"), json!(["succeeded"]));
+}
+
+#[tokio::test]
+async fn a_divergence_fails_only_its_job() {
+    let app = TestApp::start().await;
+    app.train_line(2.0).await;
+    let params = json!({"solver": "gradient_descent", "learning_rate": 100});
+    let request = with(
+        fit_line("line"),
+        json!({"params": params, "promote": true, "validation": {"method": "none"}}),
+    );
+    let job = app.post_json("/v1/jobs?wait=100", request).await.json(202);
+    assert_eq!((&job["status"], &job["error"]["code"]), (&json!("failed"), &json!("diverged")));
+    assert_mentions(&job["error"]["detail"], "learning_rate");
+    let history = app.get(&format!("/v1/jobs/{}/history", text(&job["id"]))).await.json(200);
+    assert!(history["points"][1]["cost"].as_f64() > history["points"][0]["cost"].as_f64());
+
+    assert_eq!(app.line_at_ten("line@latest").await, (1, 21.0));
+    assert_eq!(app.train(fit_line("line")).await["model"]["version"], 2);
+}
+
+#[tokio::test]
+async fn cancels_a_queued_job_and_a_running_one() {
+    let app = TestApp::with(&["--workers", "1"]).await;
+    app.upload("line", line(20, 2.0)).await;
+    let (running, queued) = (app.submit(endless("line")).await, app.submit(fit_line("line")).await);
+    app.job_when(&running, is_descending).await;
+    let history = async || app.get(&format!("/v1/jobs/{running}/history")).await.json(200);
+    assert_eq!(history().await["points"][0]["iteration"], 0);
+    assert_eq!(
+        app.get(&format!("/v1/jobs/{queued}?wait=0.05")).await.json(200)["status"],
+        "queued"
+    );
+
+    for job in [&queued, &running, &running] {
+        assert_eq!(app.cancel(job).await.json(200)["status"], "cancelled");
+    }
+    // The only worker is free again, and neither job made a version.
+    let next = app.train(fit_line("line")).await;
+    assert_eq!(each(&app.get("/v1/models").await.json(200), "latest_version"), json!([1]));
+    assert_eq!(history().await["points"][0]["iteration"], 0);
+    app.cancel(&text(&next["id"])).await.problem(409, "conflict");
+}
+
+#[tokio::test]
+async fn streams_progress_and_then_the_end() {
+    let app = TestApp::start().await;
+    app.upload("line", line(20, 2.0)).await;
+    let job = app.submit(endless("line")).await;
+    let mut events =
+        app.request(Method::GET, &format!("/v1/jobs/{job}/events")).send().await.unwrap();
+    assert_eq!(events.headers()["content-type"], "text/event-stream");
+    let mut seen = String::new();
+    while seen.matches("event: progress").count() < 2 {
+        seen += str::from_utf8(&events.chunk().await.unwrap().unwrap()).unwrap();
+    }
+    app.cancel(&job).await.json(200);
+    let rest = events.text().await.unwrap();
+    let end: Value =
+        serde_json::from_str(rest.split_once("event: end\ndata: ").unwrap().1).unwrap();
+    assert_eq!(end["status"], "cancelled");
+}
+
+#[tokio::test]
+async fn queues_a_repeated_request_once() {
+    let app = TestApp::start().await;
+    app.upload("line", line(20, 2.0)).await;
+    let submit = |request| {
+        send(
+            app.request(Method::POST, "/v1/jobs?wait=100")
+                .header("idempotency-key", "k")
+                .json(&request),
+        )
+    };
+    let (first, twin) = tokio::join!(submit(fit_line("line")), submit(fit_line("line")));
+    assert_eq!(first.json(202), twin.json(202));
+    submit(endless("line")).await.problem(409, "conflict");
+    app.delete("/v1/datasets/line").await.text(204);
+    assert_eq!(submit(fit_line("line")).await.json(202), first.json(202));
+}
+
+#[tokio::test]
+async fn a_small_job_gets_past_large_ones() {
+    let app = TestApp::with(&["--workers", "3", "--threads", "1"]).await;
+    app.upload("large", line(130_000, 2.0)).await;
+    let mut large = Vec::new();
+    for _ in 0..3 {
+        large.push(app.submit(endless("large")).await);
+    }
+    app.train_line(2.0).await;
+    assert_eq!(app.job(&large[1]).await["status"], "running");
+    assert_eq!(app.job(&large[2]).await["status"], "queued");
+}

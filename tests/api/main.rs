@@ -1,0 +1,17 @@
+//! The service as its users meet it: every test runs the real binary and speaks HTTP to it.
+//!
+//! The tests use SQLite and a temporary folder, or PostgreSQL and S3 when FITD_TEST_DATABASE_URL
+//! and FITD_TEST_BLOB_URL are set, as `checks/backends.sh` does. All tables here are made up.
+
+mod app;
+mod datasets;
+mod faults;
+mod fleet;
+mod imports;
+mod jobs;
+mod keys;
+mod limits;
+mod models;
+mod operations;
+mod predictions;
+mod samples;
