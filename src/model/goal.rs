@@ -83,7 +83,7 @@ impl Classes {
 }
 
 /// The first of the largest.
-pub(super) fn most_likely(probabilities: &[f64]) -> usize {
+pub fn most_likely(probabilities: &[f64]) -> usize {
     let better = |best: usize, next: usize| {
         if probabilities[next] > probabilities[best] { next } else { best }
     };

@@ -14,7 +14,7 @@ mod stored;
 
 pub use conformal::Conformal;
 pub use distribution::{Distribution, InputSummary};
-pub use goal::{Classes, Goal, class_name};
+pub use goal::{Classes, Goal, class_name, most_likely};
 pub use learner::{Fitted, Learner, Params};
 pub use names::{AlgorithmName, Task};
 pub use predict::{Answers, PredictOptions, Predictions};

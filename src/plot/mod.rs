@@ -1,1 +1,154 @@
-//! plot
+//! Numbers to SVG. A plot is first a [`Figure`], which [`svg::render`] then draws.
+//!
+//! Figures are made on demand from what is stored beside a model, never from its dataset.
+
+mod classes;
+mod clusters;
+mod components;
+mod descent;
+mod figure;
+mod inputs;
+mod landscape;
+mod number;
+mod progress;
+mod regression;
+pub mod svg;
+mod terms;
+#[cfg(test)]
+mod tests;
+
+pub use descent::Descent;
+pub use figure::Figure;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::{
+    compute::Point,
+    model::Model,
+    problem::{Code, Problem, Result, did_you_mean},
+    train::{Evidence, Report},
+};
+
+/// What plots are drawn from: a model, or a job that has not made one.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    history: &'a [Point],
+    descent: Option<Descent<'a>>,
+    trained: Option<Trained<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Trained<'a> {
+    model: &'a Model,
+    report: &'a Report,
+    evidence: &'a Evidence,
+}
+
+/// A plot that applies. The work of making it waits until it is asked for, so listing is cheap.
+type Pending<'a> = Box<dyn FnOnce() -> Result<Figure> + 'a>;
+
+/// `None` where the plot does not apply.
+type Maker = for<'a> fn(Subject<'a>) -> Option<Pending<'a>>;
+
+fn ready<'a>(figure: Figure) -> Option<Pending<'a>> {
+    Some(Box::new(|| Ok(figure)))
+}
+
+/// Each plot's name, title and maker, in the order of a report.
+const CATALOGUE: &[(&str, &str, Maker)] = &[
+    ("fit", "Fit", inputs::fit),
+    ("decision_boundary", "Decision boundary", inputs::decision_boundary),
+    ("clusters", "Clusters", clusters::clusters),
+    ("components", "Components", components::components),
+    ("explained_variance", "Explained variance", components::explained_variance),
+    ("predicted_vs_actual", "Predicted and actual", regression::predicted_vs_actual),
+    ("confusion", "Confusion matrix", classes::confusion),
+    ("importance", "Importance", terms::importance),
+    ("residuals", "Residuals", regression::residuals),
+    ("roc", "ROC curve", classes::roc),
+    ("precision_recall", "Precision and recall", classes::precision_recall),
+    ("calibration", "Calibration", classes::calibration),
+    ("coefficients", "Coefficients", terms::coefficients),
+    ("cost", "Cost", progress::cost),
+    ("cost_contour", "Contours of the cost", landscape::contour),
+    ("cost_surface", "Surface of the cost", landscape::surface),
+    ("cost_curve", "Cost along one θ", landscape::curve),
+    ("search", "Search", progress::search),
+    ("learning_curve", "Learning curve", progress::learning_curve),
+];
+
+/// A plot that can be fetched as `NAME.svg` or `NAME.json`.
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[schema(as = Plot)]
+pub struct Entry {
+    pub name: &'static str,
+    pub title: &'static str,
+}
+
+impl<'a> Subject<'a> {
+    pub fn model(
+        model: &'a Model,
+        report: &'a Report,
+        evidence: &'a Evidence,
+        history: &'a [Point],
+    ) -> Self {
+        let (algorithm, params) = (report.settings.algorithm, Some(&report.settings.params));
+        let descent = evidence.design.as_ref().map(|design| Descent { design, algorithm, params });
+        Self { history, descent, trained: Some(Trained { model, report, evidence }) }
+    }
+
+    pub fn job(history: &'a [Point], descent: Option<Descent<'a>>) -> Self {
+        Self { history, descent, trained: None }
+    }
+
+    /// The plots that apply.
+    pub fn list(self) -> Vec<Entry> {
+        let applying = CATALOGUE.iter().filter(|(_, _, maker)| maker(self).is_some());
+        applying.map(|&(name, title, _)| Entry { name, title }).collect()
+    }
+
+    pub fn figure(self, name: &str) -> Result<Figure> {
+        let known = CATALOGUE.iter().find(|(known, ..)| *known == name);
+        if let Some((title, make)) = known.and_then(|(_, title, maker)| Some((title, maker(self)?)))
+        {
+            return Ok(Figure { title: (*title).to_owned(), ..make()? });
+        }
+        let names: Vec<&str> = self.list().iter().map(|entry| entry.name).collect();
+        let others = match names[..] {
+            [] => "There are none here.".to_owned(),
+            _ => format!("Those here are `{}`.", names.join("`, `")),
+        };
+        let detail = match known {
+            Some(_) => format!("The plot `{name}` does not apply. {others}"),
+            None => format!("There is no plot `{name}`. {others}{}", did_you_mean(name, names)),
+        };
+        Err(Problem::new(Code::NotFound, detail))
+    }
+}
+
+impl Trained<'_> {
+    /// A column's name, with the unit that stood beside its numbers in the file.
+    fn label(self, column: &str) -> String {
+        match self.model.read_as.units.get(column) {
+            Some(unit) if !column.contains(unit.as_str()) => format!("{column} ({unit})"),
+            _ => column.to_owned(),
+        }
+    }
+
+    /// Which rows the scores come from, as a sentence.
+    fn scored_rows(self) -> &'static str {
+        match self.evidence.held_out {
+            true => "From rows that the fit had not seen.",
+            false => "From the training rows, which flatter the model.",
+        }
+    }
+
+    /// A sentence, with a space before it, if `shown` rows are only a sample.
+    fn sample_note(self, shown: usize) -> String {
+        if shown >= self.report.rows {
+            return String::new();
+        }
+        let [shown, rows] = [shown, self.report.rows].map(|count| number::short(count as f64, 1));
+        format!(" A sample of {shown} of the {rows} rows is shown.")
+    }
+}

@@ -1,0 +1,287 @@
+"""The pages in real Chromium: no console error, and no request to another host."""
+
+import csv
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+
+from checks.server import Server
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+AREA = "面积 <img src=x onerror=alert(1)>"
+DISTRICT = 'owner\'s "district"'
+
+Visit = Callable[..., Page]
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser() -> Iterator[Browser]:
+    chromium = shutil.which("chromium")
+    assert chromium, "These checks need `chromium` on PATH."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def visit(browser: Browser) -> Iterator[Visit]:
+    """Opens a server's pages. The browser logs each refusal, so a check states those it causes."""
+    context = browser.new_context()
+    page = context.new_page()
+    faults: list[str] = []
+    expected: list[str] = []
+
+    def open_pages(server: Server, path: str = "/", refusals: tuple[int, ...] = ()) -> Page:
+        own = (f"{server.url}/", f"blob:{server.url}/")
+        page.on(
+            "request", lambda sent: None if sent.url.startswith(own) else faults.append(sent.url)
+        )
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        expected.extend(f"responded with a status of {status}" for status in refusals)
+        page.goto(server.url + path)
+        return page
+
+    yield open_pages
+    context.close()
+    assert len(faults) == len(expected), faults
+    assert all(words in fault for words, fault in zip(expected, faults, strict=True)), faults
+
+
+@pytest.fixture
+def houses(tmp_path: Path) -> Path:
+    """Made-up prices of exactly 50 + 2 × area, and 30 more in the north."""
+    rng = random.Random(1)
+    path = tmp_path / "房价 2030.csv"
+    with path.open("w", encoding="utf-8", newline="") as file:
+        rows = csv.writer(file)
+        rows.writerow([AREA, DISTRICT, "price"])
+        for _ in range(80):
+            area, district = rng.randint(30, 200), rng.choice(["north", "<b>south</b>"])
+            rows.writerow([area, district, 50 + 2 * area + 30 * (district == "north")])
+    return path
+
+
+def press(page: Page | Locator, name: str) -> None:
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(page: Page, name: str) -> None:
+    page.get_by_role("link", name=name, exact=True).click()
+
+
+def sign_in(page: Page, key: str) -> None:
+    page.get_by_label("Key", exact=True).fill(key)
+    press(page, "Sign in")
+
+
+def expect_plots(page: Page, *names: str) -> None:
+    for name in names:
+        picture = page.locator(f"[data-plot={name}] img")
+        expect(picture).to_be_visible()
+        assert picture.evaluate("image => image.naturalWidth") >= 280
+
+
+def expect_no_sideways_scroll(page: Page) -> None:
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@pytest.mark.parametrize("fixture", ["empty_server", "keyed_server"])
+def test_from_an_empty_server_to_a_prediction(
+    fixture: str, request: pytest.FixtureRequest, visit: Visit, houses: Path
+) -> None:
+    server: Server = request.getfixturevalue(fixture)
+    page = visit(server)
+    if server.key:
+        sign_in(page, "not the key")
+        expect(page.get_by_text("does not know this key")).to_be_visible()
+        sign_in(page, server.key)
+
+    with page.expect_file_chooser() as chooser:
+        press(page, "Choose a file")
+    chooser.value.set_files(houses)
+    expect(page.get_by_role("columnheader", name=AREA)).to_be_visible()
+    expect(page.get_by_role("cell", name="<b>south</b>", exact=True).first).to_be_visible()
+    page.get_by_label("Column to predict").select_option("price")
+    page.get_by_label("Algorithm").select_option("linear")
+    press(page, "Train")
+
+    follow(page, "Read the report")
+    expect(page.locator(".verdict")).to_contain_text("On rows it had not seen")
+    expect(page.get_by_role("row", name=AREA).get_by_role("cell").nth(1)).to_have_text("2")
+    expect_plots(page, "fit", "predicted_vs_actual", "residuals", "coefficients", "importance")
+
+    follow(page, "Predict")
+    page.get_by_label(AREA).fill("100")
+    page.get_by_label(DISTRICT).select_option("north")
+    page.get_by_label("Explain it").check()
+    page.get_by_label(AREA).press("Enter")
+    expect(page.locator(".answer")).to_have_text("280")
+    environment = {"PATH": os.environ["PATH"], "FITD_KEY": server.key or ""}
+    command = ["sh", "-c", page.locator("pre").inner_text()]
+    reply = subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+    assert json.loads(reply)["predictions"] == [pytest.approx(280)]
+
+    follow(page, "Score a file")
+    page.get_by_label("File", exact=True).first.set_input_files(houses)
+    with page.expect_download() as download:
+        press(page, "Predict and download")
+    scored = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+    assert len(scored) == 80
+    assert all(float(row["prediction"]) == pytest.approx(float(row["price"])) for row in scored)
+    page.get_by_label("File", exact=True).last.set_input_files(houses)
+    press(page, "Evaluate")
+    expect(page.get_by_text("No column has drifted")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("sample", "plots"),
+    [
+        ("House prices", ["fit", "cost", "cost_contour", "cost_surface", "cost_curve"]),
+        ("Who passes", ["decision_boundary", "roc", "confusion", "calibration"]),
+        ("Who cancels", ["search", "importance", "precision_recall"]),
+        ("Kinds of shopper", ["clusters"]),
+    ],
+)
+def test_each_sample_trains_on_a_phone_in_the_dark(
+    sample: str, plots: list[str], empty_server: Server, visit: Visit
+) -> None:
+    page = visit(empty_server)
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.emulate_media(color_scheme="dark")
+    page.get_by_role("button", name=sample).click()
+    page.get_by_text("Advanced settings").click()
+    expect_no_sideways_scroll(page)
+    press(page, "Train")
+    page.get_by_role("link", name="Read the report").click(timeout=120_000)
+    expect(page.get_by_role("heading", name="How it was trained")).to_be_visible()
+    expect_plots(page, *plots)
+    expect_no_sideways_scroll(page)
+    follow(page, "Predict")
+    press(page, "Predict")
+    expect(page.locator(".answer")).not_to_be_empty()
+
+
+def test_a_refusal_stands_beside_its_field_and_a_divergence_is_drawn(
+    empty_server: Server, visit: Visit
+) -> None:
+    page = visit(empty_server, refusals=(422,))
+    page.get_by_role("button", name="House prices").click()
+    page.get_by_text("Advanced settings").click()
+    rate = page.get_by_label("Learning rate")
+    rate.fill("-1")
+    page.get_by_text("Advanced settings").click()
+    press(page, "Train")
+    expect(rate).to_be_focused()
+    expect(rate).to_have_accessible_description(re.compile("params.learning_rate is -1"))
+
+    rate.fill("2.5")
+    press(page, "Train")
+    expect(page.get_by_role("status")).to_have_text("failed")
+    expect_plots(page, "cost", "cost_contour", "cost_surface")
+    follow(page, "Change and train again")
+    expect(page.get_by_label("Learning rate")).to_have_value("2.5")
+
+
+def test_a_running_job_is_drawn_and_can_be_cancelled(
+    empty_server: Server, visit: Visit, houses: Path
+) -> None:
+    params = {"learning_rate": 1e-7, "max_iterations": 10**9, "tolerance": 0}
+    request = {"target": "price", "algorithm": "linear", "validation": {"method": "none"}}
+    empty_server.submit(empty_server.upload(houses), params=params, **request)
+    page = visit(empty_server, "/#/jobs")
+    follow(page, "Predict price")
+    expect_plots(page, "cost", "cost_contour")
+    expect(page.get_by_role("status")).to_have_text("running")
+    press(page, "Cancel")
+    expect(page.get_by_role("status")).to_have_text("cancelled")
+
+
+def test_a_wrong_guess_can_be_corrected(empty_server: Server, visit: Visit) -> None:
+    dataset = empty_server.upload("level,reading\n1,-200\n2,5\n3,7\n", name="sensor")
+    page = visit(empty_server, f"/#/datasets/{dataset['id']}")
+    page.get_by_text("Correct it").click()
+    page.get_by_label("Read as a gap").fill("-200")
+    press(page, "Read again")
+    expect(page.get_by_text("5 to 7, mean 6")).to_be_visible()
+
+
+def test_versions_and_aliases(empty_server: Server, visit: Visit, houses: Path) -> None:
+    dataset = empty_server.upload(houses)
+    for penalty in (0, 50):
+        params = {"lambda": penalty}
+        empty_server.train(
+            dataset, model="price", target="price", algorithm="linear", params=params
+        )
+    page = visit(empty_server, "/#/models")
+    follow(page, "price")
+    follow(page, "Versions")
+    press(page, "Make default")
+    expect(page.get_by_role("row", name="Aliases").get_by_role("cell").nth(1)).to_have_text(
+        "default"
+    )
+    assert empty_server.call("GET", "/v1/models/price")["version"] == 2
+    press(page, "Delete")
+    press(page.get_by_role("dialog"), "Delete")
+    expect(page.get_by_role("link", name="Version 1")).to_have_count(0)
+    page.get_by_label("Alias", exact=True).fill("staging")
+    press(page, "Point the alias")
+    expect(page.get_by_role("button", name="Remove staging")).to_be_visible()
+    assert empty_server.call("GET", "/v1/models/price@staging")["version"] == 2
+
+
+def test_the_first_key_closes_the_server_and_a_predict_key_only_predicts(
+    empty_server: Server, visit: Visit, houses: Path
+) -> None:
+    empty_server.train(houses, model="price", target="price", algorithm="linear")
+    page = visit(empty_server, "/#/keys")
+    for name in ("operator", "shop"):
+        page.get_by_label("Name", exact=True).fill(name)
+        press(page, "Make a key")
+        expect(page.get_by_role("cell", name=name)).to_be_visible()
+    key = page.locator("pre").inner_text()
+    headers = {"Authorization": f"Bearer {key}"}
+    for path in ("/v1/models/price/plots", "/v1/models/price/plots/fit.json"):
+        assert empty_server.request("GET", path, headers=headers).status_code == 403
+
+    press(page, "Sign out")
+    sign_in(page, key)
+    page.get_by_label("Model name").fill("price")
+    press(page, "Open")
+    page.get_by_label(AREA).fill("10")
+    page.get_by_label(DISTRICT).fill("north")
+    press(page, "Predict")
+    expect(page.locator(".answer")).to_have_text("100")
+    expect(page.get_by_role("link", name="Report")).to_have_count(0)
+
+
+def test_plots_are_well_formed_and_outlive_their_dataset(server: Server, houses: Path) -> None:
+    dataset = server.upload(houses)
+    model = server.train(dataset, target="price", algorithm="linear", params={"learning_rate": 0.1})
+    server.call("DELETE", f"/v1/datasets/{dataset['id']}")
+    plots = f"/v1/models/{model['name']}/plots"
+    names = [entry["name"] for entry in server.call("GET", plots)["items"]]
+    assert {"fit", "cost", "cost_contour"} <= set(names)
+    for name in names:
+        figure = server.call("GET", f"{plots}/{name}.json")
+        picture = ElementTree.fromstring(server.request("GET", f"{plots}/{name}.svg").content)
+        assert picture[0].text == figure["title"]
+        tags = {element.tag.partition("}")[2] for element in picture.iter()}
+        assert tags == {"svg", "title", "desc", "style", "rect", "path", "text"}
+    assert server.call("GET", f"{plots}/fit.json")["x"]["label"] == AREA

@@ -1,0 +1,76 @@
+// Picks the page for the address after `#`, and draws the frame around it.
+
+import { Problem, caller, identify, may, useKey } from "./lib/api.js";
+import { el, fill, go, route } from "./lib/dom.js";
+import { words } from "./lib/format.js";
+import { button, failure, heading } from "./lib/widgets.js";
+import { datasetPage } from "./views/dataset.js";
+import { datasetsPage } from "./views/datasets.js";
+import { jobPage, jobsPage } from "./views/jobs.js";
+import { keysPage, signInPage } from "./views/keys.js";
+import { modelPage, modelsPage } from "./views/models.js";
+
+/** @type {{name: string, scope: Scope, list: View, item?: View}[]} */
+const SECTIONS = [
+  { name: "datasets", scope: "train", list: datasetsPage, item: datasetPage },
+  { name: "jobs", scope: "train", list: jobsPage, item: jobPage },
+  { name: "models", scope: "predict", list: modelsPage, item: modelPage },
+  { name: "keys", scope: "admin", list: keysPage },
+];
+
+/** @param {string} id */
+const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** @param {AbortSignal} left @returns {Promise<Content>} */
+async function currentPage(left) {
+  await identify();
+  const address = new URL(location.hash.slice(1) || "/", location.origin);
+  const [name, ...parts] = address.pathname.split("/").filter(Boolean).map(decodeURIComponent);
+  const sections = SECTIONS.filter(({ scope }) => may(scope));
+  const section = sections.find((section) => section.name === name) ?? sections[0];
+  if (!left.aborted)
+    drawFrame(
+      sections.map(({ name }) => name),
+      section?.name,
+    );
+  if (!section) return signInPage();
+  const item = section.name === name && parts.length > 0 && section.item;
+  return (item || section.list)({ parts, query: address.searchParams, left });
+}
+
+/** @param {string[]} names @param {string} [current] */
+function drawFrame(names, current) {
+  const tab = (/** @type {string} */ name) =>
+    el("a", { href: route(name), "aria-current": name === current && "page" }, words(name));
+  fill(part("sections"), names.map(tab));
+  const signOut = () => {
+    useKey();
+    go();
+  };
+  const signedIn = caller.scope && !caller.open;
+  fill(part("account"), signedIn && [caller.name, button("Sign out", signOut, "small")]);
+}
+
+let visit = new AbortController();
+
+/** @param {Event} [navigation] */
+async function show(navigation) {
+  visit.abort();
+  const { signal } = (visit = new AbortController());
+  const page = part("page");
+  page.ariaBusy = "true";
+  const content = await currentPage(signal).catch((error) => [
+    heading((error instanceof Problem && error.body.title) || "Something went wrong"),
+    failure(error),
+  ]);
+  if (signal.aborted) return;
+  fill(page, content).ariaBusy = null;
+  document.title = `${page.querySelector("h1")?.textContent} · fitd`;
+  if (navigation) {
+    scrollTo(0, 0);
+    page.focus({ preventScroll: true });
+  }
+}
+
+addEventListener("hashchange", show);
+show();

@@ -1,0 +1,135 @@
+// Calls to the public API, with the key that the user signed in with.
+
+const STORED_KEY = "fitd-key";
+const SCOPES = ["predict", "train", "admin"];
+
+/** A refusal by the server, or by a form on its behalf. */
+export class Problem extends Error {
+  /** @param {ProblemBody} body */
+  constructor(body) {
+    super(body.detail);
+    this.body = body;
+  }
+}
+
+const unreachable = () => new Problem({ detail: "The server cannot be reached. Is it running?" });
+
+/** @type {Caller} */
+export let caller = { open: false, scope: null };
+
+/** Asks the server what the current key may do. */
+export async function identify() {
+  caller = await get("v1/keys/current");
+}
+
+/** @param {Scope} scope */
+export const may = (scope) => SCOPES.indexOf(caller.scope ?? "") >= SCOPES.indexOf(scope);
+
+/**
+ * Keeps a key for this tab, or for this browser if `lasting`. No key signs out.
+ * @param {string} [key]
+ */
+export function useKey(key, lasting = false) {
+  for (const storage of [sessionStorage, localStorage]) storage.removeItem(STORED_KEY);
+  if (key) (lasting ? localStorage : sessionStorage).setItem(STORED_KEY, key);
+}
+
+/** @returns {Record<string, string>} */
+function authorization() {
+  const key = sessionStorage.getItem(STORED_KEY) ?? localStorage.getItem(STORED_KEY);
+  return key ? { Authorization: `Bearer ${key}` } : {};
+}
+
+/**
+ * A template tag for addresses that escapes what is put in. They are relative, so that the pages
+ * also work under a proxy's prefix.
+ * @param {TemplateStringsArray} fixed
+ * @param {(string | number)[]} parts
+ */
+export const path = (fixed, ...parts) => String.raw(fixed, ...parts.map(encodeURIComponent));
+
+/** @param {{name: string, version: number}} model */
+export const modelPath = ({ name, version }) => path`v1/models/${name}@${version}`;
+
+/** @param {number} status @param {Blob} content */
+async function refusal(status, content) {
+  if (content.type.includes("json")) return new Problem(JSON.parse(await content.text()));
+  return new Problem({ status, detail: `The server answered with status ${status}.` });
+}
+
+/**
+ * @param {string} method
+ * @param {string} address
+ * @param {unknown} [json]
+ */
+async function call(method, address, json) {
+  const headers = { ...authorization(), ...(json ? { "Content-Type": "application/json" } : {}) };
+  const response = await fetch(address, { method, headers, body: JSON.stringify(json) }).catch(
+    () => {
+      throw unreachable();
+    },
+  );
+  if (!response.ok) throw await refusal(response.status, await response.blob());
+  return response;
+}
+
+/** @param {string} address */
+export const get = async (address) => (await call("GET", address)).json();
+
+/** @param {string} address */
+export const getFile = async (address) => (await call("GET", address)).blob();
+
+/** @param {string} address @param {unknown} [json] */
+export const post = async (address, json) => (await call("POST", address, json)).json();
+
+/** @param {string} address @param {unknown} json */
+export const put = (address, json) => call("PUT", address, json);
+
+/** @param {string} address */
+export const remove = (address) => call("DELETE", address);
+
+/**
+ * Posts a file or a form of files, and returns the answer. Unlike `fetch`, this can tell how much has been sent.
+ * @param {string} address
+ * @param {Blob | FormData} body
+ * @param {HTMLProgressElement} progress Shown meanwhile.
+ * @returns {Promise<Blob>}
+ */
+export function send(address, body, progress, accept = "application/json") {
+  const request = new XMLHttpRequest();
+  request.open("POST", address);
+  request.responseType = "blob";
+  for (const header of Object.entries({ ...authorization(), Accept: accept })) {
+    request.setRequestHeader(...header);
+  }
+  progress.value = 0;
+  progress.hidden = false;
+  request.upload.onprogress = ({ loaded, total }) => (progress.value = total && loaded / total);
+  return new Promise((resolve, reject) => {
+    request.onloadend = async () => {
+      progress.hidden = true;
+      if (request.status === 0) reject(unreachable());
+      else if (request.status >= 400) reject(await refusal(request.status, request.response));
+      else resolve(request.response);
+    };
+    request.send(body);
+  });
+}
+
+/** As a form, files keep their names. @param {Blob[]} files */
+export function formOf(files) {
+  const form = new FormData();
+  for (const file of files) form.append("file", file);
+  return form;
+}
+
+/**
+ * @param {Blob[]} files
+ * @param {Record<string, string>} query
+ * @param {HTMLProgressElement} progress
+ * @returns {Promise<Dataset>}
+ */
+export async function upload(files, query, progress) {
+  const answer = await send(`v1/datasets?${new URLSearchParams(query)}`, formOf(files), progress);
+  return JSON.parse(await answer.text());
+}

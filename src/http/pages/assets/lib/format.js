@@ -1,0 +1,104 @@
+// Numbers, times and the API's names as people read them.
+
+/**
+ * To `digits` significant digits, but whole numbers keep all of theirs.
+ * @param {number | null | undefined} value
+ */
+export function number(value, digits = 4) {
+  if (value == null) return "–";
+  const size = Math.abs(value);
+  const text =
+    size !== 0 && (size < 1e-4 || size >= 1e15)
+      ? value.toExponential(digits - 2).replace("e+", "e")
+      : value.toLocaleString("en", {
+          maximumSignificantDigits: Math.max(digits, Math.floor(Math.log10(size)) + 1),
+        });
+  return text.replaceAll("-", "−");
+}
+
+/** @param {number | null | undefined} share */
+export function percent(share) {
+  if (share == null) return "–";
+  // Rounding must not claim certainty.
+  if (share > 0.999 && share < 1) return ">99.9%";
+  if (share > 0 && share < 0.001) return "<0.1%";
+  return share.toLocaleString("en", { style: "percent", maximumFractionDigits: 1 });
+}
+
+/** @param {number} amount @param {string} noun */
+export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+
+/** @param {number | null | undefined} seconds */
+export function duration(seconds) {
+  if (seconds == null) return "–";
+  if (seconds < 1) return `${Math.ceil(seconds * 1000)} ms`;
+  if (seconds < 90) return `${number(seconds, 2)} s`;
+  return seconds < 5400 ? `${number(seconds / 60, 2)} min` : `${number(seconds / 3600, 2)} h`;
+}
+
+/** @param {string} time RFC 3339 */
+export const moment = (time) =>
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+/**
+ * Any JSON value, briefly.
+ * @param {unknown} given
+ * @returns {string}
+ */
+export function value(given) {
+  if (given == null || typeof given === "number") return number(given);
+  if (Array.isArray(given)) return given.map(value).join(", ");
+  if (typeof given !== "object") return String(given);
+  return Object.entries(given)
+    .map(([name, inner]) => `${name} ${value(inner)}`)
+    .join(", ");
+}
+
+/** `learning_rate` as "Learning rate". @param {string} name */
+export const words = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+/** @type {Record<string, string>} */
+const ALGORITHMS = {
+  auto: "Automatic",
+  linear: "Linear regression",
+  logistic: "Logistic regression",
+  boosting: "Boosted trees",
+  forest: "Random forest",
+  svm: "Support vector machine",
+  kmeans: "k-means",
+  pca: "Principal components",
+  ica: "Independent components",
+};
+
+/** @param {string} [name] */
+export const algorithm = (name = "auto") => ALGORITHMS[name] ?? words(name);
+
+/**
+ * The metrics in the order in which they are shown.
+ * @type {{key: Metric, label: string, show: (value: number | null | undefined) => string}[]}
+ */
+export const METRICS = [
+  { key: "rmse", label: "RMSE", show: number },
+  { key: "mae", label: "Mean absolute error", show: number },
+  { key: "r2", label: "R²", show: (r2) => fixed(r2) },
+  { key: "accuracy", label: "Accuracy", show: percent },
+  { key: "auc", label: "ROC area", show: (area) => fixed(area) },
+  { key: "f1", label: "F1", show: (f1) => fixed(f1) },
+  { key: "log_loss", label: "Log loss", show: number },
+  { key: "balanced_accuracy", label: "Balanced accuracy", show: percent },
+  { key: "precision", label: "Precision", show: percent },
+  { key: "recall", label: "Recall", show: percent },
+  { key: "pr_auc", label: "Precision-recall area", show: (area) => fixed(area) },
+  { key: "inertia", label: "Inertia", show: number },
+  { key: "log_likelihood", label: "Log likelihood", show: number },
+  { key: "explained_variance_ratio", label: "Variance kept", show: percent },
+];
+
+/** A score whose best value is 1. @param {number | null | undefined} score */
+export function fixed(score) {
+  return score == null || score < -100 ? number(score) : score.toFixed(3).replace("-", "−");
+}
+
+/** The metrics that these scores have. @param {(Scores | null | undefined)[]} scores */
+export const metricsOf = (...scores) =>
+  METRICS.filter(({ key }) => scores.some((some) => some?.[key] !== undefined));

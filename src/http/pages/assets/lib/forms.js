@@ -1,0 +1,124 @@
+// Fields and forms that show the server's refusal beside the field that caused it.
+
+import { Problem } from "./api.js";
+import { div, el, fill } from "./dom.js";
+import { failure, prose, whileBusy } from "./widgets.js";
+
+let fieldCount = 0;
+
+/**
+ * @param {string} name What a problem's `field` or `column` calls it.
+ * @param {string} label
+ * @param {HTMLElement} control
+ * @param {string} [hint]
+ */
+export function field(name, label, control, hint) {
+  const id = `field-${++fieldCount}`;
+  control.id = id;
+  control.dataset.field = name;
+  control.setAttribute("aria-describedby", `${id}-error ${id}-hint`);
+  return div(
+    "field",
+    el("label", { for: id }, label),
+    control,
+    el("small", { id: `${id}-error`, class: "error", role: "alert" }),
+    hint && el("small", { id: `${id}-hint`, class: "muted" }, hint),
+  );
+}
+
+export const textInput = (value = "", placeholder = "") =>
+  el("input", {
+    type: "text",
+    value,
+    placeholder,
+    autocomplete: "off",
+    autocapitalize: "none",
+    spellcheck: "false",
+  });
+
+/**
+ * A `value` that is not among the options is added to them.
+ * @param {Choice[]} options
+ * @param {string} [value]
+ */
+export function select(options, value) {
+  const pairs = options.map((option) => (typeof option === "string" ? [option, option] : option));
+  if (value && !pairs.some(([key]) => key === value)) pairs.push([value, value]);
+  return el(
+    "select",
+    {},
+    pairs.map(([key, label]) => el("option", { value: key, selected: key === value }, label)),
+  );
+}
+
+/** @param {Content} label */
+export function checkbox(label, checked = false) {
+  const box = el("input", { type: "checkbox", checked });
+  return { box, element: el("label", { class: "check" }, box, el("span", {}, label)) };
+}
+
+export const progressBar = () => el("progress", { hidden: true, "aria-label": "Upload" });
+
+/** The chosen files; there must be some. @param {HTMLInputElement} input */
+export function chosenFiles(input) {
+  if (input.files?.length) return [...input.files];
+  throw new Problem({ detail: "Choose a file first.", field: input.dataset.field });
+}
+
+/**
+ * @param {string} label Of the button that submits it.
+ * @param {() => unknown} submit
+ * @param {Content[]} content
+ */
+export function form(label, submit, ...content) {
+  const general = div("stack");
+  const send = el("button", { class: "primary" }, label);
+  const element = el(
+    "form",
+    { class: "stack", novalidate: true },
+    content,
+    general,
+    div("row", send),
+  );
+  /** @param {unknown} error */
+  const report = (error) => {
+    const control = error instanceof Problem && blamed(element, error.body);
+    if (!control) return void fill(general, failure(error));
+    mark(control, error.message);
+    control.closest("details")?.setAttribute("open", "");
+    control.focus();
+  };
+  element.onsubmit = (event) => {
+    event.preventDefault();
+    fill(general);
+    for (const control of controls(element)) mark(control, "");
+    whileBusy(send, submit, report);
+  };
+  return element;
+}
+
+/** @param {HTMLFormElement} element @returns {HTMLElement[]} */
+const controls = (element) =>
+  [...element.querySelectorAll("[data-field]")].filter((control) => control instanceof HTMLElement);
+
+/** @param {HTMLElement} control @param {string} message Empty to clear it. */
+function mark(control, message) {
+  control.ariaInvalid = message ? "true" : null;
+  const place = document.getElementById(`${control.id}-error`);
+  if (place) fill(place, message && prose(message));
+}
+
+/**
+ * @param {HTMLFormElement} element
+ * @param {ProblemBody} problem
+ */
+function blamed(element, problem) {
+  // Values to search are typed into the field of their parameter.
+  const searched = problem.field?.replace(/^search\./, "");
+  const names = [problem.field, searched, `params.${searched}`, problem.column];
+  return controls(element).find(({ dataset: { field } }) =>
+    names.some(
+      (name) => name === field || name?.startsWith(`${field}.`) || name?.startsWith(`${field}[`),
+    ),
+  );
+}

@@ -1,0 +1,121 @@
+// Making and revoking keys, and signing in with one.
+
+import { Problem, caller, get, identify, path, post, remove, useKey } from "../lib/api.js";
+import { div, el, fill, go, muted } from "../lib/dom.js";
+import { moment } from "../lib/format.js";
+import { checkbox, field, form, select, textInput } from "../lib/forms.js";
+import {
+  badge,
+  card,
+  copyable,
+  dangerButton,
+  heading,
+  notice,
+  paged,
+  prose,
+  table,
+} from "../lib/widgets.js";
+
+const LIST = "v1/keys?limit=50";
+
+/** @type {Choice[]} */
+const SCOPES = [
+  ["predict", "predict: only get predictions"],
+  ["train", "train: also read, upload and train"],
+  ["admin", "admin: also delete, promote and manage keys"],
+];
+
+export function signInPage() {
+  const key = el("input", { type: "password", autocomplete: "current-password" });
+  const lasting = checkbox("Stay signed in on this browser");
+  const submit = async () => {
+    // A header cannot carry other characters, and no key has them.
+    useKey(/^[ -~]+$/.test(key.value.trim()) ? key.value.trim() : undefined, lasting.box.checked);
+    await identify();
+    if (caller.scope) return go();
+    useKey();
+    throw new Problem({ field: "key", detail: "The server does not know this key." });
+  };
+  return div(
+    "card narrow",
+    el("h1", {}, "Sign in"),
+    muted("This server needs a key."),
+    form("Sign in", submit, field("key", "Key", key), lasting.element),
+    muted(prose("Lost it? On the server, `fitd keys create --data-dir DIR` makes a new one.")),
+  );
+}
+
+/** @type {View} */
+export async function keysPage() {
+  const listed = div("card");
+  async function refresh() {
+    /** @type {Page<Key>} */
+    const page = await get(LIST);
+    fill(listed, page.items.length > 0 ? paged(LIST, page, list) : muted("No keys yet."));
+  }
+  await refresh();
+  return [
+    heading("Keys", "A key lets an app or a person in, as far as its scope allows."),
+    card("New key", newKey(refresh)),
+    listed,
+  ];
+}
+
+/** @param {Key[]} keys */
+const list = (keys) =>
+  table(
+    [
+      { title: "Name", cell: ({ name }) => name },
+      { title: "Scope", cell: ({ scope }) => badge(scope) },
+      { title: "Made", cell: ({ created_at }) => moment(created_at) },
+      { title: el("span", { class: "unseen" }, "Actions"), kind: "number", cell: revokeButton },
+    ],
+    keys,
+    Infinity,
+  );
+
+/** @param {Key} key */
+function revokeButton({ id, name }) {
+  const warning = {
+    question: `Revoke ${name}?`,
+    consequence: "Whoever uses it is shut out at once.",
+  };
+  return dangerButton(
+    "Revoke",
+    warning,
+    () => remove(path`v1/keys/${id}`).then(() => go()),
+    "small",
+  );
+}
+
+/** @param {() => Promise<void>} refresh */
+function newKey(refresh) {
+  const name = textInput();
+  // The first key closes the server, so it has to be one that can make others.
+  const scope = select(caller.open ? SCOPES.slice(-1) : SCOPES);
+  const outcome = el("div", { class: "stack", "aria-live": "polite" });
+  const closing =
+    "This server is open to programs on its own machine. Once a key exists, every request needs one.";
+  const opening = div("stack", caller.open && notice("info", closing));
+  const submit = async () => {
+    const { key } = await post("v1/keys", { name: name.value.trim(), scope: scope.value });
+    fill(outcome, notice("good", "Copy the key now. It is not shown again.", copyable(key)));
+    if (caller.open) {
+      useKey(key);
+      await identify();
+      fill(
+        opening,
+        notice("info", "The server now needs a key. This tab is signed in with the new one."),
+      );
+      fill(scope, [...select(SCOPES).options]);
+    }
+    name.value = "";
+    await refresh();
+  };
+  const fields = div(
+    "fields roomy",
+    field("name", "Name", name, "Who or what will use it"),
+    field("scope", "Scope", scope),
+  );
+  return [opening, form("Make a key", submit, fields), outcome];
+}

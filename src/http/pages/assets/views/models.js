@@ -1,0 +1,113 @@
+// The list of models, and the frame around one version's pages.
+
+import { get, getFile, may, modelPath, path, send } from "../lib/api.js";
+import { div, el, go, muted, route, save } from "../lib/dom.js";
+import { algorithm, moment } from "../lib/format.js";
+import { chosenFiles, field, form, progressBar, textInput } from "../lib/forms.js";
+import { badge, button, folded, heading, link, paged, table } from "../lib/widgets.js";
+import { predictTab } from "./predict.js";
+import { reportTab } from "./report.js";
+import { scoreTab } from "./score.js";
+import { headline } from "./verdict.js";
+import { versionsTab } from "./versions.js";
+
+const LIST = "v1/models?limit=25";
+
+/** @type {View} */
+export async function modelsPage() {
+  if (!may("train")) return openByName();
+  /** @type {Page<ModelSummary>} */
+  const page = await get(LIST);
+  const none = muted("No models yet. ", link(route("datasets"), "Pick a dataset"), " to train on.");
+  return [
+    heading("Models", "Each is shown at the version that answers to its bare name."),
+    div("card", page.items.length > 0 ? paged(LIST, page, list) : none),
+    div("card", folded("Import a model", importForm())),
+  ];
+}
+
+/** @param {ModelSummary[]} models */
+const list = (models) =>
+  table(
+    [
+      { title: "Name", cell: ({ name, version }) => link(route("models", name, version), name) },
+      { title: "Score", cell: headline },
+      { title: "Predicts", cell: ({ target }) => target ?? "–" },
+      { title: "Algorithm", cell: (model) => algorithm(model.algorithm) },
+      { title: "Version", kind: "number", cell: ({ version }) => String(version) },
+      { title: "Trained", kind: "number", cell: ({ created_at }) => moment(created_at) },
+    ],
+    models,
+    Infinity,
+  );
+
+function openByName() {
+  const name = textInput();
+  const open = async () => {
+    const model = await get(path`v1/models/${name.value.trim()}`);
+    go(route("models", model.name, model.version));
+  };
+  const about = muted("This key can predict with a model, but not list the models.");
+  const fields = form("Open", open, field("name", "Model name", name));
+  return div("card narrow", el("h1", {}, "Open a model"), about, fields);
+}
+
+function importForm() {
+  const [file, name, progress] = [el("input", { type: "file" }), textInput(), progressBar()];
+  const submit = async () => {
+    const query = name.value.trim() && path`?name=${name.value.trim()}`;
+    const answer = await send(`v1/models/import${query}`, chosenFiles(file)[0], progress);
+    const model = JSON.parse(await answer.text());
+    go(route("models", model.name, model.version));
+  };
+  const fields = [field("file", "A model exported from fitd", file), field("name", "Name", name)];
+  return form("Import", submit, div("fields roomy", fields), progress);
+}
+
+/** @type {{name: string, label: string, scope: Scope, show: (model: Model, left: AbortSignal) => Content | Promise<Content>}[]} */
+const TABS = [
+  { name: "report", label: "Report", scope: "train", show: reportTab },
+  { name: "predict", label: "Predict", scope: "predict", show: predictTab },
+  { name: "score", label: "Score a file", scope: "predict", show: scoreTab },
+  { name: "versions", label: "Versions", scope: "train", show: versionsTab },
+];
+
+/** @type {View} */
+export async function modelPage({ parts: [name, version = "default", tabName], left }) {
+  /** @type {Model} */
+  const model = await get(path`v1/models/${name}@${version}`);
+  const tabs = TABS.filter(({ scope }) => may(scope));
+  const current = tabs.find((tab) => tab.name === tabName) ?? tabs[0];
+  const links = tabs.map((tab) => {
+    const href = route("models", name, model.version, tab.name);
+    return el("a", { href, "aria-current": tab === current && "page" }, tab.label);
+  });
+  const details = may("train") && [
+    ` · ${algorithm(model.algorithm)} · ${moment(model.created_at)}`,
+    model.aliases.map((alias) => [" ", badge(alias, "info")]),
+  ];
+  /** @param {string} label @param {string} format @param {string} ending */
+  const exportButton = (label, format, ending) =>
+    button(
+      label,
+      async () => {
+        save(
+          await getFile(`${modelPath(model)}/export?format=${format}`),
+          `${name}-${model.version}.${ending}`,
+        );
+      },
+      "small",
+    );
+  return [
+    heading(
+      name,
+      [`Version ${model.version}`, details],
+      may("train") && [
+        exportButton("Export", "fitd", "fitd.json"),
+        exportButton("Export as ONNX", "onnx", "onnx"),
+      ],
+    ),
+    el("nav", { "aria-label": "This model" }, links),
+    await current.show(model, left),
+  ];
+}

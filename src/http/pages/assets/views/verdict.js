@@ -1,0 +1,61 @@
+// How good a model is, in one sentence and in one figure.
+
+import { el } from "../lib/dom.js";
+import { count, metricsOf, number, percent } from "../lib/format.js";
+
+/** @param {string} text */
+const strong = (text) => el("strong", {}, text);
+
+/** @param {Model} model */
+export const verdict = (model) => el("p", { class: "verdict" }, sentence(model));
+
+/** @param {Model} model @returns {Content} */
+function sentence({ task, target, metrics, rows, clusters = [], validation }) {
+  const scores = metrics.validation ?? metrics.train;
+  if (task === "clustering") {
+    return [`The ${count(rows, "row")} fall into `, strong(count(clusters.length, "cluster")), "."];
+  }
+  if (task === "decomposition") {
+    return [
+      "The components keep ",
+      strong(percent(scores.explained_variance_ratio)),
+      " of the variance.",
+    ];
+  }
+  const unseen = validation?.selection_score
+    ? "the rows that chose its settings"
+    : "rows it had not seen";
+  const where = `On ${metrics.validation ? unseen : "its own training rows, which flatters it"}, `;
+  if (task === "classification") {
+    const right = [
+      where,
+      `the model gets ${target} right `,
+      strong(percent(scores.accuracy)),
+      " of the time",
+    ];
+    const guess = metrics.baseline?.accuracy;
+    return [
+      right,
+      guess == null ? "." : `. Always guessing the commonest class gets ${percent(guess)}.`,
+    ];
+  }
+  const miss = [where, `the model typically misses ${target} by `, strong(number(scores.rmse, 3))];
+  const [error, guess] = [scores.rmse, metrics.baseline?.rmse];
+  if (error == null || !guess) return [miss, "."];
+  const gain = error < guess ? `${percent(1 - error / guess)} less than` : "no less than";
+  return [miss, `. That is ${gain} the ${number(guess, 3)} of always guessing the average.`];
+}
+
+/** The first metric, for lists. @param {ModelSummary} model */
+export function headline({ metrics }) {
+  const scores = metrics.validation ?? metrics.train;
+  const [first] = metricsOf(scores);
+  const unchecked = !metrics.validation && metrics.baseline ? " (not validated)" : "";
+  return (
+    first && [
+      el("span", { class: "muted" }, `${first.label} `),
+      first.show(scores[first.key]),
+      unchecked,
+    ]
+  );
+}

@@ -1,0 +1,224 @@
+// Types for checking the pages' JavaScript. The API's are cut down to what the pages read.
+
+type Content = Node | string | false | null | undefined | Content[];
+type Tone = "good" | "caution" | "bad" | "info";
+/** An option's value, or its value and its label. */
+type Choice = string | [string, string];
+
+interface Visit {
+  /** The address after the section's name. */
+  parts: string[];
+  query: URLSearchParams;
+  /** Aborted when the user goes to another page. */
+  left: AbortSignal;
+}
+type View = (visit: Visit) => Promise<Content>;
+
+interface TableColumn<Row> {
+  title: Content;
+  cell: (row: Row) => Content;
+  kind?: "number" | "prose";
+}
+
+/** A field of the training form. */
+interface Setting {
+  /** Its place in the request, such as `params.lambda`. */
+  path: string;
+  label: string;
+  hint?: string;
+  options?: Choice[];
+  /** How its text is read. By default as one number or word; several are searched. */
+  kind?: "text" | "list" | "json" | "formulas";
+}
+
+type Scope = "predict" | "train" | "admin";
+interface Caller {
+  open: boolean;
+  scope: Scope | null;
+  name?: string | null;
+}
+interface Key {
+  id: string;
+  name: string;
+  scope: Scope;
+  created_at: string;
+}
+
+interface ProblemBody {
+  detail: string;
+  status?: number;
+  title?: string;
+  code?: string;
+  field?: string;
+  column?: string;
+}
+interface Warning {
+  code: string;
+  message: string;
+}
+interface Page<Item> {
+  items: Item[];
+  next_cursor: string | null;
+}
+interface PlotEntry {
+  name: string;
+  title: string;
+}
+
+type ColumnType = "number" | "category" | "text" | "datetime";
+interface Column {
+  name: string;
+  type: ColumnType;
+  missing: number;
+  unused?: string | null;
+  distinct: number | null;
+  mean?: number;
+  min?: number;
+  max?: number;
+  earliest?: string;
+  latest?: string;
+  histogram?: { from: number; to: number; count: number }[];
+  levels?: { value: string; count: number }[];
+}
+interface Dataset {
+  id: string;
+  name: string;
+  rows: number;
+  columns: Column[];
+  read_as: Record<string, unknown>;
+  warnings: Warning[];
+  created_at: string;
+}
+
+interface JobRequest {
+  dataset: string;
+  target?: string;
+  algorithm?: string;
+  model?: string;
+  features?: string[];
+  exclude?: string[];
+  types?: Record<string, ColumnType>;
+  search?: Record<string, unknown[]>;
+  [field: string]: unknown;
+}
+interface Job {
+  id: string;
+  status: "queued" | "running" | "succeeded" | "failed" | "cancelled";
+  request: JobRequest;
+  progress: {
+    fraction: number;
+    stage: string;
+    iteration: number | null;
+    cost: number | null;
+  } | null;
+  model: { name: string; version: number | null };
+  error: ProblemBody | null;
+  created_at: string;
+  started_at: string | null;
+  finished_at: string | null;
+}
+
+type Metric =
+  | "rmse"
+  | "mae"
+  | "r2"
+  | "accuracy"
+  | "balanced_accuracy"
+  | "log_loss"
+  | "auc"
+  | "pr_auc"
+  | "precision"
+  | "recall"
+  | "f1"
+  | "inertia"
+  | "log_likelihood"
+  | "explained_variance_ratio";
+type Figures = Partial<Record<Metric, number | null>>;
+interface Scores extends Figures {
+  rows: number;
+  per_class?: (Figures & { class: unknown; rows: number })[];
+}
+
+interface ModelInput {
+  name: string;
+  type: ColumnType;
+  typical?: unknown;
+  levels?: string[];
+}
+/** What a `predict` key may read of a model. */
+interface ModelOutline {
+  name: string;
+  version: number;
+  task: "regression" | "classification" | "clustering" | "decomposition";
+  target?: string | null;
+  inputs: ModelInput[];
+}
+interface Settings {
+  algorithm: string;
+  params: Record<string, unknown>;
+  degree?: number;
+  scaling?: string;
+  target_transform?: string;
+}
+interface ModelSummary extends Omit<ModelOutline, "inputs">, Settings {
+  rows: number;
+  aliases: string[];
+  metrics: { train: Scores; validation: Scores | null; baseline: Scores | null };
+  created_at: string;
+}
+interface Model extends ModelSummary {
+  inputs: ModelInput[];
+  converged: boolean;
+  iterations: number;
+  cost: number | null;
+  job: string | null;
+  dataset: string | null;
+  positive?: unknown;
+  threshold?: number;
+  validation: {
+    method: string;
+    folds: number;
+    group_by: string | null;
+    order_by: string | null;
+    selection_score: boolean;
+  } | null;
+  coefficients?: Coefficient[];
+  statistics?: Record<string, number | null>;
+  clusters?: { size: number; centre: Record<string, unknown>; top_words?: string[] }[];
+  members?: (Settings & { weight: number })[];
+  leaderboard?: Trial[];
+  diagnosis: (Warning & { exclude?: string[] })[];
+  warnings: Warning[];
+}
+interface Coefficient {
+  term: string;
+  class?: unknown;
+  estimate: number;
+  std_error?: number;
+  p_value?: number;
+  ci_low?: number;
+  ci_high?: number;
+}
+interface Trial extends Settings {
+  status: string;
+  metric: string;
+  score: number | null;
+  spread: number | null;
+  seconds: number | null;
+  chosen: boolean;
+}
+
+interface Prediction {
+  predictions: unknown[];
+  probabilities?: Record<string, number>[];
+  intervals?: [number, number][];
+  explanations?: { base: number; contributions: Record<string, number> }[];
+  log_density?: number[];
+  warnings?: Warning[];
+}
+interface Evaluation {
+  metrics: Scores;
+  baseline?: Scores;
+  drift: { column: string; drifted: boolean }[];
+  warnings?: Warning[];
+}

@@ -1,0 +1,205 @@
+//! `/v1/models/{ref}/plots` and `/v1/jobs/{id}/plots`
+
+use std::sync::Arc;
+
+use axum::{
+    Json,
+    extract::State,
+    http::header,
+    response::{IntoResponse, Response},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{
+    App,
+    access::MayTrain,
+    extract::{Path, Query},
+    jobs::JobPath,
+    models::ModelPath,
+    pages::PLOT_STYLE_SOURCE,
+};
+use crate::{
+    compute::Point,
+    plot::{Descent, Entry, Figure, Subject, svg},
+    problem::{Code, Problem, Result, require},
+    store::{ModelRef, Selector},
+    train,
+    worker::JobInputs,
+};
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Plots {
+    items: Vec<Entry>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub(super) struct PlotPath {
+    /// A plot's name, and then `.svg` for the picture or `.json` for its numbers.
+    #[param(example = "cost.svg")]
+    file: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Layout {
+    /// The picture's width in pixels; 640 by default. Its text is the same size at any width.
+    #[param(minimum = 280, maximum = 2000)]
+    width: Option<u32>,
+}
+
+/// A plot, and the width of its picture if that is wanted and not its numbers.
+struct Wanted {
+    name: String,
+    width: Option<u32>,
+}
+
+impl Wanted {
+    fn new(PlotPath { file }: PlotPath, Layout { width }: Layout) -> Result<Self> {
+        let allowed = format!("from {} to {}", svg::WIDTHS.start(), svg::WIDTHS.end());
+        require("width", width, &allowed, |width| svg::WIDTHS.contains(&width))?;
+        match file.rsplit_once('.') {
+            Some((name, "svg")) => {
+                Ok(Self { name: name.to_owned(), width: width.or(Some(svg::DEFAULT_WIDTH)) })
+            }
+            Some((name, "json")) => Ok(Self { name: name.to_owned(), width: None }),
+            _ => Err(Problem::new(
+                Code::NotFound,
+                format!("`{file}` must end in `.svg` or `.json`."),
+            )),
+        }
+    }
+
+    fn reply(self, subject: Subject<'_>) -> Result<Response> {
+        let figure = subject.figure(&self.name)?;
+        let Some(width) = self.width else { return Ok(Json(figure).into_response()) };
+        let policy = format!("default-src 'none'; style-src {}", *PLOT_STYLE_SOURCE);
+        let headers =
+            [(header::CONTENT_TYPE, "image/svg+xml"), (header::CONTENT_SECURITY_POLICY, &policy)];
+        Ok((headers, svg::render(&figure, width)).into_response())
+    }
+}
+
+fn list(subject: Subject<'_>) -> Result<Response> {
+    Ok(Json(Plots { items: subject.list() }).into_response())
+}
+
+/// Makes a reply from a subject, off the Tokio threads.
+trait Answer: FnOnce(Subject<'_>) -> Result<Response> + Send + 'static {}
+impl<F: FnOnce(Subject<'_>) -> Result<Response> + Send + 'static> Answer for F {}
+
+impl App {
+    async fn plot_model(&self, reference: ModelRef<'_>, answer: impl Answer) -> Result<Response> {
+        let document = self.store.model_document(reference).await?;
+        // The alias may move meanwhile, so the rest is fetched by number.
+        let (name, version) = (&document.identity.name, document.identity.version);
+        let loaded = self
+            .store
+            .load_model(ModelRef { name, selector: Selector::Version(version) }, true)
+            .await?;
+        let evidence = self.store.evidence(name, version).await?.unwrap_or_default();
+        let history = match &document.identity.job {
+            Some(job) => self.store.history(job).await?,
+            None => Vec::new(),
+        };
+        self.compute(move |_| {
+            answer(Subject::model(&loaded.model, &document.report, &evidence, &history))
+        })
+        .await
+    }
+
+    /// The cost over θ takes a pass over the dataset, so `with_descent` says if it is needed.
+    async fn plot_job(
+        &self,
+        id: &str,
+        with_descent: bool,
+        answer: impl Answer,
+    ) -> Result<Response> {
+        let (job, history) = (self.store.job(id).await?, self.history(id).await?);
+        let has_theta = history.iter().any(|point: &Point| point.theta.is_some());
+        let mut inputs = None;
+        if with_descent && has_theta {
+            inputs = match JobInputs::open(&self.store, &job.request).await {
+                Err(problem) if problem.code == Code::NotFound => None,
+                opened => Some(opened?),
+            };
+        }
+        self.compute(move |context| {
+            let design =
+                inputs.map(|inputs| train::design(inputs.view(), context)).transpose()?.flatten();
+            let (algorithm, params) = (job.request.algorithm(), job.request.params.as_ref());
+            answer(Subject::job(
+                &history,
+                design.as_ref().map(|design| Descent { design, algorithm, params }),
+            ))
+        })
+        .await
+    }
+}
+
+/// List a model's plots
+#[utoipa::path(
+    get, path = "/v1/models/{ref}/plots", tag = "plots", security(("key" = ["train"])), params(ModelPath),
+    responses((status = 200, description = "Those that apply to this model.", body = Plots)),
+)]
+pub(super) async fn list_model_plots(
+    State(app): State<Arc<App>>,
+    _: MayTrain,
+    Path(model): Path<ModelPath>,
+) -> Result<Response> {
+    app.plot_model(model.reference(), list).await
+}
+
+/// Get a model's plot
+///
+/// Plots show training rows, so a `predict` key cannot read them.
+#[utoipa::path(
+    get, path = "/v1/models/{ref}/plots/{file}", tag = "plots", security(("key" = ["train"])),
+    params(ModelPath, PlotPath, Layout),
+    responses((status = 200, description = "The picture, or its numbers.",
+        content((String = "image/svg+xml"), (Figure = "application/json")))),
+)]
+pub(super) async fn get_model_plot(
+    State(app): State<Arc<App>>,
+    _: MayTrain,
+    Path(model): Path<ModelPath>,
+    Path(plot): Path<PlotPath>,
+    Query(layout): Query<Layout>,
+) -> Result<Response> {
+    let wanted = Wanted::new(plot, layout)?;
+    app.plot_model(model.reference(), |subject: Subject<'_>| wanted.reply(subject)).await
+}
+
+/// List a job's plots
+///
+/// They show its cost so far, also while it runs and after it has diverged.
+#[utoipa::path(
+    get, path = "/v1/jobs/{id}/plots", tag = "plots", security(("key" = ["train"])), params(JobPath),
+    responses((status = 200, description = "Those that can be drawn now.", body = Plots)),
+)]
+pub(super) async fn list_job_plots(
+    State(app): State<Arc<App>>,
+    _: MayTrain,
+    Path(job): Path<JobPath>,
+) -> Result<Response> {
+    app.plot_job(&job.id, true, list).await
+}
+
+/// Get a job's plot
+#[utoipa::path(
+    get, path = "/v1/jobs/{id}/plots/{file}", tag = "plots", security(("key" = ["train"])),
+    params(JobPath, PlotPath, Layout),
+    responses((status = 200, description = "The picture, or its numbers.",
+        content((String = "image/svg+xml"), (Figure = "application/json")))),
+)]
+pub(super) async fn get_job_plot(
+    State(app): State<Arc<App>>,
+    _: MayTrain,
+    Path(job): Path<JobPath>,
+    Path(plot): Path<PlotPath>,
+    Query(layout): Query<Layout>,
+) -> Result<Response> {
+    let wanted = Wanted::new(plot, layout)?;
+    app.plot_job(&job.id, wanted.name != "cost", |subject: Subject<'_>| wanted.reply(subject)).await
+}

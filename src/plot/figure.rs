@@ -1,0 +1,188 @@
+//! A plot's numbers, apart from how they are drawn.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+/// Everything that a plot shows. The SVG is drawn from this alone.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Figure {
+    pub title: String,
+    /// How to read the plot, and which rows it shows.
+    pub caption: String,
+    pub x: Axis,
+    pub y: Axis,
+    /// From back to front.
+    pub layers: Vec<Layer>,
+}
+
+impl Figure {
+    /// The title is added by the catalogue of plots.
+    pub(super) fn new(caption: impl Into<String>, x: Axis, y: Axis, layers: Vec<Layer>) -> Self {
+        Self { title: String::new(), caption: caption.into(), x, y, layers }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+pub struct Axis {
+    pub label: String,
+    pub scale: Scale,
+    /// The stretch shown. Without it, the axis fits the layers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub range: Option<[f64; 2]>,
+    /// The names at positions 0, 1, … of a `category` axis, from the left or from the top.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub categories: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = AxisScale)]
+pub enum Scale {
+    #[default]
+    Linear,
+    /// Linear, with ticks at whole numbers only.
+    Count,
+    Log,
+    /// Seconds since 1970, UTC.
+    Time,
+    Category,
+}
+
+impl Axis {
+    pub(super) fn new(label: impl Into<String>, scale: Scale) -> Self {
+        Self { label: label.into(), scale, ..Self::default() }
+    }
+
+    pub(super) fn linear(label: impl Into<String>) -> Self {
+        Self::new(label, Scale::Linear)
+    }
+
+    pub(super) fn of_categories(label: impl Into<String>, categories: Vec<String>) -> Self {
+        Self { categories, ..Self::new(label, Scale::Category) }
+    }
+
+    pub(super) fn within(self, range: [f64; 2]) -> Self {
+        Self { range: Some(range), ..self }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Layer {
+    /// The entry in the legend, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// Layers with the same number share a colour and a symbol. Without one, a layer is grey.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<usize>,
+    #[serde(flatten)]
+    pub mark: Mark,
+}
+
+impl Layer {
+    pub(super) fn named(self, label: impl Into<String>) -> Self {
+        Self { label: Some(label.into()), ..self }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[serde(tag = "mark", rename_all = "snake_case")]
+pub enum Mark {
+    Line(Series),
+    /// A dashed line to compare with. It does not widen the axes.
+    Guide(Series),
+    /// A line with a dot at each point.
+    Steps(Series),
+    Points(Series),
+    /// A few points that stand out from the rest.
+    Landmarks(Series),
+    /// A filled outline.
+    Area(Series),
+    /// A bar from zero to each `x`, in the row `y`.
+    Bars(Series),
+    /// A stroke from `low` to `high` in the row `y`.
+    Intervals {
+        y: Vec<f64>,
+        low: Vec<f64>,
+        high: Vec<f64>,
+    },
+    /// A table of numbers, by row. Each has a shade from −1 to 1.
+    Cells {
+        values: Vec<Vec<f64>>,
+        shades: Vec<Vec<f64>>,
+    },
+    /// The part of the plane where `z` is above zero.
+    Region(Grid),
+    Contours {
+        grid: Grid,
+        levels: Vec<f64>,
+    },
+    /// `z` as a height, with a path of `[x, y, z]` on it. It is the only layer of its figure.
+    Surface {
+        label: String,
+        grid: Grid,
+        path: Vec<[f64; 3]>,
+    },
+}
+
+impl Mark {
+    pub(super) fn in_group(self, group: usize) -> Layer {
+        Layer { label: None, group: Some(group), mark: self }
+    }
+
+    pub(super) fn in_grey(self) -> Layer {
+        Layer { label: None, group: None, mark: self }
+    }
+}
+
+/// Points as two lists of the same length.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, ToSchema)]
+pub struct Series {
+    pub x: Vec<f64>,
+    pub y: Vec<f64>,
+}
+
+impl Series {
+    pub(super) fn points(&self) -> impl DoubleEndedIterator<Item = (f64, f64)> + '_ {
+        self.x.iter().copied().zip(self.y.iter().copied())
+    }
+}
+
+/// Points with a gap have no place, and no JSON form, so they are left out.
+impl FromIterator<(f64, f64)> for Series {
+    fn from_iter<I: IntoIterator<Item = (f64, f64)>>(points: I) -> Self {
+        let (x, y) = points.into_iter().filter(|(x, y)| x.is_finite() && y.is_finite()).unzip();
+        Self { x, y }
+    }
+}
+
+/// A function sampled at evenly spaced points: `z[j][i]` is its value at `x[i]`, `y[j]`.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Grid {
+    pub x: Vec<f64>,
+    pub y: Vec<f64>,
+    pub z: Vec<Vec<f64>>,
+}
+
+/// The least and the greatest of the finite values.
+pub(super) fn extent(values: impl IntoIterator<Item = f64>) -> Option<[f64; 2]> {
+    let finite = values.into_iter().filter(|value| value.is_finite());
+    finite.map(|value| [value; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
+}
+
+/// `range` with `share` of its length added at each end. A single value gets room around it.
+pub(super) fn padded([low, high]: [f64; 2], share: f64) -> [f64; 2] {
+    let size = low.abs().max(high.abs());
+    let margin = match high * share - low * share {
+        margin if high - low > size * 1e-12 => margin,
+        _ if size > 1e-300 => size * 0.1,
+        _ => 1.0,
+    };
+    [(low - margin).max(f64::MIN), (high + margin).min(f64::MAX)]
+}
+
+/// `count` evenly spaced values from one end of `range` to the other.
+pub(super) fn spaced([low, high]: [f64; 2], count: usize) -> Vec<f64> {
+    let share = |index: usize| index as f64 / (count - 1) as f64;
+    (0..count).map(|index| low * (1.0 - share(index)) + high * share(index)).collect()
+}

@@ -1,0 +1,111 @@
+//! Which columns and terms matter to a model.
+
+use std::collections::BTreeMap;
+
+use super::{
+    Pending, Subject,
+    figure::{Axis, Figure, Layer, Mark, Series, extent, padded},
+    ready,
+};
+use crate::{
+    features::Scaling,
+    model::class_name,
+    train::{Coefficient, TargetTransform},
+};
+
+const MOST_ROWS: usize = 16;
+
+fn left_out(total: usize) -> String {
+    if total > MOST_ROWS {
+        format!(" The {MOST_ROWS} largest of {total} are shown.")
+    } else {
+        String::new()
+    }
+}
+
+pub(super) fn importance(subject: Subject<'_>) -> Option<Pending<'_>> {
+    let all = &subject.trained?.report.importance;
+    all.get(1)?;
+    let shown = &all[..all.len().min(MOST_ROWS)];
+    let bars =
+        shown.iter().enumerate().map(|(row, column)| (100.0 * column.importance, row as f64));
+    ready(Figure::new(
+        format!(
+            "How much the predictions change when a column is shuffled.{}",
+            left_out(all.len())
+        ),
+        Axis::linear("share of the change (%)"),
+        Axis::of_categories("", shown.iter().map(|column| column.column.clone()).collect()),
+        vec![Mark::Bars(bars.collect()).in_group(0)],
+    ))
+}
+
+/// On the scaled features, where terms can be compared. In the data's units, one axis cannot show
+/// a price per square foot beside a price per bedroom.
+pub(super) fn coefficients(subject: Subject<'_>) -> Option<Pending<'_>> {
+    let trained = subject.trained?;
+    let mut terms: Vec<&Coefficient> =
+        trained.report.coefficients.iter().filter(|c| c.term != "(intercept)").collect();
+    let total = terms.len();
+    terms.first()?;
+    terms.sort_by(|a, b| b.scaled.theta.abs().total_cmp(&a.scaled.theta.abs()));
+    terms.truncate(MOST_ROWS);
+
+    let classes = trained.model.classes();
+    let mut by_class: BTreeMap<Option<usize>, Vec<(&Coefficient, f64)>> = BTreeMap::new();
+    for (row, term) in terms.iter().enumerate() {
+        let class = classes.iter().position(|class| Some(class) == term.class.as_ref());
+        by_class.entry(class.filter(|_| classes.len() > 2)).or_default().push((term, row as f64));
+    }
+    let line = Mark::Guide(Series::from_iter([(0.0, -0.5), (0.0, terms.len() as f64 - 0.5)]));
+    let mut layers = vec![line.in_grey()];
+    for (class, rows) in &by_class {
+        layers.extend(intervals(rows).map(|mark| mark.in_group(class.unwrap_or(0))));
+        let points =
+            Mark::Points(rows.iter().map(|(term, row)| (term.scaled.theta, *row)).collect());
+        let label = class.map(|class| class_name(&classes[class]).into_owned());
+        layers.push(Layer { label, ..points.in_group(class.unwrap_or(0)) });
+    }
+
+    let ends = |term: &&Coefficient| {
+        [term.ci_low, Some(term.estimate), term.ci_high].map(|end| Some(end? * term.scaled.scale))
+    };
+    let range = padded(extent(terms.iter().flat_map(ends).flatten().chain([0.0]))?, 0.05);
+    let target = trained.model.target()?;
+    let effect = match (trained.model.goal.classes(), &trained.report.positive) {
+        (Some(_), Some(positive)) => {
+            format!("change in the log-odds of {target} = {}", class_name(positive))
+        }
+        (Some(_), None) => "change in the class's log-odds".to_owned(),
+        (None, _) if trained.report.settings.target_transform == Some(TargetTransform::Log) => {
+            format!("change in log {target}")
+        }
+        (None, _) => format!("change in {}", trained.label(target)),
+    };
+    let step = match trained.report.settings.scaling.unwrap_or_default() {
+        Scaling::Standard => "one standard deviation",
+        Scaling::Range => "the whole range",
+        Scaling::None => "one unit",
+    };
+    let with =
+        if terms.iter().any(|term| term.ci_low.is_some()) { ", with 95% intervals" } else { "" };
+    ready(Figure::new(
+        format!(
+            "The effect of {step} of a number, or of having a level or word{with}.{}",
+            left_out(total)
+        ),
+        Axis::linear(effect).within(range),
+        Axis::of_categories("", terms.iter().map(|term| term.term.clone()).collect()),
+        layers,
+    ))
+}
+
+fn intervals(rows: &[(&Coefficient, f64)]) -> Option<Mark> {
+    let (y, (low, high)): (Vec<f64>, _) = rows
+        .iter()
+        .filter_map(|(term, row)| {
+            Some((*row, (term.ci_low? * term.scaled.scale, term.ci_high? * term.scaled.scale)))
+        })
+        .unzip();
+    (!y.is_empty()).then_some(Mark::Intervals { y, low, high })
+}
