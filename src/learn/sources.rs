@@ -1,5 +1,7 @@
 //! Sources of blocks that need no table: a matrix in memory, and some rows of another source.
 
+use std::ops::Range;
+
 use ndarray::{Array2, ArrayView2};
 
 use super::{Block, Blocks, Shape, Sparse, Term, TermKind};
@@ -74,6 +76,11 @@ impl Blocks for Matrix {
         }
     }
 
+    fn sources(&self, run: Range<usize>) -> Vec<&[f64]> {
+        let columns = self.columns.outer_iter().filter_map(|column| column.to_slice());
+        columns.map(|column| &column[run.clone()]).collect()
+    }
+
     fn fill_unscaled(&self, rows: &Rows<'_>, high: &mut Block, low: &mut Block) {
         self.fill(rows, high);
         low.reset(rows.len(), self.terms.len());
@@ -101,6 +108,13 @@ impl Blocks for Subset<'_> {
 
     fn fill(&self, rows: &Rows<'_>, block: &mut Block) {
         self.source.fill(&self.rows.select(rows, &mut Vec::new()), block);
+    }
+
+    fn sources(&self, run: Range<usize>) -> Vec<&[f64]> {
+        match self.rows.slice(run) {
+            Rows::Run(run) => self.source.sources(run),
+            Rows::Picked(_) => Vec::new(),
+        }
     }
 
     fn fill_unscaled(&self, rows: &Rows<'_>, high: &mut Block, low: &mut Block) {

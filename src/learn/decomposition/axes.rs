@@ -8,7 +8,7 @@ use crate::{
     compute::{Context, Rows, fold},
     learn::{
         Block, Blocks, Shape, fold_blocks,
-        kernels::{add_gram, matmul, mirror_lower, symmetric_eigen, thin_qr},
+        kernels::{Lookahead, matmul, mirror_lower, symmetric_eigen, thin_qr},
         survey::Survey,
     },
     problem::{Result, require},
@@ -111,11 +111,12 @@ fn covariance(data: &dyn Blocks, context: &Context) -> Result<(Survey, Array2<f6
         }
     }
     let start = || (Survey::default(), Array2::zeros((width, width)));
-    let step = |(survey, sums): &mut (Survey, Array2<f64>), block: &Block, _| {
+    let step = |(survey, sums): &mut (Survey, Array2<f64>), block: &Block, first| {
+        let mut ahead = Lookahead::after(data, first / shape.block_rows());
         survey.merge(Survey::of_block(block));
         with_centred(block, origin.as_slice().expect("contiguous"), |centred| {
             let weights = block.weighted.then(|| block.weights());
-            add_gram(centred.cells(), block.stride(), weights, sums.view_mut());
+            ahead.add_gram(centred.cells(), block.stride(), weights, sums.view_mut());
         });
     };
     let (survey, mut sums) = fold_blocks(data, context, start, step, |ours, theirs| {

@@ -3,6 +3,7 @@
 mod axes;
 mod ica;
 mod pca;
+mod rotation;
 mod sparse;
 #[cfg(test)]
 mod tests;

@@ -99,6 +99,32 @@ fn ica_recovers_light_and_heavy_tailed_sources() {
 }
 
 #[test]
+fn ica_finds_the_same_sources_among_many_features() {
+    let sources = signals(1000);
+    let [narrow, wide] = [3, 30].map(|width| {
+        let data = matrix(&sources.dot(&normals(3, width, 1)));
+        predict(&fit(&Ica::default(), &data).unwrap().fitted, &data)
+    });
+    let correlations = narrow.t().dot(&wide).abs() / 1000.0;
+    assert!(correlations.outer_iter().all(|row| row.iter().any(|&r| r > 0.9999)), "{correlations}");
+}
+
+#[test]
+fn ica_leaves_no_pair_mixed_among_many_sources() {
+    for seed in 0..3 {
+        let mut rng = Context::new(seed).rng(0);
+        let sources = Array2::from_shape_fn((3000, 12), |(_, source)| match source % 2 {
+            0 => (rng.random::<f64>() - 0.5) * 12_f64.sqrt(),
+            _ => -rng.random::<f64>().ln() - 1.0,
+        });
+        let data = matrix(&product(sources.view(), normals(12, 12, seed).view()));
+        let found = predict(&fit(&Ica::default(), &data).unwrap().fitted, &data);
+        let correlations = product(sources.t(), found.view()).abs() / 3000.0;
+        assert!(correlations.outer_iter().all(|row| row.iter().any(|&r| r > 0.9)));
+    }
+}
+
+#[test]
 fn ica_has_one_order_and_sign_from_any_start() {
     let data = matrix(&signals(1000).dot(&normals(3, 3, 1)));
     let [a, b] =

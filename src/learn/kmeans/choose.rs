@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Limits, Score, best_restart, labels, settings::MOST_CHOSEN};
+use super::{Limits, Score, best_restart, labels};
 use crate::{
     compute::Context,
     learn::{
@@ -15,6 +15,8 @@ use crate::{
 
 /// The silhouette compares every pair of rows, so its sample is small.
 pub const SAMPLE_ROWS: usize = 1500;
+/// The most clusters that are tried when `k` is left out.
+pub const MOST_CHOSEN: usize = 40;
 const RESTARTS: usize = 6;
 /// The search ends this far past the best `k`, but not before `LEAST_TRIED`.
 const PATIENCE: usize = 5;

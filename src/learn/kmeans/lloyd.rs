@@ -8,7 +8,10 @@ use std::sync::{Mutex, PoisonError};
 use super::nearest::{Assignment, Screen, is_clear, read_row, squared_distance};
 use crate::{
     compute::{Context, Point, Rows, fold},
-    learn::{Block, Blocks, kernels::axpy},
+    learn::{
+        Block, Blocks,
+        kernels::{Lookahead, axpy},
+    },
     problem::Result,
 };
 
@@ -160,7 +163,7 @@ impl Lloyd<'_> {
             Block::with_spare(|block| {
                 let rows = self.data.shape().block(index);
                 self.data.fill(&Rows::Run(rows.clone()), block);
-                screen.assign(block, known);
+                screen.assign(block, Lookahead::after(self.data, index), known);
                 let mut point = vec![0.0; self.width];
                 for (row, position) in rows.enumerate() {
                     let cluster = usize::from(known.labels[row]);
@@ -204,23 +207,26 @@ impl Lloyd<'_> {
         let change = self.pass(|tally, index, known| {
             let rows = self.data.shape().block(index);
             let (mut doubtful, mut count) = (vec![0_u32; rows.len()], 0);
-            for ((margin, label), row) in
-                known.margins.iter_mut().zip(&known.labels).zip(rows.clone())
-            {
+            let margins = known.margins.iter_mut().zip(&known.labels);
+            for ((margin, label), row) in margins.zip(rows.clone()) {
                 *margin = *margin * kept - drifts[usize::from(*label)];
                 doubtful[count] = row as u32;
                 count += usize::from(!is_clear(*margin));
             }
-            // Picking a row costs more than reading it in a run.
-            let chosen = match count {
-                0 => return,
-                _ if 2 * count > rows.len() => Rows::Run(rows.clone()),
-                _ => Rows::Picked(&doubtful[..count]),
+            if count == 0 {
+                return;
+            }
+            // Scattered rows are read so much more slowly than a run that picking them pays only if
+            // they are few, or if it saves about a hundred distances for each row of the run.
+            let saved = (rows.len() - count) * shifts.len();
+            let (chosen, ahead) = match 16 * count < rows.len() || saved > 100 * rows.len() {
+                true => (Rows::Picked(&doubtful[..count]), Lookahead::default()),
+                false => (Rows::Run(rows.clone()), Lookahead::after(self.data, index)),
             };
             Block::with_spare(|block| {
                 self.data.fill(&chosen, block);
                 let (mut found, mut point) = (Assignment::default(), vec![0.0; self.width]);
-                screen.assign(block, &mut found);
+                screen.assign(block, ahead, &mut found);
                 for (row, position) in chosen.iter().enumerate() {
                     let place = position - rows.start;
                     let (from, to) = (known.labels[place], found.labels[row]);

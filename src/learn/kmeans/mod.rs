@@ -15,11 +15,12 @@ pub use settings::Score;
 
 use self::{
     lloyd::{Clustering, Limits},
-    nearest::{Assignment, Screen, nearest, read_row},
-    settings::{MOST_CHOSEN, Settings, order_by_size, reordered, too_few_distinct_rows},
+    nearest::{Assignment, Screen, label_exactly, read_row},
+    settings::{Settings, order_by_size, reordered, too_few_distinct_rows},
 };
 use super::{
     Algorithm, Block, Fit, Packed, Predictor, Shape, Term, Training,
+    kernels::Lookahead,
     survey::{Sample, Survey, check_array, in_units, least_of},
 };
 use crate::{
@@ -79,7 +80,7 @@ impl Algorithm for KMeans {
     fn memory(&self, shape: Shape, _classes: usize) -> u64 {
         let threads = rayon::current_num_threads() as u64;
         let stated = self.settings().stated_k();
-        let k = stated.unwrap_or(MOST_CHOSEN);
+        let k = stated.unwrap_or(choose::MOST_CHOSEN);
         let size = sample_size(shape, k).min(shape.rows);
         let centres = 8 * k as u64 * (shape.dense as u64 + 4);
         let block = 16 * shape.block_rows() as u64 * (shape.dense as u64 + 4);
@@ -147,7 +148,7 @@ impl Algorithm for KMeans {
 }
 
 pub(super) fn sample_size(shape: Shape, k: usize) -> usize {
-    Sample::size(shape).max(8 * k)
+    Sample::size(shape).max(16 * k)
 }
 
 /// The centres that the final fit starts from. A small table goes back to the winning seeds, so
@@ -184,17 +185,14 @@ fn best_restart(
 
 /// The nearest centre of each row.
 pub(super) fn labels(block: &Block, centres: &[f64]) -> Vec<u16> {
-    // Preparing a screen costs about as much as this many rows do without one.
-    if block.rows() < 32 {
-        let mut point = vec![0.0; block.width()];
-        let label = |row| {
-            read_row(block, row, &mut point);
-            nearest(&point, centres) as u16
-        };
-        return (0..block.rows()).map(label).collect();
-    }
     let mut found = Assignment::default();
-    Screen::new(centres, block.width()).assign(block, &mut found);
+    // A few rows do not repay the making of a screen.
+    if block.rows() <= 2 * Block::LANES {
+        found.labels.resize(block.rows(), 0);
+        label_exactly(block, &Vec::from_iter(0..block.rows()), centres, &mut found.labels);
+    } else {
+        Screen::new(centres, block.width()).assign(block, Lookahead::default(), &mut found);
+    }
     found.labels.truncate(block.rows());
     found.labels
 }

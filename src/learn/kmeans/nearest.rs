@@ -1,21 +1,24 @@
 //! Each row's nearest centre.
 //!
-//! [`nearest`] defines the answer, in double precision. A [`Screen`] reaches the same answer
+//! [`label_exactly`] defines the answer, in double precision. A [`Screen`] reaches the same answer
 //! several times sooner: it ranks the centres in single precision with a bound on the rounding
-//! error, and leaves to `nearest` only the rows that are too close to call.
+//! error, and hands over only the rows that are too close to call.
 
 use aligned_vec::{AVec, ConstAlign};
 use pulp::Simd;
 
 use crate::learn::{
     Block,
-    kernels::{Lanes, dispatch},
+    kernels::{Lanes, Lookahead, dispatch},
+    survey::squared_distances,
 };
 
 /// Centres that are scored at once.
 const GROUP: usize = 4;
 /// Rows that are converted to single precision at once.
 const TILE: usize = 64;
+/// Features that are summed between two steps of the lookahead.
+const STRETCH: usize = 16;
 
 pub fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
@@ -29,16 +32,23 @@ pub fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest
 }
 
-/// Of centres that are equally near, the first wins.
-pub fn nearest(point: &[f64], centres: &[f64]) -> usize {
-    let mut best = (0, f64::INFINITY);
-    for (cluster, centre) in centres.chunks_exact(point.len()).enumerate() {
-        let distance = squared_distance(point, centre);
-        if distance < best.1 {
-            best = (cluster, distance);
+/// Sets the labels of `rows`. Of centres that are equally near, the first wins.
+pub fn label_exactly(block: &Block, rows: &[usize], centres: &[f64], labels: &mut [u16]) {
+    let mut distances = vec![0.0; centres.len() / block.width() * Block::LANES];
+    Block::with_spare(|batch| {
+        for rows in rows.chunks(Block::LANES) {
+            batch.reset(rows.len(), block.width());
+            for feature in 0..block.width() {
+                let cells = batch.column_mut(feature).iter_mut().zip(rows);
+                cells.for_each(|(cell, &row)| *cell = block.column(feature)[row]);
+            }
+            squared_distances(batch, centres, &mut distances);
+            for (place, &row) in rows.iter().enumerate() {
+                let distances = distances[place..].iter().step_by(Block::LANES).enumerate();
+                labels[row] = distances.min_by(|a, b| a.1.total_cmp(b.1)).map_or(0, |a| a.0 as u16);
+            }
         }
-    }
-    best.0
+    });
 }
 
 pub fn read_row(block: &Block, row: usize, point: &mut [f64]) {
@@ -105,46 +115,61 @@ impl<'a> Screen<'a> {
         Self { centres, origin, unit, factors, biases, greatest_norm, error }
     }
 
-    pub fn assign(&self, block: &Block, out: &mut Assignment) {
+    pub fn assign(&self, block: &Block, ahead: Lookahead<'_>, out: &mut Assignment) {
         #[inline(always)]
-        fn kernel<S: Simd>(simd: S, screen: &Screen<'_>, block: &Block, out: &mut Assignment) {
+        fn kernel<S: Simd>(
+            simd: S,
+            screen: &Screen<'_>,
+            block: &Block,
+            ahead: Lookahead<'_>,
+            out: &mut Assignment,
+        ) {
             match S::REGISTER_COUNT {
-                32.. => screen.rank::<S, 4>(simd, block, out),
-                _ => screen.rank::<S, 2>(simd, block, out),
+                32.. => screen.rank::<S, 4>(simd, block, ahead, out),
+                _ => screen.rank::<S, 2>(simd, block, ahead, out),
             }
         }
         out.labels.resize(block.rows().next_multiple_of(TILE), 0);
         out.margins.resize(out.labels.len(), 0.0);
-        dispatch!(kernel(self, block, out));
-        let mut point = vec![0.0; block.width()];
-        for (row, margin) in out.margins[..block.rows()].iter_mut().enumerate() {
-            if !is_clear(*margin) {
-                read_row(block, row, &mut point);
-                (out.labels[row], *margin) = (nearest(&point, self.centres) as u16, 0.0);
-            }
+        dispatch!(kernel(self, block, ahead, out));
+        let margins = &out.margins[..block.rows()];
+        if !margins.iter().fold(true, |all, &margin| all & is_clear(margin)) {
+            let close: Vec<usize> =
+                (0..margins.len()).filter(|&row| !is_clear(margins[row])).collect();
+            label_exactly(block, &close, self.centres, &mut out.labels);
         }
     }
 
     /// Works on `V` registers of rows at a time.
     #[inline(always)]
-    fn rank<S: Simd, const V: usize>(&self, simd: S, block: &Block, out: &mut Assignment) {
+    fn rank<S: Simd, const V: usize>(
+        &self,
+        simd: S,
+        block: &Block,
+        mut ahead: Lookahead<'_>,
+        out: &mut Assignment,
+    ) {
+        ahead.spread_over(
+            block.rows().div_ceil(V * S::F32_LANES) * self.factors.len().div_ceil(STRETCH),
+        );
         let mut tile: AVec<[f32; TILE], ConstAlign<64>> = AVec::new(64);
         tile.resize(block.width(), [0.0; TILE]);
+        let unit = self.unit;
         for first in (0..block.rows()).step_by(TILE) {
-            for (feature, (row, origin)) in tile.iter_mut().zip(&self.origin).enumerate() {
-                let cells = block.column(feature)[first..].as_chunks::<{ Block::LANES }>().0;
-                for (row, cells) in row.as_chunks_mut::<{ Block::LANES }>().0.iter_mut().zip(cells)
-                {
-                    let cells = *cells;
-                    for lane in 0..Block::LANES {
-                        row[lane] = ((cells[lane] - origin) * self.unit) as f32;
-                    }
+            for (feature, (row, &origin)) in tile.iter_mut().zip(&self.origin).enumerate() {
+                for (out, cell) in row.iter_mut().zip(&block.column(feature)[first..]) {
+                    *out = ((cell - origin) * unit) as f32;
                 }
             }
             let mut labels = [0.0; TILE];
             let margins = &mut out.margins[first..][..TILE];
-            for at in (0..TILE).step_by(V * S::F32_LANES) {
-                self.rank_rows::<S, V>(simd, &tile, at, &mut labels, margins);
+            let (mut at, end) = (0, TILE.min(block.stride() - first));
+            while at + V * S::F32_LANES <= end {
+                self.rank_rows::<S, V>(simd, &tile, at, &mut ahead, &mut labels, margins);
+                at += V * S::F32_LANES;
+            }
+            for at in (at..end).step_by(S::F32_LANES) {
+                self.rank_rows::<S, 1>(simd, &tile, at, &mut ahead, &mut labels, margins);
             }
             for (out, label) in out.labels[first..][..TILE].iter_mut().zip(labels) {
                 // Adding 2²³ moves a whole number into the low bits, and unlike a cast it vectorises.
@@ -159,6 +184,7 @@ impl<'a> Screen<'a> {
         simd: S,
         tile: &[[f32; TILE]],
         at: usize,
+        ahead: &mut Lookahead<'_>,
         labels: &mut [f32],
         margins: &mut [f32],
     ) {
@@ -179,11 +205,15 @@ impl<'a> Screen<'a> {
             for (scores, bias) in scores.iter_mut().zip(biases) {
                 *scores = [Lanes::new(simd, simd.splat_f32s(*bias)); V];
             }
-            for (row, factors) in tile.iter().zip(factors) {
-                for (scores, factor) in scores.iter_mut().zip(factors) {
-                    let factor = Lanes::new(simd, simd.splat_f32s(*factor));
-                    for (v, score) in scores.iter_mut().enumerate() {
-                        *score = Lanes::load(simd, &row[at + v * lanes..]).mul_add(factor, *score);
+            for (rows, factors) in tile.chunks(STRETCH).zip(factors.chunks(STRETCH)) {
+                ahead.step();
+                for (row, factors) in rows.iter().zip(factors) {
+                    for (scores, factor) in scores.iter_mut().zip(factors) {
+                        let factor = Lanes::new(simd, simd.splat_f32s(*factor));
+                        for (v, score) in scores.iter_mut().enumerate() {
+                            *score =
+                                Lanes::load(simd, &row[at + v * lanes..]).mul_add(factor, *score);
+                        }
                     }
                 }
             }

@@ -9,8 +9,6 @@ use crate::{
 
 /// Labels are stored in two bytes, and a sample holds several rows for each cluster.
 const MOST_CLUSTERS: usize = 4096;
-/// The most clusters that are tried when `k` is left out.
-pub const MOST_CHOSEN: usize = 40;
 
 /// How well one number of clusters did when `k` was chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -70,8 +70,9 @@ fn the_screen_agrees_with_double_precision_on_near_ties() {
         });
         let (mut block, centres) = (Block::default(), centres.as_slice().unwrap());
         matrix(&rows).fill(&Rows::Run(0..600), &mut block);
-        let exact = rows.outer_iter().map(|row| nearest(row.as_slice().unwrap(), centres) as u16);
-        assert_eq!(labels(&block, centres), exact.collect::<Vec<_>>());
+        let mut exact = vec![0; 600];
+        label_exactly(&block, &Vec::from_iter(0..600), centres, &mut exact);
+        assert_eq!(labels(&block, centres), exact);
     }
 }
 
@@ -83,7 +84,8 @@ fn skipping_rows_changes_nothing() {
     for _ in 0..steps {
         let (mut sums, mut counts) = (Array2::zeros((k, 3)), Array2::<f64>::zeros((k, 1)));
         for row in rows.outer_iter() {
-            let cluster = nearest(row.as_slice().unwrap(), centres.as_slice().unwrap());
+            let distances = (&centres - &row).pow2().sum_axis(ndarray::Axis(1));
+            let cluster = (0..k).min_by(|&a, &b| distances[a].total_cmp(&distances[b])).unwrap();
             sums.row_mut(cluster).scaled_add(1.0, &row);
             counts[[cluster, 0]] += 1.0;
         }

@@ -15,13 +15,13 @@ pub use density::Gaussians;
 
 use self::{
     em::{Health, Outcome, Rules},
-    start::{CHOOSING_ROWS, Starts},
+    start::{CHOOSING_ROWS, MOST_CHOSEN, Starts},
 };
 use super::{
     Algorithm, Block, Fit, Predictor, Shape, Term, Training,
     kmeans::{
         Score, sample_size,
-        settings::{MOST_CHOSEN, Settings, order_by_size, reordered},
+        settings::{Settings, order_by_size, reordered},
     },
     survey::{Sample, Survey, check_array, in_units},
 };
@@ -33,7 +33,7 @@ use crate::{
 /// Above this many features the default covariance is diagonal.
 const USUAL_FULL_WIDTH: usize = 100;
 /// A full covariance is factored in one step that cannot be cancelled.
-const MOST_FULL_WIDTH: usize = 2048;
+const MOST_FULL_WIDTH: usize = 1024;
 
 /// Models rows as draws from `k` Gaussians. The cost is minus the mean log likelihood, in the
 /// data's units.
@@ -144,7 +144,7 @@ impl Algorithm for Mixture {
         let sample = Sample::draw(data, &survey, size, context)?;
         let rules = Rules {
             covariance,
-            floors: &floor::floors(&survey, &sample),
+            floors: &floor::floors(&survey, &sample, data.terms()),
             max_iterations: self.max_iterations.unwrap_or(500),
             tolerance: self.tolerance.unwrap_or(if shape.rows <= 10_000 { 1e-6 } else { 1e-4 }),
             log_scale: data.terms().iter().map(|term| term.scale.abs().ln()).sum(),

@@ -8,7 +8,7 @@ use crate::{
             Score, labels,
             lloyd::{self, Limits},
             seed::seed,
-            settings::{MOST_CHOSEN, too_few_distinct_rows},
+            settings::too_few_distinct_rows,
         },
         survey::{Sample, Spread, Survey, least_of},
     },
@@ -17,6 +17,8 @@ use crate::{
 
 /// Rows of the sample on which `k` is chosen.
 pub const CHOOSING_ROWS: usize = 4000;
+/// Groups that are not Gaussian let the BIC fall on and on, so the search has an end.
+pub const MOST_CHOSEN: usize = 20;
 /// The search for `k` ends this far past the best, but not before `LEAST_TRIED`.
 const PATIENCE: usize = 3;
 const LEAST_TRIED: usize = 6;

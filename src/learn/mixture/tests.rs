@@ -1,7 +1,7 @@
 use ndarray::{Axis, array};
 
 use super::*;
-use crate::learn::survey::testing::*;
+use crate::learn::{TermKind, survey::testing::*};
 
 fn with_k(k: usize) -> Mixture {
     Mixture { k: Some(k), ..Mixture::default() }
@@ -90,6 +90,17 @@ fn two_valued_columns_do_not_capture_the_fit() {
     let gap =
         &array![1.0, -1.0].dot(&Array2::from_shape_vec((2, 3), fitted.gaussians.means.0).unwrap());
     assert!(gap[0].abs() > 4.5 && gap[1].abs() < 3.0, "{gap}");
+}
+
+#[test]
+fn filled_gaps_do_not_capture_the_fit() {
+    let mut rows = blobs(600, 3, 2);
+    for (index, mut row) in rows.outer_iter_mut().enumerate() {
+        (row[1], row[2]) = if index % 7 == 0 { (0.0, 1.0) } else { (row[1], 0.0) };
+    }
+    let mut data = matrix(&rows);
+    (data.terms[2].column, data.terms[2].kind) = ("x2".into(), TermKind::Indicator);
+    assert_eq!(fit(&Mixture::default(), &data).unwrap().fitted.sizes, [300, 300]);
 }
 
 #[test]

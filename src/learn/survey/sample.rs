@@ -125,25 +125,33 @@ pub fn squared_distances(block: &Block, points: &[f64], out: &mut [f64]) {
     fn kernel<S: Simd>(simd: S, block: &Block, points: &[f64], out: &mut [f64]) {
         let (width, stride, lanes) = (block.width(), block.stride(), S::F64_LANES);
         let count = points.len() / width;
-        for at in (0..stride).step_by(2 * lanes) {
-            for first in (0..count).step_by(4) {
-                // A short last group repeats its last point.
-                let group = [0, 1, 2, 3].map(|offset| (first + offset).min(count - 1));
-                let rows = group.map(|point| &points[point * width..][..width]);
-                let mut sums = [[Lanes::<f64, S>::splat(simd, 0.0); 2]; 4];
-                for feature in 0..width {
-                    let cells = &block.cells()[feature * stride + at..][..2 * lanes];
-                    for (sums, point) in sums.iter_mut().zip(rows) {
-                        for (half, sum) in sums.iter_mut().enumerate() {
-                            let x = Lanes::<f64, S>::load(simd, &cells[half * lanes..]);
-                            let gap = x - point[feature];
-                            *sum = gap.mul_add(gap, *sum);
+        out[..count * stride].fill(0.0);
+        // The processor reads ahead in only so many columns at once.
+        for start in (0..width).step_by(32) {
+            let features = start..width.min(start + 32);
+            for at in (0..stride).step_by(2 * lanes) {
+                for first in (0..count).step_by(4) {
+                    // A short last group repeats its last point, and drops the repeats' sums.
+                    let point = |offset: usize| (first + offset).min(count - 1) * width;
+                    let group =
+                        [0, 1, 2, 3].map(|offset| &points[point(offset)..][features.clone()]);
+                    let mut sums = [[Lanes::<f64, S>::splat(simd, 0.0); 2]; 4];
+                    for (place, feature) in features.clone().enumerate() {
+                        let cells = &block.cells()[feature * stride + at..][..2 * lanes];
+                        for (sums, point) in sums.iter_mut().zip(group) {
+                            for (half, sum) in sums.iter_mut().enumerate() {
+                                let gap = Lanes::<f64, S>::load(simd, &cells[half * lanes..])
+                                    - point[place];
+                                *sum = gap.mul_add(gap, *sum);
+                            }
                         }
                     }
-                }
-                for (sums, point) in sums.iter().zip(group) {
-                    sums[0].store(&mut out[point * stride + at..]);
-                    sums[1].store(&mut out[point * stride + at + lanes..]);
+                    for (sums, point) in sums.into_iter().zip(first..count) {
+                        for (half, sum) in sums.into_iter().enumerate() {
+                            let out = &mut out[point * stride + at + half * lanes..];
+                            (sum + Lanes::load(simd, out)).store(out);
+                        }
+                    }
                 }
             }
         }
