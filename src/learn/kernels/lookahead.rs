@@ -40,9 +40,17 @@ impl<'a> Lookahead<'a> {
         }
     }
 
+    /// Up to `length` numbers that the caller will fetch itself.
+    pub(super) fn take(&mut self, length: usize) -> Option<&'a [f64]> {
+        if self.column.is_empty() {
+            self.column = self.later.pop()?;
+        }
+        self.column.split_off(..length.min(self.column.len()))
+    }
+
     /// Memory delivers about one line in the time of twenty vector operations.
     #[inline(always)]
-    pub(super) fn fetch_line(&mut self) {
+    pub fn fetch_line(&mut self) {
         if let Some(first) = self.column.first() {
             fetch(first);
             self.column = self.column.get(LINE..).unwrap_or_default();
@@ -53,11 +61,11 @@ impl<'a> Lookahead<'a> {
 }
 
 #[inline(always)]
-fn fetch(_value: &f64) {
+pub(super) fn fetch(_address: *const f64) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch has no effect but on the cache, and every x86-64 processor has it.
+    // SAFETY: a prefetch has no effect but on the cache, at any address, and all x86-64 has it.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(_value).cast());
+        _mm_prefetch::<_MM_HINT_T1>(_address.cast());
     }
 }

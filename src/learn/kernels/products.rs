@@ -8,11 +8,13 @@ use aligned_vec::{AVec, ConstAlign};
 use ndarray::{ArrayView2, ArrayViewMut2};
 use pulp::Simd;
 
-use super::{Lanes, Lookahead, algebra::add_lower_product, dispatch};
+use super::{Lanes, Lookahead, algebra::add_lower_product, dispatch, lookahead::fetch};
 use crate::learn::Block;
 
 /// From this many columns, repacking pays for itself.
 const WIDE: usize = 160;
+
+const MOST_TILE_ROWS: usize = 5;
 
 thread_local! {
     static WEIGHTED: RefCell<AVec<f64, ConstAlign<64>>> = RefCell::new(AVec::new(64));
@@ -63,34 +65,24 @@ impl Lookahead<'_> {
         weights: Option<&[f64]>,
         out: ArrayViewMut2<'_, f64>,
     ) {
-        #[inline(always)]
-        fn weigh<S: Simd>(_: S, cells: &[f64], weights: &[f64], out: &mut [f64]) {
-            for (column, out) in cells.chunks(weights.len()).zip(out.chunks_mut(weights.len())) {
-                for ((out, x), w) in out.iter_mut().zip(column).zip(weights) {
-                    *out = x * w;
-                }
-            }
-        }
         if cells.is_empty() {
             return;
         }
-        let mut add = |left: &[f64], mut out: ArrayViewMut2<'_, f64>| {
-            if out.nrows() < WIDE {
-                return dispatch!(products(left, cells, stride, true, &mut out, self));
+        WEIGHTED.with_borrow_mut(|scratch| {
+            let columns = out.nrows();
+            let copied = if columns < WIDE { MOST_TILE_ROWS } else { columns };
+            scratch.resize(weights.map_or(0, |_| copied * stride), 0.0);
+            let mut weighing =
+                weights.map(|weights| Weighing { weights: &weights[..stride], scratch });
+            if columns < WIDE {
+                let job =
+                    Products { left: cells, right: cells, stride, lower: true, out, ahead: self };
+                return dispatch!(products(job, weighing));
             }
-            let view =
-                |cells| ArrayView2::from_shape((out.nrows(), stride), cells).expect("columns");
-            let (left, right) = (view(left), view(cells));
-            add_lower_product(out, left, right.t());
-        };
-        match weights {
-            None => add(cells, out),
-            Some(weights) => WEIGHTED.with_borrow_mut(|weighted| {
-                weighted.resize(cells.len(), 0.0);
-                dispatch!(weigh(cells, &weights[..stride], weighted));
-                add(weighted, out);
-            }),
-        }
+            let view = |cells| ArrayView2::from_shape((columns, stride), cells).expect("columns");
+            let left = weighing.as_mut().map_or(cells, |weighing| weighing.apply(cells));
+            add_lower_product(out, view(left), view(cells).t());
+        });
     }
 
     pub fn add_products(
@@ -98,9 +90,10 @@ impl Lookahead<'_> {
         left: &[f64],
         right: &[f64],
         stride: usize,
-        mut out: ArrayViewMut2<'_, f64>,
+        out: ArrayViewMut2<'_, f64>,
     ) {
-        dispatch!(products(left, right, stride, false, &mut out, self))
+        let job = Products { left, right, stride, lower: false, out, ahead: self };
+        dispatch!(products(job, None))
     }
 
     pub fn add_combinations(
@@ -117,71 +110,103 @@ impl Lookahead<'_> {
     }
 }
 
-#[inline(always)]
-fn products<S: Simd>(
-    simd: S,
-    left: &[f64],
-    right: &[f64],
-    stride: usize,
-    lower: bool,
-    out: &mut ArrayViewMut2<'_, f64>,
-    ahead: &mut Lookahead<'_>,
-) {
-    assert!(stride.is_multiple_of(Block::LANES));
-    let mut job = Products { simd, left, right, stride, lower, out, ahead };
-    // The sums, one tile of the left and one column of the right fill the registers.
-    if S::REGISTER_COUNT >= 32 { job.run::<5, 5>() } else { job.run::<3, 4>() }
+struct Weighing<'a> {
+    weights: &'a [f64],
+    scratch: &'a mut [f64],
 }
 
-struct Products<'a, 'b, 'c, S> {
-    simd: S,
+impl Weighing<'_> {
+    #[inline(always)]
+    fn apply(&mut self, cells: &[f64]) -> &[f64] {
+        let stride = self.weights.len();
+        for (column, out) in cells.chunks(stride).zip(self.scratch.chunks_mut(stride)) {
+            for ((out, x), weight) in out.iter_mut().zip(column).zip(self.weights) {
+                *out = x * weight;
+            }
+        }
+        &self.scratch[..cells.len()]
+    }
+}
+
+struct Products<'a, 'b, 'c> {
     left: &'a [f64],
     right: &'a [f64],
     stride: usize,
     lower: bool,
-    out: &'a mut ArrayViewMut2<'b, f64>,
+    out: ArrayViewMut2<'b, f64>,
     ahead: &'a mut Lookahead<'c>,
 }
 
-impl<S: Simd> Products<'_, '_, '_, S> {
+#[inline(always)]
+fn products<S: Simd>(simd: S, mut job: Products<'_, '_, '_>, weighing: Option<Weighing<'_>>) {
+    assert!(job.stride.is_multiple_of(Block::LANES));
+    // The sums, one tile of the left and one column of the right fill the registers.
+    if S::REGISTER_COUNT >= 32 {
+        job.run::<S, MOST_TILE_ROWS, 5>(simd, weighing);
+    } else {
+        job.run::<S, 3, 4>(simd, weighing);
+    }
+}
+
+impl Products<'_, '_, '_> {
     #[inline(always)]
-    fn run<const M: usize, const N: usize>(&mut self) {
-        let rows = self.out.nrows();
-        // The odd rows come first, where a triangle is narrowest.
-        for row in 0..rows % M {
-            self.band::<1, N>(row);
-        }
-        for row in (rows % M..rows).step_by(M) {
-            self.band::<M, N>(row);
+    fn run<S: Simd, const M: usize, const N: usize>(
+        &mut self,
+        simd: S,
+        mut weighing: Option<Weighing<'_>>,
+    ) {
+        let (rows, mut row) = (self.out.nrows(), 0);
+        while row < rows {
+            // The odd rows come first, where a triangle is narrowest.
+            let height = if row < rows % M { 1 } else { M };
+            let mut left = &self.left[row * self.stride..][..height * self.stride];
+            if let Some(weighing) = &mut weighing {
+                left = weighing.apply(left);
+            }
+            match height {
+                1 => self.band::<S, 1, N>(simd, left, row),
+                _ => self.band::<S, M, N>(simd, left, row),
+            }
+            row += height;
         }
     }
 
     #[inline(always)]
-    fn band<const M: usize, const N: usize>(&mut self, row: usize) {
+    fn band<S: Simd, const M: usize, const N: usize>(&mut self, simd: S, left: &[f64], row: usize) {
         let columns = if self.lower { row + M } else { self.out.ncols() };
         let mut column = 0;
         while column + N <= columns {
-            self.tile::<M, N>(row, column);
+            self.tile::<S, M, N>(simd, left, row, column);
             column += N;
         }
         while column + 2 <= columns {
-            self.tile::<M, 2>(row, column);
+            self.tile::<S, M, 2>(simd, left, row, column);
             column += 2;
         }
         if column < columns {
-            self.tile::<M, 1>(row, column);
+            self.tile::<S, M, 1>(simd, left, row, column);
         }
     }
 
     #[inline(always)]
-    fn tile<const M: usize, const N: usize>(&mut self, row: usize, column: usize) {
-        let simd = self.simd;
-        let left = vectors::<S, M>(self.left, self.stride, row);
-        let right = vectors::<S, N>(self.right, self.stride, column);
+    fn tile<S: Simd, const M: usize, const N: usize>(
+        &mut self,
+        simd: S,
+        left: &[f64],
+        row: usize,
+        column: usize,
+    ) {
+        let (stride, count) = (self.stride, S::F64_LANES);
+
+        // A full tile has enough arithmetic to hide the fetching of one column.
+        let coming = if M * N >= 12 { self.ahead.take(stride) } else { None };
+        let coming = coming.unwrap_or(left).as_ptr();
+        let left = vectors::<S, M>(left, stride);
+        let right = vectors::<S, N>(&self.right[column * stride..], stride);
         let mut sums = [[simd.splat_f64s(0.0); N]; M];
-        for at in 0..self.stride / S::F64_LANES {
+        for at in 0..stride / count {
             if M * N >= 12 {
-                self.ahead.fetch_line();
+                fetch(coming.wrapping_add(at * count));
             }
             for j in 0..N {
                 for i in 0..M {
@@ -203,13 +228,12 @@ impl<S: Simd> Products<'_, '_, '_, S> {
     }
 }
 
-/// `N` columns from `first`, as registers. Their common length lets bounds checks leave the loop.
+/// The first `N` columns, as registers. Their common length lets bounds checks leave the loop.
 #[inline(always)]
-fn vectors<S: Simd, const N: usize>(cells: &[f64], stride: usize, first: usize) -> [&[S::f64s]; N] {
+fn vectors<S: Simd, const N: usize>(cells: &[f64], stride: usize) -> [&[S::f64s]; N] {
     let mut columns: [&[S::f64s]; N] = [&[]; N];
     for (index, column) in columns.iter_mut().enumerate() {
-        let all = S::as_simd_f64s(&cells[(first + index) * stride..]).0;
-        *column = &all[..stride / S::F64_LANES];
+        *column = &S::as_simd_f64s(&cells[index * stride..]).0[..stride / S::F64_LANES];
     }
     columns
 }

@@ -1,10 +1,11 @@
 //! Choosing λ by validation inside the training rows.
 
+use ndarray::{Array1, s};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::{Link, design::Design, fitter::Fitter, objective::MeanLoss};
-use crate::{compute::Context, problem::Result};
+use crate::{compute::Context, learn::kernels::symmetric_eigen, problem::Result};
 
 const FOLDS: usize = 5;
 
@@ -60,12 +61,22 @@ pub(super) fn choose_lambda(
     if fitter.survey.rows < 3 {
         return Ok(choice);
     }
+    let candidates = candidates(fitter, l1_ratio);
+    if l1_ratio == 0.0 && suits_leave_one_out(fitter) {
+        let lambda = leave_one_out(fitter, &candidates, context)?;
+        return Ok(Choice { lambda: lambda.unwrap_or(choice.lambda), theta: None });
+    }
     let quiet = context.quiet();
     let mut folds = deal(fitter, &quiet)?;
-    let candidates = candidates(fitter, l1_ratio);
     // Separable classes reward ever smaller penalties with ever smaller gains, and huge slopes.
-    let least_gain = if fitter.loss.link == Link::Identity { 0.0 } else { 3e-4 };
-    let (mut best, mut rises) = (f64::INFINITY, 0);
+    let least_gain = if fitter.loss.link == Link::Identity {
+        0.0
+    } else {
+        1.0 / fitter.survey.rows.max(3000) as f64
+    };
+    // Below this λ no feature by itself is held back, though a difference of two may still be.
+    let slight = 1e-3 * fitter.survey.weight * least_curvature(fitter);
+    let (mut best, mut previous, mut rises) = (f64::INFINITY, f64::INFINITY, 0);
     for (tried, &lambda) in candidates.iter().enumerate() {
         let losses = folds.par_iter_mut().map(|fold| fold.score(lambda, l1_ratio, &quiet));
         let loss = losses.collect::<Result<Vec<f64>>>()?.iter().sum::<f64>() / folds.len() as f64;
@@ -73,12 +84,52 @@ pub(super) fn choose_lambda(
             (best, choice) = (loss, Choice { lambda, theta: Some(folds[0].theta.clone()) });
         }
         rises = if loss > 1.01 * best { rises + 1 } else { 0 };
-        if rises == 2 || best <= least_gain || context.is_out_of_time() {
+        let has_settled = lambda < slight && (previous - loss).abs() < 1e-6 * loss;
+        previous = loss;
+        if rises == 2 || has_settled || best <= least_gain || context.is_out_of_time() {
             break;
         }
         context.advance(tried as f64 / candidates.len() as f64);
     }
     Ok(choice)
+}
+
+fn least_curvature(fitter: &Fitter<'_>) -> f64 {
+    let least =
+        |values: Array1<f64>| values.into_iter().filter(|&x| x > 0.0).fold(f64::MAX, f64::min);
+    least(fitter.survey.spreads(fitter.design.intercept)) * least(fitter.curvatures())
+}
+
+/// Whether this is least squares on so many rows that none has much leverage, with features
+/// alike enough in scale for the small eigenvalues to be accurate.
+fn suits_leave_one_out(fitter: &Fitter<'_>) -> bool {
+    let (shape, spreads) = (fitter.design.shape, fitter.survey.spreads(fitter.design.intercept));
+    fitter.loss.link == Link::Identity
+        && fitter.has_full_gram()
+        && shape.rows >= (20 * shape.dense).max(FOLDS * ENOUGH_HELD_OUT)
+        && spreads.sum() < 1e8 * least_curvature(fitter)
+}
+
+/// Generalised cross-validation: the error of leaving each row out if all had equal leverage. It
+/// comes from the moments, at no pass.
+fn leave_one_out(
+    fitter: &Fitter<'_>,
+    candidates: &[f64],
+    context: &Context,
+) -> Result<Option<f64>> {
+    let (products, width) = (fitter.moments(context)?.products(), fitter.design.shape.dense);
+    let eigen = symmetric_eigen(products.slice(s![..width, ..width]))?;
+    let pulls = eigen.vectors.t().dot(&products.slice(s![width, ..width]));
+    let score = |lambda: f64| {
+        let ridge = lambda / fitter.survey.weight;
+        let (mut error, mut freedom) = (products[[width, width]], fitter.survey.rows as f64);
+        for (&value, pull) in eigen.values.iter().zip(&pulls).filter(|pair| *pair.0 > 0.0) {
+            error -= pull * pull * (value + 2.0 * ridge) / (value + ridge).powi(2);
+            freedom -= value / (value + ridge);
+        }
+        error.max(0.0) / (freedom * freedom)
+    };
+    Ok(candidates.iter().copied().min_by(|&a, &b| score(a).total_cmp(&score(b))))
 }
 
 /// How many folds are tried, and how many there are.

@@ -2,12 +2,14 @@
 
 use ndarray::{Array1, Array2, s};
 
+use pulp::Simd;
+
 use super::{design::Design, moments::Moments};
 use crate::{
     compute::Context,
     learn::{
         Block, TermKind,
-        kernels::{Lookahead, dot, out_of_range, sum},
+        kernels::{Lanes, Lookahead, dispatch, dot, out_of_range, sum},
     },
     problem::Result,
 };
@@ -44,8 +46,8 @@ impl Survey {
             powers: Array2::zeros((width + 1, 2)),
             levels: Array2::zeros((dense + 1, classes)),
         };
-        let step = |sums: &mut Sums, block: &Block, _: &mut Lookahead<'_>| {
-            sums.add_powers(block);
+        let step = |sums: &mut Sums, block: &Block, ahead: &mut Lookahead<'_>| {
+            sums.add_powers(block, ahead);
             sums.add_classes(block, &levels);
         };
         let sums = design.fold(context, width / 32, start, step, |sums, other| {
@@ -102,23 +104,11 @@ impl Survey {
 }
 
 impl Sums {
-    fn add_powers(&mut self, block: &Block) {
+    fn add_powers(&mut self, block: &Block, ahead: &mut Lookahead<'_>) {
         let (weights, dense) = (block.weights(), block.width());
         self.weight += sum(weights);
         let powers = self.powers.as_slice_mut().expect("rows").as_chunks_mut::<2>().0;
-        let mut product = Vec::new();
-        for (feature, powers) in powers.iter_mut().enumerate().take(dense + 1) {
-            let column = block.column(feature);
-            let weighted = if block.weighted {
-                product.clear();
-                product.extend(column.iter().zip(weights).map(|(x, weight)| x * weight));
-                &product
-            } else {
-                column
-            };
-            powers[0] += sum(weighted);
-            powers[1] += dot(weighted, column);
-        }
+        dispatch!(add_dense_powers(block, &mut powers[..=dense], ahead));
         if block.sparse.entries() > 0 {
             for (row, weight) in weights.iter().enumerate().take(block.rows()) {
                 let (indices, values) = block.sparse.row(row);
@@ -142,5 +132,26 @@ impl Sums {
             sums[block.width()] += sum(&weights);
             levels.iter().for_each(|&level| sums[level] += dot(block.column(level), &weights));
         }
+    }
+}
+
+#[inline(always)]
+fn add_dense_powers<S: Simd>(
+    simd: S,
+    block: &Block,
+    powers: &mut [[f64; 2]],
+    ahead: &mut Lookahead<'_>,
+) {
+    for (feature, powers) in powers.iter_mut().enumerate() {
+        let [mut sum, mut squares] = [Lanes::splat(simd, 0.0); 2];
+        let values = block.column(feature).chunks_exact(S::F64_LANES);
+        for (values, weights) in values.zip(block.weights().chunks_exact(S::F64_LANES)) {
+            ahead.fetch_line();
+            let value = Lanes::load(simd, values);
+            let weighted = value * Lanes::load(simd, weights);
+            (sum, squares) = (sum + weighted, weighted.mul_add(value, squares));
+        }
+        powers[0] += sum.total();
+        powers[1] += squares.total();
     }
 }

@@ -59,12 +59,14 @@ fn more_terms_than_rows_get_a_chosen_penalty_or_the_shortest_solution() {
 
 #[test]
 fn a_chosen_penalty_follows_the_noise() {
-    let mut rows = noisy_rows(100, 20, 0);
-    let noisy = lambda(&fit(&rows, 0, json!({"lambda": "auto"})));
-    rows.target = normals(100, 20, 1).sum_axis(Axis(1)).to_vec();
-    // The best λ is the noise's variance over a slope's: 1 / (1.25 / 20), and then 0.
-    assert!((4.0..=64.0).contains(&noisy), "{noisy}");
-    assert!(lambda(&fit(&rows, 0, json!({"lambda": "auto"}))) < 0.01);
+    for count in [100, 8000] {
+        let mut rows = noisy_rows(count, 20, 0);
+        let noisy = lambda(&fit(&rows, 0, json!({"lambda": "auto"})));
+        rows.target = normals(count, 20, 1).sum_axis(Axis(1)).to_vec();
+        // The best λ is the noise's variance over a slope's: 1 / (1.25 / 20), and then 0.
+        assert!((4.0..=64.0).contains(&noisy), "{noisy}");
+        assert!(lambda(&fit(&rows, 0, json!({"lambda": "auto"}))) < 0.01);
+    }
 }
 
 #[test]
