@@ -1,5 +1,7 @@
 //! Values to bytes. Bin 0 is the gap; values take the bins from 1 up, in order.
 
+use std::{array, hint::select_unpredictable};
+
 use ndarray::{Array2, Axis as Dimension};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -43,18 +45,56 @@ impl Axis {
 
     /// Writes each value's bin to the zeroed `out`.
     pub fn bin(&self, values: &[f64], out: &mut [u8]) {
-        let cells = out.iter_mut().zip(values);
         match self {
-            Self::Cuts(cuts) => cells.for_each(|(bin, &value)| {
-                let below = cuts.partition_point(|&cut| cut < value);
-                *bin = below as u8 + u8::from(!value.is_nan());
-            }),
-            Self::Levels(levels) => cells.for_each(|(bin, &code)| {
+            Self::Cuts(cuts) if !cuts.is_empty() => {
+                let (eights, rest) = out.as_chunks_mut::<8>();
+                let (first, last) = values.split_at(eights.len() * 8);
+                let pairs = eights.iter_mut().zip(first.as_chunks().0);
+                pairs.for_each(|(out, values)| *out = bisect(cuts, values));
+                rest.iter_mut().zip(last).for_each(|(out, &value)| [*out] = bisect(cuts, &[value]));
+            }
+            Self::Cuts(_) => {
+                out.iter_mut().zip(values).for_each(|(bin, x)| *bin = (!x.is_nan()).into())
+            }
+            Self::Levels(levels) => out.iter_mut().zip(values).for_each(|(bin, &code)| {
                 *bin = if (0.0..f64::from(*levels)).contains(&code) { code as u8 + 1 } else { 0 };
             }),
             Self::Unused => {}
         }
     }
+}
+
+/// The bins of several values. Each search waits on its own loads, so they take steps in turn.
+#[inline(always)]
+fn bisect<const COUNT: usize>(cuts: &[f64], values: &[f64; COUNT]) -> [u8; COUNT] {
+    let (mut starts, mut length) = ([0; COUNT], cuts.len());
+    while length > 1 {
+        let half = length / 2;
+        for (start, &value) in starts.iter_mut().zip(values) {
+            *start = select_unpredictable(cuts[*start + half] < value, *start + half, *start);
+        }
+        length -= half;
+    }
+    array::from_fn(|at| {
+        starts[at] as u8 + u8::from(cuts[starts[at]] < values[at]) + u8::from(!values[at].is_nan())
+    })
+}
+
+/// How many rows ahead of the one in hand to [`prefetch`].
+pub const LOOKAHEAD: usize = 32;
+
+/// Asks for `values[index]` to be brought into the cache. The index may be out of range.
+#[inline(always)]
+pub fn prefetch<T>(values: &[T], index: usize) {
+    let address = values.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch neither reads nor faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }
 
 /// Rows as bins, with their targets and weights.
@@ -109,13 +149,13 @@ impl Binned {
         Self { bins, target: pick(&self.target), weights: pick(&self.weights) }
     }
 
-    /// The bins of `features` row by row, each row padded with zeros to `length` bytes.
-    pub fn row_major(&self, features: &[usize], length: usize) -> Vec<u8> {
+    /// The bins row by row, `length` bytes each, with a feature in each of `places` and else zeros.
+    pub fn row_major(&self, places: &[(usize, usize)], length: usize) -> Vec<u8> {
         const STRETCH: usize = 512;
         let mut out = vec![0; self.rows() * length];
         out.par_chunks_mut(STRETCH * length).with_min_len(8).enumerate().for_each(
             |(index, out)| {
-                for (place, &feature) in features.iter().enumerate() {
+                for &(place, feature) in places {
                     let column = &self.columns().column(feature)[index * STRETCH..];
                     out.chunks_exact_mut(length)
                         .zip(column)
@@ -194,7 +234,12 @@ pub fn choose_axes(data: &dyn Blocks, bins: usize, context: &Context) -> Result<
 }
 
 fn choose_cuts(mut values: Vec<f64>, bins: usize) -> Vec<f64> {
-    values.sort_unstable_by(f64::total_cmp);
+    // Whole numbers sort faster than floats. This map between them keeps order, and undoes itself.
+    let bits: &mut [i64] = bytemuck::cast_slice_mut(&mut values);
+    let flip = |bits: &mut i64| *bits ^= *bits >> 63 & i64::MAX;
+    bits.iter_mut().for_each(flip);
+    bits.sort_unstable();
+    bits.iter_mut().for_each(flip);
     let runs: Vec<&[f64]> = values.chunk_by(|a, b| a == b).collect();
     // A value with a bin's worth of rows gets a bin to itself; the rest share the other bins.
     let is_heavy = |run: &[f64]| runs.len() <= bins || run.len() * bins >= values.len();

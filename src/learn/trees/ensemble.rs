@@ -2,7 +2,7 @@
 
 use std::array;
 
-use ndarray::{ArrayViewMut1, ArrayViewMut2, ArrayViewMut3, Axis as Dimension};
+use ndarray::{ArrayViewMut2, ArrayViewMut3, Axis as Dimension};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -12,7 +12,7 @@ use super::{
     tree::Tree,
 };
 use crate::{
-    learn::{Block, Predictor, Shape},
+    learn::{Block, Predictor, Shape, softmax::softmax},
     problem::{Code, Problem, Result},
 };
 
@@ -147,21 +147,17 @@ impl Ensemble {
         sums
     }
 
-    /// Turns the scores at the start of a row of output into its probabilities.
-    fn finish(&self, mut out: ArrayViewMut1<'_, f64>) {
-        match (self.classes, self.log_odds) {
-            (0, _) => {}
-            (1, _) => out[0] = 1.0,
-            (2, true) => {
-                (out[0], out[1]) = (1.0 / (1.0 + out[0].exp()), 1.0 / (1.0 + (-out[0]).exp()));
+    /// Turns the scores at the start of each row of output into its probabilities.
+    fn finish(&self, mut out: ArrayViewMut2<'_, f64>) {
+        if self.classes == 1 {
+            out.fill(1.0);
+        } else if self.classes == 2 {
+            for mut row in out.rows_mut() {
+                (row[0], row[1]) = (if self.log_odds { 0.0 } else { 1.0 - row[0] }, row[0]);
             }
-            (2, false) => (out[0], out[1]) = (1.0 - out[0], out[0]),
-            (_, true) => {
-                let greatest = out.fold(f64::MIN, |most, &score| most.max(score));
-                out.mapv_inplace(|score| (score - greatest).exp());
-                out /= out.iter().sum::<f64>();
-            }
-            (_, false) => {}
+        }
+        if self.log_odds {
+            softmax(out);
         }
     }
 
@@ -232,8 +228,8 @@ impl Predictor for Ensemble {
             for (score, base) in self.base.iter().enumerate() {
                 out[score] = base + self.scale * sums[score * rows + row];
             }
-            self.finish(out);
         }
+        self.finish(out);
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::{cmp::Ordering, collections::BinaryHeap, ops::Range};
 
 use super::{
-    bins::MOST_BINS,
+    bins::{LOOKAHEAD, MOST_BINS, prefetch},
     tree::{MOST_DEPTH, Rule, Tree},
 };
 use crate::{
@@ -90,8 +90,8 @@ pub trait Search: Sized {
     /// Gives a leaf its value.
     fn close(&mut self, tree: &mut Tree, leaf: usize, memo: Self::Memo, rows: &[u32]);
 
-    /// A feature's bins, and how far apart consecutive rows' lie.
-    fn bins(&self, feature: usize) -> (&[u8], usize);
+    /// A feature's bins, laid out to suit a node of so many rows, and the step from row to row.
+    fn bins(&self, feature: usize, rows: usize) -> (&[u8], usize);
 }
 
 /// A leaf that waits to be split.
@@ -165,7 +165,7 @@ impl Grower {
                 search.close(&mut tree, at, memo, &rows[run]);
                 continue;
             }
-            let bins = search.bins(split.feature);
+            let bins = search.bins(split.feature, run.len());
             let (own, spare) = (&mut rows[run.clone()], &mut self.spare[..run.len()]);
             let middle = run.start + partition(own, spare, bins, &split.rule, S::PARALLEL);
             let runs = [run.start..middle, middle..run.end];
@@ -207,24 +207,31 @@ fn partition(
         rows[early..half + late].rotate_right(late);
         return early + late;
     }
-    let bin = |row: u32| bins[row as usize * stride];
     match *rule {
         Rule::Above { last, gap_right } => {
             let low = u8::from(gap_right);
-            sift(rows, spare, |row| bin(row).wrapping_sub(low) > last - low)
+            sift(rows, spare, (bins, stride), |bin| bin.wrapping_sub(low) > last - low)
         }
-        Rule::Among(_) => sift(rows, spare, |row| rule.goes_right(bin(row))),
+        Rule::Among(_) => sift(rows, spare, (bins, stride), |bin| rule.goes_right(bin)),
     }
 }
 
 /// Each row is written to both sides and kept by one, so there is no branch to mispredict.
 #[inline(always)]
-fn sift(rows: &mut [u32], spare: &mut [u32], goes_right: impl Fn(u32) -> bool) -> usize {
+fn sift(
+    rows: &mut [u32],
+    spare: &mut [u32],
+    (bins, stride): (&[u8], usize),
+    goes_right: impl Fn(u8) -> bool,
+) -> usize {
     let mut right = 0;
     for at in 0..rows.len() {
+        if let Some(&later) = rows.get(at + 4 * LOOKAHEAD) {
+            prefetch(bins, later as usize * stride);
+        }
         let row = rows[at];
         (rows[at - right], spare[right]) = (row, row);
-        right += usize::from(goes_right(row));
+        right += usize::from(goes_right(bins[row as usize * stride]));
     }
     let left = rows.len() - right;
     rows[left..].copy_from_slice(&spare[..right]);

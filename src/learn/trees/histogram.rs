@@ -59,10 +59,14 @@ impl Histogram {
         self.0[..slots].fill(Line::zeroed());
     }
 
-    /// Adds each row's cell to its bins, for at least the first `width` features.
-    pub fn add(&mut self, bins: &[GroupBins], cells: &[Cell], width: usize) {
-        fn unrolled<const WIDTH: usize>(to: &mut Histogram, bins: &[GroupBins], cells: &[Cell]) {
-            for (bins, &cell) in bins.iter().zip(cells) {
+    /// Adds each row's cell to its bins, for the first `width` features.
+    pub fn add<'a>(&mut self, rows: impl Iterator<Item = (&'a GroupBins, Cell)>, width: usize) {
+        #[inline(never)]
+        fn unrolled<'a, const WIDTH: usize>(
+            to: &mut Histogram,
+            rows: impl Iterator<Item = (&'a GroupBins, Cell)>,
+        ) {
+            for (bins, cell) in rows {
                 for (lane, &bin) in bins[..WIDTH].iter().enumerate() {
                     let sum = &mut to.0[usize::from(bin)].0[lane];
                     *sum = sum.wrapping_add(cell);
@@ -72,8 +76,8 @@ impl Histogram {
         macro_rules! by_width {
             ($($width:literal)*) => {
                 match width {
-                    $($width => unrolled::<$width>(self, bins, cells),)*
-                    _ => unrolled::<GROUP>(self, bins, cells),
+                    $($width => unrolled::<$width>(self, rows),)*
+                    _ => unrolled::<GROUP>(self, rows),
                 }
             };
         }

@@ -159,16 +159,18 @@ fn sum_rows<S: Simd>(
     last: S::u32s,
     sums: &mut [S::u32s],
 ) {
-    let (mut hessians, mut start) = (S::u32s::zeroed(), 0);
+    let zero = S::u32s::zeroed();
+    let (mut hessians, mut start) = (zero, 0);
     for (class, &end) in ends[..sums.len() - 1].iter().enumerate() {
-        let mut gradients = S::u32s::zeroed();
+        let mut gradients = zero;
         for (bins, &cell) in bins[start..end].iter().zip(&cells[start..end]) {
             let is_left =
                 simd.less_than_or_equal_u32s(widen::<S, _>(&bins[lane..], u32::from), last);
-            let more = simd.add_u32s(gradients, simd.splat_u32s(gradient(cell) as u32));
-            gradients = simd.select_u32s(is_left, more, gradients);
-            let more = simd.add_u32s(hessians, simd.splat_u32s(hessian(cell) as u32));
-            hessians = simd.select_u32s(is_left, more, hessians);
+            let [gradient, hessian] = [gradient(cell) as u32, hessian(cell) as u32];
+            let gradient = simd.select_u32s(is_left, simd.splat_u32s(gradient), zero);
+            let hessian = simd.select_u32s(is_left, simd.splat_u32s(hessian), zero);
+            (gradients, hessians) =
+                (simd.add_u32s(gradients, gradient), simd.add_u32s(hessians, hessian));
         }
         (sums[class + 1], start) = (gradients, end);
     }

@@ -46,7 +46,7 @@ pub struct Boosting {
     /// By default a twentieth of the rows, from 1 to 20.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min_rows_per_leaf: Option<usize>,
-    /// The L2 penalty on leaves, by default 1.
+    /// The L2 penalty on leaves, by default 0 for regression and 1 for classes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lambda: Option<f64>,
     /// The share of the features that each tree may use, by default 1.
@@ -87,7 +87,7 @@ impl Boosting {
         self.early_stopping.unwrap_or(self.trees.is_none())
     }
 
-    fn settings(&self, rows: usize, watched: bool) -> Settings {
+    fn settings(&self, rows: usize, classes: usize, watched: bool) -> Settings {
         let learning_rate = self.learning_rate.unwrap_or(0.1);
         let stops = watched && self.stops_early();
         Settings {
@@ -98,7 +98,7 @@ impl Boosting {
                 max_depth: self.max_depth,
                 min_rows_per_leaf: self.min_rows_per_leaf.unwrap_or((rows / 20).clamp(1, 20)),
             },
-            lambda: self.lambda.unwrap_or(1.0),
+            lambda: self.lambda.unwrap_or(if classes == 0 { 0.0 } else { 1.0 }),
             feature_fraction: self.feature_fraction.unwrap_or(1.0),
             row_fraction: self.row_fraction.unwrap_or(1.0),
             bins: self.bins.unwrap_or(MOST_BINS),
@@ -136,11 +136,11 @@ impl Algorithm for Boosting {
         require("params.learning_rate", self.learning_rate, "above 0 and at most 1", is_rate)?;
         require("params.lambda", self.lambda, "0 or more", |it| it >= 0.0 && it.is_finite())?;
         require("params.patience", self.patience, "at least 1", |rounds| rounds > 0)?;
-        self.settings(1, false).limits.check()
+        self.settings(1, 0, false).limits.check()
     }
 
     fn memory(&self, shape: Shape, classes: usize) -> u64 {
-        let settings = self.settings(shape.rows, true);
+        let settings = self.settings(shape.rows, classes, true);
         let (rows, scores) = (shape.rows as u64, score_count(classes) as u64);
         let growers = scores.min(rayon::current_num_threads() as u64);
         let (groups, leaves) =
@@ -160,8 +160,9 @@ impl Algorithm for Boosting {
     }
 
     fn fit_each(candidates: &[(Self, Context)], data: Training<'_>) -> Vec<Result<Fit<Self>>> {
-        let settings =
-            |params: &Self| params.settings(data.rows.shape().rows, data.watched.is_some());
+        let settings = |params: &Self| {
+            params.settings(data.rows.shape().rows, data.classes, data.watched.is_some())
+        };
         fit_by_bins(
             candidates,
             |params| settings(params).bins,

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::{
     Boosting, Settings,
     gaps::Steering,
-    groups::Group,
+    groups::Band,
     loss::Scores,
     search::{EveryFeature, Pool},
 };
@@ -28,7 +28,7 @@ use crate::{
 /// What fits on the same rows and bins have in common.
 pub struct Prepared {
     data: Data,
-    groups: Vec<Group>,
+    bands: Vec<Band>,
 }
 
 /// The buffers for growing one tree at a time. With many classes, each thread has its own.
@@ -42,7 +42,7 @@ struct Workshop {
 impl Prepared {
     pub fn new(data: Training<'_>, bins: usize, context: &Context) -> Result<Self> {
         let data = Data::new(data, bins, context)?;
-        Ok(Self { groups: Group::all(&data), data })
+        Ok(Self { bands: Band::all(&data), data })
     }
 
     pub(super) fn boost(&self, settings: Settings, context: &Context) -> Result<Fit<Boosting>> {
@@ -126,9 +126,9 @@ impl Prepared {
         context.check()?;
         draw_rows(&mut grower.rows, cells.len(), settings.row_fraction, rng);
         let allowed = &self.draw_features(settings.feature_fraction, rng);
-        let (data, groups, gapless) = (&self.data, &self.groups[..], Vec::new());
+        let (data, bands, gapless) = (&self.data, &self.bands[..], Vec::new());
         let mut search =
-            EveryFeature { data, groups, settings, cells, multipliers, allowed, pool, gapless };
+            EveryFeature { data, bands, settings, cells, multipliers, allowed, pool, gapless };
         let mut tree = grower.grow(&mut search, settings.limits, context)?;
         steering.steer(&mut tree, &search.gapless);
         Ok(tree)
@@ -137,8 +137,8 @@ impl Prepared {
     fn draw_features(&self, fraction: f64, rng: &mut Rng) -> Vec<bool> {
         let mut allowed = vec![fraction == 1.0; self.data.axes.len()];
         if fraction < 1.0 {
-            let usable: Vec<usize> =
-                self.groups.iter().flat_map(|it| &it.features).copied().collect();
+            let groups = self.bands.iter().flat_map(|band| &band.groups);
+            let usable: Vec<usize> = groups.flat_map(|group| &group.features).copied().collect();
             let drawn = index::sample(rng, usable.len(), fraction_of(usable.len(), fraction));
             drawn.into_iter().for_each(|place| allowed[usable[place]] = true);
         }

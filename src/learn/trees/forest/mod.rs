@@ -36,10 +36,12 @@ pub struct Forest {
     /// By default 128, which is the most.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_depth: Option<usize>,
-    /// By default 1, and more in a large table, so that the model stays small.
+    /// By default one for every 20,000 rows in regression and every 100,000 in classification,
+    /// rounded up, so that the model stays small.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min_rows_per_leaf: Option<usize>,
-    /// The share of the features that each split chooses from.
+    /// The share of the features that each split chooses from. By default 1 / √features for
+    /// classes; for regression 0.7, or 1 with `random_splits`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub feature_fraction: Option<f64>,
     /// The rows drawn for each tree, as a share of all, by default 1.
@@ -72,7 +74,7 @@ impl Forest {
     fn settings(&self, shape: Shape, classes: usize) -> Settings {
         let random_splits = self.random_splits.unwrap_or(false);
         let (fraction, rows_per_step) = match classes {
-            0 => (0.5, 20_000),
+            0 => (if random_splits { 1.0 } else { 0.7 }, 20_000),
             _ => ((shape.dense.max(1) as f64).sqrt().recip(), 100_000),
         };
         Settings {

@@ -64,7 +64,7 @@ impl Prepared {
             order.sort_by_key(|&row| data.train.target[row as usize] as u16);
         }
         let some = |rows: &Binned| rows.select(&spread_rows(rows.rows(), MEASURED_ROWS));
-        let all: Vec<usize> = (0..data.axes.len()).collect();
+        let all: Vec<_> = (0..data.axes.len()).enumerate().collect();
         Ok(Self {
             bins: data.train.row_major(&all, all.len().max(1)),
             has_gaps: features.iter().any(|&feature| data.has_gaps(feature)),

@@ -3,16 +3,35 @@
 use rand::{RngExt, seq::index};
 
 use super::{Settings, plant::Prepared};
-use crate::{compute::Rng, learn::trees::grow::fraction_of};
+use crate::{
+    compute::Rng,
+    learn::trees::{
+        bins::{LOOKAHEAD, prefetch},
+        grow::fraction_of,
+    },
+};
 
 /// The weight, at the mean of all rows, that each level's mean is shrunk with.
 const SMOOTHING: f64 = 5.0;
 
+/// Small, because nodes fetch these from all over. Leaves keep no more digits.
 #[derive(Clone, Copy)]
 pub struct Label {
-    pub target: f64,
+    target: f32,
     /// The row's weight, times how often it was drawn.
-    pub weight: f64,
+    weight: f32,
+}
+
+impl Label {
+    #[inline(always)]
+    pub fn target(self) -> f64 {
+        self.target.into()
+    }
+
+    #[inline(always)]
+    pub fn weight(self) -> f64 {
+        self.weight.into()
+    }
 }
 
 #[derive(Default)]
@@ -47,8 +66,8 @@ impl Sample {
         }
         // Above 0 however slight a row is beside the others, so that every leaf has a mean.
         let label = |((&target, weight), &draws): ((&f64, &f64), &u32)| Label {
-            target,
-            weight: weight.max(1e-100) * f64::from(draws),
+            target: target as f32,
+            weight: (weight.max(1e-30) * f64::from(draws)) as f32,
         };
         self.labels.clear();
         self.labels.extend(train.target.iter().zip(&train.weights).zip(&self.draws).map(label));
@@ -65,6 +84,23 @@ impl Sample {
         }
     }
 
+    /// The weight of some rows, and the mean and the range of their targets.
+    #[inline(never)]
+    pub fn summarise(&self, rows: &[u32]) -> (f64, f64, f64) {
+        let (mut total, mut weighted, mut low, mut high) = (0.0, 0.0, f32::MAX, f32::MIN);
+        for (at, &row) in rows.iter().enumerate() {
+            if let Some(&later) = rows.get(at + LOOKAHEAD) {
+                prefetch(&self.labels, later as usize);
+            }
+            let label = self.labels[row as usize];
+            (total, weighted) =
+                (total + label.weight(), weighted + label.weight() * label.target());
+            low = if label.target < low { label.target } else { low };
+            high = if label.target > high { label.target } else { high };
+        }
+        (total, weighted / total, f64::from(high) - f64::from(low))
+    }
+
     /// Orders a category's levels by their mean target, or by their share of one random class.
     /// Doing so once for a tree overfits less than at every node, and then thresholds serve.
     fn rank_levels(
@@ -74,11 +110,12 @@ impl Sample {
         rows: &[u32],
         rng: &mut Rng,
     ) -> [u8; 256] {
-        let class = self.labels[rows[rng.random_range(0..rows.len())] as usize].target;
+        let class = self.labels[rows[rng.random_range(0..rows.len())] as usize].target();
         let bins = from.data.train.columns().column(feature);
         let mut sums = [[0.0; 2]; 256];
         for &row in rows {
-            let Label { target, weight } = self.labels[row as usize];
+            let label = self.labels[row as usize];
+            let (target, weight) = (label.target(), label.weight());
             let value = if from.data.classes > 2 { f64::from(target == class) } else { target };
             let [sum, total] = &mut sums[usize::from(bins[row as usize])];
             (*sum, *total) = (*sum + weight * value, *total + weight);

@@ -5,14 +5,11 @@ use std::{array, ops::Range};
 use bytemuck::Zeroable;
 use rand::{Rng as _, SeedableRng};
 
-use super::{
-    Settings,
-    plant::Prepared,
-    sample::{Label, Sample},
-};
+use super::{Settings, plant::Prepared, sample::Sample};
 use crate::{
     compute::Rng,
     learn::trees::{
+        bins::{LOOKAHEAD, prefetch},
         grow::{Found, Part, Search, Split, fraction_of},
         histogram::{Cell, GROUP, GroupBins, Histogram, cell, gradient, hessian, multiplier, sum},
         scan::{Choice, Parent, Source, least_hessian, scan},
@@ -67,18 +64,11 @@ impl<'a> SomeFeatures<'a> {
 
     /// The node's best split, and its mean target.
     fn look(&mut self, Part { rows, may_split }: Part<'_>) -> Found<Self> {
-        let labels = &self.sample.labels[..];
-        let (mut total, mut weighted, mut low, mut high) = (0.0, 0.0, f64::MAX, f64::MIN);
-        for Label { target, weight } in rows.iter().map(|&row| labels[row as usize]) {
-            (total, weighted) = (total + weight, weighted + weight * target);
-            low = if target < low { target } else { low };
-            high = if target > high { target } else { high };
-        }
-        let mean = weighted / total;
-        if !may_split || low == high {
+        let (total, mean, range) = self.sample.summarise(rows);
+        if !may_split || range == 0.0 {
             return (None, mean);
         }
-        let (hessian, unit) = self.quantise(rows, (total, mean), high - low);
+        let (hessian, unit) = self.quantise(rows, (total, mean), range);
         let wanted = fraction_of(self.features.len(), self.settings.feature_fraction);
         let (mut drawn, mut best): (_, Option<Split>) = (0, None);
         // If none of those wanted can split the node, the others are tried in turn.
@@ -113,14 +103,14 @@ impl<'a> SomeFeatures<'a> {
         self.cells.clear();
         self.ends.clear();
         if has_classes {
-            for run in rows.chunk_by(|a, b| label(a).target == label(b).target) {
-                let weights = run.iter().map(|row| label(row).weight * by_weight);
+            for run in rows.chunk_by(|a, b| label(a).target() == label(b).target()) {
+                let weights = run.iter().map(|row| label(row).weight() * by_weight);
                 self.cells.extend(weights.map(|weight| cell(weight, weight)));
                 self.ends.push(self.cells.len());
             }
         } else {
-            self.cells.extend(rows.iter().map(label).map(|Label { target, weight }| {
-                cell(weight * (target - mean) * by_target, weight * by_weight)
+            self.cells.extend(rows.iter().map(label).map(|it| {
+                cell(it.weight() * (it.target() - mean) * by_target, it.weight() * by_weight)
             }));
             self.ends.push(rows.len());
         }
@@ -135,12 +125,33 @@ impl<'a> SomeFeatures<'a> {
         (whole, by_weight / (by_target * by_target))
     }
 
+    /// Whether so many rows' bins of so many features lie in fewer cache lines by column.
+    fn prefers_columns(&self, rows: usize, features: usize) -> bool {
+        let all = &self.from.data;
+        let lines_by_row = features.min(all.axes.len().div_ceil(64));
+        rows > 256 && rows * lines_by_row > features * all.train.rows() / 64
+    }
+
     /// Fills `bins` for these places in `features`, with ranks for levels.
     fn gather(&mut self, rows: &[u32], group: Range<usize>) {
         let (features, stride) = (&self.features[group], self.from.data.axes.len());
-        for (out, &row) in self.bins.iter_mut().zip(rows) {
-            let bins = &self.from.bins[row as usize * stride..][..stride];
-            out.iter_mut().zip(features).for_each(|(out, &feature)| *out = bins[feature]);
+        if self.prefers_columns(rows.len(), features.len()) {
+            let columns = self.from.data.train.columns();
+            for (out, rows) in self.bins.chunks_mut(1024).zip(rows.chunks(1024)) {
+                for (lane, &feature) in (0..GROUP).zip(features) {
+                    let column = columns.column(feature);
+                    out.iter_mut()
+                        .zip(rows)
+                        .for_each(|(out, &row)| out[lane] = column[row as usize]);
+                }
+            }
+        } else {
+            match features.len().div_ceil(4) {
+                1 => gather_rows::<4>(&self.from.bins, stride, rows, features, &mut self.bins),
+                2 => gather_rows::<8>(&self.from.bins, stride, rows, features, &mut self.bins),
+                3 => gather_rows::<12>(&self.from.bins, stride, rows, features, &mut self.bins),
+                _ => gather_rows::<16>(&self.from.bins, stride, rows, features, &mut self.bins),
+            }
         }
         for (lane, &feature) in features.iter().enumerate() {
             if let Some(ranks) = &self.sample.ranks[feature] {
@@ -177,7 +188,7 @@ impl<'a> SomeFeatures<'a> {
             let (slots, mut start) = (slots(), 0);
             for (histogram, &end) in self.histograms.iter_mut().zip(ends) {
                 histogram.clear(slots);
-                histogram.add(&bins[start..end], &cells[start..end], width);
+                histogram.add(bins[start..end].iter().zip(cells[start..].iter().copied()), width);
                 start = end;
             }
             Source::Histograms(&self.histograms, slots)
@@ -204,6 +215,26 @@ impl<'a> SomeFeatures<'a> {
         Rule::among(self.from.data.axes[feature].slots(), |bin| {
             rule.goes_right(ranks[usize::from(bin)])
         })
+    }
+}
+
+/// Copies each row's bins of up to `WIDTH` features; a fixed width lets the loop unroll.
+fn gather_rows<const WIDTH: usize>(
+    bins: &[u8],
+    stride: usize,
+    rows: &[u32],
+    features: &[usize],
+    out: &mut [GroupBins],
+) {
+    let features: [usize; WIDTH] = array::from_fn(|lane| features[lane.min(features.len() - 1)]);
+    assert!(features.iter().all(|&feature| feature < stride));
+    for (at, (out, &row)) in out.iter_mut().zip(rows).enumerate() {
+        if let Some(&later) = rows.get(at + LOOKAHEAD) {
+            prefetch(bins, later as usize * stride + features[0]);
+            prefetch(bins, later as usize * stride + features[WIDTH - 1]);
+        }
+        let bins = &bins[row as usize * stride..][..stride];
+        out.iter_mut().zip(features).for_each(|(out, feature)| *out = bins[feature]);
     }
 }
 
@@ -241,19 +272,22 @@ impl Search for SomeFeatures<'_> {
             return tree.set_value(leaf, mean as f32);
         }
         let label = |row: &u32| self.sample.labels[*row as usize];
-        let total: f64 = rows.iter().map(|row| label(row).weight).sum();
+        let total: f64 = rows.iter().map(|row| label(row).weight()).sum();
         // Steps between running sums, rounded to what `f32` holds exactly, add up to exactly 1.
         let (grain, mut running, mut given) = (f64::from(1 << 24), 0.0, 0.0);
-        let shares = rows.chunk_by(|a, b| label(a).target == label(b).target).map(|run| {
-            running = run.iter().fold(running, |sum, row| sum + label(row).weight);
+        let shares = rows.chunk_by(|a, b| label(a).target() == label(b).target()).map(|run| {
+            running = run.iter().fold(running, |sum, row| sum + label(row).weight());
             let share = f64::from((running / total * grain + 0.5) as u32) / grain - given;
             given += share;
-            (label(&run[0]).target as u16, share as f32)
+            (label(&run[0]).target() as u16, share as f32)
         });
         tree.set_shares(leaf, shares);
     }
 
-    fn bins(&self, feature: usize) -> (&[u8], usize) {
+    fn bins(&self, feature: usize, rows: usize) -> (&[u8], usize) {
+        if self.prefers_columns(rows, 1) {
+            return (self.from.data.train.columns().column(feature), 1);
+        }
         (&self.from.bins[feature..], self.from.data.axes.len())
     }
 }
