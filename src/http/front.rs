@@ -155,6 +155,7 @@ fn routed(app: &Arc<App>) -> Routed {
     let (api, document) = super::api().split_for_parts();
     let router: Router = api
         .merge(openapi::viewer())
+        .merge(super::pages::router())
         .fallback(async |method: Method, uri: Uri| {
             let detail =
                 format!("There is no route `{method} {}`. `/docs` lists the routes.", uri.path());

@@ -19,6 +19,8 @@ mod models;
 mod multipart;
 mod openapi;
 mod operations;
+mod pages;
+mod plots;
 mod predict;
 mod reply;
 mod scoring;
@@ -60,6 +62,10 @@ fn api() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(models::set_alias, models::delete_alias))
         .routes(routes!(predict::predict))
         .routes(routes!(evaluate::evaluate))
+        .routes(routes!(plots::list_model_plots))
+        .routes(routes!(plots::get_model_plot))
+        .routes(routes!(plots::list_job_plots))
+        .routes(routes!(plots::get_job_plot))
         .routes(routes!(transfer::export_model))
         .routes(routes!(transfer::import_model))
         .routes(routes!(keys::create_key, keys::list_keys))
