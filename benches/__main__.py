@@ -27,6 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("rows", nargs="*", default=["listed"], help="names, patterns or groups")
     parser.add_argument("--list", action="store_true", help="print each row's name and groups")
     parser.add_argument("--scale", type=float, default=1, help="a share of the full sizes")
+    parser.add_argument("--no-peers", action="store_true", help="time only fitd in training rows")
     parser.add_argument("--seed", type=int, help="draw the same data as an earlier run")
     parser.add_argument("--output", type=Path, help="also write the table to this file")
     options = parser.parse_args()
@@ -45,13 +46,13 @@ def hardware() -> str:
     return f"{len(os.sched_getaffinity(0))} cores of {found[1] if found else 'an unknown CPU'}"
 
 
-def lines_of(row: Row, scale: float, seed: int) -> list[str]:
+def lines_of(row: Row, options: argparse.Namespace, seed: int) -> list[str]:
     # Under target/, since the system's temporary folder may be in memory, where a sync is free.
     (ROOT / "target").mkdir(exist_ok=True)
     with TemporaryDirectory(prefix="bench-", dir=ROOT / "target") as folder:
         patience = 3 if "listed" in row.groups else 1
         random = np.random.default_rng([seed, *row.name.encode()])
-        found = row.measure(Run(scale, random, Path(folder), patience))
+        found = row.measure(Run(options.scale, random, Path(folder), patience, options.no_peers))
     results = {"": found} if isinstance(found, Result) else found
     return [result.line(row.name + suffix) for suffix, result in results.items()]
 
@@ -77,7 +78,7 @@ def main() -> int:
     for row in ROWS:
         if any(matches(row, wanted) for wanted in options.rows):
             try:
-                emit(*lines_of(row, options.scale, seed))
+                emit(*lines_of(row, options, seed))
             except Exception:
                 traceback.print_exc(limit=-2)
                 emit(f"| {row.name} | **failed** | | | | | | | |")

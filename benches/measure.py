@@ -29,6 +29,7 @@ class Run:
     folder: Path
     # Work is repeated only until it has taken this many seconds in all.
     patience: float
+    skips_peers: bool = False
 
     def rows(self, full: int, least: int = 1000) -> int:
         return min(full, max(least, round(full * self.scale)))
@@ -126,6 +127,8 @@ def time_peer(run: Run, who: str, prepare: Callable[[], Trial], limit: float) ->
 
 def time_peers(run: Run, peers: dict[str, Callable[[], Trial]]) -> list[Measure]:
     """Only the fastest counts, so one that is well behind an earlier one is not waited for."""
+    if run.skips_peers:
+        return []
     measures: list[Measure] = []
     for who, prepare in peers.items():
         best = min((measure.value for measure in measures), default=60)
