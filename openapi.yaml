@@ -3732,7 +3732,6 @@ components:
       description: A coefficient as the solver saw it, on the feature (value − centre) / scale.
       required:
       - theta
-      - gradient
       - centre
       - scale
       properties:
@@ -3740,9 +3739,11 @@ components:
           type: number
           format: double
         gradient:
-          type: number
+          type:
+          - number
+          - 'null'
           format: double
-          description: The derivative of the cost by `theta`.
+          description: The derivative of the cost by `theta`. An SVM's cost has a corner there, and so has none.
         centre:
           type: number
           format: double

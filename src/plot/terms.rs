@@ -72,11 +72,13 @@ pub(super) fn coefficients(subject: Subject<'_>) -> Option<Pending<'_>> {
     };
     let range = padded(extent(terms.iter().flat_map(ends).flatten().chain([0.0]))?, 0.05);
     let target = trained.model.target()?;
+    let is_svm = trained.report.settings.algorithm == crate::model::AlgorithmName::Svm;
+    let score = if is_svm { "margin" } else { "log-odds" };
     let effect = match (trained.model.goal.classes(), &trained.report.positive) {
         (Some(_), Some(positive)) => {
-            format!("change in the log-odds of {target} = {}", class_name(positive))
+            format!("change in the {score} of {target} = {}", class_name(positive))
         }
-        (Some(_), None) => "change in the class's log-odds".to_owned(),
+        (Some(_), None) => format!("change in the class's {score}"),
         (None, _) if trained.report.settings.target_transform == Some(TargetTransform::Log) => {
             format!("change in log {target}")
         }

@@ -197,6 +197,9 @@ impl<'a> Review<'a> {
             self.report.coefficients = describe::coefficients(model, inference.coefficients);
             self.report.statistics = inference.statistics;
             self.use_exact_loss(model, loss);
+        } else if let [Member { learner: Learner::Svm(svm), features, .. }] = &model.members[..] {
+            let found = svm.coefficients(&features.terms);
+            self.report.coefficients = describe::coefficients(model, found);
         }
         if let Some(held) = held {
             self.score_held(model, held)?;

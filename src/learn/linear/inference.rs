@@ -89,8 +89,9 @@ pub struct Coefficient {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Scaled {
     pub theta: f64,
-    /// The derivative of the cost by `theta`.
-    pub gradient: f64,
+    /// The derivative of the cost by `theta`. An SVM's cost has a corner there, and so has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gradient: Option<f64>,
     pub centre: f64,
     pub scale: f64,
 }
@@ -161,7 +162,7 @@ impl LinearModel {
                 p_value: ratio.map(|t| if t < 1e150 { 2.0 * tail(t) } else { 0.0 }),
                 ci_low: std_error.map(|error| estimate - reach * error),
                 ci_high: std_error.map(|error| estimate + reach * error),
-                scaled: Scaled { theta, gradient, centre, scale },
+                scaled: Scaled { theta, gradient: Some(gradient), centre, scale },
             }
         };
         // Features that are centred imply a constant in the data's units, fitted or not.

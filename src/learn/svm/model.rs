@@ -11,9 +11,10 @@ use super::{
 };
 use crate::{
     learn::{
-        Block, Packed, Predictor, Rescaling, Shape,
+        Block, Packed, Predictor, Rescaling, Shape, Term,
         gathered::write_rows,
         kernels::{add_combinations, dot},
+        linear::{Coefficient, Scaled},
         softmax::softmax,
     },
     problem::{Code, Problem, Result},
@@ -79,6 +80,34 @@ impl Fitted {
         out.mapv_inplace(|margin| {
             if margin.is_nan() { 0.0 } else { margin.clamp(-MOST_MARGIN, MOST_MARGIN) }
         });
+    }
+
+    /// The linear kernel's b and w in the data's units, machine by machine. A Gaussian has none.
+    pub fn coefficients(&self, terms: &[Term]) -> Vec<Coefficient> {
+        let Boundary::Linear(weights) = &self.boundary else { return Vec::new() };
+        let mut found = Vec::new();
+        for (machine, weights) in self.by_machine(weights).outer_iter().enumerate() {
+            let coefficient = |feature: Option<usize>, theta: f64| {
+                let term = feature.and_then(|feature| terms.get(feature));
+                let (centre, scale) = term.map_or((0.0, 1.0), |term| (term.centre, term.scale));
+                Coefficient {
+                    feature,
+                    class: (self.classes > 2).then_some(machine),
+                    estimate: theta / scale,
+                    std_error: None,
+                    p_value: None,
+                    ci_low: None,
+                    ci_high: None,
+                    scaled: Scaled { theta, gradient: None, centre, scale },
+                }
+            };
+            let mut intercept = coefficient(None, self.intercepts[machine]);
+            let shift = |(term, theta): (&Term, &f64)| theta / term.scale * term.centre;
+            intercept.estimate -= terms.iter().zip(weights).map(shift).sum::<f64>();
+            found.push(intercept);
+            found.extend(weights.iter().enumerate().map(|(at, &it)| coefficient(Some(at), it)));
+        }
+        found
     }
 
     fn by_machine<'a>(&self, weights: &'a [f64]) -> ArrayView2<'a, f64> {

@@ -165,6 +165,19 @@ fn linear_contributions_add_up_to_the_log_odds() {
 }
 
 #[test]
+fn linear_coefficients_give_the_margins_in_the_datas_units() {
+    let mut rows = normal((80, 2), 1, |row, _| f64::from(row[0] > 0.0) + f64::from(row[1] > 0.0));
+    (rows.terms[1].centre, rows.terms[1].scale) = (50.0, 4.0);
+    let fitted = fit(&Svm::default(), &rows, 3).unwrap().fitted;
+    let (found, block) = (fitted.coefficients(&rows.terms), whole_block(&rows));
+    for ((row, class), margin) in margins(&fitted, &rows).indexed_iter() {
+        let raw = [1.0, block.column(0)[row], 50.0 + 4.0 * block.column(1)[row]];
+        let own = found.iter().filter(|it| it.class == Some(class));
+        assert!((own.zip(raw).map(|(it, x)| it.estimate * x).sum::<f64>() - margin).abs() < 1e-9);
+    }
+}
+
+#[test]
 fn is_repeatable() {
     let rows = normal((5000, 4), 1, logistic);
     both_kernels().iter().for_each(|params| assert_repeatable(params, &rows, 2));

@@ -95,10 +95,13 @@ pub fn emit(
             _ => return Err(uneven(&chosen)),
         };
         check_columns(names.len() + width)?;
-        names
-            .extend((1..=width).map(|column| {
-                if width == 1 { name.to_owned() } else { format!("{name}{column}") }
-            }));
+        names.extend(
+            (1..=width).map(
+                |column| {
+                    if width == 1 { name.to_owned() } else { format!("{name}{column}") }
+                },
+            ),
+        );
         sources.extend((0..width).map(|column| (matrix, column * rows)));
     }
     let shown = |one: &Chosen| {
