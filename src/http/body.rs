@@ -174,6 +174,15 @@ impl Receiver {
 }
 
 impl Payload {
+    pub async fn whole(self) -> Result<Bytes> {
+        let Some(mut rest) = self.rest else { return Ok(self.start) };
+        let mut whole = Vec::from(self.start);
+        while let Some(chunk) = rest.next().await? {
+            whole.extend_from_slice(&chunk);
+        }
+        Ok(whole.into())
+    }
+
     /// A blocking reader of the whole body. A task receives ahead of it, by a few chunks.
     pub fn into_reader(self) -> BodyReader {
         let rest = self.rest.map(|mut receiver| {

@@ -12,7 +12,7 @@ use std::{
 
 use axum::{
     Router,
-    body::{Body, HttpBody},
+    body::Body,
     extract::{MatchedPath, Request, State},
     http::{HeaderName, HeaderValue, Method, Uri, header},
     middleware::{self, Next},
@@ -33,15 +33,13 @@ use tower_http::{
 
 use super::{
     App,
+    direct::Direct,
     openapi::{self, KnownParameters},
-    predict,
+    protocols::in_dialect,
 };
 use crate::problem::{Code, Problem};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
-
-/// A prediction of at most this many bytes skips the router. Its reply is not worth compressing.
-const DIRECT_BYTES: u64 = 4096;
 
 type Routed = BoxCloneSyncService<Request, Response, Infallible>;
 
@@ -63,11 +61,11 @@ impl Front {
     ) -> Result<Response, Infallible> {
         let started = Instant::now();
         let id = self.request_id(&request);
-        let mut response = if is_direct(&request) {
-            let response =
-                guarded(predict::predict_directly(&self.app, request.map(Body::new))).await;
-            self.app.metrics.record_prediction(response.status(), started.elapsed());
-            log(&response, &id, &Method::POST, predict::ROUTE, started);
+        let mut response = if let Some(route) = Direct::of(&request) {
+            let response = guarded(route.predict(&self.app, request.map(Body::new))).await;
+            let response = in_dialect(route.template(), response);
+            self.app.metrics.record_direct(route, response.status(), started.elapsed());
+            log(&response, &id, &Method::POST, route.template(), started);
             response
         } else {
             Box::pin(self.route(request.map(Body::new), &id, started)).await
@@ -78,7 +76,8 @@ impl Front {
 
     async fn route(&self, request: Request, id: &HeaderValue, started: Instant) -> Response {
         let (method, uri) = (request.method().clone(), request.uri().clone());
-        let mut response = guarded(self.routed.clone().oneshot(request)).await;
+        let response = guarded(self.routed.clone().oneshot(request)).await;
+        let mut response = in_dialect(uri.path(), response);
         let route = response.extensions().get::<MatchedPath>().map(MatchedPath::as_str);
         self.app.metrics.record(&method, route, response.status(), started.elapsed());
         log(&response, id, &method, uri.path(), started);
@@ -101,18 +100,6 @@ impl Front {
             HeaderValue::from_bytes(&digits).expect("hex digits are valid in a header")
         })
     }
-}
-
-/// Whether this is a small prediction that none of the router's layers would act on. The router
-/// and its layers cost about as much as such a prediction itself.
-fn is_direct(request: &Request<Incoming>) -> bool {
-    let headers = request.headers();
-    request.method() == Method::POST
-        && request.uri().query().is_none()
-        && predict::reference_in(request.uri().path()).is_some()
-        && request.body().size_hint().exact().is_some_and(|bytes| bytes <= DIRECT_BYTES)
-        && !headers.contains_key(header::ORIGIN)
-        && !headers.contains_key(header::CONTENT_ENCODING)
 }
 
 /// A panic fails its own request, with a problem like any other.

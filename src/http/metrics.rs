@@ -1,6 +1,6 @@
 //! Counts and timings for Prometheus. Labels come from fixed sets, never from users' text.
 
-use std::time::Duration;
+use std::{sync::OnceLock, time::Duration};
 
 use axum::http::{Method, StatusCode};
 use prometheus_client::{
@@ -14,7 +14,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::predict;
+use super::direct::Direct;
 use crate::{
     problem::{Problem, Result},
     store::Store,
@@ -33,8 +33,8 @@ pub(super) struct Metrics {
     registry: Registry,
     requests: Requests,
     seconds: Family<Route, Histogram, fn() -> Histogram>,
-    /// The series of a successful prediction, looked up once.
-    prediction: (Counter, Histogram),
+    /// The series of each direct route's successes, looked up once.
+    direct: [OnceLock<(Counter, Histogram)>; Direct::COUNT],
     jobs: Family<[(&'static str, &'static str); 1], Gauge>,
     database_up: Gauge,
 }
@@ -69,10 +69,7 @@ impl Metrics {
             database_up.clone(),
         );
 
-        let route = Route { method: "POST", route: predict::ROUTE.to_owned() };
-        let histogram = seconds.get_or_create_owned(&route);
-        let prediction = (requests.get_or_create_owned(&(route, [("status", 200)])), histogram);
-        Self { registry, requests, seconds, prediction, jobs, database_up }
+        Self { registry, requests, seconds, direct: Default::default(), jobs, database_up }
     }
 
     /// `route` is the template that matched, if one did.
@@ -84,12 +81,17 @@ impl Metrics {
         self.requests.get_or_create(&(route, [("status", status.as_u16())])).inc();
     }
 
-    pub fn record_prediction(&self, status: StatusCode, took: Duration) {
+    pub fn record_direct(&self, route: Direct, status: StatusCode, took: Duration) {
         if status != StatusCode::OK {
-            return self.record(&Method::POST, Some(predict::ROUTE), status, took);
+            return self.record(&Method::POST, Some(route.template()), status, took);
         }
-        self.prediction.0.inc();
-        self.prediction.1.observe(took.as_secs_f64());
+        let (requests, seconds) = self.direct[route as usize].get_or_init(|| {
+            let route = Route { method: "POST", route: route.template().to_owned() };
+            let seconds = self.seconds.get_or_create_owned(&route);
+            (self.requests.get_or_create_owned(&(route, [("status", 200)])), seconds)
+        });
+        requests.inc();
+        seconds.observe(took.as_secs_f64());
     }
 
     pub async fn render(&self, store: &Store) -> Result<String> {

@@ -1,13 +1,14 @@
 //! The HTTP service: one file per resource, and the server that they run in.
 //!
 //! A request passes through `connection` and `front`, and then either through the router to its
-//! handler, or, if it is a small prediction, straight to `predict`.
+//! handler, or, if it is a small prediction, by the short way in `direct`.
 
 mod access;
 mod addresses;
 mod body;
 mod connection;
 mod datasets;
+mod direct;
 mod evaluate;
 mod extract;
 mod fetch;
@@ -22,6 +23,7 @@ mod operations;
 mod pages;
 mod plots;
 mod predict;
+mod protocols;
 mod reply;
 mod scoring;
 mod server;
@@ -74,6 +76,7 @@ fn api() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(operations::check_health))
         .routes(routes!(operations::check_readiness))
         .routes(routes!(operations::get_metrics))
+        .merge(protocols::routes())
 }
 
 #[derive(Clone, Debug)]

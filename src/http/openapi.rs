@@ -16,7 +16,8 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::{
     App,
-    reply::{PROBLEM_JSON, reply},
+    protocols::{Dialect, InferenceError, MlflowError},
+    reply::{JSON, PROBLEM_JSON, reply},
 };
 use crate::problem::{Code, Problem, Result, did_you_mean};
 
@@ -37,17 +38,19 @@ pub(super) struct FileForm {
 #[openapi(
     info(
         title = "fitd",
-        description = "Upload a table, train a model and get its predictions. Every error is an RFC 9457 \
-                       problem object. The word in an operation's security requirement is the least scope that its key needs.",
+        description = "Upload a table, train a model and get its predictions. Outside the other \
+                       servers' protocols, every error is an RFC 9457 problem object. The word in an operation's security requirement is the least scope that its key needs.",
     ),
     tags(
         (name = "datasets", description = "Tables, which never change once uploaded"),
         (name = "jobs", description = "Training"),
         (name = "models", description = "Versions, aliases and predictions"),
+        (name = "inference", description = "The Open Inference Protocol v2, as in KServe, Triton and MLServer"),
+        (name = "mlflow", description = "MLflow's scoring protocol"),
         (name = "keys", description = "Who may do what"),
         (name = "operations", description = "Health and metrics"),
     ),
-    components(schemas(Problem)),
+    components(schemas(Problem, InferenceError, MlflowError)),
 )]
 struct Outline;
 
@@ -74,7 +77,15 @@ pub fn openapi_yaml() -> Result<String> {
     );
     for (path, item) in &mut document.paths.paths {
         for (method, operation) in operations(item) {
-            add_refusals(path, &method, operation);
+            match Dialect::of(path) {
+                Some(dialect) => add_errors_in(dialect, operation),
+                None => add_refusals(path, &method, operation),
+            }
+            // An empty requirement says that some servers need no key.
+            operation
+                .security
+                .iter_mut()
+                .for_each(|choices| choices.push(SecurityRequirement::default()));
         }
     }
     document.to_yaml().map_err(Problem::internal)
@@ -190,8 +201,16 @@ fn add_refusals(path: &str, method: &Method, operation: &mut Operation) {
             listed.or_insert_with(|| Ref::from_response_name(refusal.name).into());
         }
     }
-    // An empty requirement says that some servers need no key.
-    operation.security.iter_mut().for_each(|choices| choices.push(SecurityRequirement::default()));
+}
+
+fn add_errors_in(dialect: Dialect, operation: &mut Operation) {
+    for (statuses, description) in
+        [("4XX", "The request is refused."), ("5XX", "The server cannot answer.")]
+    {
+        let content = Content::new(Some(Ref::from_schema_name(dialect.error_schema())));
+        let response = ResponseBuilder::new().description(description).content(JSON, content);
+        operation.responses.responses.insert(statuses.to_owned(), response.into());
+    }
 }
 
 /// The query parameters that each operation documents, by route and method.

@@ -38,14 +38,17 @@ pub(super) async fn check_health() -> Json<Health> {
     ),
 )]
 pub(super) async fn check_readiness(State(app): State<Arc<App>>) -> Result<Json<Health>> {
-    if app.stopping.is_cancelled() {
-        return Err(Problem::new(Code::Unavailable, "The server is stopping."));
+    app.check_ready().await.map(|()| Json(HEALTHY))
+}
+
+impl App {
+    pub(super) async fn check_ready(&self) -> Result<()> {
+        if self.stopping.is_cancelled() {
+            return Err(Problem::new(Code::Unavailable, "The server is stopping."));
+        }
+        let health = self.store.check_health().await;
+        health.map_err(|problem| Problem::new(Code::Unavailable, problem.detail))
     }
-    app.store
-        .check_health()
-        .await
-        .map_err(|problem| Problem::new(Code::Unavailable, problem.detail))?;
-    Ok(Json(HEALTHY))
 }
 
 /// Metrics for Prometheus

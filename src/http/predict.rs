@@ -10,14 +10,13 @@ use axum::{
     http::{HeaderMap, header},
     response::Response,
 };
-use percent_encoding::percent_decode_str;
 
 use super::{
     App,
     access::{Caller, MayPredict},
     body::{Payload, Receiver},
     datasets::Row,
-    extract::{Path, Query},
+    extract::{Path, Query, without_bom},
     models::ModelPath,
     openapi::{File, FileForm},
     reply::{JSON, reply},
@@ -32,13 +31,8 @@ use crate::{
     table::{ReadOptions, Table},
 };
 
-pub(super) const ROUTE: &str = "/v1/models/{ref}/predict";
-
-/// JSON of up to this size is parsed too quickly to be worth handing to another thread.
-const INLINE_BYTES: usize = 32 << 10;
-
 /// A larger body is scored as a stream.
-const IN_MEMORY_BYTES: u64 = 2 << 20;
+const IN_MEMORY_BYTES: u64 = 4 << 20;
 
 #[derive(utoipa::ToSchema)]
 #[serde(untagged)]
@@ -82,73 +76,48 @@ pub(super) async fn predict(
 ) -> Result<Response> {
     let loaded = app.model(caller, path.reference()).await?;
     loaded.model.check_options(&options)?;
-    answer(&app, loaded, options, &reading, request).await
+    answer(&app, loaded, options, reading, request).await
 }
 
-/// The reference in `path`, if that is this route's.
-pub(super) fn reference_in(path: &str) -> Option<&str> {
-    let reference = path.strip_prefix("/v1/models/")?.strip_suffix("/predict")?;
-    (!reference.is_empty() && !reference.contains('/')).then_some(reference)
-}
-
-/// [`predict`] for a request without a query, with no router and no extractors on the way.
-pub(super) async fn predict_directly(app: &Arc<App>, request: Request) -> Result<Response> {
-    // Every scope may predict.
-    let caller = app.identify(request.headers())?;
-    let reference = percent_decode_str(reference_in(request.uri().path()).unwrap_or_default())
-        .decode_utf8_lossy();
-    let loaded = app.model(caller, ModelRef::parse(&reference)).await?;
-    answer(app, loaded, PredictOptions::default(), &ReadOptions::default(), request).await
+/// [`predict`] for a request without a query.
+pub(super) async fn predict_plainly(
+    app: &Arc<App>,
+    loaded: Arc<LoadedModel>,
+    request: Request,
+) -> Result<Response> {
+    answer(app, loaded, PredictOptions::default(), ReadOptions::default(), request).await
 }
 
 async fn answer(
     app: &Arc<App>,
     loaded: Arc<LoadedModel>,
     options: PredictOptions,
-    reading: &ReadOptions,
+    reading: ReadOptions,
     request: Request,
 ) -> Result<Response> {
     let form = accepted(request.headers());
     let body =
         Receiver::of_file(app, request, app.settings.max_upload)?.start(IN_MEMORY_BYTES).await?;
-    let is_json = matches!(body.start.trim_ascii_start().first(), Some(b'{' | b'['));
-    let is_plain = is_json && form == Form::Json && body.rest.is_none();
-    if is_plain && body.start.len() <= INLINE_BYTES {
-        let (table, warnings) = loaded.reader.read(&body.start, reading, &app.limits)?;
-        return app
-            .predict_table(loaded, table, options, |loaded, found| {
-                Ok(json_reply(loaded, found, warnings))
-            })
-            .await;
+    if form != Form::Json || body.rest.is_some() || !is_json(&body.start) {
+        return Box::pin(score_file(app, loaded, options, reading, form, body)).await;
     }
-    Box::pin(answer_elsewhere(
-        app,
-        loaded,
-        options,
-        reading.clone(),
-        (!is_plain).then_some(form),
-        body,
-    ))
+    let is_quick = is_quickly_read(&body.start);
+    app.predict_in_memory(loaded, is_quick, move |app, loaded| {
+        let (table, warnings) = loaded.reader.read(&body.start, &reading, &app.limits)?;
+        Ok(Question { table, warnings, options, write: json_reply })
+    })
     .await
 }
 
-/// Without a `form`, the body is JSON that is all in memory.
-async fn answer_elsewhere(
+async fn score_file(
     app: &Arc<App>,
     loaded: Arc<LoadedModel>,
     options: PredictOptions,
     reading: ReadOptions,
-    form: Option<Form>,
+    form: Form,
     body: Payload,
 ) -> Result<Response> {
     let (state, is_arriving) = (app.clone(), body.rest.is_some());
-    let Some(form) = form else {
-        let work = move |context: &Context| {
-            let (table, warnings) = loaded.reader.read(&body.start, &reading, &state.limits)?;
-            Ok(json_reply(&loaded, loaded.model.predict(&table, &options, context)?, warnings))
-        };
-        return app.compute(work).await;
-    };
     let file = body.into_reader();
     let work = move |context: &Context| {
         scoring::score(&loaded, file, &reading, &options, form, &state.limits, context)
@@ -158,6 +127,40 @@ async fn answer_elsewhere(
         run_with(app.transfer_permit().await?, work).await
     } else {
         app.compute(work).await
+    }
+}
+
+pub(super) fn is_json(body: &[u8]) -> bool {
+    matches!(without_bom(body).trim_ascii_start().first(), Some(b'{' | b'['))
+}
+
+/// Whether a body of JSON or tensors is parsed too quickly to be worth handing to another thread.
+pub(super) fn is_quickly_read(body: &[u8]) -> bool {
+    body.len() <= 512 << 10
+}
+
+/// A request, once read.
+pub(super) struct Question<W> {
+    /// From the model's `reader`, like `warnings`.
+    pub table: Table,
+    pub warnings: Vec<Warning>,
+    pub options: PredictOptions,
+    pub write: W,
+}
+
+/// Makes a protocol's answer.
+pub(super) trait Write:
+    FnOnce(&LoadedModel, &Predictions<'_>) -> Result<Response> + Send + 'static
+{
+}
+
+impl<W: FnOnce(&LoadedModel, &Predictions<'_>) -> Result<Response> + Send + 'static> Write for W {}
+
+impl<W: Write> Question<W> {
+    fn answer(self, loaded: &LoadedModel, context: &Context) -> Result<Response> {
+        let mut predictions = loaded.model.predict(&self.table, &self.options, context)?;
+        predictions.warnings.splice(..0, self.warnings);
+        (self.write)(loaded, &predictions)
     }
 }
 
@@ -174,38 +177,32 @@ impl App {
         }
     }
 
-    /// Predicts a table from the model's `reader`, and has `write` make the answer. Both happen on
-    /// this thread if that is quick, and elsewhere if not.
-    pub(super) async fn predict_table<T: Send + 'static>(
-        &self,
+    /// Reads a request, predicts and answers: on this thread as far as that is quick, and the rest
+    /// elsewhere.
+    pub(super) async fn predict_in_memory<W: Write>(
+        self: &Arc<Self>,
         loaded: Arc<LoadedModel>,
-        table: Table,
-        options: PredictOptions,
-        write: impl FnOnce(&LoadedModel, Predictions<'_>) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let is_quick = loaded.model.is_quick(table.rows, &options);
-        let work = move |context: &Context| {
-            write(&loaded, loaded.model.predict(&table, &options, context)?)
-        };
-        if is_quick { work(&self.inline_context) } else { Box::pin(self.compute(work)).await }
+        is_quickly_read: bool,
+        read: impl FnOnce(&App, &LoadedModel) -> Result<Question<W>> + Send + 'static,
+    ) -> Result<Response> {
+        if !is_quickly_read {
+            let app = self.clone();
+            let work = move |context: &Context| read(&app, &loaded)?.answer(&loaded, context);
+            return Box::pin(self.compute(work)).await;
+        }
+        let question = read(self, &loaded)?;
+        if loaded.model.is_quick(&question.table, &question.options) {
+            return question.answer(&loaded, &self.inline_context);
+        }
+        Box::pin(self.compute(move |context| question.answer(&loaded, context))).await
     }
 }
 
-fn json_reply(
-    loaded: &LoadedModel,
-    mut predictions: Predictions<'_>,
-    mut warnings: Vec<Warning>,
-) -> Response {
+fn json_reply(loaded: &LoadedModel, predictions: &Predictions<'_>) -> Result<Response> {
     let mut out = Vec::with_capacity(256);
     scoring::open_reply(&mut out, loaded);
-    for field in predictions.fields() {
-        scoring::open_list(&mut out, field);
-        predictions.write_json(field, &mut out);
-        out.push(b']');
-    }
-    warnings.append(&mut predictions.warnings);
-    scoring::close_reply(&mut out, &warnings);
-    reply(JSON, out)
+    scoring::write_lists(&mut out, predictions, predictions.fields());
+    Ok(reply(JSON, out))
 }
 
 /// The form that `Accept` weighs highest, the earlier one in a tie. JSON if it names none of ours.

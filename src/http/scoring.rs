@@ -134,13 +134,27 @@ pub(super) fn open_reply(out: &mut Vec<u8>, loaded: &LoadedModel) {
     }
 }
 
-pub(super) fn open_list(out: &mut Vec<u8>, field: Field) {
+/// The rest of a reply: the lists, each after a comma, and then the warnings.
+pub(super) fn write_lists(
+    out: &mut Vec<u8>,
+    predictions: &Predictions<'_>,
+    fields: impl Iterator<Item = Field>,
+) {
+    for field in fields {
+        open_list(out, field);
+        predictions.write_json(field, out);
+        out.push(b']');
+    }
+    close_reply(out, &predictions.warnings);
+}
+
+fn open_list(out: &mut Vec<u8>, field: Field) {
     for part in [",\"", field.name(), "\":["] {
         out.extend_from_slice(part.as_bytes());
     }
 }
 
-pub(super) fn close_reply(out: &mut Vec<u8>, warnings: &[Warning]) {
+fn close_reply(out: &mut Vec<u8>, warnings: &[Warning]) {
     if !warnings.is_empty() {
         out.extend_from_slice(b",\"warnings\":");
         serde_json::to_writer(&mut *out, warnings).expect("a warning is plain text");
@@ -235,8 +249,12 @@ fn spooled_reply(content_type: &'static str, mut spool: SpooledTempFile) -> Resu
     }
 }
 
-/// CSV and sound have no place for the version or for warnings.
-fn describe_in_headers(response: &mut Response, loaded: &LoadedModel, warnings: &[Warning]) {
+/// For answers that have no place for the version or for warnings.
+pub(super) fn describe_in_headers(
+    response: &mut Response,
+    loaded: &LoadedModel,
+    warnings: &[Warning],
+) {
     let mut length = 0;
     let fits = |warning: &String| {
         length += warning.len() + 1;

@@ -64,6 +64,16 @@ impl InputReader {
         }
     }
 
+    /// The names of the inputs, in order.
+    pub fn names(&self) -> &[String] {
+        &self.wanted.names
+    }
+
+    /// Whether a column of this name could be one of the inputs.
+    pub(super) fn needs(&self, name: &str) -> bool {
+        self.wanted.has(name)
+    }
+
     /// Reads a whole file of any format.
     pub fn read(
         &self,
@@ -92,48 +102,62 @@ impl InputReader {
 
     /// Reads cells that a protocol has already taken apart. `cell` is given a row, and a position in
     /// `names`.
-    pub fn read_cells<'a>(
+    pub(super) fn read_cells<'a>(
         &self,
         names: &[String],
         rows: usize,
         cell: impl Fn(usize, usize) -> Cell<'a>,
     ) -> Result<(Table, Vec<Warning>)> {
-        let positions = match names == self.wanted.names {
+        let positions: Vec<usize> = match names == self.wanted.names {
             true => (0..names.len()).collect(),
             false => self.wanted.find_in(&Header::new(names)?)?,
         };
+        if let Some(table) = self.ready_table(rows, |row, input| cell(row, positions[input])) {
+            return Ok((table, Vec::new()));
+        }
         let mut grid = Grid::new(positions.len());
         grid.slots.reserve(rows * positions.len());
         for row in 0..rows {
             grid.push_row(positions.iter().map(|&column| cell(row, column)))
                 .map_err(|problem| locate(problem, 0))?;
         }
-        self.read_grid(&grid, &ReadOptions::default())
+        self.convert_grid(&grid, &ReadOptions::default())
     }
 
     /// Reads a grid whose columns are the inputs.
     fn read_grid(&self, grid: &Grid, options: &ReadOptions) -> Result<(Table, Vec<Warning>)> {
         if options.missing.is_none()
-            && let Some(table) = self.ready_table(grid)
+            && let Some(table) = self.ready_table(grid.rows, |row, input| grid.cell(row, input))
         {
             return Ok((table, Vec::new()));
         }
+        self.convert_grid(grid, options)
+    }
+
+    fn convert_grid(&self, grid: &Grid, options: &ReadOptions) -> Result<(Table, Vec<Warning>)> {
         let mut session = Session::new(self, options);
         let table = session.convert(grid, &Vec::from_iter(0..self.inputs.len()), None)?;
         Ok((table, session.warnings))
     }
 
     /// The table, if no number or date has to be made from text. All numbers share one allocation.
-    fn ready_table(&self, grid: &Grid) -> Option<Table> {
-        let (rows, width) = (grid.rows, self.inputs.len());
-        let mut numbers = vec![f64::NAN; rows * width];
-        for (row, slots) in grid.slots.chunks(width.max(1)).enumerate() {
-            for (column, (slot, (_, kind))) in slots.iter().zip(&self.inputs).enumerate() {
-                match (kind, slot) {
-                    (ColumnType::Number, &Slot::Number(value)) if value.is_finite() => {
-                        numbers[column * rows + row] = value
+    fn ready_table<'a>(
+        &self,
+        rows: usize,
+        cell: impl Fn(usize, usize) -> Cell<'a>,
+    ) -> Option<Table> {
+        let mut numbers = vec![f64::NAN; rows * self.inputs.len()];
+        let columns = self.inputs.iter().zip(numbers.chunks_mut(rows.max(1))).enumerate();
+        for (input, (&(_, kind), column)) in columns {
+            if matches!(kind, ColumnType::Category | ColumnType::Text) {
+                continue;
+            }
+            for (row, number) in column.iter_mut().enumerate() {
+                match cell(row, input) {
+                    Cell::Number(value) if value.is_finite() && kind == ColumnType::Number => {
+                        *number = value
                     }
-                    (ColumnType::Category | ColumnType::Text, _) | (_, Slot::Gap) => {}
+                    Cell::Gap => {}
                     _ => return None,
                 }
             }
@@ -143,7 +167,7 @@ impl InputReader {
         let labels = |column, reading| {
             let mut part = Part::new(reading, rows);
             for row in 0..rows {
-                part.push(self.gaps.applied_to(grid.cell(row, column)));
+                part.push(self.gaps.applied_to(cell(row, column)));
             }
             Values::from(part)
         };

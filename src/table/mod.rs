@@ -18,6 +18,7 @@ mod names;
 mod options;
 mod pipeline;
 mod profile;
+mod protocols;
 mod stored;
 mod typing;
 mod upload;
@@ -33,6 +34,10 @@ pub use limits::Limits;
 pub use names::is_named_like_id;
 pub use options::{DateOrder, Decimal, Delimiter, Format, Quote, ReadAs, ReadOptions};
 pub use profile::{Bin, Description, LevelCount, Profile, UnreadCell, describe};
+pub use protocols::{
+    Cells, Datatype, MAX_REQUEST_CELLS, MlflowRequest, RequestedOutput, TensorParameters,
+    TensorRequest, parse_mlflow, parse_tensors,
+};
 pub use stored::open;
 pub use upload::{COLUMNS_FILE, ORIGINAL_FILE, read_table, upload};
 pub use write::{CsvWriter, write_wav};

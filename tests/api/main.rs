@@ -14,4 +14,5 @@ mod limits;
 mod models;
 mod operations;
 mod predictions;
+mod protocols;
 mod samples;

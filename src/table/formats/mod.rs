@@ -19,7 +19,7 @@ use std::{
 };
 
 use ::bytes::Bytes;
-pub use json::{Keys, read_known};
+pub use json::{Keys, LONG_WHOLE_NUMBER, RowBuilder, Scanned, Scanner, Stop, read_known};
 pub use wav::is_wav;
 
 use self::{

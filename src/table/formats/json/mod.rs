@@ -1,15 +1,14 @@
 //! JSON: an array of objects, JSON Lines, or one object that is a row or holds the table.
 
+mod pattern;
 mod rows;
 mod scan;
 
 use std::borrow::Cow;
 
-pub use rows::Keys;
-
-use self::{
-    rows::RowBuilder,
-    scan::{Scanned, Scanner, Stop},
+pub use self::{
+    rows::{Keys, RowBuilder},
+    scan::{LONG_WHOLE_NUMBER, Scanned, Scanner, Stop},
 };
 use super::{Settings, Sink, text::Text};
 use crate::{
@@ -265,17 +264,7 @@ impl Reader<'_, '_> {
                 return *problem;
             }
             Stop::Refused(problem) => *problem,
-            Stop::Expected(what) => {
-                let rest = &scanner.rest()[..scanner.rest().len().min(20)];
-                let found = match String::from_utf8_lossy(rest).lines().next() {
-                    Some(text) => format!("`{text}`"),
-                    None => "the end of the file".to_owned(),
-                };
-                Problem::new(
-                    Code::MalformedRequest,
-                    format!("The JSON is not valid: expected {what}, but found {found}."),
-                )
-            }
+            Stop::Expected(what) => scanner.malformed(what),
         };
         locate(problem.in_row(self.rows.grid.rows as u64 + 1), self.rows_sent)
     }

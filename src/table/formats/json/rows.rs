@@ -4,7 +4,10 @@ use std::{borrow::Cow, sync::Arc};
 
 use indexmap::IndexSet;
 
-use super::scan::{Scanned, Scanner, Stop, check_depth};
+use super::{
+    pattern::Pattern,
+    scan::{Scanned, Scanner, Stop, check_depth},
+};
 use crate::{
     problem::Result,
     table::{
@@ -32,6 +35,10 @@ impl Keys {
         keys
     }
 
+    pub(super) fn position(&self, name: &str) -> Option<usize> {
+        self.names.get_index_of(name)
+    }
+
     fn push(&mut self, name: &str) {
         if self.names.insert(name.into()) {
             self.written.push(format!("{}:", serde_json::Value::from(name)).into_bytes().into());
@@ -46,6 +53,9 @@ pub struct RowBuilder<'k> {
     /// For the start of a row and for each column, the column that came next the last time. Rows
     /// list their keys alike, so one comparison finds a key's column. Empty while all is in order.
     successors: Vec<u32>,
+    pattern: Option<Pattern>,
+    /// Refuses a grid of too many cells, before it is made.
+    check_cells: fn(usize) -> Result<()>,
     pub grid: Grid,
     /// How many of the grid's slots have been given a value.
     filled: usize,
@@ -60,10 +70,17 @@ impl<'k> RowBuilder<'k> {
             keys,
             are_keys_fixed: fixed.is_some(),
             successors: Vec::new(),
+            pattern: None,
+            check_cells: |_| Ok(()),
             grid,
             filled: 0,
             header: None,
         }
+    }
+
+    /// For rows that are all held at once, where each new key adds a cell to every one of them.
+    pub fn within(self, check_cells: fn(usize) -> Result<()>) -> Self {
+        Self { check_cells, ..self }
     }
 
     /// Whether every row has had every key.
@@ -74,6 +91,7 @@ impl<'k> RowBuilder<'k> {
     /// Adds the row that `fill` puts values in, or nothing if it fails.
     #[inline(always)]
     pub fn row(&mut self, fill: impl FnOnce(&mut Self) -> Scanned<()>) -> Scanned<()> {
+        (self.check_cells)((self.grid.rows + 1) * self.keys.names.len().max(1))?;
         self.grid.slots.resize((self.grid.rows + 1) * self.grid.width, Slot::Absent);
         let outcome = fill(self);
         self.grid.truncate(self.grid.rows + usize::from(outcome.is_ok()));
@@ -81,6 +99,25 @@ impl<'k> RowBuilder<'k> {
     }
 
     pub fn object(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
+        scanner.peek();
+        let start = *scanner;
+        if let Some(pattern) = &self.pattern {
+            if let Some(end) = pattern.read(start, &mut self.grid) {
+                scanner.at = end;
+                self.filled += pattern.filled;
+                return Ok(());
+            }
+            self.grid.slots[self.grid.rows * self.grid.width..].fill(Slot::Absent);
+        }
+        self.any_object(scanner)?;
+        // Learning a pattern costs as much as reading a few rows.
+        if self.grid.rows == 3 {
+            self.pattern = Pattern::of(start, &self.keys);
+        }
+        Ok(())
+    }
+
+    fn any_object(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
         scanner.expect(b'{', "an object with a value for each column")?;
         let (mut place, mut is_first) = (0, true);
         while scanner.has_item(b'}', std::mem::take(&mut is_first))? {
@@ -134,12 +171,13 @@ impl<'k> RowBuilder<'k> {
     }
 
     fn column(&mut self, key: &str) -> Result<Option<usize>> {
-        let known = self.keys.names.get_index_of(key);
+        let known = self.keys.position(key);
         if known.is_some() || self.are_keys_fixed {
             return Ok(known);
         }
         let column = self.keys.names.len();
         check_columns(column + 1)?;
+        (self.check_cells)((self.grid.rows + 1) * (column + 1))?;
         self.keys.to_mut().push(key);
         if column == self.grid.width {
             // The unfinished row is widened too, and there is room to spare for more keys.

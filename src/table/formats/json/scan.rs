@@ -8,12 +8,16 @@ use std::borrow::Cow;
 use memchr::memchr2;
 
 use crate::{
-    problem::Problem,
+    problem::{Code, Problem},
     table::{
         Cell,
+        cells::parse_plain,
         limits::{MAX_NESTING, unreadable},
     },
 };
+
+/// From this size on, a whole number may not survive as `f64`.
+pub const LONG_WHOLE_NUMBER: f64 = 1e15;
 
 /// Why scanning stopped.
 #[derive(Debug)]
@@ -120,16 +124,42 @@ impl<'a> Scanner<'a> {
         Ok(key)
     }
 
+    /// Takes a number of under 16 bytes without an exponent, if that is next. Where it ends is found
+    /// without a branch, since the lengths of numbers cannot be predicted.
+    #[inline(always)]
+    pub fn short_number(&mut self) -> Option<f64> {
+        const EACH_BYTE: u64 = u64::MAX / 0xff;
+        // The high bit of each byte outside `-./0123456789`. It is right up to the first such byte.
+        let outside = |word: u64| {
+            let from = |least: u8| word.wrapping_add(EACH_BYTE * u64::from(0x80 - least));
+            (!from(b'-') | from(b'9' + 1)) & (EACH_BYTE * 0x80)
+        };
+        let window: &[u8; 16] = self.rest().first_chunk()?;
+        let words = u128::from_le_bytes(*window);
+        let ends =
+            u128::from(outside(words as u64)) | u128::from(outside((words >> 64) as u64)) << 64;
+        let length = ends.trailing_zeros() as usize / 8;
+        if window.get(length)?.eq_ignore_ascii_case(&b'e') {
+            return None;
+        }
+        let plain = parse_plain(self.text.as_bytes(), self.at, self.at + length, b'.')?;
+        self.at += length;
+        Some(plain.value)
+    }
+
     /// A number or a word. A whole number too long for `f64` stays text, as it would in a CSV file.
     #[inline(always)]
     pub fn literal(&mut self) -> Scanned<Cell<'a>> {
+        if let Some(value) = self.short_number() {
+            return Ok(Cell::Number(value));
+        }
         let rest = self.rest();
         match fast_float2::parse_partial::<f64, _>(rest) {
             Ok((value, length)) => {
                 let start = self.at;
                 self.at += length;
                 let is_whole = || rest[1..length].iter().all(u8::is_ascii_digit);
-                let is_long = value.abs() >= 1e15 && is_whole();
+                let is_long = value.abs() >= LONG_WHOLE_NUMBER && is_whole();
                 Ok(if is_long {
                     Cell::Text(&self.text[start..self.at])
                 } else {
@@ -174,6 +204,17 @@ impl<'a> Scanner<'a> {
             visit(self, key)?;
         }
         Ok(())
+    }
+
+    /// Refuses what stands here in place of `expected`.
+    pub fn malformed(&self, expected: &str) -> Problem {
+        let rest = &self.rest()[..self.rest().len().min(20)];
+        let found = match String::from_utf8_lossy(rest).lines().next() {
+            Some(text) => format!("`{text}`"),
+            None => "the end of the file".to_owned(),
+        };
+        let detail = format!("The JSON is not valid: expected {expected}, but found {found}.");
+        Problem::new(Code::MalformedRequest, detail)
     }
 
     /// Enters an array or an object, and gives the byte that will close it.

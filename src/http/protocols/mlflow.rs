@@ -1,0 +1,208 @@
+//! MLflow's scoring protocol. `/mlflow/{ref}` stands where the address of one scoring server would.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::{Request, State},
+    http::header,
+    response::Response,
+};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use super::{MOST_BYTES, check_answer_size, receive};
+use crate::{
+    fields,
+    http::{
+        App,
+        access::MayPredict,
+        extract::Path,
+        models::ModelPath,
+        openapi::File,
+        predict::{Question, is_json, is_quickly_read},
+        reply::{JSON, reply},
+        scoring,
+    },
+    model::{Field, PredictOptions, Predictions},
+    problem::{Result, Warning, did_you_mean},
+    store::LoadedModel,
+    table::{Limits, ReadOptions, parse_mlflow},
+};
+
+/// The release whose scoring server these routes are checked against.
+const MLFLOW_VERSION: &str = "3.19.0";
+
+/// Exactly one of the first four.
+#[derive(ToSchema)]
+#[schema(example = json!({"dataframe_records": [{"size": 1650, "bedrooms": 3}]}))]
+#[expect(dead_code, reason = "only its schema is used")]
+struct Invocation {
+    dataframe_split: Option<SplitFrame>,
+    /// An object for each row.
+    dataframe_records: Option<Vec<Value>>,
+    /// As `inputs`.
+    instances: Option<Value>,
+    /// A list of rows, each an object or the model's inputs in order; or an object of columns.
+    inputs: Option<Value>,
+    params: Option<InvocationParams>,
+}
+
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "only its schema is used")]
+struct SplitFrame {
+    /// Without them, each row holds the model's inputs in order.
+    columns: Option<Vec<Value>>,
+    index: Option<Vec<Value>>,
+    data: Vec<Vec<Value>>,
+}
+
+/// Others are passed over, with a warning.
+#[derive(Default, Deserialize, ToSchema)]
+struct InvocationParams {
+    /// Adds `probabilities`, and a mixture's `log_density`.
+    probabilities: Option<bool>,
+    /// As the query parameters of the native route.
+    threshold: Option<f64>,
+    intervals: Option<f64>,
+    explain: Option<bool>,
+}
+
+impl InvocationParams {
+    fn read(given: Map<String, Value>, warnings: &mut Vec<Warning>) -> Result<Self> {
+        const KNOWN: [&str; 4] = ["probabilities", "threshold", "intervals", "explain"];
+        for name in given.keys().filter(|name| !KNOWN.contains(&name.as_str())).take(10) {
+            let nearest = did_you_mean(name, KNOWN);
+            let message = format!("`params.{name:.60}` is not known, and was not used.{nearest}");
+            warnings.push(Warning::new("unknown_param", message));
+        }
+        fields::parse(Value::Object(given), "params")
+    }
+}
+
+/// Each list is as in the native route's answer.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "only its schema is used")]
+struct InvocationReply {
+    predictions: Vec<Value>,
+    probabilities: Option<Vec<Value>>,
+    intervals: Option<Vec<Value>>,
+    explanations: Option<Vec<Value>>,
+    log_density: Option<Vec<f64>>,
+    warnings: Option<Vec<Warning>>,
+}
+
+/// Predict as an MLflow scoring server does
+#[utoipa::path(
+    post, path = "/mlflow/{ref}/invocations", tag = "mlflow", security(("key" = ["predict"])), params(ModelPath),
+    request_body(content(
+        (Invocation = "application/json"),
+        (String = "text/csv", example = json!("size,bedrooms\n1650,3\n")),
+        (File = "application/octet-stream"),
+    )),
+    responses((
+        status = 200, description = "The predictions.", body = InvocationReply,
+        headers(("Fitd-Model" = String, description = "`name@version`, percent-encoded.")),
+    )),
+)]
+pub(super) async fn invoke(
+    State(app): State<Arc<App>>,
+    MayPredict(caller): MayPredict,
+    Path(path): Path<ModelPath>,
+    request: Request,
+) -> Result<Response> {
+    answer(&app, app.model(caller, path.reference()).await?, request).await
+}
+
+pub(in crate::http) async fn answer(
+    app: &Arc<App>,
+    loaded: Arc<LoadedModel>,
+    request: Request,
+) -> Result<Response> {
+    let content_type = request.headers().get(header::CONTENT_TYPE);
+    let is_called = |name: &str| {
+        content_type.is_some_and(|given| given.as_bytes().starts_with(name.as_bytes()))
+    };
+    let (is_called_json, is_called_csv) = (is_called(JSON), is_called("text/csv"));
+    let (body, _permit) = receive(app, request).await?;
+    let is_json = is_called_json || !is_called_csv && is_json(&body);
+    // A short file may be a packed long one.
+    app.predict_in_memory(loaded, is_json && is_quickly_read(&body), move |app, loaded| {
+        let ((table, mut warnings), params) = if is_json {
+            let request = parse_mlflow(&body)?;
+            (request.cells.read(&loaded.reader)?, request.params)
+        } else {
+            let limits = Limits { bytes: app.limits.bytes.min(MOST_BYTES), ..app.limits.clone() };
+            (loaded.reader.read(&body, &ReadOptions::default(), &limits)?, Map::new())
+        };
+        check_answer_size(&loaded.model, &table)?;
+        let InvocationParams { probabilities, threshold, intervals, explain } =
+            InvocationParams::read(params, &mut warnings)?;
+        let write = move |loaded: &LoadedModel, found: &Predictions<'_>| {
+            Ok(write(loaded, found, probabilities == Some(true)))
+        };
+        Ok(Question {
+            table,
+            warnings,
+            options: PredictOptions { threshold, intervals, explain },
+            write,
+        })
+    })
+    .await
+}
+
+fn write(
+    loaded: &LoadedModel,
+    predictions: &Predictions<'_>,
+    with_probabilities: bool,
+) -> Response {
+    let is_wanted = |field: &Field| {
+        with_probabilities || !matches!(field, Field::Probabilities | Field::LogDensity)
+    };
+    let mut out = Vec::with_capacity(256);
+    scoring::write_lists(&mut out, predictions, predictions.fields().filter(is_wanted));
+    // The lists were written to follow other members, and here they open the object.
+    out[0] = b'{';
+    let mut response = reply(JSON, out);
+    scoring::describe_in_headers(&mut response, loaded, &[]);
+    response
+}
+
+/// Is a model ready?
+#[utoipa::path(
+    get, path = "/mlflow/{ref}/ping", tag = "mlflow", security(("key" = ["predict"])), params(ModelPath),
+    responses((status = 200, description = "It is loaded. The body is a line break.", body = String, content_type = "text/plain")),
+)]
+pub(super) async fn ping_model(
+    State(app): State<Arc<App>>,
+    MayPredict(caller): MayPredict,
+    Path(path): Path<ModelPath>,
+) -> Result<&'static str> {
+    app.model(caller, path.reference()).await.map(|_| "\n")
+}
+
+/// The same as `ping`
+#[utoipa::path(
+    get, path = "/mlflow/{ref}/health", tag = "mlflow", security(("key" = ["predict"])), params(ModelPath),
+    responses((status = 200, description = "It is loaded. The body is a line break.", body = String, content_type = "text/plain")),
+)]
+pub(super) async fn check_model_health(
+    app: State<Arc<App>>,
+    caller: MayPredict,
+    path: Path<ModelPath>,
+) -> Result<&'static str> {
+    ping_model(app, caller, path).await
+}
+
+/// Get the MLflow version whose protocol is spoken
+#[utoipa::path(
+    get, path = "/mlflow/{ref}/version", tag = "mlflow", security(("key" = ["predict"])), params(ModelPath),
+    responses((status = 200, description = "Such as `3.19.0`.", body = String, content_type = "text/plain")),
+)]
+pub(super) async fn get_mlflow_version(
+    app: State<Arc<App>>,
+    caller: MayPredict,
+    path: Path<ModelPath>,
+) -> Result<&'static str> {
+    ping_model(app, caller, path).await.map(|_| MLFLOW_VERSION)
+}

@@ -1,0 +1,208 @@
+//! A request's cells, and how they are matched to a model's inputs.
+
+use crate::{
+    problem::{Code, Problem, Result, Warning},
+    table::{
+        Cell, InputReader, Table,
+        cells::excerpt,
+        formats::{Scanned, Scanner, Stop},
+        grid::{Grid, Slot},
+        limits::{check_columns, unreadable},
+    },
+};
+
+/// These protocols cannot be streamed, so a request, and its answer, may have only so many cells.
+pub const MAX_REQUEST_CELLS: usize = 1 << 23;
+
+/// The size of one array of cells.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Extent {
+    pub rows: usize,
+    /// `None` for a flat list.
+    pub width: Option<usize>,
+}
+
+impl Extent {
+    pub fn cells(self) -> usize {
+        self.rows.saturating_mul(self.width.unwrap_or(1))
+    }
+}
+
+/// Cells in the order of their arrival.
+#[derive(Default)]
+pub(super) struct Arrivals(pub Grid);
+
+impl Arrivals {
+    pub fn count(&self) -> usize {
+        self.0.slots.len()
+    }
+
+    pub fn push(&mut self, cell: Cell<'_>) -> Result<()> {
+        check_cells(self.count() + 1)?;
+        let slot = self.0.hold(cell)?;
+        self.0.slots.push(slot);
+        Ok(())
+    }
+
+    /// Reads one cell, a list of cells, or a list of such lists, all of one length.
+    pub fn read(&mut self, scanner: &mut Scanner<'_>) -> Scanned<Extent> {
+        if !scanner.eat(b'[') {
+            return self.read_cell(scanner).map(|()| Extent { rows: 1, width: None });
+        }
+        if scanner.peek() != Some(b'[') {
+            return Ok(Extent { rows: self.read_list(scanner)?, width: None });
+        }
+        let mut extent = Extent { rows: 0, width: None };
+        while scanner.has_item(b']', extent.rows == 0)? {
+            scanner.expect(b'[', "a list of cells")?;
+            let length = self.read_list(scanner)?;
+            extent.rows += 1;
+            let width = *extent.width.get_or_insert(length);
+            if length != width {
+                let row = extent.rows;
+                let detail = format!("Row {row} has {length} cells, but the first has {width}.");
+                return Err(unreadable(detail).in_row(row as u64).into());
+            }
+        }
+        Ok(extent)
+    }
+
+    /// Reads from just inside a list to its end, and gives its length.
+    fn read_list(&mut self, scanner: &mut Scanner<'_>) -> Scanned<usize> {
+        let before = self.count();
+        while scanner.has_item(b']', self.count() == before)? {
+            self.read_cell(scanner)?;
+            scanner.at = self.read_more_numbers(*scanner);
+        }
+        Ok(self.count() - before)
+    }
+
+    /// Reads on for as long as short numbers follow, and gives where the last of them ends.
+    fn read_more_numbers(&mut self, mut scanner: Scanner<'_>) -> usize {
+        while self.count() < MAX_REQUEST_CELLS {
+            let end = scanner.at;
+            match scanner.rest() {
+                [b',', b' ', ..] => scanner.at += 2,
+                [b',', ..] => scanner.at += 1,
+                _ => break,
+            }
+            let Some(value) = scanner.short_number() else { return end };
+            self.0.slots.push(Slot::Number(value));
+        }
+        scanner.at
+    }
+
+    pub fn read_cell(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
+        match scanner.peek() {
+            Some(b'"') => Ok(self.push(Cell::Text(&scanner.string()?))?),
+            Some(b'[' | b'{') => Err(Stop::Expected("a number, a string or null as a cell")),
+            _ => Ok(self.push(scanner.literal()?)?),
+        }
+    }
+}
+
+pub(super) fn check_cells(cells: usize) -> Result<()> {
+    if cells <= MAX_REQUEST_CELLS {
+        return Ok(());
+    }
+    let detail = format!(
+        "The request has {cells} or more cells, but may have at most {MAX_REQUEST_CELLS}. Send it \
+         in parts, or as a file to `/v1/models/{{ref}}/predict`."
+    );
+    Err(Problem::new(Code::TooLarge, detail))
+}
+
+/// What is known of the columns.
+#[derive(Debug)]
+pub(super) enum Heading {
+    Names(Vec<String>),
+    /// Names that a client may have made up, such as `input-1`. Unless the model knows one of them,
+    /// the columns are its inputs in order.
+    Labels(Vec<String>),
+}
+
+/// A table whose cells are not yet typed.
+#[derive(Debug)]
+pub struct Cells {
+    grid: Grid,
+    extent: Extent,
+    /// How far apart in the grid two neighbouring rows are, and two neighbouring columns.
+    steps: [usize; 2],
+    heading: Heading,
+}
+
+impl Cells {
+    /// From one array, which was read row by row.
+    pub(super) fn of_rows(grid: Grid, extent: Extent, heading: Heading) -> Result<Self> {
+        let width = extent.width.unwrap_or(1);
+        let (Heading::Names(names) | Heading::Labels(names)) = &heading;
+        if extent.rows > 0 && !names.is_empty() && names.len() != width {
+            let detail = format!("{} columns are named, but a row has {width} cells.", names.len());
+            return Err(unreadable(detail));
+        }
+        Ok(Self { grid, extent, steps: [width, 1], heading })
+    }
+
+    /// From a grid whose first columns are `names`.
+    pub(super) fn of_grid(grid: Grid, names: Vec<String>) -> Self {
+        let extent = Extent { rows: grid.rows, width: Some(names.len()) };
+        Self { steps: [grid.width, 1], grid, extent, heading: Heading::Names(names) }
+    }
+
+    /// From named arrays, which were read one after another: each a column, or one that is all.
+    pub(super) fn of_arrays(grid: Grid, arrays: Vec<(String, Extent)>) -> Result<Self> {
+        check_columns(arrays.len())?;
+        let Some((first_name, first)) = arrays.first() else {
+            return Err(unreadable("The request has no inputs."));
+        };
+        let (rows, is_column) = (first.rows, |extent: &Extent| extent.width.unwrap_or(1) == 1);
+        if arrays.len() == 1 && !is_column(first) {
+            return Self::of_rows(grid, *first, Heading::Labels(Vec::new()));
+        }
+        for (name, extent) in &arrays {
+            let detail = if !is_column(extent) {
+                format!("`{}` is one of several inputs, so it must be one column.", excerpt(name))
+            } else if extent.rows != rows {
+                let (name, first_name) = (excerpt(name), excerpt(first_name));
+                format!("`{name}` has {} rows, but `{first_name}` has {rows}.", extent.rows)
+            } else {
+                continue;
+            };
+            return Err(unreadable(detail).in_column(excerpt(name)));
+        }
+        let extent = Extent { rows, width: Some(arrays.len()) };
+        let heading = Heading::Names(arrays.into_iter().map(|(name, _)| name).collect());
+        Ok(Self { grid, extent, steps: [1, rows], heading })
+    }
+
+    /// The model's inputs, by name or else in order.
+    pub fn read(&self, reader: &InputReader) -> Result<(Table, Vec<Warning>)> {
+        let Extent { mut rows, width } = self.extent;
+        let (inputs, [row_step, column_step]) = (reader.names(), self.steps);
+        let names = match &self.heading {
+            Heading::Names(names) if rows > 0 || !names.is_empty() => names,
+            Heading::Labels(labels) if labels.iter().any(|label| reader.needs(label)) => labels,
+            _ if rows == 0 || width.unwrap_or(1) == inputs.len() => inputs,
+            // A flat list cannot be a column of a model with several inputs, so it is one row.
+            _ if width.is_none() && rows == inputs.len() => {
+                rows = 1;
+                inputs
+            }
+            _ => return Err(wrong_width(width.unwrap_or(1), inputs)),
+        };
+        reader.read_cells(names, rows, |row, column| {
+            self.grid.resolve(self.grid.slots[row * row_step + column * column_step])
+        })
+    }
+}
+
+fn wrong_width(width: usize, inputs: &[String]) -> Problem {
+    const SHOWN: usize = 50;
+    let more = if inputs.len() > SHOWN { " and more" } else { "" };
+    unreadable(format!(
+        "Rows without column names must hold the model's {} inputs in order, but these have \
+         {width} cells. The inputs are `{}`{more}.",
+        inputs.len(),
+        inputs[..inputs.len().min(SHOWN)].join("`, `"),
+    ))
+}
