@@ -1,9 +1,13 @@
 //! A frame read through fitted features, block by block.
 
-use super::{Category, Features, Frame, Labels, Layout, Response, category::UNSEEN};
+use std::ops::Range;
+
+use pulp::Simd;
+
+use super::{Category, Features, Frame, Labels, Layout, Response, Source, category::UNSEEN};
 use crate::{
     compute::Rows,
-    learn::{Block, Blocks, Shape, Term},
+    learn::{Block, Blocks, Shape, Term, kernels::dispatch},
 };
 
 /// Every row of a frame as a solver sees it. `learn::Subset` picks among them.
@@ -37,19 +41,18 @@ impl<'a> Encoded<'a> {
 
     /// Writes the numbers with gaps filled, and scaled in the same pass if asked.
     fn write_numbers(&self, rows: &Rows<'_>, block: &mut Block, scaled: bool) {
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                let Features { numbers, terms, .. } = self.features;
-                for (feature, (number, term)) in numbers.iter().zip(terms).enumerate() {
-                    let (centre, inverse) =
-                        if scaled { (term.centre, term.scale.recip()) } else { (0.0, 1.0) };
-                    let fill = number.fill.unwrap_or(f64::NAN);
-                    let convert = |x: f64| (if x.is_nan() { fill } else { x } - centre) * inverse;
-                    number.source.read(self.frame, rows, block.column_mut(feature), convert);
-                }
-            },
-        );
+        #[inline(always)]
+        fn kernel(_: impl Simd, from: &Encoded, rows: &Rows<'_>, block: &mut Block, scaled: bool) {
+            let Features { numbers, terms, .. } = from.features;
+            for (feature, (number, term)) in numbers.iter().zip(terms).enumerate() {
+                let (centre, inverse) =
+                    if scaled { (term.centre, term.scale.recip()) } else { (0.0, 1.0) };
+                let fill = number.fill.unwrap_or(f64::NAN);
+                let convert = |x: f64| (if x.is_nan() { fill } else { x } - centre) * inverse;
+                number.source.read(from.frame, rows, block.column_mut(feature), convert);
+            }
+        }
+        dispatch!(kernel(self, rows, block, scaled));
     }
 
     /// Multiplies unscaled columns. `low`, if given, gets what rounding took from each product.
@@ -178,6 +181,16 @@ impl Blocks for Encoded<'_> {
                 block.column_mut(feature).iter_mut().for_each(|x| *x = scale(*x));
             }
         }
+    }
+
+    fn sources(&self, run: Range<usize>) -> Vec<&[f64]> {
+        let mut sources = Vec::with_capacity(self.features.numbers.len());
+        for number in &self.features.numbers {
+            if let Source::Input(input) = number.source {
+                sources.extend(self.frame.numbers(input).pieces(run.clone()));
+            }
+        }
+        sources
     }
 
     fn fill_unscaled(&self, rows: &Rows<'_>, high: &mut Block, low: &mut Block) {

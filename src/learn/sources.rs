@@ -113,6 +113,12 @@ impl Blocks for Subset<'_> {
     fn sources(&self, run: Range<usize>) -> Vec<&[f64]> {
         match self.rows.slice(run) {
             Rows::Run(run) => self.source.sources(run),
+            // Most of a stretch, as in a fold, takes every cache line of it.
+            Rows::Picked(picked @ &[first, .., last])
+                if first < last && ((last - first) as usize) < 2 * picked.len() =>
+            {
+                self.source.sources(first as usize..last as usize)
+            }
             Rows::Picked(_) => Vec::new(),
         }
     }

@@ -1,7 +1,7 @@
 //! A column's cells, in the chunks in which they were read. Chunks share memory with their source,
 //! be that a vector or a mapped file, so clones are cheap.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use arrow_array::{Array, StringArray};
 use arrow_buffer::{ArrowNativeType, ScalarBuffer};
@@ -72,19 +72,28 @@ impl<T: ArrowNativeType> Chunked<T> {
         self.chunks().flatten().copied()
     }
 
+    /// The cells of a run of rows, cut where chunks end.
+    #[inline(always)]
+    pub fn pieces(&self, mut run: Range<usize>) -> impl Iterator<Item = &[T]> {
+        std::iter::from_fn(move || {
+            let (start, chunk) = (!run.is_empty()).then(|| self.0.holding(run.start))?;
+            let cells = &chunk[run.start - start..chunk.len().min(run.end - start)];
+            run.start += cells.len();
+            Some(cells)
+        })
+    }
+
     /// Sets `out[i]` to `convert` of the i-th of `rows`.
     #[inline(always)]
     pub fn map_into<U>(&self, rows: &Rows<'_>, out: &mut [U], mut convert: impl FnMut(T) -> U) {
         match rows {
             Rows::Run(run) => {
-                let mut row = run.start;
-                while row < run.end {
-                    let (start, chunk) = self.0.holding(row);
-                    let cells = &chunk[row - start..chunk.len().min(run.end - start)];
-                    for (slot, &cell) in out[row - run.start..].iter_mut().zip(cells) {
+                let mut done = 0;
+                for cells in self.pieces(run.clone()) {
+                    for (slot, &cell) in out[done..].iter_mut().zip(cells) {
                         *slot = convert(cell);
                     }
-                    row += cells.len();
+                    done += cells.len();
                 }
             }
             Rows::Picked(picked) => {
