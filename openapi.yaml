@@ -1781,6 +1781,7 @@ paths:
           type: string
           enum:
           - fitd
+          - onnx
       responses:
         '200':
           description: The model as a file.
@@ -1788,6 +1789,9 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ModelFile'
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Bytes'
         '400':
           $ref: '#/components/responses/Malformed'
         '401':

@@ -25,6 +25,7 @@ pub(super) const UNSEEN: u32 = u32::MAX;
 /// Each cell falls into a slot: the `levels` in order, then the bucket of rare ones if there is
 /// one, then the slot of gaps if training had any.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Category {
     pub input: usize,
     /// Set when the input is a time.
@@ -185,7 +186,11 @@ impl Category {
     pub fn is_valid(&self, inputs: &[Input]) -> bool {
         let kind = if self.part.is_some() { ColumnType::Datetime } else { ColumnType::Category };
         let named = self.levels.len() + usize::from(self.bucket);
+        let most_levels =
+            if self.layout == Layout::Sparse { MOST_SPARSE_LEVELS } else { MOST_DENSE_LEVELS };
         inputs.get(self.input).is_some_and(|input| input.kind == kind)
+            && self.levels.len() <= most_levels
+            && self.shares.iter().all(|share| (0.0..=1.0).contains(share))
             && (named..=named + 1).contains(&self.slots())
             && self.gap.is_none_or(|slot| (slot as usize) < self.slots())
     }
@@ -198,11 +203,20 @@ impl Category {
         listed.or_else(|| self.gap.filter(|_| is_missing_word(level)))
     }
 
+    /// The bucket's slot, if there is one.
+    pub fn unlisted_slot(&self) -> Option<u32> {
+        self.bucket.then_some(self.levels.len() as u32)
+    }
+
+    /// `None` for a level that counts as unseen.
+    pub fn slot_of(&self, level: &str) -> Option<u32> {
+        self.listed_slot(level).or(self.unlisted_slot())
+    }
+
     /// The slot of each of the frame's levels, and last that of a gap.
     pub(super) fn bind(&self, frame: &Frame<'_>) -> Vec<u32> {
-        let unlisted = if self.bucket { self.levels.len() as u32 } else { UNSEEN };
         let levels = frame_levels(frame, self.input, self.part);
-        let slots = levels.iter().map(|level| self.listed_slot(level).unwrap_or(unlisted));
+        let slots = levels.iter().map(|level| self.slot_of(level).unwrap_or(UNSEEN));
         slots.chain([self.gap.unwrap_or(UNSEEN)]).collect()
     }
 

@@ -1,5 +1,7 @@
 //! Fitted features, as a model stores them.
 
+use std::hash::Hash;
+
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
@@ -11,8 +13,13 @@ use crate::{
     table::Input,
 };
 
+/// The most formulas that `derive` may add, and products that `degree` may.
+pub const MOST_FORMULAS: usize = 1000;
+pub const MOST_PRODUCTS: usize = 5000;
+
 /// Dense features come in the order of these fields, and so do the sparse ones after them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Features {
     pub numbers: Vec<Number>,
     pub products: Vec<Product>,
@@ -28,6 +35,7 @@ pub struct Features {
 
 /// An earlier number or product, times a number; both with gaps filled, before scaling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Product {
     pub left: usize,
     pub right: usize,
@@ -106,9 +114,29 @@ impl Features {
             levels.chain(self.texts.iter().map(|text| text.dimensions)).sum::<usize>()
         };
         parts_are_valid
+            && self.is_of_trainable_size()
             && self.terms.len() == numbers + self.products.len() + self.gaps.len() + encoded()
             && self.typical.len() == self.terms.len()
             && self.terms.iter().all(|term| term.scale.is_normal())
+    }
+
+    /// A few bytes of a file must not ask for more work per row than any training can.
+    fn is_of_trainable_size(&self) -> bool {
+        let mut formulas = 0;
+        let mut plain = Vec::new();
+        for number in &self.numbers {
+            match number.source {
+                Source::Input(input) => plain.push((input, None)),
+                Source::Time(input, part) => plain.push((input, Some(part))),
+                Source::Formula(_) => formulas += 1,
+            }
+        }
+        formulas <= MOST_FORMULAS
+            && self.products.len() <= MOST_PRODUCTS
+            && are_distinct(plain)
+            && are_distinct(&self.gaps)
+            && are_distinct(self.categories.iter().map(|category| (category.input, category.part)))
+            && are_distinct(self.texts.iter().flat_map(|text| &text.inputs))
     }
 
     /// What the user should know of how these rows are read: unseen levels, undefined formulas.
@@ -138,4 +166,9 @@ impl Features {
             Some(Warning::new("undefined_formula", message).in_column(&term.name))
         })
     }
+}
+
+pub fn are_distinct<T: Hash + Eq>(items: impl IntoIterator<Item = T>) -> bool {
+    let mut seen = foldhash::HashSet::default();
+    items.into_iter().all(|item| seen.insert(item))
 }

@@ -71,7 +71,7 @@ impl<'a> Frame<'a> {
     }
 
     pub(super) fn tokens(&self, input: usize) -> &Tokens {
-        let found = self.tokens.iter().find(|(position, _)| *position == input);
-        &found.expect("features read an input by its type").1
+        let found = self.tokens.binary_search_by_key(&input, |(position, _)| *position);
+        &self.tokens[found.expect("features read an input by its type")].1
     }
 }

@@ -27,7 +27,7 @@ pub struct Labels {
 
 /// How the target is presented to a solver.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Response {
     #[default]
     Same,

@@ -21,7 +21,7 @@ pub use calendar::{Part, SECONDS_PER_DAY};
 pub use category::{Category, Layout, sort_levels};
 pub use encoded::Encoded;
 pub use expression::{Expression, Step};
-pub use fitted::{Features, Groups, Product};
+pub use fitted::{Features, Groups, MOST_FORMULAS, MOST_PRODUCTS, Product, are_distinct};
 pub use frame::Frame;
 pub use labels::{Labels, NO_CLASS, Response, Targets};
 pub use moments::Moments;

@@ -22,6 +22,7 @@ pub enum Source {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Number {
     pub source: Source,
     /// The training mean, which stands in for a gap. Trees have none, and get the gap itself.

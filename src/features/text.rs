@@ -21,6 +21,7 @@ const SINGLE_WORDS_BELOW: usize = 200;
 const UNKNOWN: u32 = u32::MAX;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Text {
     /// The columns whose tokens are counted together.
     pub inputs: Vec<usize>,

@@ -17,15 +17,14 @@ use super::{
     body::Receiver,
     extract::{IdempotencyKey, Path, Query, without_bom},
     models::ModelPath,
-    openapi::FileForm,
-    reply::{JSON, attachment, created, encoded, reply},
+    openapi::{File, FileForm},
+    reply::{BINARY, JSON, attachment, created, encoded, reply},
     run_with,
 };
 use crate::{
-    model::Model,
-    problem::{Code, Problem, Result},
+    problem::Result,
     store::{ModelDocument, ModelRef, NewVersion, Scope, Selector, check_name},
-    train::Report,
+    train::ModelFile,
 };
 
 /// Both databases refuse a value of a gigabyte.
@@ -37,6 +36,8 @@ enum ExportFormat {
     /// JSON that another fitd imports.
     #[default]
     Fitd,
+    /// One graph from the raw columns to the predictions. Text and dates have no form in it.
+    Onnx,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -46,51 +47,11 @@ pub(super) struct Export {
     format: Option<ExportFormat>,
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
-enum Signature {
-    #[serde(rename = "fitd")]
-    Fitd,
-}
-
-/// A model in the `fitd` format. It holds no training rows beyond what predicting needs.
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct ModelFile {
-    #[schema(inline)]
-    format: Signature,
-    /// Its name where it was exported.
-    name: String,
-    /// All that predicting needs, with its own `format_version`.
-    #[schema(value_type = Object)]
-    model: Model,
-    report: Report,
-}
-
-impl ModelFile {
-    /// The file is untrusted. `model` checks itself, and the report must describe that model.
-    fn read(bytes: &[u8]) -> Result<Self> {
-        let refuse = |why: String| {
-            Problem::new(
-                Code::UnreadableFile,
-                format!("The file is not a valid fitd model: {why}."),
-            )
-        };
-        let file: Self = serde_json::from_slice(without_bom(bytes))
-            .map_err(|error| refuse(error.to_string()))?;
-        let (model, report) = (&file.model, &file.report);
-        let reported = report.inputs.iter().map(|input| (&input.name, input.kind));
-        let agrees = report.task == model.task()
-            && report.target.as_deref() == model.target()
-            && report.classes.as_deref().unwrap_or_default() == model.classes()
-            && reported.eq(model.inputs().iter().map(|input| (&input.name, input.kind)));
-        if agrees { Ok(file) } else { Err(refuse("its report describes another model".to_owned())) }
-    }
-}
-
 /// Export a model
 #[utoipa::path(
     get, path = "/v1/models/{ref}/export", tag = "models", security(("key" = ["train"])), params(ModelPath, Export),
-    responses((status = 200, description = "The model as a file.", body = ModelFile)),
+    responses((status = 200, description = "The model as a file.",
+        content((ModelFile = "application/json"), (File = "application/octet-stream")))),
 )]
 pub(super) async fn export_model(
     State(app): State<Arc<App>>,
@@ -102,16 +63,19 @@ pub(super) async fn export_model(
     let (name, version) = (identity.name, identity.version);
     let loaded =
         app.model(caller, ModelRef { name: &name, selector: Selector::Version(version) }).await?;
-    app.compute(move |_| match export.format.unwrap_or_default() {
-        ExportFormat::Fitd => {
-            let file_name = format!("{name}-{version}.fitd.json");
-            let file =
-                ModelFile { format: Signature::Fitd, name, model: loaded.model.clone(), report };
-            Ok(attachment(
-                &file_name,
-                reply(JSON, serde_json::to_vec(&file).map_err(Problem::internal)?),
-            ))
-        }
+    // A large model's file takes as much memory as an upload.
+    run_with(app.transfer_permit().await?, move |_| {
+        let stem = format!("{name}-{version}");
+        let (extension, file) = match export.format.unwrap_or_default() {
+            ExportFormat::Fitd => {
+                let file = ModelFile::new(name, loaded.model.clone(), report);
+                ("fitd.json", reply(JSON, file.to_bytes()))
+            }
+            ExportFormat::Onnx => {
+                ("onnx", reply(BINARY, loaded.model.to_onnx(&format!("{name}@{version}"))?))
+            }
+        };
+        Ok(attachment(&format!("{stem}.{extension}"), file))
     })
     .await
 }
@@ -146,7 +110,7 @@ pub(super) async fn import_model(
     let body =
         Receiver::of_file(&app, request, app.settings.max_upload.min(MOST_BYTES))?.whole().await?;
     let (new, once) = run_with(permit, move |_| {
-        let file = ModelFile::read(&body)?;
+        let file = ModelFile::read(without_bom(&body))?;
         let name = import.name.as_ref().unwrap_or(&file.name);
         check_name("name", name)?;
         let once = idempotency.once("model", (&import, xxh3_128(&body)))?;

@@ -49,6 +49,7 @@ impl Shape {
 
 /// What a dense feature stands for. In a block it is `(value − centre) / scale`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Term {
     /// As users see it: `size`, `size^2`, `rank=2`.
     pub name: String,

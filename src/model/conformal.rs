@@ -10,6 +10,7 @@ const LEAST_ROWS_PER_BIN: usize = 150;
 const MOST_RATIOS: usize = 999;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Conformal {
     /// (prediction, mean absolute error near it), by ascending prediction.
     knots: Vec<[f64; 2]>,
@@ -46,6 +47,8 @@ impl Conformal {
         !self.knots.is_empty()
             && !self.ratios.is_empty()
             && self.ratios.iter().all(is_size)
+            && self.ratios.is_sorted()
+            && self.knots.is_sorted_by_key(|knot| knot[0])
             && self
                 .knots
                 .iter()

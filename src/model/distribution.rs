@@ -28,6 +28,7 @@ pub struct InputSummary {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Distribution {
     /// The rows that it was measured on.
     pub rows: usize,
@@ -35,7 +36,7 @@ pub struct Distribution {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
 enum Bins {
     /// Of numbers, times, or the lengths of texts. A bin ends with its edge; after the last edge's
     /// come the shares of larger values and of gaps.
@@ -103,7 +104,10 @@ impl Distribution {
     pub(super) fn is_valid(&self, position: usize, inputs: &[Input]) -> bool {
         match &self.bins {
             Bins::Deciles { edges, shares, .. } => {
-                shares.len() == edges.len() + 2 && edges.len() < BINS
+                shares.len() == edges.len() + 2
+                    && edges.len() < BINS
+                    && edges.is_sorted()
+                    && shares.iter().all(|share| (0.0..=1.0).contains(share))
             }
             Bins::Levels(category) => category.input == position && category.is_valid(inputs),
         }

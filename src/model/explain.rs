@@ -42,7 +42,8 @@ impl Model {
         context: &Context,
     ) -> Result<Array2<f64>> {
         let places = self.inputs.len() + 1;
-        let batch = (MOST_NUMBERS / (places * self.goal.baseline().len())).max(1);
+        let per_row = places * self.goal.baseline().len() * self.members.len();
+        let batch = (MOST_NUMBERS / per_row).max(1);
         let mut out = Array2::zeros((frame.rows(), places));
         for (start, mut out) in (0..).step_by(batch).zip(out.axis_chunks_iter_mut(Axis(0), batch)) {
             let rows = Rows::Run(start..start + out.nrows());

@@ -6,9 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Conformal, Task};
+use crate::features::are_distinct;
+
+pub const MOST_CLASSES: u64 = 1000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Goal {
     Regression {
         target: String,
@@ -28,6 +31,7 @@ pub enum Goal {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Classes {
     /// As they stood in the data, sorted.
     pub values: Vec<Value>,
@@ -71,6 +75,17 @@ impl Classes {
             Some(positive) => 1 - positive,
             None => most_likely(probabilities),
         }
+    }
+
+    pub(super) fn is_valid(&self) -> bool {
+        let count = self.values.len();
+        let is_cell = |class: &Value| class.is_string() || class.is_number() || class.is_boolean();
+        self.positive.map_or(count > 2, |positive| count == 2 && positive < 2)
+            && count as u64 <= MOST_CLASSES
+            && self.values.iter().all(is_cell)
+            && are_distinct(self.values.iter().map(class_name))
+            && self.shares.len() == count
+            && self.shares.iter().chain([&self.threshold]).all(|p| (0.0..=1.0).contains(p))
     }
 
     pub(super) fn spellings(&self) -> &[Spelling] {

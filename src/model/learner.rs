@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{AlgorithmName, Member};
 use crate::{
     compute::Context,
-    features::Encoding,
+    features::{Encoding, Source},
     fields,
     learn::{
         Algorithm, Block, Fit, Predictor, Shape, Training,
@@ -228,6 +228,7 @@ impl Member {
     pub fn work_per_row(&self) -> usize {
         const PRODUCTS_PER_NANOSECOND: usize = 8;
         const PER_TEXT: usize = 3000;
+        const PER_STEP: usize = 10;
         let (dense, outputs) = (self.features.terms.len(), self.learner.outputs());
         let products = match &self.learner {
             Learner::NeuralNetwork(network) => {
@@ -245,6 +246,13 @@ impl Member {
                 dense * outputs
             }
         };
-        10 + dense + PER_TEXT * self.features.texts.len() + products / PRODUCTS_PER_NANOSECOND
+        let steps = self.features.numbers.iter().map(|number| match &number.source {
+            Source::Formula(formula) => PER_STEP * formula.0.len(),
+            _ => 0,
+        });
+        10 + dense
+            + steps.sum::<usize>()
+            + PER_TEXT * self.features.texts.len()
+            + products / PRODUCTS_PER_NANOSECOND
     }
 }

@@ -8,13 +8,14 @@ mod importance;
 mod learner;
 mod mixer;
 mod names;
+mod onnx;
 mod predict;
 mod reply;
 mod stored;
 
 pub use conformal::Conformal;
 pub use distribution::{Distribution, InputSummary};
-pub use goal::{Classes, Goal, class_name, most_likely};
+pub use goal::{Classes, Goal, MOST_CLASSES, class_name, most_likely};
 pub use learner::{Fitted, Learner, Params};
 pub use names::{AlgorithmName, Task};
 pub use predict::{Answers, PredictOptions, Predictions};

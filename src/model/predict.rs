@@ -203,13 +203,9 @@ impl Model {
 
     /// What the user should know of how these rows are read.
     pub fn warnings(&self, frame: &Frame<'_>) -> Vec<Warning> {
-        let mut warnings: Vec<Warning> = Vec::new();
-        for warning in self.members.iter().flat_map(|m| m.features.warnings(frame, &self.inputs)) {
-            if !warnings.iter().any(|known| known.column == warning.column) {
-                warnings.push(warning);
-            }
-        }
-        warnings
+        let mut columns = foldhash::HashSet::default();
+        let all = self.members.iter().flat_map(|m| m.features.warnings(frame, &self.inputs));
+        all.filter(|warning| columns.insert(warning.column.clone())).collect()
     }
 
     fn intervals(

@@ -3,20 +3,25 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::Value;
 
-use super::{Distribution, Goal, InputSummary, Learner, Task};
+use super::{Classes, Distribution, Goal, InputSummary, Learner, Task};
 use crate::{
-    features::{Features, Response},
+    features::{Features, Layout, Response, are_distinct},
+    learn::linear::Link,
     problem::{Code, Problem, Result},
-    table::{Input, ReadAs},
+    table::{Input, MAX_COLUMNS, MAX_NAME_BYTES, ReadAs},
 };
 
 /// The version of the stored form. A change that old files do not survive raises it and adds a
 /// migration.
 const FORMAT_VERSION: u32 = 1;
 
+const MOST_MEMBERS: usize = 64;
+/// As many as the longest URL can declare.
+const MOST_GAP_VALUES: usize = 1 << 15;
+
 /// A deserialised model has been checked in full, so it may come from an untrusted file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(remote = "Self")]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct Model {
     pub format_version: FormatVersion,
     pub inputs: Vec<Input>,
@@ -30,6 +35,7 @@ pub struct Model {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Member {
     pub weight: f64,
     pub features: Features,
@@ -108,53 +114,95 @@ impl Model {
             .collect()
     }
 
-    /// Checks that the parts fit together, so that nothing done with the model panics.
+    /// Checks that the parts fit together, and that none is larger than training can make it, so
+    /// that nothing done with the model panics or runs away.
     fn check(&self) -> Result<(), String> {
-        let demand = |holds: bool, part: &str| {
-            holds.then_some(()).ok_or_else(|| format!("its {part} are not valid"))
-        };
-        let names: foldhash::HashSet<&str> = self.inputs.iter().map(|input| &*input.name).collect();
-        let is_target = |target| names.contains(target);
-        demand(!names.is_empty() && names.len() == self.inputs.len(), "inputs")?;
-        demand(!self.target().is_some_and(is_target), "inputs")?;
+        let demand = |holds: bool, fault: &str| holds.then_some(()).ok_or_else(|| fault.to_owned());
+        let names = || self.inputs.iter().map(|input| &*input.name).chain(self.target());
+        demand(
+            (1..=MAX_COLUMNS).contains(&self.inputs.len()),
+            "it has no inputs, or more than a table can",
+        )?;
+        demand(
+            names().all(is_column_name),
+            "an input or the target has a name that no column can",
+        )?;
+        demand(are_distinct(names()), "two of its inputs and target have the same name")?;
+        demand(self.read_as.missing.len() <= MOST_GAP_VALUES, "`read_as.missing` is too long")?;
         let mut distributions = self.distributions.iter().enumerate();
-        demand(distributions.len() == self.inputs.len(), "distributions")?;
-        demand(distributions.all(|(at, shape)| shape.is_valid(at, &self.inputs)), "distributions")?;
-        if let Some(classes) = self.goal.classes() {
-            let count = classes.values.len();
-            let has_sides =
-                classes.positive.map_or(count > 2, |positive| count == 2 && positive < 2);
-            let is_cell =
-                |class: &Value| class.is_string() || class.is_number() || class.is_boolean();
-            demand(
-                has_sides && classes.shares.len() == count && classes.values.iter().all(is_cell),
-                "classes",
-            )?;
-        }
+        demand(
+            distributions.len() == self.inputs.len()
+                && distributions.all(|(at, shape)| shape.is_valid(at, &self.inputs)),
+            "its distributions do not fit its inputs",
+        )?;
+        demand(self.goal.classes().is_none_or(Classes::is_valid), "its classes are not valid")?;
         if let Goal::Regression { conformal: Some(conformal), .. } = &self.goal {
-            demand(conformal.is_valid(), "intervals")?;
+            demand(conformal.is_valid(), "its intervals are not valid")?;
         }
-        let most_members = if self.task().has_target() { 64 } else { 1 };
-        demand((1..=most_members).contains(&self.members.len()), "members")?;
+        demand(self.has_valid_weights(), "its members' number or weights are not valid")?;
         for member in &self.members {
-            demand(member.features.is_valid(&self.inputs), "features")?;
-            member.learner.check(member.features.shape()).map_err(|problem| problem.detail)?;
-            demand(self.suits(member), "members")?;
+            demand(member.features.is_valid(&self.inputs), "its features are not valid")?;
+            let checked = member.learner.check(member.features.shape());
+            checked.map_err(|problem| problem.detail.trim_end_matches('.').to_owned())?;
+            demand(self.is_answered_by(member), "a member does not answer its goal")?;
+            demand(member.reads_its_features(), "a member's features do not suit its learner")?;
         }
         Ok(())
     }
 
-    fn suits(&self, member: &Member) -> bool {
-        let (task, outputs) = (self.task(), member.learner.outputs());
-        let answers_the_task =
+    fn has_valid_weights(&self) -> bool {
+        let weights = || self.members.iter().map(|member| member.weight);
+        if !self.task().has_target() {
+            return weights().eq([1.0]);
+        }
+        self.members.len() <= MOST_MEMBERS
+            && weights().all(|weight| weight > 0.0)
+            && (weights().sum::<f64>() - 1.0).abs() < 1e-9
+    }
+
+    fn is_answered_by(&self, member: &Member) -> bool {
+        let (task, classes) = (self.task(), self.classes().len());
+        let has_the_task =
             member.learner.name().task().map_or(task.has_target(), |own| own == task);
         let responds = match member.response {
             Response::Same => true,
             Response::Log { .. } => task == Task::Regression,
-            Response::Swapped => self.classes().len() == 2,
+            Response::Swapped => classes == 2,
         };
-        let has_outputs =
-            if task.has_target() { outputs == self.goal.baseline().len() } else { outputs > 0 };
-        answers_the_task && responds && has_outputs && member.weight > 0.0
+        let has_outputs = match &member.learner {
+            Learner::Linear(line) => line.link == Link::Identity,
+            Learner::Logistic(line) => {
+                member.learner.outputs() == classes && (line.link == Link::Logit) == (classes == 2)
+            }
+            Learner::NeuralNetwork(network) => network.classes == classes,
+            Learner::Boosting(trees) => trees.classes == classes && trees.log_odds == (classes > 0),
+            Learner::Forest(trees) => trees.classes == classes && !trees.log_odds,
+            Learner::Svm(svm) => svm.classes == classes,
+            Learner::Kmeans(_)
+            | Learner::GaussianMixture(_)
+            | Learner::Ica(_)
+            | Learner::Pca(_) => true,
+        };
+        has_the_task && responds && has_outputs
     }
+}
+
+impl Member {
+    /// Only trees can be given NaN, and only linear boundaries read sparse features.
+    fn reads_its_features(&self) -> bool {
+        let Features { numbers, categories, .. } = &self.features;
+        let has_nan = numbers.iter().any(|number| number.fill.is_none())
+            || categories.iter().any(|category| category.layout == Layout::Codes);
+        let has_sparse = self.features.shape().sparse > 0;
+        match self.learner {
+            Learner::Boosting(_) | Learner::Forest(_) => !has_sparse,
+            Learner::Linear(_) | Learner::Logistic(_) | Learner::Svm(_) => !has_nan,
+            _ => !has_nan && !has_sparse,
+        }
+    }
+}
+
+/// A repeated name has a suffix beyond the limit.
+fn is_column_name(name: &str) -> bool {
+    (1..=2 * MAX_NAME_BYTES).contains(&name.len()) && !name.contains(char::is_control)
 }

@@ -24,13 +24,13 @@ mod typing;
 mod upload;
 mod write;
 
-pub use cells::{Cell, format_datetime, is_missing_word, level_key};
+pub use cells::{Cell, Gaps, MISSING_WORDS, format_datetime, is_missing_word, level_key};
 pub use chunked::{Chunked, Strings};
 pub use column::{Column, ColumnType, Input, MISSING_CODE, Table, Unused, Values};
 pub use extend::Base;
 pub use formats::is_wav;
 pub use inputs::{Batch, InputReader};
-pub use limits::Limits;
+pub use limits::{Limits, MAX_COLUMNS, MAX_NAME_BYTES, MAX_NESTING};
 pub use names::is_named_like_id;
 pub use options::{DateOrder, Decimal, Delimiter, Format, Quote, ReadAs, ReadOptions};
 pub use profile::{Bin, Description, LevelCount, Profile, UnreadCell, describe};

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 
 use super::Request;
 use crate::{
-    features::{Columns, Expression, SECONDS_PER_DAY, Step},
+    features::{Columns, Expression, MOST_FORMULAS, SECONDS_PER_DAY, Step},
     problem::{Code, Problem, Result, Warning},
     table::{ColumnType, Description, Input, Profile, Unused, is_named_like_id},
 };
@@ -14,7 +14,6 @@ use crate::{
 /// it has at least this many values with at most this many rows each.
 const LEAST_ENTITIES: u64 = 20;
 const MOST_ROWS_PER_ENTITY: u64 = 100;
-const MOST_FORMULAS: usize = 1000;
 
 /// A dataset's columns as a request sees them.
 pub(super) struct Catalogue<'a> {

@@ -4,15 +4,12 @@ use super::{
     Method, Request, auto, candidate::Candidate, columns::Catalogue, split::Scheme, target, trial,
 };
 use crate::{
-    features::{Columns, Encoding},
+    features::{Columns, Encoding, MOST_PRODUCTS},
     learn::Shape,
     model::{AlgorithmName, Task},
     problem::{Code, Problem, Result, Warning, require},
     table::{ColumnType, Description, Profile, Table},
 };
-
-/// The most products that `degree` may add.
-const MOST_PRODUCTS: f64 = 5000.0;
 
 #[derive(Clone, Copy)]
 pub struct Dataset<'a> {
@@ -145,7 +142,7 @@ impl<'a> Plan<'a> {
         candidates.iter().try_for_each(|candidate| candidate.params.check_rows(self.rows()))?;
         let degree = candidates.iter().map(|candidate| candidate.degree).max().unwrap_or(1);
         let products = self.columns.products(degree);
-        if products > MOST_PRODUCTS {
+        if products > MOST_PRODUCTS as f64 {
             let allowed = format!(
                 "low enough to add at most {MOST_PRODUCTS} terms, not {products:.0}; or choose fewer `features`"
             );

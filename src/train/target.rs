@@ -2,12 +2,11 @@
 
 use super::{ClassWeights, Request, TargetTransform, columns::Catalogue};
 use crate::{
-    model::{AlgorithmName, Task},
+    model::{AlgorithmName, MOST_CLASSES, Task},
     problem::{Code, Problem, Result, require},
     table::{ColumnType, Profile},
 };
 
-pub(super) const MOST_CLASSES: u64 = 1000;
 /// Up to this many whole numbers, with this many rows each on average, are taken for classes.
 const MOST_NUMBERED_CLASSES: u64 = 20;
 const ROWS_PER_NUMBERED_CLASS: u64 = 10;

@@ -3,6 +3,7 @@
 mod contract;
 mod explanations;
 mod features;
+mod files;
 mod requests;
 mod rig;
 mod validation;

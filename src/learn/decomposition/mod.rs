@@ -31,6 +31,7 @@ const USUAL_COMPONENTS: usize = 64;
 /// Components go from the most variance explained to the least, each with the sign that makes the
 /// largest entry of its `mixing` positive.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Fitted {
     pub means: Packed<f64>,
     /// Components × features. PCA's are orthonormal; ICA's give sources of variance 1.
@@ -111,6 +112,8 @@ impl Predictor for Fitted {
     }
 
     fn check(&self, shape: Shape) -> Result<()> {
+        let count = Some(self.components());
+        require("components", count, "at most one per feature", |count| count <= shape.dense)?;
         check_array("means", &self.means, shape.dense)?;
         check_array("loadings", &self.loadings, self.components() * shape.dense)?;
         check_array("mixing", &self.mixing, self.loadings.len())

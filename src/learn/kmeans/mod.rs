@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     compute::Context,
-    problem::{Result, Warning, require},
+    problem::{Result, Warning},
 };
 
 /// Clusters rows around `k` centres, by their distances on the scaled features.
@@ -52,6 +52,7 @@ pub struct KMeans {
 
 /// Clusters in the order of `initial`, or else from the largest to the smallest.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Fitted {
     /// Clusters × features, on the scaled features.
     pub centres: Packed<f64>,
@@ -237,7 +238,7 @@ impl Predictor for Fitted {
     }
 
     fn check(&self, shape: Shape) -> Result<()> {
-        require("sizes", Some(self.k()), "at most 65536 long", |k| k <= 1 << 16)?;
+        settings::check_stored_k(self.k())?;
         check_array("centres", &self.centres, self.k() * shape.dense)
     }
 }

@@ -31,6 +31,7 @@ pub enum Link {
 
 /// Each score is θ₀ + Σ θⱼxⱼ over a block's features.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct LinearModel {
     pub link: Link,
     /// One, or one per class.
@@ -49,6 +50,7 @@ pub struct LinearModel {
 
 /// The error of a new row's prediction is Student's t, scaled by √(variance + |R(x − centre)|²).
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Spread {
     pub degrees_of_freedom: usize,
     pub variance: f64,

@@ -16,6 +16,7 @@ const FARTHEST: f64 = 1e300;
 
 /// Weighted Gaussians over the scaled features.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Gaussians {
     pub covariance: Covariance,
     /// Each above 0; they add up to 1.

@@ -21,7 +21,7 @@ use super::{
     Algorithm, Block, Fit, Predictor, Shape, Term, Training,
     kmeans::{
         Score, sample_size,
-        settings::{Settings, order_by_size, reordered},
+        settings::{Settings, check_stored_k, order_by_size, reordered},
     },
     survey::{Sample, Survey, check_array, in_units},
 };
@@ -88,6 +88,7 @@ impl Covariance {
 
 /// Components in the order of `initial`, or else from the heaviest to the lightest.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Fitted {
     pub gaussians: Gaussians,
     /// Σ ln scale over the features. A log density in the data's units is this much less.
@@ -249,6 +250,7 @@ impl Predictor for Fitted {
         let Gaussians { covariance, weights, means, covariances, roots, log_peaks } =
             &self.gaussians;
         let k = self.sizes.len();
+        check_stored_k(k)?;
         check_array("weights", weights, k)?;
         check_array("log_peaks", log_peaks, k)?;
         check_array("means", means, k * shape.dense)?;

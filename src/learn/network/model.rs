@@ -7,7 +7,7 @@ use ndarray::{ArrayView2, ArrayViewMut2};
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
-use super::{Activation, MOST_HIDDEN_LAYERS};
+use super::{Activation, MOST_HIDDEN_LAYERS, MOST_UNITS};
 use crate::{
     learn::{
         Block, Packed, Predictor, Rescaling, Shape,
@@ -128,7 +128,7 @@ impl Predictor for Fitted {
                     weights.iter().chain(biases.iter()).all(|w| w.abs() <= MOST_WEIGHT);
                 let fits =
                     !weights.is_empty() && inputs.checked_mul(biases.len()) == Some(weights.len());
-                (is_bounded && fits).then_some(biases.len())
+                (is_bounded && fits && biases.len() <= MOST_UNITS).then_some(biases.len())
             });
         let is_sound = (1..=MOST_HIDDEN_LAYERS + 1).contains(&self.layers.len())
             && outputs == Some(self.outputs())

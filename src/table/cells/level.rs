@@ -6,7 +6,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{Cell, format_number, narrowed, parse_number};
 
-const MISSING_WORDS: [&str; 30] = [
+/// In lower case; see [`is_missing_word`].
+pub const MISSING_WORDS: [&str; 30] = [
     "na",
     "n/a",
     "n.a.",
@@ -100,6 +101,11 @@ impl Gaps {
         } else {
             cell
         }
+    }
+
+    /// Those that a number column can hold.
+    pub fn numbers(&self) -> &[f64] {
+        &self.numbers
     }
 
     pub fn blank_out(&self, values: &mut [f64]) {

@@ -9,7 +9,7 @@ mod tests;
 use std::borrow::Cow;
 
 pub use date::{Date, format_clock, format_datetime, midnight, parse_date, time_from_number};
-pub use level::{Gaps, is_missing_word, level_key};
+pub use level::{Gaps, MISSING_WORDS, is_missing_word, level_key};
 pub use number::{Number, format_number, is_currency, parse_number, parse_plain};
 
 /// A cell as a file holds it.

@@ -1,0 +1,189 @@
+//! From the raw columns to a learner's features: the steps of `features::Encoded`, in its order, so
+//! that they round alike.
+
+use bytes::Bytes;
+use indexmap::IndexMap;
+
+use super::{
+    graph::{Graph, ML_DOMAIN, Tensor},
+    proto::{Attribute, Element},
+};
+use crate::{
+    features::{Category, Expression, Features, Layout, Number, Product, Source, Step},
+    model::Model,
+    problem::{Problem, Result},
+    table::{Cell, ColumnType, Gaps, MISSING_WORDS, level_key},
+};
+
+/// A block, as the graph holds it.
+pub struct Encoded<'g> {
+    /// The scaled features, unless there are none.
+    pub dense: Option<Tensor<'g>>,
+    /// For each sparse category, a column of `int64` slots and their count. An unseen level has the
+    /// slot after the last.
+    pub sparse: Vec<(Tensor<'g>, usize)>,
+}
+
+/// The inputs, which all members of a model share.
+pub struct Columns<'g> {
+    graph: &'g Graph<'g>,
+    /// In number columns, the values that were declared to be gaps are NaN.
+    cells: Vec<Tensor<'g>>,
+    declared: &'g [String],
+    gaps: Gaps,
+}
+
+impl<'g> Columns<'g> {
+    pub fn new(graph: &'g Graph<'g>, model: &'g Model) -> Result<Self> {
+        let (declared, mut cells) = (&model.read_as.missing, Vec::new());
+        let gaps = Gaps::new(declared);
+        for (position, input) in model.inputs.iter().enumerate() {
+            let mut column = graph.input(position);
+            for &gap in gaps.numbers().iter().filter(|_| input.kind == ColumnType::Number) {
+                let is_gap = column.with("Equal", graph.row(&[gap]));
+                column = column.replace(is_gap, graph.row(&[f64::NAN]));
+            }
+            cells.push(column);
+            graph.check_room(0)?;
+        }
+        Ok(Self { graph, cells, declared, gaps })
+    }
+
+    pub fn encode(&self, features: &Features) -> Result<Encoded<'g>> {
+        // A field that is added there must be given its ONNX form here.
+        let Features { numbers, products, gaps, categories, texts: _, terms, typical: _ } =
+            features;
+        let (graph, mut parts, mut sparse) = (self.graph, Vec::new(), Vec::new());
+        if !numbers.is_empty() {
+            let columns = numbers.iter().map(|number| self.number(&number.source));
+            let raw = graph.join(&columns.collect::<Result<Vec<_>>>()?);
+            parts.push(with_products(fill(raw, numbers), numbers.len(), products));
+            if !gaps.is_empty() {
+                parts.push(raw.columns(gaps.iter().copied()).apply("IsNaN").cast(Element::Double));
+            }
+        }
+        for category in categories {
+            if category.layout == Layout::Sparse {
+                sparse.push((self.slots(category), category.slots()));
+            } else if category.dense() > 0 {
+                parts.push(dense_slots(category, self.slots(category)));
+            }
+            graph.check_room(0)?;
+        }
+        let dense = (!parts.is_empty()).then(|| {
+            if terms.iter().all(|term| (term.centre, term.scale) == (0.0, 1.0)) {
+                return graph.join(&parts);
+            }
+            let (centres, inverses): (Vec<f64>, Vec<f64>) =
+                terms.iter().map(|term| (term.centre, term.scale.recip())).unzip();
+            (graph.join(&parts) - &centres[..]) * &inverses[..]
+        });
+        Ok(Encoded { dense, sparse })
+    }
+
+    fn number(&self, source: &Source) -> Result<Tensor<'g>> {
+        self.graph.check_room(0)?;
+        match source {
+            Source::Input(input) => Ok(self.cells[*input]),
+            Source::Formula(formula) => Ok(self.formula(formula)),
+            Source::Time(..) => Err(Problem::internal("A date has no ONNX form.")),
+        }
+    }
+
+    fn formula(&self, formula: &Expression) -> Tensor<'g> {
+        let mut stack = Vec::new();
+        for &step in &formula.0 {
+            let operands = stack.split_off(stack.len() - step.operands());
+            let node = |operator| self.graph.node(("", operator), &operands, Vec::new());
+            stack.push(match step {
+                Step::Input(input) => self.cells[input],
+                // Around a true constant, ONNX Runtime rewrites the arithmetic and its rounding.
+                Step::Constant(value) => self.graph.filled(value),
+                Step::Add => node("Add"),
+                Step::Subtract => node("Sub"),
+                Step::Multiply => node("Mul"),
+                Step::Divide => node("Div"),
+                Step::Power => node("Pow"),
+                Step::Negate => node("Neg"),
+                Step::Sqrt => node("Sqrt"),
+                Step::Log => node("Log"),
+                Step::Exp => node("Exp"),
+                Step::Abs => node("Abs"),
+            });
+        }
+        stack[0].replace(stack[0].apply("IsInf"), self.graph.row(&[f64::NAN]))
+    }
+
+    /// A column of `int64`, in which an unseen level has the slot after the last.
+    fn slots(&self, category: &Category) -> Tensor<'g> {
+        let unseen = category.slots() as u32;
+        let unlisted = category.unlisted_slot().unwrap_or(unseen);
+        let slot_of = |text: &str| match self.gaps.applied_to(Cell::trimmed(text)) {
+            Cell::Text(level) => category.slot_of(level).unwrap_or(unseen),
+            _ => category.gap.unwrap_or(unseen),
+        };
+        let known = category.levels.iter().chain(self.declared).map(String::as_str);
+        let words = MISSING_WORDS.into_iter().chain(["NaN", "NaT"]);
+        let mut slots = IndexMap::from([(String::new(), slot_of(""))]);
+        for spelling in known.chain(words).chain([""]).flat_map(spellings) {
+            let slot = slot_of(&spelling);
+            if slot != unlisted {
+                slots.insert(spelling, slot);
+            }
+        }
+        let (keys, values) = slots.into_iter().map(|(key, slot)| (Bytes::from(key), slot)).unzip();
+        let attributes = vec![
+            Attribute::strings("keys_strings", keys),
+            Attribute::ints("values_int64s", values),
+            Attribute::int("default_int64", unlisted.into()),
+        ];
+        self.graph.node((ML_DOMAIN, "LabelEncoder"), &[self.cells[category.input]], attributes)
+    }
+}
+
+/// ONNX matches strings exactly, so it is told the usual ways of writing a level.
+fn spellings(level: &str) -> impl Iterator<Item = String> + use<> {
+    let lower = level_key(level).into_owned();
+    let capitalised = |word: &str| {
+        let mut letters = word.chars();
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
+    };
+    let mut forms = vec![level.to_owned(), level.to_uppercase(), capitalised(&lower)];
+    forms.push(lower.split(' ').map(capitalised).collect::<Vec<_>>().join(" "));
+    // pandas holds whole numbers as floats once their column has a gap.
+    forms.extend(lower.parse::<i64>().ok().map(|_| format!("{lower}.0")));
+    forms.push(lower);
+    // Some files have a space after each comma.
+    forms.into_iter().flat_map(|form| [format!(" {form}"), form])
+}
+
+fn fill<'g>(raw: Tensor<'g>, numbers: &[Number]) -> Tensor<'g> {
+    if numbers.iter().all(|number| number.fill.is_none()) {
+        return raw;
+    }
+    let fills: Vec<f64> = numbers.iter().map(|number| number.fill.unwrap_or(f64::NAN)).collect();
+    raw.replace(raw.apply("IsNaN"), raw.graph.row(&fills))
+}
+
+/// Appends the products to `width` numbers. All whose factors are at hand are made at once.
+fn with_products<'g>(mut all: Tensor<'g>, mut width: usize, mut rest: &[Product]) -> Tensor<'g> {
+    while !rest.is_empty() {
+        let ready;
+        (ready, rest) = rest.split_at(rest.iter().take_while(|it| it.left < width).count());
+        let left = all.columns(ready.iter().map(|product| product.left));
+        let right = all.columns(ready.iter().map(|product| product.right));
+        (all, width) = (all.graph.join(&[all, left * right]), width + ready.len());
+    }
+    all
+}
+
+fn dense_slots<'g>(category: &Category, slots: Tensor<'g>) -> Tensor<'g> {
+    let graph = slots.graph;
+    let is_unseen = slots.with("Equal", graph.positions([category.slots()]));
+    if category.layout == Layout::Codes {
+        return slots.cast(Element::Double).replace(is_unseen, graph.row(&[f64::NAN]));
+    }
+    let indicators = slots.with("Equal", graph.positions(category.indicators()));
+    let neutral = graph.row(&category.shares[category.indicators()]);
+    indicators.cast(Element::Double).replace(is_unseen, neutral)
+}
