@@ -109,6 +109,7 @@ struct App {
     transfers: Arc<Semaphore>,
     /// For work that leaves the Tokio threads, so that a burst does not start a thread for each.
     computations: Arc<Semaphore>,
+    bases: plots::Bases,
     stopping: CancellationToken,
 }
 
@@ -122,6 +123,7 @@ impl App {
             inline_context: Context::new(0),
             transfers: Arc::new(Semaphore::new(settings.max_uploads)),
             computations: Arc::new(Semaphore::new(2 * cores + 2)),
+            bases: plots::Bases::new(32),
             stopping: CancellationToken::new(),
             store,
             workers,

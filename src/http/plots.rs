@@ -20,11 +20,10 @@ use super::{
     pages::PLOT_STYLE_SOURCE,
 };
 use crate::{
-    compute::Point,
     plot::{Descent, Entry, Figure, Subject, svg},
     problem::{Code, Problem, Result, require},
-    store::{ModelRef, Selector},
-    train,
+    store::{Job, ModelRef, Selector},
+    train::{self, Design, Settings},
     worker::JobInputs,
 };
 
@@ -85,6 +84,12 @@ fn list(subject: Subject<'_>) -> Result<Response> {
     Ok(Json(Plots { items: subject.list() }).into_response())
 }
 
+/// What a job's cost over θ is computed from, if it can be drawn.
+type Basis = Option<Arc<(Design, Settings)>>;
+
+/// By job, for the few that are being watched: a page redraws their plots every second.
+pub(super) type Bases = quick_cache::sync::Cache<String, Basis>;
+
 /// Makes a reply from a subject, off the Tokio threads.
 trait Answer: FnOnce(Subject<'_>) -> Result<Response> + Send + 'static {}
 impl<F: FnOnce(Subject<'_>) -> Result<Response> + Send + 'static> Answer for F {}
@@ -109,7 +114,7 @@ impl App {
         .await
     }
 
-    /// The cost over θ takes a pass over the dataset, so `with_descent` says if it is needed.
+    /// The cost over θ needs sampled rows, so `with_descent` says if it is wanted.
     async fn plot_job(
         &self,
         id: &str,
@@ -117,24 +122,36 @@ impl App {
         answer: impl Answer,
     ) -> Result<Response> {
         let (job, history) = (self.store.job(id).await?, self.history(id).await?);
-        let has_theta = history.iter().any(|point: &Point| point.theta.is_some());
-        let mut inputs = None;
-        if with_descent && has_theta {
-            inputs = match JobInputs::open(&self.store, &job.request).await {
+        let mut basis = None;
+        if with_descent && history.iter().any(|point| point.theta.is_some()) {
+            basis = match self.bases.get_or_insert_async(&job.id, self.basis(&job)).await {
+                // The rows went with the dataset or the model.
                 Err(problem) if problem.code == Code::NotFound => None,
-                opened => Some(opened?),
+                found => found?,
             };
         }
-        self.compute(move |context| {
-            let design =
-                inputs.map(|inputs| train::design(inputs.view(), context)).transpose()?.flatten();
-            let (algorithm, params) = (job.request.algorithm(), job.request.params.as_ref());
-            answer(Subject::job(
-                &history,
-                design.as_ref().map(|design| Descent { design, algorithm, params }),
-            ))
+        self.compute(move |_| {
+            let descent = basis.as_deref().map(|(design, settings)| Descent { design, settings });
+            answer(Subject::job(&history, descent))
         })
         .await
+    }
+
+    /// A model keeps its sample. Without a model, making one takes a pass over the dataset.
+    async fn basis(&self, job: &Job) -> Result<Basis> {
+        let name = &job.model.name;
+        if let Some(version) = job.model.version {
+            let reference = ModelRef { name, selector: Selector::Version(version) };
+            let settings = self.store.model_document(reference).await?.report.settings;
+            let evidence = self.store.evidence(name, version).await?.unwrap_or_default();
+            return Ok(evidence.design.map(|design| Arc::new((design, settings))));
+        }
+        let inputs = JobInputs::open(&self.store, &job.request).await?;
+        let design = self.compute(move |context| train::design(inputs.view(), context)).await?;
+        let (algorithm, params) = (job.request.algorithm(), job.request.params.clone());
+        let asked =
+            Settings { algorithm, params: params.unwrap_or_default(), ..Settings::default() };
+        Ok(design.map(|design| Arc::new((design, asked))))
     }
 }
 

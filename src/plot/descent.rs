@@ -1,7 +1,7 @@
 //! The cost J of a small linear or logistic model as a function of θ, and the solver's path over it.
 
 use rayon::prelude::*;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::figure::extent;
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
     },
     model::AlgorithmName,
     problem::Result,
-    train::Design,
+    train::{Design, Settings},
 };
 
 /// A diverging path is followed until its cost is this many times the first, but for at least
@@ -24,13 +24,12 @@ const FEWEST_STEPS: usize = 2;
 #[derive(Clone, Copy)]
 pub struct Descent<'a> {
     pub design: &'a Design,
-    pub algorithm: AlgorithmName,
-    pub params: Option<&'a Map<String, Value>>,
+    pub settings: &'a Settings,
 }
 
 impl Descent<'_> {
     fn param(self, name: &str) -> Value {
-        self.params.and_then(|params| params.get(name)).cloned().unwrap_or_default()
+        self.settings.params.get(name).cloned().unwrap_or_default()
     }
 
     pub(super) fn is_gradient_descent(self) -> bool {
@@ -39,7 +38,9 @@ impl Descent<'_> {
 
     /// The label of each θ. `None` unless the cost has one θ for each term, and the history fits it.
     pub(super) fn labels(self, history: &[Point]) -> Option<Vec<String>> {
-        let is_plain = match self.algorithm {
+        let is_plain = match self.settings.algorithm {
+            // A job that is still choosing its λ has no one cost.
+            _ if self.param("lambda").is_string() => false,
             AlgorithmName::Linear => true,
             AlgorithmName::Logistic => self.design.targets.iter().all(|class| *class <= 1.0),
             _ => false,
@@ -88,7 +89,7 @@ impl Cost {
         let lambda = Some(Lambda::Value(descent.param("lambda").as_f64().unwrap_or(0.0)));
         let (l1_ratio, intercept) =
             (descent.param("l1_ratio").as_f64(), descent.param("intercept").as_bool());
-        let objective = match descent.algorithm {
+        let objective = match descent.settings.algorithm {
             AlgorithmName::Linear => {
                 Objective::Linear(Linear { lambda, l1_ratio, intercept, ..Linear::default() })
             }

@@ -92,8 +92,8 @@ impl<'a> Subject<'a> {
         evidence: &'a Evidence,
         history: &'a [Point],
     ) -> Self {
-        let (algorithm, params) = (report.settings.algorithm, Some(&report.settings.params));
-        let descent = evidence.design.as_ref().map(|design| Descent { design, algorithm, params });
+        let settings = &report.settings;
+        let descent = evidence.design.as_ref().map(|design| Descent { design, settings });
         Self { history, descent, trained: Some(Trained { model, report, evidence }) }
     }
 

@@ -13,11 +13,11 @@ use crate::{
     compute::{Context, Point},
     problem::{Code, Result},
     table::{ReadOptions, read_table},
-    train::{self, Dataset, Design, Inputs, Request, Trained},
+    train::{self, Dataset, Design, Inputs, Request, Settings, Trained},
 };
 
 struct Job {
-    request: Request,
+    asked: Settings,
     outcome: Result<Trained>,
     history: Vec<Point>,
     design: Option<Design>,
@@ -34,16 +34,17 @@ impl Job {
         let outcome = train::train(inputs, None, &context);
         let design =
             outcome.is_err().then(|| train::design(inputs, &Context::new(0)).unwrap()).flatten();
-        Self { outcome, history: context.monitor().history(), design, request }
+        let (algorithm, params) = (request.algorithm(), request.params.unwrap_or_default());
+        let asked = Settings { algorithm, params, ..Settings::default() };
+        Self { outcome, history: context.monitor().history(), design, asked }
     }
 
     fn subject(&self) -> Subject<'_> {
-        let (algorithm, params) = (self.request.algorithm(), self.request.params.as_ref());
         match &self.outcome {
             Ok(made) => Subject::model(&made.model, &made.report, &made.evidence, &self.history),
             Err(_) => Subject::job(
                 &self.history,
-                self.design.as_ref().map(|design| Descent { design, algorithm, params }),
+                self.design.as_ref().map(|design| Descent { design, settings: &self.asked }),
             ),
         }
     }

@@ -135,7 +135,7 @@ impl Canvas {
             concat!(
                 r#"<svg xmlns="http://www.w3.org/2000/svg" class="fitd" role="img" "#,
                 r#"width="{width:.0}" height="{height:.0}" viewBox="0 0 {width:.0} {height:.0}" "#,
-                r#"font-family="system-ui, 'Segoe UI', Helvetica, Arial, sans-serif" fill="none" "#,
+                r#"font-family="-apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif" fill="none" "#,
                 r#"fill-rule="evenodd" stroke-linejoin="round" stroke-linecap="round">"#,
                 "<title>{title}</title><desc>{description}</desc><style>{style}</style>",
                 r#"<rect width="100%" height="100%" fill="{paper}"/>{body}</svg>"#,
