@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::{
     compute::Rows,
-    features::{Category, Encoding, Frame},
+    features::{Category, Encoding, Frame, SECONDS_PER_DAY},
     table::{ColumnType, Input, Values, format_datetime},
 };
 
@@ -71,6 +71,15 @@ fn bin_shares(edges: &[f64], values: &[f64]) -> Vec<f64> {
     counts.into_iter().map(|count| f64::from(count) / values.len() as f64).collect()
 }
 
+/// A number of few digits that parts two neighbours, so that a model does not carry their cells.
+fn round_between(pair: &[f64]) -> f64 {
+    let (low, high) = (pair[0], pair[1]);
+    let rounded = |digits: usize| [low.midpoint(high), low].map(|x| format!("{x:.digits$e}"));
+    let digits = if low < high { 0..17 } else { 0..0 };
+    let mut numbers = digits.flat_map(rounded).filter_map(|text| text.parse().ok());
+    numbers.find(|number| (low..high).contains(number)).unwrap_or(low)
+}
+
 impl Distribution {
     /// Levels are counted over all `rows`; deciles need a sort, so they come from the `sample`.
     pub fn fit(frame: &Frame<'_>, input: usize, rows: &Rows<'_>, sample: &Rows<'_>) -> Self {
@@ -81,11 +90,16 @@ impl Distribution {
         let values = measures(frame, input, sample);
         let mut sorted: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
         sorted.sort_unstable_by(f64::total_cmp);
-        let decile = |bin: usize| sorted.get(sorted.len() * bin / BINS).copied();
+        let place = |bin: usize| sorted.len().saturating_sub(1) * bin / BINS;
+        let decile = |bin: usize| sorted.get(place(bin)..place(bin) + 2).map(round_between);
         let mut edges: Vec<f64> = (1..BINS).filter_map(decile).collect();
         edges.dedup();
         let shares = bin_shares(&edges, &values);
-        Self { rows: sample.len(), bins: Bins::Deciles { edges, shares, median: decile(BINS / 2) } }
+        let mut median = decile(BINS / 2);
+        if frame.table().columns[input].kind == ColumnType::Datetime {
+            median = median.map(|time| (time / SECONDS_PER_DAY).floor() * SECONDS_PER_DAY);
+        }
+        Self { rows: sample.len(), bins: Bins::Deciles { edges, shares, median } }
     }
 
     /// Each bin's share of the training rows, and of these rows.
