@@ -61,7 +61,7 @@ pub(super) fn confusion(subject: Subject<'_>) -> Option<Pending<'_>> {
         None => "training rows",
     };
     ready(Figure::new(
-        format!("Counts of {source}. Those on the diagonal were predicted rightly.{note}"),
+        format!("Counts of {source}. Those on the diagonal are right.{note}"),
         Axis::of_categories(format!("predicted {target}"), names.clone()),
         Axis::of_categories(format!("actual {target}"), names),
         vec![Mark::Cells { values, shades }.in_grey()],
@@ -101,9 +101,10 @@ impl Curves {
         let mut layers: Vec<Layer> = shown.map(layer).collect();
         layers.first()?;
         layers.extend(guide);
+        let each = if names.len() > 2 { "Each class is set against the rest. " } else { "" };
         let [x, y] = self.axes.map(|label| Axis::linear(label).within([-0.02, 1.02]));
         ready(Figure::new(
-            format!("{} {}{note}", self.reading, trained.scored_rows()),
+            format!("{} {each}{}{note}", self.reading, trained.scored_rows()),
             x,
             y,
             layers,

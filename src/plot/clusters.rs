@@ -123,7 +123,9 @@ pub(super) fn clusters(subject: Subject<'_>) -> Option<Pending<'_>> {
         }
 
         let points = |(cluster, rows): (usize, Vec<_>)| {
-            Mark::Points(Series::from_iter(rows)).in_group(cluster).named(cluster.to_string())
+            Mark::Points(Series::from_iter(rows))
+                .in_group(cluster)
+                .named(format!("cluster {cluster}"))
         };
         let mut layers: Vec<_> = members.into_iter().enumerate().map(points).collect();
         let mut caption = "Training rows, by cluster.".to_owned();

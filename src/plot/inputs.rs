@@ -192,7 +192,7 @@ pub(super) fn fit(subject: Subject<'_>) -> Option<Pending<'_>> {
         };
         let band = if bands.is_empty() { "" } else { " 95% of new rows should fall in the band." };
         let caption = format!(
-            "The model's predictions over the training rows.{band}{}",
+            "Points are training rows.{band}{}",
             trained.sample_note(trained.evidence.targets.len())
         );
         Ok(Figure::new(

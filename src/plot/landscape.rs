@@ -21,6 +21,7 @@ struct Landscape<'a> {
     centre_label: &'static str,
     /// The θ that vary in the slice, each with its axis and range.
     varied: Vec<(usize, Axis, [f64; 2])>,
+    /// Sentences for the caption, each with a space before it.
     caption: String,
 }
 
@@ -65,12 +66,12 @@ impl<'a> Landscape<'a> {
         indices.truncate(count);
         indices.sort_unstable();
 
-        let mut caption = "θ is on the scaled features.".to_owned();
+        let mut caption = String::new();
+        if descent.design.terms.iter().any(|term| term.centre != 0.0 || term.scale != 1.0) {
+            caption += " θ is on the scaled features.";
+        }
         if count < labels.len() {
-            caption += " The other θ are held at their best values.";
-            if count == 1 && !path.steps.is_empty() {
-                caption += " Steps lie above the curve until those get there.";
-            }
+            caption += " Any other θ is held at its best value, also for the steps.";
         }
         if path.is_cut {
             caption += &format!(
@@ -135,10 +136,20 @@ impl<'a> Landscape<'a> {
         Ok(Grid { x, y, z })
     }
 
+    /// Each step's θ and cost on the slice.
+    fn steps(&self) -> Result<Vec<(Vec<f64>, f64)>> {
+        let on_slice = |step: &[f64]| {
+            let shown: Vec<_> = self.varied.iter().map(|axis| (axis.0, step[axis.0])).collect();
+            self.theta(&shown)
+        };
+        let thetas: Vec<_> = self.path.steps.iter().map(|step| on_slice(step.0)).collect();
+        let costs = self.cost.at(&thetas)?;
+        Ok(thetas.into_iter().zip(costs).collect())
+    }
+
     /// The path and the centre, where `place` puts a θ and its cost.
     fn landmarks(&self, place: impl Fn(&[f64], f64) -> (f64, f64)) -> Result<Vec<Layer>> {
-        let steps: Series =
-            self.path.steps.iter().map(|(theta, cost)| place(theta, *cost)).collect();
+        let steps: Series = self.steps()?.iter().map(|(theta, cost)| place(theta, *cost)).collect();
         let start: Series = steps.points().take(1).collect();
         let centre = place(&self.centre, self.cost.at(std::slice::from_ref(&self.centre))?[0]);
         let mut layers = Vec::new();
@@ -166,7 +177,8 @@ pub(super) fn curve(subject: Subject<'_>) -> Option<Pending<'_>> {
         let curve = x.into_iter().zip(landscape.cost.at(&thetas)?).collect();
         let mut layers = vec![Mark::Line(curve).in_group(0).named("J")];
         layers.extend(landscape.landmarks(|theta, cost| (theta[index], cost))?);
-        Ok(Figure::new(&landscape.caption, landscape.axis(0), Axis::linear("cost J"), layers))
+        let caption = format!("The cost as one parameter varies.{}", landscape.caption);
+        Ok(Figure::new(caption, landscape.axis(0), Axis::linear("cost J"), layers))
     })
 }
 
@@ -186,32 +198,23 @@ pub(super) fn contour(subject: Subject<'_>) -> Option<Pending<'_>> {
                 (theta[landscape.varied[0].0], theta[landscape.varied[1].0])
             })?,
         );
-        Ok(Figure::new(&landscape.caption, landscape.axis(0), landscape.axis(1), layers))
+        let caption = format!("The cost from above, as on a map.{}", landscape.caption);
+        Ok(Figure::new(caption, landscape.axis(0), landscape.axis(1), layers))
     })
 }
 
 pub(super) fn surface(subject: Subject<'_>) -> Option<Pending<'_>> {
     pending(subject, 2, |landscape| {
         let [across, up] = [0, 1].map(|axis| landscape.varied[axis].0);
-        let on_slice = |(theta, _): &(&[f64], f64)| {
-            landscape.theta(&[(across, theta[across]), (up, theta[up])])
-        };
-        let thetas: Vec<_> = landscape.path.steps.iter().map(on_slice).collect();
-        let path = thetas
-            .iter()
-            .zip(landscape.cost.at(&thetas)?)
-            .map(|(theta, cost)| [theta[across], theta[up], cost])
-            .collect();
-        let surface = Mark::Surface {
-            label: "cost J".to_owned(),
-            grid: landscape.grid(SURFACE_POINTS)?,
-            path,
-        };
+        let steps = landscape.steps()?;
+        let path = steps.iter().map(|(theta, cost)| [theta[across], theta[up], *cost]).collect();
+        let grid = landscape.grid(SURFACE_POINTS)?;
+        let surface = Mark::Surface { label: "cost J".to_owned(), grid, path }.in_group(1);
         Ok(Figure::new(
-            &landscape.caption,
+            format!("Training looks for the lowest point.{}", landscape.caption),
             landscape.axis(0),
             landscape.axis(1),
-            vec![surface.in_group(0)],
+            vec![if steps.len() > 1 { surface.named("steps") } else { surface }],
         ))
     })
 }

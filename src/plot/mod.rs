@@ -138,7 +138,7 @@ impl Trained<'_> {
     /// Which rows the scores come from, as a sentence.
     fn scored_rows(self) -> &'static str {
         match self.evidence.held_out {
-            true => "From rows that the fit had not seen.",
+            true => "From held-out rows.",
             false => "From the training rows, which flatter the model.",
         }
     }

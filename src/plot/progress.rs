@@ -4,14 +4,14 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{
-    Pending, Subject,
+    Pending, Subject, Trained,
     figure::{Axis, Figure, Layer, Mark, Scale, Series, extent, padded},
     number, ready,
 };
 use crate::{
     compute::Point,
     model::{AlgorithmName, Task},
-    train::{Entry, LearningPoint},
+    train::{Entry, LearningPoint, Method},
 };
 
 const MOST_TRIALS: usize = 16;
@@ -36,22 +36,25 @@ fn axis_for(label: &str, values: impl IntoIterator<Item = f64>) -> Axis {
 }
 
 pub(super) fn cost(subject: Subject<'_>) -> Option<Pending<'_>> {
-    let mut history = subject.history;
-    let mut caption = "What training makes smaller, after each iteration of the final fit.";
-    if let Some(trained) = subject.trained {
-        if trained.report.settings.algorithm == AlgorithmName::Pca {
-            return None;
-        }
-        let watched = &trained.evidence.validation_history;
-        if watched.len() > 2 && history.iter().all(|point| point.validation_cost.is_none()) {
-            history = watched;
-            caption =
-                "What training makes smaller, on the first fold. The final fit used all rows.";
-        }
-    }
+    let history = subject.history;
     history.get(1)?;
     let training = costs(history, |point| Some(point.cost));
-    let validation = costs(history, |point| point.validation_cost);
+    let mut validation = costs(history, |point| point.validation_cost);
+    let mut caption = "The cost is what training makes smaller.".to_owned();
+    if let Some(Trained { report, evidence, .. }) = subject.trained {
+        match report.settings.algorithm {
+            AlgorithmName::Pca => return None,
+            AlgorithmName::Blend => caption += " This is that of the blend's first member.",
+            _ => {}
+        }
+        if validation.x.is_empty() && evidence.validation_history.len() > 2 {
+            validation = costs(&evidence.validation_history, |point| point.validation_cost);
+        }
+        let method = report.validation.as_ref().map(|validated| validated.method);
+        if !validation.x.is_empty() && method != Some(Method::Dataset) {
+            caption += " The validation curve is from a separate fit that held some rows out.";
+        }
+    }
     let y = axis_for("cost J", training.y.iter().chain(&validation.y).copied());
     let layers = match validation.x.is_empty() {
         true => vec![trace(training).in_group(0)],
@@ -231,17 +234,19 @@ fn score_by_trial(trials: &[Entry]) -> Option<Figure> {
             Some((row, (score - trial.spread?, score + trial.spread?)))
         })
         .unzip();
+    let strokes = match trials.iter().any(|trial| trial.spread.is_some()) {
+        true => " Strokes show the spread between folds.",
+        false => "",
+    };
+    let is_blend = trials.iter().filter(|trial| trial.chosen).count() > 1;
     Some(Figure::new(
-        format!(
-            "{} Strokes show the spread between folds. The leaderboard has each trial's settings.",
-            score_caption(&trials[0])
-        ),
+        score_caption(&trials[0]) + strokes,
         Axis::linear(metric_label(&trials[0])),
         Axis::of_categories("", scored.iter().enumerate().map(name).collect()),
         vec![
             Mark::Intervals { y, low, high }.in_grey(),
             points(false).in_group(0),
-            points(true).in_group(1).named("chosen"),
+            points(true).in_group(1).named(if is_blend { "in the blend" } else { "chosen" }),
         ],
     ))
 }

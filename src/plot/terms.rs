@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
 use super::{
     Pending, Subject,
     figure::{Axis, Figure, Layer, Mark, Series, extent, padded},
@@ -9,7 +11,7 @@ use super::{
 };
 use crate::{
     features::Scaling,
-    model::class_name,
+    model::{AlgorithmName, class_name},
     train::{Coefficient, TargetTransform},
 };
 
@@ -17,7 +19,7 @@ const MOST_ROWS: usize = 16;
 
 fn left_out(total: usize) -> String {
     if total > MOST_ROWS {
-        format!(" The {MOST_ROWS} largest of {total} are shown.")
+        format!(" Only the {MOST_ROWS} largest are shown.")
     } else {
         String::new()
     }
@@ -46,12 +48,19 @@ pub(super) fn coefficients(subject: Subject<'_>) -> Option<Pending<'_>> {
     let trained = subject.trained?;
     let mut terms: Vec<&Coefficient> =
         trained.report.coefficients.iter().filter(|c| c.term != "(intercept)").collect();
+    // The class that the others are compared with has only zeros.
+    let is_reference = |class: &&Value| {
+        let mut own = terms.iter().filter(|term| term.class.as_ref() == Some(class)).peekable();
+        own.peek().is_some() && own.all(|term| term.estimate == 0.0)
+    };
+    let classes = trained.model.classes();
+    let reference = classes.first().filter(|_| classes.len() > 2).filter(is_reference);
+    terms.retain(|term| reference.is_none() || term.class.as_ref() != reference);
     let total = terms.len();
     terms.first()?;
     terms.sort_by(|a, b| b.scaled.theta.abs().total_cmp(&a.scaled.theta.abs()));
     terms.truncate(MOST_ROWS);
 
-    let classes = trained.model.classes();
     let mut by_class: BTreeMap<Option<usize>, Vec<(&Coefficient, f64)>> = BTreeMap::new();
     for (row, term) in terms.iter().enumerate() {
         let class = classes.iter().position(|class| Some(class) == term.class.as_ref());
@@ -72,13 +81,16 @@ pub(super) fn coefficients(subject: Subject<'_>) -> Option<Pending<'_>> {
     };
     let range = padded(extent(terms.iter().flat_map(ends).flatten().chain([0.0]))?, 0.05);
     let target = trained.model.target()?;
-    let is_svm = trained.report.settings.algorithm == crate::model::AlgorithmName::Svm;
+    let is_svm = trained.report.settings.algorithm == AlgorithmName::Svm;
     let score = if is_svm { "margin" } else { "log-odds" };
     let effect = match (trained.model.goal.classes(), &trained.report.positive) {
         (Some(_), Some(positive)) => {
             format!("change in the {score} of {target} = {}", class_name(positive))
         }
-        (Some(_), None) => format!("change in the class's {score}"),
+        (Some(_), None) => match reference {
+            Some(class) => format!("change in the {score} against {}", class_name(class)),
+            None => format!("change in the class's {score}"),
+        },
         (None, _) if trained.report.settings.target_transform == Some(TargetTransform::Log) => {
             format!("change in log {target}")
         }
@@ -86,16 +98,19 @@ pub(super) fn coefficients(subject: Subject<'_>) -> Option<Pending<'_>> {
     };
     let step = match trained.report.settings.scaling.unwrap_or_default() {
         Scaling::Standard => "one standard deviation",
-        Scaling::Range => "the whole range",
+        Scaling::Range => "one whole range",
         Scaling::None => "one unit",
+    };
+    let is_number = |term: &&Coefficient| !term.term.contains(['=', ':']);
+    let causes = match (terms.iter().all(is_number), terms.iter().any(is_number)) {
+        (true, _) => format!("{step} more"),
+        (false, true) => format!("{step} more, or of having a level or word"),
+        (false, false) => "having a level or word".to_owned(),
     };
     let with =
         if terms.iter().any(|term| term.ci_low.is_some()) { ", with 95% intervals" } else { "" };
     ready(Figure::new(
-        format!(
-            "The effect of {step} of a number, or of having a level or word{with}.{}",
-            left_out(total)
-        ),
+        format!("The effect of {causes}{with}.{}", left_out(total)),
         Axis::linear(effect).within(range),
         Axis::of_categories("", terms.iter().map(|term| term.term.clone()).collect()),
         layers,

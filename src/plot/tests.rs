@@ -105,6 +105,14 @@ fn the_cost_is_the_textbook_one_and_the_path_is_the_history() {
     for (slope, cost) in labelled(&job.figure("cost_curve"), "J").points() {
         assert!((cost - (slope - 1.0).powi(2) * 14.0 / 6.0).abs() < 1e-9, "J(0, {slope}) = {cost}");
     }
+    for (slope, cost) in labelled(&job.figure("cost_curve"), "steps").points() {
+        assert!(
+            (cost - (slope - 1.0).powi(2) * 14.0 / 6.0).abs() < 1e-9,
+            "a step is off the curve"
+        );
+    }
+    let costs = job.history.iter().map(|point| point.cost);
+    assert!(costs.eq(series(&job.figure("cost").layers[0].mark).y.iter().copied()));
     let contour = job.figure("cost_contour");
     let Mark::Contours { grid, .. } = &contour.layers[0].mark else { panic!("no contours") };
     let (intercept, slope) = (grid.x[5], grid.y[60]);
@@ -185,7 +193,8 @@ fn an_ellipse_holds_95_percent_of_its_rows_also_when_projected() {
                     > (edge[1].1 - edge[0].1) * (x - edge[0].0)
             })
         };
-        let share = labelled(&figure, "0").points().filter(is_inside).count() as f64 / 1500.0;
+        let share =
+            labelled(&figure, "cluster 0").points().filter(is_inside).count() as f64 / 1500.0;
         assert!((0.93..0.97).contains(&share), "{share}");
     }
 }

@@ -119,6 +119,14 @@ impl Canvas {
         self.put(format_args!(r#"<path d="{}" fill="{colour}" opacity="{opacity:.2}"/>"#, path.0));
     }
 
+    /// An outlined fill.
+    pub fn tile(&mut self, path: &Path, colour: &str, opacity: f64) {
+        self.put(format_args!(
+            r#"<path d="{}" fill="{colour}" fill-opacity="{opacity:.2}" stroke="{colour}" stroke-width="0.3"/>"#,
+            path.0
+        ));
+    }
+
     /// Draws with everything outside the rectangle cut off. A nested `<svg>` needs no id, which
     /// would clash between plots in one document.
     pub fn clipped(&mut self, (x, y): Pixel, (right, bottom): Pixel, draw: impl FnOnce(&mut Self)) {

@@ -32,7 +32,7 @@ pub fn draw(canvas: &mut Canvas, figure: &Figure, width: f64, top: f64) -> f64 {
     let mut height = usual_height(width);
     if in_rows {
         let rows = figure.y.categories.len() as f64;
-        height = height.min(rows * if is_table { 110.0 } else { 60.0 }).max(rows * 19.0);
+        height = height.min(rows * 130.0).max(rows * 19.0);
     }
     let bottom = top + height;
     let (xs, ys): (Vec<f64>, Vec<f64>) =
@@ -63,7 +63,7 @@ pub fn draw(canvas: &mut Canvas, figure: &Figure, width: f64, top: f64) -> f64 {
     });
 
     let font = Font::LABEL.centred();
-    let y_label = text::shortened(&figure.y.label, font.size, height + 30.0);
+    let y_label = text::shortened(&figure.y.label, font.size, height + 8.0);
     canvas.text(&y_label, (MARGIN + 6.0, top + height / 2.0), font.turned(90.0));
     let x_label = text::shortened(&figure.x.label, font.size, width - 2.0 * MARGIN);
     let middle =
@@ -73,7 +73,7 @@ pub fn draw(canvas: &mut Canvas, figure: &Figure, width: f64, top: f64) -> f64 {
 }
 
 pub fn usual_height(width: f64) -> f64 {
-    (width * 0.52).clamp(220.0, 520.0).round()
+    (width * 0.52).clamp(220.0, 420.0).round()
 }
 
 /// Returns where the labels end.

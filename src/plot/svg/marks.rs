@@ -50,7 +50,7 @@ pub fn draw(canvas: &mut Canvas, frame: &Frame<'_>, layer: &Layer, crowd: usize)
             let (radius, opacity) = match crowd {
                 ..=40 => (4.0, 0.95),
                 41..=400 => (3.2, 0.75),
-                _ => (2.3, 0.5),
+                _ => (2.3, 0.6),
             };
             for pixel in pixels(series) {
                 canvas.fill(&Path::symbol(layer.group, pixel, radius), paint, opacity);
@@ -61,7 +61,7 @@ pub fn draw(canvas: &mut Canvas, frame: &Frame<'_>, layer: &Layer, crowd: usize)
         }
         Mark::Area(series) => canvas.fill(&Path::through(pixels(series)), paint, AREA_OPACITY),
         Mark::Bars(series) => {
-            let (zero, half) = (frame.x.place(0.0), (frame.y.lane() * 0.34).min(14.0));
+            let (zero, half) = (frame.x.place(0.0), (frame.y.lane() * 0.34).min(18.0));
             for (x, y) in pixels(series) {
                 canvas.fill(&Path::rectangle((zero, y - half), (x, y + half)), paint, 0.9);
             }
@@ -103,7 +103,7 @@ pub fn swatch(canvas: &mut Canvas, layer: &Layer, (x, y): Pixel) {
         }
         _ => canvas.stroke(&line, paint, 2.5),
     }
-    if let Mark::Steps(_) = layer.mark {
+    if let Mark::Steps(_) | Mark::Surface { .. } = layer.mark {
         canvas.fill(&Path::symbol(layer.group, (x, y), 3.5), paint, 1.0);
     }
 }
@@ -122,8 +122,8 @@ pub fn steps(canvas: &mut Canvas, pixels: &[Pixel], group: Option<usize>) {
 
 /// A line that zigzags, such as a sound wave, is a blot unless it is thin.
 fn line_width(pixels: &[Pixel]) -> f64 {
-    let climb: f64 = pixels.windows(2).map(|pair| (pair[1].1 - pair[0].1).abs()).sum();
-    if climb > 2500.0 { 0.8 } else { 2.0 }
+    let turns = |three: &&[Pixel]| (three[1].1 - three[0].1) * (three[2].1 - three[1].1) < -4.0;
+    if pixels.windows(3).filter(turns).count() > 60 { 0.8 } else { 2.0 }
 }
 
 fn cross(canvas: &mut Canvas, (x, y): Pixel) {

@@ -50,7 +50,9 @@ pub fn draw(
     };
     let heights = extent(grid.z.iter().flatten().copied()).unwrap_or_default();
     let z_axis = Axis::linear(label).within(heights);
-    let rulers = [&figure.x, &figure.y, &z_axis].map(|axis| Ruler::new(axis, [], [0.0, SIDE]));
+    let [flips_x, flips_y] = lowest_corner(grid);
+    let rulers = [(&figure.x, flips_x), (&figure.y, flips_y), (&z_axis, false)]
+        .map(|(axis, flips)| Ruler::new(axis, [], if flips { [SIDE, 0.0] } else { [0.0, SIDE] }));
     let in_box = |point: [f64; 3]| [0, 1, 2].map(|axis| rulers[axis].place(point[axis]));
 
     draw_box(canvas, &view, &rulers);
@@ -58,20 +60,32 @@ pub fn draw(
     // Far tiles first, so that near ones cover them.
     let mut tiles: Vec<(usize, usize)> =
         (1..grid.y.len()).flat_map(|j| (1..grid.x.len()).map(move |i| (i, j))).collect();
-    tiles.sort_by_key(|(i, j)| std::cmp::Reverse(i + j));
+    let depth = |&(i, j): &(usize, usize)| rulers[0].place(grid.x[i]) + rulers[1].place(grid.y[j]);
+    tiles.sort_by(|a, b| depth(b).total_cmp(&depth(a)));
     for (i, j) in tiles {
         let corners = [(i - 1, j - 1), (i, j - 1), (i, j), (i - 1, j), (i - 1, j - 1)];
         let corners = corners.map(|(i, j)| in_box([grid.x[i], grid.y[j], grid.z[j][i]]));
         let (tile, level) = (view.path(corners), (corners[0][2] + corners[2][2]) / (2.0 * SIDE));
         canvas.fill(&tile, PAPER, 0.7);
-        canvas.fill(&tile, colour(Some(0)), 0.08 + 0.55 * level.max(0.0).sqrt());
-        canvas.stroke(&tile, colour(Some(0)), 0.3);
+        canvas.tile(&tile, colour(Some(0)), 0.08 + 0.55 * level.max(0.0).sqrt());
     }
 
     let inside = |point: &[f64; 3]| point.iter().all(|place| (-1.0..=SIDE + 1.0).contains(place));
     let steps = path.iter().map(|point| in_box(*point)).take_while(inside);
     marks::steps(canvas, &steps.map(|point| view.place(point)).collect::<Vec<_>>(), Some(1));
     top + height + 28.0
+}
+
+/// Whether the lowest corner is at the high end of x, and of y. It is put nearest, so that the view
+/// is along a valley and no wall hides the path.
+fn lowest_corner(grid: &Grid) -> [bool; 2] {
+    let end = |is_high: bool, nodes: &[f64]| if is_high { nodes.len() - 1 } else { 0 };
+    let height = |[x, y]: [bool; 2]| grid.z[end(y, &grid.y)][end(x, &grid.x)];
+    let others = [[true, false], [false, true], [true, true]].into_iter();
+    others.fold(
+        [false; 2],
+        |best, other| if height(other) < 0.9 * height(best) { other } else { best },
+    )
 }
 
 /// The floor and the two far walls, with their ticks and labels.
