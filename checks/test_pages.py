@@ -5,25 +5,18 @@ import json
 import os
 import random
 import re
-import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, expect
+from scipy.io import savemat
 
+from checks.chromium import chromium
 from checks.server import Server
 
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 AREA = "面积 <img src=x onerror=alert(1)>"
 DISTRICT = 'owner\'s "district"'
 
@@ -33,10 +26,8 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture(scope="module")
 def browser() -> Iterator[Browser]:
-    chromium = shutil.which("chromium")
-    assert chromium, "These checks need `chromium` on PATH."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
@@ -129,7 +120,7 @@ def test_from_an_empty_server_to_a_prediction(
 
     follow(page, "Predict")
     page.get_by_label(AREA).fill("100")
-    page.get_by_label(DISTRICT).select_option("north")
+    page.get_by_label(DISTRICT, exact=True).select_option("north")
     page.get_by_label("Explain it").check()
     page.get_by_label(AREA).press("Enter")
     expect(page.locator(".answer")).to_have_text("280")
@@ -202,7 +193,7 @@ def test_a_refusal_stands_beside_its_field_and_a_divergence_is_drawn(
 def test_a_running_job_is_drawn_and_can_be_cancelled(
     empty_server: Server, visit: Visit, houses: Path
 ) -> None:
-    params = {"learning_rate": 1e-7, "max_iterations": 10**9, "tolerance": 0}
+    params = {"learning_rate": 1e-7, "max_iterations": 10**8, "tolerance": 0}
     request = {"target": "price", "algorithm": "linear", "validation": {"method": "none"}}
     empty_server.submit(empty_server.upload(houses), params=params, **request)
     page = visit(empty_server, "/#/jobs")
@@ -220,6 +211,27 @@ def test_a_wrong_guess_can_be_corrected(empty_server: Server, visit: Visit) -> N
     page.get_by_label("Read as a gap").fill("-200")
     press(page, "Read again")
     expect(page.get_by_text("5 to 7, mean 6")).to_be_visible()
+
+
+def test_a_stand_in_for_gaps_is_mended_with_one_press(server: Server, visit: Visit) -> None:
+    readings = [-200 if row % 10 == 0 else 5 + row % 7 for row in range(200)]
+    lines = "".join(f"{row % 3};{reading}\n" for row, reading in enumerate(readings))
+    dataset = server.upload("level;reading\n" + lines)
+    page = visit(server, f"/#/datasets/{dataset['id']}")
+    press(page, "Read -200 as a gap")
+    expect(page.get_by_text("5 to 11, mean")).to_be_visible()
+
+
+def test_a_refused_file_asks_for_what_is_missing(
+    server: Server, visit: Visit, tmp_path: Path
+) -> None:
+    path = tmp_path / "uneven.mat"
+    savemat(path, {"X": [[1.0], [2.0], [4.0]], "y": [[2.0], [4.0], [9.0]], "Xval": [[3.0], [5.0]]})
+    page = visit(server, refusals=(422,))
+    page.locator("input[type=file]").set_input_files(path)
+    page.get_by_label("Variables").fill("X,y")
+    press(page, "Try again")
+    expect(page.get_by_text("3 rows · 2 columns")).to_be_visible()
 
 
 def test_versions_and_aliases(empty_server: Server, visit: Visit, houses: Path) -> None:
@@ -271,6 +283,60 @@ def test_the_first_key_closes_the_server_and_a_predict_key_only_predicts(
     expect(page.get_by_role("link", name="Report")).to_have_count(0)
 
 
+def test_a_keyboard_alone_trains_and_predicts(empty_server: Server, visit: Visit) -> None:
+    page = visit(empty_server)
+
+    def tab_to(control: Locator) -> None:
+        expect(control).to_be_visible()
+        for _ in range(20):
+            page.keyboard.press("Tab")
+            if control.evaluate("control => control === document.activeElement"):
+                return page.keyboard.press("Enter")
+        pytest.fail(f"Tab does not reach {control}.")
+
+    tab_to(page.get_by_role("button", name="Who passes"))
+    tab_to(page.get_by_role("button", name="Train", exact=True))
+    tab_to(page.get_by_role("link", name="Try a prediction"))
+    tab_to(page.get_by_label("sleep (hours)"))
+    expect(page.locator(".answer")).to_have_text(re.compile("yes|no"))
+
+
+def test_a_prediction_takes_a_new_level_and_refuses_a_word_beside_its_field(
+    server: Server, visit: Visit, houses: Path
+) -> None:
+    model = server.train(houses, target="price", algorithm="linear")
+    page = visit(server, f"/#/models/{model['name']}/1/predict", refusals=(422,))
+    area = page.get_by_label(AREA)
+    area.fill("large")
+    press(page, "Predict")
+    expect(area).to_have_accessible_description(re.compile("must be a finite number"))
+    area.fill("100")
+    page.get_by_label(DISTRICT, exact=True).select_option("")
+    page.get_by_label("Another value").fill("<i>west</i>")
+    press(page, "Predict")
+    expect(page.locator(".notice")).to_contain_text("<i>west</i>")
+
+
+def test_an_export_and_a_predict_key_reveal_no_cells(keyed_server: Server) -> None:
+    rng = random.Random(2)
+    rows = [[f"{rng.uniform(1000, 9000):.4f}1" for _ in range(3)] for _ in range(41)]
+    dataset = keyed_server.upload("\n".join(["a,b,y", *map(",".join, rows)]))
+    key = keyed_server.call("POST", "/v1/keys", json={"name": "shop", "scope": "predict"})["key"]
+    headers = {"Authorization": f"Bearer {key}"}
+    for request in ({"algorithm": "linear", "target": "y"}, {"algorithm": "kmeans"}):
+        model = keyed_server.train(dataset, **request)
+        path = f"/v1/models/{model['name']}"
+        told = keyed_server.request("GET", path, headers=headers).text
+        exported = keyed_server.request("GET", f"{path}/export").content
+        assert [cell for row in rows for cell in row if cell in told + exported.decode()] == []
+        for closed in (f"{path}/plots", f"{path}/export", f"/v1/jobs/{model['job']}/plots"):
+            assert keyed_server.request("GET", closed, headers=headers).status_code == 403
+
+        copy = keyed_server.call("POST", "/v1/models/import", data=exported)
+        plots = keyed_server.call("GET", f"{path}@{copy['version']}/plots")["items"]
+        assert {plot["name"] for plot in plots} <= {"coefficients", "importance", "search"}
+
+
 def test_plots_are_well_formed_and_outlive_their_dataset(server: Server, houses: Path) -> None:
     dataset = server.upload(houses)
     model = server.train(dataset, target="price", algorithm="linear", params={"learning_rate": 0.1})
@@ -278,6 +344,8 @@ def test_plots_are_well_formed_and_outlive_their_dataset(server: Server, houses:
     plots = f"/v1/models/{model['name']}/plots"
     names = [entry["name"] for entry in server.call("GET", plots)["items"]]
     assert {"fit", "cost", "cost_contour"} <= set(names)
+    of_job = server.call("GET", f"/v1/jobs/{model['job']}/plots")["items"]
+    assert "cost_contour" in [entry["name"] for entry in of_job]
     for name in names:
         figure = server.call("GET", f"{plots}/{name}.json")
         picture = ElementTree.fromstring(server.request("GET", f"{plots}/{name}.svg").content)

@@ -24,8 +24,8 @@ const ASSETS: &[(&str, &str)] = assets! {
     "lib/api.js" "lib/dom.js" "lib/format.js" "lib/forms.js" "lib/gallery.js" "lib/samples.js"
     "lib/widgets.js"
     "views/dataset.js" "views/datasets.js" "views/jobs.js" "views/keys.js" "views/models.js"
-    "views/predict.js" "views/report.js" "views/score.js" "views/settings.js" "views/training.js"
-    "views/verdict.js" "views/versions.js"
+    "views/predict.js" "views/reading.js" "views/report.js" "views/score.js" "views/settings.js"
+    "views/training.js" "views/verdict.js" "views/versions.js"
 };
 
 /// Allows the one style sheet that every plot carries, and no other inline style.

@@ -55,6 +55,7 @@ interface ProblemBody {
 interface Warning {
   code: string;
   message: string;
+  column?: string;
 }
 interface Page<Item> {
   items: Item[];
@@ -163,6 +164,7 @@ interface Settings {
 interface ModelSummary extends Omit<ModelOutline, "inputs">, Settings {
   rows: number;
   aliases: string[];
+  latest_version?: number;
   metrics: { train: Scores; validation: Scores | null; baseline: Scores | null };
   created_at: string;
 }
@@ -185,6 +187,7 @@ interface Model extends ModelSummary {
   coefficients?: Coefficient[];
   statistics?: Record<string, number | null>;
   clusters?: { size: number; centre: Record<string, unknown>; top_words?: string[] }[];
+  components?: unknown[];
   members?: (Settings & { weight: number })[];
   leaderboard?: Trial[];
   diagnosis: (Warning & { exclude?: string[] })[];
@@ -212,7 +215,7 @@ interface Prediction {
   predictions: unknown[];
   probabilities?: Record<string, number>[];
   intervals?: [number, number][];
-  explanations?: { base: number; contributions: Record<string, number> }[];
+  explanations?: { class?: unknown; base: number; contributions: Record<string, number> }[];
   log_density?: number[];
   warnings?: Warning[];
 }

@@ -29,7 +29,7 @@ async function currentPage(left) {
   const sections = SECTIONS.filter(({ scope }) => may(scope));
   const section = sections.find((section) => section.name === name) ?? sections[0];
   if (!left.aborted)
-    drawFrame(
+    drawSections(
       sections.map(({ name }) => name),
       section?.name,
     );
@@ -39,10 +39,13 @@ async function currentPage(left) {
 }
 
 /** @param {string[]} names @param {string} [current] */
-function drawFrame(names, current) {
+function drawSections(names, current) {
   const tab = (/** @type {string} */ name) =>
     el("a", { href: route(name), "aria-current": name === current && "page" }, words(name));
   fill(part("sections"), names.map(tab));
+}
+
+function drawAccount() {
   const signOut = () => {
     useKey();
     go();
@@ -72,5 +75,6 @@ async function show(navigation) {
   }
 }
 
+addEventListener("identified", drawAccount);
 addEventListener("hashchange", show);
 show();

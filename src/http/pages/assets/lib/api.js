@@ -20,6 +20,7 @@ export let caller = { open: false, scope: null };
 /** Asks the server what the current key may do. */
 export async function identify() {
   caller = await get("v1/keys/current");
+  dispatchEvent(new Event("identified"));
 }
 
 /** @param {Scope} scope */

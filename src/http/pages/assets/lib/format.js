@@ -9,7 +9,7 @@ export function number(value, digits = 4) {
   const size = Math.abs(value);
   const text =
     size !== 0 && (size < 1e-4 || size >= 1e15)
-      ? value.toExponential(digits - 2).replace("e+", "e")
+      ? value.toExponential(Math.max(digits - 2, 1)).replace(/\.?0*e\+?/, "e")
       : value.toLocaleString("en", {
           maximumSignificantDigits: Math.max(digits, Math.floor(Math.log10(size)) + 1),
         });
@@ -20,7 +20,7 @@ export function number(value, digits = 4) {
 export function percent(share) {
   if (share == null) return "–";
   // Rounding must not claim certainty.
-  if (share > 0.999 && share < 1) return ">99.9%";
+  if (share > 0.999 && share < 1 - 1e-9) return ">99.9%";
   if (share > 0 && share < 0.001) return "<0.1%";
   return share.toLocaleString("en", { style: "percent", maximumFractionDigits: 1 });
 }
@@ -47,11 +47,12 @@ export const moment = (time) =>
  */
 export function value(given) {
   if (given == null || typeof given === "number") return number(given);
+  if (typeof given === "boolean") return given ? "yes" : "no";
   if (Array.isArray(given)) return given.map(value).join(", ");
   if (typeof given !== "object") return String(given);
   return Object.entries(given)
-    .map(([name, inner]) => `${name} ${value(inner)}`)
-    .join(", ");
+    .map(([name, inner]) => `${name.replaceAll("_", " ")} ${value(inner)}`)
+    .join(" · ");
 }
 
 /** `learning_rate` as "Learning rate". @param {string} name */
@@ -75,21 +76,21 @@ export const algorithm = (name = "auto") => ALGORITHMS[name] ?? words(name);
 
 /**
  * The metrics in the order in which they are shown.
- * @type {{key: Metric, label: string, show: (value: number | null | undefined) => string}[]}
+ * @type {{key: Metric, label: string, isLoss?: boolean, show: (value: number | null | undefined) => string}[]}
  */
 export const METRICS = [
-  { key: "rmse", label: "RMSE", show: number },
-  { key: "mae", label: "Mean absolute error", show: number },
+  { key: "rmse", label: "RMSE", isLoss: true, show: number },
+  { key: "mae", label: "Mean absolute error", isLoss: true, show: number },
   { key: "r2", label: "R²", show: (r2) => fixed(r2) },
   { key: "accuracy", label: "Accuracy", show: percent },
   { key: "auc", label: "ROC area", show: (area) => fixed(area) },
   { key: "f1", label: "F1", show: (f1) => fixed(f1) },
-  { key: "log_loss", label: "Log loss", show: number },
+  { key: "log_loss", label: "Log loss", isLoss: true, show: number },
   { key: "balanced_accuracy", label: "Balanced accuracy", show: percent },
   { key: "precision", label: "Precision", show: percent },
   { key: "recall", label: "Recall", show: percent },
   { key: "pr_auc", label: "Precision-recall area", show: (area) => fixed(area) },
-  { key: "inertia", label: "Inertia", show: number },
+  { key: "inertia", label: "Inertia", isLoss: true, show: number },
   { key: "log_likelihood", label: "Log likelihood", show: number },
   { key: "explained_variance_ratio", label: "Variance kept", show: percent },
 ];

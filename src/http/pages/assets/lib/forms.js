@@ -4,6 +4,12 @@ import { Problem } from "./api.js";
 import { div, el, fill } from "./dom.js";
 import { failure, prose, whileBusy } from "./widgets.js";
 
+/** @type {Choice[]} */
+export const YES_OR_NO = [
+  ["true", "yes"],
+  ["false", "no"],
+];
+
 let fieldCount = 0;
 
 /**

@@ -8,9 +8,10 @@ import { button, failure } from "./widgets.js";
  * Each plot is drawn for the width that it has on the page, so that its text keeps its size.
  * @param {string} owner The address of the model or job.
  * @param {AbortSignal} left
+ * @param {string[]} skipped The names of plots to leave out.
  */
-export function gallery(owner, left) {
-  const element = div("halves");
+export function gallery(owner, left, skipped = []) {
+  const element = div("halves plots");
   /** @type {Map<string, ReturnType<typeof plot>>} */
   const plots = new Map();
 
@@ -18,7 +19,7 @@ export function gallery(owner, left) {
   async function refresh() {
     /** @type {{items: PlotEntry[]}} */
     const { items } = await get(`${owner}/plots`);
-    for (const entry of items.filter(({ name }) => !plots.has(name))) {
+    for (const entry of items.filter(({ name }) => !plots.has(name) && !skipped.includes(name))) {
       const added = plot(owner, entry, left);
       plots.set(entry.name, added);
       element.append(added.element);

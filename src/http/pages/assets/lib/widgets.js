@@ -6,7 +6,7 @@ import { number } from "./format.js";
 
 /** Longer tables and lists of notes are folded. */
 const SHOWN_ROWS = 25;
-const SHOWN_NOTES = 5;
+const SHOWN_NOTES = 3;
 
 /** @param {Content} title @param {Content} [about] @param {Content[]} actions */
 export const heading = (title, about, ...actions) =>

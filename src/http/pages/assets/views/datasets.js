@@ -1,6 +1,6 @@
 // The first page: bring a table, or open one that is here.
 
-import { get, post, upload } from "../lib/api.js";
+import { Problem, get, post, upload } from "../lib/api.js";
 import { div, el, fill, go, muted, route, trainingRoute } from "../lib/dom.js";
 import { moment, number } from "../lib/format.js";
 import { field, form, progressBar, textInput } from "../lib/forms.js";
@@ -16,6 +16,7 @@ import {
   table,
   whileBusy,
 } from "../lib/widgets.js";
+import { isReadOption, readOptionField } from "./reading.js";
 
 const LIST = "v1/datasets?limit=25";
 
@@ -66,17 +67,31 @@ function dropZone(left) {
     div("stack", progress, outcome, folded("Import from a URL", importForm())),
   );
 
+  /** @param {File[]} files @param {Record<string, string>} query */
+  async function send(files, query) {
+    const { id } = await upload(files, query, progress);
+    if (!left.aborted) go(route("datasets", id));
+  }
+
+  /** Asks for what the server could not guess, such as which variables to take. @param {File[]} files @param {unknown} error */
+  function refusal(files, error) {
+    const key = (error instanceof Problem && error.body.field) || "";
+    if (!isReadOption(key)) return failure(error);
+    const { control, element } = readOptionField(key, "");
+    const again = () => send(files, { [key]: control.value });
+    return [failure(error), form("Try again", again, element)];
+  }
+
   /** @param {FileList | null | undefined} chosen */
   function take(chosen) {
     const files = [...(chosen ?? [])];
     picker.value = "";
     if (files.length === 0) return;
-    const send = async () => {
+    const start = () => {
       fill(outcome, el("p", { role: "status" }, `Reading ${files[0].name}…`));
-      const { id } = await upload(files, {}, progress);
-      if (!left.aborted) go(route("datasets", id));
+      return send(files, {});
     };
-    whileBusy(choose, send, (error) => fill(outcome, failure(error)));
+    whileBusy(choose, start, (error) => fill(outcome, refusal(files, error)));
   }
 
   picker.onchange = () => take(picker.files);

@@ -2,7 +2,7 @@
 
 import { get, modelPath, path, post } from "../lib/api.js";
 import { div, el, fill, muted, repeat, route, trainingRoute } from "../lib/dom.js";
-import { algorithm, duration, moment, number, percent } from "../lib/format.js";
+import { algorithm, duration, moment, number, percent, words } from "../lib/format.js";
 import { gallery } from "../lib/gallery.js";
 import {
   badge,
@@ -33,8 +33,10 @@ const TONES = {
 const isActive = ({ status }) => status === "queued" || status === "running";
 
 /** @param {Job} job */
-const titleOf = ({ request }) =>
-  request.target ? `Predict ${request.target}` : algorithm(request.algorithm);
+function titleOf({ request: { target, algorithm = "" } }) {
+  if (target) return `Predict ${target}`;
+  return ["pca", "ica"].includes(algorithm) ? "Find components" : "Find clusters";
+}
 
 /** @param {Job} job */
 function elapsed({ started_at: start, finished_at: end }) {
@@ -64,7 +66,7 @@ function liveRow(job) {
     const { model } = now;
     const result = model.version
       ? link(route("models", model.name, model.version), `${model.name}@${model.version}`)
-      : null;
+      : muted(model.name);
     fill(outcome, isActive(now) ? cancelButton(now, "small") : result);
   }
   update(job);
@@ -145,7 +147,7 @@ export async function jobPage({ parts: [id], left }) {
     return wasActive;
   });
 
-  const about = `${algorithm(job.request.algorithm)} · ${moment(job.created_at)}`;
+  const about = `${job.model.name} · ${algorithm(job.request.algorithm)} · ${moment(job.created_at)}`;
   const request = folded("The request", copyable(JSON.stringify(job.request, null, 2)));
   return [heading(titleOf(job), about, status), state, plots.element, div("card", request)];
 }
@@ -156,7 +158,7 @@ function liveFigures(job) {
   /** @type {[string, string][]} */
   const entries = [
     [
-      job.status === "queued" ? "Waiting for a worker" : stage || "Starting",
+      job.status === "queued" ? "Waiting for a worker" : words(stage || "starting"),
       percent(Math.floor(fraction * 100) / 100),
     ],
     ["Time", elapsed(job)],
@@ -183,7 +185,14 @@ async function ending(job) {
     return [muted(`It made ${name}@${version}, which is no longer here.`), div("row", again)];
   return [
     verdict(model),
-    muted(`Trained ${name}@${version} in ${elapsed(job)}.`),
+    muted(
+      `Trained ${name}@${version} in ${elapsed(job)}.`,
+      !model.aliases.includes("default") && [
+        ` Apps that call ${name} keep their version until you `,
+        link(route("models", name, version, "versions"), "make this one the default"),
+        ".",
+      ],
+    ),
     div(
       "row",
       link(route("models", name, version), "Read the report", "button primary"),

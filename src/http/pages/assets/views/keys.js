@@ -28,6 +28,8 @@ const SCOPES = [
 export function signInPage() {
   const key = el("input", { type: "password", autocomplete: "current-password" });
   const lasting = checkbox("Stay signed in on this browser");
+  // Password managers file a secret under a name.
+  const account = el("input", { autocomplete: "username", value: "fitd key", hidden: true });
   const submit = async () => {
     // A header cannot carry other characters, and no key has them.
     useKey(/^[ -~]+$/.test(key.value.trim()) ? key.value.trim() : undefined, lasting.box.checked);
@@ -40,7 +42,7 @@ export function signInPage() {
     "card narrow",
     el("h1", {}, "Sign in"),
     muted("This server needs a key."),
-    form("Sign in", submit, field("key", "Key", key), lasting.element),
+    form("Sign in", submit, account, field("key", "Key", key), lasting.element),
     muted(prose("Lost it? On the server, `fitd keys create --data-dir DIR` makes a new one.")),
   );
 }
@@ -107,7 +109,7 @@ function newKey(refresh) {
         opening,
         notice("info", "The server now needs a key. This tab is signed in with the new one."),
       );
-      fill(scope, [...select(SCOPES).options]);
+      fill(scope, [...select(SCOPES).options]).value = "predict";
     }
     name.value = "";
     await refresh();

@@ -20,7 +20,7 @@ export async function modelsPage() {
   const page = await get(LIST);
   const none = muted("No models yet. ", link(route("datasets"), "Pick a dataset"), " to train on.");
   return [
-    heading("Models", "Each is shown at the version that answers to its bare name."),
+    heading("Models", "Each is shown at its default version."),
     div("card", page.items.length > 0 ? paged(LIST, page, list) : none),
     div("card", folded("Import a model", importForm())),
   ];
@@ -34,7 +34,14 @@ const list = (models) =>
       { title: "Score", cell: headline },
       { title: "Predicts", cell: ({ target }) => target ?? "–" },
       { title: "Algorithm", cell: (model) => algorithm(model.algorithm) },
-      { title: "Version", kind: "number", cell: ({ version }) => String(version) },
+      {
+        title: "Version",
+        kind: "number",
+        cell: ({ version, latest_version: latest = version }) => [
+          String(version),
+          latest > version && el("span", { class: "muted" }, ` (latest ${latest})`),
+        ],
+      },
       { title: "Trained", kind: "number", cell: ({ created_at }) => moment(created_at) },
     ],
     models,

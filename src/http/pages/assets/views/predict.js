@@ -7,7 +7,6 @@ import { checkbox, field, form, select, textInput } from "../lib/forms.js";
 import { bars, card, copyable, facts, notice } from "../lib/widgets.js";
 
 const MOST_BARS = 10;
-const MOST_OPTIONS = 30;
 
 /** @param {string} text */
 const shellQuoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
@@ -16,13 +15,17 @@ const shellQuoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 export function curl(address, ...options) {
   const key = caller.open ? [] : ['-H "Authorization: Bearer $FITD_KEY"'];
   const url = shellQuoted(new URL(address, location.href).href);
-  return [`curl ${url}`, ...key, ...options].join(" \\\n  ");
+  return `curl ${[...key, ...options, url].join(" \\\n  ")}`;
 }
 
-/** @param {ModelOutline} model @returns {Content} */
+/** @param {ModelOutline & Partial<Model>} model @returns {Content} */
 export function predictTab(model) {
   const inputs = model.inputs.map(inputField);
-  const interval = checkbox("With a 90% interval", model.task === "regression");
+  // Intervals come from held-out errors, so a model that was not validated may have none.
+  const interval = checkbox(
+    "With a 90% interval",
+    model.task === "regression" && !!model.validation,
+  );
   const explain = checkbox("Explain it");
   const answer = el(
     "div",
@@ -51,6 +54,8 @@ export function predictTab(model) {
     } catch (error) {
       fill(answer, muted("No answer."));
       throw error;
+    } finally {
+      answer.classList.remove("stale");
     }
     answer.scrollIntoView({ block: "nearest" });
   }
@@ -68,7 +73,10 @@ export function predictTab(model) {
     ),
     div("", options),
   );
-  fields.oninput = showCommand;
+  fields.oninput = () => {
+    showCommand();
+    if (answer.querySelector(".answer, .figures")) answer.classList.add("stale");
+  };
   showCommand();
   return div(
     "halves",
@@ -81,17 +89,17 @@ export function predictTab(model) {
 function inputField({ name, type, typical, levels }) {
   const start = String(typical ?? "");
   const example = type === "datetime" ? "2030-12-31" : "";
-  const typed = type === "text" ? el("textarea", { rows: 3 }) : textInput(start, example);
-  // A list of levels leaves out the rare ones, so a long one comes with room to type another.
-  const control = levels && levels.length < MOST_OPTIONS ? select([...levels, ""], start) : typed;
-  const element = field(name, name, control);
-  if (levels && control === typed) {
-    control.setAttribute("list", `${control.id}-levels`);
-    const options = levels.map((value) => el("option", { value }));
-    element.append(el("datalist", { id: `${control.id}-levels` }, options));
+  const typed = type === "text" ? el("textarea", { rows: 2 }) : textInput(start, example);
+  const listed = levels && select([...levels, ["", "other, or none…"]], start);
+  const element = field(name, name, listed ?? typed);
+  // The list leaves out rare levels, so there is room to type another.
+  if (listed) {
+    Object.assign(typed, { value: "", hidden: true, ariaLabel: `Another value of ${name}` });
+    listed.oninput = () => (typed.hidden = listed.value !== "");
+    listed.after(typed);
   }
   function read() {
-    const text = control.value.trim();
+    const text = listed?.value || typed.value.trim();
     // Other spellings, such as "1,650", go as text, for the server to read as it does in files.
     const isPlainNumber =
       type === "number" && String(Number(text)) === text && Number.isFinite(Number(text));
@@ -120,7 +128,7 @@ function shownAnswer({ task, target }, reply) {
     chances && bars(largest(chances), percent, 1),
     reply.log_density &&
       muted(`Log density ${number(reply.log_density[0])}. The lower, the odder the row.`),
-    explanation && reasons(explanation),
+    explanation && reasons(explanation, target),
     reply.warnings?.map(({ message }) => notice("caution", message)),
   ];
 }
@@ -131,12 +139,20 @@ const largest = (named) =>
     .sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]))
     .slice(0, MOST_BARS);
 
-/** @param {NonNullable<Prediction["explanations"]>[number]} explanation */
-function reasons({ base, contributions }) {
+/** @param {NonNullable<Prediction["explanations"]>[number]} explanation @param {string | null} [target] */
+function reasons({ class: explained, base, contributions }, target) {
   const entries = largest(contributions);
   const signed = (/** @type {number} */ amount) => `${amount > 0 ? "+" : ""}${number(amount, 3)}`;
   return [
-    el("h3", {}, `What moved it most from the base of ${number(base)}`),
+    div(
+      "",
+      el("h3", {}, "Why"),
+      muted(
+        explained == null
+          ? `What each input adds to a typical ${target} of ${number(base)}.`
+          : `What each input adds to the log-odds that ${target} is ${explained}, from ${number(base, 3)}.`,
+      ),
+    ),
     bars(entries, signed, Math.abs(entries[0]?.[1])),
   ];
 }

@@ -14,11 +14,13 @@ import {
 } from "../lib/format.js";
 import { gallery } from "../lib/gallery.js";
 import { badge, button, card, facts, failure, link, notes, notice, table } from "../lib/widgets.js";
+import { labelOf } from "./settings.js";
 import { verdict } from "./verdict.js";
 
 /** @param {Model} model @param {AbortSignal} left @returns {Content} */
 export function reportTab(model, left) {
-  const plots = gallery(modelPath(model), left);
+  // An exact solution takes one step, which makes no curve.
+  const plots = gallery(modelPath(model), left, model.iterations > 1 ? [] : ["cost"]);
   plots.refresh().catch((error) => fill(plots.element, failure(error)));
   const { coefficients, clusters, members, leaderboard, warnings } = model;
   const perClass = (model.metrics.validation ?? model.metrics.train).per_class;
@@ -28,6 +30,7 @@ export function reportTab(model, left) {
       verdict(model),
       keyFigures(model),
       model.diagnosis.map((finding) => advice(model, finding)),
+      notes(warnings),
     ),
     plots.element,
     clusters && card("Clusters", clusterTable(clusters, model.rows)),
@@ -36,7 +39,7 @@ export function reportTab(model, left) {
     perClass && card("Scores by class", classTable(perClass)),
     members && card("Members of the blend", memberTable(members)),
     leaderboard && card("Leaderboard", trialTable(leaderboard)),
-    card("How it was trained", settings(model), notes(warnings), origin(model)),
+    card("How it was trained", settings(model), origin(model)),
   ];
 }
 
@@ -66,9 +69,15 @@ async function trainAgain(model, without = []) {
 }
 
 /** @param {Model} model @param {Model["diagnosis"][number]} finding */
-function advice(model, { message, exclude }) {
+function advice(model, { code, message, exclude }) {
+  // Its message repeats the figures above it.
+  if (code === "sound")
+    return notice(
+      "good",
+      "The checks for overfitting, underfitting and leaks found nothing amiss.",
+    );
   const label = `Train without ${exclude?.join(", ")}`;
-  const fix = exclude && model.job && button(label, () => trainAgain(model, exclude));
+  const fix = exclude && model.job && button(label, () => trainAgain(model, exclude), "small");
   return notice("caution", message, fix);
 }
 
@@ -152,21 +161,39 @@ function coefficientTable(coefficients) {
       cell: ({ p_value: p }) => (p != null && p < 1e-4 ? "< 0.0001" : number(p, 2)),
     },
   ];
-  return table(
-    columns.filter(({ needs }) => coefficients.some((row) => row[needs] != null)),
-    coefficients,
-  );
+  return sparseTable(columns, coefficients);
+}
+
+/**
+ * Leaves out the columns that no row has a value for.
+ * @template Row
+ * @param {(TableColumn<Row> & {needs: keyof Row})[]} columns
+ * @param {Row[]} rows
+ */
+function sparseTable(columns, rows) {
+  const filled = columns.filter(({ needs }) => rows.some((row) => row[needs] != null));
+  return table(filled, rows);
 }
 
 /** @type {Record<string, string>} */
-const STATISTICS = { adjusted_r2: "Adjusted R²", aic: "AIC" };
+const STATISTICS = {
+  df_model: "Model df",
+  df_residual: "Residual df",
+  aic: "AIC",
+  bic: "BIC",
+  r2: "R²",
+  adjusted_r2: "Adjusted R²",
+  f_p_value: "p of F",
+};
+
+/** @param {string} name */
+const statistic = (name) => STATISTICS[name] ?? words(name);
 
 /** @param {Model} model */
 function statistics(model) {
   const known = Object.entries(model.statistics ?? {}).filter(([, figure]) => figure != null);
   return (
-    known.length > 0 &&
-    facts(known.map(([name, figure]) => [STATISTICS[name] ?? words(name), number(figure)]))
+    known.length > 0 && facts(known.map(([name, figure]) => [statistic(name), number(figure)]))
   );
 }
 
@@ -205,24 +232,33 @@ const memberTable = (members) =>
 /** @param {Trial[]} trials */
 function trialTable(trials) {
   const [metric] = metricsOf({ rows: 0, [trials[0].metric]: 0 });
-  return table(
-    [
-      {
-        title: "Algorithm",
-        cell: (trial) =>
-          div("row", algorithm(trial.algorithm), trial.chosen && badge("chosen", "good")),
-      },
-      {
-        title: metric?.label ?? words(trials[0].metric),
-        kind: "number",
-        cell: ({ score, status }) => (score == null ? badge(status, "caution") : number(score)),
-      },
-      { title: "± by fold", kind: "number", cell: ({ spread }) => number(spread, 2) },
-      { title: "Settings", kind: "prose", cell: ({ params }) => value(params) },
-      { title: "Time", kind: "number", cell: ({ seconds }) => duration(seconds) },
-    ],
-    trials,
-  );
+  const isBlend = trials.filter(({ chosen }) => chosen).length > 1;
+  /** @param {Trial} trial */
+  const role = (trial) =>
+    isBlend && trial.algorithm !== "blend" ? badge("in the blend") : badge("chosen", "good");
+  /** @type {(TableColumn<Trial> & {needs: keyof Trial})[]} */
+  const columns = [
+    {
+      needs: "algorithm",
+      title: "Algorithm",
+      cell: (trial) => div("row", algorithm(trial.algorithm), trial.chosen && role(trial)),
+    },
+    {
+      needs: "status",
+      title: metric?.label ?? statistic(trials[0].metric),
+      kind: "number",
+      cell: ({ score, status }) => (score == null ? badge(status, "caution") : number(score)),
+    },
+    {
+      needs: "spread",
+      title: "± by fold",
+      kind: "number",
+      cell: ({ spread }) => number(spread, 2),
+    },
+    { needs: "params", title: "Settings", kind: "prose", cell: ({ params }) => value(params) },
+    { needs: "seconds", title: "Time", kind: "number", cell: ({ seconds }) => duration(seconds) },
+  ];
+  return sparseTable(columns, trials);
 }
 
 /** Everything that was set for one fit, by its name in the API. @param {Settings} settings */
@@ -237,7 +273,7 @@ function settings(model) {
   const outcome = {
     rows,
     iterations,
-    converged: model.converged ? "yes" : "no",
+    converged: model.converged,
     cost,
     positive,
     threshold,
@@ -245,7 +281,9 @@ function settings(model) {
   const all = Object.entries({ ...outcome, ...settingsOf(model) }).filter(
     ([, fact]) => fact != null,
   );
-  return facts(all.map(([name, fact]) => [words(name), value(fact)]));
+  return facts(
+    all.map(([name, fact]) => [labelOf(name), name === "positive" ? String(fact) : value(fact)]),
+  );
 }
 
 /** @param {Model} model */

@@ -2,20 +2,17 @@
 
 import { Problem } from "../lib/api.js";
 import { words } from "../lib/format.js";
-
-/** @type {Choice[]} */
-const YES_OR_NO = [
-  ["true", "yes"],
-  ["false", "no"],
-];
+import { YES_OR_NO } from "../lib/forms.js";
 
 /** @type {Record<string, Partial<Setting>>} */
 const PARAMS = {
   solver: {
-    options: ["normal_equation", "gradient_descent", "newton", "lbfgs"].map((name) => [
-      name,
-      name.replace("_", " "),
-    ]),
+    options: [
+      ["normal_equation", "normal equation"],
+      ["gradient_descent", "gradient descent"],
+      ["newton", "Newton"],
+      ["lbfgs", "L-BFGS"],
+    ],
   },
   learning_rate: { hint: "The size of a step, α" },
   lambda: { label: "Penalty λ", hint: "More makes a simpler model" },
@@ -77,6 +74,9 @@ export const ALGORITHMS = {
   pca: { supervised: false, params: "components", about: "Sums up many columns in a few." },
   ica: { supervised: false, params: "components", about: "Separates mixed signals." },
 };
+
+/** A parameter's name as the form has it. @param {string} name */
+export const labelOf = (name) => (name !== "initial" && PARAMS[name]?.label) || words(name);
 
 /** @param {string} algorithm @returns {Setting[]} */
 export function paramsOf(algorithm) {

@@ -73,7 +73,7 @@ export function trainingForm(dataset, preset) {
 
   const advanced = folded(
     "Advanced settings",
-    muted("Whatever you leave empty is chosen for you."),
+    muted("Whatever you leave alone is chosen for you."),
     paramsPlace,
     columns.element,
     [features, ...forTarget, job].map(({ element }) => element),
@@ -110,7 +110,7 @@ function algorithmSelect(chosen) {
 function group(title, settings, preset, about) {
   const controls = settings.map((setting) => {
     const text = textOf(preset, setting);
-    if (setting.options) return select(["", ...setting.options], text);
+    if (setting.options) return select([["", "default"], ...setting.options], text);
     return setting.kind === "formulas"
       ? el("textarea", { rows: 2, spellcheck: "false" }, text)
       : textInput(text);

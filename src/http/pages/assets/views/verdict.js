@@ -10,14 +10,14 @@ const strong = (text) => el("strong", {}, text);
 export const verdict = (model) => el("p", { class: "verdict" }, sentence(model));
 
 /** @param {Model} model @returns {Content} */
-function sentence({ task, target, metrics, rows, clusters = [], validation }) {
+function sentence({ task, target, metrics, rows, clusters = [], components = [], validation }) {
   const scores = metrics.validation ?? metrics.train;
   if (task === "clustering") {
     return [`The ${count(rows, "row")} fall into `, strong(count(clusters.length, "cluster")), "."];
   }
   if (task === "decomposition") {
     return [
-      "The components keep ",
+      components.length === 1 ? "One component keeps " : `${components.length} components keep `,
       strong(percent(scores.explained_variance_ratio)),
       " of the variance.",
     ];
@@ -40,10 +40,8 @@ function sentence({ task, target, metrics, rows, clusters = [], validation }) {
     ];
   }
   const miss = [where, `the model typically misses ${target} by `, strong(number(scores.rmse, 3))];
-  const [error, guess] = [scores.rmse, metrics.baseline?.rmse];
-  if (error == null || !guess) return [miss, "."];
-  const gain = error < guess ? `${percent(1 - error / guess)} less than` : "no less than";
-  return [miss, `. That is ${gain} the ${number(guess, 3)} of always guessing the average.`];
+  const guess = metrics.baseline?.rmse;
+  return [miss, guess ? `. Always guessing the average misses by ${number(guess, 3)}.` : "."];
 }
 
 /** The first metric, for lists. @param {ModelSummary} model */

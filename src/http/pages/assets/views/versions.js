@@ -2,10 +2,11 @@
 
 import { Problem, get, may, modelPath, path, put, remove } from "../lib/api.js";
 import { div, el, go, muted, route } from "../lib/dom.js";
-import { algorithm, metricsOf, moment, number, value, words } from "../lib/format.js";
+import { algorithm, metricsOf, moment, number, value } from "../lib/format.js";
 import { field, form, select, textInput } from "../lib/forms.js";
 import { badge, button, card, dangerButton, link, paged, table } from "../lib/widgets.js";
 import { settingsOf } from "./report.js";
+import { labelOf } from "./settings.js";
 
 /** @param {string} name @param {string} alias */
 const aliasPath = (name, alias) => path`v1/models/${name}/aliases/${alias}`;
@@ -22,8 +23,10 @@ export async function versionsTab(model) {
   const discard = () =>
     remove(path`v1/models/${model.name}?all=true`).then(() => go(route("models")));
   return [
-    div(
-      "card",
+    card(
+      "Side by side",
+      model.target &&
+        muted("Scores are on rows that each version had not seen. The best are bold."),
       paged(address, page, (versions) => comparison(versions, model)),
     ),
     may("admin") && card("Aliases", aliasForm(model, page.items)),
@@ -36,9 +39,20 @@ function comparison(versions, current) {
   /** @param {ModelSummary} model */
   const scores = ({ metrics }) => (current.target ? metrics.validation : metrics.train);
   const settings = new Set(versions.flatMap((model) => Object.keys(settingsOf(model))));
-  /** @param {string} name */
-  const differs = (name) =>
-    new Set(versions.map((model) => value(settingsOf(model)[name]))).size > 1;
+  /** Among the versions whose algorithm has this setting. @param {string} name */
+  const differs = (name) => {
+    const stated = versions.map((model) => settingsOf(model)[name]);
+    return new Set(stated.filter((setting) => setting != null).map(value)).size > 1;
+  };
+  /** @param {ReturnType<typeof metricsOf>[number]} metric @returns {(model: ModelSummary) => Content} */
+  const scoreCell = ({ key, isLoss, show }) => {
+    const all = versions.flatMap((model) => scores(model)?.[key] ?? []);
+    const best = show(isLoss ? Math.min(...all) : Math.max(...all));
+    return (model) => {
+      const shown = show(scores(model)?.[key]);
+      return shown === best && current.target ? el("strong", {}, shown) : shown;
+    };
+  };
 
   /** @type {{label: string, cell: (model: ModelSummary) => Content}[]} */
   const lines = [
@@ -53,19 +67,16 @@ function comparison(versions, current) {
     { label: "Algorithm", cell: (model) => algorithm(model.algorithm) },
     ...metricsOf(...versions.map(scores))
       .slice(0, 4)
-      .map(({ key, label, show }) => ({
-        label,
-        cell: (/** @type {ModelSummary} */ model) => el("strong", {}, show(scores(model)?.[key])),
-      })),
+      .map((metric) => ({ label: metric.label, cell: scoreCell(metric) })),
     { label: "Rows", cell: ({ rows }) => number(rows) },
     ...[...settings].filter(differs).map((name) => ({
-      label: words(name),
+      label: labelOf(name),
       cell: (/** @type {ModelSummary} */ model) => value(settingsOf(model)[name]),
     })),
     { label: "Trained", cell: ({ created_at }) => moment(created_at) },
   ];
   if (may("admin") && versions.length > 1)
-    lines.splice(2, 0, { label: "Actions", cell: (model) => actions(model, current) });
+    lines.push({ label: "Actions", cell: (model) => actions(model, current) });
   /** @type {TableColumn<(typeof lines)[number]>[]} */
   const columns = versions.map((model) => ({
     title: link(route("models", model.name, model.version), `Version ${model.version}`),
