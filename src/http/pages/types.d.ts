@@ -17,7 +17,8 @@ type View = (visit: Visit) => Promise<Content>;
 interface TableColumn<Row> {
   title: Content;
   cell: (row: Row) => Content;
-  kind?: "number" | "prose";
+  /** A `minor` column is left out on a phone. */
+  kind?: "number" | "prose" | "minor" | "number minor";
 }
 
 /** A field of the training form. */

@@ -11,7 +11,7 @@ use super::{
 use crate::plot::figure::{Figure, Mark, Scale};
 
 /// Pixels between ticks.
-const ACROSS: f64 = 85.0;
+const ACROSS: f64 = 68.0;
 const DOWN: f64 = 48.0;
 
 pub struct Frame<'a> {

@@ -25,7 +25,6 @@ export async function datasetPage({ parts: [ref], query }) {
     heading(
       name,
       `${count(dataset.rows, "row")} · ${count(columns.length, "column")} · ${moment(dataset.created_at)}`,
-      may("admin") && dangerButton("Delete", warning, discard),
     ),
     suspectedGaps(dataset),
     card("Train a model", trainingForm(dataset, JSON.parse(query.get("request") ?? "{}"))),
@@ -36,6 +35,7 @@ export async function datasetPage({ parts: [ref], query }) {
     ),
     card("How it was read", reading(dataset)),
     card("Columns", profile(dataset)),
+    may("admin") && div("row", dangerButton("Delete the dataset", warning, discard)),
   ];
 }
 

@@ -48,7 +48,7 @@ const list = (datasets) =>
       { title: "Name", cell: ({ id, name }) => link(route("datasets", id), name) },
       { title: "Rows", kind: "number", cell: ({ rows }) => number(rows) },
       { title: "Columns", kind: "number", cell: ({ columns }) => number(columns.length) },
-      { title: "Uploaded", kind: "number", cell: ({ created_at }) => moment(created_at) },
+      { title: "Uploaded", kind: "number minor", cell: ({ created_at }) => moment(created_at) },
     ],
     datasets,
     Infinity,

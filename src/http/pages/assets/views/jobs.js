@@ -85,9 +85,9 @@ export async function jobsPage({ left }) {
         { title: "Job", cell: ({ job }) => link(route("jobs", job.id), titleOf(job)) },
         { title: "Status", cell: ({ status }) => status },
         { title: "Model", cell: ({ outcome }) => outcome },
-        { title: "Algorithm", cell: ({ job }) => algorithm(job.request.algorithm) },
-        { title: "Time", kind: "number", cell: ({ time }) => time },
-        { title: "Submitted", kind: "number", cell: ({ job }) => moment(job.created_at) },
+        { title: "Algorithm", kind: "minor", cell: ({ job }) => algorithm(job.request.algorithm) },
+        { title: "Time", kind: "number minor", cell: ({ time }) => time },
+        { title: "Submitted", kind: "number minor", cell: ({ job }) => moment(job.created_at) },
       ],
       jobs.map((job) => {
         const row = rows.get(job.id) ?? liveRow(job);

@@ -22,7 +22,7 @@ const LIST = "v1/keys?limit=50";
 const SCOPES = [
   ["predict", "predict: only get predictions"],
   ["train", "train: also read, upload and train"],
-  ["admin", "admin: also delete, promote and manage keys"],
+  ["admin", "admin: everything"],
 ];
 
 export function signInPage() {
@@ -69,7 +69,7 @@ const list = (keys) =>
     [
       { title: "Name", cell: ({ name }) => name },
       { title: "Scope", cell: ({ scope }) => badge(scope) },
-      { title: "Made", cell: ({ created_at }) => moment(created_at) },
+      { title: "Made", kind: "minor", cell: ({ created_at }) => moment(created_at) },
       { title: el("span", { class: "unseen" }, "Actions"), kind: "number", cell: revokeButton },
     ],
     keys,

@@ -32,8 +32,8 @@ const list = (models) =>
     [
       { title: "Name", cell: ({ name, version }) => link(route("models", name, version), name) },
       { title: "Score", cell: headline },
-      { title: "Predicts", cell: ({ target }) => target ?? "–" },
-      { title: "Algorithm", cell: (model) => algorithm(model.algorithm) },
+      { title: "Predicts", kind: "minor", cell: ({ target }) => target ?? "–" },
+      { title: "Algorithm", kind: "minor", cell: (model) => algorithm(model.algorithm) },
       {
         title: "Version",
         kind: "number",
@@ -42,7 +42,7 @@ const list = (models) =>
           latest > version && el("span", { class: "muted" }, ` (latest ${latest})`),
         ],
       },
-      { title: "Trained", kind: "number", cell: ({ created_at }) => moment(created_at) },
+      { title: "Trained", kind: "number minor", cell: ({ created_at }) => moment(created_at) },
     ],
     models,
     Infinity,
