@@ -180,7 +180,7 @@ def test_a_refusal_stands_beside_its_field_and_a_divergence_is_drawn(
     page.get_by_text("Advanced settings").click()
     press(page, "Train")
     expect(rate).to_be_focused()
-    expect(rate).to_have_accessible_description(re.compile("params.learning_rate is -1"))
+    expect(rate).to_have_accessible_description(re.compile("Learning rate is -1"))
 
     rate.fill("2.5")
     press(page, "Train")

@@ -50,7 +50,7 @@ pub fn draw(
     };
     let heights = extent(grid.z.iter().flatten().copied()).unwrap_or_default();
     let z_axis = Axis::linear(label).within(heights);
-    let [flips_x, flips_y] = lowest_corner(grid);
+    let [flips_x, flips_y] = viewpoint(grid, path);
     let rulers = [(&figure.x, flips_x), (&figure.y, flips_y), (&z_axis, false)]
         .map(|(axis, flips)| Ruler::new(axis, [], if flips { [SIDE, 0.0] } else { [0.0, SIDE] }));
     let in_box = |point: [f64; 3]| [0, 1, 2].map(|axis| rulers[axis].place(point[axis]));
@@ -76,16 +76,20 @@ pub fn draw(
     top + height + 28.0
 }
 
-/// Whether the lowest corner is at the high end of x, and of y. It is put nearest, so that the view
-/// is along a valley and no wall hides the path.
-fn lowest_corner(grid: &Grid) -> [bool; 2] {
+/// Whether the corner to look from is at the high end of x, and of y. A low corner gives a view along
+/// a valley, and one far from the path's start shows the wall that the path comes down.
+fn viewpoint(grid: &Grid, path: &[[f64; 3]]) -> [bool; 2] {
     let end = |is_high: bool, nodes: &[f64]| if is_high { nodes.len() - 1 } else { 0 };
-    let height = |[x, y]: [bool; 2]| grid.z[end(y, &grid.y)][end(x, &grid.x)];
-    let others = [[true, false], [false, true], [true, true]].into_iter();
-    others.fold(
-        [false; 2],
-        |best, other| if height(other) < 0.9 * height(best) { other } else { best },
-    )
+    let is_start_high = |axis: usize, nodes: &[f64]| {
+        path.first().is_none_or(|start| start[axis] > nodes[nodes.len() / 2])
+    };
+    let start = [is_start_high(0, &grid.x), is_start_high(1, &grid.y)];
+    let obstruction = |&[x, y]: &[bool; 2]| {
+        let shared_sides = f64::from(x == start[0]) + f64::from(y == start[1]);
+        grid.z[end(y, &grid.y)][end(x, &grid.x)] * (1.0 + 0.2 * shared_sides)
+    };
+    let corners = [[false, false], [true, false], [false, true], [true, true]].into_iter();
+    corners.min_by(|a, b| obstruction(a).total_cmp(&obstruction(b))).unwrap_or_default()
 }
 
 /// The floor and the two far walls, with their ticks and labels.

@@ -51,8 +51,8 @@ export function value(given) {
   if (Array.isArray(given)) return given.map(value).join(", ");
   if (typeof given !== "object") return String(given);
   return Object.entries(given)
-    .map(([name, inner]) => `${name.replaceAll("_", " ")} ${value(inner)}`)
-    .join(" · ");
+    .map(([name, inner]) => `${name.replaceAll("_", " ")}\u00a0=\u00a0${value(inner)}`)
+    .join(", ");
 }
 
 /** `learning_rate` as "Learning rate". @param {string} name */

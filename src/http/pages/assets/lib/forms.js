@@ -21,7 +21,7 @@ let fieldCount = 0;
 export function field(name, label, control, hint) {
   const id = `field-${++fieldCount}`;
   control.id = id;
-  control.dataset.field = name;
+  Object.assign(control.dataset, { field: name, label });
   control.setAttribute("aria-describedby", `${id}-error ${id}-hint`);
   return div(
     "field",
@@ -90,7 +90,10 @@ export function form(label, submit, ...content) {
   const report = (error) => {
     const control = error instanceof Problem && blamed(element, error.body);
     if (!control) return void fill(general, failure(error));
-    mark(control, error.message);
+    // Beside its field, a setting goes by its label and not by its name in the API.
+    const { field: name, label = "" } = control.dataset;
+    const isOwn = name !== label && error.message.startsWith(`\`${name}\``);
+    mark(control, isOwn ? label + error.message.slice(`\`${name}\``.length) : error.message);
     control.closest("details")?.setAttribute("open", "");
     control.focus();
   };

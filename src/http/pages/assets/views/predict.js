@@ -60,18 +60,15 @@ export function predictTab(model) {
     answer.scrollIntoView({ block: "nearest" });
   }
 
-  const options = [
-    model.task === "regression" && interval.element,
-    model.target && explain.element,
-  ];
+  const options = [model.task === "regression" && interval.element, explain.element];
   const fields = form(
     "Predict",
     submit,
     div(
-      "fields",
+      "fields snug",
       inputs.map(({ element }) => element),
     ),
-    div("", options),
+    model.target && div("", options),
   );
   fields.oninput = () => {
     showCommand();
@@ -150,7 +147,7 @@ function reasons({ class: explained, base, contributions }, target) {
       muted(
         explained == null
           ? `What each input adds to a typical ${target} of ${number(base)}.`
-          : `What each input adds to the log-odds that ${target} is ${explained}, from ${number(base, 3)}.`,
+          : `What each input adds to the log-odds that ${target} is ${explained}, which start at ${number(base, 3)}.`,
       ),
     ),
     bars(entries, signed, Math.abs(entries[0]?.[1])),

@@ -35,7 +35,7 @@ export function reportTab(model, left) {
     plots.element,
     clusters && card("Clusters", clusterTable(clusters, model.rows)),
     coefficients && card("Coefficients", coefficientTable(coefficients), statistics(model)),
-    card("Scores", muted(howValidated(model)), scoreTable(model)),
+    model.target && card("Scores", muted(howValidated(model)), scoreTable(model)),
     perClass && card("Scores by class", classTable(perClass)),
     members && card("Members of the blend", memberTable(members)),
     leaderboard && card("Leaderboard", trialTable(leaderboard)),
