@@ -87,7 +87,7 @@ fn list(subject: Subject<'_>) -> Result<Response> {
 /// What a job's cost over θ is computed from, if it can be drawn.
 type Basis = Option<Arc<(Design, Settings)>>;
 
-/// By job, for the few that are being watched: a page redraws their plots every second.
+/// By job, for the few that are being watched: a page redraws their plots again and again.
 pub(super) type Bases = quick_cache::sync::Cache<String, Basis>;
 
 /// Makes a reply from a subject, off the Tokio threads.

@@ -142,7 +142,7 @@ export async function jobPage({ parts: [id], left }) {
     if (isDrawn) await draw();
     await plots.refresh();
     // Plots cost the server more than a status does, and the job's end cuts this wait short.
-    if (wasActive) await get(`${address}?wait=1`);
+    if (wasActive) await get(`${address}?wait=0.4`);
     isDrawn = true;
     return wasActive;
   });
