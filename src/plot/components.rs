@@ -61,7 +61,9 @@ fn loadings(components: &[Component]) -> Figure {
     };
     let mut rows: Vec<(&String, Vec<f64>)> =
         components[0].loadings.keys().map(|feature| (feature, row(feature))).collect();
-    let mut caption = "The weight of each scaled feature in each component.".to_owned();
+    let mut caption =
+        "The weight of each scaled feature in each component: blue is positive, orange negative."
+            .to_owned();
     if rows.len() > MOST_FEATURES {
         caption +=
             &format!(" The {MOST_FEATURES} weightiest of {} features are shown.", rows.len());

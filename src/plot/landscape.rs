@@ -71,7 +71,7 @@ impl<'a> Landscape<'a> {
             caption += " θ is on the scaled features.";
         }
         if count < labels.len() {
-            caption += " Any other θ is held at its best value, also for the steps.";
+            caption += " Any other θ is held at its best value.";
         }
         if path.is_cut {
             caption += &format!(

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::{
@@ -101,12 +102,12 @@ pub(super) fn coefficients(subject: Subject<'_>) -> Option<Pending<'_>> {
         Scaling::Range => "one whole range",
         Scaling::None => "one unit",
     };
-    let is_number = |term: &&Coefficient| !term.term.contains(['=', ':']);
-    let causes = match (terms.iter().all(is_number), terms.iter().any(is_number)) {
-        (true, _) => format!("{step} more"),
-        (false, true) => format!("{step} more, or of having a level or word"),
-        (false, false) => "having a level or word".to_owned(),
+    let cause = |term: &&Coefficient| match &term.term {
+        name if name.contains('=') => "having a level".to_owned(),
+        name if name.contains(':') => "a word at its full weight".to_owned(),
+        _ => format!("{step} more"),
     };
+    let causes = Vec::from_iter(terms.iter().map(cause).collect::<IndexSet<_>>()).join(", or of ");
     let with =
         if terms.iter().any(|term| term.ci_low.is_some()) { ", with 95% intervals" } else { "" };
     ready(Figure::new(

@@ -145,15 +145,17 @@ fn cells(canvas: &mut Canvas, frame: &Frame<'_>, values: &[Vec<f64>], shades: &[
     let (across, down) = (frame.x.lane() / 2.0 - 1.0, frame.y.lane() / 2.0 - 1.0);
     let mut font = Font::LABEL.centred();
     font.size = (across.min(down) * 0.7).clamp(10.0, 15.0).round();
+    let label = |value: &f64| number::short((value * 100.0).round() / 100.0, 3);
+    let fits = |value: &f64| text::width(&label(value), font.size) <= 2.0 * across + 4.0;
+    let has_room = values.iter().flatten().all(fits);
     for (row, (values, shades)) in values.iter().zip(shades).enumerate() {
         for (column, (value, shade)) in values.iter().zip(shades).enumerate() {
             let (x, y) = frame.place((column as f64, row as f64));
             let cell = Path::rectangle((x - across, y - down), (x + across, y + down));
             // The deepest shade still leaves the ink readable, in light and in dark.
             canvas.fill(&cell, colour(Some(usize::from(*shade < 0.0))), 0.04 + 0.52 * shade.abs());
-            let label = number::short((value * 100.0).round() / 100.0, 3);
-            if text::width(&label, font.size) <= 2.0 * across + 2.0 {
-                canvas.text(&label, (x, y), font);
+            if has_room {
+                canvas.text(&label(value), (x, y), font);
             }
         }
     }
