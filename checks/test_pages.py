@@ -323,7 +323,12 @@ def test_an_export_and_a_predict_key_reveal_no_cells(keyed_server: Server) -> No
     dataset = keyed_server.upload("\n".join(["a,b,y", *map(",".join, rows)]))
     key = keyed_server.call("POST", "/v1/keys", json={"name": "shop", "scope": "predict"})["key"]
     headers = {"Authorization": f"Bearer {key}"}
-    for request in ({"algorithm": "linear", "target": "y"}, {"algorithm": "kmeans"}):
+    requests = [
+        {"algorithm": "linear", "target": "y"},
+        {"algorithm": "boosting", "target": "y"},
+        {"algorithm": "kmeans", "params": {"k": 2}},
+    ]
+    for request in requests:
         model = keyed_server.train(dataset, **request)
         path = f"/v1/models/{model['name']}"
         told = keyed_server.request("GET", path, headers=headers).text
@@ -334,7 +339,7 @@ def test_an_export_and_a_predict_key_reveal_no_cells(keyed_server: Server) -> No
 
         copy = keyed_server.call("POST", "/v1/models/import", data=exported)
         plots = keyed_server.call("GET", f"{path}@{copy['version']}/plots")["items"]
-        assert {plot["name"] for plot in plots} <= {"coefficients", "importance", "search"}
+        assert {plot["name"] for plot in plots} <= {"coefficients", "importance"}
 
 
 def test_plots_are_well_formed_and_outlive_their_dataset(server: Server, houses: Path) -> None:
