@@ -182,7 +182,7 @@ impl Fitter<'_> {
     }
 
     fn scale(&mut self, moments: &[Moments]) -> Result<()> {
-        let Recipe { encoding, scaling, centred, .. } = self.recipe;
+        let Recipe { encoding, scaling, centred, flags_as_levels, .. } = self.recipe;
         let Features { terms, typical, .. } = &mut self.features;
         for ((term, typical), moments) in terms.iter_mut().zip(typical).zip(moments) {
             let range = moments.max - moments.min;
@@ -194,7 +194,9 @@ impl Fitter<'_> {
                 return Err(Problem::new(Code::UnsuitableData, detail).in_column(&term.column));
             }
             if scaling != Scaling::None && encoding != Encoding::Tree {
-                let scale = if scaling == Scaling::Range { range } else { moments.sd() };
+                let by_range =
+                    scaling == Scaling::Range || flags_as_levels && moments.has_two_values();
+                let scale = if by_range { range } else { moments.sd() };
                 term.scale = if scale.is_normal() { scale } else { 1.0 };
                 term.centre = if centred { moments.mean() } else { 0.0 };
             }

@@ -100,6 +100,12 @@ impl Moments {
         self.max > self.min
     }
 
+    /// Only then does the variance reach its bound, (max − mean)(mean − min).
+    pub fn has_two_values(&self) -> bool {
+        let bound = (self.max / self.unit - self.mean) * (self.mean - self.min / self.unit);
+        self.varies() && self.squares / self.weight > bound * (1.0 - 1e-9)
+    }
+
     /// 0 when there are no cells. A constant's mean is exactly that constant.
     pub fn mean(&self) -> f64 {
         if self.count == 0 { 0.0 } else { (self.mean * self.unit).max(self.min).min(self.max) }

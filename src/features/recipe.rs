@@ -68,6 +68,9 @@ pub struct Recipe {
     pub scaling: Scaling,
     /// False for a model without an intercept, which a shift would change.
     pub centred: bool,
+    /// Whether a number with two values, such as a sex coded 0 and 1, is scaled by its range.
+    /// Standardised, its values would lie at least two units apart, and clusters would follow it.
+    pub flags_as_levels: bool,
 }
 
 /// The columns that a model reads, and what it makes of them.

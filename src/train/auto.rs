@@ -21,6 +21,14 @@ const ROWS_PER_PRODUCT: f64 = 5.0;
 const MOST_ROWS_FOR_FOREST: usize = 200_000;
 /// A target is skewed when it reaches this many times further above its mean than below.
 const SKEW: f64 = 1.5;
+/// On more rows, the network is tried on a skewed target's logarithm only.
+const MOST_ROWS_FOR_TWO_NETWORKS: usize = 5000;
+/// Shallow and deep: the leaves, the share of features, the learning rate in hundredths, and the
+/// most trees.
+const BOOSTING: [(u32, f64, u32, u32); 2] = [(6, 0.5, 5, 3000), (48, 0.6, 4, 2000)];
+/// Boosting takes longer steps, and fewer, once one round of all its fits reads this many cells.
+const UNHURRIED_CELLS: f64 = 1e6;
+const MOST_HASTE: f64 = 4.0;
 
 pub(super) fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
     use AlgorithmName::{Boosting, Forest, Linear, Logistic, NeuralNetwork, Svm};
@@ -43,10 +51,19 @@ pub(super) fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
             tries.push((Svm, json!({"kernel": "linear"})));
         }
         if rows >= LEAST_ROWS_FOR_TREES {
-            tries.extend([
-                (Boosting, json!({"max_leaves": 6, "learning_rate": 0.05, "feature_fraction": 0.5, "row_fraction": 0.8, "min_rows_per_leaf": 10, "trees": 3000, "early_stopping": true})),
-                (Boosting, json!({"max_leaves": 48, "learning_rate": 0.04, "feature_fraction": 0.6, "row_fraction": 0.8, "min_rows_per_leaf": 10, "trees": 2000, "early_stopping": true})),
-            ]);
+            let haste = haste(plan);
+            tries.extend(BOOSTING.map(|(leaves, features, rate, trees)| {
+                let params = json!({
+                    "max_leaves": leaves,
+                    "learning_rate": f64::from(rate * haste) / 100.0,
+                    "feature_fraction": features,
+                    "row_fraction": 0.8,
+                    "min_rows_per_leaf": 10,
+                    "trees": trees / haste,
+                    "early_stopping": true,
+                });
+                (Boosting, params)
+            }));
         }
         if (LEAST_ROWS_FOR_TREES..=MOST_ROWS_FOR_FOREST).contains(&rows) {
             tries.push((Forest, json!({"random_splits": true})));
@@ -62,13 +79,25 @@ pub(super) fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
     for (algorithm, label) in tries {
         let Value::Object(mut label) = label else { continue };
-        candidates.push(Candidate::new(plan.request, algorithm, label.clone())?);
+        let is_log_only =
+            tries_log && algorithm == NeuralNetwork && rows > MOST_ROWS_FOR_TWO_NETWORKS;
+        if !is_log_only {
+            candidates.push(Candidate::new(plan.request, algorithm, label.clone())?);
+        }
         if tries_log && algorithm != Forest {
             label.insert("target_transform".to_owned(), json!("log"));
             candidates.push(Candidate::new(plan.request, algorithm, label)?);
         }
     }
     Ok(candidates)
+}
+
+/// How many times longer boosting's steps are.
+fn haste(plan: &Plan<'_>) -> u32 {
+    let scores = if plan.classes() > 2 { plan.classes() } else { 1 };
+    let fits = 1 + plan.scheme.fits();
+    let cells = plan.rows() as f64 * (plan.shape(Encoding::Tree, 1).dense * scores * fits) as f64;
+    (cells / UNHURRIED_CELLS).sqrt().round().clamp(1.0, MOST_HASTE) as u32
 }
 
 fn is_skewed(plan: &Plan<'_>) -> bool {

@@ -7,7 +7,7 @@ use super::{Request, Settings, TargetTransform};
 use crate::{
     features::{Encoding, Recipe, Scaling},
     fields,
-    model::{AlgorithmName, Params},
+    model::{AlgorithmName, Params, Task},
     problem::{Code, Problem, Result, require},
 };
 
@@ -20,6 +20,8 @@ pub(super) struct Candidate {
     pub degree: u32,
     pub scaling: Scaling,
     pub log_target: bool,
+    /// See [`Recipe`].
+    pub flags_as_levels: bool,
     /// What tells it from the other candidates, for the leaderboard.
     pub label: Map<String, Value>,
 }
@@ -53,6 +55,8 @@ impl Candidate {
             degree,
             scaling,
             log_target: transform == Some(TargetTransform::Log),
+            flags_as_levels: request.scaling.is_none()
+                && algorithm.task() == Some(Task::Clustering),
             label,
         })
     }
@@ -98,7 +102,13 @@ impl Candidate {
             degree: self.degree,
             scaling: self.scaling,
             centred: self.params.has_intercept(),
+            flags_as_levels: self.flags_as_levels,
         }
+    }
+
+    /// Whether its coefficients are those of the columns themselves.
+    pub fn is_plain_linear(&self) -> bool {
+        self.params.encoding() == Encoding::Linear && self.degree == 1
     }
 
     /// Whether the two can be fitted together, on one set of features.

@@ -28,11 +28,16 @@ fn skill(scores: &Scores, baseline: &Scores) -> f64 {
     1.0 - if scores.rmse.is_some() { ratio * ratio } else { ratio }
 }
 
-/// Four significant digits.
+/// Four significant digits, or a whole number with its thousands apart. `value` is not negative.
 fn figure(value: f64) -> String {
-    match value.abs().log10().floor() {
-        power if (-4.0..12.0).contains(&power) => {
-            format!("{value:.*}", (3.0 - power).max(0.0) as usize)
+    match value.log10().floor() {
+        power if (3.0..12.0).contains(&power) => {
+            let digits = format!("{value:.0}");
+            let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+            groups.collect::<Vec<_>>().join(",")
+        }
+        power if (-4.0..3.0).contains(&power) => {
+            format!("{value:.*}", (3.0 - power) as usize)
         }
         _ if value == 0.0 => "0".to_owned(),
         _ => format!("{value:.3e}"),
@@ -58,6 +63,7 @@ pub(super) fn diagnose(report: &Report, pattern: f64, shares: &[f64]) -> Vec<Fin
     let metrics = &report.metrics;
     let Some(baseline) = &metrics.baseline else { return findings };
     let (flexible, simpler) = advice(report.settings.algorithm, !report.leaderboard.is_empty());
+    let error = if shares.is_empty() { "squared error" } else { "log loss" };
     let trained = skill(&metrics.train, baseline);
     let validated =
         metrics.validation.as_ref().map(|scores| (skill(scores, baseline), in_words(scores)));
@@ -65,6 +71,8 @@ pub(super) fn diagnose(report: &Report, pattern: f64, shares: &[f64]) -> Vec<Fin
     // A forest fits its own rows closely by design, and that does its predictions no harm.
     let averages =
         matches!(report.settings.algorithm, AlgorithmName::Forest | AlgorithmName::Blend);
+    let low_skill = LOW_SKILL[usize::from(!shares.is_empty())];
+    let overfits = gap > OVERFIT_GAP && (!averages || trained - gap < low_skill);
     if let Some((validated, scores)) = &validated {
         let (baseline, train) = (in_words(baseline), in_words(&metrics.train));
         if *validated < NO_SKILL {
@@ -73,19 +81,19 @@ pub(super) fn diagnose(report: &Report, pattern: f64, shares: &[f64]) -> Vec<Fin
                  the features, with {baseline}. Do not rely on it; add columns that bear on the target."
             )));
         }
-        if gap > OVERFIT_GAP && (!averages || *validated < NO_SKILL) {
+        if overfits {
             findings.push(finding("overfitting", format!(
                 "The model is overfitting: it has {train} on its training rows but {scores} on new ones. {simpler}"
             )));
         }
     }
-    if pattern > PATTERN_IN_ERRORS && trained < 0.999 {
+    if pattern > PATTERN_IN_ERRORS && trained < 0.999 && gap <= OVERFIT_GAP {
         findings.push(finding("underfitting", format!(
             "The model is underfitting: its errors follow a curve that it cannot take. {flexible}"
         )));
-    } else if trained < LOW_SKILL[usize::from(!shares.is_empty())] && gap <= OVERFIT_GAP {
+    } else if trained < low_skill && gap <= OVERFIT_GAP {
         findings.push(finding("underfitting", format!(
-            "The model may be underfitting: even on its training rows it removes only {:.0}% of the baseline's error. {flexible}",
+            "The model may be underfitting: even on its training rows it removes only {:.0}% of the baseline's {error}. {flexible}",
             100.0 * trained.max(0.0)
         )));
     }
@@ -94,7 +102,7 @@ pub(super) fn diagnose(report: &Report, pattern: f64, shares: &[f64]) -> Vec<Fin
         validated.filter(|(skill, _)| findings.is_empty() && skill.is_finite())
     {
         findings.push(finding("sound", format!(
-            "On new rows the model has {scores}, against the baseline's {}: it removes {:.0}% of the error, and nothing is amiss.",
+            "On new rows the model has {scores}, where the baseline has {}. It removes {:.0}% of the baseline's {error}, and nothing is amiss.",
             in_words(baseline), (100.0 * validated).floor()
         )));
     }
@@ -137,9 +145,10 @@ fn rare_classes(report: &Report, shares: &[f64]) -> Option<Finding> {
         .map(|(class, share)| format!("{class} ({:.1}% of the rows)", 100.0 * share))
         .collect();
     let more = if rare.len() > 5 { " and more" } else { "" };
+    let threshold = if shares.len() == 2 { ", move `threshold`," } else { "" };
     (!rare.is_empty()).then(|| finding("rare_classes", format!(
         "Some classes are rare: {}{more}. Accuracy hides how they fare, so read `per_class` and `pr_auc`. To catch more \
-         of them, set `class_weights` to \"balanced\", lower `threshold`, or add rows of them.",
+         of them, set `class_weights` to \"balanced\"{threshold} or add rows of them.",
         rare[..rare.len().min(5)].join(", ")
     )))
 }
@@ -186,8 +195,9 @@ pub(super) fn leak(report: &Report, suspects: &[usize], without: Scores) -> Opti
     let exclude: Vec<String> =
         suspects.iter().map(|&input| report.inputs[input].name.clone()).collect();
     let names = exclude.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" and ");
+    let (them, they_are) = if exclude.len() > 1 { ("them", "they are") } else { ("it", "it is") };
     let message = format!(
-        "The target may be given away by {names}: the model has {} with that, and {} without. If it is not \
+        "The target may be given away by {names}: the model has {} with {them}, and {} without. If {they_are} not \
          known when you predict, train again with \"exclude\": {}.",
         in_words(with),
         in_words(&without),

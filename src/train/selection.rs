@@ -14,12 +14,17 @@ use crate::{
 };
 
 const PARTS_OF_A_HOLDOUT: usize = 5;
-/// A blend is built by adding, this many times, whichever entrant helps it most.
-const BLEND_STEPS: usize = 20;
+/// A blend is the mean of this many, each fitted on its own share of the rows. One fitted on them
+/// all would follow their few largest errors.
+const BLEND_SHARES: usize = 5;
+/// Each is built by adding, this many times, whichever entrant helps it most.
+const BLEND_STEPS: usize = 10;
 /// A member with less weight is not worth its time to predict.
-const LEAST_WEIGHT: f64 = 0.04;
+const LEAST_WEIGHT: f64 = 0.045;
 /// `auto` prefers the simpler of two models unless the other's loss is lower by this share.
 const AUTO_MARGIN: f64 = 0.002;
+/// And it keeps a plain linear model unless a blend's is lower by this share.
+const PLAIN_MARGIN: f64 = 0.005;
 /// Losses closer than this, in squared units of the largest target, differ only by rounding.
 const ROUNDING: f64 = 1e-24;
 
@@ -99,22 +104,23 @@ impl TrialRunner<'_> {
             .for_each(|((at, _), losses)| judge.fill(&mut entries[*at], losses));
 
         if self.plan.is_auto() && running.len() > 1 {
-            let blends: Vec<Array1<f64>> =
-                left_out().map(|part| judge.blend(&running, part)).collect();
-            let blended = judge.cross(&running, &blends);
-            // The mean of the parts' blends is steadier than one blend fitted on them all.
-            let mut mean =
-                blends.iter().fold(Array1::zeros(running.len()), |sum, blend| sum + blend)
-                    / blends.len() as f64;
-            mean.mapv_inplace(|weight: f64| if weight < LEAST_WEIGHT { 0.0 } else { weight });
+            let (blend, blended) = judge.blend(&running);
             let losses = judge.losses(&blended);
             let mut entry = Entry { algorithm: AlgorithmName::Blend, ..judge.entry("succeeded") };
             judge.fill(&mut entry, &losses);
-            if beats(losses.iter().sum(), judge.losses(&outputs).iter().sum(), margin)
-                && mean.sum() > 0.0
-            {
-                entry.chosen = mean.iter().filter(|&&weight| weight > 0.0).count() > 1;
-                (weights, outputs) = (&mean / mean.sum(), blended);
+            let is_plain = running.iter().zip(&weights).any(|(&(at, _), &weight)| {
+                weight > 0.0 && self.plan.candidates[at].is_plain_linear()
+            });
+            // A linear model has coefficients to lose. Against any other, a tie within chance goes
+            // to the blend, which depends less on the luck of these rows.
+            let is_better = if is_plain {
+                beats(losses.iter().sum(), judge.losses(&outputs).iter().sum(), PLAIN_MARGIN)
+            } else {
+                !judge.is_clearly_worse(&blended, &outputs)
+            };
+            if is_better {
+                entry.chosen = blend.iter().filter(|&&weight| weight > 0.0).count() > 1;
+                (weights, outputs) = (blend, blended);
             }
             entries.push(entry);
         }
@@ -199,10 +205,40 @@ impl Judge<'_> {
         crossed.mapv_into(|output| self.goal.floor(output))
     }
 
-    /// Greedy selection with replacement (Caruana and others, 2004) on all parts but one.
-    fn blend(&self, running: &[(usize, &Array2<f64>)], left_out: Option<usize>) -> Array1<f64> {
-        let parts = self.parts.iter().enumerate().filter(|(part, _)| Some(*part) != left_out);
-        let rows: Vec<usize> = parts.flat_map(|(_, rows)| rows.iter().copied()).collect();
+    /// Whether the first's loss exceeds the other's by more than a standard error.
+    fn is_clearly_worse(&self, outputs: &Array2<f64>, other: &Array2<f64>) -> bool {
+        let loss = |outputs, row| self.loss_of(self.gist(outputs, row));
+        let excess: Vec<f64> =
+            (0..outputs.nrows()).map(|row| loss(outputs, row) - loss(other, row)).collect();
+        let excess = Moments::of(&excess, &self.truth.weights);
+        excess.mean() > excess.sd() / (excess.count as f64).sqrt()
+    }
+
+    /// The weights to serve, and each part's outputs under a blend that it had no share in.
+    fn blend(&self, running: &[(usize, &Array2<f64>)]) -> (Array1<f64>, Array2<f64>) {
+        let shares = self.parts.len().min(BLEND_SHARES);
+        let of_share = |share: usize| {
+            let rows: Vec<usize> =
+                self.parts.iter().skip(share).step_by(shares).flatten().copied().collect();
+            self.greedy_blend(running, &rows)
+        };
+        let blends: Vec<Array1<f64>> = (0..shares).into_par_iter().map(of_share).collect();
+        let mean_without = |left_out: Option<usize>| {
+            let kept = blends.iter().enumerate().filter(|(share, _)| Some(*share) != left_out);
+            let sum: Array1<f64> =
+                kept.fold(Array1::zeros(running.len()), |sum, (_, blend)| sum + blend);
+            let least = LEAST_WEIGHT * sum.sum();
+            let sum = sum.mapv_into(|weight| if weight < least { 0.0 } else { weight });
+            &sum / sum.sum()
+        };
+        let by_part: Vec<Array1<f64>> = (0..self.parts.len())
+            .map(|part| mean_without((shares > 1).then_some(part % shares)))
+            .collect();
+        (mean_without(None), self.cross(running, &by_part))
+    }
+
+    /// Greedy selection with replacement (Caruana and others, 2004).
+    fn greedy_blend(&self, running: &[(usize, &Array2<f64>)], rows: &[usize]) -> Array1<f64> {
         let weights: Vec<f64> = rows.iter().map(|&row| self.truth.weights[row]).collect();
         let gists: Vec<Vec<f64>> = running
             .iter()

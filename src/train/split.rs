@@ -13,6 +13,8 @@ use crate::{
 
 /// By default, tables up to this size are cross-validated, and larger ones hold rows out.
 const MOST_ROWS_FOR_FOLDS: usize = 20_000;
+/// `auto` fits a dozen models on each fold, so it holds rows out sooner.
+const MOST_ROWS_FOR_AUTO_FOLDS: usize = 10_000;
 const MOST_HELD_ROWS: usize = 100_000;
 const LEAST_ROWS_TO_VALIDATE: usize = 10;
 const LEAST_ROWS_FOR_TIME_ORDER: u64 = 20;
@@ -46,6 +48,7 @@ impl Scheme {
                 Method::Auto if rows < LEAST_ROWS_TO_VALIDATE && request.search.is_none() => {
                     Method::None
                 }
+                Method::Auto if must_choose && rows > MOST_ROWS_FOR_AUTO_FOLDS => Method::Holdout,
                 Method::Auto if rows <= MOST_ROWS_FOR_FOLDS => Method::Kfold,
                 Method::Auto => Method::Holdout,
                 method => method,
@@ -71,6 +74,15 @@ impl Scheme {
         }
         let fraction = fraction.unwrap_or((MOST_HELD_ROWS as f64 / rows as f64).min(0.2));
         Ok(Self { method, is_reported, folds: folds.unwrap_or(5), fraction, group_by, order_by })
+    }
+
+    /// The fits that validating one candidate takes.
+    pub fn fits(&self) -> usize {
+        match self.method {
+            Method::None | Method::Auto => 0,
+            Method::Holdout | Method::Dataset => 1,
+            Method::Kfold => self.folds,
+        }
     }
 
     /// About how many of so many rows are scored.

@@ -241,3 +241,17 @@ fn a_log_target_predicts_in_its_own_units_and_never_overflows_silently() {
         try_predict(&model, r#"[{"x": 1}, {"x": 1e6}]"#, PredictOptions::default()).unwrap_err();
     assert_eq!((overflow.status, overflow.row), (422, Some(2)));
 }
+
+#[test]
+fn a_flag_does_not_outweigh_a_number_in_clusters_unless_scaling_is_stated() {
+    let data = Data::new(&csv("male,income", 400, |row, rng| {
+        format!("{},{}", row % 2, 50.0 + 10.0 * normal(rng))
+    }));
+    let share_of_men = |more| {
+        let request = merged(&json!({"algorithm": "kmeans", "params": {"k": 2}}), &more);
+        data.train(request).report.clusters[0].centre["male"].as_f64().unwrap()
+    };
+    assert_close(share_of_men(json!({})), 0.5, 0.1);
+    // A split of a normal variable at its mean removes only 2/π of its variance.
+    assert_close((share_of_men(json!({"scaling": "standard"})) - 0.5).abs(), 0.5, 1e-9);
+}

@@ -54,7 +54,7 @@ fn rows_in_date_order_are_predicted_from_their_past() {
     let day = |row: usize| jiff::civil::date(2024, 1, 1) + jiff::Span::new().days(row as i64);
     let data = Data::new(&csv("day,y", 200, |row, _| format!("{},{row}.5", day(row))));
     let forest = |validation| {
-        data.train(json!({"algorithm": "forest", "target": "y", "params": {"trees": 20}, "validation": validation}))
+        data.train(json!({"algorithm": "forest", "target": "y", "params": {"trees": 20, "feature_fraction": 1}, "validation": validation}))
     };
     let (forward, shuffled) = (forest(json!({})), forest(json!({"method": "kfold"})));
     // Trees cannot extrapolate, so they trail by 1 to 20 within each stretch of 20 days.
@@ -241,4 +241,20 @@ fn only_a_column_that_moved_has_drifted() {
     };
     assert_eq!(drifted(300, 1.0), ["x"]);
     assert!(drifted(300, 0.0).is_empty() && drifted(12, 0.0).is_empty());
+}
+
+#[test]
+fn auto_keeps_a_line_for_a_line_and_blends_where_that_helps() {
+    let train = |shape: fn(f64, f64) -> f64| {
+        let data = Data::new(&csv("a,b,y", 400, |_, rng| {
+            let (a, b) = (normal(rng), normal(rng));
+            format!("{a},{b},{}", shape(a, b) + 0.5 * normal(rng))
+        }));
+        data.train(json!({"target": "y"})).report
+    };
+    assert_eq!(train(|a, b| 3.0 * a - b).settings.algorithm, AlgorithmName::Linear);
+    let blend = train(|a, b| 2.0 * a.signum() + (2.0 * b).sin() + a * b);
+    assert_eq!(blend.settings.algorithm, AlgorithmName::Blend);
+    assert_close(blend.members.iter().map(|member| member.weight).sum(), 1.0, 1e-12);
+    assert!(blend.metrics.validation.unwrap().rmse.unwrap() < 0.8);
 }
