@@ -82,6 +82,8 @@ CREATE TABLE models (
     last_version BIGINT NOT NULL,
     -- The installation's revision when its versions or aliases last changed.
     revision     BIGINT NOT NULL,
+    -- The same, for when it last lost a version.
+    pruned       BIGINT NOT NULL DEFAULT 0,
     created_at   BIGINT NOT NULL,
     -- The target and task that all its versions share.
     purpose      BYTEA  NOT NULL

@@ -3,15 +3,16 @@
 //! Readers always get local files. Those of an object store are fetched into a bounded cache.
 
 use std::{
+    collections::HashSet,
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use futures_util::TryStreamExt;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::{
-    ObjectStore, ObjectStoreExt, RetryConfig,
+    GetOptions, ObjectStore, ObjectStoreExt, RetryConfig,
     aws::{AmazonS3Builder, AmazonS3ConfigKey},
     buffered::BufWriter,
     local::LocalFileSystem,
@@ -27,12 +28,19 @@ use super::{
     cache::{Cache, Weighed},
     folder::{self, Scratch},
 };
-use crate::problem::{Code, Problem, Result};
+use crate::{
+    problem::{Code, Problem, Result},
+    table::{COLUMNS_FILE, ORIGINAL_FILE},
+};
 
 const DATASETS: &str = "datasets";
 /// The blob that names the installation whose database describes the rest.
 const MARKER: &str = "installation";
 const PART_BYTES: usize = 8 << 20;
+const PARTS_AT_ONCE: usize = 4;
+
+/// The files of each dataset.
+pub(super) const FILES: [&str; 2] = [COLUMNS_FILE, ORIGINAL_FILE];
 
 /// A blob on this machine. It stays while this is held, unless its dataset is deleted.
 pub(super) struct LocalFile {
@@ -69,7 +77,7 @@ impl Blobs {
             },
             Self::Remote { objects, .. } => match objects.get(&MARKER.into()).await {
                 Err(object_store::Error::NotFound { .. }) => return Ok(None),
-                found => found?.bytes().await?.into(),
+                found => found.map_err(unusable)?.bytes().await.map_err(unusable)?.into(),
             },
         };
         Ok(Some(String::from_utf8_lossy(&bytes).trim().to_owned()))
@@ -85,7 +93,7 @@ impl Blobs {
                 folder::sync_folder(root)?;
             }
             Self::Remote { objects, .. } => {
-                drop(objects.put(&MARKER.into(), id.to_owned().into()).await?)
+                objects.put(&MARKER.into(), id.to_owned().into()).await.map_err(unusable)?;
             }
         }
         Ok(())
@@ -145,6 +153,18 @@ impl Blobs {
         true
     }
 
+    pub fn forget_all(&self, id: &str) {
+        for name in FILES {
+            self.forget(id, name);
+        }
+    }
+
+    /// The datasets that this process holds copies of.
+    pub fn cached_ids(&self) -> HashSet<String> {
+        let Self::Remote { cache, .. } = self else { return HashSet::new() };
+        cache.keys().filter_map(|key| Some(key.parts().nth(1)?.as_ref().to_owned())).collect()
+    }
+
     pub async fn remove(&self, id: &str) -> Result<()> {
         match self {
             Self::Local(root) => {
@@ -193,8 +213,8 @@ async fn upload(objects: &Arc<dyn ObjectStore>, key: Key, path: &Path) -> Result
     let mut left = file.metadata().await?.len() as usize;
     // S3 allows 10,000 parts.
     let part_bytes = PART_BYTES.max(left.div_ceil(9_000));
-    let mut writer =
-        BufWriter::with_capacity(objects.clone(), key, part_bytes).with_max_concurrency(4);
+    let mut writer = BufWriter::with_capacity(objects.clone(), key, part_bytes)
+        .with_max_concurrency(PARTS_AT_ONCE);
     let parts = async {
         while left > 0 {
             let mut part = vec![0; left.min(part_bytes)];
@@ -214,12 +234,18 @@ async fn upload(objects: &Arc<dyn ObjectStore>, key: Key, path: &Path) -> Result
     })
 }
 
+/// Each part is a request of its own, since the client gives a request 30 seconds, body and all.
 async fn download(objects: &Arc<dyn ObjectStore>, key: &Key, path: &Path) -> Result<()> {
-    let mut chunks = objects.get(key).await?.into_stream();
-    let mut file =
-        tokio::io::BufWriter::with_capacity(1 << 20, tokio::fs::File::create(path).await?);
-    while let Some(chunk) = chunks.try_next().await? {
-        file.write_all(&chunk).await?;
+    let part_bytes = PART_BYTES as u64;
+    let first = objects.get_opts(key, GetOptions::new().with_range(Some(0..part_bytes))).await?;
+    let size = first.meta.size;
+    let mut file = tokio::fs::File::create(path).await?;
+    file.write_all(&first.bytes().await?).await?;
+    let mut parts = stream::iter((part_bytes..size).step_by(PART_BYTES))
+        .map(|start| objects.get_range(key, start..size.min(start + part_bytes)))
+        .buffered(PARTS_AT_ONCE);
+    while let Some(part) = parts.try_next().await? {
+        file.write_all(&part).await?;
     }
     Ok(file.flush().await?)
 }
@@ -258,6 +284,15 @@ fn object_store(url: &str, instance_credentials: bool) -> Result<Arc<dyn ObjectS
     let bucket = builder.with_retry(retry).build().map_err(|error| refuse(&error.to_string()))?;
     let prefix = Key::from_url_path(url.path()).map_err(|_| malformed())?;
     Ok(Arc::new(PrefixStore::new(bucket, prefix)))
+}
+
+/// For whoever starts fitd, and so with the cause.
+fn unusable(error: object_store::Error) -> Problem {
+    let detail = format!(
+        "The blob store cannot be used; check that the bucket exists and that the AWS_* variables \
+         are right. {error}"
+    );
+    Problem::new(Code::Unavailable, detail)
 }
 
 fn lost() -> Problem {

@@ -76,6 +76,10 @@ impl<K: Clone + Eq + Hash, T> Cache<K, T> {
         self.0.remove(key);
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = K> {
+        self.0.iter().map(|(key, _)| key)
+    }
+
     pub fn retain(&self, keep: impl Fn(&T) -> bool) {
         self.0.retain(|_, weighed| keep(&weighed.item));
     }

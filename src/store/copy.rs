@@ -9,13 +9,12 @@ use sqlx::{
 };
 
 use super::{
-    Store, blocking,
+    Store,
+    blobs::FILES,
+    blocking,
     database::{Query, Transaction, count},
 };
-use crate::{
-    problem::{Code, Problem, Result},
-    table::{COLUMNS_FILE, ORIGINAL_FILE},
-};
+use crate::problem::{Code, Problem, Result};
 
 /// Each comes after those that it refers to. Trials belong to leases, which are not copied.
 const TABLES: [&str; 8] =
@@ -32,6 +31,11 @@ pub struct Copied {
 impl Store {
     /// Fills the empty installation `target`. Its rows commit at once, after all its files.
     pub async fn copy_to(&self, target: &Self) -> Result<Copied> {
+        if self.blobs.marker().await? == target.blobs.marker().await? {
+            let detail = "The source and the destination are the same installation. \
+                          FITD_DATABASE_URL and FITD_BLOB_URL, if they are set, name the source.";
+            return Err(Problem::new(Code::Conflict, detail));
+        }
         let mut probe = target.database.begin_reading().await?;
         target.refuse_unless_empty(&mut probe).await?;
         probe.commit().await?;
@@ -69,7 +73,7 @@ impl Store {
         for sql in [
             "UPDATE jobs SET status = 'queued', lease = NULL, attempts = attempts - 1 WHERE status = 'running'",
             // Servers that already run on the target then see every model as changed.
-            "UPDATE models SET revision = (SELECT revision FROM installation)",
+            "UPDATE models SET (revision, pruned) = (SELECT revision, revision FROM installation)",
         ] {
             target.database.query(sql).execute(&mut *sink).await?;
         }
@@ -103,7 +107,7 @@ impl Store {
 
     async fn copy_dataset(&self, id: &str, target: &Self) -> Result<()> {
         let staged = target.staging_folder()?;
-        for name in [COLUMNS_FILE, ORIGINAL_FILE] {
+        for name in FILES {
             let (file, path) =
                 (self.blobs.fetch(id, name, &self.scratch).await?, staged.path().join(name));
             blocking(move || {
@@ -116,9 +120,7 @@ impl Store {
         // An earlier copy that was cut short may have left these.
         target.blobs.remove(id).await?;
         target.blobs.publish(id, staged, &target.scratch).await?;
-        for name in [COLUMNS_FILE, ORIGINAL_FILE] {
-            target.blobs.forget(id, name);
-        }
+        target.blobs.forget_all(id);
         Ok(())
     }
 

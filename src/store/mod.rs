@@ -16,6 +16,7 @@ mod models;
 mod names;
 mod page;
 mod queue;
+mod reclaim;
 mod releases;
 mod snapshot;
 mod tables;

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     compute::{Point, Progress},
-    problem::{Code, Problem, Result},
+    problem::{Problem, Result},
 };
 
 /// The right to run one job, for as long as it is renewed.
@@ -159,42 +159,6 @@ impl Store {
         let release =
             self.update_held(lease, "status = 'queued', lease = NULL, attempts = attempts - 1");
         release.execute(&self.database.writer).await?;
-        Ok(())
-    }
-
-    /// Queues the jobs whose leases have run out, or fails them if they have had their attempts.
-    pub async fn reclaim_jobs(&self) -> Result<()> {
-        let most = self.settings.max_attempts;
-        let detail = format!(
-            "The job was started {most} times, and each time its worker died or lost its storage. \
-             If the worker ran out of memory, lower `--memory-limit` or train on less."
-        );
-        let lapsed = "SELECT id FROM jobs WHERE status = 'running' AND lease_until < {now}";
-        let fail = self.database.query(&format!(
-            "UPDATE jobs SET status = 'failed', lease = NULL, finished_at = {{now}}, error = $2
-             WHERE id IN ({lapsed} AND attempts >= $1 {{skip_locked}})"
-        ));
-        let fail = fail.bind(i64::from(most)).bind(to_json(&Problem::new(Code::Internal, detail))?);
-        fail.execute(&self.database.writer).await?;
-        let requeue = self.database.query(&format!(
-            "UPDATE jobs SET status = 'queued', lease = NULL
-             WHERE id IN ({lapsed} AND attempts < $1 {{skip_locked}})"
-        ));
-        let jobs =
-            requeue.bind(i64::from(most)).execute(&self.database.writer).await?.rows_affected();
-        if jobs > 0 {
-            tracing::warn!(jobs, "queued again after their workers fell silent");
-            self.queued.notify_one();
-        }
-        Ok(())
-    }
-
-    /// Ends the leases of a process that is known to be dead.
-    pub(super) async fn end_leases_of(&self, process: &str) -> Result<()> {
-        let end = self
-            .database
-            .query("UPDATE jobs SET lease_until = 0 WHERE status = 'running' AND process = $1");
-        end.bind(process).execute(&self.database.writer).await?;
         Ok(())
     }
 

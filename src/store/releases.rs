@@ -16,6 +16,9 @@ use crate::{
     train::{Evidence, Report},
 };
 
+/// Makes snapshots read all of the model's versions again, and not only new ones.
+const MARK_PRUNED: &str = "UPDATE models SET pruned = revision WHERE name = $1";
+
 /// What all versions of a model have in common, so that an app can rely on its name.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Purpose {
@@ -220,6 +223,7 @@ impl Store {
         query("DELETE FROM versions WHERE model = $1 AND version = $2")
             .execute(&mut *transaction)
             .await?;
+        self.database.query(MARK_PRUNED).bind(name).execute(&mut *transaction).await?;
         self.commit_and_refresh(transaction).await
     }
 
@@ -228,8 +232,11 @@ impl Store {
         self.resolve_afresh(ModelRef { name, selector: Selector::Latest }).await?;
         let mut transaction = self.database.begin_writing().await?;
         self.begin_change(&mut transaction, name).await?;
-        for sql in ["DELETE FROM aliases WHERE model = $1", "DELETE FROM versions WHERE model = $1"]
-        {
+        for sql in [
+            "DELETE FROM aliases WHERE model = $1",
+            "DELETE FROM versions WHERE model = $1",
+            MARK_PRUNED,
+        ] {
             self.database.query(sql).bind(name).execute(&mut *transaction).await?;
         }
         self.commit_and_refresh(transaction).await

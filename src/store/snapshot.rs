@@ -2,11 +2,14 @@
 //!
 //! Every change to them raises the installation's revision and stamps the changed model with it.
 //! The row lock on that counter makes changes commit in its order, so a refresh reads only the
-//! models stamped since the last.
+//! models stamped since the last, and of those only the new versions unless some were deleted.
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, PoisonError, RwLock, RwLockReadGuard},
+    sync::{
+        Arc, PoisonError, RwLock, RwLockReadGuard,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use arc_swap::{ArcSwap, Guard};
@@ -49,10 +52,19 @@ impl Releases {
     }
 }
 
+/// What a refresh read of one model.
+#[derive(Default)]
+struct Change {
+    releases: Releases,
+    /// Whether those are all its versions, and not only the new ones.
+    is_whole: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Snapshot {
-    /// The revision shown. Its lock lets one refresh run at a time.
-    revision: Mutex<u64>,
+    /// The revision shown.
+    revision: AtomicU64,
+    refreshing: Mutex<()>,
     keys: ArcSwap<Keyring>,
     models: RwLock<HashMap<String, Releases>>,
 }
@@ -105,17 +117,24 @@ impl Store {
 
     /// Brings the snapshot up to date with what any server has committed.
     pub async fn refresh(&self) -> Result<()> {
-        let mut shown = self.snapshot.revision.lock().await;
         let database = &self.database;
         let installation = || database.query("SELECT * FROM installation");
-        if count(&installation().fetch_one(&database.reader).await?, "revision")? == *shown {
+        // Asked before the lock is taken, so that in an outage callers do not time out one by one.
+        let seen = count(&installation().fetch_one(&database.reader).await?, "revision")?;
+        let shown = || self.snapshot.revision.load(Ordering::Acquire);
+        if seen == shown() {
+            return Ok(());
+        }
+        let _turn = self.snapshot.refreshing.lock().await;
+        let shown = shown();
+        if seen == shown {
             return Ok(());
         }
         let mut transaction = database.begin_reading().await?;
         let now = installation().fetch_one(&mut *transaction).await?;
         let revision = count(&now, "revision")?;
         // A revision that fell means that the database was restored: nothing in memory holds.
-        let since = if revision < *shown { 0 } else { *shown };
+        let since = if revision < shown { 0 } else { shown };
         if since == 0 || count(&now, "keys_revision")? > since {
             let rows =
                 database.query("SELECT * FROM api_keys").fetch_all(&mut *transaction).await?;
@@ -130,17 +149,20 @@ impl Store {
             models.clear();
             self.loaded.clear();
         }
-        for (name, releases) in changed {
-            for (version, serial) in models.remove(&name).unwrap_or_default().serials {
-                if !releases.serials.contains_key(&version) {
-                    self.loaded.remove(&serial);
-                }
+        for (name, Change { mut releases, is_whole }) in changed {
+            let mut earlier = models.remove(&name).unwrap_or_default().serials;
+            if is_whole {
+                earlier.retain(|version, _| !releases.serials.contains_key(version));
+                earlier.values().for_each(|serial| self.loaded.remove(serial));
+            } else {
+                earlier.extend(releases.serials);
+                releases.serials = earlier;
             }
             if !releases.serials.is_empty() {
                 models.insert(name, releases);
             }
         }
-        *shown = revision;
+        self.snapshot.revision.store(revision, Ordering::Release);
         Ok(())
     }
 
@@ -148,25 +170,29 @@ impl Store {
         &self,
         transaction: &mut Transaction,
         since: u64,
-    ) -> Result<HashMap<String, Releases>> {
+    ) -> Result<HashMap<String, Change>> {
         let query = |sql| self.database.query(sql).bind(since.cast_signed());
-        let mut changed: HashMap<String, Releases> = HashMap::default();
-        let versions = query(
-            "SELECT name, version, serial FROM models LEFT JOIN versions ON model = name
+        let mut changed: HashMap<String, Change> = HashMap::default();
+        let aliases = query(
+            "SELECT name, pruned, alias, version FROM models LEFT JOIN aliases ON model = name
              WHERE revision > $1",
         );
-        for row in versions.fetch_all(&mut **transaction).await? {
-            let releases = changed.entry(row.try_get("name")?).or_default();
-            if let Some(version) = row.try_get::<Option<i64>, _>("version")? {
-                releases.serials.insert(version.cast_unsigned(), count(&row, "serial")?);
+        for row in aliases.fetch_all(&mut **transaction).await? {
+            let change = changed.entry(row.try_get("name")?).or_default();
+            change.is_whole = count(&row, "pruned")? > since;
+            if let Some(alias) = row.try_get::<Option<String>, _>("alias")? {
+                change.releases.aliases.insert(alias, count(&row, "version")?);
             }
         }
-        let aliases = query(
-            "SELECT name, alias, version FROM models JOIN aliases ON model = name WHERE revision > $1",
+        // CROSS makes SQLite start from the models.
+        let versions = query(
+            "SELECT model, version, serial FROM versions WHERE serial > $1 UNION ALL
+             SELECT model, version, serial FROM models CROSS JOIN versions
+             WHERE model = name AND revision > $1 AND pruned > $1",
         );
-        for row in aliases.fetch_all(&mut **transaction).await? {
-            let releases = changed.entry(row.try_get("name")?).or_default();
-            releases.aliases.insert(row.try_get("alias")?, count(&row, "version")?);
+        for row in versions.fetch_all(&mut **transaction).await? {
+            let releases = &mut changed.entry(row.try_get("model")?).or_default().releases;
+            releases.serials.insert(count(&row, "version")?, count(&row, "serial")?);
         }
         Ok(changed)
     }

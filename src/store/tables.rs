@@ -45,21 +45,8 @@ impl Store {
             }
             self.tables.remove(id);
         }
-        let load = async {
-            match self.load_table(dataset).await {
-                // The damage may be only in a cached copy.
-                Err(problem)
-                    if problem.code == Code::Damaged && self.blobs.forget(id, COLUMNS_FILE) =>
-                {
-                    self.load_table(dataset).await
-                }
-                outcome => outcome,
-            }
-        };
-        match self.tables.get_or_load(id, load).await {
-            Ok(open) => Ok(open),
-            Err(problem) => Err(self.unless_deleted(dataset, problem).await),
-        }
+        let load = self.with_a_sound_copy(dataset, COLUMNS_FILE, || self.load_table(dataset));
+        self.tables.get_or_load(id, load).await
     }
 
     async fn load_table(&self, dataset: &Dataset) -> Result<Weighed<OpenTable>> {
@@ -76,10 +63,11 @@ impl Store {
 
     /// The bytes as they were uploaded, verified.
     pub async fn open_original(&self, dataset: &Dataset) -> Result<File> {
-        let local = match self.blobs.fetch(&dataset.id, ORIGINAL_FILE, &self.scratch).await {
-            Ok(local) => local,
-            Err(problem) => return Err(self.unless_deleted(dataset, problem).await),
-        };
+        self.with_a_sound_copy(dataset, ORIGINAL_FILE, || self.verify_original(dataset)).await
+    }
+
+    async fn verify_original(&self, dataset: &Dataset) -> Result<File> {
+        let local = self.blobs.fetch(&dataset.id, ORIGINAL_FILE, &self.scratch).await?;
         let (file, checksum) = blocking(move || {
             let (mut file, mut hasher) = (File::open(&local.path)?, Xxh3::new());
             let mut buffer = vec![0; 1 << 18];
@@ -93,14 +81,25 @@ impl Store {
         if checksum == dataset.checksum {
             return Ok(file);
         }
-        self.blobs.forget(&dataset.id, ORIGINAL_FILE);
         Err(Problem::new(Code::Damaged, "The stored file fails its checksum; upload it again."))
     }
 
-    /// Files that vanish because their dataset was just deleted are no damage.
-    async fn unless_deleted(&self, dataset: &Dataset, problem: Problem) -> Problem {
+    /// Runs `read`, and once more if the fault that it met may lie only in a cached copy.
+    async fn with_a_sound_copy<T, F: Future<Output = Result<T>>>(
+        &self,
+        dataset: &Dataset,
+        name: &str,
+        read: impl Fn() -> F,
+    ) -> Result<T> {
+        let mut outcome = read().await;
+        let is_suspect = |problem: &Problem| matches!(problem.code, Code::Damaged | Code::Internal);
+        if outcome.as_ref().is_err_and(is_suspect) && self.blobs.forget(&dataset.id, name) {
+            outcome = read().await;
+        }
+        let Err(problem) = outcome else { return outcome };
+        // Files that vanish because their dataset was just deleted are no damage.
         let gone = self.dataset(&dataset.id).await.err();
-        gone.filter(|gone| gone.code == Code::NotFound).unwrap_or(problem)
+        Err(gone.filter(|gone| gone.code == Code::NotFound).unwrap_or(problem))
     }
 
     /// Closes the tables that nobody asked for since the last call, which frees their pages.

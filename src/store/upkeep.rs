@@ -1,6 +1,6 @@
 //! What a store does unasked: following other servers' changes, and clearing up after crashes.
 
-use std::{collections::HashSet, time::Duration};
+use std::{collections::HashSet, sync::Mutex, time::Duration};
 
 use sqlx::Row;
 use tokio::time::{sleep, timeout};
@@ -9,12 +9,12 @@ use super::{
     Store,
     blobs::Blobs,
     names::{DATASET_PREFIX, age_of},
+    reclaim::RECLAIM_EVERY,
 };
 use crate::problem::{Code, Problem, Result};
 
 /// Other servers' changes show here within about this long.
 const REFRESH_EVERY: Duration = Duration::from_millis(200);
-const RECLAIM_EVERY: Duration = Duration::from_secs(1);
 const SWEEP_EVERY: Duration = Duration::from_secs(15);
 
 /// A connection that died silently must not stop a chore for good.
@@ -25,13 +25,14 @@ impl Store {
     pub async fn keep_up(&self) {
         let sweep = || async {
             self.close_idle_tables();
+            self.forget_deleted_datasets().await?;
             self.forget_abandoned_trials().await?;
             self.forget_old_uses().await
         };
-        let orphan_age = self.settings.orphan_age;
+        let (orphan_age, vigil) = (self.settings.orphan_age, Mutex::default());
         tokio::join!(
             repeat("following changes", REFRESH_EVERY, || self.refresh()),
-            repeat("reclaiming jobs", RECLAIM_EVERY, || self.reclaim_jobs()),
+            repeat("reclaiming jobs", RECLAIM_EVERY, || self.reclaim_jobs(&vigil)),
             repeat("sweeping", SWEEP_EVERY, sweep),
             repeat("collecting orphans", orphan_age / 4, || self.collect_orphans(orphan_age)),
         );
@@ -65,18 +66,32 @@ impl Store {
         Ok(())
     }
 
+    /// Removes this process's copies of datasets that another has deleted.
+    async fn forget_deleted_datasets(&self) -> Result<()> {
+        let cached = self.blobs.cached_ids();
+        if !cached.is_empty() {
+            for id in self.unknown_datasets(cached).await? {
+                self.blobs.forget_all(&id);
+            }
+        }
+        Ok(())
+    }
+
+    async fn unknown_datasets(&self, mut ids: HashSet<String>) -> Result<HashSet<String>> {
+        let known = self.database.query("SELECT id FROM datasets");
+        for row in known.fetch_all(&self.database.reader).await? {
+            ids.remove(row.try_get::<&str, _>("id")?);
+        }
+        Ok(ids)
+    }
+
     /// Removes files that no dataset names: those of an upload or a deletion that was cut short.
     async fn collect_orphans(&self, least_age: Duration) -> Result<()> {
         let mut suspects: HashSet<String> = self.blobs.ids().await?.into_iter().collect();
         suspects.retain(|id| age_of(id, DATASET_PREFIX).is_some_and(|age| age >= least_age));
-        for row in
-            self.database.query("SELECT id FROM datasets").fetch_all(&self.database.reader).await?
-        {
-            suspects.remove(row.try_get::<&str, _>("id")?);
-        }
-        for id in suspects {
-            tracing::info!(dataset = id, "removing orphaned files");
+        for id in self.unknown_datasets(suspects).await? {
             self.blobs.remove(&id).await?;
+            tracing::info!(dataset = id, "removed orphaned files");
         }
         Ok(())
     }

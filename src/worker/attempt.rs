@@ -22,6 +22,9 @@ pub(super) const HEARTBEAT_EVERY: Duration = Duration::from_millis(400);
 /// How long a worker waits for storage to come back before it leaves the job to another.
 const OUTAGE_PATIENCE: Duration = Duration::from_secs(60);
 
+/// How long it waits for room on a disk, which another's refused upload may fill for a moment.
+const FULL_DISK_PATIENCE: Duration = Duration::from_secs(5);
+
 struct Attempt {
     workers: Arc<Workers>,
     claim: Claim,
@@ -151,15 +154,20 @@ impl Attempt {
 
     /// Repeats `step` while storage is away, so that a short outage costs no work.
     async fn persist<T, F: Future<Output = Result<T>>>(&self, step: impl Fn() -> F) -> Result<T> {
-        let deadline = Instant::now() + OUTAGE_PATIENCE;
+        let started = Instant::now();
         loop {
-            match step().await {
-                Err(problem) if problem.code == Code::Unavailable && Instant::now() < deadline => {
-                    let pause = self.interrupted.run_until_cancelled(sleep(HEARTBEAT_EVERY)).await;
-                    pause.ok_or_else(interruption)?;
-                }
-                outcome => return outcome,
+            let outcome = step().await;
+            let patience = match outcome.as_ref().map_err(|problem| problem.code) {
+                Err(Code::Unavailable) => OUTAGE_PATIENCE,
+                Err(Code::StorageFull) => FULL_DISK_PATIENCE,
+                _ => return outcome,
+            };
+            if started.elapsed() > patience {
+                return outcome;
             }
+            drop(outcome);
+            let pause = self.interrupted.run_until_cancelled(sleep(HEARTBEAT_EVERY)).await;
+            pause.ok_or_else(interruption)?;
         }
     }
 

@@ -54,8 +54,10 @@ pub struct Workers {
     budget: Budget,
     monitors: Mutex<HashMap<String, Arc<Monitor>>>,
     /// The seconds that attempts took, by how they ended.
-    pub attempt_seconds: Family<[(&'static str, &'static str); 1], Histogram, fn() -> Histogram>,
+    pub attempt_seconds: Family<OutcomeLabel, Histogram, fn() -> Histogram>,
 }
+
+type OutcomeLabel = [(&'static str, &'static str); 1];
 
 /// What a place among the workers was used for.
 #[derive(Clone, Copy, PartialEq)]
@@ -103,10 +105,10 @@ impl Workers {
         while self.settings.workers > 0 && !stop.is_cancelled() {
             if busy.len() < self.settings.workers {
                 let large = busy.values().filter(|work| **work == Work::Large).count();
-                // A connection that died silently must not stop the claiming for good.
+                // A connection that died silently must not stop the claiming for good. A stop does
+                // not cut a claim short, which would leave its job running with no worker.
                 let next = timeout(CLAIM_PATIENCE, self.start_next(&mut tasks, large, &stop));
-                match stop.run_until_cancelled(next).await.and_then(Result::ok).unwrap_or(Ok(None))
-                {
+                match next.await.unwrap_or(Ok(None)) {
                     Ok(Some((task, work))) => {
                         busy.insert(task, work);
                         continue;
