@@ -19,6 +19,7 @@ pub struct Context {
     /// The stretch of the job's progress that this computation covers.
     share: Range<f64>,
     deadline: Option<Instant>,
+    is_frugal: bool,
 }
 
 impl Context {
@@ -28,7 +29,14 @@ impl Context {
     }
 
     pub fn watched_by(monitor: Arc<Monitor>, seed: u64) -> Self {
-        Self { seed, history: Some(monitor.clone()), monitor, share: 0.0..1.0, deadline: None }
+        Self {
+            seed,
+            history: Some(monitor.clone()),
+            monitor,
+            share: 0.0..1.0,
+            deadline: None,
+            is_frugal: false,
+        }
     }
 
     pub fn monitor(&self) -> &Monitor {
@@ -116,6 +124,16 @@ impl Context {
     #[must_use]
     pub fn with_seed(&self, seed: u64) -> Self {
         Self { seed, ..self.clone() }
+    }
+
+    /// The context for a job that fits in memory only if it keeps nothing merely to save time.
+    #[must_use]
+    pub fn frugal(&self, is_frugal: bool) -> Self {
+        Self { is_frugal, ..self.clone() }
+    }
+
+    pub fn is_frugal(&self) -> bool {
+        self.is_frugal
     }
 
     fn place(&self, fraction: f64) -> f64 {

@@ -159,7 +159,7 @@ async fn checked(app: &App, mut request: Request) -> Result<NewJob> {
     let validation = validation.as_ref().map(|validation| &validation.description);
     let outline =
         train::check(&request, &dataset.description, validation, app.workers.settings().threads)?;
-    app.workers.check_memory(outline.memory)?;
+    app.workers.check_memory(outline.least_memory)?;
 
     let subject = outline.target.clone().unwrap_or_else(|| request.algorithm().to_string());
     let model = request

@@ -31,6 +31,11 @@ pub trait Algorithm: Clone + Default + Serialize + DeserializeOwned + Send + Syn
     /// An upper estimate of the bytes that `fit` allocates on the current thread pool.
     fn memory(&self, shape: Shape, classes: usize) -> u64;
 
+    /// The part of [`Self::memory`] that a frugal context does without. The result is the same.
+    fn cache_memory(&self, _shape: Shape) -> u64 {
+        0
+    }
+
     /// The result depends only on the parameters, the data and the seed, never on thread count.
     fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>>;
 

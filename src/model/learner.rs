@@ -68,6 +68,10 @@ macro_rules! algorithms {
                 match self { $(Self::$name(params) => params.memory(shape, classes),)* }
             }
 
+            pub fn cache_memory(&self, shape: Shape) -> u64 {
+                match self { $(Self::$name(params) => params.cache_memory(shape),)* }
+            }
+
             /// All the candidates are of one algorithm.
             pub fn fit_each(candidates: &[(Self, Context)], data: Training<'_>) -> Vec<Result<Fitted>> {
                 match candidates.first() {

@@ -33,6 +33,8 @@ pub struct Outline {
     pub target: Option<String>,
     /// An upper estimate of the bytes that the job allocates.
     pub memory: u64,
+    /// The same, in a frugal context.
+    pub least_memory: u64,
 }
 
 /// Refuses whatever can be refused without a pass over the rows.
@@ -43,7 +45,8 @@ pub fn check(
     threads: usize,
 ) -> Result<Outline> {
     let plan = Plan::new(request, dataset, validation)?;
-    Ok(Outline { task: plan.task, target: request.target.clone(), memory: plan.memory(threads) })
+    let [memory, least_memory] = [false, true].map(|is_frugal| plan.memory(threads, is_frugal));
+    Ok(Outline { task: plan.task, target: request.target.clone(), memory, least_memory })
 }
 
 pub(super) struct Plan<'a> {
@@ -173,13 +176,15 @@ impl<'a> Plan<'a> {
         target.and_then(|column| column.distinct).unwrap_or(0) as usize
     }
 
-    fn memory(&self, threads: usize) -> u64 {
+    fn memory(&self, threads: usize, is_frugal: bool) -> u64 {
         // Classes, the lists of rows in folds and the keys that place them there.
         const BYTES_PER_ROW: usize = 12;
         const BYTES_PER_TEXT_CELL: usize = 600;
         const FIXED_BYTES: usize = 16 << 20;
         let fit = |c: &Candidate| {
-            c.params.memory(self.shape(c.params.encoding(), c.degree), self.classes())
+            let shape = self.shape(c.params.encoding(), c.degree);
+            let spared = if is_frugal { c.params.cache_memory(shape) } else { 0 };
+            c.params.memory(shape, self.classes()) - spared
         };
         let fits = self.candidates.iter().map(fit).max().unwrap_or(0);
         let validates = self.scheme.method != Method::None;
@@ -190,7 +195,9 @@ impl<'a> Plan<'a> {
             * self.classes().max(1)
             * 8;
         let texts = self.columns.of_type(ColumnType::Text).count() * BYTES_PER_TEXT_CELL;
-        let own = FIXED_BYTES + held + self.rows() * (BYTES_PER_ROW + texts);
+        // Without a target, there is at most a list of the rows that have a weight.
+        let per_row = if self.task.has_target() { BYTES_PER_ROW } else { 4 };
+        let own = FIXED_BYTES + held + self.rows() * (per_row + texts);
         fits.saturating_mul(at_once as u64).saturating_add(own as u64)
     }
 }

@@ -86,10 +86,9 @@ impl Attempt {
             context.set_stage("loading");
             let inputs = Arc::new(self.persist(|| JobInputs::open(&workers.store, request)).await?);
             context.set_stage("waiting for memory");
-            let memory = workers.budget.reserve(inputs.memory(workers.settings.threads)?).await?;
-            Ok::<_, Problem>((inputs, memory))
+            Ok::<_, Problem>((workers.admit(&inputs, &context).await?, inputs))
         };
-        let (inputs, _memory) = self
+        let ((_memory, context), inputs) = self
             .interrupted
             .run_until_cancelled(prepare)
             .await

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     problem::Result,
     store::{self, OpenTable, Store},
-    train::{self, Inputs, Request},
+    train::{self, Inputs, Outline, Request},
 };
 
 struct Opened {
@@ -45,10 +45,9 @@ impl JobInputs {
         Inputs { request: &self.request, dataset: self.dataset.view(), validation }
     }
 
-    /// An upper estimate of the bytes that training on `threads` allocates.
-    pub(super) fn memory(&self, threads: usize) -> Result<u64> {
+    pub(super) fn outline(&self, threads: usize) -> Result<Outline> {
         let Inputs { request, dataset, validation } = self.view();
         let validation = validation.map(|validation| validation.description);
-        Ok(train::check(request, dataset.description, validation, threads)?.memory)
+        train::check(request, dataset.description, validation, threads)
     }
 }

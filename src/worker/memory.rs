@@ -44,8 +44,9 @@ impl Budget {
             return Ok(());
         }
         let detail = format!(
-            "The job needs about {}, but the server allows {}. Use fewer `features`, a lower `degree`, a \
-             smaller model, or `linear` or `logistic`, which hold few rows at a time; or raise `--memory-limit`.",
+            "The job needs about {}, but the server allows {}. Raise `--memory-limit`, or use fewer \
+             rows or `features`, a lower `degree` or a smaller model. `linear`, `logistic`, `kmeans` \
+             and `gaussian_mixture` need the least.",
             ByteSize(bytes),
             ByteSize(self.limit),
         );

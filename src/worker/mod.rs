@@ -22,10 +22,10 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use self::memory::Budget;
+use self::memory::{Budget, Reservation};
 pub use self::{inputs::JobInputs, memory::default_memory_limit};
 use crate::{
-    compute::{Monitor, training_pool},
+    compute::{Context, Monitor, training_pool},
     problem::{Problem, Result},
     store::Store,
 };
@@ -152,6 +152,18 @@ impl Workers {
             return Ok(Some((task.id(), Work::Large)));
         }
         Ok(None)
+    }
+
+    /// Waits for a job's memory. The context is frugal if the job fits no other way.
+    async fn admit(
+        &self,
+        inputs: &JobInputs,
+        context: &Context,
+    ) -> Result<(Reservation<'_>, Context)> {
+        let outline = inputs.outline(self.settings.threads)?;
+        let is_frugal = outline.memory > self.settings.memory_limit;
+        let bytes = if is_frugal { outline.least_memory } else { outline.memory };
+        Ok((self.budget.reserve(bytes).await?, context.frugal(is_frugal)))
     }
 
     /// Runs `work` in a training pool of its own, whose threads end with it.

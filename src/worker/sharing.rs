@@ -132,13 +132,12 @@ async fn run_trials(
     let prepare = async {
         let inputs =
             JobInputs::open(&workers.store, &workers.store.job(job).await?.request).await?;
-        let memory = workers.budget.reserve(inputs.memory(workers.settings.threads)?).await?;
-        Result::<_>::Ok((inputs, memory))
+        Result::<_>::Ok((workers.admit(&inputs, context).await?, inputs))
     };
-    let Some((inputs, _memory)) = stop.run_until_cancelled(prepare).await.transpose()? else {
+    let Some(((_memory, context), inputs)) = stop.run_until_cancelled(prepare).await.transpose()?
+    else {
         return Ok(());
     };
-    let context = context.clone();
     let run = move || {
         let runner = TrialRunner::new(inputs.view(), &context)?;
         while let Some(trial) = inbox.blocking_recv() {

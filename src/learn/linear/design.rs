@@ -92,6 +92,7 @@ pub(super) struct Design<'a> {
     pub shape: Shape,
     pub intercept: bool,
     pub shift: Shift,
+    pub may_keep: bool,
     kept: OnceLock<Vec<Block>>,
 }
 
@@ -103,6 +104,7 @@ impl<'a> Design<'a> {
             shape: source.shape(),
             intercept,
             shift,
+            may_keep: true,
             kept: OnceLock::new(),
         }
     }
@@ -118,7 +120,10 @@ impl<'a> Design<'a> {
 
     /// Other rows, under the same shift.
     pub fn over<'b>(&self, source: &'b dyn Blocks) -> Design<'b> {
-        Design::new(source, self.intercept, self.shift.clone())
+        Design {
+            may_keep: self.may_keep,
+            ..Design::new(source, self.intercept, self.shift.clone())
+        }
     }
 
     pub fn terms(&self) -> &'a [Term] {
@@ -152,7 +157,7 @@ impl<'a> Design<'a> {
     pub fn keep(&self) {
         let shape = self.shape;
         let dense_bytes = shape.rows * (shape.dense + 2) * 8;
-        if self.kept.get().is_some() || dense_bytes > KEPT_BYTES {
+        if !self.may_keep || self.kept.get().is_some() || dense_bytes > KEPT_BYTES {
             return;
         }
         let make = |index| {

@@ -83,7 +83,8 @@ pub(super) fn prepare<'a>(
         // Its steps must be those on the features as they are.
         shift.features.clear();
     }
-    let design = Design::new(data.rows, params.has_intercept(), shift);
+    let mut design = Design::new(data.rows, params.has_intercept(), shift);
+    design.may_keep = !context.is_frugal();
     let mut fitter = Fitter::new(design, Loss::new(link, data.classes), data.classes, context)?;
     let present = fitter.survey.present_classes();
     if fitter.loss.scores() > 1 && present.len() >= 2 {

@@ -15,8 +15,7 @@ pub(super) fn estimate(params: &Linear, shape: Shape, link: Link, scores: usize)
         Solver::Auto => default_solver(shape, link, scores, true),
         solver => solver,
     };
-    let may_choose = params.lambda.and_then(Lambda::value).is_none();
-    let folds = if may_choose { folds_tried(shape.rows.max(1)).0 } else { 0 };
+    let folds = folds(params, shape);
     let [rows, side, scores, folds, threads] =
         [shape.rows, 1 + shape.dense, scores, folds, rayon::current_num_threads()]
             .map(|n| n as f64);
@@ -38,8 +37,19 @@ pub(super) fn estimate(params: &Linear, shape: Shape, link: Link, scores: usize)
     }
     // A double-double pass has six blocks' worth on each thread.
     let block = shape.block_rows().min(shape.rows + 16) as f64 * (side + 2.0 * scores);
-    // Blocks are kept for all rows or their sample, for watched rows, and for each fold.
-    let row_bytes = 8.0 * (side + 1.0) + 12.0 * shape.sparse.min(1000) as f64;
-    let kept = (rows * row_bytes).min(KEPT_BYTES as f64) * (2.0 + 1.25 * folds);
-    (8.0 * (numbers * (1.0 + folds) + 6.0 * threads * block) + kept + 9.0 * rows) as u64
+    (8.0 * (numbers * (1.0 + folds) + 6.0 * threads * block) + 9.0 * rows) as u64
+        + kept_blocks(params, shape)
+}
+
+/// Blocks are kept for all rows or their sample, for watched rows, and for each fold.
+pub(super) fn kept_blocks(params: &Linear, shape: Shape) -> u64 {
+    let row_bytes = 8 * (shape.dense + 2) + 12 * shape.sparse.min(1000);
+    let each = shape.rows.saturating_mul(row_bytes).min(KEPT_BYTES);
+    (each * (8 + 5 * folds(params, shape)) / 4) as u64
+}
+
+/// How many are held out at once, if λ has to be chosen.
+fn folds(params: &Linear, shape: Shape) -> usize {
+    let may_choose = params.lambda.and_then(Lambda::value).is_none();
+    if may_choose { folds_tried(shape.rows.max(1)).0 } else { 0 }
 }

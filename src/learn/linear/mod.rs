@@ -53,6 +53,10 @@ impl Algorithm for Linear {
         memory::estimate(self, shape, Link::Identity, 1)
     }
 
+    fn cache_memory(&self, shape: Shape) -> u64 {
+        memory::kept_blocks(self, shape)
+    }
+
     fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {
         Series::new(data).fit(self, Link::Identity, context)
     }
@@ -79,6 +83,10 @@ impl Algorithm for Logistic {
     fn memory(&self, shape: Shape, classes: usize) -> u64 {
         let link = self.link(classes);
         memory::estimate(&self.shared(), shape, link, Loss::new(link, classes).scores())
+    }
+
+    fn cache_memory(&self, shape: Shape) -> u64 {
+        memory::kept_blocks(&self.shared(), shape)
     }
 
     fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {
