@@ -43,6 +43,14 @@ impl Home {
         Arc::new(Self { folder: TempDir::new().unwrap(), database_url: None, blob_url: None })
     }
 
+    /// With its files behind a URL, as in a fleet: S3 if that is under test, or else a folder.
+    pub async fn with_remote_files() -> Arc<Self> {
+        let mut home = Arc::into_inner(Self::new().await).unwrap();
+        let folder = format!("file://{}", home.path("blobs").display());
+        home.blob_url.get_or_insert(folder);
+        Arc::new(home)
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -71,14 +79,22 @@ impl Home {
     }
 
     pub async fn sql(&self, sql: &str) {
+        run_sql(&self.sql_url(), sql).await;
+    }
+
+    fn sql_url(&self) -> String {
         let sqlite = || format!("sqlite:{}", self.data_dir().join("fitd.db").display());
-        run_sql(&self.database_url.clone().unwrap_or_else(sqlite), sql).await;
+        self.database_url.clone().unwrap_or_else(sqlite)
     }
 }
 
-async fn run_sql(url: &str, sql: &str) {
+async fn connect(url: &str) -> AnyConnection {
     sqlx::any::install_default_drivers();
-    let mut connection = AnyConnection::connect(url).await.unwrap();
+    AnyConnection::connect(url).await.unwrap()
+}
+
+async fn run_sql(url: &str, sql: &str) {
+    let mut connection = connect(url).await;
     sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.unwrap();
     connection.close().await.unwrap();
 }
@@ -115,8 +131,9 @@ impl TestApp {
         let log = home.path(&format!("{:x}.log", rand::random::<u64>()));
         let process =
             command.stdout(Stdio::piped()).stderr(File::create(&log).unwrap()).spawn().unwrap();
-        let client =
-            Client::builder().no_proxy().timeout(Duration::from_secs(120)).build().unwrap();
+        // A connection is never reused just as the shortest `--client-timeout` closes it.
+        let client = Client::builder().no_proxy().pool_idle_timeout(Duration::from_millis(300));
+        let client = client.timeout(Duration::from_secs(120)).build().unwrap();
         let (address, greeting) = Default::default();
         let mut app =
             Self { process, client, log, home: home.clone(), address, greeting, key: None };
@@ -142,6 +159,18 @@ impl TestApp {
     pub fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.process.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    /// Sends SIGSTOP at a moment when the server holds no lock that the others need.
+    pub async fn pause(&self) {
+        if self.home.database_url.is_some() {
+            // PostgreSQL frees a silent client's locks by itself.
+            return self.signal("STOP");
+        }
+        let mut connection = connect(&self.home.sql_url()).await;
+        let lock = connection.begin_with("BEGIN IMMEDIATE").await.unwrap();
+        self.signal("STOP");
+        lock.rollback().await.unwrap();
     }
 
     /// Sends SIGTERM, and says whether the server then ended cleanly.
@@ -287,6 +316,12 @@ pub fn assert_near(value: &Value, expected: f64) {
 #[track_caller]
 pub fn assert_mentions(value: &Value, words: &str) {
     assert!(text(value).contains(words), "{value} does not mention {words}");
+}
+
+#[track_caller]
+pub fn assert_refused(output: &Output, words: &str) {
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(!output.status.success() && message.contains(words), "{message}");
 }
 
 /// Polls until `probe` finds something. The deadline only turns a hang into a failure.

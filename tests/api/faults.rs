@@ -1,19 +1,13 @@
 //! Crashes, damage, full disks, and the copies that guard against them.
 
-use std::{fs, process::Output};
+use std::fs;
 
 use serde_json::json;
 
 use crate::{
-    app::{FITD, Home, TestApp, assert_mentions, each, text},
+    app::{FITD, Home, TestApp, assert_mentions, assert_refused, each, text},
     samples::{endless, fit_line, is_descending, line},
 };
-
-#[track_caller]
-fn assert_refused(output: &Output, words: &str) {
-    let message = String::from_utf8_lossy(&output.stderr);
-    assert!(!output.status.success() && message.contains(words), "{message}");
-}
 
 #[tokio::test]
 async fn a_job_outlives_a_kill_a_bounded_number_of_times() {
@@ -84,7 +78,7 @@ async fn collects_orphans_and_nothing_else() {
 }
 
 #[tokio::test]
-async fn refuses_a_newer_database_and_files_that_are_not_its_own() {
+async fn refuses_files_that_are_not_its_databases() {
     let home = TestApp::start().await.home.clone();
     let elsewhere = format!("file://{}", home.path("elsewhere").display());
     assert_refused(
@@ -96,9 +90,26 @@ async fn refuses_a_newer_database_and_files_that_are_not_its_own() {
         &home.fitd(&["serve", "--database-url", &other_database]),
         "another installation",
     );
+}
 
-    home.sql("UPDATE _sqlx_migrations SET version = 9999 WHERE version = 1").await;
+#[tokio::test]
+async fn refuses_a_newer_database_untouched() {
+    let app = TestApp::start().await;
+    app.train_line(2.0).await;
+    let home = app.home.clone();
+    drop(app);
+    home.sql(
+        "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
+         SELECT 9999, 'a later one', success, checksum, 0 FROM _sqlx_migrations WHERE version = 1",
+    )
+    .await;
+    let file = || fs::read(home.data_dir().join("fitd.db")).ok();
+    let (before, backup) = (file(), home.path("backup").display().to_string());
     assert_refused(&home.fitd(&["serve"]), "newer fitd");
+    assert_refused(&home.fitd(&["backup", &backup]), "newer fitd");
+    assert!(file() == before);
+    home.sql("DELETE FROM _sqlx_migrations WHERE version = 9999").await;
+    assert_eq!(TestApp::at(&home, &[]).line_at_ten("line").await, (1, 21.0));
 }
 
 #[cfg(unix)]
@@ -173,6 +184,9 @@ async fn copies_an_installation_to_other_engines() {
     let copied = copy();
     assert!(copied.status.success(), "{copied:?}");
     assert_refused(&copy(), "not empty");
+    let source = ["copy", "--database-url", &database, "--blob-url", &blobs];
+    let onto_itself = [&source[..], &["--to-database-url", &database, "--to-blob-url", &blobs]];
+    assert_refused(&target.fitd(&onto_itself.concat()), "the same installation");
     assert_is_whole_copy(
         TestApp::at(&target, &["--database-url", &database, "--blob-url", &blobs]),
         app,

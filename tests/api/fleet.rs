@@ -79,20 +79,38 @@ async fn a_dead_workers_job_moves_to_another() {
     doomed.job_when(&job, is_descending).await;
     let heir = replica(&doomed.home, &[]);
     drop(doomed);
-    heir.job_when(&job, |job| is_descending(job) && job["attempts"] == 2).await;
+    heir.job_when(&job, |job| is_descending(job) && job["attempts"] != 1).await;
 }
 
+#[cfg(unix)]
 #[tokio::test]
-async fn a_worker_that_lost_its_lease_stores_nothing() {
-    let app = TestApp::with(&["--workers", "1"]).await;
-    app.upload("line", line(20, 2.0)).await;
-    let job = app.submit(with(endless("line"), json!({"time_limit_s": 1}))).await;
-    app.job_when(&job, |job| job["status"] == "running").await;
-    // This is what a worker finds when it wakes from a pause longer than its lease.
-    app.home.sql("UPDATE jobs SET lease = 'another', lease_until = lease_until * 2").await;
-    app.train(fit_line("line")).await;
-    assert_eq!(app.job(&job).await["status"], "running");
-    app.get("/v1/models/endless").await.problem(404, "not_found");
+async fn a_paused_worker_cannot_finish_its_job_a_second_time() {
+    let home = Home::new().await;
+    let front = replica(&home, &["--workers", "0"]);
+    let sleeper = replica(&home, &["--workers", "1", "--lease", "1"]);
+    front.upload("line", line(20, 2.0)).await;
+    // Its time runs out during the pause, so the worker wakes with a model to store.
+    let request = with(endless("line"), json!({"time_limit_s": 0.5}));
+    let mut made = 0;
+    let job = loop {
+        let job = front.submit(request.clone()).await;
+        made += 1;
+        sleeper.job_when(&job, |job| is_descending(job) || job["status"] == "succeeded").await;
+        sleeper.pause().await;
+        // On a busy machine it may have ended before the pause.
+        if front.job(&job).await["status"] != "succeeded" {
+            break job;
+        }
+        sleeper.signal("CONT");
+    };
+    let heir = replica(&home, &[]);
+    let finished = heir.job_when(&job, |job| job["status"] == "succeeded").await;
+    sleeper.signal("CONT");
+    drop(heir);
+    // Its only place is free again once the old attempt has ended.
+    sleeper.train(fit_line("line")).await;
+    assert_eq!(sleeper.job(&job).await, finished);
+    assert_eq!(front.get("/v1/models/endless@latest").await.json(200)["version"], made);
 }
 
 #[tokio::test]

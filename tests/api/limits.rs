@@ -1,14 +1,16 @@
 //! Limits and overload.
 
+use bytesize::ByteSize;
 use reqwest::Method;
+use serde_json::{Value, json};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
 };
 
 use crate::{
-    app::{TestApp, assert_mentions, eventually, send},
-    samples::{fit_line, gzip, line},
+    app::{TestApp, assert_mentions, eventually, send, text},
+    samples::{buyers, endless, fit_line, gzip, is_descending, line},
 };
 
 /// Begins an upload of many megabytes, and sends only its first rows.
@@ -72,6 +74,57 @@ async fn refuses_a_job_that_cannot_fit_in_memory() {
     let front = TestApp::at(&app.home, &["--workers", "0", "--memory-limit", "1KiB"]);
     let job = front.post_json("/v1/jobs?wait=100", fit_line("line")).await.json(202);
     assert_eq!(job["error"]["code"], "memory_limit");
+}
+
+/// Starts the server, which allows too little, anew with `share` of what it says that a job needs.
+async fn with_room_for(app: TestApp, request: Value, share: f64) -> TestApp {
+    let refusal = text(&app.post_json("/v1/jobs", request).await.json(422)["detail"]);
+    let figure = refusal.split_once("about ").unwrap().1.split_once(',').unwrap().0;
+    let limit = figure.parse::<ByteSize>().unwrap().0 as f64 * share;
+    app.restart(&["--memory-limit", &format!("{limit:.0}")])
+}
+
+#[tokio::test]
+async fn a_job_that_barely_fits_gives_the_same_model() {
+    let app = TestApp::with(&["--memory-limit", "1KiB"]).await;
+    let rows = buyers().split_once('\n').unwrap().1.repeat(500);
+    app.upload("buyers", buyers() + &rows).await;
+    let request =
+        json!({"dataset": "buyers", "target": "buys", "algorithm": "logistic", "model": "buys"});
+    let app = with_room_for(app, request.clone(), 1.01).await;
+    app.train(request.clone()).await;
+    let app = app.restart(&[]);
+    app.train(request).await;
+    let coefficients = async |path| app.get(path).await.json(200)["coefficients"].take();
+    assert_eq!(coefficients("/v1/models/buys@1").await, coefficients("/v1/models/buys@2").await);
+}
+
+#[tokio::test]
+async fn a_job_waits_its_turn_for_memory() {
+    let app = TestApp::with(&["--memory-limit", "1KiB"]).await;
+    app.upload("line", line(20, 2.0)).await;
+    let app = with_room_for(app, endless("line"), 1.5).await;
+    let first = app.submit(endless("line")).await;
+    app.job_when(&first, is_descending).await;
+    let second = app.submit(endless("line")).await;
+    app.job_when(&second, |job| job["progress"]["stage"] == "waiting for memory").await;
+    app.cancel(&first).await.json(200);
+    app.job_when(&second, is_descending).await;
+}
+
+#[tokio::test]
+async fn serves_more_models_than_its_cache_holds() {
+    let app = TestApp::with(&["--model-cache", "1kB"]).await;
+    app.train_line(2.0).await;
+    app.train_line(3.0).await;
+    for _ in 0..2 {
+        assert_eq!(app.line_at_ten("line@1").await, (1, 21.0));
+        assert_eq!(app.line_at_ten("line@2").await, (2, 31.0));
+    }
+    // Only a model that has left memory is read again, and found damaged.
+    app.home.sql("UPDATE versions SET fitted = report").await;
+    let status = async |model| app.predict(model, json!({"x": 1})).await.status;
+    assert!([status("line@1").await, status("line@2").await].contains(&500));
 }
 
 #[tokio::test]

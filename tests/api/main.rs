@@ -4,6 +4,7 @@
 //! and FITD_TEST_BLOB_URL are set, as `checks/backends.sh` does. All tables here are made up.
 
 mod app;
+mod blobs;
 mod datasets;
 mod faults;
 mod fleet;
@@ -13,6 +14,8 @@ mod keys;
 mod limits;
 mod models;
 mod operations;
+mod outages;
 mod predictions;
 mod protocols;
 mod samples;
+mod upgrades;
