@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: fitd
-  description: Upload a table, train a model and get its predictions. Every error is an RFC 9457 problem object. The word in an operation's security requirement is the least scope that its key needs.
+  description: Upload a table, train a model and get its predictions. Outside the other servers' protocols, every error is an RFC 9457 problem object. The word in an operation's security requirement is the least scope that its key needs.
   version: 0.1.0
 paths:
   /healthz:
@@ -34,6 +34,174 @@ paths:
                 type: string
         '422':
           $ref: '#/components/responses/Invalid'
+  /mlflow/{ref}/health:
+    get:
+      tags:
+      - mlflow
+      summary: The same as `ping`
+      operationId: check_model_health
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      responses:
+        '200':
+          description: It is loaded. The body is a line break.
+          content:
+            text/plain:
+              schema:
+                type: string
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+      security:
+      - key:
+        - predict
+      - {}
+  /mlflow/{ref}/invocations:
+    post:
+      tags:
+      - mlflow
+      summary: Predict as an MLflow scoring server does
+      operationId: invoke
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Invocation'
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Bytes'
+          text/csv:
+            schema:
+              type: string
+            example: |
+              size,bedrooms
+              1650,3
+        required: true
+      responses:
+        '200':
+          description: The predictions.
+          headers:
+            Fitd-Model:
+              schema:
+                type: string
+              description: '`name@version`, percent-encoded.'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InvocationReply'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+      security:
+      - key:
+        - predict
+      - {}
+  /mlflow/{ref}/ping:
+    get:
+      tags:
+      - mlflow
+      summary: Is a model ready?
+      operationId: ping_model
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      responses:
+        '200':
+          description: It is loaded. The body is a line break.
+          content:
+            text/plain:
+              schema:
+                type: string
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+      security:
+      - key:
+        - predict
+      - {}
+  /mlflow/{ref}/version:
+    get:
+      tags:
+      - mlflow
+      summary: Get the MLflow version whose protocol is spoken
+      operationId: get_mlflow_version
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      responses:
+        '200':
+          description: Such as `3.19.0`.
+          content:
+            text/plain:
+              schema:
+                type: string
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+      security:
+      - key:
+        - predict
+      - {}
   /readyz:
     get:
       tags:
@@ -201,7 +369,7 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out.
+        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
         required: false
         schema:
           type: boolean
@@ -405,7 +573,7 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out.
+        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
         required: false
         schema:
           type: boolean
@@ -983,6 +1151,110 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/History'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/jobs/{id}/plots:
+    get:
+      tags:
+      - plots
+      summary: List a job's plots
+      description: They show its cost so far, also while it runs and after it has diverged.
+      operationId: list_job_plots
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: job_0663a1f0c4d2e8b71f09a3c5
+      responses:
+        '200':
+          description: Those that can be drawn now.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Plots'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/jobs/{id}/plots/{file}:
+    get:
+      tags:
+      - plots
+      summary: Get a job's plot
+      operationId: get_job_plot
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: job_0663a1f0c4d2e8b71f09a3c5
+      - name: file
+        in: path
+        description: A plot's name, and then `.svg` for the picture or `.json` for its numbers.
+        required: true
+        schema:
+          type: string
+        example: cost.svg
+      - name: width
+        in: query
+        description: The picture's width in pixels; 640 by default. Its text is the same size at any width.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          maximum: 2000
+          minimum: 280
+      responses:
+        '200':
+          description: The picture, or its numbers.
+          content:
+            image/svg+xml:
+              schema:
+                type: string
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Figure'
         '400':
           $ref: '#/components/responses/Malformed'
         '401':
@@ -1653,7 +1925,7 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out.
+        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
         required: false
         schema:
           type: boolean
@@ -1781,7 +2053,6 @@ paths:
           type: string
           enum:
           - fitd
-          - onnx
       responses:
         '200':
           description: The model as a file.
@@ -1789,9 +2060,112 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ModelFile'
-            application/octet-stream:
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/{ref}/plots:
+    get:
+      tags:
+      - plots
+      summary: List a model's plots
+      operationId: list_model_plots
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      responses:
+        '200':
+          description: Those that apply to this model.
+          content:
+            application/json:
               schema:
-                $ref: '#/components/schemas/Bytes'
+                $ref: '#/components/schemas/Plots'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/{ref}/plots/{file}:
+    get:
+      tags:
+      - plots
+      summary: Get a model's plot
+      description: Plots show training rows, so a `predict` key cannot read them.
+      operationId: get_model_plot
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: file
+        in: path
+        description: A plot's name, and then `.svg` for the picture or `.json` for its numbers.
+        required: true
+        schema:
+          type: string
+        example: cost.svg
+      - name: width
+        in: query
+        description: The picture's width in pixels; 640 by default. Its text is the same size at any width.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          maximum: 2000
+          minimum: 280
+      responses:
+        '200':
+          description: The picture, or its numbers.
+          content:
+            image/svg+xml:
+              schema:
+                type: string
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Figure'
         '400':
           $ref: '#/components/responses/Malformed'
         '401':
@@ -1921,7 +2295,7 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out.
+        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
         required: false
         schema:
           type: boolean
@@ -2040,6 +2414,351 @@ paths:
       - key:
         - predict
       - {}
+  /v2:
+    get:
+      tags:
+      - inference
+      summary: Describe the server
+      operationId: describe_server
+      responses:
+        '200':
+          description: Its name, version and extensions.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ServerMetadata'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /v2/health/live:
+    get:
+      tags:
+      - inference
+      summary: Is the server alive?
+      operationId: is_server_live
+      responses:
+        '200':
+          description: It is.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Liveness'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /v2/health/ready:
+    get:
+      tags:
+      - inference
+      summary: Is the server ready?
+      operationId: is_server_ready
+      responses:
+        '200':
+          description: It is, by the test of `/readyz`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readiness'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /v2/models/{ref}:
+    get:
+      tags:
+      - inference
+      summary: Describe a model's tensors
+      operationId: describe_tensors
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      responses:
+        '200':
+          description: Its inputs and outputs.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelMetadata'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+      - {}
+  /v2/models/{ref}/infer:
+    post:
+      tags:
+      - inference
+      summary: Predict from tensors
+      description: |-
+        Tensors may follow the JSON as bytes, in the request and in the answer. The header
+        `Inference-Header-Content-Length` then gives the length of the JSON.
+      operationId: infer
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/InferenceRequest'
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Bytes'
+        required: true
+      responses:
+        '200':
+          description: The outputs.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceReply'
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+      - {}
+  /v2/models/{ref}/ready:
+    get:
+      tags:
+      - inference
+      summary: Is a model ready?
+      operationId: is_model_ready
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      responses:
+        '200':
+          description: It is loaded.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readiness'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+      - {}
+  /v2/models/{ref}/versions/{version}:
+    get:
+      tags:
+      - inference
+      summary: Describe a version's tensors
+      operationId: describe_version_tensors
+      parameters:
+      - name: ref
+        in: path
+        description: The model's name.
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: version
+        in: path
+        description: A version's number, `latest` or an alias.
+        required: true
+        schema:
+          type: string
+        example: '1'
+      responses:
+        '200':
+          description: Its inputs and outputs.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelMetadata'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+      - {}
+  /v2/models/{ref}/versions/{version}/infer:
+    post:
+      tags:
+      - inference
+      summary: Predict from tensors with a given version
+      operationId: infer_with_version
+      parameters:
+      - name: ref
+        in: path
+        description: The model's name.
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: version
+        in: path
+        description: A version's number, `latest` or an alias.
+        required: true
+        schema:
+          type: string
+        example: '1'
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/InferenceRequest'
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Bytes'
+        required: true
+      responses:
+        '200':
+          description: The outputs.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceReply'
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+      - {}
+  /v2/models/{ref}/versions/{version}/ready:
+    get:
+      tags:
+      - inference
+      summary: Is a version ready?
+      operationId: is_version_ready
+      parameters:
+      - name: ref
+        in: path
+        description: The model's name.
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: version
+        in: path
+        description: A version's number, `latest` or an alias.
+        required: true
+        schema:
+          type: string
+        example: '1'
+      responses:
+        '200':
+          description: It is loaded.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readiness'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+      - {}
 components:
   schemas:
     Algorithm:
@@ -2084,6 +2803,37 @@ components:
       additionalProperties: false
       example:
         version: 1
+    Axis:
+      type: object
+      required:
+      - label
+      - scale
+      properties:
+        label:
+          type: string
+        scale:
+          $ref: '#/components/schemas/AxisScale'
+        range:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: The stretch shown. Without it, the axis fits the layers.
+        categories:
+          type: array
+          items:
+            type: string
+          description: The names at positions 0, 1, … of a `category` axis, from the left or from the top.
+    AxisScale:
+      type: string
+      enum:
+      - linear
+      - count
+      - log
+      - time
+      - category
     Bin:
       type: object
       description: The values from `from` up to `to`. Only the last bin includes its end.
@@ -2323,6 +3073,24 @@ components:
           created_at:
             $ref: '#/components/schemas/Time'
       description: An uploaded table. It never changes.
+    Datatype:
+      type: string
+      description: The type of a tensor's elements.
+      enum:
+      - BOOL
+      - UINT8
+      - UINT16
+      - UINT32
+      - UINT64
+      - INT8
+      - INT16
+      - INT32
+      - INT64
+      - BF16
+      - FP16
+      - FP32
+      - FP64
+      - BYTES
     DateOrder:
       type: string
       description: The order of day, month and year in a date such as 01/02/03.
@@ -2439,6 +3207,30 @@ components:
             format: double
           propertyNames:
             type: string
+    Figure:
+      type: object
+      description: Everything that a plot shows. The SVG is drawn from this alone.
+      required:
+      - title
+      - caption
+      - x
+      - y
+      - layers
+      properties:
+        title:
+          type: string
+        caption:
+          type: string
+          description: How to read the plot, and which rows it shows.
+        x:
+          $ref: '#/components/schemas/Axis'
+        y:
+          $ref: '#/components/schemas/Axis'
+        layers:
+          type: array
+          items:
+            $ref: '#/components/schemas/Layer'
+          description: From back to front.
     FileForm:
       type: object
       description: One file, or several WAV files.
@@ -2486,6 +3278,31 @@ components:
       - mat
       - octave
       - wav
+    Grid:
+      type: object
+      description: 'A function sampled at evenly spaced points: `z[j][i]` is its value at `x[i]`, `y[j]`.'
+      required:
+      - x
+      - y
+      - z
+      properties:
+        x:
+          type: array
+          items:
+            type: number
+            format: double
+        y:
+          type: array
+          items:
+            type: number
+            format: double
+        z:
+          type: array
+          items:
+            type: array
+            items:
+              type: number
+              format: double
     Health:
       type: object
       required:
@@ -2544,6 +3361,76 @@ components:
           type: number
           format: double
           description: The column's share of the change in predictions when each is shuffled. Shares add up to 1.
+    InferenceError:
+      type: object
+      required:
+      - error
+      properties:
+        error:
+          type: string
+    InferenceReply:
+      type: object
+      required:
+      - model_name
+      - model_version
+      - outputs
+      properties:
+        model_name:
+          type: string
+        model_version:
+          type: string
+        id:
+          type:
+          - string
+          - 'null'
+        parameters:
+          oneOf:
+          - $ref: '#/components/schemas/ReplyParameters'
+          - type: 'null'
+        outputs:
+          type: array
+          items:
+            $ref: '#/components/schemas/OutputTensor'
+    InferenceRequest:
+      type: object
+      required:
+      - inputs
+      properties:
+        id:
+          type:
+          - string
+          - 'null'
+          description: Repeated in the answer.
+        parameters:
+          oneOf:
+          - $ref: '#/components/schemas/TensorParameters'
+          - type: 'null'
+        inputs:
+          type: array
+          items:
+            $ref: '#/components/schemas/InputTensor'
+          description: One for each column, or one that has all the model's inputs in order.
+        outputs:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/RequestedOutput'
+          description: By default all, or for MLServer's codecs only `predict`.
+      example:
+        inputs:
+        - name: size
+          shape:
+          - 1
+          datatype: FP64
+          data:
+          - 1650
+        - name: bedrooms
+          shape:
+          - 1
+          datatype: INT64
+          data:
+          - 3
     Input:
       type: object
       description: A column that a model needs, and the type that it is read with.
@@ -2555,6 +3442,120 @@ components:
           type: string
         type:
           $ref: '#/components/schemas/ColumnType'
+    InputTensor:
+      type: object
+      required:
+      - name
+      - shape
+      - datatype
+      properties:
+        name:
+          type: string
+        shape:
+          type: array
+          items:
+            type: integer
+            minimum: 0
+          description: '`[rows]` or `[rows, columns]`'
+        datatype:
+          $ref: '#/components/schemas/Datatype'
+        parameters:
+          oneOf:
+          - $ref: '#/components/schemas/TensorParameters'
+          - type: 'null'
+        data:
+          type:
+          - array
+          - 'null'
+          items: {}
+          description: Flat, or a list for each row. `null` is a missing value.
+    Invocation:
+      type: object
+      description: Exactly one of the first four.
+      properties:
+        dataframe_split:
+          oneOf:
+          - $ref: '#/components/schemas/SplitFrame'
+          - type: 'null'
+        dataframe_records:
+          type:
+          - array
+          - 'null'
+          items: {}
+          description: An object for each row.
+        instances:
+          description: As `inputs`.
+        inputs:
+          description: A list of rows, each an object or the model's inputs in order; or an object of columns.
+        params:
+          oneOf:
+          - $ref: '#/components/schemas/InvocationParams'
+          - type: 'null'
+      example:
+        dataframe_records:
+        - size: 1650
+          bedrooms: 3
+    InvocationParams:
+      type: object
+      description: Others are passed over, with a warning.
+      properties:
+        probabilities:
+          type:
+          - boolean
+          - 'null'
+          description: Adds `probabilities`, and a mixture's `log_density`.
+        threshold:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: As the query parameters of the native route.
+        intervals:
+          type:
+          - number
+          - 'null'
+          format: double
+        explain:
+          type:
+          - boolean
+          - 'null'
+    InvocationReply:
+      type: object
+      description: Each list is as in the native route's answer.
+      required:
+      - predictions
+      properties:
+        predictions:
+          type: array
+          items: {}
+        probabilities:
+          type:
+          - array
+          - 'null'
+          items: {}
+        intervals:
+          type:
+          - array
+          - 'null'
+          items: {}
+        explanations:
+          type:
+          - array
+          - 'null'
+          items: {}
+        log_density:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+        warnings:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Warning'
     Job:
       type: object
       required:
@@ -2807,6 +3808,22 @@ components:
       example:
         name: operator
         scope: admin
+    Layer:
+      allOf:
+      - $ref: '#/components/schemas/Mark'
+      - type: object
+        properties:
+          label:
+            type:
+            - string
+            - 'null'
+            description: The entry in the legend, if it has one.
+          group:
+            type:
+            - integer
+            - 'null'
+            description: Layers with the same number share a colour and a symbol. Without one, a layer is grey.
+            minimum: 0
     LeaderboardEntry:
       type: object
       description: One trial of a search, of `auto`, or of the choice of `k`.
@@ -2883,6 +3900,199 @@ components:
           type: integer
           format: int64
           minimum: 0
+    Liveness:
+      type: object
+      required:
+      - live
+      properties:
+        live:
+          type: boolean
+    Mark:
+      oneOf:
+      - allOf:
+        - $ref: '#/components/schemas/Series'
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - line
+      - allOf:
+        - $ref: '#/components/schemas/Series'
+          description: A dashed line to compare with. It does not widen the axes.
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - guide
+        description: A dashed line to compare with. It does not widen the axes.
+      - allOf:
+        - $ref: '#/components/schemas/Series'
+          description: A line with a dot at each point.
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - steps
+        description: A line with a dot at each point.
+      - allOf:
+        - $ref: '#/components/schemas/Series'
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - points
+      - allOf:
+        - $ref: '#/components/schemas/Series'
+          description: A few points that stand out from the rest.
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - landmarks
+        description: A few points that stand out from the rest.
+      - allOf:
+        - $ref: '#/components/schemas/Series'
+          description: A filled outline.
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - area
+        description: A filled outline.
+      - allOf:
+        - $ref: '#/components/schemas/Series'
+          description: A bar from zero to each `x`, in the row `y`.
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - bars
+        description: A bar from zero to each `x`, in the row `y`.
+      - type: object
+        description: A stroke from `low` to `high` in the row `y`.
+        required:
+        - y
+        - low
+        - high
+        - mark
+        properties:
+          y:
+            type: array
+            items:
+              type: number
+              format: double
+          low:
+            type: array
+            items:
+              type: number
+              format: double
+          high:
+            type: array
+            items:
+              type: number
+              format: double
+          mark:
+            type: string
+            enum:
+            - intervals
+      - type: object
+        description: A table of numbers, by row. Each has a shade from −1 to 1.
+        required:
+        - values
+        - shades
+        - mark
+        properties:
+          values:
+            type: array
+            items:
+              type: array
+              items:
+                type: number
+                format: double
+          shades:
+            type: array
+            items:
+              type: array
+              items:
+                type: number
+                format: double
+          mark:
+            type: string
+            enum:
+            - cells
+      - allOf:
+        - $ref: '#/components/schemas/Grid'
+          description: The part of the plane where `z` is above zero.
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - region
+        description: The part of the plane where `z` is above zero.
+      - type: object
+        required:
+        - grid
+        - levels
+        - mark
+        properties:
+          grid:
+            $ref: '#/components/schemas/Grid'
+          levels:
+            type: array
+            items:
+              type: number
+              format: double
+          mark:
+            type: string
+            enum:
+            - contours
+      - type: object
+        description: '`z` as a height, with a path of `[x, y, z]` on it. It is the only layer of its figure.'
+        required:
+        - label
+        - grid
+        - path
+        - mark
+        properties:
+          label:
+            type: string
+          grid:
+            $ref: '#/components/schemas/Grid'
+          path:
+            type: array
+            items:
+              type: array
+              items:
+                type: number
+                format: double
+          mark:
+            type: string
+            enum:
+            - surface
     Metrics:
       type: object
       required:
@@ -2901,6 +4111,18 @@ components:
           - $ref: '#/components/schemas/Scores'
             description: Of a model that ignores the features, on the same rows as `validation`, or else as `train`.
           - type: 'null'
+    MlflowError:
+      type: object
+      required:
+      - error_code
+      - message
+      properties:
+        error_code:
+          type: string
+          description: One of MLflow's codes.
+          example: BAD_REQUEST
+        message:
+          type: string
     Model:
       allOf:
       - $ref: '#/components/schemas/ModelIdentity'
@@ -3037,10 +4259,82 @@ components:
             propertyNames:
               type: string
       description: 'A model in a list: the version that its bare name stands for, or else its newest.'
+    ModelMetadata:
+      type: object
+      required:
+      - name
+      - versions
+      - platform
+      - inputs
+      - outputs
+      properties:
+        name:
+          type: string
+        versions:
+          type: array
+          items:
+            type: string
+          description: All that the model has, oldest first.
+        platform:
+          type: string
+        inputs:
+          type: array
+          items:
+            $ref: '#/components/schemas/TensorMetadata'
+          description: One for each column, in the order that a single tensor must have them.
+        outputs:
+          type: array
+          items:
+            $ref: '#/components/schemas/TensorMetadata'
     ModelView:
       oneOf:
       - $ref: '#/components/schemas/Model'
       - $ref: '#/components/schemas/ModelInterface'
+    OutputParameters:
+      type: object
+      description: The protocol allows no lists or objects among parameters, so these stand as JSON in a string.
+      properties:
+        content_type:
+          type:
+          - string
+          - 'null'
+          description: The MLServer codec that reads the tensor.
+        classes:
+          type:
+          - string
+          - 'null'
+          description: 'Of `predict_proba`: the class of each column, as a JSON array in a string.'
+        binary_data_size:
+          type:
+          - integer
+          - 'null'
+          description: How many of the bytes after the JSON are this output's data.
+          minimum: 0
+    OutputTensor:
+      type: object
+      required:
+      - name
+      - datatype
+      - shape
+      - parameters
+      properties:
+        name:
+          type: string
+        datatype:
+          $ref: '#/components/schemas/Datatype'
+        shape:
+          type: array
+          items:
+            type: integer
+            minimum: 0
+        parameters:
+          $ref: '#/components/schemas/OutputParameters'
+        data:
+          type:
+          - array
+          - 'null'
+          items: {}
+          description: Row by row. Absent if the tensor follows the JSON as bytes.
     Page_Dataset:
       type: object
       required:
@@ -3248,6 +4542,26 @@ components:
           - string
           - 'null'
           description: '`null` on the last page.'
+    Plot:
+      type: object
+      description: A plot that can be fetched as `NAME.svg` or `NAME.json`.
+      required:
+      - name
+      - title
+      properties:
+        name:
+          type: string
+        title:
+          type: string
+    Plots:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Plot'
     Point:
       type: object
       description: The cost after one iteration. Iteration 0 is the starting cost.
@@ -3517,6 +4831,10 @@ components:
         gzip:
           type: boolean
           default: false
+        zip:
+          type: boolean
+          description: Whether the table was the only file in a zip archive.
+          default: false
         encoding:
           type:
           - string
@@ -3565,6 +4883,12 @@ components:
             type: string
           description: The values that stand for a gap, beyond the usual words.
           default: []
+        gap_words:
+          type: array
+          items:
+            type: string
+          description: What stood in number and date columns, and became gaps. In later rows it does so too.
+          default: []
         units:
           type: object
           description: The currency, percent sign or unit that was written beside a column's numbers.
@@ -3591,6 +4915,26 @@ components:
           description: Of a WAV file, in hertz.
           default: null
           minimum: 0
+    Readiness:
+      type: object
+      required:
+      - ready
+      properties:
+        name:
+          type:
+          - string
+          - 'null'
+          description: The model's, if one was asked about.
+        ready:
+          type: boolean
+    ReplyParameters:
+      type: object
+      required:
+      - warnings
+      properties:
+        warnings:
+          type: string
+          description: The warnings of the native route, as a JSON array in a string.
     Report:
       allOf:
       - $ref: '#/components/schemas/Settings'
@@ -3716,6 +5060,18 @@ components:
             $ref: '#/components/schemas/Metrics'
             description: Without the figures by class.
       description: The part of a report that lists show. It is small whatever the model's size.
+    RequestedOutput:
+      type: object
+      required:
+      - name
+      properties:
+        name:
+          type: string
+          example: predict
+        parameters:
+          oneOf:
+          - $ref: '#/components/schemas/TensorParameters'
+          - type: 'null'
     Row:
       type: object
       description: Cells by column name. A gap is `null`.
@@ -3869,6 +5225,38 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/ClassScores'
+    Series:
+      type: object
+      description: Points as two lists of the same length.
+      required:
+      - x
+      - y
+      properties:
+        x:
+          type: array
+          items:
+            type: number
+            format: double
+        y:
+          type: array
+          items:
+            type: number
+            format: double
+    ServerMetadata:
+      type: object
+      required:
+      - name
+      - version
+      - extensions
+      properties:
+        name:
+          type: string
+        version:
+          type: string
+        extensions:
+          type: array
+          items:
+            type: string
     Settings:
       type: object
       description: The settings of one fit.
@@ -3898,6 +5286,27 @@ components:
           oneOf:
           - $ref: '#/components/schemas/TargetTransform'
           - type: 'null'
+    SplitFrame:
+      type: object
+      required:
+      - data
+      properties:
+        columns:
+          type:
+          - array
+          - 'null'
+          items: {}
+          description: Without them, each row holds the model's inputs in order.
+        index:
+          type:
+          - array
+          - 'null'
+          items: {}
+        data:
+          type: array
+          items:
+            type: array
+            items: {}
     Statistics:
       type: object
       description: Figures of the whole fit, defined as in R's `lm`, `glm` and `multinom`.
@@ -3978,6 +5387,57 @@ components:
       - classification
       - clustering
       - decomposition
+    TensorMetadata:
+      type: object
+      required:
+      - name
+      - datatype
+      - shape
+      - parameters
+      properties:
+        name:
+          type: string
+        datatype:
+          $ref: '#/components/schemas/Datatype'
+        shape:
+          type: array
+          items:
+            type: integer
+            format: int64
+          description: -1 stands for the number of rows.
+        parameters:
+          $ref: '#/components/schemas/OutputParameters'
+    TensorParameters:
+      type: object
+      description: The parameters of a request, an input or an output. Others are passed over.
+      properties:
+        content_type:
+          type:
+          - string
+          - 'null'
+          description: The name of an MLServer codec. An input of `pd_json` has each cell written as JSON.
+        binary_data_size:
+          type:
+          - integer
+          - 'null'
+          description: 'Of an input: how many of the bytes after the JSON are its data.'
+          minimum: 0
+        binary_data:
+          type:
+          - boolean
+          - 'null'
+          description: 'Of an output: whether it is answered as bytes.'
+        binary_data_output:
+          type:
+          - boolean
+          - 'null'
+          description: 'Of a request: whether outputs are answered as bytes, unless they say otherwise.'
+        threshold:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'Of a request: the probability from which the positive one of two classes is predicted.'
     Time:
       type: string
       format: date-time
@@ -4293,6 +5753,10 @@ tags:
   description: Training
 - name: models
   description: Versions, aliases and predictions
+- name: inference
+  description: The Open Inference Protocol v2, as in KServe, Triton and MLServer
+- name: mlflow
+  description: MLflow's scoring protocol
 - name: keys
   description: Who may do what
 - name: operations

@@ -149,10 +149,12 @@ def measure_rate(run: Run, data: Data, load: Load, who: str, url: str, pid: int)
     return Measure(who, rate, np.mean(np.ravel(labels) == data.test_truth[:1000]), memory)
 
 
-def measure_peer(run: Run, data: Data, load: Load) -> Measure:
+def measure_peers(run: Run, data: Data, load: Load) -> list[Measure]:
+    if run.skips_peers:
+        return []
     starting, path = start_peer(run, data, load)
     with starting as peer:
-        return measure_rate(run, data, load, peer.name, peer.url + path, peer.pid)
+        return [measure_rate(run, data, load, peer.name, peer.url + path, peer.pid)]
 
 
 def serve(load: Load, run: Run) -> Result:
@@ -163,7 +165,7 @@ def serve(load: Load, run: Run) -> Result:
         restart(server)
         ours = measure_rate(run, data, load, "fitd", server.url + path, server.process.pid)
     work = f"{load.model}, {load.rows:,} × {data.features.shape[1]:,} as {load.protocol}"
-    peers = [measure_peer(run, data, load)]
+    peers = measure_peers(run, data, load)
     return Result(work, "/s", ours, peers, load.target, quality_name="accuracy")
 
 

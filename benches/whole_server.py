@@ -103,9 +103,9 @@ def crowded(run: Run) -> dict[str, Result]:
             run.best_time(partial(server.call, "GET", f"/v1/{kind}?limit=50"))[0]
             for kind in ("jobs", "models")
         )
-    held, peer = f"{count:,} models and jobs", serving.measure_peer(run, data, load)
+    held, peers = f"{count:,} models and jobs", serving.measure_peers(run, data, load)
     return {
-        "-predict": Result(f"1 row to each of {count:,} models in turn", "/s", ours, [peer]),
+        "-predict": Result(f"1 row to each of {count:,} models in turn", "/s", ours, peers),
         "-list": Result(f"a page of 50 among {held}", "s", Measure("fitd", listing)),
         "-start": Result(f"starting with {held}", "s", Measure("fitd", starting)),
     }
