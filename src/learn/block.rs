@@ -234,7 +234,9 @@ impl Block {
 
     /// The dense part as rows × features.
     pub fn view(&self) -> ArrayView2<'_, f64> {
-        let shape = (self.rows, self.width).strides((1, self.stride()));
+        // Without features there are no cells, and even a step from row to row would leave them.
+        let strides = if self.width == 0 { (0, 0) } else { (1, self.stride()) };
+        let shape = (self.rows, self.width).strides(strides);
         ArrayView2::from_shape(shape, self.cells()).expect("the cells hold every column")
     }
 }

@@ -55,6 +55,13 @@ fn formulas_read_columns_that_are_not_features_themselves() {
 }
 
 #[test]
+fn a_column_of_only_rare_levels_leaves_the_mean() {
+    let data = Data::new(&csv("code,y", 100, |row, _| format!("k{row},{row}.5")));
+    let trained = data.train(linear(json!({"features": ["code"], "types": {"code": "category"}})));
+    assert_close(predict_number(&trained.model, json!({"code": "k7"})), 50.0, 1e-9);
+}
+
+#[test]
 fn a_gap_has_its_own_effect_and_a_row_without_a_target_is_counted() {
     let data = Data::new(&csv("x,y", 50, |row, _| match row % 10 {
         0 => ",100.5".to_owned(),
