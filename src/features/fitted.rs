@@ -5,7 +5,7 @@ use std::hash::Hash;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Category, Frame, Number, Source, Text};
+use super::{Category, Expression, Frame, Number, Source, Text};
 use crate::{
     compute::Rows,
     learn::{Shape, Term},
@@ -141,31 +141,56 @@ impl Features {
 
     /// What the user should know of how these rows are read: unseen levels, undefined formulas.
     pub fn warnings(&self, frame: &Frame<'_>, inputs: &[Input]) -> Vec<Warning> {
+        const MOST_CELLS_SHOWN: usize = 5;
         let unseen = self.categories.iter().filter_map(|c| c.unseen_levels(frame, inputs));
-        unseen.chain(self.undefined_formulas(frame)).collect()
+        // A large file is predicted in batches, so a row's number would mean nothing here.
+        let undefined = self.formulas().filter_map(|(name, formula)| {
+            let row = undefined_rows(formula, frame).next()?;
+            let read: IndexSet<usize> = formula.inputs().collect();
+            let cell = |&input: &usize| {
+                let cell = frame.table().columns[input].cell(row).to_text();
+                format!("`{}` is {cell}", inputs[input].name)
+            };
+            let cells: Vec<String> = read.iter().take(MOST_CELLS_SHOWN).map(cell).collect();
+            Some(undefined_formula(name, &format!("rows such as one where {}", cells.join(", "))))
+        });
+        unseen.chain(undefined).collect()
     }
 
-    /// Formulas that have no value in rows whose cells are all there.
+    /// Formulas that have no value in some training rows. A report travels with its model, so
+    /// these warnings show no cells.
     pub fn undefined_formulas(&self, frame: &Frame<'_>) -> impl Iterator<Item = Warning> {
-        const STRETCH: usize = 4096;
-        self.numbers.iter().zip(&self.terms).filter_map(move |(number, term)| {
-            let Source::Formula(formula) = &number.source else { return None };
-            let is_whole = |row| formula.inputs().all(|at| !frame.numbers(at).get(row).is_nan());
-            let mut undefined = (0..frame.rows()).step_by(STRETCH).flat_map(|start| {
-                let rows = start..frame.rows().min(start + STRETCH);
-                let mut values = vec![0.0; rows.len()];
-                number.source.read(frame, &Rows::Run(rows.clone()), &mut values, |value| value);
-                rows.zip(values).filter(|&(row, value)| value.is_nan() && is_whole(row))
-            });
-            let (first, count) = (undefined.next()?.0 + 1, undefined.count() + 1);
-            let message = format!(
-                "`{}` is undefined or infinite in {count} row(s), first in row {first}. It counts \
-                 as a gap there.",
-                term.name
-            );
-            Some(Warning::new("undefined_formula", message).in_column(&term.name))
+        self.formulas().filter_map(move |(name, formula)| {
+            let mut rows = undefined_rows(formula, frame);
+            let (first, count) = (rows.next()? + 1, rows.count() + 1);
+            Some(undefined_formula(name, &format!("{count} row(s), first in row {first}")))
         })
     }
+
+    fn formulas(&self) -> impl Iterator<Item = (&str, &Expression)> {
+        self.numbers.iter().zip(&self.terms).filter_map(|(number, term)| match &number.source {
+            Source::Formula(formula) => Some((&*term.name, formula)),
+            _ => None,
+        })
+    }
+}
+
+/// The rows in which a formula has no value although its cells are all there.
+fn undefined_rows(formula: &Expression, frame: &Frame<'_>) -> impl Iterator<Item = usize> {
+    const STRETCH: usize = 4096;
+    let is_whole = |row| formula.inputs().all(|at| !frame.numbers(at).get(row).is_nan());
+    (0..frame.rows()).step_by(STRETCH).flat_map(move |start| {
+        let rows = start..frame.rows().min(start + STRETCH);
+        let mut values = vec![0.0; rows.len()];
+        let run = Rows::Run(rows.clone());
+        formula.evaluate(|at, cells| frame.numbers(at).map_into(&run, cells, |x| x), &mut values);
+        rows.filter(move |&row| values[row - start].is_nan() && is_whole(row))
+    })
+}
+
+fn undefined_formula(name: &str, rows: &str) -> Warning {
+    let message = format!("`{name}` is undefined or infinite in {rows}. It counts as a gap there.");
+    Warning::new("undefined_formula", message).in_column(name)
 }
 
 pub fn are_distinct<T: Hash + Eq>(items: impl IntoIterator<Item = T>) -> bool {

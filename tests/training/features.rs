@@ -52,6 +52,8 @@ fn formulas_read_columns_that_are_not_features_themselves() {
     assert_close(predict_number(&trained.model, json!({"width": 2, "depth": 8})), 12.0, 1e-9);
     let undefined = predict(&trained.model, r#"{"width": -2, "depth": 8}"#);
     assert_eq!(undefined["warnings"][0]["code"], "undefined_formula");
+    let message = undefined["warnings"][0]["message"].as_str().unwrap();
+    assert!(message.contains("`width` is -2, `depth` is 8"), "{message}");
 }
 
 #[test]
