@@ -93,6 +93,10 @@ impl Distribution {
         let place = |bin: usize| sorted.len().saturating_sub(1) * bin / BINS;
         let decile = |bin: usize| sorted.get(place(bin)..place(bin) + 2).map(round_between);
         let mut edges: Vec<f64> = (1..BINS).filter_map(decile).collect();
+        // A value that fills a decile gets a bin of its own, or a move below it would not show.
+        for run in edges.chunk_by_mut(|a, b| a == b).filter(|run| run.len() > 1) {
+            run[0] = run[0].next_down().max(f64::MIN);
+        }
         edges.dedup();
         let shares = bin_shares(&edges, &values);
         let mut median = decile(BINS / 2);

@@ -1,6 +1,6 @@
 //! Raw columns as features: the terms that they become, gaps, unseen levels, dates and text.
 
-use fitd::model::PredictOptions;
+use fitd::{compute::Context, model::PredictOptions, train};
 use serde_json::{Value, json};
 
 use crate::rig::{
@@ -61,6 +61,23 @@ fn a_column_of_only_rare_levels_leaves_the_mean() {
     let data = Data::new(&csv("code,y", 100, |row, _| format!("k{row},{row}.5")));
     let trained = data.train(linear(json!({"features": ["code"], "types": {"code": "category"}})));
     assert_close(predict_number(&trained.model, json!({"code": "k7"})), 50.0, 1e-9);
+}
+
+#[test]
+fn a_move_from_a_common_value_is_drift_in_either_direction() {
+    let table = |other: u32, every: usize| {
+        Data::new(&csv("x,y", 400, |row, rng| {
+            format!("{},{}", if row % every == 0 { other } else { 5 }, normal(rng))
+        }))
+    };
+    for other in [0, 9] {
+        let model = table(other, 20).train(linear(json!({}))).model;
+        let drifted = |every| {
+            train::evaluate(&model, &table(other, every).0, &Context::new(0)).unwrap().drift[0]
+                .drifted
+        };
+        assert!(drifted(2) && !drifted(21), "{other}");
+    }
 }
 
 #[test]
