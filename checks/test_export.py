@@ -291,6 +291,23 @@ def test_real_tables(server, file, request_):
     assert_onnx_agrees(server, model, rows[:1000])
 
 
+@pytest.mark.parametrize("name", ["linear", "logistic", "svm-linear", "forest-two"])
+def test_a_model_that_has_nothing_to_go_by(server, second_server, name):
+    """Each level is rare, so a linear model is left with no features at all."""
+    rows = made_up(100, seed=10).assign(code=[f"k{at}" for at in range(100)])
+    request = CASES[name] | {"features": ["code"], "types": {"code": "category"}}
+    model = server.train(rows, **request)
+    actual = run_onnx(export(server, model, "onnx"), rows)["predictions"]
+    assert actual.tolist() == server.predict(model, rows)["predictions"]
+    moved = second_server.call("POST", "/v1/models/import", data=export(server, model, "fitd"))
+    assert second_server.predict(moved, rows, explain="true") == server.predict(
+        model, rows, explain="true"
+    )
+    plots = f"/v1/models/{reference(model)}/plots"
+    for plot in server.call("GET", plots)["items"]:
+        assert server.request("GET", f"{plots}/{plot['name']}.svg").ok
+
+
 def test_the_refusal_names_text_and_dates(server):
     rows = made_up(80, seed=8)
     rows["sold on"] = pd.date_range("2024-01-01", periods=80)

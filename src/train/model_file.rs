@@ -11,8 +11,10 @@ use crate::{
     table::{MAX_NAME_BYTES, MAX_NESTING},
 };
 
-/// A value of two bytes takes up to a hundred in memory, so the file's length does not bound that.
-const MOST_VALUES: usize = 1 << 24;
+/// A value of two bytes takes up to a hundred in memory. A file may have this many, and one more
+/// for each `BYTES_PER_VALUE` of its length.
+const FREE_VALUES: usize = 1 << 22;
+const BYTES_PER_VALUE: usize = 16;
 /// What a list or an object allocates, in values.
 const VALUES_PER_BRACKET: usize = 4;
 /// Above any search. Plots compare trials with each other.
@@ -120,6 +122,7 @@ impl ModelFile {
 
 /// Counts the values and the nesting without parsing, and so without allocating.
 fn check_size(mut json: &[u8]) -> Result<(), String> {
+    let most = FREE_VALUES + json.len() / BYTES_PER_VALUE;
     let (mut values, mut depth) = (0, 0_usize);
     while let Some(byte) = json.split_off_first() {
         match byte {
@@ -132,8 +135,8 @@ fn check_size(mut json: &[u8]) -> Result<(), String> {
         if depth > MAX_NESTING {
             return Err(format!("it nests more than {MAX_NESTING} deep"));
         }
-        if values > MOST_VALUES {
-            return Err(format!("it has more than {MOST_VALUES} JSON values"));
+        if values > most {
+            return Err(format!("it has more than the {most} JSON values that its length allows"));
         }
     }
     Ok(())

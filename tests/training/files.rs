@@ -266,7 +266,7 @@ fn refuses_what_no_training_could_make() {
 
 #[test]
 fn counts_values_before_it_holds_them() {
-    let crowd = format!(r#"{{"report": {{"params": {{"x": [{}0]}}}}}}"#, "0,".repeat(1 << 24));
+    let crowd = format!(r#"{{"report": {{"params": {{"x": [{}0]}}}}}}"#, "0,".repeat(5_000_000));
     let detail = ModelFile::read(crowd.as_bytes()).map(drop).unwrap_err().detail;
     assert!(detail.contains("JSON values"), "{detail}");
 
