@@ -335,8 +335,7 @@ def test_an_export_holds_no_training_rows(server, name):
     arrays = b"".join(packed_arrays(text))
     for column in ("x", "z"):
         assert not any(value.tobytes() in arrays + graph for value in rows[column].to_numpy())
-        # Only the deciles, which drift is measured against, are cells.
-        assert sum(repr(value).encode() in text for value in rows[column]) == 9
+        assert not any(repr(value).encode() in text for value in rows[column])
 
 
 def packed_arrays(text):
