@@ -14,7 +14,7 @@ def main() -> None:
         houses = server.upload(ROOT / "examples/houses.csv", name="houses")
         features = ["size", "district"]
         server.train(houses, model="price", target="price", algorithm="linear", features=features)
-        page = browser.new_page(viewport={"width": WIDTH, "height": 1000}, device_scale_factor=1.4)
+        page = browser.new_page(viewport={"width": WIDTH, "height": 1000}, device_scale_factor=1.2)
         page.goto(f"{server.url}/#/models/price")
         for name in ("fit", "predicted_vs_actual"):
             page.locator(f"[data-plot={name}] img").wait_for()
