@@ -4,5 +4,6 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    fitd::compute::allow_huge_pages(false);
     fitd::cli::run()
 }

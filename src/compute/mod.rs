@@ -1,12 +1,14 @@
 //! What every long computation shares: threads, the reducer, cancelling and progress.
 
 mod context;
+mod huge_pages;
 mod pool;
 mod progress;
 mod reduce;
 mod rows;
 
 pub use context::{Context, Rng};
+pub use huge_pages::allow_huge_pages;
 pub use pool::training_pool;
 pub use progress::{Monitor, Point, Progress};
 pub use reduce::fold;

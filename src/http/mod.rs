@@ -38,7 +38,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use self::metrics::Metrics;
 pub use self::{openapi::openapi_yaml, server::Server};
 use crate::{
-    compute::Context,
+    compute::{Context, allow_huge_pages},
     problem::{Code, Problem, Result},
     store::{Store, hash_secret},
     table::Limits,
@@ -133,6 +133,7 @@ impl App {
 
     /// A place among the files being received. A short burst waits; a long one is refused.
     async fn transfer_permit(&self) -> Result<OwnedSemaphorePermit> {
+        allow_huge_pages(true);
         permit(&self.transfers, Duration::from_secs(3), "files are being received").await
     }
 
