@@ -247,7 +247,7 @@ pub(super) async fn get_history(
 /// `end`. A stream that closes without `end` was interrupted, and can be opened again.
 #[utoipa::path(
     get, path = "/v1/jobs/{id}/events", tag = "jobs", security(("key" = ["train"])), params(JobPath),
-    responses((status = 200, description = "The stream.", body = String, content_type = "text/event-stream")),
+    responses((status = 200, description = "The stream.", body = serde_json::Value, content_type = "text/event-stream")),
 )]
 pub(super) async fn follow_job(
     State(app): State<Arc<App>>,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::{Json, extract::State, response::Response};
+use axum::{Json, extract::State, http::HeaderMap, response::Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -54,9 +54,18 @@ impl App {
 /// Metrics for Prometheus
 #[utoipa::path(
     get, path = "/metrics", tag = "operations",
-    responses((status = 200, description = "OpenMetrics text.", body = String, content_type = "application/openmetrics-text")),
+    responses(
+        (status = 200, description = "OpenMetrics text.", body = String, content_type = "application/openmetrics-text"),
+        (status = 403, description = "The server has no keys, and the request came from another site's page.", body = Problem, content_type = "application/problem+json"),
+    ),
 )]
-pub(super) async fn get_metrics(State(app): State<Arc<App>>) -> Result<Response> {
+pub(super) async fn get_metrics(
+    State(app): State<Arc<App>>,
+    headers: HeaderMap,
+) -> Result<Response> {
+    if app.is_open() {
+        app.identify(&headers)?;
+    }
     Ok(reply(
         "application/openmetrics-text; version=1.0.0; charset=utf-8",
         app.metrics.render(&app.store).await?,

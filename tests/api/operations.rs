@@ -61,6 +61,8 @@ async fn counts_requests_by_route_and_never_by_name() {
         assert!(metrics.contains(series), "{series} is not in\n{metrics}");
     }
     assert!(!metrics.contains("private-name"));
+    let from_a_page = app.request(Method::GET, "/metrics").header("host", "other.example");
+    send(from_a_page).await.problem(403, "forbidden");
 }
 
 #[tokio::test]
