@@ -137,6 +137,8 @@ impl Predictions<'_> {
                     if matches!(values, Answers::Clusters(_)) { rows.ncols() } else { 0 };
                 let clusters: Vec<String> = (0..clusters).map(|k| format!("\"{k}\":")).collect();
                 let keys = || classes.iter().map(|class| &class.key).chain(&clusters);
+                // A number takes at most 24 bytes, and a comma or a bracket.
+                out.reserve(rows.nrows() * keys().map(|key| key.len() + 26).sum::<usize>());
                 write_joined(out, rows_of(rows), |out, row| write_object(out, keys(), row));
             }
             (Field::Intervals, _) => {

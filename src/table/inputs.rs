@@ -100,34 +100,34 @@ impl InputReader {
         Ok((Table::concatenate(tables), warnings))
     }
 
-    /// Reads cells that a protocol has already taken apart. `cell` is given a row, and a position in
-    /// `names`.
-    pub(super) fn read_cells<'a>(
+    /// Reads cells that a protocol has already taken apart. In `grid`, neighbouring rows and
+    /// neighbouring columns are `steps` apart.
+    pub(super) fn read_cells(
         &self,
         names: &[String],
-        rows: usize,
-        cell: impl Fn(usize, usize) -> Cell<'a>,
+        (grid, rows): (&Grid, usize),
+        [row_step, column_step]: [usize; 2],
     ) -> Result<(Table, Vec<Warning>)> {
-        let positions: Vec<usize> = match names == self.wanted.names {
-            true => (0..names.len()).collect(),
-            false => self.wanted.find_in(&Header::new(names)?)?,
-        };
-        if let Some(table) = self.ready_table(rows, |row, input| cell(row, positions[input])) {
+        let is_in_order = std::ptr::eq(names, self.names()) || names == self.names();
+        let found =
+            (!is_in_order).then(|| self.wanted.find_in(&Header::new(names)?)).transpose()?;
+        let start = |input: usize| found.as_ref().map_or(input, |found| found[input]) * column_step;
+        if let Some(table) = self.ready_table((grid, rows), row_step, &start) {
             return Ok((table, Vec::new()));
         }
-        let mut grid = Grid::new(positions.len());
-        grid.slots.reserve(rows * positions.len());
+        let mut picked = Grid::new(self.inputs.len());
+        picked.slots.reserve(rows * picked.width);
         for row in 0..rows {
-            grid.push_row(positions.iter().map(|&column| cell(row, column)))
-                .map_err(|problem| locate(problem, 0))?;
+            let cell = |input| grid.resolve(grid.slots[start(input) + row * row_step]);
+            picked.push_row((0..picked.width).map(cell)).map_err(|problem| locate(problem, 0))?;
         }
-        self.convert_grid(&grid, &ReadOptions::default())
+        self.convert_grid(&picked, &ReadOptions::default())
     }
 
     /// Reads a grid whose columns are the inputs.
     fn read_grid(&self, grid: &Grid, options: &ReadOptions) -> Result<(Table, Vec<Warning>)> {
         if options.missing.is_none()
-            && let Some(table) = self.ready_table(grid.rows, |row, input| grid.cell(row, input))
+            && let Some(table) = self.ready_table((grid, grid.rows), grid.width, &|input| input)
         {
             return Ok((table, Vec::new()));
         }
@@ -141,33 +141,40 @@ impl InputReader {
     }
 
     /// The table, if no number or date has to be made from text. All numbers share one allocation.
-    fn ready_table<'a>(
+    /// An input's cells are every `step`th of the grid's, from its `start`.
+    fn ready_table(
         &self,
-        rows: usize,
-        cell: impl Fn(usize, usize) -> Cell<'a>,
+        (grid, rows): (&Grid, usize),
+        step: usize,
+        start: &dyn Fn(usize) -> usize,
     ) -> Option<Table> {
-        let mut numbers = vec![f64::NAN; rows * self.inputs.len()];
+        let slots = |input| {
+            grid.slots
+                .get(start(input)..)
+                .unwrap_or_default()
+                .chunks(step.max(1))
+                .map(|row| &row[0])
+        };
+        let mut numbers = vec![0.0; rows * self.inputs.len()];
         let columns = self.inputs.iter().zip(numbers.chunks_mut(rows.max(1))).enumerate();
         for (input, (&(_, kind), column)) in columns {
             if matches!(kind, ColumnType::Category | ColumnType::Text) {
                 continue;
             }
-            for (row, number) in column.iter_mut().enumerate() {
-                match cell(row, input) {
-                    Cell::Number(value) if value.is_finite() && kind == ColumnType::Number => {
-                        *number = value
-                    }
-                    Cell::Gap => {}
+            for (number, slot) in column.iter_mut().zip(slots(input)) {
+                *number = match *slot {
+                    Slot::Number(value) if kind == ColumnType::Number && value.is_finite() => value,
+                    Slot::Gap | Slot::Absent => f64::NAN,
                     _ => return None,
-                }
+                };
             }
         }
         self.gaps.blank_out(&mut numbers);
         let numbers = ScalarBuffer::from(numbers);
         let labels = |column, reading| {
             let mut part = Part::new(reading, rows);
-            for row in 0..rows {
-                part.push(self.gaps.applied_to(cell(row, column)));
+            for &slot in slots(column).take(rows) {
+                part.push(self.gaps.applied_to(grid.resolve(slot)));
             }
             Values::from(part)
         };

@@ -46,6 +46,7 @@ impl Arrivals {
 
     /// Reads one cell, a list of cells, or a list of such lists, all of one length.
     pub fn read(&mut self, scanner: &mut Scanner<'_>) -> Scanned<Extent> {
+        self.0.slots.reserve((scanner.rest().len() / 8).min(1 << 15));
         if !scanner.eat(b'[') {
             return self.read_cell(scanner).map(|()| Extent { rows: 1, width: None });
         }
@@ -78,6 +79,7 @@ impl Arrivals {
     }
 
     /// Reads on for as long as short numbers follow, and gives where the last of them ends.
+    #[inline(never)]
     fn read_more_numbers(&mut self, mut scanner: Scanner<'_>) -> usize {
         while self.count() < MAX_REQUEST_CELLS {
             let end = scanner.at;
@@ -178,7 +180,7 @@ impl Cells {
     /// The model's inputs, by name or else in order.
     pub fn read(&self, reader: &InputReader) -> Result<(Table, Vec<Warning>)> {
         let Extent { mut rows, width } = self.extent;
-        let (inputs, [row_step, column_step]) = (reader.names(), self.steps);
+        let inputs = reader.names();
         let names = match &self.heading {
             Heading::Names(names) if rows > 0 || !names.is_empty() => names,
             Heading::Labels(labels) if labels.iter().any(|label| reader.needs(label)) => labels,
@@ -190,9 +192,7 @@ impl Cells {
             }
             _ => return Err(wrong_width(width.unwrap_or(1), inputs)),
         };
-        reader.read_cells(names, rows, |row, column| {
-            self.grid.resolve(self.grid.slots[row * row_step + column * column_step])
-        })
+        reader.read_cells(names, (&self.grid, rows), self.steps)
     }
 }
 

@@ -3,6 +3,7 @@
 mod pattern;
 mod rows;
 mod scan;
+mod short;
 
 use std::borrow::Cow;
 

@@ -67,6 +67,7 @@ impl Pattern {
 
     /// Fills the grid's unfinished row from an object of this pattern, and gives where that ends.
     /// Any other object, or any fault, gives `None` and leaves the row partly filled.
+    #[inline(never)]
     pub fn read(&self, mut scanner: Scanner<'_>, grid: &mut Grid) -> Option<usize> {
         let first = grid.rows * grid.width;
         for (before, column) in &self.members {

@@ -11,7 +11,6 @@ use crate::{
     problem::{Code, Problem},
     table::{
         Cell,
-        cells::parse_plain,
         limits::{MAX_NESTING, unreadable},
     },
 };
@@ -124,27 +123,12 @@ impl<'a> Scanner<'a> {
         Ok(key)
     }
 
-    /// Takes a number of under 16 bytes without an exponent, if that is next. Where it ends is found
-    /// without a branch, since the lengths of numbers cannot be predicted.
+    /// Takes a short number, if that is next and can be read quickly.
     #[inline(always)]
     pub fn short_number(&mut self) -> Option<f64> {
-        const EACH_BYTE: u64 = u64::MAX / 0xff;
-        // The high bit of each byte outside `-./0123456789`. It is right up to the first such byte.
-        let outside = |word: u64| {
-            let from = |least: u8| word.wrapping_add(EACH_BYTE * u64::from(0x80 - least));
-            (!from(b'-') | from(b'9' + 1)) & (EACH_BYTE * 0x80)
-        };
-        let window: &[u8; 16] = self.rest().first_chunk()?;
-        let words = u128::from_le_bytes(*window);
-        let ends =
-            u128::from(outside(words as u64)) | u128::from(outside((words >> 64) as u64)) << 64;
-        let length = ends.trailing_zeros() as usize / 8;
-        if window.get(length)?.eq_ignore_ascii_case(&b'e') {
-            return None;
-        }
-        let plain = parse_plain(self.text.as_bytes(), self.at, self.at + length, b'.')?;
-        self.at += length;
-        Some(plain.value)
+        let value;
+        (value, self.at) = super::short::number_at(self.text.as_bytes(), self.at)?;
+        Some(value)
     }
 
     /// A number or a word. A whole number too long for `f64` stays text, as it would in a CSV file.
