@@ -146,7 +146,7 @@ def test_penalised_logistic_at_degree_six(server: Server, penalty: int) -> None:
 
 
 def against_second_dataset(server: Server, file: str) -> Json:
-    return {"method": "dataset", "dataset": upload(server, file, "Xval:X,yval:y")["id"]}
+    return {"method": "dataset", "dataset": upload(server, file, "X:Xval,y:yval")["id"]}
 
 
 def test_search_picks_the_penalty_on_a_second_dataset(server: Server) -> None:
@@ -162,7 +162,7 @@ def test_search_picks_the_penalty_on_a_second_dataset(server: Server) -> None:
     assert model["validation"]["selection_score"]
     errors = {trial["params"]["lambda"]: trial["score"] ** 2 / 2 for trial in model["leaderboard"]}
     assert [errors[tried] for tried in figures["lambdas"]] == approx(figures["validation_errors"])
-    test = server.evaluate(model, COURSE / "ex5data1.mat", variables="Xtest:X,ytest:y")
+    test = server.evaluate(model, COURSE / "ex5data1.mat", variables="X:Xtest,y:ytest")
     assert test["metrics"]["rmse"] ** 2 / 2 == approx(figures["test_error_lambda_3"])
 
 
