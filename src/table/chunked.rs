@@ -36,7 +36,15 @@ impl<C> Chunks<C> {
     /// The chunk that holds `row`, and its first row.
     #[inline]
     fn holding(&self, row: usize) -> (usize, &C) {
-        let (start, chunk) = &self.parts[self.parts.partition_point(|part| part.0 <= row) - 1];
+        // Chunks are mostly of one length. A search of them all would miss the cache at each step.
+        let guess = row * self.parts.len() / self.rows;
+        let holds = |&at: &usize| {
+            self.parts.get(at).is_some_and(|part| part.0 <= row)
+                && self.parts.get(at + 1).is_none_or(|next| next.0 > row)
+        };
+        let near = [guess, guess.wrapping_sub(1), guess + 1].into_iter().find(holds);
+        let at = near.unwrap_or_else(|| self.parts.partition_point(|part| part.0 <= row) - 1);
+        let (start, chunk) = &self.parts[at];
         (*start, chunk)
     }
 }
@@ -97,14 +105,28 @@ impl<T: ArrowNativeType> Chunked<T> {
                 }
             }
             Rows::Picked(picked) => {
-                let (mut start, mut chunk): (usize, &[T]) = (0, &[]);
-                for (slot, &row) in out.iter_mut().zip(*picked) {
-                    let row = row as usize;
-                    if row.wrapping_sub(start) >= chunk.len() {
-                        let holding = self.0.holding(row);
-                        (start, chunk) = (holding.0, holding.1);
+                let mut done = 0;
+                while let Some(&first) = picked.get(done) {
+                    let (start, chunk) = self.0.holding(first as usize);
+                    let cell = |row: u32| chunk.get((row as usize).wrapping_sub(start)).copied();
+                    out[done] = convert(chunk[first as usize - start]);
+                    done += 1;
+                    // Four at a time, so that `convert` can work on a register.
+                    let fours = out[done..].as_chunks_mut().0.iter_mut();
+                    for (slots, &[a, b, c, d]) in fours.zip(picked[done..].as_chunks().0) {
+                        let (Some(a), Some(b), Some(c), Some(d)) =
+                            (cell(a), cell(b), cell(c), cell(d))
+                        else {
+                            break;
+                        };
+                        *slots = [convert(a), convert(b), convert(c), convert(d)];
+                        done += 4;
                     }
-                    *slot = convert(chunk[row - start]);
+                    for (slot, &row) in out[done..].iter_mut().zip(&picked[done..]) {
+                        let Some(cell) = cell(row) else { break };
+                        *slot = convert(cell);
+                        done += 1;
+                    }
                 }
             }
         }

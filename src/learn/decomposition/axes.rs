@@ -113,6 +113,7 @@ fn covariance(data: &dyn Blocks, context: &Context) -> Result<(Survey, Array2<f6
     let start = || (Survey::default(), Array2::zeros((width, width)));
     let step = |(survey, sums): &mut (Survey, Array2<f64>), block: &Block, first| {
         let mut ahead = Lookahead::after(data, first / shape.block_rows());
+        ahead.pace(width / 2);
         survey.merge(Survey::of_block(block));
         with_centred(block, origin.as_slice().expect("contiguous"), |centred| {
             let weights = block.weighted.then(|| block.weights());

@@ -8,7 +8,7 @@ use aligned_vec::{AVec, ConstAlign};
 use ndarray::{ArrayView2, ArrayViewMut2};
 use pulp::Simd;
 
-use super::{Lanes, Lookahead, algebra::add_lower_product, dispatch, lookahead::fetch};
+use super::{Lanes, Lookahead, algebra::add_lower_product, dispatch};
 use crate::learn::Block;
 
 /// From this many columns, repacking pays for itself.
@@ -197,17 +197,12 @@ impl Products<'_, '_, '_> {
         column: usize,
     ) {
         let (stride, count) = (self.stride, S::F64_LANES);
-
-        // A full tile has enough arithmetic to hide the fetching of one column.
-        let coming = if M * N >= 12 { self.ahead.take(stride) } else { None };
-        let coming = coming.unwrap_or(left).as_ptr();
+        let mut coming = self.ahead.stream(stride / count, M * N * count);
         let left = vectors::<S, M>(left, stride);
         let right = vectors::<S, N>(&self.right[column * stride..], stride);
         let mut sums = [[simd.splat_f64s(0.0); N]; M];
         for at in 0..stride / count {
-            if M * N >= 12 {
-                fetch(coming.wrapping_add(at * count));
-            }
+            coming.fetch();
             for j in 0..N {
                 for i in 0..M {
                     sums[i][j] = simd.mul_add_e_f64s(left[i][at], right[j][at], sums[i][j]);
@@ -274,7 +269,7 @@ fn combine<S: Simd, const K: usize>(
         *row = &all.expect("each row of factors is contiguous")[..factors.ncols()];
     }
     let (out, mut at) = (&mut out[first * stride..], 0);
-    while S::REGISTER_COUNT >= 32 && at + 4 * S::F64_LANES <= stride {
+    while 4 * K < S::REGISTER_COUNT && at + 4 * S::F64_LANES <= stride {
         at += combine_rows::<S, K, 4>(simd, cells, stride, rows, at, out, ahead);
     }
     while at < stride {
@@ -296,8 +291,9 @@ fn combine_rows<S: Simd, const K: usize, const V: usize>(
 ) -> usize {
     let count = S::F64_LANES;
     let mut sums = [[Lanes::<f64, S>::splat(simd, 0.0); V]; K];
+    let mut coming = ahead.stream(factors[0].len(), K * V * count);
     for j in 0..factors[0].len() {
-        ahead.fetch_line();
+        coming.fetch();
         let column = &cells[j * stride + at..][..V * count];
         for (sums, factors) in sums.iter_mut().zip(factors) {
             let factor = Lanes::splat(simd, factors[j]);

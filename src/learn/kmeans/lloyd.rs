@@ -3,14 +3,19 @@
 //! Two savings leave the result as it is. A row is not looked at while the centres have moved less
 //! than its margin (Hamerly's bound), and only the rows that change cluster change the sums.
 
-use std::sync::{Mutex, PoisonError};
+use std::{
+    ops::Range,
+    sync::{Mutex, PoisonError},
+};
+
+use pulp::Simd;
 
 use super::nearest::{Assignment, Screen, is_clear, read_row, squared_distance};
 use crate::{
     compute::{Context, Point, Rows, fold},
     learn::{
         Block, Blocks,
-        kernels::{Lookahead, axpy},
+        kernels::{Lookahead, axpy, dispatch},
     },
     problem::Result,
 };
@@ -62,7 +67,7 @@ impl Tally {
     }
 
     /// A negative weight takes the row out. Returns its squared distance.
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, cluster: usize, point: &[f64], weight: f64, centres: &[f64]) -> f64 {
         let centre = &centres[cluster * point.len()..][..point.len()];
         let pulls = &mut self.pulls[cluster * point.len()..][..point.len()];
@@ -163,16 +168,10 @@ impl Lloyd<'_> {
             Block::with_spare(|block| {
                 let rows = self.data.shape().block(index);
                 self.data.fill(&Rows::Run(rows.clone()), block);
-                screen.assign(block, Lookahead::after(self.data, index), known);
-                let mut point = vec![0.0; self.width];
-                for (row, position) in rows.enumerate() {
-                    let cluster = usize::from(known.labels[row]);
-                    read_row(block, row, &mut point);
-                    let distance = tally.add(cluster, &point, block.weights()[row], &self.centres);
-                    if distance > tally.clusters[cluster].farthest.0 {
-                        tally.clusters[cluster].farthest = (distance, position as u32);
-                    }
-                }
+                let mut ahead = Lookahead::after(self.data, index);
+                ahead.pace(self.centres.len() / self.width);
+                screen.assign(block, ahead, known);
+                dispatch!(count_rows(block, rows.start, &known.labels, &self.centres, tally));
             });
         })?;
         self.unit = screen.unit;
@@ -206,37 +205,33 @@ impl Lloyd<'_> {
         let drifts = drifts(shifts, screen.unit * (1.0 + 1e-6));
         let change = self.pass(|tally, index, known| {
             let rows = self.data.shape().block(index);
-            let (mut doubtful, mut count) = (vec![0_u32; rows.len()], 0);
-            let margins = known.margins.iter_mut().zip(&known.labels);
-            for ((margin, label), row) in margins.zip(rows.clone()) {
-                *margin = *margin * kept - drifts[usize::from(*label)];
-                doubtful[count] = row as u32;
-                count += usize::from(!is_clear(*margin));
-            }
+            let doubtful = narrow_margins(known, rows.clone(), kept, &drifts);
+            let (count, k) = (doubtful.len(), shifts.len());
             if count == 0 {
                 return;
             }
-            // Scattered rows are read so much more slowly than a run that picking them pays only if
-            // they are few, or if it saves about a hundred distances for each row of the run.
-            let saved = (rows.len() - count) * shifts.len();
-            let (chosen, ahead) = match 16 * count < rows.len() || saved > 100 * rows.len() {
-                true => (Rows::Picked(&doubtful[..count]), Lookahead::default()),
-                false => (Rows::Run(rows.clone()), Lookahead::after(self.data, index)),
-            };
+            // Reading a row of a run costs as much as 30 distances, and picking it as much as 40.
+            let picks = count * (40 + k) < rows.len() * (30 + k);
+            let chosen = if picks { Rows::Picked(&doubtful) } else { Rows::Run(rows.clone()) };
+            let mut ahead = Lookahead::default();
+            if 8 * count > rows.len() {
+                ahead = Lookahead::after(self.data, index);
+                ahead.pace(k * chosen.len() / rows.len());
+            }
             Block::with_spare(|block| {
                 self.data.fill(&chosen, block);
-                let (mut found, mut point) = (Assignment::default(), vec![0.0; self.width]);
+                let (mut found, mut moves) = (Assignment::default(), Vec::new());
                 screen.assign(block, ahead, &mut found);
                 for (row, position) in chosen.iter().enumerate() {
-                    let place = position - rows.start;
-                    let (from, to) = (known.labels[place], found.labels[row]);
-                    (known.labels[place], known.margins[place]) = (to, found.margins[row]);
+                    let (place, to) = (position - rows.start, found.labels[row]);
+                    let from = known.labels[place];
+                    known.margins[place] = found.margins[row];
                     if from != to {
-                        read_row(block, row, &mut point);
-                        tally.add(from.into(), &point, -block.weights()[row], &self.centres);
-                        tally.add(to.into(), &point, block.weights()[row], &self.centres);
+                        known.labels[place] = to;
+                        moves.push((row, [from, to]));
                     }
                 }
+                dispatch!(move_rows(block, &moves, &self.centres, tally));
             });
         })?;
         self.unit = screen.unit;
@@ -276,6 +271,69 @@ impl Lloyd<'_> {
         }
         !donors.is_empty()
     }
+}
+
+/// Adds a block that starts at row `first`.
+#[inline(always)]
+fn count_rows(
+    _: impl Simd,
+    block: &Block,
+    first: usize,
+    labels: &[u16],
+    centres: &[f64],
+    tally: &mut Tally,
+) {
+    let mut point = vec![0.0; block.width()];
+    for (row, &label) in labels[..block.rows()].iter().enumerate() {
+        read_row(block, row, &mut point);
+        let distance = tally.add(label.into(), &point, block.weights()[row], centres);
+        let farthest = &mut tally.clusters[usize::from(label)].farthest;
+        if distance > farthest.0 {
+            *farthest = (distance, (first + row) as u32);
+        }
+    }
+}
+
+/// Each move is a row of the block, with its old and its new cluster.
+#[inline(always)]
+fn move_rows(
+    _: impl Simd,
+    block: &Block,
+    moves: &[(usize, [u16; 2])],
+    centres: &[f64],
+    tally: &mut Tally,
+) {
+    let mut point = vec![0.0; block.width()];
+    for &(row, [from, to]) in moves {
+        read_row(block, row, &mut point);
+        tally.add(from.into(), &point, -block.weights()[row], centres);
+        tally.add(to.into(), &point, block.weights()[row], centres);
+    }
+}
+
+/// Scales the margins of `rows` by `kept` and takes the drifts off. Returns the rows that have none
+/// left. They are marked in bits first, since a branch on each would be a coin toss.
+fn narrow_margins(
+    known: &mut Assignment,
+    rows: Range<usize>,
+    kept: f32,
+    drifts: &[f32],
+) -> Vec<u32> {
+    let mut doubtful = Vec::with_capacity(rows.len());
+    let parts = known.margins[..rows.len()].chunks_mut(64).zip(known.labels.chunks(64));
+    for ((margins, labels), first) in parts.zip(rows.step_by(64)) {
+        let mut marks = 0_u64;
+        for (margin, &label) in margins.iter_mut().zip(labels).rev() {
+            let narrowed = *margin * kept - drifts[usize::from(label)];
+            (*margin, marks) = (narrowed, 2 * marks + u64::from(!is_clear(narrowed)));
+        }
+        doubtful.extend((0..marks.count_ones()).map(|_| {
+            let row = first as u32 + marks.trailing_zeros();
+            marks &= marks - 1;
+            row
+        }));
+    }
+    doubtful
 }
 
 /// The most by which the margin of each cluster's rows can have shrunk: by the triangle

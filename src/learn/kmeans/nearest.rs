@@ -5,6 +5,7 @@
 //! error, and hands over only the rows that are too close to call.
 
 use aligned_vec::{AVec, ConstAlign};
+use bytemuck::cast;
 use pulp::Simd;
 
 use crate::learn::{
@@ -17,9 +18,10 @@ use crate::learn::{
 const GROUP: usize = 4;
 /// Rows that are converted to single precision at once.
 const TILE: usize = 64;
-/// Features that are summed between two steps of the lookahead.
-const STRETCH: usize = 16;
+/// The bias of a place that only fills up the last group.
+const NO_CENTRE: f32 = 1e30;
 
+#[inline(always)]
 pub fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
     let mut sums = [0.0; 4];
@@ -51,6 +53,7 @@ pub fn label_exactly(block: &Block, rows: &[usize], centres: &[f64], labels: &mu
     });
 }
 
+#[inline(always)]
 pub fn read_row(block: &Block, row: usize, point: &mut [f64]) {
     let (cells, stride) = (&block.cells()[row..], block.stride());
     for (feature, value) in point.iter_mut().enumerate() {
@@ -75,13 +78,16 @@ pub struct Screen<'a> {
     pub unit: f64,
     /// −2c, by group, then feature, then centre.
     factors: Vec<[f32; GROUP]>,
-    /// |c|², less its share of the error. Infinite where the last group is filled up.
+    /// |c|², less its share of the error.
     biases: Vec<[f32; GROUP]>,
     /// The greatest |c|².
     greatest_norm: f64,
     /// The relative error γ of a sum over the features. A score is wrong by less than
     /// γ (|c|² + 2|x||c|), and so by less than γ (5|c|² + |x|² / 4).
     error: f64,
+    /// The lowest bits of a squared distance, which give way to its centre's number. Whole-number
+    /// comparisons then rank both at once, and leave the floating-point units to the products.
+    label_mask: u32,
 }
 
 impl<'a> Screen<'a> {
@@ -101,7 +107,7 @@ impl<'a> Screen<'a> {
         let error = (width + 24) as f64 * f64::from(f32::EPSILON) / 2.0;
         let mut greatest_norm = 0.0_f64;
         let mut factors = vec![[0.0; GROUP]; k.div_ceil(GROUP) * width];
-        let mut biases = vec![[f32::INFINITY; GROUP]; k.div_ceil(GROUP)];
+        let mut biases = vec![[NO_CENTRE; GROUP]; k.div_ceil(GROUP)];
         for (cluster, centre) in centres.chunks_exact(width).enumerate() {
             let (group, place, mut norm) = (cluster / GROUP, cluster % GROUP, 0.0);
             for feature in 0..width {
@@ -112,7 +118,8 @@ impl<'a> Screen<'a> {
             biases[group][place] = (norm * (1.0 - 5.0 * error)) as f32;
             greatest_norm = greatest_norm.max(norm);
         }
-        Self { centres, origin, unit, factors, biases, greatest_norm, error }
+        let label_mask = (GROUP * biases.len()).next_power_of_two() as u32 - 1;
+        Self { centres, origin, unit, factors, biases, greatest_norm, error, label_mask }
     }
 
     pub fn assign(&self, block: &Block, ahead: Lookahead<'_>, out: &mut Assignment) {
@@ -149,9 +156,7 @@ impl<'a> Screen<'a> {
         mut ahead: Lookahead<'_>,
         out: &mut Assignment,
     ) {
-        ahead.spread_over(
-            block.rows().div_ceil(V * S::F32_LANES) * self.factors.len().div_ceil(STRETCH),
-        );
+        let mut labels = [0.0_f32; TILE];
         let mut tile: AVec<[f32; TILE], ConstAlign<64>> = AVec::new(64);
         tile.resize(block.width(), [0.0; TILE]);
         let unit = self.unit;
@@ -161,7 +166,6 @@ impl<'a> Screen<'a> {
                     *out = ((cell - origin) * unit) as f32;
                 }
             }
-            let mut labels = [0.0; TILE];
             let margins = &mut out.margins[first..][..TILE];
             let (mut at, end) = (0, TILE.min(block.stride() - first));
             while at + V * S::F32_LANES <= end {
@@ -172,8 +176,7 @@ impl<'a> Screen<'a> {
                 self.rank_rows::<S, 1>(simd, &tile, at, &mut ahead, &mut labels, margins);
             }
             for (out, label) in out.labels[first..][..TILE].iter_mut().zip(labels) {
-                // Adding 2²³ moves a whole number into the low bits, and unlike a cast it vectorises.
-                *out = (label + 8_388_608.0).to_bits() as u16;
+                *out = (label.to_bits() & self.label_mask) as u16;
             }
         }
     }
@@ -197,47 +200,52 @@ impl<'a> Screen<'a> {
                 *norm = x.mul_add(x, *norm);
             }
         }
-        // For each row: the least score, the second least, and the centre that has the least.
-        let mut ranks = [[zero.constant(f64::INFINITY), zero.constant(f64::INFINITY), zero]; V];
-        let mut cluster = zero;
+        for norm in &mut norms {
+            // Too large a |x|² only narrows the margin.
+            *norm = *norm * (1.0 + 2.0 * self.error);
+        }
+        // For each row, the least squared distance and the second least.
+        let mut ranks = [[simd.splat_i32s(f32::MAX.to_bits() as i32); 2]; V];
+        let (mut cluster, value_mask) = (simd.splat_u32s(0), simd.splat_u32s(!self.label_mask));
         for (factors, biases) in self.factors.chunks_exact(tile.len()).zip(&self.biases) {
             let mut scores = [[zero; V]; GROUP];
             for (scores, bias) in scores.iter_mut().zip(biases) {
                 *scores = [Lanes::new(simd, simd.splat_f32s(*bias)); V];
             }
-            for (rows, factors) in tile.chunks(STRETCH).zip(factors.chunks(STRETCH)) {
-                ahead.step();
-                for (row, factors) in rows.iter().zip(factors) {
-                    for (scores, factor) in scores.iter_mut().zip(factors) {
-                        let factor = Lanes::new(simd, simd.splat_f32s(*factor));
-                        for (v, score) in scores.iter_mut().enumerate() {
-                            *score =
-                                Lanes::load(simd, &row[at + v * lanes..]).mul_add(factor, *score);
-                        }
+            let mut coming = ahead.stream(tile.len(), GROUP * V * lanes);
+            for (row, factors) in tile.iter().zip(factors) {
+                coming.fetch();
+                for (scores, factor) in scores.iter_mut().zip(factors) {
+                    let factor = Lanes::new(simd, simd.splat_f32s(*factor));
+                    for (v, score) in scores.iter_mut().enumerate() {
+                        *score = Lanes::load(simd, &row[at + v * lanes..]).mul_add(factor, *score);
                     }
                 }
             }
             for scores in scores {
-                for ([least, second, label], score) in ranks.iter_mut().zip(scores) {
-                    *label = score.if_less(*least, cluster, *label);
-                    (*least, *second) = (least.min(score), second.min(least.max(score)));
+                for (v, [least, second]) in ranks.iter_mut().enumerate() {
+                    let value = simd.and_u32s(cast((scores[v] + norms[v]).vector), value_mask);
+                    let key = cast(simd.or_u32s(value, cluster));
+                    *second = simd.min_i32s(*second, simd.max_i32s(*least, key));
+                    *least = simd.min_i32s(*least, key);
                 }
-                cluster = cluster + 1.0;
+                cluster = simd.add_u32s(cluster, simd.splat_u32s(1));
             }
         }
-        for (v, ([least, second, label], norm)) in ranks.into_iter().zip(norms).enumerate() {
-            // Too large a |x|² only narrows the margin. The constant covers underflow.
-            let norm = norm * (1.0 + 2.0 * self.error);
+        let blur = f64::from(self.label_mask + 4) * f64::from(f32::EPSILON) * 2.0;
+        for (v, ([least, second], norm)) in ranks.into_iter().zip(norms).enumerate() {
+            let least = Lanes::<f32, S>::new(simd, cast(least));
+            // The constant covers underflow.
             let slack = norm * (0.25 * self.error) + 1e-30;
-            let near = (least + norm).abs();
+            let near = least.abs() * (1.0 + blur);
             // The winner has |c|² ≤ 2|x|² + 2|x − c|².
             let winner = ((norm + near) * 3.0).min(zero.constant(self.greatest_norm));
             let near = near + slack + winner * (10.0 * self.error);
-            let far = (second + norm - slack).max(zero);
+            let far = (Lanes::<f32, S>::new(simd, cast(second)) * (1.0 - blur) - slack).max(zero);
             let near = Lanes::<f32, S>::new(simd, simd.sqrt_f32s(near.vector));
             let far = Lanes::<f32, S>::new(simd, simd.sqrt_f32s(far.vector));
             (far * (1.0 - 1e-6) - near).store(&mut margins[at + v * lanes..]);
-            label.store(&mut labels[at + v * lanes..]);
+            least.store(&mut labels[at + v * lanes..]);
         }
     }
 }

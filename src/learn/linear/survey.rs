@@ -145,8 +145,9 @@ fn add_dense_powers<S: Simd>(
     for (feature, powers) in powers.iter_mut().enumerate() {
         let [mut sum, mut squares] = [Lanes::splat(simd, 0.0); 2];
         let values = block.column(feature).chunks_exact(S::F64_LANES);
+        let mut coming = ahead.stream(values.len(), S::F64_LANES);
         for (values, weights) in values.zip(block.weights().chunks_exact(S::F64_LANES)) {
-            ahead.fetch_line();
+            coming.fetch();
             let value = Lanes::load(simd, values);
             let weighted = value * Lanes::load(simd, weights);
             (sum, squares) = (sum + weighted, weighted.mul_add(value, squares));
