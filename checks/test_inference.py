@@ -78,6 +78,23 @@ def test_logistic_agrees_with_statsmodels(server: Server) -> None:
     assert model["statistics"]["aic"] == approx(fitted.aic)
 
 
+@pytest.mark.parametrize("algorithm", ["linear", "logistic"])
+def test_many_levels_agree_with_statsmodels(server: Server, algorithm: str) -> None:
+    """Made-up rows with so many levels that the solvers read them as sparse entries."""
+    random, rows = np.random.default_rng(0), 3000
+    codes = random.integers(0, [2, 12, 30], (rows, 3))
+    frame = pd.DataFrame(codes, columns=["a", "b", "c"]).map("v{:02}".format)
+    frame["x"] = random.normal(1000, 3, rows)
+    score = np.sin(codes).sum(axis=1) / 2 + (frame["x"] - 1000) / 5 + random.logistic(size=rows)
+    if algorithm == "linear":
+        frame["y"], frame["w"] = score, random.uniform(0.5, 2, rows)
+        fitted = smf.wls("y ~ a + b + c + x", frame, weights=frame["w"]).fit()
+    else:
+        frame["y"], frame["w"] = (score > 0).astype(int), 1
+        fitted = smf.logit("y ~ a + b + c + x", frame).fit(tol=1e-12, disp=False)
+    assert_same_inference(server.train(frame, target="y", algorithm=algorithm, weights="w"), fitted)
+
+
 @pytest.mark.parametrize(
     ("file", "target"), [("housing.csv", "median_house_value"), ("diamonds.csv", "price")]
 )

@@ -10,6 +10,9 @@ use crate::{
     learn::{Block, Blocks, Shape, Term, kernels::dispatch},
 };
 
+/// A sparse entry costs about as much as this many dense ones.
+const LEVELS_WORTH_PACKING: usize = 6;
+
 /// Every row of a frame as a solver sees it. `learn::Subset` picks among them.
 pub struct Encoded<'a> {
     features: &'a Features,
@@ -18,20 +21,36 @@ pub struct Encoded<'a> {
     /// For each category and each text, where the frame's levels and tokens go.
     slots: Vec<Vec<u32>>,
     tokens: Vec<Vec<Vec<u32>>>,
+    packed_levels: usize,
 }
 
-/// The map from the data's units to a term's.
-#[inline(always)]
-fn scaler(term: &Term) -> impl Fn(f64) -> f64 + use<> {
-    let (centre, inverse) = (term.centre, term.scale.recip());
-    move |value| (value - centre) * inverse
+fn is_scaled(term: &Term) -> bool {
+    (term.centre, term.scale) != (0.0, 1.0)
+}
+
+/// The indicators of all categories, if they are many and are the last features.
+fn levels_to_pack(Features { categories, texts, terms, .. }: &Features) -> usize {
+    let levels: usize = categories.iter().map(|category| category.indicators().len()).sum();
+    let suits = texts.is_empty()
+        && categories
+            .iter()
+            .all(|category| !matches!(category.layout, Layout::Sparse | Layout::Codes))
+        && !terms[terms.len() - levels..].iter().any(is_scaled);
+    if suits && levels >= LEVELS_WORTH_PACKING * (categories.len() + 2) { levels } else { 0 }
 }
 
 impl<'a> Encoded<'a> {
     pub fn new(features: &'a Features, frame: &'a Frame<'a>) -> Self {
         let slots = features.categories.iter().map(|category| category.bind(frame)).collect();
         let tokens = features.texts.iter().map(|text| text.bind(frame)).collect();
-        Self { features, frame, labels: None, slots, tokens }
+        Self {
+            features,
+            frame,
+            labels: None,
+            slots,
+            tokens,
+            packed_levels: levels_to_pack(features),
+        }
     }
 
     #[must_use]
@@ -73,14 +92,21 @@ impl<'a> Encoded<'a> {
         }
     }
 
-    /// Writes the indicators, codes and text, unscaled, and then the labels.
+    /// Writes the indicators, codes and text, unscaled, and the labels. Categories that the
+    /// block has no columns for are packed.
     fn write_rest(&self, rows: &Rows<'_>, block: &mut Block) {
-        let Features { numbers, products, gaps, categories, texts, .. } = self.features;
+        let Features { numbers, products, gaps, categories, texts, terms, .. } = self.features;
+        if let Some((labels, response)) = self.labels {
+            labels.write(response, rows, block);
+        }
         let mut feature = numbers.len() + products.len();
         for &number in gaps {
             let is_gap = |value: f64| f64::from(value.is_nan());
             numbers[number].source.read(self.frame, rows, block.column_mut(feature), is_gap);
             feature += 1;
+        }
+        if block.width() < terms.len() {
+            return self.write_packed(rows, block);
         }
         let mut sparse_slots = Vec::new();
         let mut slots = vec![0; if categories.is_empty() { 0 } else { rows.len() }];
@@ -95,8 +121,46 @@ impl<'a> Encoded<'a> {
         if !(texts.is_empty() && sparse_slots.is_empty()) {
             self.write_by_row(rows, &sparse_slots, feature, block);
         }
-        if let Some((labels, response)) = self.labels {
-            labels.write(response, rows, block);
+    }
+
+    fn write_packed(&self, rows: &Rows<'_>, block: &mut Block) {
+        let (categories, count) = (&self.features.categories, rows.len());
+        let mut slots = vec![0; categories.len() * count];
+        for (at, (category, bound)) in categories.iter().zip(&self.slots).enumerate() {
+            category.read(self.frame, bound, rows, &mut slots[at * count..][..count]);
+        }
+        let shown: Vec<Range<usize>> = categories.iter().map(Category::indicators).collect();
+        for row in 0..count {
+            let mut first = 0;
+            for (at, shown) in shown.iter().enumerate().filter(|(_, shown)| !shown.is_empty()) {
+                let (slot, start) = (slots[at * count + row], shown.start as u32);
+                if slot == UNSEEN {
+                    let shares = (first..).zip(&categories[at].shares[shown.clone()]);
+                    shares.for_each(|(index, &share)| block.sparse.push(index, share));
+                } else {
+                    // The reference level gets an entry of 0: rows of one length run the quickest.
+                    block.sparse.push(first + slot.saturating_sub(start), f64::from(slot >= start));
+                }
+                first += shown.len() as u32;
+            }
+            block.sparse.end_row();
+        }
+    }
+
+    /// Writes the first `width` dense features as columns, scaled, and the rest as sparse entries.
+    fn write(&self, rows: &Rows<'_>, width: usize, block: &mut Block) {
+        let Features { numbers, products, terms, .. } = self.features;
+        block.reset(rows.len(), width);
+        // Products need their factors unscaled.
+        let scaled = if products.is_empty() { numbers.len() } else { 0 };
+        self.write_numbers(rows, block, products.is_empty());
+        self.write_products(block, None);
+        self.write_rest(rows, block);
+        for (feature, term) in terms[..width].iter().enumerate().skip(scaled) {
+            if is_scaled(term) {
+                let (centre, inverse) = (term.centre, term.scale.recip());
+                block.column_mut(feature).iter_mut().for_each(|x| *x = (*x - centre) * inverse);
+            }
         }
     }
 
@@ -168,19 +232,15 @@ impl Blocks for Encoded<'_> {
     }
 
     fn fill(&self, rows: &Rows<'_>, block: &mut Block) {
-        let Features { numbers, products, terms, .. } = self.features;
-        block.reset(rows.len(), terms.len());
-        // Products need their factors unscaled.
-        let scaled = if products.is_empty() { numbers.len() } else { 0 };
-        self.write_numbers(rows, block, products.is_empty());
-        self.write_products(block, None);
-        self.write_rest(rows, block);
-        for (feature, term) in terms.iter().enumerate().skip(scaled) {
-            if (term.centre, term.scale) != (0.0, 1.0) {
-                let scale = scaler(term);
-                block.column_mut(feature).iter_mut().for_each(|x| *x = scale(*x));
-            }
-        }
+        self.write(rows, self.features.terms.len(), block);
+    }
+
+    fn packed_levels(&self) -> usize {
+        self.packed_levels
+    }
+
+    fn fill_packed(&self, rows: &Rows<'_>, block: &mut Block) {
+        self.write(rows, self.features.terms.len() - self.packed_levels, block);
     }
 
     fn sources(&self, run: Range<usize>) -> Vec<&[f64]> {

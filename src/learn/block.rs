@@ -40,6 +40,13 @@ impl Shape {
         self.rows.div_ceil(self.block_rows())
     }
 
+    /// Enough for a square accumulator to be cheap beside them: four rows for each feature, or as
+    /// few as one where that lets four threads share a wide table.
+    pub fn blocks_per_stripe(self) -> usize {
+        let holding = |rows: usize| rows.div_ceil(self.block_rows()).max(1);
+        (self.blocks() / 4).clamp(holding(self.dense), holding(4 * self.dense))
+    }
+
     /// The rows of block `index`.
     pub fn block(self, index: usize) -> Range<usize> {
         let start = index * self.block_rows();
@@ -251,6 +258,17 @@ pub trait Blocks: Sync {
     /// Resets `block` and writes these rows into it.
     fn fill(&self, rows: &Rows<'_>, block: &mut Block);
 
+    /// How many of the last dense features [`Self::fill_packed`] moves: indicators that are mostly
+    /// 0. It is 0 if there are sparse features.
+    fn packed_levels(&self) -> usize {
+        0
+    }
+
+    /// Like `fill`, but those features make up the sparse part, ascending within each row.
+    fn fill_packed(&self, rows: &Rows<'_>, block: &mut Block) {
+        self.fill(rows, block);
+    }
+
     /// The stored numbers that filling this run would read, where that is known. It is only a hint,
     /// by which a solver can have them fetched while it works on the block before.
     fn sources(&self, _run: Range<usize>) -> Vec<&[f64]> {
@@ -273,15 +291,13 @@ pub fn fold_blocks<A: Send>(
     merge: impl Fn(&mut A, A) + Sync,
 ) -> Result<A> {
     let shape = data.shape();
-    // A stripe has at least four rows per feature, so a square accumulator is cheap beside it.
-    let least_per_stripe = (4 * shape.dense).div_ceil(shape.block_rows());
     let step = |total: &mut A, index: usize| {
         Block::with_spare(|block| {
             data.fill(&Rows::Run(shape.block(index)), block);
             step(total, block, shape.block(index).start);
         });
     };
-    fold(context, shape.blocks(), least_per_stripe, start, step, merge)
+    fold(context, shape.blocks(), shape.blocks_per_stripe(), start, step, merge)
 }
 
 /// One parallel pass that writes `outputs` numbers for each row. A single block stays on the

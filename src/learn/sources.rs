@@ -110,6 +110,14 @@ impl Blocks for Subset<'_> {
         self.source.fill(&self.rows.select(rows, &mut Vec::new()), block);
     }
 
+    fn packed_levels(&self) -> usize {
+        self.source.packed_levels()
+    }
+
+    fn fill_packed(&self, rows: &Rows<'_>, block: &mut Block) {
+        self.source.fill_packed(&self.rows.select(rows, &mut Vec::new()), block);
+    }
+
     fn sources(&self, run: Range<usize>) -> Vec<&[f64]> {
         match self.rows.slice(run) {
             Rows::Run(run) => self.source.sources(run),

@@ -5,12 +5,15 @@ use std::ops::Range;
 use serde_json::{Map, Value};
 
 use super::{
-    Cell, Column, ColumnType, ReadOptions, Strings, Table, Values,
+    Cell, Chunked, Column, ColumnType, ReadOptions, Strings, Table, Values,
     cells::{Gaps, excerpt},
     grid::Grid,
     typing::{Customs, Dictionary, Evidence, Part, Reading, convert},
 };
-use crate::problem::{Code, Problem, Result};
+use crate::{
+    compute::Rows,
+    problem::{Code, Problem, Result},
+};
 
 impl Values {
     /// A reading that holds cells as these are held.
@@ -75,6 +78,7 @@ impl Column {
             | (Category, Values::Codes { .. })
             | (Text, Values::Strings(_)) => self.values.clone(),
             (Datetime, Values::Numbers(_)) if self.kind == Datetime => self.values.clone(),
+            (Category, Values::Numbers(numbers)) => self.numbers_as_levels(numbers),
             (Category, _) => self.part(Reading::Codes, 0..self.values.len()).into(),
             (Text, _) => {
                 let chunk = |rows| match self.part(Reading::Strings, rows) {
@@ -86,6 +90,28 @@ impl Column {
             (Number | Datetime, _) => self.parsed(kind)?,
         };
         Ok(Self { name: self.name.clone(), kind, values })
+    }
+
+    /// Spells each distinct number once, since a numbered target has millions of rows but few values.
+    fn numbers_as_levels(&self, numbers: &Chunked<f64>) -> Values {
+        let (mut places, mut firsts) = (foldhash::HashMap::default(), Vec::new());
+        let mut codes = vec![0; numbers.len()];
+        let mut row = 0;
+        numbers.map_into(&Rows::Run(0..numbers.len()), &mut codes, |number| {
+            row += 1;
+            *places.entry(number.to_bits()).or_insert_with(|| {
+                firsts.push(row - 1);
+                firsts.len() as u32 - 1
+            })
+        });
+        let Values::Codes { codes: distinct, levels } =
+            self.part(Reading::Codes, firsts.into_iter()).into()
+        else {
+            unreachable!("a category is read as codes")
+        };
+        let distinct: Vec<u32> = distinct.iter().collect();
+        codes.iter_mut().for_each(|code| *code = distinct[*code as usize]);
+        Values::Codes { codes: codes.into(), levels }
     }
 
     /// These rows, held as `reading` holds them.

@@ -92,7 +92,11 @@ pub fn memory(shape: Shape, count: Option<usize>) -> u64 {
     let directions = (wanted + SPARE_DIRECTIONS) as u64;
     let matrices = match is_searched(shape.dense, wanted) {
         true => (5 * MOST_PASSES as u64 + 8 * threads) * directions * width,
-        false => (8 + 8 * threads.min(shape.rows as u64 / (4 * width + 1))) * width * width,
+        false => {
+            (8 + 8 * threads.min((shape.blocks() / shape.blocks_per_stripe()) as u64))
+                * width
+                * width
+        }
     };
     8 * (matrices + threads * shape.block_rows() as u64 * (3 * width + 2 * directions))
 }

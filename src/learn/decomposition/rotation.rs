@@ -106,7 +106,7 @@ impl Whitened<'_> {
         let sample = Sample::draw(self.data, survey, Sample::size(shape), context)?;
         let small = Whitened { data: &sample.rows, ..self };
         let work = sample.block.rows() * count * (shape.dense + 64);
-        let restarts = (20_000_000 / work).clamp(1, 4);
+        let restarts = (5_000_000 / work).clamp(1, 4);
         if sample.is_whole && restarts == 1 {
             return small.turn(random_rotation(count, 0, context)?, Effort::Thorough, context);
         }

@@ -28,6 +28,9 @@ use crate::{
     problem::{Result, Warning},
 };
 
+/// Starts are compared after at least this many steps, if they take that many.
+const LEAST_TRIAL_STEPS: usize = 10;
+
 /// Clusters rows around `k` centres, by their distances on the scaled features.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -113,8 +116,8 @@ impl Algorithm for KMeans {
             Some(centres) => (lloyd::run(data, centres, limits, context)?, 1),
             None => {
                 let sample = Sample::draw(data, &survey, sample_size(shape, k), context)?;
-                let work = sample.block.rows() * (shape.dense + 8) * k;
-                let restarts = self.restarts.unwrap_or((100_000_000 / work).clamp(1, 10));
+                let usual = (100_000_000 / step_work(&sample, k)).clamp(1, 10);
+                let restarts = self.restarts.unwrap_or(usual);
                 let start = start(&sample, k, restarts, limits, context)?;
                 let rows = if sample.is_whole { &sample.rows } else { data };
                 (lloyd::run(rows, start, limits, context)?, restarts)
@@ -161,11 +164,25 @@ fn start(
     limits: Limits,
     context: &Context,
 ) -> Result<Vec<f64>> {
-    if sample.is_whole && restarts == 1 {
-        return seed::seed(&sample.block, k, 0, context);
+    let (seeds, reached) = if restarts == 1 {
+        let seeds = seed::seed(&sample.block, k, 0, context)?;
+        (seeds.clone(), seeds)
+    } else {
+        // A poor start shows within a few steps; the long creep after them changes little.
+        let affordable = (30_000_000 / step_work(sample, k)).max(LEAST_TRIAL_STEPS);
+        let trial = Limits { max_iterations: limits.max_iterations.min(affordable), ..limits };
+        let (seeds, clustering) = best_restart(sample, k, restarts, trial, context)?;
+        (seeds, clustering.centres)
+    };
+    if sample.is_whole {
+        return Ok(seeds);
     }
-    let (seeds, clustering) = best_restart(sample, k, restarts, limits, context)?;
-    Ok(if sample.is_whole { seeds } else { clustering.centres })
+    Ok(lloyd::run(&sample.rows, reached, limits, &context.quiet())?.centres)
+}
+
+/// About the products that one step on the sample takes.
+fn step_work(sample: &Sample, k: usize) -> usize {
+    sample.block.rows() * (sample.block.width() + 8) * k
 }
 
 /// The seeds that lead to the least inertia, and where they lead.

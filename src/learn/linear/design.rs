@@ -140,14 +140,26 @@ impl<'a> Design<'a> {
         self.picked.as_deref().map_or(Rows::Run(0..self.shape.rows), Rows::Picked)
     }
 
+    /// The dense features that blocks hold as columns. The rest are levels, packed into the sparse
+    /// part; there are then no other sparse features.
+    pub fn unpacked(&self) -> usize {
+        self.shape.dense - self.source.packed_levels()
+    }
+
+    /// The fewest rows beside which a square accumulator is cheap.
+    pub fn rows_per_gram(&self) -> usize {
+        let rows = self.shape.blocks_per_stripe() * self.shape.block_rows();
+        if self.unpacked() < self.shape.dense { rows.max(16 * self.shape.dense) } else { rows }
+    }
+
     pub fn fill(&self, positions: &Rows<'_>, block: &mut Block) {
-        self.source.fill(&self.rows().select(positions, &mut Vec::new()), block);
+        self.source.fill_packed(&self.rows().select(positions, &mut Vec::new()), block);
         let subtract = |values: &mut [f64], shift: f64| {
             if shift != 0.0 {
                 values.iter_mut().for_each(|value| *value -= shift);
             }
         };
-        for (feature, &shift) in self.shift.features.iter().enumerate() {
+        for (feature, &shift) in self.shift.features.iter().enumerate().take(block.width()) {
             subtract(block.column_mut(feature), shift);
         }
         subtract(block.target_mut(), self.shift.target);
@@ -156,7 +168,7 @@ impl<'a> Design<'a> {
     /// Keeps the blocks for the many passes to come, if they are few enough.
     pub fn keep(&self) {
         let shape = self.shape;
-        let dense_bytes = shape.rows * (shape.dense + 2) * 8;
+        let dense_bytes = shape.rows * (self.unpacked() + 2) * 8;
         if !self.may_keep || self.kept.get().is_some() || dense_bytes > KEPT_BYTES {
             return;
         }

@@ -208,7 +208,6 @@ impl Study {
         context: &Context,
     ) -> Result<Option<Spread>> {
         let (width, made) = (design.shape.dense, self.solved.is_none());
-
         let solve = || {
             least_squares::solve(
                 design,

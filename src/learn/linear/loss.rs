@@ -4,7 +4,7 @@ use aligned_vec::{AVec, ConstAlign};
 use ndarray::{ArrayView2, ArrayViewMut2, s};
 use pulp::Simd;
 
-use super::Link;
+use super::{Link, sparse};
 use crate::learn::{
     Block,
     kernels::{Lanes, Lookahead, dispatch, sum},
@@ -91,30 +91,8 @@ pub(super) fn write_scores(
     out.chunks_mut(stride).zip(theta.row(0)).for_each(|(column, &start)| column.fill(start));
     let slopes = theta.slice_move(s![1..=dense, ..]).reversed_axes();
     ahead.add_combinations(block.cells(), stride, slopes.as_standard_layout().view(), out);
-    if block.sparse.entries() == 0 {
-        return;
-    }
     let slopes = &theta.to_slice().expect("θ is contiguous")[(1 + dense) * scores..];
-    for row in 0..block.rows() {
-        let (indices, values) = block.sparse.row(row);
-        for score in 0..scores {
-            out[score * stride + row] += sparse_dot(indices, values, &slopes[score..], scores);
-        }
-    }
-}
-
-/// Σ values × `dense[indices × step]`, in four sums so that the loads overlap.
-#[inline(always)]
-fn sparse_dot(indices: &[u32], values: &[f64], dense: &[f64], step: usize) -> f64 {
-    let term = |index: u32, value: f64| dense[index as usize * step] * value;
-    let ((indices, last_indices), (values, last_values)) =
-        (indices.as_chunks::<4>(), values.as_chunks::<4>());
-    let mut sums = [0.0; 4];
-    for (indices, values) in indices.iter().zip(values) {
-        (0..4).for_each(|lane| sums[lane] += term(indices[lane], values[lane]));
-    }
-    let last: f64 = last_indices.iter().zip(last_values).map(|(&i, &value)| term(i, value)).sum();
-    (sums[0] + sums[1]) + (sums[2] + sums[3]) + last
+    sparse::add_scores(block, slopes, scores, out);
 }
 
 /// Adds [1 X]ᵀ × `columns` to `out`, shaped (1 + features) × columns.
@@ -127,22 +105,11 @@ pub(super) fn add_transposed(
     let (stride, dense) = (block.stride(), block.width());
     let count = columns.len() / stride;
     let (intercepts, slopes) = out.split_at_mut(count);
-    let (slopes, sparse) = slopes.split_at_mut(dense * count);
+    let (slopes, rest) = slopes.split_at_mut(dense * count);
     intercepts.iter_mut().zip(columns.chunks(stride)).for_each(|(out, column)| *out += sum(column));
     let slopes = ArrayViewMut2::from_shape((dense, count), slopes).expect("split to this size");
     ahead.add_products(block.cells(), columns, stride, slopes);
-    if block.sparse.entries() == 0 {
-        return;
-    }
-    for row in 0..block.rows() {
-        let (indices, values) = block.sparse.row(row);
-        for column in 0..count {
-            let (factor, out) = (columns[column * stride + row], &mut sparse[column..]);
-            for (&index, value) in indices.iter().zip(values) {
-                out[index as usize * count] += factor * value;
-            }
-        }
-    }
+    sparse::add_transposed(block, columns, count, rest);
 }
 
 #[inline(always)]

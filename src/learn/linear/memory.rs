@@ -23,7 +23,8 @@ pub(super) fn estimate(params: &Linear, shape: Shape, link: Link, scores: usize)
 
     // Each stripe that is alive has sums of its own.
     let stripes = (shape.blocks() as f64).min(7.0 * threads);
-    let square_stripes = (rows / (4.0 * side)).min(stripes).max(1.0);
+    let square_stripes =
+        ((shape.blocks() / shape.blocks_per_stripe()) as f64).min(stripes).max(1.0);
     // The optimiser's memory, and a coefficient for each parameter.
     let mut numbers = (40.0 + 2.0 * stripes) * parameters + (60.0 * parameters).min(8e5);
     let has_gram = suits_gram(shape) || matches!(solver, Solver::NormalEquation | Solver::Newton);

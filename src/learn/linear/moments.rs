@@ -1,9 +1,9 @@
 //! Means and covariances of the dense features and the target. For least squares they stand in for
 //! the rows, so that any number of penalties and iterations needs one pass.
 
-use ndarray::{Array1, Array2, Axis, aview1, s};
+use ndarray::{Array1, Array2, Axis, aview_mut1, aview1, s};
 
-use super::design::Design;
+use super::{design::Design, sparse};
 use crate::{
     compute::Context,
     learn::{
@@ -35,13 +35,23 @@ impl Moments {
             covariance: Array2::zeros((side, side)),
             intercept: design.intercept,
         };
-        let mut moments = design.fold(context, 4 * side, start, Self::add, |sums, other| {
-            sums.weight += other.weight;
-            sums.log_weights += other.log_weights;
-            sums.means += &other.means;
-            sums.covariance += &other.covariance;
-        })?;
+        let mut moments =
+            design.fold(context, design.rows_per_gram(), start, Self::add, |sums, other| {
+                sums.weight += other.weight;
+                sums.log_weights += other.log_weights;
+                sums.means += &other.means;
+                sums.covariance += &other.covariance;
+            })?;
         moments.centre()?;
+        // Blocks hold the target before the packed levels.
+        let target = design.unpacked();
+        if target + 1 < side {
+            let order: Vec<usize> = (0..side).filter(|&j| j != target).chain([target]).collect();
+            moments.means = moments.means.select(Axis(0), &order);
+            let covariance = &moments.covariance;
+            moments.covariance =
+                Array2::from_shape_fn((side, side), |(i, j)| covariance[[order[i], order[j]]]);
+        }
         Ok(moments)
     }
 
@@ -51,13 +61,15 @@ impl Moments {
         if block.weighted {
             self.log_weights += weights[..block.rows()].iter().map(|w| w.ln()).sum::<f64>();
         }
-        add_products(cells, weights, stride, self.means.view_mut().insert_axis(Axis(1)));
-        ahead.add_gram(
-            cells,
-            stride,
-            block.weighted.then_some(weights),
-            self.covariance.view_mut(),
-        );
+        let (means, levels) =
+            self.means.as_slice_mut().expect("contiguous").split_at_mut(block.width() + 1);
+        add_products(cells, weights, stride, aview_mut1(means).insert_axis(Axis(1)));
+        if !levels.is_empty() {
+            sparse::add_transposed(block, weights, 1, levels);
+        }
+        ahead.pace(block.width() / 2);
+        let weights = block.weighted.then_some(weights);
+        sparse::add_gram(block, cells, weights, self.covariance.view_mut(), 0, ahead);
     }
 
     /// Turns sums into means and covariances.

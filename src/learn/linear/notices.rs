@@ -1,7 +1,10 @@
 //! The warnings of a linear or logistic fit.
 
 use super::{Solver, fitter::Run, separation::HOLDING_LAMBDA};
-use crate::{learn::Term, problem::Warning};
+use crate::{
+    learn::{Term, TermKind},
+    problem::Warning,
+};
 
 /// Why λ was chosen by validation.
 #[derive(Clone, Copy, PartialEq)]
@@ -67,8 +70,9 @@ pub(super) fn separated(terms: &[Term], features: &[usize], lambda: f64) -> Warn
 pub(super) fn held_back(terms: &[Term], features: &[usize]) -> Vec<Warning> {
     let warning = |features: &[usize]| {
         let message = format!(
-            "A class never occurs at some value of `{}`, which would make a coefficient grow for \
-             ever. A penalty of {HOLDING_LAMBDA} holds back {}, so there is no p-value there.",
+            "Some class never occurs with a certain value or the gaps of `{}`, which would make a \
+             coefficient grow for ever. A penalty of {HOLDING_LAMBDA} holds back {}, so there is \
+             no p-value there.",
             terms[features[0]].column,
             names(terms, features),
         );
@@ -78,10 +82,16 @@ pub(super) fn held_back(terms: &[Term], features: &[usize]) -> Vec<Warning> {
 }
 
 pub(super) fn redundant(terms: &[Term], features: &[usize]) -> Option<Warning> {
+    // Levels and gaps that coincide are no reason to lose the rest of their columns.
+    let is_number = |&feature: &usize| terms[feature].kind == TermKind::Number;
+    let advice = match features.iter().any(is_number) {
+        true => " If a column only repeats others, leave it out with `exclude`.",
+        false => "",
+    };
     let message = format!(
         "The terms {} are redundant: one follows from the others, so the data cannot tell their \
-         effects apart. They have the smallest coefficients that fit, and no p-values. Leave one \
-         out with `exclude`.",
+         effects apart. That does no harm to predictions. They have the smallest coefficients that \
+         fit, and no p-values.{advice}",
         names(terms, features),
     );
     let warning = Warning::new("redundant_columns", message);

@@ -4,12 +4,13 @@
 
 use std::cell::Cell;
 
-use ndarray::{Array2, Array3, ArrayView2, s};
+use ndarray::{Array2, Array3, ArrayView2};
 
 use super::{
     Link,
     design::Design,
     loss::{Loss, Scratch, add_transposed},
+    sparse::add_gram,
 };
 use crate::{
     compute::{Context, Rows},
@@ -93,16 +94,14 @@ impl<'a> MeanLoss<'a> {
         };
         let step = |totals: &mut Totals, block: &Block, ahead: &mut Lookahead<'_>| {
             totals.weight += sum(block.weights());
-            // Beside a Hessian, the lighter products would only be held up by fetching.
-            let mut idle = Lookahead::default();
-            let early = if pairs.is_empty() { &mut *ahead } else { &mut idle };
-            totals.loss += loss.measure(theta, block, &mut totals.scratch, early);
+            ahead.pace(loss.scores() * (1 + usize::from(with_gradient)) + pairs.len() * side / 2);
+            totals.loss += loss.measure(theta, block, &mut totals.scratch, ahead);
             if with_gradient {
-                add_transposed(block, &totals.scratch.residuals, &mut totals.gradient, early);
+                add_transposed(block, &totals.scratch.residuals, &mut totals.gradient, ahead);
             }
             totals.add_hessians(block, loss.link, pairs, ahead);
         };
-        let least_rows = if pairs.is_empty() { length / 64 } else { 4 * side };
+        let least_rows = if pairs.is_empty() { length / 64 } else { self.design.rows_per_gram() };
         self.design.fold(self.context, least_rows, start, step, Totals::merge)
     }
 }
@@ -127,7 +126,7 @@ impl Totals {
                 }
             }
             add_transposed(block, &weights, hessian.row_mut(0).into_slice().expect("a row"), ahead);
-            ahead.add_gram(block.cells(), stride, Some(&weights), hessian.slice_mut(s![1.., 1..]));
+            add_gram(block, block.cells(), Some(&weights), hessian, 1, ahead);
         }
     }
 

@@ -1,7 +1,6 @@
 //! What one cheap pass tells of each feature and each class.
 
 use ndarray::{Array1, Array2, s};
-
 use pulp::Simd;
 
 use super::{design::Design, moments::Moments};
@@ -30,7 +29,7 @@ pub(super) struct Survey {
 
 struct Sums {
     weight: f64,
-    /// Σwx and Σwx² of each dense feature, then the target, then each sparse feature.
+    /// Σwx and Σwx² of each column of a block, then of its target, then of each sparse feature.
     powers: Array2<f64>,
     /// [`Survey::level_weights`], with the class weights as a last row.
     levels: Array2<f64>,
@@ -40,7 +39,7 @@ impl Survey {
     pub fn new(design: &Design<'_>, classes: usize, context: &Context) -> Result<Self> {
         let (dense, width) = (design.shape.dense, design.shape.width());
         let is_level = |&feature: &usize| design.terms()[feature].kind == TermKind::Indicator;
-        let levels: Vec<usize> = (0..dense).filter(is_level).collect();
+        let levels: Vec<usize> = (0..design.unpacked()).filter(is_level).collect();
         let start = || Sums {
             weight: 0.0,
             powers: Array2::zeros((width + 1, 2)),
@@ -61,14 +60,15 @@ impl Survey {
         let mean = |index: usize| sums.powers[[index, 0]] / sums.weight;
         let variance =
             |index: usize| Moments::variance(sums.powers[[index, 1]] / sums.weight, mean(index));
-        let features = (0..=width).filter(|&index| index != dense);
+        let target = design.unpacked();
+        let features = (0..=width).filter(|&index| index != target);
         Ok(Self {
             rows: design.shape.rows,
             weight: sums.weight,
             means: features.clone().map(mean).collect(),
             variances: features.map(variance).collect(),
-            target_mean: mean(dense),
-            target_variance: variance(dense),
+            target_mean: mean(target),
+            target_variance: variance(target),
             class_weights: sums.levels.row(dense).to_owned(),
             level_weights: sums.levels.slice(s![..dense, ..]).to_owned(),
         })
@@ -122,15 +122,24 @@ impl Sums {
     }
 
     fn add_classes(&mut self, block: &Block, levels: &[usize]) {
-        let mut weights = vec![0.0; block.stride()];
+        let (mut weights, dense) = (vec![0.0; block.stride()], self.levels.nrows() - 1);
         for (class, mut sums) in self.levels.columns_mut().into_iter().enumerate() {
             for ((out, &target), &weight) in
                 weights.iter_mut().zip(block.target()).zip(block.weights())
             {
                 *out = if target == class as f64 { weight } else { 0.0 };
             }
-            sums[block.width()] += sum(&weights);
+            sums[dense] += sum(&weights);
             levels.iter().for_each(|&level| sums[level] += dot(block.column(level), &weights));
+        }
+        if block.width() < dense && !self.levels.is_empty() {
+            for row in 0..block.rows() {
+                let (class, weight) = (block.target()[row] as usize, block.weights()[row]);
+                let (indices, values) = block.sparse.row(row);
+                for (&index, value) in indices.iter().zip(values) {
+                    self.levels[[block.width() + index as usize, class]] += weight * value;
+                }
+            }
         }
     }
 }

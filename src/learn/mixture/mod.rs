@@ -155,7 +155,7 @@ impl Algorithm for Mixture {
             None => {
                 let sample = Sample::draw(data, &survey, CHOOSING_ROWS, context)?;
                 let rules = Rules { max_iterations: 100, ..rules };
-                Starts::new(&sample, &survey, rules).choose_k(context)?
+                Starts::new(&sample, &survey, rules).choose_k(&survey, data.terms(), context)?
             }
         };
         let starts = Starts::new(&sample, &survey, rules);

@@ -1,9 +1,13 @@
 //! Where EM starts, and with how many components.
 
-use super::em::{Estimate, Outcome, Rules};
+use super::{
+    Covariance,
+    em::{Estimate, Outcome, Rules},
+};
 use crate::{
     compute::Context,
     learn::{
+        Term, TermKind,
         kmeans::{
             Score, labels,
             lloyd::{self, Limits},
@@ -102,9 +106,14 @@ impl<'a> Starts<'a> {
     }
 
     /// The `k` with the least Bayesian information criterion, −2 ln L + parameters × ln rows.
-    pub fn choose_k(&self, context: &Context) -> Result<(usize, Vec<Score>)> {
-        let (rows, width) = (self.sample.block.rows(), self.factors.len());
-        let per_component = 1 + width + self.rules.covariance.parameters(width);
+    pub fn choose_k(
+        &self,
+        survey: &Survey,
+        terms: &[Term],
+        context: &Context,
+    ) -> Result<(usize, Vec<Score>)> {
+        let rows = self.sample.block.rows();
+        let per_component = free_parameters(self.rules.covariance, survey, terms);
         let (mut scores, mut best) = (Vec::new(), Score { k: 1, score: f64::INFINITY });
         for k in 1..=MOST_CHOSEN.min(rows / 2).max(1) {
             if k > LEAST_TRIED.max(best.k + PATIENCE) || (k > 1 && context.is_out_of_time()) {
@@ -124,4 +133,16 @@ impl<'a> Starts<'a> {
         }
         Ok((best.k, scores))
     }
+}
+
+/// Of one component: its weight, mean and covariance. A constant feature adds none, a two-valued
+/// one has no variance of its own, and a category's last indicator follows from the others.
+fn free_parameters(covariance: Covariance, survey: &Survey, terms: &[Term]) -> usize {
+    let varying = || survey.columns.iter().zip(terms).filter(|(spread, _)| spread.min < spread.max);
+    let levels: Vec<&Term> =
+        varying().map(|(_, term)| term).filter(|term| term.kind == TermKind::Indicator).collect();
+    let implied = levels.chunk_by(|a, b| a.column == b.column).filter(|set| set.len() > 1).count();
+    let width = varying().count() - implied;
+    let two_valued = varying().filter(|(spread, _)| spread.has_two_values()).count();
+    1 + width + covariance.parameters(width) - two_valued.saturating_sub(implied)
 }

@@ -1,4 +1,4 @@
-//! Gradient descent  over all rows or in shuffled mini-batches.
+//! Gradient descent, over all rows or in shuffled mini-batches.
 
 use rand::seq::SliceRandom;
 
@@ -110,10 +110,19 @@ fn fall(search: &Search<'_>, state: &State, precondition: Preconditioner<'_>) ->
 }
 
 fn diverged(first: f64, last: f64, iterations: usize, rate: f64) -> Problem {
-    let last = if last.is_finite() { format!("to {last:.3e}") } else { "past any number".into() };
+    let rounded = |cost: f64| {
+        let text = format!("{cost:.3e}");
+        text.parse()
+            .ok()
+            .filter(|cost| (1e-3..1e6).contains(cost))
+            .map_or(text, |cost: f64| cost.to_string())
+    };
+    let last =
+        if last.is_finite() { format!("to {}", rounded(last)) } else { "past any number".into() };
     let detail = format!(
-        "Gradient descent diverged: at `learning_rate` {rate:?}, the cost rose from {first:.3e} \
-         {last} by iteration {iterations}."
+        "Gradient descent diverged: at `learning_rate` {rate:?}, the cost rose from {} {last} by \
+         iteration {iterations}.",
+        rounded(first)
     );
     Problem::new(Code::Diverged, detail).in_field("params.learning_rate")
 }
