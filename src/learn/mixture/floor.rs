@@ -3,15 +3,14 @@
 //! The likelihood grows without limit as a component narrows onto one value of a feature. That is
 //! easy on a 0/1 column or a rating, where the fit would then only repeat the column.
 
-use std::{collections::HashMap, f64::consts::TAU};
+use std::f64::consts::TAU;
 
 use ndarray::{Array2, ArrayView2};
 
 use super::Covariance;
 use crate::{
     learn::{
-        Term, TermKind,
-        kernels::{Cholesky, matmul, symmetric_eigen},
+        kernels::{Cholesky, matmul, sum, symmetric_eigen},
         survey::{Sample, Spread, Survey},
     },
     problem::{Code, Problem, Result},
@@ -25,7 +24,7 @@ const CONSTANT: f64 = 1e-6;
 const PROBED_ROWS: usize = 1024;
 
 /// The floor of each feature.
-pub fn floors(survey: &Survey, sample: &Sample, terms: &[Term]) -> Vec<f64> {
+pub fn floors(survey: &Survey, sample: &Sample) -> Vec<f64> {
     let varying = || survey.columns.iter().filter(|spread| spread.min < spread.max);
     // At a quarter of the squared step, splitting by a two-valued feature never pays by itself.
     // Where there are no other features, such splits are all that there is to find.
@@ -36,31 +35,22 @@ pub fn floors(survey: &Survey, sample: &Sample, terms: &[Term]) -> Vec<f64> {
         } else if spread.has_two_values() {
             share_of_step * (spread.max - spread.min).powi(2)
         } else {
+            let column = &sample.block.column(feature)[..sample.block.rows()];
             // A component this wide gives one value no more than all of the probability.
-            let step = step_between_values(&sample.block.column(feature)[..sample.block.rows()]);
-            (SHARE * spread.variance).max(step * step / TAU).max(f64::MIN_POSITIVE)
+            let of_steps = step_between_values(column).powi(2) / TAU;
+            // One on a share p of filled gaps gains nothing once it is 2p standard deviations wide.
+            let of_gaps = (2.0 * share_on_mean(column, sample.block.weights(), spread)).powi(2);
+            (of_gaps.clamp(SHARE, 1.0) * spread.variance).max(of_steps).max(f64::MIN_POSITIVE)
         }
     };
-    let mut floors: Vec<f64> = survey.columns.iter().enumerate().map(floor).collect();
-    allow_for_gaps(&mut floors, &survey.columns, terms);
-    floors
+    survey.columns.iter().enumerate().map(floor).collect()
 }
 
-/// The gaps of a number column are all filled with one value, and marked by an indicator. A
-/// component on a share p of the rows gains nothing once it is 2p standard deviations wide.
-fn allow_for_gaps(floors: &mut [f64], spreads: &[Spread], terms: &[Term]) {
-    let of_kind = |kind| (0..terms.len()).filter(move |&feature| terms[feature].kind == kind);
-    let marks: HashMap<&str, usize> =
-        of_kind(TermKind::Indicator).map(|mark| (&*terms[mark].column, mark)).collect();
-    for number in of_kind(TermKind::Number) {
-        let mark = marks.get(&*terms[number].column);
-        if let Some(&mark) = mark.filter(|&&mark| spreads[mark].has_two_values()) {
-            let Spread { mean, min, max, .. } = spreads[mark];
-            let deviations = (2.0 * (mean - min) / (max - min)).min(1.0);
-            floors[number] = floors[number].max(deviations.powi(2) * spreads[number].variance);
-            floors[mark] = (max - min).powi(2);
-        }
-    }
+/// The share of the rows that lie on the feature's mean, which is the value that fills gaps.
+fn share_on_mean(column: &[f64], weights: &[f64], spread: &Spread) -> f64 {
+    let rounding = 1e-12 * (spread.variance.sqrt() + spread.mean.abs());
+    let on_mean = column.iter().zip(weights).filter(|(x, _)| (*x - spread.mean).abs() <= rounding);
+    on_mean.map(|(_, weight)| weight).sum::<f64>() / sum(weights)
 }
 
 /// The usual gap between neighbouring values if most values are repeats, and otherwise 0.

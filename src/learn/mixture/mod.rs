@@ -145,7 +145,7 @@ impl Algorithm for Mixture {
         let sample = Sample::draw(data, &survey, size, context)?;
         let rules = Rules {
             covariance,
-            floors: &floor::floors(&survey, &sample, data.terms()),
+            floors: &floor::floors(&survey, &sample),
             max_iterations: self.max_iterations.unwrap_or(500),
             tolerance: self.tolerance.unwrap_or(if shape.rows <= 10_000 { 1e-6 } else { 1e-4 }),
             log_scale: data.terms().iter().map(|term| term.scale.abs().ln()).sum(),

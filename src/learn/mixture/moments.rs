@@ -113,7 +113,7 @@ impl Moments {
                 let second = &mut self.second[component * size..][..size];
                 let out = if full { &mut centred[..width * rows.len()] } else { &mut *second };
                 let mean = gaussians.mean(component);
-                dispatch!(centre(block, rows.clone(), mean, roots, full, first, out));
+                dispatch!(centre(block, rows.clone(), mean, roots, full, [first, out]));
                 if full {
                     let second = ArrayViewMut2::from_shape((width, width), second).expect("square");
                     add_gram(&centred[..width * rows.len()], rows.len(), None, second);
@@ -157,8 +157,7 @@ fn centre<S: Simd>(
     mean: &[f64],
     roots: &[f64],
     full: bool,
-    first: &mut [f64],
-    out: &mut [f64],
+    [first, out]: [&mut [f64]; 2],
 ) {
     let (lanes, zero) = (S::F64_LANES, Lanes::<f64, S>::splat(simd, 0.0));
     for (feature, (&mean, first)) in mean.iter().zip(first).enumerate() {

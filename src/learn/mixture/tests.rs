@@ -1,7 +1,7 @@
 use ndarray::{Axis, array};
 
 use super::*;
-use crate::learn::{TermKind, survey::testing::*};
+use crate::learn::survey::testing::*;
 
 fn with_k(k: usize) -> Mixture {
     Mixture { k: Some(k), ..Mixture::default() }
@@ -94,13 +94,11 @@ fn two_valued_columns_do_not_capture_the_fit() {
 
 #[test]
 fn filled_gaps_do_not_capture_the_fit() {
-    let mut rows = blobs(600, 3, 2);
-    for (index, mut row) in rows.outer_iter_mut().enumerate() {
-        (row[1], row[2]) = if index % 7 == 0 { (0.0, 1.0) } else { (row[1], 0.0) };
-    }
-    let mut data = matrix(&rows);
-    (data.terms[2].column, data.terms[2].kind) = ("x2".into(), TermKind::Indicator);
-    assert_eq!(fit(&Mixture::default(), &data).unwrap().fitted.sizes, [300, 300]);
+    let mut rows = blobs(600, 2, 2);
+    rows.slice_mut(s![..90, 1]).fill(0.0);
+    let mean = rows.column(1).sum() / 510.0;
+    rows.slice_mut(s![..90, 1]).fill(mean);
+    assert_eq!(fit(&Mixture::default(), &matrix(&rows)).unwrap().fitted.sizes, [300, 300]);
 }
 
 #[test]
