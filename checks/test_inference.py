@@ -16,6 +16,11 @@ NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley"]
 NIST += [f"Wampler{number}" for number in range(1, 6)]
 
 
+def digits(found: pd.Series, certified: np.ndarray) -> float:
+    """Correct digits in the worst value, of the 15 that are certified."""
+    return float(-np.log10(max(np.abs(found.to_numpy() / certified - 1).max(), 1e-15)))
+
+
 @pytest.mark.parametrize("name", NIST)
 def test_nist_digits(server: Server, name: str) -> None:
     certified = json.loads((DATA / "nist/certified.json").read_text())[name]
@@ -28,9 +33,11 @@ def test_nist_digits(server: Server, name: str) -> None:
     )
     found = pd.DataFrame(model["coefficients"])
     estimates = np.array(certified["coefficients"], dtype=float)
+    print(f"\n{name}: {digits(found['estimate'], estimates):.1f} digits", end=" ")
     assert found["estimate"].to_numpy() == approx(estimates, rel=1e-12, abs=0)
     errors = np.array(certified["standard_errors"], dtype=float)
     if errors.all():
+        print(f"and {digits(found['std_error'], errors):.1f} in the standard errors", end=" ")
         assert found["std_error"].to_numpy() == approx(errors, rel=1e-9, abs=0)
         residual_sd = float(certified["residual_sd"])
         assert model["statistics"]["residual_sd"] == approx(residual_sd, rel=1e-9)
