@@ -58,6 +58,9 @@ pub struct Fit<A: Algorithm> {
     pub warnings: Vec<Warning>,
 }
 
+/// Writes a block's predictions, rows × outputs, with these dense features taken from another block.
+pub type Variations<'a> = Box<dyn Fn(&[usize], ArrayViewMut2<'_, f64>) + Sync + 'a>;
+
 /// Fitted parameters. Their serde form is part of the stored model, and holds no NaN or infinity.
 pub trait Predictor: Clone + Serialize + DeserializeOwned + Send + Sync {
     /// Numbers per row: one for regression, a probability per class for classification.
@@ -80,5 +83,11 @@ pub trait Predictor: Clone + Serialize + DeserializeOwned + Send + Sync {
     /// works in those.
     fn explain(&self, _block: &Block, _groups: &[usize], _out: ArrayViewMut3<'_, f64>) -> bool {
         false
+    }
+
+    /// A way to predict `own` many times over with a few features from `other`, a block of the
+    /// same shape, if the algorithm can do that for less than a whole prediction each time.
+    fn variations(&self, _own: &Block, _other: &Block) -> Option<Variations<'_>> {
+        None
     }
 }

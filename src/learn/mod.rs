@@ -4,6 +4,7 @@ mod algorithm;
 mod block;
 mod gathered;
 mod packed;
+mod product;
 mod rescaling;
 #[cfg(test)]
 mod samples;
@@ -22,7 +23,7 @@ pub mod network;
 pub mod svm;
 pub mod trees;
 
-pub use algorithm::{Algorithm, Fit, Predictor, Training};
+pub use algorithm::{Algorithm, Fit, Predictor, Training, Variations};
 pub use block::{Block, Blocks, Shape, Sparse, Term, TermKind, fold_blocks, map_blocks};
 pub use packed::Packed;
 pub use rescaling::Rescaling;

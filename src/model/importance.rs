@@ -41,12 +41,17 @@ impl Model {
                 encoded.fill(&Rows::Picked(rows), &mut block);
                 block
             });
-            let outputs = |block: &Block| {
-                let mut out = Array2::zeros((block.rows(), member.learner.outputs()));
-                Member::write_outputs(&member.learner, member.response, block, out.view_mut());
+            let variations = member.learner.variations(&own, &others);
+            let outputs = |mixer: &Mixer<'_>| {
+                let mut out = Array2::zeros((own.rows(), member.learner.outputs()));
+                match &variations {
+                    Some(vary) => vary(&mixer.taken(), out.view_mut()),
+                    None => member.learner.predict(mixer.block(), out.view_mut()),
+                }
+                Member::undo_response(member.response, out.view_mut());
                 out
             };
-            let before = outputs(&own);
+            let before = outputs(&Mixer::new([&own, &others], &groups));
             // In these units, squares cannot overflow.
             let unit = before.fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
             let changes: Vec<Result<f64>> = (0..groups.inputs.len())
@@ -57,7 +62,7 @@ impl Model {
                     |mixer, group| {
                         context.check()?;
                         mixer.take(group, 1);
-                        let change = (outputs(mixer.block()) - &before) / unit;
+                        let change = (outputs(mixer) - &before) / unit;
                         mixer.take(group, 0);
                         Ok(change.iter().filter(|x| x.is_finite()).map(|x| x * x).sum())
                     },

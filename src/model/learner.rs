@@ -10,7 +10,7 @@ use crate::{
     features::{Encoding, Source},
     fields,
     learn::{
-        Algorithm, Block, Fit, Predictor, Shape, Training,
+        Algorithm, Block, Fit, Predictor, Shape, Training, Variations,
         decomposition::{Ica, Pca},
         kmeans::KMeans,
         linear::{self, Linear, Logistic},
@@ -99,6 +99,10 @@ macro_rules! algorithms {
 
             pub fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
                 match self { $(Self::$name(fitted) => fitted.predict(block, out),)* }
+            }
+
+            pub(super) fn variations(&self, own: &Block, other: &Block) -> Option<Variations<'_>> {
+                match self { $(Self::$name(fitted) => fitted.variations(own, other),)* }
             }
 
             pub(super) fn check(&self, shape: Shape) -> Result<()> {

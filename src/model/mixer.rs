@@ -35,6 +35,12 @@ impl<'a> Mixer<'a> {
         &self.mixed
     }
 
+    /// The dense features that come from source 1.
+    pub fn taken(&self) -> Vec<usize> {
+        let groups = self.features.iter().zip(&self.chosen).filter(|(_, source)| **source == 1);
+        groups.flat_map(|((dense, _), _)| dense).copied().collect()
+    }
+
     /// From now on, `group` comes from source 0 or 1.
     pub fn take(&mut self, group: usize, source: usize) {
         self.chosen[group] = source;

@@ -68,6 +68,10 @@ impl Member {
         mut out: ArrayViewMut2<'_, f64>,
     ) {
         learner.predict(block, out.view_mut());
+        Self::undo_response(response, out);
+    }
+
+    pub(super) fn undo_response(response: Response, mut out: ArrayViewMut2<'_, f64>) {
         if response != Response::Same {
             for mut row in out.rows_mut() {
                 response.undo(row.as_slice_mut().expect("a row is contiguous"));

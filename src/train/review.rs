@@ -25,9 +25,10 @@ use crate::{
 };
 
 /// Training scores are measured on as many rows as take about this many nanoseconds to predict,
-/// within these bounds.
-const SCORING_WORK: usize = 100_000_000;
-const SCORED_ROWS: (usize, usize) = (5000, 50_000);
+/// within these bounds. A table of up to five times as many, and up to `SMALL_TABLE`, is scored whole.
+const SCORING_WORK: usize = 25_000_000;
+const SCORED_ROWS: (usize, usize) = (500, 50_000);
+const SMALL_TABLE: usize = 5000;
 
 /// The predictions of held-out rows.
 #[derive(Default)]
@@ -224,8 +225,10 @@ impl<'a> Review<'a> {
         let sheet = &self.runner.sheet;
         let affordable =
             SCORING_WORK / model.members.iter().map(Member::work_per_row).sum::<usize>();
-        let rows =
-            sample(&sheet.rows(), affordable.clamp(SCORED_ROWS.0, SCORED_ROWS.1), self.context);
+        let is_whole = sheet.rows().len() <= SMALL_TABLE.min(5 * affordable);
+        let most =
+            if is_whole { SMALL_TABLE } else { affordable.clamp(SCORED_ROWS.0, SCORED_ROWS.1) };
+        let rows = sample(&sheet.rows(), most, self.context);
         let rows =
             if rows.len() == sheet.rows().len() { sheet.rows() } else { Rows::Picked(&rows) };
         let (truth, outputs) =

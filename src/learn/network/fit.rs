@@ -1,6 +1,6 @@
 //! The epochs: shuffling, the cost history, divergence and early stopping.
 
-use std::ops::Range;
+use std::{ops::Range, sync::OnceLock};
 
 use rand::seq::SliceRandom;
 
@@ -86,7 +86,9 @@ pub fn fit(params: &Network, data: Training<'_>, context: &Context) -> Result<Fi
         return Err(diverged(params, starting_cost, &point));
     }
     let (layers, classes) = (objective.layout.layers(theta), data.classes);
-    let fitted = Fitted { rescaling, layers, activation, classes, target_centre, target_scale };
+    let turned = OnceLock::new();
+    let fitted =
+        Fitted { rescaling, layers, activation, classes, target_centre, target_scale, turned };
     let params = Network {
         hidden: Some(params.hidden().to_vec()),
         activation: Some(activation),

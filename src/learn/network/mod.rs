@@ -7,7 +7,6 @@ mod layout;
 mod model;
 mod objective;
 mod passes;
-mod product;
 #[cfg(test)]
 mod tests;
 

@@ -1,17 +1,18 @@
 //! A trained network. It predicts in double precision.
 
-use std::ops::Range;
+use std::{ops::Range, sync::OnceLock};
 
 use aligned_vec::{AVec, ConstAlign};
-use ndarray::{ArrayView2, ArrayViewMut2};
+use ndarray::{ArrayViewMut2, Axis};
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::{Activation, MOST_HIDDEN_LAYERS, MOST_UNITS};
 use crate::{
     learn::{
-        Block, Packed, Predictor, Rescaling, Shape,
-        kernels::{Lanes, add_combinations, dispatch},
+        Block, Packed, Predictor, Rescaling, Shape, Variations,
+        kernels::{Lanes, axpy, dispatch},
+        product::{Left, Start, product},
         softmax::softmax,
     },
     problem::{Code, Problem, Result},
@@ -20,7 +21,15 @@ use crate::{
 /// With weights up to this size, no input can overflow the deepest network.
 pub(super) const MOST_WEIGHT: f64 = 1e12;
 /// Rows go through the layers this many at a time, to stay in the cache.
-const PIECE: usize = 2 * Block::LANES;
+const PIECE: usize = 48;
+/// The widest register.
+const PADDING: usize = 8;
+
+type Doubles = AVec<f64, ConstAlign<64>>;
+
+fn zeros(length: usize) -> Doubles {
+    AVec::from_iter(64, std::iter::repeat_n(0.0, length))
+}
 
 /// A prediction takes these steps:
 ///
@@ -39,6 +48,9 @@ pub struct Fitted {
     pub classes: usize,
     pub target_centre: f64,
     pub target_scale: f64,
+    /// `layers` as the product reads them, made on first use.
+    #[serde(skip)]
+    pub(super) turned: OnceLock<Vec<Turned>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,9 +61,83 @@ pub struct Layer {
     pub biases: Packed<f64>,
 }
 
+/// A layer with its outputs side by side and padded, so that a single row fills the registers.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Turned {
+    /// Inputs × padded outputs.
+    weights: Doubles,
+    biases: Doubles,
+}
+
+impl Turned {
+    fn new(Layer { weights, biases }: &Layer) -> Self {
+        let (inputs, stride) =
+            (weights.len() / biases.len(), biases.len().next_multiple_of(PADDING));
+        let mut turned = Self { weights: zeros(inputs * stride), biases: zeros(stride) };
+        turned.biases[..biases.len()].copy_from_slice(biases);
+        for (unit, weights) in weights.chunks_exact(inputs).enumerate() {
+            let column = turned.weights[unit..].iter_mut().step_by(stride);
+            column.zip(weights).for_each(|(slot, &weight)| *slot = weight);
+        }
+        turned
+    }
+
+    fn stride(&self) -> usize {
+        self.biases.len()
+    }
+
+    fn apply(&self, inputs: Left<'_, f64>, sums: &mut [f64]) {
+        product(inputs, (&self.weights, self.stride()), Start::Row(&self.biases), sums);
+    }
+}
+
 impl Fitted {
     /// The number of standard deviations at which an input starts to be compressed.
     pub const KNEE: f64 = 3.0;
+
+    fn turned(&self) -> &[Turned] {
+        self.turned.get_or_init(|| self.layers.iter().map(Turned::new).collect())
+    }
+
+    /// Features × rows.
+    fn inputs(&self, block: &Block, rows: Range<usize>) -> Vec<f64> {
+        let mut inputs = vec![0.0; block.width() * rows.len()];
+        prepare_inputs(&self.rescaling, block, rows, &mut inputs);
+        inputs
+    }
+
+    /// Writes the first layer's sums for some rows.
+    fn begin(&self, block: &Block, rows: Range<usize>, sums: &mut [f64]) {
+        let (count, inputs) = (rows.len(), self.inputs(block, rows));
+        self.turned()[0]
+            .apply(Left::new(&inputs, (block.width(), count), count).transposed(), sums);
+    }
+
+    /// Writes the predictions of the rows whose first sums `begin` gives.
+    fn complete(&self, begin: &dyn Fn(Range<usize>, &mut [f64]), mut out: ArrayViewMut2<'_, f64>) {
+        let layers = self.turned();
+        let room = layers.iter().map(Turned::stride).fold(0, usize::max) * PIECE.min(out.nrows());
+        let mut cells = zeros(2 * room);
+        let (mut sums, mut next) = cells.split_at_mut(room);
+        for (piece, mut out) in out.axis_chunks_iter_mut(Axis(0), PIECE).enumerate() {
+            let (rows, mut stride) = (out.nrows(), layers[0].stride());
+            begin(piece * PIECE..piece * PIECE + rows, &mut sums[..rows * stride]);
+            for (before, layer) in self.layers.iter().zip(&layers[1..]) {
+                dispatch!(activate(self.activation, &mut sums[..rows * stride]));
+                layer.apply(Left::new(sums, (rows, before.biases.len()), stride), next);
+                (sums, next, stride) = (next, sums, layer.stride());
+            }
+            for (mut out, sums) in out.outer_iter_mut().zip(sums.chunks_exact(stride)) {
+                out.iter_mut().zip(sums).for_each(|(slot, &sum)| *slot = sum);
+            }
+        }
+        if self.classes > 0 {
+            softmax(out);
+        } else {
+            let (centre, scale) = (self.target_centre, self.target_scale);
+            out.mapv_inplace(|output| (centre + scale * output).clamp(f64::MIN, f64::MAX));
+        }
+    }
 }
 
 /// The first two steps of a prediction, for some rows of a block.
@@ -78,47 +164,32 @@ impl Predictor for Fitted {
         self.classes.max(1)
     }
 
-    fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
-        let widest =
-            self.layers.iter().map(|layer| layer.biases.len()).fold(block.width(), usize::max);
-        let room = widest * PIECE.min(block.stride());
-        let mut cells =
-            AVec::<f64, ConstAlign<64>>::from_iter(64, std::iter::repeat_n(0.0, 2 * room));
-        let (mut inputs, mut sums) = cells.split_at_mut(room);
-        for first in (0..block.rows()).step_by(PIECE) {
-            let (stride, mut width) = (PIECE.min(block.stride() - first), block.width());
-            prepare_inputs(
-                &self.rescaling,
-                block,
-                first..first + stride,
-                &mut inputs[..width * stride],
-            );
-            for (index, Layer { weights, biases }) in self.layers.iter().enumerate() {
-                let weights =
-                    ArrayView2::from_shape((biases.len(), width), weights).expect("checked");
-                let outputs = &mut sums[..biases.len() * stride];
-                outputs
-                    .chunks_exact_mut(stride)
-                    .zip(biases.iter())
-                    .for_each(|(sums, &b)| sums.fill(b));
-                add_combinations(&inputs[..width * stride], stride, weights, outputs);
-                if index + 1 < self.layers.len() {
-                    dispatch!(activate(self.activation, outputs));
+    fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
+        self.complete(&|rows, sums| self.begin(block, rows, sums), out);
+    }
+
+    /// A feature changes one term of each sum in the first layer.
+    fn variations(&self, own: &Block, other: &Block) -> Option<Variations<'_>> {
+        let (count, first) = (own.rows(), &self.turned()[0]);
+        let (stride, mut changes) = (first.stride(), self.inputs(other, 0..count));
+        axpy(-1.0, &self.inputs(own, 0..count), &mut changes);
+        let mut begun = vec![0.0; count * stride];
+        self.begin(own, 0..count, &mut begun);
+        Some(Box::new(move |features, out| {
+            let begin = |rows: Range<usize>, sums: &mut [f64]| {
+                sums.copy_from_slice(&begun[rows.start * stride..rows.end * stride]);
+                for feature in features {
+                    let weights = &first.weights[feature * stride..][..stride];
+                    let changes = &changes[feature * count..][rows.clone()];
+                    for (sums, &change) in sums.chunks_exact_mut(stride).zip(changes) {
+                        if change != 0.0 {
+                            axpy(change, weights, sums);
+                        }
+                    }
                 }
-                (inputs, sums, width) = (sums, inputs, biases.len());
-            }
-            for row in first..block.rows().min(first + PIECE) {
-                for (output, slot) in out.row_mut(row).iter_mut().enumerate() {
-                    *slot = inputs[output * stride + row - first];
-                }
-            }
-        }
-        if self.classes > 0 {
-            softmax(out);
-        } else {
-            let (centre, scale) = (self.target_centre, self.target_scale);
-            out.mapv_inplace(|output| (centre + scale * output).clamp(f64::MIN, f64::MAX));
-        }
+            };
+            self.complete(&begin, out);
+        }))
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

@@ -7,13 +7,13 @@ use super::{
     Activation,
     layout::{Floats, Layout, PADDING, Place, zeros},
     objective::Objective,
-    product::{Left, Start, product, transposed_product},
 };
 use crate::{
     compute::{Context, Rows},
     learn::{
         gathered::Gathered,
         kernels::{Lanes, dispatch},
+        product::{Left, Start, product},
     },
     problem::Result,
 };
@@ -23,6 +23,8 @@ const PIECE: usize = 128;
 const MOST_SHARDS: usize = 8;
 /// Rows × parameters below which a shard is not worth handing to another thread.
 const LEAST_SHARD_WORK: usize = 2_000_000;
+/// Each shard writes a whole gradient, which on fewer rows takes as long as computing it.
+const LEAST_SHARD_ROWS: usize = 64;
 
 /// All the memory that passes need. A batch is cut into shards by its size and the network's,
 /// never by the number of threads, so sums have the same order everywhere.
@@ -109,7 +111,8 @@ impl Passes {
 
 /// A power of two, so that the usual numbers of cores share the shards evenly.
 fn shard_count(layout: &Layout, batch: usize) -> usize {
-    let worthwhile = (batch.saturating_mul(layout.len()) / LEAST_SHARD_WORK).min(batch / 32);
+    let worthwhile =
+        (batch.saturating_mul(layout.len()) / LEAST_SHARD_WORK).min(batch / LEAST_SHARD_ROWS);
     1 << worthwhile.clamp(1, MOST_SHARDS).ilog2()
 }
 
@@ -131,13 +134,8 @@ impl Shard {
             let [inputs, sums] =
                 self.values.get_disjoint_mut([layer, layer + 1]).expect("in range");
             let (weights, biases) = (&theta[place.weights.clone()], &theta[place.biases.clone()]);
-            product(
-                left(inputs, rows, place.inputs),
-                weights,
-                place.stride,
-                Start::Row(biases),
-                sums,
-            );
+            let inputs = left(inputs, rows, place.inputs);
+            product(inputs, (weights, place.stride), Start::Row(biases), sums);
             if let Some(slopes) = self.slopes.get_mut(layer) {
                 dispatch!(activate(objective.activation, &mut sums[..rows * place.stride], slopes));
             }
@@ -145,7 +143,7 @@ impl Shard {
     }
 
     /// Adds the gradient by the parameters to `start`, which is zero or what `out` holds.
-    fn backward(&mut self, layout: &Layout, theta: &[f32], start: Start<'_>, out: &mut [f32]) {
+    fn backward(&mut self, layout: &Layout, theta: &[f32], start: Start<'_, f32>, out: &mut [f32]) {
         let rows = self.labels.len();
         for (layer, place) in layout.places.iter().enumerate().rev() {
             let [inputs, errors] =
@@ -153,27 +151,22 @@ impl Shard {
             if let Some(slopes) = self.slopes.get(layer) {
                 dispatch!(multiply(&mut errors[..rows * place.stride], slopes));
             }
-            let ones = Left { cells: &[1.0], rows, columns: 1, stride: 0 };
-            transposed_product(ones, errors, place.stride, start, &mut out[place.biases.clone()]);
-            let by_weight = &mut out[place.weights.clone()];
-            transposed_product(
-                left(inputs, rows, place.inputs),
-                errors,
-                place.stride,
-                start,
-                by_weight,
-            );
+            let (ones, right) =
+                (Left::new(&[1.0; PIECE], (1, rows), 0), (&errors[..], place.stride));
+            product(ones, right, start, &mut out[place.biases.clone()]);
+            let by_input = left(inputs, rows, place.inputs).transposed();
+            product(by_input, right, start, &mut out[place.weights.clone()]);
             if layer > 0 {
                 let width = inputs.len() / PIECE;
                 let turned = turn(place, &theta[place.weights.clone()], width, &mut self.turned);
-                product(left(errors, rows, place.outputs), turned, width, Start::Zero, inputs);
+                product(left(errors, rows, place.outputs), (turned, width), Start::Zero, inputs);
             }
         }
     }
 }
 
-fn left(cells: &[f32], rows: usize, columns: usize) -> Left<'_> {
-    Left { cells, rows, columns, stride: cells.len() / PIECE }
+fn left(cells: &[f32], rows: usize, columns: usize) -> Left<'_, f32> {
+    Left::new(cells, (rows, columns), cells.len() / PIECE)
 }
 
 /// A layer's weights as outputs × `width`, padded with zeros.

@@ -38,6 +38,7 @@ fn gradient_matches_differences() {
             classes,
             target_centre: 0.0,
             target_scale: 1.0,
+            turned: Default::default(),
         };
         let loss_of = |model: &Fitted| -> f64 {
             let outputs = predict(model, &data);
@@ -60,6 +61,7 @@ fn gradient_matches_differences() {
                 let mut nudged = |by: f64| {
                     let Layer { weights, biases } = &mut model.layers[layer];
                     *weights.iter_mut().chain(&mut **biases).nth(at).unwrap() += by;
+                    model.turned.take();
                     loss_of(&model)
                 };
                 let difference = (nudged(1e-7) - nudged(-2e-7)) / 2e-7;
@@ -113,6 +115,15 @@ fn an_early_stop_gives_parameters_that_repeat_it() {
     );
     assert_eq!(history.last().unwrap().cost, stopped.cost);
     assert_eq!(fit(&stopped.params, &rows, 0).unwrap().fitted, stopped.fitted);
+}
+
+#[test]
+fn variations_are_the_predictions_of_mixed_rows() {
+    let rows = normal((100, 5), 1, |row, _| f64::from(row[0] > row[2]));
+    for (hidden, classes) in [(json!([]), 0), (json!([9, 20]), 2)] {
+        let params = network(json!({"hidden": hidden, "epochs": 20}));
+        assert_varies_as_it_predicts(&fit(&params, &rows, classes).unwrap().fitted, &rows, 1e-12);
+    }
 }
 
 #[test]

@@ -77,7 +77,7 @@ pub fn fit(params: &Svm, data: Training<'_>, context: &Context) -> Result<Fit<Sv
             })
         }
         Method::Descent => Box::new(Descent::new(&rows)),
-        Method::Gaussian { .. } => Box::new(Gaussian(Gram::new(&rows))),
+        Method::Gaussian { .. } => Box::new(Gaussian(Gram::new(&rows, context)?)),
     };
     let c = params.c(rows.total_weight() / rows.shape.rows as f64);
     // Below this price, nothing but the intercept matters any more.

@@ -5,7 +5,7 @@
 //! set aside, and caught up before the end.
 
 use super::{
-    gram::{Gram, Selection},
+    gram::{Gram, MOST_ROWS_AT_ONCE, Selection},
     machine::{Sides, Solution, Solver, Trace, gap_of},
     pairs::{self, Variable},
 };
@@ -134,6 +134,10 @@ impl<'a> State<'a> {
             .map(|&row| (row, self.variables[row as usize], self.residuals[row as usize]))
     }
 
+    fn is_one_set(&self) -> bool {
+        self.active.rows.len() <= WORKING_SET || self.variables.len() <= MOST_ROWS_AT_ONCE
+    }
+
     fn extremes(&self) -> Extremes {
         let (mut highest_rising, mut lowest_falling) = (f64::MIN, f64::MAX);
         let (mut sum, mut free) = (0.0, 0.0);
@@ -164,7 +168,7 @@ impl<'a> State<'a> {
             |variable: Variable, residual: f64| !extremes.is_violated_by(variable, residual);
         let idle =
             self.active().filter(|&(_, variable, residual)| is_idle(variable, residual)).count();
-        if self.active.rows.len() > WORKING_SET && 4 * idle > self.active.rows.len() {
+        if !self.is_one_set() && 4 * idle > self.active.rows.len() {
             let (rows, active) = (self.active.rows.iter()).partition(|&&row| {
                 is_idle(self.variables[row as usize], self.residuals[row as usize])
             });
@@ -196,7 +200,7 @@ impl<'a> State<'a> {
     /// The worst violators in each direction, and the newest rows of the last set that are still
     /// between their limits. Keeping those stops the rounds from undoing each other.
     fn choose_working_set(&mut self, extremes: Extremes) {
-        if self.active.rows.len() <= WORKING_SET {
+        if self.is_one_set() {
             return self.working.clone_from(&self.active.rows);
         }
         let is_free = |&row: &u32| {
@@ -228,12 +232,12 @@ impl<'a> State<'a> {
     /// Solves the working set. Returns the rise of the dual objective, and the steps taken.
     fn optimise(&mut self, intercept: f64, tolerance: f64) -> Result<(f64, usize)> {
         let rows = || self.working.iter().map(|&row| row as usize);
-        self.gram.square(&self.working, &mut self.kernel, self.context)?;
+        let kernel = self.gram.square(&self.working, &mut self.kernel, self.context)?;
         let mut variables: Vec<Variable> = rows().map(|row| self.variables[row]).collect();
         // Less the intercept, the residuals that matter are small, and keep more digits.
         let residuals = rows().map(|row| self.residuals[row] - intercept);
         let most = WORKING_SET * if self.working.len() == self.active.rows.len() { 100 } else { 4 };
-        let steps = pairs::optimise(&mut variables, residuals, &self.kernel, (tolerance, most));
+        let steps = pairs::optimise(&mut variables, residuals, &kernel, (tolerance, most));
         let mut changes = Vec::new();
         for (row, variable) in rows().zip(variables) {
             if variable.value != self.variables[row].value {

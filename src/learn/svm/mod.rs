@@ -3,6 +3,7 @@
 mod band;
 mod calibration;
 mod descent;
+mod expansion;
 mod fit;
 mod gaussian;
 mod gram;
@@ -18,7 +19,8 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
-pub use model::{Boundary, Expansion, Fitted};
+pub use expansion::Expansion;
+pub use model::{Boundary, Fitted};
 
 use super::{Algorithm, Fit, Shape, Training, gathered::Gathered};
 use crate::{

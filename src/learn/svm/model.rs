@@ -1,19 +1,13 @@
 //! Trained machines, and the way from their margins to probabilities.
 
-use std::sync::OnceLock;
-
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, ArrayViewMut3, s};
+use ndarray::{ArrayView2, ArrayViewMut2, ArrayViewMut3, s};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    calibration::MOST_SLOPE,
-    panels::{PANEL, Panels, Similarities},
-};
+use super::{Expansion, calibration::MOST_SLOPE};
 use crate::{
     learn::{
-        Block, Packed, Predictor, Rescaling, Shape, Term,
-        gathered::write_rows,
-        kernels::{add_combinations, dot},
+        Block, Packed, Predictor, Shape, Term, Variations,
+        kernels::add_combinations,
         linear::{Coefficient, Scaled},
         softmax::softmax,
     },
@@ -22,8 +16,8 @@ use crate::{
 
 /// Far beyond any margin that changes a probability, and far short of overflow.
 const MOST_MARGIN: f64 = 1e100;
-/// Rows that meet a panel of support vectors in one call.
-const GROUP: usize = 32;
+/// With fewer features, a whole distance costs little more than a change to one.
+const LEAST_FEATURES_TO_VARY: usize = 8;
 
 /// One machine for two classes, positive on class 1's side. Otherwise one for each class.
 pub(super) fn machines(classes: usize) -> usize {
@@ -51,35 +45,38 @@ pub enum Boundary {
     Gaussian(Expansion),
 }
 
-/// A row is rescaled and rounded to single precision, giving z. Machine k's margin is then
-/// Σᵢ `coefficients[k, i]` × exp(−‖z − `support[i]`‖²) in double precision.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Expansion {
-    /// Every factor is 1 / σ√2.
-    pub rescaling: Rescaling,
-    /// Support vectors × features, rescaled. These are rows of the training data.
-    pub support: Packed<f32>,
-    /// Machines × support vectors.
-    pub coefficients: Packed<f64>,
-    /// `support` as the kernel reads it, made on first use.
-    #[serde(skip)]
-    pub(super) panels: OnceLock<Panels<f64>>,
-}
-
 impl Fitted {
     /// Writes rows × machines.
-    pub fn margins(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
-        out.assign(&ndarray::aview1(&self.intercepts));
+    pub fn margins(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
+        self.write_margins(out, |out| self.add_boundary(block, out));
+    }
+
+    fn add_boundary(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
         match &self.boundary {
-            Boundary::Linear(weights) => {
-                add_linear(self.by_machine(weights), block, out.view_mut())
-            }
-            Boundary::Gaussian(expansion) => expansion.add_margins(block, out.view_mut()),
+            Boundary::Linear(weights) => add_linear(self.by_machine(weights), block, out),
+            Boundary::Gaussian(expansion) => expansion.add_margins(block, out),
         }
+    }
+
+    /// `add` adds all but the intercepts.
+    fn write_margins(&self, mut out: ArrayViewMut2<'_, f64>, add: impl Fn(ArrayViewMut2<'_, f64>)) {
+        out.assign(&ndarray::aview1(&self.intercepts));
+        add(out.view_mut());
         out.mapv_inplace(|margin| {
             if margin.is_nan() { 0.0 } else { margin.clamp(-MOST_MARGIN, MOST_MARGIN) }
         });
+    }
+
+    fn write_probabilities(
+        &self,
+        mut out: ArrayViewMut2<'_, f64>,
+        add: impl Fn(ArrayViewMut2<'_, f64>),
+    ) {
+        // Of two classes, class 0 has the score 0.
+        out.fill(0.0);
+        self.write_margins(out.slice_mut(s![.., self.classes - self.intercepts.len()..]), add);
+        out *= self.slope;
+        softmax(out);
     }
 
     /// The linear kernel's b and w in the data's units, machine by machine. A Gaussian has none.
@@ -132,62 +129,20 @@ fn add_linear(weights: ArrayView2<'_, f64>, block: &Block, mut out: ArrayViewMut
     }
 }
 
-impl Expansion {
-    fn add_margins(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
-        let width = block.width();
-        let count = self.support.len() / width;
-        let panels =
-            self.panels.get_or_init(|| Panels::new(width, self.support.chunks_exact(width)));
-        let mut cells = vec![0.0; block.rows() * width];
-        write_rows(
-            block,
-            width,
-            &|block, rows, out| self.rescaling.apply(block, rows, out),
-            &mut cells,
-        );
-        let cells: Vec<f64> = cells.into_iter().map(f64::from).collect();
-        let points: Vec<&[f64]> = cells.chunks_exact(width).collect();
-        let mut values = vec![Similarities([0.0; PANEL]); GROUP.min(points.len())];
-        let mut sums = Array2::zeros((out.ncols(), values.len()));
-        for (group, points) in points.chunks(GROUP).enumerate() {
-            sums.fill(0.0);
-            for first in (0..count).step_by(PANEL) {
-                panels.compare(first / PANEL, points, &mut values);
-                for (coefficients, mut sums) in
-                    self.coefficients.chunks_exact(count).zip(sums.rows_mut())
-                {
-                    let coefficients = &coefficients[first..count.min(first + PANEL)];
-                    for (sum, values) in sums.iter_mut().zip(&values[..points.len()]) {
-                        *sum += dot(coefficients, &values.0[..coefficients.len()]);
-                    }
-                }
-            }
-            let mut out = out.slice_mut(s![group * GROUP..group * GROUP + points.len(), ..]);
-            out += &sums.slice(s![.., ..points.len()]).t();
-        }
-    }
-
-    fn suits(&self, shape: Shape, machines: usize) -> bool {
-        let count = self.coefficients.len() / machines;
-        (shape.dense > 0 && shape.sparse == 0 && self.rescaling.suits(shape.dense))
-            && count * machines == self.coefficients.len()
-            && count.checked_mul(shape.dense) == Some(self.support.len())
-            && self.support.iter().all(|value| value.is_finite())
-            && self.coefficients.iter().all(|value| value.is_finite())
-    }
-}
-
 impl Predictor for Fitted {
     fn outputs(&self) -> usize {
         self.classes
     }
 
-    fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
-        // Of two classes, class 0 has the score 0.
-        out.fill(0.0);
-        self.margins(block, out.slice_mut(s![.., self.classes - self.intercepts.len()..]));
-        out *= self.slope;
-        softmax(out);
+    fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
+        self.write_probabilities(out, |out| self.add_boundary(block, out));
+    }
+
+    fn variations(&self, own: &Block, other: &Block) -> Option<Variations<'_>> {
+        let Boundary::Gaussian(expansion) = &self.boundary else { return None };
+        let add =
+            (own.width() >= LEAST_FEATURES_TO_VARY).then(|| expansion.variations(own, other))?;
+        Some(Box::new(move |features, out| self.write_probabilities(out, |out| add(features, out))))
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

@@ -205,11 +205,11 @@ fn add_sums(_: impl Simd, state: &State<'_>, chunk: usize, sums: &mut Sums) {
     let (mut pulling, mut count) = ([(0, 0.0); CHUNK], 0);
     let (mut loss, mut gap) = (0.0, 0.0);
     // Listing the rows first spares a branch that no processor can predict.
-    for row in chunk * CHUNK..sides.len().min((chunk + 1) * CHUNK) {
-        let multiplier = state.wanted_share(row).clamp(0.0, 1.0) * prices[row];
-        loss += prices[row] * state.shortfalls[row].max(0.0);
-        gap += gap_of(state.shortfalls[row], multiplier, prices[row]);
-        if ((multiplier > 0.0) & (multiplier < prices[row])) != state.band.contains[row] {
+    for (row, &price) in prices.iter().enumerate().skip(chunk * CHUNK).take(CHUNK) {
+        let multiplier = state.wanted_share(row).clamp(0.0, 1.0) * price;
+        loss += price * state.shortfalls[row].max(0.0);
+        gap += gap_of(state.shortfalls[row], multiplier, price);
+        if ((multiplier > 0.0) & (multiplier < price)) != state.band.contains[row] {
             sums.crossed.push(row as u32);
         }
         pulling[count] = (row, multiplier);

@@ -27,12 +27,12 @@ impl Variable {
 /// Raises one variable and lowers another until no pair's residuals are further apart than
 /// `tolerance`, or for `most` steps. Returns the number of steps.
 ///
-/// `kernel` has a row for each variable, padded to whole panels. A residual is the row's side less
+/// `kernel` has a line for each variable, padded to whole panels. A residual is the row's side less
 /// its margin without the intercept.
 pub fn optimise(
     variables: &mut [Variable],
     residuals: impl Iterator<Item = f64>,
-    kernel: &[f32],
+    kernel: &[&[f32]],
     (tolerance, most): (f64, usize),
 ) -> usize {
     let length = variables.len().next_multiple_of(PANEL);
@@ -101,15 +101,14 @@ fn run<S: Simd>(
     simd: S,
     set: &mut Set,
     variables: &mut [Variable],
-    kernel: &[f32],
+    kernel: &[&[f32]],
     tolerance: f32,
     most: usize,
 ) -> usize {
-    let length = set.residuals.len();
-    let (mut moved, mut step) = ([&kernel[..length]; 2], 0.0);
+    let (mut moved, mut step) = ([kernel[0]; 2], 0.0);
     for steps in 0..most {
         let (highest, up) = shift_and_find_highest(simd, set, moved, step);
-        let row = &kernel[up * length..][..length];
+        let row = kernel[up];
         let (violation, down) = find_partner(simd, set, highest, row);
         if violation <= tolerance {
             return steps;
@@ -123,7 +122,7 @@ fn run<S: Simd>(
         variables[down].value = if step == rooms.1 { lowered.low } else { lowered.value - step };
         set.note(up, variables[up]);
         set.note(down, variables[down]);
-        moved = [row, &kernel[down * length..][..length]];
+        moved = [row, kernel[down]];
     }
     most
 }

@@ -3,99 +3,238 @@
 use aligned_vec::{AVec, ConstAlign};
 use pulp::Simd;
 
-use crate::learn::kernels::{Lanes, Real, dispatch};
+use crate::learn::{
+    kernels::{Lanes, Real, dispatch, dot},
+    product::{Left, Start, product},
+};
 
 /// Points in a panel.
 pub const PANEL: usize = 64;
+/// Points that meet a panel in one call.
+pub const GROUP: usize = 48;
 
-/// One point's kernel values with a panel.
+/// ‖a‖² + ‖b‖² − 2a·b takes half the arithmetic of differences, but loses every digit when σ is
+/// small beside the data's range. It serves panels whose ‖b‖² stay below this; a far `a` then has
+/// the value 0 either way. The default σ makes ‖b‖² average 1.
+const MOST_SQUARE_FOR_PRODUCTS: f64 = 8.0;
+/// With few features the exponential takes most of the time, and rows lie close enough together
+/// to need every digit.
+const LEAST_FEATURES_FOR_PRODUCTS: usize = 12;
+
+pub trait Float: Real + From<f32> + Into<f64> + std::ops::Mul<Output = Self> {}
+
+impl Float for f32 {}
+impl Float for f64 {}
+
+pub type Aligned<T> = AVec<T, ConstAlign<64>>;
+
+pub fn zeros<T: Float>(length: usize) -> Aligned<T> {
+    AVec::from_iter(64, std::iter::repeat_n(T::zeroed(), length))
+}
+
+/// Points, one after another.
+pub struct Points<T> {
+    width: usize,
+    cells: Vec<T>,
+    /// Each one's −‖a‖² / 2.
+    offsets: Vec<T>,
+}
+
+/// At most [`GROUP`] points.
 #[derive(Clone, Copy)]
-#[repr(align(64))]
-pub struct Similarities<T>(pub [T; PANEL]);
+pub struct Group<'a, T> {
+    cells: &'a [T],
+    offsets: &'a [T],
+}
+
+impl<T: Float> Points<T> {
+    pub fn new<'a>(width: usize, points: impl ExactSizeIterator<Item = &'a [f32]>) -> Self {
+        let mut cells = Vec::with_capacity(points.len() * width);
+        points.for_each(|point| cells.extend(point.iter().map(|&value| T::from(value))));
+        let offset = |point: &[T]| dot(point, point) * T::from(-0.5);
+        Self { width, offsets: cells.chunks_exact(width).map(offset).collect(), cells }
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = Group<'_, T>> {
+        let parts = self.cells.chunks(GROUP * self.width).zip(self.offsets.chunks(GROUP));
+        parts.map(|(cells, offsets)| Group { cells, offsets })
+    }
+}
 
 /// Points in groups of [`PANEL`], each group stored feature by feature. The last is padded with
 /// points at the origin.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Panels<T> {
     width: usize,
-    cells: AVec<T, ConstAlign<64>>,
+    cells: Aligned<T>,
+    /// Each point's −‖b‖² / 2, for the panels that products serve.
+    offsets: Vec<Option<[T; PANEL]>>,
 }
 
-impl<T: Real + From<f32> + Into<f64>> Panels<T> {
+impl<T: Float> Panels<T> {
     pub fn new<'a>(width: usize, points: impl ExactSizeIterator<Item = &'a [f32]>) -> Self {
-        let length = points.len().next_multiple_of(PANEL) * width;
-        let mut cells = AVec::from_iter(64, std::iter::repeat_n(T::zeroed(), length));
-        for (index, point) in points.enumerate() {
-            let panel = &mut cells[index / PANEL * PANEL * width..];
-            for (feature, &value) in panel.chunks_exact_mut(PANEL).zip(point) {
-                feature[index % PANEL] = value.into();
+        let mut cells = zeros(points.len().next_multiple_of(PANEL) * width);
+        let (points, mut offsets) = (points.collect::<Vec<_>>(), Vec::new());
+        for (panel, points) in cells.chunks_exact_mut(PANEL * width).zip(points.chunks(PANEL)) {
+            for (feature, out) in panel.chunks_exact_mut(PANEL).enumerate() {
+                out.iter_mut().zip(points).for_each(|(out, point)| *out = point[feature].into());
             }
+            let own = (width >= LEAST_FEATURES_FOR_PRODUCTS).then(|| dispatch!(offsets_of(panel)));
+            let is_near = |&offset: &T| -2.0 * offset.into() <= MOST_SQUARE_FOR_PRODUCTS;
+            offsets.push(own.filter(|own| own.iter().all(is_near)));
         }
-        Self { width, cells }
+        Self { width, cells, offsets }
     }
 
-    /// Writes exp(−‖a − b‖²) for each a of `points` and each b of one panel. The value for a pair
-    /// depends on nothing else.
-    pub fn compare(&self, panel: usize, points: &[&[T]], out: &mut [Similarities<T>]) {
-        let panel = &self.cells[panel * PANEL * self.width..][..PANEL * self.width];
-        dispatch!(compare(panel.as_chunks().0, points, out));
+    pub fn count(&self) -> usize {
+        self.offsets.len()
     }
-}
 
-#[inline(always)]
-fn compare<T: Real + Into<f64>, S: Simd>(
-    simd: S,
-    panel: &[[T; PANEL]],
-    points: &[&[T]],
-    out: &mut [Similarities<T>],
-) {
-    let (fours, rest) = points.as_chunks::<4>();
-    for (points, out) in fours.iter().zip(out.chunks_exact_mut(4)) {
-        if S::REGISTER_COUNT >= 32 {
-            compare_tile::<T, S, 4, 4>(simd, panel, *points, out);
+    /// exp(−‖a − b‖²) for each a of `points` and each b of one panel, at the start of `room`.
+    /// A value does not depend on the other `points`.
+    pub fn compare<'a>(
+        &self,
+        panel: usize,
+        points: Group<'_, T>,
+        room: &'a mut [T],
+    ) -> &'a [[T; PANEL]] {
+        self.measure(panel, points, true, room)
+    }
+
+    /// The logarithms of what [`Self::compare`] gives.
+    pub fn exponents<'a>(
+        &self,
+        panel: usize,
+        points: Group<'_, T>,
+        room: &'a mut [T],
+    ) -> &'a [[T; PANEL]] {
+        self.measure(panel, points, false, room)
+    }
+
+    fn measure<'a>(
+        &self,
+        panel: usize,
+        points: Group<'_, T>,
+        exponentiate: bool,
+        room: &'a mut [T],
+    ) -> &'a [[T; PANEL]] {
+        let (count, width) = (points.offsets.len(), self.width);
+        let cells = &self.cells[panel * PANEL * width..][..PANEL * width];
+        let out = &mut room[..count * PANEL];
+        let offsets = if let Some(offsets) = &self.offsets[panel] {
+            let left = Left::new(points.cells, (count, width), width);
+            product(left, (cells, PANEL), Start::Row(offsets), out);
+            points.offsets
         } else {
-            compare_tile::<T, S, 4, 2>(simd, panel, *points, out);
-        }
-    }
-    for (&point, out) in rest.iter().zip(out[4 * fours.len()..].chunks_exact_mut(1)) {
-        compare_tile::<T, S, 1, 4>(simd, panel, [point], out);
+            dispatch!(differences(cells.as_chunks().0, points.cells, out));
+            &[T::zeroed(); GROUP]
+        };
+        dispatch!(finish(offsets, exponentiate, out));
+        out.as_chunks().0
     }
 }
 
-/// `P` points at a time against `V` registers. Differences are taken directly, since
-/// ‖a‖² + ‖b‖² − 2a·b loses every digit when σ is small beside the data's range.
 #[inline(always)]
-fn compare_tile<T: Real + Into<f64>, S: Simd, const P: usize, const V: usize>(
+fn offsets_of<T: Float, S: Simd>(simd: S, panel: &[T]) -> [T; PANEL] {
+    let mut offsets = [T::zeroed(); PANEL];
+    for feature in panel.chunks_exact(PANEL) {
+        for at in (0..PANEL).step_by(Lanes::<T, S>::COUNT) {
+            let (value, sum) =
+                (Lanes::load(simd, &feature[at..]), Lanes::load(simd, &offsets[at..]));
+            value.mul_add(value * -0.5, sum).store(&mut offsets[at..]);
+        }
+    }
+    offsets
+}
+
+/// Adds each point's offset to its values, which gives half of each exponent.
+#[inline(always)]
+fn finish<T: Float, S: Simd>(simd: S, offsets: &[T], exponentiate: bool, out: &mut [T]) {
+    for (&offset, out) in offsets.iter().zip(out.chunks_exact_mut(PANEL)) {
+        let offset = Lanes::<T, S>::splat(simd, offset.into());
+        for values in out.chunks_exact_mut(Lanes::<T, S>::COUNT) {
+            ((Lanes::load(simd, values) + offset) * 2.0).min(offset.constant(0.0)).store(values);
+        }
+    }
+    if exponentiate {
+        for values in out.chunks_exact_mut(Lanes::<T, S>::COUNT) {
+            Lanes::load(simd, values).exp().store(values);
+        }
+    }
+}
+
+/// Writes −‖a − b‖² / 2.
+#[inline(always)]
+fn differences<T: Float, S: Simd>(simd: S, panel: &[[T; PANEL]], points: &[T], out: &mut [T]) {
+    for (points, out) in points.chunks(4 * panel.len()).zip(out.chunks_mut(4 * PANEL)) {
+        if out.len() < 4 * PANEL {
+            for (point, out) in points.chunks(panel.len()).zip(out.chunks_mut(PANEL)) {
+                difference_tile::<T, S, 1, 4>(simd, panel, point, out);
+            }
+        } else if S::REGISTER_COUNT >= 32 {
+            difference_tile::<T, S, 4, 4>(simd, panel, points, out);
+        } else {
+            difference_tile::<T, S, 4, 2>(simd, panel, points, out);
+        }
+    }
+}
+
+/// `P` points at a time against `V` registers.
+#[inline(always)]
+fn difference_tile<T: Float, S: Simd, const P: usize, const V: usize>(
     simd: S,
     panel: &[[T; PANEL]],
-    mut points: [&[T]; P],
-    out: &mut [Similarities<T>],
+    cells: &[T],
+    out: &mut [T],
 ) {
-    let count = Lanes::<T, S>::COUNT;
-    for point in &mut points {
-        *point = &point[..panel.len()];
+    let (count, mut points) = (Lanes::<T, S>::COUNT, [&cells[..panel.len()]; P]);
+    for (p, point) in points.iter_mut().enumerate() {
+        *point = &cells[p * panel.len()..][..panel.len()];
     }
     for first in (0..PANEL).step_by(V * count) {
         let mut sums = [[Lanes::<T, S>::splat(simd, 0.0); V]; P];
         for (feature, others) in panel.iter().enumerate() {
             let others = &others[first..][..V * count];
-            for p in 0..P {
-                let value = Lanes::<T, S>::splat(simd, points[p][feature].into());
-                for v in 0..V {
+            for (sums, point) in sums.iter_mut().zip(points) {
+                let value = Lanes::<T, S>::splat(simd, point[feature].into());
+                for (v, sum) in sums.iter_mut().enumerate() {
                     let difference = Lanes::load(simd, &others[v * count..]) - value;
-                    sums[p][v] = difference.mul_add(difference, sums[p][v]);
+                    *sum = difference.mul_add(difference, *sum);
                 }
             }
         }
-        for p in 0..P {
-            for v in 0..V {
-                sums[p][v].store(&mut out[p].0[first + v * count..]);
+        for (p, sums) in sums.iter().enumerate() {
+            for (v, &sum) in sums.iter().enumerate() {
+                (sum * -0.5).store(&mut out[p * PANEL + first + v * count..]);
             }
         }
     }
-    for out in &mut out[..P] {
-        for values in out.0.chunks_exact_mut(count) {
-            (-Lanes::load(simd, values)).exp().store(values);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::learn::survey::testing::normals;
+
+    #[test]
+    fn products_and_differences_both_give_the_kernel() {
+        // The second panel lies far out, where products would lose the digits.
+        let place = |row: usize| if row < PANEL { 0.0 } else { 300.0 };
+        let mut rows = normals(100, 20, 1).mapv(|x| x as f32 / 5.0);
+        rows.indexed_iter_mut().for_each(|((row, _), x)| *x += place(row));
+        let all = || (0..100).map(|row| rows.row(row).to_vec()).collect::<Vec<_>>();
+        let (all, mut room) = (all(), zeros::<f32>(GROUP * PANEL));
+        let panels = Panels::new(20, all.iter().map(Vec::as_slice));
+        assert!(panels.offsets[0].is_some() && panels.offsets[1].is_none());
+        let points = Points::new(20, all[41..88].iter().map(Vec::as_slice));
+        for (panel, others) in all.chunks(PANEL).enumerate() {
+            let found = panels.compare(panel, points.groups().next().unwrap(), &mut room);
+            for (a, found) in all[41..88].iter().zip(found) {
+                for (b, &found) in others.iter().zip(found) {
+                    let square: f64 = a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2)).sum();
+                    assert!((f64::from(found) - (-square).exp()).abs() < 1e-6);
+                }
+            }
         }
     }
 }

@@ -178,11 +178,19 @@ fn linear_coefficients_give_the_margins_in_the_datas_units() {
 }
 
 #[test]
+fn variations_are_the_predictions_of_mixed_rows() {
+    let rows = normal((150, 14), 1, |row, _| f64::from(row[0] > 0.0) + f64::from(row[2] > 0.0));
+    let fitted = fit(&both_kernels()[1], &rows, 3).unwrap().fitted;
+    assert_varies_as_it_predicts(&fitted, &rows, 1e-4);
+}
+
+#[test]
 fn is_repeatable() {
     let rows = normal((5000, 4), 1, logistic);
     both_kernels().iter().for_each(|params| assert_repeatable(params, &rows, 2));
     assert_repeatable(&Svm::default(), &with_sparse(&normal((500, 4), 1, logistic)), 3);
-    assert_repeatable(&both_kernels()[1], &normal((700, 100), 1, logistic), 3);
+    assert_repeatable(&both_kernels()[1], &normal((700, 20), 1, logistic), 3);
+    assert_repeatable(&both_kernels()[1], &normal((1400, 50), 1, logistic), 2);
 }
 
 #[test]

@@ -213,6 +213,9 @@ pub fn sample_rows(shape: Shape) -> usize {
 /// Chooses at most `bins` bins for each number, with about as many rows in each.
 pub fn choose_axes(data: &dyn Blocks, bins: usize, context: &Context) -> Result<Vec<Axis>> {
     let shape = data.shape();
+    if shape.dense == 0 {
+        return Ok(Vec::new());
+    }
     let picked = spread_rows(shape.rows, sample_rows(shape));
     let all = picked.len() == shape.rows;
     let rows = if all { Rows::Run(0..shape.rows) } else { Rows::Picked(&picked) };

@@ -10,11 +10,15 @@ use super::{
     route::{ABREAST, descend},
     shap,
     tree::Tree,
+    vary::Turns,
 };
 use crate::{
-    learn::{Block, Predictor, Shape, softmax::softmax},
+    learn::{Block, Predictor, Shape, Variations, softmax::softmax},
     problem::{Code, Problem, Result},
 };
+
+/// With fewer features, one of them turns many paths, and following all afresh is quicker.
+const LEAST_FEATURES_TO_VARY: usize = 48;
 
 /// A row's score `s` is `base[s] + scale × Σ`, over what its leaves add to that score.
 ///
@@ -128,7 +132,7 @@ impl Ensemble {
     fn sum_leaves(&self, bins: Columns<'_>) -> Vec<f64> {
         let rows = bins.rows;
         let mut sums = vec![0.0; self.base.len() * rows];
-        if rows >= ABREAST {
+        if rows >= 2 * ABREAST {
             for (index, tree) in self.trees.iter().enumerate() {
                 tree.add_to(bins, 0..rows, &mut sums[self.first_score(index) * rows..]);
             }
@@ -137,7 +141,7 @@ impl Ensemble {
         for (batch, trees) in self.trees.chunks(ABREAST).enumerate() {
             let abreast = array::from_fn(|path| &trees[path.min(trees.len() - 1)]);
             for row in 0..rows {
-                let leaves = descend(abreast, [row; ABREAST], bins);
+                let leaves = descend(abreast, row, bins);
                 for (path, tree) in trees.iter().enumerate() {
                     let start = self.first_score(batch * ABREAST + path) * rows + row;
                     tree.add_leaf(leaves[path], &mut sums[start..], rows);
@@ -147,8 +151,14 @@ impl Ensemble {
         sums
     }
 
-    /// Turns the scores at the start of each row of output into its probabilities.
-    fn finish(&self, mut out: ArrayViewMut2<'_, f64>) {
+    /// Writes the predictions that follow from [`Self::sum_leaves`].
+    fn finish(&self, sums: &[f64], mut out: ArrayViewMut2<'_, f64>) {
+        for (score, (base, sums)) in
+            self.base.iter().zip(sums.chunks(out.nrows().max(1))).enumerate()
+        {
+            let column = out.column_mut(score).into_iter();
+            column.zip(sums).for_each(|(out, sum)| *out = base + self.scale * sum);
+        }
         if self.classes == 1 {
             out.fill(1.0);
         } else if self.classes == 2 {
@@ -221,15 +231,29 @@ impl Predictor for Ensemble {
         self.classes.max(1)
     }
 
-    fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
-        let rows = block.rows();
-        let sums = self.sum_leaves(Columns { bins: &self.bin(block), rows });
-        for (row, mut out) in out.outer_iter_mut().enumerate() {
-            for (score, base) in self.base.iter().enumerate() {
-                out[score] = base + self.scale * sums[score * rows + row];
-            }
+    fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
+        self.finish(&self.sum_leaves(Columns { bins: &self.bin(block), rows: block.rows() }), out);
+    }
+
+    fn variations(&self, own: &Block, other: &Block) -> Option<Variations<'_>> {
+        if self.axes.len() < LEAST_FEATURES_TO_VARY {
+            return None;
         }
-        self.finish(out);
+        let (bins, rows) = ([own, other].map(|block| self.bin(block)), own.rows());
+        let sums = self.sum_leaves(Columns { bins: &bins[0], rows });
+        let turns = Turns::new(&self.trees, bins, (self.axes.len(), rows));
+        Some(Box::new(move |features, out| {
+            let mut totals = [vec![0.0; sums.len()], sums.clone()];
+            turns.each(features, |tree, row, leaves| {
+                let start = self.first_score(tree) * rows + row;
+                for (leaf, totals) in leaves.into_iter().zip(&mut totals) {
+                    self.trees[tree].add_leaf(leaf, &mut totals[start..], rows);
+                }
+            });
+            let [lost, mut sums] = totals;
+            sums.iter_mut().zip(lost).for_each(|(sum, lost)| *sum -= lost);
+            self.finish(&sums, out);
+        }))
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::{cmp::Ordering, collections::BinaryHeap, ops::Range};
 
 use super::{
-    bins::{LOOKAHEAD, MOST_BINS, prefetch},
+    bins::MOST_BINS,
     tree::{MOST_DEPTH, Rule, Tree},
 };
 use crate::{
@@ -124,7 +124,7 @@ impl<M> PartialEq for Bud<M> {
 
 impl<M> Eq for Bud<M> {}
 
-/// The rows of the tree to be grown. Each node's are one run of them, in their first order.
+/// The rows of the tree to be grown. Each node's are one run of them.
 #[derive(Default)]
 pub struct Grower {
     pub rows: Vec<u32>,
@@ -187,7 +187,8 @@ impl Grower {
     }
 }
 
-/// Puts the rows that go left first, keeping the order on each side, and counts them.
+/// Puts the rows that go left first, and counts them. Each side keeps its order, but for long
+/// stretches that change places if `parallel`.
 fn partition(
     rows: &mut [u32],
     spare: &mut [u32],
@@ -204,34 +205,35 @@ fn partition(
             || partition(first, spare.0, (bins, stride), rule, deeper),
             || partition(second, spare.1, (bins, stride), rule, deeper),
         );
-        rows[early..half + late].rotate_right(late);
+        let misplaced = late.min(half - early);
+        first[early..][..misplaced].swap_with_slice(&mut second[late - misplaced..late]);
         return early + late;
     }
     match *rule {
         Rule::Above { last, gap_right } => {
             let low = u8::from(gap_right);
-            sift(rows, spare, (bins, stride), |bin| bin.wrapping_sub(low) > last - low)
+            let goes_right = |bin: u8| bin.wrapping_sub(low) > last - low;
+            match stride {
+                1 => sift(rows, spare, |row| goes_right(bins[row])),
+                _ => sift(rows, spare, |row| goes_right(bins[row * stride])),
+            }
         }
-        Rule::Among(_) => sift(rows, spare, (bins, stride), |bin| rule.goes_right(bin)),
+        Rule::Among(set) => {
+            let words: [u64; 4] = bytemuck::cast(set);
+            let goes_right = |bin: u8| words[usize::from(bin / 64)] >> (bin % 64) & 1 == 1;
+            sift(rows, spare, |row| goes_right(bins[row * stride]))
+        }
     }
 }
 
 /// Each row is written to both sides and kept by one, so there is no branch to mispredict.
 #[inline(always)]
-fn sift(
-    rows: &mut [u32],
-    spare: &mut [u32],
-    (bins, stride): (&[u8], usize),
-    goes_right: impl Fn(u8) -> bool,
-) -> usize {
+fn sift(rows: &mut [u32], spare: &mut [u32], goes_right: impl Fn(usize) -> bool) -> usize {
     let mut right = 0;
     for at in 0..rows.len() {
-        if let Some(&later) = rows.get(at + 4 * LOOKAHEAD) {
-            prefetch(bins, later as usize * stride);
-        }
         let row = rows[at];
         (rows[at - right], spare[right]) = (row, row);
-        right += usize::from(goes_right(bins[row as usize * stride]));
+        right += usize::from(goes_right(row as usize));
     }
     let left = rows.len() - right;
     rows[left..].copy_from_slice(&spare[..right]);

@@ -18,6 +18,7 @@ mod stored;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod vary;
 
 pub use boosting::Boosting;
 pub use ensemble::{Ensemble, Step, Test};

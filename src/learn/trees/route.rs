@@ -1,10 +1,13 @@
 //! Finds the leaves that rows fall into.
 
-use std::{array, ops::Range};
+use std::ops::Range;
 
 use pulp::Simd;
 
-use super::{bins::Columns, tree::Tree};
+use super::{
+    bins::{Columns, prefetch},
+    tree::Tree,
+};
 use crate::learn::kernels::dispatch;
 
 /// Paths that are followed side by side, so that each one's loads wait while the others' run.
@@ -13,22 +16,21 @@ pub const ABREAST: usize = 8;
 /// The rows that a sweep holds in registers.
 const SWEEP: usize = 128;
 
-/// The leaf of each row in the tree beside it.
+/// The rows that go down a large tree together. A byte can count them.
+const FLOCK: usize = 255;
+
+/// One row's leaf in each of the trees.
 #[inline(always)]
-pub fn descend(
-    trees: [&Tree; ABREAST],
-    rows: [usize; ABREAST],
-    bins: Columns<'_>,
-) -> [usize; ABREAST] {
+pub fn descend(trees: [&Tree; ABREAST], row: usize, bins: Columns<'_>) -> [usize; ABREAST] {
     let mut places = [0; ABREAST];
     let mut moved = !bins.bins.is_empty();
     while moved {
         moved = false;
         for path in 0..ABREAST {
             let node = trees[path].nodes[places[path]];
-            let bin = bins.bins[usize::from(node.feature) * bins.rows + rows[path]];
+            let bin = bins.bins[usize::from(node.feature) * bins.rows + row];
             moved |= node.left as usize != places[path];
-            places[path] = node.left as usize + usize::from(trees[path].goes_right(node, bin));
+            places[path] = trees[path].next(node, bin);
         }
     }
     places
@@ -53,10 +55,39 @@ impl Tree {
             }
             return;
         }
-        for start in (0..rows.len()).step_by(ABREAST) {
-            let some = array::from_fn(|path| (rows.start + start + path).min(rows.end - 1));
-            let leaves = descend([self; ABREAST], some, bins);
-            (start..rows.len()).zip(leaves).for_each(|(at, leaf)| visit(at, leaf));
+        let mut leaves = [0; FLOCK + 1];
+        for start in (0..rows.len()).step_by(FLOCK) {
+            let count = FLOCK.min(rows.len() - start);
+            if self.nodes.len() > 1 {
+                self.lead_flock(bins, rows.start + start, count as u8, &mut leaves);
+            }
+            (start..start + count).zip(&leaves).for_each(|(at, &leaf)| visit(at, leaf as usize));
+        }
+    }
+
+    /// Takes all the rows that have not arrived one step down, again and again. No step waits for
+    /// another, so the nodes of a tree that is not in the cache are all fetched at once.
+    fn lead_flock(
+        &self,
+        bins: Columns<'_>,
+        first: usize,
+        count: u8,
+        places: &mut [u32; FLOCK + 1],
+    ) {
+        let mut moving: [u8; FLOCK + 1] = std::array::from_fn(|row| row as u8);
+        let (nodes, cells, mut count) = (&self.nodes[..], &bins.bins[first..], count);
+        places[..count.into()].fill(0);
+        while count > 0 {
+            let mut kept = 0_u8;
+            for at in 0..usize::from(count) {
+                let row = usize::from(moving[at]);
+                let (here, node) = (places[row], nodes[places[row] as usize]);
+                let next = self.next(node, cells[usize::from(node.feature) * bins.rows + row]);
+                prefetch(nodes, next);
+                (places[row], moving[usize::from(kept)]) = (next as u32, row as u8);
+                kept += u8::from(node.left != here);
+            }
+            count = kept;
         }
     }
 

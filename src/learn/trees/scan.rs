@@ -5,11 +5,15 @@
 //! plus another constant, and in this form `f32` loses nothing to cancellation. A forest's classes
 //! each have their own L, and the sum over them is the fall in Gini impurity.
 
-use bytemuck::{Zeroable, cast, cast_slice_mut};
+use bytemuck::{Zeroable, cast, cast_slice, cast_slice_mut, pod_read_unaligned};
 use pulp::Simd;
 
-use super::histogram::{Cell, GROUP, GroupBins, Histogram, gradient, hessian};
+use super::histogram::{Cell, GROUP, GroupBins, Histogram};
 use crate::learn::kernels::{Lanes, dispatch};
+
+/// Bins that are rated before any of their merits is divided out. In one loop, the chain from a
+/// bin's sums to its merit would be too long for the processor to overlap with the next.
+const STRETCH: usize = 32;
 
 /// The node that is to be split, in the units of its cells.
 #[derive(Clone, Copy)]
@@ -86,24 +90,33 @@ pub fn scan(source: Source<'_>, width: usize, parent: Parent<'_>) -> Choices {
     fn kernel<S: Simd>(simd: S, source: Source<'_>, width: usize, parent: Parent<'_>) -> Choices {
         let (mut choices, zero) = (Choices::default(), S::u32s::zeroed());
         for lane in (0..width).step_by(Lanes::<f32, S>::COUNT) {
-            // Written twice so that a single class's sums stay in registers.
-            let judge = if let [mean] = *parent.means {
-                let parent = Parent { means: &[mean], ..parent };
-                scan_lanes(simd, source, lane, parent, &mut [zero; 2], &mut [zero; 2])
-            } else {
-                let mut sums = vec![zero; 2 * (parent.means.len() + 1)];
-                let (left, gap) = sums.split_at_mut(parent.means.len() + 1);
-                scan_lanes(simd, source, lane, parent, left, gap)
+            // Written thrice so that the usual cases have no branches, and their sums stay in
+            // registers.
+            let [merits, places] = match (parent.means, parent.gaps) {
+                (&[mean], false) => {
+                    let parent = Parent { means: &[mean], gaps: false, ..parent };
+                    scan_lanes(simd, source, lane, parent, &mut [zero; 2], &mut [zero; 2])
+                }
+                (&[mean], true) => {
+                    let parent = Parent { means: &[mean], gaps: true, ..parent };
+                    scan_lanes(simd, source, lane, parent, &mut [zero; 2], &mut [zero; 2])
+                }
+                _ => {
+                    let mut sums = vec![zero; 2 * (parent.means.len() + 1)];
+                    let (left, gap) = sums.split_at_mut(parent.means.len() + 1);
+                    scan_lanes(simd, source, lane, parent, left, gap)
+                }
             };
-            judge.merit.store(&mut choices.merits[lane..]);
-            judge.place.store(&mut choices.places[lane..]);
+            merits.store(&mut choices.merits[lane..]);
+            places.store(&mut choices.places[lane..]);
         }
         choices
     }
     dispatch!(kernel(source, width, parent))
 }
 
-/// Scans one register of features. `left` and `gap` hold a hessian, then a gradient per class.
+/// The merits and places for one register of features. `left` and `gap` hold a hessian, then a
+/// gradient per class.
 #[inline(always)]
 fn scan_lanes<S: Simd>(
     simd: S,
@@ -112,40 +125,56 @@ fn scan_lanes<S: Simd>(
     parent: Parent<'_>,
     left: &mut [S::u32s],
     gap: &mut [S::u32s],
-) -> Judge<S> {
+) -> [Lanes<f32, S>; 2] {
     let none = Lanes::splat(simd, -1.0);
     let mut judge = Judge { simd, merit: none, place: none };
     match source {
         Source::Histograms(histograms, slots) => {
-            let histograms = &histograms[..left.len() - 1];
+            let (histograms, slots) = (&histograms[..left.len() - 1], slots.min(256));
             add_bin(simd, histograms, 0, lane, gap);
-            let mut last = none;
-            for bin in 0..slots.min(256) {
-                add_bin(simd, histograms, bin, lane, left);
-                last = last + 1.0;
-                judge.offer(parent, last, left, gap);
+            let (mut last, mut ratios) = (none, [[[none; 2]; 2]; STRETCH]);
+            for first in (0..slots).step_by(STRETCH) {
+                let ratios = &mut ratios[..STRETCH.min(slots - first)];
+                for (bin, ratios) in (first..).zip(&mut *ratios) {
+                    add_bin(simd, histograms, bin & 255, lane, left);
+                    judge.rate(parent, (left, gap), ratios);
+                }
+                for ratios in ratios {
+                    last = last + 1.0;
+                    judge.offer(parent, last, ratios);
+                }
             }
+            // This undoes the order in which `add_bin` left the lanes.
+            let pairs = simd.interleave_shfl_f32s([judge.merit.vector, judge.place.vector]);
+            let pairs: &[[u32; 2]] = cast_slice(&pairs);
+            let (merits, places) =
+                (widen::<S, _>(pairs, |it| it[0]), widen::<S, _>(pairs, |it| it[1]));
+            [Lanes::new(simd, cast(merits)), Lanes::new(simd, cast(places))]
         }
         Source::Rows { bins, cells, ends, thresholds } => {
             if parent.gaps {
                 sum_rows(simd, (bins, cells, ends), lane, S::u32s::zeroed(), gap);
             }
+            let mut ratios = [[none; 2]; 2];
             for threshold in thresholds {
                 let last = widen::<S, _>(&threshold[lane..], u32::from);
                 sum_rows(simd, (bins, cells, ends), lane, last, left);
-                judge.offer(parent, to_float(simd, last), left, gap);
+                judge.rate(parent, (left, gap), &mut ratios);
+                judge.offer(parent, to_float(simd, last), &ratios);
             }
+            [judge.merit, judge.place]
         }
     }
-    judge
 }
 
+/// The lanes come in an order that suits the instruction set.
 #[inline(always)]
 fn add_bin<S: Simd>(simd: S, from: &[Histogram], bin: usize, lane: usize, sums: &mut [S::u32s]) {
     for (class, histogram) in from.iter().enumerate() {
-        let cells = &histogram.0[bin].0[lane..];
-        let gradients = widen::<S, _>(cells, |cell| gradient(cell) as u32);
-        sums[0] = simd.add_u32s(sums[0], widen::<S, _>(cells, |cell| hessian(cell) as u32));
+        let cells = &histogram.0[bin].0[lane..][..S::U32_LANES];
+        let halves: [S::u32s; 2] = pod_read_unaligned(cast_slice(cells));
+        let [hessians, gradients] = simd.deinterleave_shfl_f32s(halves);
+        sums[0] = simd.add_u32s(sums[0], hessians);
         sums[class + 1] = simd.add_u32s(sums[class + 1], gradients);
     }
 }
@@ -159,16 +188,16 @@ fn sum_rows<S: Simd>(
     last: S::u32s,
     sums: &mut [S::u32s],
 ) {
-    let zero = S::u32s::zeroed();
+    let (zero, halves) = (S::u32s::zeroed(), cast_slice::<Cell, [u32; 2]>(cells));
+    let beyond: S::i32s = cast(simd.add_u32s(last, simd.splat_u32s(1)));
     let (mut hessians, mut start) = (zero, 0);
     for (class, &end) in ends[..sums.len() - 1].iter().enumerate() {
         let mut gradients = zero;
-        for (bins, &cell) in bins[start..end].iter().zip(&cells[start..end]) {
-            let is_left =
-                simd.less_than_or_equal_u32s(widen::<S, _>(&bins[lane..], u32::from), last);
-            let [gradient, hessian] = [gradient(cell) as u32, hessian(cell) as u32];
-            let gradient = simd.select_u32s(is_left, simd.splat_u32s(gradient), zero);
-            let hessian = simd.select_u32s(is_left, simd.splat_u32s(hessian), zero);
+        for (bins, halves) in bins[start..end].iter().zip(&halves[start..end]) {
+            let bins = cast(widen::<S, _>(&bins[lane..], u32::from));
+            let is_left = simd.greater_than_i32s(beyond, bins);
+            let hessian = simd.select_u32s(is_left, simd.splat_u32s(halves[0]), zero);
+            let gradient = simd.select_u32s(is_left, simd.splat_u32s(halves[1]), zero);
             (gradients, hessians) =
                 (simd.add_u32s(gradients, gradient), simd.add_u32s(hessians, hessian));
         }
@@ -176,6 +205,9 @@ fn sum_rows<S: Simd>(
     }
     sums[0] = hessians;
 }
+
+/// A merit's numerator and denominator, with the gap on the left and then on the right.
+type Ratios<S> = [[Lanes<f32, S>; 2]; 2];
 
 /// The best split so far in each lane.
 struct Judge<S: Simd> {
@@ -187,27 +219,19 @@ struct Judge<S: Simd> {
 impl<S: Simd> Judge<S> {
     /// Rates a threshold whose `left` sums include the gap's.
     #[inline(always)]
-    fn offer(
-        &mut self,
-        parent: Parent<'_>,
-        last: Lanes<f32, S>,
-        left: &[S::u32s],
-        gap: &[S::u32s],
-    ) {
-        self.rate::<false>(parent, last, left, gap);
+    fn rate(&self, parent: Parent<'_>, sums: (&[S::u32s], &[S::u32s]), out: &mut Ratios<S>) {
+        out[0] = self.ratio::<false>(parent, sums);
         if parent.gaps {
-            self.rate::<true>(parent, last + 256.0, left, gap);
+            out[1] = self.ratio::<true>(parent, sums);
         }
     }
 
     #[inline(always)]
-    fn rate<const GAP_RIGHT: bool>(
-        &mut self,
+    fn ratio<const GAP_RIGHT: bool>(
+        &self,
         parent: Parent<'_>,
-        place: Lanes<f32, S>,
-        left: &[S::u32s],
-        gap: &[S::u32s],
-    ) {
+        (left, gap): (&[S::u32s], &[S::u32s]),
+    ) -> [Lanes<f32, S>; 2] {
         let simd = self.simd;
         let hessian = if GAP_RIGHT { simd.sub_u32s(left[0], gap[0]) } else { left[0] };
         let rest = simd.sub_u32s(simd.splat_u32s(parent.hessian as u32), hessian);
@@ -217,10 +241,22 @@ impl<S: Simd> Judge<S> {
         for (at, &mean) in (1..).zip(parent.means) {
             let gradient = if GAP_RIGHT { simd.sub_u32s(left[at], gap[at]) } else { left[at] };
             let excess = to_float(simd, gradient) - a * f64::from(mean);
-            squares = squares + excess * excess;
+            squares = if at == 1 { excess * excess } else { squares + excess * excess };
         }
-        let least = a.constant(parent.least.into());
-        let merit = hessian.min(rest).if_less(least, a.constant(-1.0), squares / (a * b));
+        let (least, barred) = (a.constant(parent.least.into()), a.constant(f64::NEG_INFINITY));
+        [hessian.min(rest).if_less(least, barred, squares), a * b]
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, parent: Parent<'_>, last: Lanes<f32, S>, ratios: &Ratios<S>) {
+        self.keep_better(ratios[0][0] / ratios[0][1], last);
+        if parent.gaps {
+            self.keep_better(ratios[1][0] / ratios[1][1], last + 256.0);
+        }
+    }
+
+    #[inline(always)]
+    fn keep_better(&mut self, merit: Lanes<f32, S>, place: Lanes<f32, S>) {
         self.place = self.merit.if_less(merit, place, self.place);
         self.merit = self.merit.max(merit);
     }

@@ -1,5 +1,7 @@
 //! One decision tree over bins.
 
+use std::hint::select_unpredictable;
+
 /// No tree is deeper, which bounds every recursion over one.
 pub const MOST_DEPTH: usize = 128;
 
@@ -183,6 +185,22 @@ impl Tree {
         } else {
             bin.wrapping_sub(node.low) > node.span
         }
+    }
+
+    /// Where a row with this bin goes from a node. Where nodes of both kinds follow each other by
+    /// chance, doing both tests is quicker than choosing one.
+    #[inline(always)]
+    pub fn next(&self, node: Node, bin: u8) -> usize {
+        let mut right = bin.wrapping_sub(node.low) > node.span;
+        if !self.sets.is_empty() {
+            let start = select_unpredictable(node.tests_set(), node.payload as usize, 0);
+            let is_listed = bin / 8 < self.sets[start];
+            let byte =
+                self.sets[select_unpredictable(is_listed, start + 1 + usize::from(bin / 8), 0)];
+            let is_among = is_listed & (byte >> (bin % 8) & 1 == 1);
+            right = select_unpredictable(node.tests_set(), is_among, right);
+        }
+        node.left as usize + usize::from(right)
     }
 
     /// Each node's mean of `value` over the training rows that came there.

@@ -4,12 +4,15 @@ use rayon::prelude::*;
 
 use crate::learn::trees::{
     bins::{LOOKAHEAD, prefetch},
-    histogram::{Cell, GROUP, GroupBins, Histogram},
+    histogram::{Cell, GROUP, GroupBins, Histogram, Sums, Tally},
     prepare::Data,
 };
 
 /// Rows below which filling a histogram is not worth a second one on another thread.
 const ROWS_PER_TASK: usize = 1 << 12;
+
+/// From this many rows, filling a tally and copying it is quicker than filling a histogram.
+const LEAST_ROWS_TO_TALLY: usize = 1 << 12;
 
 /// Up to this many rows, a group's bins and the cells stay in the second-level cache.
 const CACHED_ROWS: usize = 1 << 15;
@@ -74,12 +77,22 @@ impl Band {
             }
             return;
         }
-        histograms.iter_mut().zip(&self.groups).for_each(|(it, group)| it.clear(group.slots));
+        let pairs = histograms.iter_mut().zip(&self.groups);
+        if rows.len() < LEAST_ROWS_TO_TALLY {
+            pairs.for_each(|(histogram, group)| histogram.clear(group.slots, GROUP));
+            return self.add(histograms, rows, cells);
+        }
+        let mut tallies: Vec<Tally> = bytemuck::zeroed_vec(self.groups.len());
+        self.add(&mut tallies, rows, cells);
+        pairs.zip(&tallies).for_each(|((it, group), tally)| it.copy_tally(tally, group.slots));
+    }
+
+    fn add(&self, sums: &mut [impl Sums], rows: &[u32], cells: &[Cell]) {
         let (bins, count): (&[GroupBins], _) = (self.bins.as_chunks().0, self.groups.len());
         for start in (0..rows.len()).step_by(TURN) {
             let ahead = rows.get(start + LOOKAHEAD..).unwrap_or_default();
             let rows = &rows[start..rows.len().min(start + TURN)];
-            for (index, (histogram, group)) in histograms.iter_mut().zip(&self.groups).enumerate() {
+            for (index, (sums, group)) in sums.iter_mut().zip(&self.groups).enumerate() {
                 let bins = &bins[index..];
                 let row = move |(at, &row): (usize, &u32)| {
                     if let Some(&later) = ahead.get(at) {
@@ -88,7 +101,7 @@ impl Band {
                     }
                     (&bins[row as usize * count], cells[row as usize])
                 };
-                histogram.add(rows.iter().enumerate().map(row), group.features.len());
+                sums.add(rows.iter().enumerate().map(row), group.features.len());
             }
         }
     }

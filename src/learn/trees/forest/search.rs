@@ -11,7 +11,9 @@ use crate::{
     learn::trees::{
         bins::{LOOKAHEAD, prefetch},
         grow::{Found, Part, Search, Split, fraction_of},
-        histogram::{Cell, GROUP, GroupBins, Histogram, cell, gradient, hessian, multiplier, sum},
+        histogram::{
+            Cell, GROUP, GroupBins, Histogram, Sums, cell, gradient, hessian, multiplier, sum,
+        },
         scan::{Choice, Parent, Source, least_hessian, scan},
         tree::{Rule, Tree},
     },
@@ -187,7 +189,7 @@ impl<'a> SomeFeatures<'a> {
             }
             let (slots, mut start) = (slots(), 0);
             for (histogram, &end) in self.histograms.iter_mut().zip(ends) {
-                histogram.clear(slots);
+                histogram.clear(slots, width);
                 histogram.add(bins[start..end].iter().zip(cells[start..].iter().copied()), width);
                 start = end;
             }

@@ -10,6 +10,7 @@ use crate::{
     compute::{Context, Rows},
     learn::{
         Block, Blocks, Matrix, Predictor, Subset,
+        samples::assert_varies_as_it_predicts,
         trees::{Ensemble, Forest, Step, Test},
     },
 };
@@ -58,7 +59,7 @@ fn explain(model: &Ensemble, block: &Block, groups: &[usize]) -> Array3<f64> {
 #[test]
 fn predictions_follow_the_public_thresholds_in_batches_of_any_size() {
     for classes in [0, 2, 3] {
-        let (rows, new) = (table(300, 4, classes, 1), table(150, 4, classes, 2));
+        let (rows, new) = (table(300, 4, classes, 1), table(300, 4, classes, 2));
         for model in each_kind(3, &rows, classes) {
             let all = predict(&model, &new);
             for (row, got) in block(&new).view().outer_iter().zip(all.outer_iter()) {
@@ -77,6 +78,16 @@ fn predictions_follow_the_public_thresholds_in_batches_of_any_size() {
                 let some = predict(&model, &Subset { source: &new, rows: Rows::Run(run.clone()) });
                 assert_eq!(some, all.slice_axis(Axis(0), run.into()));
             }
+        }
+    }
+}
+
+#[test]
+fn variations_are_the_predictions_of_mixed_rows() {
+    for classes in [0, 3] {
+        let rows = table(300, 50, classes, 1);
+        for model in each_kind(3, &rows, classes) {
+            assert_varies_as_it_predicts(&model, &rows, 1e-12);
         }
     }
 }
