@@ -1,15 +1,20 @@
 """Networks, trees, clusters and components on real tables, against scikit-learn and LightGBM."""
 
+import time
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 from pytest import approx
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import ElasticNet
 from sklearn.metrics import normalized_mutual_info_score
-from sklearn.neural_network import MLPClassifier
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -105,6 +110,97 @@ def test_boosting_is_as_good_as_lightgbm(server: Server, file: str, target: str,
     lightgbm = peer(n_estimators=100, num_leaves=31, min_child_samples=20, n_jobs=1, verbose=-1)
     theirs = tables.peer_loss(lightgbm, *tables.with_categories(data.train, data.test), target)
     assert ours <= 1.01 * theirs
+
+
+def loss_ratio(server: Server, file: str, target: str, algorithm: str, peer) -> float:
+    """fitd's held-out loss with defaults, over that of a peer which gets indicators for levels."""
+    data = tables.split(file)
+    task = "classification" if hasattr(peer, "predict_proba") else "regression"
+    request = {"target": target, "task": task, "algorithm": algorithm}
+    model = server.train(data.train_bytes, **request, **UNVALIDATED)
+    ours = tables.loss_of_reply(data.test[target], server.predict(model, data.test_bytes))
+    both = pd.concat([data.train, data.test])
+    both = pd.get_dummies(both.drop(columns=target), dtype=float).join(both[target])
+    return ours / tables.peer_loss(peer, both[: len(data.train)], both[len(data.train) :], target)
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "peer"),
+    [
+        ("bank.csv", "y", RandomForestClassifier),
+        ("insurance.csv", "charges", RandomForestRegressor),
+        ("winequality-red.csv", "quality", RandomForestRegressor),
+    ],
+)
+def test_forest_is_as_good_as_scikit_learn(server: Server, file: str, target: str, peer) -> None:
+    assert loss_ratio(server, file, target, "forest", peer(random_state=0)) <= 1.01
+
+
+@pytest.mark.parametrize(
+    ("file", "target"), [("iris.csv", "species"), ("insurance.csv", "charges")]
+)
+def test_network_defaults_suit_small_tables(server: Server, file: str, target: str) -> None:
+    peer = MLPClassifier(random_state=0)
+    if target == "charges":
+        peer = TransformedTargetRegressor(
+            MLPRegressor(random_state=0), transformer=StandardScaler()
+        )
+    peer = make_pipeline(StandardScaler(), peer)
+    assert loss_ratio(server, file, target, "neural_network", peer) <= 1.01
+
+
+def test_contributions_equal_those_of_lightgbm(server: Server) -> None:
+    """With few different values, both try every threshold and so grow the same trees."""
+    frame = tables.read("insurance.csv")[["age", "children", "bmi", "charges"]].round({"bmi": 0})
+    params = {"trees": 10, "max_leaves": 8, "min_rows_per_leaf": 20}
+    model = server.train(frame, target="charges", algorithm="boosting", params=params)
+    explained = server.predict(model, frame, explain="true")["explanations"]
+    features = frame.drop(columns="charges")
+    ours = [[*(row["contributions"][name] for name in features), row["base"]] for row in explained]
+    peer = LGBMRegressor(n_estimators=10, num_leaves=8, min_data_in_bin=1, n_jobs=1, verbose=-1)
+    theirs = peer.fit(features, frame["charges"]).predict(features, pred_contrib=True)
+    assert np.array(ours) == approx(theirs, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "params"),
+    [
+        ("boosting", {"trees": 100_000}),
+        ("forest", {"trees": 100_000, "max_leaves": 64}),
+        ("neural_network", {"hidden": [2048, 2048], "epochs": 1000}),
+        ("svm", {"kernel": "gaussian", "c": 1e6}),
+    ],
+)
+def test_a_fit_of_minutes_is_cancelled(server: Server, algorithm: str, params: Json) -> None:
+    request = {"target": "c15", "algorithm": algorithm, "params": params}
+    job = server.submit(server.upload(TABLES / "adult.data"), **request, **UNVALIDATED)
+    path = f"/v1/jobs/{job['id']}"
+    while not server.call("GET", f"{path}/history")["points"]:
+        assert server.call("GET", path)["status"] in ("queued", "running")
+        time.sleep(0.05)
+    server.call("POST", f"{path}/cancel")
+    assert server.call("GET", path, params={"wait": 10})["status"] == "cancelled"
+
+
+def test_the_thread_count_changes_no_model(start_server: Callable[..., Server]) -> None:
+    """The tables are long enough for every learner to share its work out."""
+    data = tables.split("adult.data")
+    fits = [
+        (TABLES / "adult.data", "boosting", {"trees": 10}),
+        (data.train_bytes, "forest", {"trees": 6}),
+        (data.train_bytes, "neural_network", {"epochs": 1}),
+        (data.test_bytes, "svm", {"kernel": "gaussian"}),
+    ]
+
+    def replies(threads: str) -> list[list[Json]]:
+        server = start_server("--threads", threads)
+        models = [
+            server.train(table, target="c15", algorithm=algorithm, params=params, **UNVALIDATED)
+            for table, algorithm, params in fits
+        ]
+        return [server.predict(model, data.test[:300])["probabilities"] for model in models]
+
+    assert replies("1") == replies("3")
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "svm"])
