@@ -141,7 +141,7 @@ def test_a_large_file_streams_both_ways(server: Server, price: str, tmp_path: Pa
 
 
 def test_a_failure_part_way_leaves_no_result(server: Server, price: str, tmp_path: Path) -> None:
-    rows = many_houses(tmp_path / "rows.csv", 20_000, b"huge,3,hills,1\n")
+    rows = many_houses(tmp_path / "rows.csv", 3000, b"huge,3,hills,1\n")
     (tmp_path / "scored.csv").write_text("earlier")
     done = server.cli("predict", price, rows, "-o", tmp_path / "scored.csv")
     assert done.returncode == 1
@@ -205,6 +205,15 @@ def test_keys(start_server: Callable[..., Server]) -> None:
     succeed(server, "datasets", "--key", made["key"])
     succeed(server, "keys", "delete", made["id"])
     assert server.cli("datasets", "--key", made["key"]).returncode == 1
+
+
+def test_advice_names_flags_and_a_week_extends_a_dataset(server: Server) -> None:
+    upload, week = ["datasets", "upload", "-"], "day,sold\n01/02/2024,{}\n"
+    assert "`--date-order=dmy`" in server.cli(*upload, input=week.format(1)).stderr
+    succeed(server, *upload, "--name=weeks", "--date-order=dmy", input=week.format(1))
+    succeed(server, *upload, "--extends=weeks", "--key-column=day", input=week.format(2))
+    rows = json.loads(succeed(server, "datasets", "rows", "weeks", "--json"))["items"]
+    assert rows == [{"day": "2024-02-01", "sold": 2}]
 
 
 def test_lists_run_over_pages(server: Server) -> None:

@@ -23,12 +23,7 @@ pub enum Action {
     /// Store a file as a dataset
     Upload(Box<Upload>),
     /// Have the server fetch a file and store it as a dataset
-    Import {
-        #[arg(value_name = "URL")]
-        source: String,
-        #[arg(long)]
-        name: String,
-    },
+    Import(Box<Import>),
     /// Show a dataset's columns, and how it was read
     Show { dataset: String },
     /// Show a dataset's first rows, as read
@@ -52,7 +47,21 @@ pub struct Upload {
     /// The table, `-` for standard input, or one mono WAV file for each microphone
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// The dataset's name [default: the file's]
+    #[command(flatten)]
+    storing: Storing,
+}
+
+#[derive(clap::Args)]
+pub struct Import {
+    #[arg(value_name = "URL")]
+    source: String,
+    #[command(flatten)]
+    storing: Storing,
+}
+
+#[derive(clap::Args)]
+struct Storing {
+    /// The dataset's name [default: that of the dataset it extends, or else the file's]
     #[arg(long)]
     name: Option<String>,
     /// Make the dataset from this one's rows and then the file's
@@ -65,6 +74,12 @@ pub struct Upload {
     reading: Reading,
 }
 
+impl Storing {
+    fn extension(&self) -> [(&str, &Option<String>); 2] {
+        [("extends", &self.extends), ("key", &self.key_column)]
+    }
+}
+
 impl Action {
     pub async fn run(self, api: &Api) -> Result<()> {
         match self {
@@ -73,16 +88,20 @@ impl Action {
                 &[("id", "/id"), ("name", "/name"), ("rows", "/rows"), ("created", "/created_at")],
             ),
             Self::Upload(given) => {
-                let name = given.name.unwrap_or_else(|| name_for(&given.files[0]));
-                let query =
-                    [("name", Some(name)), ("extends", given.extends), ("key", given.key_column)];
-                let request = api.request(Method::POST, &["v1", "datasets"])?.query(&query);
-                api.show(&upload(request, &given.files, &given.reading).await?, describe)
+                let Upload { files, storing } = *given;
+                let implied = storing.extends.is_none().then(|| name_for(&files[0]));
+                let request = api.request(Method::POST, &["v1", "datasets"])?;
+                let request = request
+                    .query(&[("name", storing.name.clone().or(implied))])
+                    .query(&storing.extension());
+                api.show(&upload(request, &files, &storing.reading).await?, describe)
             }
-            Self::Import { source, name } => {
+            Self::Import(given) => {
+                let Import { source, storing } = *given;
                 let request = api.request(Method::POST, &["v1", "datasets", "import"])?;
-                let dataset = fetch(request.json(&json!({ "url": source, "name": name }))).await?;
-                api.show(&dataset, describe)
+                let request = request.query(&storing.extension()).query(&storing.reading);
+                let body = json!({ "url": source, "name": storing.name });
+                api.show(&fetch(request.json(&body)).await?, describe)
             }
             Self::Show { dataset } => {
                 api.show(&api.get(&["v1", "datasets", &dataset]).await?, describe)
@@ -138,26 +157,37 @@ pub fn headline(dataset: &Value) -> String {
 }
 
 fn describe(dataset: &Value) -> String {
-    let columns = [
-        ("column", "/name"),
-        ("type", "/type"),
-        ("missing", "/missing"),
-        ("distinct", "/distinct"),
-        ("min", "/min"),
-        ("mean", "/mean"),
-        ("max", "/max"),
-        ("sd", "/sd"),
-        ("earliest", "/earliest"),
-        ("latest", "/latest"),
-        ("unused", "/unused"),
-    ];
+    let columns: Vec<Value> = items(&dataset["columns"]).iter().map(summary).collect();
+    let mut read_as = dataset["read_as"].clone();
+    if let Some(guesses) = read_as.as_object_mut() {
+        guesses.retain(|_, guess| *guess != json!([]));
+    }
     let mut lines = vec![
         headline(dataset),
-        format!("read as {}\n", plain(&dataset["read_as"])),
-        text::table(items(&dataset["columns"]), &columns),
+        format!("read as {}\n", plain(&read_as)),
+        text::table_of_fields(&columns, plain),
     ];
     lines.extend(text::messages("warning", &dataset["warnings"]));
     lines.join("\n")
+}
+
+fn summary(column: &Value) -> Value {
+    let figure = |of_number: &str, of_date: &str| {
+        &column[if column["type"] == "datetime" { of_date } else { of_number }]
+    };
+    let levels = items(&column["levels"]).iter().take(3).filter(|level| level["count"] != 1);
+    json!({
+        "column": column["name"],
+        "type": column["type"],
+        "missing": column["missing"],
+        "distinct": column["distinct"],
+        "min": figure("min", "earliest"),
+        "mean": figure("mean", ""),
+        "max": figure("max", "latest"),
+        "sd": figure("sd", ""),
+        "commonest": levels.map(|level| &level["value"]).collect::<Vec<_>>(),
+        "unused": column["unused"],
+    })
 }
 
 #[cfg(test)]

@@ -4,7 +4,10 @@ use std::{error::Error, fmt::Display, process::ExitCode};
 
 use serde_json::json;
 
-use super::text::{safe, safe_json};
+use super::{
+    text::{safe, safe_json},
+    upload::in_flags,
+};
 use crate::problem::Problem;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
@@ -38,7 +41,10 @@ impl Failure {
         if as_json {
             eprintln!("{}", safe_json(&document));
         } else {
-            eprintln!("error: {}", safe(document["detail"].as_str().unwrap_or_default()));
+            eprintln!(
+                "error: {}",
+                safe(&in_flags(document["detail"].as_str().unwrap_or_default()))
+            );
         }
         ExitCode::FAILURE
     }

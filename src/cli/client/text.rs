@@ -9,7 +9,10 @@ use std::{
 use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
 use serde_json::Value;
 
-use super::failure::{Failure, Result};
+use super::{
+    failure::{Failure, Result},
+    upload::in_flags,
+};
 
 const SIGNIFICANT_DIGITS: i32 = 5;
 const NOTHING: &str = "  (none)";
@@ -122,9 +125,14 @@ pub fn table(records: &[Value], columns: &[(&str, &str)]) -> String {
         return NOTHING.to_owned();
     }
     let header: Vec<String> = columns.iter().map(|(heading, _)| safe(heading)).collect();
-    let row = |record: &Value| -> Vec<String> {
-        columns.iter().map(|(_, at)| record.pointer(at).map(plain).unwrap_or_default()).collect()
+    let cell = |record: &Value, at: &str| {
+        let text = record.pointer(at).map(plain).unwrap_or_default();
+        // A time is shown to the second.
+        text.split_once('.')
+            .filter(|_| at.ends_with("_at"))
+            .map_or(text.clone(), |(time, _)| format!("{time}Z"))
     };
+    let row = |record| columns.iter().map(|(_, at)| cell(record, at)).collect();
     grid(&header, &records.iter().map(row).collect::<Vec<_>>())
 }
 
@@ -147,7 +155,10 @@ pub fn fields(record: &Value) -> String {
 
 /// One paragraph for each `message` in `notes`, after `label`.
 pub fn messages(label: &str, notes: &Value) -> Vec<String> {
-    items(notes).iter().map(|note| format!("{label}: {}", plain(&note["message"]))).collect()
+    items(notes)
+        .iter()
+        .map(|note| format!("{label}: {}", in_flags(&plain(&note["message"]))))
+        .collect()
 }
 
 /// Prints warnings that the command's result does not hold, even under `--json`.

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use clap::Args;
 use futures_util::stream;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use reqwest::{
@@ -20,19 +21,19 @@ use super::failure::{Failure, Result};
 const CHUNK_BYTES: usize = 256 << 10;
 
 /// Overrides of the server's guesses about a file; each is the query parameter of its name.
-#[derive(clap::Args, Serialize)]
+#[derive(Args, Serialize)]
 #[command(next_help_heading = "Reading the file (each is guessed unless given)")]
 pub struct Reading {
-    /// The file's format
+    /// csv, json, parquet, arrow, xlsx, xls, ods, mat, octave or wav
     #[arg(long)]
     format: Option<String>,
-    /// What separates the cells
+    /// comma, semicolon, tab, pipe, spaces or none
     #[arg(long)]
     delimiter: Option<String>,
-    /// The character that quotes cells
+    /// How a quote is written inside a quoted cell: double, backslash or none
     #[arg(long)]
     quote: Option<String>,
-    /// The decimal mark
+    /// The decimal mark: point or comma
     #[arg(long, value_name = "MARK")]
     decimal: Option<String>,
     /// Whether the first row holds the names
@@ -65,6 +66,15 @@ pub struct Reading {
     /// The variables of a MATLAB file, such as X,y
     #[arg(long, value_name = "NAMES")]
     variables: Option<String>,
+}
+
+/// The server's advice with its query parameters as flags: `skip_rows=2` becomes `--skip-rows=2`.
+pub fn in_flags(message: &str) -> String {
+    let command = Reading::augment_args(clap::Command::new("reading"));
+    let flags = command.get_arguments().filter_map(clap::Arg::get_long);
+    flags.fold(message.to_owned(), |message, flag| {
+        message.replace(&format!("`{}=", flag.replace('-', "_")), &format!("`--{flag}="))
+    })
 }
 
 /// Makes `files` the body of `request`: one file raw, several as a form. `-` is standard input.
