@@ -37,7 +37,7 @@ def client_commands(page: Path) -> list[str]:
     return [line for line in lines if re.match(r"curl .*:8420|fitd (?!serve)", line)]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/cli.md", "docs/examples.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/cli.md", "docs/data.md", "docs/examples.md"])
 def test_documented_commands(empty_server: Server, tmp_path: Path, page: str) -> None:
     """From a folder that holds only the examples and a copy of the binary, as after installing."""
     shutil.copytree(EXAMPLES, tmp_path / "examples")
