@@ -1,6 +1,8 @@
 """Real files upload with no options, train with only a target, and predict from raw rows."""
 
 import json
+from itertools import chain, repeat
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -82,6 +84,19 @@ def test_numbers_agree_with_pandas(server: Server, file: str, read) -> None:
         assert (column["type"], column["missing"]) == ("number", values.isna().sum()), name
         figures = [column[figure] for figure in ("min", "max", "mean", "sd")]
         assert figures == approx(list(values.agg(["min", "max", "mean", "std"]))), name
+
+
+def test_memory_does_not_grow_with_the_file(empty_server: Server) -> None:
+    def peak_after(megabytes: int) -> int:
+        block = b"".join(b"%d.25,%d,a note of row %d\n" % (at, at % 97, at) for at in range(32_000))
+        chunks = chain([b"x,n,note\n"], repeat(block, megabytes))
+        dataset = empty_server.call("POST", "/v1/datasets", data=chunks)
+        empty_server.call("GET", f"/v1/datasets/{dataset['id']}/rows?limit=1")
+        status = Path(f"/proc/{empty_server.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) // 1000
+
+    small, large = peak_after(40), peak_after(200)
+    assert large - small < 50
 
 
 def test_days_and_months_are_not_swapped(server: Server) -> None:

@@ -215,7 +215,8 @@ impl Sound {
 }
 
 impl Sink for Sound {
-    fn add(&mut self, _: &Batch, predictions: &Predictions<'_>) -> Result<()> {
+    fn add(&mut self, batch: &Batch, predictions: &Predictions<'_>) -> Result<()> {
+        self.sample_rate = batch.sample_rate.or(self.sample_rate);
         if let Answers::Components(components) = &predictions.values {
             self.channels = components.ncols();
             self.samples.extend(components);

@@ -47,6 +47,16 @@ impl<C> Chunks<C> {
         let (start, chunk) = &self.parts[at];
         (*start, chunk)
     }
+
+    /// The chunks that hold `rows`, each with those rows' positions in it.
+    fn covering(&self, rows: Range<usize>) -> impl Iterator<Item = (&C, Range<usize>)> {
+        let first = self.parts.partition_point(|part| part.0 <= rows.start).saturating_sub(1);
+        let ends = self.parts.iter().skip(first + 1).map(|part| part.0).chain([self.rows]);
+        let parts = self.parts[first..].iter().zip(ends);
+        parts.take_while(move |(part, _)| part.0 < rows.end).map(move |((start, chunk), end)| {
+            (chunk, rows.start.saturating_sub(*start)..rows.end.min(end) - start)
+        })
+    }
 }
 
 /// Numbers or codes.
@@ -74,6 +84,11 @@ impl<T: ArrowNativeType> Chunked<T> {
 
     pub fn chunks(&self) -> impl Iterator<Item = &[T]> {
         self.0.parts.iter().map(|(_, chunk)| &chunk[..])
+    }
+
+    /// The cells of `rows`, in as few slices as can be.
+    pub fn slices(&self, rows: Range<usize>) -> impl Iterator<Item = &[T]> {
+        self.0.covering(rows).map(|(chunk, rows)| &chunk[rows])
     }
 
     pub fn iter(&self) -> impl Iterator<Item = T> {
@@ -162,7 +177,11 @@ impl Strings {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {
-        self.0.parts.iter().flat_map(|(_, chunk)| (0..chunk.len()).map(|row| chunk.value(row)))
+        self.run(0..self.len())
+    }
+
+    pub fn run(&self, rows: Range<usize>) -> impl Iterator<Item = &str> {
+        self.0.covering(rows).flat_map(|(chunk, rows)| rows.map(|row| chunk.value(row)))
     }
 }
 

@@ -20,7 +20,7 @@ impl Distinct {
     }
 
     #[inline]
-    fn add_hash(&mut self, hash: u64, count: u64) {
+    pub fn add_hash(&mut self, hash: u64, count: u64) {
         if hash.leading_zeros() >= self.halvings {
             *self.counts.entry(hash).or_default() += count;
             while self.counts.len() > Self::CAPACITY {

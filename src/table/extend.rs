@@ -1,11 +1,11 @@
 //! A dataset made of an earlier one's rows, and then new ones.
 
-use std::io::Write;
+use std::{borrow::Cow, io::Write};
 
 use foldhash::HashSet;
 
 use super::{
-    Cell, Column, ColumnType, Description, Table, Unused,
+    Cell, Column, ColumnType, Description, Table, Unused, Values,
     cast::runs,
     grid::Grid,
     level_key,
@@ -62,16 +62,9 @@ impl Base<'_> {
             };
             pairs.push((old, added, Decision { kind: added.kind, reading }));
         }
-        let keys = self
-            .key
-            .map(|key| {
-                Ok::<_, Problem>((self.table.column(key)?, keys_of(new.column(key)?, warnings)?))
-            })
-            .transpose()?;
-        let is_kept = |&row: &usize| {
-            keys.as_ref()
-                .is_none_or(|(old, keys)| !keys.contains(&*level_key(&old.cell(row).to_text())))
-        };
+        let keyed = pairs.iter().find(|(old, ..)| Some(&*old.name) == self.key);
+        let keys = keyed.map(|(old, added, _)| Keys::new(old, added, warnings)).transpose()?;
+        let is_kept = |&row: &usize| keys.as_ref().is_none_or(|keys| !keys.replace(row));
 
         let mut writer = Writer::new(out)?;
         let length = Grid::rows_for(pairs.len()).min(2048);
@@ -108,25 +101,43 @@ pub fn align(header: &Header, wanted: &Wanted) -> Result<(Header, Vec<Option<usi
     Ok((header, in_base))
 }
 
-fn keys_of(column: &Column, warnings: &mut Vec<Warning>) -> Result<HashSet<String>> {
-    let (name, rows) = (&*column.name, column.values.len());
-    let key = |row: usize| match column.cell(row) {
-        Cell::Gap => {
-            let detail = format!(
-                "The key `{name}` is empty in row {}, but every new row needs one.",
-                row + 1
-            );
-            Err(Problem::new(Code::InvalidValue, detail).in_row(row as u64 + 1).in_column(name))
+/// The keys of the new rows.
+struct Keys<'a> {
+    old: &'a Column,
+    added: HashSet<Cow<'a, str>>,
+}
+
+impl<'a> Keys<'a> {
+    fn new(old: &'a Column, added: &'a Column, warnings: &mut Vec<Warning>) -> Result<Self> {
+        let (name, rows) = (&*added.name, added.values.len());
+        let mut keys = Self { old, added: HashSet::default() };
+        for (index, row) in (0..rows).zip(1..) {
+            if added.cell(index) == Cell::Gap {
+                let detail =
+                    format!("The key `{name}` is empty in row {row}, but every new row needs one.");
+                return Err(Problem::new(Code::InvalidValue, detail).in_row(row).in_column(name));
+            }
+            keys.added.insert(keys.key(added.cell(index)));
         }
-        cell => Ok(level_key(&cell.to_text()).into_owned()),
-    };
-    let keys: HashSet<String> = (0..rows).map(key).collect::<Result<_>>()?;
-    if keys.len() < rows {
-        let message = format!(
-            "{} new rows repeat the key of another new row. All were kept.",
-            rows - keys.len()
-        );
-        warnings.push(Warning::new("repeated_key", message).in_column(name));
+        if keys.added.len() < rows {
+            let repeats = rows - keys.added.len();
+            let message =
+                format!("{repeats} new rows repeat the key of another new row. All were kept.");
+            warnings.push(Warning::new("repeated_key", message).in_column(name));
+        }
+        Ok(keys)
     }
-    Ok(keys)
+
+    /// Levels match however they are spelled, but ids only letter for letter.
+    fn key(&self, cell: Cell<'a>) -> Cow<'a, str> {
+        match (&self.old.values, cell) {
+            (Values::Codes { .. }, Cell::Text(text)) => level_key(text),
+            _ => cell.to_text(),
+        }
+    }
+
+    /// Whether a new row takes the place of this old one.
+    fn replace(&self, row: usize) -> bool {
+        self.added.contains(&self.key(self.old.cell(row)))
+    }
 }

@@ -44,6 +44,8 @@ pub struct Oddities {
     /// Quoted cells that span lines, each of which could be a row.
     pub swallowed_lines: Tally,
     pub totals_rows: Tally,
+    pub notes: Tally,
+    pub repeated_headers: Tally,
 }
 
 impl Oddities {
@@ -54,6 +56,8 @@ impl Oddities {
         add(&mut self.empty_rows, other.empty_rows);
         add(&mut self.swallowed_lines, other.swallowed_lines);
         add(&mut self.totals_rows, other.totals_rows);
+        add(&mut self.notes, other.notes);
+        add(&mut self.repeated_headers, other.repeated_headers);
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = Warning> {
@@ -74,6 +78,12 @@ impl Oddities {
                 "totals_row",
                 "A last row of totals was left out, which `totals_row=false` would keep",
             ),
+            (
+                self.notes,
+                "rows_below_table",
+                "Notes below the table were left out, which `totals_row=false` would keep",
+            ),
+            (self.repeated_headers, "repeated_header", "Rows that repeat the header were left out"),
         ];
         kinds.into_iter().filter(|(tally, ..)| tally.count > 0).map(|(tally, code, what)| {
             Warning::new(
@@ -115,6 +125,12 @@ impl Grid {
         Self { width, ..Self::default() }
     }
 
+    /// Takes the rows, and leaves a grid of `width` with room for as many.
+    pub fn take(&mut self, width: usize) -> Self {
+        let next = Self { slots: Vec::with_capacity(self.slots.len()), ..Self::new(width) };
+        std::mem::replace(self, next)
+    }
+
     pub fn is_full(&self) -> bool {
         self.text.len() >= Self::TEXT_BYTES
             || self.slots.len().max(self.rows) >= Self::CELLS / 2
@@ -124,10 +140,19 @@ impl Grid {
     /// Adds a row of `width` cells.
     pub fn push_row<'a>(&mut self, cells: impl IntoIterator<Item = Cell<'a>>) -> Result<()> {
         for cell in cells {
-            let slot = self.hold(cell).map_err(|problem| problem.in_row(self.rows as u64 + 1))?;
-            self.slots.push(slot);
+            self.push(cell).map_err(|problem| problem.in_row(self.rows as u64 + 1))?;
         }
         self.rows += 1;
+        Ok(())
+    }
+
+    /// Adds a cell to the row that is being built.
+    #[inline(always)]
+    pub fn push(&mut self, cell: Cell<'_>) -> Result<()> {
+        match cell {
+            Cell::Number(value) if !value.is_nan() => self.slots.push(Slot::Number(value)),
+            _ => self.hold(cell).map(|slot| self.slots.push(slot))?,
+        }
         Ok(())
     }
 

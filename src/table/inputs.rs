@@ -35,6 +35,8 @@ pub struct Batch {
     pub table: Table,
     /// How many rows came before.
     pub first_row: u64,
+    /// Of a WAV file, in hertz.
+    pub sample_rate: Option<u32>,
     header: Arc<Header>,
     /// The file's columns that [`Batch::cells`] gives.
     shown: Arc<[usize]>,
@@ -60,7 +62,7 @@ impl InputReader {
             wanted: Wanted::new(inputs.iter().map(|input| input.name.clone()).collect()),
             keys: Keys::new(inputs.iter().map(|input| input.name.as_str())),
             trained: trained.clone(),
-            gaps: Gaps::new(&trained.missing),
+            gaps: Gaps::new(&trained.missing, &trained.gap_words),
         }
     }
 
@@ -218,10 +220,11 @@ impl InputReader {
         let mut shown: Option<Arc<[usize]>> = None;
         let findings = formats::read(
             &mut source,
-            Settings { options, limits, expected: Some(expected) },
+            Settings { options, limits, expected: Some(expected), copy: None },
             &mut |piece| {
                 let (header, delimiter, first_row) =
                     (piece.header.clone(), piece.delimiter(), session.rows);
+                let sample_rate = piece.sample_rate;
                 let grid = piece.into_grid().map_err(|problem| locate(problem, first_row))?;
                 if grid.rows == 0 && shown.is_some() {
                     oddities.merge(&grid.oddities, first_row);
@@ -238,7 +241,7 @@ impl InputReader {
                 };
                 let table = session.convert(&grid, &positions, delimiter)?;
                 let shown = shown.get_or_insert_with(|| (0..header.names.len()).collect()).clone();
-                take(Batch { table, first_row, header, shown, grid })
+                take(Batch { table, first_row, sample_rate, header, shown, grid })
             },
         )?;
         Ok(findings
@@ -263,7 +266,8 @@ struct Session<'a> {
 
 impl<'a> Session<'a> {
     fn new(reader: &'a InputReader, options: &'a ReadOptions) -> Self {
-        let gaps = Gaps::new(&[&reader.trained.missing[..], &options.missing_values()].concat());
+        let missing = [&reader.trained.missing[..], &options.missing_values()].concat();
+        let gaps = Gaps::new(&missing, &reader.trained.gap_words);
         let evidence = vec![Evidence::default(); reader.inputs.len()];
         Self {
             reader,

@@ -22,6 +22,7 @@ mod protocols;
 mod stored;
 mod typing;
 mod upload;
+mod vectorised;
 mod write;
 
 pub use cells::{Cell, Gaps, MISSING_WORDS, format_datetime, is_missing_word, level_key};
@@ -33,7 +34,7 @@ pub use inputs::{Batch, InputReader};
 pub use limits::{Limits, MAX_COLUMNS, MAX_NAME_BYTES, MAX_NESTING};
 pub use names::is_named_like_id;
 pub use options::{DateOrder, Decimal, Delimiter, Format, Quote, ReadAs, ReadOptions};
-pub use profile::{Bin, Description, LevelCount, Profile, UnreadCell, describe};
+pub use profile::{Bin, Description, LevelCount, Profile, UnreadCell};
 pub use protocols::{
     Cells, Datatype, MAX_REQUEST_CELLS, MlflowRequest, RequestedOutput, TensorParameters,
     TensorRequest, parse_mlflow, parse_tensors,

@@ -94,6 +94,11 @@ impl Wanted {
         self.folded.contains(&fold(name))
     }
 
+    /// The `a` of each name like `a.b`, which a nested object gives.
+    pub fn parents(&self) -> HashSet<&str> {
+        self.names.iter().filter_map(|name| Some(name.split_once('.')?.0)).collect()
+    }
+
     pub fn are_numbered(&self) -> bool {
         self.positions.is_some()
     }

@@ -102,7 +102,7 @@ pub struct ReadOptions {
     pub skip_rows: Option<usize>,
     /// Whether the row below the header holds units, and is left out.
     pub units_row: Option<bool>,
-    /// Whether the last row holds totals, and is left out.
+    /// Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
     pub totals_row: Option<bool>,
     /// A WHATWG label, such as `windows-1252`, `gbk` or `utf-16le`.
     pub encoding: Option<String>,
@@ -132,6 +132,9 @@ pub struct ReadAs {
     pub format: Format,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub gzip: bool,
+    /// Whether the table was the only file in a zip archive.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub zip: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encoding: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -152,6 +155,9 @@ pub struct ReadAs {
     pub date_order: Option<DateOrder>,
     /// The values that stand for a gap, beyond the usual words.
     pub missing: Vec<String>,
+    /// What stood in number and date columns, and became gaps. In later rows it does so too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gap_words: Vec<String>,
     /// The currency, percent sign or unit that was written beside a column's numbers.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub units: BTreeMap<String, String>,

@@ -2,8 +2,11 @@
 
 use std::io::Cursor;
 
-use super::Cell;
-use crate::problem::{Problem, Result};
+use super::{
+    Cell,
+    cells::{parse_number, write_number},
+};
+use crate::problem::{Code, Problem, Result};
 
 /// Writes CSV that is safe to open in a spreadsheet.
 #[derive(Debug, Default)]
@@ -22,6 +25,7 @@ impl CsvWriter {
         let before = self.out.len();
         match cell {
             Cell::Number(value) if !value.is_finite() => {}
+            Cell::Number(value) => write_number(value, |text| self.out.extend(text.as_bytes())),
             Cell::Text(text) => self.text(text),
             _ => self.out.extend_from_slice(cell.to_text().as_bytes()),
         }
@@ -32,14 +36,14 @@ impl CsvWriter {
     /// not. Semicolons and tabs are quoted too, since some spreadsheets split at them.
     fn text(&mut self, text: &str) {
         let is_number = || {
-            text.bytes().skip(1).all(|byte| b"0123456789.,".contains(&byte))
-                && !text.starts_with(['=', '@'])
-                || text.parse::<f64>().is_ok_and(f64::is_finite)
+            text.starts_with(['+', '-'])
+                && (text.bytes().skip(1).all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b','))
+                    || parse_number(text).is_some())
         };
         let starts_formula =
             text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
         let guard = if starts_formula && !is_number() { "'" } else { "" };
-        if text.bytes().any(|byte| b",;\t\"\r\n".contains(&byte)) {
+        if text.bytes().any(|byte| matches!(byte, b',' | b';' | b'\t' | b'"' | b'\r' | b'\n')) {
             self.out.extend(format!("\"{guard}{}\"", text.replace('"', "\"\"")).bytes());
         } else {
             self.out.extend_from_slice(guard.as_bytes());
@@ -71,7 +75,7 @@ pub fn write_wav(samples: &[f64], channels: usize, sample_rate: u32) -> Result<V
         && (1..=u64::from(u32::MAX)).contains(&(u64::from(sample_rate) * 2 * channels as u64));
     if !fits {
         let detail = "The answer has too many rows or columns for a WAV file. Ask for CSV.";
-        return Err(Problem::new(crate::problem::Code::NotAcceptable, detail));
+        return Err(Problem::new(Code::NotAcceptable, detail));
     }
     let mut peaks = vec![f64::MIN_POSITIVE; channels];
     for (index, sample) in samples.iter().enumerate() {

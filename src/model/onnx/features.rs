@@ -36,7 +36,7 @@ pub struct Columns<'g> {
 impl<'g> Columns<'g> {
     pub fn new(graph: &'g Graph<'g>, model: &'g Model) -> Result<Self> {
         let (declared, mut cells) = (&model.read_as.missing, Vec::new());
-        let gaps = Gaps::new(declared);
+        let gaps = Gaps::new(declared, &[]);
         for (position, input) in model.inputs.iter().enumerate() {
             let mut column = graph.input(position);
             for &gap in gaps.numbers().iter().filter(|_| input.kind == ColumnType::Number) {

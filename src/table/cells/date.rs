@@ -3,22 +3,23 @@
 use jiff::{Timestamp, civil};
 
 const DAY: f64 = 86_400.0;
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
+/// In English, and where they differ in German, French, Spanish, Portuguese, Italian and Dutch.
+const MONTHS: [&[&str]; 12] = [
+    &["january", "janvier", "enero", "janeiro", "gennaio", "januari"],
+    &["february", "février", "febrero", "fevereiro", "febbraio", "februari"],
+    &["march", "märz", "mrz", "mars", "marzo", "março", "maart", "mrt"],
+    &["april", "avril", "abril", "aprile"],
+    &["may", "mayo", "maio", "maggio", "mei"],
+    &["june", "juin", "junio", "junho", "giugno"],
+    &["july", "juillet", "julio", "julho", "luglio"],
+    &["augustus", "août", "agosto"],
+    &["september", "septembre", "septiembre", "setembro", "settembre"],
+    &["october", "oktober", "octobre", "octubre", "outubro", "ottobre"],
+    &["november", "novembre", "noviembre", "novembro"],
+    &["december", "dezember", "décembre", "diciembre", "dezembro", "dicembre"],
 ];
-const WEEKDAYS: [&str; 7] =
-    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const WEEKDAYS: [&[&str]; 1] =
+    [&["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]];
 
 /// A cell that is a date in at least one order.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,8 +71,8 @@ impl<'a> Rest<'a> {
     }
 
     fn eat(&mut self, prefix: &str) -> bool {
-        let found =
-            self.0.get(..prefix.len()).is_some_and(|text| text.eq_ignore_ascii_case(prefix));
+        let start = self.0.as_bytes().get(..prefix.len());
+        let found = start.is_some_and(|start| start.eq_ignore_ascii_case(prefix.as_bytes()));
         if found {
             self.0 = &self.0[prefix.len()..];
         }
@@ -86,13 +87,27 @@ impl<'a> Rest<'a> {
         self.take_while(|byte| matches!(byte, b' ' | b','));
     }
 
-    /// Takes a word that is three or more letters of one of `names`, and gives its number from 1.
-    fn name(&mut self, names: &[&str]) -> Option<i32> {
+    /// Takes a word that is three or more letters of a name, and gives its group's number from 1.
+    fn name(&mut self, groups: &[&[&str]]) -> Option<i32> {
         let mut ahead = Rest(self.0);
-        let word = ahead.take_while(u8::is_ascii_alphabetic);
-        let found = names.iter().position(|name| word.len() >= 3 && Rest(name).eat(word))?;
+        let word = ahead.take_while(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii());
+        if word.len() < 3 {
+            return None;
+        }
+        let found =
+            groups.iter().position(|names| names.iter().any(|name| Rest(name).eat(word)))?;
         self.0 = ahead.0;
         Some(found as i32 + 1)
+    }
+
+    /// What stands between two parts. Digits may touch a month's name, as in `15JAN2024`.
+    fn separator(&mut self, before: Part) -> Option<&'static str> {
+        const SEPARATORS: [&str; 10] = ["-", "/", ". ", ".", ", ", " of ", " de ", " ", "年", "月"];
+        let touches = match before {
+            Part::Digits { .. } => self.0.starts_with(|c: char| c.is_ascii_alphabetic()),
+            Part::Month(_) => self.0.starts_with(|c: char| c.is_ascii_digit()),
+        };
+        self.eat_any(&SEPARATORS).or(touches.then_some(""))
     }
 
     fn part(&mut self) -> Option<Part> {
@@ -117,7 +132,7 @@ impl<'a> Rest<'a> {
         if self.0.is_empty() {
             return Some(0.0);
         }
-        self.eat_any(&["T", "at "]);
+        self.eat_any(&["T", "at ", ":"]);
         let mut hour = self.below(25)?;
         let mut seconds = 0.0;
         let has_minutes = self.eat_any(&[":", "."]).is_some();
@@ -158,15 +173,14 @@ impl<'a> Rest<'a> {
 
 pub fn parse_date(text: &str) -> Option<Date> {
     use Part::{Digits, Month};
-    const SEPARATORS: [&str; 9] = ["-", "/", ". ", ".", ", ", " of ", " ", "年", "月"];
     let mut rest = Rest(text);
     if rest.name(&WEEKDAYS).is_some() {
         rest.skip_spaces();
     }
     let first = rest.part()?;
-    let separator = rest.eat_any(&SEPARATORS)?;
+    let separator = rest.separator(first)?;
     let second = rest.part()?;
-    let second_separator = rest.eat_any(&SEPARATORS);
+    let second_separator = rest.separator(second);
     if rest.0.is_empty() {
         return month_alone(first, separator, second).map(Date::exactly);
     }

@@ -85,12 +85,20 @@ fn shortest_spelling(text: &str) -> Option<String> {
 pub struct Gaps {
     keys: Vec<String>,
     numbers: Vec<f64>,
+    /// What an earlier file of the table had in place of numbers and dates.
+    words: Vec<String>,
 }
 
 impl Gaps {
-    pub fn new(values: &[String]) -> Self {
+    pub fn new(values: &[String], words: &[String]) -> Self {
         let numbers = values.iter().filter_map(|value| parse_number(value)?.by_mark[0]).collect();
-        Self { keys: values.iter().map(|value| level_key(value).into_owned()).collect(), numbers }
+        let keys = values.iter().map(|value| level_key(value).into_owned()).collect();
+        Self { keys, numbers, words: words.to_vec() }
+    }
+
+    /// Whether an earlier file had this cell, which is no value, and it became a gap there.
+    pub fn had(&self, cell: Cell<'_>) -> bool {
+        !self.words.is_empty() && self.words.contains(&level_key(&cell.to_text()).into_owned())
     }
 
     #[inline]
@@ -110,7 +118,9 @@ impl Gaps {
 
     pub fn blank_out(&self, values: &mut [f64]) {
         for gap in &self.numbers {
-            values.iter_mut().filter(|value| *value == gap).for_each(|value| *value = f64::NAN);
+            for value in &mut *values {
+                *value = if value == gap { f64::NAN } else { *value };
+            }
         }
     }
 }

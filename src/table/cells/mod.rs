@@ -1,16 +1,18 @@
 //! What one cell can mean, whichever format it came from.
 
+mod batch;
 mod date;
 mod level;
 mod number;
-#[cfg(test)]
-mod tests;
 
 use std::borrow::Cow;
 
+pub use batch::{BATCH, Marks, NumberBatch};
 pub use date::{Date, format_clock, format_datetime, midnight, parse_date, time_from_number};
 pub use level::{Gaps, MISSING_WORDS, is_missing_word, level_key};
-pub use number::{Number, format_number, is_currency, parse_number, parse_plain};
+pub use number::{
+    Number, format_number, is_currency, is_unit, parse_number, parse_plain, write_number,
+};
 
 /// A cell as a file holds it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,7 +35,9 @@ impl<'a> Cell<'a> {
         if is_tight(text.as_bytes()) {
             return Self::Text(text);
         }
-        let is_blank = |c: char| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}');
+        // Fixed-width exports pad with NUL, and DOS ends a file with Ctrl-Z.
+        let is_blank =
+            |c: char| c.is_whitespace() || matches!(c, '\0' | '\u{1a}' | '\u{200b}' | '\u{feff}');
         match text.trim_matches(is_blank) {
             "" => Self::Gap,
             text => Self::Text(text),
@@ -80,8 +84,13 @@ impl Meaning {
         {
             return Self::Other;
         }
-        if is_missing_word(text) {
+        // MySQL writes a missing date as zeros.
+        if is_missing_word(text) || text.starts_with("0000-00-00") {
             return Self::Gap;
+        }
+        // Between ordinary digits, the Chinese comma lists numbers.
+        if text.contains('，') && text.contains(|c: char| c.is_ascii_digit()) {
+            return Self::Other;
         }
         let text = narrowed(text);
         if !text.bytes().any(|byte| byte.is_ascii_digit()) {

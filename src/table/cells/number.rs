@@ -43,6 +43,10 @@ pub fn is_currency(unit: &str) -> bool {
     CURRENCIES.contains(&unit)
 }
 
+pub fn is_unit(text: &str) -> bool {
+    is_currency(text) || UNITS.contains(&text)
+}
+
 /// A number of the commonest spelling: a sign, digits and a decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Plain {
@@ -67,7 +71,11 @@ pub fn parse_plain(text: &[u8], start: usize, end: usize, mark: u8) -> Option<Pl
         _ => return parse_long(text.get(start..end)?, mark),
     };
     let starts_with_zero = text[first] == b'0';
-    if (starts_with_zero & (whole > 1)) | (whole == 0) | (whole > EXACT_DIGITS) {
+    if (starts_with_zero & (whole > 1))
+        | (whole == 0)
+        | (whole > EXACT_DIGITS)
+        | (whole + 1 == length)
+    {
         return None;
     }
     let decimals = (length - whole).saturating_sub(1);
@@ -138,6 +146,16 @@ fn parse_long(cell: &[u8], mark: u8) -> Option<Plain> {
 
 /// Reads signs, accountants' brackets, currencies, units, thousands separators and exponents.
 pub fn parse_number(text: &str) -> Option<Number> {
+    let mut window = [0; 32];
+    if let Some(start) = window.get_mut(..text.len()) {
+        start.copy_from_slice(text.as_bytes());
+        if let Some(plain) =
+            parse_plain(&window, 0, text.len(), b'.').filter(|plain| !plain.is_ambiguous)
+        {
+            let by_mark = [Some(plain.value), (!plain.has_mark).then_some(plain.value)];
+            return Some(Number { by_mark, ..Number::exactly(plain.value) });
+        }
+    }
     let first = text.find(|c: char| c.is_ascii_digit())?;
     let last = text.rfind(|c: char| c.is_ascii_digit())?;
     let start = first - usize::from(text[..first].ends_with(['.', ',']));
@@ -149,9 +167,11 @@ pub fn parse_number(text: &str) -> Option<Number> {
     let (sign, unit) = read_affixes(&text[..start], &text[end..])?;
     let read = |mark, group| Some(sign * read_digits(body, mark, group)?);
     let by_mark = [read(b'.', b','), read(b',', b'.')];
+    // A large amount ends in zeros, where an id has digits to lose.
+    let is_long = body.len() > EXACT_DIGITS && !body.ends_with("000000");
     let is_code = unit.is_none()
         && body.bytes().all(|byte| byte.is_ascii_digit())
-        && (body.len() > EXACT_DIGITS || body.len() > 1 && body.starts_with('0') && start == 0);
+        && (is_long || body.len() > 1 && body.starts_with('0') && start == 0);
     (by_mark != [None; 2]).then_some(Number { by_mark, unit, is_code })
 }
 
@@ -176,12 +196,19 @@ fn read_affixes(before: &str, after: &str) -> Option<(f64, Option<&'static str>)
     let unit = match (prefix, suffix) {
         ("", "") => None,
         (prefix, "") => Some(find(&CURRENCIES, prefix)?),
-        ("", _) if after.len() == 1 && after != "%" => return None,
+        ("", _) if after.len() == 1 && !matches!(after, "%" | "$") => return None,
         ("", _) if after.trim_start().starts_with('-') => return None,
         ("", suffix) => Some(find(&CURRENCIES, suffix).or_else(|| find(&UNITS, suffix))?),
         _ => return None,
     };
-    Some((sign, unit))
+    let usual = |unit| match unit {
+        "USD" | "US$" => "$",
+        "EUR" => "€",
+        "GBP" => "£",
+        "RMB" | "元" => "CNY",
+        _ => unit,
+    };
+    Some((sign, unit.map(usual)))
 }
 
 fn read_digits(body: &str, mark: u8, group: u8) -> Option<f64> {
@@ -215,9 +242,14 @@ fn is_grouped(whole: &[u8], separator: u8) -> bool {
 
 /// The shortest text that reads back as `value`. A whole number has no `.0`.
 pub fn format_number(value: f64) -> String {
+    write_number(value, str::to_owned)
+}
+
+/// Lends `write` the text that [`format_number`] gives.
+pub fn write_number<T>(value: f64, write: impl FnOnce(&str) -> T) -> T {
     if value.abs() < 1e15 && value == value as i64 as f64 {
-        itoa::Buffer::new().format(value as i64).to_owned()
+        write(itoa::Buffer::new().format(value as i64))
     } else {
-        zmij::Buffer::new().format(value).to_owned()
+        write(zmij::Buffer::new().format(value))
     }
 }

@@ -1,4 +1,4 @@
-//! Parquet and Arrow IPC, both of which are read as Arrow batches.
+//! Arrow IPC, and the batches that it and Parquet are read as.
 
 use std::{io::Cursor, sync::Arc};
 
@@ -7,61 +7,17 @@ use arrow_array::{
 };
 use arrow_buffer::ArrowNativeType;
 use arrow_ipc::reader::{FileReader, StreamReader};
-use arrow_schema::{ArrowError, DataType, Field, Fields, Schema, TimeUnit};
-use bytes::Bytes;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
-};
+use arrow_schema::{ArrowError, DataType, Schema, TimeUnit};
 
 use super::{Emitter, Findings, Settings, Sink, damaged};
 use crate::{
     problem::{Result, Warning},
-    table::{
-        Cell, Limits,
-        cells::format_clock,
-        grid::{Grid, Slot},
-        limits::check_bytes,
-        names::Header,
-    },
+    table::{Cell, Limits, cells::format_clock, grid::Grid, names::Header},
 };
 
 pub const FILE_MAGIC: &[u8] = b"ARROW1";
 /// What each message starts with.
 pub const CONTINUATION: &[u8] = &[0xff; 4];
-
-pub fn read_parquet(
-    file: Bytes,
-    settings: Settings<'_>,
-    findings: &mut Findings,
-    sink: &mut Sink<'_>,
-) -> Result<()> {
-    let plain = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    let metadata = ArrowReaderMetadata::load(&file, plain).map_err(damaged)?;
-    let groups = metadata.metadata().row_groups();
-    let total = |sizes: &mut dyn Iterator<Item = i64>| {
-        sizes.fold(0u64, |sum, size| sum.saturating_add(size.max(0) as u64))
-    };
-    let rows = total(&mut groups.iter().map(|group| group.num_rows()));
-    let chunks = groups.iter().flat_map(|group| group.columns());
-    check_bytes(total(&mut chunks.map(|chunk| chunk.uncompressed_size())), settings.limits.bytes)?;
-    let width = metadata.schema().fields().len();
-    settings.limits.check_shape(rows, width)?;
-    // Views point into a dictionary, where plain strings would be copied out of it for every row.
-    let as_view = |field: &Arc<Field>| match field.data_type() {
-        DataType::Utf8 => Field::clone(field).with_data_type(DataType::Utf8View),
-        DataType::Binary => Field::clone(field).with_data_type(DataType::BinaryView),
-        _ => Field::clone(field),
-    };
-    let schema =
-        Arc::new(Schema::new(metadata.schema().fields().iter().map(as_view).collect::<Fields>()));
-    let viewed = ArrowReaderOptions::new().with_schema(schema.clone());
-    let metadata =
-        ArrowReaderMetadata::try_new(metadata.metadata().clone(), viewed).map_err(damaged)?;
-    let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
-    let batches =
-        builder.with_batch_size(Grid::rows_for(width).min(4096)).build().map_err(damaged)?;
-    read_batches(schema, batches, settings, findings, sink)
-}
 
 pub fn read_ipc(
     file: &[u8],
@@ -137,7 +93,7 @@ fn check_message(file: &[u8], start: usize, limits: &Limits) -> Result<()> {
         .check_held(buffers.into_iter().flatten().filter_map(unpacked).fold(0, u64::saturating_add))
 }
 
-fn read_batches(
+pub fn read_batches(
     schema: Arc<Schema>,
     batches: impl Iterator<Item = Result<RecordBatch, ArrowError>>,
     settings: Settings<'_>,
@@ -165,7 +121,7 @@ fn read_batches(
 }
 
 /// Puts a row's cell in a grid.
-type Getter<'a> = Box<dyn Fn(usize, &mut Grid) -> Result<Slot> + 'a>;
+type Getter<'a> = Box<dyn Fn(usize, &mut Grid) -> Result<()> + 'a>;
 
 /// The fields of a struct become columns named `struct.field`.
 fn columns_of(batch: &RecordBatch) -> Vec<(String, Option<Getter<'_>>)> {
@@ -184,21 +140,25 @@ fn columns_of(batch: &RecordBatch) -> Vec<(String, Option<Getter<'_>>)> {
 
 fn unless_null<'a>(array: &'a dyn Array, getter: Getter<'a>) -> Getter<'a> {
     match array.nulls() {
-        Some(nulls) => Box::new(
-            move |row, grid| if nulls.is_null(row) { Ok(Slot::Gap) } else { getter(row, grid) },
-        ),
+        Some(nulls) => {
+            Box::new(
+                move |row, grid| {
+                    if nulls.is_null(row) { grid.push(Cell::Gap) } else { getter(row, grid) }
+                },
+            )
+        }
         None => getter,
     }
 }
 
 fn getter(array: &dyn Array) -> Option<Getter<'_>> {
     fn cells<'a>(cell: impl Fn(usize) -> Cell<'a> + 'a) -> Getter<'a> {
-        Box::new(move |row, grid| grid.hold(cell(row)))
+        Box::new(move |row, grid| grid.push(cell(row)))
     }
     fn bytes<'a>(value: impl Fn(usize) -> &'a [u8] + 'a) -> Getter<'a> {
         Box::new(move |row, grid| match str::from_utf8(value(row)) {
-            Ok(text) => grid.hold(Cell::Text(text)),
-            Err(_) => grid.hold(Cell::Text(&value(row).escape_ascii().to_string())),
+            Ok(text) => grid.push(Cell::Text(text)),
+            Err(_) => grid.push(Cell::Text(&value(row).escape_ascii().to_string())),
         })
     }
     fn decimals<T: DecimalType>(array: &dyn Array) -> Getter<'_> {
@@ -206,13 +166,13 @@ fn getter(array: &dyn Array) -> Option<Getter<'_>> {
         Box::new(move |row, grid| {
             let text = array.value_as_string(row);
             let is_id = array.scale() == 0 && text.len() > 15;
-            grid.hold(text.parse().ok().filter(|_| !is_id).map_or(Cell::Text(&text), Cell::Number))
+            grid.push(text.parse().ok().filter(|_| !is_id).map_or(Cell::Text(&text), Cell::Number))
         })
     }
     let getter: Getter = downcast_integer_array! {
         array => Box::new(move |row, grid| match array.value(row).to_i64() {
-            Some(value) if value.unsigned_abs() < 10u64.pow(15) => Ok(Slot::Number(value as f64)),
-            _ => grid.hold(Cell::Text(&array.value(row).to_string())),
+            Some(value) if value.unsigned_abs() < 10u64.pow(15) => grid.push(Cell::Number(value as f64)),
+            _ => grid.push(Cell::Text(&array.value(row).to_string())),
         }),
         DataType::Null => cells(|_| Cell::Gap),
         DataType::Boolean => cells(|row| Cell::Text(if array.as_boolean().value(row) { "true" } else { "false" })),
@@ -234,7 +194,10 @@ fn getter(array: &dyn Array) -> Option<Getter<'_>> {
             let dictionary = array.as_any_dictionary();
             let level = getter(dictionary.values())?;
             let keys = if dictionary.values().is_empty() { Vec::new() } else { dictionary.normalized_keys() };
-            Box::new(move |row, grid| keys.get(row).map_or(Ok(Slot::Gap), |&key| level(key, grid)))
+            Box::new(move |row, grid| match keys.get(row) {
+                Some(&key) => level(key, grid),
+                None => grid.push(Cell::Gap),
+            })
         },
         _ => temporal(array)?,
     };
@@ -243,7 +206,7 @@ fn getter(array: &dyn Array) -> Option<Getter<'_>> {
 
 fn floats<T: ArrowPrimitiveType<Native: Into<f64>>>(array: &dyn Array) -> Getter<'_> {
     let values = array.as_primitive::<T>().values();
-    Box::new(move |row, grid| grid.hold(Cell::Number(values[row].into())))
+    Box::new(move |row, grid| grid.push(Cell::Number(values[row].into())))
 }
 
 /// A time of day becomes text, as in a CSV file, and a duration a number of seconds.
@@ -277,10 +240,10 @@ fn temporal(array: &dyn Array) -> Option<Getter<'static>> {
             (ticks[row] / per_second) as f64 + (ticks[row] % per_second) as f64 / per_second as f64;
         match data.data_type() {
             DataType::Time32(_) | DataType::Time64(_) => {
-                grid.hold(Cell::Text(&format_clock(seconds)))
+                grid.push(Cell::Text(&format_clock(seconds)))
             }
-            DataType::Duration(_) => Ok(Slot::Number(seconds)),
-            _ => Ok(Slot::Time(seconds)),
+            DataType::Duration(_) => grid.push(Cell::Number(seconds)),
+            _ => grid.push(Cell::Time(seconds)),
         }
     }))
 }

@@ -1,14 +1,16 @@
 //! Streams of bytes: looking ahead, limiting and unpacking.
 
-use std::io::{self, BufWriter, Chain, Cursor, Read};
+use std::{
+    fs::File,
+    io::{self, BufReader, Chain, Cursor, Read},
+};
 
 use bytes::Bytes;
-use flate2::read::MultiGzDecoder;
 
+use super::Settings;
 use crate::{
     problem::{Problem, Result},
     table::{
-        Limits,
         limits::{check_bytes, unreadable},
         stored,
     },
@@ -48,33 +50,34 @@ impl<R: Read> Read for Capped<R> {
     }
 }
 
-/// Unpacks a stream whose own failures are already problems, so that any other is the file's fault.
-pub struct Gunzip<R>(MultiGzDecoder<R>);
+/// An unpacker of a stream whose own failures are already problems, so that any other is the file's.
+pub struct Unpacking<R>(pub R);
 
-impl<R: Read> Gunzip<R> {
-    pub fn new(source: R) -> Self {
-        Self(MultiGzDecoder::new(source))
-    }
-}
-
-impl<R: Read> Read for Gunzip<R> {
+impl<R: Read> Read for Unpacking<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).map_err(|error| {
             let damaged =
-                |error| unreadable(format!("The gzip file is damaged or cut off: {error}."));
+                |error| unreadable(format!("The packed file is damaged or cut off: {error}."));
             error.downcast::<Problem>().unwrap_or_else(damaged).into()
         })
     }
 }
 
-/// All of a stream, for formats that need seeking. A large one is mapped from a temporary file.
-pub fn whole(source: &mut dyn Read, limits: &Limits) -> Result<Bytes> {
-    const IN_MEMORY: u64 = 16 << 20;
+/// All of a stream, for formats that need seeking. A large one is mapped from a file.
+pub fn whole(source: &mut dyn Read, settings: Settings<'_>) -> Result<Bytes> {
+    const IN_MEMORY: u64 = 4 << 20;
     let mut start = Vec::new();
     if source.take(IN_MEMORY).read_to_end(&mut start)? < IN_MEMORY as usize {
         return Ok(start.into());
     }
-    let mut file = BufWriter::with_capacity(1 << 20, tempfile::tempfile_in(&limits.scratch)?);
-    io::copy(&mut start.chain(source), &mut file)?;
-    stored::map(&file.into_inner().map_err(io::Error::from)?)
+    let mut source = BufReader::with_capacity(1 << 20, start.chain(source));
+    let file = if let Some(copy) = settings.copy {
+        io::copy(&mut source, &mut io::sink())?;
+        File::open(copy)?
+    } else {
+        let mut file = tempfile::tempfile_in(&settings.limits.scratch)?;
+        io::copy(&mut source, &mut file)?;
+        file
+    };
+    Ok(Bytes::from_owner(stored::map(&file)?))
 }

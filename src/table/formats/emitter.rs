@@ -7,7 +7,7 @@ use crate::{
     problem::Result,
     table::{
         Limits,
-        grid::{Grid, Slot, locate},
+        grid::{Grid, locate},
         limits::check_bytes,
         names::Header,
     },
@@ -35,11 +35,11 @@ impl<'a, 's> Emitter<'a, 's> {
         }
     }
 
-    /// Adds `rows` rows. `slot` is given a row among them, a column, and the grid that holds text.
+    /// Adds `rows` rows. `push` is given a row among them, a column, and the grid to add that cell to.
     pub fn push_rows(
         &mut self,
         rows: usize,
-        slot: impl Fn(usize, usize, &mut Grid) -> Result<Slot>,
+        push: impl Fn(usize, usize, &mut Grid) -> Result<()>,
     ) -> Result<()> {
         let width = self.grid.width;
         self.limits.check_shape(
@@ -51,11 +51,10 @@ impl<'a, 's> Emitter<'a, 's> {
                 self.send()?;
             }
             for column in 0..width {
-                let slot = slot(row, column, &mut self.grid).map_err(|problem| {
+                push(row, column, &mut self.grid).map_err(|problem| {
                     let problem = problem.in_row(self.grid.rows as u64 + 1);
                     locate(problem.in_column(&self.header.names[column]), self.rows_sent)
                 })?;
-                self.grid.slots.push(slot);
             }
             self.grid.rows += 1;
         }
@@ -63,7 +62,7 @@ impl<'a, 's> Emitter<'a, 's> {
     }
 
     fn send(&mut self) -> Result<()> {
-        let grid = std::mem::replace(&mut self.grid, Grid::new(self.header.names.len()));
+        let grid = self.grid.take(self.header.names.len());
         self.rows_sent += grid.rows as u64;
         // Dictionaries unpack too.
         self.text_sent += grid.text.len() as u64;

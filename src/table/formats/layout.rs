@@ -1,14 +1,12 @@
-//! Where the table lies among the rows of a sheet or a text file: what stands above it, whether it
-//! has a header, and what stands below it.
+//! Where the table lies among the rows of a sheet or a text file: what stands above it, and whether
+//! it has a header.
 
 use super::{Findings, Settings};
 use crate::{
     problem::{Result, Warning},
     table::{
         Cell, Decimal,
-        cells::{Meaning, excerpt},
-        grid::Grid,
-        level_key,
+        cells::{Meaning, excerpt, is_unit},
         names::{Header, Wanted},
     },
 };
@@ -26,6 +24,8 @@ pub struct Layout {
     /// The table's first row, be it the header.
     pub top: usize,
     pub has_header: bool,
+    /// Whether a line of dashes underlines the header.
+    has_rule: bool,
     has_units: bool,
 }
 
@@ -42,22 +42,29 @@ impl Layout {
             None => named.unwrap_or_else(|| find_top(rows)),
         };
         let Some((first, body)) = rows.get(top..).and_then(<[_]>::split_first) else {
-            return Self { top, has_header: false, has_units: false };
+            return Self { top, has_header: false, has_rule: false, has_units: false };
         };
         let has_header = options.header.unwrap_or_else(|| match wanted {
             Some(wanted) => named == Some(top) || !wanted.are_numbered(),
             None => is_header(first, body),
         });
-        let may_have_units = settings.expected.is_none_or(|expected| expected.read_as.units_row);
+        let has_rule = has_header && body.first().is_some_and(|row| is_rule(row));
+        // A row to predict must not be taken for one of units because of a slip in it.
+        let names_unit = |row: &Row<'_>| {
+            row.iter().any(|cell| is_unit(cell.to_text().trim_matches(['(', ')', '[', ']'])))
+        };
+        let may_have_units = settings.expected.is_none_or(|expected| expected.read_as.units_row)
+            || body.first().is_some_and(names_unit);
         let has_units = has_header
+            && !has_rule
             && !body.is_empty()
             && options.units_row.unwrap_or_else(|| may_have_units && is_units_row(body));
-        Self { top, has_header, has_units }
+        Self { top, has_header, has_rule, has_units }
     }
 
     /// The first row of data.
     pub fn body(self) -> usize {
-        self.top + usize::from(self.has_header) + usize::from(self.has_units)
+        self.top + usize::from(self.has_header) + usize::from(self.has_rule || self.has_units)
     }
 
     /// Names for `width` columns, the first `unnamed` of which the header row has no cell for.
@@ -82,7 +89,12 @@ impl Layout {
         findings.read_as.header = Some(self.has_header);
         findings.read_as.skip_rows = Some(options.skip_rows.unwrap_or(0) + skipped);
         findings.read_as.units_row = self.has_units;
-        if let Some(text) = rows[..self.top].iter().flatten().find(|&&cell| cell != Cell::Gap) {
+        if let Some(text) = rows[..self.top]
+            .iter()
+            .filter(|row| !is_rule(row))
+            .flatten()
+            .find(|&&cell| cell != Cell::Gap)
+        {
             let message = format!(
                 "The {skipped} rows above the table, from `{}` on, were left out. `skip_rows=0` keeps them.",
                 excerpt(&text.to_text())
@@ -102,6 +114,16 @@ fn filled(row: &[Cell<'_>]) -> usize {
 
 fn is_word(cell: Cell<'_>) -> bool {
     cell.meaning() == Meaning::Other
+}
+
+/// Whether the row is a line such as `----+----` or `|---|:--|`, as databases and Markdown draw it.
+fn is_rule(row: &[Cell<'_>]) -> bool {
+    let is_drawn = |cell: &Cell<'_>| match cell {
+        Cell::Text(text) => text.bytes().all(|byte| b"-=+:| ".contains(&byte)),
+        _ => *cell == Cell::Gap,
+    };
+    let is_long = |cell: &Cell<'_>| matches!(cell, Cell::Text(text) if text.len() > 2);
+    row.iter().all(is_drawn) && row.iter().any(is_long)
 }
 
 fn starts_with(row: &[Cell<'_>], prefixes: &[&str]) -> bool {
@@ -144,6 +166,7 @@ fn find_top(rows: &[Row<'_>]) -> usize {
                     .is_some_and(|next| !starts_with(next, &["# "]) && next.len() == row.len())
         };
         filled(row) == 0
+            || is_rule(row)
             || starts_with(row, &["```"])
             || (starts_with(row, &["# ", "##", "//", "% "]) || row[..] == [Cell::Text("#")])
                 && !is_commented_header()
@@ -278,62 +301,4 @@ fn is_units_row(body: &[Row<'_>]) -> bool {
         && columns.iter().any(|&column| cell_at(first, column) != Cell::Gap)
         && first.iter().any(|&cell| is_word(cell) || cell == Cell::Text("-"))
         && first.iter().take(HEAD_COLUMNS).enumerate().all(fits)
-}
-
-/// What is done with rows that are not data, in a file that people lay out by hand.
-#[derive(Clone, Copy, Debug)]
-pub struct Tidying {
-    pub keeps_empty_rows: bool,
-    totals_row: Option<bool>,
-}
-
-impl Tidying {
-    pub fn new(settings: Settings<'_>) -> Self {
-        let keeps_empty_rows = settings.expected.is_some_and(|expected| expected.is_prediction);
-        Self { keeps_empty_rows, totals_row: settings.options.totals_row }
-    }
-
-    /// Removes a totals row from the end of a file's last grid.
-    pub fn drop_totals(self, grid: &mut Grid, is_whole_table: bool) {
-        if let Some(last) = grid.rows.checked_sub(1)
-            && self.totals_row.unwrap_or_else(|| is_totals_row(grid, last, is_whole_table))
-        {
-            grid.truncate(last);
-            grid.oddities.totals_rows.add(1, last as u64);
-        }
-    }
-}
-
-/// Whether the row says that it holds totals, as no other row does, and one of them adds up.
-fn is_totals_row(grid: &Grid, last: usize, is_whole_table: bool) -> bool {
-    const WORDS: [&str; 12] = [
-        "total",
-        "totals",
-        "grand total",
-        "sum",
-        "summe",
-        "gesamt",
-        "totaal",
-        "totale",
-        "合计",
-        "总计",
-        "合計",
-        "итого",
-    ];
-    let says_total = |cell| matches!(cell, Cell::Text(text) if text.len() < 20 && WORDS.contains(&level_key(text).trim_end_matches(':')));
-    let Some(label) = grid.row(last).position(says_total) else { return false };
-    let adds_up = |column: usize, mark: Decimal| {
-        let value = |row| match grid.cell(row, column).meaning() {
-            Meaning::Number(number) => Some(number.value(mark)),
-            _ => None,
-        };
-        let sum: f64 = (0..last).filter_map(value).sum();
-        value(last).is_some_and(|total| {
-            (total - sum).abs() <= 0.005 * sum.abs() || !is_whole_table && total > sum
-        })
-    };
-    (last > 1 || !is_whole_table)
-        && !(0..last).any(|row| says_total(grid.cell(row, label)))
-        && (0..grid.width)
-            .any(|column| adds_up(column, Decimal::Point) || adds_up(column, Decimal::Comma))
 }

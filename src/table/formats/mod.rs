@@ -1,5 +1,6 @@
 //! One reader per format. Each hands a file on as pieces, in order, without deciding any type.
 
+mod archive;
 mod arrow;
 mod bytes;
 mod delimited;
@@ -7,7 +8,9 @@ mod emitter;
 mod json;
 mod layout;
 mod matlab;
+mod parquet;
 mod text;
+mod tidying;
 mod wav;
 mod workbook;
 
@@ -15,15 +18,17 @@ use std::{
     fmt::Display,
     io::Read,
     panic::{AssertUnwindSafe, catch_unwind},
+    path::Path,
     sync::Arc,
 };
 
 use ::bytes::Bytes;
+use flate2::read::MultiGzDecoder;
 pub use json::{Keys, LONG_WHOLE_NUMBER, RowBuilder, Scanned, Scanner, Stop, read_known};
 pub use wav::is_wav;
 
 use self::{
-    bytes::{Capped, peek},
+    bytes::{Capped, Unpacking, peek},
     emitter::Emitter,
 };
 use super::{
@@ -40,6 +45,8 @@ pub struct Settings<'a> {
     pub options: &'a ReadOptions,
     pub limits: &'a Limits,
     pub expected: Option<Expected<'a>>,
+    /// A file that holds all of the stream once that has been read.
+    pub copy: Option<&'a Path>,
 }
 
 /// What is known of the table from an earlier file.
@@ -56,6 +63,7 @@ pub struct Expected<'a> {
 /// A run of rows. Every file gives at least one, and a later one may have more columns.
 pub struct Piece {
     pub header: Arc<Header>,
+    pub sample_rate: Option<u32>,
     rows: Rows,
 }
 
@@ -67,7 +75,7 @@ enum Rows {
 
 impl Piece {
     fn of_cells(header: &Arc<Header>, grid: Grid) -> Self {
-        Self { header: header.clone(), rows: Rows::Cells(grid) }
+        Self { header: header.clone(), sample_rate: None, rows: Rows::Cells(grid) }
     }
 
     pub fn delimiter(&self) -> Option<Delimiter> {
@@ -98,46 +106,55 @@ pub struct Findings {
 /// Enough for every signature.
 const HEAD_BYTES: usize = 128;
 
-/// Reads a file of any format, gzipped or not. Its content decides which.
+/// Reads a file of any format, packed or not. Its content decides which.
 pub fn read(
     source: &mut dyn Read,
     settings: Settings<'_>,
     sink: &mut Sink<'_>,
 ) -> Result<Findings> {
-    let limit = settings.limits.bytes;
-    let (head, mut source) = peek(Capped::new(source, limit), HEAD_BYTES)?;
-    if !head.starts_with(&[0x1f, 0x8b]) {
-        return read_unpacked(&head, &mut source, settings, sink);
-    }
-    let (head, mut source) = peek(Capped::new(bytes::Gunzip::new(source), limit), HEAD_BYTES)?;
-    let mut findings = read_unpacked(&head, &mut source, settings, sink)?;
-    findings.read_as.gzip = true;
+    let mut findings = Findings::default();
+    read_layer(source, settings, &mut findings, sink)?;
     Ok(findings)
 }
 
-fn read_unpacked(
-    head: &[u8],
+/// Reads what is inside a gzip or zip file.
+fn read_packed(
+    unpacker: impl Read,
+    settings: Settings<'_>,
+    findings: &mut Findings,
+    sink: &mut Sink<'_>,
+) -> Result<()> {
+    read_layer(&mut Unpacking(unpacker), Settings { copy: None, ..settings }, findings, sink)
+}
+
+fn read_layer(
     source: &mut dyn Read,
     settings: Settings<'_>,
+    findings: &mut Findings,
     sink: &mut Sink<'_>,
-) -> Result<Findings> {
+) -> Result<()> {
+    let (head, mut source) = peek(Capped::new(source, settings.limits.bytes), HEAD_BYTES)?;
     if head.is_empty() {
         return Err(unreadable("The file is empty."));
     }
-    let mut findings = Findings::default();
-    match settings.options.format.or_else(|| signed_format(head)) {
+    if head.starts_with(&[0x1f, 0x8b]) && !findings.read_as.gzip {
+        findings.read_as.gzip = true;
+        return read_packed(MultiGzDecoder::new(source), settings, findings, sink);
+    }
+    // A stated format is that of the file inside an archive.
+    let stated = settings.options.format.filter(|_| !head.starts_with(archive::MAGIC));
+    match stated.or_else(|| signed_format(&head)) {
         None | Some(Format::Csv | Format::Json | Format::Octave) => {
-            text::read(source, settings, &mut findings, sink)?
+            text::read(&mut source, settings, findings, sink)
         }
         Some(format) => {
             findings.read_as.format = format;
-            let file = bytes::whole(source, settings.limits)?;
+            let file = bytes::whole(&mut source, settings)?;
             // The libraries for these formats can panic on a damaged file.
-            let read = AssertUnwindSafe(|| read_binary(file, settings, &mut findings, sink));
-            catch_unwind(read).unwrap_or_else(|_| Err(damaged("its structure is inconsistent")))?;
+            let read = AssertUnwindSafe(|| read_binary(file, settings, findings, sink));
+            catch_unwind(read).unwrap_or_else(|_| Err(damaged("its structure is inconsistent")))
         }
     }
-    Ok(findings)
 }
 
 fn read_binary(
@@ -147,16 +164,18 @@ fn read_binary(
     sink: &mut Sink<'_>,
 ) -> Result<()> {
     match findings.read_as.format {
-        Format::Parquet => arrow::read_parquet(file, settings, findings, sink),
+        Format::Parquet => parquet::read(file, settings, findings, sink),
         Format::Arrow => arrow::read_ipc(&file, settings, findings, sink),
-        Format::Mat => matlab::emit(
-            &matlab::binary::variables(&file, settings.limits)?,
-            settings,
-            findings,
-            sink,
-        ),
+        Format::Mat => {
+            let variables = matlab::binary::variables(&file, settings.limits)?;
+            matlab::emit(&variables, settings, findings, sink)
+        }
         Format::Wav => wav::read(&file, settings, findings, sink),
-        _ => workbook::read(&file, settings, findings, sink),
+        _ if file.starts_with(workbook::XLS_MAGIC) => {
+            findings.read_as.format = Format::Xls;
+            workbook::read(&file, settings, findings, sink)
+        }
+        _ => archive::read(&file, settings, findings, sink),
     }
 }
 
@@ -171,7 +190,7 @@ fn signed_format(head: &[u8]) -> Option<Format> {
             head.starts_with(arrow::FILE_MAGIC) && is_binary
                 || head.starts_with(arrow::CONTINUATION),
         ),
-        (Format::Xlsx, head.starts_with(workbook::ZIP_MAGIC)),
+        (Format::Xlsx, head.starts_with(archive::MAGIC)),
         (Format::Xls, head.starts_with(workbook::XLS_MAGIC)),
         (Format::Mat, matlab::binary::has_signature(head)),
         (Format::Wav, is_wav(head)),
@@ -191,7 +210,7 @@ fn damaged(cause: impl Display) -> Problem {
 fn unsupported(what: &str) -> Problem {
     let detail = format!(
         "The file is {what}. fitd reads delimited text, JSON, Parquet, Arrow, Excel, ODS, MATLAB, \
-         Octave and WAV files, plain or gzipped."
+         Octave and WAV files, plain, gzipped or alone in a zip archive."
     );
     unreadable(detail)
 }

@@ -23,6 +23,10 @@ pub fn read(
     sink: &mut Sink<'_>,
 ) -> Result<()> {
     let mut text = Text::new(source, settings.options.encoding.as_deref())?;
+    let earlier = settings.expected.and_then(|expected| expected.read_as.encoding.as_deref());
+    text.earlier = earlier
+        .and_then(|label| Encoding::for_label(label.as_bytes()))
+        .filter(|&encoding| encoding != UTF_8 && encoding.is_ascii_compatible());
     text.fill(4096)?;
     let format = match settings.options.format {
         Some(format) => format,
@@ -47,7 +51,7 @@ fn format_of(head: &[u8]) -> Result<Format> {
     let start = head.trim_ascii_start();
     let opens =
         |tag: &str| start.get(..tag.len()).is_some_and(|s| s.eq_ignore_ascii_case(tag.as_bytes()));
-    let is_control = |byte: &&u8| matches!(**byte, 0..=8 | 14..=25);
+    let is_control = |byte: &&u8| matches!(**byte, 0..=6 | 14..=25);
     if head.iter().filter(is_control).count() > 1 + head.len() / 50 || opens("%PDF-") {
         return Err(unsupported("neither text in a known encoding, nor of a known binary format"));
     }
@@ -67,6 +71,8 @@ pub struct Text<'a> {
     source: Box<dyn Read + 'a>,
     /// Open for as long as everything is ASCII, on which the encodings agree.
     encoding: Option<&'static Encoding>,
+    /// That of an earlier file of the table. A row or two are too little to detect it by.
+    earlier: Option<&'static Encoding>,
 }
 
 impl<'a> Text<'a> {
@@ -79,6 +85,7 @@ impl<'a> Text<'a> {
             is_complete: false,
             source: Box::new(source),
             encoding: None,
+            earlier: None,
         };
         if let Some(label) = label {
             let allowed = "a label such as `utf-8`, `windows-1252`, `gbk` or `utf-16le`";
@@ -103,16 +110,26 @@ impl<'a> Text<'a> {
                 let mut raw = self.bytes.split_off(first);
                 let lacking = Self::SAMPLE_BYTES.saturating_sub(raw.len());
                 (&mut self.source).take(lacking as u64).read_to_end(&mut raw)?;
-                let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-                detector.feed(&self.bytes[first.saturating_sub(8)..], false);
-                detector.feed(
-                    &raw[..raw.len().min(Self::SAMPLE_BYTES)],
-                    raw.len() < Self::SAMPLE_BYTES,
-                );
-                self.decode(raw, detector.guess(None, Utf8Detection::Allow));
+                let encoding = self.detect(&raw[..raw.len().min(Self::SAMPLE_BYTES)]);
+                self.decode(raw, encoding);
             }
         }
         Ok(())
+    }
+
+    /// The encoding of `sample`, which follows `bytes`.
+    fn detect(&self, sample: &[u8]) -> &'static Encoding {
+        let is_all = sample.len() < Self::SAMPLE_BYTES;
+        // The detector would say so too, many times more slowly.
+        if str::from_utf8(sample).err().is_none_or(|error| !is_all && error.error_len().is_none()) {
+            return UTF_8;
+        }
+        self.earlier.unwrap_or_else(|| {
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            detector.feed(&self.bytes[self.bytes.len().saturating_sub(8)..], false);
+            detector.feed(sample, is_all);
+            detector.guess(None, Utf8Detection::Allow)
+        })
     }
 
     /// From here on, gives `raw` and the rest of the stream decoded. A byte order mark prevails.

@@ -1,7 +1,7 @@
 //! WAV files: a column for each channel, with samples from -1 to 1. Files that follow one another in
 //! the stream are recordings of the same moments, and stand side by side.
 
-use super::{Emitter, Findings, Settings, Sink, damaged};
+use super::{Emitter, Findings, Piece, Settings, Sink, damaged};
 use crate::{
     problem::{Result, Warning},
     table::{
@@ -18,6 +18,10 @@ const EXTENSIBLE: u16 = 0xfffe;
 /// Whether a file that starts with these 12 bytes is a WAV file.
 pub fn is_wav(head: &[u8]) -> bool {
     head.starts_with(b"RIFF") && head.get(8..12) == Some(b"WAVE")
+}
+
+fn next_file(stream: &[u8]) -> Option<usize> {
+    memchr::memmem::find_iter(stream, b"RIFF").find(|&start| is_wav(&stream[start..]))
 }
 
 /// hound cannot be used here: it reads neither 64-bit samples nor a file that was written to a pipe.
@@ -37,9 +41,7 @@ pub fn read(
 ) -> Result<()> {
     let mut recordings = vec![Recording::take(&mut stream)?];
     // A file may end in padding or in a tag that its size does not cover.
-    while let Some(start) =
-        memchr::memmem::find_iter(stream, b"RIFF").find(|&start| is_wav(&stream[start..]))
-    {
+    while let Some(start) = next_file(stream) {
         stream = &stream[start..];
         recordings.push(Recording::take(&mut stream)?);
         check_columns(recordings.len())?;
@@ -65,10 +67,11 @@ pub fn read(
         .iter()
         .flat_map(|one| (0..one.channels).map(move |channel| (one, channel)))
         .collect();
-    let mut emitter = Emitter::new(header, settings.limits, sink);
+    let mut sink = |piece| sink(Piece { sample_rate: Some(sample_rate), ..piece });
+    let mut emitter = Emitter::new(header, settings.limits, &mut sink);
     emitter.push_rows(rows, |row, column, grid| {
         let (recording, channel) = channels[column];
-        grid.hold(Cell::Number(recording.sample(row * recording.channels + channel)))
+        grid.push(Cell::Number(recording.sample(row * recording.channels + channel)))
     })?;
     emitter.finish()
 }
@@ -88,7 +91,7 @@ impl<'a> Recording<'a> {
             let (id, mut size) = ([a, b, c, d], u32::from_le_bytes(size) as usize);
             // A program that writes to a pipe cannot go back to fill in the size.
             if &id == b"data" && size >= 0x7fff_0000 {
-                size = size.min(after.len());
+                size = size.min(next_file(after).unwrap_or(after.len()));
             }
             let (content, after) = after.split_at_checked(size).ok_or_else(cut_off)?;
             match &id {

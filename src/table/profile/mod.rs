@@ -1,18 +1,20 @@
 //! What a dataset's owner is shown about each column.
 
+mod labels;
 mod numbers;
+mod summaries;
 
-use std::cmp::Reverse;
+use std::ops::Range;
 
-use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{
-    Chunked, Column, ColumnType, ReadAs, Strings, Table, Unused, Values, cells::excerpt,
-    distinct::Distinct, is_named_like_id,
+use self::{
+    labels::{CodeTally, StringTally},
+    numbers::NumberTally,
 };
+use super::{Column, ColumnType, ReadAs, Table, Unused, Values, cast::runs, stored::Stored};
 use crate::problem::Warning;
 
 /// A dataset without its cells.
@@ -93,14 +95,37 @@ pub struct UnreadCell {
     pub value: String,
 }
 
-const SHOWN_LEVELS: usize = 10;
+/// What is gathered about a column, in two sweeps over its rows.
+trait Tally: Send {
+    fn survey(&mut self, rows: Range<usize>);
+    /// Counts what needs the whole survey, such as a histogram.
+    fn count(&mut self, rows: Range<usize>);
+    /// Gives whether the column identifies its rows.
+    fn fill_in(&self, profile: &mut Profile) -> bool;
+}
 
-pub fn describe(table: &Table) -> Vec<Profile> {
-    table.columns.par_iter().map(|column| Profile::of(column, table.rows as u64)).collect()
+fn tally_of(column: &Column) -> Box<dyn Tally + '_> {
+    match &column.values {
+        Values::Numbers(values) => Box::new(NumberTally::new(column, values)),
+        Values::Codes { codes, levels } => Box::new(CodeTally::new(column, codes, levels)),
+        Values::Strings(strings) => Box::new(StringTally::new(column, strings)),
+    }
+}
+
+/// Reads `table` a window of rows at a time, so that only that much of its `file` is in memory.
+pub fn describe(file: &Stored, table: &Table) -> Vec<Profile> {
+    let mut tallies: Vec<_> = table.columns.iter().map(tally_of).collect();
+    for sweep in [<dyn Tally>::survey, <dyn Tally>::count] {
+        for rows in runs(table.rows, file.window(table.rows)) {
+            tallies.par_iter_mut().for_each(|tally| sweep(&mut **tally, rows.clone()));
+            file.release();
+        }
+    }
+    table.columns.iter().zip(tallies).map(|(column, tally)| Profile::of(column, &*tally)).collect()
 }
 
 impl Profile {
-    fn of(column: &Column, rows: u64) -> Self {
+    fn of(column: &Column, tally: &dyn Tally) -> Self {
         let mut profile = Self {
             name: column.name.to_string(),
             kind: column.kind,
@@ -121,13 +146,9 @@ impl Profile {
             unread: None,
             unread_cells: Vec::new(),
         };
-        let is_identifier = match &column.values {
-            Values::Numbers(values) => profile.add_numbers(values),
-            Values::Codes { codes, levels } => profile.add_codes(codes, levels),
-            Values::Strings(strings) => profile.add_strings(strings),
-        };
+        let is_identifier = tally.fill_in(&mut profile);
         // One value and gaps still tell rows apart.
-        profile.unused = if profile.missing == rows {
+        profile.unused = if profile.missing == column.values.len() as u64 {
             Some(Unused::Empty)
         } else if profile.distinct == Some(1) && profile.missing == 0 {
             Some(Unused::Constant)
@@ -136,70 +157,4 @@ impl Profile {
         };
         profile
     }
-
-    /// Like its fellows, gives whether the column identifies its rows.
-    fn add_codes(&mut self, codes: &Chunked<u32>, levels: &[String]) -> bool {
-        let mut counts = vec![0; levels.len()];
-        for code in codes.iter() {
-            *counts.get_mut(code as usize).unwrap_or(&mut self.missing) += 1;
-        }
-        let used = counts.iter().filter(|&&count| count > 0).count();
-        let singles = counts.iter().filter(|&&count| count == 1).count();
-        self.distinct = Some(used as u64);
-        self.levels = level_counts(commonest(levels.iter().map(String::as_str).zip(counts)));
-        self.labels_identify(used as u64, singles as f64 / used.max(1) as f64, codes.len())
-    }
-
-    fn add_strings(&mut self, strings: &Strings) -> bool {
-        let mut distinct = Distinct::default();
-        for text in strings.iter() {
-            match text {
-                "" => self.missing += 1,
-                text => distinct.add(text.as_bytes(), 1),
-            }
-        }
-        self.distinct = distinct.exact();
-        let singles = distinct.share_of_singles();
-        let identifies = self.labels_identify(distinct.estimate(), singles, strings.len());
-        if self.kind == ColumnType::Category && !identifies {
-            self.levels = level_counts(commonest_strings(strings));
-        }
-        identifies
-    }
-
-    /// A few repeated rows do not stop a column from being an id.
-    fn labels_identify(&self, distinct: u64, share_of_singles: f64, rows: usize) -> bool {
-        let filled = rows as u64 - self.missing;
-        let is_unique = share_of_singles >= 0.95 && distinct * 10 >= filled * 8;
-        let is_telling = self.kind == ColumnType::Category && filled >= 20 && filled > self.missing;
-        is_unique && (is_telling || is_named_like_id(&self.name))
-    }
-}
-
-/// Takes candidates from rows spread over the column, and counts them in all of it.
-fn commonest_strings(strings: &Strings) -> Vec<(&str, u64)> {
-    let filled = || strings.iter().filter(|text| !text.is_empty());
-    let mut sample: HashMap<&str, u64> = HashMap::default();
-    filled()
-        .step_by(strings.len() / 50_000 + 1)
-        .for_each(|text| *sample.entry(text).or_default() += 1);
-    let mut counts: HashMap<&str, u64> =
-        commonest(sample).into_iter().map(|(text, _)| (text, 0)).collect();
-    for text in filled() {
-        if let Some(count) = counts.get_mut(text) {
-            *count += 1;
-        }
-    }
-    commonest(counts)
-}
-
-fn commonest<'a>(counts: impl IntoIterator<Item = (&'a str, u64)>) -> Vec<(&'a str, u64)> {
-    let mut counts: Vec<_> = counts.into_iter().filter(|&(_, count)| count > 0).collect();
-    counts.sort_unstable_by_key(|&(level, count)| (Reverse(count), level));
-    counts.truncate(SHOWN_LEVELS);
-    counts
-}
-
-fn level_counts(counts: Vec<(&str, u64)>) -> Vec<LevelCount> {
-    counts.into_iter().map(|(level, count)| LevelCount { value: excerpt(level), count }).collect()
 }

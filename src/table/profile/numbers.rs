@@ -1,166 +1,161 @@
 //! The profile of a number or date column.
 
+use std::ops::Range;
+
 use foldhash::HashSet;
 
-use super::{Bin, Profile};
-use crate::table::{Chunked, ColumnType, distinct::Distinct, format_datetime, is_named_like_id};
+use super::{
+    Profile, Tally,
+    summaries::{Histogram, Moments, range},
+};
+use crate::table::{
+    Chunked, Column, ColumnType, distinct::Distinct, format_datetime, is_named_like_id,
+    vectorised::vectorised,
+};
 
-const BINS: usize = 20;
 const MOST_COUNTED: usize = 1000;
-/// Sums are kept in this many lanes on any processor, so that they vectorise and give the same bits.
-const LANES: usize = 8;
 
-impl Profile {
-    /// Gives whether the column identifies its rows.
-    pub(super) fn add_numbers(&mut self, values: &Chunked<f64>) -> bool {
-        let present = || values.iter().filter(|value| !value.is_nan());
-        let (min, max) = range(values);
-        self.distinct = count_distinct(present());
-        if min > max {
-            self.missing = values.len() as u64;
+pub struct NumberTally<'a> {
+    values: &'a Chunked<f64>,
+    is_time: bool,
+    min: f64,
+    max: f64,
+    is_whole: bool,
+    /// The different values, while they are few.
+    seen: Option<HashSet<u64>>,
+    /// Of a column that is named like an id.
+    ids: Option<Distinct>,
+    /// The latest time, and whether any was above and below the one before it.
+    order: (f64, [bool; 2]),
+    /// Whether each value is one more than the last.
+    counts_rows: bool,
+    summaries: Option<(Histogram, Moments)>,
+    suspects: Vec<Suspect>,
+}
+
+impl<'a> NumberTally<'a> {
+    pub fn new(column: &Column, values: &'a Chunked<f64>) -> Self {
+        Self {
+            values,
+            is_time: column.kind == ColumnType::Datetime,
+            min: f64::INFINITY,
+            max: f64::NEG_INFINITY,
+            is_whole: true,
+            seen: Some(HashSet::default()),
+            ids: is_named_like_id(&column.name).then(Distinct::default),
+            order: (f64::NAN, [false; 2]),
+            counts_rows: values.len() >= 50,
+            summaries: None,
+            suspects: Vec::new(),
+        }
+    }
+}
+
+impl Tally for NumberTally<'_> {
+    fn survey(&mut self, rows: Range<usize>) {
+        let slices = || self.values.slices(rows.clone());
+        let present = || slices().flatten().copied().filter(|value| !value.is_nan());
+        for slice in slices() {
+            let ends = (self.min, self.max);
+            (self.min, self.max) = vectorised(
+                #[inline(always)]
+                || range(slice, ends),
+            );
+        }
+        self.is_whole = self.is_whole
+            && present().all(|value| value.abs() >= 1e16 || value == value as i64 as f64);
+        self.seen.take_if(|seen| {
+            seen.reserve(if rows.start == 0 { rows.len().min(MOST_COUNTED + 1) } else { 0 });
+            // Adding zero makes -0 and 0 one value.
+            present().any(|value| seen.insert((value + 0.0).to_bits()) && seen.len() > MOST_COUNTED)
+        });
+        if self.is_time {
+            self.order = present().fold(self.order, |(last, [rose, fell]), time| {
+                (time, [rose || time > last, fell || time < last])
+            });
+        } else if let Some(ids) = self.ids.as_mut().filter(|_| self.is_whole) {
+            present().for_each(|value| ids.add(&value.to_le_bytes(), 1));
+        }
+        let mut numbered = slices().flatten().zip(rows.clone());
+        self.counts_rows =
+            self.counts_rows && numbered.all(|(&value, row)| value == self.min + row as f64);
+    }
+
+    fn count(&mut self, rows: Range<usize>) {
+        let (min, max) = (self.min, self.max);
+        if rows.start == 0 && min <= max {
+            let moments = Moments::new(min.abs().max(max.abs()));
+            self.summaries = Some((Histogram::new(min, max, self.is_whole), moments));
+            if !self.is_time && self.seen.as_ref().is_none_or(|seen| seen.len() > 5) {
+                self.suspects.extend([min, max].into_iter().filter_map(Suspect::new));
+            }
+        }
+        let Some((histogram, moments)) = &mut self.summaries else { return };
+        for slice in self.values.slices(rows) {
+            vectorised(
+                #[inline(always)]
+                || {
+                    histogram.add(slice);
+                    moments.add(slice);
+                },
+            );
+            self.suspects.iter_mut().for_each(|suspect| suspect.add(slice));
+        }
+    }
+
+    fn fill_in(&self, profile: &mut Profile) -> bool {
+        let (min, max) = (self.min, self.max);
+        profile.distinct = self.seen.as_ref().map(|seen| seen.len() as u64);
+        profile.missing = self.values.len() as u64;
+        let Some((histogram, moments)) = &self.summaries else { return false };
+        (profile.whole, profile.histogram) = (self.is_whole, histogram.bins());
+        let count: u64 = profile.histogram.iter().map(|bin| bin.count).sum();
+        profile.missing -= count;
+        (profile.min, profile.max) = (Some(min), Some(max));
+        profile.mean = Some(moments.mean().clamp(min, max));
+        let sd = if min == max { 0.0 } else { moments.sd() };
+        profile.sd = Some(sd).filter(|sd| count > 1 && sd.is_finite());
+        if self.is_time {
+            profile.earliest = Some(format_datetime(min));
+            profile.latest = Some(format_datetime(max));
+            profile.in_order = matches!(self.order.1, [true, false] | [false, true]);
             return false;
         }
-        self.whole = present().all(|value| value.abs() >= 1e16 || value == value as i64 as f64);
-        self.histogram = histogram(values, min, max, self.whole);
-        let count: u64 = self.histogram.iter().map(|bin| bin.count).sum();
-        self.missing = values.len() as u64 - count;
-        let (mean, sd) = mean_and_sd(values, min.abs().max(max.abs()));
-        (self.min, self.max, self.mean) = (Some(min), Some(max), Some(mean.clamp(min, max)));
-        self.sd = Some(if min == max { 0.0 } else { sd }).filter(|sd| count > 1 && sd.is_finite());
-        if self.kind == ColumnType::Datetime {
-            (self.earliest, self.latest) = (Some(format_datetime(min)), Some(format_datetime(max)));
-            self.in_order =
-                min < max && (present().is_sorted() || present().is_sorted_by(|a, b| a >= b));
-            return false;
-        }
-        if self.distinct.is_none_or(|distinct| distinct > 5) {
-            self.suspected_missing = [min, max].into_iter().find(|&end| is_sentinel(values, end));
-        }
-        let counts_rows = || {
-            values.len() >= 50
-                && (min == 0.0 || min == 1.0)
-                && values.iter().zip(0u32..).all(|(value, row)| value == min + f64::from(row))
-        };
-        self.whole && (counts_rows() || is_named_like_id(&self.name) && is_unique(present()))
+        let apart = self.suspects.iter().find(|suspect| suspect.stands_apart());
+        profile.suspected_missing = apart.map(|suspect| suspect.value);
+        let is_unique = self.ids.as_ref().is_some_and(|ids| ids.share_of_singles() >= 0.95);
+        self.is_whole && (is_unique || self.counts_rows && (min == 0.0 || min == 1.0))
     }
 }
 
-/// Folds each lane of `chunk` with `step`, which must pass over NaN.
-#[inline(always)]
-fn fold_lanes<T: Copy>(chunk: &[f64], start: T, step: impl Fn(T, f64) -> T) -> [T; LANES] {
-    let mut lanes = [start; LANES];
-    let (blocks, rest) = chunk.as_chunks::<LANES>();
-    for block in blocks {
-        lanes = std::array::from_fn(|lane| step(lanes[lane], block[lane]));
+/// A least or greatest value that looks like a code for a gap, and the range of the other values.
+struct Suspect {
+    value: f64,
+    count: u64,
+    low: f64,
+    high: f64,
+}
+
+impl Suspect {
+    fn new(value: f64) -> Option<Self> {
+        let is_nines = (1..10).any(|digits| value.abs() == 10f64.powi(digits) - 1.0);
+        (is_nines && value != 9.0 || value == -1.0 || value < 0.0 && value % 100.0 == 0.0)
+            .then_some(Self { value, count: 0, low: f64::INFINITY, high: f64::NEG_INFINITY })
     }
-    lanes.iter_mut().zip(rest).for_each(|(lane, &value)| *lane = step(*lane, value));
-    lanes
-}
 
-#[inline(always)]
-fn sum(chunk: &[f64], term: impl Fn(f64) -> f64) -> f64 {
-    let add = |sum, value: f64| sum + if value.is_nan() { 0.0 } else { term(value) };
-    fold_lanes(chunk, 0.0, add).iter().sum()
-}
-
-fn range(values: &Chunked<f64>) -> (f64, f64) {
-    values.chunks().fold((f64::INFINITY, f64::NEG_INFINITY), |(min, max), chunk| {
-        let lows = fold_lanes(chunk, min, |low, value| if value < low { value } else { low });
-        let highs = fold_lanes(chunk, max, |high, value| if value > high { value } else { high });
-        (lows.into_iter().fold(min, f64::min), highs.into_iter().fold(max, f64::max))
-    })
-}
-
-/// Takes each chunk's moments about its own mean, and joins them by Chan's formula. Values are first
-/// divided by a power of two near `largest`, which is exact and keeps their squares in range.
-fn mean_and_sd(values: &Chunked<f64>, largest: f64) -> (f64, f64) {
-    let unit = 2f64.powi(largest.log2().clamp(-1000.0, 1000.0) as i32);
-    let shrink = 1.0 / unit;
-    let (mut count, mut mean, mut squares) = (0.0, 0.0, 0.0);
-    for chunk in values.chunks().flat_map(|chunk| chunk.chunks(2048)) {
-        let size = sum(chunk, |_| 1.0);
-        if size > 0.0 {
-            let centre = sum(chunk, |value| value * shrink) / size;
-            let shift = centre - mean;
-            squares += sum(chunk, |value| (value * shrink - centre).powi(2));
-            squares += shift * shift * count * size / (count + size);
-            count += size;
-            mean += shift * (size / count);
+    fn add(&mut self, values: &[f64]) {
+        for &value in values {
+            if value == self.value {
+                self.count += 1;
+            } else {
+                (self.low, self.high) = (self.low.min(value), self.high.max(value));
+            }
         }
     }
-    (mean * unit, (squares / (count - 1.0)).sqrt() * unit)
-}
 
-/// Bins of equal width. For whole numbers the width is whole, so that no bin holds more of them.
-fn histogram(values: &Chunked<f64>, min: f64, max: f64, whole: bool) -> Vec<Bin> {
-    // Halves cannot overflow when subtracted.
-    let half_range = max / 2.0 - min / 2.0;
-    let mut width = half_range / (BINS / 2) as f64;
-    let mut bins = if width.is_normal() { BINS } else { 1 };
-    if whole && half_range < 1e12 {
-        width = ((max - min + 1.0) / BINS as f64).ceil();
-        bins = ((max - min) / width) as usize + 1;
+    fn stands_apart(&self) -> bool {
+        let Self { value, count, low, high } = *self;
+        let is_only_negative = value < 0.0 && low >= 0.0 && count > 1 && high > 10.0;
+        is_only_negative || (low - value).max(value - high) > high - low
     }
-    // Half a step keeps a whole number on an edge from being rounded into the bin below.
-    let half_start = min / 2.0 - if whole { 0.25 } else { 0.0 };
-    let (per_half, last) = (2.0 / width.max(f64::MIN_POSITIVE), (bins - 1) as f64);
-    let bin = |value: f64| {
-        let place = (value / 2.0 - half_start) * per_half;
-        let place = if place > last { last } else { place };
-        // Adding 2^52 leaves the nearest whole number in the low bits. Gaps go to a spare bin.
-        let place = if place >= 0.0 { place - 0.499_999_999 } else { 31.0 };
-        (place + (3u64 << 51) as f64).to_bits() as u8 & 31
-    };
-    // Several tallies, so that a run of like values does not wait on one counter.
-    let mut tallies = [[0u64; 32]; 4];
-    let mut places = [0u8; 256];
-    for block in values.chunks().flat_map(|chunk| chunk.chunks(256)) {
-        places.iter_mut().zip(block).for_each(|(place, &value)| *place = bin(value));
-        for (index, &place) in places[..block.len()].iter().enumerate() {
-            tallies[index % 4][usize::from(place & 31)] += 1;
-        }
-    }
-    let edge = |bin: usize| (2.0 * (min / 2.0 + width / 2.0 * bin as f64)).clamp(min, max);
-    let describe = |bin| Bin {
-        from: edge(bin),
-        to: if bin + 1 == bins { max } else { edge(bin + 1) },
-        count: tallies.iter().map(|tally| tally[bin]).sum(),
-    };
-    (0..bins).map(describe).collect()
-}
-
-fn count_distinct(values: impl Iterator<Item = f64>) -> Option<u64> {
-    let mut seen = HashSet::default();
-    for value in values {
-        // Adding zero makes -0 and 0 one value.
-        if seen.insert((value + 0.0).to_bits()) && seen.len() > MOST_COUNTED {
-            return None;
-        }
-    }
-    Some(seen.len() as u64)
-}
-
-fn is_unique(values: impl Iterator<Item = f64>) -> bool {
-    let mut distinct = Distinct::default();
-    values.for_each(|value| distinct.add(&value.to_le_bytes(), 1));
-    distinct.share_of_singles() >= 0.95
-}
-
-/// Whether `end`, the least or greatest value, looks like a code for a gap and stands apart.
-fn is_sentinel(values: &Chunked<f64>, end: f64) -> bool {
-    let is_nines = (1..10).any(|digits| end.abs() == 10f64.powi(digits) - 1.0);
-    if !(is_nines && end != 9.0 || end == -1.0 || end < 0.0 && end % 100.0 == 0.0) {
-        return false;
-    }
-    let (mut count, mut low, mut high) = (0, f64::INFINITY, f64::NEG_INFINITY);
-    for value in values.iter() {
-        if value == end {
-            count += 1;
-        } else {
-            (low, high) = (low.min(value), high.max(value));
-        }
-    }
-    let distance = (low - end).max(end - high);
-    let is_only_negative = end < 0.0 && low >= 0.0 && count > 1 && high > 10.0;
-    is_only_negative || distance > high - low
 }

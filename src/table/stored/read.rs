@@ -1,6 +1,6 @@
 //! Opens stored columns in place.
 
-use std::{fs::File, path::Path};
+use std::{fs::File, path::Path, sync::Arc};
 
 use arrow_array::StringArray;
 use arrow_buffer::{ArrowNativeType, Buffer, OffsetBuffer, ScalarBuffer};
@@ -9,7 +9,7 @@ use memmap2::Mmap;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{ALIGNMENT, Footer, MAGIC, Storage, VERSION};
+use super::{ALIGNMENT, Footer, MAGIC, Segment, Storage, StoredColumn, VERSION};
 use crate::{
     problem::{Code, Problem, Result},
     table::{Chunked, Column, Strings, Table, Values},
@@ -17,42 +17,89 @@ use crate::{
 
 /// Maps a dataset's columns, after checking every byte against its checksum.
 pub fn open(path: &Path) -> Result<Table> {
-    from_bytes(map(&File::open(path)?)?.into(), true)
+    Stored::mapped(path)?.table(true)
 }
 
-pub fn map(file: &File) -> Result<Bytes> {
+pub fn map(file: &File) -> Result<Mmap> {
     // SAFETY: the files that are mapped lie in fitd's private folder or have no name, and none is
     // changed once it is complete.
-    Ok(Bytes::from_owner(unsafe { Mmap::map(file) }?))
+    Ok(unsafe { Mmap::map(file) }?)
 }
 
-/// The table in `file`, which must be aligned for `f64`. What was just written need not be verified.
-pub fn from_bytes(file: Buffer, verify: bool) -> Result<Table> {
-    let footer = read_footer(&file)?;
-    let mut rest = Rest(file.slice(MAGIC.len()));
-    let segments: Option<Vec<Buffer>> =
-        footer.segments.iter().map(|segment| rest.take(segment.bytes)).collect();
-    let segments = segments.ok_or_else(|| damaged("it is too short"))?;
-    if verify
-        && segments
-            .par_iter()
-            .zip(&footer.segments)
-            .any(|(bytes, segment)| xxh3_64(bytes) != segment.checksum)
-    {
-        return Err(damaged("a checksum does not match"));
+/// The bytes of a file of columns.
+pub struct Stored {
+    bytes: Buffer,
+    mapping: Option<Arc<Mmap>>,
+}
+
+struct SharedMapping(Arc<Mmap>);
+
+impl AsRef<[u8]> for SharedMapping {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
     }
-    let rows = footer.segments.iter().map(|segment| segment.rows);
-    let mut segments: Vec<(Rest, usize)> =
-        segments.into_iter().map(Rest).zip(rows.clone()).collect();
-    let mut columns = Vec::new();
-    for column in footer.columns {
-        let values = take_column(&mut segments, column.storage);
-        let values = values.ok_or_else(|| damaged("a column is malformed"))?;
-        if let Some(name) = column.name {
-            columns.push(Column { name: name.into(), kind: column.kind, values });
+}
+
+impl Stored {
+    /// A pass over the whole file keeps about this much of it in memory.
+    const WINDOW_BYTES: usize = 16 << 20;
+
+    pub fn mapped(path: &Path) -> Result<Self> {
+        let mapping = Arc::new(map(&File::open(path)?)?);
+        let bytes = Bytes::from_owner(SharedMapping(mapping.clone())).into();
+        Ok(Self { bytes, mapping: Some(mapping) })
+    }
+
+    pub fn held(bytes: &[u8]) -> Self {
+        Self { bytes: Buffer::from_slice_ref(bytes), mapping: None }
+    }
+
+    /// If the file has `count` rows or segments, how many to read before each [`Self::release`].
+    pub fn window(&self, count: usize) -> usize {
+        count.div_ceil(self.bytes.len().div_ceil(Self::WINDOW_BYTES)).max(1)
+    }
+
+    /// Takes the pages that have been read off this process's account. They stay in the system's
+    /// cache, from which the next read maps them again.
+    pub fn release(&self) {
+        #[cfg(unix)]
+        if let Some(mapping) = &self.mapping {
+            // SAFETY: the mapping is shared and read-only, so its pages come back unchanged.
+            unsafe { mapping.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) }.ok();
         }
     }
-    Ok(Table { rows: rows.sum(), columns })
+
+    /// What was just written need not be verified.
+    pub fn table(&self, verify: bool) -> Result<Table> {
+        let Footer { columns, segments, .. } = read_footer(&self.bytes)?;
+        let mut rest = Rest(self.bytes.slice(MAGIC.len()));
+        let mut gathered: Vec<Chunks> = columns.iter().map(|_| Chunks::default()).collect();
+        for window in segments.chunks(self.window(segments.len())) {
+            let bytes: Option<Vec<_>> = window.iter().map(|one| rest.take(one.bytes)).collect();
+            let bytes = bytes.ok_or_else(|| damaged("it is too short"))?;
+            let split = |(bytes, segment): (Buffer, &Segment)| {
+                if verify && xxh3_64(&bytes) != segment.checksum {
+                    return Err(damaged("a checksum does not match"));
+                }
+                let mut rest = Rest(bytes);
+                let take = |column: &StoredColumn| rest.chunk(&column.storage, segment.rows);
+                let chunks: Option<Vec<Chunk>> = columns.iter().map(take).collect();
+                chunks.ok_or_else(|| damaged("a column is malformed"))
+            };
+            for chunks in bytes.into_par_iter().zip(window).map(split).collect::<Vec<_>>() {
+                gathered.iter_mut().zip(chunks?).for_each(|(column, chunk)| column.push(chunk));
+            }
+            self.release();
+        }
+        let join = |(column, chunks): (StoredColumn, Chunks)| {
+            let values = chunks.into_values(column.storage);
+            Some(Column { name: column.name?.into(), kind: column.kind, values })
+        };
+        Ok(Table {
+            rows: segments.iter().map(|segment| segment.rows).sum(),
+            columns: columns.into_iter().zip(gathered).filter_map(join).collect(),
+        })
+    }
 }
 
 fn read_footer(file: &[u8]) -> Result<Footer> {
@@ -76,27 +123,52 @@ fn read_footer(file: &[u8]) -> Result<Footer> {
     }
 }
 
-/// Takes the next column from the front of every segment.
-fn take_column(segments: &mut [(Rest, usize)], storage: Storage) -> Option<Values> {
-    fn chunks<C>(
-        segments: &mut [(Rest, usize)],
-        take: impl Fn(&mut Rest, usize) -> Option<C>,
-    ) -> Option<Vec<C>> {
-        segments.iter_mut().map(|(rest, rows)| take(rest, *rows)).collect()
-    }
-    Some(match storage {
-        Storage::Numbers => Values::Numbers(Chunked::new(chunks(segments, Rest::scalars)?)),
-        Storage::Codes(levels) => {
-            let codes = Chunked::new(chunks(segments, Rest::scalars)?);
-            Values::Codes { codes, levels: levels.into() }
+/// One column of one segment.
+enum Chunk {
+    Numbers(ScalarBuffer<f64>),
+    Codes(ScalarBuffer<u32>),
+    Strings(StringArray),
+}
+
+/// A column's chunks, which are all of one kind.
+#[derive(Default)]
+struct Chunks {
+    numbers: Vec<ScalarBuffer<f64>>,
+    codes: Vec<ScalarBuffer<u32>>,
+    strings: Vec<StringArray>,
+}
+
+impl Chunks {
+    fn push(&mut self, chunk: Chunk) {
+        match chunk {
+            Chunk::Numbers(numbers) => self.numbers.push(numbers),
+            Chunk::Codes(codes) => self.codes.push(codes),
+            Chunk::Strings(strings) => self.strings.push(strings),
         }
-        Storage::Strings => Values::Strings(Strings::new(chunks(segments, Rest::strings)?)),
-    })
+    }
+
+    fn into_values(self, storage: Storage) -> Values {
+        match storage {
+            Storage::Numbers => Values::Numbers(Chunked::new(self.numbers)),
+            Storage::Codes(levels) => {
+                Values::Codes { codes: Chunked::new(self.codes), levels: levels.into() }
+            }
+            Storage::Strings => Values::Strings(Strings::new(self.strings)),
+        }
+    }
 }
 
 struct Rest(Buffer);
 
 impl Rest {
+    fn chunk(&mut self, storage: &Storage, rows: usize) -> Option<Chunk> {
+        match storage {
+            Storage::Numbers => self.scalars(rows).map(Chunk::Numbers),
+            Storage::Codes(_) => self.scalars(rows).map(Chunk::Codes),
+            Storage::Strings => self.strings(rows).map(Chunk::Strings),
+        }
+    }
+
     fn take(&mut self, bytes: usize) -> Option<Buffer> {
         let padded =
             bytes.checked_next_multiple_of(ALIGNMENT).filter(|&end| end <= self.0.len())?;

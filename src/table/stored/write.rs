@@ -65,6 +65,12 @@ impl<W: Write> Writer<W> {
         sizes().zip(0..).filter(|&(bytes, _)| bytes > share).map(|(_, column)| column).collect()
     }
 
+    /// For each column in which spellings became one level, its position and two of them.
+    pub fn merged_levels(&self) -> impl Iterator<Item = (usize, [String; 2])> {
+        let merged = self.dictionaries.iter().map(Dictionary::merged);
+        merged.enumerate().filter_map(|(column, spellings)| Some((column, spellings?)))
+    }
+
     /// Ends the file. A column without a name is left out of the table.
     pub fn finish(
         mut self,

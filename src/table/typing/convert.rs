@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use arrow_array::StringArray;
 use arrow_buffer::OffsetBuffer;
+use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::{Evidence, Reading};
 use crate::table::{
     Cell, DateOrder, Decimal, MISSING_CODE,
-    cells::{Gaps, Meaning, parse_plain, time_from_number},
+    cast::runs,
+    cells::{BATCH, Gaps, Marks, Meaning, NumberBatch, parse_plain, time_from_number},
     grid::{Grid, Slot},
 };
 
@@ -89,13 +91,14 @@ pub fn convert(
         part: Part::new(reading, rows),
         evidence: Evidence::default(),
         first_rows: Vec::new(),
+        known: HashMap::default(),
     };
     let mut converters: Vec<Converter> = columns.into_iter().map(start).collect();
-    // A band of rows stays in the fastest cache while each column takes its cells from it.
-    let band = (1024 / grid.width.max(1)).max(32);
-    for first in (0..rows).step_by(band) {
+    let mut batch = NumberBatch::new();
+    // A band of rows stays in the cache while each column takes its cells from it.
+    for band in runs(rows, BATCH) {
         for converter in &mut converters {
-            converter.extend(first..rows.min(first + band));
+            converter.extend(band.clone(), &mut batch);
         }
     }
     converters.into_iter().map(Converter::finish).collect()
@@ -110,23 +113,22 @@ struct Converter<'a> {
     evidence: Evidence,
     /// The row in which each spelling of a level first stands.
     first_rows: Vec<usize>,
+    /// The codes of short cells, by their bytes as they stand.
+    known: HashMap<u128, u32>,
 }
 
 impl<'a> Converter<'a> {
-    fn extend(&mut self, mut rows: Range<usize>) {
+    fn extend(&mut self, band: Range<usize>, batch: &mut NumberBatch) {
         match self.reading {
-            Reading::Numbers(mark) => loop {
-                rows.start += self.push_plain_numbers(rows.clone(), mark);
-                let Some(row) = rows.next() else { break };
-                self.push_value(row, |meaning| match meaning {
-                    Meaning::Number(number) => Some(number.value(mark)),
-                    _ => None,
-                });
-            },
+            Reading::Numbers(mark) => self.push_numbers(band, mark, batch),
             Reading::Times(order) => {
-                rows.for_each(|row| self.push_value(row, |meaning| time_of(meaning, order)));
+                for row in band {
+                    let time = self.value(row, |meaning| time_of(meaning, order));
+                    self.part.push(Cell::Time(time));
+                }
             }
-            Reading::Codes | Reading::Strings => rows.for_each(|row| self.push_label(row)),
+            Reading::Codes => band.for_each(|row| self.push_code(row)),
+            Reading::Strings => band.for_each(|row| self.push_string(row)),
         }
     }
 
@@ -135,57 +137,102 @@ impl<'a> Converter<'a> {
         self.gaps.applied_to(self.grid.cell(row, self.column))
     }
 
-    /// Takes cells until one needs a closer look, and gives how many it took.
-    fn push_plain_numbers(&mut self, rows: Range<usize>, mark: Decimal) -> usize {
-        let Part::Numbers(values) = &mut self.part else { return 0 };
-        let (text, mark_byte) = (self.grid.text.as_bytes(), b".,"[mark as usize]);
-        let before = values.len();
-        let (mut gaps, mut marked, mut ambiguous) = (0, 0, 0);
-        for row in rows {
-            values.push(match self.grid.slot(row, self.column) {
-                Slot::Text { start, end } => {
-                    let plain = parse_plain(text, start as usize, end as usize, mark_byte);
-                    let Some(plain) = plain else { break };
-                    marked += u64::from(plain.has_mark);
-                    ambiguous += u64::from(plain.is_ambiguous);
-                    plain.value
+    /// Takes the plainest cells all at once, and then looks at the others one by one.
+    fn push_numbers(&mut self, band: Range<usize>, mark: Decimal, batch: &mut NumberBatch) {
+        let (grid, column, mark_byte) = (self.grid, self.column, b".,"[mark as usize]);
+        let (text, mut marks) = (grid.text.as_bytes(), Marks::default());
+        let mut values = [f64::NAN; BATCH];
+        let rows =
+            grid.slots[band.start * grid.width..band.end * grid.width].chunks_exact(grid.width);
+        let is_short = |row| matches!(grid.slot(row, column), Slot::Text { start, end } if end - start <= NumberBatch::LONGEST);
+        if band.len() == BATCH && is_short(band.start) {
+            for (index, row) in (0..BATCH).zip(rows) {
+                let (start, end) =
+                    if let Slot::Text { start, end } = row[column] { (start, end) } else { (0, 0) };
+                batch.set(index, text, start as usize, end as usize);
+            }
+            marks = batch.parse(mark_byte, &mut values);
+        } else {
+            for (value, row) in values.iter_mut().zip(rows) {
+                if let Slot::Number(number) = row[column] {
+                    *value = number;
                 }
-                Slot::Number(value) if value.is_finite() => value,
-                Slot::Gap | Slot::Absent => {
-                    gaps += 1;
-                    f64::NAN
-                }
-                _ => break,
-            });
+            }
         }
-        let taken = values.len() - before;
-        self.evidence.numbers += taken as u64 - gaps;
-        self.evidence.marks.only[mark as usize] += marked - ambiguous;
-        self.evidence.marks.ambiguous += ambiguous;
-        self.evidence.has_doubtful_comma |= ambiguous > 0 && mark == Decimal::Comma;
-        taken
+        let values = &mut values[..band.len()];
+        let mut plain = values.iter().filter(|value| value.is_finite()).count();
+        if plain < values.len() {
+            for (value, row) in values.iter_mut().zip(band).filter(|(value, _)| !value.is_finite())
+            {
+                *value = match grid.slot(row, column) {
+                    Slot::Gap | Slot::Absent => f64::NAN,
+                    Slot::Text { start, end }
+                        if let Some(number) =
+                            parse_plain(text, start as usize, end as usize, mark_byte) =>
+                    {
+                        plain += 1;
+                        marks.marked += u64::from(number.has_mark);
+                        marks.ambiguous += u64::from(number.is_ambiguous);
+                        number.value
+                    }
+                    _ => self.value(row, |meaning| match meaning {
+                        Meaning::Number(number) => Some(number.value(mark)),
+                        _ => None,
+                    }),
+                };
+            }
+        }
+        self.evidence.numbers += plain as u64;
+        self.evidence.marks.only[mark as usize] += marks.marked - marks.ambiguous;
+        self.evidence.marks.ambiguous += marks.ambiguous;
+        self.evidence.has_doubtful_comma |= marks.ambiguous > 0 && mark == Decimal::Comma;
+        if let Part::Numbers(numbers) = &mut self.part {
+            numbers.extend_from_slice(values);
+        }
     }
 
-    fn push_value(&mut self, row: usize, read: impl Fn(Meaning) -> Option<f64>) {
+    /// What `read` makes of a cell, or NaN.
+    fn value(&mut self, row: usize, read: impl Fn(Meaning) -> Option<f64>) -> f64 {
         let cell = self.cell(row);
         let meaning =
             if cell == Cell::Gap { Meaning::Gap } else { self.evidence.observe(cell, row, 1) };
         let value = read(meaning);
-        if value.is_none() && meaning != Meaning::Gap {
+        if value.is_none() && meaning != Meaning::Gap && !self.gaps.had(cell) {
             self.evidence.note_unread(cell, row);
         }
-        self.part.push(value.map_or(Cell::Gap, Cell::Number));
+        value.unwrap_or(f64::NAN)
     }
 
     #[inline]
-    fn push_label(&mut self, row: usize) {
-        let cell = self.cell(row);
-        if !self.part.push(cell) {
-            return;
+    fn push_code(&mut self, row: usize) {
+        let key = self.short_key(row);
+        if let Some(&code) = key.and_then(|key| self.known.get(&key))
+            && let Part::Codes { codes, spellings } = &mut self.part
+            && let Some((_, count)) = spellings.get_index_mut(code as usize)
+        {
+            *count += 1;
+            return codes.push(code);
         }
-        if self.reading == Reading::Codes {
+        if self.part.push(self.cell(row)) {
             self.first_rows.push(row);
-        } else {
+        } else if let (Some(key), Part::Codes { codes, .. }) = (key, &self.part) {
+            self.known.insert(key, codes[codes.len() - 1]);
+        }
+    }
+
+    /// The bytes of a text of up to 15, and its length, as one number.
+    #[inline(always)]
+    fn short_key(&self, row: usize) -> Option<u128> {
+        let Slot::Text { start, end } = self.grid.slot(row, self.column) else { return None };
+        let bytes = self.grid.text.as_bytes().get(start as usize..)?.first_chunk()?;
+        let length = Some(end - start).filter(|length| (1..16).contains(length))?;
+        Some(u128::from_le_bytes(*bytes) << (128 - 8 * length) | u128::from(length))
+    }
+
+    #[inline]
+    fn push_string(&mut self, row: usize) {
+        let cell = self.cell(row);
+        if self.part.push(cell) {
             self.evidence.observe(cell, row, 1);
             self.evidence.observe_label(&cell.to_text(), 1);
         }

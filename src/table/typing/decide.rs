@@ -1,9 +1,15 @@
 //! From the evidence of a whole column to its type and its conventions.
 
-use super::{Evidence, evidence::Votes};
+use super::{
+    Evidence,
+    evidence::{Span, Votes},
+};
 use crate::{
     problem::{Code, Problem, Result, Warning},
-    table::{ColumnType, DateOrder, Decimal, Delimiter, ReadAs, ReadOptions, cells::is_currency},
+    table::{
+        ColumnType, DateOrder, Decimal, Delimiter, ReadAs, ReadOptions, UnreadCell,
+        cells::is_currency,
+    },
 };
 
 const MARKS: [Decimal; 2] = [Decimal::Point, Decimal::Comma];
@@ -80,6 +86,32 @@ impl Customs {
         }
     }
 
+    /// Fails with a date that is in doubt, and the doubt.
+    fn check_order<'a>(
+        &self,
+        evidence: &'a Evidence,
+    ) -> Result<(), (&'a UnreadCell, &'static str)> {
+        let order = self.order(evidence);
+        let [year_last, year_first] = evidence.spans.map(Span::years);
+        // Days taken for years spread over decades.
+        let may_start_with_year = evidence.year_last == 0
+            && evidence.dates >= 5
+            && year_last > 10.0 + 2.0 * year_first
+            && order != Some(DateOrder::Ymd);
+        match (&evidence.doubtful_date, &evidence.short_date) {
+            (_, Some(cell)) if may_start_with_year => {
+                Err((cell, "the year may come first or last"))
+            }
+            (Some(cell), _) if evidence.orders.is_split() => {
+                Err((cell, "other dates of the column have the day first, and others the month"))
+            }
+            (Some(cell), _) if order.is_none() => {
+                Err((cell, "the day or the month may come first, and no other date tells which"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Refuses dates whose order nothing tells, and reports a decimal mark that had to be guessed.
     pub fn check(
         &self,
@@ -87,22 +119,16 @@ impl Customs {
         kind: ColumnType,
         evidence: &Evidence,
     ) -> Result<Option<Warning>> {
-        if kind == ColumnType::Datetime
-            && self.stated_order.is_none()
-            && let Some(cell) = &evidence.doubtful_date
-            && (evidence.orders.is_split() || self.order(evidence).is_none())
-        {
-            let why = match evidence.orders.is_split() {
-                true => "other dates of the column have both orders",
-                false => "no other date tells which",
-            };
-            let detail = format!(
-                "`{}` in row {} of `{name}` is ambiguous: the day or the month may come first, and \
-                 {why}. Add `date_order=dmy` or `date_order=mdy`, or write dates as 2024-01-31.",
-                cell.value, cell.row
-            );
-            let problem = Problem::new(Code::InvalidValue, detail).in_field("date_order");
-            return Err(problem.in_row(cell.row).in_column(name));
+        if kind == ColumnType::Datetime && self.stated_order.is_none() {
+            self.check_order(evidence).map_err(|(cell, doubt)| {
+                let detail = format!(
+                    "`{}` in row {} of `{name}` is ambiguous: {doubt}. Add `date_order=dmy`, `mdy` or \
+                     `ymd`, or write dates as 2024-01-31.",
+                    cell.value, cell.row
+                );
+                let problem = Problem::new(Code::InvalidValue, detail).in_field("date_order");
+                problem.in_row(cell.row).in_column(name)
+            })?;
         }
         let is_told = evidence.marks.winner(MARKS).is_some() && !evidence.marks.is_split();
         if kind != ColumnType::Number || evidence.marks.ambiguous == 0 || is_told {
@@ -114,6 +140,9 @@ impl Customs {
             (Decimal::Point, true) if is_guess => ("1,234 as 1234", "comma"),
             (Decimal::Comma, true) if is_guess => ("1,234 as 1.234", "point"),
             (Decimal::Comma, false) => ("1.234 as 1234", "point"),
+            (Decimal::Point, false) if is_guess && self.delimiter == Some(Delimiter::Semicolon) => {
+                ("1.234 as a fraction", "comma")
+            }
             _ => return Ok(None),
         };
         let message = format!(
@@ -167,10 +196,16 @@ impl Evidence {
         }
     }
 
-    /// Whether the cells besides these `values` are few enough to be slips: a tenth, or just one.
+    /// Whether the cells besides these `values` are slips (a tenth, or just one), or else a phrase,
+    /// such as `not measured`, that stands for a gap. Among fractions there may be two phrases.
     pub fn is_mostly(&self, values: u64) -> bool {
         let rest = self.numbers + self.dates + self.others - values;
-        values > 0 && (rest * 9 <= values || rest == 1 && values >= 3)
+        let are_gaps = rest == self.others
+            && self.other_words.len() <= 1 + usize::from(self.has_fractions)
+            && values >= 10
+            && values * 4 >= rest
+            && (self.is_varied || self.numbers == 0);
+        values > 0 && (rest * 9 <= values || rest == 1 && values >= 3) || are_gaps
     }
 
     /// Refuses a unit other than the one that the column had in an earlier file. A currency may

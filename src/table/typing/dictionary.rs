@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::convert::Spellings;
-use crate::table::{MISSING_CODE, level_key};
+use crate::table::{MISSING_CODE, cells::excerpt, level_key};
 
 #[derive(Debug, Default)]
 pub struct Dictionary {
@@ -37,6 +37,14 @@ impl Dictionary {
     /// Roughly the memory that this takes.
     pub fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    /// Two spellings that became one level, if any did.
+    pub fn merged(&self) -> Option<[String; 2]> {
+        // Codes rise by one with each spelling, until one is used again.
+        let mut spellings = self.spellings.iter().zip(0..);
+        let ((later, &(code, _)), _) = spellings.find(|&((_, &(code, _)), at)| code != at)?;
+        Some([self.spellings.get_index(code as usize)?.0, later].map(|text| excerpt(text)))
     }
 
     /// Each level in its commonest spelling.

@@ -4,6 +4,7 @@ use crate::table::{
     Cell, UnreadCell,
     cells::{Date, Meaning, Number, excerpt},
     distinct::Distinct,
+    level_key,
 };
 
 /// The cells that speak for one of two conventions: point or comma, day or month first.
@@ -44,6 +45,21 @@ impl Votes {
     }
 }
 
+/// The least and the greatest of some times.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span(Option<(f64, f64)>);
+
+impl Span {
+    fn merge(&mut self, other: Self) {
+        let both = self.0.zip(other.0).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));
+        self.0 = both.or(self.0).or(other.0);
+    }
+
+    pub fn years(self) -> f64 {
+        self.0.map_or(0.0, |(first, last)| (last - first) / (365.25 * 86_400.0))
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
     pub numbers: u64,
@@ -57,15 +73,22 @@ pub struct Evidence {
     pub has_fractions: bool,
     /// The first two different units beside numbers.
     pub units: [Option<&'static str>; 2],
+    pub with_unit: u64,
     pub dates: u64,
     pub orders: Votes,
     /// Dates that only a two-digit year in front can explain, and those that it cannot.
     pub year_first: u64,
     pub year_last: u64,
+    /// The first and the last date, with the year read from the end and from the front.
+    pub spans: [Span; 2],
+    /// A date that could start with its year, as well as end with it.
+    pub short_date: Option<UnreadCell>,
     /// A date whose order neither it nor custom tells.
     pub doubtful_date: Option<UnreadCell>,
     pub missing_words: u64,
     pub others: u64,
+    /// The first different ones of those, each as its `level_key`.
+    pub other_words: Vec<String>,
     /// Gathered from the cells of category and text columns only, like `distinct`.
     pub half_words: u64,
     pub distinct: Distinct,
@@ -76,6 +99,7 @@ pub struct Evidence {
 
 impl Evidence {
     const SHOWN_CELLS: usize = 10;
+    const KEPT_WORDS: usize = 10;
 
     pub fn filled(&self) -> u64 {
         self.numbers + self.dates + self.missing_words + self.others
@@ -88,9 +112,21 @@ impl Evidence {
             Meaning::Gap => self.missing_words += count,
             Meaning::Number(number) => self.observe_number(number, count),
             Meaning::Date(date) => self.observe_date(date, cell, row, count),
-            Meaning::Other => self.others += count,
+            Meaning::Other => {
+                self.others += count;
+                self.add_word(&cell.to_text());
+            }
         }
         meaning
+    }
+
+    fn add_word(&mut self, text: &str) {
+        if self.other_words.len() < Self::KEPT_WORDS {
+            let key = level_key(&text[..text.floor_char_boundary(80)]);
+            if !self.other_words.iter().any(|word| *word == key) {
+                self.other_words.push(key.into_owned());
+            }
+        }
     }
 
     fn observe_number(&mut self, number: Number, count: u64) {
@@ -102,6 +138,7 @@ impl Evidence {
         self.codes += if number.is_code { count } else { 0 };
         self.observe_values(comma.or(point).as_slice());
         self.add_unit(number.unit);
+        self.with_unit += if number.unit.is_some() { count } else { 0 };
     }
 
     pub fn observe_values(&mut self, values: &[f64]) {
@@ -123,6 +160,13 @@ impl Evidence {
         self.dates += count;
         self.year_last += if year_first.is_none() { count } else { 0 };
         self.orders.cast(day_first, month_first, count);
+        let year_last = day_first.or(month_first);
+        if year_first.is_some() && year_first != year_last {
+            for (span, time) in self.spans.iter_mut().zip([year_last, year_first]) {
+                span.merge(Span(time.zip(time)));
+            }
+            self.short_date.get_or_insert_with(|| shown(cell, row));
+        }
         match (day_first, month_first) {
             (None, None) => self.year_first += count,
             (Some(one), Some(other)) if one != other && !date.is_dotted => {
@@ -160,11 +204,15 @@ impl Evidence {
         self.is_varied |= later.is_varied;
         self.has_fractions |= later.has_fractions;
         later.units.into_iter().for_each(|unit| self.add_unit(unit));
+        self.with_unit += later.with_unit;
         self.dates += later.dates;
         self.orders.merge(later.orders);
         self.year_first += later.year_first;
         self.year_last += later.year_last;
         self.doubtful_date = self.doubtful_date.take().or(later.doubtful_date.map(place));
+        self.spans.iter_mut().zip(later.spans).for_each(|(span, later)| span.merge(later));
+        self.short_date = self.short_date.take().or(later.short_date.map(place));
+        later.other_words.iter().for_each(|word| self.add_word(word));
         self.missing_words += later.missing_words;
         self.others += later.others;
         self.half_words += later.half_words;

@@ -10,10 +10,8 @@ use std::{
     path::Path,
 };
 
-use arrow_buffer::Buffer;
-
 use self::{pass::Job, synced::SyncedFile};
-use super::{Base, Description, Limits, ReadOptions, Table, limits::check_bytes, stored};
+use super::{Base, Description, Limits, ReadOptions, Table, limits::check_bytes, stored::Stored};
 use crate::problem::Result;
 
 /// The bytes as they were uploaded.
@@ -46,25 +44,27 @@ fn store(
 ) -> Result<Description> {
     let mut spool =
         Spool { source, copy: SyncedFile::create(original)?, bytes: 0, limit: job.limits.bytes };
-    let mut pass = job.pass(&mut spool, SyncedFile::create(columns)?, None)?;
+    let mut pass = job.pass(&mut spool, Some(original), SyncedFile::create(columns)?, None)?;
     // A reader may stop before the last byte, and only the end shows that nothing was cut off.
     io::copy(&mut spool, &mut io::sink())?;
     let original_synced = spool.copy.finish();
     while !pass.is_settled() {
         pass = job.pass(
             &mut File::open(original)?,
+            Some(original),
             SyncedFile::create(columns)?,
             Some(pass.into_plan()),
         )?;
     }
     let (file, mut report) = pass.finish()?;
     let mut columns_synced = file.finish();
-    let written = || stored::from_bytes(stored::map(&File::open(columns)?)?.into(), false);
     if let Some(base) = job.base {
+        let added = Stored::mapped(columns)?.table(false)?;
         columns_synced =
-            base.join(&written()?, SyncedFile::create(columns)?, &mut report.warnings)?.finish();
+            base.join(&added, SyncedFile::create(columns)?, &mut report.warnings)?.finish();
     }
-    let description = report.describe(&written()?, job.base);
+    let written = Stored::mapped(columns)?;
+    let description = report.describe(&written, &written.table(false)?, job.base);
     original_synced.wait()?;
     columns_synced.wait()?;
     Ok(description)
@@ -74,13 +74,14 @@ fn store(
 pub fn read_table(bytes: &[u8], options: &ReadOptions) -> Result<(Table, Description)> {
     let limits = Limits::default();
     let job = Job::new(options, &limits, None)?;
-    let mut pass = job.pass(&mut { bytes }, Vec::new(), None)?;
+    let mut pass = job.pass(&mut { bytes }, None, Vec::new(), None)?;
     while !pass.is_settled() {
-        pass = job.pass(&mut { bytes }, Vec::new(), Some(pass.into_plan()))?;
+        pass = job.pass(&mut { bytes }, None, Vec::new(), Some(pass.into_plan()))?;
     }
     let (file, report) = pass.finish()?;
-    let table = stored::from_bytes(Buffer::from_slice_ref(file), false)?;
-    let description = report.describe(&table, None);
+    let file = Stored::held(&file);
+    let table = file.table(false)?;
+    let description = report.describe(&file, &table, None);
     Ok((table, description))
 }
 

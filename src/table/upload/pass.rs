@@ -5,6 +5,7 @@
 
 use std::{
     io::{Read, Write},
+    path::Path,
     sync::Arc,
 };
 
@@ -12,13 +13,14 @@ use serde::{Deserialize, de::IntoDeserializer};
 
 use super::report::Report;
 use crate::{
-    problem::{Problem, Result},
+    problem::{Problem, Result, Warning},
     table::{
         Base, ColumnType, Delimiter, Limits, ReadOptions,
         cells::{Gaps, excerpt},
         extend::align,
         formats::{self, Expected, Findings, Piece, Settings},
         grid::{Grid, Oddities, locate},
+        is_named_like_id,
         limits::unreadable,
         names::{Header, Wanted},
         pipeline::Pipeline,
@@ -79,21 +81,24 @@ impl<'a> Job<'a> {
             .flat_map(|list| list.split(','))
             .map(parse_type)
             .collect::<Result<_>>()?;
+        let gap_words = base.map_or(&[][..], |base| &base.description.read_as.gap_words);
         let wanted = base.map(|base| base.wanted()).transpose()?;
         Ok(Self {
             options,
             limits,
             base,
-            gaps: Arc::new(Gaps::new(&missing)),
+            gaps: Arc::new(Gaps::new(&missing, gap_words)),
             missing,
             wanted,
             types,
         })
     }
 
+    /// `copy` is a file that holds all of `source` once that has been read.
     pub fn pass<W: Write>(
         &self,
         source: &mut dyn Read,
+        copy: Option<&Path>,
         out: W,
         plan: Option<Plan>,
     ) -> Result<Pass<'_, W>> {
@@ -121,7 +126,7 @@ impl<'a> Job<'a> {
             is_prediction: false,
             is_lone_text: false,
         });
-        let settings = Settings { options: self.options, limits: self.limits, expected };
+        let settings = Settings { options: self.options, limits: self.limits, expected, copy };
         let mut pipeline = Pipeline::new();
         pass.findings =
             formats::read(source, settings, &mut |piece| pass.start(piece, &mut pipeline))?;
@@ -283,6 +288,15 @@ impl<W: Write> Pass<'_, W> {
                 earlier,
             )
         });
+        for ((decision, name), evidence) in decisions.iter_mut().zip(&header.names).zip(evidence) {
+            // Ids that differ only in case are different, where levels would be one.
+            if decision.reading == Reading::Codes
+                && evidence.distinct.estimate() > evidence.filled() / 2
+                && is_named_like_id(name)
+            {
+                decision.reading = Reading::Strings;
+            }
+        }
         for (column, (decision, &used)) in
             decisions.iter_mut().zip(self.plan.readings.iter()).enumerate()
         {
@@ -317,13 +331,19 @@ impl<W: Write> Pass<'_, W> {
     }
 
     /// Ends a settled pass. Columns with neither a name nor a value are dropped.
-    pub fn finish(self) -> Result<(W, Report)> {
+    pub fn finish(mut self) -> Result<(W, Report)> {
         let Verdict { header, decisions, .. } = &self.verdict;
         let is_kept = |column: usize| !header.unnamed[column] || self.evidence[column].filled() > 0;
         let names = (0..decisions.len())
             .map(|column| is_kept(column).then(|| header.names[column].clone()));
         let writer =
             self.writer.ok_or_else(|| Problem::internal("an unsettled pass was finished"))?;
+        for (column, [one, other]) in writer.merged_levels() {
+            let name = &header.names[column];
+            let message =
+                format!("In `{name}`, spellings such as `{one}` and `{other}` are one level.");
+            self.findings.warnings.push(Warning::new("levels_merged", message).in_column(name));
+        }
         let out = writer.finish(names.zip(decisions.iter().copied()))?;
         Ok((
             out,

@@ -9,9 +9,10 @@ use crate::{
         Base, ColumnType, Description, Profile, ReadAs, Table,
         cast::refuse_unread,
         cells::format_number,
-        describe,
         formats::Findings,
         grid::Oddities,
+        profile::describe,
+        stored::Stored,
         typing::{Evidence, Reading},
     },
 };
@@ -26,6 +27,7 @@ pub struct Report {
 impl Report {
     /// Of one code, so that a wide table does not bury the others.
     const MOST_WARNINGS: usize = 20;
+    const MOST_GAP_WORDS: usize = 200;
 
     /// Refuses what cannot be read without doubt.
     pub fn new(
@@ -53,6 +55,7 @@ impl Report {
                     if let Some(base) = job.base.filter(|_| verdict.is_stated[column]) {
                         evidence.check_units(name, &base.description.read_as)?;
                     }
+                    warnings.extend(mixed_percent(name, &evidence));
                     read_as
                         .units
                         .extend(evidence.units[0].map(|unit| (name.clone(), unit.to_owned())));
@@ -78,6 +81,7 @@ impl Report {
                     evidence.unread, cell.value, cell.row
                 );
                 warnings.push(Warning::new("unread_cells", message).in_column(name));
+                read_as.gap_words.extend(evidence.other_words.iter().cloned());
                 unread.insert(name.clone(), evidence);
             }
         }
@@ -87,8 +91,8 @@ impl Report {
         Ok(Self { read_as, warnings, unread })
     }
 
-    pub fn describe(mut self, table: &Table, base: Option<Base<'_>>) -> Description {
-        let mut columns = describe(table);
+    pub fn describe(mut self, file: &Stored, table: &Table, base: Option<Base<'_>>) -> Description {
+        let mut columns = describe(file, table);
         for profile in &mut columns {
             if let Some(evidence) = self.unread.remove(&profile.name) {
                 (profile.unread, profile.unread_cells) =
@@ -99,7 +103,11 @@ impl Report {
         if let Some(earlier) = base.map(|base| &base.description.read_as) {
             self.read_as.units.extend(earlier.units.clone());
             self.read_as.date_order = self.read_as.date_order.or(earlier.date_order);
+            self.read_as.gap_words.extend(earlier.gap_words.iter().cloned());
         }
+        self.read_as.gap_words.sort_unstable();
+        self.read_as.gap_words.dedup();
+        self.read_as.gap_words.truncate(Self::MOST_GAP_WORDS);
         let mut counts: HashMap<String, usize> = HashMap::default();
         self.warnings.retain(|warning| {
             let count = counts.entry(warning.code.clone()).or_default();
@@ -127,7 +135,7 @@ fn near_miss(name: &str, evidence: &Evidence) -> Option<Warning> {
             return None;
         }
         _ => format!(
-            "{} of its cells are no {kind}",
+            "{} of its cells are not {kind}s",
             evidence.filled() - evidence.missing_words - values
         ),
     };
@@ -135,6 +143,16 @@ fn near_miss(name: &str, evidence: &Evidence) -> Option<Warning> {
         "`{name}` is not read as a {kind}, because {why}. `types={name}:{kind}` reads it so."
     );
     Some(Warning::new("mixed_column", message).in_column(name))
+}
+
+/// Beside `12%`, a bare 0.13 may well be meant as 13%.
+fn mixed_percent(name: &str, evidence: &Evidence) -> Option<Warning> {
+    let bare = evidence.numbers - evidence.with_unit;
+    (evidence.units[0] == Some("%") && bare > 0).then(|| {
+        let message =
+            format!("{bare} numbers of `{name}` lack the `%` of the others, and were read as if they had it.");
+        Warning::new("mixed_percent", message).in_column(name)
+    })
 }
 
 fn sentinel_warning(profile: &Profile) -> Option<Warning> {

@@ -1,11 +1,11 @@
 //! Turns a run of lines into a grid.
 
-use std::ops::ControlFlow;
+use std::{ops::ControlFlow, sync::Arc};
 
 use memchr::memchr2;
 
 use super::{
-    line_ends,
+    line_ends, regular,
     split::{Dialect, Field, Quoting},
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     table::{
         Cell, Delimiter, Quote,
         cells::excerpt,
-        formats::{layout::Tidying, text::not_utf8},
+        formats::{text::not_utf8, tidying::Tidying},
         grid::{Grid, Slot},
         limits::{MAX_CELL_BYTES, oversized, unreadable},
     },
@@ -26,6 +26,8 @@ pub struct Lines {
     pub tidying: Tidying,
     /// The number of columns up to the last that has a name. A row with fewer fields is short.
     pub named_width: usize,
+    /// The header as it is written, which recurs where files were joined.
+    pub header_line: Option<Arc<str>>,
     pub is_first: bool,
     pub is_last: bool,
 }
@@ -43,8 +45,7 @@ impl Lines {
         };
         splitter.grid.slots.reserve(text.len() / 6);
         if width > 0
-            && let ControlFlow::Break(problem) =
-                self.dialect.split(text.as_bytes(), |field| splitter.push(field))
+            && let ControlFlow::Break(problem) = splitter.push_all()
         {
             return Err(problem.in_row(splitter.grid.rows as u64 + 1));
         }
@@ -58,10 +59,15 @@ impl Lines {
                 grid.oddities.empty_rows.add(trailing as u64, rows_with_content as u64);
                 grid.truncate(rows_with_content);
             }
-            self.tidying.drop_totals(&mut grid, self.is_first);
+            self.tidying.drop_footer(&mut grid, self.is_first);
         }
         Ok(grid)
     }
+}
+
+fn is_line(line: &str, text: &str) -> bool {
+    let rest = line.strip_prefix('\u{feff}').unwrap_or(line).strip_prefix(text);
+    rest.is_some_and(|rest| rest.trim_ascii().is_empty())
 }
 
 /// Gathers fields into rows.
@@ -76,6 +82,48 @@ struct Splitter<'a> {
 }
 
 impl Splitter<'_> {
+    fn push_all(&mut self) -> ControlFlow<Problem> {
+        let (text, mut flow) = (self.text.as_bytes(), ControlFlow::Continue(()));
+        if let Some(separator) = self.lines.dialect.regular_separator() {
+            regular::rows(text, separator, self.grid.width, |ends, is_plain| {
+                let end = ends[ends.len() - 1] as usize;
+                let next_row = regular::next_row(text, end);
+                let is_plain = is_plain && end - self.row_start <= MAX_CELL_BYTES;
+                let pushed = if is_plain {
+                    self.push_plain(ends, next_row)
+                } else {
+                    self.push_until(next_row)
+                };
+                let ControlFlow::Break(problem) = pushed else { return true };
+                flow = ControlFlow::Break(problem);
+                false
+            });
+        }
+        flow?;
+        self.push_until(text.len())
+    }
+
+    #[inline(never)]
+    fn push_until(&mut self, end: usize) -> ControlFlow<Problem> {
+        let text = &self.text.as_bytes()[..end];
+        self.lines.dialect.split(text, self.row_start, |field| self.push(field))
+    }
+
+    /// Adds a row whose fields end at `ends`, and have nothing to unescape.
+    #[inline(always)]
+    fn push_plain(&mut self, ends: &[u32], next_row: usize) -> ControlFlow<Problem> {
+        let (text, mut next, mut quote) = (self.text.as_bytes(), self.row_start as u32, 0);
+        self.grid.slots.extend(ends.iter().map(|&end| {
+            let start = std::mem::replace(&mut next, end + 1);
+            let first = text[start as usize];
+            quote = u32::from(first == b'"');
+            // The space after a comma would keep a number off the fast path.
+            let (start, end) = (start + quote + u32::from(first == b' '), end - quote);
+            if start == end { Slot::Gap } else { Slot::Text { start, end } }
+        }));
+        self.end_row(quote == 0, next_row)
+    }
+
     #[inline(always)]
     fn push(&mut self, field: Field) -> ControlFlow<Problem> {
         let length = field.end - field.start;
@@ -88,7 +136,7 @@ impl Splitter<'_> {
         };
         self.grid.slots.push(slot);
         match field.next_row {
-            Some(next_row) => self.end_row(field, next_row),
+            Some(next_row) => self.end_row(field.quoting == Quoting::Bare, next_row),
             None => ControlFlow::Continue(()),
         }
     }
@@ -134,12 +182,13 @@ impl Splitter<'_> {
         }
     }
 
-    fn end_row(&mut self, last: Field, next_row: usize) -> ControlFlow<Problem> {
+    #[inline]
+    fn end_row(&mut self, ends_bare: bool, next_row: usize) -> ControlFlow<Problem> {
         let line = &self.text[std::mem::replace(&mut self.row_start, next_row)..next_row];
         let (width, row, first) =
             (self.grid.width, self.grid.rows as u64, self.grid.rows * self.grid.width);
         let fields = self.grid.slots.len() - first;
-        let is_lone_bare = fields == 1 && last.quoting == Quoting::Bare;
+        let is_lone_bare = fields == 1 && ends_bare;
         // A file of one column writes a gap as "".
         let is_empty = (width > 1 || is_lone_bare)
             && self.grid.slots[first..].iter().all(|&slot| self.is_blank(slot));
@@ -153,6 +202,11 @@ impl Splitter<'_> {
             let is_unremarkable = is_blank_line && (width > 1 || self.is_in_last_blanks(next_row))
                 || line.starts_with("```");
             self.grid.oddities.empty_rows.add(u64::from(!is_unremarkable), row);
+            self.grid.slots.truncate(first);
+            return ControlFlow::Continue(());
+        }
+        if self.lines.header_line.as_deref().is_some_and(|header| is_line(line, header)) {
+            self.grid.oddities.repeated_headers.add(1, row);
             self.grid.slots.truncate(first);
             return ControlFlow::Continue(());
         }

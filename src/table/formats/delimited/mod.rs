@@ -1,6 +1,7 @@
 //! Delimited text. The reading thread only finds where rows end; other threads split them.
 
 mod lines;
+mod regular;
 mod sniff;
 mod split;
 
@@ -12,8 +13,9 @@ use memchr::memrchr2;
 use self::{sniff::Sample, split::Dialect};
 use super::{
     Findings, Piece, Rows, Settings, Sink,
-    layout::{Layout, Tidying},
+    layout::Layout,
     text::{Text, not_utf8},
+    tidying::Tidying,
 };
 use crate::{
     problem::Result,
@@ -30,7 +32,7 @@ pub fn read(
     findings: &mut Findings,
     sink: &mut Sink<'_>,
 ) -> Result<()> {
-    let (dialect, header) = read_head(text, settings, findings)?;
+    let (dialect, header, header_line) = read_head(text, settings, findings)?;
     let (header, tidying) = (Arc::new(header), Tidying::new(settings));
     let named_width = header
         .unnamed
@@ -47,9 +49,9 @@ pub fn read(
             wanted = doubled(text)?;
             continue;
         }
-        let lines =
-            Lines { bytes: text.take(end), dialect, tidying, named_width, is_first, is_last };
-        sink(Piece { header: header.clone(), rows: Rows::Lines(lines) })?;
+        let (bytes, header_line) = (text.take(end), header_line.clone());
+        let lines = Lines { bytes, dialect, tidying, named_width, header_line, is_first, is_last };
+        sink(Piece { header: header.clone(), sample_rate: None, rows: Rows::Lines(lines) })?;
         if is_last {
             return Ok(());
         }
@@ -78,11 +80,12 @@ fn cut(bytes: &[u8], dialect: Dialect) -> usize {
 }
 
 /// Finds the dialect and the layout, and takes everything above the first row of data from `text`.
+/// Also gives the header's line, if there is one that no row of data would equal.
 fn read_head(
     text: &mut Text<'_>,
     settings: Settings<'_>,
     findings: &mut Findings,
-) -> Result<(Dialect, Header)> {
+) -> Result<(Dialect, Header, Option<Arc<str>>)> {
     let hinted = take_hint(text);
     skip_lines(text, settings.options.skip_rows.unwrap_or(0))?;
     let end = fill_sample(text)?;
@@ -116,17 +119,19 @@ fn read_head(
                 .filter(|_| width > 1 && !name.starts_with("# of"))
                 .unwrap_or(name);
         }
-        // R writes row names, quoted, without a name above them.
+        // R writes quoted row names, and pandas prints row numbers, without a name above them.
+        let is_row_name = |record: &sniff::Record| {
+            record.starts_quoted && records[layout.top].starts_quoted
+                || dialect.delimiter == Delimiter::Spaces
+                    && head[start_of(layout.top)..].starts_with(' ')
+                    && record.fields[0].parse::<u64>().is_ok()
+        };
         let has_row_name = |record: &sniff::Record| {
-            record.starts_quoted
+            is_row_name(record)
                 && record.fields.len() == width + 1
                 && !record.fields[width].trim().is_empty()
         };
-        unnamed = usize::from(
-            records[layout.top].starts_quoted
-                && body().next().is_some()
-                && body().all(has_row_name),
-        );
+        unnamed = usize::from(body().next().is_some() && body().all(has_row_name));
     } else {
         // Without a header, a row with one field more has a slip in it, not a column of its own.
         let mut widths: Vec<usize> = body().map(|record| record.fields.len()).collect();
@@ -135,8 +140,10 @@ fn read_head(
     }
     let header = layout.header(&rows, unnamed, unnamed + width)?;
     let body_start = start_of(layout.body());
+    let header_line = (layout.has_header && width > 1)
+        .then(|| head[start_of(layout.top)..start_of(layout.top + 1)].trim_ascii_end().into());
     text.take(body_start);
-    Ok((dialect, header))
+    Ok((dialect, header, header_line))
 }
 
 /// Where spaces separate fields, the mark of a comment is a field of its own. Takes it from a

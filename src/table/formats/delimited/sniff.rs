@@ -69,12 +69,18 @@ impl<'a> Sample<'a> {
     fn with_best_quote(text: &'a str, delimiter: Delimiter, stated: Option<Quote>) -> Self {
         let split = |quote| Self::split(text, Dialect { delimiter, quote });
         let usual = split(stated.unwrap_or(Quote::Double));
-        if stated.is_some() || usual.stray_quotes == 0 {
+        if stated.is_some() {
             return usual;
         }
-        let escaped = split(Quote::Backslash);
-        if escaped.stray_quotes == 0 {
+        let escaped = (usual.stray_quotes > 0).then(|| split(Quote::Backslash));
+        if let Some(escaped) = escaped.filter(|escaped| escaped.stray_quotes == 0) {
             return escaped;
+        }
+        if delimiter == Delimiter::Tab && has_loose_quotes(text, usual.dialect) {
+            return split(Quote::None);
+        }
+        if usual.stray_quotes == 0 {
+            return usual;
         }
         let bare = split(Quote::None);
         let is_bare =
@@ -85,7 +91,7 @@ impl<'a> Sample<'a> {
     fn split(text: &'a str, dialect: Dialect) -> Self {
         let mut sample = Self { dialect, rows: Vec::new(), quoted_fields: 0, stray_quotes: 0 };
         let (mut record, mut fields) = (Record::default(), 0);
-        let _ = dialect.split(text.as_bytes(), |field| {
+        let _ = dialect.split(text.as_bytes(), 0, |field| {
             let is_quoted = matches!(field.quoting, Quoting::Quoted | Quoting::Escaped);
             sample.quoted_fields += usize::from(is_quoted);
             sample.stray_quotes +=
@@ -172,10 +178,38 @@ impl<'a> Sample<'a> {
                     && (is_regular || width > 2 && regular * 2 >= below_titles)
             }
         };
-        // Spaces count only where nothing else does as well.
-        let handicap = if self.dialect.delimiter == Delimiter::Spaces { 0.1 } else { 0.0 };
-        if is_table { self.regularity() + 0.5 * share(is_one_cell) - handicap } else { 0.0 }
+        let clarity = match self.dialect.delimiter {
+            // Sentences of one length would make many clear cells, so whole rows must be clear. Even
+            // then, spaces count only where nothing else does as well.
+            Delimiter::Spaces => {
+                let rows = || cells.chunks(width.min(50));
+                let clear = rows().filter(|row| row.iter().all(|&cell| is_one_cell(cell))).count();
+                clear as f64 / rows().count() as f64 - 0.2
+            }
+            _ => share(is_one_cell),
+        };
+        let starts_regular = self.data_rows().next().is_some_and(|row| row.len() == width);
+        if is_table {
+            self.regularity() + 0.5 * clarity + 0.15 * f64::from(starts_regular)
+        } else {
+            0.0
+        }
     }
+}
+
+/// Whether more fields have quotes as mere text than are quoted. Programs that write tabs often
+/// quote nothing, and then a text that starts and ends with a quote is still no quoted field.
+fn has_loose_quotes(text: &str, dialect: Dialect) -> bool {
+    let mut lead = 0;
+    let _ = dialect.split::<()>(text.as_bytes(), 0, |field| {
+        lead += match field.quoting {
+            Quoting::Quoted | Quoting::Escaped => -1,
+            Quoting::Bare | Quoting::Stray => i64::from(text[field.start..field.end].contains('"')),
+            Quoting::Unclosed => 0,
+        };
+        ControlFlow::Continue(())
+    });
+    lead > 0
 }
 
 /// Whether a field looks like one cell, not like several that another delimiter would part.

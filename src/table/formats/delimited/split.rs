@@ -7,6 +7,7 @@ use std::{borrow::Cow, ops::ControlFlow};
 
 use memchr::{memchr, memchr2, memrchr2};
 
+use super::regular;
 use crate::table::{Delimiter, Quote};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,16 +59,22 @@ impl Dialect {
         is_line_end(byte) || self.separators().contains(&byte)
     }
 
-    /// Calls `visit` with each field of `text`, until it breaks.
+    /// The separator, if the text may be [`regular`].
+    pub fn regular_separator(self) -> Option<u8> {
+        (self.quote == Quote::Double && self.delimiter != Delimiter::Spaces)
+            .then(|| self.separators()[0])
+    }
+
+    /// Calls `visit` with each field of `text` from the row at `start` on, until it breaks.
     #[inline(always)]
     pub fn split<B>(
         self,
         text: &[u8],
+        mut start: usize,
         mut visit: impl FnMut(Field) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
-        let mut breaks = Breaks::new(text, self.separators());
+        let mut breaks = Breaks::new(text, start, self.separators());
         let are_runs = self.delimiter == Delimiter::Spaces;
-        let mut start = 0;
         let mut is_in_row = false;
         while start < text.len() || is_in_row {
             let mut field = Field { start, end: start, quoting: Quoting::Bare, next_row: None };
@@ -149,8 +156,18 @@ impl Dialect {
 
     /// The start of the last row that begins at or before `limit`. Only quotes need a look.
     pub fn last_row_start(self, text: &[u8], limit: usize) -> usize {
+        let has_quotes = memchr(b'"', &text[..limit]).is_some();
         let mut row_start = 0;
-        let mut from = 0;
+        if let Some(separator) = self.regular_separator().filter(|_| has_quotes) {
+            let mut last = None;
+            regular::scan(&text[..limit.saturating_sub(1)], separator, |block| {
+                last =
+                    block.line_ends.checked_ilog2().map(|bit| block.start + bit as usize).or(last);
+                true
+            });
+            row_start = last.map_or(0, |end| regular::next_row(text, end));
+        }
+        let mut from = row_start;
         while from < limit {
             let quote = memchr(b'"', &text[from..limit]).filter(|_| self.quote != Quote::None);
             let quote = quote.map_or(limit, |found| from + found);
@@ -189,8 +206,8 @@ struct Breaks<'a> {
 }
 
 impl<'a> Breaks<'a> {
-    fn new(text: &'a [u8], separators: [u8; 2]) -> Self {
-        Self { text, separators, block: 0, pending: breaks_in(text, 0, separators) }
+    fn new(text: &'a [u8], block: usize, separators: [u8; 2]) -> Self {
+        Self { text, separators, block, pending: breaks_in(text, block, separators) }
     }
 
     /// The next break. The end of the text is one.
@@ -217,7 +234,6 @@ impl<'a> Breaks<'a> {
     }
 }
 
-/// Written so that the compiler vectorises it for any processor.
 #[inline(never)]
 fn breaks_in(text: &[u8], block: usize, [one, other]: [u8; 2]) -> u64 {
     let rest = text.get(block..).unwrap_or_default();
@@ -226,12 +242,7 @@ fn breaks_in(text: &[u8], block: usize, [one, other]: [u8; 2]) -> u64 {
         padded[..rest.len()].copy_from_slice(rest);
         padded
     });
-    let mut flags = [0u8; 64];
-    for (flag, byte) in flags.iter_mut().zip(bytes) {
-        *flag = u8::from((byte == one) | (byte == other) | (byte == b'\n') | (byte == b'\r'));
-    }
-    // The product gathers the low bits of eight bytes in its top byte.
-    let gather =
-        |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    flags.as_chunks().0.iter().rev().fold(0, |mask, eight| mask << 8 | gather(eight))
+    regular::bits(&bytes, |byte| {
+        (byte == one) | (byte == other) | (byte == b'\n') | (byte == b'\r')
+    })
 }

@@ -1,22 +1,24 @@
 //! JSON: an array of objects, JSON Lines, or one object that is a row or holds the table.
 
+mod document;
 mod pattern;
 mod rows;
 mod scan;
 mod short;
 
-use std::borrow::Cow;
-
+use self::document::{Member, Shape, members, names_in};
 pub use self::{
     rows::{Keys, RowBuilder},
     scan::{LONG_WHOLE_NUMBER, Scanned, Scanner, Stop},
 };
-use super::{Settings, Sink, text::Text};
+use super::{Expected, Settings, Sink, text::Text};
 use crate::{
     problem::{Code, Problem, Result},
     table::{
+        Cell,
         grid::{Grid, locate},
         limits::{MAX_ROW_BYTES, check_columns, oversized, unreadable},
+        names::Header,
     },
 };
 
@@ -47,7 +49,12 @@ pub fn read_known(text: &str, keys: &Keys) -> Option<Grid> {
     };
     match scanner.peek()? {
         b'[' => scanner.items(|scanner, _| read_row(scanner)).ok()?,
-        _ => read_row(&mut scanner).ok()?,
+        _ => {
+            read_row(&mut scanner).ok()?;
+            // An object of arrays holds columns.
+            let is_array = |cell| matches!(cell, Cell::Text(text) if text.starts_with('['));
+            (rows.grid.text.is_empty() || !rows.grid.row(0).any(is_array)).then_some(())?;
+        }
     }
     scanner.peek().is_none().then_some(rows.grid)
 }
@@ -161,16 +168,25 @@ impl Reader<'_, '_> {
         let Some(names) = &self.names else {
             let start = *scanner;
             let cells = members(scanner)?;
+            check_columns(cells.len())?;
             let is_header = self.settings.options.header.unwrap_or_else(|| {
-                let is_numbered =
-                    self.settings.expected.is_some_and(|expected| expected.wanted.are_numbered());
-                !is_numbered && cells.iter().all(|(_, cell)| cell.rest().starts_with(b"\""))
+                let mut texts = cells.iter().map(|&(_, mut cell)| cell.string().ok());
+                match self.settings.expected {
+                    Some(expected) => texts.flatten().any(|text| expected.wanted.has(&text)),
+                    None => texts.all(|text| text.is_some()),
+                }
             });
             if is_header {
                 self.names = Some(names_in(start)?);
                 return Ok(());
             }
-            self.names = Some((1..=cells.len()).map(|position| format!("c{position}")).collect());
+            let mut header = Header::numbered(cells.len())?;
+            if let Some(Expected { wanted, .. }) = self.settings.expected {
+                for (position, name) in wanted.find_in(&header)?.into_iter().zip(&wanted.names) {
+                    header.names[position].clone_from(name);
+                }
+            }
+            self.names = Some(header.names);
             return self.row(&mut { start });
         };
         self.rows.row(|rows| {
@@ -185,42 +201,37 @@ impl Reader<'_, '_> {
 
     /// Reads the table that a file's only object holds. Gives false if that object is just a row.
     fn read_document(&mut self, members: &[Member<'_>]) -> Scanned<bool> {
-        let opens = |mut value: Scanner<'_>, brackets: &[u8]| {
-            brackets.iter().all(|&bracket| value.eat(bracket))
-        };
-        let named =
-            |name: &str| members.iter().find(|member| member.0 == name).map(|member| member.1);
-        let is_position = |key: &str| key.parse::<u64>().is_ok();
-        let is_column = |&(_, mut value): &Member<'_>| {
-            opens(value, b"[") || value.eat(b'{') && value.key().is_ok_and(|key| is_position(&key))
-        };
-        let is_wanted = |(key, _): &Member<'_>| {
-            self.settings.expected.is_some_and(|expected| expected.wanted.has(key))
-        };
-        let mut tables = members.iter().filter(|member| opens(member.1, b"[{"));
-        let mut table = match (named("columns"), named("data"), tables.next(), tables.next()) {
-            (Some(columns), Some(data), ..) if opens(data, b"[[") => {
-                self.names = Some(names_in(columns)?);
-                data
+        match Shape::of(members, self.settings.expected.map(|expected| expected.wanted))? {
+            Shape::Row => return Ok(false),
+            Shape::Columns => self.read_columns(members)?,
+            Shape::Array { names, mut rows } => {
+                self.names = names.map(names_in).transpose()?;
+                rows.items(|scanner, _| {
+                    self.row(scanner)?;
+                    self.send_if_full()
+                })?;
             }
-            (.., Some(&(_, table)), None) if !members.iter().any(is_wanted) => table,
-            (_, Some(data), ..) if opens(data, b"[{") && !members.iter().any(is_wanted) => data,
-            _ if !members.is_empty() && members.iter().all(is_column) => {
-                return self.read_columns(members).map(|()| true);
+            Shape::Keyed { has_labels } => {
+                for &(ref label, mut row) in members {
+                    self.rows.row(|rows| {
+                        if has_labels {
+                            let label = serde_json::Value::from(&**label).to_string();
+                            rows.member("", &mut Scanner::new(&label), 1)?;
+                        }
+                        rows.object(&mut row)
+                    })?;
+                    self.send_if_full()?;
+                }
             }
-            _ => return Ok(false),
-        };
-        table.items(|scanner, _| {
-            self.row(scanner)?;
-            self.send_if_full()
-        })?;
+        }
         Ok(true)
     }
 
     fn send_if_full(&mut self) -> Scanned<()> {
-        Ok(if self.rows.grid.is_full() {
-            self.send()?
-        })
+        if self.rows.grid.is_full() {
+            self.send()?;
+        }
+        Ok(())
     }
 
     /// Reads `{"a": [1, 2], "b": [3, 4]}`, or pandas' `{"a": {"0": 1, "1": 2}, …}`.
@@ -269,26 +280,4 @@ impl Reader<'_, '_> {
         };
         locate(problem.in_row(self.rows.grid.rows as u64 + 1), self.rows_sent)
     }
-}
-
-/// A key, empty in an array, and a scanner at its value.
-type Member<'a> = (Cow<'a, str>, Scanner<'a>);
-
-fn members<'a>(scanner: &mut Scanner<'a>) -> Scanned<Vec<Member<'a>>> {
-    let mut members = Vec::new();
-    scanner.items(|scanner, key| {
-        check_columns(members.len() + 1)?;
-        scanner.peek();
-        members.push((key.unwrap_or_default(), *scanner));
-        scanner.skip_value(2).map(drop)
-    })?;
-    Ok(members)
-}
-
-fn names_in(mut array: Scanner<'_>) -> Scanned<Vec<String>> {
-    let name = |(_, mut value): Member<'_>| match value.peek() {
-        Some(b'"') => value.string().map(Cow::into_owned),
-        _ => value.skip_value(2).map(str::to_owned),
-    };
-    members(&mut array)?.into_iter().map(name).collect()
 }

@@ -211,7 +211,7 @@ impl<'k> RowBuilder<'k> {
             Some(header) if header.names.len() == self.keys.names.len() => header,
             _ => Arc::new(Header::new(&self.keys.names)?),
         };
-        let grid = std::mem::replace(&mut self.grid, Grid::new(self.keys.names.len()));
+        let grid = self.grid.take(self.keys.names.len());
         Ok(Piece::of_cells(self.header.insert(header), grid))
     }
 }

@@ -114,7 +114,7 @@ pub fn emit(
     findings.read_as.variables = Some(chosen.iter().map(shown).collect::<Vec<_>>().join(","));
     let mut emitter = Emitter::new(Header::new(names)?, settings.limits, sink);
     emitter.push_rows(rows, |row, column, grid| {
-        grid.hold(sources[column].0.cell(sources[column].1 + row))
+        grid.push(sources[column].0.cell(sources[column].1 + row))
     })?;
     emitter.finish()
 }

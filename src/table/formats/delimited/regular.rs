@@ -1,0 +1,143 @@
+//! Finds the fields of regular text, 64 bytes at a time: text in which each quote opens a field,
+//! closes one, or is doubled inside one. It stops at anything else, and leaves that to `split`.
+
+/// What a block has, with a bit for each byte.
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub start: usize,
+    /// Separators and line ends outside quotes. `\r\n` is one, at its `\r`.
+    pub breaks: u64,
+    pub line_ends: u64,
+    /// Doubled quotes, and line ends inside quotes.
+    pub awkward: u64,
+}
+
+/// Calls `visit` with each whole block until that gives false, or one is irregular.
+#[inline(always)]
+pub fn scan(text: &[u8], separator: u8, visit: impl FnMut(Block) -> bool) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = pulp::x86::V3::try_new() {
+        let find = |bytes: &[u8; 64], byte: u8| {
+            let halves: [_; 2] = bytemuck::cast(*bytes);
+            let byte = simd.avx._mm256_set1_epi8(byte as i8);
+            let bits =
+                |half| simd.avx2._mm256_movemask_epi8(simd.avx2._mm256_cmpeq_epi8(half, byte));
+            u64::from(bits(halves[0]) as u32) | (bits(halves[1]) as u64) << 32
+        };
+        return simd.vectorize(
+            #[inline(always)]
+            || {
+                scan_with(
+                    text,
+                    separator,
+                    #[inline(always)]
+                    |bytes, byte| find(bytes, byte),
+                    visit,
+                )
+            },
+        );
+    }
+    scan_with(text, separator, |bytes, wanted| bits(bytes, |byte| byte == wanted), visit)
+}
+
+/// A bit for each byte that passes `test`, written so that it vectorises on any processor.
+#[inline(always)]
+pub fn bits(bytes: &[u8; 64], test: impl Fn(u8) -> bool) -> u64 {
+    let mut flags = [0u8; 64];
+    for (flag, &byte) in flags.iter_mut().zip(bytes) {
+        *flag = test(byte).into();
+    }
+    // The product gathers the low bits of eight bytes in its top byte.
+    let gather =
+        |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |mask, eight| mask << 8 | gather(eight))
+}
+
+#[inline(always)]
+fn scan_with(
+    text: &[u8],
+    separator: u8,
+    find: impl Fn(&[u8; 64], u8) -> u64,
+    mut visit: impl FnMut(Block) -> bool,
+) {
+    // The masks of the block before, whose top bits carry over. A field starts the text.
+    let (mut inside, mut breaks, mut closing, mut returns) = (0u64, u64::MAX, 0, 0);
+    let after = |now: u64, before: u64| now << 1 | before >> 63;
+    for (index, bytes) in text.as_chunks::<64>().0.iter().enumerate() {
+        let before = (breaks, closing, returns);
+        let (quotes, feeds) = (find(bytes, b'"'), find(bytes, b'\n'));
+        returns = find(bytes, b'\r');
+        let mut line_ends = feeds | returns;
+        let mut awkward = 0;
+        (breaks, closing) = (find(bytes, separator) | line_ends, 0);
+        if quotes | (inside | before.1) >> 63 != 0 {
+            // Each bit becomes the parity of the quotes up to it.
+            let parity = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |bits, step| bits ^ bits << step);
+            inside = parity ^ (inside >> 63).wrapping_neg();
+            (breaks, closing) = (breaks & !inside, quotes & !inside);
+            let (opening, after_closing) = (quotes & inside, after(closing, before.1));
+            let misplaced = opening & !(after(breaks, before.0) | after_closing);
+            if misplaced | after_closing & !(breaks | quotes) != 0 {
+                return;
+            }
+            awkward = opening & after_closing | line_ends & inside;
+            line_ends &= !inside;
+        }
+        let counted = !(feeds & after(returns, before.2));
+        let (start, breaks, line_ends) = (64 * index, breaks & counted, line_ends & counted);
+        if !visit(Block { start, breaks, line_ends, awkward }) {
+            return;
+        }
+    }
+}
+
+/// Where the row after the line end at `end` starts.
+#[inline(always)]
+pub fn next_row(text: &[u8], end: usize) -> usize {
+    end + 1 + usize::from(text.get(end..end + 2) == Some(b"\r\n"))
+}
+
+/// Calls `visit` with where each row's fields end, until that gives false or the text is no longer
+/// regular. A row that is awkward, or has not `width` fields, is given by its last end alone.
+#[inline(always)]
+pub fn rows(text: &[u8], separator: u8, width: usize, mut visit: impl FnMut(&[u32], bool) -> bool) {
+    let mut ends = vec![0; width + 72];
+    let (mut count, mut is_plain) = (0, true);
+    scan(
+        text,
+        separator,
+        #[inline(always)]
+        |Block { start, mut breaks, mut line_ends, mut awkward }| loop {
+            let in_row = line_ends ^ line_ends.wrapping_sub(1);
+            is_plain &= (count < width) & (awkward & in_row == 0);
+            count = count.min(width);
+            count += write_positions(start as u32, breaks & in_row, &mut ends[count..]);
+            if line_ends == 0 {
+                return true;
+            }
+            is_plain &= count == width;
+            if !visit(&ends[if is_plain { 0 } else { count - 1 }..count], is_plain) {
+                return false;
+            }
+            (count, is_plain) = (0, true);
+            (breaks, line_ends, awkward) =
+                (breaks & !in_row, line_ends & !in_row, awkward & !in_row);
+        },
+    );
+}
+
+/// Writes eight at a time, whether or not there are as many, since a branch on that is a guess.
+#[inline(always)]
+fn write_positions(start: u32, mut bits: u64, out: &mut [u32]) -> usize {
+    let count = bits.count_ones() as usize;
+    for eight in out.as_chunks_mut::<8>().0 {
+        for position in eight {
+            *position = start + bits.trailing_zeros();
+            bits &= bits.wrapping_sub(1);
+        }
+        if bits == 0 {
+            break;
+        }
+    }
+    count
+}

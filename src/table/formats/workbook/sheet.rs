@@ -1,0 +1,217 @@
+//! One sheet of a workbook: its cells, and the table among them.
+
+use calamine::{Data, ExcelDateTime, Reader, Sheets, Style};
+
+use super::Workbook;
+use crate::{
+    problem::Result,
+    table::{
+        Cell, Limits,
+        cells::{format_clock, format_number, midnight},
+        formats::{
+            Emitter, Findings, Settings, Sink, damaged,
+            layout::{HEAD_ROWS, Layout},
+            tidying::Tidying,
+        },
+        grid::{Grid, Slot},
+        limits::check_columns,
+    },
+};
+
+#[derive(Clone, Copy)]
+pub struct Placed {
+    row: u32,
+    column: u32,
+    pub slot: Slot,
+}
+
+/// The cells that are not empty, row by row.
+pub struct Sheet {
+    pub name: String,
+    pub cells: Vec<Placed>,
+    /// The first column that has cells, and how many there are from it to the last.
+    left: u32,
+    pub width: usize,
+    /// Only holds the cells' text.
+    pub texts: Grid,
+}
+
+impl Sheet {
+    pub fn load(workbook: &mut Workbook<'_>, name: &str, settings: Settings<'_>) -> Result<Self> {
+        let (cells, texts, limits) = (Vec::new(), Grid::default(), settings.limits);
+        let mut sheet = Self { name: name.to_owned(), cells, left: 0, width: 0, texts };
+        if let Sheets::Xlsx(xlsx) = workbook {
+            // One stray cell in a far corner would make a dense range huge.
+            let mut cells = xlsx.worksheet_cells_reader(name).map_err(damaged)?;
+            let mut units = settings.expected.iter().flat_map(|known| known.read_as.units.values());
+            let had_percent = units.any(|unit| unit == "%");
+            let looks: Vec<_> =
+                cells.styles().iter().map(|style| Look::of(style, had_percent)).collect();
+            while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(damaged)? {
+                let mut value = Data::from(cell.get_value().clone());
+                if let (Data::Float(number), Some(Some(look))) = (&value, looks.get(style))
+                    && let Some(text) = look.show(*number)
+                {
+                    value = Data::String(text);
+                }
+                sheet.add(cell.get_position(), &value, limits)?;
+            }
+        } else {
+            let range = workbook.worksheet_range(name).map_err(damaged)?;
+            let (top, left) = range.start().unwrap_or_default();
+            for (row, column, value) in range.used_cells() {
+                sheet.add((top + row as u32, left + column as u32), value, limits)?;
+            }
+        }
+        sheet.cells.sort_by_key(|cell| (cell.row, cell.column));
+        let columns = || sheet.cells.iter().map(|cell| cell.column);
+        let (left, right) = (columns().min().unwrap_or(0), columns().max());
+        (sheet.left, sheet.width) = (left, right.map_or(0, |right| (right - left) as usize + 1));
+        check_columns(sheet.width)?;
+        Ok(sheet)
+    }
+
+    fn add(&mut self, (row, column): (u32, u32), value: &Data, limits: &Limits) -> Result<()> {
+        let text;
+        let cell = match value {
+            Data::Empty => Cell::Gap,
+            Data::Int(value) => Cell::Number(*value as f64),
+            Data::Float(value) => Cell::Number(*value),
+            Data::String(text) | Data::DateTimeIso(text) | Data::DurationIso(text) => {
+                Cell::trimmed(text)
+            }
+            Data::DateTime(time) if time.is_datetime() && time.as_f64() >= 1.0 => {
+                seconds_of(time).map_or(Cell::Number(time.as_f64()), Cell::Time)
+            }
+            Data::DateTime(time) => {
+                text = format_clock(time.as_f64() * 86_400.0);
+                Cell::Text(&text)
+            }
+            Data::Bool(_) | Data::Error(_) => {
+                text = value.to_string();
+                Cell::Text(&text)
+            }
+        };
+        if cell != Cell::Gap {
+            self.cells.push(Placed { row, column, slot: self.texts.hold(cell)? });
+        }
+        // A shared string may be used in any number of cells.
+        limits.check_held(self.bytes())
+    }
+
+    pub fn bytes(&self) -> u64 {
+        (self.texts.text.len() + size_of_val(&self.cells[..])) as u64
+    }
+
+    /// A cell that is merged down a column belongs to each of its rows, but is stored in the first.
+    pub fn fill_merged(&mut self, workbook: &mut Workbook<'_>, limits: &Limits) -> Result<()> {
+        let rows = || self.cells.chunk_by(|a, b| a.row == b.row);
+        if rows().all(|row| row.len() == self.width) {
+            return Ok(());
+        }
+        let merged = match workbook {
+            Sheets::Xlsx(xlsx) => xlsx.merge_cells_by_sheet_name(&self.name).map_err(damaged)?,
+            Sheets::Xls(xls) => xls.merge_cells_by_sheet_name(&self.name).map_err(damaged)?,
+            _ => return Ok(()),
+        };
+        let numbers: Vec<u32> = rows().map(|row| row[0].row).collect();
+        let (place, stored) = (|cell: &Placed| (cell.row, cell.column), self.cells.len());
+        for area in merged.iter().filter(|area| area.start.1 == area.end.1) {
+            if let Ok(index) = self.cells[..stored].binary_search_by_key(&area.start, place) {
+                let (first, below) =
+                    (self.cells[index], numbers.partition_point(|&row| row <= area.start.0));
+                let covered = numbers[below..].iter().take_while(|&&row| row <= area.end.0);
+                self.cells.extend(covered.map(|&row| Placed { row, ..first }));
+                limits.check_held(self.bytes())?;
+            }
+        }
+        self.cells.sort_by_key(place);
+        self.cells.dedup_by_key(|cell| place(cell));
+        Ok(())
+    }
+
+    /// Each row that has cells, with its number.
+    fn rows(&self) -> impl Iterator<Item = (usize, Vec<Cell<'_>>)> {
+        self.cells.chunk_by(|a, b| a.row == b.row).map(|placed| {
+            let mut cells = vec![Cell::Gap; self.width];
+            placed.iter().for_each(|cell| {
+                cells[(cell.column - self.left) as usize] = self.texts.resolve(cell.slot)
+            });
+            (placed[0].row as usize, cells)
+        })
+    }
+
+    pub fn emit(
+        &self,
+        settings: Settings<'_>,
+        findings: &mut Findings,
+        sink: &mut Sink<'_>,
+    ) -> Result<()> {
+        let skipped = settings.options.skip_rows.unwrap_or(0);
+        let first = self.rows().map(|(row, _)| row).find(|&row| row >= skipped).unwrap_or(skipped);
+        let mut head = Vec::new();
+        for (row, cells) in self
+            .rows()
+            .skip_while(|&(row, _)| row < first)
+            .take_while(|&(row, _)| row - first < HEAD_ROWS)
+        {
+            head.resize(row - first, Vec::new());
+            head.push(cells);
+        }
+        let layout = Layout::find(&head, settings);
+        layout.report(&head, first - skipped + layout.top, settings, findings);
+        let mut emitter = Emitter::new(layout.header(&head, 0, self.width)?, settings.limits, sink);
+        let tidying = Tidying::new(settings);
+        let mut next = first + layout.body();
+        for (row, cells) in self.rows().filter(|&(row, _)| row >= first + layout.body()) {
+            // Of one column, an empty row is a row with a gap.
+            if self.width == 1 && tidying.keeps_empty_rows {
+                emitter.push_rows(row - next, |_, _, grid| grid.push(Cell::Gap))?;
+            } else if self.width == 1 {
+                emitter.grid.oddities.empty_rows.add((row - next) as u64, emitter.grid.rows as u64);
+            }
+            if layout.has_header && self.width > 1 && cells == head[layout.top] {
+                emitter.grid.oddities.repeated_headers.add(1, emitter.grid.rows as u64);
+            } else {
+                emitter.push_rows(1, |_, column, grid| grid.push(cells[column]))?;
+            }
+            next = row + 1;
+        }
+        tidying.drop_footer(&mut emitter.grid, emitter.rows_sent == 0);
+        emitter.finish()
+    }
+}
+
+fn seconds_of(time: &ExcelDateTime) -> Option<f64> {
+    let (year, month, day, hour, minute, second, millisecond) = time.to_ymd_hms_milli();
+    let clock = 3600.0 * f64::from(hour) + 60.0 * f64::from(minute) + f64::from(second);
+    Some(midnight(year.into(), month.into(), day.into())? + clock + f64::from(millisecond) / 1000.0)
+}
+
+/// A number format that says more than the number does.
+#[derive(Clone, Copy)]
+enum Look {
+    /// `00000`, with which a postcode keeps its leading zeros.
+    Padded(usize),
+    Percent,
+}
+
+impl Look {
+    /// A percentage is its fraction, unless an earlier file of the table had percent signs.
+    fn of(style: &Style, had_percent: bool) -> Option<Self> {
+        let code = &style.number_format.as_ref()?.format_code;
+        if (3..20).contains(&code.len()) && code.bytes().all(|byte| byte == b'0') {
+            return Some(Self::Padded(code.len()));
+        }
+        (had_percent && code.ends_with(['%']) && !code.ends_with("\\%")).then_some(Self::Percent)
+    }
+
+    fn show(self, value: f64) -> Option<String> {
+        match self {
+            Self::Padded(digits) => (value >= 0.0 && value.fract() == 0.0)
+                .then(|| format!("{:0>digits$}", format_number(value))),
+            // Moving the point in the text adds no rounding error.
+            Self::Percent => Some(format!("{}%", format!("{value}e2").parse::<f64>().ok()?)),
+        }
+    }
+}

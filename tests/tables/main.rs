@@ -1,0 +1,12 @@
+//! Files as people bring them, read as an upload or a prediction reads them. All data is made up.
+
+mod cells;
+mod damage;
+mod extending;
+mod formats;
+mod json;
+mod layout;
+mod predicting;
+mod profiles;
+mod properties;
+mod rig;
