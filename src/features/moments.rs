@@ -1,5 +1,9 @@
 //! The mean, spread and range of a feature, gathered block by block.
 
+use pulp::Simd;
+
+use crate::learn::kernels::dispatch;
+
 /// Sums are kept in units of a power of two near the largest value, so that squares of huge and
 /// tiny numbers neither overflow nor vanish.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,15 +38,17 @@ fn reduce(
     join: impl Fn(f64, f64) -> f64,
 ) -> f64 {
     let mut totals = [start; LANES];
-    let mut add = |values: &[f64], weights: &[f64]| {
-        for ((total, &x), &weight) in totals.iter_mut().zip(values).zip(weights) {
-            *total = join(*total, if x.is_nan() { start } else { term(x, weight) });
-        }
-    };
+    let add = |total, x: f64, weight| join(total, if x.is_nan() { start } else { term(x, weight) });
     let (values, weights) =
         (values.as_chunks::<LANES>(), weights[..values.len()].as_chunks::<LANES>());
-    values.0.iter().zip(weights.0).for_each(|(values, weights)| add(values, weights));
-    add(values.1, weights.1);
+    for (values, weights) in values.0.iter().zip(weights.0) {
+        for (lane, total) in totals.iter_mut().enumerate() {
+            *total = add(*total, values[lane], weights[lane]);
+        }
+    }
+    for ((total, &x), &weight) in totals.iter_mut().zip(values.1).zip(weights.1) {
+        *total = add(*total, x, weight);
+    }
     totals.into_iter().fold(start, join)
 }
 
@@ -54,6 +60,15 @@ fn unit_for(min: f64, max: f64) -> f64 {
 impl Moments {
     /// Of cells with these weights. NaN is a gap.
     pub fn of(values: &[f64], weights: &[f64]) -> Self {
+        #[inline(always)]
+        fn kernel(_: impl Simd, values: &[f64], weights: &[f64]) -> Moments {
+            Moments::measure(values, weights)
+        }
+        dispatch!(kernel(values, weights))
+    }
+
+    #[inline(always)]
+    fn measure(values: &[f64], weights: &[f64]) -> Self {
         let cells = (values, weights);
         let add = |a, b| a + b;
         let count = reduce(cells, 0.0, |_, _| 1.0, add) as usize;

@@ -5,7 +5,7 @@
 use std::cell::RefCell;
 
 use aligned_vec::{AVec, ConstAlign};
-use ndarray::{ArrayView2, ArrayViewMut2};
+use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 use pulp::Simd;
 
 use super::{Lanes, Lookahead, algebra::add_lower_product, dispatch};
@@ -242,13 +242,19 @@ fn combinations<S: Simd>(
     out: &mut [f64],
     ahead: &mut Lookahead<'_>,
 ) {
-    let mut first = 0;
-    while first < factors.nrows() {
-        first += match factors.nrows() - first {
-            5.. => combine::<S, 5>(simd, cells, stride, factors, first, out, ahead),
-            3.. => combine::<S, 3>(simd, cells, stride, factors, first, out, ahead),
-            _ => combine::<S, 1>(simd, cells, stride, factors, first, out, ahead),
-        };
+    // A few columns at a time, so that those of a wide block stay in the cache between outputs.
+    const PANEL: usize = 64;
+    for (factors, cells) in
+        factors.axis_chunks_iter(Axis(1), PANEL).zip(cells.chunks(PANEL * stride))
+    {
+        let mut first = 0;
+        while first < factors.nrows() {
+            first += match factors.nrows() - first {
+                5.. => combine::<S, 5>(simd, cells, stride, factors, first, out, ahead),
+                3.. => combine::<S, 3>(simd, cells, stride, factors, first, out, ahead),
+                _ => combine::<S, 1>(simd, cells, stride, factors, first, out, ahead),
+            };
+        }
     }
 }
 
@@ -265,7 +271,7 @@ fn combine<S: Simd, const K: usize>(
 ) -> usize {
     let mut rows: [&[f64]; K] = [&[]; K];
     for (k, row) in rows.iter_mut().enumerate() {
-        let all = factors.index_axis_move(ndarray::Axis(0), first + k).to_slice();
+        let all = factors.index_axis_move(Axis(0), first + k).to_slice();
         *row = &all.expect("each row of factors is contiguous")[..factors.ncols()];
     }
     let (out, mut at) = (&mut out[first * stride..], 0);

@@ -349,10 +349,21 @@ impl<'a> Fitter<'a> {
         if trial < 8 || trial >= search.max_iterations || !is_penalised || !self.suits_gram() {
             return run(search, start, true);
         }
-        let first = run(&Search { max_iterations: trial, ..*search }, start, false)?;
-        if first.iterations < trial {
+        let (previous_cost, is_slow) = (Cell::new(f64::INFINITY), Cell::new(false));
+        let observe = |iteration: usize, state: &State| {
+            let flow = (search.observe)(iteration, state)?;
+            // With two thirds of its digits won, it will soon have the rest.
+            let fall = previous_cost.replace(state.cost) - state.cost;
+            let is_far = fall > search.tolerance.powf(2.0 / 3.0) * state.cost;
+            let is_due = (iteration == trial && is_far) || iteration == 2 * trial;
+            is_slow.set(flow.is_continue() && is_due);
+            Ok(if is_due { ControlFlow::Break(()) } else { flow })
+        };
+        let first = run(&Search { observe: &observe, ..*search }, start, false)?;
+        if !is_slow.get() || first.iterations == search.max_iterations {
             return Ok(first);
         }
+        let trial = first.iterations;
         let observe = |iteration: usize, state: &State| match iteration {
             0 => Ok(ControlFlow::Continue(())),
             _ => (search.observe)(trial + iteration, state),
