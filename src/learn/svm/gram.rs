@@ -1,7 +1,6 @@
 //! The Gaussian kernel among the training rows, computed as it is needed or kept in a cache.
 
-use std::sync::OnceLock;
-
+use ndarray::{ArrayView2, ArrayViewMut2, Axis, s};
 use pulp::Simd;
 use rayon::prelude::*;
 
@@ -15,11 +14,14 @@ use crate::{
 const MOST_CACHE_BYTES: u64 = 256 << 20;
 /// With fewer features, computing a value is as quick as reading it from memory.
 const LEAST_CACHED_FEATURES: usize = 48;
-/// Up to this many rows, the whole matrix is made at once, and all rows are one working set.
+/// Up to this many rows, the matrix is always cached, and all rows are one working set.
 pub const MOST_ROWS_AT_ONCE: usize = 1280;
 
-/// The most that the cache will hold. It is used only where the whole matrix would fit, so
-/// nothing is ever evicted and all machines and folds can share it.
+const TILE: usize = 16;
+const MOST_ROWS_TO_MIRROR_ALONE: usize = 256;
+
+/// The size of the cache. It holds the whole matrix or nothing, since symmetry halves the work of
+/// making it all, and every machine and fold can then share it.
 pub fn cache_bytes(shape: Shape) -> u64 {
     let bytes = 4 * shape.rows as u64 * shape.rows.next_multiple_of(PANEL) as u64;
     let pays = shape.dense >= LEAST_CACHED_FEATURES || shape.rows <= MOST_ROWS_AT_ONCE;
@@ -29,13 +31,8 @@ pub fn cache_bytes(shape: Shape) -> u64 {
 pub struct Gram<'a> {
     /// Centred and divided by σ√2.
     data: &'a Gathered,
-    cache: Option<Cache>,
-}
-
-struct Cache {
-    all: Panels<f32>,
     /// Each row's values with all rows, padded to whole panels.
-    lines: Vec<OnceLock<Vec<f32>>>,
+    cache: Option<Vec<f32>>,
 }
 
 /// Some rows, ready to be compared with others.
@@ -47,14 +44,11 @@ pub struct Selection {
 
 impl<'a> Gram<'a> {
     pub fn new(data: &'a Gathered, context: &Context) -> Result<Self> {
-        let cache = (cache_bytes(data.shape) > 0).then(|| Cache {
-            all: Panels::new(data.stride, data.cells.chunks_exact(data.stride)),
-            lines: vec![OnceLock::new(); data.shape.rows],
-        });
-        let gram = Self { data, cache };
-        if gram.rows() <= MOST_ROWS_AT_ONCE {
-            // Left to the folds, which run side by side, each line would be made several times.
-            gram.cached(&(0..gram.rows() as u32).collect::<Vec<_>>(), context)?;
+        let mut gram = Self { data, cache: None };
+        if cache_bytes(data.shape) > 0 {
+            let mut cache = Vec::new();
+            gram.write_square(&(0..gram.rows() as u32).collect::<Vec<_>>(), &mut cache, context)?;
+            gram.cache = Some(cache);
         }
         Ok(gram)
     }
@@ -76,7 +70,7 @@ impl<'a> Gram<'a> {
         context: &Context,
     ) -> Result<()> {
         let (changed, amounts): (Vec<u32>, Vec<f64>) = changes.iter().copied().unzip();
-        if let Some(lines) = self.cached(&changed, context)? {
+        if let Some(lines) = self.cached(&changed) {
             let mut sums = vec![0.0; self.rows()];
             for (line, amount) in lines.iter().zip(amounts) {
                 dispatch!(add_line(amount, line, &mut sums));
@@ -116,7 +110,7 @@ impl<'a> Gram<'a> {
         context: &Context,
     ) -> Result<Vec<&'b [f32]>> {
         let length = rows.len().next_multiple_of(PANEL);
-        match self.cached(rows, context)? {
+        match self.cached(rows) {
             Some(lines) if rows.len() == self.rows() => return Ok(lines),
             Some(lines) => {
                 room.resize(rows.len() * length, 0.0);
@@ -124,19 +118,7 @@ impl<'a> Gram<'a> {
                     out.iter_mut().zip(rows).for_each(|(out, &row)| *out = line[row as usize]);
                 }
             }
-            None => {
-                room.resize(rows.len() * length, 0.0);
-                let panels = self.panels(rows);
-                let parts = room.par_chunks_mut(GROUP * length).zip(rows.par_chunks(GROUP));
-                parts.with_min_len(3).try_for_each(|(out, rows)| {
-                    self.write_lines(
-                        &panels,
-                        rows,
-                        &mut out.chunks_mut(length).collect::<Vec<_>>(),
-                    );
-                    context.check()
-                })?;
-            }
+            None => self.write_square(rows, room, context)?,
         }
         Ok(room.chunks_exact(length).collect())
     }
@@ -149,33 +131,64 @@ impl<'a> Gram<'a> {
         Panels::new(self.data.stride, rows.iter().map(|&row| self.data.row(row as usize)))
     }
 
-    fn write_lines(&self, panels: &Panels<f32>, rows: &[u32], out: &mut [impl AsMut<[f32]>]) {
-        let mut room = zeros(GROUP * PANEL);
-        for (points, out) in self.points(rows).groups().zip(out.chunks_mut(GROUP)) {
-            for panel in 0..panels.count() {
-                for (line, values) in out.iter_mut().zip(panels.compare(panel, points, &mut room)) {
-                    line.as_mut()[panel * PANEL..][..PANEL].copy_from_slice(values);
-                }
-            }
+    fn write_square(&self, rows: &[u32], out: &mut Vec<f32>, context: &Context) -> Result<()> {
+        let (panels, length) = (self.panels(rows), rows.len().next_multiple_of(PANEL));
+        if out.len() != rows.len() * length {
+            *out = vec![0.0; rows.len() * length];
         }
-    }
-
-    /// These rows' lines, if there is a cache.
-    fn cached(&self, rows: &[u32], context: &Context) -> Result<Option<Vec<&[f32]>>> {
-        let Some(Cache { all, lines }) = &self.cache else { return Ok(None) };
-        let line = |&row: &u32| lines[row as usize].get().map(Vec::as_slice);
-        let missing: Vec<u32> = rows.iter().copied().filter(|row| line(row).is_none()).collect();
-        missing.par_chunks(GROUP).try_for_each(|group| {
-            // Another solve may have made some of the lines meanwhile.
-            let group: Vec<u32> = group.iter().copied().filter(|row| line(row).is_none()).collect();
-            let mut made = vec![vec![0.0; all.count() * PANEL]; group.len()];
-            self.write_lines(all, &group, &mut made);
-            for (&row, line) in group.iter().zip(made) {
-                lines[row as usize].get_or_init(|| line);
+        let parts = out.par_chunks_mut(GROUP * length).zip(rows.par_chunks(GROUP)).enumerate();
+        parts.with_max_len(2).try_for_each(|(index, (out, own))| {
+            let (points, mut room) = (self.points(own), zeros(GROUP * PANEL));
+            let points = points.groups().next().expect("a part has rows");
+            for panel in 0..(index * GROUP + own.len()).div_ceil(PANEL) {
+                let found = panels.compare(panel, points, &mut room);
+                for (line, values) in out.chunks_exact_mut(length).zip(found) {
+                    line[panel * PANEL..][..PANEL].copy_from_slice(values);
+                }
             }
             context.check()
         })?;
-        Ok(rows.iter().map(line).collect())
+        let lines = ArrayViewMut2::from_shape((rows.len(), length), out).expect("the sizes agree");
+        mirror(lines.slice_move(s![.., ..rows.len()]));
+        Ok(())
+    }
+
+    /// These rows' lines, if there is a cache.
+    fn cached(&self, rows: &[u32]) -> Option<Vec<&[f32]>> {
+        let (cache, length) = (self.cache.as_ref()?, self.rows().next_multiple_of(PANEL));
+        Some(rows.iter().map(|&row| &cache[row as usize * length..][..length]).collect())
+    }
+}
+
+/// Copies the lower triangle over the upper one, in tiles that stay in the cache.
+fn mirror(mut square: ArrayViewMut2<'_, f32>) {
+    let size = square.nrows();
+    if size <= TILE {
+        for (row, column) in (0..size).flat_map(|row| (0..row).map(move |column| (row, column))) {
+            square[[column, row]] = square[[row, column]];
+        }
+        return;
+    }
+    let half = (size / 2).next_multiple_of(TILE);
+    let (top, bottom) = square.split_at(Axis(0), half);
+    let ((first, above), (below, second)) =
+        (top.split_at(Axis(1), half), bottom.split_at(Axis(1), half));
+    if size <= MOST_ROWS_TO_MIRROR_ALONE {
+        copy_tiles(below.t(), above);
+        return [first, second].into_iter().for_each(mirror);
+    }
+    rayon::join(
+        || copy_tiles(below.t(), above),
+        || rayon::join(|| mirror(first), || mirror(second)),
+    );
+}
+
+fn copy_tiles(from: ArrayView2<'_, f32>, mut to: ArrayViewMut2<'_, f32>) {
+    let bands = to.axis_chunks_iter_mut(Axis(0), TILE).zip(from.axis_chunks_iter(Axis(0), TILE));
+    for (mut to, from) in bands {
+        let tiles =
+            to.axis_chunks_iter_mut(Axis(1), TILE).zip(from.axis_chunks_iter(Axis(1), TILE));
+        tiles.for_each(|(mut to, from)| to.assign(&from));
     }
 }
 

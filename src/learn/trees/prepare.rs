@@ -35,8 +35,7 @@ impl Data {
         let mut watched = watched.map(|rows| Binned::new(rows, &axes, context)).transpose()?;
         let (mut centre, mut unit) = (0.0, 1.0);
         if data.classes == 0 {
-            // About the median, most values keep their digits however far a few lie.
-            centre = *train.target.clone().select_nth_unstable_by(shape.rows / 2, f64::total_cmp).1;
+            centre = round_median(train.target.clone());
             let reach = train.target.iter().fold(0.0, |most, y| (y - centre).abs().max(most));
             if reach > 1e300 {
                 let detail = "The target's values lie more than 1e300 apart; use larger units.";
@@ -67,6 +66,16 @@ impl Data {
     pub fn has_gaps(&self, feature: usize) -> bool {
         self.train.columns().column(feature).contains(&0)
     }
+}
+
+/// About the median, most values keep their digits however far a few lie. It is rounded to the
+/// values' usual distance from it, so that a model does not store one row's cell.
+fn round_median(mut values: Vec<f64>) -> f64 {
+    let middle = values.len() / 2;
+    let median = *values.select_nth_unstable_by(middle, f64::total_cmp).1;
+    values.iter_mut().for_each(|value| *value = (*value - median).abs());
+    let step = values.select_nth_unstable_by(middle, f64::total_cmp).1.log2().floor().exp2();
+    if step.is_normal() { (median / step).round() * step } else { median }
 }
 
 /// Fits each candidate, and bins the rows once for all that ask for the same count of bins.

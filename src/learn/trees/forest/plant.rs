@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// The cost is measured on at most this many rows, since routing all would rival the growing.
-pub const MEASURED_ROWS: usize = 8192;
+pub const MEASURED_ROWS: usize = 2048;
 
 /// What fits on the same rows and bins have in common.
 pub struct Prepared {

@@ -148,12 +148,14 @@ impl<'a> SomeFeatures<'a> {
                 }
             }
         } else {
-            match features.len().div_ceil(4) {
-                1 => gather_rows::<4>(&self.from.bins, stride, rows, features, &mut self.bins),
-                2 => gather_rows::<8>(&self.from.bins, stride, rows, features, &mut self.bins),
-                3 => gather_rows::<12>(&self.from.bins, stride, rows, features, &mut self.bins),
-                _ => gather_rows::<16>(&self.from.bins, stride, rows, features, &mut self.bins),
-            }
+            let gather = match features.len() {
+                ..=4 => gather_rows::<4>,
+                5 | 6 => gather_rows::<6>,
+                7 | 8 => gather_rows::<8>,
+                9..=12 => gather_rows::<12>,
+                _ => gather_rows::<16>,
+            };
+            gather(&self.from.bins, stride, rows, features, &mut self.bins);
         }
         for (lane, &feature) in features.iter().enumerate() {
             if let Some(ranks) = &self.sample.ranks[feature] {
