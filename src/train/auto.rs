@@ -21,6 +21,8 @@ const ROWS_PER_PRODUCT: f64 = 5.0;
 const MOST_ROWS_FOR_FOREST: usize = 200_000;
 /// A target is skewed when it reaches this many times further above its mean than below.
 const SKEW: f64 = 1.5;
+/// Up to this many rows, a text's 64 dimensions drown the other columns of a flexible model.
+const MOST_ROWS_TO_SPARE_TEXT: usize = 5000;
 /// On more rows, the network is tried on a skewed target's logarithm only.
 const MOST_ROWS_FOR_TWO_NETWORKS: usize = 5000;
 /// Shallow and deep: the leaves, the share of features, the learning rate in hundredths, and the
@@ -72,6 +74,7 @@ pub(super) fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
             tries.push((NeuralNetwork, json!({})));
         }
     }
+    spare_text(plan, &mut tries);
     let tries_log = plan.task == Task::Regression
         && plan.request.target_transform.is_none()
         && tries.len() > 1
@@ -90,6 +93,18 @@ pub(super) fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
         }
     }
     Ok(candidates)
+}
+
+/// On a small table that has other columns too, leaves text to the linear models and the first,
+/// shallow trees.
+fn spare_text(plan: &Plan<'_>, tries: &mut [(AlgorithmName, Value)]) {
+    let columns = &plan.columns;
+    let texts: Vec<&str> =
+        columns.of_type(ColumnType::Text).map(|input| &*columns.inputs[input].name).collect();
+    if plan.rows() <= MOST_ROWS_TO_SPARE_TEXT && (1..columns.used.len()).contains(&texts.len()) {
+        let from_trees = tries.iter_mut().skip_while(|(name, _)| *name != AlgorithmName::Boosting);
+        from_trees.skip(1).for_each(|(_, label)| label["exclude"] = json!(texts));
+    }
 }
 
 /// How many times longer boosting's steps are.

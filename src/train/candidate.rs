@@ -20,6 +20,8 @@ pub(super) struct Candidate {
     pub degree: u32,
     pub scaling: Scaling,
     pub log_target: bool,
+    /// Text columns of the model that this candidate does without.
+    pub unread_texts: Vec<String>,
     /// See [`Recipe`].
     pub flags_as_levels: bool,
     /// What tells it from the other candidates, for the leaderboard.
@@ -37,6 +39,7 @@ impl Candidate {
         let mut degree = request.degree.unwrap_or(1);
         let mut scaling = request.scaling.unwrap_or_default();
         let mut transform = request.target_transform;
+        let mut unread_texts = Vec::new();
         for (name, value) in &label {
             match name.as_str() {
                 "degree" => degree = fields::parse(value, "degree")?,
@@ -44,6 +47,7 @@ impl Candidate {
                 "target_transform" if request.search.is_none() => {
                     transform = fields::parse(value, name)?
                 }
+                "exclude" if request.search.is_none() => unread_texts = fields::parse(value, name)?,
                 _ => drop(params.insert(name.clone(), value.clone())),
             }
         }
@@ -55,6 +59,7 @@ impl Candidate {
             degree,
             scaling,
             log_target: transform == Some(TargetTransform::Log),
+            unread_texts,
             flags_as_levels: request.scaling.is_none()
                 && algorithm.task() == Some(Task::Clustering),
             label,
@@ -103,6 +108,7 @@ impl Candidate {
             scaling: self.scaling,
             centred: self.params.has_intercept(),
             flags_as_levels: self.flags_as_levels,
+            reads_text: self.unread_texts.is_empty(),
         }
     }
 
@@ -125,6 +131,7 @@ impl Candidate {
             degree: Some(self.degree),
             scaling: (used.encoding() != Encoding::Tree).then_some(self.scaling),
             target_transform: self.log_target.then_some(TargetTransform::Log),
+            exclude: self.unread_texts.clone(),
         }
     }
 }
