@@ -17,6 +17,9 @@ const LEAST_ROWS_FOR_NETWORK: usize = 100;
 /// Products are tried while they add at most this many terms, with this many rows for each.
 const MOST_PRODUCTS: f64 = 120.0;
 const ROWS_PER_PRODUCT: f64 = 5.0;
+/// With fewer rows for each term, it is worth trying to do without most terms.
+const FEW_ROWS_PER_TERM: usize = 3;
+const MOST_TERMS_TO_SELECT: usize = 2000;
 /// Forests on more rows are too large to store and too slow to explain.
 const MOST_ROWS_FOR_FOREST: usize = 200_000;
 /// A target is skewed when it reaches this many times further above its mean than below.
@@ -38,8 +41,12 @@ pub(super) fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
     let linear = if plan.task == Task::Regression { Linear } else { Logistic };
     let mut tries = vec![(linear, json!({}))];
     if plan.scheme.method != Method::None {
-        if plan.shape(Encoding::Linear, 1).sparse == 0 {
+        let shape = plan.shape(Encoding::Linear, 1);
+        if shape.sparse == 0 {
             tries.push((linear, json!({"lambda": "auto"})));
+            if (rows / FEW_ROWS_PER_TERM..=MOST_TERMS_TO_SELECT).contains(&shape.dense) {
+                tries.push((linear, json!({"lambda": "auto", "l1_ratio": 0.9})));
+            }
         }
         let products = plan.columns.products(2);
         let has_text = plan.columns.of_type(ColumnType::Text).next().is_some();

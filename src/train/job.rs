@@ -172,6 +172,13 @@ impl TrialRunner<'_> {
             let part = context.part(done(left + 1)..done(left));
             finals.insert(0, self.refit(&candidates[at], &entrants[at], weight, &part)?);
         }
+        if let ([only], Ok(outputs)) = (&mut finals[..], &entrants[verdict.members[0].0].outputs)
+            && let Response::Log { ceiling, .. } = &mut only.response
+            && only.candidate.is_plain_linear()
+        {
+            // Steady growth goes on past any ceiling, so it stays only if validation needed it.
+            *ceiling = ceiling.filter(|top| outputs.iter().any(|output| output >= top));
+        }
         let held = Held {
             outputs: Some(verdict.outputs),
             history: entrants[verdict.members[0].0].history.clone(),

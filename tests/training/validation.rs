@@ -10,7 +10,7 @@ use fitd::{
 };
 use serde_json::{Value, json};
 
-use crate::rig::{Data, assert_close, csv, findings, normal, request, try_predict};
+use crate::rig::{Data, assert_close, csv, findings, normal, predict_number, request, try_predict};
 
 fn validated(trained: &Trained) -> &train::Scores {
     trained.report.metrics.validation.as_ref().unwrap()
@@ -257,4 +257,14 @@ fn auto_keeps_a_line_for_a_line_and_blends_where_that_helps() {
     assert_eq!(blend.settings.algorithm, AlgorithmName::Blend);
     assert_close(blend.members.iter().map(|member| member.weight).sum(), 1.0, 1e-12);
     assert!(blend.metrics.validation.unwrap().rmse.unwrap() < 0.8);
+}
+
+#[test]
+fn auto_follows_steady_growth_beyond_the_data() {
+    let data = Data::new(&csv("t,y", 60, |row, rng| {
+        let t = 1.5 * row as f64;
+        format!("{t},{}", (t / 15.0 + 0.02 * normal(rng)).exp())
+    }));
+    let model = data.train(json!({"target": "y"})).model;
+    assert_close(predict_number(&model, json!({"t": 120})).ln(), 8.0, 0.05);
 }
