@@ -19,6 +19,9 @@ use crate::{
 /// rows for each of its values.
 const LEAST_ROUNDS: f64 = 1.5;
 const LEAST_ROWS_PER_VALUE: usize = 3;
+/// Beside other columns, a text gets few dimensions on few rows, or it would drown them.
+const LEAST_TOPICS: usize = 4;
+const ROWS_PER_TOPIC: usize = 64;
 
 impl Features {
     /// Learns means, scales, levels and words from `rows` alone.
@@ -300,7 +303,11 @@ impl Fitter<'_> {
     }
 
     fn project(&self, text: &mut Text) -> Result<()> {
-        let wanted = self.recipe.encoding.text_dimensions();
+        let mut wanted = self.recipe.encoding.text_dimensions();
+        if self.recipe.encoding != Encoding::Distance && self.columns.used.len() > text.inputs.len()
+        {
+            wanted = wanted.min(LEAST_TOPICS.max(self.rows.len() / ROWS_PER_TOPIC));
+        }
         let sparse = Features { texts: vec![text.clone()], ..Features::default() };
         let encoded = Encoded::new(&sparse, self.frame);
         let rows = Subset { source: &encoded, rows: self.rows.clone() };

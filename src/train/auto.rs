@@ -24,7 +24,7 @@ const MOST_TERMS_TO_SELECT: usize = 2000;
 const MOST_ROWS_FOR_FOREST: usize = 200_000;
 /// A target is skewed when it reaches this many times further above its mean than below.
 const SKEW: f64 = 1.5;
-/// Up to this many rows, a text's 64 dimensions drown the other columns of a flexible model.
+/// Up to this many rows, a weak text does a flexible model more harm than good.
 const MOST_ROWS_TO_SPARE_TEXT: usize = 5000;
 /// On more rows, the network is tried on a skewed target's logarithm only.
 const MOST_ROWS_FOR_TWO_NETWORKS: usize = 5000;
