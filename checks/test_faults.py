@@ -3,8 +3,11 @@
 import resource
 import subprocess
 import sys
+from pathlib import Path
 
-from checks.server import ROOT
+import pytest
+
+from checks.server import ROOT, Server
 from checks.soak.ledger import fit_line, line
 
 
@@ -39,3 +42,20 @@ def test_service_resumes_when_a_full_disk_has_room(empty_server):
 
     allow(resource.RLIM_INFINITY)
     assert server.train(line(20, 3), target="y", algorithm="linear", model="line")["version"] == 2
+
+
+def test_deleting_a_dataset_frees_a_full_disk(tmp_path):
+    data = tmp_path / "data"
+    data.mkdir()
+    # A small disk that only the server sees.
+    mount = ["sh", "-c", 'mount -t tmpfs -o size=4m none "$0" && exec "$@"', str(data)]
+    launcher = ["unshare", "--map-root-user", "--mount", *mount]
+    if subprocess.run([*launcher, "true"]).returncode:
+        pytest.skip("This system allows no mount namespaces.")
+    with Server(tmp_path, launcher=launcher) as server:
+        dataset = server.upload(line(30_000, 2))
+        with pytest.raises(OSError, match="No space left"):
+            Path(f"/proc/{server.process.pid}/root{data}/filler").write_bytes(bytes(4 << 20))
+        assert server.request("POST", "/v1/jobs", json=fit_line(dataset, "a")).status_code == 507
+        server.call("DELETE", f"/v1/datasets/{dataset['id']}")
+        assert server.train(line(20, 3), target="y", algorithm="linear")["version"] == 1

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::{
     Once, Page, Paging, Store, Time,
     database::{count, json, to_json},
+    folder::Reserve,
     names::{self, DATASET_PREFIX, new_id, not_found},
 };
 use crate::{
@@ -119,7 +120,20 @@ impl Store {
         self.database.page("SELECT * FROM datasets", paging, Dataset::read).await
     }
 
+    /// This works on a full disk too.
     pub async fn delete_dataset(&self, reference: &str) -> Result<()> {
+        let reserve = Reserve::of(&self.settings.data_dir);
+        match self.try_to_delete(reference).await {
+            Err(problem) if problem.code == Code::StorageFull && reserve.release() => {
+                let outcome = self.try_to_delete(reference).await;
+                reserve.fill();
+                outcome
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn try_to_delete(&self, reference: &str) -> Result<()> {
         let id = self.dataset(reference).await?.id;
         let mut transaction = self.database.begin_writing().await?;
         // Deleting first waits for any job that is being submitted, which the check then sees.

@@ -61,6 +61,30 @@ pub(super) fn names_in(path: &Path) -> io::Result<Vec<String>> {
     Ok(names)
 }
 
+/// Room that is set aside in the data folder. On a full disk SQLite cannot even record the deletion
+/// that would make room.
+pub(super) struct Reserve(PathBuf);
+
+impl Reserve {
+    const BYTES: usize = 256 << 10;
+
+    pub fn of(data_dir: &Path) -> Self {
+        Self(data_dir.join("run/reserve"))
+    }
+
+    /// Takes as much of it as there is room for.
+    pub fn fill(&self) {
+        if !fs::metadata(&self.0).is_ok_and(|file| file.len() == Self::BYTES as u64) {
+            let _ = fs::write(&self.0, vec![1; Self::BYTES]);
+        }
+    }
+
+    /// False if there was none.
+    pub fn release(&self) -> bool {
+        fs::remove_file(&self.0).is_ok()
+    }
+}
+
 /// This process's own folder under `run/`. It holds a lock that the system releases when the
 /// process dies, which tells the next one at once that its files and jobs are abandoned.
 pub(super) struct Scratch {

@@ -30,7 +30,13 @@ use sqlx::Row;
 use tempfile::TempDir;
 use tokio::sync::{Notify, broadcast};
 
-use self::{blobs::Blobs, cache::Cache, database::Database, folder::Scratch, snapshot::Snapshot};
+use self::{
+    blobs::Blobs,
+    cache::Cache,
+    database::Database,
+    folder::{Reserve, Scratch},
+    snapshot::Snapshot,
+};
 pub use self::{
     copy::Copied,
     database::SQLITE_FILE,
@@ -134,6 +140,9 @@ impl Store {
         store.pair_with_blobs().await?;
         store.refresh().await?;
         store.recover().await?;
+        if !store.is_shared() {
+            Reserve::of(&store.settings.data_dir).fill();
+        }
         Ok(store)
     }
 
