@@ -14,6 +14,8 @@ from checks.soak.installation import Figures, Installation, Run, eventually
 from checks.soak.ledger import Ledger, fit_line, line
 
 LEASE_S = 2
+# No job may be given up on for its bad luck here.
+OPTIONS = ["--lease", str(LEASE_S), "--max-attempts", "1000", "--threads", "1"]
 JOBS_PER_FAULT = 40
 FAULTS = ["kill", "pause", "database restart", *["kill", "pause"] * 5, "database crash"]
 
@@ -22,7 +24,7 @@ def inflict(fault: str, fitd: Installation, victim: Server) -> None:
     if fault == "kill":
         fitd.kill(victim)
         # As when a pod is replaced: a new folder, so its jobs move only when their leases end.
-        fitd.add(*victim.command[victim.command.index("--lease") :])
+        fitd.add(*OPTIONS)
     elif fault == "pause":
         victim.process.send_signal(signal.SIGSTOP)
         time.sleep(LEASE_S + 1.5)
@@ -38,7 +40,7 @@ def under_faults(run: Run) -> Figures:
     faults = [fault for fault, _ in zip(cycle(FAULTS), range(rounds))]
     with Installation(run.folder, True) as fitd, ThreadPoolExecutor(JOBS_PER_FAULT) as pool:
         for _ in range(3):
-            fitd.add("--lease", str(LEASE_S), "--max-attempts", "1000", "--threads", "1")
+            fitd.add(*OPTIONS)
         ledger = Ledger(fitd)
         datasets = [ledger.upload(20, slope) for slope in range(1, 11)]
         earlier: list[Future[Json]] = []

@@ -52,7 +52,7 @@ class Installation:
         self.name = f"soak_{token_hex(6)}"
         self.folder, self.key = folder / self.name, token_hex(16)
         self.servers: list[Server] = []
-        self.retries = 0
+        self.answers = self.retries = 0
         self.urls: list[str] = []
         self.running = ExitStack()
         if is_fleet:
@@ -68,7 +68,9 @@ class Installation:
         self.running.close()
 
     def add(self, *options: str) -> Server:
-        server = Server(self.folder / token_hex(4), *self.urls, *options, key=self.key)
+        return self.adopt(Server(self.folder / token_hex(4), *self.urls, *options, key=self.key))
+
+    def adopt(self, server: Server) -> Server:
         server.start()
         self.running.callback(server.kill)
         self.servers.append(server)
@@ -96,6 +98,7 @@ class Installation:
                         url = random.choice(urls) + path
                         reply = session.request(method, url, headers=headers, timeout=20, **options)
                     if reply.status_code not in (429, 503):
+                        self.answers += 1
                         return reply
                 except requests.RequestException:
                     pass

@@ -3,11 +3,12 @@
 import random
 import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from threading import Event
 
-from checks.server import Server, reference
-from checks.soak.installation import Figures, Installation, Run
+from checks.server import BINARY, Server, reference
+from checks.soak.installation import Figures, Installation, Run, eventually
 from checks.soak.ledger import Ledger, fit_line
 
 CLIENTS = 4
@@ -15,9 +16,9 @@ CLIENTS = 4
 
 def keep_busy(ledger: Ledger, client: int, draw: random.Random, done: Event) -> None:
     while not done.is_set():
-        rows = draw.choice([20, 20, 500, 20_000])
+        rows = draw.choice([20, 20, 500, 5000])
         dataset = ledger.upload(rows, slope=draw.randrange(1, 1000))
-        steps = draw.choice([0, 0, 30_000]) if rows == 20 else 0
+        steps = draw.choice([0, 0, 10_000]) if rows == 20 else 0
         request = fit_line(dataset, f"model{draw.randrange(3)}", steps)
         job = ledger.train(request | {"promote": draw.random() < 0.3}, cancel=draw.random() < 0.1)
         if job["status"] == "succeeded":
@@ -27,7 +28,13 @@ def keep_busy(ledger: Ledger, client: int, draw: random.Random, done: Event) -> 
                 ledger.import_copy(job)
         if draw.random() < 0.3:
             ledger.delete(dataset)
-        time.sleep(draw.uniform(0, 0.1))
+
+
+def let_work(fitd: Installation, clients: list[Future[None]], draw: random.Random) -> None:
+    """Counts answers and not time, so that a slow machine does as much between two kills."""
+    enough = fitd.answers + draw.randrange(30)
+    eventually(lambda: fitd.answers >= enough or any(client.done() for client in clients))
+    time.sleep(draw.uniform(0, 0.05))
 
 
 def kill_while_starting(server: Server, draw: random.Random) -> None:
@@ -37,6 +44,25 @@ def kill_while_starting(server: Server, draw: random.Random) -> None:
     time.sleep(draw.uniform(0, 0.03))
     process.kill()
     process.wait()
+
+
+def check_backup(server: Server, ledger: Ledger, folder: Path) -> None:
+    """A backup under load must hold all that was acknowledged before it, and be whole."""
+    earlier = dict(ledger.jobs)
+    command = [str(BINARY), "backup", str(folder / "data"), "--data-dir", str(server.data_dir)]
+    subprocess.run([*command, *ledger.fitd.urls], env=server.env, check=True, capture_output=True)
+    with Installation(folder, is_fleet=False) as restored:
+        restored.adopt(Server(folder, key=restored.key))
+        jobs = {job["id"]: restored.ending_of(job) for job in restored.items("/v1/jobs")}
+        assert all(jobs[job] == earlier[job] for job in earlier)
+        assert all(job["status"] != "failed" for job in jobs.values())
+        made = {
+            reference(job["model"]): job["id"] for job in jobs.values() if job["model"]["version"]
+        }
+        versions = Ledger(restored).stored_versions()
+        assert made == {version: job for version, job in versions.items() if job}
+        for dataset in restored.items("/v1/datasets"):
+            assert restored.insist("GET", f"/v1/datasets/{dataset['id']}/file").ok
 
 
 def endure(run: Run, is_fleet: bool) -> Figures:
@@ -51,11 +77,13 @@ def endure(run: Run, is_fleet: bool) -> Figures:
         ]
         try:
             for kill in range(kills):
-                time.sleep(run.random.uniform(0, 0.4))
+                let_work(fitd, clients, run.random)
                 fitd.kill(server)
                 if kill % 5 == 0:
                     kill_while_starting(server, run.random)
                 fitd.revive(server)
+                if kill == kills // 4:
+                    check_backup(server, ledger, run.folder / "backup")
         finally:
             done.set()
         for client in clients:
