@@ -32,6 +32,12 @@ paths:
             application/openmetrics-text:
               schema:
                 type: string
+        '403':
+          description: The server has no keys, and the request came from another site's page.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           $ref: '#/components/responses/Invalid'
   /mlflow/{ref}/health:
@@ -329,7 +335,7 @@ paths:
           - '|'
           - ' '
           - none
-      - name: quote
+      - name: quoting
         in: query
         required: false
         schema:
@@ -369,7 +375,7 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
+        description: Whether the last row holds totals, and is left out.
         required: false
         schema:
           type: boolean
@@ -533,7 +539,7 @@ paths:
           - '|'
           - ' '
           - none
-      - name: quote
+      - name: quoting
         in: query
         required: false
         schema:
@@ -573,7 +579,7 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
+        description: Whether the last row holds totals, and is left out.
         required: false
         schema:
           type: boolean
@@ -1107,8 +1113,7 @@ paths:
           description: The stream.
           content:
             text/event-stream:
-              schema:
-                type: string
+              schema: {}
         '400':
           $ref: '#/components/responses/Malformed'
         '401':
@@ -1885,7 +1890,7 @@ paths:
           - '|'
           - ' '
           - none
-      - name: quote
+      - name: quoting
         in: query
         required: false
         schema:
@@ -1925,7 +1930,7 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
+        description: Whether the last row holds totals, and is left out.
         required: false
         schema:
           type: boolean
@@ -1980,12 +1985,9 @@ paths:
             - size: 1650
               bedrooms: 3
               price: 300000
-          application/octet-stream:
+          application/vnd.apache.parquet:
             schema:
               $ref: '#/components/schemas/Bytes'
-          multipart/form-data:
-            schema:
-              $ref: '#/components/schemas/FileForm'
           text/csv:
             schema:
               type: string
@@ -2053,6 +2055,7 @@ paths:
           type: string
           enum:
           - fitd
+          - onnx
       responses:
         '200':
           description: The model as a file.
@@ -2060,6 +2063,9 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ModelFile'
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Bytes'
         '400':
           $ref: '#/components/responses/Malformed'
         '401':
@@ -2255,7 +2261,7 @@ paths:
           - '|'
           - ' '
           - none
-      - name: quote
+      - name: quoting
         in: query
         required: false
         schema:
@@ -2295,7 +2301,7 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
+        description: Whether the last row holds totals, and is left out.
         required: false
         schema:
           type: boolean
@@ -2347,12 +2353,9 @@ paths:
             example:
               size: 1650
               bedrooms: 3
-          application/octet-stream:
+          application/vnd.apache.parquet:
             schema:
               $ref: '#/components/schemas/Bytes'
-          multipart/form-data:
-            schema:
-              $ref: '#/components/schemas/FileForm'
           text/csv:
             schema:
               type: string
@@ -4831,10 +4834,6 @@ components:
         gzip:
           type: boolean
           default: false
-        zip:
-          type: boolean
-          description: Whether the table was the only file in a zip archive.
-          default: false
         encoding:
           type:
           - string
@@ -4845,7 +4844,7 @@ components:
           - $ref: '#/components/schemas/Delimiter'
           - type: 'null'
           default: null
-        quote:
+        quoting:
           oneOf:
           - $ref: '#/components/schemas/Quote'
           - type: 'null'
@@ -4882,12 +4881,6 @@ components:
           items:
             type: string
           description: The values that stand for a gap, beyond the usual words.
-          default: []
-        gap_words:
-          type: array
-          items:
-            type: string
-          description: What stood in number and date columns, and became gaps. In later rows it does so too.
           default: []
         units:
           type: object

@@ -16,7 +16,7 @@ use super::{
     datasets::Row,
     extract::{Path, Query},
     models::ModelPath,
-    openapi::{File, FileForm},
+    openapi::File,
     run_with,
 };
 use crate::{
@@ -53,8 +53,7 @@ pub(super) struct EvaluationReply {
     request_body(content(
         (Vec<Row> = "application/json", example = json!([{"size": 1650, "bedrooms": 3, "price": 300000}])),
         (String = "text/csv", example = json!("size,bedrooms,price\n1650,3,300000\n")),
-        (File = "application/octet-stream"),
-        (FileForm = "multipart/form-data"),
+        (File = "application/vnd.apache.parquet"),
     )),
     responses((status = 200, description = "The scores and the drift.", body = EvaluationReply)),
 )]

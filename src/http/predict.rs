@@ -18,7 +18,7 @@ use super::{
     datasets::Row,
     extract::{Path, Query, without_bom},
     models::ModelPath,
-    openapi::{File, FileForm},
+    openapi::File,
     reply::{JSON, reply},
     run_with,
     scoring::{self, Form},
@@ -44,17 +44,18 @@ enum Rows {
 
 /// Predict
 ///
-/// The body is one JSON object, an array of them, or any file that can be uploaded. It is read with
-/// the model's column types. Columns match by name; extra ones are ignored; `null` or an empty cell
-/// is a missing value. A file is scored whole before the answer begins, so an answer is complete.
+/// The body is one JSON object, an array of them, or any file that can be uploaded: raw under any
+/// `Content-Type`, or in a multipart form. It is read with the model's column types. Columns match
+/// by name; extra ones are ignored; `null` or an empty cell is a missing value. A file is scored
+/// whole before the answer begins, so an answer is complete.
+// Listing `application/octet-stream` or a form beside an array breaks generated Python clients.
 #[utoipa::path(
     post, path = "/v1/models/{ref}/predict", tag = "models", security(("key" = ["predict"])),
     params(ModelPath, PredictOptions, ReadOptions),
     request_body(content(
         (Rows = "application/json", example = json!({"size": 1650, "bedrooms": 3})),
         (String = "text/csv", example = json!("size,bedrooms\n1650,3\n")),
-        (File = "application/octet-stream"),
-        (FileForm = "multipart/form-data"),
+        (File = "application/vnd.apache.parquet"),
     )),
     responses((
         status = 200,

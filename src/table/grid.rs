@@ -71,7 +71,7 @@ impl Oddities {
             (
                 self.swallowed_lines,
                 "multiline_cells",
-                "Quoted cells span lines that look like rows, which `quote=none` would keep apart",
+                "Quoted cells span lines that look like rows, which `quoting=none` would keep apart",
             ),
             (
                 self.totals_rows,

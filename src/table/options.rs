@@ -92,6 +92,8 @@ pub struct ReadOptions {
     /// Also by name: `comma`, `semicolon`, `tab`, `pipe`, `spaces`.
     #[param(inline)]
     pub delimiter: Option<Delimiter>,
+    // A parameter named `quote` breaks generated Python clients, where it hides urllib's function.
+    #[serde(rename = "quoting")]
     #[param(inline)]
     pub quote: Option<Quote>,
     #[param(inline)]
@@ -139,7 +141,7 @@ pub struct ReadAs {
     pub encoding: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delimiter: Option<Delimiter>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "quoting", alias = "quote", skip_serializing_if = "Option::is_none")]
     pub quote: Option<Quote>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub header: Option<bool>,

@@ -32,7 +32,7 @@ pub struct Reading {
     delimiter: Option<String>,
     /// How a quote is written inside a quoted cell: double, backslash or none
     #[arg(long)]
-    quote: Option<String>,
+    quoting: Option<String>,
     /// The decimal mark: point or comma
     #[arg(long, value_name = "MARK")]
     decimal: Option<String>,

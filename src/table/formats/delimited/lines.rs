@@ -148,7 +148,7 @@ impl Splitter<'_> {
         }
         if field.quoting == Quoting::Unclosed && self.lines.is_last {
             return ControlFlow::Break(unreadable(format!(
-                "The quote in `{}` is never closed, so the file may be cut off. `quote=none` reads quotes as text.",
+                "The quote in `{}` is never closed, so the file may be cut off. `quoting=none` reads quotes as text.",
                 excerpt(raw)
             )));
         }

@@ -63,7 +63,7 @@ pub fn read(
 fn doubled(text: &Text<'_>) -> Result<usize> {
     if text.bytes.len() > MAX_ROW_BYTES {
         let mut problem = oversized("A row", MAX_ROW_BYTES);
-        problem.detail.push_str(" If a quote is never closed, `quote=none` reads it as text.");
+        problem.detail.push_str(" If a quote is never closed, `quoting=none` reads it as text.");
         return Err(problem);
     }
     Ok((2 * text.bytes.len()).clamp(4096, MAX_ROW_BYTES + 1))

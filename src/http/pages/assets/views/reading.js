@@ -26,7 +26,10 @@ const READ_OPTIONS = {
   variables: { hint: "Such as X,y" },
   encoding: { hint: "Such as utf-8, windows-1252 or gbk" },
   delimiter: { options: Object.entries(DELIMITERS) },
-  quote: { label: "Quotes", options: [["double", "doubled"], "backslash", ["none", "plain text"]] },
+  quoting: {
+    label: "Quotes",
+    options: [["double", "doubled"], "backslash", ["none", "plain text"]],
+  },
   skip_rows: { label: "Rows skipped" },
   header: { label: "Row of names", options: YES_OR_NO },
   units_row: { label: "Row of units", options: YES_OR_NO },
