@@ -27,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("rows", nargs="*", default=["listed"], help="names, patterns or groups")
     parser.add_argument("--list", action="store_true", help="print each row's name and groups")
     parser.add_argument("--scale", type=float, default=1, help="a share of the full sizes")
-    parser.add_argument("--no-peers", action="store_true", help="time only fitd, where a row allows")
+    parser.add_argument("--no-peers", action="store_true", help="time only fitd, where possible")
     parser.add_argument("--seed", type=int, help="draw the same data as an earlier run")
     parser.add_argument("--output", type=Path, help="also write the table to this file")
     options = parser.parse_args()

@@ -110,7 +110,8 @@ def answers() -> dict[str, dict[str, Any]]:
     columns = {str(name): rows[name].to_numpy() for name in rows}
     upright = {name: values[:, None] for name, values in columns.items()}
     in_json = [http.InferRequestedOutput(name, False) for name in ("predict", "predict_proba")]
-    packed = {"request_compression_algorithm": "deflate", "response_compression_algorithm": "gzip"}
+    packed: dict[str, Any] = {"request_compression_algorithm": "deflate"}
+    packed["response_compression_algorithm"] = "gzip"
     found = {
         "buys triton json": with_triton("buys", upright, False, outputs=in_json),
         "buys triton compressed": with_triton("buys", columns, model_version="1", **packed),
