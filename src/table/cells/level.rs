@@ -45,7 +45,7 @@ pub fn is_missing_word(text: &str) -> bool {
     let text = text.trim();
     text.is_empty()
         || text.len() < 10
-            && !text.as_bytes()[0].is_ascii_digit()
+            && !text.ends_with(|c: char| c.is_ascii_digit())
             && MISSING_WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 

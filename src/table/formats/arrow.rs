@@ -115,9 +115,24 @@ pub fn read_batches(
         let batch = batch.map_err(damaged)?;
         let getters: Vec<Getter> =
             columns_of(&batch).into_iter().filter_map(|(_, getter)| getter).collect();
-        emitter.push_rows(batch.num_rows(), |row, column, grid| getters[column](row, grid))?;
+        let doubles = doubles_of(&batch).filter(|doubles| doubles.len() == getters.len());
+        let doubles = doubles.unwrap_or_else(|| vec![None; getters.len()]);
+        emitter.push_rows(batch.num_rows(), |row, column, grid| match doubles[column] {
+            Some(values) => grid.push(Cell::Number(values[row])),
+            None => getters[column](row, grid),
+        })?;
     }
     emitter.finish()
+}
+
+/// The values of each column that is `f64` without nulls, which are the commonest and need no
+/// getter. `None` if there is a struct, whose fields shift the columns.
+fn doubles_of(batch: &RecordBatch) -> Option<Vec<Option<&[f64]>>> {
+    let arrays = batch.columns().iter().map(|array| {
+        let doubles = array.as_primitive_opt::<Float64Type>().filter(|_| array.null_count() == 0);
+        array.as_struct_opt().is_none().then(|| doubles.map(|doubles| &doubles.values()[..]))
+    });
+    arrays.collect()
 }
 
 /// Puts a row's cell in a grid.

@@ -66,7 +66,7 @@ impl<R: Read> Read for Unpacking<R> {
 /// All of a stream, for formats that need seeking. A large one is mapped from a file.
 pub fn whole(source: &mut dyn Read, settings: Settings<'_>) -> Result<Bytes> {
     const IN_MEMORY: u64 = 4 << 20;
-    let mut start = Vec::new();
+    let mut start = Vec::with_capacity(IN_MEMORY as usize);
     if source.take(IN_MEMORY).read_to_end(&mut start)? < IN_MEMORY as usize {
         return Ok(start.into());
     }

@@ -46,6 +46,7 @@ impl<'a, 's> Emitter<'a, 's> {
             (self.rows_sent + self.grid.rows as u64).saturating_add(rows as u64),
             width.max(1),
         )?;
+        self.grid.slots.reserve(rows.min(Grid::rows_for(width)) * width);
         for row in 0..rows {
             if self.grid.is_full() {
                 self.send()?;

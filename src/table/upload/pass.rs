@@ -15,8 +15,8 @@ use super::report::Report;
 use crate::{
     problem::{Problem, Result, Warning},
     table::{
-        Base, ColumnType, Delimiter, Limits, ReadOptions,
-        cells::{Gaps, excerpt},
+        Base, ColumnType, Decimal, Delimiter, Limits, ReadOptions,
+        cells::{Gaps, Meaning, excerpt},
         extend::align,
         formats::{self, Expected, Findings, Piece, Settings},
         grid::{Grid, Oddities, locate},
@@ -208,22 +208,30 @@ impl<W: Write> Pass<'_, W> {
         done.map_or(Ok(()), |converted| self.commit(converted))
     }
 
+    /// Columns that start with a number are tried as numbers, which is far quicker than as text.
     fn first_readings(&self, grid: &Grid) -> Result<Arc<[Reading]>> {
         let width = self.header.names.len();
         let rows = grid.rows.min((Self::SAMPLE_CELLS / width.max(1)).max(20));
-        let sample = convert(
-            grid,
-            rows,
-            (0..width).map(|column| (column, Reading::Strings)),
-            &self.job.gaps,
-        );
-        let evidence: Vec<Evidence> = sample.into_iter().map(|(_, evidence)| evidence).collect();
-        Ok(self
-            .judge(&evidence, false)?
-            .decisions
-            .iter()
-            .map(|decision| decision.reading)
-            .collect())
+        let starts_with_number =
+            |column| rows > 0 && matches!(grid.cell(0, column).meaning(), Meaning::Number(_));
+        let mut as_numbers: Vec<bool> = (0..width).map(starts_with_number).collect();
+        loop {
+            let tried = as_numbers.iter().map(|&is_number| match is_number {
+                true => Reading::Numbers(Decimal::Point),
+                false => Reading::Strings,
+            });
+            let sample = convert(grid, rows, tried.enumerate(), &self.job.gaps);
+            let evidence: Vec<Evidence> = sample.into_iter().map(|column| column.1).collect();
+            let decisions = self.judge(&evidence, false)?.decisions;
+            let held = as_numbers.iter().zip(&decisions);
+            let held: Vec<bool> = held
+                .map(|(&tried, decision)| tried && decision.kind == ColumnType::Number)
+                .collect();
+            if held == as_numbers {
+                return Ok(decisions.iter().map(|decision| decision.reading).collect());
+            }
+            as_numbers = held;
+        }
     }
 
     fn commit(&mut self, converted: Result<Converted>) -> Result<()> {

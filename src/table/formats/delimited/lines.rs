@@ -112,16 +112,29 @@ impl Splitter<'_> {
     /// Adds a row whose fields end at `ends`, and have nothing to unescape.
     #[inline(always)]
     fn push_plain(&mut self, ends: &[u32], next_row: usize) -> ControlFlow<Problem> {
-        let (text, mut next, mut quote) = (self.text.as_bytes(), self.row_start as u32, 0);
-        self.grid.slots.extend(ends.iter().map(|&end| {
-            let start = std::mem::replace(&mut next, end + 1);
+        let (text, row_start) = (self.text.as_bytes(), self.row_start);
+        let slot = move |start: u32, end: u32| {
             let first = text[start as usize];
-            quote = u32::from(first == b'"');
+            let quote = u32::from(first == b'"');
             // The space after a comma would keep a number off the fast path.
             let (start, end) = (start + quote + u32::from(first == b' '), end - quote);
             if start == end { Slot::Gap } else { Slot::Text { start, end } }
-        }));
-        self.end_row(quote == 0, next_row)
+        };
+        self.grid.slots.push(slot(row_start as u32, ends[0]));
+        let fields = ends.iter().zip(&ends[1..]);
+        self.grid.slots.extend(fields.map(move |(&before, &end)| slot(before + 1, end)));
+
+        // Nearly every row shows at a glance that it is not empty, a comment or the header.
+        let is_quoted = text[row_start] == b'"';
+        let first = text[row_start + usize::from(is_quoted)];
+        let length = ends[ends.len() - 1] as usize - row_start;
+        let header = self.lines.header_line.as_deref().unwrap_or_default();
+        if (first.is_ascii_alphanumeric() | (first == b'-')) & (length != header.len()) {
+            self.grid.rows += 1;
+            (self.row_start, self.rows_with_content) = (next_row, self.grid.rows);
+            return ControlFlow::Continue(());
+        }
+        self.end_row(!is_quoted, next_row)
     }
 
     #[inline(always)]
@@ -182,13 +195,13 @@ impl Splitter<'_> {
         }
     }
 
-    #[inline]
-    fn end_row(&mut self, ends_bare: bool, next_row: usize) -> ControlFlow<Problem> {
+    /// `is_bare` matters only in a row of one field.
+    fn end_row(&mut self, is_bare: bool, next_row: usize) -> ControlFlow<Problem> {
         let line = &self.text[std::mem::replace(&mut self.row_start, next_row)..next_row];
         let (width, row, first) =
             (self.grid.width, self.grid.rows as u64, self.grid.rows * self.grid.width);
         let fields = self.grid.slots.len() - first;
-        let is_lone_bare = fields == 1 && ends_bare;
+        let is_lone_bare = fields == 1 && is_bare;
         // A file of one column writes a gap as "".
         let is_empty = (width > 1 || is_lone_bare)
             && self.grid.slots[first..].iter().all(|&slot| self.is_blank(slot));

@@ -140,8 +140,9 @@ fn read_head(
     }
     let header = layout.header(&rows, unnamed, unnamed + width)?;
     let body_start = start_of(layout.body());
-    let header_line = (layout.has_header && width > 1)
-        .then(|| head[start_of(layout.top)..start_of(layout.top + 1)].trim_ascii_end().into());
+    let header_line = (layout.has_header && width > 1).then(|| {
+        head[start_of(layout.top)..start_of(layout.top + 1)].trim_end_matches(['\r', '\n']).into()
+    });
     text.take(body_start);
     Ok((dialect, header, header_line))
 }

@@ -157,8 +157,11 @@ impl Dialect {
     /// The start of the last row that begins at or before `limit`. Only quotes need a look.
     pub fn last_row_start(self, text: &[u8], limit: usize) -> usize {
         let has_quotes = memchr(b'"', &text[..limit]).is_some();
+        if !has_quotes || self.quote == Quote::None {
+            return memrchr2(b'\n', b'\r', &text[..limit]).map_or(0, |end| end + 1);
+        }
         let mut row_start = 0;
-        if let Some(separator) = self.regular_separator().filter(|_| has_quotes) {
+        if let Some(separator) = self.regular_separator() {
             let mut last = None;
             regular::scan(&text[..limit.saturating_sub(1)], separator, |block| {
                 last =
@@ -169,7 +172,7 @@ impl Dialect {
         }
         let mut from = row_start;
         while from < limit {
-            let quote = memchr(b'"', &text[from..limit]).filter(|_| self.quote != Quote::None);
+            let quote = memchr(b'"', &text[from..limit]);
             let quote = quote.map_or(limit, |found| from + found);
             if let Some(found) = memrchr2(b'\n', b'\r', &text[from..quote]) {
                 row_start = from + found + 1;

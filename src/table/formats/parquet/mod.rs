@@ -50,6 +50,6 @@ pub fn read(
         ArrowReaderMetadata::try_new(metadata.metadata().clone(), viewed).map_err(damaged)?;
     let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
     let batches =
-        builder.with_batch_size(Grid::rows_for(width).min(4096)).build().map_err(damaged)?;
+        builder.with_batch_size(Grid::rows_for(width).min(8192)).build().map_err(damaged)?;
     read_batches(schema, batches, settings, findings, sink)
 }
