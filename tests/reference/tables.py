@@ -27,6 +27,11 @@ ROWS = [
 def arrow_files() -> None:
     table = pa.Table.from_pylist([dict(zip(NAMES, row, strict=True)) for row in ROWS])
     parquet.write_table(table, FOLDER / "sales.parquet", store_schema=False)
+    deltas = {"town": "DELTA_BYTE_ARRAY", "zip": "DELTA_LENGTH_BYTE_ARRAY"}
+    bare = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    parquet.write_table(
+        table, FOLDER / "deltas.parquet", store_schema=False, column_encoding=deltas, **bare
+    )
     feather.write_feather(table, FOLDER / "sales.arrow", compression="zstd")
     with pa.ipc.new_stream(FOLDER / "sales.arrows", table.schema) as stream:
         stream.write_table(table)

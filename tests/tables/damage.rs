@@ -85,6 +85,16 @@ fn a_parquet_page_cannot_declare_more_than_it_could_hold() {
 }
 
 #[test]
+fn a_huge_count_anywhere_in_a_parquet_file_allocates_nothing() {
+    let (whole, huge) = (fixture("deltas.parquet"), [0xfe, 0xff, 0xff, 0xff, 0xff, 0xff, 0x07]);
+    for start in 4..whole.len() - huge.len() {
+        let mut file = whole.clone();
+        file[start..][..huge.len()].copy_from_slice(&huge);
+        assert!(try_read(file, "").err().is_none_or(|problem| problem.status < 500));
+    }
+}
+
+#[test]
 fn columns_cells_rows_and_nesting_have_limits() {
     let cell = "x".repeat((1 << 20) + 1);
     refusal(try_read("1,".repeat(20_001), ""), "20000 columns");

@@ -5,8 +5,15 @@ use serde_json::json;
 
 use crate::rig::{fixture, gzip, read, read_with, refusal, try_read, wav, zip};
 
-pub const SALES: [&str; 6] =
-    ["sales.parquet", "sales.arrow", "sales.arrows", "sales.xlsx", "sales.xls", "sales.ods"];
+pub const SALES: [&str; 7] = [
+    "sales.parquet",
+    "deltas.parquet",
+    "sales.arrow",
+    "sales.arrows",
+    "sales.xlsx",
+    "sales.xls",
+    "sales.ods",
+];
 
 #[test]
 fn every_format_gives_the_same_table_however_it_is_packed() {

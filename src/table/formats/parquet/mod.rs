@@ -1,13 +1,15 @@
 //! Parquet, which is read as Arrow batches.
 
 mod inspect;
+mod thrift;
 
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Fields, Schema};
 use bytes::Bytes;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+use parquet::arrow::{
+    ProjectionMask,
+    arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder},
 };
 
 use super::{Findings, Settings, Sink, arrow::read_batches, damaged};
@@ -34,8 +36,10 @@ pub fn read(
     check_bytes(total(&mut chunks.map(|chunk| chunk.uncompressed_size())), settings.limits.bytes)?;
     let width = metadata.schema().fields().len();
     settings.limits.check_shape(rows, width)?;
+    let mut batch_rows = Grid::rows_for(width).min(8192);
     for group in groups {
-        inspect::check_pages(&file, group, settings.limits)?;
+        let row_bytes = inspect::check_pages(&file, group, settings.limits)?;
+        batch_rows = batch_rows.min((settings.limits.held_bytes() / row_bytes.max(1)) as usize);
     }
     // Views point into a dictionary, where plain strings would be copied out of it for every row.
     let as_view = |field: &Arc<Field>| match field.data_type() {
@@ -49,7 +53,11 @@ pub fn read(
     let metadata =
         ArrowReaderMetadata::try_new(metadata.metadata().clone(), viewed).map_err(damaged)?;
     let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
+    // Lists fit no cell, and one row of them can be of any size, so they are not even decoded.
+    let leaves = builder.parquet_schema();
+    let flat = (0..leaves.num_columns()).filter(|&leaf| leaves.column(leaf).max_rep_level() == 0);
+    let flat = ProjectionMask::leaves(leaves, flat);
     let batches =
-        builder.with_batch_size(Grid::rows_for(width).min(8192)).build().map_err(damaged)?;
+        builder.with_projection(flat).with_batch_size(batch_rows).build().map_err(damaged)?;
     read_batches(schema, batches, settings, findings, sink)
 }
