@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use crate::{
     formats::SALES,
-    rig::{fixture, gzip, lines, refusal, try_read, upload, wav, zip},
+    rig::{fixture, gzip, refusal, try_read, upload, wav, zip},
 };
 
 const CSV: &[u8] = b"a,b\n1,x\n2,y\n";
@@ -98,7 +98,8 @@ fn a_huge_count_anywhere_in_a_parquet_file_allocates_nothing() {
 fn columns_cells_rows_and_nesting_have_limits() {
     let cell = "x".repeat((1 << 20) + 1);
     refusal(try_read("1,".repeat(20_001), ""), "20000 columns");
-    refusal(try_read(lines("", 20_001, |key| format!("{{\"k{key}\": 1}}")), ""), "20000 columns");
+    let keys: String = (0..20_001).map(|key| format!("\"k{key}\": 1,")).collect();
+    refusal(try_read(format!("[{{{keys}}}]"), ""), "20000 columns");
     assert_eq!(refusal(try_read(format!("a,b\n1,2\n3,{cell}\n"), ""), "A cell").row, Some(2));
     refusal(try_read(format!(r#"[{{"a": "{cell}"}}]"#), ""), "A cell");
     refusal(try_read(cell.repeat(17), ""), "A row");

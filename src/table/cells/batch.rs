@@ -1,9 +1,12 @@
 //! Plain numbers, many at a time. Parsing one is a long chain of steps that each wait for the last,
-//! so several go side by side in a vector. The loop has no branches, for the compiler to vectorise.
+//! so several go side by side in a vector. The loops are short and have no branches,
+//! for the compiler to vectorise.
 
 use crate::table::vectorised::vectorised;
 
 pub const BATCH: usize = 64;
+const PLAIN: u64 = 1;
+const NEGATIVE: u64 = 1 << 63;
 const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
 
 /// Cells of text, each as little-endian words from both of its ends.
@@ -13,6 +16,10 @@ pub struct NumberBatch {
     head: [u64; BATCH],
     tail: [u64; BATCH],
     length: [u64; BATCH],
+    /// The digits and the mark of each tail, and then of each head.
+    words: [[u64; BATCH]; 4],
+    /// `NEGATIVE`, `PLAIN`, and above that whether the cell could be a number such as `12,345`.
+    flags: [u64; BATCH],
 }
 
 /// How many of the numbers had a decimal mark, and in how many it could separate thousands.
@@ -27,7 +34,8 @@ impl NumberBatch {
     pub const LONGEST: u32 = 17;
 
     pub fn new() -> Self {
-        Self { start: [0; BATCH], head: [0; BATCH], tail: [0; BATCH], length: [0; BATCH] }
+        let [start, head, tail, length, flags] = [[0; BATCH]; 5];
+        Self { start, head, tail, length, words: [[0; BATCH]; 4], flags }
     }
 
     /// Makes `text[start..end]` the cell at `index`.
@@ -46,33 +54,21 @@ impl NumberBatch {
     }
 
     /// Reads the cells into `values` as `parse_plain` would. One that it declines is NaN.
-    pub fn parse(&self, mark: u8, values: &mut [f64; BATCH]) -> Marks {
+    pub fn parse(&mut self, mark: u8, values: &mut [f64; BATCH]) -> Marks {
         vectorised(
             #[inline(always)]
             || {
-                let mut excess = 0;
+                let mut sizes = 0;
                 for index in 0..BATCH {
-                    excess |= self.size(index).1.saturating_sub(8);
+                    sizes |= self.size(index).1.wrapping_add(7);
                 }
-                if excess == 0 {
-                    self.numbers::<true>(mark, values)
+                if sizes < 16 {
+                    self.numbers::<2>(mark.into(), values)
                 } else {
-                    self.numbers::<false>(mark, values)
+                    self.numbers::<4>(mark.into(), values)
                 }
             },
         )
-    }
-
-    #[inline(always)]
-    fn numbers<const IS_SHORT: bool>(&self, mark: u8, values: &mut [f64; BATCH]) -> Marks {
-        let mut marks = Marks::default();
-        for (index, value) in values.iter_mut().enumerate() {
-            let (number, has_mark, is_ambiguous) = self.number::<IS_SHORT>(index, mark.into());
-            *value = number;
-            marks.marked += u64::from(has_mark);
-            marks.ambiguous += u64::from(is_ambiguous);
-        }
-        marks
     }
 
     /// The length of a cell's sign, and of the rest.
@@ -82,35 +78,69 @@ impl NumberBatch {
         (sign, self.length[index].wrapping_sub(sign))
     }
 
-    /// If cells are short, their heads are known to be empty, and half the work falls away.
+    /// If no cell reaches into its head, two of the four `WORDS` are zero, and are passed over.
     #[inline(always)]
-    fn number<const IS_SHORT: bool>(&self, index: usize, mark: u64) -> (f64, bool, bool) {
+    fn numbers<const WORDS: usize>(&mut self, mark: u64, values: &mut [f64; BATCH]) -> Marks {
+        for index in 0..BATCH {
+            self.take_apart::<WORDS>(index, mark);
+        }
+        add_up_digits(self.words[..WORDS].as_flattened_mut());
+        let mut marks = Marks::default();
+        for (index, value) in values.iter_mut().enumerate() {
+            let whole = |word: usize| {
+                let head =
+                    if WORDS > 2 { u64::from(self.words[word + 2][index] as u32) } else { 0 };
+                // AVX2 cannot convert integers, but one below 2^52 is the fraction of a float.
+                const BIAS: f64 = (1u64 << 52) as f64;
+                f64::from_bits((head * 100_000_000 + self.words[word][index]) | BIAS.to_bits())
+                    - BIAS
+            };
+            // A 1 in the mark's place is the power of ten to divide by. Both are exact.
+            let (digits, scale, flags) = (whole(0), whole(1), self.flags[index]);
+            let size = digits / if scale > 1.0 { scale } else { 1.0 };
+            let is_plain = flags & PLAIN != 0;
+            *value =
+                if is_plain { f64::from_bits(size.to_bits() | flags & NEGATIVE) } else { f64::NAN };
+            marks.marked += flags & PLAIN & u64::from(scale > 1.0);
+            marks.ambiguous += flags >> 1 & flags & PLAIN & u64::from(scale == 1000.0);
+        }
+        marks
+    }
+
+    #[inline(always)]
+    fn take_apart<const WORDS: usize>(&mut self, index: usize, mark: u64) {
         let (sign, size) = self.size(index);
         let lead = self.start[index] >> (8 * sign);
         // Bytes before the cell become leading zeros.
-        let last = |bytes: u64| !(u64::MAX.unbounded_shr(8 * bytes as u32));
-        let tail = Word::new(self.tail[index], last(size & 31), mark);
-        let in_head = if IS_SHORT { 0 } else { last((size & 31).max(8) - 8) };
-        let head = Word::new(self.head[index], in_head, mark);
+        let last = |bytes: u64| if bytes < 8 { !(u64::MAX >> (8 * bytes)) } else { u64::MAX };
+        let tail = Word::new(self.tail[index], last(size), mark);
+        let head = Word::new(
+            self.head[index],
+            if WORDS > 2 && size > 8 { last(size - 8) } else { 0 },
+            mark,
+        );
 
         // The digits before the mark close up over it.
         let before_in_head = if tail.mark == 0 { head.before_mark() } else { u64::MAX };
         let carried = (head.digits & before_in_head) >> 56;
-        let digits = whole(head.closed(before_in_head), tail.closed(tail.before_mark()) | carried);
-        // A 1 in the mark's place is the power of ten to divide by. Both are exact.
-        let scale = whole(head.mark, tail.mark);
-        let has_scale = scale > 0.0;
-        let value = digits / if has_scale { scale } else { 1.0 };
+        let words = [
+            tail.closed(tail.before_mark()) | carried,
+            tail.mark,
+            head.closed(before_in_head),
+            head.mark,
+        ];
+        for (row, word) in self.words[..WORDS].iter_mut().zip(words) {
+            row[index] = word;
+        }
 
         let starts_with_zero = lead & 0xff == u64::from(b'0');
-        let is_plain = (size.wrapping_sub(1) < 15 + u64::from(has_scale))
+        let is_plain = (size.wrapping_sub(1) < 15 + u64::from(head.mark | tail.mark != 0))
             & (head.is_valid & tail.is_valid)
             & ((head.mark == 0) | (tail.mark == 0))
-            & ((lead & 0xff != mark) & (scale != 1.0))
+            & ((lead & 0xff != mark) & (tail.mark >> 56 == 0))
             & !(starts_with_zero & (size > 1) & (lead >> 8 & 0xff != mark));
-        let is_ambiguous = (scale == 1000.0) & (size < 8) & !starts_with_zero;
-        let value = if is_plain { f64::from_bits(value.to_bits() | sign << 63) } else { f64::NAN };
-        (value, is_plain & has_scale, is_plain & is_ambiguous)
+        let may_be_grouped = (size < 8) & !starts_with_zero;
+        self.flags[index] = sign << 63 | u64::from(may_be_grouped) << 1 | u64::from(is_plain);
     }
 }
 
@@ -146,18 +176,16 @@ impl Word {
     }
 }
 
-/// Sixteen digits as a number, which is exact for up to fifteen.
+/// Turns each word of eight digits, the leading one in its lowest byte, into their number.
 #[inline(always)]
-fn whole(head: u64, tail: u64) -> f64 {
-    // Neighbouring digits are added, and then pairs. The lowest byte is the leading digit.
-    let pairs = |word: u64| {
-        ((word << 3).wrapping_add(word << 1).wrapping_add(word >> 8)) & 0x00ff_00ff_00ff_00ff
-    };
-    let four = |pairs: u32| pairs.wrapping_mul(100 << 16 | 1) >> 16;
-    let eight =
-        |pairs: u64| u64::from(four(pairs as u32)) * 10_000 + u64::from(four((pairs >> 32) as u32));
-    let digits = eight(pairs(head)) * 100_000_000 + eight(pairs(tail));
-    // AVX2 cannot convert integers, but one below 2^52 is the fraction of a float.
-    const BIAS: f64 = (1u64 << 52) as f64;
-    f64::from_bits(digits | BIAS.to_bits()) - BIAS
+fn add_up_digits(words: &mut [u64]) {
+    for pair in bytemuck::cast_slice_mut::<u64, u16>(words) {
+        *pair = pair.wrapping_mul(10 << 8 | 1) >> 8;
+    }
+    for four in bytemuck::cast_slice_mut::<u64, u32>(words) {
+        *four = four.wrapping_mul(100 << 16 | 1) >> 16;
+    }
+    for eight in words {
+        *eight = u64::from(*eight as u32) * 10_000 + (*eight >> 32);
+    }
 }
