@@ -171,11 +171,13 @@ impl Binned {
         sum / self.rows() as f64
     }
 
-    /// Each class's share of the weight. Half a row more keeps an absent class's above 0.
+    /// Each class's share of the weight. Half a row more keeps an absent class's above 0, and no
+    /// share is so slight that 1 less the others would round it away.
     pub fn priors(&self, classes: usize) -> Vec<f64> {
         let mut totals = vec![0.0; classes];
         self.target.iter().zip(&self.weights).for_each(|(&y, weight)| totals[y as usize] += weight);
-        totals.iter_mut().filter(|total| **total == 0.0).for_each(|total| *total = 0.5);
+        let least = 1e-9 * self.rows() as f64;
+        totals.iter_mut().for_each(|it| *it = if *it == 0.0 { 0.5 } else { it.max(least) });
         let sum: f64 = totals.iter().sum();
         totals.iter().map(|total| total / sum).collect()
     }
