@@ -375,7 +375,7 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out.
+        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
         required: false
         schema:
           type: boolean
@@ -579,7 +579,7 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out.
+        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
         required: false
         schema:
           type: boolean
@@ -1930,7 +1930,7 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out.
+        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
         required: false
         schema:
           type: boolean
@@ -2200,9 +2200,10 @@ paths:
       - models
       summary: Predict
       description: |-
-        The body is one JSON object, an array of them, or any file that can be uploaded. It is read with
-        the model's column types. Columns match by name; extra ones are ignored; `null` or an empty cell
-        is a missing value. A file is scored whole before the answer begins, so an answer is complete.
+        The body is one JSON object, an array of them, or any file that can be uploaded: raw under any
+        `Content-Type`, or in a multipart form. It is read with the model's column types. Columns match
+        by name; extra ones are ignored; `null` or an empty cell is a missing value. A file is scored
+        whole before the answer begins, so an answer is complete.
       operationId: predict
       parameters:
       - name: ref
@@ -2301,7 +2302,7 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out.
+        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
         required: false
         schema:
           type: boolean
@@ -4834,6 +4835,10 @@ components:
         gzip:
           type: boolean
           default: false
+        zip:
+          type: boolean
+          description: Whether the table was the only file in a zip archive.
+          default: false
         encoding:
           type:
           - string
@@ -4881,6 +4886,12 @@ components:
           items:
             type: string
           description: The values that stand for a gap, beyond the usual words.
+          default: []
+        gap_words:
+          type: array
+          items:
+            type: string
+          description: What stood in number and date columns, and became gaps. In later rows it does so too.
           default: []
         units:
           type: object
@@ -5279,6 +5290,11 @@ components:
           oneOf:
           - $ref: '#/components/schemas/TargetTransform'
           - type: 'null'
+        exclude:
+          type: array
+          items:
+            type: string
+          description: Text columns that `auto` kept from this fit.
     SplitFrame:
       type: object
       required:
