@@ -157,6 +157,8 @@ pub struct Lanes<T: Real, S: Simd> {
 
 impl<T: Real, S: Simd> Lanes<T, S> {
     pub const COUNT: usize = size_of::<T::Vector<S>>() / size_of::<T>();
+    /// Whether the processor's own minimum and maximum give their second operand for a NaN.
+    const KEEPS_NAN: bool = cfg!(target_arch = "x86_64") && Self::COUNT > 1;
 
     #[inline(always)]
     pub fn new(simd: S, vector: T::Vector<S>) -> Self {
@@ -208,14 +210,22 @@ impl<T: Real, S: Simd> Lanes<T, S> {
         Self::new(self.simd, T::mul_add(self.simd, [self.vector, factor.vector, addend.vector]))
     }
 
+    /// `other` if either is NaN.
     #[inline(always)]
     pub fn min(self, other: Self) -> Self {
-        self.apply(Operation::Min, other)
+        match Self::KEEPS_NAN {
+            true => self.apply(Operation::Min, other),
+            false => self.if_less(other, self, other),
+        }
     }
 
+    /// `other` if either is NaN.
     #[inline(always)]
     pub fn max(self, other: Self) -> Self {
-        self.apply(Operation::Max, other)
+        match Self::KEEPS_NAN {
+            true => self.apply(Operation::Max, other),
+            false => other.if_less(self, self, other),
+        }
     }
 
     #[inline(always)]

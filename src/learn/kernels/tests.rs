@@ -50,6 +50,7 @@ fn elementary_functions_stay_finite_at_the_extremes() {
     assert_eq!(apply(exp), [0.0, 0.0, 1.0, 1e300]);
     assert_eq!(apply(sigmoid), [0.0, 0.0, 0.5, 1.0]);
     assert_eq!(apply(tanh), [-1.0, -1.0, 0.0, 1.0]);
+    assert!(Lanes::<f64, _>::splat(pulp::Scalar::new(), f64::NAN).exp().total().is_nan());
     for x in [0.0, 1e-300, 1e-9, 0.3, 0.42, 1.0] {
         let got = Lanes::<f64, _>::splat(pulp::Scalar::new(), x).ln_1p().total();
         assert!((got - x.ln_1p()).abs() <= 1e-15 * x);
