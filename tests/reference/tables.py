@@ -17,7 +17,7 @@ from scipy.io import savemat
 
 FOLDER = Path(__file__).with_suffix("")
 NAMES = ["town", "day", "weight", "count", "zip"]
-ROWS = [
+ROWS: list[list[object]] = [
     ["Köln", datetime.date(2024, 1, 31), 1.5, 3, "01067"],
     ["北京", datetime.date(2024, 2, 29), None, -4, "80331"],
     ["Köln", datetime.date(1999, 12, 1), -0.25, 1200, "01067"],
@@ -62,7 +62,7 @@ def workbooks() -> None:
     frame.to_excel(FOLDER / "sales.ods", index=False)
     old = xlwt.Workbook()
     sheet, as_date = old.add_sheet("Sales"), xlwt.easyxf(num_format_str="yyyy-mm-dd")
-    for row, cells in enumerate([NAMES, *ROWS]):
+    for row, cells in enumerate([[*NAMES], *ROWS]):
         for column, cell in enumerate(cells):
             sheet.write(row, column, cell, *([as_date] if row and column == 1 else []))
     old.save(FOLDER / "sales.xls")
