@@ -60,9 +60,10 @@ def workbooks() -> None:
     frame = pd.DataFrame(ROWS, columns=NAMES)
     frame.to_excel(FOLDER / "sales.xlsx", index=False)
     frame.to_excel(FOLDER / "sales.ods", index=False)
+    lines: list[list[object]] = [[*NAMES], *ROWS]
     old = xlwt.Workbook()
     sheet, as_date = old.add_sheet("Sales"), xlwt.easyxf(num_format_str="yyyy-mm-dd")
-    for row, cells in enumerate([[*NAMES], *ROWS]):
+    for row, cells in enumerate(lines):
         for column, cell in enumerate(cells):
             sheet.write(row, column, cell, *([as_date] if row and column == 1 else []))
     old.save(FOLDER / "sales.xls")
