@@ -72,7 +72,7 @@ def workbooks() -> None:
     book.active.title = "Notes"
     book.active["A1"] = "Made up for a test"
     sheet = book.create_sheet("Report")
-    for cells in [
+    for line in [
         [None, "Rates by region"],
         [],
         [None, "region", "zip", "rate", "count"],
@@ -83,7 +83,7 @@ def workbooks() -> None:
         [],
         [None, "Source: a made-up survey"],
     ]:
-        sheet.append(cells)
+        sheet.append(line)
     sheet.merge_cells("B1:E1")
     sheet.merge_cells("B4:B5")
     for row in (4, 5, 6):
