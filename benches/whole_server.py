@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from http.client import HTTPConnection
 
 import numpy as np
 import pandas as pd
@@ -13,10 +15,10 @@ from pyarrow import csv
 
 from benches import peer_servers, serving
 from benches.data import Target, draw
-from benches.load import ON_SERVER_CORE, requests_per_second
+from benches.load import ON_SERVER_CORE, Body, requests_per_second
 from benches.measure import Row, Run, memory_mb, restart
 from benches.results import Measure, Result
-from checks.server import BINARY, reference
+from checks.server import BINARY, Server, reference
 
 # Makes wrk ask each of the models in turn.
 IN_TURN = """
@@ -83,6 +85,16 @@ def pages(run: Run) -> dict[str, Result]:
     return results
 
 
+def first_requests(server: Server, count: int, body: Body) -> float:
+    """Asks each model once, which loads it, and gives the mean seconds that this took."""
+    connection, start = HTTPConnection(server.url.removeprefix("http://")), time.perf_counter()
+    for at in range(count):
+        connection.request("POST", f"/v1/models/m{at + 1}/predict", body.content)
+        connection.getresponse().read()
+    connection.close()
+    return (time.perf_counter() - start) / count
+
+
 def crowded(run: Run) -> dict[str, Result]:
     """The peer holds a single model, since a session for each would only slow it."""
     count, data, load = run.rows(10_000, least=50), serving.draw_for(run), serving.Load(1)
@@ -97,6 +109,7 @@ def crowded(run: Run) -> dict[str, Result]:
         server.command = [*ON_SERVER_CORE, *server.command]
         starting = restart(server)
         body, script = serving.named_fields(data.test.head(1)), IN_TURN.format(models=count)
+        loading = first_requests(server, count, body)
         rate = requests_per_second(run, server.url, body, script)
         ours = Measure("fitd", rate, memory_mb=memory_mb(server.process.pid))
         listing = max(
@@ -106,6 +119,7 @@ def crowded(run: Run) -> dict[str, Result]:
     held, peers = f"{count:,} models and jobs", serving.measure_peers(run, data, load)
     return {
         "-predict": Result(f"1 row to each of {count:,} models in turn", "/s", ours, peers),
+        "-load": Result(f"a model's first request among {held}", "s", Measure("fitd", loading)),
         "-list": Result(f"a page of 50 among {held}", "s", Measure("fitd", listing)),
         "-start": Result(f"starting with {held}", "s", Measure("fitd", starting)),
     }
