@@ -96,7 +96,7 @@ class Ledger:
 
     def stored_versions(self) -> dict[str, str | None]:
         """The job that made each. Their numbers must have no gap, which a second making leaves."""
-        found = {}
+        found: dict[str, str | None] = {}
         for model in self.fitd.items("/v1/models"):
             versions = self.fitd.items(f"/v1/models/{model['name']}/versions")
             assert [version["version"] for version in versions] == [*range(len(versions), 0, -1)]

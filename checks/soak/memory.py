@@ -17,7 +17,7 @@ from checks.server import Json, Server
 from checks.soak.installation import Figures, Run
 
 FEATURES = [f"x{at}" for at in range(40)]
-ROW_BYTES = 392
+ROW_BYTES = 379
 MOST_MB = 500
 # The allocator takes memory from the system in huge pages, several for each thread.
 ALLOCATOR_MB = 32

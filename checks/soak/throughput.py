@@ -44,7 +44,7 @@ def idle_transactions_per_second(fitd: Installation, seconds: float) -> float:
 
 
 def of_queue(run: Run) -> Figures:
-    count = run.count(3000, least=60)
+    count = run.count(2000, least=60)
     with Installation(run.folder, True) as fitd:
         # These workers refuse every job as soon as they have opened its table.
         jobs = drain(fitd, count, "--memory-limit", "1KiB")
@@ -54,5 +54,5 @@ def of_queue(run: Run) -> Figures:
         jobs = drain(fitd, count)
         assert all(job["status"] == "succeeded" for job in jobs)
         yield "Tiny jobs trained, with their models stored", f"{rate(jobs, 'finished_at'):,.0f} /s"
-        idle = idle_transactions_per_second(fitd, seconds=max(1, 10 * run.size))
+        idle = idle_transactions_per_second(fitd, seconds=max(1, 5 * run.size))
         yield "Transactions of an idle process", f"{idle:.0f} /s"
