@@ -71,6 +71,15 @@ fn bin_shares(edges: &[f64], values: &[f64]) -> Vec<f64> {
     counts.into_iter().map(|count| f64::from(count) / values.len() as f64).collect()
 }
 
+/// Whole numbers sort three times as quickly. Flipping a negative's other bits puts them in order.
+fn sorted_without_gaps(values: &[f64]) -> Vec<f64> {
+    let flip = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
+    let cells = values.iter().filter(|value| !value.is_nan());
+    let mut keys: Vec<i64> = cells.map(|value| flip(value.to_bits() as i64)).collect();
+    keys.sort_unstable();
+    keys.into_iter().map(|key| f64::from_bits(flip(key) as u64)).collect()
+}
+
 /// A number of few digits that parts two neighbours, so that a model does not carry their cells.
 fn round_between(pair: &[f64]) -> f64 {
     let (low, high) = (pair[0], pair[1]);
@@ -88,8 +97,7 @@ impl Distribution {
             return Self { rows: rows.len(), bins: Bins::Levels(levels) };
         }
         let values = measures(frame, input, sample);
-        let mut sorted: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
-        sorted.sort_unstable_by(f64::total_cmp);
+        let sorted = sorted_without_gaps(&values);
         let place = |bin: usize| sorted.len().saturating_sub(1) * bin / BINS;
         let decile = |bin: usize| sorted.get(place(bin)..place(bin) + 2).map(round_between);
         let mut edges: Vec<f64> = (1..BINS).filter_map(decile).collect();

@@ -29,6 +29,9 @@ use crate::{
 const SCORING_WORK: usize = 25_000_000;
 const SCORED_ROWS: (usize, usize) = (500, 50_000);
 const SMALL_TABLE: usize = 5000;
+/// A wide table's deciles come from fewer rows of the sample, down to these.
+const DECILE_CELLS: usize = 100_000;
+const LEAST_DECILE_ROWS: usize = 400;
 
 /// The predictions of held-out rows.
 #[derive(Default)]
@@ -162,9 +165,11 @@ impl<'a> Review<'a> {
             response: one.response,
             learner: one.fitted.learner,
         };
-        let distribution = |input| {
-            Distribution::fit(&sheet.frame, input, &sheet.rows(), &Rows::Picked(&self.sample))
-        };
+        let rows = (DECILE_CELLS / plan.columns.inputs.len()).max(LEAST_DECILE_ROWS);
+        let thinned: Vec<u32> =
+            self.sample.iter().copied().step_by(self.sample.len().div_ceil(rows)).collect();
+        let distribution =
+            |input| Distribution::fit(&sheet.frame, input, &sheet.rows(), &Rows::Picked(&thinned));
         Model {
             format_version: FormatVersion,
             inputs: plan.columns.inputs.clone(),

@@ -14,8 +14,11 @@ use crate::{
     problem::Result,
 };
 
-/// The most bytes of blocks that one design keeps between passes.
-pub(super) const KEPT_BYTES: usize = 32 << 20;
+/// The most bytes of blocks that one design keeps between passes. A wide table is dear to read
+/// again, in its many short columns, so it gets about as much as its Gram matrices take.
+pub(super) fn most_kept_bytes(shape: Shape) -> usize {
+    (64 * shape.dense.min(2048).pow(2)).max(32 << 20)
+}
 
 /// What is subtracted from columns that lie far from zero, whose sums of squares would otherwise
 /// cancel. The intercept absorbs it, so solvers work on a θ that differs only there.
@@ -169,7 +172,7 @@ impl<'a> Design<'a> {
     pub fn keep(&self) {
         let shape = self.shape;
         let dense_bytes = shape.rows * (self.unpacked() + 2) * 8;
-        if !self.may_keep || self.kept.get().is_some() || dense_bytes > KEPT_BYTES {
+        if !self.may_keep || self.kept.get().is_some() || dense_bytes > most_kept_bytes(shape) {
             return;
         }
         let make = |index| {
@@ -183,7 +186,7 @@ impl<'a> Design<'a> {
             let next = blocks.len()..shape.blocks().min(blocks.len() + 8);
             let made: Vec<Block> = next.into_par_iter().map(make).collect();
             bytes += made.iter().map(|block| 12 * block.sparse.entries()).sum::<usize>();
-            if bytes > KEPT_BYTES {
+            if bytes > most_kept_bytes(shape) {
                 blocks.clear();
                 break;
             }

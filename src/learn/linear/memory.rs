@@ -3,7 +3,7 @@
 use super::{
     Lambda, Linear, Link, Solver,
     choose::folds_tried,
-    design::KEPT_BYTES,
+    design::most_kept_bytes,
     fitter::{default_solver, suits_gram},
     inference::MOST_MULTICLASS_WORK,
 };
@@ -45,7 +45,7 @@ pub(super) fn estimate(params: &Linear, shape: Shape, link: Link, scores: usize)
 /// Blocks are kept for all rows or their sample, for watched rows, and for each fold.
 pub(super) fn kept_blocks(params: &Linear, shape: Shape) -> u64 {
     let row_bytes = 8 * (shape.dense + 2) + 12 * shape.sparse.min(1000);
-    let each = shape.rows.saturating_mul(row_bytes).min(KEPT_BYTES);
+    let each = shape.rows.saturating_mul(row_bytes).min(most_kept_bytes(shape));
     (each * (8 + 5 * folds(params, shape)) / 4) as u64
 }
 
