@@ -43,7 +43,9 @@ def classification(classes: int) -> dict[str, Any]:
     precision, recall, f1, _ = metrics.precision_recall_fscore_support(
         targets, decided, average=average, sample_weight=weights, zero_division=0
     )
-    flags, ranked = (targets, outputs[:, 1]) if classes == 2 else (np.eye(classes)[targets], outputs)
+    flags, ranked = (
+        (targets, outputs[:, 1]) if classes == 2 else (np.eye(classes)[targets], outputs)
+    )
     expected = {
         "accuracy": metrics.accuracy_score(targets, decided, sample_weight=weights),
         "balanced_accuracy": metrics.balanced_accuracy_score(
