@@ -19,7 +19,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::FutureExt;
-use hyper::body::Incoming;
+use hyper::body::{Body as _, Incoming};
 use tower::{Layer, ServiceBuilder, ServiceExt, util::BoxCloneSyncService};
 use tower_http::{
     CompressionLevel,
@@ -61,6 +61,7 @@ impl Front {
     ) -> Result<Response, Infallible> {
         let started = Instant::now();
         let id = self.request_id(&request);
+        let has_body = !request.body().is_end_stream();
         let mut response = if let Some(route) = Direct::of(&request) {
             let response = guarded(route.predict(&self.app, request.map(Body::new))).await;
             let response = in_dialect(route.template(), response);
@@ -70,6 +71,11 @@ impl Front {
         } else {
             Box::pin(self.route(request.map(Body::new), &id, started)).await
         };
+        // A refusal may leave the body unread. hyper then closes the connection without a word,
+        // and the client's next request on it would fail.
+        if has_body && response.status().as_u16() >= 400 {
+            response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+        }
         response.headers_mut().insert(REQUEST_ID, id);
         Ok(response)
     }

@@ -154,3 +154,11 @@ async fn gives_up_on_clients_that_stall() {
     assert!(reply.starts_with("HTTP/1.1 408"), "{reply}");
     assert_eq!(rest_of(half_a_head).await, "");
 }
+
+#[tokio::test]
+async fn a_refusal_that_leaves_a_body_unread_says_that_the_connection_ends() {
+    let app = TestApp::start().await;
+    let refusal = app.post("/v1/models/absent/predict", line(50_000, 2.0)).await;
+    refusal.problem(404, "not_found");
+    assert_eq!(refusal.header("connection"), "close");
+}
