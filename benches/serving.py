@@ -85,6 +85,8 @@ class Load:
     model: str = "logistic"
     columns: int = 20
     target: float = 1
+    # 20 leaves each number as a program would write it.
+    decimals: int = 6
 
 
 def draw_for(run: Run, model: str = "logistic", columns: int = 20) -> Data:
@@ -131,7 +133,7 @@ def start_peer(run: Run, data: Data, load: Load) -> tuple[AbstractContextManager
 
 
 def measure_rate(run: Run, data: Data, load: Load, who: str, url: str, pid: int) -> Measure:
-    encode, rows = ENCODINGS[load.protocol], data.test.round(6)
+    encode, rows = ENCODINGS[load.protocol], data.test.round(load.decimals)
 
     def ask(body: Body) -> Json:
         headers = {"Content-Type": body.content_type}
@@ -206,6 +208,7 @@ def rows() -> Iterator[Row]:
     loads += [Load(count, form) for form in ("csv", "parquet") for count in (1000, 10_000)]
     for load in loads:
         yield Row(f"{load.protocol}-{load.rows}", wider, partial(serve, load))
+    yield Row("json-1000-unrounded", wider, partial(serve, Load(1000, decimals=20)))
     yield Row("json-wide", wider, partial(serve, Load(1, columns=2000)))
     for model in ("boosting", "forest", "network", "text"):
         for count in (1, 1000):

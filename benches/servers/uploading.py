@@ -19,7 +19,7 @@ async def upload(form: str, request: Request) -> dict[str, int]:
             file.write(chunk)
         file.flush()
         os.fsync(file.fileno())
-    table = READERS[form](received)  # type: ignore[operator]
+    table = READERS[form](received)
     with received.with_suffix(".arrow").open("wb") as file:
         table.write_ipc(file)
         file.flush()

@@ -92,7 +92,7 @@ def delays(here: Server, there: Server, dataset: Json, name: str) -> Iterator[tu
     job = here.call("POST", "/v1/jobs", json=fit_line(dataset, name, steps=100_000_000))
     path = f"/v1/jobs/{job['id']}"
     with here.request("GET", f"{path}/events", stream=True) as events:
-        lines, started = events.iter_lines(chunk_size=None), time.monotonic()
+        lines, started = events.iter_lines(chunk_size=1), time.monotonic()
         next(text for text in lines if b'"stage":"fitting"' in text)
         yield "A job's start, and then its progress as an event", time.monotonic() - started
     here.call("POST", f"{path}/cancel")

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
-from sklearn.svm import SVC  # type: ignore[import-untyped]
+from sklearn.svm import SVC
 
 ROWS = 60
 

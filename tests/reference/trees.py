@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
-from sklearn import ensemble, tree  # type: ignore[import-untyped]
+from sklearn import ensemble, tree
 
 ROWS = 150
 
