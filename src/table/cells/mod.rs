@@ -3,7 +3,6 @@
 mod batch;
 mod date;
 mod level;
-mod long;
 mod number;
 
 use std::borrow::Cow;
@@ -11,7 +10,6 @@ use std::borrow::Cow;
 pub use batch::{BATCH, Marks, NumberBatch};
 pub use date::{Date, format_clock, format_datetime, midnight, parse_date, time_from_number};
 pub use level::{Gaps, MISSING_WORDS, is_missing_word, level_key};
-pub use long::long_decimal_at;
 pub use number::{
     Number, format_number, is_currency, is_unit, parse_number, parse_plain, write_number,
 };

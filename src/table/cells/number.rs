@@ -1,6 +1,5 @@
 //! Numbers as people write them.
 
-use super::long_decimal_at;
 use crate::table::Decimal;
 
 /// Whole numbers of more digits than this may not survive as `f64`.
@@ -69,7 +68,7 @@ pub fn parse_plain(text: &[u8], start: usize, end: usize, mark: u8) -> Option<Pl
     let (digits, whole) = match text.get(first..).and_then(<[u8]>::first_chunk::<16>) {
         Some(window) if (1..=8).contains(&length) => short_digits(window, length, mark)?,
         Some(window) if (9..=16).contains(&length) => longer_digits(window, length, mark)?,
-        _ => return parse_long(text, start, end, mark),
+        _ => return parse_long(text.get(start..end)?, mark),
     };
     let starts_with_zero = text[first] == b'0';
     if (starts_with_zero & (whole > 1))
@@ -87,7 +86,7 @@ pub fn parse_plain(text: &[u8], start: usize, end: usize, mark: u8) -> Option<Pl
     Some(Plain { value, has_mark: decimals > 0, is_ambiguous })
 }
 
-pub(super) const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
 
 /// The digits of a cell of 1 to 8 bytes as one integer, and how many stand before the mark.
 #[inline(always)]
@@ -128,18 +127,14 @@ fn without_mark(word: u64, mark: u8) -> Option<(u64, usize)> {
 
 /// Adds neighbouring digits, then pairs, then fours. The lowest byte is the leading digit.
 #[inline(always)]
-pub(super) fn eight_digits(word: u64) -> u64 {
+fn eight_digits(word: u64) -> u64 {
     let pairs = (word.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
     let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
     fours.wrapping_mul(10_000 << 32 | 1) >> 32
 }
 
 /// Fractions at full precision, as programs write them.
-fn parse_long(text: &[u8], start: usize, end: usize, mark: u8) -> Option<Plain> {
-    if let Some((value, _)) = long_decimal_at(text, start, mark).filter(|found| found.1 == end) {
-        return Some(Plain { value, has_mark: true, is_ambiguous: false });
-    }
-    let cell = text.get(start..end)?;
+fn parse_long(cell: &[u8], mark: u8) -> Option<Plain> {
     let size = cell.strip_prefix(b"-").unwrap_or(cell);
     let whole = size.iter().position(|byte| !byte.is_ascii_digit())?;
     if mark != b'.' || size[whole] != mark || whole == 0 || size.len() < whole + 5 {

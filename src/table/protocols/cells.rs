@@ -78,7 +78,7 @@ impl Arrivals {
         Ok(self.count() - before)
     }
 
-    /// Reads on for as long as quick numbers follow, and gives where the last of them ends.
+    /// Reads on for as long as short numbers follow, and gives where the last of them ends.
     #[inline(never)]
     fn read_more_numbers(&mut self, mut scanner: Scanner<'_>) -> usize {
         while self.count() < MAX_REQUEST_CELLS {
@@ -88,7 +88,7 @@ impl Arrivals {
                 [b',', ..] => scanner.at += 1,
                 _ => break,
             }
-            let Some(value) = scanner.quick_number() else { return end };
+            let Some(value) = scanner.short_number() else { return end };
             self.0.slots.push(Slot::Number(value));
         }
         scanner.at

@@ -72,7 +72,7 @@ impl Pattern {
         let first = grid.rows * grid.width;
         for (before, column) in &self.members {
             before.pass(&mut scanner)?;
-            let slot = match scanner.quick_number() {
+            let slot = match scanner.short_number() {
                 Some(value) => Slot::Number(value),
                 None => {
                     let slot;

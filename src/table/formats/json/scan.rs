@@ -11,7 +11,6 @@ use crate::{
     problem::{Code, Problem},
     table::{
         Cell,
-        cells::long_decimal_at,
         limits::{MAX_NESTING, unreadable},
     },
 };
@@ -124,20 +123,18 @@ impl<'a> Scanner<'a> {
         Ok(key)
     }
 
-    /// Takes a number, if that is next and can be read quickly.
+    /// Takes a short number, if that is next and can be read quickly.
     #[inline(always)]
-    pub fn quick_number(&mut self) -> Option<f64> {
+    pub fn short_number(&mut self) -> Option<f64> {
         let value;
-        let text = self.text.as_bytes();
-        let found = super::short::number_at(text, self.at);
-        (value, self.at) = found.or_else(|| long_decimal_at(text, self.at, b'.'))?;
+        (value, self.at) = super::short::number_at(self.text.as_bytes(), self.at)?;
         Some(value)
     }
 
     /// A number or a word. A whole number too long for `f64` stays text, as it would in a CSV file.
     #[inline(always)]
     pub fn literal(&mut self) -> Scanned<Cell<'a>> {
-        if let Some(value) = self.quick_number() {
+        if let Some(value) = self.short_number() {
             return Ok(Cell::Number(value));
         }
         let rest = self.rest();
