@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 from uuid import uuid4
@@ -44,6 +44,18 @@ def as_bytes(table: Table) -> bytes:
 
 def reference(model: Json) -> str:
     return f"{model['name']}@{model['version']}"
+
+
+def all_items(call: Callable[..., Any], path: str) -> list[Json]:
+    """Every page of a list. `call` takes what `Server.call` does."""
+    found: list[Json] = []
+    query = {"limit": 1000}
+    while True:
+        page = call("GET", path, params=query)
+        found += page["items"]
+        if page["next_cursor"] is None:
+            return found
+        query["cursor"] = page["next_cursor"]
 
 
 class Server:
@@ -123,14 +135,7 @@ class Server:
         return self.call("POST", "/v1/datasets", params=query, data=as_bytes(table))
 
     def rows(self, dataset: Json) -> list[Json]:
-        path, query = f"/v1/datasets/{dataset['id']}/rows", {"limit": 1000}
-        rows: list[Json] = []
-        while True:
-            page = self.call("GET", path, params=query)
-            rows += page["items"]
-            if page["next_cursor"] is None:
-                return rows
-            query["cursor"] = page["next_cursor"]
+        return all_items(self.call, f"/v1/datasets/{dataset['id']}/rows")
 
     def submit(self, dataset: Json, wait: int = 0, **request: Any) -> Json:
         """Queues a job, under a new model name unless one is given."""

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import requests
 
-from checks.server import Json, Server
+from checks.server import Json, Server, all_items
 
 Figures = Iterator[tuple[str, str]]
 
@@ -112,14 +112,7 @@ class Installation:
         return reply.json() if reply.content else None
 
     def items(self, path: str) -> list[Json]:
-        found: list[Json] = []
-        query = {"limit": 1000}
-        while True:
-            page = self.call("GET", path, params=query)
-            found += page["items"]
-            if page["next_cursor"] is None:
-                return found
-            query["cursor"] = page["next_cursor"]
+        return all_items(self.call, path)
 
     def ending_of(self, job: Json) -> Json:
         deadline = time.monotonic() + PATIENCE_S
