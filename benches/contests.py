@@ -39,6 +39,8 @@ class Contest:
     # What the row's description adds to the table's shape.
     detail: str = ""
     request: Json = field(default_factory=dict)
+    # How many iterations fitd must report, so that stopping early cannot pass for speed.
+    steps: int | None = None
 
 
 class GlumLogistic(GeneralizedLinearRegressor):
@@ -110,6 +112,9 @@ def logistic(data: Data, _: float) -> Contest:
     classes = data.truth.max() + 1
     if classes == 2 and not needs_penalty(data):
         peers["glum"] = (GlumLogistic(family="binomial", alpha=0), "f64")
+    if data.kind in ("ill-scaled", "categories"):
+        newton = linear_model.LogisticRegression(solver="newton-cholesky")
+        peers["scikit-learn, Newton"] = (newton, "sparse")
     params = {"lambda": 1} if needs_penalty(data) else {}
     return Contest("logistic", params, quality.LOG_LOSS, peers, f"{classes} classes")
 
@@ -126,9 +131,10 @@ def kmeans(data: Data, effort: float) -> Contest:
         peers["faiss"] = (FaissKMeans(settings["init"], steps), "f32")
     peers = {"intelex": (intel_cluster.KMeans(params["k"], **settings), "f32"), **peers}
     peers["scikit-learn"] = (cluster.KMeans(params["k"], **settings), "f32")
-    judge = quality.WITHIN_CLUSTERS if is_numeric(data) else quality.GROUPS_FOUND
+    # Text has no features that both sides share, in which to measure what k-means minimises.
+    judge = quality.GROUPS_FOUND if data.kind == "text" else quality.WITHIN_CLUSTERS
     detail = f"k = {params['k']}, {steps} steps"
-    return Contest("kmeans", params, judge, peers, detail, scaled_alike(data))
+    return Contest("kmeans", params, judge, peers, detail, scaled_alike(data), steps)
 
 
 def mixture(data: Data, effort: float) -> Contest:
@@ -148,7 +154,7 @@ def mixture(data: Data, effort: float) -> Contest:
     judge = quality.LOG_DENSITY if is_numeric(data) else quality.GROUPS_FOUND
     detail = f"k = {k}, {params['covariance']}, {steps} steps"
     peers: Peers = {"scikit-learn": (peer, "f64")}
-    return Contest("gaussian_mixture", params, judge, peers, detail, scaled_alike(data))
+    return Contest("gaussian_mixture", params, judge, peers, detail, scaled_alike(data), steps)
 
 
 def network(_: Data, effort: float) -> Contest:
@@ -157,7 +163,7 @@ def network(_: Data, effort: float) -> Contest:
     peer = MLPClassifier((128, 64), batch_size=256, max_iter=epochs, n_iter_no_change=epochs)
     detail = f"128 → 64 → 10, batch 256, {epochs} epochs"
     peers: Peers = {"scikit-learn": (peer, "f32")}
-    return Contest("neural_network", params, quality.LOG_LOSS, peers, detail)
+    return Contest("neural_network", params, quality.LOG_LOSS, peers, detail, steps=epochs)
 
 
 def boosting(data: Data, effort: float) -> Contest:
@@ -171,7 +177,8 @@ def boosting(data: Data, effort: float) -> Contest:
         "LightGBM": (LGBMClassifier(**shared, num_leaves=31, n_jobs=-1, verbose=-1), form),
     }
     detail = f"{trees} trees of 31 leaves"
-    return Contest("boosting", params | {"early_stopping": False}, quality.LOG_LOSS, peers, detail)
+    params["early_stopping"] = False
+    return Contest("boosting", params, quality.LOG_LOSS, peers, detail, steps=trees)
 
 
 def forest(data: Data, effort: float) -> Contest:
@@ -187,7 +194,7 @@ def forest(data: Data, effort: float) -> Contest:
 
 def gaussian_svm(data: Data, _: float) -> Contest:
     peers: Peers = {
-        "intelex": (intel_svm.SVC(), "f64"),
+        "intelex": (intel_svm.SVC(cache_size=1000), "f64"),
         "scikit-learn": (svm.SVC(cache_size=1000), "f64"),
     }
     return Contest(

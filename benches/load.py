@@ -1,9 +1,11 @@
-"""Load on a server: as much as it takes with wrk, or a steady rate."""
+"""Requests to a server: one at a time, as many as it takes with wrk, or at a steady rate."""
 
+import json
 import os
 import re
 import subprocess
 import time
+from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection
 
@@ -28,6 +30,29 @@ class Body:
     content_type: str = "application/json"
 
 
+def as_json(value: object) -> Body:
+    return Body(json.dumps(value, separators=(",", ":")).encode())
+
+
+def connect(url: str) -> closing[HTTPConnection]:
+    connection = HTTPConnection(url.removeprefix("http://"))
+    connection.connect()
+    return closing(connection)
+
+
+def exchange(connection: HTTPConnection, path: str, body: Body | None = None) -> bytes:
+    """A POST, or a GET without a body. It is for timing, to which `requests` would add 1 ms."""
+    if body:
+        connection.request("POST", path, body.content, {"Content-Type": body.content_type})
+    else:
+        connection.request("GET", path)
+    response = connection.getresponse()
+    answer = response.read()
+    if response.status >= 300:
+        raise RuntimeError(answer.decode())
+    return answer
+
+
 def seconds_of_load(run: Run) -> int:
     return 3 if run.scale >= 1 else 1
 
@@ -49,16 +74,10 @@ def requests_per_second(run: Run, url: str, body: Body | None = None, script: st
 
 def latencies(url: str, path: str, body: Body, rate: int, seconds: int) -> np.ndarray:
     """Each counts from when its request was due, so a stall also counts against those behind it."""
-    connection = HTTPConnection(url.removeprefix("http://"))
-    connection.connect()
     taken = []
-    for due in time.perf_counter() + np.arange(rate * seconds) / rate:
-        time.sleep(max(0, due - time.perf_counter()))
-        connection.request("POST", path, body.content, {"Content-Type": body.content_type})
-        response = connection.getresponse()
-        answer = response.read()
-        if response.status != 200:
-            raise RuntimeError(answer.decode())
-        taken.append(time.perf_counter() - due)
-    connection.close()
+    with connect(url) as connection:
+        for due in time.perf_counter() + np.arange(rate * seconds) / rate:
+            time.sleep(max(0, due - time.perf_counter()))
+            exchange(connection, path, body)
+            taken.append(time.perf_counter() - due)
     return np.array(taken)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -19,6 +20,12 @@ from checks.server import Server
 T = TypeVar("T")
 
 
+def timed(work: Callable[[], T]) -> tuple[float, T]:
+    start = time.perf_counter()
+    outcome = work()
+    return time.perf_counter() - start, outcome
+
+
 @dataclass(frozen=True)
 class Run:
     """What a row is given."""
@@ -27,22 +34,31 @@ class Run:
     random: np.random.Generator
     # An empty folder, removed after the row.
     folder: Path
-    # Work is repeated only until it has taken this many seconds in all.
+    # Work gets a third go only if two took less than this many seconds.
     patience: float
     skips_peers: bool = False
 
     def rows(self, full: int, least: int = 1000) -> int:
         return min(full, max(least, round(full * self.scale)))
 
-    def best_time(self, work: Callable[[], T]) -> tuple[float, T]:
-        """The best of three, or of ten for work of a few milliseconds, and the last outcome."""
+    def best_of(self, timed_work: Callable[[], tuple[float, T]]) -> tuple[float, T]:
+        """The least time of several goes, and the last outcome."""
         times: list[float] = []
         while True:
-            start = time.perf_counter()
-            outcome = work()
-            times.append(time.perf_counter() - start)
-            if len(times) >= (10 if sum(times) < 0.3 else 3) or sum(times) > self.patience:
+            seconds, outcome = timed_work()
+            times.append(seconds)
+            if len(times) >= self.goes(sum(times)):
                 return min(times), outcome
+            del outcome
+
+    def best_time(self, work: Callable[[], T]) -> tuple[float, T]:
+        return self.best_of(partial(timed, work))
+
+    def goes(self, spent: float) -> int:
+        """A first go also loads code and data, so it stands alone only if it dwarfs that."""
+        if spent < 0.3:
+            return 10
+        return 3 if spent <= self.patience else 2 if spent <= 10 else 1
 
     @contextmanager
     def server(self, launcher: Sequence[str] = ()) -> Iterator[Server]:
@@ -70,9 +86,7 @@ def memory_mb(pid: int, gauge: str = "VmHWM") -> float:
 def restart(server: Server) -> float:
     """Gives the seconds that starting took. It also sets the peak of memory back."""
     server.stop()
-    start = time.perf_counter()
-    server.start()
-    return time.perf_counter() - start
+    return timed(server.start)[0]
 
 
 @dataclass(frozen=True)
@@ -98,13 +112,13 @@ def time_peer(run: Run, who: str, prepare: Callable[[], Trial], limit: float) ->
         Path("/proc/self/clear_refs").write_text("5")
         before = memory_mb(os.getpid(), "VmRSS")
 
-        def work() -> Any:
-            outcome = trial.work()
+        def go() -> tuple[float, Any]:
+            taken = timed(trial.work)
             theirs.send(None)
-            return outcome
+            return taken
 
         theirs.send(None)
-        seconds, outcome = run.best_time(work)
+        seconds, outcome = run.best_of(go)
         memory = memory_mb(os.getpid()) - before + trial.input_bytes / 1e6
         theirs.send(Measure(who, seconds, trial.quality(outcome), memory))
 

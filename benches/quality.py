@@ -9,33 +9,34 @@ import pandas as pd
 from sklearn import metrics
 
 from benches.data import Data
+from benches.results import Score
 from checks.server import Json
 
 
 @dataclass(frozen=True)
 class Quality:
-    name: str
+    score: Score
     # Where the answers are: a field of fitd's reply, and a method of the peer.
     field: str
     method: str
-    score: Callable[[Data, np.ndarray], float]
+    judge: Callable[[Data, np.ndarray], float]
 
     def of_reply(self, data: Data, reply: Json) -> float:
         answers = reply[self.field]
         if self.field == "probabilities":
             answers = pd.DataFrame(answers).rename(columns=int).sort_index(axis=1)
-        return float(self.score(data, np.asarray(answers)))
+        return float(self.judge(data, np.asarray(answers)))
 
     def of_peer(self, data: Data, peer: Any, test: Any) -> float:
         answers = getattr(peer, self.method)(test)
         if self.method == "score_samples":
             # The peer was given scaled rows, and a density depends on the units.
             answers = answers - np.log(data.spread()).sum()
-        return float(self.score(data, np.asarray(answers)))
+        return float(self.judge(data, np.asarray(answers)))
 
 
 def share_within_clusters(data: Data, clusters: np.ndarray) -> float:
-    rows = pd.DataFrame(data.test.to_numpy() / data.spread())
+    rows = pd.DataFrame(data.for_peer("f64")[1])
     residuals = rows - rows.groupby(clusters).transform("mean")
     return float(residuals.var().sum() / rows.var().sum())
 
@@ -59,13 +60,29 @@ def against_truth(metric: Callable[..., float]) -> Callable[[Data, np.ndarray], 
     return lambda data, answers: metric(data.test_truth, answers)
 
 
-RMSE = Quality("RMSE", "predictions", "predict", against_truth(metrics.root_mean_squared_error))
-LOG_LOSS = Quality("log loss", "probabilities", "predict_proba", against_truth(metrics.log_loss))
-ACCURACY = Quality("accuracy", "predictions", "predict", against_truth(metrics.accuracy_score))
-GROUPS_FOUND = Quality(
-    "NMI", "predictions", "predict", against_truth(metrics.normalized_mutual_info_score)
+RMSE = Quality(
+    Score("RMSE", is_loss=True),
+    "predictions",
+    "predict",
+    against_truth(metrics.root_mean_squared_error),
 )
-WITHIN_CLUSTERS = Quality("variance left", "predictions", "predict", share_within_clusters)
-LOG_DENSITY = Quality("log density", "log_density", "score_samples", lambda _, rows: rows.mean())
-SOURCES_FOUND = Quality("correlation", "predictions", "transform", worst_source)
-EXPLAINED = Quality("variance kept", "predictions", "transform", share_explained)
+LOG_LOSS = Quality(
+    Score("log loss", is_loss=True),
+    "probabilities",
+    "predict_proba",
+    against_truth(metrics.log_loss),
+)
+ACCURACY = Quality(
+    Score("accuracy"), "predictions", "predict", against_truth(metrics.accuracy_score)
+)
+GROUPS_FOUND = Quality(
+    Score("NMI"), "predictions", "predict", against_truth(metrics.normalized_mutual_info_score)
+)
+WITHIN_CLUSTERS = Quality(
+    Score("variance left", is_loss=True), "predictions", "predict", share_within_clusters
+)
+LOG_DENSITY = Quality(
+    Score("log density"), "log_density", "score_samples", lambda _, rows: rows.mean()
+)
+SOURCES_FOUND = Quality(Score("correlation"), "predictions", "transform", worst_source)
+EXPLAINED = Quality(Score("variance kept"), "predictions", "transform", share_explained)

@@ -22,6 +22,18 @@ class Measure:
 
 
 @dataclass(frozen=True)
+class Score:
+    """What a measure's `quality` is."""
+
+    name: str
+    is_loss: bool = False
+
+    def is_worse(self, ours: float, theirs: float) -> bool:
+        """By over 1%, which two fits of the same quality seldom differ by on the same test rows."""
+        return (ours - theirs if self.is_loss else theirs - ours) > 0.01 * abs(theirs)
+
+
+@dataclass(frozen=True)
 class Result:
     work: str
     unit: Unit
@@ -30,7 +42,7 @@ class Result:
     # How many times better than the fastest peer fitd should be, unless there is a `ceiling`.
     target: float = 1
     ceiling: float | None = None
-    quality_name: str = ""
+    score: Score = Score("accuracy")
     note: str = ""
 
     def ratio(self, peer: Measure) -> float:
@@ -45,6 +57,13 @@ class Result:
     def named(self, peer: Measure) -> str:
         return f"{peer.who} {'over ' if peer.stopped else ''}{self.amount(peer.value)}"
 
+    def qualities(self, sides: list[Measure]) -> str:
+        known = [side.quality for side in sides if side.quality is not None]
+        figures = [f"{quality:.4g}" for quality in known]
+        if len(known) == 2 and self.score.is_worse(*known):
+            figures.append("**worse**")
+        return f"{self.score.name} {', '.join(figures)}" if known else ""
+
     def line(self, name: str) -> str:
         peers = sorted(self.peers, key=self.ratio)
         sides = [self.ours, *peers[:1]]
@@ -55,7 +74,6 @@ class Result:
             target, met = f"{self.target:g}×", ratio >= self.target
         else:
             target, met = "", True
-        qualities = [f"{side.quality:.4g}" for side in sides if side.quality is not None]
         cells = [
             name,
             self.work,
@@ -63,7 +81,7 @@ class Result:
             self.named(peers[0]) if peers else "",
             f"{ratio:.2f}×" if ratio else "",
             target if met else f"{target}, **missed**",
-            f"{self.quality_name} {', '.join(qualities)}" if qualities else "",
+            self.qualities(sides),
             ", ".join(f"{side.memory_mb:,.0f}" for side in sides if side.memory_mb is not None),
             "; ".join(filter(None, [*map(self.named, peers[1:]), self.note])),
         ]

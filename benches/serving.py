@@ -22,7 +22,14 @@ from threadpoolctl import threadpool_limits
 
 from benches import peer_servers
 from benches.data import Data, Target, draw
-from benches.load import ON_SERVER_CORE, Body, latencies, requests_per_second, seconds_of_load
+from benches.load import (
+    ON_SERVER_CORE,
+    Body,
+    as_json,
+    latencies,
+    requests_per_second,
+    seconds_of_load,
+)
 from benches.measure import Row, Run, memory_mb, restart
 from benches.peer_servers import PeerServer
 from benches.results import Measure, Result
@@ -51,10 +58,6 @@ MODELS: dict[str, tuple[str, Json, Callable[[], Any]]] = {
         lambda: make_pipeline(TfidfVectorizer(), LogisticRegression()),
     ),
 }
-
-
-def as_json(value: object) -> Body:
-    return Body(json.dumps(value, separators=(",", ":")).encode())
 
 
 def named_fields(rows: pd.DataFrame) -> Body:
@@ -168,7 +171,7 @@ def serve(load: Load, run: Run) -> Result:
         ours = measure_rate(run, data, load, "fitd", server.url + path, server.process.pid)
     work = f"{load.model}, {load.rows:,} × {data.features.shape[1]:,} as {load.protocol}"
     peers = measure_peers(run, data, load)
-    return Result(work, "/s", ours, peers, load.target, quality_name="accuracy")
+    return Result(work, "/s", ours, peers, load.target)
 
 
 def serve_with_memory(load: Load, run: Run) -> dict[str, Result]:

@@ -1,13 +1,14 @@
 """Training rows. fitd is timed from the job's POST to its end, and a peer on `fit` alone."""
 
+import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from lightgbm import LGBMRegressor
-from sklearn.base import clone
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
@@ -17,8 +18,9 @@ from sklearn.preprocessing import Normalizer
 from benches import contests
 from benches.contests import Contest
 from benches.data import Data, Form, Kind, Target, draw, size_in_bytes
-from benches.measure import Row, Run, Trial, memory_mb, restart, time_peers
-from benches.results import Measure, Result
+from benches.load import Body, as_json, connect, exchange
+from benches.measure import Row, Run, Trial, memory_mb, restart, time_peers, timed
+from benches.results import Measure, Result, Score
 from checks.server import Json, Server, reference
 
 NUMBER, TWO_CLASSES, NOTHING = Target(0), Target(2), Target(None)
@@ -36,7 +38,7 @@ class Workload:
     kind: Kind = "numbers"
     effort: float = 1
     defaults: bool = False
-    # Also time fitd on a tenth of the rows, and run only the first peer.
+    # Also time fitd on a tenth of the rows.
     large: bool = False
 
 
@@ -79,8 +81,15 @@ def variants(listed: Workload) -> Iterator[tuple[str, Workload]]:
 
 
 def time_fitd(run: Run, server: Server, dataset: Json, request: Json) -> tuple[float, Json]:
-    seconds, job = run.best_time(lambda: server.finish(server.submit(dataset, wait=30, **request)))
-    return seconds, server.model_of(job)
+    """The request is encoded before the clock starts, and the answer decoded after it stops."""
+
+    def go() -> tuple[float, bytes]:
+        body = as_json({"dataset": dataset["id"], "model": f"model-{uuid4().hex}"} | request)
+        with connect(server.url) as connection:
+            return timed(partial(exchange, connection, "/v1/jobs?wait=86400", body))
+
+    seconds, job = run.best_of(go)
+    return seconds, server.model_of(json.loads(job))
 
 
 def prepare_peer(data: Data, contest: Contest, peer: Any, form: Form, folds: int) -> Trial:
@@ -95,7 +104,7 @@ def prepare_peer(data: Data, contest: Contest, peer: Any, form: Form, folds: int
         if folds:
             splits = KFold(folds) if folds > 1 else ShuffleSplit(1, test_size=0.2)
             cross_val_score(peer, train, labels, cv=splits, error_score="raise")
-        return clone(peer).fit(train, labels)
+        return peer.fit(train, labels)
 
     judge = partial(contest.quality.of_peer, data, test=test)
     return Trial(fit, judge, size_in_bytes(train))
@@ -121,16 +130,18 @@ def train(workload: Workload, run: Run) -> Result:
             tenth = data.upload(server, run.folder, data.rows // 10)
             growth = seconds / time_fitd(run, server, tenth, request)[0]
             note = f"{growth:.1f}× fitd's time on a tenth of the rows"
+    if contest.steps not in (None, model["iterations"]):
+        raise RuntimeError(f"fitd took {model['iterations']} steps, and not {contest.steps}.")
     ours = Measure("fitd", seconds, contest.quality.of_reply(data, reply), memory)
 
     folds = model["validation"]["folds"] if workload.defaults and model["validation"] else 0
-    entrants = list(contest.peers.items())[: 1 if workload.large else None]
+    entrants = contest.peers.items()
     peers = time_peers(
         run, {who: partial(prepare_peer, data, contest, *peer, folds) for who, peer in entrants}
     )
     details = [data.shape, contest.detail, f"{folds} validation fits" if folds else ""]
     work = ", ".join(filter(None, details))
-    return Result(work, "s", ours, peers, workload.ratio, None, contest.quality.name, note)
+    return Result(work, "s", ours, peers, workload.ratio, score=contest.quality.score, note=note)
 
 
 def small_job(algorithm: str, target: Target, run: Run) -> Result:
@@ -152,8 +163,9 @@ def explain(run: Run) -> Result:
         model = server.train(dataset, target="y", algorithm="boosting", params=params)
         restart(server)
         path = f"/v1/models/{reference(model)}/predict?explain=true"
-        body = data.test.head(count).to_parquet(index=False)
-        seconds, response = run.best_time(lambda: server.request("POST", path, data=body))
+        body = Body(data.test.head(count).to_parquet(index=False), "application/octet-stream")
+        with connect(server.url) as connection:
+            seconds, reply = run.best_time(partial(exchange, connection, path, body))
         memory = memory_mb(server.process.pid)
 
     def error_of_sums(sums: Any) -> float:
@@ -165,12 +177,12 @@ def explain(run: Run) -> Result:
         work = partial(fitted.predict, test[:count], pred_contrib=True)
         return Trial(work, lambda parts: error_of_sums(parts.sum(1)), test[:count].nbytes)
 
-    explained = response.json()["explanations"]
+    explained = json.loads(reply)["explanations"]
     sums = np.array([row["base"] + sum(row["contributions"].values()) for row in explained])
     ours = Measure("fitd", seconds, error_of_sums(sums), memory)
     peers = time_peers(run, {"LightGBM": lightgbm})
     work = f"contributions of {count:,} rows × 30, 100 trees"
-    return Result(work, "s", ours, peers, quality_name="RMSE of sums")
+    return Result(work, "s", ours, peers, score=Score("RMSE of sums", is_loss=True))
 
 
 def rows() -> Iterator[Row]:

@@ -1,19 +1,20 @@
 """Upload rows: from the first byte sent to the answer that the table is stored."""
 
 import json
+import os
 import subprocess
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 from pyarrow import csv, parquet
 
 from benches import peer_servers
 from benches.data import Kind, Target, draw, sentences
 from benches.measure import Row, Run, memory_mb
-from benches.results import Measure, Result
+from benches.results import Measure, Result, Score
+from checks.server import Json
 
 
 def table_of(kind: Kind, rows: int, columns: int, run: Run) -> pa.Table:
@@ -39,27 +40,35 @@ def write(table: pa.Table, path: Path) -> None:
         table.to_pandas().to_json(path, orient="records", lines=True)
 
 
+def send(path: Path, url: str) -> tuple[float, Json]:
+    """curl sends a file several times as fast as Python does, and does not time its own start."""
+    command = ["curl", "--silent", "--show-error", "--fail-with-body", "--noproxy", "*"]
+    command += ["--request", "POST", "--header", "Expect:", "--write-out", r"\n%{time_total}"]
+    output = subprocess.check_output([*command, "--upload-file", str(path), url])
+    reply, seconds = output.rsplit(b"\n", 1)
+    return float(seconds), json.loads(reply)
+
+
 def upload(make: Callable[[Run], pa.Table], form: str, target: float, run: Run) -> Result:
     table, path = make(run), run.folder / f"table.{form}"
     write(table, path)
-    subprocess.run(["sync", path], check=True)
+    rows, columns = table.shape
+    del table
 
     def measure(who: str, url: str, pid: int) -> Measure:
-        # curl sends a file several times as fast as Python does.
-        command = ["curl", "--silent", "--show-error", "--fail-with-body", "--noproxy", "*"]
-        command += ["--request", "POST", "--header", "Expect:", "--upload-file", str(path), url]
-        seconds, reply = run.best_time(partial(subprocess.check_output, command))
-        share = np.divide(json.loads(reply)["rows"], table.num_rows)
-        return Measure(who, seconds, share, memory_mb(pid))
+        # Neither side's syncs should pay for what was written or deleted before.
+        os.sync()
+        seconds, reply = run.best_of(partial(send, path, url))
+        return Measure(who, seconds, reply["rows"] / rows, memory_mb(pid))
 
     with run.server() as server:
         ours = measure("fitd", f"{server.url}/v1/datasets?name=bench", server.process.pid)
-    with peer_servers.fastapi(run.folder, "FastAPI + polars", "uploading") as peer:
-        theirs = measure(peer.name, f"{peer.url}/{form}", peer.pid)
-    work = (
-        f"{form}, {path.stat().st_size / 1e6:,.0f} MB, {table.num_rows:,} × {table.num_columns:,}"
-    )
-    return Result(work, "s", ours, [theirs], target, quality_name="share of rows")
+    peers = []
+    if not run.skips_peers:
+        with peer_servers.fastapi(run.folder, "FastAPI + polars", "uploading") as peer:
+            peers.append(measure(peer.name, f"{peer.url}/{form}", peer.pid))
+    work = f"{form}, {path.stat().st_size / 1e6:,.0f} MB, {rows:,} × {columns:,}"
+    return Result(work, "s", ours, peers, target, score=Score("share of rows"))
 
 
 def rows() -> Iterator[Row]:

@@ -2,11 +2,9 @@
 
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from http.client import HTTPConnection
 
 import numpy as np
 import pandas as pd
@@ -15,8 +13,8 @@ from pyarrow import csv
 
 from benches import peer_servers, serving
 from benches.data import Target, draw
-from benches.load import ON_SERVER_CORE, Body, requests_per_second
-from benches.measure import Row, Run, memory_mb, restart
+from benches.load import ON_SERVER_CORE, Body, connect, exchange, requests_per_second
+from benches.measure import Row, Run, memory_mb, restart, timed
 from benches.results import Measure, Result
 from checks.server import BINARY, Server, reference
 
@@ -53,9 +51,13 @@ def command_line(run: Run) -> dict[str, Result]:
     with run.server() as server:
         for action, arguments in commands.items():
             ours = measure("fitd", [str(BINARY), *arguments.split()], server.client_environment())
-            peers = [measure("a Python script", [*script, action, "rows.csv"])]
+            peers = (
+                []
+                if run.skips_peers
+                else [measure("a Python script", [*script, action, "rows.csv"])]
+            )
             work = f"`fitd {action}`, {data.shape}"
-            results[f"-{action}"] = Result(work, "s", ours, peers, quality_name="accuracy")
+            results[f"-{action}"] = Result(work, "s", ours, peers)
     return results
 
 
@@ -87,12 +89,9 @@ def pages(run: Run) -> dict[str, Result]:
 
 def first_requests(server: Server, count: int, body: Body) -> float:
     """Asks each model once, which loads it, and gives the mean seconds that this took."""
-    connection, start = HTTPConnection(server.url.removeprefix("http://")), time.perf_counter()
-    for at in range(count):
-        connection.request("POST", f"/v1/models/m{at + 1}/predict", body.content)
-        connection.getresponse().read()
-    connection.close()
-    return (time.perf_counter() - start) / count
+    paths = [f"/v1/models/m{at + 1}/predict" for at in range(count)]
+    with connect(server.url) as connection:
+        return sum(timed(partial(exchange, connection, path, body))[0] for path in paths) / count
 
 
 def crowded(run: Run) -> dict[str, Result]:
@@ -112,10 +111,9 @@ def crowded(run: Run) -> dict[str, Result]:
         loading = first_requests(server, count, body)
         rate = requests_per_second(run, server.url, body, script)
         ours = Measure("fitd", rate, memory_mb=memory_mb(server.process.pid))
-        listing = max(
-            run.best_time(partial(server.call, "GET", f"/v1/{kind}?limit=50"))[0]
-            for kind in ("jobs", "models")
-        )
+        with connect(server.url) as connection:
+            lists = (f"/v1/{kind}?limit=50" for kind in ("jobs", "models"))
+            listing = max(run.best_time(partial(exchange, connection, path))[0] for path in lists)
     held, peers = f"{count:,} models and jobs", serving.measure_peers(run, data, load)
     return {
         "-predict": Result(f"1 row to each of {count:,} models in turn", "/s", ours, peers),
