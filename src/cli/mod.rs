@@ -7,7 +7,10 @@ mod storage;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{
+    ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind,
+    parser::ValueSource,
+};
 use tokio::runtime::Builder;
 
 use client::{Failure, Result};
@@ -38,9 +41,24 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = read(&Cli::command().get_matches()).unwrap_or_else(|error| error.exit());
     let as_json = cli.client.json;
     dispatch(cli).map_or_else(|failure| failure.report(as_json), |()| ExitCode::SUCCESS)
+}
+
+/// Clap offers the client's flags to every command. Ignored, `serve --key` would leave a server
+/// open, and `backup --url` would copy another installation than the one that was meant.
+fn read(matches: &ArgMatches) -> Result<Cli, clap::Error> {
+    let cli = Cli::from_arg_matches(matches)?;
+    let instead = match cli.command {
+        Command::Serve(_) => "A server takes --listen and --admin-key.",
+        Command::Backup(_) | Command::Copy(_) => "This one opens --data-dir or --database-url.",
+        Command::Client(_) | Command::Completions { .. } => return Ok(cli),
+    };
+    let is_typed = |flag: &&str| matches.value_source(flag) == Some(ValueSource::CommandLine);
+    let Some(flag) = ["url", "key"].into_iter().find(is_typed) else { return Ok(cli) };
+    let message = format!("--{flag} is for commands that talk to a server. {instead}\n");
+    Err(clap::Error::raw(ErrorKind::ArgumentConflict, message))
 }
 
 fn dispatch(cli: Cli) -> Result<()> {
@@ -78,5 +96,12 @@ mod tests {
     #[test]
     fn the_flags_do_not_clash() {
         Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn only_the_client_takes_a_url_and_a_key() {
+        let accepts = |line: &str| read(&Cli::command().get_matches_from(line.split(' '))).is_ok();
+        assert!(accepts("fitd models list --url a --key b") && accepts("fitd backup to --json"));
+        assert!(!accepts("fitd serve --key b") && !accepts("fitd --url a backup to"));
     }
 }

@@ -8,7 +8,6 @@ use std::{
 };
 
 use bytesize::ByteSize;
-use clap::builder::NonEmptyStringValueParser;
 use tracing_subscriber::EnvFilter;
 
 use super::storage::Storage;
@@ -62,7 +61,7 @@ pub struct Serve {
     #[arg(long, env = "FITD_ORPHAN_AGE", value_name = "SECONDS", default_value = "21600", value_parser = seconds)]
     orphan_age: Duration,
     /// An admin key that is not stored. Prefer the variable, since other users can see arguments
-    #[arg(long, env = "FITD_ADMIN_KEY", value_name = "KEY", hide_env_values = true, value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, env = "FITD_ADMIN_KEY", value_name = "KEY", hide_env_values = true, value_parser = key)]
     admin_key: Option<String>,
     /// A site whose pages may call the API, such as `https://app.example.com`; repeatable
     #[arg(long, env = "FITD_CORS_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
@@ -70,6 +69,7 @@ pub struct Serve {
     /// A private host that datasets may be imported from; repeatable
     #[arg(long, env = "FITD_IMPORT_HOST", value_name = "HOST", value_delimiter = ',', value_parser = host)]
     import_host: Vec<url::Host>,
+    /// `json` gives an object for each line
     #[arg(long, env = "FITD_LOG_FORMAT", value_name = "FORMAT", value_enum, default_value_t = LogFormat::Text)]
     log_format: LogFormat,
     /// What to log; `fitd=debug` adds every request
@@ -111,8 +111,7 @@ impl Serve {
             max_upload: self.max_upload.0,
             max_uploads: self.max_uploads.into(),
             client_timeout: self.client_timeout,
-            // A key that was read from a file often ends in a line break, which no header can hold.
-            admin_key: self.admin_key.map(|key| key.trim().to_owned()),
+            admin_key: self.admin_key,
             cors_origins: self.cors_origin,
             import_hosts: self.import_host,
         };
@@ -176,6 +175,13 @@ fn seconds(text: &str) -> Result<Duration, String> {
     seconds
         .map(Duration::from_secs_f64)
         .ok_or_else(|| "expected a number of seconds, at least 1".to_owned())
+}
+
+/// A key that was read from a file often ends in a line break, which no header can hold.
+fn key(text: &str) -> Result<String, String> {
+    Some(text.trim().to_owned())
+        .filter(|key| !key.is_empty())
+        .ok_or_else(|| "expected a key".to_owned())
 }
 
 /// As a browser spells it in `Origin`.

@@ -1,6 +1,6 @@
 //! The options that say where an installation lives, and commands that open one directly.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::{
     problem::{Code, Problem, Result},
@@ -35,7 +35,7 @@ impl Storage {
 
     /// A mistyped folder must not become a new, empty installation that is then backed up.
     pub async fn open_existing(&self) -> Result<Store> {
-        if self.database_url.is_none() && !self.data_dir.join(store::SQLITE_FILE).is_file() {
+        if self.database_url.is_none() && !has_database(&self.data_dir) {
             let detail = format!(
                 "There is no fitd database in {}. Name its folder with `--data-dir`.",
                 self.data_dir.display()
@@ -44,6 +44,10 @@ impl Storage {
         }
         Store::open(self.settings()).await
     }
+}
+
+fn has_database(folder: &Path) -> bool {
+    folder.join(store::SQLITE_FILE).is_file()
 }
 
 /// Makes a key without a server, for whoever can reach the storage itself. These options do not
@@ -61,6 +65,13 @@ pub struct Direct {
 impl Direct {
     pub fn is_given(&self) -> bool {
         self.data_dir.is_some() || self.database_url.is_some()
+    }
+
+    /// The folder, if the key would start an installation there, as it does after a typing mistake.
+    pub fn new_folder(&self) -> Option<&Path> {
+        self.data_dir
+            .as_deref()
+            .filter(|folder| self.database_url.is_none() && !has_database(folder))
     }
 
     pub async fn create_key(self, name: &str, scope: Scope) -> Result<Key> {

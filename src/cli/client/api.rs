@@ -9,7 +9,7 @@ use url::{Host, Url};
 use super::{
     Options,
     failure::{Failure, Result},
-    text,
+    output, table, text,
 };
 use crate::problem::Problem;
 
@@ -80,12 +80,12 @@ impl Api {
 
     /// Prints `document` as JSON, or as `for_people` words it.
     pub fn show(&self, document: &Value, for_people: impl FnOnce(&Value) -> String) -> Result<()> {
-        text::print(&if self.json { text::safe_json(document) } else { for_people(document) })
+        output::print(&if self.json { text::safe_json(document) } else { for_people(document) })
     }
 
-    /// Prints a list as a table of `columns`, which are as [`text::table`] takes them.
+    /// Prints a list as a table of `columns`, which are as [`table::of_columns`] takes them.
     pub fn show_list(&self, list: &Value, columns: &[(&str, &str)]) -> Result<()> {
-        self.show(list, |list| text::table(text::items(&list["items"]), columns))?;
+        self.show(list, |list| table::of_columns(text::items(&list["items"]), columns))?;
         if !list["next_cursor"].is_null() {
             self.remark("There are more; raise --limit to see them.");
         }

@@ -8,10 +8,12 @@ use serde_json::{Value, json};
 use super::{
     Listing,
     api::{Api, fetch, send},
-    download::{Destination, no_preview},
     failure::Result,
+    output::{Destination, has_extension, no_preview},
+    reading::Reading,
+    table,
     text::{self, items, plain},
-    upload::{Reading, attach},
+    upload::attach,
 };
 
 const LONGEST_NAME: usize = 48;
@@ -108,7 +110,7 @@ impl Action {
             }
             Self::Rows { dataset, listing } => {
                 let rows = api.list(&["v1", "datasets", &dataset, "rows"], listing.limit).await?;
-                api.show(&rows, |rows| text::table_of_fields(items(&rows["items"]), text::exact))
+                api.show(&rows, |rows| table::of_fields(items(&rows["items"]), text::exact))
             }
             Self::Download { dataset, output } => {
                 let destination = Destination::open(output.as_deref())?;
@@ -133,11 +135,8 @@ pub async fn upload(
 
 /// A valid name from a file's: `Sales (May).csv.gz` becomes `Sales-May`.
 pub fn name_for(file: &Path) -> String {
-    let unzipped = if super::download::has_extension(Some(file), "gz") {
-        file.with_extension("")
-    } else {
-        file.to_owned()
-    };
+    let unzipped =
+        if has_extension(Some(file), "gz") { file.with_extension("") } else { file.to_owned() };
     let stem = unzipped.file_stem().unwrap_or_default().to_string_lossy();
     let words = stem.split(|character: char| !character.is_alphanumeric() && character != '_');
     let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
@@ -165,7 +164,7 @@ fn describe(dataset: &Value) -> String {
     let mut lines = vec![
         headline(dataset),
         format!("read as {}\n", plain(&read_as)),
-        text::table_of_fields(&columns, plain),
+        table::of_fields(&columns, plain),
     ];
     lines.extend(text::messages("warning", &dataset["warnings"]));
     lines.join("\n")

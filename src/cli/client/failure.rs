@@ -1,12 +1,12 @@
 //! Why a command ended early, and what the shell is told.
 
-use std::{error::Error, fmt::Display, process::ExitCode};
+use std::{error::Error, fmt::Display, io, process::ExitCode};
 
 use serde_json::json;
 
 use super::{
+    reading::in_flags,
     text::{safe, safe_json},
-    upload::in_flags,
 };
 use crate::problem::Problem;
 
@@ -28,6 +28,13 @@ pub enum Failure {
 impl Failure {
     pub fn local(doing: impl Display, cause: impl Display) -> Self {
         Self::Local(format!("Could not {doing}: {cause}"))
+    }
+
+    pub fn of_output(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::PipeClosed,
+            _ => Self::local("write the output", error),
+        }
     }
 
     /// Prints the failure on standard error. A signal's status is 128 plus its number.

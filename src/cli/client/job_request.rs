@@ -118,8 +118,8 @@ impl Flags {
             "model": self.model,
             "promote": self.promote.as_deref().map(scalar),
             "task": self.task,
-            "params": object(&self.params, parameter),
-            "search": object(&self.search, list),
+            "params": object(&self.params, |name, text| shaped(name, parameter(text))),
+            "search": object(&self.search, |name, text| list(text).into_iter().map(|value| shaped(name, value)).collect()),
             "target_transform": self.target_transform,
             "class_weights": self.class_weights,
             "positive": self.positive,
@@ -128,8 +128,8 @@ impl Flags {
             "time_limit_s": self.time_limit,
             "features": columns(&self.features),
             "exclude": columns(&self.exclude),
-            "types": object(&self.types, |text| json!(text)),
-            "derive": object(&self.derive, |text| json!(text)),
+            "types": object(&self.types, |_, text| json!(text)),
+            "derive": object(&self.derive, |_, text| json!(text)),
             "degree": self.degree,
             "scaling": self.scaling,
             "weights": self.weights,
@@ -168,7 +168,7 @@ fn class_weights(text: &str) -> Result<Value, &'static str> {
         return Ok(json!(text));
     }
     let pairs = text.split(',').map(last_pair).collect::<Result<Vec<_>, _>>()?;
-    Ok(object(&pairs, scalar))
+    Ok(object(&pairs, |_, text| scalar(text)))
 }
 
 /// JSON if it reads as JSON, then a number such as `.5`, and otherwise the word itself.
@@ -180,20 +180,25 @@ fn scalar(text: &str) -> Value {
     })
 }
 
-fn list(text: &str) -> Value {
+fn list(text: &str) -> Vec<Value> {
     serde_json::from_str(&format!("[{text}]"))
         .unwrap_or_else(|_| text.split(',').map(scalar).collect())
 }
 
 fn parameter(text: &str) -> Value {
     match scalar(text) {
-        Value::String(_) if text.contains(',') => list(text),
+        Value::String(_) if text.contains(',') => list(text).into(),
         value => value,
     }
 }
 
-fn object(pairs: &[Pair], read: fn(&str) -> Value) -> Value {
-    without_nulls(pairs.iter().map(|(name, text)| (name.clone(), read(text))).collect())
+/// `hidden=8,4` is a list, so `hidden=8` must be one too.
+fn shaped(name: &str, value: Value) -> Value {
+    if name == "hidden" && value.is_number() { json!([value]) } else { value }
+}
+
+fn object(pairs: &[Pair], read: fn(&str, &str) -> Value) -> Value {
+    without_nulls(pairs.iter().map(|(name, text)| (name.clone(), read(name, text))).collect())
 }
 
 /// An object without its `null` fields, or `null` if none is left.
@@ -218,6 +223,13 @@ mod tests {
     #[test]
     fn sends_only_what_was_given() {
         assert_eq!(request(&["-t", "y"]), json!({ "dataset": "ds_1", "target": "y" }));
+    }
+
+    #[test]
+    fn one_hidden_layer_needs_no_brackets() {
+        let request = request(&["-t", "y", "-p", "hidden=8", "--search", "hidden=4,[8,4]"]);
+        assert_eq!(request["params"], json!({ "hidden": [8] }));
+        assert_eq!(request["search"], json!({ "hidden": [[4], [8, 4]] }));
     }
 
     #[test]

@@ -10,7 +10,7 @@ use super::{
     Listing,
     api::{Api, fetch},
     failure::{Failure, Result},
-    models,
+    models, table,
     text::{self, items, plain},
 };
 use crate::problem::{Code, Problem};
@@ -52,9 +52,7 @@ impl Action {
             Self::Follow { id } => follow(api, api.get(&["v1", "jobs", &id]).await?).await,
             Self::History { id } => {
                 let history = api.get(&["v1", "jobs", &id, "history"]).await?;
-                api.show(&history, |history| {
-                    text::table_of_fields(items(&history["points"]), plain)
-                })
+                api.show(&history, |history| table::of_fields(items(&history["points"]), plain))
             }
             Self::Cancel { id } => api.show(&cancel(api, &id).await?, text::fields),
         }

@@ -1,5 +1,6 @@
 //! `fitd keys`.
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use reqwest::Method;
 use serde_json::json;
 
@@ -20,13 +21,19 @@ pub enum Action {
         /// What the key is for
         #[arg(long, default_value = "unnamed")]
         name: String,
-        #[arg(long, value_enum, required_unless_present_any = ["data_dir", "database_url"])]
+        /// What the key may do [default: admin, when it is written directly]
+        #[arg(long, value_parser = scope(), required_unless_present_any = ["data_dir", "database_url"])]
         scope: Option<Scope>,
         #[command(flatten)]
         direct: Direct,
     },
     /// Revoke a key
     Delete { id: String },
+}
+
+fn scope() -> impl TypedValueParser<Value = Scope> {
+    PossibleValuesParser::new(["predict", "train", "admin"])
+        .try_map(|name| serde_json::from_value::<Scope>(json!(name)))
 }
 
 impl Action {
@@ -45,6 +52,12 @@ impl Action {
                 // Going around the server is for getting back in, which takes an admin key.
                 let scope = scope.unwrap_or(Scope::Admin);
                 let made = if direct.is_given() {
+                    if let Some(folder) = direct.new_folder() {
+                        let folder = folder.display();
+                        api.remark(&format!(
+                            "There is no fitd database in {folder}, so this makes one."
+                        ));
+                    }
                     json!(direct.create_key(&name, scope).await?)
                 } else {
                     let request = api.request(Method::POST, &["v1", "keys"])?;

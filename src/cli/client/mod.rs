@@ -2,14 +2,18 @@
 
 mod api;
 mod datasets;
-mod download;
+mod evaluate;
 mod failure;
 mod job_request;
 mod jobs;
 mod keys;
 mod models;
+mod output;
+mod plot;
 mod predict;
+mod reading;
 mod report;
+mod table;
 mod text;
 mod train;
 mod upload;
@@ -19,7 +23,7 @@ use tokio::signal::ctrl_c;
 
 use api::Api;
 pub use failure::{Failure, Result};
-pub use text::print;
+pub use output::print;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Client options")]
@@ -42,9 +46,9 @@ pub enum Command {
     /// Score the rows of a file with a model
     Predict(predict::Predict),
     /// Score a model on new labelled rows, and see which columns have drifted
-    Evaluate(predict::Evaluate),
+    Evaluate(evaluate::Evaluate),
     /// List a model's plots, or draw one
-    Plot(predict::Plot),
+    Plot(plot::Plot),
     /// List, upload, inspect and delete datasets
     Datasets {
         #[command(subcommand)]

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::{
     Listing,
     api::{Api, fetch, send},
-    download::{Destination, has_extension, no_preview},
     failure::Result,
+    output::{Destination, has_extension, no_preview},
     report,
     text::plain,
     upload::attach,

@@ -1,4 +1,4 @@
-//! `fitd predict`, `fitd evaluate` and `fitd plot`: using a stored model.
+//! `fitd predict`.
 
 use std::{fs::File, io, path::PathBuf};
 
@@ -6,11 +6,12 @@ use reqwest::{Method, header::ACCEPT};
 use serde::Serialize;
 
 use super::{
-    api::{Api, fetch, send},
-    download::{Destination, has_extension, json_preview, no_preview},
+    api::{Api, send},
     failure::{Failure, Result},
-    report, text,
-    upload::{Reading, attach},
+    output::{Destination, has_extension, json_preview, no_preview},
+    reading::Reading,
+    table, text,
+    upload::attach,
 };
 
 const PREVIEW_ROWS: usize = 40;
@@ -80,65 +81,9 @@ fn csv_preview(file: File) -> io::Result<String> {
     let header = cells(reader.headers()?);
     let mut records = reader.records();
     let rows = records.by_ref().take(PREVIEW_ROWS).map(|record| Ok(cells(&record?)));
-    let shown = text::grid(&header, &rows.collect::<io::Result<Vec<_>>>()?);
+    let shown = table::grid(&header, &rows.collect::<io::Result<Vec<_>>>()?);
     Ok(match records.count() {
         0 => shown,
         more => format!("{shown}\n  … and {more} more rows; write them all with -o FILE"),
     })
-}
-
-#[derive(clap::Args)]
-pub struct Evaluate {
-    /// NAME, NAME@3, NAME@latest or NAME@ALIAS
-    model: String,
-    /// Rows that have the target, or `-` for standard input
-    #[arg(required_unless_present = "dataset")]
-    file: Option<PathBuf>,
-    /// Score on a stored dataset rather than a file
-    #[arg(long, value_name = "REF", conflicts_with_all = ["file", "Reading"])]
-    dataset: Option<String>,
-    #[command(flatten)]
-    reading: Reading,
-}
-
-impl Evaluate {
-    pub async fn run(self, api: &Api) -> Result<()> {
-        let request = api.request(Method::POST, &["v1", "models", &self.model, "evaluate"])?;
-        let request = match self.file {
-            Some(file) => attach(request.query(&self.reading), &[file])?,
-            None => request.query(&[("dataset", self.dataset)]),
-        };
-        api.show(&fetch(request).await?, report::evaluation)
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Plot {
-    /// A model, or the id of a running or diverged job
-    model: String,
-    /// The plot to draw; without it, those that apply are listed
-    name: Option<String>,
-    /// Write here: the plot's numbers for .json, otherwise SVG
-    #[arg(short, long, value_name = "FILE", requires = "name")]
-    output: Option<PathBuf>,
-}
-
-impl Plot {
-    pub async fn run(self, api: &Api) -> Result<()> {
-        let owners = if self.model.starts_with("job_") { "jobs" } else { "models" };
-        let Some(name) = self.name else {
-            let plots = api.get(&["v1", owners, &self.model, "plots"]).await?;
-            return api.show_list(&plots, &[("name", "/name"), ("title", "/title")]);
-        };
-        let output = self.output.as_deref();
-        if ["png", "jpg", "jpeg", "pdf"].iter().any(|end| has_extension(output, end)) {
-            return Err(Failure::Local("Plots are written as .svg or .json.".to_owned()));
-        }
-        let numbers = has_extension(output, "json") || api.json && !has_extension(output, "svg");
-        let file = format!("{name}.{}", if numbers { "json" } else { "svg" });
-        let destination = Destination::open(output)?;
-        let request = api.request(Method::GET, &["v1", owners, &self.model, "plots", &file])?;
-        let preview = if numbers { json_preview } else { no_preview };
-        destination.receive(send(request).await?, preview).await
-    }
 }

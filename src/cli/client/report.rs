@@ -2,11 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::text::{self, grid, items, plain, safe};
+use super::{
+    table::{self, grid},
+    text::{self, items, plain, safe},
+};
 
 /// Longer lists are cut here; `--json` has them whole.
 const MOST_ROWS: usize = 25;
-const MOST_TRIALS: usize = 10;
+const MOST_RANKED: usize = 10;
+const MOST_CONFUSED: usize = 10;
 
 /// Such as `price@3`.
 pub fn reference(model: &Value) -> String {
@@ -16,10 +20,7 @@ pub fn reference(model: &Value) -> String {
 pub fn model(model: &Value) -> String {
     let metrics = &model["metrics"];
     let listed = |title, field: &str, most, columns: &[(&str, &str)]| {
-        section(title, items(&model[field]), most, |rows| text::table(rows, columns))
-    };
-    let by_field = |title, rows: &[Value]| {
-        section(title, rows, MOST_ROWS, |rows| text::table_of_fields(rows, plain))
+        section(title, items(&model[field]), most, |rows| table::of_columns(rows, columns))
     };
     let coefficients = [
         ("class", "/class"),
@@ -42,11 +43,11 @@ pub fn model(model: &Value) -> String {
         listed("Coefficients", "coefficients", MOST_ROWS, &coefficients),
         indented(&model["statistics"]),
         clusters(items(&model["clusters"])),
-        by_field("Components", &components(items(&model["components"]))),
+        by_field("Components", &components(items(&model["components"])), MOST_ROWS),
         listed("Members", "members", MOST_ROWS, &members),
-        listed("Importance", "importance", MOST_TRIALS, &importance),
+        listed("Importance", "importance", MOST_RANKED, &importance),
         leaderboard(items(&model["leaderboard"])),
-        by_field("Learning curve", items(&model["learning_curve"])),
+        by_field("Learning curve", items(&model["learning_curve"]), MOST_ROWS),
         text::messages("diagnosis", &model["diagnosis"]).join("\n"),
         text::messages("warning", &model["warnings"]).join("\n"),
     ])
@@ -58,7 +59,7 @@ pub fn evaluation(evaluation: &Value) -> String {
     paragraphs([
         scores("Scores", &[("model", metrics), ("baseline", &evaluation["baseline"])]),
         confusion(metrics),
-        section("Drift from training", drift, MOST_ROWS, |rows| text::table_of_fields(rows, plain)),
+        by_field("Drift from training", drift, MOST_ROWS),
         text::messages("warning", &evaluation["warnings"]).join("\n"),
     ])
 }
@@ -78,6 +79,10 @@ fn section(title: &str, rows: &[Value], most: usize, draw: impl Fn(&[Value]) -> 
         count if count <= most => format!("{title}\n{}", draw(rows)),
         count => format!("{title} ({most} of {count}; --json has all)\n{}", draw(&rows[..most])),
     }
+}
+
+fn by_field(title: &str, rows: &[Value], most: usize) -> String {
+    section(title, rows, most, |rows| table::of_fields(rows, plain))
 }
 
 fn heading(model: &Value) -> String {
@@ -131,7 +136,7 @@ fn scores(title: &str, sets: &[(&str, &Value)]) -> String {
 fn confusion(scores: &Value) -> String {
     let classes: Vec<String> =
         items(&scores["per_class"]).iter().map(|class| plain(&class["class"])).collect();
-    if classes.is_empty() || classes.len() > MOST_TRIALS {
+    if classes.is_empty() || classes.len() > MOST_CONFUSED {
         return String::new();
     }
     let header = [&["actual \\ predicted".to_owned()], classes.as_slice()].concat();
@@ -151,8 +156,7 @@ fn clusters(clusters: &[Value]) -> String {
             "top words": cluster["top_words"],
         })
     });
-    let rows: Vec<Value> = rows.collect();
-    section("Clusters", &rows, MOST_ROWS, |rows| text::table_of_fields(rows, plain))
+    by_field("Clusters", &rows.collect::<Vec<_>>(), MOST_ROWS)
 }
 
 /// Each component with the features that weigh most in it.
@@ -183,6 +187,5 @@ fn leaderboard(trials: &[Value]) -> String {
             "params": trial["params"],
         })
     });
-    let rows: Vec<Value> = rows.collect();
-    section("Trials, * chosen", &rows, MOST_TRIALS, |rows| text::table_of_fields(rows, plain))
+    by_field("Trials, * chosen", &rows.collect::<Vec<_>>(), MOST_RANKED)
 }

@@ -1,21 +1,13 @@
 //! Values as text for a terminal. Names and cells are other people's text, so all that is printed
 //! passes through [`safe`] or [`safe_json`].
 
-use std::{
-    fmt::Write as _,
-    io::{self, Write},
-};
+use std::fmt::Write as _;
 
-use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
 use serde_json::Value;
 
-use super::{
-    failure::{Failure, Result},
-    upload::in_flags,
-};
+use super::reading::in_flags;
 
 const SIGNIFICANT_DIGITS: i32 = 5;
-const NOTHING: &str = "  (none)";
 
 /// Whether a terminal would act on `character`, or reorder its line for it, rather than draw it.
 fn steers_terminal(character: char) -> bool {
@@ -50,7 +42,7 @@ pub fn safe_json(value: &Value) -> String {
 }
 
 /// Five significant digits, or all those before the point.
-pub fn number(value: f64) -> String {
+fn number(value: f64) -> String {
     if value == 0.0 {
         return "0".to_owned();
     }
@@ -93,59 +85,6 @@ pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// A table of cells that are already safe. Empty columns are left out, and numbers align right.
-pub fn grid(header: &[String], rows: &[Vec<String>]) -> String {
-    let filled = |column: usize| {
-        rows.iter().filter_map(move |row| row.get(column)).filter(|cell| !cell.is_empty())
-    };
-    let kept: Vec<usize> = (0..header.len()).filter(|&at| filled(at).next().is_some()).collect();
-    let pick = |row: &[String]| -> Vec<String> {
-        kept.iter().map(|&at| row.get(at).cloned().unwrap_or_default()).collect()
-    };
-
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(pick(header));
-    table.add_rows(rows.iter().map(|row| pick(row)));
-    // Wrapping helps only while each column keeps room for a word or a number.
-    if table.width().is_some_and(|width| usize::from(width) >= 12 * kept.len()) {
-        table.set_content_arrangement(ContentArrangement::Dynamic);
-    }
-    for (column, &at) in table.column_iter_mut().zip(&kept) {
-        column.set_padding((2, 0));
-        if filled(at).all(|cell| cell.parse::<f64>().is_ok()) {
-            column.set_cell_alignment(CellAlignment::Right);
-        }
-    }
-    table.trim_fmt()
-}
-
-/// A table with a row for each record, and a column for each `(heading, JSON pointer)`.
-pub fn table(records: &[Value], columns: &[(&str, &str)]) -> String {
-    if records.is_empty() {
-        return NOTHING.to_owned();
-    }
-    let header: Vec<String> = columns.iter().map(|(heading, _)| safe(heading)).collect();
-    let cell = |record: &Value, at: &str| {
-        let text = record.pointer(at).map(plain).unwrap_or_default();
-        // A time is shown to the second.
-        text.split_once('.')
-            .filter(|_| at.ends_with("_at"))
-            .map_or(text.clone(), |(time, _)| format!("{time}Z"))
-    };
-    let row = |record| columns.iter().map(|(_, at)| cell(record, at)).collect();
-    grid(&header, &records.iter().map(row).collect::<Vec<_>>())
-}
-
-/// A table with a column for each field of the first record, each cell as `word` gives it.
-pub fn table_of_fields(records: &[Value], word: fn(&Value) -> String) -> String {
-    let Some(first) = records.first().and_then(Value::as_object) else {
-        return NOTHING.to_owned();
-    };
-    let header: Vec<String> = first.keys().map(|name| safe(name)).collect();
-    let row = |record: &Value| first.keys().map(|name| word(&record[name])).collect();
-    grid(&header, &records.iter().map(row).collect::<Vec<_>>())
-}
-
 /// A line for each field of `record` that has a value.
 pub fn fields(record: &Value) -> String {
     let given = record.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
@@ -168,18 +107,6 @@ pub fn warn(warnings: &Value) {
     }
 }
 
-/// Writes `text` and a line end to standard output.
-pub fn print(text: &str) -> Result<()> {
-    writeln!(io::stdout(), "{text}").map_err(output_failure)
-}
-
-pub fn output_failure(error: io::Error) -> Failure {
-    match error.kind() {
-        io::ErrorKind::BrokenPipe => Failure::PipeClosed,
-        _ => Failure::local("write the output", error),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -191,8 +118,6 @@ mod tests {
     #[test]
     fn spells_out_what_would_steer_a_terminal() {
         assert_eq!(safe(HOSTILE), r"a\u{1b}[2J\u{9b}31m\u{7}\r\n\u{202e}价格");
-        let shown = table(&[json!({ "cell": { HOSTILE: [HOSTILE] } })], &[(HOSTILE, "/cell")]);
-        assert_eq!(shown.chars().filter(|&character| steers_terminal(character)).count(), 1);
     }
 
     #[test]

@@ -13,8 +13,8 @@ use super::{
     interruptible,
     job_request::Flags,
     jobs,
+    reading::Reading,
     text::{plain, warn},
-    upload::Reading,
 };
 
 #[derive(clap::Args)]

@@ -1,4 +1,4 @@
-//! Answers that are files. Each is gathered in a temporary file and handed over only when whole,
+//! Where results go. A download is gathered in a temporary file and handed over only when whole,
 //! so that a failure part-way never leaves something that looks complete.
 
 use std::{
@@ -12,8 +12,13 @@ use tempfile::NamedTempFile;
 
 use super::{
     failure::{Failure, Result},
-    text::{self, output_failure},
+    text,
 };
+
+/// Writes `text` and a line end to standard output.
+pub fn print(text: &str) -> Result<()> {
+    writeln!(io::stdout(), "{text}").map_err(Failure::of_output)
+}
 
 pub enum Destination {
     /// A regular file, replaced in one step by its neighbour `partial`.
@@ -63,13 +68,13 @@ impl Destination {
         match self {
             Self::File { path, mut partial } => {
                 gather(response, partial.as_file_mut()).await?;
-                partial.as_file().sync_all().map_err(output_failure)?;
-                partial.persist(path).map(drop).map_err(|failed| output_failure(failed.error))
+                partial.as_file().sync_all().map_err(Failure::of_output)?;
+                partial.persist(path).map(drop).map_err(|failed| Failure::of_output(failed.error))
             }
             Self::Special(mut special) => copy(spool(response).await?, &mut special),
             Self::Stdout if io::stdout().is_terminal() => {
                 let shown = preview(spool(response).await?);
-                text::print(&shown.map_err(|cause| Failure::local("show the answer", cause))?)
+                print(&shown.map_err(|cause| Failure::local("show the answer", cause))?)
             }
             Self::Stdout => copy(spool(response).await?, &mut io::stdout().lock()),
         }
@@ -94,18 +99,18 @@ pub fn has_extension(path: Option<&Path>, extension: &str) -> bool {
 
 async fn gather(mut response: Response, file: &mut File) -> Result<()> {
     while let Some(chunk) = response.chunk().await? {
-        file.write_all(&chunk).map_err(output_failure)?;
+        file.write_all(&chunk).map_err(Failure::of_output)?;
     }
     Ok(())
 }
 
 async fn spool(response: Response) -> Result<File> {
-    let mut file = tempfile::tempfile().map_err(output_failure)?;
+    let mut file = tempfile::tempfile().map_err(Failure::of_output)?;
     gather(response, &mut file).await?;
-    file.rewind().map_err(output_failure)?;
+    file.rewind().map_err(Failure::of_output)?;
     Ok(file)
 }
 
 fn copy(mut file: File, output: &mut impl Write) -> Result<()> {
-    io::copy(&mut file, output).and_then(|_| output.flush()).map_err(output_failure)
+    io::copy(&mut file, output).and_then(|_| output.flush()).map_err(Failure::of_output)
 }

@@ -1,0 +1,38 @@
+//! `fitd evaluate`.
+
+use std::path::PathBuf;
+
+use reqwest::Method;
+
+use super::{
+    api::{Api, fetch},
+    failure::Result,
+    reading::Reading,
+    report,
+    upload::attach,
+};
+
+#[derive(clap::Args)]
+pub struct Evaluate {
+    /// NAME, NAME@3, NAME@latest or NAME@ALIAS
+    model: String,
+    /// Rows that have the target, or `-` for standard input
+    #[arg(required_unless_present = "dataset")]
+    file: Option<PathBuf>,
+    /// Score on a stored dataset rather than a file
+    #[arg(long, value_name = "REF", conflicts_with_all = ["file", "Reading"])]
+    dataset: Option<String>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Evaluate {
+    pub async fn run(self, api: &Api) -> Result<()> {
+        let request = api.request(Method::POST, &["v1", "models", &self.model, "evaluate"])?;
+        let request = match self.file {
+            Some(file) => attach(request.query(&self.reading), &[file])?,
+            None => request.query(&[("dataset", self.dataset)]),
+        };
+        api.show(&fetch(request).await?, report::evaluation)
+    }
+}
