@@ -5,20 +5,13 @@ use super::{
     figure::{Axis, Figure, Layer, Mark, Series},
     ready,
 };
-use crate::{
-    model::class_name,
-    train::{ClassCurves, ClassScores, Scores},
-};
+use crate::train::{ClassCurves, ClassScores, Scores};
 
 /// More classes than these are unreadable in one plot, so only the commonest are shown.
 const MOST_CURVES: usize = 10;
 const MOST_CONFUSED: usize = 20;
 
 impl<'a> Trained<'a> {
-    pub(super) fn class_names(self) -> Vec<String> {
-        self.model.classes().iter().map(|class| class_name(class).into_owned()).collect()
-    }
-
     fn scores(self) -> &'a Scores {
         self.report.metrics.validation.as_ref().unwrap_or(&self.report.metrics.train)
     }

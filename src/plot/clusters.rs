@@ -6,12 +6,12 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
 
 use super::{
     Pending, Subject, Trained,
-    figure::{Axis, Figure, Mark, Series, spaced},
-    inputs::jitter,
+    figure::{Axis, Figure, Mark, Series},
+    spacing::{jitter, spaced},
 };
 use crate::{
     compute::Context,
-    learn::{Algorithm, Training, decomposition::Pca, map_blocks, mixture::Gaussians},
+    learn::{Algorithm, Training, decomposition::Pca, mixture::Gaussians},
     model::{Learner, most_likely},
     problem::Result,
     train::Design,
@@ -19,16 +19,6 @@ use crate::{
 
 /// 95% of a Gaussian on a plane is within this Mahalanobis distance: √(−2 ln 0.05).
 const ELLIPSE_RADIUS: f64 = 2.447_746_830_680_816;
-
-impl Trained<'_> {
-    /// What the model's algorithm gives for each of the design's rows.
-    pub(super) fn outputs(self, design: &Design) -> Result<Array2<f64>> {
-        let learner = &self.model.members[0].learner;
-        map_blocks(&design.matrix(), &Context::new(0), learner.outputs(), &|block, out| {
-            learner.predict(block, out)
-        })
-    }
-}
 
 /// Scaled features x are drawn at `directions` × x + `shift`.
 struct Plane {

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::figure::extent;
+use super::spacing::extent;
 use crate::{
     compute::{Context, Point},
     learn::{

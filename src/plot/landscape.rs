@@ -3,7 +3,8 @@
 use super::{
     Pending, Subject,
     descent::{Cost, Descent, Path},
-    figure::{Axis, Figure, Grid, Layer, Mark, Series, extent, spaced},
+    figure::{Axis, Figure, Grid, Layer, Mark, Series},
+    spacing::{extent, spaced},
 };
 use crate::{compute::Point, problem::Result};
 

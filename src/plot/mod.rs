@@ -2,24 +2,29 @@
 //!
 //! Figures are made on demand from what is stored beside a model, never from its dataset.
 
+mod boundary;
 mod classes;
 mod clusters;
 mod components;
 mod descent;
 mod figure;
+mod fit;
 mod inputs;
 mod landscape;
 mod number;
 mod progress;
 mod regression;
+mod spacing;
 pub mod svg;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod trained;
 
 pub use descent::Descent;
 pub use figure::Figure;
 use serde::Serialize;
+use trained::Trained;
 use utoipa::ToSchema;
 
 use crate::{
@@ -37,13 +42,6 @@ pub struct Subject<'a> {
     trained: Option<Trained<'a>>,
 }
 
-#[derive(Clone, Copy)]
-struct Trained<'a> {
-    model: &'a Model,
-    report: &'a Report,
-    evidence: &'a Evidence,
-}
-
 /// A plot that applies. The work of making it waits until it is asked for, so listing is cheap.
 type Pending<'a> = Box<dyn FnOnce() -> Result<Figure> + 'a>;
 
@@ -56,8 +54,8 @@ fn ready<'a>(figure: Figure) -> Option<Pending<'a>> {
 
 /// Each plot's name, title and maker, in the order of a report.
 const CATALOGUE: &[(&str, &str, Maker)] = &[
-    ("fit", "Fit", inputs::fit),
-    ("decision_boundary", "Decision boundary", inputs::decision_boundary),
+    ("fit", "Fit", fit::fit),
+    ("decision_boundary", "Decision boundary", boundary::decision_boundary),
     ("clusters", "Clusters", clusters::clusters),
     ("components", "Components", components::components),
     ("explained_variance", "Explained variance", components::explained_variance),
@@ -123,32 +121,5 @@ impl<'a> Subject<'a> {
             None => format!("There is no plot `{name}`. {others}{}", did_you_mean(name, names)),
         };
         Err(Problem::new(Code::NotFound, detail))
-    }
-}
-
-impl Trained<'_> {
-    /// A column's name, with the unit that stood beside its numbers in the file.
-    fn label(self, column: &str) -> String {
-        match self.model.read_as.units.get(column) {
-            Some(unit) if !column.contains(unit.as_str()) => format!("{column} ({unit})"),
-            _ => column.to_owned(),
-        }
-    }
-
-    /// Which rows the scores come from, as a sentence.
-    fn scored_rows(self) -> &'static str {
-        match self.evidence.held_out {
-            true => "From held-out rows.",
-            false => "From the training rows, which flatter the model.",
-        }
-    }
-
-    /// A sentence, with a space before it, if `shown` rows are only a sample.
-    fn sample_note(self, shown: usize) -> String {
-        if shown >= self.report.rows {
-            return String::new();
-        }
-        let [shown, rows] = [shown, self.report.rows].map(|count| number::short(count as f64, 1));
-        format!(" A sample of {shown} of the {rows} rows is shown.")
     }
 }

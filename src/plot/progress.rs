@@ -5,8 +5,9 @@ use serde_json::Value;
 
 use super::{
     Pending, Subject, Trained,
-    figure::{Axis, Figure, Layer, Mark, Scale, Series, extent, padded},
+    figure::{Axis, Figure, Layer, Mark, Scale, Series},
     number, ready,
+    spacing::{extent, padded},
 };
 use crate::{
     compute::Point,
@@ -15,6 +16,7 @@ use crate::{
 };
 
 const MOST_TRIALS: usize = 16;
+const MOST_CURVES: usize = 8;
 
 fn costs(history: &[Point], cost: fn(&Point) -> Option<f64>) -> Series {
     history.iter().filter_map(|point| Some((point.iteration as f64, cost(point)?))).collect()
@@ -187,7 +189,7 @@ fn score_by_setting(trials: &[Entry]) -> Option<Figure> {
         curves.entry(settings_text(trial, name)).or_default().extend(point(trial));
     }
     // The leaderboard is sorted, so these are the best.
-    curves.truncate(8);
+    curves.truncate(MOST_CURVES);
     curves.sort_keys();
     let y = axis_for(&metric_label(&trials[0]), curves.values().flatten().map(|(_, score)| *score));
     let layer = |(group, (rest, mut points)): (usize, (String, Vec<(f64, f64)>))| {

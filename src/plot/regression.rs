@@ -2,8 +2,9 @@
 
 use super::{
     Pending, Subject, Trained,
-    figure::{Axis, Figure, Mark, Series, extent, padded},
+    figure::{Axis, Figure, Mark, Series},
     ready,
+    spacing::{extent, padded},
 };
 
 /// The target's label, and (predicted, actual) pairs.

@@ -7,12 +7,15 @@ use serde_json::Value;
 
 use super::{
     Pending, Subject,
-    figure::{Axis, Figure, Layer, Mark, Series, extent, padded},
+    figure::{Axis, Figure, Layer, Mark, Series},
     ready,
+    spacing::{extent, padded},
 };
 use crate::{
     features::Scaling,
-    model::{AlgorithmName, class_name},
+    learn::TermKind,
+    model::{AlgorithmName, Model, class_name},
+    table::ColumnType,
     train::{Coefficient, TargetTransform},
 };
 
@@ -102,10 +105,14 @@ pub(super) fn coefficients(subject: Subject<'_>) -> Option<Pending<'_>> {
         Scaling::Range => "one whole range",
         Scaling::None => "one unit",
     };
-    let cause = |term: &&Coefficient| match &term.term {
-        name if name.contains('=') => "having a level".to_owned(),
-        name if name.contains(':') => "a word at its full weight".to_owned(),
-        _ => format!("{step} more"),
+    let dense = &trained.model.members[0].features.terms;
+    let cause = |coefficient: &&Coefficient| {
+        let name = &coefficient.term;
+        match dense.iter().find(|term| term.name == *name).map(|term| term.kind) {
+            Some(TermKind::Number | TermKind::Product) => format!("{step} more"),
+            _ if is_word(trained.model, name) => "a word at its full weight".to_owned(),
+            _ => "having a level".to_owned(),
+        }
     };
     let causes = Vec::from_iter(terms.iter().map(cause).collect::<IndexSet<_>>()).join(", or of ");
     let with =
@@ -116,6 +123,12 @@ pub(super) fn coefficients(subject: Subject<'_>) -> Option<Pending<'_>> {
         Axis::of_categories("", terms.iter().map(|term| term.term.clone()).collect()),
         layers,
     ))
+}
+
+/// A word's term starts with the name of a text column, and a level's with that of its category.
+fn is_word(model: &Model, term: &str) -> bool {
+    let own = model.inputs().iter().filter(|input| term.starts_with(&input.name));
+    own.max_by_key(|input| input.name.len()).is_some_and(|input| input.kind == ColumnType::Text)
 }
 
 fn intervals(rows: &[(&Coefficient, f64)]) -> Option<Mark> {

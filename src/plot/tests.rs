@@ -255,6 +255,14 @@ fn names_stay_text() {
 }
 
 #[test]
+fn a_number_is_not_taken_for_a_level_or_a_word_by_its_name() {
+    let csv = table("a:b,c=d,y", 20, |[a, c, noise]| format!("{a},{c},{}", a + c + noise));
+    let job = Job::run(&csv, json!({"target": "y", "algorithm": "linear"}));
+    let caption = job.figure("coefficients").caption;
+    assert_eq!(caption, "The effect of one standard deviation more, with 95% intervals.");
+}
+
+#[test]
 fn a_refusal_says_which_plots_there_are() {
     let job = descend(0.1, 3);
     let detail = |name| job.subject().figure(name).unwrap_err().detail;

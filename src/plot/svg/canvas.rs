@@ -14,7 +14,7 @@ pub type Pixel = (f64, f64);
 pub struct Font {
     pub size: f64,
     pub colour: &'static str,
-    pub weight: u16,
+    weight: u16,
     anchor: &'static str,
     /// Degrees anticlockwise.
     turn: f64,

@@ -2,10 +2,10 @@
 
 use super::{
     MARGIN,
-    canvas::{Canvas, Font, Path, Pixel},
+    canvas::{Canvas, Font, Path},
     marks,
     palette::{MUTED, RULE},
-    ruler::Ruler,
+    ruler::{Frame, Ruler},
     text,
 };
 use crate::plot::figure::{Figure, Mark, Scale};
@@ -13,17 +13,6 @@ use crate::plot::figure::{Figure, Mark, Scale};
 /// Pixels between ticks.
 const ACROSS: f64 = 68.0;
 const DOWN: f64 = 48.0;
-
-pub struct Frame<'a> {
-    pub x: Ruler<'a>,
-    pub y: Ruler<'a>,
-}
-
-impl Frame<'_> {
-    pub fn place(&self, (x, y): (f64, f64)) -> Pixel {
-        (self.x.place(x), self.y.place(y))
-    }
-}
 
 /// Draws the axes and the layers below `top`, and returns where they end.
 pub fn draw(canvas: &mut Canvas, figure: &Figure, width: f64, top: f64) -> f64 {

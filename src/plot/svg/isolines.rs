@@ -50,7 +50,7 @@ pub fn outlines(grid: &Grid, level: f64) -> Vec<Vec<(f64, f64)>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plot::figure::spaced;
+    use crate::plot::spacing::spaced;
 
     #[test]
     fn the_outline_of_a_cone_is_a_closed_circle() {

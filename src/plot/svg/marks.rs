@@ -2,9 +2,9 @@
 
 use super::{
     canvas::{Canvas, Font, Path, Pixel},
-    frame::Frame,
     isolines::outlines,
     palette::{INK, PAPER, colour},
+    ruler::Frame,
     text,
 };
 use crate::plot::{
@@ -42,7 +42,8 @@ pub fn draw(canvas: &mut Canvas, frame: &Frame<'_>, layer: &Layer, crowd: usize)
         |series: &Series| series.points().map(|point| frame.place(point)).collect::<Vec<_>>();
     match &layer.mark {
         Mark::Line(series) => {
-            canvas.stroke(&Path::through(pixels(series)), paint, line_width(&pixels(series)));
+            let pixels = pixels(series);
+            canvas.stroke(&Path::through(pixels.iter().copied()), paint, line_width(&pixels));
         }
         Mark::Guide(series) => canvas.dash(&Path::through(pixels(series)), paint),
         Mark::Steps(series) => steps(canvas, &pixels(series), layer.group),
@@ -98,9 +99,6 @@ pub fn swatch(canvas: &mut Canvas, layer: &Layer, (x, y): Pixel) {
         Mark::Guide(_) => canvas.dash(&line, paint),
         Mark::Points(_) => canvas.fill(&Path::symbol(layer.group, (x, y), 4.0), paint, 1.0),
         Mark::Landmarks(_) => cross(canvas, (x, y)),
-        Mark::Area(_) => {
-            canvas.fill(&Path::rectangle((x - 7.0, y - 5.0), (x + 7.0, y + 5.0)), paint, 0.3)
-        }
         _ => canvas.stroke(&line, paint, 2.5),
     }
     if let Mark::Steps(_) | Mark::Surface { .. } = layer.mark {

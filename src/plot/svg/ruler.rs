@@ -2,18 +2,31 @@
 
 use jiff::{Timestamp, ToSpan, civil::Date, tz::TimeZone};
 
+use super::canvas::Pixel;
 use crate::plot::{
-    figure::{Axis, Scale, extent, padded},
+    figure::{Axis, Scale},
     number,
+    spacing::{extent, padded},
 };
 
 const DAY: f64 = 86_400.0;
+
+pub struct Frame<'a> {
+    pub x: Ruler<'a>,
+    pub y: Ruler<'a>,
+}
+
+impl Frame<'_> {
+    pub fn place(&self, (x, y): (f64, f64)) -> Pixel {
+        (self.x.place(x), self.y.place(y))
+    }
+}
 
 pub struct Ruler<'a> {
     pub axis: &'a Axis,
     /// The values at the two ends; their logarithms on a log axis.
     ends: [f64; 2],
-    pub pixels: [f64; 2],
+    pixels: [f64; 2],
 }
 
 impl<'a> Ruler<'a> {

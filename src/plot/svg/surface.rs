@@ -9,7 +9,10 @@ use super::{
     ruler::Ruler,
     text,
 };
-use crate::plot::figure::{Axis, Figure, Grid, extent};
+use crate::plot::{
+    figure::{Axis, Figure, Grid},
+    spacing::extent,
+};
 
 /// The side of the box in the rulers' units, which sets how many ticks it gets.
 const SIDE: f64 = 100.0;
