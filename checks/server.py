@@ -15,9 +15,12 @@ import requests
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = Path(os.environ.get("FITD_BIN", ROOT / "target/release/fitd")).resolve()
 DATA = Path(os.environ.get("FITD_DATA", ROOT.parent / "shared/data")).resolve()
+HOUSES, NEW_HOUSES = ROOT / "examples/houses.csv", ROOT / "examples/new-houses.csv"
 
 Json = dict[str, Any]
 Table: TypeAlias = Path | bytes | str | pd.DataFrame
+
+UNVALIDATED: Json = {"validation": {"method": "none"}}
 
 
 class Refused(Exception):
@@ -32,6 +35,12 @@ def clean_environment(**extra: str) -> dict[str, str]:
     """This process's environment without any settings for fitd, which could name real stores."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("FITD_")}
     return kept | extra
+
+
+def environment_of(name: str, requirements: Path) -> Path:
+    """The folder of programs of a Python environment whose packages clash with this one's."""
+    command: list[str | Path] = [ROOT / "checks/venv", name, requirements]
+    return Path(subprocess.check_output(command, text=True).strip()) / "bin"
 
 
 def as_bytes(table: Table) -> bytes:
@@ -56,6 +65,13 @@ def all_items(call: Callable[..., Any], path: str) -> list[Json]:
         if page["next_cursor"] is None:
             return found
         query["cursor"] = page["next_cursor"]
+
+
+def memory_mb(pid: int, gauge: str = "VmHWM") -> float:
+    """A process's resident memory: by default its peak, with the files that it has mapped."""
+    found = re.search(rf"{gauge}:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    assert found
+    return int(found[1]) * 1024 / 1e6
 
 
 class Server:

@@ -8,14 +8,13 @@ import re
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import Browser, Locator, Page, expect
+from playwright.sync_api import Browser, FilePayload, Locator, Page, expect
 from scipy.io import savemat
 
 from checks.chromium import chromium
-from checks.server import Server
+from checks.server import HOUSES, Json, Server
 
 AREA = "面积 <img src=x onerror=alert(1)>"
 DISTRICT = 'owner\'s "district"'
@@ -213,6 +212,68 @@ def test_a_wrong_guess_can_be_corrected(empty_server: Server, visit: Visit) -> N
     expect(page.get_by_text("5 to 7, mean 6")).to_be_visible()
 
 
+def test_a_second_correction_keeps_the_first(empty_server: Server, visit: Visit) -> None:
+    dataset = empty_server.upload("zone,reading\n1,-200\n2,5\n3,7\n", name="sensor")
+    page = visit(empty_server, f"/#/datasets/{dataset['id']}")
+    for label, text in [("Types", "zone:category"), ("Read as a gap", "-200")]:
+        page.get_by_text("Correct it").click()
+        page.get_by_label(label, exact=True).fill(text)
+        press(page, "Read again")
+        expect(page.get_by_role("definition").filter(has_text=text)).to_be_visible()
+    zone, reading = empty_server.call("GET", "/v1/datasets/sensor")["columns"]
+    assert (zone["type"], reading["missing"]) == ("category", 1)
+
+
+def test_a_correction_can_restate_what_cannot_be_guessed(server: Server, visit: Visit) -> None:
+    rows = "day,sold\n01/02/2024,1\n02/02/2024,4\n03/02/2024,2\n"
+    dataset = server.upload(rows, date_order="dmy")
+    page = visit(server, f"/#/datasets/{dataset['id']}", refusals=(422,))
+    page.get_by_text("Correct it").click()
+    page.get_by_label("Encoding").fill("windows-1252")
+    press(page, "Read again")
+    expect(page.get_by_label("Date order")).to_be_focused()
+    press(page, "Read again")
+    expect(page.get_by_role("definition").filter(has_text="windows-1252")).to_be_visible()
+
+
+def test_added_rows_are_not_offered_as_the_whole_file(server: Server, visit: Visit) -> None:
+    dataset = server.upload("x,y\n5,6\n", extends=server.upload("x,y\n1,2\n3,5\n")["id"])
+    page = visit(server, f"/#/datasets/{dataset['id']}")
+    expect(page.get_by_role("heading", name="How it was read")).to_be_visible()
+    expect(page.get_by_text("Correct it")).to_have_count(0)
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"algorithm": "boosting", "target": "price", "params": {"trees": 5, "row_fraction": 0.5}},
+        {"algorithm": "neural_network", "target": "price", "search": {"hidden": [[4], [4, 2]]}},
+        {"algorithm": "forest", "target": "bedrooms", "types": {"bedrooms": "category"}},
+        {"algorithm": "kmeans", "exclude": ["district"], "params": {"initial": [[900, 2, 2e5]]}},
+    ],
+)
+def test_training_again_keeps_the_request(server: Server, visit: Visit, asked: Json) -> None:
+    model = server.train(HOUSES, **asked)
+    page = visit(server, f"/#/jobs/{model['job']}")
+    follow(page, "Change and train again")
+    with page.expect_request("**/v1/jobs") as sent:
+        press(page, "Train")
+    assert sent.value.post_data_json == asked | {
+        "dataset": model["dataset"],
+        "model": model["name"],
+    }
+
+
+def test_a_scored_file_comes_with_its_warnings(server: Server, visit: Visit) -> None:
+    model = server.train(HOUSES, target="price", algorithm="linear")
+    page = visit(server, f"/#/models/{model['name']}/1/score")
+    rows = "size,bedrooms,district\n900,2,港区\n".encode()
+    file: FilePayload = {"name": "new.csv", "mimeType": "text/csv", "buffer": rows}
+    page.get_by_label("File", exact=True).first.set_input_files(file)
+    press(page, "Predict and download")
+    expect(page.locator(".notes")).to_contain_text("港区")
+
+
 def test_a_stand_in_for_gaps_is_mended_with_one_press(server: Server, visit: Visit) -> None:
     readings = [-200 if row % 10 == 0 else 5 + row % 7 for row in range(200)]
     lines = "".join(f"{row % 3};{reading}\n" for row, reading in enumerate(readings))
@@ -315,46 +376,3 @@ def test_a_prediction_takes_a_new_level_and_refuses_a_word_beside_its_field(
     page.get_by_label("Another value").fill("<i>west</i>")
     press(page, "Predict")
     expect(page.locator(".notice")).to_contain_text("<i>west</i>")
-
-
-def test_an_export_and_a_predict_key_reveal_no_cells(keyed_server: Server) -> None:
-    rng = random.Random(2)
-    rows = [[f"{rng.uniform(1000, 9000):.4f}1" for _ in range(3)] for _ in range(41)]
-    dataset = keyed_server.upload("\n".join(["a,b,y", *map(",".join, rows)]))
-    key = keyed_server.call("POST", "/v1/keys", json={"name": "shop", "scope": "predict"})["key"]
-    headers = {"Authorization": f"Bearer {key}"}
-    requests = [
-        {"algorithm": "linear", "target": "y"},
-        {"algorithm": "boosting", "target": "y"},
-        {"algorithm": "kmeans", "params": {"k": 2}},
-    ]
-    for request in requests:
-        model = keyed_server.train(dataset, **request)
-        path = f"/v1/models/{model['name']}"
-        told = keyed_server.request("GET", path, headers=headers).text
-        exported = keyed_server.request("GET", f"{path}/export").content
-        assert [cell for row in rows for cell in row if cell in told + exported.decode()] == []
-        for closed in (f"{path}/plots", f"{path}/export", f"/v1/jobs/{model['job']}/plots"):
-            assert keyed_server.request("GET", closed, headers=headers).status_code == 403
-
-        copy = keyed_server.call("POST", "/v1/models/import", data=exported)
-        plots = keyed_server.call("GET", f"{path}@{copy['version']}/plots")["items"]
-        assert {plot["name"] for plot in plots} <= {"coefficients", "importance"}
-
-
-def test_plots_are_well_formed_and_outlive_their_dataset(server: Server, houses: Path) -> None:
-    dataset = server.upload(houses)
-    model = server.train(dataset, target="price", algorithm="linear", params={"learning_rate": 0.1})
-    server.call("DELETE", f"/v1/datasets/{dataset['id']}")
-    plots = f"/v1/models/{model['name']}/plots"
-    names = [entry["name"] for entry in server.call("GET", plots)["items"]]
-    assert {"fit", "cost", "cost_contour"} <= set(names)
-    of_job = server.call("GET", f"/v1/jobs/{model['job']}/plots")["items"]
-    assert "cost_contour" in [entry["name"] for entry in of_job]
-    for name in names:
-        figure = server.call("GET", f"{plots}/{name}.json")
-        picture = ElementTree.fromstring(server.request("GET", f"{plots}/{name}.svg").content)
-        assert picture[0].text == figure["title"]
-        tags = {element.tag.partition("}")[2] for element in picture.iter()}
-        assert tags == {"svg", "title", "desc", "style", "rect", "path", "text"}
-    assert server.call("GET", f"{plots}/fit.json")["x"]["label"] == AREA

@@ -100,6 +100,7 @@ interface JobRequest {
   features?: string[];
   exclude?: string[];
   types?: Record<string, ColumnType>;
+  params?: Record<string, unknown>;
   search?: Record<string, unknown[]>;
   [field: string]: unknown;
 }

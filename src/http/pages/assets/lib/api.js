@@ -90,13 +90,14 @@ export const put = (address, json) => call("PUT", address, json);
 export const remove = (address) => call("DELETE", address);
 
 /**
- * Posts a file or a form of files, and returns the answer. Unlike `fetch`, this can tell how much has been sent.
+ * Posts a file or a form of files. Unlike `fetch`, this can tell how much has been sent.
  * @param {string} address
  * @param {Blob | FormData} body
  * @param {HTMLProgressElement} progress Shown meanwhile.
- * @returns {Promise<Blob>}
+ * @param {string} accept
+ * @returns {Promise<{content: Blob, warnings: Warning[]}>} With the warnings of an answer that is a file.
  */
-export function send(address, body, progress, accept = "application/json") {
+export function sendForFile(address, body, progress, accept) {
   const request = new XMLHttpRequest();
   request.open("POST", address);
   request.responseType = "blob";
@@ -111,10 +112,19 @@ export function send(address, body, progress, accept = "application/json") {
       progress.hidden = true;
       if (request.status === 0) reject(unreachable());
       else if (request.status >= 400) reject(await refusal(request.status, request.response));
-      else resolve(request.response);
+      else {
+        const warnings = JSON.parse(request.getResponseHeader("Fitd-Warnings") ?? "[]");
+        resolve({ content: request.response, warnings });
+      }
     };
     request.send(body);
   });
+}
+
+/** @param {string} address @param {Blob | FormData} body @param {HTMLProgressElement} progress */
+export async function send(address, body, progress) {
+  const { content } = await sendForFile(address, body, progress, "application/json");
+  return JSON.parse(await content.text());
 }
 
 /** As a form, files keep their names. @param {Blob[]} files */
@@ -130,7 +140,5 @@ export function formOf(files) {
  * @param {HTMLProgressElement} progress
  * @returns {Promise<Dataset>}
  */
-export async function upload(files, query, progress) {
-  const answer = await send(`v1/datasets?${new URLSearchParams(query)}`, formOf(files), progress);
-  return JSON.parse(await answer.text());
-}
+export const upload = (files, query, progress) =>
+  send(`v1/datasets?${new URLSearchParams(query)}`, formOf(files), progress);

@@ -78,25 +78,25 @@ export const algorithm = (name = "auto") => ALGORITHMS[name] ?? words(name);
  * The metrics in the order in which they are shown.
  * @type {{key: Metric, label: string, isLoss?: boolean, show: (value: number | null | undefined) => string}[]}
  */
-export const METRICS = [
+const METRICS = [
   { key: "rmse", label: "RMSE", isLoss: true, show: number },
   { key: "mae", label: "Mean absolute error", isLoss: true, show: number },
-  { key: "r2", label: "R²", show: (r2) => fixed(r2) },
+  { key: "r2", label: "R²", show: fixed },
   { key: "accuracy", label: "Accuracy", show: percent },
-  { key: "auc", label: "ROC area", show: (area) => fixed(area) },
-  { key: "f1", label: "F1", show: (f1) => fixed(f1) },
+  { key: "auc", label: "ROC area", show: fixed },
+  { key: "f1", label: "F1", show: fixed },
   { key: "log_loss", label: "Log loss", isLoss: true, show: number },
   { key: "balanced_accuracy", label: "Balanced accuracy", show: percent },
   { key: "precision", label: "Precision", show: percent },
   { key: "recall", label: "Recall", show: percent },
-  { key: "pr_auc", label: "Precision-recall area", show: (area) => fixed(area) },
+  { key: "pr_auc", label: "Precision-recall area", show: fixed },
   { key: "inertia", label: "Inertia", isLoss: true, show: number },
   { key: "log_likelihood", label: "Log likelihood", show: number },
   { key: "explained_variance_ratio", label: "Variance kept", show: percent },
 ];
 
 /** A score whose best value is 1. @param {number | null | undefined} score */
-export function fixed(score) {
+function fixed(score) {
   return score == null || score < -100 ? number(score) : score.toFixed(3).replace("-", "−");
 }
 

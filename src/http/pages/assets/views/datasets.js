@@ -1,6 +1,6 @@
 // The first page: bring a table, or open one that is here.
 
-import { Problem, get, post, upload } from "../lib/api.js";
+import { get, post, upload } from "../lib/api.js";
 import { div, el, fill, go, muted, route, trainingRoute } from "../lib/dom.js";
 import { moment, number } from "../lib/format.js";
 import { field, form, progressBar, textInput } from "../lib/forms.js";
@@ -16,7 +16,7 @@ import {
   table,
   whileBusy,
 } from "../lib/widgets.js";
-import { isReadOption, readOptionField } from "./reading.js";
+import { optionsForm, wantedOption } from "./reading.js";
 
 const LIST = "v1/datasets?limit=25";
 
@@ -73,13 +73,13 @@ function dropZone(left) {
     if (!left.aborted) go(route("datasets", id));
   }
 
-  /** Asks for what the server could not guess, such as which variables to take. @param {File[]} files @param {unknown} error */
+  /** @param {File[]} files @param {unknown} error */
   function refusal(files, error) {
-    const key = (error instanceof Problem && error.body.field) || "";
-    if (!isReadOption(key)) return failure(error);
-    const { control, element } = readOptionField(key, "");
-    const again = () => send(files, { [key]: control.value });
-    return [failure(error), form("Try again", again, element)];
+    const wanted = wantedOption(error);
+    return [
+      failure(error),
+      wanted && optionsForm("Try again", [], (query) => send(files, query), wanted),
+    ];
   }
 
   /** @param {FileList | null | undefined} chosen */

@@ -63,8 +63,7 @@ function importForm() {
   const [file, name, progress] = [el("input", { type: "file" }), textInput(), progressBar()];
   const submit = async () => {
     const query = name.value.trim() && path`?name=${name.value.trim()}`;
-    const answer = await send(`v1/models/import${query}`, chosenFiles(file)[0], progress);
-    const model = JSON.parse(await answer.text());
+    const model = await send(`v1/models/import${query}`, chosenFiles(file)[0], progress);
     go(route("models", model.name, model.version));
   };
   const fields = [field("file", "A model exported from fitd", file), field("name", "Name", name)];

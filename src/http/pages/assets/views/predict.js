@@ -1,22 +1,13 @@
 // A form built from a model's inputs, its answer, and the curl command that asks the same.
 
-import { caller, modelPath, post } from "../lib/api.js";
+import { modelPath, post } from "../lib/api.js";
+import { curl, shellQuoted } from "../lib/curl.js";
 import { div, el, fill, muted } from "../lib/dom.js";
 import { number, percent, value } from "../lib/format.js";
 import { checkbox, field, form, select, textInput } from "../lib/forms.js";
 import { bars, card, copyable, facts, notice } from "../lib/widgets.js";
 
 const MOST_BARS = 10;
-
-/** @param {string} text */
-const shellQuoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
-
-/** @param {string} address @param {string[]} options */
-export function curl(address, ...options) {
-  const key = caller.open ? [] : ['-H "Authorization: Bearer $FITD_KEY"'];
-  const url = shellQuoted(new URL(address, location.href).href);
-  return `curl ${[...key, ...options, url].join(" \\\n  ")}`;
-}
 
 /** @param {ModelOutline & Partial<Model>} model @returns {Content} */
 export function predictTab(model) {

@@ -1,6 +1,6 @@
 // How a file was read, and the ways to correct that.
 
-import { getFile, path, upload } from "../lib/api.js";
+import { Problem, getFile, path, upload } from "../lib/api.js";
 import { div, go, muted, route } from "../lib/dom.js";
 import { count, value, words } from "../lib/format.js";
 import { YES_OR_NO, field, form, progressBar, select, textInput } from "../lib/forms.js";
@@ -18,8 +18,8 @@ const DELIMITERS = {
 
 /**
  * In the order in which a file is read, so a guess can follow only from those above it. A field is
- * offered if the file was read with it, or `always`.
- * @type {Record<string, {label?: string, options?: Choice[], hint?: string, always?: boolean}>}
+ * offered if the file was read with it, or is one of `STATED`.
+ * @type {Record<string, {label?: string, options?: Choice[], hint?: string}>}
  */
 const READ_OPTIONS = {
   sheet: { hint: "By name, or by number from 1" },
@@ -48,19 +48,68 @@ const READ_OPTIONS = {
       ["ymd", "year first"],
     ],
   },
-  missing: { label: "Read as a gap", hint: "Such as -200,9999", always: true },
-  types: { hint: "Such as zip:category,notes:text", always: true },
+  missing: { label: "Read as a gap", hint: "Such as -200,9999" },
+  types: { hint: "Such as zip:category,notes:text" },
 };
 
-/** @param {string} key */
-export const isReadOption = (key) => Object.hasOwn(READ_OPTIONS, key);
+/** These are never guessed, so no correction makes them stale. */
+const STATED = ["missing", "types"];
+
+/** The option that a refusal asks for, such as which variables to take. @param {unknown} error */
+export function wantedOption(error) {
+  const key = (error instanceof Problem && error.body.field) || "";
+  return Object.hasOwn(READ_OPTIONS, key) ? key : undefined;
+}
 
 /** @param {string} key @param {string} given */
-export function readOptionField(key, given) {
+function optionField(key, given) {
   const { label = words(key), options, hint } = READ_OPTIONS[key];
   const control = options ? select(options, given) : textInput(given);
   const shown = control instanceof HTMLSelectElement ? control.selectedOptions[0].text : given;
   return { key, label, given, shown, control, element: field(key, label, control, hint) };
+}
+
+/**
+ * A form that sends the options that were changed, and those that a refusal has asked for.
+ * @param {string} label
+ * @param {ReturnType<typeof optionField>[]} fields
+ * @param {(options: Record<string, string>, progress: HTMLProgressElement) => Promise<void>} read
+ * @param {string} [wanted]
+ */
+export function optionsForm(label, fields, read, wanted) {
+  const [place, progress] = [
+    div(
+      "fields",
+      fields.map(({ element }) => element),
+    ),
+    progressBar(),
+  ];
+  const asked = new Set();
+  /** @param {string} [key] */
+  function ask(key) {
+    if (!key) return;
+    asked.add(key);
+    if (fields.some((known) => known.key === key)) return;
+    const added = optionField(key, "");
+    fields.push(added);
+    place.append(added.element);
+  }
+  ask(wanted);
+  async function submit() {
+    const sent = fields.filter(
+      ({ key, given, control }) => asked.has(key) || control.value !== given,
+    );
+    try {
+      await read(
+        Object.fromEntries(sent.map(({ key, control }) => [key, control.value])),
+        progress,
+      );
+    } catch (error) {
+      ask(wantedOption(error));
+      throw error;
+    }
+  }
+  return form(label, submit, place, progress);
 }
 
 /**
@@ -72,13 +121,16 @@ async function readAgain({ id, name, read_as: readAs }, changes, progress = prog
   const keys = Object.keys(READ_OPTIONS);
   const firstChange = keys.findIndex((key) => key in changes);
   const kept = keys
-    .filter((key, place) => place < firstChange || firstChange < 0 || key === "missing")
+    .filter((key, place) => place < firstChange || firstChange < 0 || STATED.includes(key))
     .map((key) => [key, String(readAs[key] ?? "")]);
   const stated = Object.entries({ ...Object.fromEntries(kept), ...changes, name });
   const query = Object.fromEntries(stated.filter(([, text]) => text));
   const file = await getFile(path`v1/datasets/${id}/file`);
   go(route("datasets", (await upload([file], query, progress)).id));
 }
+
+/** The file of a dataset that extends another has only the added rows. @param {Dataset} dataset */
+const hasWholeFile = ({ warnings }) => warnings.every(({ code }) => code !== "extended");
 
 /** @param {Warning} warning */
 const suspectedGap = ({ code, message }) =>
@@ -94,7 +146,8 @@ export function suspectedGaps(dataset) {
     return notice(
       "caution",
       `${standIn} stands apart from the other values of \`${alike[0].column}\`${others}. It may mean that nothing was measured.`,
-      button(`Read ${standIn} as a gap`, () => readAgain(dataset, { missing }), "small"),
+      hasWholeFile(dataset) &&
+        button(`Read ${standIn} as a gap`, () => readAgain(dataset, { missing }), "small"),
     );
   });
 }
@@ -102,25 +155,21 @@ export function suspectedGaps(dataset) {
 /** @param {Dataset} dataset */
 export function reading(dataset) {
   const readAs = dataset.read_as;
-  const settings = Object.entries(READ_OPTIONS)
-    .filter(([key, { always }]) => always || readAs[key] != null)
-    .map(([key]) => readOptionField(key, String(readAs[key] ?? "")));
-  const progress = progressBar();
-  const submit = () => {
-    const changed = settings.filter(({ given, control }) => control.value !== given);
-    const changes = Object.fromEntries(changed.map(({ key, control }) => [key, control.value]));
-    return readAgain(dataset, changes, progress);
-  };
+  const fields = Object.keys(READ_OPTIONS)
+    .filter((key) => STATED.includes(key) || readAs[key] != null)
+    .map((key) => optionField(key, String(readAs[key] ?? "")));
   /** @type {[string, string][]} */
-  const known = settings.filter(({ given }) => given).map(({ label, shown }) => [label, shown]);
-  const fields = settings.map(({ element }) => element);
+  const known = fields.filter(({ given }) => given).map(({ label, shown }) => [label, shown]);
   return [
     facts([["Format", value(readAs.format)], ...known]),
     notes(dataset.warnings.filter((warning) => !suspectedGap(warning))),
-    folded(
-      "Correct it",
-      muted("The file is read again as a new dataset, which takes over the name."),
-      form("Read again", submit, div("fields", fields), progress),
-    ),
+    hasWholeFile(dataset) &&
+      folded(
+        "Correct it",
+        muted("The file is read again as a new dataset, which takes over the name."),
+        optionsForm("Read again", fields, (changes, progress) =>
+          readAgain(dataset, changes, progress),
+        ),
+      ),
   ];
 }

@@ -1,12 +1,12 @@
 // Whole files through a model: predictions to download, or scores against the true answers.
 
-import { formOf, may, modelPath, send } from "../lib/api.js";
+import { formOf, may, modelPath, send, sendForFile } from "../lib/api.js";
+import { curl } from "../lib/curl.js";
 import { div, el, fill, muted, save } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { chosenFiles, field, form, progressBar } from "../lib/forms.js";
 import { card, copyable, notes, notice } from "../lib/widgets.js";
-import { curl } from "./predict.js";
-import { scoresSideBySide } from "./report.js";
+import { scoresSideBySide } from "./tables.js";
 
 /** @param {Model} model @returns {Content} */
 export const scoreTab = (model) =>
@@ -29,8 +29,10 @@ function predictions(model) {
   const fields = fileForm("Predict and download", async (files, progress) => {
     const isSound = model.task === "decomposition" && /\.wav$/i.test(files[0].name);
     const name = `${files[0].name.replace(/\.\w+$/, "")}-predictions.${isSound ? "wav" : "csv"}`;
-    save(await send(address, formOf(files), progress, isSound ? "audio/wav" : "text/csv"), name);
-    return notice("good", `Saved as ${name}.`);
+    const accept = isSound ? "audio/wav" : "text/csv";
+    const { content, warnings } = await sendForFile(address, formOf(files), progress, accept);
+    save(content, name);
+    return [notice("good", `Saved as ${name}.`), notes(warnings)];
   });
   return card(
     "Predict every row",
@@ -42,10 +44,10 @@ function predictions(model) {
 
 /** @param {Model} model */
 function evaluation(model) {
+  const address = `${modelPath(model)}/evaluate`;
   const fields = fileForm("Evaluate", async (files, progress) => {
-    const answer = await send(`${modelPath(model)}/evaluate`, formOf(files), progress);
     /** @type {Evaluation} */
-    const { metrics, baseline, drift, warnings } = JSON.parse(await answer.text());
+    const { metrics, baseline, drift, warnings } = await send(address, formOf(files), progress);
     const drifted = drift.filter(({ drifted }) => drifted).map(({ column }) => column);
     return [
       scoresSideBySide({

@@ -24,7 +24,7 @@ const PARAMS = {
   initial: { label: "Starting θ", kind: "list", hint: "The intercept first" },
   multiclass: { label: "Many classes", options: ["softmax", ["one_vs_all", "one against all"]] },
   hidden: { label: "Hidden layers", kind: "list", hint: "Units in each, such as 64, 32" },
-  activation: { options: ["relu", "tanh", "sigmoid"] },
+  activation: { options: ["relu", "silu", "tanh", "sigmoid"] },
   early_stopping: { options: YES_OR_NO },
   max_leaves: { label: "Most leaves" },
   max_depth: { label: "Greatest depth" },
@@ -78,10 +78,30 @@ export const ALGORITHMS = {
 /** A parameter's name as the form has it. @param {string} name */
 export const labelOf = (name) => (name !== "initial" && PARAMS[name]?.label) || words(name);
 
-/** @param {string} algorithm @returns {Setting[]} */
-export function paramsOf(algorithm) {
-  const names = ALGORITHMS[algorithm].params.split(" ").filter(Boolean);
-  return names.map((name) => ({ path: `params.${name}`, label: words(name), ...PARAMS[name] }));
+/** Everything that was set for one fit, by its name in the API. @param {Settings} settings */
+export function settingsOf({ params, degree, scaling, target_transform }) {
+  const all = Object.entries({ ...params, degree, scaling, target_transform });
+  return Object.fromEntries(all.filter(([, setting]) => setting != null));
+}
+
+/**
+ * The usual parameters, and any others that `preset` has, so that training again drops none.
+ * @param {string} algorithm
+ * @param {Partial<JobRequest>} preset
+ * @returns {Setting[]}
+ */
+export function paramsOf(algorithm, { params, search }) {
+  const usual = ALGORITHMS[algorithm].params.split(" ").filter(Boolean);
+  const stated = Object.keys({ ...params, ...search }).filter((name) => !searchKey(name));
+  return [...new Set([...usual, ...stated])].map((name) => {
+    // Those of clusters are a list of centres, and not a θ.
+    const isCentres = name === "initial" && !ALGORITHMS[algorithm].supervised;
+    return {
+      path: `params.${name}`,
+      label: words(name),
+      ...(isCentres ? { kind: "json" } : PARAMS[name]),
+    };
+  });
 }
 
 /** @type {Setting[]} */
@@ -152,6 +172,13 @@ function literal(text) {
   return Number.isFinite(Number(text)) ? Number(text) : text;
 }
 
+/** @param {string} text */
+const literals = (text) =>
+  text
+    .split(/[\s,;[\]]+/)
+    .filter(Boolean)
+    .map(literal);
+
 /**
  * The text that stands for a setting of a request.
  * @param {Partial<JobRequest>} request
@@ -167,7 +194,9 @@ export function textOf(request, { path, kind }) {
       .map((entry) => entry.join(" = "))
       .join("\n");
   if (kind === "json") return JSON.stringify(given);
-  return Array.isArray(given) ? given.join(", ") : String(given);
+  const text = (/** @type {unknown} */ one) =>
+    Array.isArray(one) ? `[${one.join(", ")}]` : String(one);
+  return Array.isArray(given) ? given.map(text).join(", ") : text(given);
 }
 
 /**
@@ -183,11 +212,9 @@ export function apply(request, { path, kind }, text) {
     const detail = "Write a number like 0.5 or 1000, and put a space after a comma between values.";
     throw new Problem({ field: path, detail });
   }
-  const values = text
-    .split(/[\s,;[\]]+/)
-    .filter(Boolean)
-    .map(literal);
-  const searched = !kind && values.length > 1 && searchKey(path);
+  const lists = kind === "list" ? (text.match(/\[[^\]]*]/g) ?? []) : [];
+  const values = lists.length > 1 ? lists.map(literals) : literals(text);
+  const searched = (lists.length > 1 || (!kind && values.length > 1)) && searchKey(path);
   const read = {
     text: () => text,
     list: () => values,

@@ -40,7 +40,12 @@ export function trainingForm(dataset, preset) {
   function followAlgorithm() {
     const hint = "Several values, such as 0.01, 0.1, 1, are each tried and the best is kept.";
     const start = algorithm.value === preset.algorithm ? preset : {};
-    params = group(format.algorithm(algorithm.value), paramsOf(algorithm.value), start, hint);
+    params = group(
+      format.algorithm(algorithm.value),
+      paramsOf(algorithm.value, start),
+      start,
+      hint,
+    );
     fill(paramsPlace, algorithm.value !== "auto" && params.element);
     algorithmField.lastChild?.replaceWith(hintOf(algorithm, ALGORITHMS[algorithm.value].about));
     target.disabled = !isSupervised();
@@ -173,7 +178,7 @@ function columnChoices(columns, { features, exclude = [], types = {} }) {
       if (used.some(({ column }) => column.unused))
         request.features = used.map(({ column }) => column.name);
       else if (dropped.length > 0) request.exclude = dropped.map(({ column }) => column.name);
-      const changed = used.filter(({ column, type }) => type.value !== column.type);
+      const changed = choices.filter(({ column, type }) => type.value !== column.type);
       const entries = changed.map(({ column, type }) => [column.name, type.value]);
       if (entries.length > 0) request.types = Object.fromEntries(entries);
     },

@@ -5,8 +5,7 @@ import { div, el, go, muted, route } from "../lib/dom.js";
 import { algorithm, metricsOf, moment, number, value } from "../lib/format.js";
 import { field, form, select, textInput } from "../lib/forms.js";
 import { badge, button, card, dangerButton, link, paged, table } from "../lib/widgets.js";
-import { settingsOf } from "./report.js";
-import { labelOf } from "./settings.js";
+import { labelOf, settingsOf } from "./settings.js";
 
 /** @param {string} name @param {string} alias */
 const aliasPath = (name, alias) => path`v1/models/${name}/aliases/${alias}`;
