@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from benches.results import Measure, Result
-from checks.server import Server
+from checks.server import Server, memory_mb
 
 T = TypeVar("T")
 
@@ -74,13 +73,6 @@ class Row:
     name: str
     groups: tuple[str, ...]
     measure: Callable[[Run], Result | dict[str, Result]]
-
-
-def memory_mb(pid: int, gauge: str = "VmHWM") -> float:
-    """A process's resident memory: by default its peak, with the files that it has mapped."""
-    found = re.search(rf"{gauge}:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
-    assert found
-    return int(found[1]) * 1024 / 1e6
 
 
 def restart(server: Server) -> float:

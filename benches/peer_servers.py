@@ -15,7 +15,7 @@ from typing import Any
 import joblib
 import requests
 
-from checks.server import ROOT
+from checks.server import ROOT, environment_of
 
 SERVERS = ROOT / "benches/servers"
 UVICORN = ["-m", "uvicorn", "--no-access-log", "--loop", "uvloop", "--http", "httptools"]
@@ -34,9 +34,7 @@ def free_port() -> int:
 
 
 def own_environment(name: str) -> Path:
-    """The programs of a peer whose requirements clash with the others'."""
-    command: list[str | Path] = [ROOT / "checks/venv", name, SERVERS / f"requirements-{name}.txt"]
-    return Path(subprocess.check_output(command, text=True).strip()) / "bin"
+    return environment_of(name, SERVERS / f"requirements-{name}.txt")
 
 
 @contextmanager

@@ -30,10 +30,10 @@ from benches.load import (
     requests_per_second,
     seconds_of_load,
 )
-from benches.measure import Row, Run, memory_mb, restart
+from benches.measure import Row, Run, restart
 from benches.peer_servers import PeerServer
 from benches.results import Measure, Result
-from checks.server import Json, Server
+from checks.server import Json, Server, memory_mb
 
 PREDICT = "/v1/models/bench/predict"
 INFER = "/v2/models/bench/infer"

@@ -19,9 +19,9 @@ from benches import contests
 from benches.contests import Contest
 from benches.data import Data, Form, Kind, Target, draw, size_in_bytes
 from benches.load import Body, as_json, connect, exchange
-from benches.measure import Row, Run, Trial, memory_mb, restart, time_peers, timed
+from benches.measure import Row, Run, Trial, restart, time_peers, timed
 from benches.results import Measure, Result, Score
-from checks.server import Json, Server, reference
+from checks.server import Json, Server, memory_mb, reference
 
 NUMBER, TWO_CLASSES, NOTHING = Target(0), Target(2), Target(None)
 CURVED = Target(2, curved=True)

@@ -12,9 +12,9 @@ from pyarrow import csv, parquet
 
 from benches import peer_servers
 from benches.data import Kind, Target, draw, sentences
-from benches.measure import Row, Run, memory_mb
+from benches.measure import Row, Run
 from benches.results import Measure, Result, Score
-from checks.server import Json
+from checks.server import Json, memory_mb
 
 
 def table_of(kind: Kind, rows: int, columns: int, run: Run) -> pa.Table:

@@ -14,9 +14,9 @@ from pyarrow import csv
 from benches import peer_servers, serving
 from benches.data import Target, draw
 from benches.load import ON_SERVER_CORE, Body, connect, exchange, requests_per_second
-from benches.measure import Row, Run, memory_mb, restart, timed
+from benches.measure import Row, Run, restart, timed
 from benches.results import Measure, Result
-from checks.server import BINARY, Server, reference
+from checks.server import BINARY, Server, memory_mb, reference
 
 # Makes wrk ask each of the models in turn.
 IN_TURN = """

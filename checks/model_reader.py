@@ -1,6 +1,6 @@
-"""Predicts from a file in the `fitd` format by the steps of docs/export.md, to keep that page true.
+"""Predicts from a file in the `fitd` format by the steps of docs/model-format.md.
 
-It takes number and category columns.
+It keeps that page true, for number and category columns.
 """
 
 import io

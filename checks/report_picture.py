@@ -4,14 +4,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from checks.chromium import chromium
-from checks.server import ROOT, Server
+from checks.server import HOUSES, ROOT, Server
 
 WIDTH = 1100
 
 
 def main() -> None:
     with TemporaryDirectory() as folder, Server(Path(folder)) as server, chromium() as browser:
-        houses = server.upload(ROOT / "examples/houses.csv", name="houses")
+        houses = server.upload(HOUSES, name="houses")
         features = ["size", "district"]
         server.train(houses, model="price", target="price", algorithm="linear", features=features)
         page = browser.new_page(viewport={"width": WIDTH, "height": 1000}, device_scale_factor=1.2)

@@ -19,10 +19,8 @@ import pytest
 from pytest import approx
 
 from checks import sounds
-from checks.server import BINARY, DATA, ROOT, Server
+from checks.server import BINARY, DATA, HOUSES, NEW_HOUSES, Server
 
-HOUSES = ROOT / "examples/houses.csv"
-NEW_HOUSES = ROOT / "examples/new-houses.csv"
 LINEAR = ["--target", "price", "--algorithm", "linear"]
 
 
@@ -214,6 +212,10 @@ def test_advice_names_flags_and_a_week_extends_a_dataset(server: Server) -> None
     succeed(server, *upload, "--extends=weeks", "--key-column=day", input=week.format(2))
     rows = json.loads(succeed(server, "datasets", "rows", "weeks", "--json"))["items"]
     assert rows == [{"day": "2024-02-01", "sold": 2}]
+
+
+def test_deleting_a_whole_model_names_its_flag(server: Server, price: str) -> None:
+    assert "needs `--all`" in server.cli("models", "delete", price).stderr
 
 
 def test_lists_run_over_pages(server: Server) -> None:

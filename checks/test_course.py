@@ -10,10 +10,10 @@ from pytest import approx
 from scipy.io import loadmat
 from sklearn.metrics import f1_score
 
-from checks.server import DATA, Json, Server
+from checks.server import DATA, UNVALIDATED, Json, Server
 
 COURSE = DATA / "course"
-UNSCALED: Json = {"scaling": "none", "validation": {"method": "none"}}
+UNSCALED: Json = {"scaling": "none"} | UNVALIDATED
 HOUSE = {"c1": 1650, "c2": 3}
 
 

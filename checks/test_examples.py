@@ -11,7 +11,7 @@ import pytest
 import statsmodels.formula.api as smf
 from pytest import approx
 
-from checks.server import BINARY, ROOT, Server
+from checks.server import BINARY, HOUSES, NEW_HOUSES, ROOT, Server, environment_of
 
 EXAMPLES = ROOT / "examples"
 
@@ -23,32 +23,79 @@ EXAMPLES = ROOT / "examples"
 def test_flow(request: pytest.FixtureRequest, fixture: str, runner: str, file: str) -> None:
     env = request.getfixturevalue(fixture).client_environment()
     printed = subprocess.check_output([runner, EXAMPLES / file], env=env, text=True)
-    fitted = smf.ols(
-        "price ~ size + bedrooms + district", pd.read_csv(EXAMPLES / "houses.csv")
-    ).fit()
+    fitted = smf.ols("price ~ size + bedrooms + district", pd.read_csv(HOUSES)).fit()
     house = pd.DataFrame([{"size": 1650, "bedrooms": 3, "district": "riverside"}])
     assert float(printed) == approx(fitted.predict(house).item())
 
 
+def blocks(page: Path, language: str) -> list[str]:
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
 def client_commands(page: Path) -> list[str]:
-    """The lines of the page's `sh` blocks that talk to a server, rather than build or start one."""
-    blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL))
-    lines = blocks.replace("\\\n", " ").replace("cargo run --release --", "fitd").splitlines()
-    return [line for line in lines if re.match(r"curl .*:8420|fitd (?!serve)", line)]
+    """The commands of the page's `sh` blocks that talk to the local server."""
+    commands = re.split(r"\n(?=\S)", "".join(blocks(page, "sh")))
+    is_local = re.compile(r"curl .*localhost:8420|fitd (?!serve|backup|copy)", re.DOTALL)
+    return [command for command in commands if is_local.match(command)]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/cli.md", "docs/data.md", "docs/examples.md"])
-def test_documented_commands(empty_server: Server, tmp_path: Path, page: str) -> None:
-    """From a folder that holds only the examples and a copy of the binary, as after installing."""
-    shutil.copytree(EXAMPLES, tmp_path / "examples")
-    shutil.copy(BINARY, tmp_path / "fitd")
-    env = empty_server.client_environment()
-    env["PATH"] = f"{tmp_path}:{env['PATH']}"
-    commands = client_commands(ROOT / page)
-    assert commands
-    for written in commands:
-        command = re.sub(r"(http://)?(localhost|127\.0\.0\.1):8420", empty_server.url, written)
-        command = re.sub(r"^curl ", "curl --fail-with-body ", command)
-        shell = ["bash", "-o", "pipefail", "-c", command]
-        done = subprocess.run(shell, cwd=tmp_path, env=env, capture_output=True, text=True)
-        assert done.returncode == 0, f"{written}\n{done.stdout}{done.stderr}"
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def stock(server: Server) -> None:
+    """What the README's first commands leave, and the other pages go on from."""
+    server.train(server.upload(HOUSES, name="houses"), target="price", model="price")
+
+
+def run(written: str, runner: list[str], server: Server, folder: Path) -> str:
+    """From a folder that holds only the examples and the binary, as after installing."""
+    if not (folder / "fitd").exists():
+        shutil.copytree(EXAMPLES, folder / "examples")
+        (folder / "fitd").symlink_to(BINARY)
+    env = server.client_environment()
+    env["PATH"] = f"{folder}:{env['PATH']}"
+    program = written.replace("localhost:8420", server.url.removeprefix("http://"))
+    program = re.sub(r"^curl ", "curl --fail-with-body ", program)
+    command = [*runner, "-c", program]
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, f"{written}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", filter(client_commands, PAGES), ids=lambda page: page.name)
+def test_documented_commands(empty_server: Server, tmp_path: Path, page: Path) -> None:
+    if page.name != "README.md":
+        stock(empty_server)
+    for command in client_commands(page):
+        run(command, ["bash", "-o", "pipefail"], empty_server, tmp_path)
+
+
+@pytest.mark.parametrize("page", ["export.md", "protocols.md"])
+def test_documented_programs(empty_server: Server, tmp_path: Path, page: str) -> None:
+    """Each prints prices for the first new houses."""
+    stock(empty_server)
+    empty_server.cli("models", "export", "price", "-o", tmp_path / "price.onnx", check=True)
+    python = (
+        sys.executable
+        if page == "export.md"
+        else str(environment_of("protocols", ROOT / "checks/protocols/requirements.txt") / "python")
+    )
+    [program] = blocks(ROOT / "docs" / page, "python")
+    printed = run(program, [python], empty_server, tmp_path)
+    prices = [float(price) for price in re.findall(r"[\d.]+", printed)]
+    expected = empty_server.predict({"name": "price", "version": 1}, NEW_HOUSES)["predictions"]
+    assert prices == approx(expected[: max(1, len(prices))], rel=1e-9)
+
+
+def anchor(heading: str) -> str:
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
+def test_links_lead_somewhere() -> None:
+    for page in PAGES:
+        for file, part in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name}: {file}"
+            if part:
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                assert part in map(anchor, headings), f"{page.name}: {file}#{part}"

@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 from base64 import b64decode
 
 import numpy as np
@@ -14,7 +12,7 @@ import pytest
 
 from checks import tables
 from checks.model_reader import predict as predict_from_file
-from checks.server import ROOT, Refused, Server, reference
+from checks.server import Refused, Server, reference
 
 # Among these are the names that the graph would give its own tensors.
 NUMBERS = ["floor area (m²)", "predictions", "t12"]
@@ -340,15 +338,3 @@ def test_an_export_holds_no_training_rows(server, name):
 
 def packed_arrays(text):
     return [b64decode(found) for found in re.findall(rb'"((?:[A-Za-z0-9+/=]{4}){2,})"', text)]
-
-
-def test_the_example_in_the_manual_runs(server, tmp_path):
-    model = server.train(ROOT / "examples/houses.csv", target="price", algorithm="linear")
-    (tmp_path / "price.onnx").write_bytes(export(server, model, "onnx"))
-    new_houses = (ROOT / "examples/new-houses.csv").read_bytes()
-    (tmp_path / "new-houses.csv").write_bytes(new_houses)
-    [program] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/export.md").read_text(), re.DOTALL)
-    command = [sys.executable, "-c", program]
-    printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    expected = server.predict(model, new_houses)["predictions"]
-    assert json.loads(printed.stdout) == pytest.approx(expected, rel=1e-9)

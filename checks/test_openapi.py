@@ -19,10 +19,9 @@ import schemathesis
 import statsmodels.formula.api as smf
 from pytest import approx
 
-from checks.server import ROOT, Json, Server
+from checks.server import HOUSES, ROOT, Json, Server
 
 DOCUMENT = ROOT / "openapi.yaml"
-HOUSES = ROOT / "examples/houses.csv"
 CHECKS = [
     "not_a_server_error",
     "status_code_conformance",

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import requests
 
-from checks.server import ROOT, Json, Server
+from checks.server import ROOT, Json, Server, environment_of
 
 SCRIPTS = ROOT / "checks/protocols"
 INPUTS = ["age", "visits", "area", "plan"]
@@ -59,8 +59,7 @@ def fitd(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
 @pytest.fixture(scope="module")
 def python() -> Path:
     """These clients need older libraries than the other checks do."""
-    command = [ROOT / "checks/venv", "protocols", SCRIPTS / "requirements.txt"]
-    return Path(subprocess.check_output(command, text=True).strip()) / "bin/python"
+    return environment_of("protocols", SCRIPTS / "requirements.txt") / "python"
 
 
 @pytest.fixture(scope="module")

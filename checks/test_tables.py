@@ -2,14 +2,13 @@
 
 import json
 from itertools import chain, repeat
-from pathlib import Path
 
 import pandas as pd
 import pytest
 from pytest import approx
 
 from checks import tables
-from checks.server import DATA, Json, Server
+from checks.server import DATA, Json, Server, memory_mb
 from checks.tables import TABLES
 
 SHAPES = {
@@ -87,13 +86,12 @@ def test_numbers_agree_with_pandas(server: Server, file: str, read) -> None:
 
 
 def test_memory_does_not_grow_with_the_file(empty_server: Server) -> None:
-    def peak_after(megabytes: int) -> int:
+    def peak_after(megabytes: int) -> float:
         block = b"".join(b"%d.25,%d,a note of row %d\n" % (at, at % 97, at) for at in range(32_000))
         chunks = chain([b"x,n,note\n"], repeat(block, megabytes))
         dataset = empty_server.call("POST", "/v1/datasets", data=chunks)
         empty_server.call("GET", f"/v1/datasets/{dataset['id']}/rows?limit=1")
-        status = Path(f"/proc/{empty_server.process.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) // 1000
+        return memory_mb(empty_server.process.pid)
 
     small, large = peak_after(40), peak_after(200)
     assert large - small < 50

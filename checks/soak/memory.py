@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyarrow import csv
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from checks.server import Json, Server
+from checks.server import Json, Server, memory_mb
 from checks.soak.installation import Figures, Run
 
 FEATURES = [f"x{at}" for at in range(40)]
@@ -29,8 +29,7 @@ class Peak:
 
 
 def anonymous_mb(server: Server) -> float:
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(status.split("RssAnon:")[1].split()[0]) * 1024 / 1e6
+    return memory_mb(server.process.pid, "RssAnon")
 
 
 @contextmanager
