@@ -1,4 +1,4 @@
-//! The `fitd` format: a model and its report as one JSON file, which `docs/export.md` describes.
+//! The `fitd` format of `docs/model-format.md`: a model and its report as one JSON file.
 
 use memchr::memchr2;
 use serde::{Deserialize, Serialize};
