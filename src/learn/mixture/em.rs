@@ -84,16 +84,14 @@ impl Estimate {
     ) -> Result<Outcome> {
         let (mut iterations, mut previous) = (0, f64::INFINITY);
         loop {
-            let moments = Moments::expected(data, &self.gaussians, context)?;
+            let is_last = iterations == rules.max_iterations;
+            let moments = Moments::expected(data, &self.gaussians, is_last, context)?;
             let weight: f64 = moments.weights.iter().sum();
             let cost = rules.log_scale - moments.log_likelihood / weight;
             context.record(Point::new(iterations, cost));
             context.advance(iterations as f64 / rules.max_iterations.max(1) as f64);
             let converged = (previous - cost).abs() <= rules.tolerance;
-            if (converged && rules.tolerance > 0.0)
-                || iterations == rules.max_iterations
-                || context.is_out_of_time()
-            {
+            if (converged && rules.tolerance > 0.0) || is_last || context.is_out_of_time() {
                 let sizes = moments.sizes;
                 return Ok(Outcome { estimate: self, sizes, cost, iterations, converged });
             }

@@ -1,8 +1,10 @@
 //! Gaussian mixtures: the density Σ weightₖ N(x; μₖ, Σₖ) of greatest likelihood, found by EM.
 
 mod density;
+mod diagonal;
 mod em;
 mod floor;
+mod full;
 mod moments;
 mod start;
 #[cfg(test)]
