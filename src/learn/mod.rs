@@ -1,6 +1,7 @@
 //! Numbers to fitted parameters: one file or folder per algorithm. Nothing here knows of tables.
 
 mod algorithm;
+mod aligned;
 mod block;
 mod gathered;
 mod packed;

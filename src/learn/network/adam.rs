@@ -3,8 +3,10 @@
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::layout::{Floats, zeros};
-use crate::learn::kernels::{Lanes, dispatch, dot};
+use crate::learn::{
+    aligned::{Aligned, zeros},
+    kernels::{Lanes, dispatch, dot},
+};
 
 const MOMENTUM: f64 = 0.9;
 const SQUARE_MOMENTUM: f64 = 0.99;
@@ -18,11 +20,11 @@ const NEGLIGIBLE: f64 = 1e-15;
 const CHUNK: usize = 8192;
 
 pub struct Adam {
-    pub theta: Floats,
+    pub theta: Aligned<f32>,
     /// Nearer the optimum than `theta`, which the noise of each batch throws about.
-    pub average: Floats,
-    means: Floats,
-    squares: Floats,
+    pub average: Aligned<f32>,
+    means: Aligned<f32>,
+    squares: Aligned<f32>,
     steps: f64,
     learning_rate: f64,
     /// The penalty's gradient is `decay × θ` on the first `penalised` parameters.
@@ -33,7 +35,7 @@ pub struct Adam {
 /// What one step has in common for all parameters.
 #[derive(Clone, Copy)]
 struct Step<'a> {
-    gradients: &'a [Floats],
+    gradients: &'a [Aligned<f32>],
     rate: f64,
     averaging: f64,
     decay: f64,
@@ -41,7 +43,7 @@ struct Step<'a> {
 }
 
 impl Adam {
-    pub fn new(theta: Floats, learning_rate: f64, decay: f64, penalised: usize) -> Self {
+    pub fn new(theta: Aligned<f32>, learning_rate: f64, decay: f64, penalised: usize) -> Self {
         let (means, squares, average) = (zeros(theta.len()), zeros(theta.len()), theta.clone());
         Self { theta, average, means, squares, steps: 0.0, learning_rate, decay, penalised }
     }
@@ -53,7 +55,7 @@ impl Adam {
     }
 
     /// Steps against the sum of `gradients`, on several threads if several made them.
-    pub fn step(&mut self, gradients: &[Floats]) {
+    pub fn step(&mut self, gradients: &[Aligned<f32>]) {
         self.steps += 1.0;
         let unbiased =
             (1.0 - SQUARE_MOMENTUM.powf(self.steps)).sqrt() / (1.0 - MOMENTUM.powf(self.steps));

@@ -7,15 +7,15 @@ use rand::seq::SliceRandom;
 use super::{
     Fitted, Network,
     adam::Adam,
-    layout::Floats,
-    model::{MOST_WEIGHT, prepare_inputs},
+    model::{MOST_WEIGHT, compress},
     objective::Objective,
     passes::Passes,
 };
 use crate::{
     compute::{Context, Point, Rng, Rows},
     learn::{
-        Block, Blocks, Fit, Rescaling, TermKind, Training, gathered::Gathered, survey::Survey,
+        Block, Blocks, Fit, Rescaling, TermKind, Training, aligned::Aligned, gathered::Gathered,
+        kernels::dispatch, survey::Survey,
     },
     problem::{Code, Problem, Result},
 };
@@ -113,7 +113,8 @@ fn standardising(data: &dyn Blocks, context: &Context) -> Result<Rescaling> {
 
 pub fn gather(data: &dyn Blocks, rescaling: &Rescaling, context: &Context) -> Result<Gathered> {
     let prepare = |block: &Block, rows: Range<usize>, out: &mut [f64]| {
-        prepare_inputs(rescaling, block, rows, out);
+        rescaling.apply(block, rows, out);
+        dispatch!(compress(out, true));
     };
     Gathered::new(data, data.shape().dense, &prepare, context)
 }
@@ -203,7 +204,7 @@ struct Best {
     /// 0 until one counts.
     epoch: usize,
     loss: f64,
-    theta: Floats,
+    theta: Aligned<f32>,
     /// The last epoch that was clearly better than those before it, and its loss.
     gain: (usize, f64),
     first_epoch: usize,
@@ -211,7 +212,7 @@ struct Best {
 }
 
 impl Best {
-    fn new(theta: &Floats, steps_per_epoch: usize, epochs: usize) -> Self {
+    fn new(theta: &Aligned<f32>, steps_per_epoch: usize, epochs: usize) -> Self {
         let first_epoch = LEAST_STEPS.div_ceil(steps_per_epoch).min(epochs);
         Self {
             epoch: 0,

@@ -2,18 +2,10 @@
 
 use std::ops::Range;
 
-use aligned_vec::{AVec, ConstAlign};
-
 use super::Layer;
 
 /// Rows of weights and of activations are padded to a multiple of the widest register.
 pub const PADDING: usize = 16;
-
-pub type Floats = AVec<f32, ConstAlign<64>>;
-
-pub fn zeros(length: usize) -> Floats {
-    AVec::from_iter(64, std::iter::repeat_n(0.0, length))
-}
 
 /// One layer's place.
 #[derive(Clone, Debug)]

@@ -2,7 +2,6 @@
 
 use std::{ops::Range, sync::OnceLock};
 
-use aligned_vec::{AVec, ConstAlign};
 use ndarray::{ArrayViewMut2, Axis};
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
@@ -11,6 +10,7 @@ use super::{Activation, MOST_HIDDEN_LAYERS, MOST_UNITS};
 use crate::{
     learn::{
         Block, Packed, Predictor, Rescaling, Shape, Variations,
+        aligned::{Aligned, zeros},
         kernels::{Lanes, axpy, dispatch},
         product::{Left, Start, product},
         softmax::softmax,
@@ -24,12 +24,6 @@ pub(super) const MOST_WEIGHT: f64 = 1e12;
 const PIECE: usize = 48;
 /// The widest register.
 const PADDING: usize = 8;
-
-type Doubles = AVec<f64, ConstAlign<64>>;
-
-fn zeros(length: usize) -> Doubles {
-    AVec::from_iter(64, std::iter::repeat_n(0.0, length))
-}
 
 /// A prediction takes these steps:
 ///
@@ -65,8 +59,8 @@ pub struct Layer {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Turned {
     /// Inputs × padded outputs.
-    weights: Doubles,
-    biases: Doubles,
+    weights: Aligned<f64>,
+    biases: Aligned<f64>,
 }
 
 impl Turned {
@@ -102,7 +96,8 @@ impl Fitted {
     /// Features × rows.
     fn inputs(&self, block: &Block, rows: Range<usize>) -> Vec<f64> {
         let mut inputs = vec![0.0; block.width() * rows.len()];
-        prepare_inputs(&self.rescaling, block, rows, &mut inputs);
+        self.rescaling.apply(block, rows, &mut inputs);
+        dispatch!(compress(&mut inputs, false));
         inputs
     }
 
@@ -140,16 +135,17 @@ impl Fitted {
     }
 }
 
-/// The first two steps of a prediction, for some rows of a block.
-pub(super) fn prepare_inputs(by: &Rescaling, block: &Block, rows: Range<usize>, out: &mut [f64]) {
-    #[inline(always)]
-    fn compress(_: impl Simd, values: &mut [f64]) {
-        for z in values {
-            *z /= (1.0 + *z * *z * Fitted::KNEE.powi(-2)).sqrt().sqrt();
+/// The second step of a prediction. Training takes the roots in single precision, which is several
+/// times quicker and keeps every digit that it stores.
+#[inline(always)]
+pub(super) fn compress(_: impl Simd, values: &mut [f64], is_rough: bool) {
+    for z in values {
+        let stretch = 1.0 + *z * *z * Fitted::KNEE.powi(-2);
+        match is_rough {
+            true => *z *= f64::from((stretch as f32).sqrt().sqrt().recip()),
+            false => *z /= stretch.sqrt().sqrt(),
         }
     }
-    by.apply(block, rows, out);
-    dispatch!(compress(out));
 }
 
 #[inline(always)]

@@ -3,13 +3,11 @@
 use pulp::Simd;
 use rand::RngExt;
 
-use super::{
-    Activation,
-    layout::{Floats, Layout, zeros},
-};
+use super::{Activation, layout::Layout};
 use crate::{
     compute::Rng,
     learn::{
+        aligned::{Aligned, zeros},
         gathered::Gathered,
         kernels::{Lanes, dispatch},
     },
@@ -29,7 +27,7 @@ pub struct Objective {
 impl Objective {
     /// Random hidden layers under an output layer that ignores them, so that training starts
     /// from the mean or from the shares of the classes.
-    pub fn start(&self, data: &Gathered, rng: &mut Rng) -> Floats {
+    pub fn start(&self, data: &Gathered, rng: &mut Rng) -> Aligned<f32> {
         let mut theta = zeros(self.layout.len());
         for place in &self.layout.places[..self.layout.places.len() - 1] {
             let reach = (3.0 * self.activation.gain() / place.inputs.max(1) as f64).sqrt() as f32;

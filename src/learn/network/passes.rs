@@ -5,12 +5,13 @@ use rayon::prelude::*;
 
 use super::{
     Activation,
-    layout::{Floats, Layout, PADDING, Place, zeros},
+    layout::{Layout, PADDING, Place},
     objective::Objective,
 };
 use crate::{
     compute::{Context, Rows},
     learn::{
+        aligned::{Aligned, zeros},
         gathered::Gathered,
         kernels::{Lanes, dispatch},
         product::{Left, Start, product},
@@ -31,20 +32,20 @@ const LEAST_SHARD_ROWS: usize = 64;
 pub struct Passes {
     shards: Vec<Shard>,
     /// One for each shard. Their sum is the gradient.
-    pub gradients: Vec<Floats>,
+    pub gradients: Vec<Aligned<f32>>,
 }
 
 /// Each matrix has a padded row for each row of a piece.
 struct Shard {
     /// The features, then each layer's outputs. On the way back, the loss's gradient by a
     /// layer's sums replaces its outputs.
-    values: Vec<Floats>,
+    values: Vec<Aligned<f32>>,
     /// The activation's slope at each hidden unit.
-    slopes: Vec<Floats>,
+    slopes: Vec<Aligned<f32>>,
     /// Each row's target and weight.
     labels: Vec<(f64, f64)>,
     /// Room for one layer's weights, transposed.
-    turned: Floats,
+    turned: Aligned<f32>,
     loss: Result<f64>,
 }
 
@@ -82,7 +83,7 @@ impl Passes {
         context: &Context,
     ) -> Result<f64> {
         let count = self.shards.len();
-        let run_shard = |(index, (shard, gradient)): (usize, (&mut Shard, &mut Floats))| {
+        let run_shard = |(index, (shard, gradient)): (usize, (&mut Shard, &mut Aligned<f32>))| {
             let (start, end) = (rows.len() * index / count, rows.len() * (index + 1) / count);
             if start == end {
                 gradient.fill(0.0);

@@ -2,10 +2,10 @@ use ndarray::{Array2, array};
 use rand::RngExt;
 use serde_json::json;
 
-use super::{layout::zeros, objective::Objective, *};
+use super::{objective::Objective, *};
 use crate::{
     compute::Rows,
-    learn::{Blocks, Matrix, Predictor, Rescaling, samples::*},
+    learn::{Blocks, Matrix, Predictor, Rescaling, aligned::zeros, samples::*},
     problem::Code,
 };
 
