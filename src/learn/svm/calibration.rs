@@ -1,10 +1,10 @@
 //! Probabilities from margins, fitted on rows that the machines did not learn from.
 
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::root;
+use super::{one_vs_rest::Machine, root};
 use crate::learn::gathered::Gathered;
 
 /// One number is fitted, and this many rows settle it to within some percent.
@@ -51,9 +51,30 @@ pub fn folds(data: &Gathered, seed: u64) -> Vec<Vec<u32>> {
     folds
 }
 
+/// The slope from the margins that `machines` gave the rows of the folds, which are `held_out`.
+pub fn calibrate(machines: &[Machine], held_out: &[u32], rows: &Gathered) -> f64 {
+    let zeros = vec![0.0; held_out.len()];
+    let columns: Vec<(usize, &[f64])> = match machines {
+        [machine] => vec![(0, &zeros), (1, &machine.held_out)],
+        _ => (machines.iter().enumerate())
+            .filter(|(_, machine)| machine.has_rows)
+            .map(|(class, machine)| (class, &machine.held_out[..]))
+            .collect(),
+    };
+    let scores = Array2::from_shape_fn((held_out.len(), columns.len()), |(row, column)| {
+        columns[column].1[row]
+    });
+    let column_of = |&row: &u32| {
+        columns.partition_point(|&(class, _)| class < rows.targets[row as usize] as usize)
+    };
+    let classes: Vec<usize> = held_out.iter().map(column_of).collect();
+    let weights: Vec<f64> = held_out.iter().map(|&row| rows.weights[row as usize]).collect();
+    slope(scores.view(), &classes, &weights)
+}
+
 /// The slope at which `softmax(slope × scores)` best predicts `classes`, from rows × classes of
 /// scores. As in Platt's method the labels are softened a little, so that it stays finite.
-pub fn slope(scores: ArrayView2<'_, f64>, classes: &[usize], weights: &[f64]) -> f64 {
+fn slope(scores: ArrayView2<'_, f64>, classes: &[usize], weights: &[f64]) -> f64 {
     let doubt = 1.0 / (classes.len() + 2) as f64;
     let others = (scores.ncols() - 1).max(1) as f64;
     let derivatives = |slope: f64| {

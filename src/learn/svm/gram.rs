@@ -4,10 +4,10 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis, s};
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::panels::{GROUP, PANEL, Panels, Points, zeros};
+use super::panels::{GROUP, PANEL, Panels, Points};
 use crate::{
     compute::Context,
-    learn::{Shape, gathered::Gathered, kernels::dispatch},
+    learn::{Shape, aligned::zeros, gathered::Gathered, kernels::dispatch},
     problem::Result,
 };
 
@@ -136,14 +136,17 @@ impl<'a> Gram<'a> {
         if out.len() != rows.len() * length {
             *out = vec![0.0; rows.len() * length];
         }
-        let parts = out.par_chunks_mut(GROUP * length).zip(rows.par_chunks(GROUP)).enumerate();
-        parts.with_max_len(2).try_for_each(|(index, (out, own))| {
+        // The panels of many rows come from memory, so each then serves several groups.
+        let part = GROUP * (rows.len() / 1000).clamp(1, 4);
+        let parts = out.par_chunks_mut(part * length).zip(rows.par_chunks(part)).enumerate();
+        parts.with_max_len(1).try_for_each(|(index, (out, own))| {
             let (points, mut room) = (self.points(own), zeros(GROUP * PANEL));
-            let points = points.groups().next().expect("a part has rows");
-            for panel in 0..(index * GROUP + own.len()).div_ceil(PANEL) {
-                let found = panels.compare(panel, points, &mut room);
-                for (line, values) in out.chunks_exact_mut(length).zip(found) {
-                    line[panel * PANEL..][..PANEL].copy_from_slice(values);
+            for panel in 0..(index * part + own.len()).div_ceil(PANEL) {
+                for (points, out) in points.groups().zip(out.chunks_mut(GROUP * length)) {
+                    let found = panels.compare(panel, points, &mut room);
+                    for (line, values) in out.chunks_exact_mut(length).zip(found) {
+                        line[panel * PANEL..][..PANEL].copy_from_slice(values);
+                    }
                 }
             }
             context.check()

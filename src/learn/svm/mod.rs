@@ -7,15 +7,18 @@ mod expansion;
 mod fit;
 mod gaussian;
 mod gram;
+mod history;
 mod machine;
 mod model;
 mod newton;
+mod one_vs_rest;
 mod pairs;
 mod panels;
 mod root;
 mod rows;
 #[cfg(test)]
 mod tests;
+mod vary;
 
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +60,7 @@ pub enum Kernel {
 
 impl Svm {
     /// The Gaussian kernel's time grows with the square of the rows.
-    pub const MOST_GAUSSIAN_ROWS: usize = 200_000;
+    const MOST_GAUSSIAN_ROWS: usize = 200_000;
 
     pub fn kernel(&self) -> Kernel {
         self.kernel.unwrap_or(if self.sigma.is_some() { Kernel::Gaussian } else { Kernel::Linear })

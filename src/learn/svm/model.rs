@@ -3,7 +3,7 @@
 use ndarray::{ArrayView2, ArrayViewMut2, ArrayViewMut3, s};
 use serde::{Deserialize, Serialize};
 
-use super::{Expansion, calibration::MOST_SLOPE};
+use super::{Expansion, calibration::MOST_SLOPE, vary::Moves};
 use crate::{
     learn::{
         Block, Packed, Predictor, Shape, Term, Variations,
@@ -14,6 +14,9 @@ use crate::{
     problem::{Code, Problem, Result},
 };
 
+/// Among more than two classes, the margin of one without rows: at the least slope, it still has
+/// probability 0.
+pub(super) const ABSENT: f64 = -1e9;
 /// Far beyond any margin that changes a probability, and far short of overflow.
 const MOST_MARGIN: f64 = 1e100;
 /// With fewer features, a whole distance costs little more than a change to one.
@@ -47,7 +50,7 @@ pub enum Boundary {
 
 impl Fitted {
     /// Writes rows × machines.
-    pub fn margins(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
+    pub(super) fn margins(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
         self.write_margins(out, |out| self.add_boundary(block, out));
     }
 
@@ -140,9 +143,13 @@ impl Predictor for Fitted {
 
     fn variations(&self, own: &Block, other: &Block) -> Option<Variations<'_>> {
         let Boundary::Gaussian(expansion) = &self.boundary else { return None };
-        let add =
-            (own.width() >= LEAST_FEATURES_TO_VARY).then(|| expansion.variations(own, other))?;
-        Some(Box::new(move |features, out| self.write_probabilities(out, |out| add(features, out))))
+        if own.width() < LEAST_FEATURES_TO_VARY || expansion.support.is_empty() {
+            return None;
+        }
+        let moves = Moves::new(expansion, own, other);
+        Some(Box::new(move |features, out| {
+            self.write_probabilities(out, |out| moves.add_margins(features, out));
+        }))
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

@@ -1,9 +1,9 @@
 //! Gaussian kernel values, between some points and a panel of others.
 
-use aligned_vec::{AVec, ConstAlign};
 use pulp::Simd;
 
 use crate::learn::{
+    aligned::{Aligned, zeros},
     kernels::{Lanes, Real, dispatch, dot},
     product::{Left, Start, product},
 };
@@ -21,16 +21,13 @@ const MOST_SQUARE_FOR_PRODUCTS: f64 = 8.0;
 /// to need every digit.
 const LEAST_FEATURES_FOR_PRODUCTS: usize = 12;
 
+/// Adding a product costs about this many times as much when the zeros around it are skipped.
+const COST_OF_SKIPPING: usize = 4;
+
 pub trait Float: Real + From<f32> + Into<f64> + std::ops::Mul<Output = Self> {}
 
 impl Float for f32 {}
 impl Float for f64 {}
-
-pub type Aligned<T> = AVec<T, ConstAlign<64>>;
-
-pub fn zeros<T: Float>(length: usize) -> Aligned<T> {
-    AVec::from_iter(64, std::iter::repeat_n(T::zeroed(), length))
-}
 
 /// Points, one after another.
 pub struct Points<T> {
@@ -38,6 +35,8 @@ pub struct Points<T> {
     cells: Vec<T>,
     /// Each one's −‖a‖² / 2.
     offsets: Vec<T>,
+    /// Each one's features that are not 0. Empty unless they are few.
+    entries: Vec<Vec<(u32, T)>>,
 }
 
 /// At most [`GROUP`] points.
@@ -45,19 +44,37 @@ pub struct Points<T> {
 pub struct Group<'a, T> {
     cells: &'a [T],
     offsets: &'a [T],
+    entries: &'a [Vec<(u32, T)>],
 }
 
 impl<T: Float> Points<T> {
     pub fn new<'a>(width: usize, points: impl ExactSizeIterator<Item = &'a [f32]>) -> Self {
-        let mut cells = Vec::with_capacity(points.len() * width);
-        points.for_each(|point| cells.extend(point.iter().map(|&value| T::from(value))));
+        let (mut cells, mut filled) = (Vec::with_capacity(points.len() * width), 0);
+        for point in points {
+            cells.extend(point.iter().map(|&value| T::from(value)));
+            filled += point.iter().map(|&value| u32::from(value != 0.0)).sum::<u32>() as usize;
+        }
         let offset = |point: &[T]| dot(point, point) * T::from(-0.5);
-        Self { width, offsets: cells.chunks_exact(width).map(offset).collect(), cells }
+        let offsets = cells.chunks_exact(width).map(offset).collect();
+        let mut entries = Vec::new();
+        if COST_OF_SKIPPING * filled < cells.len() {
+            let mut room = vec![(0, T::zeroed()); width];
+            entries.extend(cells.chunks_exact(width).map(|point| {
+                let mut count = 0;
+                for (feature, &value) in (0..).zip(point) {
+                    room[count] = (feature, value);
+                    count += usize::from(value.into() != 0.0);
+                }
+                room[..count].to_vec()
+            }));
+        }
+        Self { width, cells, offsets, entries }
     }
 
     pub fn groups(&self) -> impl Iterator<Item = Group<'_, T>> {
         let parts = self.cells.chunks(GROUP * self.width).zip(self.offsets.chunks(GROUP));
-        parts.map(|(cells, offsets)| Group { cells, offsets })
+        let entries = self.entries.chunks(GROUP).chain(std::iter::repeat(&[][..]));
+        parts.zip(entries).map(|((cells, offsets), entries)| Group { cells, offsets, entries })
     }
 }
 
@@ -122,8 +139,12 @@ impl<T: Float> Panels<T> {
         let cells = &self.cells[panel * PANEL * width..][..PANEL * width];
         let out = &mut room[..count * PANEL];
         let offsets = if let Some(offsets) = &self.offsets[panel] {
-            let left = Left::new(points.cells, (count, width), width);
-            product(left, (cells, PANEL), Start::Row(offsets), out);
+            if points.entries.is_empty() {
+                let left = Left::new(points.cells, (count, width), width);
+                product(left, (cells, PANEL), Start::Row(offsets), out);
+            } else {
+                dispatch!(sparse_product(points.entries, cells.as_chunks().0, offsets, out));
+            }
             points.offsets
         } else {
             dispatch!(differences(cells.as_chunks().0, points.cells, out));
@@ -145,6 +166,38 @@ fn offsets_of<T: Float, S: Simd>(simd: S, panel: &[T]) -> [T; PANEL] {
         }
     }
     offsets
+}
+
+/// The same bits as the dense product, which also sums in order.
+#[inline(always)]
+fn sparse_product<T: Float, S: Simd>(
+    simd: S,
+    points: &[Vec<(u32, T)>],
+    panel: &[[T; PANEL]],
+    start: &[T; PANEL],
+    out: &mut [T],
+) {
+    const MOST_REGISTERS: usize = 8;
+    let count = Lanes::<T, S>::COUNT;
+    let length = PANEL.min(MOST_REGISTERS * count);
+    for first in (0..PANEL).step_by(length) {
+        for (entries, out) in points.iter().zip(out.chunks_exact_mut(PANEL)) {
+            let mut sums = [Lanes::<T, S>::splat(simd, 0.0); MOST_REGISTERS];
+            for (sum, start) in sums.iter_mut().zip(start[first..][..length].chunks_exact(count)) {
+                *sum = Lanes::load(simd, start);
+            }
+            for &(feature, value) in entries {
+                let value = Lanes::<T, S>::splat(simd, value.into());
+                let others = panel[feature as usize][first..][..length].chunks_exact(count);
+                for (sum, others) in sums.iter_mut().zip(others) {
+                    *sum = value.mul_add(Lanes::load(simd, others), *sum);
+                }
+            }
+            for (sum, out) in sums.iter().zip(out[first..][..length].chunks_exact_mut(count)) {
+                sum.store(out);
+            }
+        }
+    }
 }
 
 /// Adds each point's offset to its values, which gives half of each exponent.
@@ -215,6 +268,18 @@ fn difference_tile<T: Float, S: Simd, const P: usize, const V: usize>(
 mod tests {
     use super::*;
     use crate::learn::survey::testing::normals;
+
+    #[test]
+    fn skipping_zeros_changes_no_bit() {
+        let rows = normals(40, 30, 1).mapv(|x| if x > 1.0 { x as f32 / 3.0 } else { 0.0 });
+        let rows = || rows.as_slice().unwrap().chunks_exact(30);
+        let (panels, points) = (Panels::<f64>::new(30, rows()), Points::new(30, rows()));
+        let sparse = points.groups().next().unwrap();
+        assert!(!sparse.entries.is_empty() && panels.offsets[0].is_some());
+        let [found, expected] = [sparse, Group { entries: &[], ..sparse }]
+            .map(|points| panels.compare(0, points, &mut zeros(GROUP * PANEL)).to_vec());
+        assert_eq!(found, expected);
+    }
 
     #[test]
     fn products_and_differences_both_give_the_kernel() {
