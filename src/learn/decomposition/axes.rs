@@ -1,17 +1,21 @@
 //! The principal axes of dense features: the leading eigenvectors of their covariance.
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 use rand::RngExt;
 
-use super::{USUAL_COMPONENTS, no_variation, with_centred};
+use super::{
+    USUAL_COMPONENTS,
+    covariance::{covariance, times_covariance},
+    product,
+};
 use crate::{
-    compute::{Context, Rows, fold},
+    compute::Context,
     learn::{
-        Block, Blocks, Shape, fold_blocks,
-        kernels::{Lookahead, matmul, mirror_lower, symmetric_eigen, thin_qr},
+        Blocks, Shape,
+        kernels::{matmul, symmetric_eigen, thin_qr},
         survey::Survey,
     },
-    problem::{Result, require},
+    problem::{Code, Problem, Result, require},
 };
 
 /// Up to this many features, the whole covariance is always decomposed.
@@ -59,7 +63,8 @@ pub fn principal_axes(
         covariance(data, context).map(|(survey, covariance)| (survey, Some(covariance)))?
     };
     if survey.total_variance() == 0.0 {
-        return Err(no_variation());
+        let detail = "All rows are the same, so they have no components.";
+        return Err(Problem::new(Code::UnsuitableData, detail));
     }
     let factor =
         |variance: f64| if standardise && variance > 0.0 { variance.sqrt().recip() } else { 1.0 };
@@ -90,50 +95,12 @@ pub fn memory(shape: Shape, count: Option<usize>) -> u64 {
     let (width, threads) = (shape.dense as u64, rayon::current_num_threads() as u64);
     let wanted = count.unwrap_or(USUAL_COMPONENTS).min(shape.dense);
     let directions = (wanted + SPARE_DIRECTIONS) as u64;
+    let stripes = (shape.blocks() / shape.blocks_per_stripe()) as u64;
     let matrices = match is_searched(shape.dense, wanted) {
         true => (5 * MOST_PASSES as u64 + 8 * threads) * directions * width,
-        false => {
-            (8 + 8 * threads.min((shape.blocks() / shape.blocks_per_stripe()) as u64))
-                * width
-                * width
-        }
+        false => (8 + 8 * threads.min(stripes)) * width * width,
     };
     8 * (matrices + threads * shape.block_rows() as u64 * (3 * width + 2 * directions))
-}
-
-/// One pass. Products are summed about a point near the mean, so that little cancels.
-fn covariance(data: &dyn Blocks, context: &Context) -> Result<(Survey, Array2<f64>)> {
-    let (shape, width) = (data.shape(), data.shape().dense);
-    let mut origin = Array1::zeros(width);
-    if shape.rows > 0 {
-        let early = Block::with_spare(|block| {
-            data.fill(&Rows::Run(shape.block(0)), block);
-            Survey::of_block(block)
-        });
-        if early.columns.iter().any(|spread| spread.mean * spread.mean > 100.0 * spread.variance) {
-            origin = early.means().into();
-        }
-    }
-    let start = || (Survey::default(), Array2::zeros((width, width)));
-    let step = |(survey, sums): &mut (Survey, Array2<f64>), block: &Block, first| {
-        let mut ahead = Lookahead::after(data, first / shape.block_rows());
-        ahead.pace(width / 2);
-        survey.merge(Survey::of_block(block));
-        with_centred(block, origin.as_slice().expect("contiguous"), |centred| {
-            let weights = block.weighted.then(|| block.weights());
-            ahead.add_gram(centred.cells(), block.stride(), weights, sums.view_mut());
-        });
-    };
-    let (survey, mut sums) = fold_blocks(data, context, start, step, |ours, theirs| {
-        ours.0.merge(theirs.0);
-        ours.1 += &theirs.1;
-    })?;
-    let survey = survey.checked(data)?;
-    mirror_lower(sums.view_mut());
-    let offset = Array1::from(survey.means()) - origin;
-    sums.indexed_iter_mut()
-        .for_each(|((i, j), sum)| *sum = *sum / survey.weight - offset[i] * offset[j]);
-    Ok((survey, sums))
 }
 
 /// Block Lanczos: each pass multiplies the newest directions by the covariance and adds the result
@@ -175,32 +142,4 @@ fn search(
         // Keeps the squares within the factorisation in range.
         newest /= captured;
     }
-}
-
-/// `directions` × the covariance, in one pass.
-fn times_covariance(
-    data: &dyn Blocks,
-    survey: &Survey,
-    directions: ArrayView2<'_, f64>,
-    context: &Context,
-) -> Result<Array2<f64>> {
-    let (shape, means) = (data.shape(), survey.means());
-    let step = |total: &mut Array2<f64>, index: usize| {
-        Block::with_spare(|block| {
-            data.fill(&Rows::Run(shape.block(index)), block);
-            for (feature, mean) in means.iter().enumerate() {
-                block.column_mut(feature).iter_mut().for_each(|x| *x -= mean);
-            }
-            let scores = product(directions, block.view().t())
-                * ArrayView1::from(&block.weights()[..block.rows()]);
-            matmul(total.view_mut(), true, scores.view(), block.view(), survey.weight.recip());
-        });
-    };
-    fold(context, shape.blocks(), 2, || Array2::zeros(directions.dim()), step, |a, b| *a += &b)
-}
-
-pub fn product(left: ArrayView2<'_, f64>, right: ArrayView2<'_, f64>) -> Array2<f64> {
-    let mut out = Array2::zeros((left.nrows(), right.ncols()));
-    matmul(out.view_mut(), false, left, right, 1.0);
-    out
 }

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Fitted, USUAL_COMPONENTS,
-    axes::{self, Axes, principal_axes, product},
+    axes::{self, Axes, principal_axes},
     check_components,
-    rotation::{Outcome, State, Whitened},
-    with_projected,
+    contrast::{Sources, Whitened},
+    product, with_projected,
 };
 use crate::{
     compute::Context,
@@ -65,7 +65,7 @@ impl Algorithm for Ica {
         let colouring = vectors / &factors * &deviations;
         let means = survey.means();
         let rows = Whitened { data, means: &means, whitening: whitening.view() };
-        let Outcome { state, iterations, converged } = if is_reduced(data.shape(), count) {
+        let descent = if is_reduced(data.shape(), count) {
             let write = |block: &Block, mut out: ArrayViewMut2<'_, f64>| {
                 with_projected(block, &means, whitening.view(), |white| {
                     out.slice_mut(s![.., ..count]).assign(&white.view());
@@ -74,7 +74,9 @@ impl Algorithm for Ica {
             };
             let cells = map_blocks(data, context, count + 1, &write)?;
             let mut data = Matrix::new(cells.slice(s![.., ..count]), Vec::new());
-            data.weights = cells.column(count).to_vec();
+            if cells.column(count).iter().any(|&weight| weight != 1.0) {
+                data.weights = cells.column(count).to_vec();
+            }
             let (means, whitening) = (vec![0.0; count], Array2::eye(count));
             let rows = Whitened { data: &data, means: &means, whitening: whitening.view() };
             rows.separate(&Survey::of(&data, context)?, context)?
@@ -82,15 +84,17 @@ impl Algorithm for Ica {
             rows.separate(&survey, context)?
         };
 
-        let loadings = product(state.rotation.view(), whitening.view());
-        let mixing = product(state.rotation.view(), colouring.view());
+        let (iterations, converged, sources) =
+            (descent.iterations(), descent.converged, descent.sources);
+        let loadings = product(sources.rotation.view(), whitening.view());
+        let mixing = product(sources.rotation.view(), colouring.view());
         let explained: Vec<f64> = mixing.outer_iter().map(|row| row.pow2().sum()).collect();
         let matrices = [loadings.view(), mixing.view()];
         let total = survey.total_variance();
         let fitted = Fitted::new(means, matrices, &explained, total, survey.weight);
-        let warnings = Vec::from_iter(warn_of_gaussians(&state));
+        let warnings = Vec::from_iter(warn_of_gaussians(&sources));
         let params = Self { components: Some(count) };
-        Ok(Fit { fitted, params, converged, iterations, cost: state.cost, warnings })
+        Ok(Fit { fitted, params, converged, iterations, cost: sources.cost, warnings })
     }
 }
 
@@ -100,8 +104,8 @@ fn is_reduced(shape: Shape, count: usize) -> bool {
 }
 
 /// Any rotation of Gaussian sources is as independent as any other.
-fn warn_of_gaussians(state: &State) -> Option<Warning> {
-    let gaussian = (0..state.excess.len()).filter(|&source| state.is_gaussian(source)).count();
+fn warn_of_gaussians(sources: &Sources) -> Option<Warning> {
+    let gaussian = (0..sources.excess.len()).filter(|&source| sources.is_gaussian(source)).count();
     let message = format!(
         "{gaussian} components look like Gaussian noise, which cannot be separated: each is an \
          arbitrary mixture of those sources."

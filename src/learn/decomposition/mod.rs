@@ -1,6 +1,8 @@
 //! Linear maps to a few components: PCA, ICA, and the truncated SVD that makes text dense.
 
 mod axes;
+mod contrast;
+mod covariance;
 mod ica;
 mod pca;
 mod rotation;
@@ -17,11 +19,11 @@ pub use pca::Pca;
 pub use sparse::truncated_svd;
 
 use super::{
-    Block, Packed, Predictor, Shape, Term,
-    kernels::{add_combinations, dispatch},
+    Block, Packed, Predictor, Shape,
+    kernels::{add_combinations, dispatch, matmul},
     survey::check_array,
 };
-use crate::problem::{Code, Problem, Result, require};
+use crate::problem::{Result, require};
 
 /// The most components that are kept when their number is left out.
 const USUAL_COMPONENTS: usize = 64;
@@ -75,7 +77,7 @@ impl Fitted {
         }
     }
 
-    pub fn components(&self) -> usize {
+    fn components(&self) -> usize {
         self.explained_variance.len()
     }
 
@@ -86,17 +88,8 @@ impl Fitted {
 
     /// Components × features.
     pub fn loadings(&self) -> ArrayView2<'_, f64> {
-        self.by_component(&self.loadings)
-    }
-
-    /// Components × terms: what one unit of a component adds to each term, in the data's units.
-    pub fn mixing_in_units(&self, terms: &[Term]) -> Array2<f64> {
-        let mixing = self.by_component(&self.mixing);
-        Array2::from_shape_fn(mixing.dim(), |(row, term)| mixing[[row, term]] * terms[term].scale)
-    }
-
-    fn by_component<'a>(&self, values: &'a [f64]) -> ArrayView2<'a, f64> {
-        ArrayView2::from_shape((self.components(), self.means.len()), values).expect("checked")
+        ArrayView2::from_shape((self.components(), self.means.len()), &self.loadings)
+            .expect("checked")
     }
 }
 
@@ -162,6 +155,8 @@ fn check_components(components: Option<usize>) -> Result<()> {
     require("params.components", components, "at least 1", |count| count >= 1)
 }
 
-fn no_variation() -> Problem {
-    Problem::new(Code::UnsuitableData, "All rows are the same, so they have no components.")
+fn product(left: ArrayView2<'_, f64>, right: ArrayView2<'_, f64>) -> Array2<f64> {
+    let mut out = Array2::zeros((left.nrows(), right.ncols()));
+    matmul(out.view_mut(), false, left, right, 1.0);
+    out
 }

@@ -5,7 +5,7 @@ use pulp::Simd;
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::axes::product;
+use super::product;
 use crate::{
     compute::{Context, Rows, fold},
     learn::{

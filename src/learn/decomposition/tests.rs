@@ -1,7 +1,7 @@
 use ndarray::{Array1, Axis, s};
 use rand::RngExt;
 
-use super::{axes::product, *};
+use super::*;
 use crate::{
     compute::Context,
     learn::{Matrix, kernels::thin_svd, survey::testing::*},
@@ -92,8 +92,8 @@ fn ica_recovers_light_and_heavy_tailed_sources() {
             correlations.outer_iter().all(|row| row.iter().any(|&r| r > 0.995)),
             "{correlations}"
         );
-        let rebuilt =
-            found.dot(&fit.fitted.mixing_in_units(&data.terms)) + Array1::from(fit.fitted.means.0);
+        let mixing = Array2::from_shape_vec((3, 3), fit.fitted.mixing.0).unwrap();
+        let rebuilt = found.dot(&mixing) + Array1::from(fit.fitted.means.0);
         assert_close(&rebuilt.row(5).to_vec(), &rows.row(5).to_vec(), 1e-9);
     }
 }

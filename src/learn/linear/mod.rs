@@ -20,7 +20,7 @@ mod precise;
 mod precondition;
 mod rank;
 mod separation;
-mod sparse;
+pub(super) mod sparse;
 mod statistics;
 mod survey;
 #[cfg(test)]

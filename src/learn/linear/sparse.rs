@@ -33,7 +33,7 @@ pub(super) fn add_scores(block: &Block, slopes: &[f64], count: usize, out: &mut 
 }
 
 /// Adds the features' products with the padded `columns` to `out`, whose rows are `step` apart.
-pub(super) fn add_transposed(block: &Block, columns: &[f64], step: usize, out: &mut [f64]) {
+pub fn add_transposed(block: &Block, columns: &[f64], step: usize, out: &mut [f64]) {
     #[inline(always)]
     fn kernel(_: impl Simd, block: &Block, columns: &[f64], step: usize, out: &mut [f64]) {
         let mut factors = vec![0.0; columns.len() / block.stride()];
@@ -58,7 +58,7 @@ pub(super) fn add_transposed(block: &Block, columns: &[f64], step: usize, out: &
 
 /// Adds weighted products to the lower triangle of `whole`, from row and column `skipped` on: first
 /// those of the padded `cells`, and then, if `whole` has room for them, those of the packed levels.
-pub(super) fn add_gram(
+pub fn add_gram(
     block: &Block,
     cells: &[f64],
     weights: Option<&[f64]>,

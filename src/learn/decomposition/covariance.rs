@@ -1,0 +1,136 @@
+//! The features' covariance, or its product with a few directions, in one pass each.
+
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
+
+use super::with_centred;
+use crate::{
+    compute::{Context, Rows, fold},
+    learn::{
+        Block, Blocks,
+        kernels::{Lookahead, add_products, mirror_lower, sum},
+        linear::sparse,
+        survey::{Spread, Survey},
+    },
+    problem::Result,
+};
+
+/// The point that products are summed about, so that little cancels. Where the means are small it
+/// is 0, which spares a copy of each block.
+fn origin(survey: &Survey) -> Vec<f64> {
+    let is_far = |spread: &Spread| spread.mean * spread.mean > 100.0 * spread.variance;
+    if survey.columns.iter().any(is_far) { survey.means() } else { vec![0.0; survey.columns.len()] }
+}
+
+/// Over weighted rows, about the origin.
+struct Sums {
+    weight: f64,
+    /// One column.
+    values: Array2<f64>,
+    /// The lower triangle.
+    products: Array2<f64>,
+}
+
+/// The survey has true means and variances, but its ranges may be unbounded.
+pub fn covariance(data: &dyn Blocks, context: &Context) -> Result<(Survey, Array2<f64>)> {
+    let (shape, width) = (data.shape(), data.shape().dense);
+    if shape.rows == 0 || width == 0 {
+        return Ok((Survey::of(data, context)?, Array2::zeros((width, width))));
+    }
+    let mut origin = Block::with_spare(|block| {
+        data.fill_packed(&Rows::Run(shape.block(0)), block);
+        origin(&Survey::of_block(block))
+    });
+    let start = || Sums {
+        weight: 0.0,
+        values: Array2::zeros((width, 1)),
+        products: Array2::zeros((width, width)),
+    };
+    let step = |sums: &mut Sums, index: usize| {
+        let mut ahead = Lookahead::after(data, index);
+        ahead.pace(origin.len() / 2);
+        Block::with_spare(|block| {
+            data.fill_packed(&Rows::Run(shape.block(index)), block);
+            with_centred(block, &origin, |centred| sums.add(block, centred.cells(), &mut ahead));
+        });
+    };
+    let merge = |ours: &mut Sums, theirs: Sums| {
+        ours.weight += theirs.weight;
+        ours.values += &theirs.values;
+        ours.products += &theirs.products;
+    };
+    // Packed levels make a block cheap beside an accumulator.
+    let least = shape.blocks_per_stripe() * if data.packed_levels() > 0 { 4 } else { 1 };
+    let Sums { weight, values, mut products } =
+        fold(context, shape.blocks(), least, start, step, merge)?;
+    let offsets = values.remove_axis(Axis(1)) / weight;
+    mirror_lower(products.view_mut());
+    products
+        .indexed_iter_mut()
+        .for_each(|((i, j), it)| *it = *it / weight - offsets[i] * offsets[j]);
+
+    origin.resize(width, 0.0);
+    let spread = |feature: usize| {
+        let (mean, variance) = (origin[feature] + offsets[feature], products[[feature, feature]]);
+        let is_plain = (1e-200..1e200).contains(&variance)
+            && variance > 1e-12 * offsets[feature].powi(2)
+            && mean.abs() < 1e100;
+        is_plain.then_some(Spread { mean, variance, min: f64::MIN, max: f64::MAX })
+    };
+    // Only a pass of its own tells constants from rounding, and finds values that are out of range.
+    let survey = match (0..width).map(spread).collect() {
+        Some(columns) => Survey { weight, columns },
+        None => Survey::of(data, context)?,
+    };
+    Ok((survey, products))
+}
+
+impl Sums {
+    /// `cells` are the block's columns less the origin. Packed levels follow them.
+    fn add(&mut self, block: &Block, cells: &[f64], ahead: &mut Lookahead<'_>) {
+        self.weight += sum(block.weights());
+        let values = self.values.slice_mut(s![..block.width(), ..]);
+        add_products(cells, block.weights(), block.stride(), values);
+        let levels = &mut self.values.as_slice_mut().expect("contiguous")[block.width()..];
+        if !levels.is_empty() {
+            sparse::add_transposed(block, block.weights(), 1, levels);
+        }
+        let weights = block.weighted.then(|| block.weights());
+        sparse::add_gram(block, cells, weights, self.products.view_mut(), 0, ahead);
+    }
+}
+
+/// `directions` × the covariance.
+pub fn times_covariance(
+    data: &dyn Blocks,
+    survey: &Survey,
+    directions: ArrayView2<'_, f64>,
+    context: &Context,
+) -> Result<Array2<f64>> {
+    let (shape, origin, count) = (data.shape(), origin(survey), directions.nrows());
+    let add = |total: &mut Array2<f64>, block: &Block, cells: &[f64], ahead: &mut Lookahead<'_>| {
+        Block::with_spare(|scores| {
+            scores.reset(block.rows(), count);
+            let (scores, stride) = (scores.cells_mut(), block.stride());
+            scores.fill(0.0);
+            ahead.add_combinations(cells, stride, directions, scores);
+            for scores in scores.chunks_exact_mut(stride).filter(|_| block.weighted) {
+                scores.iter_mut().zip(block.weights()).for_each(|(score, weight)| *score *= weight);
+            }
+            ahead.add_products(cells, scores, stride, total.view_mut());
+        });
+    };
+    let step = |total: &mut Array2<f64>, index: usize| {
+        let mut ahead = Lookahead::after(data, index);
+        ahead.pace(2 * count);
+        Block::with_spare(|block| {
+            data.fill(&Rows::Run(shape.block(index)), block);
+            with_centred(block, &origin, |centred| add(total, block, centred.cells(), &mut ahead));
+        });
+    };
+    let start = || Array2::zeros((shape.dense, count));
+    let total = fold(context, shape.blocks(), 4, start, step, |ours, theirs| *ours += &theirs)?;
+    let offsets = Array1::from(survey.means()) - ArrayView1::from(&origin);
+    let along = directions.dot(&offsets);
+    let entry = |(i, j): (usize, usize)| total[[j, i]] / survey.weight - along[i] * offsets[j];
+    Ok(Array2::from_shape_fn(directions.dim(), entry))
+}
