@@ -6,7 +6,8 @@ use ndarray::{ArrayViewMut2, ArrayViewMut3, Axis as Dimension};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    bins::{Axis, Columns, MOST_BINS},
+    axis::{Axis, MOST_BINS},
+    bins::Columns,
     route::{ABREAST, descend},
     shap,
     tree::Tree,

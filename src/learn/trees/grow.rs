@@ -3,7 +3,7 @@
 use std::{cmp::Ordering, collections::BinaryHeap, ops::Range};
 
 use super::{
-    bins::MOST_BINS,
+    axis::MOST_BINS,
     tree::{MOST_DEPTH, Rule, Tree},
 };
 use crate::{

@@ -1,20 +1,23 @@
 //! Boosted trees and random forests, on one histogram tree grower.
 //!
-//! `bins` turns each value into a byte, and `grow` builds a `tree` from the splits that a search
+//! An `axis` turns each value into a byte, and `grow` builds a `tree` from the splits that a search
 //! offers it. `scan` rates the splits of sixteen features at once, for both searches: boosting's
 //! looks at every feature, and the forest's at a few per node. Both give an [`Ensemble`].
 
+mod axis;
 mod bins;
 mod boosting;
 mod ensemble;
 mod forest;
 mod grow;
 mod histogram;
+mod prefetch;
 mod prepare;
 mod route;
 mod scan;
 mod shap;
 mod stored;
+mod sweep;
 #[cfg(test)]
 mod tests;
 mod tree;

@@ -1,6 +1,9 @@
 //! What boosting and forests do before their first tree.
 
-use super::bins::{Axis, Binned, choose_axes};
+use super::{
+    axis::{Axis, choose_axes},
+    bins::Binned,
+};
 use crate::{
     compute::Context,
     learn::{Algorithm, Fit, Training},

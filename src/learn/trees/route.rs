@@ -2,22 +2,18 @@
 
 use std::ops::Range;
 
-use pulp::Simd;
-
 use super::{
-    bins::{Columns, prefetch},
+    bins::Columns,
+    prefetch::prefetch,
+    sweep::{Crown, SWEEP},
     tree::Tree,
 };
-use crate::learn::kernels::dispatch;
 
 /// Paths that are followed side by side, so that each one's loads wait while the others' run.
 pub const ABREAST: usize = 8;
 
-/// The rows that a sweep holds in registers.
-const SWEEP: usize = 128;
-
-/// The rows that go down a large tree together. A byte can count them.
-const FLOCK: usize = 255;
+/// The rows that go down a tree together. A byte can number them.
+const FLOCK: usize = 256;
 
 /// One row's leaf in each of the trees.
 #[inline(always)]
@@ -46,22 +42,20 @@ impl Tree {
         mut visit: impl FnMut(usize, usize),
     ) {
         if rows.len() >= SWEEP && self.is_small() {
-            let mut leaves = [0; SWEEP];
-            for start in (0..rows.len()).step_by(SWEEP) {
-                // The last sweep overlaps the one before, so that it is whole.
-                let first = start.min(rows.len() - SWEEP);
-                self.sweep(bins, rows.start + first, &mut leaves);
-                (start..first + SWEEP).for_each(|at| visit(at, usize::from(leaves[at - first])));
-            }
-            return;
+            return self.sweep_whole(bins, rows, visit);
         }
-        let mut leaves = [0; FLOCK + 1];
+        let crown = (rows.len() >= SWEEP).then(|| Crown::of(self));
+        let mut places = [0; FLOCK];
         for start in (0..rows.len()).step_by(FLOCK) {
-            let count = FLOCK.min(rows.len() - start);
-            if self.nodes.len() > 1 {
-                self.lead_flock(bins, rows.start + start, count as u8, &mut leaves);
+            let (first, count) = (rows.start + start, FLOCK.min(rows.len() - start));
+            match &crown {
+                Some(crown) => crown.sweep(bins, first..first + count, &mut places),
+                None => places[..count].fill(0),
             }
-            (start..start + count).zip(&leaves).for_each(|(at, &leaf)| visit(at, leaf as usize));
+            if self.nodes.len() > 1 {
+                self.lead_flock(bins, first, count, &mut places);
+            }
+            (start..start + count).zip(&places).for_each(|(at, &leaf)| visit(at, leaf as usize));
         }
     }
 
@@ -71,21 +65,20 @@ impl Tree {
         &self,
         bins: Columns<'_>,
         first: usize,
-        count: u8,
-        places: &mut [u32; FLOCK + 1],
+        mut count: usize,
+        places: &mut [u32; FLOCK],
     ) {
-        let mut moving: [u8; FLOCK + 1] = std::array::from_fn(|row| row as u8);
-        let (nodes, cells, mut count) = (&self.nodes[..], &bins.bins[first..], count);
-        places[..count.into()].fill(0);
+        let mut moving: [u8; FLOCK] = std::array::from_fn(|row| row as u8);
+        let (nodes, cells) = (&self.nodes[..], &bins.bins[first..]);
         while count > 0 {
-            let mut kept = 0_u8;
-            for at in 0..usize::from(count) {
+            let mut kept = 0;
+            for at in 0..count.min(FLOCK) {
                 let row = usize::from(moving[at]);
                 let (here, node) = (places[row], nodes[places[row] as usize]);
                 let next = self.next(node, cells[usize::from(node.feature) * bins.rows + row]);
                 prefetch(nodes, next);
-                (places[row], moving[usize::from(kept)]) = (next as u32, row as u8);
-                kept += u8::from(node.left != here);
+                (places[row], moving[kept % FLOCK]) = (next as u32, row as u8);
+                kept += usize::from(node.left != here);
             }
             count = kept;
         }
@@ -113,54 +106,5 @@ impl Tree {
         } else {
             self.route(bins, rows, |at, leaf| self.add_leaf(leaf, &mut scores[at..], stride));
         }
-    }
-
-    /// Whether a node's number fits a byte, and putting every test to every row is the quicker way.
-    fn is_small(&self) -> bool {
-        let levels = || self.sets.iter().map(|byte| byte.count_ones()).sum::<u32>();
-        self.nodes.len() <= 256 && levels() <= 512
-    }
-
-    /// Puts each test in turn to all the rows, and moves on those that stand at its node.
-    fn sweep(&self, bins: Columns<'_>, first: usize, leaves: &mut [u8; SWEEP]) {
-        #[inline(always)]
-        fn kernel<S: Simd>(simd: S, tree: &Tree, bins: Columns<'_>, first: usize, out: &mut [u8]) {
-            let mut places = [0_u8; SWEEP];
-            for (at, &node) in tree.nodes.iter().enumerate() {
-                if node.left as usize == at {
-                    continue;
-                }
-                let column = &bins.column(usize::from(node.feature))[first..][..SWEEP];
-                let (at, left) = (at as u8, node.left as u8);
-                if node.tests_set() {
-                    for (index, &byte) in tree.set(node).iter().enumerate() {
-                        let mut bits = byte;
-                        while bits != 0 {
-                            let bin = (index * 8) as u8 + bits.trailing_zeros() as u8;
-                            advance(simd, &mut places, column, (bin, 0), [at, left + 1, at]);
-                            bits &= bits - 1;
-                        }
-                    }
-                }
-                advance(simd, &mut places, column, (node.low, node.span), [at, left, left + 1]);
-            }
-            out.copy_from_slice(&places);
-        }
-        dispatch!(kernel(self, bins, first, leaves));
-    }
-}
-
-/// Moves the rows at `from` to `inside` if their bin is in `low..=low + span`, else to `outside`.
-#[inline(always)]
-fn advance<S: Simd>(
-    _: S,
-    places: &mut [u8; SWEEP],
-    bins: &[u8],
-    (low, span): (u8, u8),
-    [from, inside, outside]: [u8; 3],
-) {
-    for (place, bin) in places.iter_mut().zip(&bins[..SWEEP]) {
-        let next = if bin.wrapping_sub(low) <= span { inside } else { outside };
-        *place = if *place == from { next } else { *place };
     }
 }

@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use crate::learn::trees::{
-    bins::{LOOKAHEAD, prefetch},
     histogram::{Cell, GROUP, GroupBins, Histogram, Sums, Tally},
+    prefetch::{LOOKAHEAD, prefetch},
     prepare::Data,
 };
 

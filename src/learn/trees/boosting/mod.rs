@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use self::rounds::Prepared;
 use super::{
     Ensemble,
-    bins::{MOST_BINS, sample_rows},
+    axis::{MOST_BINS, sample_rows},
     ensemble::score_count,
     grow::{Limits, check_sampling},
     histogram::{GROUP, Histogram},

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use self::plant::Prepared;
 use super::{
     Ensemble,
-    bins::{MOST_BINS, sample_rows},
+    axis::{MOST_BINS, sample_rows},
     ensemble::score_count,
     grow::{Limits, check_sampling},
     histogram::Histogram,

@@ -16,12 +16,8 @@ use crate::{
     learn::{
         Fit, Training,
         trees::{
-            Ensemble,
-            bins::{Binned, spread_rows},
-            ensemble::scored,
-            grow::Grower,
-            prepare::Data,
-            tree::Tree,
+            Ensemble, axis::spread_rows, bins::Binned, ensemble::scored, grow::Grower,
+            prepare::Data, tree::Tree,
         },
     },
     problem::Result,

@@ -6,13 +6,16 @@ use super::{Settings, plant::Prepared};
 use crate::{
     compute::Rng,
     learn::trees::{
-        bins::{LOOKAHEAD, prefetch},
         grow::fraction_of,
+        prefetch::{LOOKAHEAD, prefetch},
     },
 };
 
 /// The weight, at the mean of all rows, that each level's mean is shrunk with.
 const SMOOTHING: f64 = 5.0;
+
+/// Categories that are summed side by side, since a row's sum waits for the last of its level.
+const ABREAST: usize = 4;
 
 /// Small, because nodes fetch these from all over. Leaves keep no more digits.
 #[derive(Clone, Copy)]
@@ -79,8 +82,14 @@ impl Sample {
         }
         rows.truncate(taken);
         self.ranks.resize(from.data.axes.len(), None);
-        for &feature in from.features.iter().filter(|&&it| from.data.axes[it].is_unordered()) {
-            self.ranks[feature] = Some(Box::new(self.rank_levels(from, feature, rows, rng)));
+        let is_category = |&feature: &usize| from.data.axes[feature].is_unordered();
+        let categories: Vec<usize> = from.features.iter().copied().filter(is_category).collect();
+        for features in categories.chunks(ABREAST) {
+            for (&feature, sums) in features.iter().zip(&self.sum_levels(from, features, rows, rng))
+            {
+                self.ranks[feature] =
+                    Some(Box::new(rank(&sums[..from.data.axes[feature].slots()])));
+            }
         }
     }
 
@@ -101,33 +110,43 @@ impl Sample {
         (total, weighted / total, f64::from(high) - f64::from(low))
     }
 
-    /// Orders a category's levels by their mean target, or by their share of one random class.
-    /// Doing so once for a tree overfits less than at every node, and then thresholds serve.
-    fn rank_levels(
+    /// By category and level: the weighted sum of the target, or of the indicator of one random
+    /// class, and the weight.
+    fn sum_levels(
         &self,
         from: &Prepared,
-        feature: usize,
+        features: &[usize],
         rows: &[u32],
         rng: &mut Rng,
-    ) -> [u8; 256] {
-        let class = self.labels[rows[rng.random_range(0..rows.len())] as usize].target();
-        let bins = from.data.train.columns().column(feature);
-        let mut sums = [[0.0; 2]; 256];
+    ) -> [[[f64; 2]; 256]; ABREAST] {
+        let mut lanes = [(from.data.train.columns().column(features[0]), 0.0); ABREAST];
+        for (lane, &feature) in lanes.iter_mut().zip(features) {
+            let class = self.labels[rows[rng.random_range(0..rows.len())] as usize].target();
+            *lane = (from.data.train.columns().column(feature), class);
+        }
+        let mut sums = [[[0.0; 2]; 256]; ABREAST];
         for &row in rows {
             let label = self.labels[row as usize];
             let (target, weight) = (label.target(), label.weight());
-            let value = if from.data.classes > 2 { f64::from(target == class) } else { target };
-            let [sum, total] = &mut sums[usize::from(bins[row as usize])];
-            (*sum, *total) = (*sum + weight * value, *total + weight);
+            for (sums, (bins, class)) in sums.iter_mut().zip(lanes) {
+                let value = if from.data.classes > 2 { f64::from(target == class) } else { target };
+                let [sum, total] = &mut sums[usize::from(bins[row as usize])];
+                (*sum, *total) = (*sum + weight * value, *total + weight);
+            }
         }
-        let sums = &sums[..from.data.axes[feature].slots()];
-        let total = |which: usize| sums.iter().map(|sums| sums[which]).sum::<f64>();
-        let mean = total(0) / total(1);
-        let excess = |bin: usize| (sums[bin][0] - mean * sums[bin][1]) / (sums[bin][1] + SMOOTHING);
-        let mut order: Vec<(f64, usize)> = (1..sums.len()).map(|bin| (excess(bin), bin)).collect();
-        order.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut ranks = [0; 256];
-        order.iter().zip(1..=u8::MAX).for_each(|(&(_, bin), rank)| ranks[bin] = rank);
-        ranks
+        sums
     }
+}
+
+/// Orders a category's levels by their means. Doing so once for a tree overfits less than at every
+/// node, and then thresholds serve.
+fn rank(sums: &[[f64; 2]]) -> [u8; 256] {
+    let total = |which: usize| sums.iter().map(|sums| sums[which]).sum::<f64>();
+    let mean = total(0) / total(1);
+    let excess = |bin: usize| (sums[bin][0] - mean * sums[bin][1]) / (sums[bin][1] + SMOOTHING);
+    let mut order: Vec<(f64, usize)> = (1..sums.len()).map(|bin| (excess(bin), bin)).collect();
+    order.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut ranks = [0; 256];
+    order.iter().zip(1..=u8::MAX).for_each(|(&(_, bin), rank)| ranks[bin] = rank);
+    ranks
 }

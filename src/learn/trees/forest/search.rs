@@ -9,11 +9,11 @@ use super::{Settings, plant::Prepared, sample::Sample};
 use crate::{
     compute::Rng,
     learn::trees::{
-        bins::{LOOKAHEAD, prefetch},
         grow::{Found, Part, Search, Split, fraction_of},
         histogram::{
             Cell, GROUP, GroupBins, Histogram, Sums, cell, gradient, hessian, multiplier, sum,
         },
+        prefetch::{LOOKAHEAD, prefetch},
         scan::{Choice, Parent, Source, least_hessian, scan},
         tree::{Rule, Tree},
     },
