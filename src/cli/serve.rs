@@ -8,7 +8,7 @@ use std::{
 };
 
 use bytesize::ByteSize;
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::{filter::Targets, prelude::*};
 
 use super::storage::Storage;
 use crate::{
@@ -74,7 +74,7 @@ pub struct Serve {
     log_format: LogFormat,
     /// What to log; `fitd=debug` adds every request
     #[arg(long, env = "FITD_LOG", value_name = "FILTER", default_value = "warn,fitd=info")]
-    log: String,
+    log: Targets,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -128,15 +128,15 @@ impl Serve {
     }
 
     fn start_logging(&self) {
-        let log = tracing_subscriber::fmt()
-            .with_env_filter(EnvFilter::new(&self.log))
+        let log = tracing_subscriber::fmt::layer()
             .with_writer(io::stderr)
             // Reporting that the log cannot be written, as on a full disk, would panic.
             .log_internal_errors(false);
-        match self.log_format {
-            LogFormat::Text => log.with_ansi(io::stderr().is_terminal()).with_target(false).init(),
-            LogFormat::Json => log.json().flatten_event(true).init(),
-        }
+        let log = match self.log_format {
+            LogFormat::Text => log.with_ansi(io::stderr().is_terminal()).with_target(false).boxed(),
+            LogFormat::Json => log.json().flatten_event(true).boxed(),
+        };
+        tracing_subscriber::registry().with(log).with(self.log.clone()).init();
     }
 }
 

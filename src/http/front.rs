@@ -13,9 +13,8 @@ use std::{
 use axum::{
     Router,
     body::Body,
-    extract::{MatchedPath, Request, State},
-    http::{HeaderName, HeaderValue, Method, Uri, header},
-    middleware::{self, Next},
+    extract::{MatchedPath, Request},
+    http::{HeaderName, HeaderValue, Method, header},
     response::{IntoResponse, Response},
 };
 use futures_util::FutureExt;
@@ -31,13 +30,8 @@ use tower_http::{
     decompression::RequestDecompressionLayer,
 };
 
-use super::{
-    App,
-    direct::Direct,
-    openapi::{self, KnownParameters},
-    protocols::in_dialect,
-};
-use crate::problem::{Code, Problem};
+use super::{App, direct::Direct, openapi, protocols::in_dialect, routes};
+use crate::problem::Problem;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
@@ -145,23 +139,7 @@ fn log(response: &Response, id: &HeaderValue, method: &Method, path: &str, start
 }
 
 fn routed(app: &Arc<App>) -> Routed {
-    let (api, document) = super::api().split_for_parts();
-    let router: Router = api
-        .merge(openapi::viewer())
-        .merge(super::pages::router())
-        .fallback(async |method: Method, uri: Uri| {
-            let detail =
-                format!("There is no route `{method} {}`. `/docs` lists the routes.", uri.path());
-            Problem::new(Code::NotFound, detail)
-        })
-        .method_not_allowed_fallback(async |method: Method| {
-            let detail = format!(
-                "This route does not take {method}; the `Allow` header lists what it takes."
-            );
-            Problem::new(Code::MethodNotAllowed, detail)
-        })
-        .layer(middleware::from_fn_with_state(Arc::new(KnownParameters::of(document)), at_route))
-        .with_state(app.clone());
+    let router: Router = routes::router(openapi::viewer()).with_state(app.clone());
     let is_worth_compressing = SizeAbove::new(1024)
         .and(NotForContentType::SSE)
         .and(NotForContentType::IMAGES)
@@ -188,25 +166,4 @@ fn routed(app: &Arc<App>) -> Routed {
         .expose_headers(ExposeHeaders::any())
         .max_age(Duration::from_secs(600));
     Routed::new(cors.layer(service))
-}
-
-/// Refuses query parameters that the route does not document, and tells the front which route it was.
-async fn at_route(
-    State(known): State<Arc<KnownParameters>>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let Some(route) = request.extensions().get::<MatchedPath>().cloned() else {
-        return next.run(request).await;
-    };
-    let checked = request
-        .uri()
-        .query()
-        .map_or(Ok(()), |query| known.check(request.method(), route.as_str(), query));
-    let mut response = match checked {
-        Ok(()) => next.run(request).await,
-        Err(problem) => problem.into_response(),
-    };
-    response.extensions_mut().insert(route);
-    response
 }

@@ -25,6 +25,7 @@ mod plots;
 mod predict;
 mod protocols;
 mod reply;
+mod routes;
 mod scoring;
 mod server;
 mod transfer;
@@ -33,10 +34,9 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
-use utoipa_axum::{router::OpenApiRouter, routes};
 
 use self::metrics::Metrics;
-pub use self::{openapi::openapi_yaml, server::Server};
+pub use self::server::Server;
 use crate::{
     compute::{Context, allow_huge_pages},
     problem::{Code, Problem, Result},
@@ -44,40 +44,6 @@ use crate::{
     table::Limits,
     worker::Workers,
 };
-
-/// Every route of the API. Each handler's annotation gives its method and path.
-fn api() -> OpenApiRouter<Arc<App>> {
-    OpenApiRouter::with_openapi(openapi::outline())
-        .routes(routes!(datasets::upload_dataset, datasets::list_datasets))
-        .routes(routes!(datasets::import_dataset))
-        .routes(routes!(datasets::get_dataset, datasets::delete_dataset))
-        .routes(routes!(datasets::list_rows))
-        .routes(routes!(datasets::download_dataset))
-        .routes(routes!(jobs::submit_job, jobs::list_jobs))
-        .routes(routes!(jobs::get_job))
-        .routes(routes!(jobs::get_history))
-        .routes(routes!(jobs::follow_job))
-        .routes(routes!(jobs::cancel_job))
-        .routes(routes!(models::list_models))
-        .routes(routes!(models::get_model, models::delete_model))
-        .routes(routes!(models::list_versions))
-        .routes(routes!(models::set_alias, models::delete_alias))
-        .routes(routes!(predict::predict))
-        .routes(routes!(evaluate::evaluate))
-        .routes(routes!(plots::list_model_plots))
-        .routes(routes!(plots::get_model_plot))
-        .routes(routes!(plots::list_job_plots))
-        .routes(routes!(plots::get_job_plot))
-        .routes(routes!(transfer::export_model))
-        .routes(routes!(transfer::import_model))
-        .routes(routes!(keys::create_key, keys::list_keys))
-        .routes(routes!(keys::get_current_key))
-        .routes(routes!(keys::delete_key))
-        .routes(routes!(operations::check_health))
-        .routes(routes!(operations::check_readiness))
-        .routes(routes!(operations::get_metrics))
-        .merge(protocols::routes())
-}
 
 #[derive(Clone, Debug)]
 pub struct Settings {

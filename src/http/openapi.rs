@@ -1,14 +1,14 @@
 //! The OpenAPI document, made from the handlers' annotations, and the viewer at `/docs`.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use axum::{Router, http::Method, routing::get};
 use utoipa::{
     OpenApi as _, ToSchema,
     openapi::{
-        self, Content, OpenApi, PathItem, Ref, RefOr, ResponseBuilder,
+        self, Content, PathItem, Ref, ResponseBuilder,
         header::Header,
-        path::{Operation, ParameterIn},
+        path::Operation,
         security::{HttpAuthScheme, HttpBuilder, SecurityRequirement, SecurityScheme},
     },
 };
@@ -18,8 +18,12 @@ use super::{
     App,
     protocols::{Dialect, InferenceError, MlflowError},
     reply::{JSON, PROBLEM_JSON, reply},
+    routes::Documented,
 };
-use crate::problem::{Code, Problem, Result, did_you_mean};
+use crate::{
+    problem::{Code, Problem, Result},
+    store::blocking,
+};
 
 /// A file's bytes.
 #[derive(ToSchema)]
@@ -54,24 +58,15 @@ pub(super) struct FileForm {
 )]
 struct Outline;
 
-/// The document before any route is added.
-pub(super) fn outline() -> OpenApi {
-    let mut document = Outline::openapi();
+/// The text of `openapi.yaml`.
+fn openapi_yaml() -> Result<String> {
+    let mut document = Outline::openapi().merge_from(Documented::openapi());
     document.info.license = None;
     let bearer = HttpBuilder::new()
         .scheme(HttpAuthScheme::Bearer)
         .description(Some("Not needed on a loopback server that has never had a key."));
-    document
-        .components
-        .get_or_insert_default()
-        .add_security_scheme("key", SecurityScheme::Http(bearer.build()));
-    document
-}
-
-/// The text of `openapi.yaml`.
-pub fn openapi_yaml() -> Result<String> {
-    let mut document = super::api().into_openapi();
     let components = document.components.get_or_insert_default();
+    components.add_security_scheme("key", SecurityScheme::Http(bearer.build()));
     components.responses.extend(
         REFUSALS.iter().map(|refusal| (refusal.name.to_owned(), refusal.response().into())),
     );
@@ -96,7 +91,7 @@ pub(super) fn viewer() -> Router<Arc<App>> {
     let config = Config::new(["/openapi.yaml"]).use_base_layout().validator_url("none");
     Router::from(SwaggerUi::new("/docs").config(config)).route(
         "/openapi.yaml",
-        get(async || openapi_yaml().map(|text| reply("application/yaml", text))),
+        get(async || blocking(openapi_yaml).await.map(|text| reply("application/yaml", text))),
     )
 }
 
@@ -210,49 +205,5 @@ fn add_errors_in(dialect: Dialect, operation: &mut Operation) {
         let content = Content::new(Some(Ref::from_schema_name(dialect.error_schema())));
         let response = ResponseBuilder::new().description(description).content(JSON, content);
         operation.responses.responses.insert(statuses.to_owned(), response.into());
-    }
-}
-
-/// The query parameters that each operation documents, by route and method.
-pub(super) struct KnownParameters(HashMap<String, HashMap<Method, Vec<String>>>);
-
-impl KnownParameters {
-    pub fn of(document: OpenApi) -> Self {
-        let in_query = |operation: &mut Operation| {
-            let parameters = operation.parameters.take().into_iter().flatten();
-            let names = parameters.filter_map(|parameter| match parameter {
-                RefOr::T(parameter) if parameter.parameter_in == ParameterIn::Query => {
-                    Some(parameter.name)
-                }
-                _ => None,
-            });
-            names.collect()
-        };
-        let routes = document.paths.paths.into_iter().map(|(path, mut item)| {
-            (
-                path,
-                operations(&mut item)
-                    .map(|(method, operation)| (method, in_query(operation)))
-                    .collect(),
-            )
-        });
-        Self(routes.collect())
-    }
-
-    /// Routes outside the document, such as the pages, take any parameters.
-    pub fn check(&self, method: &Method, route: &str, query: &str) -> Result<()> {
-        let Some(known) = self.0.get(route).and_then(|methods| methods.get(method)) else {
-            return Ok(());
-        };
-        let mut names = form_urlencoded::parse(query.as_bytes()).map(|(name, _)| name);
-        let Some(unknown) = names.find(|name| !known.iter().any(|known| known == name)) else {
-            return Ok(());
-        };
-        let allowed =
-            if known.is_empty() { "none".to_owned() } else { format!("`{}`", known.join("`, `")) };
-        let nearest = did_you_mean(&unknown, known.iter().map(String::as_str));
-        let detail =
-            format!("The parameter `{unknown}` is not known; this route takes {allowed}.{nearest}");
-        Err(Problem::new(Code::InvalidField, detail).in_field(unknown))
     }
 }

@@ -89,7 +89,7 @@ struct ReplyParameters {
     request_body(content((InferenceRequest = "application/json"), (File = "application/octet-stream"))),
     responses((status = 200, description = "The outputs.", content((InferenceReply = "application/json"), (File = "application/octet-stream")))),
 )]
-pub(super) async fn infer(
+pub async fn infer(
     State(app): State<Arc<App>>,
     MayPredict(caller): MayPredict,
     Path(path): Path<ModelPath>,
@@ -104,7 +104,7 @@ pub(super) async fn infer(
     request_body(content((InferenceRequest = "application/json"), (File = "application/octet-stream"))),
     responses((status = 200, description = "The outputs.", content((InferenceReply = "application/json"), (File = "application/octet-stream")))),
 )]
-pub(super) async fn infer_with_version(
+pub async fn infer_with_version(
     State(app): State<Arc<App>>,
     MayPredict(caller): MayPredict,
     Path(path): Path<VersionPath>,
@@ -113,7 +113,7 @@ pub(super) async fn infer_with_version(
     answer(&app, path.model(&app, caller).await?, request).await
 }
 
-pub(in crate::http) async fn answer(
+pub async fn answer(
     app: &Arc<App>,
     loaded: Arc<LoadedModel>,
     request: Request,

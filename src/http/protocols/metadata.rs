@@ -49,7 +49,7 @@ pub struct ServerMetadata {
     get, path = "/v2", tag = "inference",
     responses((status = 200, description = "Its name, version and extensions.", body = ServerMetadata)),
 )]
-pub(super) async fn describe_server() -> Json<ServerMetadata> {
+pub async fn describe_server() -> Json<ServerMetadata> {
     let (name, version) = (env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
     Json(ServerMetadata { name, version, extensions: vec!["binary_tensor_data"] })
 }
@@ -64,7 +64,7 @@ pub struct Liveness {
     get, path = "/v2/health/live", tag = "inference",
     responses((status = 200, description = "It is.", body = Liveness)),
 )]
-pub(super) async fn is_server_live() -> Json<Liveness> {
+pub async fn is_server_live() -> Json<Liveness> {
     Json(Liveness { live: true })
 }
 
@@ -87,7 +87,7 @@ impl Readiness {
     get, path = "/v2/health/ready", tag = "inference",
     responses((status = 200, description = "It is, by the test of `/readyz`.", body = Readiness)),
 )]
-pub(super) async fn is_server_ready(State(app): State<Arc<App>>) -> Result<Json<Readiness>> {
+pub async fn is_server_ready(State(app): State<Arc<App>>) -> Result<Json<Readiness>> {
     app.check_ready().await.map(|()| Readiness::of(None))
 }
 
@@ -96,7 +96,7 @@ pub(super) async fn is_server_ready(State(app): State<Arc<App>>) -> Result<Json<
     get, path = "/v2/models/{ref}/ready", tag = "inference", security(("key" = ["predict"])), params(ModelPath),
     responses((status = 200, description = "It is loaded.", body = Readiness)),
 )]
-pub(super) async fn is_model_ready(
+pub async fn is_model_ready(
     State(app): State<Arc<App>>,
     MayPredict(caller): MayPredict,
     Path(path): Path<ModelPath>,
@@ -109,7 +109,7 @@ pub(super) async fn is_model_ready(
     get, path = "/v2/models/{ref}/versions/{version}/ready", tag = "inference", security(("key" = ["predict"])), params(VersionPath),
     responses((status = 200, description = "It is loaded.", body = Readiness)),
 )]
-pub(super) async fn is_version_ready(
+pub async fn is_version_ready(
     State(app): State<Arc<App>>,
     MayPredict(caller): MayPredict,
     Path(path): Path<VersionPath>,
@@ -166,7 +166,7 @@ impl ModelMetadata {
     get, path = "/v2/models/{ref}", tag = "inference", security(("key" = ["predict"])), params(ModelPath),
     responses((status = 200, description = "Its inputs and outputs.", body = ModelMetadata)),
 )]
-pub(super) async fn describe_tensors(
+pub async fn describe_tensors(
     State(app): State<Arc<App>>,
     MayPredict(caller): MayPredict,
     Path(path): Path<ModelPath>,
@@ -179,7 +179,7 @@ pub(super) async fn describe_tensors(
     get, path = "/v2/models/{ref}/versions/{version}", tag = "inference", security(("key" = ["predict"])), params(VersionPath),
     responses((status = 200, description = "Its inputs and outputs.", body = ModelMetadata)),
 )]
-pub(super) async fn describe_version_tensors(
+pub async fn describe_version_tensors(
     State(app): State<Arc<App>>,
     MayPredict(caller): MayPredict,
     Path(path): Path<VersionPath>,

@@ -105,7 +105,7 @@ struct InvocationReply {
         headers(("Fitd-Model" = String, description = "`name@version`, percent-encoded.")),
     )),
 )]
-pub(super) async fn invoke(
+pub async fn invoke(
     State(app): State<Arc<App>>,
     MayPredict(caller): MayPredict,
     Path(path): Path<ModelPath>,
@@ -114,7 +114,7 @@ pub(super) async fn invoke(
     answer(&app, app.model(caller, path.reference()).await?, request).await
 }
 
-pub(in crate::http) async fn answer(
+pub async fn answer(
     app: &Arc<App>,
     loaded: Arc<LoadedModel>,
     request: Request,
@@ -173,7 +173,7 @@ fn write(
     get, path = "/mlflow/{ref}/ping", tag = "mlflow", security(("key" = ["predict"])), params(ModelPath),
     responses((status = 200, description = "It is loaded. The body is a line break.", body = String, content_type = "text/plain")),
 )]
-pub(super) async fn ping_model(
+pub async fn ping_model(
     State(app): State<Arc<App>>,
     MayPredict(caller): MayPredict,
     Path(path): Path<ModelPath>,
@@ -186,7 +186,7 @@ pub(super) async fn ping_model(
     get, path = "/mlflow/{ref}/health", tag = "mlflow", security(("key" = ["predict"])), params(ModelPath),
     responses((status = 200, description = "It is loaded. The body is a line break.", body = String, content_type = "text/plain")),
 )]
-pub(super) async fn check_model_health(
+pub async fn check_model_health(
     app: State<Arc<App>>,
     caller: MayPredict,
     path: Path<ModelPath>,
@@ -199,7 +199,7 @@ pub(super) async fn check_model_health(
     get, path = "/mlflow/{ref}/version", tag = "mlflow", security(("key" = ["predict"])), params(ModelPath),
     responses((status = 200, description = "Such as `3.19.0`.", body = String, content_type = "text/plain")),
 )]
-pub(super) async fn get_mlflow_version(
+pub async fn get_mlflow_version(
     app: State<Arc<App>>,
     caller: MayPredict,
     path: Path<ModelPath>,

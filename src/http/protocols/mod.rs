@@ -1,11 +1,11 @@
 //! Other servers' protocols, as translations onto the one prediction path.
 
 pub mod inference;
-mod metadata;
+pub mod metadata;
 pub mod mlflow;
 mod outputs;
 
-use std::{borrow::Cow, sync::Arc};
+use std::borrow::Cow;
 
 use axum::{
     Json,
@@ -17,7 +17,6 @@ use bytes::Bytes;
 use serde::Serialize;
 use tokio::sync::OwnedSemaphorePermit;
 use utoipa::ToSchema;
-use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{App, body::Receiver};
 use crate::{
@@ -31,23 +30,6 @@ const MOST_BYTES: u64 = 128 << 20;
 
 /// A larger body counts among the files that are being received, which bounds the memory of all.
 const SMALL_BYTES: u64 = 4 << 20;
-
-pub(super) fn routes() -> OpenApiRouter<Arc<App>> {
-    OpenApiRouter::new()
-        .routes(routes!(metadata::describe_server))
-        .routes(routes!(metadata::is_server_live))
-        .routes(routes!(metadata::is_server_ready))
-        .routes(routes!(metadata::describe_tensors))
-        .routes(routes!(metadata::describe_version_tensors))
-        .routes(routes!(metadata::is_model_ready))
-        .routes(routes!(metadata::is_version_ready))
-        .routes(routes!(inference::infer))
-        .routes(routes!(inference::infer_with_version))
-        .routes(routes!(mlflow::invoke))
-        .routes(routes!(mlflow::ping_model))
-        .routes(routes!(mlflow::check_model_health))
-        .routes(routes!(mlflow::get_mlflow_version))
-}
 
 /// The whole body, and the permit to keep until a large one is answered.
 async fn receive(app: &App, request: Request) -> Result<(Bytes, Option<OwnedSemaphorePermit>)> {
