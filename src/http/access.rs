@@ -20,8 +20,12 @@ pub(super) struct Caller {
 }
 
 impl Caller {
+    pub fn may_promote(self) -> Result<()> {
+        self.require(Scope::Admin, "`promote`").map(drop).map_err(|problem| problem.in_field("promote"))
+    }
+
     /// `action` begins the refusal's sentence.
-    pub fn require(self, needed: Scope, action: &str) -> Result<Self> {
+    fn require(self, needed: Scope, action: &str) -> Result<Self> {
         if self.scope >= needed {
             return Ok(self);
         }

@@ -63,7 +63,7 @@ pub(super) struct Extension {
 struct Upload {
     name: Option<String>,
     options: ReadOptions,
-    base: Option<(Dataset, Arc<OpenTable>)>,
+    base: Option<Arc<OpenTable>>,
     key: Option<String>,
 }
 
@@ -82,8 +82,7 @@ impl Upload {
                     .dataset(reference)
                     .await
                     .map_err(|problem| problem.in_field("extends"))?;
-                let table = app.store.open_table(&dataset).await?;
-                Some((dataset, table))
+                Some(app.store.open_table(&dataset).await?)
             }
             (None, Some(_)) => {
                 let detail =
@@ -92,7 +91,7 @@ impl Upload {
             }
             (None, None) => None,
         };
-        let name = name.or_else(|| base.as_ref().map(|(dataset, _)| dataset.name.clone()));
+        let name = name.or_else(|| base.as_ref().map(|open| open.dataset.name.clone()));
         Ok(Self { name, options, base, key: extension.key })
     }
 
@@ -111,9 +110,9 @@ impl Upload {
         let (app, mut file) = (app.clone(), file.into_reader());
         run_with(permit, move |_| {
             let staged = app.store.staging_folder()?;
-            let base = self.base.as_ref().map(|(dataset, open)| Base {
+            let base = self.base.as_ref().map(|open| Base {
                 table: &open.table,
-                description: &dataset.description,
+                description: &open.dataset.description,
                 key: self.key.as_deref(),
             });
             let description =
@@ -132,7 +131,7 @@ async fn create(app: &Arc<App>, new: NewDataset, once: Option<Once>) -> Result<R
     Ok(announce(dataset))
 }
 
-fn announce(dataset: Dataset) -> Response {
+fn announce(dataset: Arc<Dataset>) -> Response {
     created(StatusCode::CREATED, format!("/v1/datasets/{}", dataset.id), dataset)
 }
 
@@ -236,7 +235,7 @@ pub(super) async fn get_dataset(
     State(app): State<Arc<App>>,
     _: MayTrain,
     Path(path): Path<DatasetPath>,
-) -> Result<Json<Dataset>> {
+) -> Result<Json<Arc<Dataset>>> {
     app.store.dataset(&path.reference).await.map(Json)
 }
 

@@ -14,7 +14,7 @@ use axum::{
     Router,
     body::Body,
     extract::{MatchedPath, Request},
-    http::{HeaderName, HeaderValue, Method, header},
+    http::{Extensions, HeaderMap, StatusCode, HeaderName, HeaderValue, Method, header},
     response::{IntoResponse, Response},
 };
 use futures_util::FutureExt;
@@ -141,6 +141,8 @@ fn log(response: &Response, id: &HeaderValue, method: &Method, path: &str, start
 fn routed(app: &Arc<App>) -> Routed {
     let router: Router = routes::router(openapi::viewer()).with_state(app.clone());
     let is_worth_compressing = SizeAbove::new(1024)
+        // The answer to a new job is mostly its request, which the client has just sent as it is.
+        .and(|status, _, _: &HeaderMap, _: &Extensions| status != StatusCode::ACCEPTED)
         .and(NotForContentType::SSE)
         .and(NotForContentType::IMAGES)
         .and(NotForContentType::const_new("audio/"))

@@ -14,7 +14,6 @@ use axum::{
 use futures_util::{Stream, stream};
 use serde::{Deserialize, Serialize};
 use tokio::{
-    sync::broadcast,
     time::{sleep, timeout},
 };
 use utoipa::{IntoParams, ToSchema};
@@ -28,11 +27,11 @@ use super::{
 use crate::{
     compute::Point,
     problem::{Code, Problem, Result, require},
-    store::{Dataset, Job, NewJob, Page, Paging, Purpose, Scope, Status, check_name, make_name},
+    store::{Dataset, Endings, Job, NewJob, Page, Paging, Purpose, Status, check_name, make_name},
     train::{self, Promote, Request},
 };
 
-/// How often a followed job is read again. One that ends in this process is read at once.
+/// How often a followed job is read again. The end of one in this process is known at once.
 const POLL_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(Deserialize, IntoParams)]
@@ -63,7 +62,7 @@ impl Waiting {
 struct Follower {
     app: Arc<App>,
     job: Job,
-    endings: broadcast::Receiver<String>,
+    endings: Endings,
 }
 
 impl Follower {
@@ -76,15 +75,13 @@ impl Follower {
     /// Waits for the job to differ. False if it never will, or if the server is stopping.
     async fn advance(&mut self) -> bool {
         while !self.job.status.has_ended() {
-            let ended_here =
-                async { while self.endings.recv().await.is_ok_and(|id| id != self.job.id) {} };
-            tokio::select! {
-                () = ended_here => {}
-                () = sleep(POLL_EVERY) => {}
+            let news = tokio::select! {
+                job = self.endings.of(&self.job.id) => Ok(job),
+                () = sleep(POLL_EVERY) => self.app.store.job_again(&self.job).await,
                 () = self.app.stopping.cancelled() => return false,
-            }
+            };
             // The job is stored, so an outage of the database only delays the news.
-            if let Ok(job) = self.app.store.job(&self.job.id).await.map(|job| live(&self.app, job))
+            if let Ok(job) = news.map(|job| live(&self.app, job))
                 && job != self.job
             {
                 self.job = job;
@@ -127,13 +124,13 @@ pub(super) async fn submit_job(
 ) -> Result<Response> {
     let patience = waiting.duration()?;
     if request.promote.is_some_and(|promote| promote != Promote::Never) {
-        caller.require(Scope::Admin, "`promote`").map_err(|problem| problem.in_field("promote"))?;
+        caller.may_promote()?;
     }
     let once = idempotency.once("job", &request)?;
     let submit = async {
         match app.store.earlier_use(once.as_ref()).await? {
             Some(earlier) => app.store.job(&earlier).await,
-            None => app.store.submit_job(&checked(&app, request).await?, once.as_ref()).await,
+            None => app.workers.submit(checked(&app, request).await?, once).await,
         }
     };
     let job = Follower::new(&app, submit).await?.wait(patience).await;
@@ -168,7 +165,7 @@ async fn checked(app: &App, mut request: Request) -> Result<NewJob> {
         .clone();
     let cells = dataset.description.rows * dataset.description.columns.len() as u64;
     Ok(NewJob {
-        request,
+        request: Arc::new(request),
         model,
         purpose: Purpose { task: outline.task, target: outline.target },
         cells,
@@ -176,7 +173,7 @@ async fn checked(app: &App, mut request: Request) -> Result<NewJob> {
 }
 
 /// Replaces `reference` by the dataset's id.
-async fn resolve(app: &App, field: &str, reference: &mut String) -> Result<Dataset> {
+async fn resolve(app: &App, field: &str, reference: &mut String) -> Result<Arc<Dataset>> {
     let dataset = app.store.dataset(reference).await.map_err(|problem| problem.in_field(field))?;
     reference.clone_from(&dataset.id);
     Ok(dataset)

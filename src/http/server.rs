@@ -16,7 +16,7 @@ use super::{App, Settings, connection::Connection, front::Front};
 use crate::{
     problem::{Problem, Result},
     store::{self, Key, Store},
-    worker::{self, Workers},
+    worker,
 };
 
 /// How long requests and jobs get to wind down. Orchestrators usually kill after 30 seconds.
@@ -57,8 +57,7 @@ impl Server {
                 "keys are required, and there is no admin key; `fitd keys create --data-dir` makes one"
             );
         }
-        let workers = Arc::new(Workers::new(store.clone(), work));
-        Ok(Self { listener, app: Arc::new(App::new(store, workers, settings)), first_key })
+        Ok(Self { listener, app: Arc::new(App::new(store, work, settings)), first_key })
     }
 
     pub fn address(&self) -> Result<SocketAddr> {
@@ -68,7 +67,7 @@ impl Server {
     /// Serves until `signal`. Then it finishes the requests under way and queues its jobs again.
     pub async fn run(self, signal: impl Future<Output = ()>) {
         let Self { listener, app, .. } = self;
-        let workers = tokio::spawn(app.workers.clone().run(app.stopping.clone()));
+        let workers = tokio::spawn(app.workers.clone().run());
         let store = app.store.clone();
         let upkeep = tokio::spawn(async move { store.keep_up().await });
         let connections = tokio::spawn(accept(listener, app.clone()));

@@ -23,11 +23,11 @@ use super::{
 };
 use crate::{
     problem::Result,
-    store::{ModelDocument, ModelRef, NewVersion, Scope, Selector, check_name},
+    store::{ModelDocument, ModelRef, NewVersion, Selector, check_name},
     train::ModelFile,
 };
 
-/// Both databases refuse a value of a gigabyte.
+/// The file is held in memory, beside the model that is read from it.
 const MOST_BYTES: u64 = 768 << 20;
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, ToSchema)]
@@ -104,7 +104,7 @@ pub(super) async fn import_model(
 ) -> Result<Response> {
     let promote = import.promote == Some(true);
     if promote {
-        caller.require(Scope::Admin, "`promote`").map_err(|problem| problem.in_field("promote"))?;
+        caller.may_promote()?;
     }
     let permit = app.transfer_permit().await?;
     let body =

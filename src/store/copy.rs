@@ -17,8 +17,8 @@ use super::{
 use crate::problem::{Code, Problem, Result};
 
 /// Each comes after those that it refers to. Trials belong to leases, which are not copied.
-const TABLES: [&str; 8] =
-    ["api_keys", "datasets", "jobs", "histories", "models", "versions", "aliases", "idempotency"];
+const TABLES: [&str; 9] =
+    ["api_keys", "datasets", "jobs", "histories", "models", "versions", "version_parts", "aliases", "idempotency"];
 
 #[derive(Clone, Copy, Debug, serde::Serialize)]
 pub struct Copied {
@@ -95,7 +95,7 @@ impl Store {
                 continue;
             }
             if let Err(problem) = self.copy_dataset(&id, target).await {
-                return match self.dataset(&id).await {
+                return match self.dataset_id(&id).await {
                     Err(gone) if gone.code == Code::NotFound => Ok(false),
                     _ => Err(Problem::new(problem.code, format!("Dataset {id}: {problem}"))),
                 };

@@ -15,7 +15,7 @@ use crate::problem::{Code, Problem, Result};
 
 /// A released migration never changes: sqlx refuses a database whose checksums differ.
 const MIGRATIONS: &[(&str, &str)] =
-    &[("initial", include_str!("../../migrations/0001_initial.sql"))];
+    &[("initial", include_str!("../../migrations/0001_initial.sql")), ("version parts", include_str!("../../migrations/0002_version_parts.sql"))];
 
 /// The database's name in the data folder.
 pub const SQLITE_FILE: &str = "fitd.db";
@@ -31,16 +31,20 @@ struct Dialect {
     begin_reading: &'static str,
     /// Lets the current transaction wait for as long as it likes.
     be_patient: &'static str,
+    /// Whether [`Database::checkpoint`] has a log to look after.
+    has_log: bool,
     /// What the words in braces stand for in a query.
     words: [(&'static str, &'static str); 3],
 }
 
 const SQLITE: Dialect = Dialect {
+    // A commit runs a checkpoint only at 256 MB of log, when those in the background fall behind.
     settings: "PRAGMA busy_timeout = 10000; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-               PRAGMA journal_size_limit = 16777216",
+               PRAGMA journal_size_limit = 16777216; PRAGMA wal_autocheckpoint = 65536",
     begin_writing: "BEGIN IMMEDIATE",
     begin_reading: "BEGIN",
     be_patient: "SELECT 1",
+    has_log: true,
     words: [
         ("{now}", "CAST(unixepoch('subsec') * 1000 + 0.5 AS BIGINT) * 1000"),
         ("{skip_locked}", ""),
@@ -54,6 +58,7 @@ const POSTGRES: Dialect = Dialect {
     begin_writing: "BEGIN ISOLATION LEVEL READ COMMITTED",
     begin_reading: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
     be_patient: "SET LOCAL idle_in_transaction_session_timeout = 0",
+    has_log: false,
     words: [
         ("{now}", "CAST(EXTRACT(EPOCH FROM statement_timestamp()) * 1000000 AS BIGINT)"),
         ("{skip_locked}", "FOR UPDATE SKIP LOCKED"),
@@ -145,6 +150,25 @@ impl Database {
     pub async fn be_patient(&self, transaction: &mut Transaction) -> Result<()> {
         self.query(self.dialect.be_patient).execute(&mut **transaction).await?;
         Ok(())
+    }
+
+    /// Copies SQLite's log into its file once it is long. What is in the log is synced already, so
+    /// no reply needs to wait for this.
+    pub async fn checkpoint(&self) -> Result<()> {
+        /// SQLite's own default.
+        const MOST_PAGES: i64 = 1000;
+        if self.dialect.has_log && self.pages_left_by("NOOP", &self.writer).await? >= MOST_PAGES {
+            // The log starts afresh only when all of it is copied. Writes go on during the first
+            // pass, and wait only while the second copies what they added.
+            self.pages_left_by("PASSIVE", &self.reader).await?;
+            self.pages_left_by("PASSIVE", &self.writer).await?;
+        }
+        Ok(())
+    }
+
+    async fn pages_left_by(&self, mode: &str, pool: &AnyPool) -> Result<i64> {
+        let row = self.query(&format!("PRAGMA wal_checkpoint({mode})")).fetch_one(pool).await?;
+        Ok(row.try_get::<i64, _>("log")? - row.try_get::<i64, _>("checkpointed")?)
     }
 
     pub async fn close(&self) {

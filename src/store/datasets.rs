@@ -1,5 +1,7 @@
 //! Datasets: a row that describes each, written after its files and deleted before them.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use sqlx::{Row, any::AnyRow};
 use tempfile::TempDir;
@@ -17,7 +19,7 @@ use crate::{
 };
 
 /// An uploaded table. It never changes.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Dataset {
     pub id: String,
     pub name: String,
@@ -50,7 +52,7 @@ impl Dataset {
 }
 
 impl Store {
-    pub async fn create_dataset(&self, new: NewDataset, once: Option<&Once>) -> Result<Dataset> {
+    pub async fn create_dataset(&self, new: NewDataset, once: Option<&Once>) -> Result<Arc<Dataset>> {
         let id = new_id(DATASET_PREFIX);
         let outcome = self.publish_dataset(&id, new, once).await;
         let is_unused = match &outcome {
@@ -69,7 +71,7 @@ impl Store {
         id: &str,
         new: NewDataset,
         once: Option<&Once>,
-    ) -> Result<Dataset> {
+    ) -> Result<Arc<Dataset>> {
         let NewDataset { name, description, checksum, staged } = new;
         self.blobs.publish(id, staged, &self.scratch).await?;
         // Files this old may already have been collected as orphans.
@@ -92,21 +94,36 @@ impl Store {
             insert.bind(id).bind(&*name).bind(checksum.cast_signed()).bind(to_json(&description)?);
         let created_at = Time::read(&insert.fetch_one(&mut *transaction).await?, "created_at")?;
         transaction.commit().await?;
-        Ok(Dataset { id: id.to_owned(), name, description, created_at, checksum })
+        Ok(Arc::new(Dataset { id: id.to_owned(), name, description, created_at, checksum }))
     }
 
     /// `reference` is an id, or a name for the newest dataset of that name.
-    pub async fn dataset(&self, reference: &str) -> Result<Dataset> {
+    pub async fn dataset(&self, reference: &str) -> Result<Arc<Dataset>> {
+        self.dataset_by_id(&self.dataset_id(reference).await?).await
+    }
+
+    /// An open table has its description at hand, which for thousands of columns is megabytes of
+    /// JSON. So this may still find a dataset that another server has just deleted.
+    pub async fn dataset_by_id(&self, id: &str) -> Result<Arc<Dataset>> {
+        if let Some(open) = self.tables.get(&id.to_owned()) {
+            return Ok(open.dataset.clone());
+        }
+        let query = self.database.query("SELECT * FROM datasets WHERE id = $1").bind(id);
+        let row = query.fetch_optional(&self.database.reader).await?;
+        Dataset::read(&row.ok_or_else(|| not_found("dataset", id, ""))?).map(Arc::new)
+    }
+
+    pub(super) async fn dataset_id(&self, reference: &str) -> Result<String> {
         let database = &self.database;
         let is_id = reference.starts_with(DATASET_PREFIX);
         if names::is_plausible(reference) {
             let query = database.query(if is_id {
-                "SELECT * FROM datasets WHERE id = $1"
+                "SELECT id FROM datasets WHERE id = $1"
             } else {
-                "SELECT * FROM datasets WHERE name = $1 ORDER BY created_at DESC, id DESC LIMIT 1"
+                "SELECT id FROM datasets WHERE name = $1 ORDER BY created_at DESC, id DESC LIMIT 1"
             });
             if let Some(row) = query.bind(reference).fetch_optional(&database.reader).await? {
-                return Dataset::read(&row);
+                return Ok(row.try_get("id")?);
             }
         }
         let recent =
@@ -134,7 +151,7 @@ impl Store {
     }
 
     async fn try_to_delete(&self, reference: &str) -> Result<()> {
-        let id = self.dataset(reference).await?.id;
+        let id = self.dataset_id(reference).await?;
         let mut transaction = self.database.begin_writing().await?;
         // Deleting first waits for any job that is being submitted, which the check then sees.
         let delete = self.database.query("DELETE FROM datasets WHERE id = $1").bind(&*id);

@@ -1,13 +1,15 @@
 //! Jobs as their owners see them: submitting, following and cancelling. `queue.rs` has the
 //! workers' side.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use sqlx::{Row, any::AnyRow};
-use tokio::sync::broadcast;
+use tokio::sync::broadcast::{self, error::RecvError};
 use utoipa::ToSchema;
 
 use super::{
-    Once, Page, Paging, Purpose, Store, Time,
+    Claim, Once, Page, Paging, Purpose, Store, Time,
     database::{Transaction, count, json, to_json, variant},
     names::{self, JOB_PREFIX, new_id, not_found},
 };
@@ -39,7 +41,8 @@ pub struct Job {
     pub id: String,
     pub status: Status,
     /// As it was sent, with the datasets' ids and the model's name filled in.
-    pub request: Request,
+    #[schema(value_type = Request)]
+    pub request: Arc<Request>,
     pub progress: Progress,
     /// How many times a worker has started it.
     pub attempts: u64,
@@ -77,8 +80,16 @@ pub struct Timings {
     pub total_s: Option<f64>,
 }
 
+/// The columns of a [`Job`] but its request, which never changes and may be megabytes long.
+pub(super) const STATE: &str = "id, status, model, attempts, version, promoted, created_at, \
+    started_at, finished_at, progress, timings, error";
+
 impl Job {
     pub(super) fn read(row: &AnyRow) -> Result<Self> {
+        Self::read_state(row, &json(row, "request")?)
+    }
+
+    pub(super) fn read_state(row: &AnyRow, request: &Arc<Request>) -> Result<Self> {
         let created_at = Time::read(row, "created_at")?;
         let started_at = Time::read_optional(row, "started_at")?;
         let finished_at = Time::read_optional(row, "finished_at")?;
@@ -88,7 +99,7 @@ impl Job {
         Ok(Self {
             id: row.try_get("id")?,
             status: variant(row, "status")?,
-            request: json(row, "request")?,
+            request: request.clone(),
             progress: json::<Option<Progress>>(row, "progress")?.unwrap_or_default(),
             attempts: count(row, "attempts")?,
             model: JobModel { name: row.try_get("model")?, version },
@@ -108,22 +119,45 @@ impl Job {
 
 /// A request that has been checked against its datasets, which it names by id.
 pub struct NewJob {
-    pub request: Request,
+    pub request: Arc<Request>,
     pub model: String,
     pub purpose: Purpose,
     /// The dataset's rows times columns.
     pub cells: u64,
 }
 
+/// Jobs as this process ends them. Those that others end must be polled for, and so must any that
+/// a slow listener misses.
+pub struct Endings(broadcast::Receiver<Arc<Job>>);
+
+impl Endings {
+    pub async fn of(&mut self, id: &str) -> Job {
+        loop {
+            match self.0.recv().await {
+                Ok(job) if job.id == id => return Arc::unwrap_or_clone(job),
+                Ok(_) | Err(RecvError::Lagged(_)) => {}
+                Err(RecvError::Closed) => std::future::pending().await,
+            }
+        }
+    }
+}
+
 impl Store {
-    pub async fn submit_job(&self, new: &NewJob, once: Option<&Once>) -> Result<Job> {
+    /// Queues a job. If there is a `worker` and no other job waits, the same commit claims it.
+    pub async fn submit_job(
+        &self,
+        new: &NewJob,
+        once: Option<&Once>,
+        worker: Option<impl FnOnce(Claim)>,
+    ) -> Result<Job> {
         let (id, request) = (new_id(JOB_PREFIX), &new.request);
         let mut transaction = self.database.begin_writing().await?;
         if let Some(earlier) = self.first_use(&mut transaction, once, &id).await? {
             drop(transaction);
             return self.job(&earlier).await;
         }
-        self.check_room(&mut transaction).await?;
+        let waiting = self.check_room(&mut transaction).await?;
+        let worker = worker.filter(|_| waiting == 0);
         self.check_purpose(&mut transaction, &new.model, &new.purpose).await?;
         for dataset in [Some(&*request.dataset), request.validation_dataset()].into_iter().flatten()
         {
@@ -136,10 +170,10 @@ impl Store {
                 return Err(not_found("dataset", dataset, " It was just deleted."));
             }
         }
-        let insert = self.database.query(
+        let insert = self.database.query(&format!(
             "INSERT INTO jobs (id, status, model, dataset, validation_dataset, cells, created_at, request)
-             VALUES ($1, 'queued', $2, $3, $4, $5, {now}, $6) RETURNING *",
-        );
+             VALUES ($1, 'queued', $2, $3, $4, $5, {{now}}, $6) RETURNING {STATE}"
+        ));
         let insert = insert
             .bind(id)
             .bind(&*new.model)
@@ -147,27 +181,51 @@ impl Store {
             .bind(request.validation_dataset().map(str::to_owned))
             .bind(new.cells.cast_signed())
             .bind(to_json(request)?);
-        let job = Job::read(&insert.fetch_one(&mut *transaction).await?)?;
-        transaction.commit().await?;
-        self.queued.notify_one();
+        let job = Job::read_state(&insert.fetch_one(&mut *transaction).await?, request)?;
+        let Some(worker) = worker else {
+            transaction.commit().await?;
+            self.queued.notify_one();
+            return Ok(job);
+        };
+        let claim = self.claim_new_job(&mut transaction, &job).await?;
+        let job = claim.job.clone();
+        if self.is_shared() {
+            transaction.commit().await?;
+            worker(claim);
+        } else {
+            // The fit need not wait for the sync: the worker's writes line up behind this commit
+            // for SQLite's one connection, and find the lease lost if it failed.
+            worker(claim);
+            transaction.commit().await?;
+        }
         Ok(job)
     }
 
-    async fn check_room(&self, transaction: &mut Transaction) -> Result<()> {
+    /// Refuses a full queue, and says how many jobs wait.
+    async fn check_room(&self, transaction: &mut Transaction) -> Result<u64> {
         let query =
             self.database.query("SELECT COUNT(*) AS queued FROM jobs WHERE status = 'queued'");
         let queued = count(&query.fetch_one(&mut **transaction).await?, "queued")?;
         if queued < self.settings.max_queued {
-            return Ok(());
+            return Ok(queued);
         }
         let detail =
             format!("The queue is full, with {queued} waiting. Try again when some jobs have run.");
         Err(Problem::new(Code::Overloaded, detail))
     }
 
-    /// Whoever learns here that a job has succeeded finds its version, and its promotion, here too.
     pub async fn job(&self, id: &str) -> Result<Job> {
-        let job = Job::read(&self.job_row("SELECT * FROM jobs WHERE id = $1", id).await?)?;
+        self.with_its_version(Job::read(&self.job_row("SELECT * FROM jobs WHERE id = $1", id).await?)?).await
+    }
+
+    /// `job` as it is now.
+    pub async fn job_again(&self, job: &Job) -> Result<Job> {
+        let row = self.job_row(&format!("SELECT {STATE} FROM jobs WHERE id = $1"), &job.id).await?;
+        self.with_its_version(Job::read_state(&row, &job.request)?).await
+    }
+
+    /// Whoever learns here that a job has succeeded finds its version, and its promotion, here too.
+    async fn with_its_version(&self, job: Job) -> Result<Job> {
         if job.status == Status::Succeeded {
             self.refresh().await?;
         }
@@ -197,15 +255,15 @@ impl Store {
     /// Ends the job at once. Its worker, wherever that is, stops at its next heartbeat and can
     /// store no model. Cancelling twice is harmless.
     pub async fn cancel_job(&self, id: &str) -> Result<Job> {
-        let id = self.job(id).await?.id;
+        let job = self.job(id).await?;
         let cancel = self.database.query(
             "UPDATE jobs SET status = 'cancelled', finished_at = {now}
              WHERE id = $1 AND status IN ('queued', 'running')",
         );
-        cancel.bind(&*id).execute(&self.database.writer).await?;
-        self.announce_end(&id);
-        let job = self.job(&id).await?;
+        cancel.bind(id).execute(&self.database.writer).await?;
+        let job = self.job_again(&job).await?;
         if job.status == Status::Cancelled {
+            self.announce_end(job.clone());
             return Ok(job);
         }
         let ending = if job.status == Status::Failed { "failed" } else { "succeeded" };
@@ -215,13 +273,12 @@ impl Store {
         ))
     }
 
-    /// The ids of jobs as this process ends them. Those that others end must be polled for.
-    pub fn endings(&self) -> broadcast::Receiver<String> {
-        self.ended.subscribe()
+    pub fn endings(&self) -> Endings {
+        Endings(self.ended.subscribe())
     }
 
-    pub(super) fn announce_end(&self, id: &str) {
+    pub(super) fn announce_end(&self, job: Job) {
         // An error means only that nobody is listening.
-        let _ = self.ended.send(id.to_owned());
+        let _ = self.ended.send(Arc::new(job));
     }
 }

@@ -23,8 +23,9 @@ mod tables;
 mod time;
 mod trials;
 mod upkeep;
+mod versions;
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use sqlx::Row;
 use tempfile::TempDir;
@@ -43,13 +44,13 @@ pub use self::{
     datasets::{Dataset, NewDataset},
     folder::sync_folder,
     idempotency::Once,
-    jobs::{Job, JobModel, NewJob, Status, Timings},
+    jobs::{Endings, Job, JobModel, NewJob, Status, Timings},
     keys::{Key, Keyring, Scope, create_key_directly, hash_secret},
     models::{LoadedModel, ModelDocument, ModelListing, VersionSummary},
     names::{DEFAULT_ALIAS, ModelRef, Selector, check_name, make_name},
     page::{Page, Paging},
     queue::{Claim, Ending, Finish, Lease, QueueDepth},
-    releases::{NewVersion, Promotion, Purpose},
+    versions::{NewVersion, Promotion, Purpose},
     snapshot::Releases,
     tables::OpenTable,
     time::Time,
@@ -105,8 +106,8 @@ pub struct Store {
     tables: Cache<String, OpenTable>,
     /// Rung when this process queues a job, so that its workers need not wait for their poll.
     queued: Notify,
-    /// The ids of jobs that this process ends.
-    ended: broadcast::Sender<String>,
+    /// The jobs that this process ends.
+    ended: broadcast::Sender<Arc<Job>>,
     /// Last, so that it is removed after the caches that keep files in it.
     scratch: Scratch,
 }

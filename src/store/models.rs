@@ -140,15 +140,21 @@ impl Store {
         serial: u64,
     ) -> Result<Arc<LoadedModel>> {
         let load = async {
+            // The parts are read first, so that a deletion meanwhile does not look like damage.
+            let parts = self.database.query("SELECT fitted FROM version_parts WHERE serial = $1 ORDER BY place");
+            let parts = parts.bind(serial.cast_signed()).fetch_all(&self.database.reader).await?;
             let row = self.version_row("checksum, fitted", name, version).await?;
             let name = name.to_owned();
             blocking(move || {
-                let bytes: &[u8] = row.try_get("fitted")?;
-                if xxh3_64(bytes) != count(&row, "checksum")? {
+                let mut bytes: Vec<u8> = row.try_get("fitted")?;
+                for part in parts {
+                    bytes.extend_from_slice(part.try_get("fitted")?);
+                }
+                if xxh3_64(&bytes) != count(&row, "checksum")? {
                     let detail = format!("The stored model `{name}@{version}` fails its checksum; train or import it again.");
                     return Err(Problem::new(Code::Damaged, detail));
                 }
-                let model = Model::from_bytes(bytes)?;
+                let model = Model::from_bytes(&bytes)?;
                 let reader = InputReader::new(model.inputs(), &model.read_as);
                 // Vocabularies and look-up tables take more room in memory than as text.
                 Ok(Weighed::new(LoadedModel { name, version, model, reader }, 2 * bytes.len() as u64))

@@ -9,7 +9,9 @@ use sqlx::Row;
 use super::{
     Job, NewVersion, Promotion, Store, Timings,
     database::{Query, Transaction, count, to_json},
+    jobs::STATE,
     names::new_id,
+    versions::Added,
 };
 use crate::{
     compute::{Point, Progress},
@@ -26,12 +28,15 @@ pub struct Lease {
 pub struct Claim {
     pub job: Job,
     pub lease: Lease,
-    /// Its dataset's rows times columns.
-    pub cells: u64,
+}
+
+impl Claim {
+    fn new(job: Job, token: String) -> Self {
+        Self { lease: Lease { job: job.id.clone(), token }, job }
+    }
 }
 
 /// What is stored of an attempt however it ends.
-#[derive(Default)]
 pub struct Ending {
     pub progress: Progress,
     pub history: Vec<Point>,
@@ -61,32 +66,36 @@ impl Store {
         self.queued.notified().await;
     }
 
-    /// Takes the oldest queued job whose dataset has at most `most_cells`.
-    pub async fn claim_job(&self, most_cells: u64) -> Result<Option<Claim>> {
-        let token = new_id("lease_");
-        let claim = self.database.query(
-            "UPDATE jobs SET status = 'running', attempts = attempts + 1, lease = $1, process = $2,
-                 lease_until = {now} + $3, started_at = COALESCE(started_at, {now}), progress = NULL
-             WHERE status = 'queued' AND id = (
-                 SELECT id FROM jobs WHERE status = 'queued' AND cells <= $4
-                 ORDER BY created_at, id LIMIT 1 {skip_locked})
-             RETURNING *",
-        );
-        let claim = claim
-            .bind(&*token)
-            .bind(&*self.scratch.process)
-            .bind(self.lease_microseconds())
-            .bind(i64::try_from(most_cells).unwrap_or(i64::MAX));
+    /// Takes the oldest queued job whose dataset has at most `most_cells`, and says how many it has.
+    pub async fn claim_job(&self, most_cells: u64) -> Result<Option<(Claim, u64)>> {
+        let oldest = "status = 'queued' AND id = (
+            SELECT id FROM jobs WHERE status = 'queued' AND cells <= $4
+            ORDER BY created_at, id LIMIT 1 {skip_locked})";
+        let (claim, token) = self.claiming(oldest, "*");
+        let claim = claim.bind(i64::try_from(most_cells).unwrap_or(i64::MAX));
         // Reading every row runs the statement to its commit, and reports a failure of that.
         let Some(row) = claim.fetch_all(&self.database.writer).await?.pop() else {
             return Ok(None);
         };
-        let job = Job::read(&row)?;
-        Ok(Some(Claim {
-            lease: Lease { job: job.id.clone(), token },
-            job,
-            cells: count(&row, "cells")?,
-        }))
+        Ok(Some((Claim::new(Job::read(&row)?, token), count(&row, "cells")?)))
+    }
+
+    /// Takes the job that `transaction` has just inserted.
+    pub(super) async fn claim_new_job(&self, transaction: &mut Transaction, job: &Job) -> Result<Claim> {
+        let (claim, token) = self.claiming("id = $4", STATE);
+        let row = claim.bind(&*job.id).fetch_one(&mut **transaction).await?;
+        Ok(Claim::new(Job::read_state(&row, &job.request)?, token))
+    }
+
+    /// The update that claims a job, and its lease's token. The values of `which` start at `$4`.
+    fn claiming(&self, which: &str, columns: &str) -> (Query, String) {
+        let token = new_id("lease_");
+        let claim = self.database.query(&format!(
+            "UPDATE jobs SET status = 'running', attempts = attempts + 1, lease = $1, process = $2,
+                 lease_until = {{now}} + $3, started_at = COALESCE(started_at, {{now}}), progress = NULL
+             WHERE {which} RETURNING {columns}"
+        ));
+        (claim.bind(&*token).bind(&*self.scratch.process).bind(self.lease_microseconds()), token)
     }
 
     pub(super) fn lease_microseconds(&self) -> i64 {
@@ -103,7 +112,7 @@ impl Store {
         let mut transaction = self.database.begin_writing().await?;
         let renew = self.update_held(lease, "lease_until = {now} + $3, progress = $4");
         let renew = renew.bind(self.lease_microseconds()).bind(to_json(progress)?);
-        let is_held = renew.execute(&mut *transaction).await?.rows_affected() == 1;
+        let is_held = renew.fetch_optional(&mut *transaction).await?.is_some();
         // A cancelled job keeps its lease's token, and so gets the history up to its end.
         if let Some(history) = history {
             self.store_history(&mut transaction, lease, history).await?;
@@ -115,50 +124,38 @@ impl Store {
     /// Commits the model, its history and the job's end together.
     pub async fn finish_job(
         &self,
-        lease: &Lease,
+        claim: &Claim,
         ending: &Ending,
         version: &NewVersion,
         promotion: Promotion,
     ) -> Result<Finish> {
         let mut transaction = self.database.begin_writing().await?;
-        if !self.end(&mut transaction, lease, ending, None).await? {
-            return Ok(Finish::LeaseLost);
-        }
         let Some(added) = self.add_version(&mut transaction, version, promotion).await? else {
             return Ok(Finish::RivalChanged);
         };
-        let record =
-            self.database.query("UPDATE jobs SET version = $2, promoted = $3 WHERE id = $1");
-        let record = record
-            .bind(&*lease.job)
-            .bind(added.version.cast_signed())
-            .bind(i64::from(added.promoted));
-        record.execute(&mut *transaction).await?;
-        self.commit_and_refresh(transaction).await?;
-        self.announce_end(&lease.job);
+        let Some(job) = self.end(transaction, claim, ending, Ok(added)).await? else {
+            return Ok(Finish::LeaseLost);
+        };
+        // Otherwise those who wait for the job learn of its end once its version shows.
+        if self.show_version(&version.name, added).await.is_ok() {
+            self.announce_end(job);
+        }
         Ok(Finish::Stored)
     }
 
-    pub async fn fail_job(
-        &self,
-        lease: &Lease,
-        ending: &Ending,
-        problem: &Problem,
-    ) -> Result<Finish> {
-        let mut transaction = self.database.begin_writing().await?;
-        if !self.end(&mut transaction, lease, ending, Some(problem)).await? {
-            return Ok(Finish::LeaseLost);
+    pub async fn fail_job(&self, claim: &Claim, ending: &Ending, problem: &Problem) -> Result<()> {
+        let transaction = self.database.begin_writing().await?;
+        if let Some(job) = self.end(transaction, claim, ending, Err(problem)).await? {
+            self.announce_end(job);
         }
-        transaction.commit().await?;
-        self.announce_end(&lease.job);
-        Ok(Finish::Stored)
+        Ok(())
     }
 
     /// Puts a job back because this process is stopping, which is no attempt of the job's.
     pub async fn release_job(&self, lease: &Lease) -> Result<()> {
         let release =
             self.update_held(lease, "status = 'queued', lease = NULL, attempts = attempts - 1");
-        release.execute(&self.database.writer).await?;
+        release.fetch_all(&self.database.writer).await?;
         Ok(())
     }
 
@@ -175,35 +172,38 @@ impl Store {
         Ok(depth)
     }
 
-    /// An update that applies only while `lease` holds. The values of `set` start at `$3`.
+    /// An update that applies only while `lease` holds, and then returns the job's state.
+    /// The values of `set` start at `$3`.
     fn update_held(&self, lease: &Lease, set: &str) -> Query {
         self.database
-            .query(&format!("UPDATE jobs SET {set} WHERE {HELD}"))
+            .query(&format!("UPDATE jobs SET {set} WHERE {HELD} RETURNING {STATE}"))
             .bind(&*lease.job)
             .bind(&*lease.token)
     }
 
+    /// Ends the job and commits, or rolls back and returns `None` if the lease is lost.
     async fn end(
         &self,
-        transaction: &mut Transaction,
-        lease: &Lease,
+        mut transaction: Transaction,
+        Claim { job, lease }: &Claim,
         ending: &Ending,
-        problem: Option<&Problem>,
-    ) -> Result<bool> {
+        outcome: Result<Added, &Problem>,
+    ) -> Result<Option<Job>> {
+        let set = "status = $3, finished_at = {now}, progress = $4, timings = $5, error = $6,
+            version = NULLIF($7, 0), promoted = $8";
         let end = self
-            .update_held(
-                lease,
-                "status = $3, finished_at = {now}, progress = $4, timings = $5, error = $6",
-            )
-            .bind(if problem.is_some() { "failed" } else { "succeeded" })
+            .update_held(lease, set)
+            .bind(if outcome.is_ok() { "succeeded" } else { "failed" })
             .bind(to_json(&ending.progress)?)
             .bind(to_json(&ending.timings)?)
-            .bind(to_json(&problem)?);
-        if end.execute(&mut **transaction).await?.rows_affected() == 0 {
-            return Ok(false);
-        }
-        self.store_history(transaction, lease, &ending.history).await?;
-        Ok(true)
+            .bind(to_json(&outcome.err())?)
+            .bind(outcome.map_or(0, |added| added.version.cast_signed()))
+            .bind(i64::from(outcome.is_ok_and(|added| added.promoted)));
+        let Some(row) = end.fetch_optional(&mut *transaction).await? else { return Ok(None) };
+        let job = Job::read_state(&row, &job.request)?;
+        self.store_history(&mut transaction, lease, &ending.history).await?;
+        transaction.commit().await?;
+        Ok(Some(job))
     }
 
     async fn store_history(

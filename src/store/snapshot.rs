@@ -7,7 +7,7 @@
 use std::{
     collections::BTreeMap,
     sync::{
-        Arc, PoisonError, RwLock, RwLockReadGuard,
+        Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard,
         atomic::{AtomicU64, Ordering},
     },
 };
@@ -18,9 +18,10 @@ use sqlx::Row;
 use tokio::sync::Mutex;
 
 use super::{
-    Keyring, ModelRef, Selector, Store,
+    DEFAULT_ALIAS, Keyring, ModelRef, Selector, Store,
     database::{Transaction, count},
     names::{not_found, shortened},
+    versions::Added,
 };
 use crate::problem::{Code, Problem, Result, did_you_mean};
 
@@ -72,6 +73,26 @@ pub(super) struct Snapshot {
 impl Snapshot {
     fn models(&self) -> RwLockReadGuard<'_, HashMap<String, Releases>> {
         self.models.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn models_to_change(&self) -> RwLockWriteGuard<'_, HashMap<String, Releases>> {
+        self.models.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Takes in a committed version without a query. False unless it is the very next change.
+    fn add(&self, name: &str, Added { version, serial, promoted }: Added) -> bool {
+        let Ok(_turn) = self.refreshing.try_lock() else { return false };
+        if self.revision.load(Ordering::Acquire) + 1 != serial {
+            return false;
+        }
+        let mut models = self.models_to_change();
+        let releases = models.entry(name.to_owned()).or_default();
+        releases.serials.insert(version, serial);
+        if promoted {
+            releases.aliases.insert(DEFAULT_ALIAS.to_owned(), version);
+        }
+        self.revision.store(serial, Ordering::Release);
+        true
     }
 
     /// The version that `reference` stands for, and its serial.
@@ -144,7 +165,7 @@ impl Store {
         let changed = self.changed_models(&mut transaction, since).await?;
         transaction.commit().await?;
 
-        let mut models = self.snapshot.models.write().unwrap_or_else(PoisonError::into_inner);
+        let mut models = self.snapshot.models_to_change();
         if since == 0 {
             models.clear();
             self.loaded.clear();
@@ -195,6 +216,11 @@ impl Store {
             releases.serials.insert(count(&row, "version")?, count(&row, "serial")?);
         }
         Ok(changed)
+    }
+
+    /// Shows a version that this server has just committed.
+    pub(super) async fn show_version(&self, name: &str, added: Added) -> Result<()> {
+        if self.snapshot.add(name, added) { Ok(()) } else { self.refresh().await }
     }
 
     /// Commits a change, and shows it on this server before the caller answers.

@@ -22,6 +22,7 @@ use crate::{
 const MOST_OPEN: u64 = 256;
 
 pub struct OpenTable {
+    pub dataset: Arc<Dataset>,
     pub table: Table,
     file: Arc<LocalFile>,
     /// The file's length and time when it was verified.
@@ -36,7 +37,7 @@ fn stamp(file: &LocalFile) -> Result<(u64, SystemTime)> {
 }
 
 impl Store {
-    pub async fn open_table(&self, dataset: &Dataset) -> Result<Arc<OpenTable>> {
+    pub async fn open_table(&self, dataset: &Arc<Dataset>) -> Result<Arc<OpenTable>> {
         let id = &dataset.id;
         if let Some(open) = self.tables.get(id) {
             if stamp(&open.file).is_ok_and(|now| now == open.stamp) {
@@ -49,13 +50,14 @@ impl Store {
         self.tables.get_or_load(id, load).await
     }
 
-    async fn load_table(&self, dataset: &Dataset) -> Result<Weighed<OpenTable>> {
+    async fn load_table(&self, dataset: &Arc<Dataset>) -> Result<Weighed<OpenTable>> {
         let file = self.blobs.fetch(&dataset.id, COLUMNS_FILE, &self.scratch).await?;
         let least_weight = self.settings.blob_cache_bytes / MOST_OPEN;
+        let dataset = dataset.clone();
         blocking(move || {
             let stamp = stamp(&file)?;
             let table = table::open(&file.path)?;
-            let open = OpenTable { table, file, stamp, used: AtomicBool::new(true) };
+            let open = OpenTable { dataset, table, file, stamp, used: AtomicBool::new(true) };
             Ok(Weighed::new(open, stamp.0.max(least_weight)))
         })
         .await
@@ -98,7 +100,7 @@ impl Store {
         }
         let Err(problem) = outcome else { return outcome };
         // Files that vanish because their dataset was just deleted are no damage.
-        let gone = self.dataset(&dataset.id).await.err();
+        let gone = self.dataset_id(&dataset.id).await.err();
         Err(gone.filter(|gone| gone.code == Code::NotFound).unwrap_or(problem))
     }
 

@@ -15,6 +15,7 @@ use crate::problem::{Code, Problem, Result};
 
 /// Other servers' changes show here within about this long.
 const REFRESH_EVERY: Duration = Duration::from_millis(200);
+const CHECKPOINT_EVERY: Duration = Duration::from_millis(500);
 const SWEEP_EVERY: Duration = Duration::from_secs(15);
 
 /// A connection that died silently must not stop a chore for good.
@@ -33,6 +34,7 @@ impl Store {
         tokio::join!(
             repeat("following changes", REFRESH_EVERY, || self.refresh()),
             repeat("reclaiming jobs", RECLAIM_EVERY, || self.reclaim_jobs(&vigil)),
+            repeat("checkpointing", CHECKPOINT_EVERY, || self.database.checkpoint()),
             repeat("sweeping", SWEEP_EVERY, sweep),
             repeat("collecting orphans", orphan_age / 4, || self.collect_orphans(orphan_age)),
         );

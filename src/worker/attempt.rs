@@ -69,7 +69,7 @@ impl Attempt {
             Code::Unavailable => Err(problem),
             _ => {
                 tracing::info!(job = lease.job, %problem, "job failed");
-                self.persist(|| store.fail_job(lease, &ending, &problem)).await.map(|_| "failed")
+                self.persist(|| store.fail_job(&self.claim, &ending, &problem)).await.map(|()| "failed")
             }
         };
         recorded.unwrap_or_else(|problem| {
@@ -100,7 +100,7 @@ impl Attempt {
         let fleet = SharedTrials::for_job(&workers.store, &self.claim.lease, &context);
         let (job_inputs, job_context) = (inputs.clone(), context.clone());
         let trained = workers
-            .compute(move || {
+            .threads.run(move || {
                 train::train(
                     job_inputs.view(),
                     fleet.as_ref().map(|fleet| fleet as &dyn Fleet),
@@ -140,7 +140,7 @@ impl Attempt {
         })
         .await?;
         (version.job, version.dataset) = (Some(job.id.clone()), Some(job.request.dataset.clone()));
-        self.workers.store.finish_job(&self.claim.lease, ending, &version, promotion).await
+        self.workers.store.finish_job(&self.claim, ending, &version, promotion).await
     }
 
     fn ending(&self, timings: &Timings) -> Ending {
@@ -173,11 +173,9 @@ impl Attempt {
     /// Keeps the lease, and stops the computation when it is lost. It never returns.
     async fn watch<T>(&self) -> T {
         let mut endings = self.workers.store.endings();
-        let ended_here =
-            async { while !endings.recv().await.is_ok_and(|job| job == self.claim.job.id) {} };
         tokio::select! {
             () = self.keep_lease() => {}
-            () = ended_here => {}
+            _ = endings.of(&self.claim.job.id) => {}
             () = self.interrupted.cancelled() => {}
         }
         self.interrupted.cancel();

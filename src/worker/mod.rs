@@ -3,8 +3,10 @@
 mod attempt;
 mod inputs;
 mod memory;
+mod places;
 mod promotion;
 mod sharing;
+mod threads;
 
 use std::{
     collections::HashMap,
@@ -17,26 +19,23 @@ use prometheus_client::metrics::{
     histogram::{Histogram, exponential_buckets},
 };
 use tokio::{
-    task::JoinSet,
+    sync::Notify,
     time::{sleep, timeout},
 };
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::memory::{Budget, Reservation};
+use self::{memory::{Budget, Reservation}, places::{Place, Places}, threads::Threads};
 pub use self::{inputs::JobInputs, memory::default_memory_limit};
 use crate::{
-    compute::{Context, Monitor, training_pool},
+    compute::{Context, Monitor},
     problem::{Problem, Result},
-    store::Store,
+    store::{Claim, Job, NewJob, Once, Store},
 };
 
 /// How soon a job that another process queued is noticed.
 const POLL_EVERY: Duration = Duration::from_millis(100);
 
 const CLAIM_PATIENCE: Duration = Duration::from_secs(30);
-
-/// A job on a table of at most this many cells is small.
-const SMALL_CELLS: u64 = 250_000;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -51,7 +50,13 @@ pub struct Settings {
 pub struct Workers {
     store: Arc<Store>,
     settings: Settings,
+    places: Places,
+    /// Rung when a large job ends, since the queue may hold one that had no place.
+    large_ended: Notify,
     budget: Budget,
+    threads: Threads,
+    tasks: TaskTracker,
+    stopping: CancellationToken,
     monitors: Mutex<HashMap<String, Arc<Monitor>>>,
     /// The seconds that attempts took, by how they ended.
     pub attempt_seconds: Family<OutcomeLabel, Histogram, fn() -> Histogram>,
@@ -59,18 +64,16 @@ pub struct Workers {
 
 type OutcomeLabel = [(&'static str, &'static str); 1];
 
-/// What a place among the workers was used for.
-#[derive(Clone, Copy, PartialEq)]
-enum Work {
-    Small,
-    Large,
-}
-
 impl Workers {
-    pub fn new(store: Arc<Store>, settings: Settings) -> Self {
+    pub fn new(store: Arc<Store>, settings: Settings, stopping: CancellationToken) -> Self {
         Self {
             store,
+            places: Places::new(settings.workers),
+            large_ended: Notify::new(),
             budget: Budget::new(settings.memory_limit),
+            threads: Threads::new(settings.threads),
+            tasks: TaskTracker::new(),
+            stopping,
             settings,
             monitors: Mutex::default(),
             attempt_seconds: Family::new_with_constructor(|| {
@@ -98,60 +101,71 @@ impl Workers {
         self.monitors.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Runs jobs until `stop`, and then puts the unfinished ones back in the queue.
-    pub async fn run(self: Arc<Self>, stop: CancellationToken) {
-        let mut tasks = JoinSet::new();
-        let mut busy = HashMap::new();
-        while self.settings.workers > 0 && !stop.is_cancelled() {
-            if busy.len() < self.settings.workers {
-                let large = busy.values().filter(|work| **work == Work::Large).count();
-                // A connection that died silently must not stop the claiming for good. A stop does
-                // not cut a claim short, which would leave its job running with no worker.
-                let next = timeout(CLAIM_PATIENCE, self.start_next(&mut tasks, large, &stop));
-                match next.await.unwrap_or(Ok(None)) {
-                    Ok(Some((task, work))) => {
-                        busy.insert(task, work);
-                        continue;
-                    }
-                    Ok(None) => {}
-                    // The store's upkeep reports an outage, once.
-                    Err(problem) => tracing::debug!(%problem, "no job could be claimed"),
-                }
+    /// Stores a job. With a place free here it starts at once, which saves a commit.
+    pub async fn submit(self: &Arc<Self>, new: NewJob, once: Option<Once>) -> Result<Job> {
+        let workers = self.clone();
+        // In a task, so that a client that goes away cannot leave a claim without its worker.
+        let submitted = self.tasks.spawn(async move {
+            let place = workers.places.free_for(new.cells).filter(|_| !workers.stopping.is_cancelled());
+            let start = place.map(|place| |claim| workers.attempt(place, claim));
+            workers.store.submit_job(&new, once.as_ref(), start).await
+        });
+        submitted.await.map_err(Problem::internal)?
+    }
+
+    /// Takes jobs from the queue until the process stops, and then puts the unfinished ones back.
+    pub async fn run(self: Arc<Self>) {
+        let stop = &self.stopping;
+        while let Some(place) = stop.run_until_cancelled(self.places.next()).await {
+            // A connection that died silently must not stop the claiming for good. A stop does not
+            // cut a claim short, which would leave its job running with no worker.
+            match timeout(CLAIM_PATIENCE, self.start_next(place)).await {
+                Ok(Ok(true)) => continue,
+                // The store's upkeep reports an outage, once.
+                Ok(Err(problem)) => tracing::debug!(%problem, "no job could be claimed"),
+                Ok(Ok(false)) | Err(_) => {}
             }
             tokio::select! {
-                Some(ended) = tasks.join_next_with_id() => {
-                    busy.remove(&ended.map_or_else(|panic| panic.id(), |(task, ())| task));
-                }
                 () = self.store.job_queued() => {}
+                () = self.large_ended.notified() => {}
                 () = sleep(POLL_EVERY) => {}
                 () = stop.cancelled() => {}
             }
         }
-        while tasks.join_next().await.is_some() {}
+        self.tasks.close();
+        self.tasks.wait().await;
     }
 
     /// Starts a job if one is waiting. With nothing at all to do, helps with another's search.
-    async fn start_next(
-        self: &Arc<Self>,
-        tasks: &mut JoinSet<()>,
-        large: usize,
-        stop: &CancellationToken,
-    ) -> Result<Option<(tokio::task::Id, Work)>> {
-        let workers = self.settings.workers;
-        let most_cells = if workers > 2 && large + 1 >= workers { SMALL_CELLS } else { u64::MAX };
-        if let Some(claim) = self.store.claim_job(most_cells).await? {
-            let work = if claim.cells <= SMALL_CELLS { Work::Small } else { Work::Large };
-            let task = tasks.spawn(attempt::run(self.clone(), claim, stop.child_token()));
-            return Ok(Some((task.id(), work)));
+    async fn start_next(self: &Arc<Self>, place: Place) -> Result<bool> {
+        if let Some((claim, cells)) = self.store.claim_job(place.most_cells()).await? {
+            self.attempt(place.fitted_to(cells), claim);
+            return Ok(true);
         }
-        if tasks.is_empty()
+        if self.places.taken() == 1
             && self.store.is_shared()
             && let Some(claim) = self.store.claim_trial(None).await?
         {
-            let task = tasks.spawn(sharing::help(self.clone(), claim, stop.child_token()));
-            return Ok(Some((task.id(), Work::Large)));
+            self.spawn(place, sharing::help(self.clone(), claim, self.stopping.child_token()));
+            return Ok(true);
         }
-        Ok(None)
+        Ok(false)
+    }
+
+    fn attempt(self: &Arc<Self>, place: Place, claim: Claim) {
+        self.spawn(place, attempt::run(self.clone(), claim, self.stopping.child_token()));
+    }
+
+    fn spawn(self: &Arc<Self>, place: Place, work: impl Future<Output = ()> + Send + 'static) {
+        let workers = self.clone();
+        self.tasks.spawn(async move {
+            work.await;
+            let was_large = place.is_large();
+            drop(place);
+            if was_large {
+                workers.large_ended.notify_one();
+            }
+        });
     }
 
     /// Waits for a job's memory. The context is frugal if the job fits no other way.
@@ -164,20 +178,5 @@ impl Workers {
         let is_frugal = outline.memory > self.settings.memory_limit;
         let bytes = if is_frugal { outline.least_memory } else { outline.memory };
         Ok((self.budget.reserve(bytes).await?, context.frugal(is_frugal)))
-    }
-
-    /// Runs `work` in a training pool of its own, whose threads end with it.
-    async fn compute<T: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let threads = self.settings.threads;
-        let outcome =
-            tokio::task::spawn_blocking(move || training_pool(threads)?.install(work)).await;
-        outcome.unwrap_or_else(|panic| {
-            Err(Problem::internal(format!(
-                "The job met a fault in fitd ({panic}). Try other settings or another algorithm, and please report it."
-            )))
-        })
     }
 }

@@ -65,5 +65,5 @@ pub(super) async fn decide(
         };
         Ok((Promotion::Compared { rival: Some(version), wins }, Some(verdict)))
     };
-    workers.compute(compare).await
+    workers.threads.run(compare).await
 }

@@ -146,7 +146,7 @@ async fn run_trials(
         }
         Ok(())
     };
-    workers.compute(run).await
+    workers.threads.run(run).await
 }
 
 /// Returns when the trial is no longer wanted.
