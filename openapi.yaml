@@ -212,8 +212,10 @@ paths:
     get:
       tags:
       - operations
-      summary: Can it do all its work?
-      description: Models in memory keep predicting while this fails.
+      summary: Does its storage answer?
+      description: |-
+        Models in memory keep predicting while this fails. A full disk does not fail it, since
+        predictions and the deletions that make room must still reach the server.
       operationId: check_readiness
       responses:
         '200':
@@ -5762,6 +5764,8 @@ tags:
   description: Training
 - name: models
   description: Versions, aliases and predictions
+- name: plots
+  description: Pictures of a model or a job, and their numbers
 - name: inference
   description: The Open Inference Protocol v2, as in KServe, Triton and MLServer
 - name: mlflow

@@ -1,6 +1,6 @@
 //! Errors and warnings as users see them: RFC 9457 problem objects over one table of codes.
 
-use std::{fmt, io};
+use std::{error::Error, fmt, io};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -97,6 +97,11 @@ impl Problem {
         Self::new(Code::Internal, cause.to_string())
     }
 
+    /// The problem that a library wrapped in `error`, if there is one.
+    pub fn behind(error: &(dyn Error + 'static)) -> Option<Self> {
+        causes(error).find_map(|cause| cause.downcast_ref().cloned())
+    }
+
     #[must_use]
     pub fn in_field(self, field: impl Into<String>) -> Self {
         Self { field: Some(field.into()), ..self }
@@ -120,7 +125,7 @@ impl fmt::Display for Problem {
     }
 }
 
-impl std::error::Error for Problem {}
+impl Error for Problem {}
 
 /// Lets a problem pass through a `Read` or `Write` and come out unchanged.
 impl From<Problem> for io::Error {
@@ -140,6 +145,13 @@ impl From<io::Error> for Problem {
             _ => Self::internal(error),
         })
     }
+}
+
+/// `error`, and then what caused it, down to the root.
+pub fn causes<'a>(
+    error: &'a (dyn Error + 'static),
+) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |&cause| cause.source())
 }
 
 /// Refuses `field` with [`Problem::invalid`] unless its value, if it has one, passes `test`.

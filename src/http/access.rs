@@ -21,7 +21,9 @@ pub(super) struct Caller {
 
 impl Caller {
     pub fn may_promote(self) -> Result<()> {
-        self.require(Scope::Admin, "`promote`").map(drop).map_err(|problem| problem.in_field("promote"))
+        self.require(Scope::Admin, "`promote`")
+            .map(drop)
+            .map_err(|problem| problem.in_field("promote"))
     }
 
     /// `action` begins the refusal's sentence.

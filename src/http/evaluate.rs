@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     problem::{Code, Problem, Result},
-    table::{InputReader, Limits, ReadOptions},
+    table::{InputReader, ReadOptions},
     train::{self, Evaluation},
 };
 
@@ -67,7 +67,7 @@ pub(super) async fn evaluate(
 ) -> Result<Json<EvaluationReply>> {
     let loaded = app.model(caller, path.reference()).await?;
     let (model, version) = (loaded.name.clone(), loaded.version);
-    let limits = Limits { bytes: app.limits.bytes.min(MOST_BYTES), ..app.limits.clone() };
+    let limits = app.limits_within(MOST_BYTES);
     let permit = app.transfer_permit().await?;
     let body = Receiver::of_file(&app, request, limits.bytes)?.whole().await?;
     let stored = match source.dataset {

@@ -3,7 +3,7 @@
 //! Names are filtered in the resolver, so the address that was checked is the one connected to.
 //! Literal addresses bypass a resolver, and are checked in the first URL and in every redirect.
 
-use std::{error::Error, net::SocketAddr, sync::Arc, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::{
@@ -14,7 +14,7 @@ use reqwest::{
 use url::{Host, Url};
 
 use super::{App, addresses::is_public, body::Receiver};
-use crate::problem::{Code, Problem, Result};
+use crate::problem::{Code, Problem, Result, causes};
 
 const MOST_REDIRECTS: usize = 5;
 const LONGEST_FETCH: Duration = Duration::from_secs(1800);
@@ -110,9 +110,11 @@ pub(super) async fn fetch(app: &App, url: Url) -> Result<Receiver> {
 /// left out, since it may hold a token.
 fn explain(error: reqwest::Error) -> Problem {
     let error = error.without_url();
-    let causes = || std::iter::successors(Some(&error as &dyn Error), |cause| (*cause).source());
-    causes().find_map(|cause| cause.downcast_ref::<Problem>().cloned()).unwrap_or_else(|| {
-        failed(format!("The URL could not be fetched: {}.", causes().last().unwrap_or(&error)))
+    Problem::behind(&error).unwrap_or_else(|| {
+        failed(format!(
+            "The URL could not be fetched: {}.",
+            causes(&error).last().unwrap_or(&error)
+        ))
     })
 }
 

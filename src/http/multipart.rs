@@ -1,11 +1,8 @@
 //! The file inside a `multipart/form-data` body.
 
-use std::{
-    error::Error,
-    sync::{
-        Arc, OnceLock,
-        atomic::{AtomicUsize, Ordering},
-    },
+use std::sync::{
+    Arc, OnceLock,
+    atomic::{AtomicUsize, Ordering},
 };
 
 use axum::{
@@ -123,10 +120,7 @@ async fn parser(
 
 /// A problem with the body itself, such as its size, comes out as it went in.
 fn unreadable(error: MultipartError) -> Problem {
-    let mut causes = std::iter::successors(Some(&error as &dyn Error), |cause| (*cause).source());
-    causes
-        .find_map(|cause| cause.downcast_ref::<Problem>().cloned())
-        .unwrap_or_else(|| malformed(&error.body_text()))
+    Problem::behind(&error).unwrap_or_else(|| malformed(&error.body_text()))
 }
 
 fn malformed(why: &str) -> Problem {

@@ -49,6 +49,7 @@ pub(super) struct FileForm {
         (name = "datasets", description = "Tables, which never change once uploaded"),
         (name = "jobs", description = "Training"),
         (name = "models", description = "Versions, aliases and predictions"),
+        (name = "plots", description = "Pictures of a model or a job, and their numbers"),
         (name = "inference", description = "The Open Inference Protocol v2, as in KServe, Triton and MLServer"),
         (name = "mlflow", description = "MLflow's scoring protocol"),
         (name = "keys", description = "Who may do what"),

@@ -27,9 +27,10 @@ pub(super) async fn check_health() -> Json<Health> {
     Json(HEALTHY)
 }
 
-/// Can it do all its work?
+/// Does its storage answer?
 ///
-/// Models in memory keep predicting while this fails.
+/// Models in memory keep predicting while this fails. A full disk does not fail it, since
+/// predictions and the deletions that make room must still reach the server.
 #[utoipa::path(
     get, path = "/readyz", tag = "operations",
     responses(

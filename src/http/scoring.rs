@@ -6,13 +6,13 @@
 
 use std::io::{self, Read, Seek, Write};
 
-use axum::{
-    http::{HeaderName, HeaderValue},
-    response::Response,
-};
+use axum::response::Response;
 use tempfile::{SpooledData, SpooledTempFile};
 
-use super::reply::{JSON, encoded, file_reply, reply};
+use super::{
+    answer::{close_reply, describe_in_headers, open_list, open_reply},
+    reply::{JSON, file_reply, reply},
+};
 use crate::{
     compute::Context,
     model::{Answer, Answers, Field, PredictOptions, Predictions, Task},
@@ -25,9 +25,6 @@ const SPOOL_IN_MEMORY_BYTES: usize = 1 << 20;
 
 /// Sound is held in memory, since each channel is scaled by its peak. This is six minutes of stereo.
 const MOST_SAMPLES: usize = 32 << 20;
-
-/// Proxies refuse replies whose headers pass 4 KiB.
-const WARNINGS_HEADER_BYTES: usize = 3000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Form {
@@ -122,46 +119,6 @@ impl Sink for JsonLists<'_> {
     }
 }
 
-pub(super) fn open_reply(out: &mut Vec<u8>, loaded: &LoadedModel) {
-    // A valid name has nothing that JSON would escape.
-    for part in [
-        "{\"model\":\"",
-        &loaded.name,
-        "\",\"version\":",
-        itoa::Buffer::new().format(loaded.version),
-    ] {
-        out.extend_from_slice(part.as_bytes());
-    }
-}
-
-/// The rest of a reply: the lists, each after a comma, and then the warnings.
-pub(super) fn write_lists(
-    out: &mut Vec<u8>,
-    predictions: &Predictions<'_>,
-    fields: impl Iterator<Item = Field>,
-) {
-    for field in fields {
-        open_list(out, field);
-        predictions.write_json(field, out);
-        out.push(b']');
-    }
-    close_reply(out, &predictions.warnings);
-}
-
-fn open_list(out: &mut Vec<u8>, field: Field) {
-    for part in [",\"", field.name(), "\":["] {
-        out.extend_from_slice(part.as_bytes());
-    }
-}
-
-fn close_reply(out: &mut Vec<u8>, warnings: &[Warning]) {
-    if !warnings.is_empty() {
-        out.extend_from_slice(b",\"warnings\":");
-        serde_json::to_writer(&mut *out, warnings).expect("a warning is plain text");
-    }
-    out.push(b'}');
-}
-
 struct CsvRows {
     spool: SpooledTempFile,
     has_header: bool,
@@ -248,37 +205,4 @@ fn spooled_reply(content_type: &'static str, mut spool: SpooledTempFile) -> Resu
         SpooledData::InMemory(bytes) => Ok(reply(content_type, bytes.into_inner())),
         SpooledData::OnDisk(file) => file_reply(content_type, file),
     }
-}
-
-/// For answers that have no place for the version or for warnings.
-pub(super) fn describe_in_headers(
-    response: &mut Response,
-    loaded: &LoadedModel,
-    warnings: &[Warning],
-) {
-    let mut length = 0;
-    let fits = |warning: &String| {
-        length += warning.len() + 1;
-        length <= WARNINGS_HEADER_BYTES
-    };
-    let listed: Vec<String> = warnings.iter().map(ascii_json).take_while(fits).collect();
-    let headers = [
-        ("fitd-model", Some(format!("{}@{}", encoded(&loaded.name), loaded.version))),
-        ("fitd-warnings", (!warnings.is_empty()).then(|| format!("[{}]", listed.join(",")))),
-    ];
-    for (name, text) in headers {
-        if let Some(value) = text.and_then(|text| HeaderValue::try_from(text).ok()) {
-            response.headers_mut().insert(HeaderName::from_static(name), value);
-        }
-    }
-}
-
-/// JSON with everything but printable ASCII escaped, as a header needs it.
-fn ascii_json(warning: &Warning) -> String {
-    let json = serde_json::to_string(warning).expect("a warning is plain text");
-    let escape = |unit: u16| match u8::try_from(unit) {
-        Ok(byte @ b' '..=b'~') => char::from(byte).to_string(),
-        _ => format!("\\u{unit:04x}"),
-    };
-    json.encode_utf16().map(escape).collect()
 }

@@ -29,7 +29,7 @@ use super::{
     folder::{self, Scratch},
 };
 use crate::{
-    problem::{Code, Problem, Result},
+    problem::{Code, Problem, Result, causes},
     table::{COLUMNS_FILE, ORIGINAL_FILE},
 };
 
@@ -309,9 +309,7 @@ impl From<object_store::Error> for Problem {
         }
         // The cause names hosts and paths, which are for the operator.
         tracing::warn!(%error, "a call to the blob store failed");
-        let mut causes =
-            std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        let kind = causes.find_map(|cause| Some(cause.downcast_ref::<io::Error>()?.kind()));
+        let kind = causes(&error).find_map(|cause| Some(cause.downcast_ref::<io::Error>()?.kind()));
         match kind.map(|kind| Self::from(io::Error::from(kind))) {
             Some(problem) if problem.code == Code::StorageFull => problem,
             _ => {

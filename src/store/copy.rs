@@ -17,8 +17,17 @@ use super::{
 use crate::problem::{Code, Problem, Result};
 
 /// Each comes after those that it refers to. Trials belong to leases, which are not copied.
-const TABLES: [&str; 9] =
-    ["api_keys", "datasets", "jobs", "histories", "models", "versions", "version_parts", "aliases", "idempotency"];
+const TABLES: [&str; 9] = [
+    "api_keys",
+    "datasets",
+    "jobs",
+    "histories",
+    "models",
+    "versions",
+    "version_parts",
+    "aliases",
+    "idempotency",
+];
 
 #[derive(Clone, Copy, Debug, serde::Serialize)]
 pub struct Copied {

@@ -14,8 +14,10 @@ use super::{folder, names::new_id};
 use crate::problem::{Code, Problem, Result};
 
 /// A released migration never changes: sqlx refuses a database whose checksums differ.
-const MIGRATIONS: &[(&str, &str)] =
-    &[("initial", include_str!("../../migrations/0001_initial.sql")), ("version parts", include_str!("../../migrations/0002_version_parts.sql"))];
+const MIGRATIONS: &[(&str, &str)] = &[
+    ("initial", include_str!("../../migrations/0001_initial.sql")),
+    ("version parts", include_str!("../../migrations/0002_version_parts.sql")),
+];
 
 /// The database's name in the data folder.
 pub const SQLITE_FILE: &str = "fitd.db";

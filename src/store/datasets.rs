@@ -52,7 +52,11 @@ impl Dataset {
 }
 
 impl Store {
-    pub async fn create_dataset(&self, new: NewDataset, once: Option<&Once>) -> Result<Arc<Dataset>> {
+    pub async fn create_dataset(
+        &self,
+        new: NewDataset,
+        once: Option<&Once>,
+    ) -> Result<Arc<Dataset>> {
         let id = new_id(DATASET_PREFIX);
         let outcome = self.publish_dataset(&id, new, once).await;
         let is_unused = match &outcome {

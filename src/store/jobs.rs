@@ -215,7 +215,10 @@ impl Store {
     }
 
     pub async fn job(&self, id: &str) -> Result<Job> {
-        self.with_its_version(Job::read(&self.job_row("SELECT * FROM jobs WHERE id = $1", id).await?)?).await
+        self.with_its_version(Job::read(
+            &self.job_row("SELECT * FROM jobs WHERE id = $1", id).await?,
+        )?)
+        .await
     }
 
     /// `job` as it is now.

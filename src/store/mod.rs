@@ -50,11 +50,11 @@ pub use self::{
     names::{DEFAULT_ALIAS, ModelRef, Selector, check_name, make_name},
     page::{Page, Paging},
     queue::{Claim, Ending, Finish, Lease, QueueDepth},
-    versions::{NewVersion, Promotion, Purpose},
     snapshot::Releases,
     tables::OpenTable,
     time::Time,
     trials::TrialClaim,
+    versions::{NewVersion, Promotion, Purpose},
 };
 use crate::problem::{Code, Problem, Result};
 

@@ -141,7 +141,9 @@ impl Store {
     ) -> Result<Arc<LoadedModel>> {
         let load = async {
             // The parts are read first, so that a deletion meanwhile does not look like damage.
-            let parts = self.database.query("SELECT fitted FROM version_parts WHERE serial = $1 ORDER BY place");
+            let parts = self
+                .database
+                .query("SELECT fitted FROM version_parts WHERE serial = $1 ORDER BY place");
             let parts = parts.bind(serial.cast_signed()).fetch_all(&self.database.reader).await?;
             let row = self.version_row("checksum, fitted", name, version).await?;
             let name = name.to_owned();

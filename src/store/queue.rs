@@ -81,7 +81,11 @@ impl Store {
     }
 
     /// Takes the job that `transaction` has just inserted.
-    pub(super) async fn claim_new_job(&self, transaction: &mut Transaction, job: &Job) -> Result<Claim> {
+    pub(super) async fn claim_new_job(
+        &self,
+        transaction: &mut Transaction,
+        job: &Job,
+    ) -> Result<Claim> {
         let (claim, token) = self.claiming("id = $4", STATE);
         let row = claim.bind(&*job.id).fetch_one(&mut **transaction).await?;
         Ok(Claim::new(Job::read_state(&row, &job.request)?, token))

@@ -145,16 +145,17 @@ impl Store {
              VALUES ($1, $2, $3, $4, $5, {now}, $6, $7, $8, $9, $10)",
         );
         let insert = insert.bind(name).bind(version.cast_signed()).bind(serial);
-        let insert = insert
-            .bind(new.job.clone())
-            .bind(new.dataset.clone())
-            .bind(new.checksum.cast_signed());
+        let insert =
+            insert.bind(new.job.clone()).bind(new.dataset.clone()).bind(new.checksum.cast_signed());
         let mut parts = new.fitted.chunks(PART_BYTES);
-        let documents = [&new.summary[..], &new.report, parts.next().unwrap_or_default(), &new.evidence];
+        let documents =
+            [&new.summary[..], &new.report, parts.next().unwrap_or_default(), &new.evidence];
         let insert = documents.into_iter().fold(insert, |insert, bytes| insert.bind(bytes));
         insert.execute(&mut **transaction).await?;
         for (place, part) in (1_i64..).zip(parts) {
-            let insert = self.database.query("INSERT INTO version_parts (serial, place, fitted) VALUES ($1, $2, $3)");
+            let insert = self
+                .database
+                .query("INSERT INTO version_parts (serial, place, fitted) VALUES ($1, $2, $3)");
             insert.bind(serial).bind(place).bind(part).execute(&mut **transaction).await?;
         }
         if promoted {

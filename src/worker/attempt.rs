@@ -69,7 +69,9 @@ impl Attempt {
             Code::Unavailable => Err(problem),
             _ => {
                 tracing::info!(job = lease.job, %problem, "job failed");
-                self.persist(|| store.fail_job(&self.claim, &ending, &problem)).await.map(|()| "failed")
+                self.persist(|| store.fail_job(&self.claim, &ending, &problem))
+                    .await
+                    .map(|()| "failed")
             }
         };
         recorded.unwrap_or_else(|problem| {
@@ -100,7 +102,8 @@ impl Attempt {
         let fleet = SharedTrials::for_job(&workers.store, &self.claim.lease, &context);
         let (job_inputs, job_context) = (inputs.clone(), context.clone());
         let trained = workers
-            .threads.run(move || {
+            .threads
+            .run(move || {
                 train::train(
                     job_inputs.view(),
                     fleet.as_ref().map(|fleet| fleet as &dyn Fleet),

@@ -24,8 +24,12 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::{memory::{Budget, Reservation}, places::{Place, Places}, threads::Threads};
 pub use self::{inputs::JobInputs, memory::default_memory_limit};
+use self::{
+    memory::{Budget, Reservation},
+    places::{Place, Places},
+    threads::Threads,
+};
 use crate::{
     compute::{Context, Monitor},
     problem::{Problem, Result},
@@ -106,7 +110,8 @@ impl Workers {
         let workers = self.clone();
         // In a task, so that a client that goes away cannot leave a claim without its worker.
         let submitted = self.tasks.spawn(async move {
-            let place = workers.places.free_for(new.cells).filter(|_| !workers.stopping.is_cancelled());
+            let place =
+                workers.places.free_for(new.cells).filter(|_| !workers.stopping.is_cancelled());
             let start = place.map(|place| |claim| workers.attempt(place, claim));
             workers.store.submit_job(&new, once.as_ref(), start).await
         });

@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::json;
 
 use crate::{
-    app::{FITD, Home, TestApp, assert_mentions, assert_refused, each, text},
-    samples::{endless, fit_line, is_descending, line},
+    app::{FITD, Home, TestApp, assert_mentions, assert_refused, each, eventually, text},
+    samples::{endless, fit_line, is_descending, line, with},
 };
 
 #[tokio::test]
@@ -193,4 +193,35 @@ async fn copies_an_installation_to_other_engines() {
         &job,
     )
     .await;
+}
+
+#[tokio::test]
+async fn a_model_of_several_parts_is_kept_copied_and_checked_whole() {
+    let (app, restored) = (TestApp::start().await, Home::local());
+    app.upload("line", line(20, 2.0)).await;
+    let network = json!({"algorithm": "neural_network", "params": {"hidden": [1000, 1000], "epochs": 1}, "validation": {"method": "none"}});
+    app.train(with(fit_line("line"), network)).await;
+    let file = app.get("/v1/models/line/export").await.text(200);
+    assert!(file.len() > 4 << 20);
+
+    assert!(
+        app.home.fitd(&["backup", &restored.data_dir().display().to_string()]).status.success()
+    );
+    assert!(TestApp::at(&restored, &[]).get("/v1/models/line/export").await.text(200) == file);
+
+    app.home.sql("DELETE FROM version_parts WHERE place = 2").await;
+    let app = app.restart(&[]);
+    app.predict("line", json!({"x": 1})).await.problem(500, "damaged");
+    app.delete("/v1/models/line?all=true").await.text(204);
+}
+
+#[tokio::test]
+async fn copies_a_long_log_into_the_database_while_it_runs() {
+    let app = TestApp::at(&Home::local(), &[]);
+    app.train_line(2.0).await;
+    app.home
+        .sql("PRAGMA wal_autocheckpoint = 0; UPDATE versions SET evidence = zeroblob(8000000)")
+        .await;
+    let length = || fs::metadata(app.home.data_dir().join("fitd.db")).unwrap().len();
+    eventually(async || (length() > 8_000_000).then_some(())).await;
 }

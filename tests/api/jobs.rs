@@ -165,3 +165,17 @@ async fn a_small_job_gets_past_large_ones() {
     assert_eq!(app.job(&large[1]).await["status"], "running");
     assert_eq!(app.job(&large[2]).await["status"], "queued");
 }
+
+#[tokio::test]
+async fn a_new_job_does_not_pass_one_that_waits() {
+    let app = TestApp::with(&["--workers", "1"]).await;
+    app.upload("line", line(20, 2.0)).await;
+    let mut jobs = Vec::new();
+    for _ in 0..20 {
+        jobs.push(app.submit(fit_line("line")).await);
+    }
+    for (version, job) in (1..).zip(jobs) {
+        let job = app.get(&format!("/v1/jobs/{job}?wait=100")).await.json(200);
+        assert_eq!((&job["model"]["version"], &job["attempts"]), (&json!(version), &json!(1)));
+    }
+}

@@ -24,7 +24,7 @@ use crate::{
         extract::Path,
         models::ModelPath,
         openapi::File,
-        predict::{Question, is_quickly_read},
+        question::{Question, is_quickly_read},
         reply::{BINARY, JSON, reply},
     },
     model::{Model, PredictOptions, Predictions},

@@ -17,17 +17,17 @@ use crate::{
     http::{
         App,
         access::MayPredict,
+        answer::{describe_in_headers, write_lists},
         extract::Path,
         models::ModelPath,
         openapi::File,
-        predict::{Question, is_json, is_quickly_read},
+        question::{Question, is_json, is_quickly_read},
         reply::{JSON, reply},
-        scoring,
     },
     model::{Field, PredictOptions, Predictions},
     problem::{Result, Warning, did_you_mean},
     store::LoadedModel,
-    table::{Limits, ReadOptions, parse_mlflow},
+    table::{ReadOptions, parse_mlflow},
 };
 
 /// The release whose scoring server these routes are checked against.
@@ -132,7 +132,7 @@ pub async fn answer(
             let request = parse_mlflow(&body)?;
             (request.cells.read(&loaded.reader)?, request.params)
         } else {
-            let limits = Limits { bytes: app.limits.bytes.min(MOST_BYTES), ..app.limits.clone() };
+            let limits = app.limits_within(MOST_BYTES);
             (loaded.reader.read(&body, &ReadOptions::default(), &limits)?, Map::new())
         };
         check_answer_size(&loaded.model, &table)?;
@@ -160,11 +160,11 @@ fn write(
         with_probabilities || !matches!(field, Field::Probabilities | Field::LogDensity)
     };
     let mut out = Vec::with_capacity(256);
-    scoring::write_lists(&mut out, predictions, predictions.fields().filter(is_wanted));
+    write_lists(&mut out, predictions, predictions.fields().filter(is_wanted));
     // The lists were written to follow other members, and here they open the object.
     out[0] = b'{';
     let mut response = reply(JSON, out);
-    scoring::describe_in_headers(&mut response, loaded, &[]);
+    describe_in_headers(&mut response, loaded, &[]);
     response
 }
 
