@@ -7,6 +7,7 @@ mod layout;
 mod model;
 mod objective;
 mod passes;
+mod stopping;
 #[cfg(test)]
 mod tests;
 

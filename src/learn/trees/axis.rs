@@ -90,8 +90,13 @@ pub fn spread_rows(rows: usize, most: usize) -> Vec<u32> {
 }
 
 /// The rows that cuts are chosen from: fewer in a wide table, to bound the memory.
-pub fn sample_rows(shape: Shape) -> usize {
+fn sample_rows(shape: Shape) -> usize {
     ((1 << 23) / shape.dense.max(1)).clamp(1 << 12, 1 << 16).min(shape.rows)
+}
+
+/// The bytes of that sample, and of the column that each thread sorts.
+pub fn sample_memory(shape: Shape) -> u64 {
+    8 * (sample_rows(shape) * (shape.dense + 4 * rayon::current_num_threads())) as u64
 }
 
 /// Chooses at most `bins` bins for each number, with about as many rows in each.

@@ -6,7 +6,7 @@ use ndarray::{ArrayViewMut2, ArrayViewMut3, Axis as Dimension};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    axis::{Axis, MOST_BINS},
+    axis::Axis,
     bins::Columns,
     route::{ABREAST, descend},
     shap,
@@ -35,9 +35,9 @@ pub struct Ensemble {
     pub log_odds: bool,
     pub base: Vec<f64>,
     pub scale: f64,
-    axes: Vec<Axis>,
+    pub(super) axes: Vec<Axis>,
     /// Those without shares take turns at the scores.
-    trees: Vec<Tree>,
+    pub(super) trees: Vec<Tree>,
 }
 
 /// One node of a tree.
@@ -75,7 +75,7 @@ impl Ensemble {
         trees: Vec<Tree>,
     ) -> Self {
         let mut used = vec![Axis::Unused; axes.len()];
-        for feature in trees.iter().flat_map(split_features) {
+        for feature in trees.iter().flat_map(Tree::split_features) {
             if matches!(used[feature], Axis::Unused) {
                 used[feature] = axes[feature].clone();
             }
@@ -171,60 +171,6 @@ impl Ensemble {
             softmax(out);
         }
     }
-
-    fn find_fault(&self, shape: Shape) -> Option<&'static str> {
-        let is_sound = |axis: &Axis| match axis {
-            Axis::Cuts(cuts) => {
-                cuts.len() < MOST_BINS && cuts.is_sorted() && cuts.iter().all(|x| x.is_finite())
-            }
-            _ => true,
-        };
-        if self.axes.len() != shape.dense || !self.axes.iter().all(is_sound) {
-            return Some("bins do not suit the features");
-        }
-        if self.base.len() != score_count(self.classes) || (self.classes == 0 && self.log_odds) {
-            return Some("scores do not suit the classes");
-        }
-        // The least and the greatest that the leaves can add to a score.
-        let (mut least, mut most) = (0.0, 0.0);
-        for tree in &self.trees {
-            let mut nodes = tree.nodes.iter();
-            let is_category = |feature| matches!(self.axes[feature], Axis::Levels(_));
-            if split_features(tree).any(|feature| feature >= shape.dense)
-                || nodes.any(|node| node.tests_set() && !is_category(usize::from(node.feature)))
-            {
-                return Some("splits do not suit the features");
-            }
-            if tree.shares.iter().any(|share| usize::from(share.class) >= self.base.len()) {
-                return Some("leaves do not suit the classes");
-            }
-            let (mut low, mut high) = (0.0_f64, 0.0_f64);
-            for leaf in (0..tree.nodes.len()).filter(|&at| tree.children(at).is_none()) {
-                let value = if tree.shares.is_empty() {
-                    f64::from(tree.nodes[leaf].value())
-                } else {
-                    tree.shares(leaf).iter().map(|share| f64::from(share.value.abs())).sum()
-                };
-                (low, high) = (low.min(value), high.max(value));
-            }
-            (least, most) = (least + low, most + high);
-        }
-        let are_probabilities = self.classes > 0 && !self.log_odds;
-        let allowed = if are_probabilities { 0.0..=1.0 } else { f64::MIN..=f64::MAX };
-        let ends = |base: &f64| [base + self.scale * least, base + self.scale * most];
-        let in_range = self.base.iter().flat_map(ends).all(|end| allowed.contains(&end));
-        (!in_range || (are_probabilities && self.has_negative_share()))
-            .then_some("leaves are too large")
-    }
-
-    fn has_negative_share(&self) -> bool {
-        self.trees.iter().flat_map(|tree| &tree.shares).any(|share| share.value < 0.0)
-    }
-}
-
-fn split_features(tree: &Tree) -> impl Iterator<Item = usize> {
-    let splits = (0..tree.nodes.len()).filter(|&at| tree.children(at).is_some());
-    splits.map(|at| usize::from(tree.nodes[at].feature))
 }
 
 impl Predictor for Ensemble {

@@ -3,59 +3,11 @@
 use std::{cmp::Ordering, collections::BinaryHeap, ops::Range};
 
 use super::{
-    axis::MOST_BINS,
+    limits::Limits,
+    partition::partition,
     tree::{MOST_DEPTH, Rule, Tree},
 };
-use crate::{
-    compute::Context,
-    problem::{Result, require},
-};
-
-/// Rows below which parting them is not worth a second thread.
-const ROWS_PER_TASK: usize = 1 << 14;
-
-/// When a tree stops growing.
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub max_leaves: Option<usize>,
-    pub max_depth: Option<usize>,
-    pub min_rows_per_leaf: usize,
-}
-
-impl Limits {
-    pub fn check(self) -> Result<()> {
-        require("params.max_leaves", self.max_leaves, "at least 2", |leaves| leaves >= 2)?;
-        let depths = format!("from 1 to {MOST_DEPTH}");
-        require("params.max_depth", self.max_depth, &depths, |it| (1..=MOST_DEPTH).contains(&it))?;
-        require("params.min_rows_per_leaf", Some(self.min_rows_per_leaf), "at least 1", |it| it > 0)
-    }
-
-    /// The most leaves that a tree on so many rows is expected to have.
-    pub fn leaves(self, rows: usize) -> u64 {
-        let by_depth = 1 << self.max_depth.unwrap_or(30).min(30);
-        (rows / self.min_rows_per_leaf.max(1))
-            .clamp(1, self.max_leaves.unwrap_or(rows).max(1))
-            .min(by_depth) as u64
-    }
-}
-
-/// Checks the other parameters that boosting and forests have in common.
-pub fn check_sampling(
-    trees: Option<usize>,
-    bins: Option<usize>,
-    [feature_fraction, row_fraction]: [Option<f64>; 2],
-) -> Result<()> {
-    let is_fraction = |fraction: f64| fraction > 0.0 && fraction <= 1.0;
-    require("params.trees", trees, "from 1 to 100000", |trees| (1..=100_000).contains(&trees))?;
-    require("params.bins", bins, "from 2 to 255", |bins| (2..=MOST_BINS).contains(&bins))?;
-    require("params.feature_fraction", feature_fraction, "above 0 and at most 1", is_fraction)?;
-    require("params.row_fraction", row_fraction, "above 0 and at most 1", is_fraction)
-}
-
-/// So many of `count`, and at least one.
-pub fn fraction_of(count: usize, fraction: f64) -> usize {
-    ((count as f64 * fraction).round() as usize).max(1).min(count)
-}
+use crate::{compute::Context, problem::Result};
 
 #[derive(Clone, Copy)]
 pub struct Split {
@@ -185,57 +137,4 @@ impl Grower {
         tree.nodes.shrink_to_fit();
         Ok(tree)
     }
-}
-
-/// Puts the rows that go left first, and counts them. Each side keeps its order, but for long
-/// stretches that change places if `parallel`.
-fn partition(
-    rows: &mut [u32],
-    spare: &mut [u32],
-    (bins, stride): (&[u8], usize),
-    rule: &Rule,
-    parallel: bool,
-) -> usize {
-    if parallel && rows.len() > ROWS_PER_TASK {
-        let half = rows.len() / 2;
-        let ((first, second), spare) = (rows.split_at_mut(half), spare.split_at_mut(half));
-        // One level of tasks for each doubling of the threads, since each level moves rows again.
-        let deeper = rayon::current_num_threads() > 2;
-        let (early, late) = rayon::join(
-            || partition(first, spare.0, (bins, stride), rule, deeper),
-            || partition(second, spare.1, (bins, stride), rule, deeper),
-        );
-        let misplaced = late.min(half - early);
-        first[early..][..misplaced].swap_with_slice(&mut second[late - misplaced..late]);
-        return early + late;
-    }
-    match *rule {
-        Rule::Above { last, gap_right } => {
-            let low = u8::from(gap_right);
-            let goes_right = |bin: u8| bin.wrapping_sub(low) > last - low;
-            match stride {
-                1 => sift(rows, spare, |row| goes_right(bins[row])),
-                _ => sift(rows, spare, |row| goes_right(bins[row * stride])),
-            }
-        }
-        Rule::Among(set) => {
-            let words: [u64; 4] = bytemuck::cast(set);
-            let goes_right = |bin: u8| words[usize::from(bin / 64)] >> (bin % 64) & 1 == 1;
-            sift(rows, spare, |row| goes_right(bins[row * stride]))
-        }
-    }
-}
-
-/// Each row is written to both sides and kept by one, so there is no branch to mispredict.
-#[inline(always)]
-fn sift(rows: &mut [u32], spare: &mut [u32], goes_right: impl Fn(usize) -> bool) -> usize {
-    let mut right = 0;
-    for at in 0..rows.len() {
-        let row = rows[at];
-        (rows[at - right], spare[right]) = (row, row);
-        right += usize::from(goes_right(row as usize));
-    }
-    let left = rows.len() - right;
-    rows[left..].copy_from_slice(&spare[..right]);
-    left
 }

@@ -7,10 +7,13 @@
 mod axis;
 mod bins;
 mod boosting;
+mod check;
 mod ensemble;
 mod forest;
 mod grow;
 mod histogram;
+mod limits;
+mod partition;
 mod prefetch;
 mod prepare;
 mod route;

@@ -103,6 +103,9 @@ pub struct Tree {
 }
 
 impl Tree {
+    /// For estimates of memory: two nodes, and room for a set.
+    pub const BYTES_PER_LEAF: u64 = 2 * size_of::<Node>() as u64 + 8;
+
     /// A single leaf.
     pub fn new(rows: u32) -> Self {
         let mut tree = Self { nodes: Vec::new(), sets: Vec::new(), shares: Vec::new() };
@@ -169,6 +172,12 @@ impl Tree {
     pub fn children(&self, at: usize) -> Option<[usize; 2]> {
         let left = self.nodes[at].left as usize;
         (left != at).then_some([left, left + 1])
+    }
+
+    /// The feature of each split.
+    pub fn split_features(&self) -> impl Iterator<Item = usize> {
+        let splits = (0..self.nodes.len()).filter(|&at| self.children(at).is_some());
+        splits.map(|at| usize::from(self.nodes[at].feature))
     }
 
     /// The bits of a node that tests a set.

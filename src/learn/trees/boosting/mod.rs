@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 use self::rounds::Prepared;
 use super::{
     Ensemble,
-    axis::{MOST_BINS, sample_rows},
+    axis::{MOST_BINS, sample_memory},
     ensemble::score_count,
-    grow::{Limits, check_sampling},
     histogram::{GROUP, Histogram},
+    limits::{Limits, check_sampling},
     prepare::fit_by_bins,
-    tree::Node,
+    tree::Tree,
 };
 use crate::{
     compute::Context,
@@ -147,12 +147,10 @@ impl Algorithm for Boosting {
             (shape.dense.div_ceil(GROUP) as u64, settings.limits.leaves(shape.rows));
         let histogram = groups * size_of::<Histogram>() as u64;
         let histograms = (leaves * histogram).min(search::KEPT_BYTES as u64) + 2 * histogram;
-        let trees = settings.trees as u64 * scores * leaves * (2 * size_of::<Node>() as u64 + 8);
+        let trees = settings.trees as u64 * scores * leaves * Tree::BYTES_PER_LEAF;
         // Watched rows are fewer than those trained on, and have a share of each figure.
         let per_row = 3 * groups * GROUP as u64 + 32 + 32 * scores + 16 * growers;
-        let sample =
-            8 * (sample_rows(shape) * (shape.dense + 4 * rayon::current_num_threads())) as u64;
-        rows * per_row + growers * histograms + trees + sample
+        rows * per_row + growers * histograms + trees + sample_memory(shape)
     }
 
     fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {

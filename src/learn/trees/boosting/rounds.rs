@@ -15,11 +15,7 @@ use crate::{
     learn::{
         Fit, Training,
         trees::{
-            Ensemble,
-            grow::{Grower, fraction_of},
-            histogram::Cell,
-            prepare::Data,
-            tree::Tree,
+            Ensemble, grow::Grower, histogram::Cell, limits::fraction_of, prepare::Data, tree::Tree,
         },
     },
     problem::Result,

@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 use self::plant::Prepared;
 use super::{
     Ensemble,
-    axis::{MOST_BINS, sample_rows},
+    axis::{MOST_BINS, sample_memory},
     ensemble::score_count,
-    grow::{Limits, check_sampling},
     histogram::Histogram,
+    limits::{Limits, check_sampling},
     prepare::fit_by_bins,
-    tree::{Node, Share},
+    tree::{Share, Tree},
 };
 use crate::{
     compute::Context,
@@ -128,13 +128,12 @@ impl Algorithm for Forest {
         let drawn = (shape.rows as f64 * distinct).ceil() as u64;
         let leaves = settings.limits.leaves(drawn as usize);
         let shares = if scores > 1 { drawn.min(leaves * scores) } else { 0 };
-        let tree = leaves * (2 * size_of::<Node>() as u64 + 8) + shares * size_of::<Share>() as u64;
+        let tree = leaves * Tree::BYTES_PER_LEAF + shares * size_of::<Share>() as u64;
         let per_thread = 56 * rows + 2 * tree + scores * size_of::<Histogram>() as u64;
         let measured =
             2 * rows.min(plant::MEASURED_ROWS as u64) * (8 * scores + shape.dense as u64);
-        let sample = 8 * sample_rows(shape) as u64 * (shape.dense as u64 + 4 * threads);
         let bins = rows * (3 * shape.dense as u64 + 40);
-        bins + settings.trees as u64 * tree + threads * per_thread + measured + sample
+        bins + settings.trees as u64 * tree + threads * per_thread + measured + sample_memory(shape)
     }
 
     fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {

@@ -6,7 +6,7 @@ use super::{Settings, plant::Prepared};
 use crate::{
     compute::Rng,
     learn::trees::{
-        grow::fraction_of,
+        limits::fraction_of,
         prefetch::{LOOKAHEAD, prefetch},
     },
 };

@@ -9,10 +9,11 @@ use super::{Settings, plant::Prepared, sample::Sample};
 use crate::{
     compute::Rng,
     learn::trees::{
-        grow::{Found, Part, Search, Split, fraction_of},
+        grow::{Found, Part, Search, Split},
         histogram::{
             Cell, GROUP, GroupBins, Histogram, Sums, cell, gradient, hessian, multiplier, sum,
         },
+        limits::fraction_of,
         prefetch::{LOOKAHEAD, prefetch},
         scan::{Choice, Parent, Source, least_hessian, scan},
         tree::{Rule, Tree},
