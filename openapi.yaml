@@ -4903,6 +4903,12 @@ components:
             type: string
           propertyNames:
             type: string
+        types:
+          type:
+          - string
+          - 'null'
+          description: The parameter as it was given.
+          default: null
         sheet:
           type:
           - string

@@ -30,7 +30,7 @@ use crate::{
     model::{PredictOptions, PredictionReply, Predictions},
     problem::Result,
     store::LoadedModel,
-    table::ReadOptions,
+    table::{ReadOptions, Source},
 };
 
 /// A larger body is scored as a stream.
@@ -121,7 +121,11 @@ async fn score_file(
     body: Payload,
 ) -> Result<Response> {
     let (state, is_arriving) = (app.clone(), body.rest.is_some());
-    let file = body.into_reader();
+    let file = if is_arriving {
+        Source::Arriving(Box::new(body.into_reader()))
+    } else {
+        Source::Held(body.start)
+    };
     let work = move |context: &Context| {
         scoring::score(&loaded, file, &reading, &options, form, &state.limits, context)
     };

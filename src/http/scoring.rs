@@ -4,7 +4,7 @@
 //! of them is in. So a failure part-way is an ordinary error reply and never half an answer, and a
 //! client that does not read while it sends cannot deadlock with us.
 
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Seek, Write};
 
 use axum::response::Response;
 use tempfile::{SpooledData, SpooledTempFile};
@@ -18,7 +18,7 @@ use crate::{
     model::{Answer, Answers, Field, PredictOptions, Predictions, Task},
     problem::{Code, Problem, Result, Warning},
     store::LoadedModel,
-    table::{Batch, Cell, CsvWriter, Limits, ReadOptions, write_wav},
+    table::{Batch, Cell, CsvWriter, Limits, ReadOptions, Source, write_wav},
 };
 
 const SPOOL_IN_MEMORY_BYTES: usize = 1 << 20;
@@ -35,7 +35,7 @@ pub(super) enum Form {
 
 pub(super) fn score(
     loaded: &LoadedModel,
-    file: impl Read,
+    file: Source<'_>,
     reading: &ReadOptions,
     options: &PredictOptions,
     form: Form,

@@ -1,19 +1,13 @@
-//! A column's cells one by one, and the column as another type.
-
-use std::ops::Range;
-
-use serde_json::{Map, Value};
+//! A column as another type, and its cells as the parts that columns are made of.
 
 use super::{
-    Cell, Chunked, Column, ColumnType, ReadOptions, Strings, Table, Values,
-    cells::{Gaps, excerpt},
+    Chunked, Column, ColumnType, ReadOptions, Strings, Table, Values,
+    cells::Gaps,
+    chunked::runs,
     grid::Grid,
     typing::{Customs, Dictionary, Evidence, Part, Reading, convert},
 };
-use crate::{
-    compute::Rows,
-    problem::{Code, Problem, Result},
-};
+use crate::{compute::Rows, problem::Result};
 
 impl Values {
     /// A reading that holds cells as these are held.
@@ -22,14 +16,6 @@ impl Values {
             Self::Numbers(_) => Reading::Numbers(Default::default()),
             Self::Codes { .. } => Reading::Codes,
             Self::Strings(_) => Reading::Strings,
-        }
-    }
-
-    pub(super) fn len(&self) -> usize {
-        match self {
-            Self::Numbers(numbers) => numbers.len(),
-            Self::Codes { codes, .. } => codes.len(),
-            Self::Strings(strings) => strings.len(),
         }
     }
 }
@@ -55,20 +41,6 @@ impl From<Part> for Values {
 }
 
 impl Column {
-    pub fn cell(&self, row: usize) -> Cell<'_> {
-        match &self.values {
-            Values::Numbers(numbers) => match numbers.get(row) {
-                value if value.is_nan() => Cell::Gap,
-                seconds if self.kind == ColumnType::Datetime => Cell::Time(seconds),
-                value => Cell::Number(value),
-            },
-            Values::Codes { codes, levels } => {
-                levels.get(codes.get(row) as usize).map_or(Cell::Gap, |level| Cell::Text(level))
-            }
-            Values::Strings(strings) => Cell::trimmed(strings.get(row)),
-        }
-    }
-
     /// The column as `kind`: numbers and dates as `Numbers`, a category as `Codes`, text as
     /// `Strings`. Refuses the first cell that cannot be such a value.
     pub fn cast(&self, kind: ColumnType) -> Result<Self> {
@@ -134,48 +106,12 @@ impl Column {
         let customs = Customs::new(&ReadOptions::default(), None, [(kind, &evidence)], None);
         customs.check(&self.name, kind, &evidence)?;
         let (part, evidence) = read(&customs, &evidence);
-        refuse_unread(&self.name, kind, &evidence)?;
+        evidence.check_all_read(&self.name, kind)?;
         Ok(part.into())
     }
 }
 
-/// `0..rows` in runs of at most `length`.
-pub fn runs(rows: usize, length: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..rows).step_by(length).map(move |start| start..rows.min(start + length))
-}
-
-/// Refuses the first cell that was neither a gap nor a value of the column's type.
-pub fn refuse_unread(name: &str, kind: ColumnType, evidence: &Evidence) -> Result<()> {
-    let Some(cell) = evidence.unread_cells.first() else { return Ok(()) };
-    let allowed = match kind {
-        ColumnType::Datetime => "a date such as 2024-01-31",
-        _ => "a finite number",
-    };
-    let (value, row) = (excerpt(&cell.value), cell.row);
-    let detail = format!("`{name}` is `{value}` in row {row}, but must be {allowed}, or empty.");
-    Err(Problem::new(Code::InvalidValue, detail).in_row(row).in_column(name))
-}
-
 impl Table {
-    /// Those of `rows` that the table has, as JSON objects. A gap is `null`.
-    pub fn objects(&self, rows: Range<usize>) -> Vec<Map<String, Value>> {
-        let value = |cell| match cell {
-            Cell::Gap => Value::Null,
-            Cell::Number(value) if value.fract() == 0.0 && value.abs() < 1e15 => {
-                (value as i64).into()
-            }
-            Cell::Number(value) => value.into(),
-            Cell::Time(_) | Cell::Text(_) => cell.to_text().into(),
-        };
-        let object = |row| {
-            self.columns
-                .iter()
-                .map(|column| (column.name.to_string(), value(column.cell(row))))
-                .collect()
-        };
-        (rows.start..rows.end.min(self.rows)).map(object).collect()
-    }
-
     /// The rows of `tables`, whose columns are alike, in one table.
     pub(super) fn concatenate(mut tables: Vec<Self>) -> Self {
         if tables.len() <= 1 {

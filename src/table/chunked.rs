@@ -9,16 +9,17 @@ use arrow_buffer::{ArrowNativeType, ScalarBuffer};
 use crate::compute::Rows;
 
 /// Chunks with the first row of each.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Chunks<C> {
-    parts: Arc<[(usize, C)]>,
+    parts: Parts<C>,
     rows: usize,
 }
 
-impl<C> Clone for Chunks<C> {
-    fn clone(&self) -> Self {
-        Self { parts: self.parts.clone(), rows: self.rows }
-    }
+#[derive(Clone, Debug)]
+enum Parts<C> {
+    /// As in most requests, where an allocation for each column would cost more than its cells.
+    One([(usize, C); 1]),
+    Many(Arc<[(usize, C)]>),
 }
 
 impl<C> Chunks<C> {
@@ -29,34 +30,60 @@ impl<C> Chunks<C> {
             rows += length(&chunk);
             (start, chunk)
         };
-        let parts = chunks.into_iter().map(place).collect();
+        let parts = Parts::Many(chunks.into_iter().map(place).collect());
         Self { parts, rows }
+    }
+
+    #[inline]
+    fn parts(&self) -> &[(usize, C)] {
+        match &self.parts {
+            Parts::One(part) => part,
+            Parts::Many(parts) => parts,
+        }
     }
 
     /// The chunk that holds `row`, and its first row.
     #[inline]
     fn holding(&self, row: usize) -> (usize, &C) {
-        // Chunks are mostly of one length. A search of them all would miss the cache at each step.
-        let guess = row * self.parts.len() / self.rows;
-        let holds = |&at: &usize| {
-            self.parts.get(at).is_some_and(|part| part.0 <= row)
-                && self.parts.get(at + 1).is_none_or(|next| next.0 > row)
+        let (start, chunk) = match &self.parts {
+            Parts::One([part]) => part,
+            Parts::Many(parts) => &parts[self.position_of(row)],
         };
-        let near = [guess, guess.wrapping_sub(1), guess + 1].into_iter().find(holds);
-        let at = near.unwrap_or_else(|| self.parts.partition_point(|part| part.0 <= row) - 1);
-        let (start, chunk) = &self.parts[at];
         (*start, chunk)
     }
 
-    /// The chunks that hold `rows`, each with those rows' positions in it.
-    fn covering(&self, rows: Range<usize>) -> impl Iterator<Item = (&C, Range<usize>)> {
-        let first = self.parts.partition_point(|part| part.0 <= rows.start).saturating_sub(1);
-        let ends = self.parts.iter().skip(first + 1).map(|part| part.0).chain([self.rows]);
-        let parts = self.parts[first..].iter().zip(ends);
-        parts.take_while(move |(part, _)| part.0 < rows.end).map(move |((start, chunk), end)| {
-            (chunk, rows.start.saturating_sub(*start)..rows.end.min(end) - start)
+    fn position_of(&self, row: usize) -> usize {
+        let parts = self.parts();
+        // Chunks are mostly of one length. A search of them all would miss the cache at each step.
+        let guess = row * parts.len() / self.rows;
+        let holds = |&at: &usize| {
+            parts.get(at).is_some_and(|part| part.0 <= row)
+                && parts.get(at + 1).is_none_or(|next| next.0 > row)
+        };
+        let near = [guess, guess.wrapping_sub(1), guess + 1].into_iter().find(holds);
+        near.unwrap_or_else(|| parts.partition_point(|part| part.0 <= row) - 1)
+    }
+
+    /// The chunks that hold `run`, each with those rows' positions in it.
+    #[inline(always)]
+    fn covering(
+        &self,
+        mut run: Range<usize>,
+        length: impl Fn(&C) -> usize,
+    ) -> impl Iterator<Item = (&C, Range<usize>)> {
+        std::iter::from_fn(move || {
+            let (start, chunk) = (!run.is_empty()).then(|| self.holding(run.start))?;
+            let rows = run.start - start..length(chunk).min(run.end - start);
+            assert!(!rows.is_empty(), "the rows lie beyond the column");
+            run.start += rows.len();
+            Some((chunk, rows))
         })
     }
+}
+
+/// `0..rows` in runs of at most `length`.
+pub fn runs(rows: usize, length: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..rows).step_by(length).map(move |start| start..rows.min(start + length))
 }
 
 /// Numbers or codes.
@@ -82,28 +109,14 @@ impl<T: ArrowNativeType> Chunked<T> {
         chunk[row - start]
     }
 
-    pub fn chunks(&self) -> impl Iterator<Item = &[T]> {
-        self.0.parts.iter().map(|(_, chunk)| &chunk[..])
-    }
-
-    /// The cells of `rows`, in as few slices as can be.
-    pub fn slices(&self, rows: Range<usize>) -> impl Iterator<Item = &[T]> {
-        self.0.covering(rows).map(|(chunk, rows)| &chunk[rows])
-    }
-
     pub fn iter(&self) -> impl Iterator<Item = T> {
-        self.chunks().flatten().copied()
+        self.0.parts().iter().flat_map(|(_, chunk)| chunk.iter().copied())
     }
 
     /// The cells of a run of rows, cut where chunks end.
     #[inline(always)]
-    pub fn pieces(&self, mut run: Range<usize>) -> impl Iterator<Item = &[T]> {
-        std::iter::from_fn(move || {
-            let (start, chunk) = (!run.is_empty()).then(|| self.0.holding(run.start))?;
-            let cells = &chunk[run.start - start..chunk.len().min(run.end - start)];
-            run.start += cells.len();
-            Some(cells)
-        })
+    pub fn pieces(&self, run: Range<usize>) -> impl Iterator<Item = &[T]> {
+        self.0.covering(run, |chunk| chunk.len()).map(|(chunk, rows)| &chunk[rows])
     }
 
     /// Sets `out[i]` to `convert` of the i-th of `rows`.
@@ -148,19 +161,26 @@ impl<T: ArrowNativeType> Chunked<T> {
     }
 }
 
+impl<T: ArrowNativeType> From<ScalarBuffer<T>> for Chunked<T> {
+    #[inline]
+    fn from(cells: ScalarBuffer<T>) -> Self {
+        Self(Chunks { rows: cells.len(), parts: Parts::One([(0, cells)]) })
+    }
+}
+
 impl<T: ArrowNativeType> From<Vec<T>> for Chunked<T> {
     fn from(cells: Vec<T>) -> Self {
-        Self::new([cells.into()])
+        ScalarBuffer::from(cells).into()
     }
 }
 
 /// Text cells. An empty one is a gap.
 #[derive(Clone, Debug)]
-pub struct Strings(Chunks<StringArray>);
+pub struct Strings(Chunks<Box<StringArray>>);
 
 impl Strings {
     pub fn new(chunks: impl IntoIterator<Item = StringArray>) -> Self {
-        Self(Chunks::new(chunks, StringArray::len))
+        Self(Chunks::new(chunks.into_iter().map(Box::new), |chunk| chunk.len()))
     }
 
     pub fn len(&self) -> usize {
@@ -181,7 +201,9 @@ impl Strings {
     }
 
     pub fn run(&self, rows: Range<usize>) -> impl Iterator<Item = &str> {
-        self.0.covering(rows).flat_map(|(chunk, rows)| rows.map(|row| chunk.value(row)))
+        self.0
+            .covering(rows, |chunk| chunk.len())
+            .flat_map(|(chunk, rows)| rows.map(|row| chunk.value(row)))
     }
 }
 

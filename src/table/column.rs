@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Chunked, Strings};
+use super::{Cell, Chunked, Strings};
 use crate::problem::{Problem, Result};
 
 /// The code of a gap in [`Values::Codes`].
@@ -48,11 +48,37 @@ pub enum Values {
     Strings(Strings),
 }
 
+impl Values {
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Numbers(numbers) => numbers.len(),
+            Self::Codes { codes, .. } => codes.len(),
+            Self::Strings(strings) => strings.len(),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Column {
     pub name: Arc<str>,
     pub kind: ColumnType,
     pub values: Values,
+}
+
+impl Column {
+    pub fn cell(&self, row: usize) -> Cell<'_> {
+        match &self.values {
+            Values::Numbers(numbers) => match numbers.get(row) {
+                value if value.is_nan() => Cell::Gap,
+                seconds if self.kind == ColumnType::Datetime => Cell::Time(seconds),
+                value => Cell::Number(value),
+            },
+            Values::Codes { codes, levels } => {
+                levels.get(codes.get(row) as usize).map_or(Cell::Gap, |level| Cell::Text(level))
+            }
+            Values::Strings(strings) => Cell::trimmed(strings.get(row)),
+        }
+    }
 }
 
 /// Columns of one length. Cloning copies no cells.

@@ -3,8 +3,9 @@
 use super::{
     Cell,
     limits::{MAX_CELL_BYTES, oversized},
+    oddities::Oddities,
 };
-use crate::problem::{Problem, Result, Warning};
+use crate::problem::{Problem, Result};
 
 /// A cell whose text, if it has any, lies in its grid.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,84 +19,6 @@ pub enum Slot {
         start: u32,
         end: u32,
     },
-}
-
-/// How often something odd was met, and the first row that had it, from 0.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Tally {
-    pub count: u64,
-    pub first_row: u64,
-}
-
-impl Tally {
-    pub fn add(&mut self, count: u64, row: u64) {
-        if self.count == 0 {
-            self.first_row = row;
-        }
-        self.count += count;
-    }
-}
-
-/// What was done to rows on the way in, which the user is told.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Oddities {
-    pub short_rows: Tally,
-    pub empty_rows: Tally,
-    /// Quoted cells that span lines, each of which could be a row.
-    pub swallowed_lines: Tally,
-    pub totals_rows: Tally,
-    pub notes: Tally,
-    pub repeated_headers: Tally,
-}
-
-impl Oddities {
-    /// Adds those of a grid that starts at `first_row`.
-    pub fn merge(&mut self, other: &Self, first_row: u64) {
-        let add = |sum: &mut Tally, part: Tally| sum.add(part.count, first_row + part.first_row);
-        add(&mut self.short_rows, other.short_rows);
-        add(&mut self.empty_rows, other.empty_rows);
-        add(&mut self.swallowed_lines, other.swallowed_lines);
-        add(&mut self.totals_rows, other.totals_rows);
-        add(&mut self.notes, other.notes);
-        add(&mut self.repeated_headers, other.repeated_headers);
-    }
-
-    pub fn warnings(&self) -> impl Iterator<Item = Warning> {
-        let kinds = [
-            (self.short_rows, "short_rows", "Rows with too few fields were filled up with gaps"),
-            (
-                self.empty_rows,
-                "empty_rows",
-                "Rows that are empty or hold only a comment were left out",
-            ),
-            (
-                self.swallowed_lines,
-                "multiline_cells",
-                "Quoted cells span lines that look like rows, which `quoting=none` would keep apart",
-            ),
-            (
-                self.totals_rows,
-                "totals_row",
-                "A last row of totals was left out, which `totals_row=false` would keep",
-            ),
-            (
-                self.notes,
-                "rows_below_table",
-                "Notes below the table were left out, which `totals_row=false` would keep",
-            ),
-            (self.repeated_headers, "repeated_header", "Rows that repeat the header were left out"),
-        ];
-        kinds.into_iter().filter(|(tally, ..)| tally.count > 0).map(|(tally, code, what)| {
-            Warning::new(
-                code,
-                format!(
-                    "{what}: {} in all, the first at row {}.",
-                    tally.count,
-                    tally.first_row + 1
-                ),
-            )
-        })
-    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -9,14 +9,14 @@ mod cells;
 mod chunked;
 mod column;
 mod distinct;
-mod extend;
 mod formats;
 mod grid;
 mod inputs;
 mod limits;
+mod mapping;
 mod names;
+mod oddities;
 mod options;
-mod pipeline;
 mod profile;
 mod protocols;
 mod stored;
@@ -28,17 +28,17 @@ mod write;
 pub use cells::{Cell, Gaps, MISSING_WORDS, format_datetime, is_missing_word, level_key};
 pub use chunked::{Chunked, Strings};
 pub use column::{Column, ColumnType, Input, MISSING_CODE, Table, Unused, Values};
-pub use extend::Base;
-pub use formats::is_wav;
+pub use formats::{Source, is_wav};
 pub use inputs::{Batch, InputReader};
 pub use limits::{Limits, MAX_COLUMNS, MAX_NAME_BYTES, MAX_NESTING};
 pub use names::is_named_like_id;
 pub use options::{DateOrder, Decimal, Delimiter, Format, Quote, ReadAs, ReadOptions};
-pub use profile::{Bin, Description, LevelCount, Profile, UnreadCell};
+pub use profile::{Bin, Description, LevelCount, Profile};
 pub use protocols::{
     Cells, Datatype, MAX_REQUEST_CELLS, MlflowRequest, RequestedOutput, TensorParameters,
     TensorRequest, parse_mlflow, parse_tensors,
 };
 pub use stored::open;
-pub use upload::{COLUMNS_FILE, ORIGINAL_FILE, read_table, upload};
+pub use typing::UnreadCell;
+pub use upload::{Base, COLUMNS_FILE, ORIGINAL_FILE, read_table, upload};
 pub use write::{CsvWriter, write_wav};

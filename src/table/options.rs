@@ -163,6 +163,9 @@ pub struct ReadAs {
     /// The currency, percent sign or unit that was written beside a column's numbers.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub units: BTreeMap<String, String>,
+    /// The parameter as it was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub types: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sheet: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

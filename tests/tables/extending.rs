@@ -26,7 +26,10 @@ fn new_rows_are_read_as_the_earlier_ones_were() {
 fn a_key_replaces_rows_and_an_id_must_match_exactly() {
     let base = read("id,town,n\n00aB,Bern,1\n00Ab,Oslo,2\n");
     let by_id = extend(&base, "id,town,n\n00Ab,BERN,3\n", Some("id")).unwrap();
-    assert_eq!((by_id.column("n"), by_id.warnings()), (json!([1, 3]), vec!["rows_replaced"]));
+    assert_eq!(
+        (by_id.column("n"), by_id.warnings()),
+        (json!([1, 3]), vec!["extended", "rows_replaced"])
+    );
     let by_town = extend(&base, "id,town,n\n00Ab,BERN,3\n", Some("town")).unwrap();
     assert_eq!(by_town.column("n"), json!([2, 3]));
     let by_number = extend(&base, "id,town,n\n00zz,Rome,2.0\n", Some("n")).unwrap();

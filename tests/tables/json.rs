@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::rig::{lines, read, refusal, try_read};
+use crate::rig::{lines, read, read_with, refusal, try_read};
 
 #[test]
 fn every_usual_shape_gives_the_same_table() {
@@ -52,6 +52,33 @@ fn a_key_may_first_appear_late_in_a_long_file() {
     let dataset = read(early + r#"{"a": 0, "late": 2.5}"#);
     let late = dataset.profile("late");
     assert_eq!((dataset.table.rows, late.missing, late.max), (150_002, 150_001, Some(2.5)));
+}
+
+#[test]
+fn any_value_may_interrupt_rows_that_are_written_alike() {
+    let file = |odd: &str| {
+        let cell = |row: usize| if row == 150 { odd.to_owned() } else { format!("{row}.5") };
+        lines(r#"{"a":0.5,"b":0.5}"#, 300, |row| format!(r#"{{"a":{0},"b":{0}}}"#, cell(row)))
+    };
+    for (odd, cell) in [
+        ("null", json!(null)),
+        ("-2.5e+3", json!("-2500")),
+        (" 7 ", json!("7")),
+        ("9007199254740993", json!("9007199254740993")),
+        (r#""x,\"b\":}""#, json!(r#"x,"b":}"#)),
+        ("[1,2]", json!("[1,2]")),
+    ] {
+        let dataset = read_with(file(odd), "types=a:text,b:text");
+        let expected = [json!("149.5"), cell, json!("151.5")];
+        for name in ["a", "b"] {
+            assert_eq!(dataset.column(name).as_array().unwrap()[150..153], expected, "{odd}");
+        }
+    }
+    for fault in ["1.2.3", "-", "1 2", "", "1x"] {
+        assert_eq!(refusal(try_read(file(fault), ""), "not valid").row, Some(152), "{fault}");
+    }
+    let rows = lines("[", 9, |_| r#"{"a":1},"#.to_owned());
+    refusal(try_read(rows + r#"{"a":1} {"a":1}]"#, ""), "a comma");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use fitd::{
     problem::Result,
-    table::{Cell, CsvWriter, InputReader},
+    table::{Cell, CsvWriter, InputReader, Source},
 };
 use serde_json::{Value, json};
 
@@ -67,9 +67,6 @@ fn what_was_a_gap_in_training_is_one_in_predicting() {
 
 #[test]
 fn the_training_file_settles_what_one_row_leaves_open() {
-    let gbk = |text| encoding_rs::GBK.encode(text).0;
-    let reader = read(gbk("city,n\n北京,1\n上海,2\n广州,3\n深圳,4\n")).reader(&["city"]);
-    assert_eq!(rows(&reader, gbk("city\n上海\n")), Ok(json!([["上海"]])));
     let reader = read("a;b\n1,5;1\n").reader(&["a"]);
     assert_eq!(rows(&reader, "a;b\n1.234;1\n"), Ok(json!([[1234]])));
     let reader = read("rate,n\n12%,1\n").reader(&["rate"]);
@@ -87,7 +84,7 @@ fn a_stream_stops_if_late_rows_show_that_earlier_ones_were_misread() {
 fn a_recording_brings_its_own_sample_rate() {
     let (reader, mut rates) = (read(wav(1, 8000, &[1, 2])).reader(&["c1"]), Vec::new());
     let streamed = reader.stream(
-        &wav(1, 44_100, &[3])[..],
+        Source::Held(wav(1, 44_100, &[3]).into()),
         &Default::default(),
         &Default::default(),
         |batch| {

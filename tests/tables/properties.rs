@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use fitd::table::{Cell, CsvWriter};
+use fitd::table::{Cell, CsvWriter, Source, parse_mlflow};
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
@@ -45,7 +45,11 @@ proptest! {
         prop_assert_eq!(&numbers(&read_with(&file, "decimal=point")), &expected);
         prop_assert_eq!(&numbers(&read_with(file.replace('.', ","), "decimal=comma")), &expected);
         let file = lines("", cells.len(), |row| format!("{{\"v\":{}}}", cells[row]));
-        prop_assert_eq!(&numbers(&read(file)), &expected);
+        let dataset = read(file);
+        prop_assert_eq!(&numbers(&dataset), &expected);
+        let request = parse_mlflow(format!("{{\"inputs\": [{}]}}", cells.join(", ")).as_bytes()).unwrap();
+        let (table, _) = request.cells.read(&dataset.reader(&["v"])).unwrap();
+        prop_assert_eq!(&numbers(&Dataset { table, ..dataset }), &expected);
     }
 
     #[test]
@@ -106,7 +110,8 @@ fn rows_that_span_the_pieces_of_a_long_stream_stay_whole() {
     let json = json!(Vec::from_iter((0..30_000).map(|row| json!({ "v": cell(row) })))).to_string();
     let reader = read_with("v\nsome text\n", "types=v:text").reader(&["v"]);
     for file in [csv, json] {
-        let (source, mut found) = (Trickle(file.as_bytes(), 999), Vec::new());
+        let (source, mut found) =
+            (Source::Arriving(Box::new(Trickle(file.as_bytes(), 999))), Vec::new());
         let streamed = reader.stream(source, &Default::default(), &Default::default(), |batch| {
             let column = &batch.table.columns[0];
             found.extend((0..batch.table.rows).map(|row| column.cell(row).to_text().into_owned()));

@@ -7,12 +7,15 @@ mod number;
 
 use std::borrow::Cow;
 
-pub use batch::{BATCH, Marks, NumberBatch};
+pub use batch::{BATCH, Counts, NumberBatch};
 pub use date::{Date, format_clock, format_datetime, midnight, parse_date, time_from_number};
 pub use level::{Gaps, MISSING_WORDS, is_missing_word, level_key};
 pub use number::{
-    Number, format_number, is_currency, is_unit, parse_number, parse_plain, write_number,
+    LONG_WHOLE_NUMBER, Number, exact_integer, format_number, is_currency, is_unit, parse_number,
+    write_number,
 };
+
+use super::Decimal;
 
 /// A cell as a file holds it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -98,6 +101,13 @@ impl Meaning {
         }
         let number = parse_number(&text).map(Self::Number);
         number.or_else(|| parse_date(&text).map(Self::Date)).unwrap_or(Self::Other)
+    }
+
+    pub fn number(self, mark: Decimal) -> Option<f64> {
+        match self {
+            Self::Number(number) => Some(number.value(mark)),
+            _ => None,
+        }
     }
 
     /// Whether this is a number or a date.

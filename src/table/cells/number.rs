@@ -3,7 +3,9 @@
 use crate::table::Decimal;
 
 /// Whole numbers of more digits than this may not survive as `f64`.
-const EXACT_DIGITS: usize = 15;
+pub const EXACT_DIGITS: usize = 15;
+/// The least of those. In every format they stay text, as ids.
+pub const LONG_WHOLE_NUMBER: f64 = 10u64.pow(EXACT_DIGITS as u32) as f64;
 
 const CURRENCIES: [&str; 30] = [
     "$", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "₫", "₱", "฿", "US$", "R$", "A$", "C$",
@@ -247,9 +249,14 @@ pub fn format_number(value: f64) -> String {
 
 /// Lends `write` the text that [`format_number`] gives.
 pub fn write_number<T>(value: f64, write: impl FnOnce(&str) -> T) -> T {
-    if value.abs() < 1e15 && value == value as i64 as f64 {
-        write(itoa::Buffer::new().format(value as i64))
-    } else {
-        write(zmij::Buffer::new().format(value))
+    match exact_integer(value) {
+        Some(whole) => write(itoa::Buffer::new().format(whole)),
+        None => write(zmij::Buffer::new().format(value)),
     }
+}
+
+/// `value`, if it is whole and surely has all of its digits.
+#[inline]
+pub fn exact_integer(value: f64) -> Option<i64> {
+    (value.abs() < LONG_WHOLE_NUMBER && value == value as i64 as f64).then_some(value as i64)
 }

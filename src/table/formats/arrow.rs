@@ -12,7 +12,12 @@ use arrow_schema::{ArrowError, DataType, Schema, TimeUnit};
 use super::{Emitter, Findings, Settings, Sink, damaged};
 use crate::{
     problem::{Result, Warning},
-    table::{Cell, Limits, cells::format_clock, grid::Grid, names::Header},
+    table::{
+        Cell, Limits,
+        cells::{LONG_WHOLE_NUMBER, format_clock},
+        grid::Grid,
+        names::Header,
+    },
 };
 
 pub const FILE_MAGIC: &[u8] = b"ARROW1";
@@ -180,13 +185,13 @@ fn getter(array: &dyn Array) -> Option<Getter<'_>> {
         let array = array.as_primitive::<T>();
         Box::new(move |row, grid| {
             let text = array.value_as_string(row);
-            let is_id = array.scale() == 0 && text.len() > 15;
-            grid.push(text.parse().ok().filter(|_| !is_id).map_or(Cell::Text(&text), Cell::Number))
+            let is_no_id = |value: &f64| array.scale() != 0 || value.abs() < LONG_WHOLE_NUMBER;
+            grid.push(text.parse().ok().filter(is_no_id).map_or(Cell::Text(&text), Cell::Number))
         })
     }
     let getter: Getter = downcast_integer_array! {
         array => Box::new(move |row, grid| match array.value(row).to_i64() {
-            Some(value) if value.unsigned_abs() < 10u64.pow(15) => grid.push(Cell::Number(value as f64)),
+            Some(value) if (value as f64).abs() < LONG_WHOLE_NUMBER => grid.push(Cell::Number(value as f64)),
             _ => grid.push(Cell::Text(&array.value(row).to_string())),
         }),
         DataType::Null => cells(|_| Cell::Gap),

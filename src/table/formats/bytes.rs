@@ -3,6 +3,7 @@
 use std::{
     fs::File,
     io::{self, BufReader, Chain, Cursor, Read},
+    path::Path,
 };
 
 use bytes::Bytes;
@@ -12,11 +13,25 @@ use crate::{
     problem::{Problem, Result},
     table::{
         limits::{check_bytes, unreadable},
-        stored,
+        mapping::map,
     },
 };
 
-pub type Rewound<R> = Chain<Cursor<Vec<u8>>, R>;
+/// A file to read.
+pub enum Source<'a> {
+    Held(Bytes),
+    Arriving(Box<dyn Read + Send + 'a>),
+}
+
+/// Where else a stream can be had as a whole.
+#[derive(Clone, Copy)]
+pub enum Whole<'a> {
+    Memory(&'a Bytes),
+    /// Once the stream has been read.
+    File(&'a Path),
+}
+
+type Rewound<R> = Chain<Cursor<Vec<u8>>, R>;
 
 /// The first `count` bytes, or all there are, and a stream that still starts with them.
 pub fn peek<R: Read>(mut source: R, count: usize) -> Result<(Vec<u8>, Rewound<R>)> {
@@ -66,12 +81,16 @@ impl<R: Read> Read for Unpacking<R> {
 /// All of a stream, for formats that need seeking. A large one is mapped from a file.
 pub fn whole(source: &mut dyn Read, settings: Settings<'_>) -> Result<Bytes> {
     const IN_MEMORY: u64 = 4 << 20;
-    let mut start = Vec::with_capacity(IN_MEMORY as usize);
+    if let Some(Whole::Memory(file)) = settings.whole {
+        check_bytes(file.len() as u64, settings.limits.bytes)?;
+        return Ok(file.clone());
+    }
+    let mut start = Vec::new();
     if source.take(IN_MEMORY).read_to_end(&mut start)? < IN_MEMORY as usize {
         return Ok(start.into());
     }
     let mut source = BufReader::with_capacity(1 << 20, start.chain(source));
-    let file = if let Some(copy) = settings.copy {
+    let file = if let Some(Whole::File(copy)) = settings.whole {
         io::copy(&mut source, &mut io::sink())?;
         File::open(copy)?
     } else {
@@ -79,5 +98,5 @@ pub fn whole(source: &mut dyn Read, settings: Settings<'_>) -> Result<Bytes> {
         io::copy(&mut source, &mut file)?;
         file
     };
-    Ok(Bytes::from_owner(stored::map(&file)?))
+    Ok(Bytes::from_owner(map(&file)?))
 }

@@ -18,17 +18,17 @@ use std::{
     fmt::Display,
     io::Read,
     panic::{AssertUnwindSafe, catch_unwind},
-    path::Path,
     sync::Arc,
 };
 
 use ::bytes::Bytes;
 use flate2::read::MultiGzDecoder;
-pub use json::{Keys, LONG_WHOLE_NUMBER, RowBuilder, Scanned, Scanner, Stop, read_known};
+pub use json::{Keys, ListReader, RowBuilder, Scanned, Scanner, Stop, read_known};
 pub use wav::is_wav;
 
+pub use self::bytes::{Source, Whole, peek};
 use self::{
-    bytes::{Capped, Unpacking, peek},
+    bytes::{Capped, Unpacking},
     emitter::Emitter,
 };
 use super::{
@@ -45,8 +45,7 @@ pub struct Settings<'a> {
     pub options: &'a ReadOptions,
     pub limits: &'a Limits,
     pub expected: Option<Expected<'a>>,
-    /// A file that holds all of the stream once that has been read.
-    pub copy: Option<&'a Path>,
+    pub whole: Option<Whole<'a>>,
 }
 
 /// What is known of the table from an earlier file.
@@ -104,7 +103,12 @@ pub struct Findings {
 }
 
 /// Enough for every signature.
-const HEAD_BYTES: usize = 128;
+pub const HEAD_BYTES: usize = 128;
+
+/// Whether a file that starts with `head` is read only once all of it is there.
+pub fn needs_whole(head: &[u8]) -> bool {
+    signed_format(head).is_some()
+}
 
 /// Reads a file of any format, packed or not. Its content decides which.
 pub fn read(
@@ -124,7 +128,7 @@ fn read_packed(
     findings: &mut Findings,
     sink: &mut Sink<'_>,
 ) -> Result<()> {
-    read_layer(&mut Unpacking(unpacker), Settings { copy: None, ..settings }, findings, sink)
+    read_layer(&mut Unpacking(unpacker), Settings { whole: None, ..settings }, findings, sink)
 }
 
 fn read_layer(

@@ -87,10 +87,7 @@ fn is_totals_row(grid: &Grid, last: usize, is_whole_table: bool) -> bool {
     let says_total = |cell| matches!(cell, Cell::Text(text) if text.len() < 20 && WORDS.contains(&level_key(text).trim_end_matches(':')));
     let Some(label) = grid.row(last).position(says_total) else { return false };
     let adds_up = |column: usize, mark: Decimal| {
-        let value = |row| match grid.cell(row, column).meaning() {
-            Meaning::Number(number) => Some(number.value(mark)),
-            _ => None,
-        };
+        let value = |row| grid.cell(row, column).meaning().number(mark);
         let sum: f64 = (0..last).filter_map(value).sum();
         value(last).is_some_and(|total| {
             (total - sum).abs() <= 0.005 * sum.abs() || !is_whole_table && total > sum

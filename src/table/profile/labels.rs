@@ -28,7 +28,7 @@ impl<'a> CodeTally<'a> {
 
 impl Tally for CodeTally<'_> {
     fn survey(&mut self, rows: Range<usize>) {
-        for &code in self.codes.slices(rows).flatten() {
+        for &code in self.codes.pieces(rows).flatten() {
             self.counts[(code as usize).min(self.levels.len())] += 1;
         }
     }

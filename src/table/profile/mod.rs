@@ -14,7 +14,9 @@ use self::{
     labels::{CodeTally, StringTally},
     numbers::NumberTally,
 };
-use super::{Column, ColumnType, ReadAs, Table, Unused, Values, cast::runs, stored::Stored};
+use super::{
+    Column, ColumnType, ReadAs, Table, UnreadCell, Unused, Values, chunked::runs, stored::Stored,
+};
 use crate::problem::Warning;
 
 /// A dataset without its cells.
@@ -86,13 +88,6 @@ pub struct Bin {
 pub struct LevelCount {
     pub value: String,
     pub count: u64,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct UnreadCell {
-    /// Counted from 1 without the header.
-    pub row: u64,
-    pub value: String,
 }
 
 /// What is gathered about a column, in two sweeps over its rows.

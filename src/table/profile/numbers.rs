@@ -53,7 +53,7 @@ impl<'a> NumberTally<'a> {
 
 impl Tally for NumberTally<'_> {
     fn survey(&mut self, rows: Range<usize>) {
-        let slices = || self.values.slices(rows.clone());
+        let slices = || self.values.pieces(rows.clone());
         let present = || slices().flatten().copied().filter(|value| !value.is_nan());
         for slice in slices() {
             let ends = (self.min, self.max);
@@ -91,7 +91,7 @@ impl Tally for NumberTally<'_> {
             }
         }
         let Some((histogram, moments)) = &mut self.summaries else { return };
-        for slice in self.values.slices(rows) {
+        for slice in self.values.pieces(rows) {
             vectorised(
                 #[inline(always)]
                 || {

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::cells::{Arrivals, check_cells};
 use crate::{
     problem::Result,
-    table::{Cell, formats::LONG_WHOLE_NUMBER, limits::unreadable},
+    table::{Cell, cells::LONG_WHOLE_NUMBER, limits::unreadable},
 };
 
 /// The type of a tensor's elements.

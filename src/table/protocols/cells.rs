@@ -5,8 +5,9 @@ use crate::{
     table::{
         Cell, InputReader, Table,
         cells::excerpt,
-        formats::{Scanned, Scanner, Stop},
-        grid::{Grid, Slot},
+        formats::{ListReader, Scanned, Scanner, Stop},
+        grid::Grid,
+        inputs::View,
         limits::{check_columns, unreadable},
     },
 };
@@ -50,13 +51,14 @@ impl Arrivals {
         if !scanner.eat(b'[') {
             return self.read_cell(scanner).map(|()| Extent { rows: 1, width: None });
         }
+        let mut numbers = ListReader::default();
         if scanner.peek() != Some(b'[') {
-            return Ok(Extent { rows: self.read_list(scanner)?, width: None });
+            return Ok(Extent { rows: self.read_list(scanner, &mut numbers)?, width: None });
         }
         let mut extent = Extent { rows: 0, width: None };
         while scanner.has_item(b']', extent.rows == 0)? {
             scanner.expect(b'[', "a list of cells")?;
-            let length = self.read_list(scanner)?;
+            let length = self.read_list(scanner, &mut numbers)?;
             extent.rows += 1;
             let width = *extent.width.get_or_insert(length);
             if length != width {
@@ -69,29 +71,17 @@ impl Arrivals {
     }
 
     /// Reads from just inside a list to its end, and gives its length.
-    fn read_list(&mut self, scanner: &mut Scanner<'_>) -> Scanned<usize> {
+    fn read_list<'a>(
+        &mut self,
+        scanner: &mut Scanner<'a>,
+        numbers: &mut ListReader<'a>,
+    ) -> Scanned<usize> {
         let before = self.count();
         while scanner.has_item(b']', self.count() == before)? {
             self.read_cell(scanner)?;
-            scanner.at = self.read_more_numbers(*scanner);
+            numbers.read_on(scanner, &mut self.0, MAX_REQUEST_CELLS);
         }
         Ok(self.count() - before)
-    }
-
-    /// Reads on for as long as short numbers follow, and gives where the last of them ends.
-    #[inline(never)]
-    fn read_more_numbers(&mut self, mut scanner: Scanner<'_>) -> usize {
-        while self.count() < MAX_REQUEST_CELLS {
-            let end = scanner.at;
-            match scanner.rest() {
-                [b',', b' ', ..] => scanner.at += 2,
-                [b',', ..] => scanner.at += 1,
-                _ => break,
-            }
-            let Some(value) = scanner.short_number() else { return end };
-            self.0.slots.push(Slot::Number(value));
-        }
-        scanner.at
     }
 
     pub fn read_cell(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
@@ -192,7 +182,8 @@ impl Cells {
             }
             _ => return Err(wrong_width(width.unwrap_or(1), inputs)),
         };
-        reader.read_cells(names, (&self.grid, rows), self.steps)
+        reader
+            .read_cells(names, View { grid: &self.grid, rows, steps: self.steps, positions: None })
     }
 }
 

@@ -90,7 +90,7 @@ fn rows(scanner: &mut Scanner<'_>) -> Scanned<Cells> {
 /// As in pandas, a key that only some of the objects have is a gap in the others.
 fn records(scanner: &mut Scanner<'_>) -> Scanned<Cells> {
     let mut builder = RowBuilder::new(None).within(check_cells);
-    scanner.items(|scanner, _| builder.row(|builder| builder.object(scanner)))?;
+    scanner.items(|scanner, _| builder.objects(scanner, true))?;
     let piece = builder.take_piece()?;
     let names = piece.header.names.clone();
     Ok(Cells::of_grid(piece.into_grid()?, names))

@@ -11,7 +11,7 @@
 mod read;
 mod write;
 
-pub use read::{Stored, map, open};
+pub use read::{Stored, open};
 use serde::{Deserialize, Serialize};
 pub use write::Writer;
 

@@ -12,18 +12,12 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{ALIGNMENT, Footer, MAGIC, Segment, Storage, StoredColumn, VERSION};
 use crate::{
     problem::{Code, Problem, Result},
-    table::{Chunked, Column, Strings, Table, Values},
+    table::{Chunked, Column, Strings, Table, Values, mapping::map},
 };
 
 /// Maps a dataset's columns, after checking every byte against its checksum.
 pub fn open(path: &Path) -> Result<Table> {
     Stored::mapped(path)?.table(true)
-}
-
-pub fn map(file: &File) -> Result<Mmap> {
-    // SAFETY: the files that are mapped lie in fitd's private folder or have no name, and none is
-    // changed once it is complete.
-    Ok(unsafe { Mmap::map(file) }?)
 }
 
 /// The bytes of a file of columns.

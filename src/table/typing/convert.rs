@@ -10,8 +10,8 @@ use indexmap::IndexMap;
 use super::{Evidence, Reading};
 use crate::table::{
     Cell, DateOrder, Decimal, MISSING_CODE,
-    cast::runs,
-    cells::{BATCH, Gaps, Marks, Meaning, NumberBatch, parse_plain, time_from_number},
+    cells::{BATCH, Counts, Gaps, Meaning, NumberBatch, time_from_number},
+    chunked::runs,
     grid::{Grid, Slot},
 };
 
@@ -140,52 +140,45 @@ impl<'a> Converter<'a> {
     /// Takes the plainest cells all at once, and then looks at the others one by one.
     fn push_numbers(&mut self, band: Range<usize>, mark: Decimal, batch: &mut NumberBatch) {
         let (grid, column, mark_byte) = (self.grid, self.column, b".,"[mark as usize]);
-        let (text, mut marks) = (grid.text.as_bytes(), Marks::default());
-        let mut values = [f64::NAN; BATCH];
+        let (text, mut values) = (grid.text.as_bytes(), [f64::NAN; BATCH]);
         let rows =
             grid.slots[band.start * grid.width..band.end * grid.width].chunks_exact(grid.width);
-        let is_short = |row| matches!(grid.slot(row, column), Slot::Text { start, end } if end - start <= NumberBatch::LONGEST);
-        if band.len() == BATCH && is_short(band.start) {
-            for (index, row) in (0..BATCH).zip(rows) {
-                let (start, end) =
-                    if let Slot::Text { start, end } = row[column] { (start, end) } else { (0, 0) };
-                batch.set(index, text, start as usize, end as usize);
-            }
-            marks = batch.parse(mark_byte, &mut values);
-        } else {
-            for (value, row) in values.iter_mut().zip(rows) {
-                if let Slot::Number(number) = row[column] {
-                    *value = number;
+        let slots = rows.map(|row| row[column]);
+        let first = slots.clone().find(|slot| !matches!(slot, Slot::Gap | Slot::Absent));
+        let mut counts = Counts::default();
+        if let Some(Slot::Text { end: some_end, .. }) = first {
+            for (index, slot) in (0..BATCH).zip(slots.clone()) {
+                match slot {
+                    Slot::Text { start, end } => batch.set(index, start, end),
+                    _ => batch.set(index, some_end, some_end),
                 }
             }
+            counts = batch.parse::<true>(band.len(), text, mark_byte, &mut values);
         }
         let values = &mut values[..band.len()];
-        let mut plain = values.iter().filter(|value| value.is_finite()).count();
-        if plain < values.len() {
-            for (value, row) in values.iter_mut().zip(band).filter(|(value, _)| !value.is_finite())
-            {
-                *value = match grid.slot(row, column) {
+        if counts.read < values.len() as u64 {
+            let cells = values.iter_mut().zip(slots).zip(band);
+            for ((value, slot), row) in cells.filter(|((value, _), _)| value.is_nan()) {
+                *value = match slot {
+                    Slot::Number(number) if number.is_finite() => {
+                        counts.read += 1;
+                        number
+                    }
                     Slot::Gap | Slot::Absent => f64::NAN,
                     Slot::Text { start, end }
                         if let Some(number) =
-                            parse_plain(text, start as usize, end as usize, mark_byte) =>
+                            counts.read(text, start as usize, end as usize, mark_byte) =>
                     {
-                        plain += 1;
-                        marks.marked += u64::from(number.has_mark);
-                        marks.ambiguous += u64::from(number.is_ambiguous);
-                        number.value
+                        number
                     }
-                    _ => self.value(row, |meaning| match meaning {
-                        Meaning::Number(number) => Some(number.value(mark)),
-                        _ => None,
-                    }),
+                    _ => self.value(row, |meaning| meaning.number(mark)),
                 };
             }
         }
-        self.evidence.numbers += plain as u64;
-        self.evidence.marks.only[mark as usize] += marks.marked - marks.ambiguous;
-        self.evidence.marks.ambiguous += marks.ambiguous;
-        self.evidence.has_doubtful_comma |= marks.ambiguous > 0 && mark == Decimal::Comma;
+        self.evidence.numbers += counts.read;
+        self.evidence.marks.only[mark as usize] += counts.marked - counts.ambiguous;
+        self.evidence.marks.ambiguous += counts.ambiguous;
+        self.evidence.has_doubtful_comma |= counts.ambiguous > 0 && mark == Decimal::Comma;
         if let Part::Numbers(numbers) = &mut self.part {
             numbers.extend_from_slice(values);
         }

@@ -221,6 +221,19 @@ impl Evidence {
         Err(Problem::new(Code::InvalidValue, detail).in_column(name))
     }
 
+    /// Refuses the first cell that was neither a gap nor a value of the column's type.
+    pub fn check_all_read(&self, name: &str, kind: ColumnType) -> Result<()> {
+        let Some(cell) = self.unread_cells.first() else { return Ok(()) };
+        let allowed = match kind {
+            ColumnType::Datetime => "a date such as 2024-01-31",
+            _ => "a finite number",
+        };
+        let (value, row) = (&cell.value, cell.row);
+        let detail =
+            format!("`{name}` is `{value}` in row {row}, but must be {allowed}, or empty.");
+        Err(Problem::new(Code::InvalidValue, detail).in_row(row).in_column(name))
+    }
+
     fn is_numbers(&self) -> bool {
         let is_codes = self.codes > 0 && !self.has_fractions;
         // In 0, 1, 2, 3+ the last is a level like the others.

@@ -1,11 +1,21 @@
 //! What the cells of a column say about its type.
 
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
 use crate::table::{
-    Cell, UnreadCell,
+    Cell,
     cells::{Date, Meaning, Number, excerpt},
     distinct::Distinct,
     level_key,
 };
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct UnreadCell {
+    /// Counted from 1 without the header.
+    pub row: u64,
+    pub value: String,
+}
 
 /// The cells that speak for one of two conventions: point or comma, day or month first.
 #[derive(Clone, Copy, Debug, Default)]

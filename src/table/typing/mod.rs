@@ -11,4 +11,4 @@ mod evidence;
 pub use convert::{Part, convert};
 pub use decide::{Customs, Decision, Reading, decide};
 pub use dictionary::Dictionary;
-pub use evidence::Evidence;
+pub use evidence::{Evidence, UnreadCell};

@@ -1,6 +1,9 @@
 //! From a file as it arrives to stored columns and their description.
 
+mod extend;
+mod job;
 mod pass;
+mod pipeline;
 mod report;
 mod synced;
 
@@ -10,8 +13,18 @@ use std::{
     path::Path,
 };
 
-use self::{pass::Job, synced::SyncedFile};
-use super::{Base, Description, Limits, ReadOptions, Table, limits::check_bytes, stored::Stored};
+pub use self::extend::Base;
+use self::{
+    job::Job,
+    pass::Plan,
+    synced::{Caching, SyncedFile},
+};
+use super::{
+    Description, Limits, ReadOptions, Table,
+    formats::{self, Whole},
+    limits::check_bytes,
+    stored::Stored,
+};
 use crate::problem::Result;
 
 /// The bytes as they were uploaded.
@@ -42,26 +55,25 @@ fn store(
     original: &Path,
     columns: &Path,
 ) -> Result<Description> {
-    let mut spool =
-        Spool { source, copy: SyncedFile::create(original)?, bytes: 0, limit: job.limits.bytes };
-    let mut pass = job.pass(&mut spool, Some(original), SyncedFile::create(columns)?, None)?;
+    let (head, source) = formats::peek(source, formats::HEAD_BYTES)?;
+    // What is parsed as it arrives is seldom read again, and would push columns out of the cache.
+    let caching = if formats::needs_whole(&head) { Caching::Keep } else { Caching::Forget };
+    let copy = SyncedFile::create(original, caching)?;
+    let mut spool = Spool { source, copy, bytes: 0, limit: job.limits.bytes };
+    let (whole, create) =
+        (Some(Whole::File(original)), || SyncedFile::create(columns, Caching::Keep));
+    let mut pass = job.pass(&mut spool, whole, create()?, Plan::default())?;
     // A reader may stop before the last byte, and only the end shows that nothing was cut off.
     io::copy(&mut spool, &mut io::sink())?;
     let original_synced = spool.copy.finish();
     while !pass.is_settled() {
-        pass = job.pass(
-            &mut File::open(original)?,
-            Some(original),
-            SyncedFile::create(columns)?,
-            Some(pass.into_plan()),
-        )?;
+        pass = job.pass(&mut File::open(original)?, whole, create()?, pass.into_plan())?;
     }
     let (file, mut report) = pass.finish()?;
     let mut columns_synced = file.finish();
     if let Some(base) = job.base {
         let added = Stored::mapped(columns)?.table(false)?;
-        columns_synced =
-            base.join(&added, SyncedFile::create(columns)?, &mut report.warnings)?.finish();
+        columns_synced = base.join(&added, create()?, &mut report.warnings)?.finish();
     }
     let written = Stored::mapped(columns)?;
     let description = report.describe(&written, &written.table(false)?, job.base);
@@ -74,9 +86,9 @@ fn store(
 pub fn read_table(bytes: &[u8], options: &ReadOptions) -> Result<(Table, Description)> {
     let limits = Limits::default();
     let job = Job::new(options, &limits, None)?;
-    let mut pass = job.pass(&mut { bytes }, None, Vec::new(), None)?;
+    let mut pass = job.pass(&mut { bytes }, None, Vec::new(), Plan::default())?;
     while !pass.is_settled() {
-        pass = job.pass(&mut { bytes }, None, Vec::new(), Some(pass.into_plan()))?;
+        pass = job.pass(&mut { bytes }, None, Vec::new(), pass.into_plan())?;
     }
     let (file, report) = pass.finish()?;
     let file = Stored::held(&file);
@@ -86,14 +98,14 @@ pub fn read_table(bytes: &[u8], options: &ReadOptions) -> Result<(Table, Descrip
 }
 
 /// Keeps a copy of what is read through it.
-struct Spool<'a> {
-    source: &'a mut dyn Read,
+struct Spool<R> {
+    source: R,
     copy: SyncedFile,
     bytes: u64,
     limit: u64,
 }
 
-impl Read for Spool<'_> {
+impl<R: Read> Read for Spool<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.source.read(buffer)?;
         self.bytes += count as u64;

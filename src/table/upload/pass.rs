@@ -5,40 +5,25 @@
 
 use std::{
     io::{Read, Write},
-    path::Path,
     sync::Arc,
 };
 
-use serde::{Deserialize, de::IntoDeserializer};
-
-use super::report::Report;
+use super::{job::Job, pipeline::Pipeline, report::Report};
 use crate::{
     problem::{Problem, Result, Warning},
     table::{
-        Base, ColumnType, Decimal, Delimiter, Limits, ReadOptions,
-        cells::{Gaps, Meaning, excerpt},
-        extend::align,
-        formats::{self, Expected, Findings, Piece, Settings},
-        grid::{Grid, Oddities, locate},
+        ColumnType, Decimal, Delimiter,
+        cells::{Gaps, Meaning},
+        formats::{self, Findings, Piece, Settings, Whole},
+        grid::{Grid, locate},
         is_named_like_id,
         limits::unreadable,
-        names::{Header, Wanted},
-        pipeline::Pipeline,
+        names::Header,
+        oddities::Oddities,
         stored::Writer,
         typing::{Customs, Decision, Evidence, Part, Reading, convert, decide},
     },
 };
-
-/// What stays the same from pass to pass.
-pub struct Job<'a> {
-    pub options: &'a ReadOptions,
-    pub limits: &'a Limits,
-    pub base: Option<Base<'a>>,
-    pub missing: Vec<String>,
-    gaps: Arc<Gaps>,
-    wanted: Option<Wanted>,
-    types: Vec<(&'a str, ColumnType)>,
-}
 
 #[derive(Clone, Default)]
 pub struct Plan {
@@ -48,62 +33,20 @@ pub struct Plan {
     passes_before: usize,
 }
 
-impl<'a> Job<'a> {
-    pub fn new(
-        options: &'a ReadOptions,
-        limits: &'a Limits,
-        base: Option<Base<'a>>,
-    ) -> Result<Self> {
-        let mut missing =
-            base.map(|base| base.description.read_as.missing.clone()).unwrap_or_default();
-        missing.extend(
-            options
-                .missing_values()
-                .into_iter()
-                .filter(|value| !missing.contains(value))
-                .collect::<Vec<_>>(),
-        );
-        let parse_type = |entry: &'a str| {
-            let allowed = "a list such as `zip:category,notes:text`, of `number`, `category`, `text` or `datetime`";
-            let (name, kind) = entry.rsplit_once(':').unwrap_or_default();
-            let kind: Result<_, serde::de::value::Error> =
-                ColumnType::deserialize(kind.trim().into_deserializer());
-            Ok((
-                name.trim(),
-                kind.map_err(|_| {
-                    Problem::invalid("types", format!("`{}`", excerpt(entry)), allowed)
-                })?,
-            ))
-        };
-        let types = options
-            .types
-            .iter()
-            .flat_map(|list| list.split(','))
-            .map(parse_type)
-            .collect::<Result<_>>()?;
-        let gap_words = base.map_or(&[][..], |base| &base.description.read_as.gap_words);
-        let wanted = base.map(|base| base.wanted()).transpose()?;
-        Ok(Self {
-            options,
-            limits,
-            base,
-            gaps: Arc::new(Gaps::new(&missing, gap_words)),
-            missing,
-            wanted,
-            types,
-        })
-    }
+impl Plan {
+    const MOST_PASSES: usize = 8;
+}
 
-    /// `copy` is a file that holds all of `source` once that has been read.
+impl Job<'_> {
+    /// Reads `source` by `plan`, and stores its columns in `out`.
     pub fn pass<W: Write>(
         &self,
         source: &mut dyn Read,
-        copy: Option<&Path>,
+        whole: Option<Whole<'_>>,
         out: W,
-        plan: Option<Plan>,
+        plan: Plan,
     ) -> Result<Pass<'_, W>> {
-        let plan = plan.unwrap_or_default();
-        if plan.passes_before > 8 {
+        if plan.passes_before > Plan::MOST_PASSES {
             return Err(unreadable(
                 "The columns' types could not be settled. State them with `types`.",
             ));
@@ -120,13 +63,12 @@ impl<'a> Job<'a> {
             findings: Findings::default(),
             verdict: Verdict::default(),
         };
-        let expected = self.base.zip(self.wanted.as_ref()).map(|(base, wanted)| Expected {
-            wanted,
-            read_as: &base.description.read_as,
-            is_prediction: false,
-            is_lone_text: false,
-        });
-        let settings = Settings { options: self.options, limits: self.limits, expected, copy };
+        let settings = Settings {
+            options: self.options,
+            limits: self.limits,
+            expected: self.expected(),
+            whole,
+        };
         let mut pipeline = Pipeline::new();
         pass.findings =
             formats::read(source, settings, &mut |piece| pass.start(piece, &mut pipeline))?;
@@ -134,12 +76,16 @@ impl<'a> Job<'a> {
             pass.commit(converted)?;
         }
         if pass.rows == 0 {
-            return Err(unreadable(match pass.findings.read_as.header {
+            let lack = match pass.findings.read_as.header {
                 Some(true) => {
                     "The file has a header, but no rows. If its only row is data, add `header=false`."
                 }
                 _ => "The file has no rows.",
-            }));
+            };
+            // A refusal has no warnings, and one of them may be the cause.
+            let notes =
+                pass.findings.warnings.iter().take(3).map(|warning| warning.message.as_str());
+            return Err(unreadable(Vec::from_iter([lack].into_iter().chain(notes)).join(" ")));
         }
         pass.verdict = pass.judge(&pass.evidence, true)?;
         Ok(pass)
@@ -260,33 +206,10 @@ impl<W: Write> Pass<'_, W> {
         Ok(())
     }
 
-    /// Until `is_final`, a JSON file may still bring columns that have been named.
     fn judge(&self, evidence: &[Evidence], is_final: bool) -> Result<Verdict> {
-        let mut header = Header::clone(&self.header);
-        let mut stated = vec![None; evidence.len()];
-        if let Some((base, wanted)) = self.job.base.zip(self.job.wanted.as_ref()) {
-            match align(&header, wanted) {
-                Ok((aligned, in_base)) => {
-                    header = aligned;
-                    stated = in_base.into_iter().map(|column| base.kind(column?)).collect();
-                }
-                Err(problem) if is_final || self.delimiter.is_some() => return Err(problem),
-                Err(_) => {}
-            }
-        }
-        for &(name, kind) in &self.job.types {
-            match header.names.iter().position(|given| given == name) {
-                Some(column) => stated[column] = stated[column].or(Some(kind)),
-                None if is_final || self.delimiter.is_some() => {
-                    return Err(Problem::unknown_column(
-                        name,
-                        header.names.iter().map(String::as_str),
-                    )
-                    .in_field("types"));
-                }
-                None => {}
-            }
-        }
+        // A JSON file may bring named columns until its end.
+        let has_all_columns = is_final || self.delimiter.is_some();
+        let (header, stated) = self.job.stated_types(&self.header, has_all_columns)?;
         let earlier = self.job.base.map(|base| &base.description.read_as);
         let (mut decisions, customs) = decide(evidence, &stated, |kinds| {
             Customs::new(

@@ -2,15 +2,14 @@
 
 use foldhash::HashMap;
 
-use super::pass::{Job, Verdict};
+use super::{job::Job, pass::Verdict};
 use crate::{
     problem::{Result, Warning},
     table::{
         Base, ColumnType, Description, Profile, ReadAs, Table,
-        cast::refuse_unread,
         cells::format_number,
         formats::Findings,
-        grid::Oddities,
+        oddities::Oddities,
         profile::describe,
         stored::Stored,
         typing::{Evidence, Reading},
@@ -40,6 +39,7 @@ impl Report {
         let Findings { mut read_as, mut warnings } = findings;
         warnings.extend(verdict.header.warnings().chain(oddities.warnings()));
         read_as.missing.clone_from(&job.missing);
+        read_as.types.clone_from(&job.options.types);
         read_as.totals_row = oddities.totals_rows.count > 0;
         (read_as.decimal, read_as.date_order) = (job.options.decimal, job.options.date_order);
         let mut unread = HashMap::default();
@@ -48,7 +48,7 @@ impl Report {
             warnings.extend(verdict.customs.check(name, decision.kind, &evidence)?);
             let values = evidence.filled() - evidence.missing_words - evidence.unread;
             if verdict.is_stated[column] && job.base.is_some() && !evidence.is_mostly(values) {
-                refuse_unread(name, decision.kind, &evidence)?;
+                evidence.check_all_read(name, decision.kind)?;
             }
             match decision.reading {
                 Reading::Numbers(_) => {

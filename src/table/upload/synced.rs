@@ -18,19 +18,26 @@ pub struct SyncedFile {
 
 pub struct Syncing(JoinHandle<io::Result<()>>);
 
+/// What the system's cache is to do with the pages that have reached the disk.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Caching {
+    Keep,
+    Forget,
+}
+
 impl SyncedFile {
     const SYNC_BYTES: usize = 8 << 20;
 
     /// Replaces any file at `path` by a new one, so that a mapping of the old one stays whole.
-    pub fn create(path: &Path) -> io::Result<Self> {
+    pub fn create(path: &Path, caching: Caching) -> io::Result<Self> {
         if path.exists() {
             fs::remove_file(path)?;
         }
         let file = File::create_new(path)?;
         let (nudge, nudges) = sync_channel(1);
         let handle = file.try_clone()?;
-        let sync = move || nudges.iter().try_for_each(|()| handle.sync_data());
-        let syncing = Syncing(thread::Builder::new().name("sync".into()).spawn(sync)?);
+        let keep_syncing = move || nudges.iter().try_for_each(|()| sync(&handle, caching));
+        let syncing = Syncing(thread::Builder::new().name("sync".into()).spawn(keep_syncing)?);
         Ok(Self { file, unsynced: 0, nudge, syncing })
     }
 
@@ -48,6 +55,16 @@ impl SyncedFile {
         }
         written
     }
+}
+
+fn sync(file: &File, caching: Caching) -> io::Result<()> {
+    file.sync_data()?;
+    if caching == Caching::Forget {
+        // This is only advice.
+        #[cfg(target_os = "linux")]
+        rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed).ok();
+    }
+    Ok(())
 }
 
 impl Syncing {

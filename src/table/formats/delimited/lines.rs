@@ -5,8 +5,8 @@ use std::{ops::ControlFlow, sync::Arc};
 use memchr::memchr2;
 
 use super::{
-    line_ends, regular,
-    split::{Dialect, Field, Quoting},
+    regular,
+    split::{Dialect, Field, Quoting, line_ends},
 };
 use crate::{
     problem::{Problem, Result},

@@ -1,6 +1,8 @@
 //! Finds the fields of regular text, 64 bytes at a time: text in which each quote opens a field,
 //! closes one, or is doubled inside one. It stops at anything else, and leaves that to `split`.
 
+use crate::table::vectorised::{bits, write_positions};
+
 /// What a block has, with a bit for each byte.
 #[derive(Clone, Copy)]
 pub struct Block {
@@ -38,19 +40,6 @@ pub fn scan(text: &[u8], separator: u8, visit: impl FnMut(Block) -> bool) {
         );
     }
     scan_with(text, separator, |bytes, wanted| bits(bytes, |byte| byte == wanted), visit)
-}
-
-/// A bit for each byte that passes `test`, written so that it vectorises on any processor.
-#[inline(always)]
-pub fn bits(bytes: &[u8; 64], test: impl Fn(u8) -> bool) -> u64 {
-    let mut flags = [0u8; 64];
-    for (flag, &byte) in flags.iter_mut().zip(bytes) {
-        *flag = test(byte).into();
-    }
-    // The product gathers the low bits of eight bytes in its top byte.
-    let gather =
-        |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    flags.as_chunks().0.iter().rev().fold(0, |mask, eight| mask << 8 | gather(eight))
 }
 
 #[inline(always)]
@@ -124,20 +113,4 @@ pub fn rows(text: &[u8], separator: u8, width: usize, mut visit: impl FnMut(&[u3
                 (breaks & !in_row, line_ends & !in_row, awkward & !in_row);
         },
     );
-}
-
-/// Writes eight at a time, whether or not there are as many, since a branch on that is a guess.
-#[inline(always)]
-fn write_positions(start: u32, mut bits: u64, out: &mut [u32]) -> usize {
-    let count = bits.count_ones() as usize;
-    for eight in out.as_chunks_mut::<8>().0 {
-        for position in eight {
-            *position = start + bits.trailing_zeros();
-            bits &= bits.wrapping_sub(1);
-        }
-        if bits == 0 {
-            break;
-        }
-    }
-    count
 }

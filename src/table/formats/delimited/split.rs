@@ -8,7 +8,7 @@ use std::{borrow::Cow, ops::ControlFlow};
 use memchr::{memchr, memchr2, memrchr2};
 
 use super::regular;
-use crate::table::{Delimiter, Quote};
+use crate::table::{Delimiter, Quote, vectorised::bits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dialect {
@@ -245,7 +245,11 @@ fn breaks_in(text: &[u8], block: usize, [one, other]: [u8; 2]) -> u64 {
         padded[..rest.len()].copy_from_slice(rest);
         padded
     });
-    regular::bits(&bytes, |byte| {
-        (byte == one) | (byte == other) | (byte == b'\n') | (byte == b'\r')
-    })
+    bits(&bytes, |byte| (byte == one) | (byte == other) | (byte == b'\n') | (byte == b'\r'))
+}
+
+/// The position after each line end.
+pub fn line_ends(bytes: &[u8]) -> impl Iterator<Item = usize> {
+    let ends = memchr::memchr2_iter(b'\n', b'\r', bytes);
+    ends.filter(|&at| bytes.get(at..at + 2) != Some(b"\r\n")).map(|at| at + 1)
 }

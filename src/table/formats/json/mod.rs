@@ -1,15 +1,16 @@
 //! JSON: an array of objects, JSON Lines, or one object that is a row or holds the table.
 
 mod document;
+mod numbers;
 mod pattern;
 mod rows;
 mod scan;
-mod short;
 
 use self::document::{Member, Shape, members, names_in};
 pub use self::{
+    numbers::ListReader,
     rows::{Keys, RowBuilder},
-    scan::{LONG_WHOLE_NUMBER, Scanned, Scanner, Stop},
+    scan::{Scanned, Scanner, Stop},
 };
 use super::{Expected, Settings, Sink, text::Text};
 use crate::{
@@ -38,19 +39,18 @@ pub fn is_json(head: &[u8]) -> bool {
 /// The grid's columns are those keys. Anything else is left to [`read`], which also explains faults.
 pub fn read_known(text: &str, keys: &Keys) -> Option<Grid> {
     let (mut scanner, mut rows) = (Scanner::new(text), RowBuilder::new(Some(keys)));
-    let mut read_row = |scanner: &mut Scanner<'_>| {
-        let start = scanner.at;
-        rows.row(|rows| rows.object(scanner))?;
-        if rows.grid.rows == 1 {
-            let likely_rows = text.len() / (scanner.at - start);
-            rows.grid.slots.reserve((likely_rows - 1).min(1 << 12) * rows.grid.width);
-        }
-        if rows.is_dense() { Ok(()) } else { Err(Stop::Expected("every key")) }
-    };
+    let check =
+        |rows: &RowBuilder| rows.is_dense().then_some(()).ok_or(Stop::Expected("every key"));
     match scanner.peek()? {
-        b'[' => scanner.items(|scanner, _| read_row(scanner)).ok()?,
+        b'[' => {
+            // A member seldom takes fewer bytes.
+            rows.grid.slots.reserve((text.len() / 12).min(1 << 18));
+            scanner
+                .items(|scanner, _| rows.objects(scanner, true).and_then(|()| check(&rows)))
+                .ok()?;
+        }
         _ => {
-            read_row(&mut scanner).ok()?;
+            rows.row(|rows| rows.object(&mut scanner)).and_then(|()| check(&rows)).ok()?;
             // An object of arrays holds columns.
             let is_array = |cell| matches!(cell, Cell::Text(text) if text.starts_with('['));
             (rows.grid.text.is_empty() || !rows.grid.row(0).any(is_array)).then_some(())?;
@@ -153,7 +153,7 @@ impl Reader<'_, '_> {
             Place::Outside => {
                 scanner.eat(b',');
                 if scanner.peek().is_some() || !is_complete {
-                    self.rows.row(|rows| rows.object(scanner))?;
+                    self.rows.objects(scanner, false)?;
                 }
             }
         }
@@ -163,7 +163,7 @@ impl Reader<'_, '_> {
     /// An object, or an array whose values are named by position.
     fn row(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
         if scanner.peek() != Some(b'[') {
-            return self.rows.row(|rows| rows.object(scanner));
+            return self.rows.objects(scanner, true);
         }
         let Some(names) = &self.names else {
             let start = *scanner;

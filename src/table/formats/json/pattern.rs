@@ -1,104 +1,179 @@
-//! Programs write every row alike, so what lies between one row's values predicts the next row.
+//! Programs write every row alike, so what lies between one row's values predicts the next rows.
 
-use super::{Keys, scan::Scanner};
-use crate::table::{
-    Cell,
-    grid::{Grid, Slot},
+use std::array;
+
+use super::{
+    Keys,
+    numbers::{Passed, Stops, is_stop, put_value},
+    scan::Scanner,
 };
+use crate::table::{
+    cells::BATCH,
+    grid::{Grid, Slot},
+    vectorised::vectorised,
+};
+
+/// How many bytes are compared at once.
+const WINDOW: usize = 32;
 
 /// The text of an object without its values. None of them is an array or an object.
 pub struct Pattern {
-    /// The text before each value, and the value's column if it has one.
-    members: Vec<(Fixed, Option<usize>)>,
-    end: Fixed,
+    /// The text before the first value.
+    opening: Fixed,
+    members: Vec<Member>,
     /// How many of the values have a column.
     pub filled: usize,
 }
 
-/// Text that is looked for. Its first bytes are also kept as a number, to be compared at once.
+struct Member {
+    /// [`Pattern::UNWANTED`] if the value has none.
+    column: usize,
+    /// The text up to the next value.
+    after: Fixed,
+    /// How many stops that text has, or 0 if the value is not to be passed as a number.
+    stops: usize,
+}
+
+/// Text that is looked for.
 struct Fixed {
-    start: u128,
-    mask: u128,
     bytes: Box<[u8]>,
+    /// The first bytes, and which of the window they are.
+    start: [u8; WINDOW],
+    mask: [u8; WINDOW],
 }
 
 impl Fixed {
-    const AT_ONCE: usize = 16;
-
     fn new(bytes: &[u8]) -> Self {
-        let word = |byte: &dyn Fn(u8) -> u8| {
-            u128::from_le_bytes(std::array::from_fn(|at| bytes.get(at).copied().map_or(0, byte)))
-        };
-        Self { start: word(&|byte| byte), mask: word(&|_| 0xff), bytes: bytes.into() }
+        let start = array::from_fn(|at| bytes.get(at).copied().unwrap_or(0));
+        Self {
+            bytes: bytes.into(),
+            start,
+            mask: array::from_fn(|at| if at < bytes.len() { 0xff } else { 0 }),
+        }
     }
 
-    /// Moves past this text, if it comes next.
     #[inline(always)]
-    fn pass(&self, scanner: &mut Scanner<'_>) -> Option<()> {
-        let rest = scanner.rest();
-        let is_next = match rest.first_chunk() {
-            Some(&window) if self.bytes.len() <= Self::AT_ONCE => {
-                u128::from_le_bytes(window) & self.mask == self.start
-            }
+    fn starts(&self, window: &[u8; WINDOW]) -> bool {
+        let [window, start, mask]: [[u64; 4]; 3] = bytemuck::cast([*window, self.start, self.mask]);
+        let odd = |word: usize| (window[word] ^ start[word]) & mask[word];
+        odd(0) | odd(1) | odd(2) | odd(3) == 0
+    }
+
+    /// Where this text ends, if it stands at `at`.
+    #[inline(always)]
+    fn end(&self, text: &[u8], at: usize) -> Option<usize> {
+        let rest = text.get(at..)?;
+        let is_there = match rest.first_chunk() {
+            Some(window) if self.bytes.len() <= WINDOW => self.starts(window),
             _ => rest.starts_with(&self.bytes),
         };
-        is_next.then(|| scanner.at += self.bytes.len())
+        is_there.then_some(at + self.bytes.len())
     }
 }
 
 impl Pattern {
+    /// A column beyond any grid.
+    const UNWANTED: usize = usize::MAX / 2;
+
     /// The pattern of the object at `scanner`, which has been read once without fault.
     pub fn of(mut scanner: Scanner<'_>, keys: &Keys) -> Option<Self> {
+        scanner.peek();
         let (text, mut from) = (scanner.text.as_bytes(), scanner.at);
-        let mut members = Vec::new();
+        let (mut values, mut between) = (Vec::new(), Vec::new());
         scanner.open().ok()?;
-        while scanner.has_item(b'}', members.is_empty()).ok()? {
-            let column = keys.position(&scanner.key().ok()?);
-            if matches!(scanner.peek()?, b'{' | b'[') {
-                return None;
-            }
-            members.push((Fixed::new(&text[from..scanner.at]), column));
+        while scanner.has_item(b'}', values.is_empty()).ok()? {
+            let column = keys.position(&scanner.key().ok()?).unwrap_or(Self::UNWANTED);
+            let first = scanner.peek().filter(|first| !matches!(first, b'{' | b'['))?;
+            values.push((column, !matches!(first, b'"' | b't' | b'f')));
+            between.push(&text[from..scanner.at]);
             scanner.skip_value(1).ok()?;
             from = scanner.at;
         }
-        let filled = members.iter().filter(|(_, column)| column.is_some()).count();
-        Some(Self { members, end: Fixed::new(&text[from..scanner.at]), filled })
+        between.push(&text[from..scanner.at]);
+        let member = |(&(column, is_number), &after): (&(usize, bool), &&[u8])| {
+            let is_quick = is_number && is_stop(after[0]) && after.len() <= WINDOW;
+            let stops = after.iter().filter(|&&byte| is_quick && is_stop(byte)).count();
+            Member { column, after: Fixed::new(after), stops }
+        };
+        Some(Self {
+            opening: Fixed::new(between[0]),
+            members: values.iter().zip(&between[1..]).map(member).collect(),
+            filled: values.iter().filter(|(column, _)| *column != Self::UNWANTED).count(),
+        })
     }
 
-    /// Fills the grid's unfinished row from an object of this pattern, and gives where that ends.
-    /// Any other object, or any fault, gives `None` and leaves the row partly filled.
+    /// Adds the objects of this pattern that follow, until the grid has `rows` rows or much text.
+    /// `scanner` is at the end of a row, before and after. Gives `None`, with some rows spoilt, if
+    /// one has a faulty number.
     #[inline(never)]
-    pub fn read(&self, mut scanner: Scanner<'_>, grid: &mut Grid) -> Option<usize> {
-        let first = grid.rows * grid.width;
-        for (before, column) in &self.members {
-            before.pass(&mut scanner)?;
-            let slot = match scanner.short_number() {
-                Some(value) => Slot::Number(value),
-                None => {
-                    let slot;
-                    (slot, scanner.at) = other_value(scanner, column.map(|_| &mut *grid))?;
-                    slot
+    pub fn read(
+        &self,
+        scanner: &mut Scanner<'_>,
+        needs_commas: bool,
+        grid: &mut Grid,
+        rows: usize,
+    ) -> Option<()> {
+        let (text, mut stops) = (scanner.text.as_bytes(), Stops::new());
+        let (mut passed, mut count) = (Passed::new(scanner.text)?, 0);
+        vectorised(
+            #[inline(always)]
+            || {
+                'rows: while grid.rows < rows && grid.text.len() < Grid::TEXT_BYTES {
+                    let Some(mut at) = self.next_opening(*scanner, needs_commas) else { break };
+                    let (first, mut members) = (grid.slots.len(), &self.members[..]);
+                    grid.slots.resize(first + grid.width, Slot::Absent);
+                    while let [member, later @ ..] = members {
+                        let (mut taken, mut used) = (0, 0);
+                        if member.stops > 0 {
+                            let ends = stops.from(text, at);
+                            for (member, index) in members.iter().zip(count..BATCH) {
+                                let Some(end) = member.end_at(text, ends.get(used)) else { break };
+                                passed.set(index, at, end, first + member.column);
+                                (at, used, taken) = (
+                                    end + member.after.bytes.len(),
+                                    used + member.stops,
+                                    taken + 1,
+                                );
+                            }
+                        }
+                        if taken == 0 {
+                            let end =
+                                put_value(Scanner { at, ..*scanner }, grid, first + member.column);
+                            let Some(next) = end.and_then(|end| member.after.end(text, end)) else {
+                                break 'rows;
+                            };
+                            (at, members) = (next, later);
+                            continue;
+                        }
+                        stops.skip(used);
+                        (members, count) = (&members[taken..], count + taken);
+                        if count == BATCH {
+                            passed.fill_in(std::mem::take(&mut count), grid)?;
+                        }
+                    }
+                    (scanner.at, grid.rows) = (at, grid.rows + 1);
                 }
-            };
-            if let Some(column) = column {
-                grid.slots[first + column] = slot;
-            }
-        }
-        self.end.pass(&mut scanner)?;
-        Some(scanner.at)
+                grid.truncate(grid.rows);
+                passed.fill_in(count, grid)
+            },
+        )
+    }
+
+    /// Where the first value of the next row starts.
+    #[inline(always)]
+    fn next_opening(&self, mut scanner: Scanner<'_>, needs_comma: bool) -> Option<usize> {
+        (scanner.eat(b',') || !needs_comma).then(|| scanner.peek())??;
+        self.opening.end(scanner.text.as_bytes(), scanner.at)
     }
 }
 
-/// The value, held by `grid` if it is wanted, and where it ends. The scanner is a copy, so that the
-/// caller's can stay in registers.
-#[inline(never)]
-fn other_value(mut scanner: Scanner<'_>, grid: Option<&mut Grid>) -> Option<(Slot, usize)> {
-    let hold = |cell: Cell<'_>| grid.map_or(Some(Slot::Gap), |grid| grid.hold(cell).ok());
-    let slot = match scanner.peek()? {
-        b'"' => hold(Cell::Text(&scanner.string().ok()?)),
-        _ => hold(scanner.literal().ok()?),
-    };
-    Some((slot?, scanner.at))
+impl Member {
+    /// `stop`, if the value can be passed as a number that ends there.
+    #[inline(always)]
+    fn end_at(&self, text: &[u8], stop: Option<&u32>) -> Option<usize> {
+        let end = *stop.filter(|_| self.stops > 0)? as usize;
+        self.after.starts(text.get(end..end + WINDOW)?.first_chunk()?).then_some(end)
+    }
 }
 
 #[cfg(test)]
@@ -107,14 +182,14 @@ mod tests {
 
     use super::{super::read_known, *};
 
-    const NUMBER: &str = "-?(0|[1-9][0-9]{0,12})(\\.[0-9]{1,12})?([eE]-[0-9])?";
+    const NUMBER: &str = "-?(0|[1-9][0-9]{0,12})(\\.[0-9]{1,20})?([eE]-[0-9])?";
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
         fn rows_are_read_as_the_standard_library_reads_their_numbers(
-            rows in prop::collection::vec((NUMBER, NUMBER, 0..12), 1..20),
+            rows in prop::collection::vec((NUMBER, NUMBER, 0..30), 1..100),
         ) {
             let object = |(a, b, layout): &(String, String, i32)| match layout {
                 0 => format!(r#"{{"a_rather_long_name":{b},"a":{a}}}"#),

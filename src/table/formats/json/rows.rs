@@ -98,26 +98,30 @@ impl<'k> RowBuilder<'k> {
         outcome
     }
 
-    pub fn object(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
-        scanner.peek();
+    /// Adds the object at `scanner` as a row, and some of the next ones if they are written alike.
+    /// Between them commas may stand, and in an array must.
+    pub fn objects(&mut self, scanner: &mut Scanner<'_>, is_in_array: bool) -> Scanned<()> {
         let start = *scanner;
-        if let Some(pattern) = &self.pattern {
-            if let Some(end) = pattern.read(start, &mut self.grid) {
-                scanner.at = end;
-                self.filled += pattern.filled;
-                return Ok(());
-            }
-            self.grid.slots[self.grid.rows * self.grid.width..].fill(Slot::Absent);
-        }
-        self.any_object(scanner)?;
+        self.row(|rows| rows.object(scanner))?;
         // Learning a pattern costs as much as reading a few rows.
-        if self.grid.rows == 3 {
+        if self.grid.rows == 4 {
             self.pattern = Pattern::of(start, &self.keys);
         }
-        Ok(())
+        let Some(pattern) = &self.pattern else { return Ok(()) };
+        let (end, rows) = (*scanner, self.grid.rows);
+        let most = rows.next_multiple_of(Grid::rows_for(self.grid.width));
+        if pattern.read(scanner, is_in_array, &mut self.grid, most).is_some() {
+            self.filled += (self.grid.rows - rows) * pattern.filled;
+        } else {
+            // Reading row by row comes to the fault, and explains it.
+            self.grid.truncate(rows);
+            (*scanner, self.pattern) = (end, None);
+        }
+        Ok((self.check_cells)(self.grid.rows * self.keys.names.len())?)
     }
 
-    fn any_object(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
+    /// Puts the members of an object in the unfinished row.
+    pub fn object(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
         scanner.expect(b'{', "an object with a value for each column")?;
         let (mut place, mut is_first) = (0, true);
         while scanner.has_item(b'}', std::mem::take(&mut is_first))? {

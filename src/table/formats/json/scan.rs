@@ -11,12 +11,10 @@ use crate::{
     problem::{Code, Problem},
     table::{
         Cell,
+        cells::LONG_WHOLE_NUMBER,
         limits::{MAX_NESTING, unreadable},
     },
 };
-
-/// From this size on, a whole number may not survive as `f64`.
-pub const LONG_WHOLE_NUMBER: f64 = 1e15;
 
 /// Why scanning stopped.
 #[derive(Debug)]
@@ -123,20 +121,9 @@ impl<'a> Scanner<'a> {
         Ok(key)
     }
 
-    /// Takes a short number, if that is next and can be read quickly.
-    #[inline(always)]
-    pub fn short_number(&mut self) -> Option<f64> {
-        let value;
-        (value, self.at) = super::short::number_at(self.text.as_bytes(), self.at)?;
-        Some(value)
-    }
-
     /// A number or a word. A whole number too long for `f64` stays text, as it would in a CSV file.
     #[inline(always)]
     pub fn literal(&mut self) -> Scanned<Cell<'a>> {
-        if let Some(value) = self.short_number() {
-            return Ok(Cell::Number(value));
-        }
         let rest = self.rest();
         match fast_float2::parse_partial::<f64, _>(rest) {
             Ok((value, length)) => {

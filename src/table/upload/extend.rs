@@ -4,16 +4,16 @@ use std::{borrow::Cow, io::Write};
 
 use foldhash::HashSet;
 
-use super::{
+use crate::problem::{Code, Problem, Result, Warning};
+use crate::table::{
     Cell, Column, ColumnType, Description, Table, Unused, Values,
-    cast::runs,
+    chunked::runs,
     grid::Grid,
     level_key,
-    names::{Header, Wanted},
+    names::Wanted,
     stored::Writer,
     typing::{Decision, Reading},
 };
-use crate::problem::{Code, Problem, Result, Warning};
 
 /// The dataset that an upload extends.
 #[derive(Clone, Copy)]
@@ -82,6 +82,11 @@ impl Base<'_> {
                 pairs.iter().map(|(_, added, decision)| added.part(decision.reading, run.clone()));
             writer.append(run.len(), parts.collect())?;
         }
+        let message = format!(
+            "The first {} rows are those of the dataset that this one extends.",
+            self.table.rows - replaced
+        );
+        warnings.push(Warning::new("extended", message));
         if replaced > 0 {
             let message = format!("New rows replaced {replaced} earlier ones with the same key.");
             warnings.push(Warning::new("rows_replaced", message));
@@ -89,16 +94,6 @@ impl Base<'_> {
         writer
             .finish(pairs.iter().map(|(old, _, decision)| (Some(old.name.to_string()), *decision)))
     }
-}
-
-/// Gives the file's columns the names that they have in the base, and their positions there.
-pub fn align(header: &Header, wanted: &Wanted) -> Result<(Header, Vec<Option<usize>>)> {
-    let (mut header, mut in_base) = (header.clone(), vec![None; header.names.len()]);
-    for (column, position) in wanted.find_in(&header)?.into_iter().enumerate() {
-        header.names[position].clone_from(&wanted.names[column]);
-        (header.unnamed[position], in_base[position]) = (false, Some(column));
-    }
-    Ok((header, in_base))
 }
 
 /// The keys of the new rows.

@@ -1,0 +1,198 @@
+//! Reads rows to predict, with a model's types in place of fresh guesses.
+
+mod ready;
+mod session;
+
+use std::sync::Arc;
+
+pub(super) use self::ready::View;
+use self::session::Session;
+use super::{
+    Cell, Column, ColumnType, Format, Input, Limits, ReadAs, ReadOptions, Table, Values,
+    cells::Gaps,
+    formats::{self, Expected, Keys, Piece, Settings, Source, Whole},
+    grid::{Grid, locate},
+    limits::MAX_ROW_BYTES,
+    names::{Header, Wanted},
+    oddities::Oddities,
+};
+use crate::problem::{Result, Warning};
+
+/// Prepared once for a model. Its tables have the model's inputs as their columns, in order: numbers
+/// and dates as `Numbers`, categories as `Codes`, text as `Strings`.
+#[derive(Clone, Debug)]
+pub struct InputReader {
+    inputs: Vec<(Arc<str>, ColumnType)>,
+    wanted: Wanted,
+    keys: Keys,
+    /// How the training file was read. It settles what these rows leave open.
+    trained: ReadAs,
+    gaps: Gaps,
+}
+
+/// A run of a file's rows.
+#[derive(Debug)]
+pub struct Batch {
+    pub table: Table,
+    /// How many rows came before.
+    pub first_row: u64,
+    /// Of a WAV file, in hertz.
+    pub sample_rate: Option<u32>,
+    header: Arc<Header>,
+    /// How many columns the first batch had. A JSON file may bring more later.
+    shown: usize,
+    grid: Grid,
+}
+
+impl Batch {
+    /// The names of the file's own columns. They are the same in every batch of a file.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.header.names[..self.shown].iter().map(String::as_str)
+    }
+
+    /// A row's cells as the file has them.
+    pub fn cells(&self, row: usize) -> impl Iterator<Item = Cell<'_>> {
+        self.grid.row(row).take(self.shown)
+    }
+}
+
+impl InputReader {
+    pub fn new(inputs: &[Input], trained: &ReadAs) -> Self {
+        Self {
+            inputs: inputs.iter().map(|input| (input.name.as_str().into(), input.kind)).collect(),
+            wanted: Wanted::new(inputs.iter().map(|input| input.name.clone()).collect()),
+            keys: Keys::new(inputs.iter().map(|input| input.name.as_str())),
+            trained: trained.clone(),
+            gaps: Gaps::new(&trained.missing, &trained.gap_words),
+        }
+    }
+
+    /// The names of the inputs, in order.
+    pub fn names(&self) -> &[String] {
+        &self.wanted.names
+    }
+
+    /// Whether a column of this name could be one of the inputs.
+    pub(super) fn needs(&self, name: &str) -> bool {
+        self.wanted.has(name)
+    }
+
+    /// Reads a whole file of any format.
+    pub fn read(
+        &self,
+        body: &[u8],
+        options: &ReadOptions,
+        limits: &Limits,
+    ) -> Result<(Table, Vec<Warning>)> {
+        let is_plain = options.format.is_none_or(|format| format == Format::Json)
+            && options.encoding.is_none();
+        if is_plain
+            && body.len() as u64 <= limits.bytes.min(MAX_ROW_BYTES as u64)
+            && matches!(body.trim_ascii_start().first(), Some(b'{' | b'['))
+            && let Some(grid) =
+                str::from_utf8(body).ok().and_then(|text| formats::read_known(text, &self.keys))
+            && let Ok(read) = self.read_grid(&grid, options)
+        {
+            return Ok(read);
+        }
+        let mut tables = Vec::new();
+        let warnings = self.stream(Source::Arriving(Box::new(body)), options, limits, |batch| {
+            tables.push(batch.table);
+            Ok(())
+        })?;
+        Ok((Table::concatenate(tables), warnings))
+    }
+
+    /// Reads cells that a protocol has already taken apart, in columns of these `names`.
+    pub(super) fn read_cells(
+        &self,
+        names: &[String],
+        cells: View<'_>,
+    ) -> Result<(Table, Vec<Warning>)> {
+        let is_in_order = std::ptr::eq(names, self.names()) || names == self.names();
+        let positions =
+            (!is_in_order).then(|| self.wanted.find_in(&Header::new(names)?)).transpose()?;
+        let cells = View { positions: positions.as_deref(), ..cells };
+        match self.ready_table(cells, &self.gaps) {
+            Some(table) => Ok((table, Vec::new())),
+            None => self.convert_grid(&cells.to_grid(self.inputs.len())?, &ReadOptions::default()),
+        }
+    }
+
+    /// Reads a grid whose columns are the inputs.
+    fn read_grid(&self, grid: &Grid, options: &ReadOptions) -> Result<(Table, Vec<Warning>)> {
+        if options.missing.is_none()
+            && let Some(table) = self.ready_table(View::of(grid), &self.gaps)
+        {
+            return Ok((table, Vec::new()));
+        }
+        self.convert_grid(grid, options)
+    }
+
+    fn convert_grid(&self, grid: &Grid, options: &ReadOptions) -> Result<(Table, Vec<Warning>)> {
+        let mut session = Session::new(self, options);
+        let table = session.convert(grid, &Vec::from_iter(0..self.inputs.len()), None)?;
+        Ok((table, session.warnings))
+    }
+
+    fn table(&self, rows: usize, values: impl Iterator<Item = Values>) -> Table {
+        let column = |((name, kind), values): (&(Arc<str>, _), _)| Column {
+            name: name.clone(),
+            kind: *kind,
+            values,
+        };
+        Table { rows, columns: self.inputs.iter().zip(values).map(column).collect() }
+    }
+
+    /// Reads a file of any format in bounded memory, and hands on its rows batch by batch: at least
+    /// one, which may be empty.
+    pub fn stream(
+        &self,
+        source: Source<'_>,
+        options: &ReadOptions,
+        limits: &Limits,
+        mut take: impl FnMut(Batch) -> Result<()>,
+    ) -> Result<Vec<Warning>> {
+        let is_lone_text = matches!(self.inputs[..], [(_, ColumnType::Text)]);
+        let expected = Expected {
+            wanted: &self.wanted,
+            read_as: &self.trained,
+            is_prediction: true,
+            is_lone_text,
+        };
+        let mut session = Session::new(self, options);
+        let mut oddities = Oddities::default();
+        let mut shown = None;
+        let mut take_piece = |piece: Piece| {
+            let (header, delimiter) = (piece.header.clone(), piece.delimiter());
+            let (first_row, sample_rate) = (session.rows, piece.sample_rate);
+            let grid = piece.into_grid().map_err(|problem| locate(problem, first_row))?;
+            oddities.merge(&grid.oddities, first_row);
+            if grid.rows == 0 && shown.is_some() {
+                return Ok(());
+            }
+            limits.check_shape(first_row + grid.rows as u64, header.names.len())?;
+            // An empty array has no keys to match.
+            let is_void = grid.rows == 0 && header.names.is_empty();
+            let positions =
+                if is_void { vec![0; self.inputs.len()] } else { self.wanted.find_in(&header)? };
+            let table = session.read(&grid, &positions, delimiter)?;
+            let shown = *shown.get_or_insert(header.names.len());
+            take(Batch { table, first_row, sample_rate, header, shown, grid })
+        };
+        let settings = Settings { options, limits, expected: Some(expected), whole: None };
+        let findings = match source {
+            Source::Held(file) => {
+                let settings = Settings { whole: Some(Whole::Memory(&file)), ..settings };
+                formats::read(&mut &file[..], settings, &mut take_piece)
+            }
+            Source::Arriving(mut stream) => formats::read(&mut stream, settings, &mut take_piece),
+        }?;
+        Ok(findings
+            .warnings
+            .into_iter()
+            .chain(oddities.warnings())
+            .chain(session.warnings)
+            .collect())
+    }
+}
