@@ -23,10 +23,6 @@ pub fn read(
     sink: &mut Sink<'_>,
 ) -> Result<()> {
     let mut text = Text::new(source, settings.options.encoding.as_deref())?;
-    let earlier = settings.expected.and_then(|expected| expected.read_as.encoding.as_deref());
-    text.earlier = earlier
-        .and_then(|label| Encoding::for_label(label.as_bytes()))
-        .filter(|&encoding| encoding != UTF_8 && encoding.is_ascii_compatible());
     text.fill(4096)?;
     let format = match settings.options.format {
         Some(format) => format,
@@ -71,8 +67,6 @@ pub struct Text<'a> {
     source: Box<dyn Read + 'a>,
     /// Open for as long as everything is ASCII, on which the encodings agree.
     encoding: Option<&'static Encoding>,
-    /// That of an earlier file of the table. A row or two are too little to detect it by.
-    earlier: Option<&'static Encoding>,
 }
 
 impl<'a> Text<'a> {
@@ -85,7 +79,6 @@ impl<'a> Text<'a> {
             is_complete: false,
             source: Box::new(source),
             encoding: None,
-            earlier: None,
         };
         if let Some(label) = label {
             let allowed = "a label such as `utf-8`, `windows-1252`, `gbk` or `utf-16le`";
@@ -119,17 +112,10 @@ impl<'a> Text<'a> {
 
     /// The encoding of `sample`, which follows `bytes`.
     fn detect(&self, sample: &[u8]) -> &'static Encoding {
-        let is_all = sample.len() < Self::SAMPLE_BYTES;
-        // The detector would say so too, many times more slowly.
-        if str::from_utf8(sample).err().is_none_or(|error| !is_all && error.error_len().is_none()) {
-            return UTF_8;
-        }
-        self.earlier.unwrap_or_else(|| {
-            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(&self.bytes[self.bytes.len().saturating_sub(8)..], false);
-            detector.feed(sample, is_all);
-            detector.guess(None, Utf8Detection::Allow)
-        })
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(&self.bytes[self.bytes.len().saturating_sub(8)..], false);
+        detector.feed(sample, sample.len() < Self::SAMPLE_BYTES);
+        detector.guess(None, Utf8Detection::Allow)
     }
 
     /// From here on, gives `raw` and the rest of the stream decoded. A byte order mark prevails.
