@@ -127,6 +127,22 @@ fn names_are_found_made_up_and_made_different() {
 }
 
 #[test]
+fn a_list_of_words_keeps_its_first() {
+    const LIST: &str = "World\nSports\nBusiness\nSci/Tech\n";
+    let list = read(LIST);
+    assert_eq!(list.column("c1"), json!(["World", "Sports", "Business", "Sci/Tech"]));
+    assert_eq!(
+        (list.description.read_as.header, list.warnings()),
+        (Some(false), vec!["no_header"])
+    );
+    assert_eq!(read_with(LIST, "header=true").table.rows, 3);
+    for name in ["topic", "TOPIC", "News topic", "Classes"] {
+        let named = read(format!("{name}\n{LIST}"));
+        assert_eq!((named.column(name), named.warnings()), (list.column("c1"), vec![]));
+    }
+}
+
+#[test]
 fn a_stray_quote_swallows_no_row() {
     let messages =
         read("ham\t\"Hello there\nspam\tWin \"now\" ok\nham\t\"Bye\" she said\nham\tok\n");

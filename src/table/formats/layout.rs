@@ -27,6 +27,8 @@ pub struct Layout {
     /// Whether a line of dashes underlines the header.
     has_rule: bool,
     has_units: bool,
+    /// Whether the table is a list of words, whose first could still be its name.
+    is_list: bool,
 }
 
 impl Layout {
@@ -42,10 +44,21 @@ impl Layout {
             None => named.unwrap_or_else(|| find_top(rows)),
         };
         let Some((first, body)) = rows.get(top..).and_then(<[_]>::split_first) else {
-            return Self { top, has_header: false, has_rule: false, has_units: false };
+            return Self {
+                top,
+                has_header: false,
+                has_rule: false,
+                has_units: false,
+                is_list: false,
+            };
         };
+        let is_list = options.header.is_none()
+            && wanted.is_none()
+            && is_list(first, body)
+            && is_header(first, body);
         let has_header = options.header.unwrap_or_else(|| match wanted {
             Some(wanted) => named == Some(top) || !wanted.are_numbered(),
+            None if is_list => false,
             None => is_header(first, body),
         });
         let has_rule = has_header && body.first().is_some_and(|row| is_rule(row));
@@ -59,7 +72,7 @@ impl Layout {
             && !has_rule
             && !body.is_empty()
             && options.units_row.unwrap_or_else(|| may_have_units && is_units_row(body));
-        Self { top, has_header, has_rule, has_units }
+        Self { top, has_header, has_rule, has_units, is_list }
     }
 
     /// The first row of data.
@@ -100,6 +113,14 @@ impl Layout {
                 excerpt(&text.to_text())
             );
             findings.warnings.push(Warning::new("rows_above_table", message));
+        }
+        if self.is_list {
+            let message = format!(
+                "`{}` looks like the words below it, and was read as a row. `header=true` makes it \
+                 the column's name.",
+                excerpt(&rows[self.top][0].to_text())
+            );
+            findings.warnings.push(Warning::new("no_header", message));
         }
         if self.has_units && options.units_row.is_none() {
             let message = "The row below the header seems to hold units, and was left out. `units_row=false` keeps it.";
@@ -217,10 +238,7 @@ fn value_columns(body: &[Row<'_>]) -> impl Iterator<Item = usize> {
 }
 
 fn number(cell: Cell<'_>) -> Option<f64> {
-    match cell.meaning() {
-        Meaning::Number(number) => Some(number.value(Decimal::Point)),
-        _ => None,
-    }
+    cell.meaning().number(Decimal::Point)
 }
 
 fn is_header(first: &[Cell<'_>], body: &[Row<'_>]) -> bool {
@@ -245,6 +263,36 @@ fn is_header(first: &[Cell<'_>], body: &[Row<'_>]) -> bool {
                 && below().filter(|other| is_long(other)).count() * 2 > body.len()
     };
     !first.iter().take(HEAD_COLUMNS).enumerate().any(is_data)
+}
+
+/// Whether the rows are one column of different words, the first of which is written like most of
+/// the others and is no usual name for a column.
+fn is_list(first: &[Cell<'_>], body: &[Row<'_>]) -> bool {
+    const NAMES: [&str; 18] = [
+        "name", "word", "text", "title", "label", "class", "category", "type", "tag", "item",
+        "value", "product", "city", "country", "email", "comment", "review", "message",
+    ];
+    let &[head @ Cell::Text(name)] = first else { return false };
+    let below: Vec<_> =
+        body.iter().map(|row| cell_at(row, 0)).filter(|&cell| cell != Cell::Gap).collect();
+    let looks = |text: &str| {
+        (
+            text.starts_with(char::is_uppercase),
+            text.contains(char::is_lowercase),
+            text.contains(' '),
+            text.contains(|c: char| c.is_ascii_digit() || c == '_'),
+        )
+    };
+    let alike = below.iter().filter(|cell| looks(&cell.to_text()) == looks(name)).count();
+    let lower = name.to_lowercase();
+    is_word(head)
+        && body.iter().all(|row| row.len() <= 1 && !is_rule(row))
+        && below.iter().enumerate().all(|(row, &cell)| is_word(cell) && !below[..row].contains(&cell))
+        && below.len() > 1
+        && alike * 2 > below.len()
+        // A script without capitals has no looks to go by.
+        && name.to_uppercase() != lower
+        && !NAMES.iter().any(|usual| matches!(lower.strip_prefix(usual), Some("" | "s" | "es")))
 }
 
 /// Whether the numbers or dates above `columns` name them: years, months, wavelengths, or the 0, 1,
