@@ -13,16 +13,27 @@ use crate::{
 pub struct Writer<W> {
     out: W,
     segments: Vec<Segment>,
+    /// The rows that are too few for a segment so far, and how many.
+    waiting: (Vec<Part>, usize),
     dictionaries: Vec<Dictionary>,
 }
 
 impl<W: Write> Writer<W> {
     /// What the levels of all categories together may take in memory.
     const DICTIONARY_BYTES: usize = 48 << 20;
+    /// Whoever reads a column pays for each of its chunks, so a segment has this many rows unless
+    /// they take this much memory.
+    const SEGMENT_ROWS: usize = 1024;
+    const SEGMENT_BYTES: usize = 16 << 20;
 
     pub fn new(mut out: W) -> Result<Self> {
         out.write_all(MAGIC)?;
-        Ok(Self { out, segments: Vec::new(), dictionaries: Vec::new() })
+        Ok(Self {
+            out,
+            segments: Vec::new(),
+            waiting: Default::default(),
+            dictionaries: Vec::new(),
+        })
     }
 
     /// Adds `rows` rows, with one part for each column.
@@ -31,21 +42,29 @@ impl<W: Write> Writer<W> {
             return Ok(());
         }
         self.dictionaries.resize_with(parts.len(), Dictionary::default);
-        let mut runs: Vec<&[u8]> = Vec::with_capacity(parts.len());
         for (part, dictionary) in parts.iter_mut().zip(&mut self.dictionaries) {
-            match part {
-                Part::Numbers(values) => runs.push(bytemuck::cast_slice(values)),
-                Part::Codes { codes, spellings } => {
-                    dictionary.absorb(codes, std::mem::take(spellings));
-                    runs.push(bytemuck::cast_slice(codes));
-                }
-                Part::Strings { offsets, text } => {
-                    runs.extend([bytemuck::cast_slice(offsets), text.as_bytes()]);
-                }
+            if let Part::Codes { codes, spellings } = part {
+                dictionary.absorb(codes, std::mem::take(spellings));
             }
         }
+        let (waiting, waiting_rows) = &mut self.waiting;
+        if waiting.is_empty() {
+            *waiting = parts;
+        } else {
+            waiting.iter_mut().zip(parts).for_each(|(earlier, later)| extend(earlier, later));
+        }
+        *waiting_rows += rows;
+        let bytes = || waiting.iter().flat_map(runs_of).map(<[u8]>::len).sum::<usize>();
+        if *waiting_rows >= Self::SEGMENT_ROWS || bytes() >= Self::SEGMENT_BYTES {
+            self.write_segment()?;
+        }
+        Ok(())
+    }
+
+    fn write_segment(&mut self) -> Result<()> {
+        let (parts, rows @ 1..) = std::mem::take(&mut self.waiting) else { return Ok(()) };
         let padding = |run: &[u8]| &[0; ALIGNMENT][..run.len().wrapping_neg() % ALIGNMENT];
-        let padded = runs.into_iter().flat_map(|run| [run, padding(run)]);
+        let padded = parts.iter().flat_map(runs_of).flat_map(|run| [run, padding(run)]);
         let mut slices: Vec<IoSlice> =
             padded.filter(|run| !run.is_empty()).map(IoSlice::new).collect();
         let mut checksum = Xxh3Default::new();
@@ -76,6 +95,7 @@ impl<W: Write> Writer<W> {
         mut self,
         columns: impl Iterator<Item = (Option<String>, Decision)>,
     ) -> Result<W> {
+        self.write_segment()?;
         let mut dictionaries = self.dictionaries.into_iter();
         let describe = |(name, decision): (_, Decision)| {
             let dictionary = dictionaries.next().unwrap_or_default();
@@ -93,6 +113,28 @@ impl<W: Write> Writer<W> {
         tail.extend_from_slice(bytemuck::cast_slice(&trailer));
         self.out.write_all(&tail)?;
         Ok(self.out)
+    }
+}
+
+/// The bytes of a part, as they are stored.
+fn runs_of(part: &Part) -> [&[u8]; 2] {
+    match part {
+        Part::Numbers(values) => [bytemuck::cast_slice(values), &[]],
+        Part::Codes { codes, .. } => [bytemuck::cast_slice(codes), &[]],
+        Part::Strings { offsets, text } => [bytemuck::cast_slice(offsets), text.as_bytes()],
+    }
+}
+
+/// Joins two parts of a column, whose codes are those of its dictionary.
+fn extend(earlier: &mut Part, later: Part) {
+    match (earlier, later) {
+        (Part::Numbers(values), Part::Numbers(more)) => values.extend(more),
+        (Part::Codes { codes, .. }, Part::Codes { codes: more, .. }) => codes.extend(more),
+        (Part::Strings { offsets, text }, Part::Strings { offsets: ends, text: more }) => {
+            offsets.extend(ends[1..].iter().map(|end| end + text.len() as i32));
+            text.push_str(&more);
+        }
+        _ => unreachable!("a column is read in one way throughout a file"),
     }
 }
 
