@@ -90,6 +90,12 @@ def workbooks() -> None:
         sheet[f"C{row}"].number_format, sheet[f"D{row}"].number_format = "00000", "0.0%"
     book.save(FOLDER / "report.xlsx")
 
+    book = openpyxl.Workbook()
+    for line in [["size", "twice"], [1, 2], [2, "=2*A3"], [3, "=2*A4"]]:
+        book.active.append(line)
+    book.create_sheet("Totals")["A1"] = "=SUM(Sheet!A2:A4)"
+    book.save(FOLDER / "formulas.xlsx")
+
 
 def matlab_files() -> None:
     matrix = np.array([[1.5, 2], [3, 4], [5, np.nan]])

@@ -1,9 +1,9 @@
 //! The binary formats, against files that other programs wrote.
 
-use fitd::table::write_wav;
+use fitd::table::{Values, write_wav};
 use serde_json::json;
 
-use crate::rig::{fixture, gzip, read, read_with, refusal, try_read, wav, zip};
+use crate::rig::{fixture, gzip, lines, read, read_with, refusal, try_read, wav, zip};
 
 pub const SALES: [&str; 7] = [
     "sales.parquet",
@@ -65,6 +65,15 @@ fn a_workbook_that_was_laid_out_by_hand() {
 }
 
 #[test]
+fn formulas_that_were_never_worked_out_are_reported() {
+    let dataset = read(fixture("formulas.xlsx"));
+    assert_eq!(dataset.cells(), json!([["size", "twice"], [1, 2], [2, null], [3, null]]));
+    assert_eq!(dataset.warnings(), ["formulas_without_values"]);
+    assert!(dataset.description.warnings[0].message.contains("2 in all, the first in cell B3"));
+    refusal(try_read(fixture("formulas.xlsx"), "sheet=Totals"), "no saved value");
+}
+
+#[test]
 fn matlab_variables_stand_side_by_side() {
     let even = read(fixture("even.mat"));
     let expected = json!([
@@ -106,4 +115,19 @@ fn written_sound_has_each_channel_at_full_scale() {
     let mut reader = hound::WavReader::new(&file[..]).unwrap();
     let samples: Vec<i16> = reader.samples().map(Result::unwrap).collect();
     assert_eq!(samples, [29_490, -29_490, 0, -14_745, 14_745, 0]);
+}
+
+#[test]
+fn a_wide_table_is_stored_in_long_chunks() {
+    let names: Vec<String> = (0..600).map(|column| format!("x{column}")).collect();
+    let filler = ",0.123456789".repeat(597);
+    let row = |row: usize| format!("{row},level{},text number {row}{filler}", row % 7);
+    let dataset = read_with(lines(&names.join(","), 1500, row), "types=x2:text");
+    assert_eq!(dataset.description.read_as.types.as_deref(), Some("x2:text"));
+    for (row, object) in dataset.table.objects(0..1500).iter().enumerate() {
+        let expected = json!([row, format!("level{}", row % 7), format!("text number {row}")]);
+        assert_eq!(json!([object["x0"], object["x1"], object["x2"]]), expected);
+    }
+    let Values::Numbers(numbers) = &dataset.table.columns[0].values else { panic!("no numbers") };
+    assert_eq!(numbers.pieces(0..1500).count(), 2);
 }

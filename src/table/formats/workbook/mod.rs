@@ -54,6 +54,7 @@ pub fn read(
         None => likeliest_sheet(&mut workbook, settings, findings)?,
     };
     findings.read_as.sheet = Some(sheet.name.clone());
+    findings.warnings.extend(sheet.unsaved_formulas(&mut workbook)?);
     sheet.fill_merged(&mut workbook, settings.limits)?;
     sheet.emit(settings, findings, sink)
 }

@@ -1,10 +1,10 @@
 //! One sheet of a workbook: its cells, and the table among them.
 
-use calamine::{Data, ExcelDateTime, Reader, Sheets, Style};
+use calamine::{Data, DataRef, ExcelDateTime, Reader, Sheets, Style};
 
 use super::Workbook;
 use crate::{
-    problem::Result,
+    problem::{Result, Warning},
     table::{
         Cell, Limits,
         cells::{format_clock, format_number, midnight},
@@ -34,12 +34,15 @@ pub struct Sheet {
     pub width: usize,
     /// Only holds the cells' text.
     pub texts: Grid,
+    /// Whether the file lists a cell without a value, as it does one that has only a formula.
+    has_blanks: bool,
 }
 
 impl Sheet {
     pub fn load(workbook: &mut Workbook<'_>, name: &str, settings: Settings<'_>) -> Result<Self> {
         let (cells, texts, limits) = (Vec::new(), Grid::default(), settings.limits);
-        let mut sheet = Self { name: name.to_owned(), cells, left: 0, width: 0, texts };
+        let mut sheet =
+            Self { name: name.to_owned(), cells, left: 0, width: 0, texts, has_blanks: false };
         if let Sheets::Xlsx(xlsx) = workbook {
             // One stray cell in a far corner would make a dense range huge.
             let mut cells = xlsx.worksheet_cells_reader(name).map_err(damaged)?;
@@ -54,6 +57,7 @@ impl Sheet {
                 {
                     value = Data::String(text);
                 }
+                sheet.has_blanks |= value == Data::Empty;
                 sheet.add(cell.get_position(), &value, limits)?;
             }
         } else {
@@ -97,6 +101,28 @@ impl Sheet {
         }
         // A shared string may be used in any number of cells.
         limits.check_held(self.bytes())
+    }
+
+    /// Tells of the formulas that no spreadsheet has worked out yet, as when a script wrote them.
+    pub fn unsaved_formulas(&self, workbook: &mut Workbook<'_>) -> Result<Option<Warning>> {
+        let (true, Sheets::Xlsx(xlsx)) = (self.has_blanks, workbook) else { return Ok(None) };
+        let mut cells = xlsx.worksheet_cells_reader(&self.name).map_err(damaged)?;
+        let (mut count, mut first) = (0u64, None);
+        while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
+            if cell.formula.is_some() && cell.value == DataRef::Empty {
+                count += 1;
+                first.get_or_insert(cell.pos);
+            }
+        }
+        Ok(first.map(|(row, column)| {
+            let message = format!(
+                "Formulas have no saved value, and were read as empty: {count} in all, the first in \
+                 cell {}{}. Open the workbook in a spreadsheet and save it, so that they get one.",
+                column_letters(column),
+                u64::from(row) + 1
+            );
+            Warning::new("formulas_without_values", message)
+        }))
     }
 
     pub fn bytes(&self) -> u64 {
@@ -180,6 +206,12 @@ impl Sheet {
         tidying.drop_footer(&mut emitter.grid, emitter.rows_sent == 0);
         emitter.finish()
     }
+}
+
+/// `A` for 0, and `AA` for 26.
+fn column_letters(column: u32) -> String {
+    let before = (column / 26).checked_sub(1).map(column_letters).unwrap_or_default();
+    format!("{before}{}", char::from(b'A' + (column % 26) as u8))
 }
 
 fn seconds_of(time: &ExcelDateTime) -> Option<f64> {
