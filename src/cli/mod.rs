@@ -99,6 +99,17 @@ mod tests {
     }
 
     #[test]
+    fn a_command_keeps_the_description_that_the_list_gives_it() {
+        let descriptions = |cli: &clap::Command| -> Vec<_> {
+            cli.get_subcommands().map(|command| command.get_about().cloned()).collect()
+        };
+        let mut cli = Cli::command();
+        let listed = descriptions(&cli);
+        cli.build();
+        assert_eq!(descriptions(&cli)[..listed.len()], listed);
+    }
+
+    #[test]
     fn only_the_client_takes_a_url_and_a_key() {
         let accepts = |line: &str| read(&Cli::command().get_matches_from(line.split(' '))).is_ok();
         assert!(accepts("fitd models list --url a --key b") && accepts("fitd backup to --json"));

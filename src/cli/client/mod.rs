@@ -39,7 +39,10 @@ pub struct Options {
     pub json: bool,
 }
 
+// Deferred, so that a server does not hold every command's flags in memory. A doc comment on a
+// command's `Args`, or on what they flatten, then replaces its description here.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Upload a file, train a model on it and print the report
     Train(Box<train::Train>),

@@ -27,8 +27,8 @@ const COLUMNS: &[(&str, &str)] = &[
     ("created", "/created_at"),
 ];
 
-/// A `MODEL` is `NAME`, `NAME@3`, `NAME@latest` or `NAME@ALIAS`.
 #[derive(clap::Subcommand)]
+#[command(after_help = "A MODEL is NAME, NAME@3, NAME@latest or NAME@ALIAS.")]
 pub enum Action {
     /// List models, the newest first
     List(Listing),

@@ -1,9 +1,8 @@
-//! The flags that say how a file is to be read.
+//! Flags that override the server's guesses about a file; each is the query parameter of its name.
 
 use clap::Args;
 use serde::Serialize;
 
-/// Overrides of the server's guesses about a file; each is the query parameter of its name.
 #[derive(Args, Serialize)]
 #[command(next_help_heading = "Reading the file (each is guessed unless given)")]
 pub struct Reading {
