@@ -14,7 +14,7 @@ use crate::{
 
 /// A block's dense part aims at this size, to stay in the second-level cache beside its source and
 /// the source of the next block.
-const BLOCK_BYTES: usize = 192 << 10;
+const BLOCK_BYTES: usize = 128 << 10;
 
 /// Features are numbered with the dense ones first, then the sparse ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -152,7 +152,7 @@ impl Block {
     pub fn with_spare<R>(work: impl FnOnce(&mut Block) -> R) -> R {
         let mut block = SPARE_BLOCKS.with_borrow_mut(Vec::pop).unwrap_or_default();
         let result = work(&mut block);
-        if block.cells.capacity() * 8 <= 24 * BLOCK_BYTES {
+        if block.cells.capacity() * 8 <= 36 * BLOCK_BYTES {
             SPARE_BLOCKS.with_borrow_mut(|spare| spare.push(block));
         }
         result

@@ -5,7 +5,6 @@ mod aligned;
 mod block;
 mod gathered;
 mod packed;
-mod product;
 mod rescaling;
 #[cfg(test)]
 mod samples;
@@ -26,6 +25,7 @@ pub mod trees;
 
 pub use algorithm::{Algorithm, Fit, Predictor, Training, Variations};
 pub use block::{Block, Blocks, Shape, Sparse, Term, TermKind, fold_blocks, map_blocks};
+use kernels::product;
 pub use packed::Packed;
 pub use rescaling::Rescaling;
 pub use sources::{Matrix, Subset};

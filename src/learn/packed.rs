@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use base64::{Engine, engine::general_purpose::STANDARD};
+use base64::{Engine, engine::general_purpose::PAD};
 use bytemuck::Pod;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
@@ -39,16 +39,23 @@ impl<T> DerefMut for Packed<T> {
     }
 }
 
+fn base64() -> impl Engine {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    return base64::engine::Simd::standard(PAD);
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    base64::engine::GeneralPurpose::new(&base64::alphabet::STANDARD, PAD)
+}
+
 impl<T: Pod> Serialize for Packed<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&STANDARD.encode(bytemuck::cast_slice::<T, u8>(&self.0)))
+        serializer.serialize_str(&base64().encode(bytemuck::cast_slice::<T, u8>(&self.0)))
     }
 }
 
 impl<'de, T: Pod> Deserialize<'de> for Packed<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let bytes =
-            STANDARD.decode(String::deserialize(deserializer)?).map_err(D::Error::custom)?;
+            base64().decode(String::deserialize(deserializer)?).map_err(D::Error::custom)?;
         if !bytes.len().is_multiple_of(size_of::<T>()) {
             return Err(D::Error::custom("the array ends in the middle of a value"));
         }

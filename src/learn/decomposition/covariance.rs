@@ -7,8 +7,7 @@ use crate::{
     compute::{Context, Rows, fold},
     learn::{
         Block, Blocks,
-        kernels::{Lookahead, add_products, mirror_lower, sum},
-        linear::sparse,
+        kernels::{Lookahead, add_products, mirror_lower, sparse, sum},
         survey::{Spread, Survey},
     },
     problem::Result,

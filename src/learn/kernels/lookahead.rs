@@ -6,13 +6,15 @@
 use crate::learn::Blocks;
 
 const LINE_BYTES: usize = 64;
+const PRODUCTS: usize = 1024;
 
 #[derive(Default)]
 pub struct Lookahead<'a> {
     /// What is left to fetch: the rest of one column, and the columns after it from last to first.
     column: &'a [f64],
     later: Vec<&'a [f64]>,
-    products_per_cell: usize,
+    /// The bytes to fetch for every [`PRODUCTS`] products.
+    rate: usize,
 }
 
 impl<'a> Lookahead<'a> {
@@ -27,9 +29,15 @@ impl<'a> Lookahead<'a> {
         Self { later, ..Self::default() }
     }
 
+    /// For a block that is in memory as it is.
+    pub fn over(cells: &'a [f64]) -> Self {
+        Self { column: cells, ..Self::default() }
+    }
+
     /// Spreads the fetching over work that takes this many products for each cell of a block.
     pub fn pace(&mut self, products_per_cell: usize) {
-        self.products_per_cell = products_per_cell;
+        // Nine bytes for a cell of eight, so that the fetching ends before the work does.
+        self.rate = (9 * PRODUCTS).div_ceil(products_per_cell.max(1));
     }
 
     /// The share of a loop that has `steps` steps of `products` products each.
@@ -39,13 +47,15 @@ impl<'a> Lookahead<'a> {
             let Some(next) = self.later.pop() else { return Stream::IDLE };
             self.column = next;
         }
-        // Ten bytes for eight, since the ends of columns do not fill a loop.
-        let bytes = (10 * products).div_ceil(self.products_per_cell.max(1)).min(LINE_BYTES);
-        let wanted = (steps * bytes).div_ceil(8);
-        let length = if 2 * self.column.len() < 3 * wanted { self.column.len() } else { wanted };
-        let (taken, rest) = self.column.split_at(length);
-        self.column = rest;
-        Stream { next: taken.as_ptr().cast(), step: size_of_val(taken).div_ceil(steps.max(1)) }
+        let mut step = (self.rate * products).div_ceil(PRODUCTS).min(LINE_BYTES);
+        let mut length = (steps * step).div_ceil(8);
+        if 2 * self.column.len() < 3 * length {
+            length = self.column.len();
+            step = (8 * length).div_ceil(steps);
+        }
+        let next = self.column.as_ptr().cast();
+        self.column = &self.column[length..];
+        Stream { next, step }
     }
 }
 

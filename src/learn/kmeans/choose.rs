@@ -7,8 +7,8 @@ use crate::{
     compute::Context,
     learn::{
         Block,
-        kernels::axpy,
-        survey::{Sample, squared_distances},
+        kernels::{axpy, squared_distances},
+        survey::Sample,
     },
     problem::Result,
 };

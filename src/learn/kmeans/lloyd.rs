@@ -10,7 +10,7 @@ use std::{
 
 use pulp::Simd;
 
-use super::nearest::{Assignment, Screen, is_clear, read_row, squared_distance};
+use super::nearest::{Assignment, Screen, is_clear, read_row, visit_rows};
 use crate::{
     compute::{Context, Point, Rows, fold},
     learn::{
@@ -68,13 +68,31 @@ impl Tally {
 
     /// A negative weight takes the row out. Returns its squared distance.
     #[inline(always)]
-    fn add(&mut self, cluster: usize, point: &[f64], weight: f64, centres: &[f64]) -> f64 {
-        let centre = &centres[cluster * point.len()..][..point.len()];
-        let pulls = &mut self.pulls[cluster * point.len()..][..point.len()];
-        for ((pull, x), c) in pulls.iter_mut().zip(point).zip(centre) {
-            *pull += weight * (x - c);
+    fn add<S: Simd>(
+        &mut self,
+        simd: S,
+        cluster: usize,
+        point: &[f64],
+        weight: f64,
+        centres: &[f64],
+    ) -> f64 {
+        let at = cluster * point.len();
+        let (point, point_rest) = S::as_simd_f64s(point);
+        let centre = S::as_simd_f64s(&centres[at..]).0;
+        let (factor, mut squares) = (simd.splat_f64s(weight), simd.splat_f64s(0.0));
+        for ((pull, &x), &c) in
+            S::as_mut_simd_f64s(&mut self.pulls[at..]).0.iter_mut().zip(point).zip(centre)
+        {
+            let gap = simd.sub_f64s(x, c);
+            *pull = simd.mul_add_e_f64s(gap, factor, *pull);
+            squares = simd.mul_add_e_f64s(gap, gap, squares);
         }
-        let distance = squared_distance(point, centre);
+        let mut distance = simd.reduce_sum_f64s(squares);
+        for (at, x) in (at + point.len() * S::F64_LANES..).zip(point_rest) {
+            let gap = x - centres[at];
+            self.pulls[at] += weight * gap;
+            distance += gap * gap;
+        }
         self.clusters[cluster].rows += if weight < 0.0 { -1 } else { 1 };
         self.clusters[cluster].weight += weight;
         self.inertia += weight * distance;
@@ -210,8 +228,8 @@ impl Lloyd<'_> {
             if count == 0 {
                 return;
             }
-            // Reading a row of a run costs as much as 30 distances, and picking it as much as 40.
-            let picks = count * (40 + k) < rows.len() * (30 + k);
+            // Reading a row of a run costs as much as 20 distances, and picking it as much as 40.
+            let picks = count * (40 + k) < rows.len() * (20 + k);
             let chosen = if picks { Rows::Picked(&doubtful) } else { Rows::Run(rows.clone()) };
             let mut ahead = Lookahead::default();
             if 8 * count > rows.len() {
@@ -220,18 +238,10 @@ impl Lloyd<'_> {
             }
             Block::with_spare(|block| {
                 self.data.fill(&chosen, block);
-                let (mut found, mut moves) = (Assignment::default(), Vec::new());
+                let mut found = Assignment::default();
                 screen.assign(block, ahead, &mut found);
-                for (row, position) in chosen.iter().enumerate() {
-                    let (place, to) = (position - rows.start, found.labels[row]);
-                    let from = known.labels[place];
-                    known.margins[place] = found.margins[row];
-                    if from != to {
-                        known.labels[place] = to;
-                        moves.push((row, [from, to]));
-                    }
-                }
-                dispatch!(move_rows(block, &moves, &self.centres, tally));
+                let (before, moved) = known.update(&chosen, rows.start, &found);
+                dispatch!(move_rows(block, &moved, [&before, &found.labels], &self.centres, tally));
             });
         })?;
         self.unit = screen.unit;
@@ -273,42 +283,80 @@ impl Lloyd<'_> {
     }
 }
 
+impl Assignment {
+    /// Takes what was `found` for some rows of the block that starts at `first`. Returns their
+    /// labels until now, and the places among them of those that have changed.
+    fn update(&mut self, rows: &Rows<'_>, first: usize, found: &Self) -> (Vec<u16>, Vec<usize>) {
+        let before = match rows {
+            Rows::Run(_) => {
+                self.margins.copy_from_slice(&found.margins);
+                std::mem::replace(&mut self.labels, found.labels.clone())
+            }
+            Rows::Picked(rows) => {
+                let news = rows.iter().zip(&found.labels).zip(&found.margins);
+                let update = |((&row, &label), &margin): ((&u32, &u16), &f32)| {
+                    self.margins[row as usize - first] = margin;
+                    std::mem::replace(&mut self.labels[row as usize - first], label)
+                };
+                news.map(update).collect()
+            }
+        };
+        // A branch on each row would often be mispredicted.
+        let (mut moved, mut count) = (vec![0; rows.len()], 0);
+        for (place, (old, new)) in before.iter().zip(&found.labels).take(rows.len()).enumerate() {
+            moved[count] = place;
+            count += usize::from(old != new);
+        }
+        moved.truncate(count);
+        (before, moved)
+    }
+}
+
 /// Adds a block that starts at row `first`.
 #[inline(always)]
 fn count_rows(
-    _: impl Simd,
+    simd: impl Simd,
     block: &Block,
     first: usize,
     labels: &[u16],
     centres: &[f64],
     tally: &mut Tally,
 ) {
-    let mut point = vec![0.0; block.width()];
-    for (row, &label) in labels[..block.rows()].iter().enumerate() {
-        read_row(block, row, &mut point);
-        let distance = tally.add(label.into(), &point, block.weights()[row], centres);
-        let farthest = &mut tally.clusters[usize::from(label)].farthest;
-        if distance > farthest.0 {
-            *farthest = (distance, (first + row) as u32);
-        }
-    }
+    visit_rows(
+        block,
+        &Vec::from_iter(0..block.rows()),
+        #[inline(always)]
+        |row, point| {
+            let cluster = usize::from(labels[row]);
+            let distance = tally.add(simd, cluster, point, block.weights()[row], centres);
+            let farthest = &mut tally.clusters[cluster].farthest;
+            if distance > farthest.0 {
+                *farthest = (distance, (first + row) as u32);
+            }
+        },
+    );
 }
 
-/// Each move is a row of the block, with its old and its new cluster.
+/// Moves these rows of the block, each from its old cluster to its new one.
 #[inline(always)]
 fn move_rows(
-    _: impl Simd,
+    simd: impl Simd,
     block: &Block,
-    moves: &[(usize, [u16; 2])],
+    rows: &[usize],
+    [from, to]: [&[u16]; 2],
     centres: &[f64],
     tally: &mut Tally,
 ) {
-    let mut point = vec![0.0; block.width()];
-    for &(row, [from, to]) in moves {
-        read_row(block, row, &mut point);
-        tally.add(from.into(), &point, -block.weights()[row], centres);
-        tally.add(to.into(), &point, block.weights()[row], centres);
-    }
+    visit_rows(
+        block,
+        rows,
+        #[inline(always)]
+        |at, point| {
+            let row = rows[at];
+            tally.add(simd, from[row].into(), point, -block.weights()[row], centres);
+            tally.add(simd, to[row].into(), point, block.weights()[row], centres);
+        },
+    );
 }
 
 /// Scales the margins of `rows` by `kept` and takes the drifts off. Returns the rows that have none

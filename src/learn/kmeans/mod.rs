@@ -15,7 +15,7 @@ pub use settings::Score;
 
 use self::{
     lloyd::{Clustering, Limits},
-    nearest::{Assignment, Screen, label_exactly, read_row},
+    nearest::{Assignment, Screen, label_exactly},
     settings::{Settings, order_by_size, reordered, too_few_distinct_rows},
 };
 use super::{
@@ -229,16 +229,6 @@ impl Fitted {
     /// One value per term, in the data's units.
     pub fn centre_in_units(&self, cluster: usize, terms: &[Term]) -> Vec<f64> {
         in_units(self.centre(cluster), terms)
-    }
-
-    /// Σ w |x − nearest centre|² over a block's rows, for scoring rows that were held out.
-    pub fn inertia_of(&self, block: &Block) -> f64 {
-        let mut point = vec![0.0; block.width()];
-        let cost = |(row, label): (usize, u16)| {
-            read_row(block, row, &mut point);
-            block.weights()[row] * nearest::squared_distance(&point, self.centre(label.into()))
-        };
-        labels(block, &self.centres).into_iter().enumerate().map(cost).sum()
     }
 }
 

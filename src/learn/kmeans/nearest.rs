@@ -4,35 +4,24 @@
 //! several times sooner: it ranks the centres in single precision with a bound on the rounding
 //! error, and hands over only the rows that are too close to call.
 
+use std::{cell::RefCell, ops::Range};
+
 use aligned_vec::{AVec, ConstAlign};
-use bytemuck::cast;
+use bytemuck::cast_slice;
 use pulp::Simd;
 
 use crate::learn::{
     Block,
-    kernels::{Lanes, Lookahead, dispatch},
-    survey::squared_distances,
+    kernels::{
+        Lanes, Lookahead, dispatch,
+        product::{Left, PART_DEPTH, Start},
+        squared_distances,
+    },
 };
 
-/// Centres that are scored at once.
-const GROUP: usize = 4;
-/// Rows that are converted to single precision at once.
+/// The rows and the centres that are scored at once, within the first-level cache.
 const TILE: usize = 64;
-/// The bias of a place that only fills up the last group.
-const NO_CENTRE: f32 = 1e30;
-
-#[inline(always)]
-pub fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
-    let mut sums = [0.0; 4];
-    for (a, b) in a.iter().zip(b) {
-        for lane in 0..4 {
-            sums[lane] += (a[lane] - b[lane]) * (a[lane] - b[lane]);
-        }
-    }
-    let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| (a - b) * (a - b)).sum();
-    (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest
-}
+const GROUP: usize = 72;
 
 /// Sets the labels of `rows`. Of centres that are equally near, the first wins.
 pub fn label_exactly(block: &Block, rows: &[usize], centres: &[f64], labels: &mut [u16]) {
@@ -55,9 +44,30 @@ pub fn label_exactly(block: &Block, rows: &[usize], centres: &[f64], labels: &mu
 
 #[inline(always)]
 pub fn read_row(block: &Block, row: usize, point: &mut [f64]) {
-    let (cells, stride) = (&block.cells()[row..], block.stride());
-    for (feature, value) in point.iter_mut().enumerate() {
-        *value = cells[feature * stride];
+    for (value, column) in point.iter_mut().zip(block.cells().chunks_exact(block.stride())) {
+        *value = column[row];
+    }
+}
+
+/// Gives `visit` each of `rows` as a point, with its place in that list. They are read several at
+/// a time, since neighbours share their cache lines.
+#[inline(always)]
+pub fn visit_rows(block: &Block, rows: &[usize], mut visit: impl FnMut(usize, &[f64])) {
+    const BATCH: usize = 8;
+    let (width, stride) = (block.width(), block.stride());
+    let mut points = vec![0.0; BATCH * width];
+    for (batch, rows) in rows.chunks(BATCH).enumerate() {
+        // A short last batch repeats its last row.
+        let picked: [usize; BATCH] = std::array::from_fn(|at| rows[at.min(rows.len() - 1)]);
+        assert!(picked.iter().all(|&row| row < stride));
+        for (feature, column) in block.cells().chunks_exact(stride).take(width).enumerate() {
+            for (at, &row) in picked.iter().enumerate() {
+                points[at * width + feature] = column[row];
+            }
+        }
+        for (at, point) in points.chunks_exact(width).take(rows.len()).enumerate() {
+            visit(batch * BATCH + at, point);
+        }
     }
 }
 
@@ -76,10 +86,10 @@ pub struct Screen<'a> {
     origin: Vec<f64>,
     /// The factor that brings every centre's coordinates within ±1.
     pub unit: f64,
-    /// −2c, by group, then feature, then centre.
-    factors: Vec<[f32; GROUP]>,
+    /// −2c, centres × features.
+    factors: Vec<f32>,
     /// |c|², less its share of the error.
-    biases: Vec<[f32; GROUP]>,
+    biases: Vec<f32>,
     /// The greatest |c|².
     greatest_norm: f64,
     /// The relative error γ of a sum over the features. A score is wrong by less than
@@ -104,41 +114,43 @@ impl<'a> Screen<'a> {
         };
         let origin: Vec<f64> = (0..width).map(median).collect();
         let unit = if reach.is_normal() { 1.0 / reach } else { 1.0 };
-        let error = (width + 24) as f64 * f64::from(f32::EPSILON) / 2.0;
+        let additions = width.min(PART_DEPTH) + width.div_ceil(PART_DEPTH);
+        let error = (additions + 24) as f64 * f64::from(f32::EPSILON) / 2.0;
         let mut greatest_norm = 0.0_f64;
-        let mut factors = vec![[0.0; GROUP]; k.div_ceil(GROUP) * width];
-        let mut biases = vec![[NO_CENTRE; GROUP]; k.div_ceil(GROUP)];
-        for (cluster, centre) in centres.chunks_exact(width).enumerate() {
-            let (group, place, mut norm) = (cluster / GROUP, cluster % GROUP, 0.0);
-            for feature in 0..width {
-                let value = (centre[feature] - origin[feature]) * unit;
-                factors[group * width + feature][place] = (-2.0 * value) as f32;
-                norm += value * value;
-            }
-            biases[group][place] = (norm * (1.0 - 5.0 * error)) as f32;
+        let (mut factors, mut biases) = (Vec::with_capacity(centres.len()), Vec::with_capacity(k));
+        for centre in centres.chunks_exact(width) {
+            let values = centre.iter().zip(&origin).map(|(value, origin)| (value - origin) * unit);
+            let norm: f64 = values.clone().map(|value| value * value).sum();
+            factors.extend(values.map(|value| (-2.0 * value) as f32));
+            biases.push((norm * (1.0 - 5.0 * error)) as f32);
             greatest_norm = greatest_norm.max(norm);
         }
-        let label_mask = (GROUP * biases.len()).next_power_of_two() as u32 - 1;
+        let label_mask = k.next_power_of_two() as u32 - 1;
         Self { centres, origin, unit, factors, biases, greatest_norm, error, label_mask }
     }
 
-    pub fn assign(&self, block: &Block, ahead: Lookahead<'_>, out: &mut Assignment) {
-        #[inline(always)]
-        fn kernel<S: Simd>(
-            simd: S,
-            screen: &Screen<'_>,
-            block: &Block,
-            ahead: Lookahead<'_>,
-            out: &mut Assignment,
-        ) {
-            match S::REGISTER_COUNT {
-                32.. => screen.rank::<S, 4>(simd, block, ahead, out),
-                _ => screen.rank::<S, 2>(simd, block, ahead, out),
+    pub fn assign(&self, block: &Block, mut ahead: Lookahead<'_>, out: &mut Assignment) {
+        let (width, stride) = (block.width(), block.stride());
+        out.labels.resize(stride, 0);
+        out.margins.resize(stride, 0.0);
+        SCRATCH.with_borrow_mut(|scratch| {
+            scratch.resize((width + GROUP) * TILE, 0.0);
+            let (tile, scores) = scratch.split_at_mut(width * TILE);
+            for first in (0..stride).step_by(TILE) {
+                let rows = TILE.min(stride - first);
+                let mut ranking = Ranking::new();
+                dispatch!(convert(self, block, first..first + rows, tile, &mut ranking.norms));
+                for (group, biases) in self.biases.chunks(GROUP).enumerate() {
+                    let factors = &self.factors[group * GROUP * width..];
+                    let factors = Left::new(factors, (biases.len(), width), width);
+                    ahead.product(factors, (tile, rows), Start::Row(&ranking.norms), scores);
+                    let scores = &scores[..biases.len() * rows];
+                    dispatch!(rank(self, group * GROUP, biases, scores, &mut ranking));
+                }
+                let labels = &mut out.labels[first..][..rows];
+                dispatch!(conclude(self, &ranking, labels, &mut out.margins[first..][..rows]));
             }
-        }
-        out.labels.resize(block.rows().next_multiple_of(TILE), 0);
-        out.margins.resize(out.labels.len(), 0.0);
-        dispatch!(kernel(self, block, ahead, out));
+        });
         let margins = &out.margins[..block.rows()];
         if !margins.iter().fold(true, |all, &margin| all & is_clear(margin)) {
             let close: Vec<usize> =
@@ -146,107 +158,120 @@ impl<'a> Screen<'a> {
             label_exactly(block, &close, self.centres, &mut out.labels);
         }
     }
+}
 
-    /// Works on `V` registers of rows at a time.
-    #[inline(always)]
-    fn rank<S: Simd, const V: usize>(
-        &self,
-        simd: S,
-        block: &Block,
-        mut ahead: Lookahead<'_>,
-        out: &mut Assignment,
-    ) {
-        let mut labels = [0.0_f32; TILE];
-        let mut tile: AVec<[f32; TILE], ConstAlign<64>> = AVec::new(64);
-        tile.resize(block.width(), [0.0; TILE]);
-        let unit = self.unit;
-        for first in (0..block.rows()).step_by(TILE) {
-            for (feature, (row, &origin)) in tile.iter_mut().zip(&self.origin).enumerate() {
-                for (out, cell) in row.iter_mut().zip(&block.column(feature)[first..]) {
-                    *out = ((cell - origin) * unit) as f32;
-                }
-            }
-            let margins = &mut out.margins[first..][..TILE];
-            let (mut at, end) = (0, TILE.min(block.stride() - first));
-            while at + V * S::F32_LANES <= end {
-                self.rank_rows::<S, V>(simd, &tile, at, &mut ahead, &mut labels, margins);
-                at += V * S::F32_LANES;
-            }
-            for at in (at..end).step_by(S::F32_LANES) {
-                self.rank_rows::<S, 1>(simd, &tile, at, &mut ahead, &mut labels, margins);
-            }
-            for (out, label) in out.labels[first..][..TILE].iter_mut().zip(labels) {
-                *out = (label.to_bits() & self.label_mask) as u16;
-            }
+thread_local! {
+    /// A tile's features, and its scores for a group of centres.
+    static SCRATCH: RefCell<AVec<f32, ConstAlign<64>>> = RefCell::new(AVec::new(64));
+}
+
+/// What is known of each row of a tile.
+struct Ranking {
+    /// At least |x|².
+    norms: [f32; TILE],
+    /// The least squared distance so far and the second least: their bits, with the centre's number.
+    least: [i32; TILE],
+    second: [i32; TILE],
+}
+
+impl Ranking {
+    fn new() -> Self {
+        let none = [f32::MAX.to_bits() as i32; TILE];
+        Self { norms: [0.0; TILE], least: none, second: none }
+    }
+}
+
+/// Writes these rows of each column to `tile`, measured from the origin in the screen's unit.
+#[inline(always)]
+fn convert(
+    _: impl Simd,
+    screen: &Screen<'_>,
+    block: &Block,
+    rows: Range<usize>,
+    tile: &mut [f32],
+    norms: &mut [f32; TILE],
+) {
+    const STEP: usize = Block::LANES;
+    let columns = block.cells().chunks_exact(block.stride()).zip(&screen.origin);
+    let (unit, norms) = (screen.unit, &mut norms[..rows.len()]);
+    for ((column, &origin), out) in columns.zip(tile.chunks_exact_mut(rows.len())) {
+        let cells = column[rows.clone()].as_chunks::<STEP>().0.iter();
+        let out = out.as_chunks_mut::<STEP>().0.iter_mut().zip(norms.as_chunks_mut::<STEP>().0);
+        for (cells, (out, norms)) in cells.zip(out) {
+            let values: [f32; STEP] =
+                std::array::from_fn(|at| ((cells[at] - origin) * unit) as f32);
+            *norms = std::array::from_fn(|at| norms[at] + values[at] * values[at]);
+            *out = values;
         }
     }
+    // Too large a |x|² only narrows the margin.
+    let raised = 1.0 + (block.width() + 24) as f32 * f32::EPSILON;
+    norms.iter_mut().for_each(|norm| *norm *= raised);
+}
 
-    #[inline(always)]
-    fn rank_rows<S: Simd, const V: usize>(
-        &self,
-        simd: S,
-        tile: &[[f32; TILE]],
-        at: usize,
-        ahead: &mut Lookahead<'_>,
-        labels: &mut [f32],
-        margins: &mut [f32],
-    ) {
-        let (lanes, zero) = (S::F32_LANES, Lanes::<f32, S>::splat(simd, 0.0));
-        assert!(at <= TILE - V * lanes);
-        let mut norms = [zero; V];
-        for row in tile {
-            for (v, norm) in norms.iter_mut().enumerate() {
-                let x = Lanes::load(simd, &row[at + v * lanes..]);
-                *norm = x.mul_add(x, *norm);
+/// Enters the centres from `first` on. `scores` has a row of |x|² − 2 x·c for each of their `biases`.
+#[inline(always)]
+fn rank(
+    _: impl Simd,
+    screen: &Screen<'_>,
+    first: usize,
+    biases: &[f32],
+    scores: &[f32],
+    ranking: &mut Ranking,
+) {
+    let (rows, value_mask) = (scores.len() / biases.len(), !screen.label_mask);
+    for at in (0..rows).step_by(Block::LANES) {
+        let places = at..at + Block::LANES;
+        let mut least: [i32; Block::LANES] =
+            ranking.least[places.clone()].try_into().expect("so many");
+        let mut second: [i32; Block::LANES] =
+            ranking.second[places.clone()].try_into().expect("so many");
+        for (cluster, (scores, &bias)) in
+            (first as u32..).zip(scores.chunks_exact(rows).zip(biases))
+        {
+            let ranks = least.iter_mut().zip(&mut second);
+            for ((least, second), score) in ranks.zip(&scores[places.clone()]) {
+                let key = ((score + bias).to_bits() & value_mask | cluster) as i32;
+                *second = (*second).min((*least).max(key));
+                *least = (*least).min(key);
             }
         }
-        for norm in &mut norms {
-            // Too large a |x|² only narrows the margin.
-            *norm = *norm * (1.0 + 2.0 * self.error);
-        }
-        // For each row, the least squared distance and the second least.
-        let mut ranks = [[simd.splat_i32s(f32::MAX.to_bits() as i32); 2]; V];
-        let (mut cluster, value_mask) = (simd.splat_u32s(0), simd.splat_u32s(!self.label_mask));
-        for (factors, biases) in self.factors.chunks_exact(tile.len()).zip(&self.biases) {
-            let mut scores = [[zero; V]; GROUP];
-            for (scores, bias) in scores.iter_mut().zip(biases) {
-                *scores = [Lanes::new(simd, simd.splat_f32s(*bias)); V];
-            }
-            let mut coming = ahead.stream(tile.len(), GROUP * V * lanes);
-            for (row, factors) in tile.iter().zip(factors) {
-                coming.fetch();
-                for (scores, factor) in scores.iter_mut().zip(factors) {
-                    let factor = Lanes::new(simd, simd.splat_f32s(*factor));
-                    for (v, score) in scores.iter_mut().enumerate() {
-                        *score = Lanes::load(simd, &row[at + v * lanes..]).mul_add(factor, *score);
-                    }
-                }
-            }
-            for scores in scores {
-                for (v, [least, second]) in ranks.iter_mut().enumerate() {
-                    let value = simd.and_u32s(cast((scores[v] + norms[v]).vector), value_mask);
-                    let key = cast(simd.or_u32s(value, cluster));
-                    *second = simd.min_i32s(*second, simd.max_i32s(*least, key));
-                    *least = simd.min_i32s(*least, key);
-                }
-                cluster = simd.add_u32s(cluster, simd.splat_u32s(1));
-            }
-        }
-        let blur = f64::from(self.label_mask + 4) * f64::from(f32::EPSILON) * 2.0;
-        for (v, ([least, second], norm)) in ranks.into_iter().zip(norms).enumerate() {
-            let least = Lanes::<f32, S>::new(simd, cast(least));
-            // The constant covers underflow.
-            let slack = norm * (0.25 * self.error) + 1e-30;
-            let near = least.abs() * (1.0 + blur);
-            // The winner has |c|² ≤ 2|x|² + 2|x − c|².
-            let winner = ((norm + near) * 3.0).min(zero.constant(self.greatest_norm));
-            let near = near + slack + winner * (10.0 * self.error);
-            let far = (Lanes::<f32, S>::new(simd, cast(second)) * (1.0 - blur) - slack).max(zero);
-            let near = Lanes::<f32, S>::new(simd, simd.sqrt_f32s(near.vector));
-            let far = Lanes::<f32, S>::new(simd, simd.sqrt_f32s(far.vector));
-            (far * (1.0 - 1e-6) - near).store(&mut margins[at + v * lanes..]);
-            least.store(&mut labels[at + v * lanes..]);
-        }
+        ranking.least[places.clone()].copy_from_slice(&least);
+        ranking.second[places].copy_from_slice(&second);
+    }
+}
+
+/// Writes each row's nearest centre, and its margin with every rounding error taken off.
+#[inline(always)]
+fn conclude<S: Simd>(
+    simd: S,
+    screen: &Screen<'_>,
+    ranking: &Ranking,
+    labels: &mut [u16],
+    margins: &mut [f32],
+) {
+    let zero = Lanes::<f32, S>::splat(simd, 0.0);
+    // Each part of the product is added to a sum that holds |x|².
+    let carried = (screen.origin.len().div_ceil(PART_DEPTH) + 1) as f64 * f64::from(f32::EPSILON);
+    let blur = f64::from(screen.label_mask + 4) * f64::from(f32::EPSILON) * 2.0;
+    for at in (0..margins.len()).step_by(S::F32_LANES) {
+        let norm = Lanes::load(simd, &ranking.norms[at..]);
+        // The constant covers underflow.
+        let slack = norm * (0.25 * screen.error + carried) + 1e-30;
+        let near =
+            Lanes::<f32, S>::load(simd, cast_slice(&ranking.least[at..])).abs() * (1.0 + blur);
+        // The winner has |c|² ≤ 2|x|² + 2|x − c|².
+        let winner = ((norm + near) * 3.0).min(zero.constant(screen.greatest_norm));
+        let near = near + slack + winner * (10.0 * screen.error);
+        let far = (Lanes::<f32, S>::load(simd, cast_slice(&ranking.second[at..])) * (1.0 - blur)
+            - slack)
+            .max(zero);
+        let near = Lanes::<f32, S>::new(simd, simd.sqrt_f32s(near.vector));
+        let far = Lanes::<f32, S>::new(simd, simd.sqrt_f32s(far.vector));
+        (far * (1.0 - 1e-6) - near).store(&mut margins[at..]);
+    }
+    for (label, least) in labels.iter_mut().zip(ranking.least) {
+        *label = (least as u32 & screen.label_mask) as u16;
     }
 }
 

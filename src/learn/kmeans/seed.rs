@@ -5,7 +5,10 @@ use rand::RngExt;
 use super::nearest::read_row;
 use crate::{
     compute::Context,
-    learn::{Block, kernels::dot, survey::squared_distances},
+    learn::{
+        Block,
+        kernels::{dot, squared_distances},
+    },
     problem::Result,
 };
 

@@ -75,10 +75,10 @@ impl Settings<'_> {
             }
             for (value, term) in centre.iter().zip(terms) {
                 let scaled = (value - term.centre) / term.scale;
-                let allowed = format!("nearer to the values of `{}`", term.name);
-                require(&field, Some(format_args!("{value:e}")), &allowed, |_| {
-                    scaled.abs() <= LARGEST_VALUE
-                })?;
+                if scaled.abs() > LARGEST_VALUE {
+                    let allowed = format!("nearer to the values of `{}`", term.name);
+                    return Err(Problem::invalid(&field, format!("{value:e}"), allowed));
+                }
                 centres.push(scaled);
             }
         }

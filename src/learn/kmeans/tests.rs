@@ -95,7 +95,13 @@ fn skipping_rows_changes_nothing() {
     let fit = fit_in(&from(initial, steps), &data, &context).unwrap();
     assert_close(&fit.fitted.centres, centres.as_slice().unwrap(), 1e-12);
     data.fill(&Rows::Run(0..5000), &mut block);
-    assert_close(&[fit.cost], &[fit.fitted.inertia_of(&block)], 1e-12);
+    let nearest = |(row, weight): (ndarray::ArrayView1<'_, f64>, &f64)| {
+        let distances = (0..fit.fitted.k())
+            .map(|k| (&row - &ndarray::aview1(fit.fitted.centre(k))).pow2().sum());
+        weight * distances.fold(f64::INFINITY, f64::min)
+    };
+    let inertia = block.view().rows().into_iter().zip(block.weights()).map(nearest).sum();
+    assert_close(&[fit.cost], &[inertia], 1e-12);
     assert_descends(&fit, &context);
 }
 

@@ -207,7 +207,10 @@ impl<'a> Design<'a> {
     ) -> Result<A> {
         let kept = self.kept.get().map_or(&[][..], Vec::as_slice);
         let step = |total: &mut A, index: usize| match kept.get(index) {
-            Some(block) => step(total, block, &mut Lookahead::default()),
+            Some(block) => {
+                let next = kept.get(index + 1).map_or(&[][..], Block::cells);
+                step(total, block, &mut Lookahead::over(next));
+            }
             None => Block::with_spare(|block| {
                 self.fill(&Rows::Run(self.shape.block(index)), block);
                 let mut ahead = match self.picked {

@@ -1,13 +1,17 @@
 //! One block's scores, and its loss and residuals under each link.
 
 use aligned_vec::{AVec, ConstAlign};
-use ndarray::{ArrayView2, ArrayViewMut2, s};
+use ndarray::{ArrayView2, ArrayViewMut2};
 use pulp::Simd;
 
-use super::{Link, sparse};
+use super::Link;
 use crate::learn::{
     Block,
-    kernels::{Lanes, Lookahead, dispatch, sum},
+    kernels::{
+        Lanes, Lookahead, dispatch,
+        product::{Left, Start},
+        sparse, sum,
+    },
 };
 
 #[derive(Clone, Debug)]
@@ -89,10 +93,11 @@ pub(super) fn write_scores(
 ) {
     let (stride, dense, scores) = (block.stride(), block.width(), theta.ncols());
     out.chunks_mut(stride).zip(theta.row(0)).for_each(|(column, &start)| column.fill(start));
-    let slopes = theta.slice_move(s![1..=dense, ..]).reversed_axes();
-    ahead.add_combinations(block.cells(), stride, slopes.as_standard_layout().view(), out);
-    let slopes = &theta.to_slice().expect("θ is contiguous")[(1 + dense) * scores..];
-    sparse::add_scores(block, slopes, scores, out);
+    let (slopes, rest) =
+        theta.to_slice().expect("θ is contiguous")[scores..].split_at(dense * scores);
+    let slopes = Left::new(slopes, (dense, scores), scores).transposed();
+    ahead.product(slopes, (block.cells(), stride), Start::Output, out);
+    sparse::add_scores(block, rest, scores, out);
 }
 
 /// Adds [1 X]ᵀ × `columns` to `out`, shaped (1 + features) × columns.

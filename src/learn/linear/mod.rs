@@ -20,7 +20,6 @@ mod precise;
 mod precondition;
 mod rank;
 mod separation;
-pub(super) mod sparse;
 mod statistics;
 mod survey;
 #[cfg(test)]

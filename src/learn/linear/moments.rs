@@ -3,12 +3,12 @@
 
 use ndarray::{Array1, Array2, Axis, aview_mut1, aview1, s};
 
-use super::{design::Design, sparse};
+use super::design::Design;
 use crate::{
     compute::Context,
     learn::{
         Block,
-        kernels::{Lookahead, add_products, dot, mirror_lower, out_of_range, sum},
+        kernels::{Lookahead, add_products, dot, mirror_lower, out_of_range, sparse, sum},
         optimise::Objective,
     },
     problem::Result,

@@ -10,13 +10,12 @@ use super::{
     Link,
     design::Design,
     loss::{Loss, Scratch, add_transposed},
-    sparse::add_gram,
 };
 use crate::{
     compute::{Context, Rows},
     learn::{
         Block,
-        kernels::{Lookahead, axpy, sum},
+        kernels::{Lookahead, axpy, sparse::add_gram, sum},
         optimise::Objective,
     },
     problem::Result,

@@ -108,6 +108,7 @@ impl Sums {
         let (weights, dense) = (block.weights(), block.width());
         self.weight += sum(weights);
         let powers = self.powers.as_slice_mut().expect("rows").as_chunks_mut::<2>().0;
+        ahead.pace(1);
         dispatch!(add_dense_powers(block, &mut powers[..=dense], ahead));
         if block.sparse.entries() > 0 {
             for (row, weight) in weights.iter().enumerate().take(block.rows()) {

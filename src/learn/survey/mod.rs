@@ -7,7 +7,7 @@ pub(super) mod testing;
 
 use pulp::Simd;
 
-pub use sample::{Sample, least_of, squared_distances};
+pub use sample::{Sample, least_of};
 
 use super::{
     Block, Blocks, Term, fold_blocks,

@@ -1,16 +1,12 @@
 //! A weighted sample in memory, on which starts are tried before any pass over a large table.
 
-use pulp::Simd;
 use rand::RngExt;
 use rayon::prelude::*;
 
 use super::Survey;
 use crate::{
     compute::{Context, Rows},
-    learn::{
-        Block, Blocks, Matrix, Shape, fold_blocks,
-        kernels::{Lanes, dispatch},
-    },
+    learn::{Block, Blocks, Matrix, Shape, fold_blocks, kernels::squared_distances},
     problem::Result,
 };
 
@@ -116,45 +112,4 @@ fn choose_rows(
         }
     };
     fold_blocks(data, context, Vec::new, step, |chosen, more| chosen.extend(more))
-}
-
-/// Writes each row's squared distance from each of `points`, which lie one after another. `out`
-/// holds a padded column per point.
-pub fn squared_distances(block: &Block, points: &[f64], out: &mut [f64]) {
-    #[inline(always)]
-    fn kernel<S: Simd>(simd: S, block: &Block, points: &[f64], out: &mut [f64]) {
-        let (width, stride, lanes) = (block.width(), block.stride(), S::F64_LANES);
-        let count = points.len() / width;
-        out[..count * stride].fill(0.0);
-        // The processor reads ahead in only so many columns at once.
-        for start in (0..width).step_by(32) {
-            let features = start..width.min(start + 32);
-            for at in (0..stride).step_by(2 * lanes) {
-                for first in (0..count).step_by(4) {
-                    // A short last group repeats its last point, and drops the repeats' sums.
-                    let point = |offset: usize| (first + offset).min(count - 1) * width;
-                    let group =
-                        [0, 1, 2, 3].map(|offset| &points[point(offset)..][features.clone()]);
-                    let mut sums = [[Lanes::<f64, S>::splat(simd, 0.0); 2]; 4];
-                    for (place, feature) in features.clone().enumerate() {
-                        let cells = &block.cells()[feature * stride + at..][..2 * lanes];
-                        for (sums, point) in sums.iter_mut().zip(group) {
-                            for (half, sum) in sums.iter_mut().enumerate() {
-                                let gap = Lanes::<f64, S>::load(simd, &cells[half * lanes..])
-                                    - point[place];
-                                *sum = gap.mul_add(gap, *sum);
-                            }
-                        }
-                    }
-                    for (sums, point) in sums.into_iter().zip(first..count) {
-                        for (half, sum) in sums.into_iter().enumerate() {
-                            let out = &mut out[point * stride + at + half * lanes..];
-                            (sum + Lanes::load(simd, out)).store(out);
-                        }
-                    }
-                }
-            }
-        }
-    }
-    dispatch!(kernel(block, points, out))
 }

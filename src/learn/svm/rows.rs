@@ -1,6 +1,6 @@
 //! The linear solvers' arithmetic on gathered rows, with sums in double precision.
 
-use crate::learn::gathered::Gathered;
+use crate::learn::{gathered::Gathered, kernels::sparse};
 
 /// Dense rows are padded to a multiple of this, so that loops over them have no tails.
 pub const PADDING: usize = 8;
@@ -10,7 +10,7 @@ pub const USUAL_SPARSE_ENTRIES: usize = 300;
 /// The product of a row with `weights`: `stride` dense ones, then the sparse ones.
 #[inline(always)]
 pub fn dot(data: &Gathered, row: usize, weights: &[f64]) -> f64 {
-    let (dense, sparse) = weights.split_at(data.stride);
+    let (dense, rest) = weights.split_at(data.stride);
     let mut sums = [0.0; PADDING];
     for (cells, weights) in
         data.row(row).as_chunks::<PADDING>().0.iter().zip(dense.as_chunks::<PADDING>().0)
@@ -19,18 +19,9 @@ pub fn dot(data: &Gathered, row: usize, weights: &[f64]) -> f64 {
             sums[lane] += f64::from(cells[lane]) * weights[lane];
         }
     }
-    if !sparse.is_empty() {
+    if !rest.is_empty() {
         let (indices, values) = data.sparse_row(row);
-        let ((indices, last_indices), (values, last_values)) =
-            (indices.as_chunks::<4>(), values.as_chunks::<4>());
-        for (indices, values) in indices.iter().zip(values) {
-            for lane in 0..4 {
-                sums[lane] += values[lane] * sparse[indices[lane] as usize];
-            }
-        }
-        for (&index, value) in last_indices.iter().zip(last_values) {
-            sums[4] += value * sparse[index as usize];
-        }
+        sums[0] += sparse::dot(indices, values, rest);
     }
     let [a, b, c, d, e, f, g, h] = sums;
     ((a + e) + (c + g)) + ((b + f) + (d + h))
@@ -39,7 +30,7 @@ pub fn dot(data: &Gathered, row: usize, weights: &[f64]) -> f64 {
 /// `weights += factor × row`
 #[inline(always)]
 pub fn add(data: &Gathered, row: usize, factor: f64, weights: &mut [f64]) {
-    let (dense, sparse) = weights.split_at_mut(data.stride);
+    let (dense, rest) = weights.split_at_mut(data.stride);
     for (cells, weights) in
         data.row(row).as_chunks::<PADDING>().0.iter().zip(dense.as_chunks_mut::<PADDING>().0)
     {
@@ -47,10 +38,8 @@ pub fn add(data: &Gathered, row: usize, factor: f64, weights: &mut [f64]) {
             weights[lane] += factor * f64::from(cells[lane]);
         }
     }
-    if !sparse.is_empty() {
+    if !rest.is_empty() {
         let (indices, values) = data.sparse_row(row);
-        for (&index, value) in indices.iter().zip(values) {
-            sparse[index as usize] += factor * value;
-        }
+        sparse::scatter(factor, indices, values, rest);
     }
 }

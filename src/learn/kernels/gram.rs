@@ -1,20 +1,21 @@
-//! Products of tall, thin matrices as blocks hold them: columns one after another, each of
-//! `stride` values, a multiple of [`Block::LANES`]. Reading them in place, in register tiles, is
-//! quicker at these shapes than a general product, which first repacks its operands.
+//! Dot products between the columns of blocks, each of `stride` values, a multiple of
+//! [`Block::LANES`]. Reading them in place, in register tiles, is quicker at these shapes than a
+//! general product, which first repacks its operands.
 
 use std::cell::RefCell;
 
 use aligned_vec::{AVec, ConstAlign};
-use ndarray::{ArrayView2, ArrayViewMut2, Axis};
+use ndarray::{ArrayView2, ArrayViewMut2};
 use pulp::Simd;
 
-use super::{Lanes, Lookahead, algebra::add_lower_product, dispatch};
+use super::{Lookahead, algebra::add_lower_product, dispatch};
 use crate::learn::Block;
 
 /// From this many columns, repacking pays for itself.
 const WIDE: usize = 160;
 
 const MOST_TILE_ROWS: usize = 5;
+const TALL: usize = 6;
 
 thread_local! {
     static WEIGHTED: RefCell<AVec<f64, ConstAlign<64>>> = RefCell::new(AVec::new(64));
@@ -43,17 +44,6 @@ pub fn mirror_lower(mut matrix: ArrayViewMut2<'_, f64>) {
 /// Adds the dot product of `left`'s column i and `right`'s column j to `out[[i, j]]`.
 pub fn add_products(left: &[f64], right: &[f64], stride: usize, out: ArrayViewMut2<'_, f64>) {
     Lookahead::default().add_products(left, right, stride, out);
-}
-
-/// Adds Σⱼ `factors[[k, j]]` × column j of `cells` to column k of `out`. Each row's sum runs over
-/// j in order, so it does not depend on the row's place.
-pub fn add_combinations(
-    cells: &[f64],
-    stride: usize,
-    factors: ArrayView2<'_, f64>,
-    out: &mut [f64],
-) {
-    Lookahead::default().add_combinations(cells, stride, factors, out);
 }
 
 /// The same products, which also fetch ahead.
@@ -94,19 +84,6 @@ impl Lookahead<'_> {
     ) {
         let job = Products { left, right, stride, lower: false, out, ahead: self };
         dispatch!(products(job, None))
-    }
-
-    pub fn add_combinations(
-        &mut self,
-        cells: &[f64],
-        stride: usize,
-        factors: ArrayView2<'_, f64>,
-        out: &mut [f64],
-    ) {
-        assert!(stride.is_multiple_of(Block::LANES));
-        if !cells.is_empty() {
-            dispatch!(combinations(cells, stride, factors, out, self))
-        }
     }
 }
 
@@ -156,9 +133,14 @@ impl Products<'_, '_, '_> {
         mut weighing: Option<Weighing<'_>>,
     ) {
         let (rows, mut row) = (self.out.nrows(), 0);
+        // Against one column, a taller tile has enough sums to hide their latency.
+        while self.out.ncols() == 1 && row + TALL <= rows {
+            self.tile::<S, TALL, 1>(simd, &self.left[row * self.stride..], row, 0);
+            row += TALL;
+        }
         while row < rows {
             // The odd rows come first, where a triangle is narrowest.
-            let height = if row < rows % M { 1 } else { M };
+            let height = if (rows - row).is_multiple_of(M) { M } else { 1 };
             let mut left = &self.left[row * self.stride..][..height * self.stride];
             if let Some(weighing) = &mut weighing {
                 left = weighing.apply(left);
@@ -231,88 +213,4 @@ fn vectors<S: Simd, const N: usize>(cells: &[f64], stride: usize) -> [&[S::f64s]
         *column = &S::as_simd_f64s(&cells[index * stride..]).0[..stride / S::F64_LANES];
     }
     columns
-}
-
-#[inline(always)]
-fn combinations<S: Simd>(
-    simd: S,
-    cells: &[f64],
-    stride: usize,
-    factors: ArrayView2<'_, f64>,
-    out: &mut [f64],
-    ahead: &mut Lookahead<'_>,
-) {
-    // A few columns at a time, so that those of a wide block stay in the cache between outputs.
-    const PANEL: usize = 64;
-    for (factors, cells) in
-        factors.axis_chunks_iter(Axis(1), PANEL).zip(cells.chunks(PANEL * stride))
-    {
-        let mut first = 0;
-        while first < factors.nrows() {
-            first += match factors.nrows() - first {
-                5.. => combine::<S, 5>(simd, cells, stride, factors, first, out, ahead),
-                3.. => combine::<S, 3>(simd, cells, stride, factors, first, out, ahead),
-                _ => combine::<S, 1>(simd, cells, stride, factors, first, out, ahead),
-            };
-        }
-    }
-}
-
-/// Does `K` columns of `out` from `first`, and returns `K`.
-#[inline(always)]
-fn combine<S: Simd, const K: usize>(
-    simd: S,
-    cells: &[f64],
-    stride: usize,
-    factors: ArrayView2<'_, f64>,
-    first: usize,
-    out: &mut [f64],
-    ahead: &mut Lookahead<'_>,
-) -> usize {
-    let mut rows: [&[f64]; K] = [&[]; K];
-    for (k, row) in rows.iter_mut().enumerate() {
-        let all = factors.index_axis_move(Axis(0), first + k).to_slice();
-        *row = &all.expect("each row of factors is contiguous")[..factors.ncols()];
-    }
-    let (out, mut at) = (&mut out[first * stride..], 0);
-    while 4 * K < S::REGISTER_COUNT && at + 4 * S::F64_LANES <= stride {
-        at += combine_rows::<S, K, 4>(simd, cells, stride, rows, at, out, ahead);
-    }
-    while at < stride {
-        at += combine_rows::<S, K, 2>(simd, cells, stride, rows, at, out, ahead);
-    }
-    K
-}
-
-/// Does `V` registers of rows from `at`, and returns the number of rows.
-#[inline(always)]
-fn combine_rows<S: Simd, const K: usize, const V: usize>(
-    simd: S,
-    cells: &[f64],
-    stride: usize,
-    factors: [&[f64]; K],
-    at: usize,
-    out: &mut [f64],
-    ahead: &mut Lookahead<'_>,
-) -> usize {
-    let count = S::F64_LANES;
-    let mut sums = [[Lanes::<f64, S>::splat(simd, 0.0); V]; K];
-    let mut coming = ahead.stream(factors[0].len(), K * V * count);
-    for j in 0..factors[0].len() {
-        coming.fetch();
-        let column = &cells[j * stride + at..][..V * count];
-        for (sums, factors) in sums.iter_mut().zip(factors) {
-            let factor = Lanes::splat(simd, factors[j]);
-            for (v, sum) in sums.iter_mut().enumerate() {
-                *sum = Lanes::load(simd, &column[v * count..]).mul_add(factor, *sum);
-            }
-        }
-    }
-    for (k, sums) in sums.iter().enumerate() {
-        let out = &mut out[k * stride + at..][..V * count];
-        for (v, &sum) in sums.iter().enumerate() {
-            (sum + Lanes::load(simd, &out[v * count..])).store(&mut out[v * count..]);
-        }
-    }
-    V * count
 }

@@ -1,21 +1,23 @@
-//! The matrix product of networks and of the Gaussian kernel.
+//! The product of a small matrix with padded rows: a model's weights with a block, or a network's
+//! layer with its batch.
 //!
-//! Their matrices are small, padded and already in the cache. This product takes them as they lie
-//! and starts from a row of biases, where a general one would repack them at every call. Each sum
-//! runs in order, so it does not depend on the rows around it.
+//! It takes both as they lie, where a general product would repack them at every call. Each sum
+//! runs in a fixed order, so it does not depend on the rows or columns around it.
 
+use ndarray::ArrayView2;
 use pulp::Simd;
 
-use super::kernels::{Lanes, Real, dispatch};
+use super::{Lanes, Lookahead, Real, dispatch};
 
 /// A product is done in parts of at most these sizes, whose operands stay in the second-level
 /// cache. The rows are a multiple of every tile's.
 const PART_ROWS: usize = 144;
-const PART_DEPTH: usize = 128;
+/// Each part's sums start from zero, which also keeps their rounding errors small.
+pub const PART_DEPTH: usize = 128;
 
 /// The left factor.
 #[derive(Clone, Copy)]
-pub(super) struct Left<'a, T> {
+pub struct Left<'a, T> {
     cells: &'a [T],
     rows: usize,
     columns: usize,
@@ -37,7 +39,7 @@ impl<'a, T> Left<'a, T> {
 
 /// What a product is added to.
 #[derive(Clone, Copy)]
-pub(super) enum Start<'a, T> {
+pub enum Start<'a, T> {
     Zero,
     /// This in every row.
     Row(&'a [T]),
@@ -45,25 +47,60 @@ pub(super) enum Start<'a, T> {
     Output,
 }
 
-/// `out = start + left × right`, where `left` has at least one column. The rows of `right` and
-/// `out` have `width` cells, a multiple of the widest register.
-pub(super) fn product<T: Real + Into<f64>>(
+/// `out = start + left × right`, unless `left` has no columns: then `out` stays as it is. The rows
+/// of `right` and `out` have `width` cells, a multiple of the widest register.
+pub fn product<T: Real + Into<f64>>(
     left: Left<'_, T>,
-    (right, width): (&[T], usize),
+    right: (&[T], usize),
     start: Start<'_, T>,
     out: &mut [T],
 ) {
-    for row in (0..left.rows).step_by(PART_ROWS) {
-        for column in (0..left.columns).step_by(PART_DEPTH) {
-            let left = Left {
-                cells: &left.cells[row * left.steps.0 + column * left.steps.1..],
-                rows: PART_ROWS.min(left.rows - row),
-                columns: PART_DEPTH.min(left.columns - column),
-                steps: left.steps,
-            };
-            let start = if column == 0 { start } else { Start::Output };
-            let part = Part { left, right: &right[column * width..], width, start };
-            dispatch!(strips(part, &mut out[row * width..]));
+    Lookahead::default().product(left, right, start, out);
+}
+
+/// Adds Σⱼ `factors[[k, j]]` × column j of a block's `cells` to column k of `out`.
+pub fn add_combinations(
+    cells: &[f64],
+    stride: usize,
+    factors: ArrayView2<'_, f64>,
+    out: &mut [f64],
+) {
+    Lookahead::default().add_combinations(cells, stride, factors, out);
+}
+
+/// The same products, which also fetch ahead.
+impl Lookahead<'_> {
+    pub fn add_combinations(
+        &mut self,
+        cells: &[f64],
+        stride: usize,
+        factors: ArrayView2<'_, f64>,
+        out: &mut [f64],
+    ) {
+        let factors = factors.as_standard_layout();
+        let left = Left::new(factors.as_slice().expect("standard"), factors.dim(), factors.ncols());
+        self.product(left, (cells, stride), Start::Output, out);
+    }
+
+    pub fn product<T: Real + Into<f64>>(
+        &mut self,
+        left: Left<'_, T>,
+        (right, width): (&[T], usize),
+        start: Start<'_, T>,
+        out: &mut [T],
+    ) {
+        for row in (0..left.rows).step_by(PART_ROWS) {
+            for column in (0..left.columns).step_by(PART_DEPTH) {
+                let left = Left {
+                    cells: &left.cells[row * left.steps.0 + column * left.steps.1..],
+                    rows: PART_ROWS.min(left.rows - row),
+                    columns: PART_DEPTH.min(left.columns - column),
+                    steps: left.steps,
+                };
+                let start = if column == 0 { start } else { Start::Output };
+                let part = Part { left, right: &right[column * width..], width, start };
+                dispatch!(strips(part, &mut out[row * width..], self));
+            }
         }
     }
 }
@@ -77,15 +114,20 @@ struct Part<'a, T> {
 }
 
 #[inline(always)]
-fn strips<T: Real + Into<f64>, S: Simd>(simd: S, part: Part<'_, T>, out: &mut [T]) {
+fn strips<T: Real + Into<f64>, S: Simd>(
+    simd: S,
+    part: Part<'_, T>,
+    out: &mut [T],
+    ahead: &mut Lookahead<'_>,
+) {
     let mut first = 0;
     while first < part.width {
         // Each tile has at least the eight sums that keep two multipliers busy.
         first += match (part.width - first) / Lanes::<T, S>::COUNT {
-            4.. if S::REGISTER_COUNT >= 32 => strip::<T, S, 4, 4>(simd, part, first, out),
-            4.. if part.left.rows == 1 => strip::<T, S, 1, 4>(simd, part, first, out),
-            2.. => strip::<T, S, 6, 2>(simd, part, first, out),
-            _ => strip::<T, S, 8, 1>(simd, part, first, out),
+            4.. if S::REGISTER_COUNT >= 32 => strip::<T, S, 4, 4>(simd, part, first, out, ahead),
+            4.. if part.left.rows == 1 => strip::<T, S, 1, 4>(simd, part, first, out, ahead),
+            2.. => strip::<T, S, 6, 2>(simd, part, first, out, ahead),
+            _ => strip::<T, S, 8, 1>(simd, part, first, out, ahead),
         };
     }
 }
@@ -97,15 +139,16 @@ fn strip<T: Real + Into<f64>, S: Simd, const R: usize, const V: usize>(
     part: Part<'_, T>,
     first: usize,
     out: &mut [T],
+    ahead: &mut Lookahead<'_>,
 ) -> usize {
     let mut row = 0;
     while row < part.left.rows {
         row += match part.left.rows - row {
             // Two tiles of four are quicker than one of six and one of two.
-            4 | 5 | 8 if R == 6 => tile::<T, S, 4, V>(simd, part, (row, first), out),
-            rest if rest >= R => tile::<T, S, R, V>(simd, part, (row, first), out),
-            2.. if R > 2 => tile::<T, S, 2, V>(simd, part, (row, first), out),
-            _ => tile::<T, S, 1, V>(simd, part, (row, first), out),
+            4 | 5 | 8 if R == 6 => tile::<T, S, 4, V>(simd, part, (row, first), out, ahead),
+            rest if rest >= R => tile::<T, S, R, V>(simd, part, (row, first), out, ahead),
+            2.. if R > 2 => tile::<T, S, 2, V>(simd, part, (row, first), out, ahead),
+            _ => tile::<T, S, 1, V>(simd, part, (row, first), out, ahead),
         };
     }
     V * Lanes::<T, S>::COUNT
@@ -118,22 +161,15 @@ fn tile<T: Real + Into<f64>, S: Simd, const R: usize, const V: usize>(
     Part { left, right, width, start }: Part<'_, T>,
     (row, first): (usize, usize),
     out: &mut [T],
+    ahead: &mut Lookahead<'_>,
 ) -> usize {
     let (count, depth, steps) = (Lanes::<T, S>::COUNT, left.columns, left.steps);
     let mut sums = [[Lanes::<T, S>::splat(simd, 0.0); V]; R];
-    for (r, sums) in sums.iter_mut().enumerate() {
-        let values = match start {
-            Start::Zero => continue,
-            Start::Row(values) => &values[first..][..V * count],
-            Start::Output => &out[(row + r) * width + first..][..V * count],
-        };
-        for (v, sum) in sums.iter_mut().enumerate() {
-            *sum = Lanes::load(simd, &values[v * count..]);
-        }
-    }
+    let mut coming = ahead.stream(depth, R * V * count);
     assert!(depth > 0 && (row + R - 1) * steps.0 + (depth - 1) * steps.1 < left.cells.len());
     assert!((depth - 1) * width + first + V * count <= right.len());
     for k in 0..depth {
+        coming.fetch();
         let at = k * width + first;
         // SAFETY: the range rises with k, and the last is checked above.
         let others = unsafe { right.get_unchecked(at..at + V * count) };
@@ -148,8 +184,13 @@ fn tile<T: Real + Into<f64>, S: Simd, const R: usize, const V: usize>(
     }
     for (r, sums) in sums.iter().enumerate() {
         let out = &mut out[(row + r) * width + first..][..V * count];
-        for (v, sum) in sums.iter().enumerate() {
-            sum.store(&mut out[v * count..]);
+        for (v, &sum) in sums.iter().enumerate() {
+            let total = match start {
+                Start::Zero => sum,
+                Start::Row(values) => sum + Lanes::load(simd, &values[first + v * count..]),
+                Start::Output => sum + Lanes::load(simd, &out[v * count..]),
+            };
+            total.store(&mut out[v * count..]);
         }
     }
     R

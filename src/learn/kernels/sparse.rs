@@ -1,15 +1,13 @@
-//! Products with a block's sparse part: words, and the levels that [`super::design::Design`] packs.
+//! Products with a block's sparse part: words, and the levels that a source packs.
 
 use ndarray::{ArrayViewMut2, s};
 use pulp::Simd;
 
-use crate::learn::{
-    Block,
-    kernels::{Lookahead, dispatch},
-};
+use super::{Lookahead, dispatch};
+use crate::learn::Block;
 
 /// Adds the rows' features × `slopes`, shaped features × `count`, to the padded columns of `out`.
-pub(super) fn add_scores(block: &Block, slopes: &[f64], count: usize, out: &mut [f64]) {
+pub fn add_scores(block: &Block, slopes: &[f64], count: usize, out: &mut [f64]) {
     #[inline(always)]
     fn kernel(_: impl Simd, block: &Block, slopes: &[f64], count: usize, out: &mut [f64]) {
         let mut scores = vec![0.0; count];
@@ -93,7 +91,7 @@ fn add_multiple(factor: f64, values: &[f64], out: &mut [f64]) {
 
 /// Σ values × `dense[indices]`, in four sums so that the loads overlap.
 #[inline(always)]
-fn dot(indices: &[u32], values: &[f64], dense: &[f64]) -> f64 {
+pub fn dot(indices: &[u32], values: &[f64], dense: &[f64]) -> f64 {
     let term = |index: u32, value: f64| dense[index as usize] * value;
     let ((indices, last_indices), (values, last_values)) =
         (indices.as_chunks::<4>(), values.as_chunks::<4>());
@@ -108,7 +106,7 @@ fn dot(indices: &[u32], values: &[f64], dense: &[f64]) -> f64 {
 /// `dense[indices]` += `factor` × values. Four places are read before any is written, so that the
 /// processor need not wait to learn whether they differ.
 #[inline(always)]
-fn scatter(factor: f64, indices: &[u32], values: &[f64], dense: &mut [f64]) {
+pub fn scatter(factor: f64, indices: &[u32], values: &[f64], dense: &mut [f64]) {
     let ((indices, last_indices), (values, last_values)) =
         (indices.as_chunks::<4>(), values.as_chunks::<4>());
     for (&indices, &values) in indices.iter().zip(values) {
