@@ -97,7 +97,7 @@ pub(super) fn diagnose(report: &Report, pattern: f64, shares: &[f64]) -> Vec<Fin
             100.0 * trained.max(0.0)
         )));
     }
-    findings.extend(rare_classes(report, shares));
+    findings.extend(rare_classes(report, shares).or_else(|| missed_classes(report)));
     if let Some((validated, scores)) =
         validated.filter(|(skill, _)| findings.is_empty() && skill.is_finite())
     {
@@ -144,13 +144,41 @@ fn rare_classes(report: &Report, shares: &[f64]) -> Option<Finding> {
         .filter(|(_, share)| is_rare(**share))
         .map(|(class, share)| format!("{class} ({:.1}% of the rows)", 100.0 * share))
         .collect();
-    let more = if rare.len() > 5 { " and more" } else { "" };
-    let threshold = if shares.len() == 2 { ", move `threshold`," } else { "" };
-    (!rare.is_empty()).then(|| finding("rare_classes", format!(
-        "Some classes are rare: {}{more}. Accuracy hides how they fare, so read `per_class` and `pr_auc`. To catch more \
-         of them, set `class_weights` to \"balanced\"{threshold} or add rows of them.",
-        rare[..rare.len().min(5)].join(", ")
-    )))
+    (!rare.is_empty()).then(|| {
+        let (rare, remedy) = (first_few(&rare), to_catch_more(report));
+        let message = format!(
+            "Some classes are rare: {rare}. Accuracy hides how they fare, so read `per_class` and \
+             `pr_auc`. {remedy} or add rows of them."
+        );
+        finding("rare_classes", message)
+    })
+}
+
+/// Classes of which no held-out row was recognised.
+fn missed_classes(report: &Report) -> Option<Finding> {
+    let classes = report.metrics.validation.as_ref()?.per_class.iter();
+    let missed: Vec<String> = classes
+        .filter(|class| class.recall == Some(0.0) && class.rows as f64 >= RARE_ROWS)
+        .map(|class| class.class.to_string())
+        .collect();
+    (!missed.is_empty()).then(|| {
+        let (missed, remedy) = (first_few(&missed), to_catch_more(report));
+        let message = format!(
+            "On new rows the model never recognises some classes: {missed}. {remedy} or add \
+             columns that set them apart."
+        );
+        finding("missed_classes", message)
+    })
+}
+
+fn first_few(names: &[String]) -> String {
+    let more = if names.len() > 5 { " and more" } else { "" };
+    format!("{}{more}", names[..names.len().min(5)].join(", "))
+}
+
+fn to_catch_more(report: &Report) -> String {
+    let threshold = if report.threshold.is_some() { ", move `threshold`," } else { "" };
+    format!("To catch more of them, set `class_weights` to \"balanced\"{threshold}")
 }
 
 /// The share of a regression's squared error that the mean errors of a few stretches of its

@@ -177,6 +177,18 @@ fn diagnosis_tells_too_simple_from_too_flexible() {
 }
 
 #[test]
+fn diagnosis_names_a_class_that_is_never_recognised() {
+    // `b` has the same rows as `a`, and a quarter as many.
+    let data = Data::new(&csv("x,class", 900, |row, rng| {
+        let (centre, class) = [(0.0, "a"), (8.0, "c")][row % 2];
+        format!("{},{}", centre + normal(rng), if row % 10 == 0 { "b" } else { class })
+    }));
+    let trained = data.train(json!({"algorithm": "logistic", "target": "class"}));
+    assert_eq!(findings(&trained), ["missed_classes"]);
+    assert!(trained.report.diagnosis[0].message.contains("classes: \"b\"."));
+}
+
+#[test]
 fn columns_that_give_the_target_away_are_named() {
     let data = Data::new(&csv("warmth,casual,members,total", 300, |_, rng| {
         let warmth = normal(rng);
