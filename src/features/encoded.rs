@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use super::{Category, Features, Frame, Labels, Layout, Response, Source, category::UNSEEN};
+use super::{
+    Category, Features, Frame, Labels, Layout, Response, Source,
+    category::{MOST_DENSE_LEVELS, UNSEEN},
+};
 use crate::{
     compute::Rows,
     learn::{Block, Blocks, Shape, Term, kernels::dispatch},
@@ -21,36 +24,17 @@ pub struct Encoded<'a> {
     /// For each category and each text, where the frame's levels and tokens go.
     slots: Vec<Vec<u32>>,
     tokens: Vec<Vec<Vec<u32>>>,
-    packed_levels: usize,
 }
 
 fn is_scaled(term: &Term) -> bool {
     (term.centre, term.scale) != (0.0, 1.0)
 }
 
-/// The indicators of all categories, if they are many and are the last features.
-fn levels_to_pack(Features { categories, texts, terms, .. }: &Features) -> usize {
-    let levels: usize = categories.iter().map(|category| category.indicators().len()).sum();
-    let suits = texts.is_empty()
-        && categories
-            .iter()
-            .all(|category| !matches!(category.layout, Layout::Sparse | Layout::Codes))
-        && !terms[terms.len() - levels..].iter().any(is_scaled);
-    if suits && levels >= LEVELS_WORTH_PACKING * (categories.len() + 2) { levels } else { 0 }
-}
-
 impl<'a> Encoded<'a> {
     pub fn new(features: &'a Features, frame: &'a Frame<'a>) -> Self {
         let slots = features.categories.iter().map(|category| category.bind(frame)).collect();
         let tokens = features.texts.iter().map(|text| text.bind(frame)).collect();
-        Self {
-            features,
-            frame,
-            labels: None,
-            slots,
-            tokens,
-            packed_levels: levels_to_pack(features),
-        }
+        Self { features, frame, labels: None, slots, tokens }
     }
 
     #[must_use]
@@ -58,14 +42,19 @@ impl<'a> Encoded<'a> {
         Self { labels: Some((labels, response)), ..self }
     }
 
+    /// What is subtracted from a feature, and what it is then multiplied by.
+    #[inline(always)]
+    fn scaling(&self, feature: usize, scaled: bool) -> (f64, f64) {
+        let term = &self.features.terms[feature];
+        if scaled { (term.centre, term.scale.recip()) } else { (0.0, 1.0) }
+    }
+
     /// Writes the numbers with gaps filled, and scaled in the same pass if asked.
     fn write_numbers(&self, rows: &Rows<'_>, block: &mut Block, scaled: bool) {
         #[inline(always)]
         fn kernel(_: impl Simd, from: &Encoded, rows: &Rows<'_>, block: &mut Block, scaled: bool) {
-            let Features { numbers, terms, .. } = from.features;
-            for (feature, (number, term)) in numbers.iter().zip(terms).enumerate() {
-                let (centre, inverse) =
-                    if scaled { (term.centre, term.scale.recip()) } else { (0.0, 1.0) };
+            for (feature, number) in from.features.numbers.iter().enumerate() {
+                let (centre, inverse) = from.scaling(feature, scaled);
                 let fill = number.fill.unwrap_or(f64::NAN);
                 let convert = |x: f64| (if x.is_nan() { fill } else { x } - centre) * inverse;
                 number.source.read(from.frame, rows, block.column_mut(feature), convert);
@@ -92,9 +81,9 @@ impl<'a> Encoded<'a> {
         }
     }
 
-    /// Writes the indicators, codes and text, unscaled, and the labels. Categories that the
-    /// block has no columns for are packed.
-    fn write_rest(&self, rows: &Rows<'_>, block: &mut Block) {
+    /// Writes the labels, the marks of gaps and text unscaled, and the categories scaled if asked.
+    /// Categories that the block has no columns for are packed.
+    fn write_rest(&self, rows: &Rows<'_>, block: &mut Block, scaled: bool) {
         let Features { numbers, products, gaps, categories, texts, terms, .. } = self.features;
         if let Some((labels, response)) = self.labels {
             labels.write(response, rows, block);
@@ -108,13 +97,14 @@ impl<'a> Encoded<'a> {
         if block.width() < terms.len() {
             return self.write_packed(rows, block);
         }
+        let scaling = |feature: usize| self.scaling(feature, scaled);
         let mut sparse_slots = Vec::new();
         let mut slots = vec![0; if categories.is_empty() { 0 } else { rows.len() }];
         for (category, bound) in categories.iter().zip(&self.slots) {
             category.read(self.frame, bound, rows, &mut slots);
             match category.layout {
                 Layout::Sparse => sparse_slots.push((category.slots() as u32, slots.clone())),
-                _ => write_dense_slots(category, &slots, feature, block),
+                _ => write_dense_slots(category, &slots, feature, &scaling, block),
             }
             feature += category.dense();
         }
@@ -149,16 +139,18 @@ impl<'a> Encoded<'a> {
 
     /// Writes the first `width` dense features as columns, scaled, and the rest as sparse entries.
     fn write(&self, rows: &Rows<'_>, width: usize, block: &mut Block) {
-        let Features { numbers, products, terms, .. } = self.features;
+        let Features { numbers, products, gaps, categories, terms, .. } = self.features;
         block.reset(rows.len(), width);
         // Products need their factors unscaled.
         let scaled = if products.is_empty() { numbers.len() } else { 0 };
         self.write_numbers(rows, block, products.is_empty());
         self.write_products(block, None);
-        self.write_rest(rows, block);
-        for (feature, term) in terms[..width].iter().enumerate().skip(scaled) {
-            if is_scaled(term) {
-                let (centre, inverse) = (term.centre, term.scale.recip());
+        self.write_rest(rows, block, true);
+        let first_level = numbers.len() + products.len() + gaps.len();
+        let first_topic = first_level + categories.iter().map(Category::dense).sum::<usize>();
+        for feature in (scaled..first_level).chain(first_topic..width) {
+            if is_scaled(&terms[feature]) {
+                let (centre, inverse) = self.scaling(feature, true);
                 block.column_mut(feature).iter_mut().for_each(|x| *x = (*x - centre) * inverse);
             }
         }
@@ -200,24 +192,37 @@ impl<'a> Encoded<'a> {
     }
 }
 
-fn write_dense_slots(category: &Category, slots: &[u32], first: usize, block: &mut Block) {
+/// Writes a category's columns, from `first` on. `scaling` is as [`Encoded::scaling`].
+fn write_dense_slots(
+    category: &Category,
+    slots: &[u32],
+    first: usize,
+    scaling: &impl Fn(usize) -> (f64, f64),
+    block: &mut Block,
+) {
+    let scale = |x: f64, (centre, inverse): (f64, f64)| (x - centre) * inverse;
     if category.layout == Layout::Codes {
+        let (cells, scaling) = (block.column_mut(first).iter_mut().zip(slots), scaling(first));
         let code = |slot| if slot == UNSEEN { f64::NAN } else { f64::from(slot) };
-        return block
-            .column_mut(first)
-            .iter_mut()
-            .zip(slots)
-            .for_each(|(x, &slot)| *x = code(slot));
+        return cells.for_each(|(x, &slot)| *x = scale(code(slot), scaling));
     }
     let (stride, shown) = (block.stride(), category.indicators());
+    // The levels, the bucket and the slot of gaps.
+    let mut ones = [0.0; MOST_DENSE_LEVELS + 2];
+    for (feature, one) in (first..first + shown.len()).zip(&mut ones) {
+        let scaling = scaling(feature);
+        *one = scale(1.0, scaling);
+        block.column_mut(feature).fill(scale(0.0, scaling));
+    }
     let cells = &mut block.cells_mut()[first * stride..][..shown.len() * stride];
-    cells.fill(0.0);
     for (row, &slot) in slots.iter().enumerate() {
         if shown.contains(&(slot as usize)) {
-            cells[(slot as usize - shown.start) * stride + row] = 1.0;
+            let column = slot as usize - shown.start;
+            cells[column * stride + row] = ones[column];
         } else if slot == UNSEEN {
-            let shares = category.shares.iter().skip(shown.start).enumerate();
-            shares.for_each(|(column, &share)| cells[column * stride + row] = share);
+            for (column, &share) in category.shares.iter().skip(shown.start).enumerate() {
+                cells[column * stride + row] = scale(share, scaling(first + column));
+            }
         }
     }
 }
@@ -235,12 +240,21 @@ impl Blocks for Encoded<'_> {
         self.write(rows, self.features.terms.len(), block);
     }
 
+    /// The indicators of all categories, if they are many and are the last features.
     fn packed_levels(&self) -> usize {
-        self.packed_levels
+        let Features { categories, texts, terms, .. } = self.features;
+        let levels: usize = categories.iter().map(|category| category.indicators().len()).sum();
+        let has_indicators =
+            |c: &Category| matches!(c.layout, Layout::Indicators | Layout::Contrasts);
+        let suits = levels >= LEVELS_WORTH_PACKING * (categories.len() + 2)
+            && texts.is_empty()
+            && categories.iter().all(has_indicators)
+            && !terms[terms.len() - levels..].iter().any(is_scaled);
+        if suits { levels } else { 0 }
     }
 
     fn fill_packed(&self, rows: &Rows<'_>, block: &mut Block) {
-        self.write(rows, self.features.terms.len() - self.packed_levels, block);
+        self.write(rows, self.features.terms.len() - self.packed_levels(), block);
     }
 
     fn sources(&self, run: Range<usize>) -> Vec<&[f64]> {
@@ -259,6 +273,6 @@ impl Blocks for Encoded<'_> {
         low.cells_mut().fill(0.0);
         self.write_numbers(rows, high, false);
         self.write_products(high, Some(low));
-        self.write_rest(rows, high);
+        self.write_rest(rows, high, false);
     }
 }

@@ -51,9 +51,7 @@ impl Features {
         let unit =
             if recipe.encoding == Encoding::Distance { fitter.typical_sd(&moments) } else { 1.0 };
         fitter.add_categories(&cycles, unit);
-        if recipe.reads_text {
-            fitter.add_texts(unit)?;
-        }
+        fitter.add_texts(unit)?;
         Ok(fitter.features)
     }
 }

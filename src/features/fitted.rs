@@ -78,10 +78,6 @@ impl Features {
         let mut sets: Vec<Vec<usize>> = self.numbers.iter().map(|n| n.source.inputs()).collect();
         for product in &self.products {
             sets.push([&sets[product.left][..], &sets[product.right]].concat());
-            if let Some(set) = sets.last_mut() {
-                set.sort_unstable();
-                set.dedup();
-            }
         }
         let mut groups = Groups { of_feature: Vec::new(), inputs: IndexSet::new() };
         let mut add = |set: &[usize], features: usize| {

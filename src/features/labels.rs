@@ -1,5 +1,6 @@
 //! Targets and weights, and the form in which a solver sees them.
 
+use ndarray::ArrayViewMut2;
 use serde::{Deserialize, Serialize};
 
 use crate::{compute::Rows, learn::Block, table::Chunked};
@@ -48,6 +49,15 @@ impl Response {
                 outputs[0] = ceiling.filter(|&ceiling| value > ceiling).unwrap_or(value);
             }
             Self::Swapped => outputs.swap(0, 1),
+        }
+    }
+
+    /// [`Self::undo`] for rows × outputs.
+    pub fn undo_rows(self, mut outputs: ArrayViewMut2<'_, f64>) {
+        if self != Self::Same {
+            for mut row in outputs.rows_mut() {
+                self.undo(row.as_slice_mut().expect("a row is contiguous"));
+            }
         }
     }
 }

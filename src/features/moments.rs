@@ -126,6 +126,12 @@ impl Moments {
         if self.count == 0 { 0.0 } else { (self.mean * self.unit).max(self.min).min(self.max) }
     }
 
+    /// The root of the weighted mean of (x − `origin`)², where `origin` is 0 or lies among the cells.
+    pub fn root_mean_square(&self, origin: f64) -> f64 {
+        let (offset, variance) = ((self.mean() - origin) / self.unit, self.squares / self.weight);
+        (offset * offset + if self.varies() { variance } else { 0.0 }).sqrt() * self.unit
+    }
+
     /// The sample standard deviation. A row of weight 2 counts as that row twice.
     pub fn sd(&self) -> f64 {
         let rows = self.weight.max(self.count as f64);

@@ -71,7 +71,6 @@ pub struct Recipe {
     /// Whether a number with two values, such as a sex coded 0 and 1, is scaled by its range.
     /// Standardised, its values would lie at least two units apart, and clusters would follow it.
     pub flags_as_levels: bool,
-    pub reads_text: bool,
 }
 
 /// The columns that a model reads, and what it makes of them.

@@ -63,12 +63,11 @@ fn measures(frame: &Frame<'_>, input: usize, rows: &Rows<'_>) -> Vec<f64> {
 }
 
 fn bin_shares(edges: &[f64], values: &[f64]) -> Vec<f64> {
-    let mut counts = vec![0_u32; edges.len() + 2];
-    for &value in values {
-        let below = edges.iter().filter(|&&edge| edge < value).count();
-        counts[if value.is_nan() { edges.len() + 1 } else { below }] += 1;
-    }
-    counts.into_iter().map(|count| f64::from(count) / values.len() as f64).collect()
+    let up_to = |&edge: &f64| values.iter().filter(|&&value| value <= edge).count();
+    let ends = edges.iter().chain(&[f64::INFINITY]).map(up_to).chain([values.len()]);
+    let mut start = 0;
+    ends.map(|end| (end - std::mem::replace(&mut start, end)) as f64 / values.len() as f64)
+        .collect()
 }
 
 /// Whole numbers sort three times as quickly. Flipping a negative's other bits puts them in order.
@@ -83,9 +82,19 @@ fn sorted_without_gaps(values: &[f64]) -> Vec<f64> {
 /// A number of few digits that parts two neighbours, so that a model does not carry their cells.
 fn round_between(pair: &[f64]) -> f64 {
     let (low, high) = (pair[0], pair[1]);
-    let rounded = |digits: usize| [low.midpoint(high), low].map(|x| format!("{x:.digits$e}"));
-    let digits = if low < high { 0..17 } else { 0..0 };
-    let mut numbers = digits.flat_map(rounded).filter_map(|text| text.parse().ok());
+    if low == high {
+        return low;
+    }
+    let first = low.abs().max(high.abs()).log10().floor() as i32;
+    let rounded = |power: i32| {
+        // A power of ten is exact where its inverse is not.
+        let step = 10_f64.powi(power.abs());
+        let round =
+            |x: f64| if power < 0 { (x * step).round() / step } else { (x / step).round() * step };
+        // Adding 0 turns −0 into 0.
+        [low.midpoint(high), low].map(|x| round(x) + 0.0)
+    };
+    let mut numbers = (first - 16..=first).rev().flat_map(rounded);
     numbers.find(|number| (low..high).contains(number)).unwrap_or(low)
 }
 

@@ -5,7 +5,7 @@ use ndarray::Array2;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::{Member, Model, mixer::Mixer};
+use super::{Model, mixer::Mixer};
 use crate::{
     compute::{Context, Rows},
     features::{Encoded, Frame},
@@ -48,7 +48,7 @@ impl Model {
                     Some(vary) => vary(&mixer.taken(), out.view_mut()),
                     None => member.learner.predict(mixer.block(), out.view_mut()),
                 }
-                Member::undo_response(member.response, out.view_mut());
+                member.response.undo_rows(out.view_mut());
                 out
             };
             let before = outputs(&Mixer::new([&own, &others], &groups));

@@ -9,7 +9,7 @@ use utoipa::IntoParams;
 use super::{Goal, Learner, Member, Model, goal::most_likely};
 use crate::{
     compute::{Context, Rows},
-    features::{Encoded, Frame, Response},
+    features::{Encoded, Frame},
     learn::{Block, Subset, map_blocks},
     problem::{Code, Problem, Result, Warning, require},
     table::{Table, Values},
@@ -60,25 +60,6 @@ pub(super) fn rows_of(array: &Array2<f64>) -> std::slice::ChunksExact<'_, f64> {
 }
 
 impl Member {
-    /// Writes the block's outputs in the target's units and class order, without the weight.
-    pub fn write_outputs(
-        learner: &Learner,
-        response: Response,
-        block: &Block,
-        mut out: ArrayViewMut2<'_, f64>,
-    ) {
-        learner.predict(block, out.view_mut());
-        Self::undo_response(response, out);
-    }
-
-    pub(super) fn undo_response(response: Response, mut out: ArrayViewMut2<'_, f64>) {
-        if response != Response::Same {
-            for mut row in out.rows_mut() {
-                response.undo(row.as_slice_mut().expect("a row is contiguous"));
-            }
-        }
-    }
-
     /// Makes `outputs` numbers for each of `rows` from its encoded features.
     pub(super) fn map(
         &self,
@@ -91,14 +72,16 @@ impl Member {
         map_blocks(&Subset { source: &encoded, rows: rows.clone() }, context, outputs, write)
     }
 
+    /// Rows × outputs, in the target's units and class order, without the weight.
     pub fn outputs(
         &self,
         frame: &Frame<'_>,
         rows: &Rows<'_>,
         context: &Context,
     ) -> Result<Array2<f64>> {
-        self.map((frame, rows), self.learner.outputs(), context, &|block, out| {
-            Self::write_outputs(&self.learner, self.response, block, out);
+        self.map((frame, rows), self.learner.outputs(), context, &|block, mut out| {
+            self.learner.predict(block, out.view_mut());
+            self.response.undo_rows(out);
         })
     }
 }
@@ -262,9 +245,10 @@ impl Model {
 
 /// JSON has no infinity, and a reply never holds a wrong number in its place.
 fn finite(outputs: Array2<f64>) -> Result<Array2<f64>> {
-    let Some(position) = outputs.iter().position(|value| !value.is_finite()) else {
+    let Some(row) = rows_of(&outputs).position(|row| !row.iter().all(|value| value.is_finite()))
+    else {
         return Ok(outputs);
     };
     let detail = "A row's values are so far from the training rows that its result overflows.";
-    Err(Problem::new(Code::InvalidValue, detail).in_row((position / outputs.ncols()) as u64 + 1))
+    Err(Problem::new(Code::InvalidValue, detail).in_row(row as u64 + 1))
 }

@@ -59,10 +59,17 @@ pub(super) fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
         if has_text && plan.task == Task::Classification {
             tries.push((Svm, json!({"kernel": "linear"})));
         }
+        let spared = spared_texts(plan);
+        let sparing = |mut label: Value| {
+            if !spared.is_empty() {
+                label["exclude"] = json!(spared);
+            }
+            label
+        };
         if rows >= LEAST_ROWS_FOR_TREES {
             let haste = haste(plan);
-            tries.extend(BOOSTING.map(|(leaves, features, rate, trees)| {
-                let params = json!({
+            let [shallow, deep] = BOOSTING.map(|(leaves, features, rate, trees)| {
+                json!({
                     "max_leaves": leaves,
                     "learning_rate": f64::from(rate * haste) / 100.0,
                     "feature_fraction": features,
@@ -70,18 +77,17 @@ pub(super) fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
                     "min_rows_per_leaf": 10,
                     "trees": trees / haste,
                     "early_stopping": true,
-                });
-                (Boosting, params)
-            }));
+                })
+            });
+            tries.extend([(Boosting, shallow), (Boosting, sparing(deep))]);
         }
         if (LEAST_ROWS_FOR_TREES..=MOST_ROWS_FOR_FOREST).contains(&rows) {
-            tries.push((Forest, json!({"random_splits": true})));
+            tries.push((Forest, sparing(json!({"random_splits": true}))));
         }
         if rows >= LEAST_ROWS_FOR_NETWORK {
-            tries.push((NeuralNetwork, json!({})));
+            tries.push((NeuralNetwork, sparing(json!({}))));
         }
     }
-    spare_text(plan, &mut tries);
     let tries_log = plan.task == Task::Regression
         && plan.request.target_transform.is_none()
         && tries.len() > 1
@@ -102,16 +108,13 @@ pub(super) fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
     Ok(candidates)
 }
 
-/// On a small table that has other columns too, leaves text to the linear models and the first,
-/// shallow trees.
-fn spare_text(plan: &Plan<'_>, tries: &mut [(AlgorithmName, Value)]) {
+/// The texts that the flexible models do without: those of a small table that has other columns.
+fn spared_texts<'p>(plan: &'p Plan<'_>) -> Vec<&'p str> {
     let columns = &plan.columns;
     let texts: Vec<&str> =
         columns.of_type(ColumnType::Text).map(|input| &*columns.inputs[input].name).collect();
-    if plan.rows() <= MOST_ROWS_TO_SPARE_TEXT && (1..columns.used.len()).contains(&texts.len()) {
-        let from_trees = tries.iter_mut().skip_while(|(name, _)| *name != AlgorithmName::Boosting);
-        from_trees.skip(1).for_each(|(_, label)| label["exclude"] = json!(texts));
-    }
+    let is_spared = plan.rows() <= MOST_ROWS_TO_SPARE_TEXT && texts.len() < columns.used.len();
+    if is_spared { texts } else { Vec::new() }
 }
 
 /// How many times longer boosting's steps are.

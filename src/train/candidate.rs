@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Request, Settings, TargetTransform};
+use super::{Request, Settings, TargetTransform, sheet::Sheet};
 use crate::{
-    features::{Encoding, Recipe, Scaling},
+    compute::{Context, Rows},
+    features::{Columns, Encoding, Features, Recipe, Scaling},
     fields,
     model::{AlgorithmName, Params, Task},
     problem::{Code, Problem, Result, require},
@@ -20,8 +21,8 @@ pub(super) struct Candidate {
     pub degree: u32,
     pub scaling: Scaling,
     pub log_target: bool,
-    /// Text columns of the model that this candidate does without.
-    pub unread_texts: Vec<String>,
+    /// Inputs of the model that this candidate does without.
+    pub excluded: Vec<String>,
     /// See [`Recipe`].
     pub flags_as_levels: bool,
     /// What tells it from the other candidates, for the leaderboard.
@@ -39,7 +40,7 @@ impl Candidate {
         let mut degree = request.degree.unwrap_or(1);
         let mut scaling = request.scaling.unwrap_or_default();
         let mut transform = request.target_transform;
-        let mut unread_texts = Vec::new();
+        let mut excluded = Vec::new();
         for (name, value) in &label {
             match name.as_str() {
                 "degree" => degree = fields::parse(value, "degree")?,
@@ -47,7 +48,7 @@ impl Candidate {
                 "target_transform" if request.search.is_none() => {
                     transform = fields::parse(value, name)?
                 }
-                "exclude" if request.search.is_none() => unread_texts = fields::parse(value, name)?,
+                "exclude" if request.search.is_none() => excluded = fields::parse(value, name)?,
                 _ => drop(params.insert(name.clone(), value.clone())),
             }
         }
@@ -59,7 +60,7 @@ impl Candidate {
             degree,
             scaling,
             log_target: transform == Some(TargetTransform::Log),
-            unread_texts,
+            excluded,
             flags_as_levels: request.scaling.is_none()
                 && algorithm.task() == Some(Task::Clustering),
             label,
@@ -70,13 +71,10 @@ impl Candidate {
     pub fn grid(request: &Request) -> Result<Vec<Self>> {
         let mut labels = vec![Map::new()];
         for (name, values) in request.search.iter().flatten() {
-            let field = format!("search.{name}");
-            require(
-                &field,
-                values.is_empty().then_some("empty"),
-                "a list of values to try",
-                |_| false,
-            )?;
+            if values.is_empty() {
+                let field = format!("search.{name}");
+                return Err(Problem::invalid(&field, "empty", "a list of values to try"));
+            }
             let combinations = labels.len().saturating_mul(values.len());
             if combinations > MOST_COMBINATIONS {
                 let given = format!("at least {combinations} combinations");
@@ -100,15 +98,28 @@ impl Candidate {
         labels.into_iter().map(candidate).collect()
     }
 
-    pub fn recipe(&self) -> Recipe {
-        let encoding = self.params.encoding();
+    /// Its features, as `rows` of `sheet` give them.
+    pub fn features(
+        &self,
+        sheet: &Sheet,
+        columns: &Columns,
+        rows: &Rows<'_>,
+        context: &Context,
+    ) -> Result<Features> {
+        let inputs = 0..columns.inputs.len();
+        let excluded: Vec<usize> =
+            inputs.filter(|&at| self.excluded.contains(&columns.inputs[at].name)).collect();
+        let columns = columns.without(&excluded);
+        Features::fit((&sheet.frame, &sheet.labels), &columns, self.recipe(), rows, context)
+    }
+
+    fn recipe(&self) -> Recipe {
         Recipe {
-            encoding,
+            encoding: self.params.encoding(),
             degree: self.degree,
             scaling: self.scaling,
             centred: self.params.has_intercept(),
             flags_as_levels: self.flags_as_levels,
-            reads_text: self.unread_texts.is_empty(),
         }
     }
 
@@ -120,7 +131,7 @@ impl Candidate {
     /// Whether the two can be fitted together, on one set of features.
     pub fn shares_work_with(&self, other: &Self) -> bool {
         let key = |c: &Self| (c.params.name(), c.recipe(), c.log_target, c.params.stops_early());
-        key(self) == key(other)
+        key(self) == key(other) && self.excluded == other.excluded
     }
 
     /// The candidate as a report shows it, with the parameters that a fit really used.
@@ -131,7 +142,7 @@ impl Candidate {
             degree: Some(self.degree),
             scaling: (used.encoding() != Encoding::Tree).then_some(self.scaling),
             target_transform: self.log_target.then_some(TargetTransform::Log),
-            exclude: self.unread_texts.clone(),
+            exclude: self.excluded.clone(),
         }
     }
 }

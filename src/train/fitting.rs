@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use ndarray::Array2;
+
 use super::{TrialRunner, candidate::Candidate, sheet::Sheet};
 use crate::{
     compute::{Context, Point, Rows},
@@ -43,13 +45,7 @@ impl TrialRunner<'_> {
         context: &Context,
     ) -> Result<Fits> {
         let (sheet, first) = (&self.sheet, candidates[0].0);
-        let features = Features::fit(
-            (&sheet.frame, &sheet.labels),
-            on.columns,
-            first.recipe(),
-            &on.rows,
-            context,
-        )?;
+        let features = first.features(sheet, on.columns, &on.rows, context)?;
         let response = self.response(first)?;
         let encoded = Encoded::new(&features, &sheet.frame).labelled(&sheet.labels, response);
         let rows = Subset { source: &encoded, rows: on.rows.clone() };
@@ -135,6 +131,14 @@ impl TrialRunner<'_> {
             }
             _ => Response::Same,
         })
+    }
+}
+
+/// Steady growth goes on past any ceiling. So a plain linear model that is served alone keeps its
+/// own only if one of the held-out `outputs` reached it.
+pub(super) fn drop_idle_ceiling(response: &mut Response, outputs: &Array2<f64>) {
+    if let Response::Log { ceiling, .. } = response {
+        *ceiling = ceiling.filter(|top| outputs.iter().any(|output| output >= top));
     }
 }
 

@@ -6,7 +6,7 @@ use super::{
     Design, Entry, Evidence, Fleet, Inputs, Method, Report, TrialRunner,
     candidate::Candidate,
     contest::Entrant,
-    fitting::{Assignment, Fits, lend_validation_costs},
+    fitting::{Assignment, Fits, drop_idle_ceiling, lend_validation_costs},
     review::{Held, Review},
     sample::{self, sample},
 };
@@ -83,13 +83,7 @@ pub fn design(inputs: Inputs<'_>, context: &Context) -> Result<Option<Design>> {
     ) {
         return Ok(None);
     }
-    let features = Features::fit(
-        (&sheet.frame, &sheet.labels),
-        &runner.plan.columns,
-        candidate.recipe(),
-        &sheet.rows(),
-        &context,
-    )?;
+    let features = candidate.features(sheet, &runner.plan.columns, &sheet.rows(), &context)?;
     let rows = sample(&sheet.rows(), sample::PLOTTED_ROWS, &context);
     Ok(Some(sample::design(sheet, &features, runner.response(candidate)?, &rows, &context)))
 }
@@ -173,11 +167,9 @@ impl TrialRunner<'_> {
             finals.insert(0, self.refit(&candidates[at], &entrants[at], weight, &part)?);
         }
         if let ([only], Ok(outputs)) = (&mut finals[..], &entrants[verdict.members[0].0].outputs)
-            && let Response::Log { ceiling, .. } = &mut only.response
             && only.candidate.is_plain_linear()
         {
-            // Steady growth goes on past any ceiling, so it stays only if validation needed it.
-            *ceiling = ceiling.filter(|top| outputs.iter().any(|output| output >= top));
+            drop_idle_ceiling(&mut only.response, outputs);
         }
         let held = Held {
             outputs: Some(verdict.outputs),

@@ -47,24 +47,15 @@ pub(super) fn score_baseline(goal: &Goal, truth: &Truth) -> Scores {
 fn score_numbers(truth: &Truth, predicted: ArrayView1<'_, f64>) -> Scores {
     let Truth { targets, weights } = truth;
     let errors: Vec<f64> = targets.iter().zip(predicted).map(|(y, p)| (y - p).abs()).collect();
-    let mean = Moments::of(targets, weights).mean();
-    let rmse = root_mean_square(errors.iter().copied(), weights);
-    let spread = root_mean_square(targets.iter().map(|y| y - mean), weights);
+    let [actual, errors] = [targets, &errors].map(|values| Moments::of(values, weights));
+    let (rmse, spread) = (errors.root_mean_square(0.0), actual.root_mean_square(actual.mean()));
     Scores {
         rows: targets.len(),
         rmse: Some(rmse),
-        mae: Some(Moments::of(&errors, weights).mean()),
+        mae: Some(errors.mean()),
         r2: Some(if spread > 0.0 { 1.0 - (rmse / spread).powi(2) } else { f64::NAN }),
         ..Scores::default()
     }
-}
-
-/// In units of the largest value, so that squares neither overflow nor vanish.
-fn root_mean_square(values: impl Iterator<Item = f64> + Clone, weights: &[f64]) -> f64 {
-    let unit = values.clone().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
-    let squares: f64 =
-        values.zip(weights).map(|(value, weight)| weight * (value / unit).powi(2)).sum();
-    (squares / weights.iter().sum::<f64>()).sqrt() * unit
 }
 
 fn score_classes(

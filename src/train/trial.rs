@@ -18,7 +18,7 @@ use crate::{
     compute::{Context, Monitor, Point, Rows},
     features::Encoded,
     learn::{Block, Packed, Subset, map_blocks},
-    model::{Fitted, Goal, Member, Params},
+    model::{Fitted, Goal, Params},
     problem::{Code, Problem, Result},
 };
 
@@ -171,7 +171,8 @@ impl<'a> TrialRunner<'a> {
                 .enumerate()
                 .filter_map(|(at, fit)| Some((at * width, fit.as_ref().ok()?)))
             {
-                Member::write_outputs(&fitted.learner, response, block, own.view_mut());
+                fitted.learner.predict(block, own.view_mut());
+                response.undo_rows(own.view_mut());
                 out.slice_mut(s![.., at..at + width]).assign(&own);
             }
         };
