@@ -5,6 +5,7 @@ mod aligned;
 mod block;
 mod gathered;
 mod packed;
+mod passes;
 mod rescaling;
 #[cfg(test)]
 mod samples;
@@ -24,7 +25,8 @@ pub mod svm;
 pub mod trees;
 
 pub use algorithm::{Algorithm, Fit, Predictor, Training, Variations};
-pub use block::{Block, Blocks, Shape, Sparse, Term, TermKind, fold_blocks, map_blocks};
+pub use block::{Block, Shape, Sparse, Term, TermKind};
+pub use passes::{Blocks, fold_blocks, map_blocks};
 use kernels::product;
 pub use packed::Packed;
 pub use rescaling::Rescaling;

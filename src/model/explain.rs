@@ -9,7 +9,7 @@ use ndarray::{Array2, Array3, ArrayView2, ArrayViewMut3, Axis, s};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::{Answers, Member, Model, learner::Link, mixer::Mixer};
+use super::{Answers, Member, Model, link::Link, mixer::Mixer};
 use crate::{
     compute::{Context, Rows},
     features::{Frame, Groups},

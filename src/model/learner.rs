@@ -4,19 +4,19 @@ use ndarray::{ArrayViewMut2, ArrayViewMut3};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{AlgorithmName, Member};
+use super::AlgorithmName;
 use crate::{
     compute::Context,
-    features::{Encoding, Source},
+    features::Encoding,
     fields,
     learn::{
         Algorithm, Block, Fit, Predictor, Shape, Training, Variations,
         decomposition::{Ica, Pca},
         kmeans::KMeans,
-        linear::{self, Linear, Logistic},
+        linear::{Linear, Logistic},
         mixture::Mixture,
         network::Network,
-        svm::{Boundary, Kernel, Svm},
+        svm::{Kernel, Svm},
         trees::{Boosting, Forest},
     },
     problem::{Problem, Result, Warning},
@@ -186,81 +186,5 @@ impl Params {
             Ok(Value::Object(params)) => params,
             _ => unreachable!("parameters are a struct"),
         }
-    }
-}
-
-/// How the scores that are explained become a learner's outputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Link {
-    /// They are the outputs; of two classes, the second's probability.
-    Same,
-    /// The sigmoid of one score, or the softmax of several.
-    Logit,
-    /// Each score's sigmoid, divided by their sum.
-    OneVsAll,
-}
-
-impl Link {
-    pub fn apply(self, scores: &[f64], outputs: &mut [f64]) {
-        let sigmoid = |score: f64| 1.0 / (1.0 + (-score).exp());
-        match (self, scores, outputs) {
-            (_, &[score], [value]) => *value = score,
-            (Self::Same, &[p], outputs) => outputs.copy_from_slice(&[1.0 - p, p]),
-            (_, &[score], outputs) => outputs.copy_from_slice(&[sigmoid(-score), sigmoid(score)]),
-            (Self::Same, scores, outputs) => outputs.copy_from_slice(scores),
-            (_, scores, outputs) => {
-                let largest = scores.iter().copied().fold(f64::MIN, f64::max);
-                for (output, &score) in outputs.iter_mut().zip(scores) {
-                    *output =
-                        if self == Self::Logit { (score - largest).exp() } else { sigmoid(score) };
-                }
-                let total = outputs.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-                outputs.iter_mut().for_each(|output| *output /= total);
-            }
-        }
-    }
-}
-
-impl Learner {
-    pub(super) fn link(&self) -> Link {
-        match self {
-            Self::Forest(_) => Link::Same,
-            Self::Logistic(fitted) if fitted.link == linear::Link::OneVsAll => Link::OneVsAll,
-            _ => Link::Logit,
-        }
-    }
-}
-
-impl Member {
-    /// Roughly the nanoseconds that one row's prediction takes in a batch.
-    pub fn work_per_row(&self) -> usize {
-        const PRODUCTS_PER_NANOSECOND: usize = 8;
-        const PER_TEXT: usize = 3000;
-        const PER_STEP: usize = 10;
-        let (dense, outputs) = (self.features.terms.len(), self.learner.outputs());
-        let products = match &self.learner {
-            Learner::NeuralNetwork(network) => {
-                network.layers.iter().map(|layer| layer.weights.len()).sum()
-            }
-            Learner::Svm(svm) => match &svm.boundary {
-                Boundary::Gaussian(kernel) => kernel.support.len() + 16 * kernel.coefficients.len(),
-                Boundary::Linear(_) => dense * outputs,
-            },
-            Learner::Boosting(trees) => 40 * trees.tree_count(),
-            Learner::Forest(trees) => 300 * trees.tree_count(),
-            Learner::Kmeans(kmeans) => kmeans.centres.len(),
-            Learner::GaussianMixture(_) => dense * dense * outputs,
-            Learner::Linear(_) | Learner::Logistic(_) | Learner::Ica(_) | Learner::Pca(_) => {
-                dense * outputs
-            }
-        };
-        let steps = self.features.numbers.iter().map(|number| match &number.source {
-            Source::Formula(formula) => PER_STEP * formula.0.len(),
-            _ => 0,
-        });
-        10 + dense
-            + steps.sum::<usize>()
-            + PER_TEXT * self.features.texts.len()
-            + products / PRODUCTS_PER_NANOSECOND
     }
 }

@@ -6,12 +6,14 @@ mod explain;
 mod goal;
 mod importance;
 mod learner;
+mod link;
 mod mixer;
 mod names;
 mod onnx;
 mod predict;
 mod reply;
 mod stored;
+mod work;
 
 pub use conformal::Conformal;
 pub use distribution::{Distribution, InputSummary};

@@ -12,11 +12,8 @@ use crate::{
     features::{Encoded, Frame},
     learn::{Block, Subset, map_blocks},
     problem::{Code, Problem, Result, Warning, require},
-    table::{Table, Values},
+    table::Table,
 };
-
-/// The work, in about nanoseconds, that may be done on a thread which serves requests.
-const QUICK_WORK: usize = 300_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -108,19 +105,6 @@ impl Model {
     /// How many numbers [`Self::outputs`] has for a row.
     pub fn width(&self) -> usize {
         self.members[0].learner.outputs()
-    }
-
-    /// Whether these rows are predicted too quickly to be worth handing to another thread.
-    pub fn is_quick(&self, table: &Table, options: &PredictOptions) -> bool {
-        const PER_TEXT_BYTE: usize = 20;
-        let per_row: usize = self.members.iter().map(Member::work_per_row).sum();
-        let text_bytes = table.columns.iter().map(|column| match &column.values {
-            Values::Strings(cells) => cells.iter().map(str::len).sum(),
-            _ => 0,
-        });
-        let work =
-            table.rows.saturating_mul(per_row).max(PER_TEXT_BYTE * text_bytes.sum::<usize>());
-        options.explain != Some(true) && work <= QUICK_WORK
     }
 
     /// Refuses options that this model has no answer to.

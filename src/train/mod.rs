@@ -5,6 +5,7 @@
 
 mod auto;
 mod candidate;
+mod classes;
 mod columns;
 mod contest;
 mod curves;
@@ -23,6 +24,7 @@ mod report;
 mod request;
 mod review;
 mod sample;
+mod scheme;
 mod scores;
 mod selection;
 mod sheet;

@@ -1,7 +1,7 @@
 //! Checking a request against a dataset's description, before any row is read.
 
 use super::{
-    Method, Request, auto, candidate::Candidate, columns::Catalogue, split::Scheme, target, trial,
+    Method, Request, auto, candidate::Candidate, columns::Catalogue, scheme::Scheme, target, trial,
 };
 use crate::{
     features::{Columns, Encoding, MOST_PRODUCTS},

@@ -1,16 +1,7 @@
 //! A table's rows with their targets and weights, ready to be fitted on or scored.
 
-use foldhash::HashMap;
-use serde_json::Value;
-
-use super::{ClassWeights, Dataset, plan::Plan};
-use crate::{
-    compute::{Context, Rows},
-    features::{Frame, Labels, Moments, NO_CLASS, Targets, sort_levels},
-    model::{AlgorithmName, Classes, Goal, Task, class_name},
-    problem::{Code, Problem, Result, Warning, did_you_mean},
-    table::{Chunked, Column, ColumnType, Format, Input, Profile, Table, Values, level_key},
-};
+use super::{Dataset, classes, plan::Plan};
+use crate::{compute::{Context, Rows}, features::{Frame, Labels, Moments, NO_CLASS, Targets}, model::{AlgorithmName, Goal, Task}, problem::{Code, Problem, Result, Warning}, table::{Chunked, Column, ColumnType, Input, Profile, Table, Values}};
 
 pub(super) struct Sheet {
     pub frame: Frame<'static>,
@@ -71,12 +62,12 @@ impl Sheet {
             ));
         }
         let (codes, levels) = codes(column)?;
-        let mut sorted = levels.to_vec();
-        sort_levels(&mut sorted, |level| level);
-        let values = class_values(sorted, profile, dataset);
-        labels.targets = Targets::Classes(class_positions(&codes, &levels, &values));
+        let values = classes::values(&levels, profile, dataset);
+        labels.targets = Targets::Classes(classes::positions(&codes, &levels, &values));
         let mut sheet = Self::new(frame, labels, Some(&target), profile.missing == 0)?;
-        let classes = sheet.settle_classes(plan, values)?;
+        let shares = sheet.class_shares(&sheet.rows(), values.len());
+        let (classes, weights) = classes::settle(plan.request, values, shares)?;
+        sheet.labels.class_weights = weights;
         Ok((sheet, Goal::Classification { target, classes }))
     }
 
@@ -95,7 +86,7 @@ impl Sheet {
                 None => Targets::Numbers(numbers(column)?),
                 Some(classes) => {
                     let (codes, levels) = codes(column)?;
-                    let positions = class_positions(&codes, &levels, &classes.values);
+                    let positions = classes::positions(&codes, &levels, &classes.values);
                     let row = positions
                         .iter()
                         .position(|class| usize::from(class) == classes.values.len());
@@ -188,52 +179,6 @@ impl Sheet {
         }
         truth
     }
-
-    /// Applies the request's `positive`, `threshold` and `class_weights`.
-    fn settle_classes(&mut self, plan: &Plan<'_>, values: Vec<Value>) -> Result<Classes> {
-        let shares = self.class_shares(&self.rows(), values.len());
-        let present = shares.iter().filter(|&&share| share > 0.0).count();
-        if present < 2 {
-            let detail = "The rows that have a weight are all of one class, so there is nothing to tell apart.";
-            return Err(Problem::new(Code::UnsuitableData, detail).in_field("target"));
-        }
-        let names: Vec<String> =
-            values.iter().map(|class| class_name(class).into_owned()).collect();
-        let position =
-            |name: &str| names.iter().position(|class| level_key(class) == level_key(name));
-        let find = |field: &str, name: &str| {
-            position(name).ok_or_else(|| {
-                let nearest = did_you_mean(name, names.iter().map(String::as_str));
-                Problem::new(
-                    Code::InvalidField,
-                    format!("`{field}` names \"{name}\", which is not a class.{nearest}"),
-                )
-                .in_field(field)
-            })
-        };
-        let positive = match &plan.request.positive {
-            _ if values.len() != 2 => None,
-            Some(class) => Some(find("positive", &class_name(class))?),
-            None => {
-                let affirmative = ["yes", "y", "true", "1"].into_iter().find_map(position);
-                affirmative.or(Some(usize::from(shares[1] <= shares[0])))
-            }
-        };
-        match &plan.request.class_weights {
-            None => {}
-            Some(ClassWeights::Balanced) => {
-                self.labels.class_weights =
-                    shares.iter().map(|share| 1.0 / (present as f64 * share)).collect();
-            }
-            Some(ClassWeights::Stated(weights)) => {
-                self.labels.class_weights = vec![1.0; values.len()];
-                for (name, &weight) in weights {
-                    self.labels.class_weights[find("class_weights", name)?] = weight;
-                }
-            }
-        }
-        Ok(Classes::new(values, shares, positive, plan.request.threshold.unwrap_or(0.5)))
-    }
 }
 
 /// What is scored against: each row's number or class position, and its weight.
@@ -265,26 +210,4 @@ fn weights(column: &Column) -> Result<Chunked<f64>> {
         .in_field("weights")
         .in_column(&*column.name)
         .in_row(row as u64 + 1))
-}
-
-/// Classes as they stood in the data: numbers stay numbers, and typed files' booleans stay booleans.
-fn class_values(levels: Vec<String>, profile: &Profile, dataset: Dataset<'_>) -> Vec<Value> {
-    let are_flags =
-        dataset.description.read_as.format != Format::Csv && levels == ["false", "true"];
-    let is_typed = profile.kind == ColumnType::Number || are_flags;
-    let typed = |level: &str| serde_json::from_str(level).ok().filter(|_| is_typed);
-    levels.into_iter().map(|level| typed(&level).unwrap_or(Value::String(level))).collect()
-}
-
-fn class_positions(codes: &Chunked<u32>, levels: &[String], classes: &[Value]) -> Chunked<u16> {
-    let keys = classes.iter().map(|class| level_key(&class_name(class)).into_owned());
-    let known: HashMap<String, u16> = keys.zip(0..).collect();
-    let position =
-        |level: &String| known.get(&*level_key(level)).copied().unwrap_or(classes.len() as u16);
-    let positions: Vec<u16> = levels.iter().map(position).collect();
-    let mut cells = vec![0; codes.len()];
-    codes.map_into(&Rows::Run(0..codes.len()), &mut cells, |code| {
-        positions.get(code as usize).copied().unwrap_or(NO_CLASS)
-    });
-    cells.into()
 }

@@ -2,7 +2,7 @@
 
 use super::{
     Link,
-    fitter::{Fitter, Run},
+    fitter::Fitter, solve::Run,
     loss::Loss,
     objective::MeanLoss,
     precondition::Preconditioner,

@@ -6,7 +6,7 @@ use ndarray::{ArrayView2, s};
 
 use super::{
     Lambda, Linear, LinearModel, Link, Solver,
-    fitter::{Fitter, Outcome, Run},
+    fitter::Fitter, solve::{Outcome, Run},
     inference::Study,
     layout::Layout,
     notices::{self, Reason},

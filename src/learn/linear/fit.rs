@@ -8,7 +8,7 @@ use super::{
     descent::safe_rate,
     design::{Design, Shift},
     finish::Minimum,
-    fitter::{Fitter, Outcome, Run},
+    fitter::Fitter, solve::{Outcome, Run},
     layout::Layout,
     loss::Loss,
     notices::Reason,

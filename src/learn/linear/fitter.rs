@@ -1,62 +1,11 @@
 //! One set of rows, prepared once for any number of penalties and solvers.
 
-use std::{
-    cell::{Cell, OnceCell},
-    ops::ControlFlow,
-};
+use std::cell::OnceCell;
 
 use ndarray::{Array1, ArrayViewMut2, s};
 
-use super::{
-    Link, Solver, descent,
-    design::Design,
-    least_squares::{self, Solved},
-    loss::Loss,
-    moments::Moments,
-    objective::MeanLoss,
-    precondition::{Preconditioner, centre_classes},
-    rank::{Factor, Redundancy},
-    survey::Survey,
-};
-use crate::{
-    compute::Context,
-    learn::{
-        Shape,
-        optimise::{Curvature, Objective, Penalty, Search, Solution, State, lbfgs, newton},
-    },
-    problem::Result,
-};
-
-/// How to reach one minimum.
-#[derive(Clone)]
-pub(super) struct Run {
-    pub solver: Solver,
-    pub penalty: Penalty,
-    pub max_iterations: usize,
-    pub tolerance: f64,
-    /// For gradient descent.
-    pub learning_rate: f64,
-    pub batch_size: Option<usize>,
-    /// Whether mini-batches may lower the rate once their noise hides their progress.
-    pub may_slow_down: bool,
-    /// Once a class is told from the rest without an error, the run ends when an iteration lowers
-    /// the cost by less than this.
-    pub least_fall_if_separated: f64,
-    /// Whether the result only serves to compare penalties, or as a start.
-    pub rough: bool,
-}
-
-pub(super) struct Outcome {
-    pub solution: Solution,
-    /// Whether a class was told from the rest without an error.
-    pub separated: bool,
-    /// From Newton's method.
-    pub curvature: Option<Curvature>,
-    /// From the normal equation.
-    pub solved: Option<Solved>,
-}
-
-pub(super) type Watch<'a> = &'a dyn Fn(usize, &State) -> Result<()>;
+use super::{Link, design::Design, loss::Loss, moments::Moments, rank::{Factor, Redundancy}, survey::Survey};
+use crate::{compute::Context, learn::{Shape, optimise::Penalty}, problem::Result};
 
 pub(super) struct Fitter<'a> {
     pub design: Design<'a>,
@@ -70,19 +19,6 @@ pub(super) struct Fitter<'a> {
 /// Whether a matrix with a row and a column for each dense feature is worth making.
 pub(super) fn suits_gram(shape: Shape) -> bool {
     shape.dense <= 200 || shape.dense <= shape.rows.min(4000)
-}
-
-/// The quickest solver, for `scores` columns of θ.
-pub(super) fn default_solver(shape: Shape, link: Link, scores: usize, is_smooth: bool) -> Solver {
-    let parameters = ((1 + shape.dense) * scores) as f64;
-    let newton_work = (shape.rows as f64 + parameters) * parameters * parameters;
-    match link {
-        _ if shape.sparse > 0 || !suits_gram(shape) => Solver::Lbfgs,
-        Link::Identity if is_smooth => Solver::NormalEquation,
-        Link::Identity => Solver::Newton,
-        _ if parameters <= 200.0 || newton_work <= 2e9 => Solver::Newton,
-        _ => Solver::Lbfgs,
-    }
 }
 
 fn get_or_make<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -122,10 +58,6 @@ impl<'a> Fitter<'a> {
         self.design.shape.sparse == 0 && self.suits_gram()
     }
 
-    pub fn default_solver(&self, is_smooth: bool) -> Solver {
-        default_solver(self.design.shape, self.loss.link, self.loss.scores(), is_smooth)
-    }
-
     pub fn zeros(&self) -> Vec<f64> {
         vec![0.0; (1 + self.design.shape.width()) * self.loss.scores()]
     }
@@ -135,7 +67,7 @@ impl<'a> Fitter<'a> {
     }
 
     /// Every sixteenth run of rows, if that leaves enough for a rough fit.
-    fn sample(&self, context: &Context) -> Result<Option<&Self>> {
+    pub fn sample(&self, context: &Context) -> Result<Option<&Self>> {
         let make = || {
             let shape = self.design.shape;
             let enough = (10 * (1 + shape.width()) * self.loss.scores()).max(1000);
@@ -149,6 +81,11 @@ impl<'a> Fitter<'a> {
             Ok(is_like.then(|| Box::new(sample)))
         };
         Ok(get_or_make(&self.sample, make)?.as_deref())
+    }
+
+    /// The moments, if making them would take no pass.
+    pub fn known_moments(&self) -> Option<&Moments> {
+        self.moments.get()
     }
 
     /// The moments of a sample in which no feature is redundant or constant, else of all rows.
@@ -232,157 +169,5 @@ impl<'a> Fitter<'a> {
     pub fn lacks_a_class(&self) -> bool {
         self.loss.link != Link::Identity
             && self.survey.present_classes().len() < self.loss.scores().max(2)
-    }
-
-    /// A run with the solver's default limits.
-    pub fn run(&self, solver: Solver, penalty: Penalty) -> Run {
-        let (max_iterations, tolerance) = match solver {
-            Solver::GradientDescent => (10_000, 1e-10),
-            Solver::Lbfgs if self.design.shape.sparse > 0 => (2000, 1e-8),
-            // A large softmax has no standard errors to match to their last digits.
-            Solver::Lbfgs if self.loss.scores() > 1 && self.default_solver(true) == solver => {
-                (2000, 1e-10)
-            }
-            Solver::Lbfgs => (2000, 1e-14),
-            // The step that follows squares it.
-            _ => (100, 1e-11),
-        };
-        Run {
-            solver,
-            penalty,
-            max_iterations,
-            tolerance,
-            learning_rate: 0.0,
-            batch_size: None,
-            may_slow_down: false,
-            least_fall_if_separated: f64::NEG_INFINITY,
-            rough: false,
-        }
-    }
-
-    /// A quick run by the quickest solver.
-    pub fn rough_run(&self, penalty: Penalty) -> Run {
-        let run = self.run(self.default_solver(penalty.is_smooth()), penalty);
-        let tolerance = if self.design.shape.sparse > 0 { 1e-3 } else { 1e-4 };
-        Run { tolerance, max_iterations: run.max_iterations.min(200), rough: true, ..run }
-    }
-
-    /// The minimum on a sample, from which few passes over all rows remain.
-    pub fn head_start(&self, penalty: &Penalty, context: &Context) -> Result<Option<Vec<f64>>> {
-        if self.loss.link == Link::Identity {
-            return Ok(None);
-        }
-        let Some(sample) = self.sample(context)? else { return Ok(None) };
-        // The classes of a sample may be separable where those of all rows are not.
-        let mut penalty = penalty.clone();
-        let slopes = penalty.l2.chunks_mut(self.loss.scores()).skip(1);
-        for (strengths, variance) in slopes.zip(&self.survey.variances) {
-            strengths.iter_mut().for_each(|l2| *l2 += 0.1 * variance / sample.survey.rows as f64);
-        }
-        let start = sample.head_start(&penalty, context)?.unwrap_or_else(|| self.zeros());
-        let outcome = sample.solve(&sample.rough_run(penalty), start, &|_, _| Ok(()), context)?;
-        Ok(Some(outcome.solution.state.theta))
-    }
-
-    /// `watch` sees the start and every iteration; of the normal equation, only the result.
-    pub fn solve(
-        &self,
-        run: &Run,
-        start: Vec<f64>,
-        watch: Watch<'_>,
-        context: &Context,
-    ) -> Result<Outcome> {
-        if run.solver == Solver::NormalEquation {
-            let moments = self.moments(context)?;
-            let (state, solved) =
-                least_squares::solve(&self.design, moments, &run.penalty, run.rough, context)?;
-            watch(0, &state)?;
-            let solution = Solution { state, iterations: 0, converged: true };
-            return Ok(Outcome {
-                solution,
-                separated: false,
-                curvature: None,
-                solved: Some(solved),
-            });
-        }
-        let rows = MeanLoss::new(&self.design, &self.loss, context);
-        let previous_cost = Cell::new(f64::INFINITY);
-        let observe = |iteration, state: &State| {
-            watch(iteration, state)?;
-            let fall = previous_cost.replace(state.cost) - state.cost;
-            let ends = rows.separates.get() && fall <= run.least_fall_if_separated;
-            Ok(if ends { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-        };
-        let search = Search {
-            objective: self.objective(&rows, run.rough || !run.penalty.is_smooth()),
-            penalty: &run.penalty,
-            max_iterations: run.max_iterations,
-            tolerance: run.tolerance,
-            magnitude: self.magnitude(),
-            observe: &observe,
-            context,
-        };
-        let (mut solution, curvature) = match run.solver {
-            Solver::Newton => {
-                newton(&search, start).map(|(solution, last)| (solution, Some(last)))?
-            }
-            Solver::Lbfgs => (self.lbfgs(&search, start)?, None),
-            _ => (descent::descend(self, &rows, run, &search, start)?, None),
-        };
-        if run.rough && self.loss.link == Link::Softmax && run.penalty.is_smooth() {
-            centre_classes(&mut solution.state.theta, self.loss.scores());
-        }
-        Ok(Outcome { solution, separated: rows.separates.get(), curvature, solved: None })
-    }
-
-    /// The covariance of many features costs as much as dozens of passes, and a penalised fit
-    /// often needs fewer. So it first gets that many with the variances alone.
-    fn lbfgs(&self, search: &Search<'_>, start: Vec<f64>) -> Result<Solution> {
-        let run = |search: &Search<'_>, start: Vec<f64>, correlates: bool| {
-            let guess =
-                Preconditioner::new(self, search.penalty, &start, correlates, search.context)?;
-            lbfgs(search, start, &|vector| guess.apply(vector))
-        };
-        let (dense, scores) = (self.design.shape.dense, self.loss.scores());
-        let trial = dense / (40 + 4 * scores);
-        let is_penalised = search.penalty.l2.iter().skip(scores).all(|&l2| l2 > 0.0);
-        if trial < 8 || trial >= search.max_iterations || !is_penalised || !self.suits_gram() {
-            return run(search, start, true);
-        }
-        let (previous_cost, is_slow) = (Cell::new(f64::INFINITY), Cell::new(false));
-        let observe = |iteration: usize, state: &State| {
-            let flow = (search.observe)(iteration, state)?;
-            // With two thirds of its digits won, it will soon have the rest.
-            let fall = previous_cost.replace(state.cost) - state.cost;
-            let is_far = fall > search.tolerance.powf(2.0 / 3.0) * state.cost;
-            let is_due = (iteration == trial && is_far) || iteration == 2 * trial;
-            is_slow.set(flow.is_continue() && is_due);
-            Ok(if is_due { ControlFlow::Break(()) } else { flow })
-        };
-        let first = run(&Search { observe: &observe, ..*search }, start, false)?;
-        if !is_slow.get() || first.iterations == search.max_iterations {
-            return Ok(first);
-        }
-        let trial = first.iterations;
-        let observe = |iteration: usize, state: &State| match iteration {
-            0 => Ok(ControlFlow::Continue(())),
-            _ => (search.observe)(trial + iteration, state),
-        };
-        let rest =
-            Search { max_iterations: search.max_iterations - trial, observe: &observe, ..*search };
-        let second = run(&rest, first.state.theta, true)?;
-        Ok(Solution { iterations: trial + second.iterations, ..second })
-    }
-
-    /// For least squares the moments are much the quicker, but the rows give a tiny cost exactly.
-    pub fn objective<'o>(&'o self, rows: &'o MeanLoss<'_>, in_haste: bool) -> &'o dyn Objective {
-        let stand_in = self.loss.link == Link::Identity && self.design.shape.sparse == 0;
-        match self.moments.get() {
-            Some(moments) if stand_in && (in_haste || self.survey.rows > 5000) => moments,
-            _ => {
-                self.design.keep();
-                rows
-            }
-        }
     }
 }

@@ -4,7 +4,7 @@ use super::{
     Lambda, Linear, Link, Solver,
     choose::folds_tried,
     design::most_kept_bytes,
-    fitter::{default_solver, suits_gram},
+    fitter::suits_gram, solve::default_solver,
     inference::MOST_MULTICLASS_WORK,
 };
 use crate::learn::Shape;

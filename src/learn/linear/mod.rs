@@ -20,6 +20,7 @@ mod precise;
 mod precondition;
 mod rank;
 mod separation;
+mod solve;
 mod statistics;
 mod survey;
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! The warnings of a linear or logistic fit.
 
-use super::{Solver, fitter::Run, separation::HOLDING_LAMBDA};
+use super::{Solver, solve::Run, separation::HOLDING_LAMBDA};
 use crate::{
     learn::{Term, TermKind},
     problem::Warning,

@@ -1,0 +1,87 @@
+//! Where blocks come from, and the two ways to go through them all.
+
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayViewMut2, Axis};
+use rayon::prelude::*;
+
+use super::{Block, Shape, Term};
+use crate::{compute::{Context, Rows, fold}, problem::Result};
+
+/// Rows of numbers that are made on demand, so that no solver needs the whole matrix.
+pub trait Blocks: Sync {
+    fn shape(&self) -> Shape;
+
+    /// One entry per dense feature.
+    fn terms(&self) -> &[Term];
+
+    /// Resets `block` and writes these rows into it.
+    fn fill(&self, rows: &Rows<'_>, block: &mut Block);
+
+    /// How many of the last dense features [`Self::fill_packed`] moves: indicators that are mostly
+    /// 0. It is 0 if there are sparse features.
+    fn packed_levels(&self) -> usize {
+        0
+    }
+
+    /// Like `fill`, but those features make up the sparse part, ascending within each row.
+    fn fill_packed(&self, rows: &Rows<'_>, block: &mut Block) {
+        self.fill(rows, block);
+    }
+
+    /// The stored numbers that filling this run would read, where that is known. It is only a hint,
+    /// by which a solver can have them fetched while it works on the block before.
+    fn sources(&self, _run: Range<usize>) -> Vec<&[f64]> {
+        Vec::new()
+    }
+
+    /// Like `fill`, for ill-conditioned fits: dense features are in the data's units, each the
+    /// unevaluated sum `high + low`, so that products lose nothing to rounding. `high` carries
+    /// the rest of the block.
+    fn fill_unscaled(&self, rows: &Rows<'_>, high: &mut Block, low: &mut Block);
+}
+
+/// One parallel pass over all blocks, with the same bits at any thread count. `step` also gets
+/// the block's first row.
+pub fn fold_blocks<A: Send>(
+    data: &dyn Blocks,
+    context: &Context,
+    start: impl Fn() -> A + Sync,
+    step: impl Fn(&mut A, &Block, usize) + Sync,
+    merge: impl Fn(&mut A, A) + Sync,
+) -> Result<A> {
+    let shape = data.shape();
+    let step = |total: &mut A, index: usize| {
+        Block::with_spare(|block| {
+            data.fill(&Rows::Run(shape.block(index)), block);
+            step(total, block, shape.block(index).start);
+        });
+    };
+    fold(context, shape.blocks(), shape.blocks_per_stripe(), start, step, merge)
+}
+
+/// One parallel pass that writes `outputs` numbers for each row. A single block stays on the
+/// calling thread.
+pub fn map_blocks(
+    data: &dyn Blocks,
+    context: &Context,
+    outputs: usize,
+    write: &(dyn Fn(&Block, ArrayViewMut2<'_, f64>) + Sync),
+) -> Result<Array2<f64>> {
+    let shape = data.shape();
+    let mut out = Array2::zeros((shape.rows, outputs));
+    let write_block = |(index, out): (usize, ArrayViewMut2<'_, f64>)| {
+        context.check()?;
+        Block::with_spare(|block| {
+            data.fill(&Rows::Run(shape.block(index)), block);
+            write(block, out);
+        });
+        Ok(())
+    };
+    let mut parts = out.axis_chunks_iter_mut(Axis(0), shape.block_rows()).enumerate();
+    let written: Result<()> = match shape.blocks() {
+        0 | 1 => parts.try_for_each(write_block),
+        _ => parts.collect::<Vec<_>>().into_par_iter().try_for_each(write_block),
+    };
+    written.map(|()| out)
+}

@@ -1,0 +1,56 @@
+//! Rough costs of predicting, by which samples are sized and threads are chosen.
+
+use super::{Learner, Member, Model, PredictOptions};
+use crate::{features::Source, learn::svm::Boundary, table::{Table, Values}};
+
+/// The work, in about nanoseconds, that may be done on a thread which serves requests.
+const QUICK_WORK: usize = 300_000;
+
+impl Member {
+    /// Roughly the nanoseconds that one row's prediction takes in a batch.
+    pub fn work_per_row(&self) -> usize {
+        const PRODUCTS_PER_NANOSECOND: usize = 8;
+        const PER_TEXT: usize = 3000;
+        const PER_STEP: usize = 10;
+        let (dense, outputs) = (self.features.terms.len(), self.learner.outputs());
+        let products = match &self.learner {
+            Learner::NeuralNetwork(network) => {
+                network.layers.iter().map(|layer| layer.weights.len()).sum()
+            }
+            Learner::Svm(svm) => match &svm.boundary {
+                Boundary::Gaussian(kernel) => kernel.support.len() + 16 * kernel.coefficients.len(),
+                Boundary::Linear(_) => dense * outputs,
+            },
+            Learner::Boosting(trees) => 40 * trees.tree_count(),
+            Learner::Forest(trees) => 300 * trees.tree_count(),
+            Learner::Kmeans(kmeans) => kmeans.centres.len(),
+            Learner::GaussianMixture(_) => dense * dense * outputs,
+            Learner::Linear(_) | Learner::Logistic(_) | Learner::Ica(_) | Learner::Pca(_) => {
+                dense * outputs
+            }
+        };
+        let steps = self.features.numbers.iter().map(|number| match &number.source {
+            Source::Formula(formula) => PER_STEP * formula.0.len(),
+            _ => 0,
+        });
+        10 + dense
+            + steps.sum::<usize>()
+            + PER_TEXT * self.features.texts.len()
+            + products / PRODUCTS_PER_NANOSECOND
+    }
+}
+
+impl Model {
+    /// Whether these rows are predicted too quickly to be worth handing to another thread.
+    pub fn is_quick(&self, table: &Table, options: &PredictOptions) -> bool {
+        const PER_TEXT_BYTE: usize = 20;
+        let per_row: usize = self.members.iter().map(Member::work_per_row).sum();
+        let text_bytes = table.columns.iter().map(|column| match &column.values {
+            Values::Strings(cells) => cells.iter().map(str::len).sum(),
+            _ => 0,
+        });
+        let work =
+            table.rows.saturating_mul(per_row).max(PER_TEXT_BYTE * text_bytes.sum::<usize>());
+        options.explain != Some(true) && work <= QUICK_WORK
+    }
+}

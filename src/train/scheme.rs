@@ -1,0 +1,138 @@
+//! How a job is to be validated: the request's `validation`, checked and with its defaults.
+
+use super::{Method, Request, Validated, Validation, columns::Catalogue};
+use crate::{model::{AlgorithmName, Task}, problem::{Code, Problem, Result, require}, table::ColumnType};
+
+/// By default, tables up to this size are cross-validated, and larger ones hold rows out.
+const MOST_ROWS_FOR_FOLDS: usize = 20_000;
+/// `auto` fits a dozen models on each fold, so it holds rows out sooner.
+const MOST_ROWS_FOR_AUTO_FOLDS: usize = 10_000;
+const MOST_HELD_ROWS: usize = 100_000;
+const LEAST_ROWS_TO_VALIDATE: usize = 10;
+const LEAST_ROWS_FOR_TIME_ORDER: u64 = 20;
+const MOST_FOLDS: usize = 100;
+
+/// The request's `validation`, with every default settled.
+#[derive(Clone, Debug)]
+pub(super) struct Scheme {
+    /// Never `Auto`.
+    pub method: Method,
+    /// False when the request says `none`, and validation only serves `auto`'s choice.
+    pub is_reported: bool,
+    pub folds: usize,
+    pub fraction: f64,
+    pub group_by: Option<String>,
+    pub order_by: Option<String>,
+}
+
+impl Scheme {
+    pub fn new(request: &Request, catalogue: &Catalogue<'_>, task: Task) -> Result<Self> {
+        let given = request.validation.clone().unwrap_or_default();
+        let rows = catalogue.description.rows as usize;
+        let is_reported = given.method != Some(Method::None);
+        let must_choose = request.algorithm() == AlgorithmName::Auto;
+        let method =
+            match given.method.filter(|_| is_reported || !must_choose).unwrap_or(Method::Auto) {
+                Method::Auto if given.dataset.is_some() => Method::Dataset,
+                Method::Auto if given.folds.is_some() => Method::Kfold,
+                Method::Auto if given.fraction.is_some() => Method::Holdout,
+                Method::Auto if !task.has_target() => Method::None,
+                Method::Auto if rows < LEAST_ROWS_TO_VALIDATE && request.search.is_none() => {
+                    Method::None
+                }
+                Method::Auto if must_choose && rows > MOST_ROWS_FOR_AUTO_FOLDS => Method::Holdout,
+                Method::Auto if rows <= MOST_ROWS_FOR_FOLDS => Method::Kfold,
+                Method::Auto => Method::Holdout,
+                method => method,
+            };
+        check_fields(&given, method, task, rows)?;
+        let Validation { fraction, folds, mut group_by, mut order_by, .. } = given;
+        for (field, column) in
+            [("validation.group_by", &group_by), ("validation.order_by", &order_by)]
+        {
+            column.iter().try_for_each(|name| catalogue.find(name, field).map(drop))?;
+        }
+        let is_automatic = given.method.is_none_or(|method| method == Method::Auto);
+        if is_automatic && task.has_target() && group_by.is_none() && order_by.is_none() {
+            let columns = catalogue.description.columns.iter();
+            let mut dated = columns
+                .filter(|c| c.kind == ColumnType::Datetime && c.in_order && c.unused.is_none());
+            let dated =
+                dated.find(|c| c.distinct.is_none_or(|times| times >= LEAST_ROWS_FOR_TIME_ORDER));
+            order_by = dated.map(|column| column.name.to_string());
+        }
+        if order_by.is_none() && group_by.is_none() {
+            group_by = catalogue.repeated_id().map(|column| column.name.to_string());
+        }
+        let fraction = fraction.unwrap_or((MOST_HELD_ROWS as f64 / rows as f64).min(0.2));
+        Ok(Self { method, is_reported, folds: folds.unwrap_or(5), fraction, group_by, order_by })
+    }
+
+    /// The fits that validating one candidate takes.
+    pub fn fits(&self) -> usize {
+        match self.method {
+            Method::None | Method::Auto => 0,
+            Method::Holdout | Method::Dataset => 1,
+            Method::Kfold => self.folds,
+        }
+    }
+
+    /// About how many of so many rows are scored.
+    pub fn held_rows(&self, rows: usize) -> usize {
+        match self.method {
+            Method::None | Method::Auto => 0,
+            Method::Holdout => (rows as f64 * self.fraction) as usize,
+            Method::Kfold | Method::Dataset => rows,
+        }
+    }
+
+    pub fn describe(&self, folds: usize, selection_score: bool) -> Validated {
+        let splits = self.method != Method::Dataset;
+        let [group_by, order_by] =
+            [&self.group_by, &self.order_by].map(|name| name.clone().filter(|_| splits));
+        Validated { method: self.method, folds, group_by, order_by, selection_score }
+    }
+}
+
+fn check_fields(given: &Validation, method: Method, task: Task, rows: usize) -> Result<()> {
+    let refuse =
+        |field: &str, detail: &str| Err(Problem::new(Code::InvalidField, detail).in_field(field));
+    if !task.has_target() && method != Method::None {
+        return refuse(
+            "validation",
+            "Validation needs a target, which clustering and decomposition lack.",
+        );
+    }
+    if method == Method::Dataset && given.dataset.is_none() {
+        return refuse(
+            "validation.dataset",
+            "`validation.dataset` is required by the method `dataset`.",
+        );
+    }
+    if given.group_by.is_some() && given.order_by.is_some() {
+        return refuse("validation.order_by", "Give either `group_by` or `order_by`, not both.");
+    }
+    let splits = matches!(method, Method::Kfold | Method::Holdout)
+        || given.method.is_none_or(|m| m == Method::Auto) && method == Method::None;
+    let fields = [
+        ("dataset", given.dataset.is_some(), method == Method::Dataset, "`dataset`"),
+        ("folds", given.folds.is_some(), method == Method::Kfold, "`kfold`"),
+        ("fraction", given.fraction.is_some(), method == Method::Holdout, "`holdout`"),
+        ("group_by", given.group_by.is_some(), splits, "`kfold` or `holdout`"),
+        ("order_by", given.order_by.is_some(), splits, "`kfold` or `holdout`"),
+    ];
+    if let Some((name, .., needs)) = fields.iter().find(|(_, given, applies, _)| *given && !applies)
+    {
+        return refuse(
+            &format!("validation.{name}"),
+            &format!("`validation.{name}` goes only with the method {needs}."),
+        );
+    }
+    require("validation.fraction", given.fraction, "above 0 and below 1", |share| {
+        share > 0.0 && share < 1.0
+    })?;
+    let most = MOST_FOLDS.min(rows);
+    require("validation.folds", given.folds, &format!("from 2 to {most}"), |folds| {
+        (2..=most).contains(&folds)
+    })
+}
