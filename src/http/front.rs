@@ -61,6 +61,9 @@ impl Front {
             let response = in_dialect(route.template(), response);
             self.app.metrics.record_direct(route, response.status(), started.elapsed());
             log(&response, &id, &Method::POST, route.template(), started);
+            // Other requests that are ready go first. Their replies are then written in a row,
+            // which keeps the processor's caches warm and wakes a client once for several.
+            tokio::task::yield_now().await;
             response
         } else {
             Box::pin(self.route(request.map(Body::new), &id, started)).await
