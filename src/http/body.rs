@@ -14,7 +14,6 @@ use tokio::{
     sync::mpsc,
     time::{Instant, timeout},
 };
-use xxhash_rust::xxh3::Xxh3;
 
 use super::{App, multipart};
 use crate::problem::{Code, Problem, Result};
@@ -201,7 +200,7 @@ impl Payload {
             });
             rest
         });
-        BodyReader { chunk: self.start, rest, hasher: Box::default() }
+        BodyReader { chunk: self.start, rest }
     }
 }
 
@@ -209,14 +208,6 @@ pub(super) struct BodyReader {
     chunk: Bytes,
     /// The end is an explicit `None`, so that a sender that vanishes is never taken for one.
     rest: Option<mpsc::Receiver<Result<Option<Bytes>>>>,
-    hasher: Box<Xxh3>,
-}
-
-impl BodyReader {
-    /// XXH3 of the bytes read so far.
-    pub fn checksum(&self) -> u64 {
-        self.hasher.digest()
-    }
 }
 
 impl Read for BodyReader {
@@ -231,7 +222,6 @@ impl Read for BodyReader {
         }
         let length = buffer.len().min(self.chunk.len());
         self.chunk.copy_to_slice(&mut buffer[..length]);
-        self.hasher.update(&buffer[..length]);
         Ok(length)
     }
 }

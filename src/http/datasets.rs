@@ -25,7 +25,9 @@ use super::{
 };
 use crate::{
     problem::{Code, Problem, Result},
-    store::{Dataset, NewDataset, Once, OpenTable, Page, Paging, check_name, make_name},
+    store::{
+        Checksummed, Dataset, NewDataset, Once, OpenTable, Page, Paging, check_name, make_name,
+    },
     table::{self, Base, ReadOptions},
 };
 
@@ -107,7 +109,7 @@ impl Upload {
         let name = self.name.unwrap_or_else(|| {
             make_name(stem.filter(|stem| !stem.is_empty()).unwrap_or("dataset"))
         });
-        let (app, mut file) = (app.clone(), file.into_reader());
+        let (app, mut file) = (app.clone(), Checksummed::new(file.into_reader()));
         run_with(permit, move |_| {
             let staged = app.store.staging_folder()?;
             let base = self.base.as_ref().map(|open| Base {

@@ -26,8 +26,8 @@ pub mod trees;
 
 pub use algorithm::{Algorithm, Fit, Predictor, Training, Variations};
 pub use block::{Block, Shape, Sparse, Term, TermKind};
-pub use passes::{Blocks, fold_blocks, map_blocks};
 use kernels::product;
 pub use packed::Packed;
+pub use passes::{Blocks, fold_blocks, map_blocks};
 pub use rescaling::Rescaling;
 pub use sources::{Matrix, Subset};

@@ -6,7 +6,10 @@ use ndarray::{Array2, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 
 use super::{Block, Shape, Term};
-use crate::{compute::{Context, Rows, fold}, problem::Result};
+use crate::{
+    compute::{Context, Rows, fold},
+    problem::Result,
+};
 
 /// Rows of numbers that are made on demand, so that no solver needs the whole matrix.
 pub trait Blocks: Sync {

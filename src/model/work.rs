@@ -1,7 +1,11 @@
 //! Rough costs of predicting, by which samples are sized and threads are chosen.
 
 use super::{Learner, Member, Model, PredictOptions};
-use crate::{features::Source, learn::svm::Boundary, table::{Table, Values}};
+use crate::{
+    features::Source,
+    learn::svm::Boundary,
+    table::{Table, Values},
+};
 
 /// The work, in about nanoseconds, that may be done on a thread which serves requests.
 const QUICK_WORK: usize = 300_000;

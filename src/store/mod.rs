@@ -5,6 +5,7 @@
 
 mod blobs;
 mod cache;
+mod checksum;
 mod copy;
 mod database;
 mod datasets;
@@ -39,6 +40,7 @@ use self::{
     snapshot::Snapshot,
 };
 pub use self::{
+    checksum::Checksummed,
     copy::Copied,
     database::SQLITE_FILE,
     datasets::{Dataset, NewDataset},

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{Read, Seek},
+    io::{self, BufReader, Seek},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -10,9 +10,7 @@ use std::{
     time::SystemTime,
 };
 
-use xxhash_rust::xxh3::Xxh3;
-
-use super::{Dataset, Store, blobs::LocalFile, blocking, cache::Weighed};
+use super::{Checksummed, Dataset, Store, blobs::LocalFile, blocking, cache::Weighed};
 use crate::{
     problem::{Code, Problem, Result},
     table::{self, COLUMNS_FILE, ORIGINAL_FILE, Table},
@@ -71,13 +69,12 @@ impl Store {
     async fn verify_original(&self, dataset: &Dataset) -> Result<File> {
         let local = self.blobs.fetch(&dataset.id, ORIGINAL_FILE, &self.scratch).await?;
         let (file, checksum) = blocking(move || {
-            let (mut file, mut hasher) = (File::open(&local.path)?, Xxh3::new());
-            let mut buffer = vec![0; 1 << 18];
-            while let length @ 1.. = file.read(&mut buffer)? {
-                hasher.update(&buffer[..length]);
-            }
+            let mut file = File::open(&local.path)?;
+            let mut summed = Checksummed::new(&file);
+            io::copy(&mut BufReader::with_capacity(1 << 18, &mut summed), &mut io::sink())?;
+            let checksum = summed.checksum();
             file.rewind()?;
-            Ok((file, hasher.digest()))
+            Ok((file, checksum))
         })
         .await?;
         if checksum == dataset.checksum {

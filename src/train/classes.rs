@@ -4,7 +4,13 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::{ClassWeights, Dataset, Request};
-use crate::{compute::Rows, features::{NO_CLASS, sort_levels}, model::{Classes, class_name}, problem::{Code, Problem, Result, did_you_mean}, table::{Chunked, ColumnType, Format, Profile, level_key}};
+use crate::{
+    compute::Rows,
+    features::{NO_CLASS, sort_levels},
+    model::{Classes, class_name},
+    problem::{Code, Problem, Result, did_you_mean},
+    table::{Chunked, ColumnType, Format, Profile, level_key},
+};
 
 /// Classes as they stood in the data, sorted: numbers stay numbers, and typed files' booleans stay booleans.
 pub(super) fn values(levels: &[String], profile: &Profile, dataset: Dataset<'_>) -> Vec<Value> {
@@ -18,7 +24,11 @@ pub(super) fn values(levels: &[String], profile: &Profile, dataset: Dataset<'_>)
 }
 
 /// Each row's position in `classes`. A level that is none of them gets the one after the last.
-pub(super) fn positions(codes: &Chunked<u32>, levels: &[String], classes: &[Value]) -> Chunked<u16> {
+pub(super) fn positions(
+    codes: &Chunked<u32>,
+    levels: &[String],
+    classes: &[Value],
+) -> Chunked<u16> {
     let keys = classes.iter().map(|class| level_key(&class_name(class)).into_owned());
     let known: HashMap<String, u16> = keys.zip(0..).collect();
     let position =
@@ -33,16 +43,19 @@ pub(super) fn positions(codes: &Chunked<u32>, levels: &[String], classes: &[Valu
 
 /// Applies the request's `positive`, `threshold` and `class_weights`. Returns the classes and
 /// their weights, which are empty when they count alike.
-pub(super) fn settle(request: &Request, values: Vec<Value>, shares: Vec<f64>) -> Result<(Classes, Vec<f64>)> {
+pub(super) fn settle(
+    request: &Request,
+    values: Vec<Value>,
+    shares: Vec<f64>,
+) -> Result<(Classes, Vec<f64>)> {
     let present = shares.iter().filter(|&&share| share > 0.0).count();
     if present < 2 {
-        let detail = "The rows that have a weight are all of one class, so there is nothing to tell apart.";
+        let detail =
+            "The rows that have a weight are all of one class, so there is nothing to tell apart.";
         return Err(Problem::new(Code::UnsuitableData, detail).in_field("target"));
     }
-    let names: Vec<String> =
-        values.iter().map(|class| class_name(class).into_owned()).collect();
-    let position =
-        |name: &str| names.iter().position(|class| level_key(class) == level_key(name));
+    let names: Vec<String> = values.iter().map(|class| class_name(class).into_owned()).collect();
+    let position = |name: &str| names.iter().position(|class| level_key(class) == level_key(name));
     let find = |field: &str, name: &str| {
         position(name).ok_or_else(|| {
             let nearest = did_you_mean(name, names.iter().map(String::as_str));
@@ -63,7 +76,9 @@ pub(super) fn settle(request: &Request, values: Vec<Value>, shares: Vec<f64>) ->
     };
     let weights = match &request.class_weights {
         None => Vec::new(),
-        Some(ClassWeights::Balanced) => shares.iter().map(|share| 1.0 / (present as f64 * share)).collect(),
+        Some(ClassWeights::Balanced) => {
+            shares.iter().map(|share| 1.0 / (present as f64 * share)).collect()
+        }
         Some(ClassWeights::Stated(stated)) => {
             let mut weights = vec![1.0; values.len()];
             for (name, &weight) in stated {

@@ -1,7 +1,11 @@
 //! How a job is to be validated: the request's `validation`, checked and with its defaults.
 
 use super::{Method, Request, Validated, Validation, columns::Catalogue};
-use crate::{model::{AlgorithmName, Task}, problem::{Code, Problem, Result, require}, table::ColumnType};
+use crate::{
+    model::{AlgorithmName, Task},
+    problem::{Code, Problem, Result, require},
+    table::ColumnType,
+};
 
 /// By default, tables up to this size are cross-validated, and larger ones hold rows out.
 const MOST_ROWS_FOR_FOLDS: usize = 20_000;

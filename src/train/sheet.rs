@@ -1,7 +1,13 @@
 //! A table's rows with their targets and weights, ready to be fitted on or scored.
 
 use super::{Dataset, classes, plan::Plan};
-use crate::{compute::{Context, Rows}, features::{Frame, Labels, Moments, NO_CLASS, Targets}, model::{AlgorithmName, Goal, Task}, problem::{Code, Problem, Result, Warning}, table::{Chunked, Column, ColumnType, Input, Profile, Table, Values}};
+use crate::{
+    compute::{Context, Rows},
+    features::{Frame, Labels, Moments, NO_CLASS, Targets},
+    model::{AlgorithmName, Goal, Task},
+    problem::{Code, Problem, Result, Warning},
+    table::{Chunked, Column, ColumnType, Input, Profile, Table, Values},
+};
 
 pub(super) struct Sheet {
     pub frame: Frame<'static>,

@@ -1,7 +1,17 @@
 //! Which rows are held out from which fit.
 
-use super::{Method, grouping::Grouping, scheme::Scheme, sheet::{Sheet, codes}};
-use crate::{compute::Rows, features::sort_levels, problem::Result, table::{Chunked, Column, Table, Values}};
+use super::{
+    Method,
+    grouping::Grouping,
+    scheme::Scheme,
+    sheet::{Sheet, codes},
+};
+use crate::{
+    compute::Rows,
+    features::sort_levels,
+    problem::Result,
+    table::{Chunked, Column, Table, Values},
+};
 
 /// Quantiles of time come from at most this many rows.
 const MOST_SORTED_TIMES: usize = 100_000;

@@ -1,11 +1,7 @@
 //! Gradient descent on a linear model: its mini-batches, and a learning rate that is safe.
 
 use super::{
-    Link,
-    fitter::Fitter, solve::Run,
-    loss::Loss,
-    objective::MeanLoss,
-    precondition::Preconditioner,
+    Link, fitter::Fitter, loss::Loss, objective::MeanLoss, precondition::Preconditioner, solve::Run,
 };
 use crate::{
     compute::Context,

@@ -6,13 +6,14 @@ use ndarray::{ArrayView2, s};
 
 use super::{
     Lambda, Linear, LinearModel, Link, Solver,
-    fitter::Fitter, solve::{Outcome, Run},
+    fitter::Fitter,
     inference::Study,
     layout::Layout,
     notices::{self, Reason},
     precondition::centre_classes,
     rank::Redundancy,
     separation::largest_features,
+    solve::{Outcome, Run},
 };
 use crate::{
     compute::Context,

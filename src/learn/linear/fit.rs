@@ -8,13 +8,14 @@ use super::{
     descent::safe_rate,
     design::{Design, Shift},
     finish::Minimum,
-    fitter::Fitter, solve::{Outcome, Run},
+    fitter::Fitter,
     layout::Layout,
     loss::Loss,
     notices::Reason,
     objective::MeanLoss,
     precondition::centre_classes,
     separation::{holding_back, one_sided_levels, runaway_features},
+    solve::{Outcome, Run},
 };
 use crate::{
     compute::{Context, Point},

@@ -4,8 +4,19 @@ use std::cell::OnceCell;
 
 use ndarray::{Array1, ArrayViewMut2, s};
 
-use super::{Link, design::Design, loss::Loss, moments::Moments, rank::{Factor, Redundancy}, survey::Survey};
-use crate::{compute::Context, learn::{Shape, optimise::Penalty}, problem::Result};
+use super::{
+    Link,
+    design::Design,
+    loss::Loss,
+    moments::Moments,
+    rank::{Factor, Redundancy},
+    survey::Survey,
+};
+use crate::{
+    compute::Context,
+    learn::{Shape, optimise::Penalty},
+    problem::Result,
+};
 
 pub(super) struct Fitter<'a> {
     pub design: Design<'a>,

@@ -1,11 +1,8 @@
 //! An upper estimate of what a fit allocates.
 
 use super::{
-    Lambda, Linear, Link, Solver,
-    choose::folds_tried,
-    design::most_kept_bytes,
-    fitter::suits_gram, solve::default_solver,
-    inference::MOST_MULTICLASS_WORK,
+    Lambda, Linear, Link, Solver, choose::folds_tried, design::most_kept_bytes, fitter::suits_gram,
+    inference::MOST_MULTICLASS_WORK, solve::default_solver,
 };
 use crate::learn::Shape;
 

@@ -1,6 +1,6 @@
 //! The warnings of a linear or logistic fit.
 
-use super::{Solver, solve::Run, separation::HOLDING_LAMBDA};
+use super::{Solver, separation::HOLDING_LAMBDA, solve::Run};
 use crate::{
     learn::{Term, TermKind},
     problem::Warning,

@@ -2,8 +2,21 @@
 
 use std::{cell::Cell, ops::ControlFlow};
 
-use super::{Link, Solver, descent, fitter::{Fitter, suits_gram}, least_squares::{self, Solved}, objective::MeanLoss, precondition::{Preconditioner, centre_classes}};
-use crate::{compute::Context, learn::{Shape, optimise::{Curvature, Objective, Penalty, Search, Solution, State, lbfgs, newton}}, problem::Result};
+use super::{
+    Link, Solver, descent,
+    fitter::{Fitter, suits_gram},
+    least_squares::{self, Solved},
+    objective::MeanLoss,
+    precondition::{Preconditioner, centre_classes},
+};
+use crate::{
+    compute::Context,
+    learn::{
+        Shape,
+        optimise::{Curvature, Objective, Penalty, Search, Solution, State, lbfgs, newton},
+    },
+    problem::Result,
+};
 
 /// How to reach one minimum.
 #[derive(Clone)]
