@@ -120,8 +120,9 @@ fn test_rows<S: Simd>(
                 }
             }
         }
-        // A set's range holds every bin, so the rows that are still there go left.
-        advance(simd, &mut places, column, (node.low, node.span), [at, left, left + 1]);
+        // Of a set, the rows that are still there all go left.
+        let range = if node.tests_set() { (0, u8::MAX) } else { (node.low, node.span) };
+        advance(simd, &mut places, column, range, [at, left, left + 1]);
     }
     places
 }

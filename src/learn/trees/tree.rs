@@ -59,7 +59,7 @@ fn has_bit(set: &[u8], bin: u8) -> bool {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Node {
     pub feature: u16,
-    /// The bins `low..=low + span` go left.
+    /// The bins `low..=low + span` go left. For a set, `span` is its count of bytes.
     pub low: u8,
     pub span: u8,
     /// The right child follows the left one, and both follow their parent.
@@ -96,7 +96,7 @@ pub struct Share {
 pub struct Tree {
     /// The root is first.
     pub nodes: Vec<Node>,
-    /// Each set is a count of bytes, and then that many bytes of bits.
+    /// Each set's bytes of bits, and then a 0.
     pub sets: Vec<u8>,
     /// Empty unless the leaves hold shares of many classes.
     pub shares: Vec<Share>,
@@ -131,9 +131,9 @@ impl Tree {
             }
             Rule::Among(set) => {
                 let length = set.iter().rposition(|&byte| byte != 0).unwrap_or(0) + 1;
-                (node.low, node.payload) = (SET, self.sets.len() as u32);
-                self.sets.push(length as u8);
+                (node.low, node.span, node.payload) = (SET, length as u8, self.sets.len() as u32);
                 self.sets.extend(&set[..length]);
+                self.sets.push(0);
             }
         }
         left
@@ -143,7 +143,7 @@ impl Tree {
     pub fn send_gap(&mut self, at: usize, right: bool) {
         let node = &mut self.nodes[at];
         if node.tests_set() {
-            let byte = &mut self.sets[node.payload as usize + 1];
+            let byte = &mut self.sets[node.payload as usize];
             *byte = *byte & !1 | u8::from(right);
         } else {
             (node.low, node.span) = (u8::from(right), node.low + node.span - u8::from(right));
@@ -183,8 +183,7 @@ impl Tree {
     /// The bits of a node that tests a set.
     #[inline(always)]
     pub fn set(&self, node: Node) -> &[u8] {
-        let start = node.payload as usize;
-        &self.sets[start + 1..][..usize::from(self.sets[start])]
+        &self.sets[node.payload as usize..][..usize::from(node.span)]
     }
 
     #[inline(always)]
@@ -202,11 +201,10 @@ impl Tree {
     pub fn next(&self, node: Node, bin: u8) -> usize {
         let mut right = bin.wrapping_sub(node.low) > node.span;
         if !self.sets.is_empty() {
-            let start = select_unpredictable(node.tests_set(), node.payload as usize, 0);
-            let is_listed = bin / 8 < self.sets[start];
-            let byte =
-                self.sets[select_unpredictable(is_listed, start + 1 + usize::from(bin / 8), 0)];
-            let is_among = is_listed & (byte >> (bin % 8) & 1 == 1);
+            // Beyond its bits, a set has a byte of zeros.
+            let at = node.payload as usize + usize::from((bin / 8).min(node.span));
+            let byte = self.sets[select_unpredictable(node.tests_set(), at, 0)];
+            let is_among = byte >> (bin % 8) & 1 == 1;
             right = select_unpredictable(node.tests_set(), is_among, right);
         }
         node.left as usize + usize::from(right)
