@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Covariance, diagonal, full};
 use crate::learn::{
     Block, Packed,
-    kernels::{Lanes, dispatch},
+    kernels::{Lanes, Lookahead, dispatch},
 };
 
 /// Squared distances stop here, so that the wildest row still has memberships that add up to 1.
@@ -64,13 +64,13 @@ impl Gaussians {
 
     /// Makes `out`'s columns the rows' membership of each component, then their log density, then
     /// the number of their likeliest component.
-    pub(super) fn evaluate(&self, block: &Block, out: &mut Block) {
+    pub(super) fn evaluate(&self, block: &Block, out: &mut Block, ahead: &mut Lookahead<'_>) {
         out.reset(block.rows(), self.k() + 2);
         let out = out.cells_mut();
         let distances = &mut out[..self.k() * block.stride()];
         match self.covariance {
             Covariance::Full => full::write_distances(self, block, distances),
-            Covariance::Diagonal => diagonal::write_distances(self, block, distances),
+            Covariance::Diagonal => diagonal::write_distances(self, block, distances, ahead),
         }
         dispatch!(normalise(&self.log_peaks, block.stride(), out));
     }

@@ -6,7 +6,7 @@ use pulp::Simd;
 use super::Gaussians;
 use crate::learn::{
     Block,
-    kernels::{Lanes, dispatch},
+    kernels::{Lanes, Lookahead, dispatch},
 };
 
 /// The processor reads ahead in only so many columns at once.
@@ -20,9 +20,20 @@ const fn registers<S: Simd>() -> usize {
 }
 
 /// Writes a padded column of squared Mahalanobis distances for each component.
-pub fn write_distances(gaussians: &Gaussians, block: &Block, out: &mut [f64]) {
+pub fn write_distances(
+    gaussians: &Gaussians,
+    block: &Block,
+    out: &mut [f64],
+    ahead: &mut Lookahead<'_>,
+) {
     #[inline(always)]
-    fn kernel<S: Simd>(simd: S, gaussians: &Gaussians, block: &Block, out: &mut [f64]) {
+    fn kernel<S: Simd>(
+        simd: S,
+        gaussians: &Gaussians,
+        block: &Block,
+        out: &mut [f64],
+        ahead: &mut Lookahead<'_>,
+    ) {
         let (width, stride, lanes) = (block.width(), block.stride(), S::F64_LANES);
         let step = registers::<S>() * lanes;
         for start in (0..width).step_by(BAND) {
@@ -34,7 +45,9 @@ pub fn write_distances(gaussians: &Gaussians, block: &Block, out: &mut [f64]) {
                     let roots = &gaussians.roots[component * width + start..][..count];
                     let out = &mut out[component * stride + at..][..step];
                     let mut sums = [Lanes::<f64, S>::splat(simd, 0.0); MOST_REGISTERS];
+                    let mut coming = ahead.stream(count, step);
                     for (feature, (&mean, &root)) in means.iter().zip(roots).enumerate() {
+                        coming.fetch();
                         let cells = cells[feature * stride..][..step].chunks_exact(lanes);
                         for (sum, cells) in sums.iter_mut().zip(cells) {
                             let z = (Lanes::<f64, S>::load(simd, cells) - mean) * root;
@@ -49,7 +62,8 @@ pub fn write_distances(gaussians: &Gaussians, block: &Block, out: &mut [f64]) {
         }
     }
     out.fill(0.0);
-    dispatch!(kernel(gaussians, block, out));
+    ahead.pace(gaussians.k());
+    dispatch!(kernel(gaussians, block, out, ahead));
 }
 
 /// Adds Σ s (x − μ) and Σ s (x − μ)² to `sums`, each shaped components × features. `shares` has a

@@ -21,6 +21,7 @@ use self::{
 };
 use super::{
     Algorithm, Block, Fit, Predictor, Shape, Term, Training,
+    kernels::Lookahead,
     kmeans::{
         Score, sample_size,
         settings::{Settings, check_stored_k, order_by_size, reordered},
@@ -242,7 +243,7 @@ impl Predictor for Fitted {
 
     fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
         Block::with_spare(|shares| {
-            self.gaussians.evaluate(block, shares);
+            self.gaussians.evaluate(block, shares, &mut Lookahead::default());
             out.assign(&shares.view().slice(s![.., ..=self.k()]));
         });
         out.column_mut(self.k()).mapv_inplace(|log_density| log_density - self.log_scale);

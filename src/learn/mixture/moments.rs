@@ -7,7 +7,7 @@ use crate::{
     compute::Context,
     learn::{
         Block, Blocks, fold_blocks,
-        kernels::{Lanes, axpy, dispatch, dot},
+        kernels::{Lanes, Lookahead, axpy, dispatch, dot},
     },
     problem::Result,
 };
@@ -41,8 +41,9 @@ impl Moments {
         context: &Context,
     ) -> Result<Self> {
         let k = gaussians.k();
-        Self::gather(data, gaussians, is_last, context, &|moments, block, _, shares| {
-            gaussians.evaluate(block, shares);
+        Self::gather(data, gaussians, is_last, context, &|moments, block, first, shares| {
+            let mut ahead = Lookahead::after(data, first / data.shape().block_rows());
+            gaussians.evaluate(block, shares, &mut ahead);
             moments.log_likelihood += dot(shares.column(k), block.weights());
             for &label in &shares.column(k + 1)[..block.rows()] {
                 moments.sizes[label as usize] += 1;
