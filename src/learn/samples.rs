@@ -3,7 +3,9 @@
 use ndarray::{Array2, ArrayView1, array};
 
 pub use super::survey::testing::predict;
-use super::{Algorithm, Block, Blocks, Fit, Matrix, Predictor, Training, survey::testing::normals};
+use super::{
+    Algorithm, Block, Blocks, Fit, Matrix, Predictor, Shape, Training, survey::testing::normals,
+};
 use crate::{
     compute::{Context, Rng, Rows, training_pool},
     problem::{Code, Result},
@@ -41,7 +43,8 @@ pub fn assert_repeatable<A: Algorithm>(params: &A, rows: &Matrix, classes: usize
     assert!(saved == serde_json::to_string(&three).unwrap());
     let (loaded, all) = (serde_json::from_str::<A::Fitted>(&saved).unwrap(), predict(&one, rows));
     loaded.check(rows.shape()).unwrap();
-    for row in (0..all.nrows()).step_by(37) {
+    assert!(loaded.check(Shape { dense: rows.shape().dense + 1, ..rows.shape() }).is_err());
+    for row in (0..all.nrows()).rev().step_by(37) {
         let (mut block, mut alone) = (Block::default(), Array2::zeros((1, all.ncols())));
         rows.fill(&Rows::Run(row..row + 1), &mut block);
         loaded.predict(&block, alone.view_mut());

@@ -1,16 +1,14 @@
 //! Made-up rows and assertions for the tests of the fits without a target.
 
-use std::fmt::Debug;
-
 use ndarray::{Array2, ArrayView2};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde_json::Value;
 
 use crate::{
-    compute::{Context, training_pool},
-    learn::{Algorithm, Blocks, Fit, Matrix, Predictor, Training, map_blocks},
-    problem::{Code, Result},
+    compute::Context,
+    learn::{Algorithm, Blocks, Fit, Matrix, Predictor, Training, map_blocks, samples},
+    problem::Result,
 };
 
 /// What `tests/reference/unsupervised.py` wrote, and its rows.
@@ -81,26 +79,9 @@ pub fn assert_descends<A: Algorithm>(fit: &Fit<A>, context: &Context) {
     assert!(costs.windows(2).all(|pair| pair[1] <= pair[0] + 1e-11 * pair[0].abs()), "{costs:?}");
 }
 
-/// The model does not depend on the thread count, nor a row's prediction on the other rows, and a
-/// cancelled fit stops.
-pub fn assert_repeatable<A: Algorithm<Fitted: PartialEq + Debug>>(params: &A, rows: &Array2<f64>) {
-    let data = matrix(rows);
-    let on =
-        |threads| training_pool(threads).unwrap().install(|| fit(params, &data).unwrap().fitted);
-    let fitted = on(1);
-    assert_eq!(fitted, on(3));
-    let last = rows.slice(ndarray::s![-1.., ..]).to_owned();
-    assert_eq!(
-        predict(&fitted, &matrix(&last)).row(0),
-        predict(&fitted, &data).row(rows.nrows() - 1)
-    );
-    let mut shape = data.shape();
-    assert!(fitted.check(shape).is_ok());
-    shape.dense += 1;
-    assert!(fitted.check(shape).is_err());
-    let cancelled = Context::new(0);
-    cancelled.monitor().cancel();
-    assert_eq!(fit_in(params, &data, &cancelled).err().unwrap().code, Code::Cancelled);
+/// [`samples::assert_repeatable`] without a target.
+pub fn assert_repeatable<A: Algorithm>(params: &A, rows: &Array2<f64>) {
+    samples::assert_repeatable(params, &matrix(rows), 0);
 }
 
 /// Awkward tables give a model that saves, loads and predicts finite numbers. Only those that are
