@@ -1,20 +1,12 @@
-//! A compact copy of the rows, for solvers that visit them in an order of their own.
-
-use std::ops::Range;
+//! A rescaled copy of the rows in single precision, for solvers that visit them in an order of their own.
 
 use rayon::prelude::*;
 
-use super::{Block, Blocks, Shape, Sparse};
+use super::{Block, Blocks, Rescaling, Shape, Sparse};
 use crate::{
     compute::{Context, Rows},
     problem::Result,
 };
-
-/// Writes some rows of a block's padded columns as a solver wants them, one column after another.
-pub(super) type Prepare<'a> = &'a (dyn Fn(&Block, Range<usize>, &mut [f64]) + Sync);
-
-/// Rows are turned from columns this many at a time, within the first-level cache.
-const TILE: usize = 2 * Block::LANES;
 
 pub(super) struct Gathered {
     pub shape: Shape,
@@ -32,7 +24,7 @@ impl Gathered {
     pub fn new(
         data: &dyn Blocks,
         stride: usize,
-        prepare: Prepare<'_>,
+        rescaling: &Rescaling,
         context: &Context,
     ) -> Result<Self> {
         let (shape, stride) = (data.shape(), stride.max(1));
@@ -48,7 +40,7 @@ impl Gathered {
             context.check()?;
             Block::with_spare(|block| {
                 data.fill(&Rows::Run(shape.block(index)), block);
-                write_rows(block, stride, prepare, cells);
+                rescaling.write_rows(block, stride, cells);
                 targets.copy_from_slice(&block.target()[..block.rows()]);
                 weights.copy_from_slice(&block.weights()[..block.rows()]);
                 Ok(block.sparse.clone())
@@ -75,20 +67,5 @@ impl Gathered {
 
     pub fn total_weight(&self) -> f64 {
         self.weights.iter().sum()
-    }
-}
-
-/// Writes a block's prepared dense features to `out`, a row every `stride` places.
-pub(super) fn write_rows(block: &Block, stride: usize, prepare: Prepare<'_>, out: &mut [f32]) {
-    let mut columns = vec![0.0; TILE * block.width()];
-    for (tile, out) in out.chunks_mut(TILE * stride).enumerate() {
-        let rows = tile * TILE..block.stride().min((tile + 1) * TILE);
-        let columns = &mut columns[..rows.len() * block.width()];
-        prepare(block, rows.clone(), columns);
-        for (row, out) in out.chunks_exact_mut(stride).enumerate() {
-            for (slot, column) in out.iter_mut().zip(columns.chunks_exact(rows.len())) {
-                *slot = column[row] as f32;
-            }
-        }
     }
 }

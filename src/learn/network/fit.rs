@@ -1,21 +1,19 @@
 //! The epochs: shuffling, the cost history and divergence.
 
-use std::{ops::Range, sync::OnceLock};
+use std::sync::OnceLock;
 
+use pulp::Simd;
 use rand::seq::SliceRandom;
+use rayon::prelude::*;
 
 use super::{
-    Fitted, Network,
-    adam::Adam,
-    model::{MOST_WEIGHT, compress},
-    objective::Objective,
-    passes::Passes,
+    Fitted, Network, adam::Adam, model::MOST_WEIGHT, objective::Objective, passes::Passes,
     stopping::Best,
 };
 use crate::{
     compute::{Context, Point, Rng, Rows},
     learn::{
-        Block, Blocks, Fit, Rescaling, TermKind, Training, gathered::Gathered, kernels::dispatch,
+        Blocks, Fit, Rescaling, TermKind, Training, gathered::Gathered, kernels::dispatch,
         survey::Survey,
     },
     problem::{Code, Problem, Result},
@@ -104,12 +102,17 @@ fn standardising(data: &dyn Blocks, context: &Context) -> Result<Rescaling> {
     Ok(Rescaling::new(&Survey::of(data, context)?.columns, factor))
 }
 
+/// The first two steps of a prediction, in single precision.
 pub fn gather(data: &dyn Blocks, rescaling: &Rescaling, context: &Context) -> Result<Gathered> {
-    let prepare = |block: &Block, rows: Range<usize>, out: &mut [f64]| {
-        rescaling.apply(block, rows, out);
-        dispatch!(compress(out, true));
-    };
-    Gathered::new(data, data.shape().dense, &prepare, context)
+    #[inline(always)]
+    fn compress(_: impl Simd, cells: &mut [f32]) {
+        for z in cells {
+            *z /= (1.0 + *z * *z * Fitted::KNEE.powi(-2) as f32).sqrt().sqrt();
+        }
+    }
+    let mut rows = Gathered::new(data, data.shape().dense, rescaling, context)?;
+    rows.cells.par_chunks_mut(1 << 16).for_each(|cells| dispatch!(compress(cells)));
+    Ok(rows)
 }
 
 /// Returns the mean and the standard deviation of `rows`' targets. They are found in units of the

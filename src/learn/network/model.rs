@@ -96,8 +96,8 @@ impl Fitted {
     /// Features × rows.
     fn inputs(&self, block: &Block, rows: Range<usize>) -> Vec<f64> {
         let mut inputs = vec![0.0; block.width() * rows.len()];
-        self.rescaling.apply(block, rows, &mut inputs);
-        dispatch!(compress(&mut inputs, false));
+        self.rescaling.write_columns(block, rows, &mut inputs);
+        dispatch!(compress(&mut inputs));
         inputs
     }
 
@@ -135,16 +135,10 @@ impl Fitted {
     }
 }
 
-/// The second step of a prediction. Training takes the roots in single precision, which is several
-/// times quicker and keeps every digit that it stores.
 #[inline(always)]
-pub(super) fn compress(_: impl Simd, values: &mut [f64], is_rough: bool) {
+fn compress(_: impl Simd, values: &mut [f64]) {
     for z in values {
-        let stretch = 1.0 + *z * *z * Fitted::KNEE.powi(-2);
-        match is_rough {
-            true => *z *= f64::from((stretch as f32).sqrt().sqrt().recip()),
-            false => *z /= stretch.sqrt().sqrt(),
-        }
+        *z /= (1.0 + *z * *z * Fitted::KNEE.powi(-2)).sqrt().sqrt();
     }
 }
 

@@ -5,10 +5,8 @@ use std::sync::OnceLock;
 use ndarray::{ArrayViewMut2, Axis};
 use serde::{Deserialize, Serialize};
 
-use super::panels::{GROUP, PANEL, Panels, Points};
-use crate::learn::{
-    Block, Packed, Rescaling, Shape, aligned::zeros, gathered::write_rows, kernels::dot,
-};
+use super::panels::{GROUP, PANEL, Panels};
+use crate::learn::{Block, Packed, Rescaling, Shape, aligned::zeros, kernels::dot};
 
 /// A row is rescaled and rounded to single precision, giving z. Machine k's margin is then
 /// Σᵢ `coefficients[k, i]` × exp(−‖z − `support[i]`‖²) in double precision.
@@ -30,8 +28,7 @@ impl Expansion {
     /// Rows × features.
     pub(super) fn rescaled(&self, block: &Block) -> Vec<f32> {
         let mut cells = vec![0.0; block.rows() * block.width()];
-        let rescale = |block: &Block, rows, out: &mut [f64]| self.rescaling.apply(block, rows, out);
-        write_rows(block, block.width(), &rescale, &mut cells);
+        self.rescaling.write_rows(block, block.width(), &mut cells);
         cells
     }
 
@@ -40,7 +37,7 @@ impl Expansion {
         let (width, count) = (block.width(), self.support.len() / block.width());
         let panels =
             self.panels.get_or_init(|| Panels::new(width, self.support.chunks_exact(width)));
-        let points = Points::new(width, self.rescaled(block).chunks_exact(width));
+        let points = panels.points(self.rescaled(block).chunks_exact(width));
         let mut room = zeros(GROUP.min(block.rows()) * PANEL);
         for panel in 0..panels.count() {
             let own = panel * PANEL..count.min((panel + 1) * PANEL);

@@ -36,12 +36,7 @@ pub fn fit(params: &Svm, data: Training<'_>, context: &Context) -> Result<Fit<Sv
         Method::Gaussian { .. } => dense,
         Method::Newton | Method::Descent => (dense + 1).next_multiple_of(PADDING),
     };
-    let mut rows = Gathered::new(
-        data.rows,
-        stride,
-        &|block, rows, out| rescaling.apply(block, rows, out),
-        context,
-    )?;
+    let mut rows = Gathered::new(data.rows, stride, &rescaling, context)?;
     if method == Method::Newton {
         rows.cells.iter_mut().skip(dense).step_by(stride).for_each(|cell| *cell = 1.0);
     }
@@ -159,7 +154,7 @@ fn expansion(machines: &[Machine], rows: &Gathered, rescaling: Rescaling) -> Bou
     Boundary::Gaussian(Expansion {
         rescaling,
         coefficients: coefficients.collect(),
-        support: support.iter().flat_map(|&row| rows.row(row)).copied().collect(),
+        support: support.iter().map(|&row| rows.row(row)).collect::<Vec<_>>().concat().into(),
         panels: OnceLock::new(),
     })
 }

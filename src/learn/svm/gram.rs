@@ -4,7 +4,7 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis, s};
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::panels::{GROUP, PANEL, Panels, Points};
+use super::panels::{GROUP, PANEL, Panels};
 use crate::{
     compute::Context,
     learn::{Shape, aligned::zeros, gathered::Gathered, kernels::dispatch},
@@ -78,7 +78,7 @@ impl<'a> Gram<'a> {
             selection.rows.iter().for_each(|&row| residuals[row as usize] -= sums[row as usize]);
             return Ok(());
         }
-        let points = self.points(&changed);
+        let points = selection.panels.points(self.cells(&changed));
         // A share of some tens of microseconds is worth another thread's while.
         let least_panels = 20_000 / (changes.len() * (self.data.stride + 20) + 1) + 1;
         let panels = (0..selection.panels.count()).into_par_iter().with_min_len(least_panels);
@@ -123,12 +123,12 @@ impl<'a> Gram<'a> {
         Ok(room.chunks_exact(length).collect())
     }
 
-    fn points(&self, rows: &[u32]) -> Points<f32> {
-        Points::new(self.data.stride, rows.iter().map(|&row| self.data.row(row as usize)))
+    fn cells(&self, rows: &[u32]) -> impl ExactSizeIterator<Item = &[f32]> {
+        rows.iter().map(|&row| self.data.row(row as usize))
     }
 
     fn panels(&self, rows: &[u32]) -> Panels<f32> {
-        Panels::new(self.data.stride, rows.iter().map(|&row| self.data.row(row as usize)))
+        Panels::new(self.data.stride, self.cells(rows))
     }
 
     fn write_square(&self, rows: &[u32], out: &mut Vec<f32>, context: &Context) -> Result<()> {
@@ -140,7 +140,7 @@ impl<'a> Gram<'a> {
         let part = GROUP * (rows.len() / 1000).clamp(1, 4);
         let parts = out.par_chunks_mut(part * length).zip(rows.par_chunks(part)).enumerate();
         parts.with_max_len(1).try_for_each(|(index, (out, own))| {
-            let (points, mut room) = (self.points(own), zeros(GROUP * PANEL));
+            let (points, mut room) = (panels.points(self.cells(own)), zeros(GROUP * PANEL));
             for panel in 0..(index * part + own.len()).div_ceil(PANEL) {
                 for (points, out) in points.groups().zip(out.chunks_mut(GROUP * length)) {
                     let found = panels.compare(panel, points, &mut room);

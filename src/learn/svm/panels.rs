@@ -35,7 +35,7 @@ pub struct Points<T> {
     cells: Vec<T>,
     /// Each one's −‖a‖² / 2.
     offsets: Vec<T>,
-    /// Each one's features that are not 0. Empty unless they are few.
+    /// Each one's features that are not 0. Empty unless the panels are sparse.
     entries: Vec<Vec<(u32, T)>>,
 }
 
@@ -48,29 +48,6 @@ pub struct Group<'a, T> {
 }
 
 impl<T: Float> Points<T> {
-    pub fn new<'a>(width: usize, points: impl ExactSizeIterator<Item = &'a [f32]>) -> Self {
-        let (mut cells, mut filled) = (Vec::with_capacity(points.len() * width), 0);
-        for point in points {
-            cells.extend(point.iter().map(|&value| T::from(value)));
-            filled += point.iter().map(|&value| u32::from(value != 0.0)).sum::<u32>() as usize;
-        }
-        let offset = |point: &[T]| dot(point, point) * T::from(-0.5);
-        let offsets = cells.chunks_exact(width).map(offset).collect();
-        let mut entries = Vec::new();
-        if COST_OF_SKIPPING * filled < cells.len() {
-            let mut room = vec![(0, T::zeroed()); width];
-            entries.extend(cells.chunks_exact(width).map(|point| {
-                let mut count = 0;
-                for (feature, &value) in (0..).zip(point) {
-                    room[count] = (feature, value);
-                    count += usize::from(value.into() != 0.0);
-                }
-                room[..count].to_vec()
-            }));
-        }
-        Self { width, cells, offsets, entries }
-    }
-
     pub fn groups(&self) -> impl Iterator<Item = Group<'_, T>> {
         let parts = self.cells.chunks(GROUP * self.width).zip(self.offsets.chunks(GROUP));
         let entries = self.entries.chunks(GROUP).chain(std::iter::repeat(&[][..]));
@@ -86,6 +63,8 @@ pub struct Panels<T> {
     cells: Aligned<T>,
     /// Each point's −‖b‖² / 2, for the panels that products serve.
     offsets: Vec<Option<[T; PANEL]>>,
+    /// Whether most values are 0, as those of the points that meet them will then be.
+    is_sparse: bool,
 }
 
 impl<T: Float> Panels<T> {
@@ -100,7 +79,32 @@ impl<T: Float> Panels<T> {
             let is_near = |&offset: &T| -2.0 * offset.into() <= MOST_SQUARE_FOR_PRODUCTS;
             offsets.push(own.filter(|own| own.iter().all(is_near)));
         }
-        Self { width, cells, offsets }
+        let filled = |point: &&[f32]| point.iter().map(|&it| u32::from(it != 0.0)).sum::<u32>();
+        // A panel's worth of them is enough to tell.
+        let some = points.iter().step_by(points.len() / PANEL + 1);
+        let is_sparse =
+            COST_OF_SKIPPING * some.clone().map(filled).sum::<u32>() as usize <= some.len() * width;
+        Self { width, cells, offsets, is_sparse }
+    }
+
+    /// These points, ready to be compared with the panels.
+    pub fn points<'a>(&self, points: impl ExactSizeIterator<Item = &'a [f32]>) -> Points<T> {
+        let (width, mut entries) = (self.width, Vec::new());
+        let mut cells = Vec::with_capacity(points.len() * width);
+        let mut room = vec![(0, T::zeroed()); if self.is_sparse { width } else { 0 }];
+        for point in points {
+            cells.extend(point.iter().map(|&value| T::from(value)));
+            if self.is_sparse {
+                let mut count = 0;
+                for (feature, &value) in (0..).zip(point) {
+                    room[count] = (feature, value.into());
+                    count += usize::from(value != 0.0);
+                }
+                entries.push(room[..count].to_vec());
+            }
+        }
+        let offset = |point: &[T]| dot(point, point) * T::from(-0.5);
+        Points { width, offsets: cells.chunks_exact(width).map(offset).collect(), cells, entries }
     }
 
     pub fn count(&self) -> usize {
@@ -168,7 +172,7 @@ fn offsets_of<T: Float, S: Simd>(simd: S, panel: &[T]) -> [T; PANEL] {
     offsets
 }
 
-/// The same bits as the dense product, which also sums in order.
+/// `start` plus the product of each point's entries with the panel.
 #[inline(always)]
 fn sparse_product<T: Float, S: Simd>(
     simd: S,
@@ -270,15 +274,18 @@ mod tests {
     use crate::learn::survey::testing::normals;
 
     #[test]
-    fn skipping_zeros_changes_no_bit() {
+    fn skipping_zeros_gives_the_kernel() {
         let rows = normals(40, 30, 1).mapv(|x| if x > 1.0 { x as f32 / 3.0 } else { 0.0 });
         let rows = || rows.as_slice().unwrap().chunks_exact(30);
-        let (panels, points) = (Panels::<f64>::new(30, rows()), Points::new(30, rows()));
-        let sparse = points.groups().next().unwrap();
-        assert!(!sparse.entries.is_empty() && panels.offsets[0].is_some());
-        let [found, expected] = [sparse, Group { entries: &[], ..sparse }]
-            .map(|points| panels.compare(0, points, &mut zeros(GROUP * PANEL)).to_vec());
-        assert_eq!(found, expected);
+        let (panels, mut room) = (Panels::<f64>::new(30, rows()), zeros(GROUP * PANEL));
+        assert!(panels.is_sparse && panels.offsets[0].is_some());
+        let found = panels.compare(0, panels.points(rows()).groups().next().unwrap(), &mut room);
+        for (a, found) in rows().zip(found) {
+            for (b, found) in rows().zip(found) {
+                let gaps = a.iter().zip(b).map(|(&a, &b)| f64::from(a) - f64::from(b));
+                assert!((found - (-gaps.map(|gap| gap * gap).sum::<f64>()).exp()).abs() < 1e-14);
+            }
+        }
     }
 
     #[test]
@@ -287,11 +294,11 @@ mod tests {
         let place = |row: usize| if row < PANEL { 0.0 } else { 300.0 };
         let mut rows = normals(100, 20, 1).mapv(|x| x as f32 / 5.0);
         rows.indexed_iter_mut().for_each(|((row, _), x)| *x += place(row));
-        let all = || (0..100).map(|row| rows.row(row).to_vec()).collect::<Vec<_>>();
-        let (all, mut room) = (all(), zeros::<f32>(GROUP * PANEL));
+        let all: Vec<_> = rows.outer_iter().map(|row| row.to_vec()).collect();
+        let mut room = zeros::<f32>(GROUP * PANEL);
         let panels = Panels::new(20, all.iter().map(Vec::as_slice));
         assert!(panels.offsets[0].is_some() && panels.offsets[1].is_none());
-        let points = Points::new(20, all[41..88].iter().map(Vec::as_slice));
+        let points = panels.points(all[41..88].iter().map(Vec::as_slice));
         for (panel, others) in all.chunks(PANEL).enumerate() {
             let found = panels.compare(panel, points.groups().next().unwrap(), &mut room);
             for (a, found) in all[41..88].iter().zip(found) {

@@ -9,7 +9,7 @@ use pulp::Simd;
 
 use super::{
     Expansion,
-    panels::{GROUP, PANEL, Panels, Points},
+    panels::{GROUP, PANEL, Panels},
 };
 use crate::learn::{
     Block,
@@ -117,7 +117,7 @@ fn exponents(rows: &[f32], support: &[f32], width: usize) -> Vec<Vec<f32>> {
     let panels = Panels::<f32>::new(width, rows.chunks_exact(width));
     let (mut all, mut room) = (vec![Vec::new(); rows.len() / width], zeros(GROUP * PANEL));
     for some in support.chunks(GROUP * width) {
-        for points in Points::new(width, some.chunks_exact(width)).groups() {
+        for points in panels.points(some.chunks_exact(width)).groups() {
             for (panel, rows) in all.chunks_mut(PANEL).enumerate() {
                 let found = panels.exponents(panel, points, &mut room);
                 for (at, row) in rows.iter_mut().enumerate() {
