@@ -4,6 +4,7 @@ mod batch;
 mod date;
 mod level;
 mod number;
+mod plain;
 
 use std::borrow::Cow;
 

@@ -55,6 +55,7 @@ fn lone_file(archive: &mut Archive<'_>, is_nested: bool) -> Result<usize> {
     }
     match &files[..] {
         _ if is_nested => Err(unsupported("a zip archive inside another")),
+        [] => Err(unsupported("a zip archive without a file")),
         [(index, _)] => Ok(*index),
         _ => {
             let names: Vec<&str> = files.iter().take(5).map(|(_, name)| name.as_str()).collect();

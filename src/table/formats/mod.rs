@@ -169,7 +169,7 @@ fn read_binary(
 ) -> Result<()> {
     match findings.read_as.format {
         Format::Parquet => parquet::read(file, settings, findings, sink),
-        Format::Arrow => arrow::read_ipc(&file, settings, findings, sink),
+        Format::Arrow => arrow::ipc::read(&file, settings, findings, sink),
         Format::Mat => {
             let variables = matlab::binary::variables(&file, settings.limits)?;
             matlab::emit(&variables, settings, findings, sink)
@@ -191,8 +191,8 @@ fn signed_format(head: &[u8]) -> Option<Format> {
         (Format::Parquet, head.starts_with(b"PAR1") && is_binary),
         (
             Format::Arrow,
-            head.starts_with(arrow::FILE_MAGIC) && is_binary
-                || head.starts_with(arrow::CONTINUATION),
+            head.starts_with(arrow::ipc::FILE_MAGIC) && is_binary
+                || head.starts_with(arrow::ipc::CONTINUATION),
         ),
         (Format::Xlsx, head.starts_with(archive::MAGIC)),
         (Format::Xls, head.starts_with(workbook::XLS_MAGIC)),

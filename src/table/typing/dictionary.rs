@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use super::convert::Spellings;
+use super::part::Spellings;
 use crate::table::{MISSING_CODE, cells::excerpt, level_key};
 
 #[derive(Debug, Default)]

@@ -4,11 +4,15 @@
 //! is gathered. If the evidence then calls for another reading, they are converted again.
 
 mod convert;
+mod customs;
 mod decide;
 mod dictionary;
 mod evidence;
+mod part;
 
-pub use convert::{Part, convert};
-pub use decide::{Customs, Decision, Reading, decide};
+pub use convert::convert;
+pub use customs::{Customs, Reading};
+pub use decide::{Decision, decide};
 pub use dictionary::Dictionary;
 pub use evidence::{Evidence, UnreadCell};
+pub use part::Part;

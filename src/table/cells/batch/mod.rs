@@ -5,7 +5,7 @@ mod avx2;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::number::parse_plain;
+use super::plain::parse_plain;
 
 pub const BATCH: usize = 64;
 

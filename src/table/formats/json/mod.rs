@@ -1,6 +1,7 @@
 //! JSON: an array of objects, JSON Lines, or one object that is a row or holds the table.
 
 mod document;
+mod known;
 mod numbers;
 mod pattern;
 mod rows;
@@ -8,6 +9,7 @@ mod scan;
 
 use self::document::{Member, Shape, members, names_in};
 pub use self::{
+    known::read_known,
     numbers::ListReader,
     rows::{Keys, RowBuilder},
     scan::{Scanned, Scanner, Stop},
@@ -16,8 +18,7 @@ use super::{Expected, Settings, Sink, text::Text};
 use crate::{
     problem::{Code, Problem, Result},
     table::{
-        Cell,
-        grid::{Grid, locate},
+        grid::locate,
         limits::{MAX_ROW_BYTES, check_columns, oversized, unreadable},
         names::Header,
     },
@@ -33,30 +34,6 @@ pub fn is_json(head: &[u8]) -> bool {
     } else {
         scanner.eat(b'[') && scanner.peek().is_none_or(|byte| b"{[]\"-0123456789".contains(&byte))
     }
-}
-
-/// The fast path for predictions: one object, or an array of them, each with exactly spelled `keys`.
-/// The grid's columns are those keys. Anything else is left to [`read`], which also explains faults.
-pub fn read_known(text: &str, keys: &Keys) -> Option<Grid> {
-    let (mut scanner, mut rows) = (Scanner::new(text), RowBuilder::new(Some(keys)));
-    let check =
-        |rows: &RowBuilder| rows.is_dense().then_some(()).ok_or(Stop::Expected("every key"));
-    match scanner.peek()? {
-        b'[' => {
-            // A member seldom takes fewer bytes.
-            rows.grid.slots.reserve((text.len() / 12).min(1 << 18));
-            scanner
-                .items(|scanner, _| rows.objects(scanner, true).and_then(|()| check(&rows)))
-                .ok()?;
-        }
-        _ => {
-            rows.row(|rows| rows.object(&mut scanner)).and_then(|()| check(&rows)).ok()?;
-            // An object of arrays holds columns.
-            let is_array = |cell| matches!(cell, Cell::Text(text) if text.starts_with('['));
-            (rows.grid.text.is_empty() || !rows.grid.row(0).any(is_array)).then_some(())?;
-        }
-    }
-    scanner.peek().is_none().then_some(rows.grid)
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,0 +1,42 @@
+//! What can be said of a file's first rows.
+
+use crate::table::{Cell, cells::Meaning};
+
+/// How many of their columns are looked at.
+pub const HEAD_COLUMNS: usize = 200;
+
+pub type Row<'a> = Vec<Cell<'a>>;
+
+pub fn filled(row: &[Cell<'_>]) -> usize {
+    row.iter().filter(|&&cell| cell != Cell::Gap).count()
+}
+
+pub fn is_word(cell: Cell<'_>) -> bool {
+    cell.meaning() == Meaning::Other
+}
+
+/// Whether the row is a line such as `----+----` or `|---|:--|`, as databases and Markdown draw it.
+pub fn is_rule(row: &[Cell<'_>]) -> bool {
+    let is_drawn = |cell: &Cell<'_>| match cell {
+        Cell::Text(text) => text.bytes().all(|byte| b"-=+:| ".contains(&byte)),
+        _ => *cell == Cell::Gap,
+    };
+    let is_long = |cell: &Cell<'_>| matches!(cell, Cell::Text(text) if text.len() > 2);
+    row.iter().all(is_drawn) && row.iter().any(is_long)
+}
+
+pub fn cell_at<'a>(row: &[Cell<'a>], column: usize) -> Cell<'a> {
+    row.get(column).copied().unwrap_or(Cell::Gap)
+}
+
+/// The columns in which most cells are numbers or dates.
+pub fn value_columns(body: &[Row<'_>]) -> impl Iterator<Item = usize> {
+    let body = &body[..body.len().min(40)];
+    let width = body.iter().map(Vec::len).max().unwrap_or(0).min(HEAD_COLUMNS);
+    (0..width).filter(move |&column| {
+        let meanings = body.iter().map(|row| cell_at(row, column).meaning());
+        let lead = meanings
+            .map(|meaning| i32::from(meaning.is_value()) - i32::from(meaning == Meaning::Other));
+        lead.sum::<i32>() > 0
+    })
+}
