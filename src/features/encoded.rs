@@ -120,16 +120,21 @@ impl<'a> Encoded<'a> {
             category.read(self.frame, bound, rows, &mut slots[at * count..][..count]);
         }
         let shown: Vec<Range<usize>> = categories.iter().map(Category::indicators).collect();
+        let levels = &self.features.terms[block.width()..];
+        let ones: Vec<f64> = levels.iter().map(|term| term.scale.recip()).collect();
         for row in 0..count {
             let mut first = 0;
             for (at, shown) in shown.iter().enumerate().filter(|(_, shown)| !shown.is_empty()) {
                 let (slot, start) = (slots[at * count + row], shown.start as u32);
                 if slot == UNSEEN {
                     let shares = (first..).zip(&categories[at].shares[shown.clone()]);
-                    shares.for_each(|(index, &share)| block.sparse.push(index, share));
+                    shares.for_each(|(index, &share)| {
+                        block.sparse.push(index, share * ones[index as usize])
+                    });
                 } else {
                     // The reference level gets an entry of 0: rows of one length run the quickest.
-                    block.sparse.push(first + slot.saturating_sub(start), f64::from(slot >= start));
+                    let index = first + slot.saturating_sub(start);
+                    block.sparse.push(index, f64::from(slot >= start) * ones[index as usize]);
                 }
                 first += shown.len() as u32;
             }
@@ -249,7 +254,7 @@ impl Blocks for Encoded<'_> {
         let suits = levels >= LEVELS_WORTH_PACKING * (categories.len() + 2)
             && texts.is_empty()
             && categories.iter().all(has_indicators)
-            && !terms[terms.len() - levels..].iter().any(is_scaled);
+            && terms[terms.len() - levels..].iter().all(|term| term.centre == 0.0);
         if suits { levels } else { 0 }
     }
 
