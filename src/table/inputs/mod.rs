@@ -89,8 +89,9 @@ impl InputReader {
         if is_plain
             && body.len() as u64 <= limits.bytes.min(MAX_ROW_BYTES as u64)
             && matches!(body.trim_ascii_start().first(), Some(b'{' | b'['))
-            && let Some(grid) =
-                str::from_utf8(body).ok().and_then(|text| formats::read_known(text, &self.keys))
+            && let Some(grid) = simdutf8::basic::from_utf8(body)
+                .ok()
+                .and_then(|text| formats::read_known(text, &self.keys))
             && let Ok(read) = self.read_grid(&grid, options)
         {
             return Ok(read);

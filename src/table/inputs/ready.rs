@@ -1,5 +1,7 @@
 //! Rows whose numbers are numbers already, as in most requests. They need no evidence.
 
+use std::ops::Range;
+
 use arrow_buffer::ScalarBuffer;
 
 use super::InputReader;
@@ -33,12 +35,16 @@ impl<'a> View<'a> {
         Self { grid, rows: grid.rows, steps: [grid.width, 1], positions: None }
     }
 
-    /// Gives the slot of `input` in any row.
     #[inline(always)]
-    fn column(self, input: usize) -> impl Fn(usize) -> Slot {
-        let start = self.positions.map_or(input, |positions| positions[input]) * self.steps[1];
-        let slots = &self.grid.slots[..];
-        move |row| slots[start + row * self.steps[0]]
+    fn start(self, input: usize) -> usize {
+        self.positions.map_or(input, |positions| positions[input]) * self.steps[1]
+    }
+
+    /// The slots of `input` in `rows`.
+    #[inline(always)]
+    fn column(self, input: usize, rows: Range<usize>) -> impl Iterator<Item = &'a Slot> {
+        let (slots, start, step) = (&self.grid.slots[..], self.start(input), self.steps[0]);
+        rows.map(move |row| &slots[start + row * step])
     }
 
     /// A grid of just the inputs, in which an absent cell is a gap.
@@ -46,7 +52,8 @@ impl<'a> View<'a> {
         let mut grid = Grid::new(inputs);
         grid.slots.reserve(self.rows * inputs);
         for row in 0..self.rows {
-            let cell = |input| self.grid.resolve(self.column(input)(row));
+            let cell =
+                |input| self.grid.resolve(self.grid.slots[self.start(input) + row * self.steps[0]]);
             grid.push_row((0..inputs).map(cell)).map_err(|problem| locate(problem, 0))?;
         }
         Ok(grid)
@@ -61,7 +68,7 @@ impl InputReader {
         let numbers = ScalarBuffer::from(numbers);
         let labels = |input, reading| {
             let mut part = Part::new(reading, rows);
-            for slot in (0..rows).map(cells.column(input)) {
+            for &slot in cells.column(input, 0..rows) {
                 part.push(gaps.applied_to(cells.grid.resolve(slot)));
             }
             Values::from(part)
@@ -79,19 +86,36 @@ impl InputReader {
         let mut numbers = vec![0.0; cells.rows * self.inputs.len()];
         for band in runs(cells.rows, BAND) {
             for (input, &(_, kind)) in self.inputs.iter().enumerate() {
-                let slots = band.clone().map(cells.column(input));
-                for (number, slot) in
-                    numbers[input * cells.rows..][band.clone()].iter_mut().zip(slots)
-                {
-                    *number = match (kind, slot) {
-                        (ColumnType::Number, Slot::Number(value)) if value.is_finite() => value,
-                        (_, Slot::Absent) => return None,
-                        (ColumnType::Category | ColumnType::Text, _) | (_, Slot::Gap) => f64::NAN,
-                        _ => return None,
-                    };
+                let mut slots = cells.column(input, band.clone());
+                match kind {
+                    ColumnType::Number => {
+                        copy_numbers(slots, &mut numbers[input * cells.rows..][band.clone()])?
+                    }
+                    ColumnType::Datetime => {
+                        slots.all(|slot| *slot == Slot::Gap).then_some(())?;
+                        numbers[input * cells.rows..][band.clone()].fill(f64::NAN);
+                    }
+                    _ => slots.all(|slot| *slot != Slot::Absent).then_some(())?,
                 }
             }
         }
-        Some(numbers)
+        // Without an early exit this vectorises.
+        let has_infinity =
+            numbers.iter().fold(false, |any, number| any | (number.abs() == f64::INFINITY));
+        (!has_infinity).then_some(numbers)
     }
+}
+
+#[inline(always)]
+fn copy_numbers<'a>(slots: impl Iterator<Item = &'a Slot>, numbers: &mut [f64]) -> Option<()> {
+    for (number, slot) in numbers.iter_mut().zip(slots) {
+        *number = match *slot {
+            Slot::Number(value) => value,
+            _ => {
+                std::hint::cold_path();
+                (*slot == Slot::Gap).then_some(f64::NAN)?
+            }
+        };
+    }
+    Some(())
 }

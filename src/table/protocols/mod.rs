@@ -36,7 +36,7 @@ fn read_object<'a>(
     visit: impl FnMut(&mut Scanner<'a>, &str) -> Scanned<()>,
 ) -> Result<()> {
     let malformed = |detail| Problem::new(Code::MalformedRequest, detail);
-    let text = str::from_utf8(body)
+    let text = simdutf8::compat::from_utf8(body)
         .map_err(|error| malformed(format!("The body is not JSON in UTF-8: {error}.")))?;
     let mut scanner = Scanner::new(text.trim_start_matches('\u{feff}'));
     match members(&mut scanner, visit) {
