@@ -49,6 +49,15 @@ pub struct Groups {
     pub inputs: IndexSet<Vec<usize>>,
 }
 
+impl Groups {
+    /// Each group's features, ascending.
+    pub fn features(&self) -> Vec<Vec<usize>> {
+        let mut features = vec![Vec::new(); self.inputs.len()];
+        self.of_feature.iter().zip(0..).for_each(|(&group, feature)| features[group].push(feature));
+        features
+    }
+}
+
 impl Features {
     /// The width of this model's blocks, with no rows.
     pub fn shape(&self) -> Shape {

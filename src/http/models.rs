@@ -120,7 +120,7 @@ pub(super) async fn get_model(
         task: model.task(),
         target: model.target().map(str::to_owned),
         classes: (model.task() == Task::Classification).then(|| model.classes().to_vec()),
-        inputs: model.inputs().to_vec(),
+        inputs: model.inputs.clone(),
     })))
 }
 

@@ -85,9 +85,9 @@ pub trait Predictor: Clone + Serialize + DeserializeOwned + Send + Sync {
         false
     }
 
-    /// A way to predict `own` many times over with a few features from `other`, a block of the
+    /// A way to predict `own` many times over with a few dense features from `other`, a block of the
     /// same shape, if the algorithm can do that for less than a whole prediction each time.
-    fn variations(&self, _own: &Block, _other: &Block) -> Option<Variations<'_>> {
+    fn variations<'a>(&'a self, _own: &'a Block, _other: &'a Block) -> Option<Variations<'a>> {
         None
     }
 }

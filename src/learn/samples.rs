@@ -63,8 +63,8 @@ pub fn assert_varies_as_it_predicts(fitted: &impl Predictor, rows: &Matrix, tole
         rows.fill(&Rows::Run(first..first + 60), &mut block);
         block
     };
-    let other = block(1);
-    let vary = fitted.variations(&block(0), &other).unwrap();
+    let (own, other) = (block(0), block(1));
+    let vary = fitted.variations(&own, &other).unwrap();
     for features in [&[][..], &[0], &[1], &[0, 2, 3]] {
         let mut mixed = block(0);
         features

@@ -1,14 +1,14 @@
 //! Importance: the mean squared change in a model's outputs when a column is shuffled. For a
 //! well-fitted model that is the rise in its loss, and it needs no held-out rows.
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayViewMut2};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::{Model, mixer::Mixer};
+use super::{Member, Model, mixer::Mixer};
 use crate::{
     compute::{Context, Rows},
-    features::{Encoded, Frame},
+    features::{Encoded, Frame, Groups},
     learn::{Block, Blocks},
     problem::Result,
 };
@@ -16,7 +16,7 @@ use crate::{
 /// Rows are chosen so that the work stays near this many nanoseconds, within these bounds.
 const WORK: usize = 10_000_000;
 const ROWS: (usize, usize) = (48, 1000);
-/// Groups shuffled by one task, which has its own copy of the block.
+/// Groups shuffled by one task, which may need its own copy of the block.
 const GROUPS_PER_TASK: usize = 8;
 
 impl Model {
@@ -34,41 +34,7 @@ impl Model {
             let groups = member.features.groups();
             let affordable = WORK / (groups.inputs.len() * member.work_per_row()).max(1);
             let own = &rows[..affordable.clamp(ROWS.0, ROWS.1).min(rows.len())];
-            let others = [&own[1..], &own[..1]].concat();
-            let encoded = Encoded::new(&member.features, frame);
-            let [own, others] = [own, &others].map(|rows| {
-                let mut block = Block::default();
-                encoded.fill(&Rows::Picked(rows), &mut block);
-                block
-            });
-            let variations = member.learner.variations(&own, &others);
-            let outputs = |mixer: &Mixer<'_>| {
-                let mut out = Array2::zeros((own.rows(), member.learner.outputs()));
-                match &variations {
-                    Some(vary) => vary(&mixer.taken(), out.view_mut()),
-                    None => member.learner.predict(mixer.block(), out.view_mut()),
-                }
-                member.response.undo_rows(out.view_mut());
-                out
-            };
-            let before = outputs(&Mixer::new([&own, &others], &groups));
-            // In these units, squares cannot overflow.
-            let unit = before.fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
-            let changes: Vec<Result<f64>> = (0..groups.inputs.len())
-                .into_par_iter()
-                .with_min_len(GROUPS_PER_TASK)
-                .map_init(
-                    || Mixer::new([&own, &others], &groups),
-                    |mixer, group| {
-                        context.check()?;
-                        mixer.take(group, 1);
-                        let change = (outputs(mixer) - &before) / unit;
-                        mixer.take(group, 0);
-                        Ok(change.iter().filter(|x| x.is_finite()).map(|x| x * x).sum())
-                    },
-                )
-                .collect();
-            let changes = changes.into_iter().collect::<Result<Vec<f64>>>()?;
+            let changes = member.changes(frame, own, &groups, context)?;
             let total: f64 = changes.iter().sum();
             for (inputs, change) in groups.inputs.iter().zip(changes).filter(|_| total.is_normal())
             {
@@ -78,5 +44,58 @@ impl Model {
         }
         let total = shares.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         Ok(shares.into_iter().map(|share| share / total).collect())
+    }
+}
+
+impl Member {
+    /// For each group, how far the outputs of `rows` move when each takes it from the next row.
+    fn changes(
+        &self,
+        frame: &Frame<'_>,
+        rows: &[u32],
+        groups: &Groups,
+        context: &Context,
+    ) -> Result<Vec<f64>> {
+        let encoded = Encoded::new(&self.features, frame);
+        let [own, others] = [rows, &[&rows[1..], &rows[..1]].concat()].map(|rows| {
+            let mut block = Block::default();
+            encoded.fill(&Rows::Picked(rows), &mut block);
+            block
+        });
+        let is_dense = self.features.shape().sparse == 0;
+        let variations = is_dense.then(|| self.learner.variations(&own, &others)).flatten();
+        let features = groups.features();
+        let outputs = |write: &mut dyn FnMut(ArrayViewMut2<'_, f64>)| {
+            let mut out = Array2::zeros((own.rows(), self.learner.outputs()));
+            write(out.view_mut());
+            self.response.undo_rows(out.view_mut());
+            out
+        };
+        let before = outputs(&mut |out| match &variations {
+            Some(vary) => vary(&[], out),
+            None => self.learner.predict(&own, out),
+        });
+        // In this unit, squares cannot overflow.
+        let inverse = before.fold(f64::MIN_POSITIVE, |most, value| most.max(value.abs())).recip();
+        let all = (0..features.len()).into_par_iter().with_min_len(GROUPS_PER_TASK);
+        all.map_init(
+            || None,
+            |mixer, group| {
+                context.check()?;
+                let after = outputs(&mut |out| match &variations {
+                    Some(vary) => vary(&features[group], out),
+                    None => {
+                        let mixer =
+                            mixer.get_or_insert_with(|| Mixer::new([&own, &others], groups));
+                        mixer.take(group, 1);
+                        self.learner.predict(mixer.block(), out);
+                        mixer.take(group, 0);
+                    }
+                });
+                let change = (after - &before) * inverse;
+                Ok(change.fold(0.0, |sum, x| if x.is_finite() { sum + x * x } else { sum }))
+            },
+        )
+        .collect()
     }
 }

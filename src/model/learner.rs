@@ -101,7 +101,7 @@ macro_rules! algorithms {
                 match self { $(Self::$name(fitted) => fitted.predict(block, out),)* }
             }
 
-            pub(super) fn variations(&self, own: &Block, other: &Block) -> Option<Variations<'_>> {
+            pub(super) fn variations<'a>(&'a self, own: &'a Block, other: &'a Block) -> Option<Variations<'a>> {
                 match self { $(Self::$name(fitted) => fitted.variations(own, other),)* }
             }
 

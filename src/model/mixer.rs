@@ -6,8 +6,8 @@ use crate::{features::Groups, learn::Block};
 pub(super) struct Mixer<'a> {
     sources: [&'a Block; 2],
     groups: &'a Groups,
-    /// Each group's dense features, and whether it has sparse ones.
-    features: Vec<(Vec<usize>, bool)>,
+    /// By group.
+    features: Vec<Vec<usize>>,
     /// Each group's current source.
     chosen: Vec<usize>,
     mixed: Block,
@@ -16,14 +16,7 @@ pub(super) struct Mixer<'a> {
 impl<'a> Mixer<'a> {
     /// Starts as the first source. Both have the same shape.
     pub fn new(sources: [&'a Block; 2], groups: &'a Groups) -> Self {
-        let mut features = vec![(Vec::new(), false); groups.inputs.len()];
-        for (feature, &group) in groups.of_feature.iter().enumerate() {
-            if feature < sources[0].width() {
-                features[group].0.push(feature);
-            } else {
-                features[group].1 = true;
-            }
-        }
+        let features = groups.features();
         let mut mixed = Block::default();
         mixed.reset(sources[0].rows(), sources[0].width());
         mixed.cells_mut().copy_from_slice(sources[0].cells());
@@ -35,23 +28,18 @@ impl<'a> Mixer<'a> {
         &self.mixed
     }
 
-    /// The dense features that come from source 1.
-    pub fn taken(&self) -> Vec<usize> {
-        let groups = self.features.iter().zip(&self.chosen).filter(|(_, source)| **source == 1);
-        groups.flat_map(|((dense, _), _)| dense).copied().collect()
-    }
-
     /// From now on, `group` comes from source 0 or 1.
     pub fn take(&mut self, group: usize, source: usize) {
         self.chosen[group] = source;
         let (rows, width) = (self.mixed.rows(), self.mixed.width());
-        let (dense, has_sparse) = &self.features[group];
+        let features = &self.features[group];
+        let (dense, sparse) = features.split_at(features.partition_point(|&at| at < width));
         for &feature in dense {
             self.mixed
                 .column_mut(feature)
                 .copy_from_slice(&self.sources[source].column(feature)[..rows]);
         }
-        if !has_sparse {
+        if sparse.is_empty() {
             return;
         }
         self.mixed.sparse.clear();

@@ -89,10 +89,6 @@ impl Model {
         })
     }
 
-    pub fn inputs(&self) -> &[Input] {
-        &self.inputs
-    }
-
     pub fn task(&self) -> Task {
         self.goal.task()
     }

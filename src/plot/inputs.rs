@@ -28,7 +28,7 @@ pub(super) struct Dimension<'a> {
 
 impl<'a> Dimension<'a> {
     pub fn all(trained: Trained<'a>) -> Option<Vec<Self>> {
-        let (inputs, cells) = (trained.model.inputs(), &trained.evidence.inputs);
+        let (inputs, cells) = (&trained.model.inputs, &trained.evidence.inputs);
         let dimension = |(input, cells)| Self::new(input, cells, trained);
         (inputs.len() == cells.len()).then(|| inputs.iter().zip(cells).map(dimension).collect())?
     }

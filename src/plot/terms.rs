@@ -127,7 +127,7 @@ pub(super) fn coefficients(subject: Subject<'_>) -> Option<Pending<'_>> {
 
 /// A word's term starts with the name of a text column, and a level's with that of its category.
 fn is_word(model: &Model, term: &str) -> bool {
-    let own = model.inputs().iter().filter(|input| term.starts_with(&input.name));
+    let own = model.inputs.iter().filter(|input| term.starts_with(&input.name));
     own.max_by_key(|input| input.name.len()).is_some_and(|input| input.kind == ColumnType::Text)
 }
 

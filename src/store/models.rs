@@ -157,7 +157,7 @@ impl Store {
                     return Err(Problem::new(Code::Damaged, detail));
                 }
                 let model = Model::from_bytes(&bytes)?;
-                let reader = InputReader::new(model.inputs(), &model.read_as);
+                let reader = InputReader::new(&model.inputs, &model.read_as);
                 // Vocabularies and look-up tables take more room in memory than as text.
                 Ok(Weighed::new(LoadedModel { name, version, model, reader }, 2 * bytes.len() as u64))
             })

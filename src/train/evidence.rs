@@ -13,7 +13,7 @@ use crate::{
 pub struct Evidence {
     /// Sampled training rows, one entry per input of the model. Empty beyond three inputs.
     pub inputs: Vec<Cells>,
-    /// The same rows' targets: numbers, or positions in the model's classes.
+    /// The same rows' targets, if there are such rows: numbers, or positions in the model's classes.
     pub targets: Packed<f64>,
     /// Sampled rows as the solver saw them: for unsupervised models, and for linear and logistic
     /// ones of few terms.

@@ -56,17 +56,15 @@ pub fn train(inputs: Inputs<'_>, fleet: Option<&dyn Fleet>, context: &Context) -
     let context = context.with_seed(inputs.request.seed.unwrap_or(0)).until(deadline);
     context.set_stage("preparing");
     let runner = TrialRunner::new(inputs, &context)?;
-    let fitting = context.part(0.0..0.97);
-    let findings = match &runner.plan.candidates[..] {
-        [_, _, ..] if runner.folds() > 0 => runner.choose_and_fit(fleet, &fitting)?,
-        [_, _, ..] if !runner.plan.is_auto() => {
-            let detail = "`search` chooses by validation, but these rows cannot be divided for it.";
-            return Err(Problem::new(Code::UnsuitableData, detail).in_field("search"));
-        }
-        candidates => runner.fit_and_validate(&candidates[0], &fitting)?,
-    };
+    let quiet = context.quiet();
+    // A small fit leaves a core idle, on which the review can begin.
+    let (findings, review) = rayon::join(
+        || runner.find(fleet, &context.part(0.0..0.97)),
+        || Review::new(&runner, inputs.dataset.description, &quiet),
+    );
+    let findings = findings?;
     context.set_stage("reporting");
-    Review::new(&runner, inputs.dataset.description, &context.quiet()).conclude(findings)
+    review.conclude(findings)
 }
 
 /// Sampled rows as the solver of a running or diverged job sees them, for its cost plots. `None`
@@ -89,6 +87,18 @@ pub fn design(inputs: Inputs<'_>, context: &Context) -> Result<Option<Design>> {
 }
 
 impl TrialRunner<'_> {
+    fn find(&self, fleet: Option<&dyn Fleet>, context: &Context) -> Result<Findings> {
+        match &self.plan.candidates[..] {
+            [_, _, ..] if self.folds() > 0 => self.choose_and_fit(fleet, context),
+            [_, _, ..] if !self.plan.is_auto() => {
+                let detail =
+                    "`search` chooses by validation, but these rows cannot be divided for it.";
+                Err(Problem::new(Code::UnsuitableData, detail).in_field("search"))
+            }
+            candidates => self.fit_and_validate(&candidates[0], context),
+        }
+    }
+
     fn fit_final(&self, candidate: &Candidate, weight: f64, context: &Context) -> Result<Final> {
         context.set_stage("fitting");
         let watched = self.validation.as_ref().map(|sheet| (sheet, sheet.rows()));

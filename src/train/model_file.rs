@@ -102,7 +102,7 @@ impl ModelFile {
             ("classes", classes.iter().all(|class| class_name(class).len() <= MAX_NAME_BYTES)),
             ("positive", report.positive.as_ref() == positive.map(|(at, _)| &classes[at])),
             ("threshold", report.threshold == positive.map(|(_, threshold)| threshold)),
-            ("inputs", inputs.eq(model.inputs().iter().map(|input| (&input.name, input.kind)))),
+            ("inputs", inputs.eq(model.inputs.iter().map(|input| (&input.name, input.kind)))),
             (
                 "algorithm",
                 algorithm == AlgorithmName::Blend && model.members.len() > 1
@@ -112,7 +112,7 @@ impl ModelFile {
             ("metrics", scores.into_iter().flatten().all(fits_classes)),
             ("members", report.members.len() <= model.members.len()),
             ("components", learners().all(|learner| report.components.len() <= learner.outputs())),
-            ("importance", report.importance.len() <= model.inputs().len()),
+            ("importance", report.importance.len() <= model.inputs.len()),
             ("leaderboard", report.leaderboard.len() <= MOST_TRIALS),
             ("learning_curve", report.learning_curve.len() <= MOST_TRIALS),
         ];

@@ -47,22 +47,30 @@ pub(super) struct Review<'a> {
     context: &'a Context,
     /// The training rows that plots, deciles and importance come from.
     sample: Vec<u32>,
+    distributions: Vec<Distribution>,
     report: Report,
     evidence: Evidence,
 }
 
 impl<'a> Review<'a> {
+    /// It measures the inputs, and so needs no fit yet.
     pub fn new(
         runner: &'a TrialRunner<'a>,
         description: &'a Description,
         context: &'a Context,
     ) -> Self {
-        let sample = sample(&runner.sheet.rows(), sample::PLOTTED_ROWS, context);
+        let (sheet, inputs) = (&runner.sheet, runner.plan.columns.inputs.len());
+        let sample = sample(&sheet.rows(), sample::PLOTTED_ROWS, context);
+        let step = sample.len().div_ceil((DECILE_CELLS / inputs).max(LEAST_DECILE_ROWS));
+        let thinned: Vec<u32> = sample.iter().copied().step_by(step).collect();
+        let distribution =
+            |input| Distribution::fit(&sheet.frame, input, &sheet.rows(), &Rows::Picked(&thinned));
         Self {
             runner,
             description,
             context,
             sample,
+            distributions: (0..inputs).into_par_iter().map(distribution).collect(),
             report: Report::default(),
             evidence: Evidence::default(),
         }
@@ -157,29 +165,21 @@ impl<'a> Review<'a> {
         Ok(Some((inference, loss)))
     }
 
-    fn assemble(&self, finals: Vec<Final>) -> Model {
-        let TrialRunner { plan, sheet, goal, .. } = self.runner;
+    fn assemble(&mut self, finals: Vec<Final>) -> Model {
+        let TrialRunner { plan, goal, .. } = self.runner;
         let member = |one: Final| Member {
             weight: one.weight,
             features: one.features,
             response: one.response,
             learner: one.fitted.learner,
         };
-        let rows = (DECILE_CELLS / plan.columns.inputs.len()).max(LEAST_DECILE_ROWS);
-        let thinned: Vec<u32> =
-            self.sample.iter().copied().step_by(self.sample.len().div_ceil(rows)).collect();
-        let distribution =
-            |input| Distribution::fit(&sheet.frame, input, &sheet.rows(), &Rows::Picked(&thinned));
         Model {
             format_version: FormatVersion,
             inputs: plan.columns.inputs.clone(),
             read_as: self.description.read_as.clone(),
             goal: goal.clone(),
             members: finals.into_iter().map(member).collect(),
-            distributions: (0..plan.columns.inputs.len())
-                .into_par_iter()
-                .map(distribution)
-                .collect(),
+            distributions: std::mem::take(&mut self.distributions),
         }
     }
 
@@ -193,7 +193,9 @@ impl<'a> Review<'a> {
     ) -> Result<()> {
         let (runner, context) = (self.runner, self.context);
         let frame = &runner.sheet.frame;
-        self.evidence.targets = runner.sheet.truth(&Rows::Picked(&self.sample)).targets.into();
+        if !self.evidence.inputs.is_empty() {
+            self.evidence.targets = runner.sheet.truth(&Rows::Picked(&self.sample)).targets.into();
+        }
         let (pattern, importance) = {
             let (model, sample) = (&*model, self.sample.clone());
             rayon::join(|| self.score_training(model), || model.importance(frame, &sample, context))

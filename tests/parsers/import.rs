@@ -15,7 +15,7 @@ pub fn check(bytes: &[u8]) {
     // A refusal is fine.
     let _ = model.to_onnx("model");
 
-    let inputs = model.inputs();
+    let inputs = &model.inputs;
     let cell = |row: usize, input: &Input| match input.kind {
         _ if row == 3 => Value::Null,
         ColumnType::Number => [55.0, 0.0, 180.5][row].into(),

@@ -72,7 +72,7 @@ pub fn merged(base: &Value, more: &Value) -> Value {
 
 /// The JSON reply to a body of any format.
 pub fn try_predict(model: &Model, body: &str, options: PredictOptions) -> Result<Value> {
-    let reader = InputReader::new(model.inputs(), &model.read_as);
+    let reader = InputReader::new(&model.inputs, &model.read_as);
     let (table, _) = reader.read(body.as_bytes(), &ReadOptions::default(), &Limits::default())?;
     let predictions = model.predict(&table, &options, &Context::new(0))?;
     let mut reply = json!({"warnings": predictions.warnings});

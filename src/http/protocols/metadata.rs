@@ -155,7 +155,7 @@ impl ModelMetadata {
             name: loaded.name.clone(),
             versions: releases.versions().map(|version| version.to_string()).collect(),
             platform: env!("CARGO_PKG_NAME"),
-            inputs: loaded.model.inputs().iter().map(signature).collect(),
+            inputs: loaded.model.inputs.iter().map(signature).collect(),
             outputs: Signature::of_outputs(&loaded.model).map(Into::into).collect(),
         })
     }

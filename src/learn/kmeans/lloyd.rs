@@ -228,8 +228,8 @@ impl Lloyd<'_> {
             if count == 0 {
                 return;
             }
-            // Reading a row of a run costs as much as 20 distances, and picking it as much as 40.
-            let picks = count * (40 + k) < rows.len() * (20 + k);
+            // Reading a row of a run costs as much as 30 distances, and picking it as much as 40.
+            let picks = count * (40 + k) < rows.len() * (30 + k);
             let chosen = if picks { Rows::Picked(&doubtful) } else { Rows::Run(rows.clone()) };
             let mut ahead = Lookahead::default();
             if 8 * count > rows.len() {

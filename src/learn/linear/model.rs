@@ -9,7 +9,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use super::{inference::Study, loss::write_scores};
 use crate::{
     learn::{
-        Block, Packed, Predictor, Shape,
+        Block, Packed, Predictor, Shape, Variations,
         kernels::{Lookahead, add_combinations, axpy, exp, sigmoid},
     },
     problem::{Code, Problem, Result},
@@ -116,6 +116,24 @@ impl LinearModel {
     pub fn training_loss(&self) -> Option<f64> {
         self.study.as_ref().map(|study| study.loss)
     }
+
+    /// A padded column for each output, of which the first hold the scores.
+    fn padded_scores(&self, block: &Block) -> Vec<f64> {
+        let mut values = vec![0.0; self.outputs() * block.stride()];
+        let scores = &mut values[..self.scores * block.stride()];
+        write_scores(self.theta(), block, scores, &mut Lookahead::default());
+        values
+    }
+
+    fn write_outputs(&self, mut values: Vec<f64>, mut out: ArrayViewMut2<'_, f64>) {
+        let (rows, stride) = (out.nrows(), values.len() / self.outputs());
+        if self.link != Link::Identity {
+            to_probabilities(self.link, &mut values, stride);
+        }
+        for (mut column, values) in out.columns_mut().into_iter().zip(values.chunks(stride)) {
+            column.assign(&aview1(&values[..rows]));
+        }
+    }
 }
 
 impl Predictor for LinearModel {
@@ -123,24 +141,27 @@ impl Predictor for LinearModel {
         if self.link == Link::Logit { 2 } else { self.scores }
     }
 
-    fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
-        let stride = block.stride();
-        if stride == 0 {
-            return;
+    fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
+        if block.rows() > 0 {
+            self.write_outputs(self.padded_scores(block), out);
         }
-        let mut values = vec![0.0; self.outputs() * stride];
-        write_scores(
-            self.theta(),
-            block,
-            &mut values[..self.scores * stride],
-            &mut Lookahead::default(),
-        );
-        if self.link != Link::Identity {
-            to_probabilities(self.link, &mut values, stride);
-        }
-        for (mut column, values) in out.columns_mut().into_iter().zip(values.chunks(stride)) {
-            column.assign(&aview1(&values[..block.rows()]));
-        }
+    }
+
+    /// A feature changes one term of each score.
+    fn variations<'a>(&'a self, own: &'a Block, other: &'a Block) -> Option<Variations<'a>> {
+        let (scores, theta) = (self.padded_scores(own), self.theta());
+        Some(Box::new(move |features, out| {
+            let mut values = scores.clone();
+            for &feature in features {
+                let (from, to) = (own.column(feature), other.column(feature));
+                let change: Vec<f64> = from.iter().zip(to).map(|(from, to)| to - from).collect();
+                for (column, &slope) in values.chunks_mut(own.stride()).zip(theta.row(1 + feature))
+                {
+                    axpy(slope, &change, column);
+                }
+            }
+            self.write_outputs(values, out);
+        }))
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

@@ -159,7 +159,7 @@ impl Predictor for Fitted {
     }
 
     /// A feature changes one term of each sum in the first layer.
-    fn variations(&self, own: &Block, other: &Block) -> Option<Variations<'_>> {
+    fn variations<'a>(&'a self, own: &'a Block, other: &'a Block) -> Option<Variations<'a>> {
         let (count, first) = (own.rows(), &self.turned()[0]);
         let (stride, mut changes) = (first.stride(), self.inputs(other, 0..count));
         axpy(-1.0, &self.inputs(own, 0..count), &mut changes);

@@ -141,7 +141,7 @@ impl Predictor for Fitted {
         self.write_probabilities(out, |out| self.add_boundary(block, out));
     }
 
-    fn variations(&self, own: &Block, other: &Block) -> Option<Variations<'_>> {
+    fn variations<'a>(&'a self, own: &'a Block, other: &'a Block) -> Option<Variations<'a>> {
         let Boundary::Gaussian(expansion) = &self.boundary else { return None };
         if own.width() < LEAST_FEATURES_TO_VARY || expansion.support.is_empty() {
             return None;

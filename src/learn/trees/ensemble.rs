@@ -182,7 +182,7 @@ impl Predictor for Ensemble {
         self.finish(&self.sum_leaves(Columns { bins: &self.bin(block), rows: block.rows() }), out);
     }
 
-    fn variations(&self, own: &Block, other: &Block) -> Option<Variations<'_>> {
+    fn variations<'a>(&'a self, own: &'a Block, other: &'a Block) -> Option<Variations<'a>> {
         if self.axes.len() < LEAST_FEATURES_TO_VARY {
             return None;
         }
