@@ -2,9 +2,6 @@
 //! [`Block::LANES`]. Reading them in place, in register tiles, is quicker at these shapes than a
 //! general product, which first repacks its operands.
 
-use std::cell::RefCell;
-
-use aligned_vec::{AVec, ConstAlign};
 use ndarray::{ArrayView2, ArrayViewMut2};
 use pulp::Simd;
 
@@ -16,10 +13,6 @@ const WIDE: usize = 160;
 
 const MOST_TILE_ROWS: usize = 5;
 const TALL: usize = 6;
-
-thread_local! {
-    static WEIGHTED: RefCell<AVec<f64, ConstAlign<64>>> = RefCell::new(AVec::new(64));
-}
 
 /// Adds Σ wᵣ xᵣᵢ xᵣⱼ to `out[[i, j]]` for j ≤ i. Entries above the diagonal become meaningless:
 /// call [`mirror_lower`] when all is summed.
@@ -58,10 +51,11 @@ impl Lookahead<'_> {
         if cells.is_empty() {
             return;
         }
-        WEIGHTED.with_borrow_mut(|scratch| {
+        Block::with_spare(|scratch| {
             let columns = out.nrows();
             let copied = if columns < WIDE { MOST_TILE_ROWS } else { columns };
-            scratch.resize(weights.map_or(0, |_| copied * stride), 0.0);
+            scratch.reset(stride, weights.map_or(0, |_| copied));
+            let scratch = scratch.cells_mut();
             let mut weighing =
                 weights.map(|weights| Weighing { weights: &weights[..stride], scratch });
             if columns < WIDE {

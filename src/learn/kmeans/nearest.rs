@@ -4,10 +4,9 @@
 //! several times sooner: it ranks the centres in single precision with a bound on the rounding
 //! error, and hands over only the rows that are too close to call.
 
-use std::{cell::RefCell, ops::Range};
+use std::ops::Range;
 
-use aligned_vec::{AVec, ConstAlign};
-use bytemuck::cast_slice;
+use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::Simd;
 
 use crate::learn::{
@@ -133,9 +132,10 @@ impl<'a> Screen<'a> {
         let (width, stride) = (block.width(), block.stride());
         out.labels.resize(stride, 0);
         out.margins.resize(stride, 0.0);
-        SCRATCH.with_borrow_mut(|scratch| {
-            scratch.resize((width + GROUP) * TILE, 0.0);
-            let (tile, scores) = scratch.split_at_mut(width * TILE);
+        Block::with_spare(|scratch| {
+            // A tile's features and its scores for a group of centres, two to a cell.
+            scratch.reset(TILE / 2, width + GROUP);
+            let (tile, scores) = cast_slice_mut(scratch.cells_mut()).split_at_mut(width * TILE);
             for first in (0..stride).step_by(TILE) {
                 let rows = TILE.min(stride - first);
                 let mut ranking = Ranking::new();
@@ -158,11 +158,6 @@ impl<'a> Screen<'a> {
             label_exactly(block, &close, self.centres, &mut out.labels);
         }
     }
-}
-
-thread_local! {
-    /// A tile's features, and its scores for a group of centres.
-    static SCRATCH: RefCell<AVec<f32, ConstAlign<64>>> = RefCell::new(AVec::new(64));
 }
 
 /// What is known of each row of a tile.
