@@ -80,7 +80,10 @@ impl Summary {
             validation: report.metrics.validation.as_ref().map(brief),
             baseline: report.metrics.baseline.as_ref().map(brief),
         };
-        let (settings, target) = (report.settings.clone(), report.target.clone());
+        // A starting point is as large as the model.
+        let mut settings = report.settings.clone();
+        settings.params.shift_remove("initial");
+        let target = report.target.clone();
         Self { settings, task: report.task, target, rows: report.rows, metrics }
     }
 }

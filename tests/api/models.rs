@@ -151,3 +151,13 @@ async fn moves_a_model_to_another_server() {
     there.train_line(2.0).await;
     there.post_json("/v1/models/import?name=line", file).await.problem(409, "conflict");
 }
+
+#[tokio::test]
+async fn a_list_leaves_out_the_starting_point() {
+    let app = TestApp::start().await;
+    app.upload("line", line(20, 2.0)).await;
+    let params = json!({"k": 2, "initial": [[1, 3], [19, 39]]});
+    app.train(json!({"dataset": "line", "algorithm": "kmeans", "params": params})).await;
+    let listed = &app.get("/v1/models").await.json(200)["items"][0]["params"];
+    assert_eq!((&listed["k"], listed.get("initial")), (&json!(2), None));
+}
