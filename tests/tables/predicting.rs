@@ -6,7 +6,7 @@ use fitd::{
 };
 use serde_json::{Value, json};
 
-use crate::rig::{cells, fixture, lines, read, refusal, wav};
+use crate::rig::{cells, fixture, lines, read, read_with, refusal, wav};
 
 fn rows(reader: &InputReader, file: impl AsRef<[u8]>) -> Result<Value> {
     let (table, _) = reader.read(file.as_ref(), &Default::default(), &Default::default())?;
@@ -71,6 +71,41 @@ fn the_training_file_settles_what_one_row_leaves_open() {
     assert_eq!(rows(&reader, "a;b\n1.234;1\n"), Ok(json!([[1234]])));
     let reader = read("rate,n\n12%,1\n").reader(&["rate"]);
     assert_eq!(rows(&reader, fixture("report.xlsx")), Ok(json!([[7], [50], [12.5]])));
+}
+
+#[test]
+fn many_rows_of_numbers_are_read_as_few_are() {
+    let reader = read_with("a,b\n1,2\n", "missing=-1").reader(&["b", "a"]);
+    let body = |at: usize, odd: &str| {
+        let object = |row: usize| match row == at {
+            true => odd.to_owned(),
+            false => format!(r#"{{"a": {row}.25, "n": 7, "b": -{row}}}"#),
+        };
+        format!("[{}]", Vec::from_iter((0..200).map(object)).join(", "))
+    };
+    for at in [0, 2, 100, 199] {
+        for (odd, row) in [
+            (r#"{"a": null, "n": 7, "b": 25e-1}"#, json!([2.5, null])),
+            (r#"{"a": NaN, "n": "x, y", "b": "3"}"#, json!([3, null])),
+            (r#"{"b": 3, "a": 4}"#, json!([3, 4])),
+        ] {
+            let mut expected =
+                Vec::from_iter((0..200).map(|row| json!([-row, f64::from(row) + 0.25])));
+            (expected[1][0], expected[at]) = (Value::Null, row);
+            assert_eq!(rows(&reader, body(at, odd)), Ok(expected.into()), "{at} {odd}");
+        }
+        for (odd, cause) in [
+            (r#"{"a": 1e999, "n": 7, "b": 1}"#, "finite"),
+            (r#"{"a": 1, "n": 7.., "b": 1}"#, "not valid"),
+            (r#"{"a": 1, "n": 7, "c": 1}"#, "absent"),
+        ] {
+            assert_eq!(
+                refusal(rows(&reader, body(at, odd)), cause).row,
+                Some(at as u64 + 1),
+                "{odd}"
+            );
+        }
+    }
 }
 
 #[test]

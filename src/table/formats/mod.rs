@@ -23,7 +23,9 @@ use std::{
 
 use ::bytes::Bytes;
 use flate2::read::MultiGzDecoder;
-pub use json::{Keys, ListReader, RowBuilder, Scanned, Scanner, Stop, read_known};
+pub use json::{
+    Keys, ListReader, RowBuilder, Scanned, Scanner, Stop, read_known, read_known_numbers,
+};
 pub use wav::is_wav;
 
 pub use self::bytes::{Source, Whole, peek};

@@ -23,6 +23,7 @@ use crate::problem::{Result, Warning};
 #[derive(Clone, Debug)]
 pub struct InputReader {
     inputs: Vec<(Arc<str>, ColumnType)>,
+    are_all_numbers: bool,
     wanted: Wanted,
     keys: Keys,
     /// How the training file was read. It settles what these rows leave open.
@@ -60,6 +61,8 @@ impl InputReader {
     pub fn new(inputs: &[Input], trained: &ReadAs) -> Self {
         Self {
             inputs: inputs.iter().map(|input| (input.name.as_str().into(), input.kind)).collect(),
+            are_all_numbers: !inputs.is_empty()
+                && inputs.iter().all(|input| input.kind == ColumnType::Number),
             wanted: Wanted::new(inputs.iter().map(|input| input.name.clone()).collect()),
             keys: Keys::new(inputs.iter().map(|input| input.name.as_str())),
             trained: trained.clone(),
@@ -89,10 +92,7 @@ impl InputReader {
         if is_plain
             && body.len() as u64 <= limits.bytes.min(MAX_ROW_BYTES as u64)
             && matches!(body.trim_ascii_start().first(), Some(b'{' | b'['))
-            && let Some(grid) = simdutf8::basic::from_utf8(body)
-                .ok()
-                .and_then(|text| formats::read_known(text, &self.keys))
-            && let Ok(read) = self.read_grid(&grid, options)
+            && let Some(read) = self.read_known(body, options)
         {
             return Ok(read);
         }
@@ -120,14 +120,21 @@ impl InputReader {
         }
     }
 
-    /// Reads a grid whose columns are the inputs.
-    fn read_grid(&self, grid: &Grid, options: &ReadOptions) -> Result<(Table, Vec<Warning>)> {
-        if options.missing.is_none()
-            && let Some(table) = self.ready_table(View::of(grid), &self.gaps)
+    /// Reads JSON objects that spell the inputs exactly. It leaves any fault to be explained.
+    fn read_known(&self, body: &[u8], options: &ReadOptions) -> Option<(Table, Vec<Warning>)> {
+        let text = simdutf8::basic::from_utf8(body).ok()?;
+        let has_own_gaps = options.missing.is_some();
+        if self.are_all_numbers
+            && !has_own_gaps
+            && let Some(numbers) = formats::read_known_numbers(text, &self.keys)
         {
-            return Ok((table, Vec::new()));
+            return Some((self.table_of_numbers(numbers), Vec::new()));
         }
-        self.convert_grid(grid, options)
+        let grid = formats::read_known(text, &self.keys)?;
+        if !has_own_gaps && let Some(table) = self.ready_table(View::of(&grid), &self.gaps) {
+            return Some((table, Vec::new()));
+        }
+        self.convert_grid(&grid, options).ok()
     }
 
     fn convert_grid(&self, grid: &Grid, options: &ReadOptions) -> Result<(Table, Vec<Warning>)> {

@@ -81,6 +81,17 @@ impl InputReader {
         Some(self.table(rows, values))
     }
 
+    /// The table of inputs that are all numbers, from a run of those for each.
+    pub(super) fn table_of_numbers(&self, mut numbers: Vec<f64>) -> Table {
+        self.gaps.blank_out(&mut numbers);
+        let (rows, numbers) = (numbers.len() / self.inputs.len(), ScalarBuffer::from(numbers));
+        self.table(
+            rows,
+            (0..self.inputs.len())
+                .map(|input| Values::Numbers(numbers.slice(input * rows, rows).into())),
+        )
+    }
+
     /// A run of numbers for each input, all in one allocation.
     fn ready_numbers(&self, cells: View<'_>) -> Option<Vec<f64>> {
         let mut numbers = vec![0.0; cells.rows * self.inputs.len()];

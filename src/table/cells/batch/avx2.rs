@@ -72,7 +72,8 @@ fn parse_with<const AS_CELLS: bool, const HAS_LONG: bool>(
     for (four, values) in work.iter().zip(values) {
         *values = cast(four.finish::<AS_CELLS, HAS_LONG>(&mut counts));
     }
-    let [read, marked, ambiguous] = counts.map(|lanes| cast::<_, [u64; 4]>(lanes).iter().sum());
+    let [read, marked, ambiguous] =
+        cast::<_, [[u64; 4]; 3]>(counts).map(|[a, b, c, d]| a + b + c + d);
     Counts { read, marked, ambiguous }
 }
 

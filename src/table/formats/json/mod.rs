@@ -6,10 +6,11 @@ mod numbers;
 mod pattern;
 mod rows;
 mod scan;
+mod stops;
 
 use self::document::{Member, Shape, members, names_in};
 pub use self::{
-    known::read_known,
+    known::{read_known, read_known_numbers},
     numbers::ListReader,
     rows::{Keys, RowBuilder},
     scan::{Scanned, Scanner, Stop},

@@ -1,89 +1,35 @@
 //! Reads the numbers of a JSON text in batches. Their ends are found beforehand, so that going on
 //! to the next value need not wait for any digits.
 
-use super::scan::Scanner;
+use super::{scan::Scanner, stops::Stops};
 use crate::table::{
     Cell,
     cells::{BATCH, NumberBatch},
     grid::{Grid, Slot},
-    vectorised::{bits, vectorised, write_positions},
 };
 
-/// Whether a byte is a comma or a closing bracket, one of which follows every value.
-#[inline(always)]
-pub fn is_stop(byte: u8) -> bool {
-    (byte == b',') | (byte | 0x20 == b'}')
+/// How many cells to make room for. A member of an object seldom takes fewer bytes.
+pub fn likely_cells(text: &str) -> usize {
+    (text.len() / 12).min(1 << 18)
 }
 
-/// Where the next stops of a text are, those inside strings included.
-pub struct Stops {
-    found: [u32; Stops::ROOM],
-    next: usize,
-    count: usize,
-    /// How many the next search is to find. A short run of rows should not pay for many.
-    wanted: usize,
-}
-
-impl Stops {
-    const ROOM: usize = 512;
-
-    pub fn new() -> Self {
-        Self { found: [0; _], next: 0, count: 0, wanted: 24 }
-    }
-
-    /// Some of those from `at` on, and at least one. `at` may only grow.
-    #[inline(always)]
-    pub fn from(&mut self, text: &[u8], at: usize) -> &[u32] {
-        while self.next < self.count && (self.found[self.next] as usize) < at {
-            self.next += 1;
-        }
-        if self.next >= self.count {
-            (self.next, self.count) = (0, find_stops(text, at, self.wanted, &mut self.found));
-            self.wanted = (2 * self.wanted).min(Self::ROOM - 64);
-        }
-        &self.found[self.next..self.count]
-    }
-
-    /// Spares [`Self::from`] the search past so many.
-    #[inline(always)]
-    pub fn skip(&mut self, count: usize) {
-        self.next += count;
-    }
-}
-
-/// Finds at least `wanted` from `start` on, or all. The end of the text is one.
-#[inline(never)]
-fn find_stops(
-    text: &[u8],
-    mut start: usize,
-    wanted: usize,
-    found: &mut [u32; Stops::ROOM],
-) -> usize {
-    vectorised(
-        #[inline(always)]
-        move || {
-            let ((blocks, rest), mut count) = (text[start..].as_chunks(), 0);
-            for block in blocks {
-                count +=
-                    write_positions(start as u32, bits(block, is_stop), &mut found[count..][..64]);
-                start += 64;
-                if count >= wanted {
-                    return count;
-                }
-            }
-            let mut last = [0; 64];
-            last[..rest.len()].copy_from_slice(rest);
-            let stops = bits(&last, is_stop) | 1 << rest.len();
-            count + write_positions(start as u32, stops, &mut found[count..][..64])
-        },
-    )
-}
-
-/// Numbers that have been passed, and the slots that wait for them.
+/// Values that have been passed as numbers, and are still to be read.
 pub struct Passed<'a> {
     text: &'a str,
+    stops: Stops,
     batch: NumberBatch,
+    /// Where each is to go. One whose slot is not in the grid is only checked.
     slots: [usize; BATCH],
+    count: usize,
+}
+
+/// How to pass a value that ends at a stop.
+pub struct Step {
+    pub start: usize,
+    pub slot: Option<usize>,
+    /// Where to go on, and how many stops lie before that.
+    pub next: usize,
+    pub stops: usize,
 }
 
 impl<'a> Passed<'a> {
@@ -91,43 +37,111 @@ impl<'a> Passed<'a> {
     #[inline(always)]
     pub fn new(text: &'a str) -> Option<Self> {
         u32::try_from(text.len()).ok()?;
-        Some(Self { text, batch: NumberBatch::new(), slots: [0; BATCH] })
+        Some(Self {
+            text,
+            stops: Stops::new(),
+            batch: NumberBatch::new(),
+            slots: [0; BATCH],
+            count: 0,
+        })
     }
 
-    /// Notes the number at `index` of the batch. One whose slot is not in the grid is only checked.
+    pub fn text(&self) -> &'a [u8] {
+        self.text.as_bytes()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.count == BATCH
+    }
+
+    /// Passes some values from `at` on, and gives how many. `step` is given a position and the first
+    /// stop from there on. Unless it declines at once or the batch is full, it takes one or more.
     #[inline(always)]
-    pub fn set(&mut self, index: usize, start: usize, end: usize, slot: usize) {
-        self.batch.set(index, start as u32, end as u32);
-        self.slots[index] = slot;
+    pub fn take(
+        &mut self,
+        at: &mut usize,
+        mut step: impl FnMut(usize, usize) -> Option<Step>,
+    ) -> usize {
+        let ends = self.stops.from(self.text.as_bytes(), *at);
+        let (mut position, mut used, mut count) = (*at, 0, self.count);
+        while count < BATCH
+            && let Some(&end) = ends.get(used)
+            && let Some(Step { start, slot, next, stops }) = step(position, end as usize)
+        {
+            self.batch.set(count, start as u32, end);
+            if let Some(slot) = slot {
+                self.slots[count] = slot;
+            }
+            (position, used, count) = (next, used + stops, count + 1);
+        }
+        self.stops.skip(used);
+        *at = position;
+        count - std::mem::replace(&mut self.count, count)
     }
 
-    /// Puts the first `count` in their slots. One that is no plain number is read on its own, and
-    /// gives `None` if it is no single value either.
+    /// Empties the batch into `values`. Gives those that it had, and whether none was declined.
+    #[inline(always)]
+    fn read<'v>(&mut self, values: &'v mut [f64; BATCH]) -> (&'v mut [f64], bool) {
+        let count = std::mem::take(&mut self.count);
+        let counts = self.batch.parse::<false>(count, self.text.as_bytes(), b'.', values);
+        (&mut values[..count], counts.read == count as u64)
+    }
+
+    /// Lets `read` take the value at `index`, and checks that nothing else stands before its stop.
+    fn read_alone<T>(
+        &self,
+        index: usize,
+        read: impl FnOnce(&mut Scanner<'a>) -> Option<T>,
+    ) -> Option<T> {
+        let (at, end) = self.batch.get(index);
+        let mut scanner = Scanner { text: self.text, at };
+        let value = read(&mut scanner)?;
+        self.text.get(scanner.at..end)?.trim_ascii().is_empty().then_some(value)
+    }
+
+    /// Puts the values in their slots. Gives `None` if one turns out not to be a single value.
     #[inline(never)]
-    pub fn fill_in(&mut self, count: usize, grid: &mut Grid) -> Option<()> {
-        let mut values = [0.0; BATCH];
-        let counts = self.batch.parse::<false>(count, self.text.as_bytes(), b'.', &mut values);
-        let (numbers, slots) = (self.slots[..count].iter().zip(&values), &mut grid.slots[..]);
+    pub fn fill_in(&mut self, grid: &mut Grid) -> Option<()> {
+        let mut room = [0.0; BATCH];
+        let (values, are_all_read) = self.read(&mut room);
+        let (numbers, slots) = (self.slots.iter().zip(&*values), &mut grid.slots[..]);
         for (&slot, &value) in numbers.clone() {
             if let Some(slot) = slots.get_mut(slot) {
                 *slot = Slot::Number(value);
             }
         }
-        if counts.read == count as u64 {
-            return Some(());
+        if !are_all_read {
+            for (index, (&slot, _)) in numbers.enumerate().filter(|(_, (_, value))| value.is_nan())
+            {
+                self.read_alone(index, |scanner| put_value(scanner, grid, slot))?;
+            }
         }
-        for (index, (&slot, _)) in numbers.enumerate().filter(|(_, (_, value))| value.is_nan()) {
-            let (at, end) = self.batch.get(index);
-            let rest = put_value(Scanner { text: self.text, at }, grid, slot)?;
-            self.text.get(rest..end)?.trim_ascii().is_empty().then_some(())?;
+        Some(())
+    }
+
+    /// Adds the values to `numbers`, a gap as NaN. Gives `None` if one is neither finite nor a gap.
+    #[inline(never)]
+    pub fn append_to(&mut self, numbers: &mut Vec<f64>) -> Option<()> {
+        let mut room = [0.0; BATCH];
+        let (values, are_all_read) = self.read(&mut room);
+        if !are_all_read {
+            for (index, value) in values.iter_mut().enumerate().filter(|(_, value)| value.is_nan())
+            {
+                *value = match self.read_alone(index, |scanner| scanner.literal().ok())? {
+                    Cell::Number(number) if !number.is_infinite() => number,
+                    Cell::Gap => f64::NAN,
+                    _ => return None,
+                };
+            }
         }
+        numbers.extend_from_slice(values);
         Some(())
     }
 }
 
-/// Puts a value in its `slot`, if the grid has that, and gives where it ends.
+/// Puts a value in its `slot`, if the grid has that.
 #[inline(never)]
-pub fn put_value(mut scanner: Scanner<'_>, grid: &mut Grid, slot: usize) -> Option<usize> {
+pub fn put_value(scanner: &mut Scanner<'_>, grid: &mut Grid, slot: usize) -> Option<()> {
     let mut put = |cell: Cell<'_>| {
         if slot < grid.slots.len() {
             grid.slots[slot] = grid.hold(cell).ok()?;
@@ -135,22 +149,21 @@ pub fn put_value(mut scanner: Scanner<'_>, grid: &mut Grid, slot: usize) -> Opti
         Some(())
     };
     match scanner.peek()? {
-        b'"' => put(Cell::Text(&scanner.string().ok()?))?,
-        _ => put(scanner.literal().ok()?)?,
+        b'"' => put(Cell::Text(&scanner.string().ok()?)),
+        _ => put(scanner.literal().ok()?),
     }
-    Some(scanner.at)
 }
 
 /// Reads runs of numbers in the lists of one text.
 #[derive(Default)]
 pub struct ListReader<'a> {
     /// Made at the first run, since many lists have none.
-    work: Option<(Stops, Passed<'a>)>,
+    passed: Option<Passed<'a>>,
     has_failed: bool,
 }
 
 impl<'a> ListReader<'a> {
-    /// Adds to `grid` some of the numbers that follow an item, until it has `most` slots. `scanner`
+    /// Adds to `grid` some of the numbers that follow an item, up to `most` slots in all. `scanner`
     /// is at the end of an item, before and after.
     #[inline]
     pub fn read_on(&mut self, scanner: &mut Scanner<'a>, grid: &mut Grid, most: usize) {
@@ -167,22 +180,20 @@ impl<'a> ListReader<'a> {
 
     #[inline(never)]
     fn read(&mut self, scanner: &mut Scanner<'a>, grid: &mut Grid, most: usize) -> Option<()> {
-        if self.work.is_none() {
-            self.work = Some((Stops::new(), Passed::new(scanner.text)?));
+        if self.passed.is_none() {
+            self.passed = Some(Passed::new(scanner.text)?);
         }
-        let (text, (stops, passed)) = (scanner.text.as_bytes(), self.work.as_mut()?);
-        while next_number(text, scanner.at).is_some() && grid.slots.len() < most {
-            let (first, mut count, mut at) = (grid.slots.len(), 0, scanner.at);
-            for &end in stops.from(text, at + 1).iter().take((most - first).min(BATCH)) {
-                let Some(start) = next_number(text, at) else { break };
-                at = end as usize;
-                passed.set(count % BATCH, start, at, first + count);
-                count += 1;
-            }
-            stops.skip(count);
-            scanner.at = at;
-            grid.slots.resize(first + count, Slot::Gap);
-            passed.fill_in(count, grid)?;
+        let (text, passed) = (scanner.text.as_bytes(), self.passed.as_mut()?);
+        while grid.slots.len() + BATCH <= most && next_number(text, scanner.at).is_some() {
+            let (mut slot, mut at) = (grid.slots.len(), scanner.at + 1);
+            passed.take(&mut at, |at, stop| {
+                let start = next_number(text, at - 1)?;
+                slot += 1;
+                Some(Step { start, slot: Some(slot - 1), next: stop + 1, stops: 1 })
+            });
+            scanner.at = at - 1;
+            grid.slots.resize(slot, Slot::Gap);
+            passed.fill_in(grid)?;
         }
         Some(())
     }

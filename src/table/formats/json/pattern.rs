@@ -4,11 +4,11 @@ use std::array;
 
 use super::{
     Keys,
-    numbers::{Passed, Stops, is_stop, put_value},
+    numbers::{Passed, Step, likely_cells, put_value},
     scan::Scanner,
+    stops::is_stop,
 };
 use crate::table::{
-    cells::BATCH,
     grid::{Grid, Slot},
     vectorised::vectorised,
 };
@@ -25,6 +25,7 @@ pub struct Pattern {
     pub filled: usize,
 }
 
+#[derive(Clone)]
 struct Member {
     /// [`Pattern::UNWANTED`] if the value has none.
     column: usize,
@@ -35,6 +36,7 @@ struct Member {
 }
 
 /// Text that is looked for.
+#[derive(Clone)]
 struct Fixed {
     bytes: Box<[u8]>,
     /// The first bytes, and which of the window they are.
@@ -91,9 +93,7 @@ impl Pattern {
         }
         between.push(&text[from..scanner.at]);
         let member = |(&(column, is_number), &after): (&(usize, bool), &&[u8])| {
-            let is_quick = is_number && is_stop(after[0]) && after.len() <= WINDOW;
-            let stops = after.iter().filter(|&&byte| is_quick && is_stop(byte)).count();
-            Member { column, after: Fixed::new(after), stops }
+            Member::new(column, is_number, after)
         };
         Some(Self {
             opening: Fixed::new(between[0]),
@@ -113,8 +113,7 @@ impl Pattern {
         grid: &mut Grid,
         rows: usize,
     ) -> Option<()> {
-        let (text, mut stops) = (scanner.text.as_bytes(), Stops::new());
-        let (mut passed, mut count) = (Passed::new(scanner.text)?, 0);
+        let (text, mut passed) = (scanner.text.as_bytes(), Passed::new(scanner.text)?);
         vectorised(
             #[inline(always)]
             || {
@@ -123,38 +122,64 @@ impl Pattern {
                     let (first, mut members) = (grid.slots.len(), &self.members[..]);
                     grid.slots.resize(first + grid.width, Slot::Absent);
                     while let [member, later @ ..] = members {
-                        let (mut taken, mut used) = (0, 0);
-                        if member.stops > 0 {
-                            let ends = stops.from(text, at);
-                            for (member, index) in members.iter().zip(count..BATCH) {
-                                let Some(end) = member.end_at(text, ends.get(used)) else { break };
-                                passed.set(index, at, end, first + member.column);
-                                (at, used, taken) = (
-                                    end + member.after.bytes.len(),
-                                    used + member.stops,
-                                    taken + 1,
-                                );
+                        if member.stops > 0
+                            && let taken @ 1.. =
+                                pass_numbers(members, &mut at, Some(first), &mut passed)
+                        {
+                            members = &members[taken..];
+                            if passed.is_full() {
+                                passed.fill_in(grid)?;
                             }
-                        }
-                        if taken == 0 {
-                            let end =
-                                put_value(Scanner { at, ..*scanner }, grid, first + member.column);
-                            let Some(next) = end.and_then(|end| member.after.end(text, end)) else {
-                                break 'rows;
-                            };
-                            (at, members) = (next, later);
                             continue;
                         }
-                        stops.skip(used);
-                        (members, count) = (&members[taken..], count + taken);
-                        if count == BATCH {
-                            passed.fill_in(std::mem::take(&mut count), grid)?;
-                        }
+                        let mut value = Scanner { at, ..*scanner };
+                        let put = put_value(&mut value, grid, first + member.column);
+                        let Some(next) = put.and_then(|()| member.after.end(text, value.at)) else {
+                            break 'rows;
+                        };
+                        (at, members) = (next, later);
                     }
                     (scanner.at, grid.rows) = (at, grid.rows + 1);
                 }
                 grid.truncate(grid.rows);
-                passed.fill_in(count, grid)
+                passed.fill_in(grid)
+            },
+        )
+    }
+
+    /// The column of each value, if all are numbers.
+    pub fn columns_of_numbers(&self) -> Option<Vec<usize>> {
+        self.members.iter().map(|member| (member.stops > 0).then_some(member.column)).collect()
+    }
+
+    /// As [`Self::read`] in an array, for objects of nothing but numbers and gaps. Gives their values
+    /// as they follow one another, and leaves the last object unread.
+    #[inline(never)]
+    pub fn read_numbers(&self, scanner: &mut Scanner<'_>) -> Option<Vec<f64>> {
+        let mut at = self.next_opening(*scanner, true)?;
+        // What stands between two rows is just more text between two values.
+        let between = &scanner.text.as_bytes()[scanner.at..at];
+        let mut members = self.members.clone();
+        let last = members.last_mut()?;
+        *last = Member::new(last.column, true, &[&last.after.bytes, between].concat());
+        let mut values = Vec::with_capacity(likely_cells(scanner.text));
+        let passed = &mut Passed::new(scanner.text)?;
+        vectorised(
+            #[inline(always)]
+            move || {
+                let (mut rest, mut rows) = (&members[..], 0);
+                while let taken @ 1.. = pass_numbers(rest, &mut at, None, passed) {
+                    rest = &rest[taken..];
+                    if rest.is_empty() {
+                        (rest, rows, scanner.at) = (&members[..], rows + 1, at - between.len());
+                    }
+                    if passed.is_full() {
+                        passed.append_to(&mut values)?;
+                    }
+                }
+                passed.append_to(&mut values)?;
+                values.truncate(rows * members.len());
+                Some(values)
             },
         )
     }
@@ -167,12 +192,36 @@ impl Pattern {
     }
 }
 
+/// Moves `at` past the values of some of the first `members`, and gives how many. With the `first`
+/// slot of a row, each is to go to its column.
+#[inline(always)]
+fn pass_numbers(
+    members: &[Member],
+    at: &mut usize,
+    first: Option<usize>,
+    passed: &mut Passed<'_>,
+) -> usize {
+    let (mut members, text) = (members.iter(), passed.text());
+    passed.take(
+        at,
+        #[inline(always)]
+        |start, stop| {
+            let member = members.next().filter(|member| member.stops > 0)?;
+            member.after.starts(text.get(stop..stop + WINDOW)?.first_chunk()?).then(|| Step {
+                start,
+                slot: first.map(|first| first + member.column),
+                next: stop + member.after.bytes.len(),
+                stops: member.stops,
+            })
+        },
+    )
+}
+
 impl Member {
-    /// `stop`, if the value can be passed as a number that ends there.
-    #[inline(always)]
-    fn end_at(&self, text: &[u8], stop: Option<&u32>) -> Option<usize> {
-        let end = *stop.filter(|_| self.stops > 0)? as usize;
-        self.after.starts(text.get(end..end + WINDOW)?.first_chunk()?).then_some(end)
+    fn new(column: usize, is_number: bool, after: &[u8]) -> Self {
+        let is_quick = is_number && is_stop(after[0]) && after.len() <= WINDOW;
+        let stops = after.iter().filter(|&&byte| is_quick && is_stop(byte)).count();
+        Self { column, after: Fixed::new(after), stops }
     }
 }
 

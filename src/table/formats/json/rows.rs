@@ -35,6 +35,10 @@ impl Keys {
         keys
     }
 
+    pub(super) fn count(&self) -> usize {
+        self.names.len()
+    }
+
     pub(super) fn position(&self, name: &str) -> Option<usize> {
         self.names.get_index_of(name)
     }
