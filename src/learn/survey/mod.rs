@@ -55,12 +55,12 @@ impl Survey {
         fold_blocks(data, context, Self::default, step, Self::merge)?.checked(data)
     }
 
-    /// For a pass that has other work too. What it merges must then be [`Self::checked`].
+    /// Refuses nothing, so its figures may not be finite.
     pub fn of_block(block: &Block) -> Self {
         dispatch!(survey(block))
     }
 
-    pub fn checked(self, data: &dyn Blocks) -> Result<Self> {
+    fn checked(self, data: &dyn Blocks) -> Result<Self> {
         if self.columns.is_empty() {
             let lacking = if data.shape().rows == 0 { "rows" } else { "usable features" };
             return Err(Problem::new(Code::UnsuitableData, format!("There are no {lacking}.")));
@@ -87,7 +87,7 @@ impl Survey {
         self.columns.iter().map(|column| column.variance).sum()
     }
 
-    pub fn merge(&mut self, other: Self) {
+    fn merge(&mut self, other: Self) {
         if self.columns.is_empty() {
             *self = other;
             return;
