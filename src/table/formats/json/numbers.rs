@@ -119,6 +119,20 @@ impl<'a> Passed<'a> {
         Some(())
     }
 
+    /// As [`Self::fill_in`], with a new slot for each value.
+    #[inline(never)]
+    fn push_onto(&mut self, grid: &mut Grid) -> Option<()> {
+        let (mut room, first) = ([0.0; BATCH], grid.slots.len());
+        let (values, are_all_read) = self.read(&mut room);
+        grid.slots.extend(values.iter().copied().map(Slot::Number));
+        if !are_all_read {
+            for index in (0..values.len()).filter(|&index| values[index].is_nan()) {
+                self.read_alone(index, |scanner| put_value(scanner, grid, first + index))?;
+            }
+        }
+        Some(())
+    }
+
     /// Adds the values to `numbers`, a gap as NaN. Gives `None` if one is neither finite nor a gap.
     #[inline(never)]
     pub fn append_to(&mut self, numbers: &mut Vec<f64>) -> Option<()> {
@@ -185,15 +199,17 @@ impl<'a> ListReader<'a> {
         }
         let (text, passed) = (scanner.text.as_bytes(), self.passed.as_mut()?);
         while grid.slots.len() + BATCH <= most && next_number(text, scanner.at).is_some() {
-            let (mut slot, mut at) = (grid.slots.len(), scanner.at + 1);
+            let mut at = scanner.at + 1;
             passed.take(&mut at, |at, stop| {
-                let start = next_number(text, at - 1)?;
-                slot += 1;
-                Some(Step { start, slot: Some(slot - 1), next: stop + 1, stops: 1 })
+                Some(Step {
+                    start: next_number(text, at - 1)?,
+                    slot: None,
+                    next: stop + 1,
+                    stops: 1,
+                })
             });
             scanner.at = at - 1;
-            grid.slots.resize(slot, Slot::Gap);
-            passed.fill_in(grid)?;
+            passed.push_onto(grid)?;
         }
         Some(())
     }
@@ -202,9 +218,10 @@ impl<'a> ListReader<'a> {
 /// Where the next item starts, if a comma stands at `at` and a number follows it closely.
 #[inline(always)]
 fn next_number(text: &[u8], at: usize) -> Option<usize> {
-    match text.get(at..at + 3)? {
-        [b',', b'-'..=b'9', _] => Some(at + 1),
-        [b',', b' ', b'-'..=b'9'] => Some(at + 2),
-        _ => None,
+    let &[b',', first, second] = text.get(at..at + 3)? else { return None };
+    let starts_number = |byte: u8| byte.wrapping_sub(b'-') <= b'9' - b'-';
+    if starts_number(first) {
+        return Some(at + 1);
     }
+    (first == b' ' && starts_number(second)).then_some(at + 2)
 }
