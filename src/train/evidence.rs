@@ -15,8 +15,8 @@ pub struct Evidence {
     pub inputs: Vec<Cells>,
     /// The same rows' targets, if there are such rows: numbers, or positions in the model's classes.
     pub targets: Packed<f64>,
-    /// Sampled rows as the solver saw them: for unsupervised models, and for linear and logistic
-    /// ones of few terms.
+    /// Sampled rows as the solver saw them: for clusters and ICA, and for linear and logistic
+    /// models of few terms.
     pub design: Option<Design>,
     /// Whether `actual`, `predicted` and `curves` come from rows that the fit had not seen.
     pub held_out: bool,

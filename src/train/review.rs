@@ -96,9 +96,7 @@ impl<'a> Review<'a> {
             .cloned()
             .chain(member.features.undefined_formulas(&sheet.frame));
         self.report.warnings.splice(0..0, own.chain(warnings));
-        if !plan.task.has_target()
-            || sample::has_landscape(self.report.settings.algorithm, member.features.shape())
-        {
+        if sample::is_plotted(self.report.settings.algorithm, member.features.shape()) {
             self.evidence.design = Some(sample::design(
                 sheet,
                 &member.features,

@@ -45,6 +45,12 @@ pub(super) fn has_landscape(algorithm: AlgorithmName, shape: Shape) -> bool {
         && shape.dense <= MOST_LANDSCAPE_TERMS
 }
 
+/// Whether any of a model's plots is drawn from a [`design`].
+pub(super) fn is_plotted(algorithm: AlgorithmName, shape: Shape) -> bool {
+    use AlgorithmName::{GaussianMixture, Ica, Kmeans};
+    matches!(algorithm, Kmeans | GaussianMixture | Ica) || has_landscape(algorithm, shape)
+}
+
 /// Some of `rows` as a solver sees them.
 pub(super) fn design(
     sheet: &Sheet,
