@@ -20,6 +20,7 @@ pub struct Context {
     share: Range<f64>,
     deadline: Option<Instant>,
     is_frugal: bool,
+    is_brief: bool,
 }
 
 impl Context {
@@ -36,6 +37,7 @@ impl Context {
             share: 0.0..1.0,
             deadline: None,
             is_frugal: false,
+            is_brief: false,
         }
     }
 
@@ -134,6 +136,16 @@ impl Context {
 
     pub fn is_frugal(&self) -> bool {
         self.is_frugal
+    }
+
+    /// The context for work so brief that handing it to other threads would only slow it.
+    #[must_use]
+    pub fn brief(self) -> Self {
+        Self { is_brief: true, ..self }
+    }
+
+    pub fn is_brief(&self) -> bool {
+        self.is_brief
     }
 
     fn place(&self, fraction: f64) -> f64 {

@@ -56,7 +56,7 @@ impl App {
             admin_hash: settings.admin_key.as_ref().map(|key| hash_secret(key.as_bytes())),
             metrics: Metrics::new(&workers),
             limits: Limits { bytes: settings.max_upload, scratch: store.scratch_path() },
-            inline_context: Context::new(0),
+            inline_context: Context::new(0).brief(),
             transfers: Arc::new(Semaphore::new(settings.max_uploads)),
             computations: Arc::new(Semaphore::new(2 * cores + 2)),
             bases: plots::Bases::new(32),

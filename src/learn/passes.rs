@@ -63,8 +63,8 @@ pub fn fold_blocks<A: Send>(
     fold(context, shape.blocks(), shape.blocks_per_stripe(), start, step, merge)
 }
 
-/// One parallel pass that writes `outputs` numbers for each row. A single block stays on the
-/// calling thread.
+/// One parallel pass that writes `outputs` numbers for each row. A single block, or brief work,
+/// stays on the calling thread.
 pub fn map_blocks(
     data: &dyn Blocks,
     context: &Context,
@@ -82,9 +82,10 @@ pub fn map_blocks(
         Ok(())
     };
     let mut parts = out.axis_chunks_iter_mut(Axis(0), shape.block_rows()).enumerate();
-    let written: Result<()> = match shape.blocks() {
-        0 | 1 => parts.try_for_each(write_block),
-        _ => parts.collect::<Vec<_>>().into_par_iter().try_for_each(write_block),
+    let written: Result<()> = if shape.blocks() <= 1 || context.is_brief() {
+        parts.try_for_each(write_block)
+    } else {
+        parts.collect::<Vec<_>>().into_par_iter().try_for_each(write_block)
     };
     written.map(|()| out)
 }

@@ -51,9 +51,13 @@ pub struct Predictions<'m> {
     pub warnings: Vec<Warning>,
 }
 
-/// The rows of an array that this module made.
+/// The cells of an array that this module made, row by row.
+pub(super) fn cells_of(array: &Array2<f64>) -> &[f64] {
+    array.as_slice().expect("the layout is standard")
+}
+
 pub(super) fn rows_of(array: &Array2<f64>) -> std::slice::ChunksExact<'_, f64> {
-    array.as_slice().expect("the layout is standard").chunks_exact(array.ncols())
+    cells_of(array).chunks_exact(array.ncols())
 }
 
 impl Member {

@@ -1,12 +1,18 @@
 //! Predictions as JSON and as the cells of a table.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    iter::{once, repeat, repeat_n},
+};
 
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{Answers, Predictions, class_name};
-use crate::problem::Warning;
+use super::{
+    Answers, Predictions, class_name,
+    predict::{cells_of, rows_of},
+};
+use crate::{problem::Warning, table::Input};
 
 /// The answer to a prediction. Each list has one entry per row.
 #[derive(ToSchema)]
@@ -64,8 +70,51 @@ pub enum Answer<'a> {
     Text(&'a str),
 }
 
-fn write_number(out: &mut Vec<u8>, value: f64) {
-    out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
+/// Writes each value after its prefix. Numbers are formatted several at a time, since copying one
+/// straight after its digits were stored stalls the processor.
+fn write_numbers<'p>(
+    out: &mut Vec<u8>,
+    values: &[f64],
+    mut prefixes: impl Iterator<Item = &'p str>,
+) {
+    const BATCH: usize = 16;
+    let mut buffers: [zmij::Buffer; BATCH] = Default::default();
+    for values in values.chunks(BATCH) {
+        let mut texts = [""; BATCH];
+        for ((text, buffer), &value) in texts.iter_mut().zip(&mut buffers).zip(values) {
+            *text = buffer.format_finite(value);
+        }
+        for (text, prefix) in texts[..values.len()].iter().zip(&mut prefixes) {
+            out.extend_from_slice(prefix.as_bytes());
+            out.extend_from_slice(text.as_bytes());
+        }
+    }
+}
+
+/// Writes rows with commas between them. Each is within these brackets, and has a number for each
+/// key. A key is JSON with its colon, or empty in a list.
+fn write_rows<'k>(
+    out: &mut Vec<u8>,
+    values: &[f64],
+    [open, close]: [&str; 2],
+    keys: impl Iterator<Item = &'k str>,
+) {
+    if values.is_empty() {
+        return;
+    }
+    let prefix =
+        |(at, key)| if at == 0 { [close, ",", open, key].concat() } else { [",", key].concat() };
+    let prefixes: Vec<String> = keys.enumerate().map(prefix).collect();
+    // A number takes at most 24 bytes.
+    let row_bytes: usize = prefixes.iter().map(|prefix| prefix.len() + 24).sum();
+    out.reserve(values.len() / prefixes.len() * row_bytes);
+    let first = &prefixes[0][close.len() + 1..];
+    write_numbers(
+        out,
+        values,
+        once(first).chain(prefixes.iter().map(String::as_str).cycle().skip(1)),
+    );
+    out.extend_from_slice(close.as_bytes());
 }
 
 fn write_joined<T>(
@@ -82,19 +131,7 @@ fn write_joined<T>(
 }
 
 fn write_list(out: &mut Vec<u8>, values: &[f64]) {
-    out.push(b'[');
-    write_joined(out, values.iter().copied(), write_number);
-    out.push(b']');
-}
-
-/// Each key is JSON, with its colon.
-fn write_object<'k>(out: &mut Vec<u8>, keys: impl Iterator<Item = &'k String>, values: &[f64]) {
-    out.push(b'{');
-    write_joined(out, keys.zip(values), |out, (key, &value)| {
-        out.extend_from_slice(key.as_bytes());
-        write_number(out, value);
-    });
-    out.push(b'}');
+    write_numbers(out, values, once("").chain(repeat(",")));
 }
 
 impl Predictions<'_> {
@@ -112,12 +149,9 @@ impl Predictions<'_> {
 
     /// Writes the list's entries without its brackets, so that batches can be joined by a comma.
     pub fn write_json(&self, field: Field, out: &mut Vec<u8>) {
-        use super::predict::rows_of;
         let classes = self.model.goal.classes().map_or(&[][..], |classes| classes.spellings());
         match (field, &self.values) {
-            (Field::Predictions, Answers::Numbers(values)) => {
-                write_joined(out, values.iter().copied(), write_number)
-            }
+            (Field::Predictions, Answers::Numbers(values)) => write_list(out, values),
             (Field::Predictions, Answers::Classes(decided)) => {
                 write_joined(out, decided, |out, &class| {
                     out.extend_from_slice(classes[class as usize].value.as_bytes());
@@ -129,30 +163,29 @@ impl Predictions<'_> {
                 })
             }
             (Field::Predictions, Answers::Components(rows)) => {
-                write_joined(out, rows_of(rows), write_list)
+                write_rows(out, cells_of(rows), ["[", "]"], repeat_n("", rows.ncols()))
             }
             (Field::Probabilities, values) => {
                 let Some(rows) = &self.probabilities else { return };
                 let clusters =
                     if matches!(values, Answers::Clusters(_)) { rows.ncols() } else { 0 };
                 let clusters: Vec<String> = (0..clusters).map(|k| format!("\"{k}\":")).collect();
-                let keys = || classes.iter().map(|class| &class.key).chain(&clusters);
-                // A number takes at most 24 bytes, and a comma or a bracket.
-                out.reserve(rows.nrows() * keys().map(|key| key.len() + 26).sum::<usize>());
-                write_joined(out, rows_of(rows), |out, row| write_object(out, keys(), row));
+                let keys = classes.iter().map(|class| &class.key).chain(&clusters);
+                write_rows(out, cells_of(rows), ["{", "}"], keys.map(String::as_str));
             }
             (Field::Intervals, _) => {
-                write_joined(out, self.intervals.iter().flatten(), |out, ends| {
-                    write_list(out, ends)
-                })
+                let ends = self.intervals.as_deref().unwrap_or_default().as_flattened();
+                write_rows(out, ends, ["[", "]"], repeat_n("", 2));
             }
             (Field::LogDensity, _) => {
-                write_joined(out, self.log_density.iter().flatten().copied(), write_number)
+                write_list(out, self.log_density.as_deref().unwrap_or_default())
             }
             (Field::Explanations, values) => {
-                let inputs = self.model.inputs.iter();
-                let keys: Vec<String> =
-                    inputs.map(|input| format!("{}:", Value::from(&*input.name))).collect();
+                let key = |(before, input): (&str, &Input)| {
+                    format!("{before}{}:", Value::from(&*input.name))
+                };
+                let before = once(",\"contributions\":{").chain(repeat(","));
+                let keys: Vec<String> = before.zip(&self.model.inputs).map(key).collect();
                 let rows = self.explanations.iter().flat_map(rows_of).enumerate();
                 write_joined(out, rows, |out, (row, parts)| {
                     out.push(b'{');
@@ -161,11 +194,10 @@ impl Predictions<'_> {
                             format!("\"class\":{},", classes[class].value).as_bytes(),
                         );
                     }
-                    out.extend_from_slice(b"\"base\":");
-                    write_number(out, parts[keys.len()]);
-                    out.extend_from_slice(b",\"contributions\":");
-                    write_object(out, keys.iter(), parts);
-                    out.push(b'}');
+                    let (contributions, base) = parts.split_at(keys.len());
+                    write_numbers(out, base, once("\"base\":"));
+                    write_numbers(out, contributions, keys.iter().map(String::as_str));
+                    out.extend_from_slice(b"}}");
                 });
             }
         }
