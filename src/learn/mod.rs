@@ -26,7 +26,6 @@ pub mod trees;
 
 pub use algorithm::{Algorithm, Fit, Predictor, Training, Variations};
 pub use block::{Block, Shape, Sparse, Term, TermKind};
-use kernels::product;
 pub use packed::Packed;
 pub use passes::{Blocks, fold_blocks, map_blocks};
 pub use rescaling::Rescaling;

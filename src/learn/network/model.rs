@@ -11,8 +11,10 @@ use crate::{
     learn::{
         Block, Packed, Predictor, Rescaling, Shape, Variations,
         aligned::{Aligned, zeros},
-        kernels::{Lanes, axpy, dispatch},
-        product::{Left, Start, product},
+        kernels::{
+            Lanes, axpy, dispatch,
+            product::{Left, Start, product},
+        },
         softmax::softmax,
     },
     problem::{Code, Problem, Result},

@@ -13,8 +13,10 @@ use crate::{
     learn::{
         aligned::{Aligned, zeros},
         gathered::Gathered,
-        kernels::{Lanes, dispatch},
-        product::{Left, Start, product},
+        kernels::{
+            Lanes, dispatch,
+            product::{Left, Start, product},
+        },
     },
     problem::Result,
 };

@@ -4,8 +4,10 @@ use pulp::Simd;
 
 use crate::learn::{
     aligned::{Aligned, zeros},
-    kernels::{Lanes, Real, dispatch, dot},
-    product::{Left, Start, product},
+    kernels::{
+        Lanes, Real, dispatch, dot,
+        product::{Left, Start, product},
+    },
 };
 
 /// Points in a panel.

@@ -14,8 +14,10 @@ use super::{
 use crate::learn::{
     Block,
     aligned::zeros,
-    kernels::{dispatch, dot, exp},
-    product::{Left, Start, product},
+    kernels::{
+        dispatch, dot, exp,
+        product::{Left, Start, product},
+    },
 };
 
 /// With fewer features most exponents are too large for the series.
