@@ -1,21 +1,20 @@
 //! Lloyd's algorithm: give each row to its nearest centre, move each centre to its rows' mean.
 //!
-//! Two savings leave the result as it is. A row is not looked at while the centres have moved less
-//! than its margin (Hamerly's bound), and only the rows that change cluster change the sums.
+//! Two savings leave the result as it is. A row is looked at only once its margin is used up,
+//! and only the rows that change cluster change the sums.
 
-use std::{
-    ops::Range,
-    sync::{Mutex, PoisonError},
+use std::sync::{Mutex, PoisonError};
+
+use super::{
+    margins::{drifts, narrow_margins},
+    nearest::{Assignment, Screen, read_row},
+    tally::{Cluster, Tally, count_rows, move_rows},
 };
-
-use pulp::Simd;
-
-use super::nearest::{Assignment, Screen, is_clear, read_row, visit_rows};
 use crate::{
     compute::{Context, Point, Rows, fold},
     learn::{
         Block, Blocks,
-        kernels::{Lookahead, axpy, dispatch},
+        kernels::{Lookahead, dispatch},
     },
     problem::Result,
 };
@@ -43,73 +42,6 @@ pub struct Clustering {
     pub converged: bool,
     /// A cluster is empty although every row sits on a centre.
     pub lacks_rows: bool,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Cluster {
-    rows: i64,
-    weight: f64,
-    /// The squared distance and the position of its farthest row, as of the last full count.
-    farthest: (f64, u32),
-}
-
-/// Sums over rows, or the change in them.
-struct Tally {
-    clusters: Vec<Cluster>,
-    /// Σ w (x − c) for each centre c. Unlike Σ w x it stays accurate far from zero.
-    pulls: Vec<f64>,
-    inertia: f64,
-}
-
-impl Tally {
-    fn new(k: usize, width: usize) -> Self {
-        Self { clusters: vec![Cluster::default(); k], pulls: vec![0.0; k * width], inertia: 0.0 }
-    }
-
-    /// A negative weight takes the row out. Returns its squared distance.
-    #[inline(always)]
-    fn add<S: Simd>(
-        &mut self,
-        simd: S,
-        cluster: usize,
-        point: &[f64],
-        weight: f64,
-        centres: &[f64],
-    ) -> f64 {
-        let at = cluster * point.len();
-        let (point, point_rest) = S::as_simd_f64s(point);
-        let centre = S::as_simd_f64s(&centres[at..]).0;
-        let (factor, mut squares) = (simd.splat_f64s(weight), simd.splat_f64s(0.0));
-        for ((pull, &x), &c) in
-            S::as_mut_simd_f64s(&mut self.pulls[at..]).0.iter_mut().zip(point).zip(centre)
-        {
-            let gap = simd.sub_f64s(x, c);
-            *pull = simd.mul_add_e_f64s(gap, factor, *pull);
-            squares = simd.mul_add_e_f64s(gap, gap, squares);
-        }
-        let mut distance = simd.reduce_sum_f64s(squares);
-        for (at, x) in (at + point.len() * S::F64_LANES..).zip(point_rest) {
-            let gap = x - centres[at];
-            self.pulls[at] += weight * gap;
-            distance += gap * gap;
-        }
-        self.clusters[cluster].rows += if weight < 0.0 { -1 } else { 1 };
-        self.clusters[cluster].weight += weight;
-        self.inertia += weight * distance;
-        distance
-    }
-
-    fn merge(&mut self, other: Self) {
-        for (ours, theirs) in self.clusters.iter_mut().zip(other.clusters) {
-            ours.rows += theirs.rows;
-            ours.weight += theirs.weight;
-            if theirs.farthest.0 > ours.farthest.0 {
-                ours.farthest = theirs.farthest;
-            }
-        }
-        axpy(1.0, &other.pulls, &mut self.pulls);
-        self.inertia += other.inertia;
-    }
 }
 
 struct Lloyd<'a> {
@@ -281,115 +213,4 @@ impl Lloyd<'_> {
         }
         !donors.is_empty()
     }
-}
-
-impl Assignment {
-    /// Takes what was `found` for some rows of the block that starts at `first`. Returns their
-    /// labels until now, and the places among them of those that have changed.
-    fn update(&mut self, rows: &Rows<'_>, first: usize, found: &Self) -> (Vec<u16>, Vec<usize>) {
-        let before = match rows {
-            Rows::Run(_) => {
-                self.margins.copy_from_slice(&found.margins);
-                std::mem::replace(&mut self.labels, found.labels.clone())
-            }
-            Rows::Picked(rows) => {
-                let news = rows.iter().zip(&found.labels).zip(&found.margins);
-                let update = |((&row, &label), &margin): ((&u32, &u16), &f32)| {
-                    self.margins[row as usize - first] = margin;
-                    std::mem::replace(&mut self.labels[row as usize - first], label)
-                };
-                news.map(update).collect()
-            }
-        };
-        // A branch on each row would often be mispredicted.
-        let (mut moved, mut count) = (vec![0; rows.len()], 0);
-        for (place, (old, new)) in before.iter().zip(&found.labels).take(rows.len()).enumerate() {
-            moved[count] = place;
-            count += usize::from(old != new);
-        }
-        moved.truncate(count);
-        (before, moved)
-    }
-}
-
-/// Adds a block that starts at row `first`.
-#[inline(always)]
-fn count_rows(
-    simd: impl Simd,
-    block: &Block,
-    first: usize,
-    labels: &[u16],
-    centres: &[f64],
-    tally: &mut Tally,
-) {
-    visit_rows(
-        block,
-        &Vec::from_iter(0..block.rows()),
-        #[inline(always)]
-        |row, point| {
-            let cluster = usize::from(labels[row]);
-            let distance = tally.add(simd, cluster, point, block.weights()[row], centres);
-            let farthest = &mut tally.clusters[cluster].farthest;
-            if distance > farthest.0 {
-                *farthest = (distance, (first + row) as u32);
-            }
-        },
-    );
-}
-
-/// Moves these rows of the block, each from its old cluster to its new one.
-#[inline(always)]
-fn move_rows(
-    simd: impl Simd,
-    block: &Block,
-    rows: &[usize],
-    [from, to]: [&[u16]; 2],
-    centres: &[f64],
-    tally: &mut Tally,
-) {
-    visit_rows(
-        block,
-        rows,
-        #[inline(always)]
-        |at, point| {
-            let row = rows[at];
-            tally.add(simd, from[row].into(), point, -block.weights()[row], centres);
-            tally.add(simd, to[row].into(), point, block.weights()[row], centres);
-        },
-    );
-}
-
-/// Scales the margins of `rows` by `kept` and takes the drifts off. Returns the rows that have none
-/// left. They are marked in bits first, since a branch on each would be a coin toss.
-fn narrow_margins(
-    known: &mut Assignment,
-    rows: Range<usize>,
-    kept: f32,
-    drifts: &[f32],
-) -> Vec<u32> {
-    let mut doubtful = Vec::with_capacity(rows.len());
-    let parts = known.margins[..rows.len()].chunks_mut(64).zip(known.labels.chunks(64));
-    for ((margins, labels), first) in parts.zip(rows.step_by(64)) {
-        let mut marks = 0_u64;
-        for (margin, &label) in margins.iter_mut().zip(labels).rev() {
-            let narrowed = *margin * kept - drifts[usize::from(label)];
-            (*margin, marks) = (narrowed, 2 * marks + u64::from(!is_clear(narrowed)));
-        }
-        doubtful.extend((0..marks.count_ones()).map(|_| {
-            let row = first as u32 + marks.trailing_zeros();
-            marks &= marks - 1;
-            row
-        }));
-    }
-    doubtful
-}
-
-/// The most by which the margin of each cluster's rows can have shrunk: by the triangle
-/// inequality, its own centre's shift and the largest of the others'.
-fn drifts(shifts: &[f64], unit: f64) -> Vec<f32> {
-    let (largest, second) = shifts
-        .iter()
-        .fold((0.0_f64, 0.0_f64), |(a, b), &shift| (a.max(shift), b.max(a.min(shift))));
-    let other = |shift: f64| if shift == largest { second } else { largest };
-    shifts.iter().map(|&shift| ((shift + other(shift)) * unit) as f32).collect()
 }

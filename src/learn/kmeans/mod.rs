@@ -2,9 +2,11 @@
 
 mod choose;
 pub(super) mod lloyd;
+mod margins;
 mod nearest;
 pub(super) mod seed;
 pub(super) mod settings;
+mod tally;
 #[cfg(test)]
 mod tests;
 

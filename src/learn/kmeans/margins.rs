@@ -1,0 +1,75 @@
+//! Hamerly's bound: a row keeps its cluster while the centres have moved less than its margin.
+
+use std::ops::Range;
+
+use super::nearest::{Assignment, is_clear};
+use crate::compute::Rows;
+
+impl Assignment {
+    /// Takes what was `found` for some rows of the block that starts at `first`. Returns their
+    /// labels until now, and the places among them of those that have changed.
+    pub fn update(
+        &mut self,
+        rows: &Rows<'_>,
+        first: usize,
+        found: &Self,
+    ) -> (Vec<u16>, Vec<usize>) {
+        let before = match rows {
+            Rows::Run(_) => {
+                self.margins.copy_from_slice(&found.margins);
+                std::mem::replace(&mut self.labels, found.labels.clone())
+            }
+            Rows::Picked(rows) => {
+                let news = rows.iter().zip(&found.labels).zip(&found.margins);
+                let update = |((&row, &label), &margin): ((&u32, &u16), &f32)| {
+                    self.margins[row as usize - first] = margin;
+                    std::mem::replace(&mut self.labels[row as usize - first], label)
+                };
+                news.map(update).collect()
+            }
+        };
+        // A branch on each row would often be mispredicted.
+        let (mut moved, mut count) = (vec![0; rows.len()], 0);
+        for (place, (old, new)) in before.iter().zip(&found.labels).take(rows.len()).enumerate() {
+            moved[count] = place;
+            count += usize::from(old != new);
+        }
+        moved.truncate(count);
+        (before, moved)
+    }
+}
+
+/// Scales the margins of `rows` by `kept` and takes the drifts off. Returns the rows that have none
+/// left. They are marked in bits first, since a branch on each would be a coin toss.
+pub fn narrow_margins(
+    known: &mut Assignment,
+    rows: Range<usize>,
+    kept: f32,
+    drifts: &[f32],
+) -> Vec<u32> {
+    let mut doubtful = Vec::with_capacity(rows.len());
+    let parts = known.margins[..rows.len()].chunks_mut(64).zip(known.labels.chunks(64));
+    for ((margins, labels), first) in parts.zip(rows.step_by(64)) {
+        let mut marks = 0_u64;
+        for (margin, &label) in margins.iter_mut().zip(labels).rev() {
+            let narrowed = *margin * kept - drifts[usize::from(label)];
+            (*margin, marks) = (narrowed, 2 * marks + u64::from(!is_clear(narrowed)));
+        }
+        doubtful.extend((0..marks.count_ones()).map(|_| {
+            let row = first as u32 + marks.trailing_zeros();
+            marks &= marks - 1;
+            row
+        }));
+    }
+    doubtful
+}
+
+/// The most by which the margin of each cluster's rows can have shrunk: by the triangle
+/// inequality, its own centre's shift and the largest of the others'.
+pub fn drifts(shifts: &[f64], unit: f64) -> Vec<f32> {
+    let (largest, second) = shifts
+        .iter()
+        .fold((0.0_f64, 0.0_f64), |(a, b), &shift| (a.max(shift), b.max(a.min(shift))));
+    let other = |shift: f64| if shift == largest { second } else { largest };
+    shifts.iter().map(|&shift| ((shift + other(shift)) * unit) as f32).collect()
+}
