@@ -67,6 +67,10 @@ fn what_was_a_gap_in_training_is_one_in_predicting() {
 
 #[test]
 fn the_training_file_settles_what_one_row_leaves_open() {
+    let gbk = |text| encoding_rs::GBK.encode(text).0;
+    let reader = read(gbk("city,n\n北京,1\n上海,2\n广州,3\n深圳,4\n")).reader(&["city"]);
+    assert_eq!(rows(&reader, gbk("city\n上海\n")), Ok(json!([["上海"]])));
+    assert_eq!(rows(&reader, "city\n上海\n"), Ok(json!([["上海"]])));
     let reader = read("a;b\n1,5;1\n").reader(&["a"]);
     assert_eq!(rows(&reader, "a;b\n1.234;1\n"), Ok(json!([[1234]])));
     let reader = read("rate,n\n12%,1\n").reader(&["rate"]);

@@ -23,6 +23,10 @@ pub fn read(
     sink: &mut Sink<'_>,
 ) -> Result<()> {
     let mut text = Text::new(source, settings.options.encoding.as_deref())?;
+    let earlier = settings.expected.and_then(|expected| expected.read_as.encoding.as_deref());
+    text.earlier = earlier
+        .and_then(|label| Encoding::for_label(label.as_bytes()))
+        .filter(|&encoding| encoding != UTF_8 && encoding.is_ascii_compatible());
     text.fill(4096)?;
     let format = match settings.options.format {
         Some(format) => format,
@@ -67,6 +71,8 @@ pub struct Text<'a> {
     source: Box<dyn Read + 'a>,
     /// Open for as long as everything is ASCII, on which the encodings agree.
     encoding: Option<&'static Encoding>,
+    /// The code page of an earlier file of the table, which a row or two cannot tell from others.
+    earlier: Option<&'static Encoding>,
 }
 
 impl<'a> Text<'a> {
@@ -79,6 +85,7 @@ impl<'a> Text<'a> {
             is_complete: false,
             source: Box::new(source),
             encoding: None,
+            earlier: None,
         };
         if let Some(label) = label {
             let allowed = "a label such as `utf-8`, `windows-1252`, `gbk` or `utf-16le`";
@@ -115,7 +122,8 @@ impl<'a> Text<'a> {
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
         detector.feed(&self.bytes[self.bytes.len().saturating_sub(8)..], false);
         detector.feed(sample, sample.len() < Self::SAMPLE_BYTES);
-        detector.guess(None, Utf8Detection::Allow)
+        let guess = detector.guess(None, Utf8Detection::Allow);
+        self.earlier.filter(|_| guess != UTF_8).unwrap_or(guess)
     }
 
     /// From here on, gives `raw` and the rest of the stream decoded. A byte order mark prevails.
