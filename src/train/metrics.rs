@@ -48,11 +48,15 @@ fn score_numbers(truth: &Truth, predicted: ArrayView1<'_, f64>) -> Scores {
     let Truth { targets, weights } = truth;
     let errors: Vec<f64> = targets.iter().zip(predicted).map(|(y, p)| (y - p).abs()).collect();
     let [actual, errors] = [targets, &errors].map(|values| Moments::of(values, weights));
-    let (rmse, spread) = (errors.root_mean_square(0.0), actual.root_mean_square(actual.mean()));
+    // Moments would pass over a prediction that has overflowed, as they do over a gap.
+    let is_defined = errors.gaps == 0 && errors.max.is_finite();
+    let [rmse, mae] =
+        if is_defined { [errors.root_mean_square(0.0), errors.mean()] } else { [f64::NAN; 2] };
+    let spread = actual.root_mean_square(actual.mean());
     Scores {
         rows: targets.len(),
         rmse: Some(rmse),
-        mae: Some(errors.mean()),
+        mae: Some(mae),
         r2: Some(if spread > 0.0 { 1.0 - (rmse / spread).powi(2) } else { f64::NAN }),
         ..Scores::default()
     }

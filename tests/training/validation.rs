@@ -165,6 +165,21 @@ fn auto_with_no_time_still_gives_a_model() {
 }
 
 #[test]
+fn a_prediction_that_overflows_leaves_the_scores_undefined() {
+    let squares = csv("a,b,y", 100, |_, rng| {
+        let (a, b) = (normal(rng), normal(rng));
+        format!("{a},{b},{}", a * a - b * b + normal(rng))
+    });
+    let trained =
+        Data::new(&squares).train(json!({"algorithm": "linear", "target": "y", "degree": 2}));
+    for huge in ["1e200,1e200", "1e200,0"] {
+        let other = Data::new(&format!("a,b,y\n0.5,1,0\n1,0.5,1\n{huge},2\n"));
+        let scores = train::evaluate(&trained.model, &other.0, &Context::new(0)).unwrap().metrics;
+        assert!([scores.rmse, scores.mae, scores.r2].iter().all(|score| score.unwrap().is_nan()));
+    }
+}
+
+#[test]
 fn diagnosis_tells_too_simple_from_too_flexible() {
     let diagnose = |rows, shift, degree| {
         let trained = Data::new(&parabola(rows, shift))
