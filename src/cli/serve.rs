@@ -73,7 +73,7 @@ pub struct Serve {
     #[arg(long, env = "FITD_LOG_FORMAT", value_name = "FORMAT", value_enum, default_value_t = LogFormat::Text)]
     log_format: LogFormat,
     /// What to log; `fitd=debug` adds every request
-    #[arg(long, env = "FITD_LOG", value_name = "FILTER", default_value = "warn,fitd=info")]
+    #[arg(long, env = "FITD_LOG", value_name = "FILTER", default_value = "warn,fitd=info", value_parser = targets)]
     log: Targets,
 }
 
@@ -197,4 +197,9 @@ fn host(text: &str) -> Result<url::Host, String> {
     let host =
         url::Host::parse(text.trim()).or_else(|_| url::Host::parse(&format!("[{}]", text.trim())));
     host.map_err(|_| "expected a name or an address, without a scheme or a port".to_owned())
+}
+
+/// A space after a comma would otherwise become part of a target's name.
+fn targets(text: &str) -> Result<Targets, String> {
+    text.replace(' ', "").parse().map_err(|error| format!("{error}"))
 }
