@@ -103,8 +103,7 @@ pub fn dot(indices: &[u32], values: &[f64], dense: &[f64]) -> f64 {
     (sums[0] + sums[1]) + (sums[2] + sums[3]) + last
 }
 
-/// `dense[indices]` += `factor` × values. Four places are read before any is written, so that the
-/// processor need not wait to learn whether they differ.
+/// `dense[indices]` += `factor` × values.
 #[inline(always)]
 pub fn scatter(factor: f64, indices: &[u32], values: &[f64], dense: &mut [f64]) {
     let ((indices, last_indices), (values, last_values)) =

@@ -9,7 +9,7 @@ use crate::learn::{
     kernels::{Lanes, Lookahead, dispatch},
 };
 
-/// The processor reads ahead in only so many columns at once.
+/// The columns that are read together, for every component.
 const BAND: usize = 16;
 /// Sums that run side by side, to hide the latency of an addition.
 const MOST_REGISTERS: usize = 4;

@@ -2,12 +2,15 @@
 
 use std::sync::OnceLock;
 
-use pulp::Simd;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::{
-    Fitted, Network, adam::Adam, model::MOST_WEIGHT, objective::Objective, passes::Passes,
+    Fitted, Network,
+    adam::Adam,
+    model::{MOST_WEIGHT, compress},
+    objective::Objective,
+    passes::Passes,
     stopping::Best,
 };
 use crate::{
@@ -104,12 +107,6 @@ fn standardising(data: &dyn Blocks, context: &Context) -> Result<Rescaling> {
 
 /// The first two steps of a prediction, in single precision.
 pub fn gather(data: &dyn Blocks, rescaling: &Rescaling, context: &Context) -> Result<Gathered> {
-    #[inline(always)]
-    fn compress(_: impl Simd, cells: &mut [f32]) {
-        for z in cells {
-            *z /= (1.0 + *z * *z * Fitted::KNEE.powi(-2) as f32).sqrt().sqrt();
-        }
-    }
     let mut rows = Gathered::new(data, data.shape().dense, rescaling, context)?;
     rows.cells.par_chunks_mut(1 << 16).for_each(|cells| dispatch!(compress(cells)));
     Ok(rows)

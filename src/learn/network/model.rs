@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::OnceLock};
 
-use ndarray::{ArrayViewMut2, Axis};
+use ndarray::{ArrayViewMut2, Axis, NdFloat};
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
@@ -137,10 +137,12 @@ impl Fitted {
     }
 }
 
+/// Step 2 of a prediction. Training takes it in single precision.
 #[inline(always)]
-fn compress(_: impl Simd, values: &mut [f64]) {
+pub(super) fn compress<T: NdFloat>(_: impl Simd, values: &mut [T]) {
+    let bend = T::from(Fitted::KNEE.powi(-2)).expect("it is a float");
     for z in values {
-        *z /= (1.0 + *z * *z * Fitted::KNEE.powi(-2)).sqrt().sqrt();
+        *z /= (T::one() + *z * *z * bend).sqrt().sqrt();
     }
 }
 
