@@ -233,10 +233,9 @@ impl Model {
 
 /// JSON has no infinity, and a reply never holds a wrong number in its place.
 fn finite(outputs: Array2<f64>) -> Result<Array2<f64>> {
-    let Some(row) = rows_of(&outputs).position(|row| !row.iter().all(|value| value.is_finite()))
-    else {
+    let Some(position) = cells_of(&outputs).iter().position(|value| !value.is_finite()) else {
         return Ok(outputs);
     };
     let detail = "A row's values are so far from the training rows that its result overflows.";
-    Err(Problem::new(Code::InvalidValue, detail).in_row(row as u64 + 1))
+    Err(Problem::new(Code::InvalidValue, detail).in_row((position / outputs.ncols()) as u64 + 1))
 }
