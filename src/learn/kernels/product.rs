@@ -182,13 +182,22 @@ fn tile<T: Real + Into<f64>, S: Simd, const R: usize, const V: usize>(
             }
         }
     }
+    if let Start::Row(values) = start {
+        let values = &values[first..][..V * count];
+        for sums in &mut sums {
+            for (v, sum) in sums.iter_mut().enumerate() {
+                *sum = *sum + Lanes::load(simd, &values[v * count..]);
+            }
+        }
+    }
+    let out = &mut out[row * width + first..][..(R - 1) * width + V * count];
     for (r, sums) in sums.iter().enumerate() {
-        let out = &mut out[(row + r) * width + first..][..V * count];
+        // SAFETY: the range rises with r, and the last one ends where `out` does.
+        let out = unsafe { out.get_unchecked_mut(r * width..r * width + V * count) };
         for (v, &sum) in sums.iter().enumerate() {
             let total = match start {
-                Start::Zero => sum,
-                Start::Row(values) => sum + Lanes::load(simd, &values[first + v * count..]),
                 Start::Output => sum + Lanes::load(simd, &out[v * count..]),
+                _ => sum,
             };
             total.store(&mut out[v * count..]);
         }
