@@ -19,12 +19,13 @@ pub fn dot(data: &Gathered, row: usize, weights: &[f64]) -> f64 {
             sums[lane] += f64::from(cells[lane]) * weights[lane];
         }
     }
-    if !rest.is_empty() {
-        let (indices, values) = data.sparse_row(row);
-        sums[0] += sparse::dot(indices, values, rest);
-    }
     let [a, b, c, d, e, f, g, h] = sums;
-    ((a + e) + (c + g)) + ((b + f) + (d + h))
+    let total = ((a + e) + (c + g)) + ((b + f) + (d + h));
+    if rest.is_empty() {
+        return total;
+    }
+    let (indices, values) = data.sparse_row(row);
+    total + sparse::dot(indices, values, rest)
 }
 
 /// `weights += factor × row`
