@@ -1,13 +1,13 @@
 //! The features' covariance, or its product with a few directions, in one pass each.
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 
 use super::with_centred;
 use crate::{
     compute::{Context, Rows, fold},
     learn::{
         Block, Blocks,
-        kernels::{Lookahead, add_products, mirror_lower, sparse, sum},
+        kernels::{Lookahead, mirror_lower, sparse, sum},
         survey::{Spread, Survey},
     },
     problem::Result,
@@ -23,8 +23,7 @@ fn origin(survey: &Survey) -> Vec<f64> {
 /// Over weighted rows, about the origin.
 struct Sums {
     weight: f64,
-    /// One column.
-    values: Array2<f64>,
+    values: Array1<f64>,
     /// The lower triangle.
     products: Array2<f64>,
 }
@@ -41,7 +40,7 @@ pub fn covariance(data: &dyn Blocks, context: &Context) -> Result<(Survey, Array
     });
     let start = || Sums {
         weight: 0.0,
-        values: Array2::zeros((width, 1)),
+        values: Array1::zeros(width),
         products: Array2::zeros((width, width)),
     };
     let step = |sums: &mut Sums, index: usize| {
@@ -61,7 +60,7 @@ pub fn covariance(data: &dyn Blocks, context: &Context) -> Result<(Survey, Array
     let least = shape.blocks_per_stripe() * if data.packed_levels() > 0 { 4 } else { 1 };
     let Sums { weight, values, mut products } =
         fold(context, shape.blocks(), least, start, step, merge)?;
-    let offsets = values.remove_axis(Axis(1)) / weight;
+    let offsets = values / weight;
     mirror_lower(products.view_mut());
     products
         .indexed_iter_mut()
@@ -87,14 +86,8 @@ impl Sums {
     /// `cells` are the block's columns less the origin. Packed levels follow them.
     fn add(&mut self, block: &Block, cells: &[f64], ahead: &mut Lookahead<'_>) {
         self.weight += sum(block.weights());
-        let values = self.values.slice_mut(s![..block.width(), ..]);
-        add_products(cells, block.weights(), block.stride(), values);
-        let levels = &mut self.values.as_slice_mut().expect("contiguous")[block.width()..];
-        if !levels.is_empty() {
-            sparse::add_transposed(block, block.weights(), 1, levels);
-        }
-        let weights = block.weighted.then(|| block.weights());
-        sparse::add_gram(block, cells, weights, self.products.view_mut(), 0, ahead);
+        let values = self.values.as_slice_mut().expect("contiguous");
+        sparse::add_moments(block, cells, values, self.products.view_mut(), ahead);
     }
 }
 

@@ -1,9 +1,9 @@
 //! Products with a block's sparse part: words, and the levels that a source packs.
 
-use ndarray::{ArrayViewMut2, s};
+use ndarray::{ArrayViewMut2, Axis, aview_mut1, s};
 use pulp::Simd;
 
-use super::{Lookahead, dispatch};
+use super::{Lookahead, add_products, dispatch};
 use crate::learn::Block;
 
 /// Adds the rows' features × `slopes`, shaped features × `count`, to the padded columns of `out`.
@@ -82,6 +82,23 @@ pub fn add_gram(
             scatter(weight * value, &indices[..=at], &values[..=at], out);
         }
     }
+}
+
+/// Adds Σ w x to `sums` and Σ w x xᵀ to the lower triangle of `products`, with x as in [`add_gram`].
+pub fn add_moments(
+    block: &Block,
+    cells: &[f64],
+    sums: &mut [f64],
+    products: ArrayViewMut2<'_, f64>,
+    ahead: &mut Lookahead<'_>,
+) {
+    let (stride, weights) = (block.stride(), block.weights());
+    let (dense, levels) = sums.split_at_mut(cells.len() / stride);
+    add_products(cells, weights, stride, aview_mut1(dense).insert_axis(Axis(1)));
+    if !levels.is_empty() {
+        add_transposed(block, weights, 1, levels);
+    }
+    add_gram(block, cells, block.weighted.then_some(weights), products, 0, ahead);
 }
 
 #[inline(always)]

@@ -1,14 +1,14 @@
 //! Means and covariances of the dense features and the target. For least squares they stand in for
 //! the rows, so that any number of penalties and iterations needs one pass.
 
-use ndarray::{Array1, Array2, Axis, aview_mut1, aview1, s};
+use ndarray::{Array1, Array2, Axis, aview1, s};
 
 use super::design::Design;
 use crate::{
     compute::Context,
     learn::{
         Block,
-        kernels::{Lookahead, add_products, dot, mirror_lower, out_of_range, sparse, sum},
+        kernels::{Lookahead, dot, mirror_lower, out_of_range, sparse, sum},
         optimise::Objective,
     },
     problem::Result,
@@ -56,20 +56,15 @@ impl Moments {
     }
 
     fn add(&mut self, block: &Block, ahead: &mut Lookahead<'_>) {
-        let (cells, stride, weights) = (block.cells_and_target(), block.stride(), block.weights());
+        let weights = block.weights();
         self.weight += sum(weights);
         if block.weighted {
             self.log_weights += weights[..block.rows()].iter().map(|w| w.ln()).sum::<f64>();
         }
-        let (means, levels) =
-            self.means.as_slice_mut().expect("contiguous").split_at_mut(block.width() + 1);
-        add_products(cells, weights, stride, aview_mut1(means).insert_axis(Axis(1)));
-        if !levels.is_empty() {
-            sparse::add_transposed(block, weights, 1, levels);
-        }
         ahead.pace(block.width() / 2);
-        let weights = block.weighted.then_some(weights);
-        sparse::add_gram(block, cells, weights, self.covariance.view_mut(), 0, ahead);
+        let (sums, products) =
+            (self.means.as_slice_mut().expect("contiguous"), self.covariance.view_mut());
+        sparse::add_moments(block, block.cells_and_target(), sums, products, ahead);
     }
 
     /// Turns sums into means and covariances.
