@@ -100,11 +100,14 @@ pub struct ReadOptions {
     pub decimal: Option<Decimal>,
     /// Whether the table's first row names its columns.
     pub header: Option<bool>,
+    /// How many rows the header has. They are joined into names, or skipped where they only describe.
+    pub header_rows: Option<usize>,
     /// How many rows, empty ones included, stand above the table.
     pub skip_rows: Option<usize>,
     /// Whether the row below the header holds units, and is left out.
     pub units_row: Option<bool>,
-    /// Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
+    /// Whether rows of totals are left out: those that add up, or else the last row. `false` also
+    /// keeps notes below the table.
     pub totals_row: Option<bool>,
     /// A WHATWG label, such as `windows-1252`, `gbk` or `utf-16le`.
     pub encoding: Option<String>,
@@ -114,7 +117,7 @@ pub struct ReadOptions {
     pub missing: Option<String>,
     /// Types for columns, in place of the guesses: `zip:category,notes:text`.
     pub types: Option<String>,
-    /// A workbook's sheet, by name or by number from 1.
+    /// A workbook's sheet, by name, or by its number from 1 among those that are not hidden.
     pub sheet: Option<String>,
     /// A MATLAB file's variables: `X,y`, or `X:Xval,y:yval` to rename.
     pub variables: Option<String>,
@@ -134,7 +137,7 @@ pub struct ReadAs {
     pub format: Format,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub gzip: bool,
-    /// Whether the table was the only file in a zip archive.
+    /// Whether the table was in a zip archive.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub zip: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -145,6 +148,9 @@ pub struct ReadAs {
     pub quote: Option<Quote>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub header: Option<bool>,
+    /// Given where the header has several rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub header_rows: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip_rows: Option<usize>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -168,6 +174,12 @@ pub struct ReadAs {
     pub types: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sheet: Option<String>,
+    /// A workbook's sheets that are not hidden, in the order in which `sheet` counts them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sheets: Vec<String>,
+    /// These are read only when `sheet` names one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hidden_sheets: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub variables: Option<String>,
     /// Of a WAV file, in hertz.

@@ -21,13 +21,16 @@ pub struct Reading {
     /// Whether the first row holds the names
     #[arg(long, value_name = "BOOL")]
     header: Option<bool>,
+    /// How many rows the header has
+    #[arg(long, value_name = "N")]
+    header_rows: Option<u64>,
     /// Rows to pass over at the top
     #[arg(long, value_name = "N")]
     skip_rows: Option<u64>,
     /// Whether the row below the header holds units
     #[arg(long, value_name = "BOOL")]
     units_row: Option<bool>,
-    /// Whether the last row holds totals
+    /// Whether rows of totals are left out
     #[arg(long, value_name = "BOOL")]
     totals_row: Option<bool>,
     /// The text's encoding, such as windows-1252

@@ -32,8 +32,9 @@ const READ_OPTIONS = {
   },
   skip_rows: { label: "Rows skipped" },
   header: { label: "Row of names", options: YES_OR_NO },
+  header_rows: { label: "Rows in the header" },
   units_row: { label: "Row of units", options: YES_OR_NO },
-  totals_row: { label: "Row of totals", options: YES_OR_NO },
+  totals_row: { label: "Rows of totals", options: YES_OR_NO },
   decimal: {
     label: "Decimal mark",
     options: [
