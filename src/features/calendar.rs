@@ -1,7 +1,6 @@
 //! The parts of a time that features are made from.
 
 use jiff::{Timestamp, tz::Offset};
-use serde::{Deserialize, Serialize};
 
 pub const SECONDS_PER_DAY: f64 = 86_400.0;
 const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
@@ -9,8 +8,7 @@ const MONTHS: [&str; 12] =
     ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
 /// Each counts from 0, in UTC.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Part {
     /// The trend: days since 1970.
     Days,

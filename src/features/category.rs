@@ -3,7 +3,6 @@
 use std::{borrow::Cow, cmp::Reverse, sync::OnceLock};
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 
 use super::{Encoding, Frame, Part};
 use crate::{
@@ -24,8 +23,7 @@ pub(super) const UNSEEN: u32 = u32::MAX;
 
 /// Each cell falls into a slot: the `levels` in order, then the bucket of rare ones if there is
 /// one, then the slot of gaps if training had any.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct Category {
     pub input: usize,
     /// Set when the input is a time.
@@ -38,12 +36,10 @@ pub struct Category {
     /// Each slot's share of the training rows: an unseen level's neutral indicators.
     pub shares: Vec<f64>,
     pub layout: Layout,
-    #[serde(skip)]
-    slots_by_key: OnceLock<HashMap<String, u32>>,
+    pub(crate) slots_by_key: OnceLock<HashMap<String, u32>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
     /// One dense column per slot.
     Indicators,
@@ -186,10 +182,7 @@ impl Category {
     pub fn is_valid(&self, inputs: &[Input]) -> bool {
         let kind = if self.part.is_some() { ColumnType::Datetime } else { ColumnType::Category };
         let named = self.levels.len() + usize::from(self.bucket);
-        let most_levels =
-            if self.layout == Layout::Sparse { MOST_SPARSE_LEVELS } else { MOST_DENSE_LEVELS };
         inputs.get(self.input).is_some_and(|input| input.kind == kind)
-            && self.levels.len() <= most_levels
             && self.shares.iter().all(|share| (0.0..=1.0).contains(share))
             && (named..=named + 1).contains(&self.slots())
             && self.gap.is_none_or(|slot| (slot as usize) < self.slots())

@@ -1,7 +1,5 @@
 //! The formulas of `derive`: arithmetic, powers, `sqrt`, `log`, `exp` and `abs` over columns.
 
-use serde::{Deserialize, Serialize};
-
 use crate::problem::{Code, Problem, Result, did_you_mean};
 
 const MOST_STEPS: usize = 1000;
@@ -15,8 +13,7 @@ const FUNCTIONS: [(&str, Step); 5] = [
 ];
 
 /// One step of a formula in postfix order.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     /// The model's input at this position.
     Input(usize),
@@ -62,7 +59,7 @@ impl Step {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Expression(pub Vec<Step>);
 
 impl Expression {
@@ -85,7 +82,7 @@ impl Expression {
         let mut steps = self.0.iter();
         let depth =
             steps.try_fold(0, |depth: usize, step| Some(depth.checked_sub(step.operands())? + 1));
-        depth == Some(1) && self.0.len() <= MOST_STEPS
+        depth == Some(1)
     }
 
     /// Writes one value per row, or NaN where it is not finite. `read` fills in an input's cells.

@@ -3,7 +3,6 @@
 use std::hash::Hash;
 
 use indexmap::IndexSet;
-use serde::{Deserialize, Serialize};
 
 use super::{Category, Expression, Frame, Number, Source, Text};
 use crate::{
@@ -18,8 +17,7 @@ pub const MOST_FORMULAS: usize = 1000;
 pub const MOST_PRODUCTS: usize = 5000;
 
 /// Dense features come in the order of these fields, and so do the sparse ones after them.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, Default)]
 pub struct Features {
     pub numbers: Vec<Number>,
     pub products: Vec<Product>,
@@ -34,8 +32,7 @@ pub struct Features {
 }
 
 /// An earlier number or product, times a number; both with gaps filled, before scaling.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Product {
     pub left: usize,
     pub right: usize,
@@ -119,26 +116,23 @@ impl Features {
             levels.chain(self.texts.iter().map(|text| text.dimensions)).sum::<usize>()
         };
         parts_are_valid
-            && self.is_of_trainable_size()
+            && self.has_no_repeats()
             && self.terms.len() == numbers + self.products.len() + self.gaps.len() + encoded()
             && self.typical.len() == self.terms.len()
             && self.terms.iter().all(|term| term.scale.is_normal())
     }
 
-    /// A few bytes of a file must not ask for more work per row than any training can.
-    fn is_of_trainable_size(&self) -> bool {
-        let mut formulas = 0;
+    /// Repeats would let a few bytes of a file ask for much work on each row.
+    fn has_no_repeats(&self) -> bool {
         let mut plain = Vec::new();
         for number in &self.numbers {
             match number.source {
                 Source::Input(input) => plain.push((input, None)),
                 Source::Time(input, part) => plain.push((input, Some(part))),
-                Source::Formula(_) => formulas += 1,
+                Source::Formula(_) => {}
             }
         }
-        formulas <= MOST_FORMULAS
-            && self.products.len() <= MOST_PRODUCTS
-            && are_distinct(plain)
+        are_distinct(plain)
             && are_distinct(&self.gaps)
             && are_distinct(self.categories.iter().map(|category| (category.input, category.part)))
             && are_distinct(self.texts.iter().flat_map(|text| &text.inputs))

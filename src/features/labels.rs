@@ -1,7 +1,6 @@
 //! Targets and weights, and the form in which a solver sees them.
 
 use ndarray::ArrayViewMut2;
-use serde::{Deserialize, Serialize};
 
 use crate::{compute::Rows, learn::Block, table::Chunked};
 
@@ -27,8 +26,7 @@ pub struct Labels {
 }
 
 /// How the target is presented to a solver.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Response {
     #[default]
     Same,

@@ -1,7 +1,5 @@
 //! Features that are measurements: number columns, formulas and the parts of times.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Expression, Frame, Labels, Moments, Part};
 use crate::{
     compute::{Context, Rows, fold},
@@ -13,16 +11,14 @@ use crate::{
 const STRETCH: usize = 2048;
 
 /// Inputs are named by their position in the model's inputs.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Source {
     Input(usize),
     Formula(Expression),
     Time(usize, Part),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Number {
     pub source: Source,
     /// The training mean, which stands in for a gap. Trees have none, and get the gap itself.

@@ -4,7 +4,6 @@
 use std::{cmp::Reverse, sync::OnceLock};
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 
 use super::{Encoding, Frame, tokens::is_word};
 use crate::{
@@ -20,8 +19,7 @@ const MOST_PROJECTED_TOKENS: usize = 20_000;
 const SINGLE_WORDS_BELOW: usize = 200;
 const UNKNOWN: u32 = u32::MAX;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct Text {
     /// The columns whose tokens are counted together.
     pub inputs: Vec<usize>,
@@ -31,8 +29,7 @@ pub struct Text {
     pub dimensions: usize,
     /// Tokens × dimensions. Projected rows are brought to unit length again.
     pub projection: Packed<f32>,
-    #[serde(skip)]
-    positions: OnceLock<HashMap<String, u32>>,
+    pub(crate) positions: OnceLock<HashMap<String, u32>>,
 }
 
 impl Text {

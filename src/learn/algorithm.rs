@@ -1,5 +1,7 @@
 //! What every algorithm offers, so that validation, search, storage and serving are written once.
 
+use std::fmt::Debug;
+
 use ndarray::{ArrayViewMut2, ArrayViewMut3};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -61,10 +63,13 @@ pub struct Fit<A: Algorithm> {
 /// Writes a block's predictions, rows × outputs, with these dense features taken from another block.
 pub type Variations<'a> = Box<dyn Fn(&[usize], ArrayViewMut2<'_, f64>) + Sync + 'a>;
 
-/// Fitted parameters. Their serde form is part of the stored model, and holds no NaN or infinity.
-pub trait Predictor: Clone + Serialize + DeserializeOwned + Send + Sync {
+/// Fitted parameters. They hold no NaN or infinity, which a stored model has no form for.
+pub trait Predictor: Clone + Debug + Send + Sync {
     /// Numbers per row: one for regression, a probability per class for classification.
     fn outputs(&self) -> usize;
+
+    /// The memory that it holds once it has predicted.
+    fn heap_bytes(&self) -> usize;
 
     /// Writes `out`, shaped rows × outputs, on the calling thread. A row's result does not depend
     /// on the rows around it.

@@ -13,6 +13,12 @@ const _: () = assert!(cfg!(target_endian = "little"), "stored arrays are little-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Packed<T>(pub Vec<T>);
 
+impl<T> Packed<T> {
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.0[..])
+    }
+}
+
 impl<T> From<Vec<T>> for Packed<T> {
     fn from(values: Vec<T>) -> Self {
         Self(values)

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use pulp::Simd;
-use serde::{Deserialize, Serialize};
 
 use super::{Block, Packed, kernels::dispatch, survey::Spread};
 
@@ -11,8 +10,7 @@ use super::{Block, Packed, kernels::dispatch, survey::Spread};
 const BAND: usize = 64;
 
 /// Turns dense feature `j` into `(x − centres[j]) × factors[j]`, kept within ±[`Self::LIMIT`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Rescaling {
     pub centres: Packed<f64>,
     pub factors: Packed<f64>,

@@ -34,20 +34,19 @@ pub fn accuracy(fitted: &impl Predictor, rows: &Matrix) -> f64 {
     right as f64 / rows.target.len() as f64
 }
 
-/// The model is the same at any thread count and after saving, a row's result is the same alone,
+/// The model is the same at any thread count, a row's result is the same alone,
 /// and a cancelled fit stops.
 pub fn assert_repeatable<A: Algorithm>(params: &A, rows: &Matrix, classes: usize) {
     let fit_on = |threads| training_pool(threads).unwrap().install(|| fit(params, rows, classes));
     let (one, three) = (fit_on(1).unwrap().fitted, fit_on(3).unwrap().fitted);
-    let saved = serde_json::to_string(&one).unwrap();
-    assert!(saved == serde_json::to_string(&three).unwrap());
-    let (loaded, all) = (serde_json::from_str::<A::Fitted>(&saved).unwrap(), predict(&one, rows));
-    loaded.check(rows.shape()).unwrap();
-    assert!(loaded.check(Shape { dense: rows.shape().dense + 1, ..rows.shape() }).is_err());
+    assert!(format!("{one:?}") == format!("{three:?}"));
+    let all = predict(&one, rows);
+    three.check(rows.shape()).unwrap();
+    assert!(three.check(Shape { dense: rows.shape().dense + 1, ..rows.shape() }).is_err());
     for row in (0..all.nrows()).rev().step_by(37) {
         let (mut block, mut alone) = (Block::default(), Array2::zeros((1, all.ncols())));
         rows.fill(&Rows::Run(row..row + 1), &mut block);
-        loaded.predict(&block, alone.view_mut());
+        three.predict(&block, alone.view_mut());
         assert_eq!(alone.row(0), all.row(row));
     }
     let context = Context::new(0);

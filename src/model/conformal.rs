@@ -1,6 +1,5 @@
 //! Conformal prediction intervals: prediction ± quantile × the typical error at that prediction.
 
-use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use crate::learn::Packed;
@@ -9,13 +8,12 @@ const MOST_BINS: usize = 10;
 const LEAST_ROWS_PER_BIN: usize = 150;
 const MOST_RATIOS: usize = 999;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Conformal {
     /// (prediction, mean absolute error near it), by ascending prediction.
-    knots: Vec<[f64; 2]>,
+    pub(super) knots: Vec<[f64; 2]>,
     /// Held-out errors over the typical error, ascending. Of n, the i-th covers i / (n + 1).
-    ratios: Packed<f32>,
+    pub(super) ratios: Packed<f32>,
 }
 
 impl Conformal {

@@ -27,17 +27,15 @@ pub struct InputSummary {
     pub levels: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct Distribution {
     /// The rows that it was measured on.
     pub rows: usize,
-    bins: Bins,
+    pub(super) bins: Bins,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
-enum Bins {
+#[derive(Clone, Debug)]
+pub(super) enum Bins {
     /// Of numbers, times, or the lengths of texts. A bin ends with its edge; after the last edge's
     /// come the shares of larger values and of gaps.
     Deciles {
@@ -140,7 +138,6 @@ impl Distribution {
         match &self.bins {
             Bins::Deciles { edges, shares, .. } => {
                 shares.len() == edges.len() + 2
-                    && edges.len() < BINS
                     && edges.is_sorted()
                     && shares.iter().all(|share| (0.0..=1.0).contains(share))
             }

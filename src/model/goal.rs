@@ -2,7 +2,6 @@
 
 use std::{borrow::Cow, sync::OnceLock};
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Conformal, Task};
@@ -10,8 +9,7 @@ use crate::features::are_distinct;
 
 pub const MOST_CLASSES: u64 = 1000;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub enum Goal {
     Regression {
         target: String,
@@ -30,8 +28,7 @@ pub enum Goal {
     Decomposition,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, Default)]
 pub struct Classes {
     /// As they stood in the data, sorted.
     pub values: Vec<Value>,
@@ -41,8 +38,7 @@ pub struct Classes {
     pub positive: Option<usize>,
     /// The probability from which the positive class is predicted.
     pub threshold: f64,
-    #[serde(skip)]
-    spellings: OnceLock<Vec<Spelling>>,
+    pub(super) spellings: OnceLock<Vec<Spelling>>,
 }
 
 /// A class's JSON, made once since every reply repeats it.
@@ -81,7 +77,6 @@ impl Classes {
         let count = self.values.len();
         let is_cell = |class: &Value| class.is_string() || class.is_number() || class.is_boolean();
         self.positive.map_or(count > 2, |positive| count == 2 && positive < 2)
-            && count as u64 <= MOST_CLASSES
             && self.values.iter().all(is_cell)
             && are_distinct(self.values.iter().map(class_name))
             && self.shares.len() == count

@@ -42,8 +42,7 @@ macro_rules! algorithms {
         }
 
         /// Any algorithm's fitted parameters; see [`Predictor`].
-        #[derive(Clone, Debug, Serialize, Deserialize)]
-        #[serde(rename_all = "snake_case")]
+        #[derive(Clone, Debug)]
         pub enum Learner {
             $($name(<$params as Algorithm>::Fitted),)*
         }
@@ -95,6 +94,10 @@ macro_rules! algorithms {
 
             pub fn outputs(&self) -> usize {
                 match self { $(Self::$name(fitted) => fitted.outputs(),)* }
+            }
+
+            pub(super) fn heap_bytes(&self) -> usize {
+                match self { $(Self::$name(fitted) => fitted.heap_bytes(),)* }
             }
 
             pub fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {

@@ -2,7 +2,7 @@
 
 use std::{fs::File, path::Path, str::FromStr, time::Duration};
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use sqlx::{
     Any, AnyPool, AssertSqlSafe, ConnectOptions, Row, SqlSafeStr,
     any::{AnyArguments, AnyConnectOptions, AnyPoolOptions, AnyRow},
@@ -257,18 +257,6 @@ fn classify(code: &str) -> Code {
         Ok((_, 11 | 26)) => Code::Damaged,
         _ => Code::Internal,
     }
-}
-
-pub(super) fn to_json(value: &impl Serialize) -> Result<Vec<u8>> {
-    serde_json::to_vec(value).map_err(Problem::internal)
-}
-
-/// Reads a JSON column. NULL reads as JSON's `null`, so that an `Option` takes it.
-pub(super) fn json<T: DeserializeOwned>(row: &AnyRow, column: &str) -> Result<T> {
-    let bytes: Option<&[u8]> = row.try_get(column)?;
-    serde_json::from_slice(bytes.unwrap_or(b"null")).map_err(|error| {
-        Problem::new(Code::Damaged, format!("A stored `{column}` could not be read: {error}."))
-    })
 }
 
 /// Reads a TEXT column that holds the name of an enum's variant.

@@ -9,7 +9,8 @@ use utoipa::ToSchema;
 
 use super::{
     Once, Page, Paging, Store, Time,
-    database::{count, json, to_json},
+    database::count,
+    documents::{json, to_json},
     folder::Reserve,
     names::{self, DATASET_PREFIX, new_id, not_found},
 };

@@ -10,7 +10,8 @@ use utoipa::ToSchema;
 
 use super::{
     Claim, Once, Page, Paging, Purpose, Store, Time,
-    database::{Transaction, count, json, to_json, variant},
+    database::{Transaction, count, variant},
+    documents::{json, to_json},
     names::{self, JOB_PREFIX, new_id, not_found},
 };
 use crate::{
@@ -86,7 +87,7 @@ pub(super) const STATE: &str = "id, status, model, attempts, version, promoted, 
 
 impl Job {
     pub(super) fn read(row: &AnyRow) -> Result<Self> {
-        Self::read_state(row, &json(row, "request")?)
+        Self::read_state(row, &Arc::new(json(row, "request")?))
     }
 
     pub(super) fn read_state(row: &AnyRow, request: &Arc<Request>) -> Result<Self> {

@@ -9,6 +9,7 @@ mod checksum;
 mod copy;
 mod database;
 mod datasets;
+mod documents;
 mod folder;
 mod idempotency;
 mod jobs;

@@ -8,10 +8,8 @@ use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
-    ModelRef, Page, Paging, Selector, Store, Time, blocking,
-    cache::Weighed,
-    database::{count, json},
-    names::not_found,
+    ModelRef, Page, Paging, Selector, Store, Time, blocking, cache::Weighed, database::count,
+    documents::json, names::not_found,
 };
 use crate::{
     model::{Model, Task},
@@ -161,8 +159,8 @@ impl Store {
                 }
                 let model = Model::from_bytes(&bytes)?;
                 let reader = InputReader::new(&model.inputs, &model.read_as);
-                // Vocabularies and look-up tables take more room in memory than as text.
-                Ok(Weighed::new(LoadedModel { name, version, model, reader }, 2 * bytes.len() as u64))
+                let weight = model.memory_bytes();
+                Ok(Weighed::new(LoadedModel { name, version, model, reader }, weight))
             })
             .await
         };

@@ -8,7 +8,8 @@ use sqlx::Row;
 
 use super::{
     Job, NewVersion, Promotion, Store, Timings,
-    database::{Query, Transaction, count, to_json},
+    database::{Query, Transaction, count},
+    documents::to_json,
     jobs::STATE,
     names::new_id,
     versions::Added,

@@ -7,7 +7,7 @@ use std::{
 
 use sqlx::Row;
 
-use super::{Store, database::to_json};
+use super::{Store, documents::to_json};
 use crate::problem::{Code, Problem, Result};
 
 pub(super) const RECLAIM_EVERY: Duration = Duration::from_secs(1);

@@ -7,7 +7,8 @@ use sqlx::Row;
 
 use super::{
     Lease, Store,
-    database::{Query, count, json, to_json},
+    database::{Query, count},
+    documents::{json, to_json},
     names::new_id,
 };
 use crate::{

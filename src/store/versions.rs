@@ -5,7 +5,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     DEFAULT_ALIAS, Once, Store,
-    database::{Transaction, count, json, to_json},
+    database::{Transaction, count},
+    documents::{json, to_json},
     models::Summary,
 };
 use crate::{

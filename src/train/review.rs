@@ -19,7 +19,7 @@ use crate::{
         Subset,
         linear::{Inference, Link},
     },
-    model::{AlgorithmName, Conformal, Distribution, FormatVersion, Goal, Learner, Member, Model},
+    model::{AlgorithmName, Conformal, Distribution, Goal, Learner, Member, Model},
     problem::{Code, Problem, Result},
     table::Description,
 };
@@ -172,7 +172,6 @@ impl<'a> Review<'a> {
             learner: one.fitted.learner,
         };
         Model {
-            format_version: FormatVersion,
             inputs: plan.columns.inputs.clone(),
             read_as: self.description.read_as.clone(),
             goal: goal.clone(),

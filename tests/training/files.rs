@@ -241,7 +241,7 @@ fn refuses_what_no_training_could_make() {
     let trial =
         json!({"algorithm": "forest", "params": {}, "status": "", "metric": "", "chosen": false});
     for (parent, field, value, complaint) in [
-        ("/model", "format_version", json!(2), "format version is 2"),
+        ("/model", "format_version", json!(99), "format version is 99"),
         ("/model", "members", repeated(member, 2), "weights"),
         ("/model", "members", repeated(&merged(member, &json!({"weight": 0.01})), 100), "weights"),
         ("/model/inputs/0", "name", json!("a\u{0}"), "name"),
@@ -261,6 +261,56 @@ fn refuses_what_no_training_could_make() {
         changed.pointer_mut(parent).unwrap()[field] = value;
         let detail = read(&changed).map(drop).expect_err(field).detail;
         assert!(detail.contains(complaint), "{parent}/{field}: {detail}");
+    }
+}
+
+#[test]
+fn a_damaged_tree_is_refused_or_harmless() {
+    let mut rng = Context::new(0).rng(0);
+    for algorithm in ["forest", "boosting"] {
+        let params = json!({"trees": 1, "min_rows_per_leaf": 2});
+        let file =
+            exported(json!({"algorithm": algorithm, "target": "grade", "params": params}), 60);
+        let tree = format!("/model/members/0/learner/{algorithm}/trees/0");
+        let bytes = STANDARD.decode(file.pointer(&tree).unwrap().as_str().unwrap()).unwrap();
+        let mut refused = 0;
+        for _ in 0..200 {
+            let (mut bytes, mut damaged) = (bytes.clone(), file.clone());
+            let at = rng.random_range(0..bytes.len());
+            bytes[at] = rng.random::<u8>() >> rng.random_range(0..8);
+            *damaged.pointer_mut(&tree).unwrap() = STANDARD.encode(bytes).into();
+            match read(&damaged) {
+                Ok(accepted) => assert_eq!(exercise(&accepted, &table(8)), 0),
+                Err(_) => refused += 1,
+            }
+        }
+        assert!((20..200).contains(&refused), "{algorithm}: {refused}");
+    }
+}
+
+#[test]
+fn refuses_an_ensemble_whose_parts_do_not_fit_together() {
+    let params = json!({"trees": 9, "min_rows_per_leaf": 2});
+    let file = exported(json!({"algorithm": "boosting", "target": "amount", "params": params}), 60);
+    let leaf = [0, 1, 0, 0, 0, 0];
+    let chain =
+        |depth: usize| STANDARD.encode([[3, 1].repeat(depth), leaf.repeat(depth + 1)].concat());
+    let with = |field: &str, value| {
+        let mut changed = file.clone();
+        changed["model"]["members"][0]["learner"]["boosting"][field] = value;
+        read(&changed)
+    };
+    assert!(with("trees", json!([chain(128)])).is_ok());
+    for (field, value) in [
+        ("trees", json!([chain(129)])),
+        ("trees", json!([""])),
+        ("classes", json!(3)),
+        ("log_odds", json!(true)),
+        ("base", json!([])),
+        ("scale", json!(1e308)),
+        ("axes", json!(["unused"])),
+    ] {
+        assert!(with(field, value).is_err(), "{field}");
     }
 }
 

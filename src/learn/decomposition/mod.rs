@@ -12,7 +12,6 @@ mod tests;
 
 use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 use pulp::Simd;
-use serde::{Deserialize, Serialize};
 
 pub use ica::Ica;
 pub use pca::Pca;
@@ -32,8 +31,7 @@ const USUAL_COMPONENTS: usize = 64;
 ///
 /// Components go from the most variance explained to the least, each with the sign that makes the
 /// largest entry of its `mixing` positive.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Fitted {
     pub means: Packed<f64>,
     /// Components × features. PCA's are orthonormal; ICA's give sources of variance 1.
@@ -96,6 +94,10 @@ impl Fitted {
 impl Predictor for Fitted {
     fn outputs(&self) -> usize {
         self.components()
+    }
+
+    fn heap_bytes(&self) -> usize {
+        self.means.bytes() + self.loadings.bytes() + self.mixing.bytes()
     }
 
     fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {

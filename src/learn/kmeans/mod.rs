@@ -56,8 +56,7 @@ pub struct KMeans {
 }
 
 /// Clusters in the order of `initial`, or else from the largest to the smallest.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Fitted {
     /// Clusters × features, on the scaled features.
     pub centres: Packed<f64>,
@@ -240,6 +239,10 @@ impl Predictor for Fitted {
         1
     }
 
+    fn heap_bytes(&self) -> usize {
+        self.centres.bytes() + size_of_val(&self.sizes[..])
+    }
+
     fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
         out.iter_mut()
             .zip(labels(block, &self.centres))
@@ -247,7 +250,6 @@ impl Predictor for Fitted {
     }
 
     fn check(&self, shape: Shape) -> Result<()> {
-        settings::check_stored_k(self.k())?;
         check_array("centres", &self.centres, self.k() * shape.dense)
     }
 }

@@ -1,7 +1,5 @@
 //! The parameters that k-means and mixtures have in common, and their search for `k`.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
     learn::{Blocks, survey::LARGEST_VALUE},
     problem::{Code, Problem, Result, require},
@@ -10,13 +8,8 @@ use crate::{
 /// Labels are stored in two bytes, and a sample holds several rows for each cluster.
 const MOST_CLUSTERS: usize = 4096;
 
-/// Refuses a file with more clusters than a fit can have.
-pub fn check_stored_k(k: usize) -> Result<()> {
-    require("k", Some(k), &format!("at most {MOST_CLUSTERS}"), |k| k <= MOST_CLUSTERS)
-}
-
 /// How well one number of clusters did when `k` was chosen.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Score {
     pub k: usize,
     pub score: f64,

@@ -39,25 +39,25 @@ pub(super) const MOST_MULTICLASS_WORK: f64 = 3e10;
 
 /// What a fit leaves behind for [`LinearModel::infer`].
 #[derive(Debug)]
-pub(super) struct Study {
+pub(crate) struct Study {
     /// As the solver has it.
-    pub theta: Vec<f64>,
+    pub(super) theta: Vec<f64>,
     /// ∇J, shaped like the model's θ.
-    pub gradient: Array2<f64>,
+    pub(super) gradient: Array2<f64>,
     /// The model's scores that were fitted.
-    pub columns: Vec<usize>,
+    pub(super) columns: Vec<usize>,
     /// The mean loss, without the penalty.
-    pub loss: f64,
-    pub survey: Survey,
-    pub intercept: bool,
-    pub shift: Shift,
-    pub log_weights: f64,
+    pub(super) loss: f64,
+    pub(super) survey: Survey,
+    pub(super) intercept: bool,
+    pub(super) shift: Shift,
+    pub(super) log_weights: f64,
     /// `None` unless θ is the maximum-likelihood estimate, which classical theory needs.
-    pub redundancy: Option<Redundancy>,
-    pub solved: Option<Solved>,
-    pub hessian: Option<Array2<f64>>,
+    pub(super) redundancy: Option<Redundancy>,
+    pub(super) solved: Option<Solved>,
+    pub(super) hessian: Option<Array2<f64>>,
     /// On the features that were held back from separating the classes.
-    pub penalty: Penalty,
+    pub(super) penalty: Penalty,
 }
 
 #[derive(Clone, Debug)]

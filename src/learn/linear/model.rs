@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use ndarray::{ArrayView2, ArrayViewMut2, ArrayViewMut3, Axis, aview1, s};
-use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::{inference::Study, loss::write_scores};
@@ -16,8 +15,7 @@ use crate::{
 };
 
 /// How scores become predictions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Link {
     /// The one score is the prediction.
     Identity,
@@ -30,8 +28,7 @@ pub enum Link {
 }
 
 /// Each score is θ₀ + Σ θⱼxⱼ over a block's features.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct LinearModel {
     pub link: Link,
     /// One, or one per class.
@@ -41,16 +38,13 @@ pub struct LinearModel {
     /// Each feature's weighted mean over the training rows.
     pub means: Packed<f64>,
     /// Set by [`Self::infer`] for unpenalised least squares.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spread: Option<Spread>,
     /// What the fit found on its way, for [`Self::infer`].
-    #[serde(skip)]
-    pub(super) study: Option<Arc<Study>>,
+    pub(crate) study: Option<Arc<Study>>,
 }
 
 /// The error of a new row's prediction is Student's t, scaled by √(variance + |R(x − centre)|²).
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct Spread {
     pub degrees_of_freedom: usize,
     pub variance: f64,
@@ -139,6 +133,12 @@ impl LinearModel {
 impl Predictor for LinearModel {
     fn outputs(&self) -> usize {
         if self.link == Link::Logit { 2 } else { self.scores }
+    }
+
+    fn heap_bytes(&self) -> usize {
+        let spread =
+            self.spread.as_ref().map_or(0, |spread| spread.centre.bytes() + spread.root.bytes());
+        self.theta.bytes() + self.means.bytes() + spread
     }
 
     fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {

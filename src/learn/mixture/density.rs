@@ -3,7 +3,6 @@
 use std::f64::consts::TAU;
 
 use pulp::Simd;
-use serde::{Deserialize, Serialize};
 
 use super::{Covariance, diagonal, full};
 use crate::learn::{
@@ -15,8 +14,7 @@ use crate::learn::{
 const FARTHEST: f64 = 1e300;
 
 /// Weighted Gaussians over the scaled features.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Gaussians {
     pub covariance: Covariance,
     /// Each above 0; they add up to 1.

@@ -24,7 +24,7 @@ use super::{
     kernels::Lookahead,
     kmeans::{
         Score, sample_size,
-        settings::{Settings, check_stored_k, order_by_size, reordered},
+        settings::{Settings, order_by_size, reordered},
     },
     survey::{Sample, Survey, check_array, in_units},
 };
@@ -90,8 +90,7 @@ impl Covariance {
 }
 
 /// Components in the order of `initial`, or else from the heaviest to the lightest.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Fitted {
     pub gaussians: Gaussians,
     /// Σ ln scale over the features. A log density in the data's units is this much less.
@@ -241,6 +240,11 @@ impl Predictor for Fitted {
         self.k() + 1
     }
 
+    fn heap_bytes(&self) -> usize {
+        let Gaussians { means, covariances, roots, .. } = &self.gaussians;
+        means.bytes() + covariances.bytes() + roots.bytes()
+    }
+
     fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
         Block::with_spare(|shares| {
             self.gaussians.evaluate(block, shares, &mut Lookahead::default());
@@ -253,7 +257,6 @@ impl Predictor for Fitted {
         let Gaussians { covariance, weights, means, covariances, roots, log_peaks } =
             &self.gaussians;
         let k = self.sizes.len();
-        check_stored_k(k)?;
         check_array("weights", weights, k)?;
         check_array("log_peaks", log_peaks, k)?;
         check_array("means", means, k * shape.dense)?;

@@ -4,9 +4,8 @@ use std::{ops::Range, sync::OnceLock};
 
 use ndarray::{ArrayViewMut2, Axis, NdFloat};
 use pulp::Simd;
-use serde::{Deserialize, Serialize};
 
-use super::{Activation, MOST_HIDDEN_LAYERS, MOST_UNITS};
+use super::Activation;
 use crate::{
     learn::{
         Block, Packed, Predictor, Rescaling, Shape, Variations,
@@ -34,8 +33,7 @@ const PADDING: usize = 8;
 /// 3. Each layer computes `weights × input + biases`; all but the last then apply `activation`.
 /// 4. The softmax of the outputs gives the probabilities; or for regression, the prediction is
 ///    `target_centre + target_scale × output`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Fitted {
     pub rescaling: Rescaling,
     pub layers: Vec<Layer>,
@@ -45,12 +43,10 @@ pub struct Fitted {
     pub target_centre: f64,
     pub target_scale: f64,
     /// `layers` as the product reads them, made on first use.
-    #[serde(skip)]
-    pub(super) turned: OnceLock<Vec<Turned>>,
+    pub(crate) turned: OnceLock<Vec<Turned>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Layer {
     /// Outputs × inputs.
     pub weights: Packed<f64>,
@@ -59,7 +55,7 @@ pub struct Layer {
 
 /// A layer with its outputs side by side and padded, so that a single row fills the registers.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Turned {
+pub(crate) struct Turned {
     /// Inputs × padded outputs.
     weights: Aligned<f64>,
     biases: Aligned<f64>,
@@ -158,6 +154,15 @@ impl Predictor for Fitted {
         self.classes.max(1)
     }
 
+    fn heap_bytes(&self) -> usize {
+        // Each layer is also held transposed, with its outputs padded.
+        let layer_bytes = |Layer { weights, biases }: &Layer| {
+            weights.bytes()
+                + weights.bytes() / biases.len() * biases.len().next_multiple_of(PADDING)
+        };
+        2 * self.rescaling.centres.bytes() + self.layers.iter().map(layer_bytes).sum::<usize>()
+    }
+
     fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
         self.complete(&|rows, sums| self.begin(block, rows, sums), out);
     }
@@ -189,13 +194,11 @@ impl Predictor for Fitted {
     fn check(&self, shape: Shape) -> Result<()> {
         let outputs =
             self.layers.iter().try_fold(shape.dense, |inputs, Layer { weights, biases }| {
-                let is_bounded =
-                    weights.iter().chain(biases.iter()).all(|w| w.abs() <= MOST_WEIGHT);
                 let fits =
                     !weights.is_empty() && inputs.checked_mul(biases.len()) == Some(weights.len());
-                (is_bounded && fits && biases.len() <= MOST_UNITS).then_some(biases.len())
+                fits.then_some(biases.len())
             });
-        let is_sound = (1..=MOST_HIDDEN_LAYERS + 1).contains(&self.layers.len())
+        let is_sound = !self.layers.is_empty()
             && outputs == Some(self.outputs())
             && shape.sparse == 0
             && self.rescaling.suits(shape.dense)

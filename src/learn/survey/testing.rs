@@ -116,11 +116,14 @@ pub fn assert_survives<A: Algorithm>(params: &A, refused: &[&str]) {
         match fit(params, &data) {
             Err(problem) => assert!(expected && problem.status == 422, "{name}: {problem}"),
             Ok(fit) => {
-                let saved = serde_json::to_string(&fit.fitted).unwrap();
-                let loaded: A::Fitted = serde_json::from_str(&saved).unwrap();
+                let shown = format!("{:?}", fit.fitted);
+                assert!(!shown.contains("NaN") && !shown.contains("inf"), "{name}");
                 assert!(!expected && fit.cost.is_finite(), "{name}");
-                assert!(loaded.check(data.shape()).is_ok(), "{name}");
-                assert!(predict(&loaded, &data).iter().all(|value| value.is_finite()), "{name}");
+                assert!(fit.fitted.check(data.shape()).is_ok(), "{name}");
+                assert!(
+                    predict(&fit.fitted, &data).iter().all(|value| value.is_finite()),
+                    "{name}"
+                );
             }
         }
     }

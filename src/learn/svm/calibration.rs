@@ -16,7 +16,7 @@ const MOST_ROWS: usize = 50_000;
 const LEAST_GROUPS: usize = 100;
 /// A positive slope keeps the most probable class on the margin's side.
 const LEAST_SLOPE: f64 = 1e-3;
-pub const MOST_SLOPE: f64 = 1e6;
+const MOST_SLOPE: f64 = 1e6;
 
 /// The number of folds, and how many of them are held out in turn.
 fn fold_counts(rows: usize) -> (usize, usize) {

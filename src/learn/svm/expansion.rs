@@ -3,15 +3,13 @@
 use std::sync::OnceLock;
 
 use ndarray::{ArrayViewMut2, Axis};
-use serde::{Deserialize, Serialize};
 
 use super::panels::{GROUP, PANEL, Panels};
 use crate::learn::{Block, Packed, Rescaling, Shape, aligned::zeros, kernels::dot};
 
 /// A row is rescaled and rounded to single precision, giving z. Machine k's margin is then
 /// Σᵢ `coefficients[k, i]` × exp(−‖z − `support[i]`‖²) in double precision.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct Expansion {
     /// Every factor is 1 / σ√2.
     pub rescaling: Rescaling,
@@ -20,8 +18,7 @@ pub struct Expansion {
     /// Machines × support vectors.
     pub coefficients: Packed<f64>,
     /// `support` as the kernel reads it, made on first use.
-    #[serde(skip)]
-    pub(super) panels: OnceLock<Panels<f64>>,
+    pub(crate) panels: OnceLock<Panels<f64>>,
 }
 
 impl Expansion {

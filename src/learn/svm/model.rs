@@ -1,9 +1,8 @@
 //! Trained machines, and the way from their margins to probabilities.
 
 use ndarray::{ArrayView2, ArrayViewMut2, ArrayViewMut3, s};
-use serde::{Deserialize, Serialize};
 
-use super::{Expansion, calibration::MOST_SLOPE, vary::Moves};
+use super::{Expansion, vary::Moves};
 use crate::{
     learn::{
         Block, Packed, Predictor, Shape, Term, Variations,
@@ -29,8 +28,7 @@ pub(super) fn machines(classes: usize) -> usize {
 
 /// With two classes, class 1 has the probability `sigmoid(slope × margin)`. With more, the
 /// probabilities are `softmax(slope × margins)`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct Fitted {
     pub classes: usize,
     pub boundary: Boundary,
@@ -40,8 +38,7 @@ pub struct Fitted {
     pub slope: f64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug)]
 pub enum Boundary {
     /// Machines × features: the weights of a block's features, the dense ones first.
     Linear(Packed<f64>),
@@ -137,6 +134,16 @@ impl Predictor for Fitted {
         self.classes
     }
 
+    fn heap_bytes(&self) -> usize {
+        match &self.boundary {
+            Boundary::Linear(weights) => weights.bytes(),
+            // The support vectors are also held in double precision.
+            Boundary::Gaussian(expansion) => {
+                3 * expansion.support.bytes() + expansion.coefficients.bytes()
+            }
+        }
+    }
+
     fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
         self.write_probabilities(out, |out| self.add_boundary(block, out));
     }
@@ -156,7 +163,7 @@ impl Predictor for Fitted {
         let machines = machines(self.classes);
         let is_sound = (machines > 0 && self.intercepts.len() == machines)
             && self.intercepts.iter().all(|intercept| intercept.is_finite())
-            && (self.slope > 0.0 && self.slope <= MOST_SLOPE)
+            && self.slope > 0.0
             && match &self.boundary {
                 Boundary::Linear(weights) => {
                     machines.checked_mul(shape.width()) == Some(weights.len())

@@ -3,7 +3,6 @@
 use std::{array, hint::select_unpredictable};
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
@@ -16,8 +15,7 @@ use crate::{
 pub const MOST_BINS: usize = 255;
 
 /// How one feature's values fall into bins.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Axis {
     /// Ascending. A number's bin is one more than the count of cuts below it.
     Cuts(Packed<f64>),

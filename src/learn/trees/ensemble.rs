@@ -3,7 +3,6 @@
 use std::array;
 
 use ndarray::{ArrayViewMut2, ArrayViewMut3, Axis as Dimension};
-use serde::{Deserialize, Serialize};
 
 use super::{
     axis::Axis,
@@ -25,8 +24,7 @@ const LEAST_FEATURES_TO_VARY: usize = 48;
 ///
 /// There is one score for regression and for two classes (class 1's), else one per class.
 /// [`Ensemble::step`] shows the trees in the data's units.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Ensemble {
     /// 0 for regression.
     pub classes: usize,
@@ -35,9 +33,9 @@ pub struct Ensemble {
     pub log_odds: bool,
     pub base: Vec<f64>,
     pub scale: f64,
-    pub(super) axes: Vec<Axis>,
+    pub axes: Vec<Axis>,
     /// Those without shares take turns at the scores.
-    pub(super) trees: Vec<Tree>,
+    pub trees: Vec<Tree>,
 }
 
 /// One node of a tree.
@@ -176,6 +174,11 @@ impl Ensemble {
 impl Predictor for Ensemble {
     fn outputs(&self) -> usize {
         self.classes.max(1)
+    }
+
+    fn heap_bytes(&self) -> usize {
+        let axes = self.axes.iter().map(|axis| size_of::<Axis>() + axis.slots() * size_of::<f64>());
+        axes.chain(self.trees.iter().map(Tree::memory_bytes)).sum()
     }
 
     fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {

@@ -19,13 +19,14 @@ mod prepare;
 mod route;
 mod scan;
 mod shap;
-mod stored;
 mod sweep;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod vary;
 
+pub use axis::Axis;
 pub use boosting::Boosting;
 pub use ensemble::{Ensemble, Step, Test};
 pub use forest::Forest;
+pub use tree::{MOST_DEPTH, Rule, Tree};

@@ -113,6 +113,12 @@ impl Tree {
         tree
     }
 
+    /// The allocator rounds a request up by as much as a quarter.
+    pub fn memory_bytes(&self) -> usize {
+        let lists = size_of_val(&self.nodes[..]) + self.sets.len() + size_of_val(&self.shares[..]);
+        size_of::<Self>() + lists + lists / 4
+    }
+
     fn push_leaf(&mut self, rows: u32) {
         let left = self.nodes.len() as u32;
         self.nodes.push(Node { feature: 0, low: 0, span: u8::MAX, left, payload: 0, rows });

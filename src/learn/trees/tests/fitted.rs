@@ -1,13 +1,11 @@
-//! Predicting, explaining and storing an ensemble.
+//! Predicting and explaining with an ensemble.
 
-use base64::{Engine, engine::general_purpose::STANDARD};
 use ndarray::{Array3, ArrayView1, Axis};
-use rand::RngExt;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{assert_close, each_kind, fit, predict, table};
 use crate::{
-    compute::{Context, Rows},
+    compute::Rows,
     learn::{
         Block, Blocks, Matrix, Predictor, Subset,
         samples::assert_varies_as_it_predicts,
@@ -163,74 +161,4 @@ fn grouped_contributions_of_deep_trees_add_up() {
     let groups: Vec<usize> = (0..30).map(|feature| feature % 7).collect();
     let sums = explain(&model, &block(&new), &groups).sum_axis(Axis(2));
     assert_close(sums, predict(&model, &new).as_slice().unwrap(), 1e-11);
-}
-
-#[test]
-fn a_stored_model_predicts_and_explains_the_same() {
-    for classes in [0, 2, 3] {
-        let (rows, new) = (table(200, 4, classes, 7), table(20, 4, classes, 8));
-        for model in each_kind(3, &rows, classes) {
-            let text = serde_json::to_string(&model).unwrap();
-            let loaded: Ensemble = serde_json::from_str(&text).unwrap();
-            loaded.check(rows.shape()).unwrap();
-            assert_eq!(predict(&loaded, &new), predict(&model, &new));
-            let explained = |model| explain(model, &block(&new), &[0, 1, 2, 3]);
-            assert_eq!(explained(&loaded), explained(&model));
-            assert_eq!(serde_json::to_string(&loaded).unwrap(), text);
-        }
-    }
-}
-
-fn load(stored: Value, rows: &Matrix) -> Option<Ensemble> {
-    serde_json::from_value(stored).ok().filter(|model: &Ensemble| model.check(rows.shape()).is_ok())
-}
-
-#[test]
-fn a_damaged_tree_is_refused_or_harmless() {
-    let (rows, new) = (table(60, 4, 3, 9), table(8, 4, 3, 10));
-    let (mut rng, mut refused) = (Context::new(0).rng(0), 0);
-    for model in each_kind(1, &rows, 3) {
-        let stored = serde_json::to_value(model).unwrap();
-        for _ in 0..200 {
-            let mut bytes = STANDARD.decode(stored["trees"][0].as_str().unwrap()).unwrap();
-            let at = rng.random_range(0..bytes.len());
-            bytes[at] = rng.random::<u8>() >> rng.random_range(0..8);
-            let mut damaged = stored.clone();
-            damaged["trees"][0] = STANDARD.encode(bytes).into();
-            let Some(model) = load(damaged, &rows) else {
-                refused += 1;
-                continue;
-            };
-            assert!(predict(&model, &new).iter().all(|p| (0.0..=1.0).contains(p)));
-            assert!(explain(&model, &block(&new), &[0; 4]).iter().all(|part| part.is_finite()));
-            (0..model.node_count(0)).for_each(|node| drop(model.step(0, node)));
-        }
-    }
-    assert!((100..590).contains(&refused), "{refused}");
-}
-
-#[test]
-fn refuses_parts_that_do_not_fit_together() {
-    let rows = table(60, 4, 0, 11);
-    let stored = serde_json::to_value(&each_kind(9, &rows, 0)[1]).unwrap();
-    let leaf = [0, 1, 0, 0, 0, 0];
-    let chain =
-        |depth: usize| STANDARD.encode([[3, 1].repeat(depth), leaf.repeat(depth + 1)].concat());
-    let with = |field: &str, value| {
-        let mut changed = stored.clone();
-        changed[field] = value;
-        load(changed, &rows)
-    };
-    assert!(with("trees", json!([chain(128)])).is_some());
-    for (field, value) in [
-        ("trees", json!([chain(129)])),
-        ("trees", json!([""])),
-        ("classes", json!(3)),
-        ("log_odds", json!(true)),
-        ("base", json!([])),
-        ("scale", json!(1e308)),
-        ("axes", json!(["unused"])),
-    ] {
-        assert!(with(field, value).is_none(), "{field}");
-    }
 }

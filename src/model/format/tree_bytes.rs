@@ -13,30 +13,26 @@
 
 use bytes::{Buf, BufMut};
 use prost::encoding::{decode_varint, encode_varint};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
-use super::tree::{MOST_DEPTH, Rule, Tree};
-use crate::learn::Packed;
+use super::{Fault, Stores, limits::TREE_DEPTH, v1};
+use crate::learn::trees::{MOST_DEPTH, Rule, Tree};
 
-impl Serialize for Tree {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut bytes = Vec::with_capacity(self.nodes.len() * 5);
-        write(self, 0, &mut bytes);
-        Packed(bytes).serialize(serializer)
+const _: () = assert!(MOST_DEPTH == TREE_DEPTH, "explanations have a table for each depth");
+
+impl Stores<Tree> for v1::Tree {
+    fn store(tree: &Tree) -> Self {
+        let mut bytes = Vec::with_capacity(tree.nodes.len() * 5);
+        write(tree, 0, &mut bytes);
+        Self(bytes.into())
     }
-}
 
-impl<'de> Deserialize<'de> for Tree {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let bytes = Packed::<u8>::deserialize(deserializer)?;
-        let (mut tree, mut rest) = (Self::new(0), &bytes[..]);
-        match read(&mut tree, 0, 0, &mut rest) {
-            Some(_) if rest.is_empty() => {
-                tree.nodes.shrink_to_fit();
-                Ok(tree)
-            }
-            _ => Err(D::Error::custom("a tree is damaged")),
-        }
+    fn load(self) -> Result<Tree, Fault> {
+        let (mut tree, mut rest) = (Tree::new(0), &self.0[..]);
+        read(&mut tree, 0, 0, &mut rest).filter(|_| rest.is_empty()).ok_or("a tree is damaged")?;
+        tree.nodes.shrink_to_fit();
+        tree.sets.shrink_to_fit();
+        tree.shares.shrink_to_fit();
+        Ok(tree)
     }
 }
 
@@ -76,7 +72,7 @@ fn read(tree: &mut Tree, at: usize, depth: usize, bytes: &mut &[u8]) -> Option<u
             read_leaf(tree, at, tag == 1, bytes)?;
             rows
         }
-        3.. if depth < MOST_DEPTH => {
+        3.. if depth < TREE_DEPTH => {
             let byte = bytes.try_get_u8().ok()?;
             let rule = if tag % 3 == 2 {
                 let mut set = [0; 32];

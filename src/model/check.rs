@@ -1,0 +1,93 @@
+//! Whether the parts of a model from an untrusted file fit together.
+
+use super::{Classes, Goal, Learner, Member, Model, Task};
+use crate::{
+    features::{Features, Layout, Response, are_distinct},
+    learn::linear::Link,
+};
+
+impl Model {
+    /// Nothing that is done with a model that passes can panic.
+    pub(super) fn check(&self) -> Result<(), String> {
+        let demand = |holds: bool, fault: &str| holds.then_some(()).ok_or_else(|| fault.to_owned());
+        let names = || self.inputs.iter().map(|input| &*input.name).chain(self.target());
+        demand(!self.inputs.is_empty(), "it has no inputs")?;
+        demand(
+            names().all(is_column_name),
+            "an input or the target has a name that no column can",
+        )?;
+        demand(are_distinct(names()), "two of its inputs and target have the same name")?;
+        let mut distributions = self.distributions.iter().enumerate();
+        demand(
+            distributions.len() == self.inputs.len()
+                && distributions.all(|(at, shape)| shape.is_valid(at, &self.inputs)),
+            "its distributions do not fit its inputs",
+        )?;
+        demand(self.goal.classes().is_none_or(Classes::is_valid), "its classes are not valid")?;
+        if let Goal::Regression { conformal: Some(conformal), .. } = &self.goal {
+            demand(conformal.is_valid(), "its intervals are not valid")?;
+        }
+        demand(self.has_valid_weights(), "its members' number or weights are not valid")?;
+        for member in &self.members {
+            demand(member.features.is_valid(&self.inputs), "its features are not valid")?;
+            let checked = member.learner.check(member.features.shape());
+            checked.map_err(|problem| problem.detail.trim_end_matches('.').to_owned())?;
+            demand(self.is_answered_by(member), "a member does not answer its goal")?;
+            demand(member.reads_its_features(), "a member's features do not suit its learner")?;
+        }
+        Ok(())
+    }
+
+    fn has_valid_weights(&self) -> bool {
+        let weights = || self.members.iter().map(|member| member.weight);
+        if !self.task().has_target() {
+            return weights().eq([1.0]);
+        }
+        weights().all(|weight| weight > 0.0) && (weights().sum::<f64>() - 1.0).abs() < 1e-9
+    }
+
+    fn is_answered_by(&self, member: &Member) -> bool {
+        let (task, classes) = (self.task(), self.classes().len());
+        let has_the_task =
+            member.learner.name().task().map_or(task.has_target(), |own| own == task);
+        let responds = match member.response {
+            Response::Same => true,
+            Response::Log { .. } => task == Task::Regression,
+            Response::Swapped => classes == 2,
+        };
+        let has_outputs = match &member.learner {
+            Learner::Linear(line) => line.link == Link::Identity,
+            Learner::Logistic(line) => {
+                member.learner.outputs() == classes && (line.link == Link::Logit) == (classes == 2)
+            }
+            Learner::NeuralNetwork(network) => network.classes == classes,
+            Learner::Boosting(trees) => trees.classes == classes && trees.log_odds == (classes > 0),
+            Learner::Forest(trees) => trees.classes == classes && !trees.log_odds,
+            Learner::Svm(svm) => svm.classes == classes,
+            Learner::Kmeans(_)
+            | Learner::GaussianMixture(_)
+            | Learner::Ica(_)
+            | Learner::Pca(_) => true,
+        };
+        has_the_task && responds && has_outputs
+    }
+}
+
+impl Member {
+    /// Only trees can be given NaN, and only linear boundaries read sparse features.
+    fn reads_its_features(&self) -> bool {
+        let Features { numbers, categories, .. } = &self.features;
+        let has_nan = numbers.iter().any(|number| number.fill.is_none())
+            || categories.iter().any(|category| category.layout == Layout::Codes);
+        let has_sparse = self.features.shape().sparse > 0;
+        match self.learner {
+            Learner::Boosting(_) | Learner::Forest(_) => !has_sparse,
+            Learner::Linear(_) | Learner::Logistic(_) | Learner::Svm(_) => !has_nan,
+            _ => !has_nan && !has_sparse,
+        }
+    }
+}
+
+fn is_column_name(name: &str) -> bool {
+    !name.is_empty() && !name.contains(char::is_control)
+}

@@ -1,0 +1,192 @@
+//! Between the latest stored types and the working ones.
+//!
+//! The tables below pair types whose fields or variants agree by name. When a working type departs
+//! from its stored form, its line stops compiling: implement [`Stores`] for that pair by hand.
+
+use serde_json::Value;
+
+use super::{FORMAT_VERSION, Fault, latest as stored};
+use crate::{
+    features,
+    learn::{self, Packed, decomposition, kmeans, linear, mixture, network, svm, trees},
+    model,
+};
+
+pub trait Stores<Working> {
+    fn store(working: &Working) -> Self;
+    fn load(self) -> Result<Working, Fault>;
+}
+
+impl<W, S: Stores<W>> Stores<Vec<W>> for Vec<S> {
+    fn store(working: &Vec<W>) -> Self {
+        working.iter().map(S::store).collect()
+    }
+
+    fn load(self) -> Result<Vec<W>, Fault> {
+        let mut working = self.into_iter().map(S::load).collect::<Result<Vec<W>, _>>()?;
+        working.shrink_to_fit();
+        Ok(working)
+    }
+}
+
+impl<W, S: Stores<W>> Stores<Option<W>> for Option<S> {
+    fn store(working: &Option<W>) -> Self {
+        working.as_ref().map(S::store)
+    }
+
+    fn load(self) -> Result<Option<W>, Fault> {
+        self.map(S::load).transpose()
+    }
+}
+
+/// Types that are stored as they are.
+macro_rules! unchanged {
+    ($($name:ty),*) => {$(
+        impl Stores<Self> for $name {
+            fn store(working: &Self) -> Self {
+                working.clone()
+            }
+
+            fn load(self) -> Result<Self, Fault> {
+                Ok(self)
+            }
+        }
+    )*};
+}
+
+/// Fields after `+` are caches of the working type, which start empty.
+macro_rules! structs {
+    ($($name:ident = $($path:ident)::+ { $($field:ident),* $(+ $cache:ident)* })*) => {$(
+        impl Stores<$($path)::+> for stored::$name {
+            fn store(working: &$($path)::+) -> Self {
+                Self { $($field: Stores::store(&working.$field),)* }
+            }
+
+            fn load(self) -> Result<$($path)::+, Fault> {
+                Ok($($path)::+ { $($field: self.$field.load()?,)* $($cache: Default::default(),)* })
+            }
+        }
+    )*};
+}
+
+macro_rules! enums {
+    ($($name:ident = $working:ty {
+        $($variant:ident $(($($item:ident),*))? $({ $($field:ident),* })?),*
+    })*) => {$(
+        impl Stores<$working> for stored::$name {
+            fn store(working: &$working) -> Self {
+                type Working = $working;
+                match working {$(
+                    Working::$variant $(($($item),*))? $({ $($field),* })? => Self::$variant
+                        $(($(Stores::store($item)),*))? $({ $($field: Stores::store($field)),* })?,
+                )*}
+            }
+
+            fn load(self) -> Result<$working, Fault> {
+                type Working = $working;
+                Ok(match self {$(
+                    Self::$variant $(($($item),*))? $({ $($field),* })? => Working::$variant
+                        $(($($item.load()?),*))? $({ $($field: $field.load()?),* })?,
+                )*})
+            }
+        }
+    )*};
+}
+
+unchanged!(bool, u8, u32, u64, usize, f64, [f64; 2], String, Value, Packed<f32>, Packed<f64>);
+unchanged!(stored::Input);
+
+structs! {
+    Member = model::Member { weight, features, response, learner }
+    Classes = model::Classes { values, shares, positive, threshold + spellings }
+    Conformal = model::Conformal { knots, ratios }
+    Distribution = model::Distribution { rows, bins }
+
+    Features = features::Features { numbers, products, gaps, categories, texts, terms, typical }
+    Number = features::Number { source, fill }
+    Product = features::Product { left, right }
+    Category = features::Category { input, part, levels, bucket, gap, shares, layout + slots_by_key }
+    Text = features::Text { inputs, tokens, idf, dimensions, projection + positions }
+    Term = learn::Term { name, column, kind, centre, scale }
+
+    Linear = linear::LinearModel { link, scores, theta, means, spread + study }
+    Spread = linear::Spread { degrees_of_freedom, variance, centre, root }
+    Network = network::Fitted {
+        rescaling, layers, activation, classes, target_centre, target_scale + turned
+    }
+    Layer = network::Layer { weights, biases }
+    Rescaling = learn::Rescaling { centres, factors }
+    Ensemble = trees::Ensemble { classes, log_odds, base, scale, axes, trees }
+    Svm = svm::Fitted { classes, boundary, intercepts, slope }
+    Expansion = svm::Expansion { rescaling, support, coefficients + panels }
+    KMeans = kmeans::Fitted { centres, sizes, inertia, scores }
+    Score = kmeans::Score { k, score }
+    Mixture = mixture::Fitted { gaussians, log_scale, sizes, log_likelihood, scores }
+    Gaussians = mixture::Gaussians { covariance, weights, means, covariances, roots, log_peaks }
+    Decomposition = decomposition::Fitted {
+        means, loadings, mixing, explained_variance, total_variance
+    }
+}
+
+enums! {
+    Goal = model::Goal {
+        Regression { target, mean, never_negative, conformal },
+        Classification { target, classes },
+        Clustering,
+        Decomposition
+    }
+    Bins = model::distribution::Bins { Deciles { edges, shares, median }, Levels(category) }
+
+    Response = features::Response { Same, Log { shift, ceiling }, Swapped }
+    Source = features::Source { Input(input), Formula(steps), Time(input, part) }
+    Step = features::Step {
+        Input(input), Constant(value), Add, Subtract, Multiply, Divide, Power, Negate, Sqrt, Log,
+        Exp, Abs
+    }
+    Part = features::Part { Days, Month, Day, Weekday, Hour }
+    Layout = features::Layout { Indicators, Contrasts, Sparse, Codes }
+    TermKind = learn::TermKind { Number, Product, Indicator, Codes(slots) }
+
+    Learner = model::Learner {
+        Linear(fit), Logistic(fit), NeuralNetwork(fit), Boosting(fit), Forest(fit), Svm(fit),
+        Kmeans(fit), GaussianMixture(fit), Ica(fit), Pca(fit)
+    }
+    Link = linear::Link { Identity, Logit, Softmax, OneVsAll }
+    Activation = network::Activation { Relu, Silu, Tanh, Sigmoid }
+    Axis = trees::Axis { Cuts(cuts), Levels(levels), Unused }
+    Boundary = svm::Boundary { Linear(weights), Gaussian(expansion) }
+    Covariance = mixture::Covariance { Full, Diagonal }
+}
+
+impl Stores<features::Expression> for Vec<stored::Step> {
+    fn store(working: &features::Expression) -> Self {
+        Stores::store(&working.0)
+    }
+
+    fn load(self) -> Result<features::Expression, Fault> {
+        Stores::load(self).map(features::Expression)
+    }
+}
+
+impl Stores<model::Model> for stored::Model {
+    fn store(working: &model::Model) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            inputs: Stores::store(&working.inputs),
+            read_as: working.read_as.clone(),
+            goal: Stores::store(&working.goal),
+            members: Stores::store(&working.members),
+            distributions: Stores::store(&working.distributions),
+        }
+    }
+
+    fn load(self) -> Result<model::Model, Fault> {
+        Ok(model::Model {
+            inputs: self.inputs.load()?,
+            read_as: self.read_as,
+            goal: self.goal.load()?,
+            members: self.members.load()?,
+            distributions: self.distributions.load()?,
+        })
+    }
+}

@@ -1,0 +1,76 @@
+//! Format 2, which this release writes. It defines only what differs from format 1.
+
+use serde::{Deserialize, Serialize};
+
+pub use super::v1::*;
+use super::v1::{self, stored};
+use crate::table;
+
+stored! {
+    pub struct Model {
+        pub format_version: u32,
+        pub inputs: Vec<Input>,
+        pub read_as: ReadAs,
+        pub goal: Goal,
+        pub members: Vec<Member>,
+        pub distributions: Vec<Distribution>,
+    }
+}
+
+/// These two have the form that the API gives them.
+pub type Input = table::Input;
+pub type ReadAs = table::ReadAs;
+
+impl From<v1::Model> for Model {
+    fn from(old: v1::Model) -> Self {
+        Self {
+            format_version: 2,
+            inputs: old.inputs.into_iter().map(upgrade_input).collect(),
+            read_as: upgrade_read_as(old.read_as),
+            goal: old.goal,
+            members: old.members,
+            distributions: old.distributions,
+        }
+    }
+}
+
+/// Makes a variant of an old enum into the new enum's variant of the same name.
+macro_rules! same_variant {
+    ($value:expr, $name:ident: $($variant:ident),*) => {
+        match $value { $(v1::$name::$variant => table::$name::$variant,)* }
+    };
+}
+
+fn upgrade_input(old: v1::Input) -> Input {
+    let kind = same_variant!(old.kind, ColumnType: Number, Category, Text, Datetime);
+    Input { name: old.name, kind }
+}
+
+fn upgrade_read_as(old: v1::ReadAs) -> ReadAs {
+    ReadAs {
+        format: same_variant!(
+            old.format, Format: Csv, Json, Parquet, Arrow, Xlsx, Xls, Ods, Mat, Octave, Wav
+        ),
+        gzip: old.gzip,
+        zip: old.zip,
+        encoding: old.encoding,
+        delimiter: old
+            .delimiter
+            .map(|old| same_variant!(old, Delimiter: Comma, Semicolon, Tab, Pipe, Spaces, None)),
+        quote: old.quote.map(|old| same_variant!(old, Quote: Double, Backslash, None)),
+        header: old.header,
+        skip_rows: old.skip_rows,
+        units_row: old.units_row,
+        totals_row: old.totals_row,
+        decimal: old.decimal.map(|old| same_variant!(old, Decimal: Point, Comma)),
+        date_order: old.date_order.map(|old| same_variant!(old, DateOrder: Dmy, Mdy, Ymd)),
+        missing: old.missing,
+        gap_words: old.gap_words,
+        units: old.units,
+        types: old.types,
+        sheet: old.sheet,
+        variables: old.variables,
+        sample_rate: old.sample_rate,
+        ..ReadAs::default()
+    }
+}
