@@ -362,6 +362,13 @@ paths:
         required: false
         schema:
           type: boolean
+      - name: header_rows
+        in: query
+        description: How many rows the header has. They are joined into names, or skipped where they only describe.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
       - name: skip_rows
         in: query
         description: How many rows, empty ones included, stand above the table.
@@ -377,7 +384,9 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
+        description: |-
+          Whether rows of totals are left out: those that add up, or else the last row. `false` also
+          keeps notes below the table.
         required: false
         schema:
           type: boolean
@@ -411,7 +420,7 @@ paths:
           type: string
       - name: sheet
         in: query
-        description: A workbook's sheet, by name or by number from 1.
+        description: A workbook's sheet, by name, or by its number from 1 among those that are not hidden.
         required: false
         schema:
           type: string
@@ -566,6 +575,13 @@ paths:
         required: false
         schema:
           type: boolean
+      - name: header_rows
+        in: query
+        description: How many rows the header has. They are joined into names, or skipped where they only describe.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
       - name: skip_rows
         in: query
         description: How many rows, empty ones included, stand above the table.
@@ -581,7 +597,9 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
+        description: |-
+          Whether rows of totals are left out: those that add up, or else the last row. `false` also
+          keeps notes below the table.
         required: false
         schema:
           type: boolean
@@ -615,7 +633,7 @@ paths:
           type: string
       - name: sheet
         in: query
-        description: A workbook's sheet, by name or by number from 1.
+        description: A workbook's sheet, by name, or by its number from 1 among those that are not hidden.
         required: false
         schema:
           type: string
@@ -1917,6 +1935,13 @@ paths:
         required: false
         schema:
           type: boolean
+      - name: header_rows
+        in: query
+        description: How many rows the header has. They are joined into names, or skipped where they only describe.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
       - name: skip_rows
         in: query
         description: How many rows, empty ones included, stand above the table.
@@ -1932,7 +1957,9 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
+        description: |-
+          Whether rows of totals are left out: those that add up, or else the last row. `false` also
+          keeps notes below the table.
         required: false
         schema:
           type: boolean
@@ -1966,7 +1993,7 @@ paths:
           type: string
       - name: sheet
         in: query
-        description: A workbook's sheet, by name or by number from 1.
+        description: A workbook's sheet, by name, or by its number from 1 among those that are not hidden.
         required: false
         schema:
           type: string
@@ -2289,6 +2316,13 @@ paths:
         required: false
         schema:
           type: boolean
+      - name: header_rows
+        in: query
+        description: How many rows the header has. They are joined into names, or skipped where they only describe.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
       - name: skip_rows
         in: query
         description: How many rows, empty ones included, stand above the table.
@@ -2304,7 +2338,9 @@ paths:
           type: boolean
       - name: totals_row
         in: query
-        description: Whether the last row holds totals, and is left out. `false` also keeps notes below the table.
+        description: |-
+          Whether rows of totals are left out: those that add up, or else the last row. `false` also
+          keeps notes below the table.
         required: false
         schema:
           type: boolean
@@ -2338,7 +2374,7 @@ paths:
           type: string
       - name: sheet
         in: query
-        description: A workbook's sheet, by name or by number from 1.
+        description: A workbook's sheet, by name, or by its number from 1 among those that are not hidden.
         required: false
         schema:
           type: string
@@ -4839,7 +4875,7 @@ components:
           default: false
         zip:
           type: boolean
-          description: Whether the table was the only file in a zip archive.
+          description: Whether the table was in a zip archive.
           default: false
         encoding:
           type:
@@ -4861,6 +4897,13 @@ components:
           - boolean
           - 'null'
           default: null
+        header_rows:
+          type:
+          - integer
+          - 'null'
+          description: Given where the header has several rows.
+          default: null
+          minimum: 0
         skip_rows:
           type:
           - integer
@@ -4868,11 +4911,15 @@ components:
           default: null
           minimum: 0
         units_row:
-          type: boolean
-          default: false
+          type:
+          - boolean
+          - 'null'
+          default: null
         totals_row:
-          type: boolean
-          default: false
+          type:
+          - boolean
+          - 'null'
+          default: null
         decimal:
           oneOf:
           - $ref: '#/components/schemas/Decimal'
@@ -4914,6 +4961,18 @@ components:
           - string
           - 'null'
           default: null
+        sheets:
+          type: array
+          items:
+            type: string
+          description: A workbook's sheets that are not hidden, in the order in which `sheet` counts them.
+          default: []
+        hidden_sheets:
+          type: array
+          items:
+            type: string
+          description: These are read only when `sheet` names one.
+          default: []
         variables:
           type:
           - string

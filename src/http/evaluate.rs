@@ -83,7 +83,8 @@ pub(super) async fn evaluate(
         if let Some(stored) = stored {
             return train::evaluate(model, &stored.table, context);
         }
-        let reader = InputReader::new(&train::evaluation_inputs(model)?, &model.read_as);
+        let reader =
+            InputReader::new(&train::evaluation_inputs(model)?, &model.read_as).for_evaluation();
         let (table, warnings) = reader.read(&body, &reading, &limits)?;
         let mut evaluation = train::evaluate(model, &table, context)?;
         evaluation.warnings.extend(warnings);

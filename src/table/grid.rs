@@ -138,6 +138,18 @@ impl Grid {
         }
     }
 
+    /// Removes `rows`, which are in rising order, and counts them as totals.
+    pub fn remove_totals(&mut self, rows: &[usize]) {
+        let mut kept = 0;
+        for row in (0..self.rows).filter(|row| rows.binary_search(row).is_err()) {
+            self.slots.copy_within(row * self.width..(row + 1) * self.width, kept * self.width);
+            kept += 1;
+        }
+        self.truncate(kept);
+        let first = rows.first().map_or(0, |&row| row as u64);
+        self.oddities.totals_rows.add(rows.len() as u64, first);
+    }
+
     pub fn truncate(&mut self, rows: usize) {
         self.rows = rows;
         self.slots.truncate(rows * self.width);

@@ -20,6 +20,7 @@ mod options;
 mod profile;
 mod protocols;
 mod stored;
+mod totals;
 mod typing;
 mod upload;
 mod vectorised;

@@ -25,6 +25,8 @@ pub struct Oddities {
     /// Quoted cells that span lines, each of which could be a row.
     pub swallowed_lines: Tally,
     pub totals_rows: Tally,
+    /// Rows to predict that look like totals.
+    pub kept_totals: Tally,
     pub notes: Tally,
     pub repeated_headers: Tally,
 }
@@ -37,6 +39,7 @@ impl Oddities {
         add(&mut self.empty_rows, other.empty_rows);
         add(&mut self.swallowed_lines, other.swallowed_lines);
         add(&mut self.totals_rows, other.totals_rows);
+        add(&mut self.kept_totals, other.kept_totals);
         add(&mut self.notes, other.notes);
         add(&mut self.repeated_headers, other.repeated_headers);
     }
@@ -57,7 +60,12 @@ impl Oddities {
             (
                 self.totals_rows,
                 "totals_row",
-                "A last row of totals was left out, which `totals_row=false` would keep",
+                "Rows that are the totals of others were left out, which `totals_row=false` would keep",
+            ),
+            (
+                self.kept_totals,
+                "totals_row_kept",
+                "A row that looks like a total was predicted, which `totals_row=true` would leave out",
             ),
             (
                 self.notes,

@@ -153,10 +153,10 @@ pub struct ReadAs {
     pub header_rows: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip_rows: Option<usize>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub units_row: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub totals_row: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub units_row: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub totals_row: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decimal: Option<Decimal>,
     #[serde(skip_serializing_if = "Option::is_none")]

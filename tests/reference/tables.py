@@ -97,6 +97,23 @@ def workbooks() -> None:
     book.save(FOLDER / "formulas.xlsx")
 
 
+def several_sheets() -> None:
+    """A blank form, a hidden list, and a table whose header has merged cells."""
+    book = openpyxl.Workbook()
+    form, codes, sales = book.worksheets[0], book.create_sheet("Codes"), book.create_sheet("Sales")
+    form.title, codes.sheet_state = "Form", "hidden"
+    form.append(["shop", "sold", "lost", "note"])
+    for code in [["code", "rate"], ["a", 1], ["b", 2]]:
+        codes.append(code)
+    sales.append(["shop", 2023, None, 2024])
+    sales.append([None, "sold", "lost", "sold", "lost"])
+    for area in ["A1:A2", "B1:C1", "D1:E1"]:
+        sales.merge_cells(area)
+    for row in [["Bern", 12, 1, 15, 0], ["Oslo", 30, 4, 28, 2], ["Rome", 9, 0, 11, 3]]:
+        sales.append(row)
+    book.save(FOLDER / "sheets.xlsx")
+
+
 def matlab_files() -> None:
     matrix = np.array([[1.5, 2], [3, 4], [5, np.nan]])
     labels = np.array(["no", "yes", "no"], dtype=object)[:, None]
@@ -110,4 +127,5 @@ def matlab_files() -> None:
 FOLDER.mkdir(exist_ok=True)
 arrow_files()
 workbooks()
+several_sheets()
 matlab_files()

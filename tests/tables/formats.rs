@@ -104,8 +104,11 @@ fn channels_and_separate_recordings_are_columns() {
     let both = read([&left[..], &right].concat());
     assert_eq!((both.cells(), both.warnings()), (expected.clone(), vec!["recordings_cut"]));
     // A program that writes to a pipe leaves the size open.
-    left[40..44].fill(0xff);
-    assert_eq!(read([&left[..], &right].concat()).cells(), expected);
+    for size in [0, 2_000_000_000, 0x7fff_ffff, u32::MAX] {
+        left[40..44].copy_from_slice(&size.to_le_bytes());
+        assert_eq!(read(&left).column("c1"), json!([0.5, 0]));
+        assert_eq!(read([&left[..], &right].concat()).cells(), expected);
+    }
     refusal(try_read([right, wav(1, 44_100, &[0])].concat(), ""), "sample rates");
 }
 

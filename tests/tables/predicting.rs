@@ -74,7 +74,8 @@ fn the_training_file_settles_what_one_row_leaves_open() {
     let reader = read("a;b\n1,5;1\n").reader(&["a"]);
     assert_eq!(rows(&reader, "a;b\n1.234;1\n"), Ok(json!([[1234]])));
     let reader = read("rate,n\n12%,1\n").reader(&["rate"]);
-    assert_eq!(rows(&reader, fixture("report.xlsx")), Ok(json!([[7], [50], [12.5]])));
+    // The last row is the sheet's total, which has no rate.
+    assert_eq!(rows(&reader, fixture("report.xlsx")), Ok(json!([[7], [50], [12.5], [null]])));
 }
 
 #[test]

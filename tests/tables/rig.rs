@@ -91,6 +91,15 @@ pub fn read_with(file: impl AsRef<[u8]>, query: &str) -> Dataset {
     }
 }
 
+/// Reads `file` with the layout that `read_as` showed for it, sent back as options.
+#[track_caller]
+pub fn read_again(file: impl AsRef<[u8]>, earlier: &Dataset) -> Dataset {
+    let read_as = json!(earlier.description.read_as);
+    let names = ["sheet", "skip_rows", "header", "header_rows", "units_row", "totals_row"];
+    let shown: Vec<_> = names.iter().filter_map(|name| Some((name, read_as.get(name)?))).collect();
+    read_with(file, &serde_urlencoded::to_string(shown).unwrap())
+}
+
 /// The problem, which must be the client's and say `cause`.
 #[track_caller]
 pub fn refusal<T>(outcome: Result<T>, cause: &str) -> Problem {

@@ -65,6 +65,7 @@ pub struct Expected<'a> {
 pub struct Piece {
     pub header: Arc<Header>,
     pub sample_rate: Option<u32>,
+    delimiter: Option<Delimiter>,
     rows: Rows,
 }
 
@@ -76,14 +77,11 @@ enum Rows {
 
 impl Piece {
     fn of_cells(header: &Arc<Header>, grid: Grid) -> Self {
-        Self { header: header.clone(), sample_rate: None, rows: Rows::Cells(grid) }
+        Self { header: header.clone(), sample_rate: None, delimiter: None, rows: Rows::Cells(grid) }
     }
 
     pub fn delimiter(&self) -> Option<Delimiter> {
-        match &self.rows {
-            Rows::Cells(_) => None,
-            Rows::Lines(lines) => Some(lines.dialect.delimiter),
-        }
+        self.delimiter
     }
 
     /// A problem's row is counted within the piece.
@@ -121,6 +119,28 @@ pub fn read(
     let mut findings = Findings::default();
     read_layer(source, settings, &mut findings, sink)?;
     Ok(findings)
+}
+
+/// As [`read`], but leaves out the rows at `totals`, which an earlier reading has found.
+pub fn read_without(
+    totals: &[usize],
+    source: &mut dyn Read,
+    settings: Settings<'_>,
+    sink: &mut Sink<'_>,
+) -> Result<Findings> {
+    let (mut totals, mut rows_before) = (totals, 0);
+    read(source, settings, &mut |piece| {
+        if totals.is_empty() {
+            return sink(piece);
+        }
+        let (header, delimiter) = (piece.header.clone(), piece.delimiter);
+        let mut grid = piece.into_grid()?;
+        let end = rows_before + grid.rows;
+        let (here, later) = totals.split_at(totals.partition_point(|&row| row < end));
+        grid.remove_totals(&Vec::from_iter(here.iter().map(|row| row - rows_before)));
+        (totals, rows_before) = (later, end);
+        sink(Piece { delimiter, ..Piece::of_cells(&header, grid) })
+    })
 }
 
 /// Reads what is inside a gzip or zip file.
@@ -216,7 +236,7 @@ fn damaged(cause: impl Display) -> Problem {
 fn unsupported(what: &str) -> Problem {
     let detail = format!(
         "The file is {what}. fitd reads delimited text, JSON, Parquet, Arrow, Excel, ODS, MATLAB, \
-         Octave and WAV files, plain, gzipped or alone in a zip archive."
+         Octave and WAV files, plain, gzipped or as the one table of a zip archive."
     );
     unreadable(detail)
 }

@@ -1,36 +1,80 @@
 //! Rows that are not data, in a file that people lay out by hand.
 
 use super::Settings;
-use crate::table::{Cell, Decimal, cells::Meaning, grid::Grid, level_key};
+use crate::table::{
+    Cell, Decimal,
+    cells::Meaning,
+    grid::Grid,
+    totals::{self, says_total},
+};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Tidying {
-    pub keeps_empty_rows: bool,
+    /// Whether the rows are to be predicted, so that each is owed an answer.
+    pub is_prediction: bool,
+    /// Whether the file is read with an earlier one's types. It is then read only once, and a
+    /// label such as `Total` among dates would be refused, so its totals are looked for here.
+    has_types: bool,
     totals_row: Option<bool>,
+    mark: Decimal,
 }
 
 impl Tidying {
     pub fn new(settings: Settings<'_>) -> Self {
-        let keeps_empty_rows = settings.expected.is_some_and(|expected| expected.is_prediction);
-        Self { keeps_empty_rows, totals_row: settings.options.totals_row }
+        let Settings { options, expected, .. } = settings;
+        Self {
+            is_prediction: expected.is_some_and(|expected| expected.is_prediction),
+            has_types: expected.is_some(),
+            totals_row: options.totals_row,
+            mark: options.decimal.or_else(|| expected?.read_as.decimal).unwrap_or_default(),
+        }
     }
 
-    /// Removes notes, and a totals row above them, from the end of a file's last grid.
+    pub fn drops_totals(self) -> bool {
+        self.totals_row.unwrap_or(!self.is_prediction)
+    }
+
+    /// Removes notes from the end of a file's last grid, and totals if the file has types.
     pub fn drop_footer(self, grid: &mut Grid, is_whole_table: bool) {
-        if self.totals_row != Some(false)
-            && let Some(first) = first_note(grid)
-        {
+        if self.totals_row == Some(false) {
+            return;
+        }
+        if let Some(first) = first_note(grid) {
             grid.oddities.notes.add((grid.rows - first) as u64, first as u64);
             let short = &mut grid.oddities.short_rows;
             short.count = if short.first_row < first as u64 { short.count } else { 0 };
             grid.truncate(first);
         }
-        if let Some(last) = grid.rows.checked_sub(1)
-            && self.totals_row.unwrap_or_else(|| is_totals_row(grid, last, is_whole_table))
-        {
-            grid.truncate(last);
-            grid.oddities.totals_rows.add(1, last as u64);
+        let Some(last) = grid.rows.checked_sub(1).filter(|_| self.has_types) else { return };
+        if !self.drops_totals() {
+            return grid
+                .oddities
+                .kept_totals
+                .add(self.looks_like_total(grid, last).into(), last as u64);
         }
+        let mut rows = if is_whole_table { totals::in_grid(grid, self.mark) } else { Vec::new() };
+        let is_stated = self.totals_row == Some(true) && grid.oddities.totals_rows.count == 0;
+        if rows.is_empty()
+            && (is_stated || !is_whole_table && last >= 10 && self.looks_like_total(grid, last))
+        {
+            rows.push(last);
+        }
+        grid.remove_totals(&rows);
+    }
+
+    /// Whether the row says that it holds totals, and in some column is no less than the rows above
+    /// it in this grid together.
+    fn looks_like_total(self, grid: &Grid, last: usize) -> bool {
+        let covers = |column: usize| {
+            let value = |row| grid.cell(row, column).meaning().number(self.mark);
+            let values = || (0..last).filter_map(value);
+            let sum: f64 = values().sum();
+            value(last)
+                .is_some_and(|total| total >= 0.995 * sum && values().all(|other| other < total))
+        };
+        last > 1
+            && grid.row(last).any(|cell| matches!(cell, Cell::Text(text) if says_total(text)))
+            && (0..grid.width).any(covers)
     }
 }
 
@@ -66,35 +110,4 @@ fn first_note(grid: &Grid) -> Option<usize> {
     let note = (first..grid.rows).find(is_note)?;
     // The empty rows that set a note apart go with it.
     Some((first..note).rev().take_while(|&row| filled(row) == 0).last().unwrap_or(note))
-}
-
-/// Whether the row says that it holds totals, as no other row does, and one of them adds up.
-fn is_totals_row(grid: &Grid, last: usize, is_whole_table: bool) -> bool {
-    const WORDS: [&str; 12] = [
-        "total",
-        "totals",
-        "grand total",
-        "sum",
-        "summe",
-        "gesamt",
-        "totaal",
-        "totale",
-        "合计",
-        "总计",
-        "合計",
-        "итого",
-    ];
-    let says_total = |cell| matches!(cell, Cell::Text(text) if text.len() < 20 && WORDS.contains(&level_key(text).trim_end_matches(':')));
-    let Some(label) = grid.row(last).position(says_total) else { return false };
-    let adds_up = |column: usize, mark: Decimal| {
-        let value = |row| grid.cell(row, column).meaning().number(mark);
-        let sum: f64 = (0..last).filter_map(value).sum();
-        value(last).is_some_and(|total| {
-            (total - sum).abs() <= 0.005 * sum.abs() || !is_whole_table && total > sum
-        })
-    };
-    (last > 1 || !is_whole_table)
-        && !(0..last).any(|row| says_total(grid.cell(row, label)))
-        && (0..grid.width)
-            .any(|column| adds_up(column, Decimal::Point) || adds_up(column, Decimal::Comma))
 }

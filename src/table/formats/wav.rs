@@ -24,6 +24,19 @@ fn next_file(stream: &[u8]) -> Option<usize> {
     memchr::memmem::find_iter(stream, b"RIFF").find(|&start| is_wav(&stream[start..]))
 }
 
+/// Whether the `size` of the samples that start `rest` is a placeholder. A program that writes to a
+/// pipe cannot go back to fill in the size, and leaves 0 or some huge number.
+fn is_open_size(size: usize, rest: &[u8]) -> bool {
+    let starts_with_chunk =
+        rest.split_first_chunk::<8>().is_some_and(|(&[a, b, c, d, size @ ..], after)| {
+            [a, b, c, d].iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b' ')
+                && u32::from_le_bytes(size) as usize <= after.len()
+        });
+    size == 0 && !starts_with_chunk
+        || size >= 0x7fff_0000 && size > rest.len()
+        || size >= 1_000_000_000 && size / 10 > rest.len()
+}
+
 /// hound cannot be used here: it reads neither 64-bit samples nor a file that was written to a pipe.
 struct Recording<'a> {
     is_float: bool,
@@ -89,9 +102,8 @@ impl<'a> Recording<'a> {
             let (&[a, b, c, d, size @ ..], after) =
                 rest.split_first_chunk::<8>().ok_or_else(cut_off)?;
             let (id, mut size) = ([a, b, c, d], u32::from_le_bytes(size) as usize);
-            // A program that writes to a pipe cannot go back to fill in the size.
-            if &id == b"data" && size >= 0x7fff_0000 {
-                size = size.min(next_file(after).unwrap_or(after.len()));
+            if &id == b"data" && is_open_size(size, after) {
+                size = next_file(after).unwrap_or(after.len());
             }
             let (content, after) = after.split_at_checked(size).ok_or_else(cut_off)?;
             match &id {

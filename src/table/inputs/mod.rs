@@ -29,6 +29,7 @@ pub struct InputReader {
     /// How the training file was read. It settles what these rows leave open.
     trained: ReadAs,
     gaps: Gaps,
+    is_prediction: bool,
 }
 
 /// A run of a file's rows.
@@ -67,7 +68,13 @@ impl InputReader {
             keys: Keys::new(inputs.iter().map(|input| input.name.as_str())),
             trained: trained.clone(),
             gaps: Gaps::new(&trained.missing, &trained.gap_words),
+            is_prediction: true,
         }
+    }
+
+    /// Rows to evaluate are owed no answer each, so totals and empty rows are left out of them.
+    pub fn for_evaluation(self) -> Self {
+        Self { is_prediction: false, ..self }
     }
 
     /// The names of the inputs, in order.
@@ -165,7 +172,7 @@ impl InputReader {
         let expected = Expected {
             wanted: &self.wanted,
             read_as: &self.trained,
-            is_prediction: true,
+            is_prediction: self.is_prediction,
             is_lone_text,
         };
         let mut session = Session::new(self, options);

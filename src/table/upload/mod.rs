@@ -62,21 +62,25 @@ fn store(
     let mut spool = Spool { source, copy, bytes: 0, limit: job.limits.bytes };
     let (whole, create) =
         (Some(Whole::File(original)), || SyncedFile::create(columns, Caching::Keep));
-    let mut pass = job.pass(&mut spool, whole, create()?, Plan::default())?;
+    let pass = job.pass(&mut spool, whole, create()?, Plan::default())?;
     // A reader may stop before the last byte, and only the end shows that nothing was cut off.
     io::copy(&mut spool, &mut io::sink())?;
     let original_synced = spool.copy.finish();
-    while !pass.is_settled() {
-        pass = job.pass(&mut File::open(original)?, whole, create()?, pass.into_plan())?;
-    }
-    let (file, mut report) = pass.finish()?;
+    let read_again = |plan| job.pass(&mut File::open(original)?, whole, create()?, plan);
+    let (file, mut report) = pass.settle(read_again)?;
     let mut columns_synced = file.finish();
     if let Some(base) = job.base {
         let added = Stored::mapped(columns)?.table(false)?;
         columns_synced = base.join(&added, create()?, &mut report.warnings)?.finish();
     }
     let written = Stored::mapped(columns)?;
-    let description = report.describe(&written, &written.table(false)?, job.base);
+    let mut description = report.describe(&written, &written.table(false)?, job.base);
+    if let Some(plan) = Plan::without_totals(job, &written.table(false)?, &description) {
+        let (file, report) = read_again(plan)?.settle(read_again)?;
+        columns_synced = file.finish();
+        let written = Stored::mapped(columns)?;
+        description = report.describe(&written, &written.table(false)?, None);
+    }
     original_synced.wait()?;
     columns_synced.wait()?;
     Ok(description)
@@ -86,15 +90,16 @@ fn store(
 pub fn read_table(bytes: &[u8], options: &ReadOptions) -> Result<(Table, Description)> {
     let limits = Limits::default();
     let job = Job::new(options, &limits, None)?;
-    let mut pass = job.pass(&mut { bytes }, None, Vec::new(), Plan::default())?;
-    while !pass.is_settled() {
-        pass = job.pass(&mut { bytes }, None, Vec::new(), pass.into_plan())?;
-    }
-    let (file, report) = pass.finish()?;
-    let file = Stored::held(&file);
-    let table = file.table(false)?;
-    let description = report.describe(&file, &table, None);
-    Ok((table, description))
+    let read = |plan| job.pass(&mut { bytes }, None, Vec::new(), plan);
+    let read_by = |plan| -> Result<(Table, Description)> {
+        let (file, report) = read(plan)?.settle(read)?;
+        let file = Stored::held(&file);
+        let table = file.table(false)?;
+        let description = report.describe(&file, &table, None);
+        Ok((table, description))
+    };
+    let (table, description) = read_by(Plan::default())?;
+    Plan::without_totals(&job, &table, &description).map_or(Ok((table, description)), read_by)
 }
 
 /// Keeps a copy of what is read through it.

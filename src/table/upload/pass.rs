@@ -12,7 +12,7 @@ use super::{job::Job, pipeline::Pipeline, report::Report};
 use crate::{
     problem::{Problem, Result, Warning},
     table::{
-        ColumnType, Decimal, Delimiter,
+        ColumnType, Decimal, Delimiter, Description, Table,
         cells::{Gaps, Meaning},
         formats::{self, Findings, Piece, Settings, Whole},
         grid::{Grid, locate},
@@ -21,6 +21,7 @@ use crate::{
         names::Header,
         oddities::Oddities,
         stored::Writer,
+        totals,
         typing::{Customs, Decision, Evidence, Part, Reading, convert, decide},
     },
 };
@@ -30,11 +31,24 @@ pub struct Plan {
     readings: Arc<[Reading]>,
     /// Categories whose levels outgrew memory.
     crowded: Vec<usize>,
+    /// The rows to leave out, in rising order.
+    totals: Arc<[usize]>,
     passes_before: usize,
 }
 
 impl Plan {
     const MOST_PASSES: usize = 8;
+
+    /// The plan to read the file again by, if the `table` that it gave has rows of totals. Their
+    /// labels and sums must count for nothing, so the types are decided afresh.
+    pub fn without_totals(job: &Job<'_>, table: &Table, description: &Description) -> Option<Self> {
+        // Rows that extend a dataset have types from the start, and lose their totals when read.
+        if job.base.is_some() {
+            return None;
+        }
+        let totals = totals::in_upload(table, description, job.options.totals_row);
+        (!totals.is_empty()).then(|| Self { totals: totals.into(), ..Self::default() })
+    }
 }
 
 impl Job<'_> {
@@ -69,9 +83,9 @@ impl Job<'_> {
             expected: self.expected(),
             whole,
         };
-        let mut pipeline = Pipeline::new();
-        pass.findings =
-            formats::read(source, settings, &mut |piece| pass.start(piece, &mut pipeline))?;
+        let (mut pipeline, totals) = (Pipeline::new(), pass.plan.totals.clone());
+        let mut start = |piece| pass.start(piece, &mut pipeline);
+        pass.findings = formats::read_without(&totals, source, settings, &mut start)?;
         while let Some(converted) = pipeline.pop() {
             pass.commit(converted)?;
         }
@@ -250,19 +264,27 @@ impl<W: Write> Pass<'_, W> {
         })
     }
 
+    /// Reads the file again for as long as the evidence overturns the plan, and ends the last pass.
+    pub fn settle(mut self, read_again: impl Fn(Plan) -> Result<Self>) -> Result<(W, Report)> {
+        while !self.is_settled() {
+            self = read_again(self.into_plan())?;
+        }
+        self.finish()
+    }
+
     /// Whether the columns were stored as the evidence says that they should be.
-    pub fn is_settled(&self) -> bool {
+    fn is_settled(&self) -> bool {
         let called_for = self.verdict.decisions.iter().map(|decision| decision.reading);
         self.writer.is_some() && called_for.eq(self.plan.readings.iter().copied())
     }
 
-    pub fn into_plan(self) -> Plan {
+    fn into_plan(self) -> Plan {
         let readings = self.verdict.decisions.iter().map(|decision| decision.reading).collect();
         Plan { readings, passes_before: self.plan.passes_before + 1, ..self.plan }
     }
 
     /// Ends a settled pass. Columns with neither a name nor a value are dropped.
-    pub fn finish(mut self) -> Result<(W, Report)> {
+    fn finish(mut self) -> Result<(W, Report)> {
         let Verdict { header, decisions, .. } = &self.verdict;
         let is_kept = |column: usize| !header.unnamed[column] || self.evidence[column].filled() > 0;
         let names = (0..decisions.len())

@@ -40,7 +40,8 @@ impl Report {
         warnings.extend(verdict.header.warnings().chain(oddities.warnings()));
         read_as.missing.clone_from(&job.missing);
         read_as.types.clone_from(&job.options.types);
-        read_as.totals_row = oddities.totals_rows.count > 0;
+        read_as.totals_row =
+            job.options.totals_row.or((oddities.totals_rows.count > 0).then_some(true));
         (read_as.decimal, read_as.date_order) = (job.options.decimal, job.options.date_order);
         let mut unread = HashMap::default();
         for (column, evidence) in evidence.into_iter().enumerate() {

@@ -42,7 +42,7 @@ pub fn read_head(
     if dialect.delimiter == Delimiter::Spaces {
         join_comments(&mut rows);
     }
-    let layout = Layout::find(&rows, settings);
+    let layout = Layout::find(&rows, settings)?;
     let start_of = |row: usize| row.checked_sub(1).map_or(0, |above| records[above].end);
     layout.report(
         &rows,
@@ -55,7 +55,8 @@ pub fn read_head(
 
     let body = || records[layout.body()..].iter().filter(|record| record.fields.len() > 1);
     let (mut unnamed, mut width) = (0, rows.get(layout.top).map_or(0, Vec::len));
-    if layout.has_header {
+    if layout.has_header() {
+        width = layout.header_cells(&rows).iter().map(Vec::len).fold(width, usize::max);
         if let Cell::Text(name) = &mut rows[layout.top][0] {
             *name = name
                 .strip_prefix("# ")
@@ -81,9 +82,9 @@ pub fn read_head(
         widths.sort_unstable();
         width = width.max(widths.get(widths.len() / 2).copied().unwrap_or(0));
     }
-    let header = layout.header(&rows, unnamed, unnamed + width)?;
+    let header = layout.header(&rows, unnamed, unnamed + width, settings)?;
     let body_start = start_of(layout.body());
-    let header_line = (layout.has_header && width > 1).then(|| {
+    let header_line = (layout.has_header() && width > 1).then(|| {
         head[start_of(layout.top)..start_of(layout.top + 1)].trim_end_matches(['\r', '\n']).into()
     });
     text.take(body_start);

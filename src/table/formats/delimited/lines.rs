@@ -16,6 +16,7 @@ use crate::{
         formats::{text::not_utf8, tidying::Tidying},
         grid::{Grid, Slot},
         limits::{MAX_CELL_BYTES, oversized, unreadable},
+        totals::says_total,
     },
 };
 
@@ -208,9 +209,7 @@ impl Splitter<'_> {
         let is_blank_line = is_empty && is_lone_bare;
         let is_comment =
             is_lone_bare && (line.starts_with("```") || width > 1 && line.starts_with('#'));
-        if is_comment
-            || is_blank_line && width > 1
-            || is_empty && !self.lines.tidying.keeps_empty_rows
+        if is_comment || is_blank_line && width > 1 || is_empty && !self.lines.tidying.is_prediction
         {
             let is_unremarkable = is_blank_line && (width > 1 || self.is_in_last_blanks(next_row))
                 || line.starts_with("```");
@@ -223,7 +222,14 @@ impl Splitter<'_> {
             self.grid.slots.truncate(first);
             return ControlFlow::Continue(());
         }
-        if fields != width {
+        if fields == width + 1 && self.ends_in_total_label() {
+            if self.lines.tidying.drops_totals() {
+                self.grid.oddities.totals_rows.add(1, row);
+                self.grid.slots.truncate(first);
+                return ControlFlow::Continue(());
+            }
+            self.grid.slots.pop();
+        } else if fields != width {
             self.fit_row(line, first, is_empty)?;
         }
         self.grid.rows += 1;
@@ -231,6 +237,13 @@ impl Splitter<'_> {
             self.rows_with_content = self.grid.rows;
         }
         ControlFlow::Continue(())
+    }
+
+    /// Some reports label their totals in a field that the header lacks, and leave the first empty.
+    fn ends_in_total_label(&self) -> bool {
+        let row = &self.grid.slots[self.grid.rows * self.grid.width..];
+        let &[first, .., Slot::Text { start, end }] = row else { return false };
+        self.is_blank(first) && self.text.get(start as usize..end as usize).is_some_and(says_total)
     }
 
     fn is_in_last_blanks(&self, position: usize) -> bool {

@@ -9,6 +9,7 @@ mod split;
 use std::sync::Arc;
 
 pub use lines::Lines;
+pub use sniff::is_table;
 
 use self::{head::read_head, split::Dialect};
 use super::{Findings, Piece, Rows, Settings, Sink, text::Text, tidying::Tidying};
@@ -42,7 +43,8 @@ pub fn read(
         }
         let (bytes, header_line) = (text.take(end), header_line.clone());
         let lines = Lines { bytes, dialect, tidying, named_width, header_line, is_first, is_last };
-        sink(Piece { header: header.clone(), sample_rate: None, rows: Rows::Lines(lines) })?;
+        let (delimiter, rows) = (Some(dialect.delimiter), Rows::Lines(lines));
+        sink(Piece { header: header.clone(), sample_rate: None, delimiter, rows })?;
         if is_last {
             return Ok(());
         }

@@ -197,6 +197,14 @@ impl<'a> Sample<'a> {
     }
 }
 
+/// Whether `text` starts with rows of several fields, nearly all of one width, as prose does not.
+pub fn is_table(text: &str) -> bool {
+    DELIMITERS.into_iter().any(|delimiter| {
+        let sample = Sample::with_best_quote(text, delimiter, None);
+        sample.usual_width().1 > 2 && sample.regularity() > 0.8 && sample.score() > 0.0
+    })
+}
+
 /// Whether more fields have quotes as mere text than are quoted. Programs that write tabs often
 /// quote nothing, and then a text that starts and ends with a quote is still no quoted field.
 fn has_loose_quotes(text: &str, dialect: Dialect) -> bool {

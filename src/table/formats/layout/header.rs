@@ -1,6 +1,6 @@
 //! Whether a table's first rows are names and units, or data.
 
-use super::rows::{HEAD_COLUMNS, Row, cell_at, filled, is_rule, is_word, value_columns};
+use super::rows::{HEAD_COLUMNS, Row, cell_at, filled, is_rule, is_word, is_year, value_columns};
 use crate::table::{Cell, Decimal, cells::Meaning};
 
 fn number(cell: Cell<'_>) -> Option<f64> {
@@ -78,11 +78,11 @@ fn are_numeric_names(
             .flat_map(|row| numbered.iter().filter_map(|&column| number(cell_at(row, column))))
     };
     let rises = names.is_sorted_by(|a, b| a < b);
-    let is_year = |value: f64| value.fract() == 0.0 && (1900.0..2100.0).contains(&value);
+    let has_year_below = |column| body.iter().any(|row| is_year(cell_at(row, column)));
+    // Above stacked names, a year stands over each of its columns.
     let are_years = names.len() >= 2
-        && rises
-        && names.iter().all(|&name| is_year(name))
-        && !below().any(is_year);
+        && (rises || body.len() > 5)
+        && numbered.iter().all(|&column| is_year(first[column]) && !has_year_below(column));
     let is_spelled_whole = |&column: &usize| {
         cell_at(first, column).to_text().bytes().all(|byte| byte.is_ascii_digit())
     };

@@ -3,7 +3,10 @@
 
 mod header;
 mod rows;
+mod stacked;
 mod top;
+
+use std::ops::Range;
 
 use self::{
     header::{is_header, is_list, is_units_row},
@@ -12,7 +15,7 @@ use self::{
 };
 use super::{Findings, Settings};
 use crate::{
-    problem::{Result, Warning},
+    problem::{Problem, Result, Warning},
     table::{
         Cell,
         cells::{excerpt, is_unit},
@@ -23,12 +26,16 @@ use crate::{
 /// How many of a file's first rows are looked at.
 pub const HEAD_ROWS: usize = 120;
 
+/// How many rows `header_rows` may state.
+const MOST_HEADER_ROWS: usize = 10;
+
 /// Positions among the first rows.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Layout {
     /// The table's first row, be it the header.
     pub top: usize,
-    pub has_header: bool,
+    /// 0 if the table has no header.
+    pub header_rows: usize,
     /// Whether a line of dashes underlines the header.
     has_rule: bool,
     has_units: bool,
@@ -38,60 +45,83 @@ pub struct Layout {
 
 impl Layout {
     /// With `skip_rows`, `rows` must already start below the skipped ones.
-    pub fn find(rows: &[Row<'_>], settings: Settings<'_>) -> Self {
+    pub fn find(rows: &[Row<'_>], settings: Settings<'_>) -> Result<Self> {
         let options = settings.options;
+        if let Some(count) = options.header_rows.filter(|&count| count > MOST_HEADER_ROWS) {
+            let allowed = format!("at most {MOST_HEADER_ROWS}; `skip_rows` passes over a preamble");
+            return Err(Problem::invalid("header_rows", count, allowed));
+        }
+        let stated_header = match options.header_rows {
+            Some(count) => Some(count > 0 && options.header != Some(false)),
+            None => options.header,
+        };
         let wanted = settings.expected.map(|expected| expected.wanted);
         let named = wanted
-            .filter(|_| options.header != Some(false))
+            .filter(|_| stated_header != Some(false))
             .and_then(|wanted| row_naming(rows, wanted));
-        let top = match options.skip_rows {
+        let first_row = || match options.skip_rows {
             Some(_) => rows.iter().take_while(|row| filled(row) == 0).count(),
-            None => named.unwrap_or_else(|| find_top(rows)),
+            None => find_top(rows),
         };
+        let top = named.filter(|_| options.skip_rows.is_none()).unwrap_or_else(first_row);
         let Some((first, body)) = rows.get(top..).and_then(<[_]>::split_first) else {
-            return Self {
-                top,
-                has_header: false,
-                has_rule: false,
-                has_units: false,
-                is_list: false,
-            };
+            return Ok(Self { top, ..Self::default() });
         };
-        let is_list = options.header.is_none()
+        let is_list = stated_header.is_none()
             && wanted.is_none()
             && is_list(first, body)
             && is_header(first, body);
-        let has_header = options.header.unwrap_or_else(|| match wanted {
+        let has_header = stated_header.unwrap_or_else(|| match wanted {
             Some(wanted) => named == Some(top) || !wanted.are_numbered(),
             None if is_list => false,
             None => is_header(first, body),
         });
-        let has_rule = has_header && body.first().is_some_and(|row| is_rule(row));
+        if !has_header {
+            return Ok(Self { top, is_list, ..Self::default() });
+        }
+        let header = stacked_header(rows, top, first_row, settings).unwrap_or(top..top + 1);
+        let body = &rows[header.end..];
+        let has_rule = body.first().is_some_and(|row| is_rule(row));
         // A row to predict must not be taken for one of units because of a slip in it.
         let names_unit = |row: &Row<'_>| {
             row.iter().any(|cell| is_unit(cell.to_text().trim_matches(['(', ')', '[', ']'])))
         };
-        let may_have_units = settings.expected.is_none_or(|expected| expected.read_as.units_row)
-            || body.first().is_some_and(names_unit);
-        let has_units = has_header
-            && !has_rule
+        let may_have_units =
+            settings.expected.is_none_or(|expected| expected.read_as.units_row == Some(true))
+                || body.first().is_some_and(names_unit);
+        let has_units = !has_rule
             && !body.is_empty()
             && options.units_row.unwrap_or_else(|| may_have_units && is_units_row(body));
-        Self { top, has_header, has_rule, has_units, is_list }
+        Ok(Self { top: header.start, header_rows: header.len(), has_rule, has_units, is_list })
+    }
+
+    pub fn has_header(self) -> bool {
+        self.header_rows > 0
     }
 
     /// The first row of data.
     pub fn body(self) -> usize {
-        self.top + usize::from(self.has_header) + usize::from(self.has_rule || self.has_units)
+        self.top + self.header_rows + usize::from(self.has_rule || self.has_units)
     }
 
-    /// Names for `width` columns, the first `unnamed` of which the header row has no cell for.
-    pub fn header(self, rows: &[Row<'_>], unnamed: usize, width: usize) -> Result<Header> {
-        if !self.has_header {
-            return Header::numbered(width);
-        }
-        let given = rows[self.top].iter().map(|cell| cell.to_text());
-        let blanks = || std::iter::repeat("".into());
+    pub fn header_cells<'r, 'a>(self, rows: &'r [Row<'a>]) -> &'r [Row<'a>] {
+        &rows[self.top..][..self.header_rows]
+    }
+
+    /// Names for `width` columns, the first `unnamed` of which the header has no cells for.
+    pub fn header(
+        self,
+        rows: &[Row<'_>],
+        unnamed: usize,
+        width: usize,
+        settings: Settings<'_>,
+    ) -> Result<Header> {
+        let given = match self.header_cells(rows) {
+            [] => Vec::new(),
+            [row] => row.iter().map(|cell| cell.to_text().into_owned()).collect(),
+            stack => stacked::names(stack, settings.expected.map(|expected| expected.wanted)),
+        };
+        let blanks = || std::iter::repeat(String::new());
         Header::new(blanks().take(unnamed).chain(given).chain(blanks()).take(width))
     }
 
@@ -104,9 +134,11 @@ impl Layout {
         findings: &mut Findings,
     ) {
         let options = settings.options;
-        findings.read_as.header = Some(self.has_header);
+        findings.read_as.header = Some(self.has_header());
+        findings.read_as.header_rows =
+            options.header_rows.or(Some(self.header_rows).filter(|&count| count > 1));
         findings.read_as.skip_rows = Some(options.skip_rows.unwrap_or(0) + skipped);
-        findings.read_as.units_row = self.has_units;
+        findings.read_as.units_row = options.units_row.or(self.has_units.then_some(true));
         if let Some(text) = rows[..self.top]
             .iter()
             .filter(|row| !is_rule(row))
@@ -118,6 +150,14 @@ impl Layout {
                 excerpt(&text.to_text())
             );
             findings.warnings.push(Warning::new("rows_above_table", message));
+        }
+        if self.header_rows > 1 && options.header_rows.is_none() {
+            let message = format!(
+                "The header seems to have {} rows. They were joined into names, or skipped where \
+                 they only describe. `header_rows=1` takes one row.",
+                self.header_rows
+            );
+            findings.warnings.push(Warning::new("header_rows", message));
         }
         if self.is_list {
             let message = format!(
@@ -132,6 +172,45 @@ impl Layout {
             findings.warnings.push(Warning::new("units_row", message));
         }
     }
+}
+
+/// The rows of a header that has several. `top` would be the header if it had one row, and
+/// `first_row` finds the table's start without the help of the wanted names.
+fn stacked_header(
+    rows: &[Row<'_>],
+    top: usize,
+    first_row: impl Fn() -> usize,
+    settings: Settings<'_>,
+) -> Option<Range<usize>> {
+    let options = settings.options;
+    // Rows to predict come here with every request, and nearly always have one row of names.
+    let is_stack_known =
+        options.header_rows.or_else(|| settings.expected?.read_as.header_rows) > Some(1);
+    let is_prediction = settings.expected.is_some_and(|expected| expected.is_prediction);
+    if options.header_rows == Some(1) || is_prediction && !is_stack_known {
+        return None;
+    }
+    let found = |header: &Range<usize>| {
+        settings.expected.map_or(0, |expected| {
+            let names = stacked::names(&rows[header.clone()], Some(expected.wanted));
+            names.iter().filter(|name| expected.wanted.has(name)).count()
+        })
+    };
+    let from = |top| match options.header_rows {
+        Some(count) => stacked::stated(rows, top, count),
+        None => stacked::guess(rows, top, options.units_row.is_none()),
+    };
+    // Of equals, the last is taken.
+    let starts = [top, first_row()].into_iter().filter(|&start| start < rows.len());
+    let header = starts.map(from).max_by_key(found)?;
+    if options.header_rows.is_some() {
+        return Some(header);
+    }
+    let is_names_and_units = header == (top..top + 2)
+        && is_units_row(&rows[top + 1..])
+        && !stacked::needs_second_row(&rows[header.clone()]);
+    (header.len() > 1 && !is_names_and_units && found(&header) >= found(&(top..top + 1)))
+        .then_some(header)
 }
 
 /// The first of the rows that name most of the wanted columns.

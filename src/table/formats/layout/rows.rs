@@ -1,6 +1,6 @@
 //! What can be said of a file's first rows.
 
-use crate::table::{Cell, cells::Meaning};
+use crate::table::{Cell, Decimal, cells::Meaning};
 
 /// How many of their columns are looked at.
 pub const HEAD_COLUMNS: usize = 200;
@@ -13,6 +13,11 @@ pub fn filled(row: &[Cell<'_>]) -> usize {
 
 pub fn is_word(cell: Cell<'_>) -> bool {
     cell.meaning() == Meaning::Other
+}
+
+pub fn is_year(cell: Cell<'_>) -> bool {
+    let number = cell.meaning().number(Decimal::Point);
+    number.is_some_and(|value| value.fract() == 0.0 && (1900.0..2100.0).contains(&value))
 }
 
 /// Whether the row is a line such as `----+----` or `|---|:--|`, as databases and Markdown draw it.

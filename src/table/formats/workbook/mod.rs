@@ -14,7 +14,7 @@ use self::sheet::Sheet;
 use super::{Findings, Settings, Sink, damaged};
 use crate::{
     problem::{Problem, Result, Warning},
-    table::{Format, cells::excerpt, limits::unreadable},
+    table::{Format, ReadAs, cells::excerpt, limits::unreadable},
 };
 
 pub const XLS_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
@@ -49,8 +49,17 @@ pub fn read(
     sink: &mut Sink<'_>,
 ) -> Result<()> {
     let mut workbook = open(file, findings.read_as.format)?;
+    for sheet in workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet)
+    {
+        match sheet.visible {
+            SheetVisible::Visible => findings.read_as.sheets.push(sheet.name.clone()),
+            _ => findings.read_as.hidden_sheets.push(sheet.name.clone()),
+        }
+    }
     let mut sheet = match &settings.options.sheet {
-        Some(choice) => named_sheet(&mut workbook, choice, settings)?,
+        Some(choice) => {
+            Sheet::load(&mut workbook, sheet_name(choice, &findings.read_as)?, settings)?
+        }
         None => likeliest_sheet(&mut workbook, settings, findings)?,
     };
     findings.read_as.sheet = Some(sheet.name.clone());
@@ -59,31 +68,32 @@ pub fn read(
     sheet.emit(settings, findings, sink)
 }
 
-fn named_sheet(workbook: &mut Workbook<'_>, choice: &str, settings: Settings<'_>) -> Result<Sheet> {
-    let names = workbook.sheet_names();
-    let by_number = || names.get(choice.parse::<usize>().ok()?.checked_sub(1)?);
-    let name =
-        names.iter().find(|name| name.to_lowercase() == choice.to_lowercase()).or_else(by_number);
-    let allowed = || format!("one of `{}`, or its number from 1", names.join("`, `"));
-    let name =
-        name.ok_or_else(|| Problem::invalid("sheet", format!("`{}`", excerpt(choice)), allowed()))?;
-    Sheet::load(workbook, name, settings)
+/// A number counts the tabs that a spreadsheet shows, so a hidden sheet needs its name.
+fn sheet_name<'a>(choice: &str, read_as: &'a ReadAs) -> Result<&'a String> {
+    let mut names = read_as.sheets.iter().chain(&read_as.hidden_sheets);
+    let by_number = || read_as.sheets.get(choice.parse::<usize>().ok()?.checked_sub(1)?);
+    let name = names.find(|name| name.to_lowercase() == choice.to_lowercase()).or_else(by_number);
+    let allowed = || format!("one of `{}`, or its number from 1", read_as.sheets.join("`, `"));
+    name.ok_or_else(|| Problem::invalid("sheet", format!("`{}`", excerpt(choice)), allowed()))
 }
 
-/// The first visible sheet that names a wanted column, or else the first that is more than a note.
+/// Of the visible sheets with rows, the first that names a wanted column, or else the first that is
+/// more than a note.
 fn likeliest_sheet(
     workbook: &mut Workbook<'_>,
     settings: Settings<'_>,
     findings: &mut Findings,
 ) -> Result<Sheet> {
     let mut sheets = Vec::new();
-    for sheet in workbook.sheets_metadata().to_vec() {
-        if sheet.typ == SheetType::WorkSheet && sheet.visible == SheetVisible::Visible {
-            sheets.push(Sheet::load(workbook, &sheet.name, settings)?);
-            settings.limits.check_held(sheets.iter().map(Sheet::bytes).sum())?;
-        }
+    for name in &findings.read_as.sheets {
+        sheets.push(Sheet::load(workbook, name, settings)?);
+        settings.limits.check_held(sheets.iter().map(Sheet::bytes).sum())?;
     }
     sheets.retain(|sheet| !sheet.cells.is_empty());
+    let mut others: Vec<String> = sheets.iter().map(|sheet| sheet.name.clone()).collect();
+    if sheets.len() > 1 && sheets.iter().any(|sheet| sheet.has_rows(settings)) {
+        sheets.retain(|sheet| sheet.has_rows(settings));
+    }
     let largest = sheets.iter().map(|sheet| sheet.cells.len()).max().unwrap_or(0);
     let is_table = |sheet: &Sheet| {
         sheet.cells.len() == largest || sheet.width > 1 && sheet.cells.len() * 10 >= largest
@@ -98,13 +108,17 @@ fn likeliest_sheet(
     let chosen = chosen
         .or_else(|| sheets.iter().position(names_wanted))
         .or_else(|| sheets.iter().position(is_table));
-    let sheet =
-        sheets
-            .remove(chosen.ok_or_else(|| {
-                unreadable("The workbook has no visible sheet with cells in it.")
-            })?);
-    if !sheets.is_empty() {
-        let others: Vec<&str> = sheets.iter().map(|sheet| sheet.name.as_str()).take(20).collect();
+    let Some(sheet) = chosen.map(|chosen| sheets.remove(chosen)) else {
+        let hidden = findings.read_as.hidden_sheets.first();
+        let advice =
+            hidden.map(|name| format!(" `sheet={name}` reads a hidden one.")).unwrap_or_default();
+        return Err(unreadable(format!(
+            "The workbook has no visible sheet with cells in it.{advice}"
+        )));
+    };
+    others.retain(|name| *name != sheet.name);
+    others.truncate(20);
+    if !others.is_empty() {
         let message = format!(
             "Only the sheet `{}` was read. `sheet` chooses another: `{}`.",
             sheet.name,

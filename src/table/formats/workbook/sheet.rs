@@ -167,36 +167,48 @@ impl Sheet {
         })
     }
 
+    /// The first rows that `skip_rows` leaves, empty ones included, and the number of the first.
+    fn head(&self, settings: Settings<'_>) -> (usize, Vec<Vec<Cell<'_>>>) {
+        let skipped = settings.options.skip_rows.unwrap_or(0);
+        let mut rows = self.rows().skip_while(|&(row, _)| row < skipped).peekable();
+        let first = rows.peek().map_or(skipped, |&(row, _)| row);
+        let mut head = Vec::new();
+        for (row, cells) in rows.take_while(|&(row, _)| row - first < HEAD_ROWS) {
+            head.resize(row - first, Vec::new());
+            head.push(cells);
+        }
+        (first, head)
+    }
+
+    /// Whether anything stands below the header, which is not so in a blank form.
+    pub fn has_rows(&self, settings: Settings<'_>) -> bool {
+        let (first, head) = self.head(settings);
+        let body = Layout::find(&head, settings).map_or(0, Layout::body);
+        self.cells.last().is_some_and(|last| last.row as usize >= first + body)
+    }
+
     pub fn emit(
         &self,
         settings: Settings<'_>,
         findings: &mut Findings,
         sink: &mut Sink<'_>,
     ) -> Result<()> {
-        let skipped = settings.options.skip_rows.unwrap_or(0);
-        let first = self.rows().map(|(row, _)| row).find(|&row| row >= skipped).unwrap_or(skipped);
-        let mut head = Vec::new();
-        for (row, cells) in self
-            .rows()
-            .skip_while(|&(row, _)| row < first)
-            .take_while(|&(row, _)| row - first < HEAD_ROWS)
-        {
-            head.resize(row - first, Vec::new());
-            head.push(cells);
-        }
-        let layout = Layout::find(&head, settings);
+        let (skipped, (first, head)) =
+            (settings.options.skip_rows.unwrap_or(0), self.head(settings));
+        let layout = Layout::find(&head, settings)?;
         layout.report(&head, first - skipped + layout.top, settings, findings);
-        let mut emitter = Emitter::new(layout.header(&head, 0, self.width)?, settings.limits, sink);
+        let header = layout.header(&head, 0, self.width, settings)?;
+        let mut emitter = Emitter::new(header, settings.limits, sink);
         let tidying = Tidying::new(settings);
         let mut next = first + layout.body();
         for (row, cells) in self.rows().filter(|&(row, _)| row >= first + layout.body()) {
             // Of one column, an empty row is a row with a gap.
-            if self.width == 1 && tidying.keeps_empty_rows {
+            if self.width == 1 && tidying.is_prediction {
                 emitter.push_rows(row - next, |_, _, grid| grid.push(Cell::Gap))?;
             } else if self.width == 1 {
                 emitter.grid.oddities.empty_rows.add((row - next) as u64, emitter.grid.rows as u64);
             }
-            if layout.has_header && self.width > 1 && cells == head[layout.top] {
+            if self.width > 1 && layout.header_cells(&head).contains(&cells) {
                 emitter.grid.oddities.repeated_headers.add(1, emitter.grid.rows as u64);
             } else {
                 emitter.push_rows(1, |_, column, grid| grid.push(cells[column]))?;
