@@ -59,7 +59,8 @@ fn is_further_header(rows: &[Row<'_>], header: Range<usize>) -> bool {
         let below =
             || body.iter().map(|row| cell_at(row, column)).filter(|&cell| cell != Cell::Gap);
         let levels = || below().map(Cell::to_text).collect::<HashSet<_>>().len();
-        phrases += usize::from(is_phrase(cell) && below().next().is_some() && !below().any(is_phrase));
+        phrases +=
+            usize::from(is_phrase(cell) && below().next().is_some() && !below().any(is_phrase));
         match (cell.meaning(), has_values.contains(&column)) {
             (Meaning::Gap, _) => {}
             // A survey names the column of an answer by that answer.
