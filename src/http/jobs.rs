@@ -128,7 +128,7 @@ pub(super) async fn submit_job(
     let submit = async {
         match app.store.earlier_use(once.as_ref()).await? {
             Some(earlier) => app.store.job(&earlier).await,
-            None => app.workers.submit(checked(&app, request).await?, once).await,
+            None => app.store.submit_job(&checked(&app, request).await?, once.as_ref()).await,
         }
     };
     let job = Follower::new(&app, submit).await?.wait(patience).await;

@@ -9,7 +9,7 @@ use tokio::sync::broadcast::{self, error::RecvError};
 use utoipa::ToSchema;
 
 use super::{
-    Claim, Once, Page, Paging, Purpose, Store, Time,
+    Once, Page, Paging, Purpose, Store, Time,
     database::{Transaction, count, variant},
     documents::{json, to_json},
     names::{self, JOB_PREFIX, new_id, not_found},
@@ -144,21 +144,14 @@ impl Endings {
 }
 
 impl Store {
-    /// Queues a job. If there is a `worker` and no other job waits, the same commit claims it.
-    pub async fn submit_job(
-        &self,
-        new: &NewJob,
-        once: Option<&Once>,
-        worker: Option<impl FnOnce(Claim)>,
-    ) -> Result<Job> {
+    pub async fn submit_job(&self, new: &NewJob, once: Option<&Once>) -> Result<Job> {
         let (id, request) = (new_id(JOB_PREFIX), &new.request);
         let mut transaction = self.database.begin_writing().await?;
         if let Some(earlier) = self.first_use(&mut transaction, once, &id).await? {
             drop(transaction);
             return self.job(&earlier).await;
         }
-        let waiting = self.check_room(&mut transaction).await?;
-        let worker = worker.filter(|_| waiting == 0);
+        self.check_room(&mut transaction).await?;
         self.check_purpose(&mut transaction, &new.model, &new.purpose).await?;
         for dataset in [Some(&*request.dataset), request.validation_dataset()].into_iter().flatten()
         {
@@ -183,32 +176,18 @@ impl Store {
             .bind(new.cells.cast_signed())
             .bind(to_json(request)?);
         let job = Job::read_state(&insert.fetch_one(&mut *transaction).await?, request)?;
-        let Some(worker) = worker else {
-            transaction.commit().await?;
-            self.queued.notify_one();
-            return Ok(job);
-        };
-        let claim = self.claim_new_job(&mut transaction, &job).await?;
-        let job = claim.job.clone();
-        if self.is_shared() {
-            transaction.commit().await?;
-            worker(claim);
-        } else {
-            // The fit need not wait for the sync: the worker's writes line up behind this commit
-            // for SQLite's one connection, and find the lease lost if it failed.
-            worker(claim);
-            transaction.commit().await?;
-        }
+        transaction.commit().await?;
+        self.queued.notify_one();
         Ok(job)
     }
 
-    /// Refuses a full queue, and says how many jobs wait.
-    async fn check_room(&self, transaction: &mut Transaction) -> Result<u64> {
+    /// Refuses a job when the queue is full.
+    async fn check_room(&self, transaction: &mut Transaction) -> Result<()> {
         let query =
             self.database.query("SELECT COUNT(*) AS queued FROM jobs WHERE status = 'queued'");
         let queued = count(&query.fetch_one(&mut **transaction).await?, "queued")?;
         if queued < self.settings.max_queued {
-            return Ok(queued);
+            return Ok(());
         }
         let detail =
             format!("The queue is full, with {queued} waiting. Try again when some jobs have run.");

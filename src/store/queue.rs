@@ -31,12 +31,6 @@ pub struct Claim {
     pub lease: Lease,
 }
 
-impl Claim {
-    fn new(job: Job, token: String) -> Self {
-        Self { lease: Lease { job: job.id.clone(), token }, job }
-    }
-}
-
 /// What is stored of an attempt however it ends.
 pub struct Ending {
     pub progress: Progress,
@@ -69,38 +63,25 @@ impl Store {
 
     /// Takes the oldest queued job whose dataset has at most `most_cells`, and says how many it has.
     pub async fn claim_job(&self, most_cells: u64) -> Result<Option<(Claim, u64)>> {
-        let oldest = "status = 'queued' AND id = (
-            SELECT id FROM jobs WHERE status = 'queued' AND cells <= $4
-            ORDER BY created_at, id LIMIT 1 {skip_locked})";
-        let (claim, token) = self.claiming(oldest, "*");
+        let token = new_id("lease_");
+        let claim = self.database.query(
+            "UPDATE jobs SET status = 'running', attempts = attempts + 1, lease = $1, process = $2,
+                 lease_until = {now} + $3, started_at = COALESCE(started_at, {now}), progress = NULL
+             WHERE status = 'queued' AND id = (
+                 SELECT id FROM jobs WHERE status = 'queued' AND cells <= $4
+                 ORDER BY created_at, id LIMIT 1 {skip_locked})
+             RETURNING *",
+        );
+        let claim =
+            claim.bind(&*token).bind(&*self.scratch.process).bind(self.lease_microseconds());
         let claim = claim.bind(i64::try_from(most_cells).unwrap_or(i64::MAX));
         // Reading every row runs the statement to its commit, and reports a failure of that.
         let Some(row) = claim.fetch_all(&self.database.writer).await?.pop() else {
             return Ok(None);
         };
-        Ok(Some((Claim::new(Job::read(&row)?, token), count(&row, "cells")?)))
-    }
-
-    /// Takes the job that `transaction` has just inserted.
-    pub(super) async fn claim_new_job(
-        &self,
-        transaction: &mut Transaction,
-        job: &Job,
-    ) -> Result<Claim> {
-        let (claim, token) = self.claiming("id = $4", STATE);
-        let row = claim.bind(&*job.id).fetch_one(&mut **transaction).await?;
-        Ok(Claim::new(Job::read_state(&row, &job.request)?, token))
-    }
-
-    /// The update that claims a job, and its lease's token. The values of `which` start at `$4`.
-    fn claiming(&self, which: &str, columns: &str) -> (Query, String) {
-        let token = new_id("lease_");
-        let claim = self.database.query(&format!(
-            "UPDATE jobs SET status = 'running', attempts = attempts + 1, lease = $1, process = $2,
-                 lease_until = {{now}} + $3, started_at = COALESCE(started_at, {{now}}), progress = NULL
-             WHERE {which} RETURNING {columns}"
-        ));
-        (claim.bind(&*token).bind(&*self.scratch.process).bind(self.lease_microseconds()), token)
+        let job = Job::read(&row)?;
+        let lease = Lease { job: job.id.clone(), token };
+        Ok(Some((Claim { job, lease }, count(&row, "cells")?)))
     }
 
     pub(super) fn lease_microseconds(&self) -> i64 {
@@ -142,7 +123,7 @@ impl Store {
             return Ok(Finish::LeaseLost);
         };
         // Otherwise those who wait for the job learn of its end once its version shows.
-        if self.show_version(&version.name, added).await.is_ok() {
+        if self.refresh().await.is_ok() {
             self.announce_end(job);
         }
         Ok(Finish::Stored)

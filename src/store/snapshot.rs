@@ -18,10 +18,9 @@ use sqlx::Row;
 use tokio::sync::Mutex;
 
 use super::{
-    DEFAULT_ALIAS, Keyring, ModelRef, Selector, Store,
+    Keyring, ModelRef, Selector, Store,
     database::{Transaction, count},
     names::{not_found, shortened},
-    versions::Added,
 };
 use crate::problem::{Code, Problem, Result, did_you_mean};
 
@@ -77,22 +76,6 @@ impl Snapshot {
 
     fn models_to_change(&self) -> RwLockWriteGuard<'_, HashMap<String, Releases>> {
         self.models.write().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Takes in a committed version without a query. False unless it is the very next change.
-    fn add(&self, name: &str, Added { version, serial, promoted }: Added) -> bool {
-        let Ok(_turn) = self.refreshing.try_lock() else { return false };
-        if self.revision.load(Ordering::Acquire) + 1 != serial {
-            return false;
-        }
-        let mut models = self.models_to_change();
-        let releases = models.entry(name.to_owned()).or_default();
-        releases.serials.insert(version, serial);
-        if promoted {
-            releases.aliases.insert(DEFAULT_ALIAS.to_owned(), version);
-        }
-        self.revision.store(serial, Ordering::Release);
-        true
     }
 
     /// The version that `reference` stands for, and its serial.
@@ -216,11 +199,6 @@ impl Store {
             releases.serials.insert(count(&row, "version")?, count(&row, "serial")?);
         }
         Ok(changed)
-    }
-
-    /// Shows a version that this server has just committed.
-    pub(super) async fn show_version(&self, name: &str, added: Added) -> Result<()> {
-        if self.snapshot.add(name, added) { Ok(()) } else { self.refresh().await }
     }
 
     /// Commits a change, and shows it on this server before the caller answers.

@@ -84,8 +84,6 @@ pub enum Promotion {
 #[derive(Clone, Copy)]
 pub(super) struct Added {
     pub version: u64,
-    /// The revision that added it.
-    pub serial: u64,
     pub promoted: bool,
 }
 
@@ -162,7 +160,7 @@ impl Store {
         if promoted {
             self.point_alias(transaction, name, DEFAULT_ALIAS, version).await?;
         }
-        Ok(Some(Added { version, serial: serial.cast_unsigned(), promoted }))
+        Ok(Some(Added { version, promoted }))
     }
 
     /// Refuses to change what a model's name stands for, and says whether it has versions.

@@ -32,8 +32,8 @@ use self::{
 };
 use crate::{
     compute::{Context, Monitor},
-    problem::{Problem, Result},
-    store::{Claim, Job, NewJob, Once, Store},
+    problem::Result,
+    store::{Claim, Store},
 };
 
 /// How soon a job that another process queued is noticed.
@@ -103,19 +103,6 @@ impl Workers {
 
     fn monitors(&self) -> MutexGuard<'_, HashMap<String, Arc<Monitor>>> {
         self.monitors.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Stores a job. With a place free here it starts at once, which saves a commit.
-    pub async fn submit(self: &Arc<Self>, new: NewJob, once: Option<Once>) -> Result<Job> {
-        let workers = self.clone();
-        // In a task, so that a client that goes away cannot leave a claim without its worker.
-        let submitted = self.tasks.spawn(async move {
-            let place =
-                workers.places.free_for(new.cells).filter(|_| !workers.stopping.is_cancelled());
-            let start = place.map(|place| |claim| workers.attempt(place, claim));
-            workers.store.submit_job(&new, once.as_ref(), start).await
-        });
-        submitted.await.map_err(Problem::internal)?
     }
 
     /// Takes jobs from the queue until the process stops, and then puts the unfinished ones back.

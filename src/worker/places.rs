@@ -31,12 +31,6 @@ impl Places {
         self.place(self.all.clone().acquire_owned().await.expect("it is never closed"))
     }
 
-    /// A place for a job on `cells`, if one is free and nobody waits for it.
-    pub fn free_for(&self, cells: u64) -> Option<Place> {
-        let place = self.place(self.all.clone().try_acquire_owned().ok()?);
-        (cells <= place.most_cells()).then(|| place.fitted_to(cells))
-    }
-
     pub fn taken(&self) -> usize {
         self.count - self.all.available_permits()
     }
