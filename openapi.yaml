@@ -241,7 +241,7 @@ paths:
       parameters:
       - name: limit
         in: query
-        description: The most items to return.
+        description: The most items to return. A page of very large items has fewer.
         required: false
         schema:
           type: integer
@@ -750,7 +750,7 @@ paths:
       tags:
       - datasets
       summary: Delete a dataset
-      description: Models that were trained on it stay. It is refused while a queued or running job needs it.
+      description: Models that were trained on it stay, and so do datasets that extend it. It is refused while a queued or running job needs it.
       operationId: delete_dataset
       parameters:
       - name: ref
@@ -847,7 +847,7 @@ paths:
         example: houses
       - name: limit
         in: query
-        description: The most items to return.
+        description: The most items to return. A page of very large items has fewer.
         required: false
         schema:
           type: integer
@@ -899,7 +899,7 @@ paths:
       parameters:
       - name: limit
         in: query
-        description: The most items to return.
+        description: The most items to return. A page of very large items has fewer.
         required: false
         schema:
           type: integer
@@ -1311,7 +1311,7 @@ paths:
       parameters:
       - name: limit
         in: query
-        description: The most items to return.
+        description: The most items to return. A page of very large items has fewer.
         required: false
         schema:
           type: integer
@@ -1433,6 +1433,7 @@ paths:
       tags:
       - keys
       summary: Revoke a key
+      description: The last admin key is refused, unless the server has `FITD_ADMIN_KEY`.
       operationId: delete_key
       parameters:
       - name: id
@@ -1441,6 +1442,12 @@ paths:
         schema:
           type: string
         example: key_0663a1f0c4d2e8b71f09a3c5
+      - name: force
+        in: query
+        description: Revokes it even if it is the last admin key.
+        required: false
+        schema:
+          type: boolean
       responses:
         '204':
           description: Revoked here at once, and on other servers within a second.
@@ -1477,7 +1484,7 @@ paths:
       parameters:
       - name: limit
         in: query
-        description: The most items to return.
+        description: The most items to return. A page of very large items has fewer.
         required: false
         schema:
           type: integer
@@ -1725,7 +1732,7 @@ paths:
         example: price
       - name: limit
         in: query
-        description: The most items to return.
+        description: The most items to return. A page of very large items has fewer.
         required: false
         schema:
           type: integer
@@ -1827,7 +1834,7 @@ paths:
         example: price
       - name: all
         in: query
-        description: 'With a bare name: deletes every version and alias.'
+        description: 'With a bare name: deletes every version and alias, and cancels the model''s unfinished jobs.'
         required: false
         schema:
           type: boolean
@@ -3636,7 +3643,7 @@ components:
         error:
           oneOf:
           - $ref: '#/components/schemas/Problem'
-            description: Why it failed.
+            description: Why it failed, or why fitd cancelled it.
           - type: 'null'
         timings:
           $ref: '#/components/schemas/Timings'
@@ -4452,7 +4459,7 @@ components:
               error:
                 oneOf:
                 - $ref: '#/components/schemas/Problem'
-                  description: Why it failed.
+                  description: Why it failed, or why fitd cancelled it.
                 - type: 'null'
               timings:
                 $ref: '#/components/schemas/Timings'

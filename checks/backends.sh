@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Starts a throwaway PostgreSQL and S3 server (SeaweedFS) on loopback, runs a command, and stops them.
 #
-#   checks/backends.sh cargo test --release --test api
+#   checks/backends.sh cargo test --release --test api -- --include-ignored
 #
 # The command is given FITD_TEST_DATABASE_URL, FITD_TEST_BLOB_URL and the AWS_* variables, and in
-# FITD_TEST_PG_CTL a program that takes `stop`, `start` or `restart` for the database.
+# FITD_TEST_PG_CTL a program that takes `stop`, `start` or `restart` for the database. The database
+# offers TLS as `localhost`, under the private authority whose certificate is FITD_TEST_AUTHORITY.
 # PostgreSQL is the one on PATH or Debian's. SeaweedFS is $WEED, or `weed` on PATH, or else is
 # installed from conda-forge with micromamba.
 set -euo pipefail
@@ -38,14 +39,24 @@ find_ports() {
   done
 }
 
+make_certificates() {
+  local new=(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2)
+  export FITD_TEST_AUTHORITY=$scratch/authority.crt
+  "${new[@]}" -subj /CN=authority -keyout "$scratch/authority.key" -out "$FITD_TEST_AUTHORITY"
+  "${new[@]}" -subj /CN=localhost -CA "$FITD_TEST_AUTHORITY" -CAkey "$scratch/authority.key" \
+    -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE \
+    -keyout "$scratch/postgres/server.key" -out "$scratch/postgres/server.crt"
+}
+
 start_postgres() {
   local as_owner=()
   mkdir "$scratch/postgres"
+  make_certificates 2>"$scratch/openssl.log" || { cat "$scratch/openssl.log" >&2 && exit 1; }
   # PostgreSQL refuses to run as root.
   if ((EUID == 0)); then
     as_owner=(runuser --user postgres --)
     chmod 711 "$scratch"
-    chown postgres "$scratch/postgres"
+    chown --recursive postgres "$scratch/postgres"
   fi
   export FITD_TEST_PG_CTL=$scratch/pg_ctl
   {
@@ -64,6 +75,9 @@ listen_addresses = '127.0.0.1'
 port = $ports
 unix_socket_directories = ''
 max_connections = 300
+ssl = on
+ssl_cert_file = '$scratch/postgres/server.crt'
+ssl_key_file = '$scratch/postgres/server.key'
 END
   "$FITD_TEST_PG_CTL" start
   export FITD_TEST_DATABASE_URL="postgres://fitd:$password@127.0.0.1:$ports/postgres"

@@ -22,6 +22,8 @@ pub mod plot;
 
 pub mod store;
 
+pub mod ingest;
+
 pub mod worker;
 
 pub mod http;

@@ -17,6 +17,7 @@ LEASE_S = 2
 # No job may be given up on for its bad luck here.
 OPTIONS = ["--lease", str(LEASE_S), "--max-attempts", "1000", "--threads", "1"]
 JOBS_PER_FAULT = 40
+WRITERS = 4
 FAULTS = ["kill", "pause", "database restart", *["kill", "pause"] * 5, "database crash"]
 
 
@@ -34,6 +35,11 @@ def inflict(fault: str, fitd: Installation, victim: Server) -> None:
         subprocess.run([os.environ["FITD_TEST_PG_CTL"], "restart", "--mode", mode], check=True)
 
 
+def extend_log(ledger: Ledger, writer: str) -> None:
+    for _ in range(3):
+        ledger.extend_log(writer)
+
+
 def under_faults(run: Run) -> Figures:
     jobs = run.count(1000, least=30)
     rounds = max(3, jobs // JOBS_PER_FAULT)
@@ -42,6 +48,7 @@ def under_faults(run: Run) -> Figures:
         for _ in range(3):
             fitd.add(*OPTIONS)
         ledger = Ledger(fitd)
+        ledger.start_log()
         datasets = [ledger.upload(20, slope) for slope in range(1, 11)]
         earlier: list[Future[Json]] = []
         for at, fault in enumerate(faults):
@@ -49,9 +56,12 @@ def under_faults(run: Run) -> Figures:
                 fit_line(run.random.choice(datasets), f"model{job % 5}", steps=30_000)
                 for job in range(at, jobs, rounds)
             ]
+            writers = [pool.submit(extend_log, ledger, f"writer{n}") for n in range(WRITERS)]
             batch = [pool.submit(ledger.train, request) for request in requests]
             time.sleep(run.random.uniform(0.1, 0.5))
             inflict(fault, fitd, run.random.choice(fitd.servers))
+            for writer in writers:
+                writer.result()
             for job in earlier:
                 job.result()
             earlier = batch

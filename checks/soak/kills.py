@@ -1,4 +1,4 @@
-"""`kill -9` at random moments, under clients that upload, train, cancel, import and delete."""
+"""`kill -9` at random moments, under clients that upload, extend, train, cancel, import and delete."""
 
 import random
 import subprocess
@@ -16,6 +16,7 @@ CLIENTS = 4
 
 def keep_busy(ledger: Ledger, client: int, draw: random.Random, done: Event) -> None:
     while not done.is_set():
+        ledger.extend_log(f"client{client}")
         rows = draw.choice([20, 20, 500, 5000])
         dataset = ledger.upload(rows, slope=draw.randrange(1, 1000))
         steps = draw.choice([0, 0, 10_000]) if rows == 20 else 0
@@ -63,6 +64,7 @@ def check_backup(server: Server, ledger: Ledger, folder: Path) -> None:
         assert made == {version: job for version, job in versions.items() if job}
         for dataset in restored.items("/v1/datasets"):
             assert restored.insist("GET", f"/v1/datasets/{dataset['id']}/file").ok
+            assert restored.insist("GET", f"/v1/datasets/{dataset['id']}/rows").ok
 
 
 def endure(run: Run, is_fleet: bool) -> Figures:
@@ -71,6 +73,7 @@ def endure(run: Run, is_fleet: bool) -> Figures:
         # No job may be given up on for its bad luck here.
         server = fitd.add("--max-attempts", "1000", "--lease", "2")
         ledger = Ledger(fitd)
+        ledger.start_log()
         clients = [
             pool.submit(keep_busy, ledger, client, random.Random(run.random.random()), done)
             for client in range(CLIENTS)
@@ -94,8 +97,11 @@ def endure(run: Run, is_fleet: bool) -> Figures:
         yield from ledger.audit()
         assert len(list((server.data_dir / "run").glob("process_*"))) == 1, "scratch was left"
         if not is_fleet:
-            folders = {folder.name for folder in (server.data_dir / "datasets").iterdir()}
-            assert folders == ledger.lines.keys() - ledger.deleted, "orphans were left"
+            for dataset in ledger.logs.values():
+                fitd.call("DELETE", f"/v1/datasets/{dataset}")
+            kept = ledger.lines.keys() - ledger.deleted
+            folders = (server.data_dir / "datasets").iterdir
+            eventually(lambda: {folder.name for folder in folders()} == kept, pause_s=0.2)
 
 
 def on_sqlite(run: Run) -> Figures:

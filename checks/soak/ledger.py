@@ -31,11 +31,39 @@ class Ledger:
         self.jobs: dict[str, Json] = {}
         self.imports: dict[str, int] = {}
         self.aliases: dict[str, int] = {}
+        # The dataset `log` has a row for each extension, and one for each writer that it replaces.
+        self.entries: dict[str, int] = {}
+        self.logs: dict[str, str] = {}
 
     def upload(self, rows: int, slope: int) -> Json:
         dataset = self.fitd.call("POST", "/v1/datasets", data=line(rows, slope))
         self.lines[dataset["id"]] = (rows, slope)
         return dataset
+
+    def start_log(self) -> None:
+        self.entries["first"] = 0
+        dataset = self.fitd.call("POST", "/v1/datasets?name=log", data=b"entry,n\nfirst,0\n")
+        self.logs["first"] = dataset["id"]
+
+    def extend_log(self, writer: str) -> None:
+        """Extends `log` while others do, and deletes the writer's previous extension."""
+        n = self.entries.get(writer, 0) + 1
+        entries = {writer: n, f"{writer}-{n}": n}
+        file = "".join(["entry,n\n", *(f"{entry},{n}\n" for entry in entries)]).encode()
+        dataset = self.fitd.call("POST", "/v1/datasets?extends=log&key=entry", data=file)
+        self.entries |= entries
+        if writer in self.logs:
+            path = f"/v1/datasets/{self.logs[writer]}"
+            assert self.fitd.insist("DELETE", path).status_code in (204, 404)
+        self.logs[writer] = dataset["id"]
+
+    def audit_log(self) -> Figures:
+        rows = self.fitd.items("/v1/datasets/log/rows")
+        assert sorted((row["entry"], row["n"]) for row in rows) == sorted(self.entries.items())
+        for dataset in self.logs.values():
+            size = self.fitd.call("GET", f"/v1/datasets/{dataset}")["rows"]
+            assert len(self.fitd.items(f"/v1/datasets/{dataset}/rows")) == size, dataset
+        yield "Extensions of one name", f"{len(self.entries) - len(self.logs):,}"
 
     def delete(self, dataset: Json) -> None:
         # A repeat finds it gone.
@@ -70,7 +98,9 @@ class Ledger:
     def audit(self) -> Figures:
         """What is stored must be what was acknowledged: nothing less, and nothing twice."""
         kept = self.lines.keys() - self.deleted
-        assert {dataset["id"] for dataset in self.fitd.items("/v1/datasets")} == kept
+        stored = {dataset["id"] for dataset in self.fitd.items("/v1/datasets")}
+        assert stored == kept | set(self.logs.values())
+        yield from self.audit_log()
         for dataset in kept:
             rows, slope = self.lines[dataset]
             path = f"/v1/datasets/{dataset}"

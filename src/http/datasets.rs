@@ -24,11 +24,10 @@ use super::{
     run_with,
 };
 use crate::{
-    problem::{Code, Problem, Result},
-    store::{
-        Checksummed, Dataset, NewDataset, Once, OpenTable, Page, Paging, check_name, make_name,
-    },
-    table::{self, Base, ReadOptions},
+    ingest::{Upload, UploadRequest},
+    problem::Result,
+    store::{Dataset, NewDataset, Page, Paging},
+    table::ReadOptions,
 };
 
 /// A file of at most this size is received before it takes a place among the uploads, so that
@@ -61,76 +60,23 @@ pub(super) struct Extension {
     key: Option<String>,
 }
 
-/// An upload that has been checked as far as it can be without its file.
-struct Upload {
+fn upload_request(
+    app: &App,
     name: Option<String>,
+    Extension { extends, key }: Extension,
     options: ReadOptions,
-    base: Option<Arc<OpenTable>>,
-    key: Option<String>,
+) -> UploadRequest {
+    UploadRequest { name, extends, key, options, limits: app.limits.clone() }
 }
 
-impl Upload {
-    async fn new(
-        app: &App,
-        name: Option<String>,
-        extension: Extension,
-        options: ReadOptions,
-    ) -> Result<Self> {
-        name.as_deref().map_or(Ok(()), |name| check_name("name", name))?;
-        let base = match (&extension.extends, &extension.key) {
-            (Some(reference), _) => {
-                let dataset = app
-                    .store
-                    .dataset(reference)
-                    .await
-                    .map_err(|problem| problem.in_field("extends"))?;
-                Some(app.store.open_table(&dataset).await?)
-            }
-            (None, Some(_)) => {
-                let detail =
-                    "`key` says which rows of another dataset to replace, so it needs `extends`.";
-                return Err(Problem::new(Code::InvalidField, detail).in_field("key"));
-            }
-            (None, None) => None,
-        };
-        let name = name.or_else(|| base.as_ref().map(|open| open.dataset.name.clone()));
-        Ok(Self { name, options, base, key: extension.key })
-    }
-
-    /// Parses the file as it arrives, into a folder that vanishes unless the dataset is created.
-    async fn read(
-        self,
-        app: &Arc<App>,
-        permit: OwnedSemaphorePermit,
-        file: Payload,
-        file_name: Option<&str>,
-    ) -> Result<NewDataset> {
-        let stem = file_name.and_then(|name| name.rsplit(['/', '\\']).next()?.split('.').next());
-        let name = self.name.unwrap_or_else(|| {
-            make_name(stem.filter(|stem| !stem.is_empty()).unwrap_or("dataset"))
-        });
-        let (app, mut file) = (app.clone(), Checksummed::new(file.into_reader()));
-        run_with(permit, move |_| {
-            let staged = app.store.staging_folder()?;
-            let base = self.base.as_ref().map(|open| Base {
-                table: &open.table,
-                description: &open.dataset.description,
-                key: self.key.as_deref(),
-            });
-            let description =
-                table::upload(&mut file, &self.options, base, &app.limits, staged.path())?;
-            Ok(NewDataset { name, description, checksum: file.checksum(), staged })
-        })
-        .await
-    }
-}
-
-async fn create(app: &Arc<App>, new: NewDataset, once: Option<Once>) -> Result<Response> {
-    let dataset = app.store.create_dataset(new, once.as_ref()).await?;
-    // A job usually follows, and then finds the table open and verified.
-    let (store, next) = (app.store.clone(), dataset.clone());
-    tokio::spawn(async move { store.open_table(&next).await.map(drop) });
-    Ok(announce(dataset))
+async fn read(
+    upload: &Upload,
+    permit: OwnedSemaphorePermit,
+    file: Payload,
+    file_name: Option<String>,
+) -> Result<NewDataset> {
+    let (upload, file) = (upload.clone(), file.into_reader());
+    run_with(permit, move |_| upload.read(file, file_name.as_deref())).await
 }
 
 fn announce(dataset: Arc<Dataset>) -> Response {
@@ -161,7 +107,9 @@ pub(super) async fn upload_dataset(
     request: Request,
 ) -> Result<Response> {
     let query = request.uri().query().map(str::to_owned);
-    let upload = Upload::new(&app, naming.name, extension, options).await?;
+    let upload =
+        Upload::new(app.store.clone(), upload_request(&app, naming.name, extension, options))
+            .await?;
     let receiver = Receiver::of_file(&app, request, app.settings.max_upload)?;
     let file_name = receiver.file_name.clone();
     let (permit, file) = if receiver.length.is_some_and(|bytes| bytes <= SMALL_BYTES) {
@@ -170,10 +118,10 @@ pub(super) async fn upload_dataset(
     } else {
         (app.transfer_permit().await?, receiver.start(0).await?)
     };
-    let file_name = file_name.as_ref().and_then(|name| name.get()).map(String::as_str);
-    let new = upload.read(&app, permit, file, file_name).await?;
+    let file_name = file_name.as_ref().and_then(|name| name.get()).cloned();
+    let new = read(&upload, permit, file, file_name).await?;
     let once = idempotency.once("upload", (query, new.checksum))?;
-    create(&app, new, once).await
+    upload.store(new, once.as_ref()).await.map(announce)
 }
 
 #[derive(Deserialize, Serialize, ToSchema)]
@@ -209,10 +157,13 @@ pub(super) async fn import_dataset(
     let url = fetch::parse_url(&request.url)?;
     let file_name =
         percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().into_owned();
-    let upload = Upload::new(&app, request.name, extension, options).await?;
+    let upload =
+        Upload::new(app.store.clone(), upload_request(&app, request.name, extension, options))
+            .await?;
     let permit = app.transfer_permit().await?;
     let file = fetch::fetch(&app, url).await?.start(0).await?;
-    create(&app, upload.read(&app, permit, file, Some(&file_name)).await?, once).await
+    let new = read(&upload, permit, file, Some(file_name)).await?;
+    upload.store(new, once.as_ref()).await.map(announce)
 }
 
 /// List datasets
@@ -243,7 +194,7 @@ pub(super) async fn get_dataset(
 
 /// Delete a dataset
 ///
-/// Models that were trained on it stay. It is refused while a queued or running job needs it.
+/// Models that were trained on it stay, and so do datasets that extend it. It is refused while a queued or running job needs it.
 #[utoipa::path(
     delete, path = "/v1/datasets/{ref}", tag = "datasets", security(("key" = ["admin"])), params(DatasetPath),
     responses((status = 204, description = "Deleted.")),

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use axum::{
     Json,
     extract::State,
-    http::StatusCode,
+    http::{HeaderMap, StatusCode},
     response::{
         Response, Sse,
         sse::{Event, KeepAlive},
@@ -59,18 +59,25 @@ impl Waiting {
 /// One job, as it changes.
 struct Follower {
     app: Arc<App>,
+    /// Those of the request, whose key may be revoked while it waits.
+    headers: HeaderMap,
     job: Job,
     endings: Endings,
 }
 
 impl Follower {
     /// Listening starts before `first` reads the job, so that no ending falls between the two.
-    async fn new(app: &Arc<App>, first: impl Future<Output = Result<Job>>) -> Result<Self> {
+    async fn new(
+        app: &Arc<App>,
+        headers: HeaderMap,
+        first: impl Future<Output = Result<Job>>,
+    ) -> Result<Self> {
         let endings = app.store.endings();
-        Ok(Self { app: app.clone(), job: live(app, first.await?), endings })
+        Ok(Self { app: app.clone(), headers, job: live(app, first.await?), endings })
     }
 
-    /// Waits for the job to differ. False if it never will, or if the server is stopping.
+    /// Waits for the job to differ. False if it never will, if the server is stopping, or if the
+    /// caller may no longer know.
     async fn advance(&mut self) -> bool {
         while !self.job.status.has_ended() {
             let news = tokio::select! {
@@ -78,6 +85,9 @@ impl Follower {
                 () = sleep(POLL_EVERY) => self.app.store.job_again(&self.job).await,
                 () = self.app.stopping.cancelled() => return false,
             };
+            if self.app.identify(&self.headers).is_err() {
+                return false;
+            }
             // The job is stored, so an outage of the database only delays the news.
             if let Ok(job) = news.map(|job| live(&self.app, job))
                 && job != self.job
@@ -89,11 +99,12 @@ impl Follower {
         false
     }
 
-    async fn wait(mut self, patience: Duration) -> Job {
+    async fn wait(mut self, patience: Duration) -> Result<Job> {
         if !patience.is_zero() {
             let _ = timeout(patience, async { while self.advance().await {} }).await;
+            self.app.identify(&self.headers)?;
         }
-        live(&self.app, self.job)
+        Ok(live(&self.app, self.job))
     }
 }
 
@@ -118,6 +129,7 @@ pub(super) async fn submit_job(
     MayTrain(caller): MayTrain,
     Query(waiting): Query<Waiting>,
     idempotency: IdempotencyKey,
+    headers: HeaderMap,
     JsonBody(request): JsonBody<Request>,
 ) -> Result<Response> {
     let patience = waiting.duration()?;
@@ -131,7 +143,7 @@ pub(super) async fn submit_job(
             None => app.store.submit_job(&checked(&app, request).await?, once.as_ref()).await,
         }
     };
-    let job = Follower::new(&app, submit).await?.wait(patience).await;
+    let job = Follower::new(&app, headers, submit).await?.wait(patience).await?;
     Ok(created(StatusCode::ACCEPTED, format!("/v1/jobs/{}", job.id), job))
 }
 
@@ -161,7 +173,10 @@ async fn checked(app: &App, mut request: Request) -> Result<NewJob> {
         .model
         .get_or_insert_with(|| make_name(&format!("{}-{subject}", dataset.name)))
         .clone();
-    let cells = dataset.description.rows * dataset.description.columns.len() as u64;
+    let combinations: usize =
+        request.search.iter().flatten().map(|(_, values)| values.len()).product();
+    let cells =
+        dataset.description.rows * (dataset.description.columns.len() * combinations) as u64;
     Ok(NewJob {
         request: Arc::new(request),
         model,
@@ -201,9 +216,10 @@ pub(super) async fn get_job(
     _: MayTrain,
     Path(path): Path<JobPath>,
     Query(waiting): Query<Waiting>,
+    headers: HeaderMap,
 ) -> Result<Json<Job>> {
     let patience = waiting.duration()?;
-    Ok(Json(Follower::new(&app, app.store.job(&path.id)).await?.wait(patience).await))
+    Ok(Json(Follower::new(&app, headers, app.store.job(&path.id)).await?.wait(patience).await?))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -248,8 +264,9 @@ pub(super) async fn follow_job(
     State(app): State<Arc<App>>,
     _: MayTrain,
     Path(path): Path<JobPath>,
+    headers: HeaderMap,
 ) -> Result<Sse<impl Stream<Item = Result<Event, axum::Error>>>> {
-    let follower = Follower::new(&app, app.store.job(&path.id)).await?;
+    let follower = Follower::new(&app, headers, app.store.job(&path.id)).await?;
     let events = stream::unfold((follower, true), async |(mut follower, is_first)| {
         if !is_first && !follower.advance().await {
             return None;

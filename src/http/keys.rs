@@ -72,17 +72,28 @@ pub(super) async fn list_keys(
     app.store.list_keys(&paging).await.map(Json)
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Revocation {
+    /// Revokes it even if it is the last admin key.
+    force: Option<bool>,
+}
+
 /// Revoke a key
+///
+/// The last admin key is refused, unless the server has `FITD_ADMIN_KEY`.
 #[utoipa::path(
-    delete, path = "/v1/keys/{id}", tag = "keys", security(("key" = ["admin"])), params(KeyPath),
+    delete, path = "/v1/keys/{id}", tag = "keys", security(("key" = ["admin"])), params(KeyPath, Revocation),
     responses((status = 204, description = "Revoked here at once, and on other servers within a second.")),
 )]
 pub(super) async fn delete_key(
     State(app): State<Arc<App>>,
     _: MayAdmin,
     Path(path): Path<KeyPath>,
+    Query(revocation): Query<Revocation>,
 ) -> Result<StatusCode> {
-    app.store.delete_key(&path.id).await?;
+    let even_last_admin = revocation.force == Some(true) || app.admin_hash.is_some();
+    app.store.delete_key(&path.id, even_last_admin).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -127,7 +127,7 @@ pub(super) async fn get_model(
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(super) struct Deletion {
-    /// With a bare name: deletes every version and alias.
+    /// With a bare name: deletes every version and alias, and cancels the model's unfinished jobs.
     all: Option<bool>,
 }
 

@@ -3,7 +3,6 @@
 //! Readers always get local files. Those of an object store are fetched into a bounded cache.
 
 use std::{
-    collections::HashSet,
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
@@ -12,12 +11,8 @@ use std::{
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::{
-    GetOptions, ObjectStore, ObjectStoreExt, RetryConfig,
-    aws::{AmazonS3Builder, AmazonS3ConfigKey},
-    buffered::BufWriter,
-    local::LocalFileSystem,
-    path::Path as Key,
-    prefix::PrefixStore,
+    GetOptions, ObjectStore, ObjectStoreExt, buffered::BufWriter, local::LocalFileSystem,
+    path::Path as Key, prefix::PrefixStore,
 };
 use tempfile::{TempDir, TempPath};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -27,20 +22,15 @@ use super::{
     Settings, blocking,
     cache::{Cache, Weighed},
     folder::{self, Scratch},
+    s3::{self, Right},
 };
-use crate::{
-    problem::{Code, Problem, Result, causes},
-    table::{COLUMNS_FILE, ORIGINAL_FILE},
-};
+use crate::problem::{Code, Problem, Result, causes};
 
 const DATASETS: &str = "datasets";
 /// The blob that names the installation whose database describes the rest.
 const MARKER: &str = "installation";
 const PART_BYTES: usize = 8 << 20;
 const PARTS_AT_ONCE: usize = 4;
-
-/// The files of each dataset.
-pub(super) const FILES: [&str; 2] = [COLUMNS_FILE, ORIGINAL_FILE];
 
 /// A blob on this machine. It stays while this is held, unless its dataset is deleted.
 pub(super) struct LocalFile {
@@ -76,8 +66,13 @@ impl Blobs {
                 bytes => bytes?,
             },
             Self::Remote { objects, .. } => match objects.get(&MARKER.into()).await {
-                Err(object_store::Error::NotFound { .. }) => return Ok(None),
-                found => found.map_err(unusable)?.bytes().await.map_err(unusable)?.into(),
+                Err(error) if is_missing(&error) => return Ok(None),
+                found => found
+                    .map_err(failed(Right::Get))?
+                    .bytes()
+                    .await
+                    .map_err(failed(Right::Get))?
+                    .into(),
             },
         };
         Ok(Some(String::from_utf8_lossy(&bytes).trim().to_owned()))
@@ -93,7 +88,10 @@ impl Blobs {
                 folder::sync_folder(root)?;
             }
             Self::Remote { objects, .. } => {
-                objects.put(&MARKER.into(), id.to_owned().into()).await.map_err(unusable)?;
+                objects
+                    .put(&MARKER.into(), id.to_owned().into())
+                    .await
+                    .map_err(failed(Right::Put))?;
             }
         }
         Ok(())
@@ -153,16 +151,29 @@ impl Blobs {
         true
     }
 
-    pub fn forget_all(&self, id: &str) {
-        for name in FILES {
-            self.forget(id, name);
-        }
+    /// The folder and the name of each blob that this process has a copy of.
+    pub fn cached(&self) -> Vec<(String, String)> {
+        let Self::Remote { cache, .. } = self else { return Vec::new() };
+        let names = |key: Key| Some((key.parts().nth(1)?.as_ref().into(), key.filename()?.into()));
+        cache.keys().filter_map(names).collect()
     }
 
-    /// The datasets that this process holds copies of.
-    pub fn cached_ids(&self) -> HashSet<String> {
-        let Self::Remote { cache, .. } = self else { return HashSet::new() };
-        cache.keys().filter_map(|key| Some(key.parts().nth(1)?.as_ref().to_owned())).collect()
+    pub async fn remove_file(&self, id: &str, name: &str) -> Result<()> {
+        match self {
+            Self::Local(root) => {
+                match tokio::fs::remove_file(root.join(DATASETS).join(id).join(name)).await {
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+                    outcome => Ok(outcome?),
+                }
+            }
+            Self::Remote { objects, cache } => {
+                cache.remove(&key(id, name));
+                match objects.delete(&key(id, name)).await {
+                    Err(error) if is_missing(&error) => Ok(()),
+                    outcome => outcome.map_err(failed(Right::Delete)),
+                }
+            }
+        }
     }
 
     pub async fn remove(&self, id: &str) -> Result<()> {
@@ -171,28 +182,23 @@ impl Blobs {
                 let folder = root.join(DATASETS).join(id);
                 blocking(move || Ok(folder::remove_folder(&folder)?)).await
             }
-            Self::Remote { objects, cache } => {
-                let found: Vec<_> =
-                    objects.list(Some(&Key::from_iter([DATASETS, id]))).try_collect().await?;
-                for object in found {
-                    cache.remove(&object.location);
-                    match objects.delete(&object.location).await {
-                        Ok(()) | Err(object_store::Error::NotFound { .. }) => {}
-                        Err(error) => return Err(error.into()),
-                    }
+            Self::Remote { objects, .. } => {
+                let found = objects.list(Some(&Key::from_iter([DATASETS, id])));
+                let found: Vec<_> = found.try_collect().await.map_err(failed(Right::List))?;
+                for object in &found {
+                    self.remove_file(id, object.location.filename().unwrap_or_default()).await?;
                 }
                 Ok(())
             }
         }
     }
 
-    /// The datasets that have files here.
-    pub async fn ids(&self) -> Result<Vec<String>> {
+    pub async fn folders(&self) -> Result<Vec<String>> {
         match self {
             Self::Local(root) => Ok(folder::names_in(&root.join(DATASETS))?),
             Self::Remote { objects, .. } => {
-                let folders =
-                    objects.list_with_delimiter(Some(&DATASETS.into())).await?.common_prefixes;
+                let listed = objects.list_with_delimiter(Some(&DATASETS.into())).await;
+                let folders = listed.map_err(failed(Right::List))?.common_prefixes;
                 Ok(folders.iter().filter_map(Key::filename).map(str::to_owned).collect())
             }
         }
@@ -219,7 +225,7 @@ async fn upload(objects: &Arc<dyn ObjectStore>, key: Key, path: &Path) -> Result
         while left > 0 {
             let mut part = vec![0; left.min(part_bytes)];
             left -= file.read_exact(&mut part).await?;
-            writer.put(part.into()).await?;
+            writer.put(part.into()).await.map_err(failed(Right::Put))?;
         }
         Ok(())
     };
@@ -229,7 +235,7 @@ async fn upload(objects: &Arc<dyn ObjectStore>, key: Key, path: &Path) -> Result
         return Err(problem);
     }
     writer.shutdown().await.map_err(|error| match error.downcast::<object_store::Error>() {
-        Ok(error) => error.into(),
+        Ok(error) => failed(Right::Put)(error),
         Err(error) => error.into(),
     })
 }
@@ -237,62 +243,35 @@ async fn upload(objects: &Arc<dyn ObjectStore>, key: Key, path: &Path) -> Result
 /// Each part is a request of its own, since the client gives a request 30 seconds, body and all.
 async fn download(objects: &Arc<dyn ObjectStore>, key: &Key, path: &Path) -> Result<()> {
     let part_bytes = PART_BYTES as u64;
-    let first = objects.get_opts(key, GetOptions::new().with_range(Some(0..part_bytes))).await?;
+    let first = objects.get_opts(key, GetOptions::new().with_range(Some(0..part_bytes))).await;
+    let first = first.map_err(failed(Right::Get))?;
     let size = first.meta.size;
     let mut file = tokio::fs::File::create(path).await?;
-    file.write_all(&first.bytes().await?).await?;
+    file.write_all(&first.bytes().await.map_err(failed(Right::Get))?).await?;
     let mut parts = stream::iter((part_bytes..size).step_by(PART_BYTES))
         .map(|start| objects.get_range(key, start..size.min(start + part_bytes)))
         .buffered(PARTS_AT_ONCE);
-    while let Some(part) = parts.try_next().await? {
+    while let Some(part) = parts.try_next().await.map_err(failed(Right::Get))? {
         file.write_all(&part).await?;
     }
     Ok(file.flush().await?)
 }
 
 fn object_store(url: &str, instance_credentials: bool) -> Result<Arc<dyn ObjectStore>> {
-    let refuse = |detail: &str| Problem::new(Code::InvalidField, detail);
-    let malformed = || refuse("The blob URL must be `s3://BUCKET/PREFIX` or `file:///FOLDER`.");
+    let malformed = || {
+        let detail = "The blob URL must be `s3://BUCKET/PREFIX` or `file:///FOLDER`.";
+        Problem::new(Code::InvalidField, detail)
+    };
     let url = Url::parse(url).map_err(|_| malformed())?;
     if url.scheme() == "file" {
         let root = url.to_file_path().map_err(|()| malformed())?;
         folder::private_folder(&root)?;
-        let files = LocalFileSystem::new_with_prefix(root)?;
+        let files = LocalFileSystem::new_with_prefix(root).map_err(Problem::internal)?;
         return Ok(Arc::new(files.with_fsync(true).with_automatic_cleanup(true)));
     }
     let bucket = url.host_str().filter(|_| url.scheme() == "s3").ok_or_else(malformed)?;
-    let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
-    // Without a key, object_store would ask the machine's metadata service for one.
-    if builder.get_config_value(&AmazonS3ConfigKey::AccessKeyId).is_none() && !instance_credentials
-    {
-        return Err(refuse(
-            "S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or `--s3-instance-credentials` \
-             to use the role of this machine or pod.",
-        ));
-    }
-    let endpoints = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint];
-    let endpoint = endpoints.iter().find_map(|key| builder.get_config_value(key));
-    if endpoint.is_some_and(|endpoint| endpoint.starts_with("http://")) {
-        builder = builder.with_allow_http(true);
-    }
-    // The default of three minutes would outlast any client.
-    let retry = RetryConfig {
-        max_retries: 5,
-        retry_timeout: std::time::Duration::from_secs(20),
-        ..RetryConfig::default()
-    };
-    let bucket = builder.with_retry(retry).build().map_err(|error| refuse(&error.to_string()))?;
     let prefix = Key::from_url_path(url.path()).map_err(|_| malformed())?;
-    Ok(Arc::new(PrefixStore::new(bucket, prefix)))
-}
-
-/// For whoever starts fitd, and so with the cause.
-fn unusable(error: object_store::Error) -> Problem {
-    let detail = format!(
-        "The blob store cannot be used; check that the bucket exists and that the AWS_* variables \
-         are right. {error}"
-    );
-    Problem::new(Code::Unavailable, detail)
+    Ok(Arc::new(PrefixStore::new(s3::bucket(bucket, instance_credentials)?, prefix)))
 }
 
 fn lost() -> Problem {
@@ -302,19 +281,23 @@ fn lost() -> Problem {
     )
 }
 
-impl From<object_store::Error> for Problem {
-    fn from(error: object_store::Error) -> Self {
-        if matches!(error, object_store::Error::NotFound { .. }) {
+/// Whether the store is there, and has no such blob.
+fn is_missing(error: &object_store::Error) -> bool {
+    matches!(error, object_store::Error::NotFound { .. }) && !s3::lacks_bucket(error)
+}
+
+/// Explains the failure of a call that needs `right`.
+fn failed(right: Right) -> impl Fn(object_store::Error) -> Problem {
+    move |error| {
+        if is_missing(&error) {
             return lost();
         }
         // The cause names hosts and paths, which are for the operator.
         tracing::warn!(%error, "a call to the blob store failed");
         let kind = causes(&error).find_map(|cause| Some(cause.downcast_ref::<io::Error>()?.kind()));
-        match kind.map(|kind| Self::from(io::Error::from(kind))) {
+        match kind.map(|kind| Problem::from(io::Error::from(kind))) {
             Some(problem) if problem.code == Code::StorageFull => problem,
-            _ => {
-                Self::new(Code::Unavailable, "The blob store is not answering; try again shortly.")
-            }
+            _ => Problem::new(Code::Unavailable, s3::explain(&error, right)),
         }
     }
 }

@@ -24,7 +24,7 @@ impl<T> Clone for Weighed<T> {
 }
 
 /// An item larger than the cache would never be admitted, and would be loaded again for every
-/// request. It counts as `heaviest` instead, which leaves room for one such item at a time.
+/// request. It counts as the whole cache instead, so it is held alone.
 #[derive(Clone)]
 struct Scales {
     heaviest: u64,
@@ -45,9 +45,11 @@ impl<K: Clone + Eq + Hash, T> Cache<K, T> {
             .shards(1)
             .estimated_items_capacity(1024)
             .weight_capacity(capacity_bytes)
+            // An item that is heavier than the hot share is never admitted.
+            .hot_allocation(1.0)
             .build()
             .expect("both capacities are given");
-        let scales = Scales { heaviest: capacity_bytes / 4 * 3 };
+        let scales = Scales { heaviest: capacity_bytes };
         Self(quick_cache::sync::Cache::with_options(
             options,
             scales,
@@ -80,6 +82,10 @@ impl<K: Clone + Eq + Hash, T> Cache<K, T> {
         self.0.iter().map(|(key, _)| key)
     }
 
+    pub fn values(&self) -> impl Iterator<Item = Arc<T>> {
+        self.0.iter().map(|(_, weighed)| weighed.item)
+    }
+
     pub fn retain(&self, keep: impl Fn(&T) -> bool) {
         self.0.retain(|_, weighed| keep(&weighed.item));
     }
@@ -100,5 +106,16 @@ mod tests {
         assert!((0..100).filter_map(|key| cache.get(&key)).count() <= 10);
         cache.insert(100, Weighed::new(100, 5000));
         assert_eq!(cache.get(&100).as_deref(), Some(&100));
+        assert_eq!(cache.keys().count(), 1);
+    }
+
+    #[tokio::test]
+    async fn counts_a_large_item_at_its_full_size() {
+        let cache = Cache::new(1000);
+        for (key, bytes) in (0..).zip([200, 950, 200, 700, 990, 100, 100]) {
+            cache.get_or_load(&key, async { Ok(Weighed::new(bytes, bytes)) }).await.unwrap();
+            assert!(cache.get(&key).is_some());
+            assert!(cache.values().map(|bytes| *bytes).sum::<u64>() <= 1000);
+        }
     }
 }

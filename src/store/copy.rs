@@ -1,6 +1,6 @@
 //! Copying a whole installation as it was at one moment, while it keeps running.
 
-use std::{collections::HashSet, fs};
+use std::{collections::HashMap, fs};
 
 use futures_util::TryStreamExt;
 use sqlx::{
@@ -9,17 +9,18 @@ use sqlx::{
 };
 
 use super::{
-    Store,
-    blobs::FILES,
-    blocking,
+    Store, blocking,
     database::{Query, Transaction, count},
+    shared_rows::FolderUse,
 };
 use crate::problem::{Code, Problem, Result};
 
 /// Each comes after those that it refers to. Trials belong to leases, which are not copied.
-const TABLES: [&str; 9] = [
+const TABLES: [&str; 11] = [
     "api_keys",
     "datasets",
+    "shared_rows",
+    "released_folders",
     "jobs",
     "histories",
     "models",
@@ -50,7 +51,7 @@ impl Store {
         probe.commit().await?;
 
         // A dataset may be deleted before its files are copied. A later moment will not have it.
-        let mut copied = HashSet::new();
+        let mut copied = HashMap::new();
         let mut source = loop {
             let mut source = self.database.begin_reading().await?;
             self.database.be_patient(&mut source).await?;
@@ -58,6 +59,11 @@ impl Store {
                 break source;
             }
         };
+
+        let used = self.used_folders(&mut *source, None).await?;
+        for folder in copied.keys().filter(|folder| !used.contains_key(*folder)) {
+            target.blobs.remove(folder).await?;
+        }
 
         let mut sink = target.database.begin_writing().await?;
         target.database.be_patient(&mut sink).await?;
@@ -96,27 +102,26 @@ impl Store {
         &self,
         source: &mut Transaction,
         target: &Self,
-        copied: &mut HashSet<String>,
+        copied: &mut HashMap<String, FolderUse>,
     ) -> Result<bool> {
-        for row in self.database.query("SELECT id FROM datasets").fetch_all(&mut **source).await? {
-            let id: String = row.try_get("id")?;
-            if copied.contains(&id) {
+        for (id, folder_use) in self.used_folders(&mut **source, None).await? {
+            if copied.get(&id) == Some(&folder_use) {
                 continue;
             }
-            if let Err(problem) = self.copy_dataset(&id, target).await {
-                return match self.dataset_id(&id).await {
-                    Err(gone) if gone.code == Code::NotFound => Ok(false),
-                    _ => Err(Problem::new(problem.code, format!("Dataset {id}: {problem}"))),
-                };
+            if let Err(problem) = self.copy_folder(&id, folder_use, target).await {
+                if self.folder_use(&id).await? != Some(folder_use) {
+                    return Ok(false);
+                }
+                return Err(Problem::new(problem.code, format!("Dataset {id}: {problem}")));
             }
-            copied.insert(id);
+            copied.insert(id, folder_use);
         }
         Ok(true)
     }
 
-    async fn copy_dataset(&self, id: &str, target: &Self) -> Result<()> {
+    async fn copy_folder(&self, id: &str, folder_use: FolderUse, target: &Self) -> Result<()> {
         let staged = target.staging_folder()?;
-        for name in FILES {
+        for name in folder_use.files() {
             let (file, path) =
                 (self.blobs.fetch(id, name, &self.scratch).await?, staged.path().join(name));
             blocking(move || {
@@ -129,7 +134,9 @@ impl Store {
         // An earlier copy that was cut short may have left these.
         target.blobs.remove(id).await?;
         target.blobs.publish(id, staged, &target.scratch).await?;
-        target.blobs.forget_all(id);
+        for name in folder_use.files() {
+            target.blobs.forget(id, name);
+        }
         Ok(())
     }
 

@@ -4,23 +4,26 @@ use std::{fs::File, path::Path, str::FromStr, time::Duration};
 
 use serde::de::DeserializeOwned;
 use sqlx::{
-    Any, AnyPool, AssertSqlSafe, ConnectOptions, Row, SqlSafeStr,
+    Any, AnyConnection, AnyPool, AssertSqlSafe, ConnectOptions, Row, SqlSafeStr,
     any::{AnyArguments, AnyConnectOptions, AnyPoolOptions, AnyRow},
     migrate::{MigrateError, Migration, MigrationType, Migrator},
     sqlite::SqliteConnectOptions,
 };
 
-use super::{folder, names::new_id};
+use super::{compaction, folder, names::new_id};
 use crate::problem::{Code, Problem, Result};
 
 /// A released migration never changes: sqlx refuses a database whose checksums differ.
 const MIGRATIONS: &[(&str, &str)] = &[
     ("initial", include_str!("../../migrations/0001_initial.sql")),
     ("version parts", include_str!("../../migrations/0002_version_parts.sql")),
+    ("shared rows", include_str!("../../migrations/0003_shared_rows.sql")),
 ];
 
 /// The database's name in the data folder.
 pub const SQLITE_FILE: &str = "fitd.db";
+
+const READ_ONLY: &str = "The database is read-only, as during a failover; try again shortly.";
 
 pub(super) type Query = sqlx::query::Query<'static, Any, AnyArguments>;
 pub(super) type Transaction = sqlx::Transaction<'static, Any>;
@@ -33,24 +36,23 @@ struct Dialect {
     begin_reading: &'static str,
     /// Lets the current transaction wait for as long as it likes.
     be_patient: &'static str,
-    /// Whether [`Database::checkpoint`] has a log to look after.
-    has_log: bool,
     /// What the words in braces stand for in a query.
-    words: [(&'static str, &'static str); 3],
+    words: [(&'static str, &'static str); 4],
 }
 
 const SQLITE: Dialect = Dialect {
     // A commit runs a checkpoint only at 256 MB of log, when those in the background fall behind.
     settings: "PRAGMA busy_timeout = 10000; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-               PRAGMA journal_size_limit = 16777216; PRAGMA wal_autocheckpoint = 65536",
+               PRAGMA journal_size_limit = 16777216; PRAGMA wal_autocheckpoint = 65536;
+               PRAGMA secure_delete = FAST",
     begin_writing: "BEGIN IMMEDIATE",
     begin_reading: "BEGIN",
     be_patient: "SELECT 1",
-    has_log: true,
     words: [
         ("{now}", "CAST(unixepoch('subsec') * 1000 + 0.5 AS BIGINT) * 1000"),
         ("{skip_locked}", ""),
         ("{for_share}", ""),
+        ("{for_update}", ""),
     ],
 };
 
@@ -60,16 +62,17 @@ const POSTGRES: Dialect = Dialect {
     begin_writing: "BEGIN ISOLATION LEVEL READ COMMITTED",
     begin_reading: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
     be_patient: "SET LOCAL idle_in_transaction_session_timeout = 0",
-    has_log: false,
     words: [
         ("{now}", "CAST(EXTRACT(EPOCH FROM statement_timestamp()) * 1000000 AS BIGINT)"),
         ("{skip_locked}", "FOR UPDATE SKIP LOCKED"),
         ("{for_share}", "FOR SHARE"),
+        ("{for_update}", "FOR UPDATE"),
     ],
 };
 
 pub(super) struct Database {
     dialect: &'static Dialect,
+    pub is_sqlite: bool,
     pub reader: AnyPool,
     /// On SQLite this is one connection, so that writers queue fairly instead of sleeping.
     pub writer: AnyPool,
@@ -99,7 +102,12 @@ impl Database {
                 sqlx::Connection::close(options.connect().await.map_err(cannot_connect)?).await?;
                 let pool = pool(&POSTGRES, 10, options).await?;
                 migrate(&pool).await?;
-                Ok(Self { dialect: &POSTGRES, reader: pool.clone(), writer: pool })
+                Ok(Self {
+                    dialect: &POSTGRES,
+                    is_sqlite: false,
+                    reader: pool.clone(),
+                    writer: pool,
+                })
             }
             // The URL may hold a password, so it is not repeated.
             Some(_) => Err(Problem::new(
@@ -130,8 +138,14 @@ impl Database {
         let options = AnyConnectOptions::from_str(&format!("sqlite:{encoded}"))?;
         let writer = pool(&SQLITE, 1, options.clone()).await?;
         migrate(&writer).await?;
+        compaction::allow_shrinking(&writer).await;
         sqlx::raw_sql("PRAGMA journal_mode = WAL").execute(&writer).await?;
-        Ok(Self { dialect: &SQLITE, reader: pool(&SQLITE, 4, options).await?, writer })
+        Ok(Self {
+            dialect: &SQLITE,
+            is_sqlite: true,
+            reader: pool(&SQLITE, 4, options).await?,
+            writer,
+        })
     }
 
     /// `sql` is our own text, never a user's: values are always bound.
@@ -154,23 +168,14 @@ impl Database {
         Ok(())
     }
 
-    /// Copies SQLite's log into its file once it is long. What is in the log is synced already, so
-    /// no reply needs to wait for this.
-    pub async fn checkpoint(&self) -> Result<()> {
-        /// SQLite's own default.
-        const MOST_PAGES: i64 = 1000;
-        if self.dialect.has_log && self.pages_left_by("NOOP", &self.writer).await? >= MOST_PAGES {
-            // The log starts afresh only when all of it is copied. Writes go on during the first
-            // pass, and wait only while the second copies what they added.
-            self.pages_left_by("PASSIVE", &self.reader).await?;
-            self.pages_left_by("PASSIVE", &self.writer).await?;
+    /// Fails unless the database answers, and takes writes.
+    pub async fn check_health(&self) -> Result<()> {
+        let mut connection = self.reader.acquire().await?;
+        self.query("SELECT revision FROM installation").fetch_one(&mut *connection).await?;
+        if self.is_sqlite || is_writable(&mut connection).await? {
+            return Ok(());
         }
-        Ok(())
-    }
-
-    async fn pages_left_by(&self, mode: &str, pool: &AnyPool) -> Result<i64> {
-        let row = self.query(&format!("PRAGMA wal_checkpoint({mode})")).fetch_one(pool).await?;
-        Ok(row.try_get::<i64, _>("log")? - row.try_get::<i64, _>("checkpointed")?)
+        Err(Problem::new(Code::Unavailable, READ_ONLY))
     }
 
     pub async fn close(&self) {
@@ -183,7 +188,14 @@ async fn pool(dialect: &'static Dialect, size: u32, options: AnyConnectOptions) 
     let is_remote = options.database_url.scheme() != "sqlite";
     let pool = AnyPoolOptions::new()
         .max_connections(size)
-        .test_before_acquire(is_remote)
+        .test_before_acquire(false)
+        // After a failover, sessions on the old primary answer but refuse every write. A new one
+        // may reach the new primary. Until it does, each serves reads for a second.
+        .before_acquire(move |connection, about| {
+            Box::pin(async move {
+                Ok(!is_remote || is_writable(connection).await? || about.age.as_secs() < 1)
+            })
+        })
         .acquire_timeout(Duration::from_secs(if is_remote { 5 } else { 30 }))
         .after_connect(move |connection, _| {
             Box::pin(async move {
@@ -191,6 +203,12 @@ async fn pool(dialect: &'static Dialect, size: u32, options: AnyConnectOptions) 
             })
         });
     pool.connect_with(options.disable_statement_logging()).await.map_err(cannot_connect)
+}
+
+/// Of a PostgreSQL session.
+async fn is_writable(connection: &mut AnyConnection) -> sqlx::Result<bool> {
+    let setting = sqlx::query("SELECT current_setting('transaction_read_only')");
+    Ok(setting.fetch_one(connection).await?.try_get::<&str, _>(0)? == "off")
 }
 
 fn cannot_connect(error: sqlx::Error) -> Problem {
@@ -222,6 +240,9 @@ impl From<sqlx::Error> for Problem {
         use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Protocol, Tls};
         let code = match &error {
             Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed => Code::Unavailable,
+            Database(error) if error.code().as_deref() == Some("25006") => {
+                return Self::new(Code::Unavailable, READ_ONLY);
+            }
             Database(error) => classify(&error.code().unwrap_or_default()),
             _ => Code::Internal,
         };

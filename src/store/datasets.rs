@@ -1,23 +1,28 @@
 //! Datasets: a row that describes each, written after its files and deleted before them.
 
-use std::sync::Arc;
+use std::{fs::File, sync::Arc, time::Duration};
 
 use serde::Serialize;
-use sqlx::{Row, any::AnyRow};
+use sqlx::{AnyExecutor, Row, any::AnyRow};
 use tempfile::TempDir;
+use tokio::time::timeout;
 use utoipa::ToSchema;
 
 use super::{
-    Once, Page, Paging, Store, Time,
-    database::count,
+    Once, OpenTable, Page, Paging, Store, Time,
+    database::{Transaction, count},
     documents::{json, to_json},
     folder::Reserve,
     names::{self, DATASET_PREFIX, new_id, not_found},
+    shared_rows::SharedRows,
 };
 use crate::{
     problem::{Code, Problem, Result, did_you_mean},
-    table::Description,
+    table::{Description, ORIGINAL_FILE, RowSet},
 };
+
+/// How long a deletion waits for its files to go. What is left then is removed in the background.
+const REMOVAL_PATIENCE: Duration = Duration::from_secs(3);
 
 /// An uploaded table. It never changes.
 #[derive(Debug, Serialize, ToSchema)]
@@ -38,6 +43,28 @@ pub struct NewDataset {
     pub checksum: u64,
     /// The folder that [`crate::table::upload`] filled and synced.
     pub staged: TempDir,
+    pub extension: Option<Extension>,
+}
+
+/// What a new dataset has of the one that it extends.
+pub struct Extension {
+    pub base: Arc<OpenTable>,
+    /// The rows that it shares of the base's first slices.
+    pub inherited: Vec<RowSet>,
+    /// Whether the base must still be the newest of the new dataset's name.
+    pub must_be_newest: bool,
+    /// Whether it was made within [`Store::in_turn`]. If not, it gives way to one that is.
+    pub has_turn: bool,
+}
+
+pub enum Creation {
+    Stored(Arc<Dataset>),
+    /// Nothing was stored, because the base changed while the file was read. This is that file.
+    BaseChanged(File),
+}
+
+fn turn_lock(name: &str) -> String {
+    format!("extend {name}")
 }
 
 impl Dataset {
@@ -53,53 +80,110 @@ impl Dataset {
 }
 
 impl Store {
-    pub async fn create_dataset(
-        &self,
-        new: NewDataset,
-        once: Option<&Once>,
-    ) -> Result<Arc<Dataset>> {
+    pub async fn create_dataset(&self, new: NewDataset, once: Option<&Once>) -> Result<Creation> {
         let id = new_id(DATASET_PREFIX);
-        let outcome = self.publish_dataset(&id, new, once).await;
-        let is_unused = match &outcome {
-            Ok(dataset) => dataset.id != id,
+        let outcome = match self.commit_dataset(&id, new, once).await {
+            Ok(Some(dataset)) if dataset.id == id => return Ok(Creation::Stored(dataset)),
             // A commit whose answer was lost may have happened. Upkeep decides later.
-            Err(problem) => problem.code != Code::Unavailable,
+            Err(problem) if problem.code == Code::Unavailable => return Err(problem),
+            Err(problem) => Err(problem),
+            Ok(Some(earlier)) => Ok(Creation::Stored(earlier)),
+            Ok(None) => {
+                let file = self.blobs.fetch(&id, ORIGINAL_FILE, &self.scratch).await;
+                file.and_then(|file| Ok(Creation::BaseChanged(File::open(&file.path)?)))
+            }
         };
-        if is_unused {
-            self.discard_files(&id).await;
+        // Files that cannot be removed now are orphans, which upkeep collects.
+        if let Err(problem) = self.blobs.remove(&id).await {
+            tracing::warn!(dataset = id, %problem, "files were left behind");
         }
         outcome
     }
 
-    async fn publish_dataset(
+    /// Runs `extend` while no other request, on any server, extends the datasets named `name`.
+    pub async fn in_turn<T>(
+        &self,
+        name: &str,
+        extend: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        self.with_lock(&turn_lock(name), extend).await
+    }
+
+    /// Stores the files of `staged` in the folder `id`, for a row that is about to name it.
+    pub(super) async fn publish_folder(&self, id: &str, staged: TempDir) -> Result<()> {
+        self.blobs.publish(id, staged, &self.scratch).await?;
+        // Files this old may already have been collected as orphans.
+        if names::age_of(id, DATASET_PREFIX).is_some_and(|age| age > self.settings.orphan_age / 2) {
+            let detail = "Storing the files took too long; try again.";
+            return Err(Problem::new(Code::Unavailable, detail));
+        }
+        Ok(())
+    }
+
+    /// Gives `None` if the base has changed.
+    async fn commit_dataset(
         &self,
         id: &str,
         new: NewDataset,
         once: Option<&Once>,
-    ) -> Result<Arc<Dataset>> {
-        let NewDataset { name, description, checksum, staged } = new;
-        self.blobs.publish(id, staged, &self.scratch).await?;
-        // Files this old may already have been collected as orphans.
-        if names::age_of(id, DATASET_PREFIX).is_some_and(|age| age > self.settings.orphan_age / 2) {
-            return Err(Problem::new(
-                Code::Unavailable,
-                "Storing the files took too long; try again.",
-            ));
-        }
-        let mut transaction = self.database.begin_writing().await?;
+    ) -> Result<Option<Arc<Dataset>>> {
+        let NewDataset { name, description, checksum, staged, extension } = new;
+        let stored_description = to_json(&description)?;
+        self.publish_folder(id, staged).await?;
+        let mut transaction = self.lock_datasets().await?;
         if let Some(earlier) = self.first_use(&mut transaction, once, id).await? {
             drop(transaction);
-            return self.dataset(&earlier).await;
+            return self.dataset(&earlier).await.map(Some);
         }
+        if let Some(extension) = extension
+            && !self.inherit_rows(&mut transaction, id, &name, extension).await?
+        {
+            return Ok(None);
+        }
+        // The last to commit is the newest of its name, even if the clock stands still or goes back.
         let insert = self.database.query(
             "INSERT INTO datasets (id, name, created_at, checksum, description)
-             VALUES ($1, $2, {now}, $3, $4) RETURNING created_at",
+             VALUES ($1, $2, COALESCE(
+                 (SELECT MAX(created_at) + 1 FROM datasets WHERE name = $2 AND created_at >= {now}),
+                 {now}), $3, $4)
+             RETURNING created_at",
         );
-        let insert =
-            insert.bind(id).bind(&*name).bind(checksum.cast_signed()).bind(to_json(&description)?);
-        let created_at = Time::read(&insert.fetch_one(&mut *transaction).await?, "created_at")?;
+        let insert = insert.bind(id).bind(&*name).bind(checksum.cast_signed());
+        let row = insert.bind(stored_description).fetch_one(&mut *transaction).await?;
+        let created_at = Time::read(&row, "created_at")?;
         transaction.commit().await?;
-        Ok(Arc::new(Dataset { id: id.to_owned(), name, description, created_at, checksum }))
+        Ok(Some(Arc::new(Dataset { id: id.to_owned(), name, description, created_at, checksum })))
+    }
+
+    /// Lists the rows that the dataset `id` shares with its base. False if the base has changed.
+    async fn inherit_rows(
+        &self,
+        transaction: &mut Transaction,
+        id: &str,
+        name: &str,
+        Extension { base, inherited, must_be_newest, has_turn }: Extension,
+    ) -> Result<bool> {
+        let base_id = &*base.dataset.id;
+        let reference = if must_be_newest { name } else { base_id };
+        if self.find_dataset(&mut **transaction, reference).await?.as_deref() != Some(base_id)
+            || must_be_newest && !has_turn && self.is_locked(transaction, &turn_lock(name)).await?
+        {
+            return Ok(false);
+        }
+        let listed = self.shared_rows(&mut **transaction, "dataset", base_id).await?;
+        if !listed.iter().map(|entry| &*entry.folder).chain([base_id]).eq(base.folders()) {
+            self.close_table(base_id);
+            return Ok(false);
+        }
+        let entries = base.folders().zip(&base.slices).zip(inherited);
+        let entries = entries.map(|((folder, slice), kept)| SharedRows {
+            dataset: id.to_owned(),
+            folder: folder.to_owned(),
+            file_rows: slice.file.table.rows,
+            kept,
+        });
+        let entries: Vec<_> = entries.filter(|entry| !entry.kept.is_empty()).collect();
+        self.share_rows(transaction, &entries).await.map(|()| true)
     }
 
     /// `reference` is an id, or a name for the newest dataset of that name.
@@ -118,19 +202,28 @@ impl Store {
         Dataset::read(&row.ok_or_else(|| not_found("dataset", id, ""))?).map(Arc::new)
     }
 
+    async fn find_dataset(
+        &self,
+        database: impl AnyExecutor<'_>,
+        reference: &str,
+    ) -> Result<Option<String>> {
+        let query = self.database.query(if reference.starts_with(DATASET_PREFIX) {
+            "SELECT id FROM datasets WHERE id = $1"
+        } else {
+            "SELECT id FROM datasets WHERE name = $1 ORDER BY created_at DESC, id DESC LIMIT 1"
+        });
+        let row = query.bind(reference).fetch_optional(database).await?;
+        Ok(row.map(|row| row.try_get("id")).transpose()?)
+    }
+
     pub(super) async fn dataset_id(&self, reference: &str) -> Result<String> {
         let database = &self.database;
-        let is_id = reference.starts_with(DATASET_PREFIX);
-        if names::is_plausible(reference) {
-            let query = database.query(if is_id {
-                "SELECT id FROM datasets WHERE id = $1"
-            } else {
-                "SELECT id FROM datasets WHERE name = $1 ORDER BY created_at DESC, id DESC LIMIT 1"
-            });
-            if let Some(row) = query.bind(reference).fetch_optional(&database.reader).await? {
-                return Ok(row.try_get("id")?);
-            }
+        if names::is_plausible(reference)
+            && let Some(id) = self.find_dataset(&database.reader, reference).await?
+        {
+            return Ok(id);
         }
+        let is_id = reference.starts_with(DATASET_PREFIX);
         let recent =
             database.query("SELECT name FROM datasets ORDER BY created_at DESC LIMIT 1000");
         let rows = if is_id { Vec::new() } else { recent.fetch_all(&database.reader).await? };
@@ -139,7 +232,7 @@ impl Store {
     }
 
     pub async fn list_datasets(&self, paging: &Paging) -> Result<Page<Dataset>> {
-        self.database.page("SELECT * FROM datasets", paging, Dataset::read).await
+        self.database.page("SELECT * FROM datasets", "description", paging, Dataset::read).await
     }
 
     /// This works on a full disk too.
@@ -157,7 +250,7 @@ impl Store {
 
     async fn try_to_delete(&self, reference: &str) -> Result<()> {
         let id = self.dataset_id(reference).await?;
-        let mut transaction = self.database.begin_writing().await?;
+        let mut transaction = self.lock_datasets().await?;
         // Deleting first waits for any job that is being submitted, which the check then sees.
         let delete = self.database.query("DELETE FROM datasets WHERE id = $1").bind(&*id);
         if delete.execute(&mut *transaction).await?.rows_affected() == 0 {
@@ -173,16 +266,12 @@ impl Store {
                 format!("The job `{job}` needs this dataset. Wait for it to end, or cancel it.");
             return Err(Problem::new(Code::Conflict, detail));
         }
+        self.redact_job_errors(&mut transaction, &id).await?;
+        self.release_folders(&mut transaction, &id).await?;
+        self.database.note_deletion(&mut transaction).await?;
         transaction.commit().await?;
-        self.discard_files(&id).await;
+        self.close_table(&id);
+        let _ = timeout(REMOVAL_PATIENCE, self.remove_unused_files(&id)).await;
         Ok(())
-    }
-
-    /// Files that cannot be removed now are orphans, which upkeep collects.
-    async fn discard_files(&self, id: &str) {
-        self.tables.remove(&id.to_owned());
-        if let Err(problem) = self.blobs.remove(id).await {
-            tracing::warn!(dataset = id, %problem, "files were left behind");
-        }
     }
 }

@@ -11,7 +11,7 @@ use crate::{
     compute::{Point, Progress},
     model::FORMAT_VERSION,
     problem::{Code, Problem, Result},
-    table::Description,
+    table::{Description, RowSet},
     train::{Evidence, Outcome, Report, Request, Trial},
 };
 
@@ -27,6 +27,7 @@ pub(super) trait Document: Serialize + DeserializeOwned {
 }
 
 impl Document for Description {}
+impl Document for RowSet {}
 impl Document for Request {}
 impl Document for Progress {}
 impl Document for Timings {}
@@ -60,6 +61,9 @@ pub(super) fn to_json(document: &impl Serialize) -> Result<Vec<u8>> {
 pub(super) fn json<T: Document>(row: &AnyRow, column: &str) -> Result<T> {
     let bytes: Option<&[u8]> = row.try_get(column)?;
     read(bytes.unwrap_or(b"null")).map_err(|why| {
+        // This reaches the log, and serde quotes the value that it could not take.
+        let why = why.to_string();
+        let why = why.split(['"', '`']).next().unwrap_or_default().trim_end();
         Problem::new(Code::Damaged, format!("A stored `{column}` could not be read: {why}."))
     })
 }

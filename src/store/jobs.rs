@@ -50,7 +50,7 @@ pub struct Job {
     pub model: JobModel,
     /// Whether the alias `default` moved to the new version.
     pub promoted: bool,
-    /// Why it failed.
+    /// Why it failed, or why fitd cancelled it.
     #[schema(required)]
     pub error: Option<Problem>,
     pub timings: Timings,
@@ -123,7 +123,7 @@ pub struct NewJob {
     pub request: Arc<Request>,
     pub model: String,
     pub purpose: Purpose,
-    /// The dataset's rows times columns.
+    /// The dataset's rows times its columns, and times the combinations of a search.
     pub cells: u64,
 }
 
@@ -216,7 +216,7 @@ impl Store {
     }
 
     pub async fn list_jobs(&self, paging: &Paging) -> Result<Page<Job>> {
-        self.database.page("SELECT * FROM jobs", paging, Job::read).await
+        self.database.page("SELECT * FROM jobs", "request", paging, Job::read).await
     }
 
     /// The cost history as it was last stored. It outlives the job's dataset and model.
@@ -254,6 +254,45 @@ impl Store {
             Code::Conflict,
             format!("The job has already {ending}, so it cannot be cancelled."),
         ))
+    }
+
+    /// Cancels the jobs that would add a version to a model that is being deleted.
+    pub(super) async fn cancel_jobs_of(
+        &self,
+        transaction: &mut Transaction,
+        model: &str,
+    ) -> Result<()> {
+        let cancel = self.database.query(
+            "UPDATE jobs SET status = 'cancelled', finished_at = {now}, error = $2
+             WHERE model = $1 AND status IN ('queued', 'running')",
+        );
+        let why =
+            Problem::new(Code::Cancelled, "The job's model was deleted before the job ended.");
+        cancel.bind(model).bind(to_json(&why)?).execute(&mut **transaction).await?;
+        Ok(())
+    }
+
+    /// A refusal of the data may quote its cells, which must not outlast their dataset.
+    pub(super) async fn redact_job_errors(
+        &self,
+        transaction: &mut Transaction,
+        dataset: &str,
+    ) -> Result<()> {
+        use Code::{InvalidField, InvalidValue, UnsuitableData};
+        let failed = self.database.query(
+            "SELECT id, error FROM jobs
+             WHERE status = 'failed' AND (dataset = $1 OR validation_dataset = $1)",
+        );
+        for row in failed.bind(dataset).fetch_all(&mut **transaction).await? {
+            let mut problem: Problem = json(&row, "error")?;
+            if matches!(problem.code, InvalidField | InvalidValue | UnsuitableData) {
+                problem.detail = "The details were deleted with the job's dataset.".to_owned();
+                let update = self.database.query("UPDATE jobs SET error = $2 WHERE id = $1");
+                let update = update.bind(row.try_get::<&str, _>("id")?).bind(to_json(&problem)?);
+                update.execute(&mut **transaction).await?;
+            }
+        }
+        Ok(())
     }
 
     pub fn endings(&self) -> Endings {

@@ -13,7 +13,7 @@ use super::{
     folder,
     names::{self, KEY_PREFIX, new_id, not_found},
 };
-use crate::problem::{Problem, Result};
+use crate::problem::{Code, Problem, Result};
 
 /// What a key may do. Each scope includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -133,19 +133,29 @@ impl Store {
     }
 
     pub async fn list_keys(&self, paging: &Paging) -> Result<Page<Key>> {
-        self.database.page("SELECT * FROM api_keys", paging, Key::read).await
+        self.database.page("SELECT * FROM api_keys", "name", paging, Key::read).await
     }
 
-    pub async fn delete_key(&self, id: &str) -> Result<()> {
+    /// Refuses the only admin key unless `even_last_admin` is set.
+    pub async fn delete_key(&self, id: &str, even_last_admin: bool) -> Result<()> {
         if !names::is_plausible(id) {
             return Err(not_found("key", id, ""));
         }
         let mut transaction = self.database.begin_writing().await?;
-        let delete = self.database.query("DELETE FROM api_keys WHERE id = $1").bind(id);
-        if delete.execute(&mut *transaction).await?.rows_affected() == 0 {
-            return Err(not_found("key", id, ""));
-        }
+        // This takes the lock first, so two admins cannot revoke each other at once.
         self.database.keys_changed(&mut transaction).await?;
+        let delete = self.database.query("DELETE FROM api_keys WHERE id = $1 RETURNING *").bind(id);
+        let row = delete.fetch_optional(&mut *transaction).await?;
+        let key = Key::read(&row.ok_or_else(|| not_found("key", id, ""))?)?;
+        let admins = self.database.query("SELECT 1 FROM api_keys WHERE scope = 'admin' LIMIT 1");
+        if key.scope == Scope::Admin
+            && !even_last_admin
+            && admins.fetch_optional(&mut *transaction).await?.is_none()
+        {
+            let detail = "This is the last admin key, and without one nobody can manage keys. \
+                          Create another first, or add `?force=true`.";
+            return Err(Problem::new(Code::Conflict, detail));
+        }
         self.commit_and_refresh(transaction).await
     }
 }

@@ -6,6 +6,7 @@
 mod blobs;
 mod cache;
 mod checksum;
+mod compaction;
 mod copy;
 mod database;
 mod datasets;
@@ -14,12 +15,15 @@ mod folder;
 mod idempotency;
 mod jobs;
 mod keys;
+mod locks;
 mod models;
 mod names;
 mod page;
 mod queue;
 mod reclaim;
 mod releases;
+mod s3;
+mod shared_rows;
 mod snapshot;
 mod tables;
 mod time;
@@ -31,7 +35,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use sqlx::Row;
 use tempfile::TempDir;
-use tokio::sync::{Notify, broadcast};
+use tokio::sync::{Notify, Semaphore, broadcast};
 
 use self::{
     blobs::Blobs,
@@ -44,7 +48,7 @@ pub use self::{
     checksum::Checksummed,
     copy::Copied,
     database::SQLITE_FILE,
-    datasets::{Dataset, NewDataset},
+    datasets::{Creation, Dataset, Extension, NewDataset},
     folder::sync_folder,
     idempotency::Once,
     jobs::{Endings, Job, JobModel, NewJob, Status, Timings},
@@ -52,7 +56,7 @@ pub use self::{
     models::{LoadedModel, ModelDocument, ModelListing, VersionSummary},
     names::{DEFAULT_ALIAS, ModelRef, Selector, check_name, make_name},
     page::{Page, Paging},
-    queue::{Claim, Ending, Finish, Lease, QueueDepth},
+    queue::{Claim, Ending, Finish, Lease, Pick, QueueDepth},
     snapshot::Releases,
     tables::OpenTable,
     time::Time,
@@ -105,10 +109,14 @@ pub struct Store {
     snapshot: Snapshot,
     /// By the version's serial.
     loaded: Cache<u64, LoadedModel>,
+    /// Bounds how many models are loaded at once.
+    loading: Semaphore,
     /// By the dataset's id.
     tables: Cache<String, OpenTable>,
     /// Rung when this process queues a job, so that its workers need not wait for their poll.
     queued: Notify,
+    /// Notified when this process gives up a lock.
+    unlocked: Notify,
     /// The jobs that this process ends.
     ended: broadcast::Sender<Arc<Job>>,
     /// Last, so that it is removed after the caches that keep files in it.
@@ -136,7 +144,9 @@ impl Store {
             snapshot: Snapshot::default(),
             loaded: Cache::new(settings.model_cache_bytes),
             tables: Cache::new(settings.blob_cache_bytes),
+            loading: Semaphore::new(2),
             queued: Notify::new(),
+            unlocked: Notify::new(),
             ended: broadcast::channel(256).0,
             scratch,
             settings,

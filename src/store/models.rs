@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use sqlx::{Row, any::AnyRow};
 use utoipa::ToSchema;
@@ -106,6 +107,10 @@ pub struct ModelListing {
     pub all_aliases: BTreeMap<String, u64>,
 }
 
+/// After loading a larger model, the memory that reading it took goes back to the system at once.
+/// The allocator would keep it, on top of the cache.
+const LARGE_BYTES: usize = 1 << 20;
+
 const IDENTITY: &str = "v.model, v.version, v.job, v.dataset, v.created_at AS added_at";
 
 impl Store {
@@ -141,23 +146,33 @@ impl Store {
         serial: u64,
     ) -> Result<Arc<LoadedModel>> {
         let load = async {
-            // The parts are read first, so that a deletion meanwhile does not look like damage.
-            let parts = self
-                .database
-                .query("SELECT fitted FROM version_parts WHERE serial = $1 ORDER BY place");
-            let parts = parts.bind(serial.cast_signed()).fetch_all(&self.database.reader).await?;
-            let row = self.version_row("checksum, fitted", name, version).await?;
+            // Loading takes several times a model's size, which the cache does not count.
+            let _turn = self.loading.acquire().await;
+            let mut transaction = self.database.begin_reading().await?;
+            let query = |sql| self.database.query(sql).bind(serial.cast_signed());
+            let row = query("SELECT checksum, fitted FROM versions WHERE serial = $1");
+            let row = row.fetch_optional(&mut *transaction).await?;
+            let row = row.ok_or_else(|| not_found("version", &format!("{name}@{version}"), ""))?;
+            let mut bytes: Vec<u8> = row.try_get("fitted")?;
+            let mut parts =
+                query("SELECT fitted FROM version_parts WHERE serial = $1 ORDER BY place")
+                    .fetch(&mut *transaction);
+            while let Some(part) = parts.try_next().await? {
+                bytes.extend_from_slice(part.try_get("fitted")?);
+            }
+            drop(parts);
+            transaction.commit().await?;
             let name = name.to_owned();
             blocking(move || {
-                let mut bytes: Vec<u8> = row.try_get("fitted")?;
-                for part in parts {
-                    bytes.extend_from_slice(part.try_get("fitted")?);
-                }
                 if xxh3_64(&bytes) != count(&row, "checksum")? {
                     let detail = format!("The stored model `{name}@{version}` fails its checksum; train or import it again.");
                     return Err(Problem::new(Code::Damaged, detail));
                 }
                 let model = Model::from_bytes(&bytes)?;
+                if bytes.len() > LARGE_BYTES {
+                    drop(bytes);
+                    mimalloc::collect(true);
+                }
                 let reader = InputReader::new(&model.inputs, &model.read_as);
                 let weight = model.memory_bytes();
                 Ok(Weighed::new(LoadedModel { name, version, model, reader }, weight))
@@ -201,7 +216,7 @@ impl Store {
             let versions = releases.versions().len().max(1);
             Ok(ModelListing { shown, latest_version, versions, all_aliases: releases.aliases })
         };
-        self.database.page(&select, paging, listing).await
+        self.database.page(&select, "summary", paging, listing).await
     }
 
     pub async fn list_versions(&self, name: &str, paging: &Paging) -> Result<Page<VersionSummary>> {

@@ -4,17 +4,23 @@ use serde::{Deserialize, Serialize};
 use sqlx::{Row, any::AnyRow};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{database::Database, names};
+use super::{
+    database::{Database, count},
+    names,
+};
 use crate::problem::{Problem, Result, require};
 
 const DEFAULT_LIMIT: u32 = 100;
 const LARGEST_LIMIT: u32 = 1000;
 
+/// A page ends early with the item that takes it past this size.
+const PAGE_BYTES: u64 = 8 << 20;
+
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Paging {
-    /// The most items to return.
+    /// The most items to return. A page of very large items has fewer.
     #[param(minimum = 1, maximum = 1000, default = 100)]
     pub limit: Option<u32>,
     /// The `next_cursor` of the page before.
@@ -64,10 +70,12 @@ impl<T> Page<T> {
 }
 
 impl Database {
-    /// A page of `select`, whose rows have `created_at` and a unique `id`.
+    /// A page of `select`, whose rows have `created_at` and a unique `id`, and owe their size to
+    /// the column `largest`.
     pub(super) async fn page<T>(
         &self,
         select: &str,
+        largest: &str,
         paging: &Paging,
         read: impl Fn(&AnyRow) -> Result<T>,
     ) -> Result<Page<T>> {
@@ -77,12 +85,21 @@ impl Database {
             Some((time.parse().ok()?, id)).filter(|_| names::is_plausible(id))
         })?;
         let (time, id) = position.unwrap_or((i64::MAX, ""));
-        let sql = format!(
-            "SELECT * FROM ({select}) AS items WHERE (created_at, id) < ($1, $2)
-             ORDER BY created_at DESC, id DESC LIMIT $3"
-        );
-        let query = self.query(&sql).bind(time).bind(id).bind(limit as i64 + 1);
-        let rows = query.fetch_all(&self.reader).await?;
+        let fetch = |columns: &str, most: usize| {
+            let query = self.query(&format!(
+                "SELECT {columns} FROM ({select}) AS items WHERE (created_at, id) < ($1, $2)
+                 ORDER BY created_at DESC, id DESC LIMIT $3"
+            ));
+            query.bind(time).bind(id).bind(most as i64).fetch_all(&self.reader)
+        };
+        let sizes = fetch(&format!("CAST(LENGTH({largest}) AS BIGINT) AS bytes"), limit).await?;
+        let mut bytes = 0;
+        let filling = sizes.iter().position(|row| {
+            bytes += count(row, "bytes").unwrap_or(0);
+            bytes > PAGE_BYTES
+        });
+        let limit = filling.map_or(limit, |last| last + 1);
+        let rows = fetch("*", limit + 1).await?;
         Page::from_rows(&rows, limit, read, |row| {
             let (time, id): (i64, &str) = (row.try_get("created_at")?, row.try_get("id")?);
             Ok(format!("{time}-{id}"))

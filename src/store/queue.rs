@@ -29,6 +29,18 @@ pub struct Lease {
 pub struct Claim {
     pub job: Job,
     pub lease: Lease,
+    /// As in [`super::NewJob`].
+    pub cells: u64,
+}
+
+/// Which queued job to take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pick {
+    Oldest,
+    /// The smallest of at most so many cells. Those that have been preempted come last.
+    Smallest(u64),
+    /// The same, but never one that has been preempted.
+    SmallestUntried(u64),
 }
 
 /// What is stored of an attempt however it ends.
@@ -61,27 +73,32 @@ impl Store {
         self.queued.notified().await;
     }
 
-    /// Takes the oldest queued job whose dataset has at most `most_cells`, and says how many it has.
-    pub async fn claim_job(&self, most_cells: u64) -> Result<Option<(Claim, u64)>> {
+    pub async fn claim_job(&self, pick: Pick) -> Result<Option<Claim>> {
+        let choice = match pick {
+            Pick::Oldest => "ORDER BY".to_owned(),
+            Pick::Smallest(most) => format!("AND cells <= {most} ORDER BY preempted, cells,"),
+            Pick::SmallestUntried(most) => {
+                format!("AND cells <= {most} AND preempted = 0 ORDER BY cells,")
+            }
+        };
         let token = new_id("lease_");
-        let claim = self.database.query(
+        let claim = self.database.query(&format!(
             "UPDATE jobs SET status = 'running', attempts = attempts + 1, lease = $1, process = $2,
-                 lease_until = {now} + $3, started_at = COALESCE(started_at, {now}), progress = NULL
+                 lease_until = {{now}} + $3, started_at = COALESCE(started_at, {{now}}), progress = NULL
              WHERE status = 'queued' AND id = (
-                 SELECT id FROM jobs WHERE status = 'queued' AND cells <= $4
-                 ORDER BY created_at, id LIMIT 1 {skip_locked})
-             RETURNING *",
-        );
+                 SELECT id FROM jobs WHERE status = 'queued' {choice} created_at, id
+                 LIMIT 1 {{skip_locked}})
+             RETURNING *"
+        ));
         let claim =
             claim.bind(&*token).bind(&*self.scratch.process).bind(self.lease_microseconds());
-        let claim = claim.bind(i64::try_from(most_cells).unwrap_or(i64::MAX));
         // Reading every row runs the statement to its commit, and reports a failure of that.
         let Some(row) = claim.fetch_all(&self.database.writer).await?.pop() else {
             return Ok(None);
         };
         let job = Job::read(&row)?;
         let lease = Lease { job: job.id.clone(), token };
-        Ok(Some((Claim { job, lease }, count(&row, "cells")?)))
+        Ok(Some(Claim { job, lease, cells: count(&row, "cells")? }))
     }
 
     pub(super) fn lease_microseconds(&self) -> i64 {
@@ -137,10 +154,11 @@ impl Store {
         Ok(())
     }
 
-    /// Puts a job back because this process is stopping, which is no attempt of the job's.
-    pub async fn release_job(&self, lease: &Lease) -> Result<()> {
-        let release =
-            self.update_held(lease, "status = 'queued', lease = NULL, attempts = attempts - 1");
+    /// Puts a job back, because it is preempted or this process is stopping. That costs no attempt.
+    pub async fn release_job(&self, lease: &Lease, is_preempted: bool) -> Result<()> {
+        let set =
+            "status = 'queued', lease = NULL, attempts = attempts - 1, preempted = preempted | $3";
+        let release = self.update_held(lease, set).bind(i64::from(is_preempted));
         release.fetch_all(&self.database.writer).await?;
         Ok(())
     }
@@ -171,7 +189,7 @@ impl Store {
     async fn end(
         &self,
         mut transaction: Transaction,
-        Claim { job, lease }: &Claim,
+        Claim { job, lease, .. }: &Claim,
         ending: &Ending,
         outcome: Result<Added, &Problem>,
     ) -> Result<Option<Job>> {

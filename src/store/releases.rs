@@ -55,10 +55,12 @@ impl Store {
             .execute(&mut *transaction)
             .await?;
         self.database.query(MARK_PRUNED).bind(name).execute(&mut *transaction).await?;
+        self.database.note_deletion(&mut transaction).await?;
         self.commit_and_refresh(transaction).await
     }
 
-    /// Deletes every version and alias. The count of versions stays.
+    /// Deletes every version and alias, and cancels the jobs that would bring the model back. The
+    /// count of versions stays.
     pub async fn delete_model(&self, name: &str) -> Result<()> {
         self.resolve_afresh(ModelRef { name, selector: Selector::Latest }).await?;
         let mut transaction = self.begin_change(name).await?;
@@ -69,6 +71,8 @@ impl Store {
         ] {
             self.database.query(sql).bind(name).execute(&mut *transaction).await?;
         }
+        self.cancel_jobs_of(&mut transaction, name).await?;
+        self.database.note_deletion(&mut transaction).await?;
         self.commit_and_refresh(transaction).await
     }
 

@@ -1,8 +1,7 @@
 //! What a store does unasked: following other servers' changes, and clearing up after crashes.
 
-use std::{collections::HashSet, sync::Mutex, time::Duration};
+use std::{sync::Mutex, time::Duration};
 
-use sqlx::Row;
 use tokio::time::{sleep, timeout};
 
 use super::{
@@ -10,6 +9,7 @@ use super::{
     blobs::Blobs,
     names::{DATASET_PREFIX, age_of},
     reclaim::RECLAIM_EVERY,
+    shared_rows::FolderUse,
 };
 use crate::problem::{Code, Problem, Result};
 
@@ -17,43 +17,49 @@ use crate::problem::{Code, Problem, Result};
 const REFRESH_EVERY: Duration = Duration::from_millis(200);
 const CHECKPOINT_EVERY: Duration = Duration::from_millis(500);
 const SWEEP_EVERY: Duration = Duration::from_secs(15);
+const ERASE_EVERY: Duration = Duration::from_secs(10);
 
 /// A connection that died silently must not stop a chore for good.
 const PATIENCE: Duration = Duration::from_secs(30);
+
+/// For the chores whose time grows with what is stored.
+const LONG_PATIENCE: Duration = Duration::from_secs(3600);
 
 impl Store {
     /// Runs for as long as it is polled.
     pub async fn keep_up(&self) {
         let sweep = || async {
             self.close_idle_tables();
-            self.forget_deleted_datasets().await?;
+            // The allocator returns freed memory only when it is next busy, which may be never.
+            tokio::task::spawn_blocking(|| mimalloc::collect(true));
+            self.forget_deleted_files().await?;
             self.forget_abandoned_trials().await?;
             self.forget_old_uses().await
         };
         let (orphan_age, vigil) = (self.settings.orphan_age, Mutex::default());
+        let (database, collect_orphans) = (&self.database, || self.collect_orphans(orphan_age));
         tokio::join!(
-            repeat("following changes", REFRESH_EVERY, || self.refresh()),
-            repeat("reclaiming jobs", RECLAIM_EVERY, || self.reclaim_jobs(&vigil)),
-            repeat("checkpointing", CHECKPOINT_EVERY, || self.database.checkpoint()),
-            repeat("sweeping", SWEEP_EVERY, sweep),
-            repeat("collecting orphans", orphan_age / 4, || self.collect_orphans(orphan_age)),
+            repeat("following changes", REFRESH_EVERY, PATIENCE, || self.refresh()),
+            repeat("reclaiming jobs", RECLAIM_EVERY, PATIENCE, || self.reclaim_jobs(&vigil)),
+            repeat("checkpointing", CHECKPOINT_EVERY, PATIENCE, || database.checkpoint()),
+            repeat("sweeping", SWEEP_EVERY, PATIENCE, sweep),
+            repeat("erasing rows", ERASE_EVERY, LONG_PATIENCE, || database.erase_deleted()),
+            repeat("erasing files", ERASE_EVERY, LONG_PATIENCE, || self.clear_released_folders()),
+            repeat("collecting orphans", orphan_age / 4, LONG_PATIENCE, collect_orphans),
         );
     }
 
     /// Succeeds if the database and the blob store answer promptly.
     pub async fn check_health(&self) -> Result<()> {
         const PROMPTLY: Duration = Duration::from_secs(2);
-        let probe = self
-            .database
-            .query("SELECT revision FROM installation")
-            .fetch_one(&self.database.reader);
-        let (database, blobs) =
-            tokio::join!(timeout(PROMPTLY, probe), timeout(PROMPTLY, self.blobs.marker()));
-        database.unwrap_or(Err(sqlx::Error::PoolTimedOut))?;
-        match blobs {
-            Ok(Ok(Some(_))) => Ok(()),
-            _ => Err(Problem::new(Code::Unavailable, "The blob store is not answering.")),
-        }
+        let (database, blobs) = tokio::join!(
+            timeout(PROMPTLY, self.database.check_health()),
+            timeout(PROMPTLY, self.blobs.marker())
+        );
+        database.unwrap_or_else(|_| Err(sqlx::Error::PoolTimedOut.into()))?;
+        let unavailable = |detail| Problem::new(Code::Unavailable, detail);
+        let marker = blobs.map_err(|_| unavailable("The blob store is not answering."))??;
+        marker.map(drop).ok_or_else(|| unavailable("The blob store has lost its installation id."))
     }
 
     /// Takes over from processes that died in this data folder, without waiting for their leases.
@@ -68,30 +74,33 @@ impl Store {
         Ok(())
     }
 
-    /// Removes this process's copies of datasets that another has deleted.
-    async fn forget_deleted_datasets(&self) -> Result<()> {
-        let cached = self.blobs.cached_ids();
-        if !cached.is_empty() {
-            for id in self.unknown_datasets(cached).await? {
-                self.blobs.forget_all(&id);
+    /// Lets go of the open tables and the copies of files that any process has deleted.
+    async fn forget_deleted_files(&self) -> Result<()> {
+        let (tables, copies): (Vec<_>, _) = (self.tables.values().collect(), self.blobs.cached());
+        if tables.is_empty() && copies.is_empty() {
+            return Ok(());
+        }
+        let used = self.used_folders(&self.database.reader, None).await?;
+        for open in tables {
+            let is_stored = used.get(&open.dataset.id) == Some(&FolderUse::Dataset);
+            if !is_stored || open.folders().any(|folder| !used.contains_key(folder)) {
+                self.close_table(&open.dataset.id);
+            }
+        }
+        for (folder, name) in copies {
+            if !used.get(&folder).is_some_and(|folder_use| folder_use.files().contains(&&*name)) {
+                self.blobs.forget(&folder, &name);
             }
         }
         Ok(())
     }
 
-    async fn unknown_datasets(&self, mut ids: HashSet<String>) -> Result<HashSet<String>> {
-        let known = self.database.query("SELECT id FROM datasets");
-        for row in known.fetch_all(&self.database.reader).await? {
-            ids.remove(row.try_get::<&str, _>("id")?);
-        }
-        Ok(ids)
-    }
-
-    /// Removes files that no dataset names: those of an upload or a deletion that was cut short.
+    /// Removes the folders that no row names, which are those of uploads that were cut short.
     async fn collect_orphans(&self, least_age: Duration) -> Result<()> {
-        let mut suspects: HashSet<String> = self.blobs.ids().await?.into_iter().collect();
+        let mut suspects = self.blobs.folders().await?;
         suspects.retain(|id| age_of(id, DATASET_PREFIX).is_some_and(|age| age >= least_age));
-        for id in self.unknown_datasets(suspects).await? {
+        let used = self.used_folders(&self.database.reader, None).await?;
+        for id in suspects.into_iter().filter(|id| !used.contains_key(id)) {
             self.blobs.remove(&id).await?;
             tracing::info!(dataset = id, "removed orphaned files");
         }
@@ -100,11 +109,16 @@ impl Store {
 }
 
 /// Logs only when a chore starts and stops failing, so that an outage does not flood the log.
-async fn repeat<F: Future<Output = Result<()>>>(chore: &str, pause: Duration, run: impl Fn() -> F) {
+async fn repeat<F: Future<Output = Result<()>>>(
+    chore: &str,
+    pause: Duration,
+    patience: Duration,
+    run: impl Fn() -> F,
+) {
     let mut failing = false;
     loop {
         let late = || Err(Problem::new(Code::Unavailable, "It took too long."));
-        let outcome = timeout(PATIENCE.max(pause), run()).await.unwrap_or_else(|_| late());
+        let outcome = timeout(patience, run()).await.unwrap_or_else(|_| late());
         match &outcome {
             Err(problem) if !failing => tracing::warn!(%problem, "{chore} is failing"),
             Ok(()) if failing => tracing::info!("{chore} works again"),

@@ -119,6 +119,12 @@ impl<T: ArrowNativeType> Chunked<T> {
         self.0.covering(run, |chunk| chunk.len()).map(|(chunk, rows)| &chunk[rows])
     }
 
+    /// Chunks that share the memory of a run of rows.
+    pub(super) fn shared(&self, run: Range<usize>) -> impl Iterator<Item = ScalarBuffer<T>> {
+        let chunks = self.0.covering(run, |chunk| chunk.len());
+        chunks.map(|(chunk, rows)| chunk.slice(rows.start, rows.len()))
+    }
+
     /// Sets `out[i]` to `convert` of the i-th of `rows`.
     #[inline(always)]
     pub fn map_into<U>(&self, rows: &Rows<'_>, out: &mut [U], mut convert: impl FnMut(T) -> U) {
@@ -198,6 +204,12 @@ impl Strings {
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.run(0..self.len())
+    }
+
+    /// Chunks that share the memory of a run of rows.
+    pub(super) fn shared(&self, run: Range<usize>) -> impl Iterator<Item = StringArray> {
+        let chunks = self.0.covering(run, |chunk| chunk.len());
+        chunks.map(|(chunk, rows)| chunk.slice(rows.start, rows.len()))
     }
 
     pub fn run(&self, rows: Range<usize>) -> impl Iterator<Item = &str> {

@@ -39,7 +39,7 @@ pub use protocols::{
     Cells, Datatype, MAX_REQUEST_CELLS, MlflowRequest, RequestedOutput, TensorParameters,
     TensorRequest, parse_mlflow, parse_tensors,
 };
-pub use stored::open;
+pub use stored::{RowSet, Slice, Stored, join, open};
 pub use typing::UnreadCell;
-pub use upload::{Base, COLUMNS_FILE, ORIGINAL_FILE, read_table, upload};
+pub use upload::{Base, COLUMNS_FILE, ORIGINAL_FILE, Uploaded, read_table, upload};
 pub use write::{CsvWriter, write_wav};

@@ -29,7 +29,7 @@ struct Attempt {
     workers: Arc<Workers>,
     claim: Claim,
     monitor: Arc<Monitor>,
-    /// Cancelled when the lease is lost or the process is stopping.
+    /// Cancelled when the lease is lost, the job is preempted or the process is stopping.
     interrupted: CancellationToken,
 }
 
@@ -64,11 +64,14 @@ impl Attempt {
             // Both writes do nothing where they do not apply: to a lost lease, to a cancelled job.
             _ if self.interrupted.is_cancelled() => {
                 let history = store.heartbeat(lease, &ending.progress, Some(&ending.history)).await;
-                history.and(store.release_job(lease).await).map(|()| "interrupted")
+                let is_preempted = !self.workers.stopping.is_cancelled();
+                history.and(store.release_job(lease, is_preempted).await).map(|()| "interrupted")
             }
             Code::Unavailable => Err(problem),
             _ => {
-                tracing::info!(job = lease.job, %problem, "job failed");
+                // The detail of a refusal may quote cells, which a log must not hold.
+                let fault = (problem.status >= 500).then_some(&*problem.detail);
+                tracing::info!(job = lease.job, code = ?problem.code, fault, "job failed");
                 self.persist(|| store.fail_job(&self.claim, &ending, &problem))
                     .await
                     .map(|()| "failed")

@@ -3,15 +3,15 @@
 mod attempt;
 mod inputs;
 mod memory;
-mod places;
 mod promotion;
 mod sharing;
+mod slots;
 mod threads;
 
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use prometheus_client::metrics::{
@@ -27,13 +27,13 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 pub use self::{inputs::JobInputs, memory::default_memory_limit};
 use self::{
     memory::{Budget, Reservation},
-    places::{Place, Places},
+    slots::{Running, Slots},
     threads::Threads,
 };
 use crate::{
     compute::{Context, Monitor},
     problem::Result,
-    store::{Claim, Store},
+    store::Store,
 };
 
 /// How soon a job that another process queued is noticed.
@@ -43,7 +43,7 @@ const CLAIM_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// The most jobs that run at once. Beyond two, the last place is kept for small jobs.
+    /// The most jobs that run at once. Beyond two, the last slot is kept for small jobs.
     pub workers: usize,
     /// The threads of each job.
     pub threads: usize,
@@ -54,9 +54,8 @@ pub struct Settings {
 pub struct Workers {
     store: Arc<Store>,
     settings: Settings,
-    places: Places,
-    /// Rung when a large job ends, since the queue may hold one that had no place.
-    large_ended: Notify,
+    /// Notified when a slot becomes free.
+    vacated: Notify,
     budget: Budget,
     threads: Threads,
     tasks: TaskTracker,
@@ -72,8 +71,7 @@ impl Workers {
     pub fn new(store: Arc<Store>, settings: Settings, stopping: CancellationToken) -> Self {
         Self {
             store,
-            places: Places::new(settings.workers),
-            large_ended: Notify::new(),
+            vacated: Notify::new(),
             budget: Budget::new(settings.memory_limit),
             threads: Threads::new(settings.threads),
             tasks: TaskTracker::new(),
@@ -107,11 +105,11 @@ impl Workers {
 
     /// Takes jobs from the queue until the process stops, and then puts the unfinished ones back.
     pub async fn run(self: Arc<Self>) {
-        let stop = &self.stopping;
-        while let Some(place) = stop.run_until_cancelled(self.places.next()).await {
+        let (stop, mut slots) = (&self.stopping, Slots::new(self.settings.workers));
+        while !stop.is_cancelled() {
             // A connection that died silently must not stop the claiming for good. A stop does not
             // cut a claim short, which would leave its job running with no worker.
-            match timeout(CLAIM_PATIENCE, self.start_next(place)).await {
+            match timeout(CLAIM_PATIENCE, self.start_next(&mut slots)).await {
                 Ok(Ok(true)) => continue,
                 // The store's upkeep reports an outage, once.
                 Ok(Err(problem)) => tracing::debug!(%problem, "no job could be claimed"),
@@ -119,7 +117,7 @@ impl Workers {
             }
             tokio::select! {
                 () = self.store.job_queued() => {}
-                () = self.large_ended.notified() => {}
+                () = self.vacated.notified() => {}
                 () = sleep(POLL_EVERY) => {}
                 () = stop.cancelled() => {}
             }
@@ -129,35 +127,36 @@ impl Workers {
     }
 
     /// Starts a job if one is waiting. With nothing at all to do, helps with another's search.
-    async fn start_next(self: &Arc<Self>, place: Place) -> Result<bool> {
-        if let Some((claim, cells)) = self.store.claim_job(place.most_cells()).await? {
-            self.attempt(place.fitted_to(cells), claim);
-            return Ok(true);
-        }
-        if self.places.taken() == 1
+    async fn start_next(self: &Arc<Self>, slots: &mut Slots) -> Result<bool> {
+        let Some(pick) = slots.wanted(Instant::now()) else { return Ok(false) };
+        let (workers, interrupted) = (self.clone(), self.stopping.child_token());
+        let (cells, ended) = if let Some(claim) = self.store.claim_job(pick).await? {
+            (claim.cells, self.spawn(attempt::run(workers, claim, interrupted.clone())))
+        } else if slots.is_idle()
             && self.store.is_shared()
             && let Some(claim) = self.store.claim_trial(None).await?
         {
-            self.spawn(place, sharing::help(self.clone(), claim, self.stopping.child_token()));
-            return Ok(true);
-        }
-        Ok(false)
+            (0, self.spawn(sharing::help(workers, claim, interrupted.clone())))
+        } else {
+            return Ok(false);
+        };
+        slots.fill(pick, Running { interrupted, ended, cells, started: Instant::now() });
+        Ok(true)
     }
 
-    fn attempt(self: &Arc<Self>, place: Place, claim: Claim) {
-        self.spawn(place, attempt::run(self.clone(), claim, self.stopping.child_token()));
-    }
-
-    fn spawn(self: &Arc<Self>, place: Place, work: impl Future<Output = ()> + Send + 'static) {
-        let workers = self.clone();
+    /// Gives a token that is cancelled when `work` has ended, even by a panic.
+    fn spawn(
+        self: &Arc<Self>,
+        work: impl Future<Output = ()> + Send + 'static,
+    ) -> CancellationToken {
+        let (workers, ended) = (self.clone(), CancellationToken::new());
+        let guard = ended.clone().drop_guard();
         self.tasks.spawn(async move {
             work.await;
-            let was_large = place.is_large();
-            drop(place);
-            if was_large {
-                workers.large_ended.notify_one();
-            }
+            drop(guard);
+            workers.vacated.notify_one();
         });
+        ended
     }
 
     /// Waits for a job's memory. The context is frugal if the job fits no other way.

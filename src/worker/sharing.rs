@@ -116,7 +116,7 @@ pub(super) async fn help(workers: Arc<Workers>, first: TrialClaim, stop: Cancell
     let (ran, ()) =
         tokio::join!(run_trials(&workers, &job, inbox, outbox, &context, &stop), fetch_and_deliver);
     if let Err(problem) = ran {
-        tracing::debug!(job, %problem, "a trial was left to the job's own worker");
+        tracing::debug!(job, code = ?problem.code, "a trial was left to the job's own worker");
     }
 }
 

@@ -59,6 +59,23 @@ impl Home {
         self.path("data")
     }
 
+    /// The contents of every file in which this installation keeps data on this machine.
+    pub fn files(&self) -> Vec<Vec<u8>> {
+        let (mut folders, mut files) = (vec![self.data_dir(), self.path("blobs")], Vec::new());
+        while let Some(folder) = folders.pop() {
+            for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+            {
+                // A running server may remove a file at any moment.
+                if path.is_dir() { folders.push(path) } else { files.extend(fs::read(path)) }
+            }
+        }
+        files
+    }
+
+    pub fn holds(&self, value: &str) -> bool {
+        self.files().iter().any(|file| memchr::memmem::find(file, value.as_bytes()).is_some())
+    }
+
     /// `program`, with the variables that point fitd at this installation and no others.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
@@ -93,10 +110,15 @@ async fn connect(url: &str) -> AnyConnection {
     AnyConnection::connect(url).await.unwrap()
 }
 
-async fn run_sql(url: &str, sql: &str) {
+pub async fn run_sql(url: &str, sql: &str) {
     let mut connection = connect(url).await;
     sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.unwrap();
     connection.close().await.unwrap();
+}
+
+/// A variable that `checks/backends.sh` sets.
+pub fn backend(variable: &str) -> String {
+    env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set; use checks/backends.sh"))
 }
 
 pub const FITD: &str = env!("CARGO_BIN_EXE_fitd");
@@ -177,6 +199,14 @@ impl TestApp {
     pub fn stop(&mut self) -> bool {
         self.signal("TERM");
         self.process.wait().unwrap().success()
+    }
+
+    /// The memory that the server has allocated and touched, in bytes.
+    #[cfg(target_os = "linux")]
+    pub fn heap_bytes(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        let kibibytes = status.split_once("RssAnon:").unwrap().1.split_whitespace().next();
+        kibibytes.unwrap().parse::<u64>().unwrap() * 1024
     }
 
     pub fn log(&self) -> String {

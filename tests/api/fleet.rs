@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Another machine: where the blobs have a URL, it shares no folder with the first.
-fn replica(home: &Arc<Home>, options: &[&str]) -> TestApp {
+pub fn replica(home: &Arc<Home>, options: &[&str]) -> TestApp {
     let own = home.path(&format!("{:x}", rand::random::<u64>())).display().to_string();
     let is_apart = home.blob_url.is_some() && home.database_url.is_some();
     let folder = ["--data-dir", &own];
@@ -67,7 +67,7 @@ async fn changes_reach_every_server() {
     eventually(async || refuses(&front).await).await;
     (front.key, back.key) = (Some(text(&key["key"])), Some(text(&key["key"])));
     front.line_at_ten("line").await;
-    back.delete(&format!("/v1/keys/{}", text(&key["id"]))).await.text(204);
+    back.delete(&format!("/v1/keys/{}?force=true", text(&key["id"]))).await.text(204);
     eventually(async || refuses(&front).await).await;
 }
 
@@ -114,6 +114,7 @@ async fn a_paused_worker_cannot_finish_its_job_a_second_time() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_search_gives_the_same_model_with_helpers_as_alone() {
     let owner = replica(&Home::new().await, &["--threads", "1"]);
     owner.upload("line", line(3000, 2.0)).await;
@@ -135,11 +136,11 @@ async fn a_search_gives_the_same_model_with_helpers_as_alone() {
     let helper = replica(&owner.home, &["--threads", "1"]);
     let has_helped =
         || [&owner, &helper].iter().any(|app| app.log().contains("ran a trial for another worker"));
-    // Only PostgreSQL makes a fleet, and a quick search may end before a helper looks for work.
+    // A quick search may end before a helper looks for work.
     for version in 2..12 {
         owner.train(request.clone()).await;
         assert_eq!(model(version).await, model(1).await);
-        if has_helped() || owner.home.database_url.is_none() {
+        if has_helped() {
             return;
         }
     }

@@ -179,3 +179,42 @@ async fn a_new_job_does_not_pass_one_that_waits() {
         assert_eq!((&job["model"]["version"], &job["attempts"]), (&json!(version), &json!(1)));
     }
 }
+
+#[tokio::test]
+async fn long_jobs_on_small_tables_do_not_hold_up_a_quick_one() {
+    let search = json!({"search": {"lambda": [0, 1, 2]}, "validation": {"method": "kfold"}});
+    for more in [search, json!({})] {
+        let app = TestApp::with(&["--threads", "1"]).await;
+        app.upload("small", line(200, 2.0)).await;
+        let mut long = Vec::new();
+        for _ in 0..5 {
+            long.push(app.submit(with(endless("small"), more.clone())).await);
+        }
+        app.job_when(&long[3], |job| job["status"] == "running").await;
+        app.train_line(2.0).await;
+
+        // The first three were left alone, and the one that made way lost no attempt.
+        for job in &long[..3] {
+            assert_eq!(app.job(job).await["status"], "running");
+            app.cancel(job).await.json(200);
+        }
+        app.job_when(&long[3], |job| job["status"] == "running" && job["attempts"] == 1).await;
+    }
+}
+
+#[tokio::test]
+async fn a_page_of_large_jobs_ends_early() {
+    let app = TestApp::with(&["--workers", "0"]).await;
+    app.upload("line", line(20, 2.0)).await;
+    for _ in 0..3 {
+        app.submit(fit_line("line")).await;
+    }
+    // JSON may end in any amount of white space.
+    let request = format!("{}{}", fit_line("line"), " ".repeat(5 << 20));
+    let bytes = if app.home.database_url.is_some() { "BYTEA" } else { "BLOB" };
+    app.home.sql(&format!("UPDATE jobs SET request = CAST('{request}' AS {bytes})")).await;
+    let first = app.get("/v1/jobs").await.json(200);
+    let rest = app.get(&format!("/v1/jobs?cursor={}", text(&first["next_cursor"]))).await.json(200);
+    assert_eq!(each(&first, "status"), json!(["queued", "queued"]));
+    assert_eq!((each(&rest, "status"), &rest["next_cursor"]), (json!(["queued"]), &Value::Null));
+}

@@ -107,7 +107,7 @@ async fn stays_closed_without_its_last_key_until_one_is_made_directly() {
     let key = create_key(&app, "admin").await;
     assert_eq!(app.get("/v1/models").await.header("www-authenticate"), "Bearer");
     app.key = Some(text(&key["key"]));
-    app.delete(&format!("/v1/keys/{}", text(&key["id"]))).await.text(204);
+    app.delete(&format!("/v1/keys/{}?force=true", text(&key["id"]))).await.text(204);
     app.get("/v1/models").await.problem(401, "unauthorized");
     let mut app = app.restart(&[]);
     app.get("/v1/models").await.problem(401, "unauthorized");

@@ -1,11 +1,14 @@
 //! The service as its users meet it: every test runs the real binary and speaks HTTP to it.
 //!
 //! The tests use SQLite and a temporary folder, or PostgreSQL and S3 when FITD_TEST_DATABASE_URL
-//! and FITD_TEST_BLOB_URL are set, as `checks/backends.sh` does. All tables here are made up.
+//! and FITD_TEST_BLOB_URL are set, as `checks/backends.sh` does. Those that need them run only with
+//! `--include-ignored`. All tables here are made up.
 
 mod app;
 mod blobs;
 mod datasets;
+mod deletion;
+mod extensions;
 mod faults;
 mod fleet;
 mod imports;
@@ -15,7 +18,9 @@ mod limits;
 mod models;
 mod operations;
 mod outages;
+mod postgres;
 mod predictions;
 mod protocols;
+mod s3;
 mod samples;
 mod upgrades;

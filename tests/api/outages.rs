@@ -1,6 +1,6 @@
 //! Storage that goes away, and comes back.
 
-use std::{env, time::Duration};
+use std::time::Duration;
 
 use serde_json::json;
 use tokio::{
@@ -12,7 +12,7 @@ use tokio::{
 use url::Url;
 
 use crate::{
-    app::{FITD, Home, TestApp, eventually, text},
+    app::{FITD, Home, TestApp, backend, eventually, text},
     samples::{endless, fit_line, is_descending, line},
 };
 
@@ -65,11 +65,10 @@ async fn becomes_ready(app: &TestApp) {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn predicts_and_keeps_training_while_the_database_is_away() {
     let home = Home::new().await;
-    // SQLite cannot be away.
-    let Some(database) = &home.database_url else { return };
-    let relay = Relay::to(database).await;
+    let relay = Relay::to(home.database_url.as_ref().expect("use checks/backends.sh")).await;
     let mut app = start(&home, "FITD_DATABASE_URL", &relay).await;
     app.train_line(2.0).await;
     app.line_at_ten("line").await;
@@ -105,10 +104,12 @@ async fn predicts_and_keeps_training_while_the_database_is_away() {
 }
 
 #[tokio::test]
+#[ignore = "needs S3"]
 async fn says_that_it_is_not_ready_while_s3_is_away() {
     let home = Home::new().await;
-    let Some(endpoint) = home.blob_url.as_ref().and(env::var("AWS_ENDPOINT").ok()) else { return };
-    let relay = Relay::to(&endpoint).await;
+    // Only there is AWS_ENDPOINT sure to be a server of the tests' own.
+    backend("FITD_TEST_BLOB_URL");
+    let relay = Relay::to(&backend("AWS_ENDPOINT")).await;
     let app = start(&home, "AWS_ENDPOINT", &relay).await;
     app.train_line(2.0).await;
 

@@ -6,7 +6,7 @@ use fitd::{
     problem::{Problem, Result, Warning},
     table::{
         self, Base, COLUMNS_FILE, Description, Input, InputReader, Limits, Profile, ReadOptions,
-        Table,
+        Slice, Stored, Table, Uploaded,
     },
 };
 use flate2::{Compression, write::GzEncoder};
@@ -56,6 +56,8 @@ pub fn options(query: &str) -> ReadOptions {
 pub struct Dataset {
     pub table: Table,
     pub description: Description,
+    /// Empty unless it came from `upload`.
+    pub slices: Vec<Slice>,
 }
 
 /// Also checks that a refusal leaves no file behind.
@@ -67,15 +69,18 @@ pub fn upload(
 ) -> Result<Dataset> {
     let folder = tempfile::tempdir().unwrap();
     let outcome = table::upload(file, &options(query), base, limits, folder.path());
-    let description = outcome.inspect_err(|problem| {
+    let Uploaded { description, inherited } = outcome.inspect_err(|problem| {
         assert_eq!(folder.path().read_dir().unwrap().count(), 0, "{problem}");
     })?;
-    Ok(Dataset { table: table::open(&folder.path().join(COLUMNS_FILE))?, description })
+    let shared = base.iter().flat_map(|base| base.slices).zip(inherited);
+    let mut slices: Vec<_> = shared.map(|(slice, rows)| Slice { rows, ..slice.clone() }).collect();
+    slices.push(Slice::whole(Stored::open(&folder.path().join(COLUMNS_FILE))?));
+    Ok(Dataset { table: table::join(&slices, folder.path())?.table, description, slices })
 }
 
 pub fn try_read(file: impl AsRef<[u8]>, query: &str) -> Result<Dataset> {
     let (table, description) = table::read_table(file.as_ref(), &options(query))?;
-    Ok(Dataset { table, description })
+    Ok(Dataset { table, description, slices: Vec::new() })
 }
 
 #[track_caller]

@@ -156,9 +156,14 @@ fn a_row_to_predict_is_dropped_only_on_request() {
 
 #[test]
 fn added_rows_lose_their_totals() {
-    let base = read("day,n\n2024-01-01,4\n");
+    let base = upload(b"day,n\n2024-01-01,4\n", "", None, &Default::default()).unwrap();
     let week = "day,n\n2024-01-02,17\n2024-01-03,25\nTotal,42\n";
-    let base = Base { table: &base.table, description: &base.description, key: None };
+    let base = Base {
+        table: &base.table,
+        slices: &base.slices,
+        description: &base.description,
+        key: None,
+    };
     let dataset = upload(week.as_bytes(), "", Some(base), &Default::default()).unwrap();
     assert_eq!(dataset.column("n"), json!([4, 17, 25]));
 }

@@ -28,7 +28,12 @@ pub enum Action {
         direct: Direct,
     },
     /// Revoke a key
-    Delete { id: String },
+    Delete {
+        id: String,
+        /// Even if it is the last admin key
+        #[arg(long)]
+        force: bool,
+    },
 }
 
 fn scope() -> impl TypedValueParser<Value = Scope> {
@@ -66,8 +71,9 @@ impl Action {
                 api.remark(&format!("Made {}. Its key is shown only now:", plain(&made["id"])));
                 api.show(&made, |made| plain(&made["key"]))
             }
-            Self::Delete { id } => {
-                api.delete(api.request(Method::DELETE, &["v1", "keys", &id])?, &id).await
+            Self::Delete { id, force } => {
+                let request = api.request(Method::DELETE, &["v1", "keys", &id])?;
+                api.delete(request.query(&[("force", force.then_some(true))]), &id).await
             }
         }
     }

@@ -9,10 +9,14 @@
 //! is compressed, so a mapped file is used in place. Checksums are XXH3.
 
 mod read;
+mod row_set;
+mod slices;
 mod write;
 
 pub use read::{Stored, open};
+pub use row_set::RowSet;
 use serde::{Deserialize, Serialize};
+pub use slices::{Slice, join};
 pub use write::Writer;
 
 use super::ColumnType;

@@ -1,6 +1,6 @@
 //! Opens stored columns in place.
 
-use std::{fs::File, path::Path, sync::Arc};
+use std::{fs::File, ops::Range, path::Path, sync::Arc};
 
 use arrow_array::StringArray;
 use arrow_buffer::{ArrowNativeType, Buffer, OffsetBuffer, ScalarBuffer};
@@ -17,13 +17,14 @@ use crate::{
 
 /// Maps a dataset's columns, after checking every byte against its checksum.
 pub fn open(path: &Path) -> Result<Table> {
-    Stored::mapped(path)?.table(true)
+    Ok(Stored::open(path)?.table)
 }
 
-/// The bytes of a file of columns.
+/// A table, and the mapped files in which its cells lie.
+#[derive(Clone, Debug, Default)]
 pub struct Stored {
-    bytes: Buffer,
-    mapping: Option<Arc<Mmap>>,
+    pub table: Table,
+    pub(super) mappings: Vec<Arc<Mmap>>,
 }
 
 struct SharedMapping(Arc<Mmap>);
@@ -34,39 +35,49 @@ impl AsRef<[u8]> for SharedMapping {
     }
 }
 
+pub(super) fn map_buffer(file: &File) -> Result<(Buffer, Arc<Mmap>)> {
+    let mapping = Arc::new(map(file)?);
+    Ok((Bytes::from_owner(SharedMapping(mapping.clone())).into(), mapping))
+}
+
 impl Stored {
     /// A pass over the whole file keeps about this much of it in memory.
     const WINDOW_BYTES: usize = 16 << 20;
 
-    pub fn mapped(path: &Path) -> Result<Self> {
-        let mapping = Arc::new(map(&File::open(path)?)?);
-        let bytes = Bytes::from_owner(SharedMapping(mapping.clone())).into();
-        Ok(Self { bytes, mapping: Some(mapping) })
+    /// Checks every byte against its checksum.
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::mapped(path, true)
     }
 
-    pub fn held(bytes: &[u8]) -> Self {
-        Self { bytes: Buffer::from_slice_ref(bytes), mapping: None }
+    /// What was just written need not be verified.
+    pub(in crate::table) fn mapped(path: &Path, verify: bool) -> Result<Self> {
+        let (bytes, mapping) = map_buffer(&File::open(path)?)?;
+        Self { mappings: vec![mapping], ..Self::default() }.read(&bytes, verify)
+    }
+
+    pub(in crate::table) fn held(bytes: &[u8]) -> Result<Self> {
+        Self::default().read(&Buffer::from_slice_ref(bytes), false)
     }
 
     /// If the file has `count` rows or segments, how many to read before each [`Self::release`].
     pub fn window(&self, count: usize) -> usize {
-        count.div_ceil(self.bytes.len().div_ceil(Self::WINDOW_BYTES)).max(1)
+        let bytes: usize = self.mappings.iter().map(|mapping| mapping.len()).sum();
+        count.div_ceil(bytes.div_ceil(Self::WINDOW_BYTES).max(1)).max(1)
     }
 
     /// Takes the pages that have been read off this process's account. They stay in the system's
     /// cache, from which the next read maps them again.
     pub fn release(&self) {
         #[cfg(unix)]
-        if let Some(mapping) = &self.mapping {
+        for mapping in &self.mappings {
             // SAFETY: the mapping is shared and read-only, so its pages come back unchanged.
             unsafe { mapping.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) }.ok();
         }
     }
 
-    /// What was just written need not be verified.
-    pub fn table(&self, verify: bool) -> Result<Table> {
-        let Footer { columns, segments, .. } = read_footer(&self.bytes)?;
-        let mut rest = Rest(self.bytes.slice(MAGIC.len()));
+    fn read(self, file: &Buffer, verify: bool) -> Result<Self> {
+        let Footer { columns, segments, .. } = read_footer(file)?;
+        let mut rest = Rest(file.slice(MAGIC.len()));
         let mut gathered: Vec<Chunks> = columns.iter().map(|_| Chunks::default()).collect();
         for window in segments.chunks(self.window(segments.len())) {
             let bytes: Option<Vec<_>> = window.iter().map(|one| rest.take(one.bytes)).collect();
@@ -89,10 +100,11 @@ impl Stored {
             let values = chunks.into_values(column.storage);
             Some(Column { name: column.name?.into(), kind: column.kind, values })
         };
-        Ok(Table {
+        let table = Table {
             rows: segments.iter().map(|segment| segment.rows).sum(),
             columns: columns.into_iter().zip(gathered).filter_map(join).collect(),
-        })
+        };
+        Ok(Self { table, ..self })
     }
 }
 
@@ -118,7 +130,7 @@ fn read_footer(file: &[u8]) -> Result<Footer> {
 }
 
 /// One column of one segment.
-enum Chunk {
+pub(super) enum Chunk {
     Numbers(ScalarBuffer<f64>),
     Codes(ScalarBuffer<u32>),
     Strings(StringArray),
@@ -126,14 +138,14 @@ enum Chunk {
 
 /// A column's chunks, which are all of one kind.
 #[derive(Default)]
-struct Chunks {
+pub(super) struct Chunks {
     numbers: Vec<ScalarBuffer<f64>>,
     codes: Vec<ScalarBuffer<u32>>,
     strings: Vec<StringArray>,
 }
 
 impl Chunks {
-    fn push(&mut self, chunk: Chunk) {
+    pub fn push(&mut self, chunk: Chunk) {
         match chunk {
             Chunk::Numbers(numbers) => self.numbers.push(numbers),
             Chunk::Codes(codes) => self.codes.push(codes),
@@ -141,7 +153,16 @@ impl Chunks {
         }
     }
 
-    fn into_values(self, storage: Storage) -> Values {
+    /// Adds a run of another column's rows without copying them.
+    pub fn push_shared(&mut self, values: &Values, run: Range<usize>) {
+        match values {
+            Values::Numbers(numbers) => self.numbers.extend(numbers.shared(run)),
+            Values::Codes { codes, .. } => self.codes.extend(codes.shared(run)),
+            Values::Strings(strings) => self.strings.extend(strings.shared(run)),
+        }
+    }
+
+    pub fn into_values(self, storage: Storage) -> Values {
         match storage {
             Storage::Numbers => Values::Numbers(Chunked::new(self.numbers)),
             Storage::Codes(levels) => {
@@ -152,10 +173,11 @@ impl Chunks {
     }
 }
 
-struct Rest(Buffer);
+/// The bytes that have not been read yet.
+pub(super) struct Rest(pub Buffer);
 
 impl Rest {
-    fn chunk(&mut self, storage: &Storage, rows: usize) -> Option<Chunk> {
+    pub fn chunk(&mut self, storage: &Storage, rows: usize) -> Option<Chunk> {
         match storage {
             Storage::Numbers => self.scalars(rows).map(Chunk::Numbers),
             Storage::Codes(_) => self.scalars(rows).map(Chunk::Codes),

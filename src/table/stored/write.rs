@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::{ALIGNMENT, Footer, MAGIC, Segment, Storage, StoredColumn, VERSION};
 use crate::{
-    problem::{Problem, Result},
+    problem::{Problem, Result, Warning},
     table::typing::{Decision, Dictionary, Part, Reading},
 };
 
@@ -63,10 +63,8 @@ impl<W: Write> Writer<W> {
 
     fn write_segment(&mut self) -> Result<()> {
         let (parts, rows @ 1..) = std::mem::take(&mut self.waiting) else { return Ok(()) };
-        let padding = |run: &[u8]| &[0; ALIGNMENT][..run.len().wrapping_neg() % ALIGNMENT];
-        let padded = parts.iter().flat_map(runs_of).flat_map(|run| [run, padding(run)]);
         let mut slices: Vec<IoSlice> =
-            padded.filter(|run| !run.is_empty()).map(IoSlice::new).collect();
+            parts.iter().flat_map(padded_bytes).map(IoSlice::new).collect();
         let mut checksum = Xxh3Default::new();
         slices.iter().for_each(|slice| checksum.update(slice));
         let bytes = slices.iter().map(|slice| slice.len()).sum();
@@ -84,10 +82,17 @@ impl<W: Write> Writer<W> {
         sizes().zip(0..).filter(|&(bytes, _)| bytes > share).map(|(_, column)| column).collect()
     }
 
-    /// For each column in which spellings became one level, its position and two of them.
-    pub fn merged_levels(&self) -> impl Iterator<Item = (usize, [String; 2])> {
-        let merged = self.dictionaries.iter().map(Dictionary::merged);
-        merged.enumerate().filter_map(|(column, spellings)| Some((column, spellings?)))
+    /// A warning for each column in which spellings became one level.
+    pub fn merge_warnings<'a>(
+        &self,
+        name_of: impl Fn(usize) -> &'a str,
+    ) -> impl Iterator<Item = Warning> {
+        self.dictionaries.iter().enumerate().filter_map(move |(column, dictionary)| {
+            let ([one, other], name) = (dictionary.merged()?, name_of(column));
+            let message =
+                format!("In `{name}`, spellings such as `{one}` and `{other}` are one level.");
+            Some(Warning::new("levels_merged", message).in_column(name))
+        })
     }
 
     /// Ends the file. A column without a name is left out of the table.
@@ -123,6 +128,12 @@ fn runs_of(part: &Part) -> [&[u8]; 2] {
         Part::Codes { codes, .. } => [bytemuck::cast_slice(codes), &[]],
         Part::Strings { offsets, text } => [bytemuck::cast_slice(offsets), text.as_bytes()],
     }
+}
+
+/// The bytes of a part, each run of them followed by its padding.
+pub(super) fn padded_bytes(part: &Part) -> impl Iterator<Item = &[u8]> {
+    let padding = |run: &[u8]| &[0; ALIGNMENT][..run.len().wrapping_neg() % ALIGNMENT];
+    runs_of(part).into_iter().flat_map(move |run| [run, padding(run)]).filter(|run| !run.is_empty())
 }
 
 /// Joins two parts of a column, whose codes are those of its dictionary.

@@ -1,24 +1,35 @@
 //! A dataset made of an earlier one's rows, and then new ones.
+//!
+//! The earlier rows stay in their files, and the new dataset's file has only what it adds. Now and
+//! then it also takes in the latest small files, so that a table never has more than about a hundred.
 
-use std::{borrow::Cow, io::Write};
+use std::{io::Write, path::Path};
 
-use foldhash::HashSet;
-
-use crate::problem::{Code, Problem, Result, Warning};
-use crate::table::{
-    Cell, Column, ColumnType, Description, Table, Unused, Values,
-    chunked::runs,
-    grid::Grid,
-    level_key,
-    names::Wanted,
-    stored::Writer,
-    typing::{Decision, Reading},
+use super::keys::Keys;
+use crate::{
+    problem::{Code, Problem, Result, Warning},
+    table::{
+        Column, ColumnType, Description, Profile, Table, Unused, is_named_like_id,
+        names::Wanted,
+        stored::{RowSet, Slice, Stored, Writer, join},
+        typing::{Decision, Reading},
+    },
 };
+
+/// A file is merged with the later ones when they hold this many times its rows. So each time that
+/// a row is copied, its file grows ninefold.
+const MERGE_RATIO: usize = 8;
+
+/// A file is also merged when it has a run of kept rows for each this many, since every dataset
+/// that shares it must list those runs.
+const ROWS_PER_RUN: usize = 4;
 
 /// The dataset that an upload extends.
 #[derive(Clone, Copy)]
 pub struct Base<'a> {
     pub table: &'a Table,
+    /// Where the table's rows are stored.
+    pub slices: &'a [Slice],
     pub description: &'a Description,
     /// The column by which a new row replaces an old one.
     pub key: Option<&'a str>,
@@ -32,107 +43,135 @@ impl Base<'_> {
         Ok(Wanted::new(self.table.columns.iter().map(|column| column.name.to_string()).collect()))
     }
 
-    /// The base's type for a column of the new file. One that was empty has no type yet.
+    /// The type that a column of the new file is read with. One that was empty has no type yet.
     pub(super) fn kind(&self, column: usize) -> Option<ColumnType> {
         let profile = &self.description.columns[column];
-        (profile.unused != Some(Unused::Empty)).then_some(profile.kind)
+        match (profile.unused != Some(Unused::Empty)).then_some(profile.kind) {
+            // A category would make one level of keys that differ in case.
+            Some(ColumnType::Category) if self.key == Some(&profile.name) => Some(ColumnType::Text),
+            kind => kind,
+        }
     }
 
-    /// Writes the joined table. The columns of `new` have the base's names, in any order.
-    pub(super) fn join<W: Write>(
+    /// Whether `name` is a number column that identifies rows. It must be read as text if the new
+    /// file has a leading zero in it, or more digits than a number keeps.
+    pub(super) fn has_numeric_ids(&self, name: &str) -> bool {
+        let is_key = self.key == Some(name);
+        let has_ids = |profile: &Profile| {
+            profile.name == name && profile.kind == ColumnType::Number && (is_key || profile.whole)
+        };
+        (is_key || is_named_like_id(name)) && self.description.columns.iter().any(has_ids)
+    }
+
+    /// Writes the new dataset's own file, and gives the rows that it shares of the first slices.
+    /// The columns of `added` have the base's names, in any order.
+    pub(super) fn extend<W: Write>(
         &self,
-        new: &Table,
+        mut added: Stored,
         out: W,
         warnings: &mut Vec<Warning>,
-    ) -> Result<W> {
-        if let Some(extra) =
-            new.columns.iter().find(|column| self.table.column(&column.name).is_err())
-        {
-            let detail =
-                format!("The new rows have a column `{}`, which the dataset lacks.", extra.name);
-            return Err(Problem::new(Code::UnknownColumn, detail).in_column(&*extra.name));
-        }
-        let mut pairs = Vec::new();
-        for old in &self.table.columns {
-            let added = new.column(&old.name)?;
-            let reading = if old.values.reading() == Reading::Strings {
-                Reading::Strings
-            } else {
-                added.values.reading()
-            };
-            pairs.push((old, added, Decision { kind: added.kind, reading }));
-        }
-        let keyed = pairs.iter().find(|(old, ..)| Some(&*old.name) == self.key);
-        let keys = keyed.map(|(old, added, _)| Keys::new(old, added, warnings)).transpose()?;
-        let is_kept = |&row: &usize| keys.as_ref().is_none_or(|keys| !keys.replace(row));
+    ) -> Result<(W, Vec<RowSet>)> {
+        added.table.columns = self.in_order(&added.table)?;
+        let decide = |(position, column): (usize, &Column)| {
+            (column.name.to_string(), self.decide(position, column, warnings))
+        };
+        let columns: Vec<_> = added.table.columns.iter().enumerate().map(decide).collect();
 
-        let mut writer = Writer::new(out)?;
-        let length = Grid::rows_for(pairs.len()).min(2048);
-        let mut replaced = 0;
-        for run in runs(self.table.rows, length) {
-            let kept: Vec<usize> = run.clone().filter(is_kept).collect();
-            replaced += run.len() - kept.len();
-            let parts = pairs
-                .iter()
-                .map(|(old, _, decision)| old.part(decision.reading, kept.iter().copied()));
-            writer.append(kept.len(), parts.collect())?;
-        }
-        for run in runs(new.rows, length) {
-            let parts =
-                pairs.iter().map(|(_, added, decision)| added.part(decision.reading, run.clone()));
-            writer.append(run.len(), parts.collect())?;
-        }
-        let message = format!(
-            "The first {} rows are those of the dataset that this one extends.",
-            self.table.rows - replaced
-        );
-        warnings.push(Warning::new("extended", message));
-        if replaced > 0 {
-            let message = format!("New rows replaced {replaced} earlier ones with the same key.");
-            warnings.push(Warning::new("rows_replaced", message));
-        }
-        writer
-            .finish(pairs.iter().map(|(old, _, decision)| (Some(old.name.to_string()), *decision)))
-    }
-}
-
-/// The keys of the new rows.
-struct Keys<'a> {
-    old: &'a Column,
-    added: HashSet<Cow<'a, str>>,
-}
-
-impl<'a> Keys<'a> {
-    fn new(old: &'a Column, added: &'a Column, warnings: &mut Vec<Warning>) -> Result<Self> {
-        let (name, rows) = (&*added.name, added.values.len());
-        let mut keys = Self { old, added: HashSet::default() };
-        for (index, row) in (0..rows).zip(1..) {
-            if added.cell(index) == Cell::Gap {
-                let detail =
-                    format!("The key `{name}` is empty in row {row}, but every new row needs one.");
-                return Err(Problem::new(Code::InvalidValue, detail).in_row(row).in_column(name));
+        let mut slices = self.slices.to_vec();
+        if let Some(key) = columns.iter().position(|(name, _)| self.key == Some(name)) {
+            let keys = Keys::new(&added.table.columns[key], warnings)?;
+            if self.merged_spellings().any(|warning| warning.column.as_deref() == self.key) {
+                keys.check_unmerged(self.slices, key)?;
             }
-            keys.added.insert(keys.key(added.cell(index)));
+            slices.iter_mut().for_each(|slice| slice.rows = keys.rows_kept(slice, key));
         }
-        if keys.added.len() < rows {
-            let repeats = rows - keys.added.len();
-            let message =
-                format!("{repeats} new rows repeat the key of another new row. All were kept.");
-            warnings.push(Warning::new("repeated_key", message).in_column(name));
+        warnings.extend(self.row_warnings(slices.iter().map(|slice| slice.rows.len()).sum()));
+
+        let merged = slices.split_off(first_to_merge(&slices, added.table.rows));
+        let mut writer = Writer::new(out)?;
+        for slice in merged.iter().chain([&Slice::whole(added)]) {
+            slice.append_to(&mut writer, &columns)?;
         }
-        Ok(keys)
+        let newly_merged: Vec<_> = writer.merge_warnings(|column| &columns[column].0).collect();
+        for merged in self.merged_spellings().cloned().chain(newly_merged) {
+            let is_told = |told: &Warning| told.code == merged.code && told.column == merged.column;
+            if !warnings.iter().any(is_told) {
+                warnings.push(merged);
+            }
+        }
+        let out =
+            writer.finish(columns.into_iter().map(|(name, decision)| (Some(name), decision)))?;
+        Ok((out, slices.into_iter().map(|slice| slice.rows).collect()))
     }
 
-    /// Levels match however they are spelled, but ids only letter for letter.
-    fn key(&self, cell: Cell<'a>) -> Cow<'a, str> {
-        match (&self.old.values, cell) {
-            (Values::Codes { .. }, Cell::Text(text)) => level_key(text),
-            _ => cell.to_text(),
+    /// The whole table of the dataset that [`Self::extend`] wrote as `own`.
+    pub(super) fn join(&self, inherited: &[RowSet], own: Stored, scratch: &Path) -> Result<Stored> {
+        let shared = |(slice, rows): (&Slice, &RowSet)| Slice {
+            file: slice.file.clone(),
+            rows: rows.clone(),
+        };
+        let shared = self.slices.iter().zip(inherited).map(shared);
+        join(&shared.chain([Slice::whole(own)]).collect::<Vec<_>>(), scratch)
+    }
+
+    /// The columns of `added`, in the base's order.
+    fn in_order(&self, added: &Table) -> Result<Vec<Column>> {
+        let mut by_name: foldhash::HashMap<&str, &Column> =
+            added.columns.iter().map(|column| (&*column.name, column)).collect();
+        let mut columns = Vec::new();
+        for Column { name, .. } in &self.table.columns {
+            columns.push(by_name.remove(&**name).map_or_else(|| added.column(name), Ok)?.clone());
+        }
+        let Some(extra) = by_name.into_keys().min() else { return Ok(columns) };
+        let detail = format!("The new rows have a column `{extra}`, which the dataset lacks.");
+        Err(Problem::new(Code::UnknownColumn, detail).in_column(extra))
+    }
+
+    /// The type and layout of a joined column.
+    fn decide(&self, position: usize, added: &Column, warnings: &mut Vec<Warning>) -> Decision {
+        let old = &self.table.columns[position];
+        let as_read = Decision { kind: added.kind, reading: added.values.reading() };
+        if self.kind(position).is_none() {
+            return as_read;
+        }
+        if old.kind == ColumnType::Number && added.kind != old.kind {
+            let message = format!(
+                "`{}` is now a category, since as numbers its new ids would lose digits.",
+                old.name
+            );
+            warnings.push(Warning::new("ids_kept", message).in_column(&*old.name));
+            return Decision { kind: ColumnType::Category, reading: Reading::Strings };
+        }
+        let is_strings = old.values.reading() == Reading::Strings;
+        Decision {
+            kind: old.kind,
+            reading: if is_strings { Reading::Strings } else { as_read.reading },
         }
     }
 
-    /// Whether a new row takes the place of this old one.
-    fn replace(&self, row: usize) -> bool {
-        self.added.contains(&self.key(self.old.cell(row)))
+    fn merged_spellings(&self) -> impl Iterator<Item = &Warning> {
+        self.description.warnings.iter().filter(|warning| warning.code == "levels_merged")
     }
+
+    fn row_warnings(&self, kept: usize) -> impl Iterator<Item = Warning> {
+        let message =
+            format!("The first {kept} rows are those of the dataset that this one extends.");
+        let replaced = Some(self.table.rows - kept).filter(|&rows| rows > 0).map(|rows| {
+            let message = format!("New rows replaced {rows} earlier ones with the same key.");
+            Warning::new("rows_replaced", message)
+        });
+        std::iter::once(Warning::new("extended", message)).chain(replaced)
+    }
+}
+
+/// The position from which `slices` are copied into the file of `added` new rows.
+fn first_to_merge(slices: &[Slice], added: usize) -> usize {
+    let mut later = added + slices.iter().map(|slice| slice.rows.len()).sum::<usize>();
+    let is_due = |slice: &Slice| {
+        let rows = slice.rows.len();
+        later -= rows;
+        let is_outgrown = rows > 0 && later >= MERGE_RATIO * rows;
+        is_outgrown || slice.rows.runs().len() > 1 + slice.file.table.rows / ROWS_PER_RUN
+    };
+    slices.iter().position(is_due).unwrap_or(slices.len())
 }

@@ -2,6 +2,7 @@
 
 mod extend;
 mod job;
+mod keys;
 mod pass;
 mod pipeline;
 mod report;
@@ -23,7 +24,7 @@ use super::{
     Description, Limits, ReadOptions, Table,
     formats::{self, Whole},
     limits::check_bytes,
-    stored::Stored,
+    stored::{RowSet, Stored},
 };
 use crate::problem::Result;
 
@@ -32,15 +33,22 @@ pub const ORIGINAL_FILE: &str = "original";
 /// The typed columns, for [`open`](super::open).
 pub const COLUMNS_FILE: &str = "columns";
 
+#[derive(Debug)]
+pub struct Uploaded {
+    pub description: Description,
+    /// For the first slices of the base, the rows that come before those of [`COLUMNS_FILE`].
+    pub inherited: Vec<RowSet>,
+}
+
 /// Reads `source` as it arrives, and leaves [`ORIGINAL_FILE`] and [`COLUMNS_FILE`] in `folder`, both
-/// synced; or, on failure, neither. With a `base`, the columns hold its rows too.
+/// synced; or, on failure, neither.
 pub fn upload(
     mut source: impl Read,
     options: &ReadOptions,
     base: Option<Base<'_>>,
     limits: &Limits,
     folder: &Path,
-) -> Result<Description> {
+) -> Result<Uploaded> {
     let (original, columns) = (folder.join(ORIGINAL_FILE), folder.join(COLUMNS_FILE));
     store(&mut source, &Job::new(options, limits, base)?, &original, &columns).inspect_err(|_| {
         // The first failure is the one to report.
@@ -54,7 +62,7 @@ fn store(
     job: &Job<'_>,
     original: &Path,
     columns: &Path,
-) -> Result<Description> {
+) -> Result<Uploaded> {
     let (head, source) = formats::peek(source, formats::HEAD_BYTES)?;
     // What is parsed as it arrives is seldom read again, and would push columns out of the cache.
     let caching = if formats::needs_whole(&head) { Caching::Keep } else { Caching::Forget };
@@ -69,21 +77,23 @@ fn store(
     let read_again = |plan| job.pass(&mut File::open(original)?, whole, create()?, plan);
     let (file, mut report) = pass.settle(read_again)?;
     let mut columns_synced = file.finish();
+    let (mut written, mut inherited) = (Stored::mapped(columns, false)?, Vec::new());
     if let Some(base) = job.base {
-        let added = Stored::mapped(columns)?.table(false)?;
-        columns_synced = base.join(&added, create()?, &mut report.warnings)?.finish();
+        let file;
+        (file, inherited) = base.extend(written, create()?, &mut report.warnings)?;
+        columns_synced = file.finish();
+        written = base.join(&inherited, Stored::mapped(columns, false)?, &job.limits.scratch)?;
     }
-    let written = Stored::mapped(columns)?;
-    let mut description = report.describe(&written, &written.table(false)?, job.base);
-    if let Some(plan) = Plan::without_totals(job, &written.table(false)?, &description) {
+    let mut description = report.describe(&written, &written.table, job.base);
+    if let Some(plan) = Plan::without_totals(job, &written.table, &description) {
         let (file, report) = read_again(plan)?.settle(read_again)?;
         columns_synced = file.finish();
-        let written = Stored::mapped(columns)?;
-        description = report.describe(&written, &written.table(false)?, None);
+        let written = Stored::mapped(columns, false)?;
+        description = report.describe(&written, &written.table, None);
     }
     original_synced.wait()?;
     columns_synced.wait()?;
-    Ok(description)
+    Ok(Uploaded { description, inherited })
 }
 
 /// Reads a file that is in memory, as [`upload`] would.
@@ -93,10 +103,9 @@ pub fn read_table(bytes: &[u8], options: &ReadOptions) -> Result<(Table, Descrip
     let read = |plan| job.pass(&mut { bytes }, None, Vec::new(), plan);
     let read_by = |plan| -> Result<(Table, Description)> {
         let (file, report) = read(plan)?.settle(read)?;
-        let file = Stored::held(&file);
-        let table = file.table(false)?;
-        let description = report.describe(&file, &table, None);
-        Ok((table, description))
+        let file = Stored::held(&file)?;
+        let description = report.describe(&file, &file.table, None);
+        Ok((file.table, description))
     };
     let (table, description) = read_by(Plan::default())?;
     Plan::without_totals(&job, &table, &description).map_or(Ok((table, description)), read_by)

@@ -10,7 +10,7 @@ use std::{
 
 use super::{job::Job, pipeline::Pipeline, report::Report};
 use crate::{
-    problem::{Problem, Result, Warning},
+    problem::{Problem, Result},
     table::{
         ColumnType, Decimal, Delimiter, Description, Table,
         cells::{Gaps, Meaning},
@@ -223,7 +223,12 @@ impl<W: Write> Pass<'_, W> {
     fn judge(&self, evidence: &[Evidence], is_final: bool) -> Result<Verdict> {
         // A JSON file may bring named columns until its end.
         let has_all_columns = is_final || self.delimiter.is_some();
-        let (header, stated) = self.job.stated_types(&self.header, has_all_columns)?;
+        let (header, mut stated) = self.job.stated_types(&self.header, has_all_columns)?;
+        for ((kind, name), evidence) in stated.iter_mut().zip(&header.names).zip(evidence) {
+            if evidence.codes > 0 && self.job.base.is_some_and(|base| base.has_numeric_ids(name)) {
+                *kind = Some(ColumnType::Text);
+            }
+        }
         let earlier = self.job.base.map(|base| &base.description.read_as);
         let (mut decisions, customs) = decide(evidence, &stated, |kinds| {
             Customs::new(
@@ -291,12 +296,7 @@ impl<W: Write> Pass<'_, W> {
             .map(|column| is_kept(column).then(|| header.names[column].clone()));
         let writer =
             self.writer.ok_or_else(|| Problem::internal("an unsettled pass was finished"))?;
-        for (column, [one, other]) in writer.merged_levels() {
-            let name = &header.names[column];
-            let message =
-                format!("In `{name}`, spellings such as `{one}` and `{other}` are one level.");
-            self.findings.warnings.push(Warning::new("levels_merged", message).in_column(name));
-        }
+        self.findings.warnings.extend(writer.merge_warnings(|column| &header.names[column]));
         let out = writer.finish(names.zip(decisions.iter().copied()))?;
         Ok((
             out,

@@ -1,0 +1,118 @@
+//! From a file to a stored dataset, for whoever has the file: a request or a worker.
+
+use std::{io::Read, sync::Arc};
+
+use crate::{
+    problem::{Code, Problem, Result},
+    store::{
+        Checksummed, Creation, Dataset, Extension, NewDataset, Once, OpenTable, Store, blocking,
+        check_name, make_name,
+    },
+    table::{self, Base, Limits, ReadOptions},
+};
+
+/// What is to be made of a file.
+#[derive(Clone, Default)]
+pub struct UploadRequest {
+    /// By default that of the dataset it extends, or else of the file.
+    pub name: Option<String>,
+    /// The name or id of a dataset whose rows come first.
+    pub extends: Option<String>,
+    /// The column by which new rows replace those.
+    pub key: Option<String>,
+    pub options: ReadOptions,
+    pub limits: Limits,
+}
+
+/// An upload that has been checked as far as it can be without its file.
+#[derive(Clone)]
+pub struct Upload {
+    store: Arc<Store>,
+    request: UploadRequest,
+    base: Option<Arc<OpenTable>>,
+    has_turn: bool,
+}
+
+impl Upload {
+    pub async fn new(store: Arc<Store>, mut request: UploadRequest) -> Result<Self> {
+        request.name.as_deref().map_or(Ok(()), |name| check_name("name", name))?;
+        let base = match (&request.extends, &request.key) {
+            (Some(reference), _) => {
+                let open = async { store.open_table(&store.dataset(reference).await?).await };
+                Some(open.await.map_err(|problem| problem.in_field("extends"))?)
+            }
+            (None, Some(_)) => {
+                let detail =
+                    "`key` says which rows of another dataset to replace, so it needs `extends`.";
+                return Err(Problem::new(Code::InvalidField, detail).in_field("key"));
+            }
+            (None, None) => None,
+        };
+        request.name = request.name.or_else(|| base.as_ref().map(|open| open.dataset.name.clone()));
+        Ok(Self { store, request, base, has_turn: false })
+    }
+
+    /// Parses the file as it arrives, into a folder that vanishes unless it is stored. This blocks.
+    pub fn read(&self, file: impl Read, file_name: Option<&str>) -> Result<NewDataset> {
+        let UploadRequest { name, extends, key, options, limits } = &self.request;
+        let stem = file_name.and_then(|name| name.rsplit(['/', '\\']).next()?.split('.').next());
+        let name = name.clone().unwrap_or_else(|| {
+            make_name(stem.filter(|stem| !stem.is_empty()).unwrap_or("dataset"))
+        });
+        let base = self.base.as_ref().map(|open| Base {
+            table: &open.table,
+            slices: &open.slices,
+            description: &open.dataset.description,
+            key: key.as_deref(),
+        });
+        let (mut file, staged) = (Checksummed::new(file), self.store.staging_folder()?);
+        let uploaded = table::upload(&mut file, options, base, limits, staged.path())?;
+        let extension = self.base.clone().map(|base| Extension {
+            base,
+            inherited: uploaded.inherited,
+            must_be_newest: extends.as_ref() == Some(&name),
+            has_turn: self.has_turn,
+        });
+        let (description, checksum) = (uploaded.description, file.checksum());
+        Ok(NewDataset { name, description, checksum, staged, extension })
+    }
+
+    /// Stores what [`Self::read`] made. If another extension of the name came first, the file is
+    /// read again on top of that one. Only then does it wait its turn, so that a slow sender holds
+    /// up nobody.
+    pub async fn store(self, new: NewDataset, once: Option<&Once>) -> Result<Arc<Dataset>> {
+        let name = new.name.clone();
+        let mut file = match self.create(new, once).await? {
+            Creation::Stored(dataset) => return Ok(dataset),
+            Creation::BaseChanged(file) => file,
+        };
+        let Self { store, request, .. } = self;
+        let read_again = async {
+            loop {
+                let upload = Self::new(store.clone(), request.clone()).await?;
+                let upload = Self { has_turn: true, ..upload };
+                let reader = upload.clone();
+                let new = blocking(move || reader.read(file, None)).await?;
+                file = match upload.create(new, once).await? {
+                    Creation::Stored(dataset) => return Ok(dataset),
+                    Creation::BaseChanged(file) => file,
+                };
+            }
+        };
+        store.in_turn(&name, read_again).await
+    }
+
+    async fn create(&self, new: NewDataset, once: Option<&Once>) -> Result<Creation> {
+        let creation = self.store.create_dataset(new, once).await?;
+        if let Creation::Stored(dataset) = &creation {
+            // A job or another extension usually follows, and then finds the table open.
+            let (store, dataset) = (self.store.clone(), dataset.clone());
+            let base = self.base.as_ref().map(|open| open.dataset.id.clone());
+            tokio::spawn(async move {
+                let _ = store.open_table(&dataset).await;
+                base.inspect(|id| store.close_table(id));
+            });
+        }
+        Ok(creation)
+    }
+}
