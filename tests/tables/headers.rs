@@ -46,6 +46,8 @@ fn groups_and_names_are_joined() {
     assert_names(&sales("day,2023,2023,2024,2024\n,in,out,in,out"), 12, by_year);
     let by_kind = json!(["day", "in 2023", "in 2024", "out 2023", "out 2024"]);
     assert_names(&sales(",in,in,out,out\nday,2023,2024,2023,2024"), 12, by_kind);
+    let by_month = json!(["day", "in 1", "in 2", "out 1", "out 2"]);
+    assert_names(&sales(",in,in,out,out\nmonth,1,2,1,2\nday,,,,"), 12, by_month);
     let deep = json!(["day", "A x min", "A x max", "B x min", "B y min"]);
     assert_names(&sales(",A,,B,\n,x,,x,y\nday,min,max,min,min"), 12, deep);
 }
@@ -57,15 +59,27 @@ fn rows_that_only_describe_are_skipped() {
         "Ticker,ACME,ACME,ACME,ACME\nPrice,Close,High,Low,Open\nDate,,,,",
         "Date,Close,High,Low,Open\ndate,float,int,int,int",
         "Date,Close,High,Low,Open\nTS,EUR,EUR,EUR,EUR\n,Smp,Max,Min,Smp",
+        "LOG5,site 1,unit 7,1.2,main,hourly,55\nDate,Close,High,Low,Open\nTS,V,V,C,C\n,Smp,Max,Min,Smp",
     ] {
         assert_names(&sales(header), 12, json!(["Date", "Close", "High", "Low", "Open"]));
     }
     let questions = "id,Q1,Q2\nResponse,How old are you?,Would you buy again?";
     let tags = r#""{""key"":""id""}","{""key"":""1""}","{""key"":""2""}""#;
-    for header in [questions.to_owned(), format!("{questions}\n{tags}")] {
+    for header in [
+        questions.to_owned(),
+        "id,Q1,Q2\n#id,#age,#again".to_owned(),
+        format!("{questions}\n{tags}"),
+    ] {
         assert_names(&survey(&header), 24, json!(["id", "Q1", "Q2"]));
     }
     assert_eq!(read(survey(questions)).warnings(), ["header_rows"]);
+}
+
+#[test]
+fn files_that_were_joined_lose_each_row_of_their_headers() {
+    for header in ["day,a,b,c,d\n,kg,kg,m,m", "day,North,,South,\n,sold,lost,sold,lost"] {
+        assert_eq!(read(sales(header).repeat(2)).table.rows, 24, "{header}");
+    }
 }
 
 #[test]

@@ -84,6 +84,12 @@ fn a_group_may_lack_its_subtotal_and_a_total_may_be_rounded() {
 }
 
 #[test]
+fn further_totals_may_follow_the_one_that_adds_up() {
+    let file = "campaign,clicks\na,310\nb,127\nc,95\nTotal: shown,532\nTotal: account,610\nTotal: search,405\n";
+    assert_eq!(read(file).column("clicks"), json!([310, 127, 95]));
+}
+
+#[test]
 fn totals_are_found_across_a_long_file() {
     let (sizes, places) = ([30_000, 20_000], [Place::Below, Place::Above]);
     let file = report(&sizes, BLANKS, places);

@@ -70,11 +70,14 @@ fn subtotals(
         };
         let mut found = (lowest_level..LEVELS).find(is_sum).filter(is_credible);
         let mut group = if found == Some(0) { first..at } else { 0..0 };
+        // A report may end in further totals, of parts of its rows or of rows that it does not show.
+        let says_total = |at| Label::of(view, at, last_ordinary) == Label::Word;
+        if found.is_none() && at == first && !totals.is_empty() && (at..view.rows).all(says_total) {
+            totals.extend((at..view.rows).map(|at| Total { at, group: 0..0, label: Label::Word }));
+            return Some(totals);
+        }
         // Only a row that stands out has its label read, since that is slow.
-        if found.is_none()
-            && least == Label::Word
-            && value.abs() > 1.1 * largest
-            && label() == Label::Word
+        if found.is_none() && least == Label::Word && value.abs() > 1.1 * largest && says_total(at)
         {
             found = is_sum_of_last(view, lead, after_word..at).then_some(0);
             (group, largest, after_word) = (0..0, 0.0, at + 1);

@@ -23,12 +23,12 @@ use crate::{
 };
 
 /// Finds the dialect and the layout, and takes everything above the first row of data from `text`.
-/// Also gives the header's line, if there is one that no row of data would equal.
+/// Also gives those lines of the header that no row of data would equal.
 pub fn read_head(
     text: &mut Text<'_>,
     settings: Settings<'_>,
     findings: &mut Findings,
-) -> Result<(Dialect, Header, Option<Arc<str>>)> {
+) -> Result<(Dialect, Header, Arc<[String]>)> {
     let hinted = take_hint(text);
     skip_lines(text, settings.options.skip_rows.unwrap_or(0))?;
     let end = fill_sample(text)?;
@@ -84,11 +84,11 @@ pub fn read_head(
     }
     let header = layout.header(&rows, unnamed, unnamed + width, settings)?;
     let body_start = start_of(layout.body());
-    let header_line = (layout.has_header() && width > 1).then(|| {
-        head[start_of(layout.top)..start_of(layout.top + 1)].trim_end_matches(['\r', '\n']).into()
-    });
+    let line =
+        |row| head[start_of(row)..start_of(row + 1)].trim_end_matches(['\r', '\n']).to_owned();
+    let header_lines = layout.recurring(&rows).map(line).collect();
     text.take(body_start);
-    Ok((dialect, header, header_line))
+    Ok((dialect, header, header_lines))
 }
 
 /// Where spaces separate fields, the mark of a comment is a field of its own. Takes it from a

@@ -28,7 +28,7 @@ pub struct Lines {
     /// The number of columns up to the last that has a name. A row with fewer fields is short.
     pub named_width: usize,
     /// The header as it is written, which recurs where files were joined.
-    pub header_line: Option<Arc<str>>,
+    pub header_lines: Arc<[String]>,
     pub is_first: bool,
     pub is_last: bool,
 }
@@ -129,8 +129,8 @@ impl Splitter<'_> {
         let is_quoted = text[row_start] == b'"';
         let first = text[row_start + usize::from(is_quoted)];
         let length = ends[ends.len() - 1] as usize - row_start;
-        let header = self.lines.header_line.as_deref().unwrap_or_default();
-        if (first.is_ascii_alphanumeric() | (first == b'-')) & (length != header.len()) {
+        let may_be_header = self.lines.header_lines.iter().any(|line| line.len() == length);
+        if (first.is_ascii_alphanumeric() | (first == b'-')) & !may_be_header {
             self.grid.rows += 1;
             (self.row_start, self.rows_with_content) = (next_row, self.grid.rows);
             return ControlFlow::Continue(());
@@ -217,7 +217,7 @@ impl Splitter<'_> {
             self.grid.slots.truncate(first);
             return ControlFlow::Continue(());
         }
-        if self.lines.header_line.as_deref().is_some_and(|header| is_line(line, header)) {
+        if self.lines.header_lines.iter().any(|header| is_line(line, header)) {
             self.grid.oddities.repeated_headers.add(1, row);
             self.grid.slots.truncate(first);
             return ControlFlow::Continue(());

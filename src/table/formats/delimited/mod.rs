@@ -24,7 +24,7 @@ pub fn read(
     findings: &mut Findings,
     sink: &mut Sink<'_>,
 ) -> Result<()> {
-    let (dialect, header, header_line) = read_head(text, settings, findings)?;
+    let (dialect, header, header_lines) = read_head(text, settings, findings)?;
     let (header, tidying) = (Arc::new(header), Tidying::new(settings));
     let named_width = header
         .unnamed
@@ -41,8 +41,8 @@ pub fn read(
             wanted = doubled(text)?;
             continue;
         }
-        let (bytes, header_line) = (text.take(end), header_line.clone());
-        let lines = Lines { bytes, dialect, tidying, named_width, header_line, is_first, is_last };
+        let (bytes, header_lines) = (text.take(end), header_lines.clone());
+        let lines = Lines { bytes, dialect, tidying, named_width, header_lines, is_first, is_last };
         let (delimiter, rows) = (Some(dialect.delimiter), Rows::Lines(lines));
         sink(Piece { header: header.clone(), sample_rate: None, delimiter, rows })?;
         if is_last {

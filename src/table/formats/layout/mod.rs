@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use self::{
     header::{is_header, is_list, is_units_row},
-    rows::{Row, filled, is_rule},
+    rows::{Row, filled, is_rule, is_word},
     top::find_top,
 };
 use super::{Findings, Settings};
@@ -106,6 +106,13 @@ impl Layout {
 
     pub fn header_cells<'r, 'a>(self, rows: &'r [Row<'a>]) -> &'r [Row<'a>] {
         &rows[self.top..][..self.header_rows]
+    }
+
+    /// The rows above the data that recur where files were joined, and that no row of data equals.
+    pub fn recurring(self, rows: &[Row<'_>]) -> impl Iterator<Item = usize> {
+        let has_word = |row: &Row<'_>| row.iter().any(|&cell| is_word(cell));
+        (self.top..self.body())
+            .filter(move |&at| rows[at].len() > 1 && (at == self.top || has_word(&rows[at])))
     }
 
     /// Names for `width` columns, the first `unnamed` of which the header has no cells for.

@@ -54,6 +54,16 @@ fn is_further_header(rows: &[Row<'_>], header: Range<usize>) -> bool {
     let body = &rows[(header.start + MOST_GUESSED + 1).min(rows.len() - 1)..];
     let has_values: Vec<usize> = value_columns(body).collect();
     let is_needed = needs_second_row(&rows[header.start..=header.end]);
+    // Whole numbers, such as months, are known for names by the index's names below them.
+    let is_name =
+        |cell: &Cell<'_>| !cell.meaning().is_value() || !cell.to_text().contains(['.', ',']);
+    let last = (header.start + MOST_GUESSED).min(rows.len() - 1);
+    if is_needed
+        && row.iter().all(is_name)
+        && (header.end + 1..=last).any(|at| names_index(rows, at))
+    {
+        return true;
+    }
     let (mut above_values, mut above_levels, mut undecided, mut phrases) = (Vec::new(), 0, 0, 0);
     for (column, &cell) in row.iter().enumerate().take(HEAD_COLUMNS) {
         let below =
@@ -67,7 +77,7 @@ fn is_further_header(rows: &[Row<'_>], header: Range<usize>) -> bool {
             _ if below().any(|other| other == cell) && (levels() > 1 || !is_needed) => {
                 return false;
             }
-            (_, true) if is_needed && is_year(cell) && !below().any(is_year) => {
+            (_, true) if is_needed && is_period(cell) && !below().any(is_period) => {
                 above_values.push(cell);
             }
             (Meaning::Other, true) if !is_bound(cell) => above_values.push(cell),
@@ -92,8 +102,13 @@ pub fn needs_second_row(header: &[Row<'_>]) -> bool {
     repeats(&names(&header[..1], None)) > 0 || (1..second.len()).any(lacks)
 }
 
+/// Whether a cell is a question, a sentence, or a tag such as `#age`.
 fn is_phrase(cell: Cell<'_>) -> bool {
-    matches!(cell, Cell::Text(text) if text.ends_with('?') || text.split(' ').nth(3).is_some())
+    matches!(cell, Cell::Text(text) if text.ends_with('?') || text.starts_with(['#', '{']) && text.contains(char::is_lowercase) || text.split(' ').nth(3).is_some())
+}
+
+fn is_period(cell: Cell<'_>) -> bool {
+    is_year(cell) || matches!(cell.meaning(), Meaning::Date(_))
 }
 
 /// Whether a cell that is no number still stands for one, as `>100` and `5-10` do.

@@ -28,7 +28,17 @@ pub fn find_top(rows: &[Row<'_>]) -> usize {
                     .first()
                     .is_some_and(|next| !starts_with(next, &["# "]) && next.len() == row.len())
         };
+        // A logger describes itself in a line that has more fields than its table.
+        let is_wider_than_table = || {
+            below.split_first().is_some_and(|(next, body)| {
+                next.len() < row.len()
+                    && next.iter().all(|&cell| is_word(cell))
+                    && body.iter().all(|other| other.len() <= next.len())
+                    && value_columns(body).nth(1).is_some()
+            })
+        };
         filled(row) == 0
+            || is_wider_than_table()
             || is_rule(row)
             || starts_with(row, &["```"])
             || (starts_with(row, &["# ", "##", "//", "% "]) || row[..] == [Cell::Text("#")])

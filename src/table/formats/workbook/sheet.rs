@@ -200,6 +200,7 @@ impl Sheet {
         let header = layout.header(&head, 0, self.width, settings)?;
         let mut emitter = Emitter::new(header, settings.limits, sink);
         let tidying = Tidying::new(settings);
+        let recurring: Vec<_> = layout.recurring(&head).map(|at| &head[at]).collect();
         let mut next = first + layout.body();
         for (row, cells) in self.rows().filter(|&(row, _)| row >= first + layout.body()) {
             // Of one column, an empty row is a row with a gap.
@@ -208,7 +209,7 @@ impl Sheet {
             } else if self.width == 1 {
                 emitter.grid.oddities.empty_rows.add((row - next) as u64, emitter.grid.rows as u64);
             }
-            if self.width > 1 && layout.header_cells(&head).contains(&cells) {
+            if recurring.contains(&&cells) {
                 emitter.grid.oddities.repeated_headers.add(1, emitter.grid.rows as u64);
             } else {
                 emitter.push_rows(1, |_, column, grid| grid.push(cells[column]))?;
