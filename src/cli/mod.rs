@@ -5,7 +5,7 @@ mod copy;
 mod serve;
 mod storage;
 
-use std::process::ExitCode;
+use std::{env, process::ExitCode};
 
 use clap::{
     ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind,
@@ -49,7 +49,14 @@ pub fn run() -> ExitCode {
 /// Clap offers the client's flags to every command. Ignored, `serve --key` would leave a server
 /// open, and `backup --url` would copy another installation than the one that was meant.
 fn read(matches: &ArgMatches) -> Result<Cli, clap::Error> {
-    let cli = Cli::from_arg_matches(matches)?;
+    let mut cli = Cli::from_arg_matches(matches)?;
+    // A container's health check has the server's variables, and must ask that server.
+    if matches.subcommand_name() == Some("health")
+        && matches.value_source("url") == Some(ValueSource::DefaultValue)
+        && let Some(url) = env::var("FITD_LISTEN").ok().and_then(|listen| serve::local_url(&listen))
+    {
+        cli.client.url = url;
+    }
     let instead = match cli.command {
         Command::Serve(_) => "A server takes --listen and --admin-key.",
         Command::Backup(_) | Command::Copy(_) => "This one opens --data-dir or --database-url.",

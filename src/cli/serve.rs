@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, IsTerminal, Write},
-    net::{SocketAddr, ToSocketAddrs},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs},
     num::NonZeroUsize,
     time::Duration,
 };
@@ -12,6 +12,7 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 
 use super::storage::Storage;
 use crate::{
+    compute::cores,
     http::{self, Server},
     problem::Result,
     store, worker,
@@ -36,7 +37,7 @@ pub struct Serve {
     /// The largest file, after decompression
     #[arg(long, env = "FITD_MAX_UPLOAD", value_name = "SIZE", default_value = "16GiB")]
     max_upload: ByteSize,
-    /// How many files are received at once
+    /// How many datasets are received at once
     #[arg(long, env = "FITD_MAX_UPLOADS", value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..))]
     max_uploads: u16,
     /// How many jobs may wait
@@ -98,10 +99,7 @@ impl Serve {
         };
         let work = worker::Settings {
             workers: self.workers,
-            threads: self
-                .threads
-                .or_else(|| std::thread::available_parallelism().ok())
-                .map_or(1, usize::from),
+            threads: self.threads.map_or_else(cores, usize::from),
             memory_limit: self
                 .memory_limit
                 .map_or_else(worker::default_memory_limit, |size| size.0),
@@ -160,6 +158,17 @@ fn stop_signal() -> Result<impl Future<Output = ()>> {
 #[cfg(not(unix))]
 fn stop_signal() -> Result<impl Future<Output = ()>> {
     Ok(async { drop(tokio::signal::ctrl_c().await) })
+}
+
+/// Where a server that listens on `listen` answers this machine.
+pub fn local_url(listen: &str) -> Option<String> {
+    let mut address = address(listen).ok()?;
+    match address.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+        _ => {}
+    }
+    Some(format!("http://{address}"))
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {

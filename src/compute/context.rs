@@ -45,9 +45,11 @@ impl Context {
         &self.monitor
     }
 
-    /// Fails once the job is cancelled. Cheap enough for every block or mini-batch.
+    /// Fails once the job is cancelled. Cheap enough for every block or mini-batch. This is also
+    /// where training pauses, to stay below a container's quota.
     #[inline]
     pub fn check(&self) -> Result<()> {
+        super::pacing::pause_if_due();
         if self.monitor.is_cancelled() {
             return Err(Problem::new(Code::Cancelled, "The job was cancelled."));
         }

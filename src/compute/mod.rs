@@ -2,6 +2,8 @@
 
 mod context;
 mod huge_pages;
+mod machine;
+mod pacing;
 mod pool;
 mod progress;
 mod reduce;
@@ -9,6 +11,7 @@ mod rows;
 
 pub use context::{Context, Rng};
 pub use huge_pages::allow_huge_pages;
+pub use machine::{cores, total_memory};
 pub use pool::training_pool;
 pub use progress::{Monitor, Point, Progress};
 pub use reduce::fold;

@@ -17,6 +17,7 @@ pub fn training_pool(threads: usize) -> Result<ThreadPool> {
         // Trees grow by recursion, and a waiting thread nests the work that it steals.
         .stack_size(16 << 20)
         .start_handler(|_| {
+            super::pacing::pace_this_thread();
             if let Err(error) = set_current_thread_priority(ThreadPriority::Min) {
                 tracing::warn!(%error, "training runs at normal priority");
             }

@@ -1,24 +1,16 @@
 //! The memory that running jobs share.
 
-use std::fs;
-
 use bytesize::ByteSize;
 use tokio::sync::{Mutex, watch};
 
-use crate::problem::{Code, Problem, Result};
+use crate::{
+    compute::total_memory,
+    problem::{Code, Problem, Result},
+};
 
-/// Half of what the machine or its container has, which leaves room for uploads and models.
-/// Where Linux's files are not there to tell, 4 GiB.
+/// Half of what the machine or its container has, which leaves room for requests and models.
 pub fn default_memory_limit() -> u64 {
-    let number_after = |path: &str, label: &str| -> Option<u64> {
-        fs::read_to_string(path).ok()?.split_once(label)?.1.split_whitespace().next()?.parse().ok()
-    };
-    let limits = [
-        number_after("/proc/meminfo", "MemTotal:").map(|kibibytes| kibibytes * 1024),
-        number_after("/sys/fs/cgroup/memory.max", ""),
-        number_after("/sys/fs/cgroup/memory/memory.limit_in_bytes", ""),
-    ];
-    limits.into_iter().flatten().min().map_or(4 << 30, |bytes| bytes / 2)
+    total_memory().map_or(4 << 30, |bytes| bytes / 2)
 }
 
 pub(super) struct Budget {

@@ -30,7 +30,7 @@ pub use output::print;
 pub struct Options {
     /// The server's address
     #[arg(long, global = true, env = "FITD_URL", default_value = "http://127.0.0.1:8420")]
-    url: String,
+    pub url: String,
     /// The key to send
     #[arg(long, global = true, env = "FITD_KEY", hide_env_values = true)]
     key: Option<String>,
@@ -72,7 +72,7 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<keys::Action>,
     },
-    /// Succeed if the server is ready for requests
+    /// Succeed if the server is ready for requests. Without --url, it asks the one at FITD_LISTEN
     Health,
 }
 
