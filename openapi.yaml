@@ -3,6 +3,8 @@ info:
   title: fitd
   description: Upload a table, train a model and get its predictions. Outside the other servers' protocols, every error is an RFC 9457 problem object. The word in an operation's security requirement is the least scope that its key needs.
   version: 0.1.0
+servers:
+- url: .
 paths:
   /healthz:
     get:
@@ -1884,7 +1886,7 @@ paths:
         example: price
       - name: dataset
         in: query
-        description: A stored dataset to score in place of the body. It may be of any size.
+        description: A stored dataset to score in place of the body.
         required: false
         schema:
           type: string
@@ -2459,6 +2461,102 @@ paths:
           $ref: '#/components/responses/Unavailable'
         '507':
           $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - predict
+      - {}
+  /v1/models/{ref}:explain:
+    post:
+      tags:
+      - kserve
+      summary: Explain as KServe's V1 protocol does
+      operationId: explain_instances
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Instances'
+        required: true
+      responses:
+        '200':
+          description: The predictions and their explanations.
+          headers:
+            Fitd-Model:
+              schema:
+                type: string
+              description: '`name@version`, percent-encoded.'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InvocationReply'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+      - {}
+  /v1/models/{ref}:predict:
+    post:
+      tags:
+      - kserve
+      summary: Predict as KServe's V1 protocol does
+      operationId: predict_instances
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Instances'
+        required: true
+      responses:
+        '200':
+          description: The predictions.
+          headers:
+            Fitd-Model:
+              schema:
+                type: string
+              description: '`name@version`, percent-encoded.'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InvocationReply'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
       security:
       - key:
         - predict
@@ -3518,6 +3616,18 @@ components:
           - 'null'
           items: {}
           description: Flat, or a list for each row. `null` is a missing value.
+    Instances:
+      type: object
+      description: Exactly one of the two.
+      properties:
+        instances:
+          description: A list of rows, each an object or the model's inputs in order; or an object of columns.
+        inputs:
+          description: As `instances`.
+      example:
+        instances:
+        - size: 1650
+          bedrooms: 3
     Invocation:
       type: object
       description: Exactly one of the first four.
@@ -5840,6 +5950,8 @@ tags:
   description: Pictures of a model or a job, and their numbers
 - name: inference
   description: The Open Inference Protocol v2, as in KServe, Triton and MLServer
+- name: kserve
+  description: KServe's V1 protocol
 - name: mlflow
   description: MLflow's scoring protocol
 - name: keys

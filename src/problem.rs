@@ -1,6 +1,6 @@
 //! Errors and warnings as users see them: RFC 9457 problem objects over one table of codes.
 
-use std::{error::Error, fmt, io};
+use std::{collections::HashSet, error::Error, fmt, io};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -197,6 +197,15 @@ impl Warning {
     #[must_use]
     pub fn in_column(self, column: impl Into<String>) -> Self {
         Self { column: Some(column.into()), ..self }
+    }
+
+    /// Adds those of a batch's warnings whose code and column are not yet `known`.
+    pub fn add_new(known: &mut Vec<Self>, mut found: Vec<Self>) {
+        if !found.is_empty() {
+            let old: HashSet<_> = known.iter().map(|old| (&old.code, &old.column)).collect();
+            found.retain(|new| !old.contains(&(&new.code, &new.column)));
+            known.append(&mut found);
+        }
     }
 }
 

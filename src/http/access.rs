@@ -127,11 +127,18 @@ macro_rules! needs {
     ($($name:ident: $scope:ident,)*) => {$(
         pub(super) struct $name(#[allow(dead_code, reason = "most handlers need only the check")] pub Caller);
 
+        impl $name {
+            /// `identified` is what the door made of the request's key.
+            pub fn check(identified: Result<Caller>) -> Result<Self> {
+                identified?.require(Scope::$scope, "This route").map(Self)
+            }
+        }
+
         impl FromRequestParts<Arc<App>> for $name {
             type Rejection = Problem;
 
-            async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-                app.identify(&parts.headers)?.require(Scope::$scope, "This route").map(Self)
+            async fn from_request_parts(parts: &mut Parts, _: &Arc<App>) -> Result<Self> {
+                Self::check(parts.extensions.remove().expect("every request passes the door"))
             }
         }
     )*};

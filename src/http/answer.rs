@@ -1,89 +1,134 @@
-//! The parts of a prediction's reply that every way of predicting writes alike.
+//! From rows to a reply: the steps of predicting that all routes and protocols share.
 
-use axum::{
-    http::{HeaderName, HeaderValue},
-    response::Response,
+use std::{ops::Range, sync::Arc};
+
+use axum::response::Response;
+
+use super::{
+    App,
+    body::Received,
+    spool::{IN_MEMORY_BYTES, Spool},
 };
-
-use super::reply::encoded;
 use crate::{
-    model::{Field, Predictions},
-    problem::Warning,
+    compute::Context,
+    model::{AnswerColumn, PredictOptions},
+    problem::{Code, Problem, Result, Warning},
     store::LoadedModel,
+    table::{Batch, Limits, ReadOptions, Table},
 };
 
-/// Proxies refuse replies whose headers pass 4 KiB.
-const WARNINGS_HEADER_BYTES: usize = 3000;
+/// JSON or tensors of at most this many bytes are parsed more quickly than a thread is woken.
+const QUICKLY_READ_BYTES: usize = 512 << 10;
 
-pub(super) fn open_reply(out: &mut Vec<u8>, loaded: &LoadedModel) {
-    // A valid name has nothing that JSON would escape.
-    for part in [
-        "{\"model\":\"",
-        &loaded.name,
-        "\",\"version\":",
-        itoa::Buffer::new().format(loaded.version),
-    ] {
-        out.extend_from_slice(part.as_bytes());
+/// Writes answers in one format.
+pub(super) trait AnswerWriter: Sized {
+    /// Takes the answer to some `rows` of a table, which is a `batch` of a file if one was sent.
+    /// It is called at least once.
+    fn add(
+        &mut self,
+        batch: Option<&Batch>,
+        rows: Range<usize>,
+        columns: &[AnswerColumn<'_>],
+        out: &mut Spool<'_>,
+    ) -> Result<()>;
+
+    fn finish(self, loaded: &LoadedModel, warnings: &[Warning], out: Spool<'_>)
+    -> Result<Response>;
+}
+
+/// A request whose rows have been read whole.
+pub(super) struct ParsedRequest<W> {
+    /// From the model's `reader`, like `warnings`.
+    pub table: Table,
+    pub warnings: Vec<Warning>,
+    pub options: PredictOptions,
+    pub writer: W,
+}
+
+impl<W: AnswerWriter + Clone> ParsedRequest<W> {
+    fn is_quick(&self, loaded: &LoadedModel) -> bool {
+        loaded.model.is_quick(&self.table, &self.options)
+            && (self.table.rows <= 1
+                || self.table.rows * loaded.model.answer_bytes(&self.options) <= IN_MEMORY_BYTES)
+    }
+
+    fn answer(&self, app: &App, loaded: &LoadedModel, context: &Context) -> Result<Response> {
+        let (mut writer, mut out) = (self.writer.clone(), Spool::new(&app.limits));
+        let add = &mut |rows, columns: &[_]| writer.add(None, rows, columns, &mut out);
+        let mut warnings =
+            loaded.model.predict_in_batches(&self.table, &self.options, context, add)?;
+        warnings.splice(..0, self.warnings.iter().cloned());
+        writer.finish(loaded, &warnings, out)
     }
 }
 
-/// The rest of a reply: the lists, each after a comma, and then the warnings.
-pub(super) fn write_lists(
-    out: &mut Vec<u8>,
-    predictions: &Predictions<'_>,
-    fields: impl Iterator<Item = Field>,
-) {
-    for field in fields {
-        open_list(out, field);
-        predictions.write_json(field, out);
-        out.push(b']');
-    }
-    close_reply(out, &predictions.warnings);
-}
-
-pub(super) fn open_list(out: &mut Vec<u8>, field: Field) {
-    for part in [",\"", field.name(), "\":["] {
-        out.extend_from_slice(part.as_bytes());
-    }
-}
-
-pub(super) fn close_reply(out: &mut Vec<u8>, warnings: &[Warning]) {
-    if !warnings.is_empty() {
-        out.extend_from_slice(b",\"warnings\":");
-        serde_json::to_writer(&mut *out, warnings).expect("a warning is plain text");
-    }
-    out.push(b'}');
-}
-
-/// For answers that have no place for the version or for warnings.
-pub(super) fn describe_in_headers(
-    response: &mut Response,
-    loaded: &LoadedModel,
-    warnings: &[Warning],
-) {
-    let mut length = 0;
-    let fits = |warning: &String| {
-        length += warning.len() + 1;
-        length <= WARNINGS_HEADER_BYTES
-    };
-    let listed: Vec<String> = warnings.iter().map(ascii_json).take_while(fits).collect();
-    let headers = [
-        ("fitd-model", Some(format!("{}@{}", encoded(&loaded.name), loaded.version))),
-        ("fitd-warnings", (!warnings.is_empty()).then(|| format!("[{}]", listed.join(",")))),
-    ];
-    for (name, text) in headers {
-        if let Some(value) = text.and_then(|text| HeaderValue::try_from(text).ok()) {
-            response.headers_mut().insert(HeaderName::from_static(name), value);
+impl App {
+    /// Answers a body that `parse` reads whole: on this thread as far as that is quick, and the
+    /// rest elsewhere.
+    pub(super) async fn predict_parsed<W: AnswerWriter + Clone + Send + Sync + 'static>(
+        self: &Arc<Self>,
+        loaded: Arc<LoadedModel>,
+        body: Received,
+        parse: impl Fn(&[u8], &LoadedModel, &Limits) -> Result<ParsedRequest<W>> + Send + Sync + 'static,
+    ) -> Result<Response> {
+        let short = body.in_memory().filter(|bytes| bytes.len() <= QUICKLY_READ_BYTES);
+        match short.map(|bytes| parse(bytes, &loaded, &self.inline_limits)) {
+            Some(Ok(request)) if request.is_quick(&loaded) => {
+                request.answer(self, &loaded, &self.inline_context)
+            }
+            Some(Ok(request)) => {
+                let queue = queue_of(&loaded, &request.options);
+                Box::pin(
+                    self.compute(&queue, move |app, context| request.answer(app, &loaded, context)),
+                )
+                .await
+            }
+            Some(Err(problem)) if problem.code != Code::Overloaded => Err(problem),
+            _ => {
+                let queue = loaded.name.clone();
+                Box::pin(self.compute(&queue, move |app, context| {
+                    // The turn at the memory ends here, since a table is smaller than its cells.
+                    let request = parse(&body.bytes()?, &loaded, &app.limits_for(context))?;
+                    request.answer(app, &loaded, context)
+                }))
+                .await
+            }
         }
     }
+
+    /// Answers a file of any size and format, whose rows stream through the model.
+    pub(super) async fn predict_file<W: AnswerWriter + 'static>(
+        self: &Arc<Self>,
+        loaded: Arc<LoadedModel>,
+        file: Received,
+        (reading, options): (ReadOptions, PredictOptions),
+        new_writer: fn(&LoadedModel) -> W,
+    ) -> Result<Response> {
+        self.compute(&queue_of(&loaded, &options), move |app, context| {
+            let (mut writer, mut out) = (new_writer(&loaded), Spool::new(&app.limits));
+            let (limits, mut noticed) = (app.limits_for(context), Vec::new());
+            let mut warnings =
+                loaded.reader.stream(file.source()?, &reading, &limits, |batch| {
+                    let in_file = |problem: Problem| Problem {
+                        row: problem.row.map(|row| row + batch.first_row),
+                        ..problem
+                    };
+                    let add = &mut |rows, columns: &[_]| {
+                        writer.add(Some(&batch), rows, columns, &mut out)
+                    };
+                    let found =
+                        loaded.model.predict_in_batches(&batch.table, &options, context, add);
+                    Warning::add_new(&mut noticed, found.map_err(in_file)?);
+                    Ok(())
+                })?;
+            warnings.append(&mut noticed);
+            writer.finish(&loaded, &warnings, out)
+        })
+        .await
+    }
 }
 
-/// JSON with everything but printable ASCII escaped, as a header needs it.
-fn ascii_json(warning: &Warning) -> String {
-    let json = serde_json::to_string(warning).expect("a warning is plain text");
-    let escape = |unit: u16| match u8::try_from(unit) {
-        Ok(byte @ b' '..=b'~') => char::from(byte).to_string(),
-        _ => format!("\\u{unit:04x}"),
-    };
-    json.encode_utf16().map(escape).collect()
+/// Explanations cost far more than predictions, so they wait apart from them.
+fn queue_of(loaded: &LoadedModel, options: &PredictOptions) -> String {
+    [&*loaded.name, if options.explain == Some(true) { " explained" } else { "" }].concat()
 }

@@ -5,21 +5,29 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use super::{metrics::Metrics, plots};
+use super::{
+    access::Caller,
+    metrics::Metrics,
+    plots,
+    scheduler::{NoTurn, Scheduler, acquire},
+};
 use crate::{
     compute::{Context, allow_huge_pages},
-    problem::{Code, Problem, Result},
-    store::{Store, hash_secret},
+    problem::Result,
+    store::{LoadedModel, ModelRef, Scope, Store, hash_secret},
     table::Limits,
     worker::{self, Workers},
 };
+
+/// The memory that all waiting bodies share. One that finds it taken waits on disk.
+const BODIES_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub listen: SocketAddr,
     /// The largest file, in bytes after decompression.
     pub max_upload: u64,
-    /// The most files that are received and parsed at once.
+    /// The most datasets that are received and parsed at once.
     pub max_uploads: usize,
     /// How long a client may keep the server waiting for its next bytes.
     pub client_timeout: Duration,
@@ -38,11 +46,13 @@ pub(super) struct App {
     pub admin_hash: Option<[u8; 32]>,
     pub metrics: Metrics,
     pub limits: Limits,
-    /// For predictions that are too short to be worth cancelling.
+    /// For predictions on the Tokio threads, which are too short to be worth cancelling.
     pub inline_context: Context,
+    pub inline_limits: Limits,
+    /// A permit for each byte.
+    pub body_memory: Arc<Semaphore>,
     transfers: Arc<Semaphore>,
-    /// For work that leaves the Tokio threads, so that a burst does not start a thread for each.
-    computations: Arc<Semaphore>,
+    scheduler: Scheduler,
     pub bases: plots::Bases,
     pub stopping: CancellationToken,
 }
@@ -51,14 +61,17 @@ impl App {
     pub fn new(store: Arc<Store>, work: worker::Settings, settings: Settings) -> Self {
         let stopping = CancellationToken::new();
         let workers = Arc::new(Workers::new(store.clone(), work, stopping.clone()));
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let limits =
+            Limits { bytes: settings.max_upload, scratch: store.scratch_path(), turn: None };
         Self {
             admin_hash: settings.admin_key.as_ref().map(|key| hash_secret(key.as_bytes())),
             metrics: Metrics::new(&workers),
-            limits: Limits { bytes: settings.max_upload, scratch: store.scratch_path() },
+            inline_limits: Limits { turn: Some(Arc::new(NoTurn)), ..limits.clone() },
+            limits,
+            body_memory: Arc::new(Semaphore::new(BODIES_BYTES)),
             inline_context: Context::new(0).brief(),
             transfers: Arc::new(Semaphore::new(settings.max_uploads)),
-            computations: Arc::new(Semaphore::new(2 * cores + 2)),
+            scheduler: Scheduler::new(),
             bases: plots::Bases::new(32),
             stopping,
             store,
@@ -67,58 +80,32 @@ impl App {
         }
     }
 
-    /// The limits for a body that is held in memory, and may have `bytes` there.
-    pub fn limits_within(&self, bytes: u64) -> Limits {
-        Limits { bytes: self.limits.bytes.min(bytes), ..self.limits.clone() }
+    /// The limits for reading a file. A turn at the memory lasts until they are dropped.
+    pub fn limits_for(&self, context: &Context) -> Limits {
+        Limits { turn: Some(self.scheduler.memory_turn(context)), ..self.limits.clone() }
     }
 
-    /// A place among the files being received. A short burst waits; a long one is refused.
+    /// A slot among the datasets being received.
     pub async fn transfer_permit(&self) -> Result<OwnedSemaphorePermit> {
         allow_huge_pages(true);
-        permit(&self.transfers, Duration::from_secs(3), "files are being received").await
+        acquire(&self.transfers, Duration::from_secs(3), "files are being received").await
     }
 
-    /// Runs `work` off the Tokio threads, and cancels it if the client goes away.
+    /// Runs `work` off the Tokio threads, as [`Scheduler::run`] describes.
     pub async fn compute<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Context) -> Result<T> + Send + 'static,
+        self: &Arc<Self>,
+        queue: &str,
+        work: impl Fn(&Self, &Context) -> Result<T> + Send + Sync + 'static,
     ) -> Result<T> {
-        run_with(
-            permit(&self.computations, Duration::from_secs(30), "requests are being computed")
-                .await?,
-            work,
-        )
-        .await
+        let app = self.clone();
+        self.scheduler.run(queue, move |context| work(&app, context)).await
     }
-}
 
-async fn permit(
-    places: &Arc<Semaphore>,
-    patience: Duration,
-    what: &str,
-) -> Result<OwnedSemaphorePermit> {
-    let waited = tokio::time::timeout(patience, places.clone().acquire_owned()).await;
-    let refusal =
-        || Problem::new(Code::Overloaded, format!("Too many {what} at once; try again shortly."));
-    waited.map_err(|_| refusal())?.map_err(Problem::internal)
-}
-
-/// The permit is held until `work` ends, which may be after its client has gone.
-pub(super) async fn run_with<T: Send + 'static>(
-    permit: OwnedSemaphorePermit,
-    work: impl FnOnce(&Context) -> Result<T> + Send + 'static,
-) -> Result<T> {
-    struct CancelOnDrop(Context);
-    impl Drop for CancelOnDrop {
-        fn drop(&mut self) {
-            self.0.monitor().cancel();
+    /// The model that `reference` stands for. One in memory needs no call to the database.
+    pub async fn model(&self, caller: Caller, reference: ModelRef<'_>) -> Result<Arc<LoadedModel>> {
+        match self.store.model_in_memory(reference) {
+            Some(loaded) => Ok(loaded),
+            None => Box::pin(self.store.load_model(reference, caller.scope >= Scope::Train)).await,
         }
     }
-    let context = Context::new(0);
-    let _requester = CancelOnDrop(context.clone());
-    crate::store::blocking(move || {
-        let _permit = permit;
-        work(&context)
-    })
-    .await
 }

@@ -6,7 +6,7 @@ use axum::{
     Json,
     extract::{Request, State},
     http::{StatusCode, Uri},
-    response::{IntoResponse, Response},
+    response::Response,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -20,12 +20,14 @@ use super::{
     extract::{IdempotencyKey, JsonBody, Path, Query},
     fetch,
     openapi::{File, FileForm},
-    reply::{BINARY, attachment, created, file_reply},
+    reply::{BINARY, JSON, attachment, created},
     run_with,
+    spool::{Spool, file_reply},
 };
 use crate::{
+    compute::Context,
     ingest::{Upload, UploadRequest},
-    problem::Result,
+    problem::{Problem, Result},
     store::{Dataset, NewDataset, Page, Paging},
     table::ReadOptions,
 };
@@ -66,7 +68,7 @@ fn upload_request(
     Extension { extends, key }: Extension,
     options: ReadOptions,
 ) -> UploadRequest {
-    UploadRequest { name, extends, key, options, limits: app.limits.clone() }
+    UploadRequest { name, extends, key, options, limits: app.limits_for(&Context::new(0)) }
 }
 
 async fn read(
@@ -226,12 +228,23 @@ pub(super) async fn list_rows(
 ) -> Result<Response> {
     let (limit, first) = (paging.limit()?, paging.position(|cursor| cursor.parse::<usize>().ok())?);
     let open = app.store.open_table(&app.store.dataset(&path.reference).await?).await?;
-    app.compute(move |_| {
+    app.compute(&open.dataset.id.clone(), move |app, context| {
         let rows = open.table.rows;
         let start = first.unwrap_or(0).min(rows);
         let end = (start + limit).min(rows);
-        let items = open.table.objects(start..end).into_iter().map(Row).collect();
-        Ok(Json(Page { items, next_cursor: (end < rows).then(|| end.to_string()) }).into_response())
+        // A page of a wide table is large, so it is written a row at a time.
+        let mut page = Spool::new(&app.limits);
+        page.section(0)?.extend(b"{\"items\":[");
+        for row in start..end {
+            context.check()?;
+            let out = page.section(0)?;
+            out.extend((row > start).then_some(b','));
+            serde_json::to_writer(out, &open.table.objects(row..row + 1)[0])
+                .map_err(Problem::internal)?;
+        }
+        let next_cursor = Value::from((end < rows).then(|| end.to_string()));
+        page.section(0)?.extend(format!("],\"next_cursor\":{next_cursor}}}").bytes());
+        page.into_response(JSON)
     })
     .await
 }

@@ -1,5 +1,5 @@
-//! The short way for small predictions. The router, its layers and its extractors would cost about
-//! as much as the prediction itself.
+//! Finding the handler of a small prediction without the router, whose layers and extractors would
+//! cost about as much as the prediction itself.
 
 use std::sync::Arc;
 
@@ -12,8 +12,10 @@ use axum::{
 use percent_encoding::percent_decode_str;
 
 use super::{
-    App, predict,
-    protocols::{inference, mlflow},
+    App,
+    access::{Caller, MayPredict},
+    predict,
+    protocols::{inference, kserve, mlflow},
 };
 use crate::{problem::Result, store::ModelRef};
 
@@ -25,6 +27,7 @@ pub(super) enum Direct {
     Native,
     Inference,
     Mlflow,
+    Kserve,
 }
 
 macro_rules! paths {
@@ -54,6 +57,7 @@ paths! {
     Native: "/v1/models/" "/predict",
     Inference: "/v2/models/" "/infer",
     Mlflow: "/mlflow/" "/invocations",
+    Kserve: "/v1/models/" ":predict",
 }
 
 impl Direct {
@@ -68,16 +72,21 @@ impl Direct {
         Self::matching(request.uri().path()).filter(|_| is_plain).map(|(route, _)| route)
     }
 
-    pub async fn predict(self, app: &Arc<App>, request: Request) -> Result<Response> {
-        // Every scope may predict.
-        let caller = app.identify(request.headers())?;
+    pub async fn predict(
+        self,
+        app: &Arc<App>,
+        caller: Result<Caller>,
+        request: Request,
+    ) -> Result<Response> {
+        let caller = MayPredict::check(caller)?.0;
         let reference = Self::matching(request.uri().path()).map_or("", |(_, reference)| reference);
         let reference = percent_decode_str(reference).decode_utf8_lossy();
         let loaded = app.model(caller, ModelRef::parse(&reference)).await?;
         match self {
-            Self::Native => predict::predict_plainly(app, loaded, request).await,
+            Self::Native => predict::answer(app, loaded, Default::default(), request).await,
             Self::Inference => inference::answer(app, loaded, request).await,
             Self::Mlflow => mlflow::answer(app, loaded, request).await,
+            Self::Kserve => kserve::answer(app, loaded, None, request).await,
         }
     }
 }

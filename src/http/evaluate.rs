@@ -17,7 +17,6 @@ use super::{
     extract::{Path, Query},
     models::ModelPath,
     openapi::File,
-    run_with,
 };
 use crate::{
     problem::{Code, Problem, Result},
@@ -25,13 +24,10 @@ use crate::{
     train::{self, Evaluation},
 };
 
-/// Ranking scores such as `auc` need all rows at once, so the body is held in memory.
-const MOST_BYTES: u64 = 256 << 20;
-
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(super) struct Source {
-    /// A stored dataset to score in place of the body. It may be of any size.
+    /// A stored dataset to score in place of the body.
     dataset: Option<String>,
 }
 
@@ -67,26 +63,29 @@ pub(super) async fn evaluate(
 ) -> Result<Json<EvaluationReply>> {
     let loaded = app.model(caller, path.reference()).await?;
     let (model, version) = (loaded.name.clone(), loaded.version);
-    let limits = app.limits_within(MOST_BYTES);
-    let permit = app.transfer_permit().await?;
-    let body = Receiver::of_file(&app, request, limits.bytes)?.whole().await?;
+    let body = Receiver::of_file(&app, request, app.settings.max_upload)?.whole(&app).await?;
     let stored = match source.dataset {
-        Some(_) if !body.is_empty() => {
+        Some(_) if body.in_memory().is_none_or(|bytes| !bytes.is_empty()) => {
             let detail = "The request has both a body and `dataset`, but may have only one.";
             return Err(Problem::new(Code::InvalidField, detail).in_field("dataset"));
         }
         Some(reference) => Some(app.store.open_table(&app.store.dataset(&reference).await?).await?),
         None => None,
     };
-    let evaluation = run_with(permit, move |context| {
+    let queue = format!("{model} evaluated");
+    let evaluation = app.compute(&queue, move |app, context| {
         let model = &loaded.model;
-        if let Some(stored) = stored {
+        if let Some(stored) = &stored {
             return train::evaluate(model, &stored.table, context);
         }
         let reader =
             InputReader::new(&train::evaluation_inputs(model)?, &model.read_as).for_evaluation();
-        let (table, warnings) = reader.read(&body, &reading, &limits)?;
-        let mut evaluation = train::evaluate(model, &table, context)?;
+        let (limits, mut warnings) = (app.limits_for(context), Vec::new());
+        let mut evaluation = train::evaluate_parts(model, context, &mut |take| {
+            warnings =
+                reader.stream(body.source()?, &reading, &limits, |batch| take(&batch.table))?;
+            Ok(())
+        })?;
         evaluation.warnings.extend(warnings);
         Ok(evaluation)
     });

@@ -23,6 +23,8 @@ use crate::{
 
 /// Far above any real request; `initial` centres are the largest thing in one.
 const JSON_BYTES: u64 = 8 << 20;
+/// A value of two bytes takes up to a hundred in memory.
+const JSON_VALUES: usize = 1 << 19;
 
 /// A JSON object as the body, whatever its `Content-Type`: `curl -d` calls everything a form.
 pub(super) struct JsonBody<T>(pub T);
@@ -31,7 +33,12 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for JsonBody<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
-        let bytes = Receiver::of_body(app, request, JSON_BYTES)?.whole().await?;
+        let bytes = Receiver::of_body(app, request, JSON_BYTES)?.whole(app).await?.bytes()?;
+        if memchr::memchr3_iter(b',', b'[', b'{', &bytes).count() > JSON_VALUES {
+            let detail =
+                format!("The body has more than the {JSON_VALUES} JSON values allowed here.");
+            return Err(Problem::new(Code::TooLarge, detail));
+        }
         fields::parse(json_object(&bytes)?, "").map(Self)
     }
 }
@@ -53,6 +60,10 @@ pub(super) fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
+pub(super) fn is_json(body: &[u8]) -> bool {
+    matches!(without_bom(body).trim_ascii_start().first(), Some(b'{' | b'['))
+}
+
 pub(super) struct Path<T>(pub T);
 
 impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
@@ -67,7 +78,7 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
 }
 
 /// The query parameters that are fields of `T`, so a handler may take several of these. The
-/// front has already refused those that the route's annotation does not list.
+/// router has already refused those that the route's annotation does not list.
 pub(super) struct Query<T>(pub T);
 
 impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {

@@ -72,24 +72,25 @@ impl Metrics {
         Self { registry, requests, seconds, direct: Default::default(), jobs, database_up }
     }
 
-    /// `route` is the template that matched, if one did.
-    pub fn record(&self, method: &Method, route: Option<&str>, status: StatusCode, took: Duration) {
+    /// `route` is the template that matched, if one did, and `direct` the same if it is one of those.
+    pub fn record(
+        &self,
+        method: &Method,
+        (route, direct): (Option<&str>, Option<Direct>),
+        status: StatusCode,
+        took: Duration,
+    ) {
         const METHODS: [&str; 6] = ["GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"];
-        let method = METHODS.into_iter().find(|known| *known == method).unwrap_or("other");
-        let route = Route { method, route: route.unwrap_or("unmatched").to_owned() };
-        self.seconds.get_or_create(&route).observe(took.as_secs_f64());
-        self.requests.get_or_create(&(route, [("status", status.as_u16())])).inc();
-    }
-
-    pub fn record_direct(&self, route: Direct, status: StatusCode, took: Duration) {
-        if status != StatusCode::OK {
-            return self.record(&Method::POST, Some(route.template()), status, took);
-        }
-        let (requests, seconds) = self.direct[route as usize].get_or_init(|| {
-            let route = Route { method: "POST", route: route.template().to_owned() };
+        let look_up = || {
+            let method = METHODS.into_iter().find(|known| *known == method).unwrap_or("other");
+            let route = Route { method, route: route.unwrap_or("unmatched").to_owned() };
             let seconds = self.seconds.get_or_create_owned(&route);
-            (self.requests.get_or_create_owned(&(route, [("status", 200)])), seconds)
-        });
+            (self.requests.get_or_create_owned(&(route, [("status", status.as_u16())])), seconds)
+        };
+        let (requests, seconds) = match direct.filter(|_| status == StatusCode::OK) {
+            Some(direct) => self.direct[direct as usize].get_or_init(look_up),
+            None => &look_up(),
+        };
         requests.inc();
         seconds.observe(took.as_secs_f64());
     }

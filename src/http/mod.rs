@@ -1,8 +1,10 @@
 //! The HTTP service: one file per resource, and the server that they run in.
 //!
-//! A request passes through `connection` and `front`, and then either through the router to its
-//! handler, or, if it is a small prediction, by the short way in `direct`.
+//! Every request passes through `door`, which sends it on to the router or, if it is a small
+//! prediction, straight to its handler. Work that takes time runs under the `scheduler`, and
+//! whatever is large waits on disk: a request in `body`, and an answer in `spool`.
 
+mod accept;
 mod access;
 mod addresses;
 mod answer;
@@ -11,10 +13,10 @@ mod body;
 mod connection;
 mod datasets;
 mod direct;
+mod door;
 mod evaluate;
 mod extract;
 mod fetch;
-mod front;
 mod jobs;
 mod keys;
 mod metrics;
@@ -26,12 +28,13 @@ mod pages;
 mod plots;
 mod predict;
 mod protocols;
-mod question;
 mod reply;
 mod routes;
-mod scoring;
+mod scheduler;
 mod server;
+mod spool;
 mod transfer;
+mod writers;
 
-use self::app::{App, run_with};
+use self::{app::App, scheduler::run_with};
 pub use self::{app::Settings, server::Server};

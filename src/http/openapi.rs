@@ -2,7 +2,13 @@
 
 use std::sync::Arc;
 
-use axum::{Router, http::Method, routing::get};
+use axum::{
+    Router,
+    http::Method,
+    middleware::map_response,
+    response::{IntoResponse, Redirect, Response},
+    routing::get,
+};
 use utoipa::{
     OpenApi as _, ToSchema,
     openapi::{
@@ -51,10 +57,13 @@ pub(super) struct FileForm {
         (name = "models", description = "Versions, aliases and predictions"),
         (name = "plots", description = "Pictures of a model or a job, and their numbers"),
         (name = "inference", description = "The Open Inference Protocol v2, as in KServe, Triton and MLServer"),
+        (name = "kserve", description = "KServe's V1 protocol"),
         (name = "mlflow", description = "MLflow's scoring protocol"),
         (name = "keys", description = "Who may do what"),
         (name = "operations", description = "Health and metrics"),
     ),
+    // Relative to this document, so that it holds under a proxy's path prefix too.
+    servers((url = ".")),
     components(schemas(Problem, InferenceError, MlflowError)),
 )]
 struct Outline;
@@ -89,8 +98,16 @@ fn openapi_yaml() -> Result<String> {
 
 pub(super) fn viewer() -> Router<Arc<App>> {
     // The default validator is a site on the internet.
-    let config = Config::new(["/openapi.yaml"]).use_base_layout().validator_url("none");
-    Router::from(SwaggerUi::new("/docs").config(config)).route(
+    let config = Config::new(["../openapi.yaml"]).use_base_layout().validator_url("none");
+    // Like the document's address, the redirect from `/docs` is relative, for proxies.
+    let relative = map_response(async |response: Response| {
+        if response.status().is_redirection() {
+            Redirect::to("docs/").into_response()
+        } else {
+            response
+        }
+    });
+    Router::from(SwaggerUi::new("/docs").config(config)).layer(relative).route(
         "/openapi.yaml",
         get(async || blocking(openapi_yaml).await.map(|text| reply("application/yaml", text))),
     )

@@ -27,6 +27,9 @@ use crate::{
     worker::JobInputs,
 };
 
+/// A space keeps it apart from the queues that are named after models.
+const QUEUE: &str = "all plots";
+
 #[derive(Serialize, ToSchema)]
 pub(super) struct Plots {
     items: Vec<Entry>,
@@ -70,7 +73,7 @@ impl Wanted {
         }
     }
 
-    fn reply(self, subject: Subject<'_>) -> Result<Response> {
+    fn reply(&self, subject: Subject<'_>) -> Result<Response> {
         let figure = subject.figure(&self.name)?;
         let Some(width) = self.width else { return Ok(Json(figure).into_response()) };
         let policy = format!("default-src 'none'; style-src {}", *PLOT_STYLE_SOURCE);
@@ -91,11 +94,15 @@ type Basis = Option<Arc<(Design, Settings)>>;
 pub(super) type Bases = quick_cache::sync::Cache<String, Basis>;
 
 /// Makes a reply from a subject, off the Tokio threads.
-trait Answer: FnOnce(Subject<'_>) -> Result<Response> + Send + 'static {}
-impl<F: FnOnce(Subject<'_>) -> Result<Response> + Send + 'static> Answer for F {}
+trait Answer: Fn(Subject<'_>) -> Result<Response> + Send + Sync + 'static {}
+impl<F: Fn(Subject<'_>) -> Result<Response> + Send + Sync + 'static> Answer for F {}
 
 impl App {
-    async fn plot_model(&self, reference: ModelRef<'_>, answer: impl Answer) -> Result<Response> {
+    async fn plot_model(
+        self: &Arc<Self>,
+        reference: ModelRef<'_>,
+        answer: impl Answer,
+    ) -> Result<Response> {
         let document = self.store.model_document(reference).await?;
         // The alias may move meanwhile, so the rest is fetched by number.
         let (name, version) = (&document.identity.name, document.identity.version);
@@ -108,7 +115,7 @@ impl App {
             Some(job) => self.store.history(job).await?,
             None => Vec::new(),
         };
-        self.compute(move |_| {
+        self.compute(QUEUE, move |_, _| {
             answer(Subject::model(&loaded.model, &document.report, &evidence, &history))
         })
         .await
@@ -116,7 +123,7 @@ impl App {
 
     /// The cost over θ needs sampled rows, so `with_descent` says if it is wanted.
     async fn plot_job(
-        &self,
+        self: &Arc<Self>,
         id: &str,
         with_descent: bool,
         answer: impl Answer,
@@ -130,7 +137,7 @@ impl App {
                 found => found?,
             };
         }
-        self.compute(move |_| {
+        self.compute(QUEUE, move |_, _| {
             let descent = basis.as_deref().map(|(design, settings)| Descent { design, settings });
             answer(Subject::job(&history, descent))
         })
@@ -138,7 +145,7 @@ impl App {
     }
 
     /// A model keeps its sample. Without a model, making one takes a pass over the dataset.
-    async fn basis(&self, job: &Job) -> Result<Basis> {
+    async fn basis(self: &Arc<Self>, job: &Job) -> Result<Basis> {
         let name = &job.model.name;
         if let Some(version) = job.model.version {
             let reference = ModelRef { name, selector: Selector::Version(version) };
@@ -147,7 +154,8 @@ impl App {
             return Ok(evidence.design.map(|design| Arc::new((design, settings))));
         }
         let inputs = JobInputs::open(&self.store, &job.request).await?;
-        let design = self.compute(move |context| train::design(inputs.view(), context)).await?;
+        let design =
+            self.compute(QUEUE, move |_, context| train::design(inputs.view(), context)).await?;
         let (algorithm, params) = (job.request.algorithm(), job.request.params.clone());
         let asked =
             Settings { algorithm, params: params.unwrap_or_default(), ..Settings::default() };
@@ -185,7 +193,7 @@ pub(super) async fn get_model_plot(
     Query(layout): Query<Layout>,
 ) -> Result<Response> {
     let wanted = Wanted::new(plot, layout)?;
-    app.plot_model(model.reference(), |subject: Subject<'_>| wanted.reply(subject)).await
+    app.plot_model(model.reference(), move |subject: Subject<'_>| wanted.reply(subject)).await
 }
 
 /// List a job's plots
@@ -218,5 +226,6 @@ pub(super) async fn get_job_plot(
     Query(layout): Query<Layout>,
 ) -> Result<Response> {
     let wanted = Wanted::new(plot, layout)?;
-    app.plot_job(&job.id, wanted.name != "cost", |subject: Subject<'_>| wanted.reply(subject)).await
+    app.plot_job(&job.id, wanted.name != "cost", move |subject: Subject<'_>| wanted.reply(subject))
+        .await
 }

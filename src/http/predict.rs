@@ -1,7 +1,4 @@
 //! `POST /v1/models/{ref}/predict`
-//!
-//! A few rows of JSON are answered on the thread that received them, with no call to the database.
-//! Files go to `scoring`.
 
 use std::sync::Arc;
 
@@ -13,28 +10,22 @@ use axum::{
 
 use super::{
     App,
+    accept::AnswerFormat,
     access::MayPredict,
-    answer::{open_reply, write_lists},
-    body::{Payload, Receiver},
+    answer::ParsedRequest,
+    body::Receiver,
     datasets::Row,
-    extract::{Path, Query},
+    extract::{Path, Query, is_json},
     models::ModelPath,
     openapi::File,
-    question::{Question, is_json, is_quickly_read},
-    reply::{JSON, reply},
-    run_with,
-    scoring::{self, Form},
+    writers::{CsvAnswer, JsonAnswer, SoundAnswer},
 };
 use crate::{
-    compute::Context,
-    model::{PredictOptions, PredictionReply, Predictions},
-    problem::Result,
+    model::{Entry, PredictOptions, PredictionReply},
+    problem::{Code, Problem, Result},
     store::LoadedModel,
-    table::{ReadOptions, Source},
+    table::ReadOptions,
 };
-
-/// A larger body is scored as a stream.
-const IN_MEMORY_BYTES: u64 = 4 << 20;
 
 #[derive(utoipa::ToSchema)]
 #[serde(untagged)]
@@ -79,109 +70,52 @@ pub(super) async fn predict(
 ) -> Result<Response> {
     let loaded = app.model(caller, path.reference()).await?;
     loaded.model.check_options(&options)?;
-    answer(&app, loaded, options, reading, request).await
+    answer(&app, loaded, (reading, options), request).await
 }
 
-/// [`predict`] for a request without a query.
-pub(super) async fn predict_plainly(
+pub(super) async fn answer(
     app: &Arc<App>,
     loaded: Arc<LoadedModel>,
+    query: (ReadOptions, PredictOptions),
     request: Request,
 ) -> Result<Response> {
-    answer(app, loaded, PredictOptions::default(), ReadOptions::default(), request).await
-}
-
-async fn answer(
-    app: &Arc<App>,
-    loaded: Arc<LoadedModel>,
-    options: PredictOptions,
-    reading: ReadOptions,
-    request: Request,
-) -> Result<Response> {
-    let form = accepted(request.headers());
-    let body =
-        Receiver::of_file(app, request, app.settings.max_upload)?.start(IN_MEMORY_BYTES).await?;
-    if form != Form::Json || body.rest.is_some() || !is_json(&body.start) {
-        return Box::pin(score_file(app, loaded, options, reading, form, body)).await;
+    let format = format_for(&loaded, request.headers())?;
+    let body = Receiver::of_file(app, request, app.settings.max_upload)?.whole(app).await?;
+    if format == AnswerFormat::Json && body.in_memory().is_some_and(|bytes| is_json(bytes)) {
+        let (reading, options) = query;
+        let answered = app.predict_parsed(loaded, body, move |body, loaded, limits| {
+            let (table, warnings) = loaded.reader.read(body, &reading, limits)?;
+            Ok(ParsedRequest { table, warnings, options, writer: JsonAnswer::native(loaded) })
+        });
+        return answered.await;
     }
-    let is_quick = is_quickly_read(&body.start);
-    app.predict_in_memory(loaded, is_quick, move |app, loaded| {
-        let (table, warnings) = loaded.reader.read(&body.start, &reading, &app.limits)?;
-        Ok(Question { table, warnings, options, write: json_reply })
+    Box::pin(async {
+        match format {
+            AnswerFormat::Json => app.predict_file(loaded, body, query, JsonAnswer::native).await,
+            AnswerFormat::Csv => {
+                app.predict_file(loaded, body, query, |_| CsvAnswer::default()).await
+            }
+            AnswerFormat::Wav => {
+                app.predict_file(loaded, body, query, |_| SoundAnswer::default()).await
+            }
+        }
     })
     .await
 }
 
-async fn score_file(
-    app: &Arc<App>,
-    loaded: Arc<LoadedModel>,
-    options: PredictOptions,
-    reading: ReadOptions,
-    form: Form,
-    body: Payload,
-) -> Result<Response> {
-    let (state, is_arriving) = (app.clone(), body.rest.is_some());
-    let file = if is_arriving {
-        Source::Arriving(Box::new(body.into_reader()))
-    } else {
-        Source::Held(body.start)
-    };
-    let work = move |context: &Context| {
-        scoring::score(&loaded, file, &reading, &options, form, &state.limits, context)
-    };
-    // A body that is still arriving holds its thread for as long as its sender likes.
-    if is_arriving {
-        run_with(app.transfer_permit().await?, work).await
-    } else {
-        app.compute(work).await
+/// The best format that the model can answer in. A header that allows none of ours is disregarded.
+fn format_for(loaded: &LoadedModel, headers: &HeaderMap) -> Result<AnswerFormat> {
+    if headers.get_all(header::ACCEPT).iter().all(|line| line == "*/*") {
+        return Ok(AnswerFormat::Json);
     }
-}
-
-fn json_reply(loaded: &LoadedModel, predictions: &Predictions<'_>) -> Result<Response> {
-    let mut out = Vec::with_capacity(256);
-    open_reply(&mut out, loaded);
-    write_lists(&mut out, predictions, predictions.fields());
-    Ok(reply(JSON, out))
-}
-
-/// The form that `Accept` weighs highest, the earlier one in a tie. JSON if it names none of ours.
-fn accepted(headers: &HeaderMap) -> Form {
-    let ranges = headers
-        .get(header::ACCEPT)
-        .filter(|accept| *accept != "*/*")
-        .and_then(|accept| accept.to_str().ok());
-    let mut best = (Form::Json, 0.0);
-    for range in ranges.into_iter().flat_map(|ranges| ranges.split(',')) {
-        let range = range.to_ascii_lowercase();
-        let mut parts = range.split(';').map(str::trim);
-        let form = match parts.next() {
-            Some("application/json") => Form::Json,
-            Some("text/csv") => Form::Csv,
-            Some("audio/wav" | "audio/x-wav" | "audio/wave") => Form::Wav,
-            _ => continue,
-        };
-        let weight =
-            parts.find_map(|part| part.strip_prefix("q=")?.parse::<f32>().ok()).unwrap_or(1.0);
-        if weight > best.1 {
-            best = (form, weight);
+    let has_channels =
+        || matches!(loaded.model.empty_answer(&PredictOptions::default())[0].entry, Entry::Vector);
+    match AnswerFormat::accepted(headers)[..] {
+        [] => Ok(AnswerFormat::Json),
+        [AnswerFormat::Wav, ref others @ ..] if !has_channels() => {
+            let detail = "Only a model of `ica` or `pca` can answer with sound.";
+            others.first().copied().ok_or_else(|| Problem::new(Code::NotAcceptable, detail))
         }
-    }
-    best.0
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn picks_the_form_that_accept_weighs_highest() {
-        let form = |accept: &str| {
-            accepted(&HeaderMap::from_iter([(header::ACCEPT, accept.parse().unwrap())]))
-        };
-        assert_eq!(form("*/*"), Form::Json);
-        assert_eq!(form("Text/CSV; charset=utf-8, */*"), Form::Csv);
-        assert_eq!(form("text/csv;q=0.5, application/json"), Form::Json);
-        assert_eq!(form("text/csv;q=0, text/html"), Form::Json);
-        assert_eq!(form("audio/wav, text/csv"), Form::Wav);
+        [best, ..] => Ok(best),
     }
 }

@@ -1,6 +1,4 @@
-//! Turning problems, bytes and files into responses.
-
-use std::fs::File;
+//! Turning problems and bytes into responses.
 
 use axum::{
     body::Body,
@@ -8,9 +6,8 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use tokio_util::io::ReaderStream;
 
-use crate::problem::{Code, Problem, Result};
+use crate::problem::{Code, Problem};
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const PROBLEM_JSON: &str = "application/problem+json";
@@ -42,15 +39,6 @@ pub(super) fn reply(content_type: &'static str, body: impl Into<Body>) -> Respon
     let mut response = Response::new(body.into());
     response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
-}
-
-/// Streams a file from its start. Its length goes ahead, so that a cut cannot pass for the end.
-pub(super) fn file_reply(content_type: &'static str, file: File) -> Result<Response> {
-    let length = file.metadata()?.len();
-    let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(file), 256 << 10);
-    let mut response = reply(content_type, Body::from_stream(chunks));
-    response.headers_mut().insert(header::CONTENT_LENGTH, length.into());
-    Ok(response)
 }
 
 /// A name as it can stand in a URL or a header.

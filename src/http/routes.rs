@@ -18,7 +18,8 @@ use utoipa::openapi::{HttpMethod, RefOr, path::ParameterIn};
 
 use super::{
     App, datasets, evaluate, jobs, keys, models, operations, pages, plots, predict,
-    protocols::{inference, metadata, mlflow},
+    protocols::{inference, kserve, metadata, mlflow},
+    spool::spool_if_large,
     transfer,
 };
 use crate::problem::{Code, Problem, Result, did_you_mean};
@@ -56,6 +57,7 @@ routes! {
     metadata: describe_server, is_server_live, is_server_ready, describe_tensors,
         describe_version_tensors, is_model_ready, is_version_ready;
     inference: infer, infer_with_version;
+    kserve: predict_instances, explain_instances;
     mlflow: invoke, ping_model, check_model_health, get_mlflow_version;
 }
 
@@ -77,7 +79,8 @@ impl Routes {
             [HttpMethod::Delete] => (Method::DELETE, MethodFilter::DELETE),
             _ => unreachable!("a handler has one of these methods"),
         };
-        self.router = std::mem::take(&mut self.router).route(&P::path(), on(filter, handler));
+        let (router, path) = (std::mem::take(&mut self.router), P::path().replace(':', "/:"));
+        self.router = router.without_v07_checks().route(&path, on(filter, handler));
         let methods = self.parameters.entry(P::path()).or_default();
         methods.insert(method, LazyLock::new(query_parameters::<P>));
     }
@@ -93,7 +96,7 @@ fn query_parameters<P: utoipa::Path>() -> Vec<String> {
 }
 
 /// The API and the pages, and then `more`.
-pub(super) fn router(more: Router<Arc<App>>) -> Router<Arc<App>> {
+pub(super) fn router(app: &Arc<App>, more: Router<Arc<App>>) -> Router {
     let Routes { router, parameters } = documented();
     router
         .merge(pages::router())
@@ -109,27 +112,45 @@ pub(super) fn router(more: Router<Arc<App>>) -> Router<Arc<App>> {
             );
             Problem::new(Code::MethodNotAllowed, detail)
         })
-        .layer(middleware::from_fn_with_state(Arc::new(parameters), at_route))
+        .layer(middleware::from_fn_with_state((app.clone(), Arc::new(parameters)), at_route))
+        .with_state(app.clone())
 }
 
-/// Refuses query parameters that the route does not document, and tells the front which route it
-/// was. Routes outside the document, such as the pages, take any parameters.
+/// The router cannot match text after a parameter, so it knows `{ref}:predict` as `{ref}/:predict`.
+pub(super) fn verb_as_segment(mut request: Request) -> Request {
+    if let Some((model, verb @ ("predict" | "explain"))) = request.uri().path().rsplit_once(':') {
+        let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
+        if let Ok(uri) = format!("{model}/:{verb}{query}").parse() {
+            *request.uri_mut() = uri;
+        }
+    }
+    request
+}
+
+/// The route that answered, as the OpenAPI document names it.
+#[derive(Clone)]
+pub(super) struct Template(pub String);
+
+/// Refuses query parameters that the route does not document, moves a large answer to disk, and
+/// tells the door which route it was. Routes outside the document, such as the pages, take any
+/// parameters.
 async fn at_route(
-    State(parameters): State<Arc<Parameters>>,
+    State((app, parameters)): State<(Arc<App>, Arc<Parameters>)>,
     request: Request,
     next: Next,
 ) -> Response {
-    let Some(route) = request.extensions().get::<MatchedPath>().cloned() else {
+    let Some(route) = request.extensions().get::<MatchedPath>() else {
         return next.run(request).await;
     };
+    let route = route.as_str().replace("/:", ":");
     let checked = request.uri().query().and_then(|query| {
         Some(check_query(query, parameters.get(route.as_str())?.get(request.method())?))
     });
     let mut response = match checked {
         Some(Err(problem)) => problem.into_response(),
-        _ => next.run(request).await,
+        _ => spool_if_large(next.run(request).await, &app.limits).await.into_response(),
     };
-    response.extensions_mut().insert(route);
+    response.extensions_mut().insert(Template(route));
     response
 }
 

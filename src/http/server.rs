@@ -12,7 +12,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{App, Settings, connection::Connection, front::Front};
+use super::{App, Settings, connection::Connection, door::Door};
 use crate::{
     problem::{Problem, Result},
     store::{self, Key, Store},
@@ -97,7 +97,7 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
 
 /// Accepts until the server stops, and then waits for its connections.
 async fn accept(listener: TcpListener, app: Arc<App>) {
-    let front = Arc::new(Front::new(app.clone()));
+    let door = Arc::new(Door::new(app.clone()));
     let patience = app.settings.client_timeout;
     let mut http = http1::Builder::new();
     // Copying a small reply next to its head is cheaper than a vectored write.
@@ -106,8 +106,8 @@ async fn accept(listener: TcpListener, app: Arc<App>) {
     while let Some(accepted) = app.stopping.run_until_cancelled(listener.accept()).await {
         match accepted {
             Ok((stream, _)) => {
-                let front = front.clone();
-                let service = service_fn(move |request| front.clone().answer(request));
+                let door = door.clone();
+                let service = service_fn(move |request| door.clone().answer(request));
                 let io = TokioIo::new(Connection::new(stream, patience));
                 // A connection's failure is its client's affair.
                 tokio::spawn(open.watch(http.serve_connection(io, service)));

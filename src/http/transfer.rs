@@ -19,7 +19,6 @@ use super::{
     models::ModelPath,
     openapi::{File, FileForm},
     reply::{BINARY, JSON, attachment, created, encoded, reply},
-    run_with,
 };
 use crate::{
     problem::Result,
@@ -27,8 +26,10 @@ use crate::{
     train::ModelFile,
 };
 
-/// The file is held in memory, beside the model that is read from it.
-const MOST_BYTES: u64 = 768 << 20;
+/// Neither database stores a model or a report of more than 1 GiB, so no export is larger than this.
+const MOST_BYTES: u64 = 2 << 30;
+/// Roughly how many times its own size a model takes while it is written or read.
+const MEMORY_PER_BYTE: u64 = 8;
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -63,19 +64,19 @@ pub(super) async fn export_model(
     let (name, version) = (identity.name, identity.version);
     let loaded =
         app.model(caller, ModelRef { name: &name, selector: Selector::Version(version) }).await?;
-    // A large model's file takes as much memory as an upload.
-    run_with(app.transfer_permit().await?, move |_| {
-        let stem = format!("{name}-{version}");
-        let (extension, file) = match export.format.unwrap_or_default() {
+    app.compute("all exports", move |app, context| {
+        let limits = app.limits_for(context);
+        limits.make_room(MEMORY_PER_BYTE * loaded.model.memory_bytes())?;
+        let (extension, content_type, bytes) = match export.format.unwrap_or_default() {
             ExportFormat::Fitd => {
-                let file = ModelFile::new(name, loaded.model.clone(), report);
-                ("fitd.json", reply(JSON, file.to_bytes()))
+                let file = ModelFile::new(name.clone(), loaded.model.clone(), report.clone());
+                ("fitd.json", JSON, file.to_bytes())
             }
             ExportFormat::Onnx => {
-                ("onnx", reply(BINARY, loaded.model.to_onnx(&format!("{name}@{version}"))?))
+                ("onnx", BINARY, loaded.model.to_onnx(&format!("{name}@{version}"))?)
             }
         };
-        Ok(attachment(&format!("{stem}.{extension}"), file))
+        Ok(attachment(&format!("{name}-{version}.{extension}"), reply(content_type, bytes)))
     })
     .await
 }
@@ -106,17 +107,19 @@ pub(super) async fn import_model(
     if promote {
         caller.may_promote()?;
     }
-    let permit = app.transfer_permit().await?;
-    let body =
-        Receiver::of_file(&app, request, app.settings.max_upload.min(MOST_BYTES))?.whole().await?;
-    let (new, once) = run_with(permit, move |_| {
+    let limit = app.settings.max_upload.min(MOST_BYTES);
+    let body = Receiver::of_file(&app, request, limit)?.whole(&app).await?;
+    let read = app.compute("all imports", move |app, context| {
+        let (body, limits) = (body.bytes()?, app.limits_for(context));
+        limits.make_room(MEMORY_PER_BYTE * body.len() as u64)?;
         let file = ModelFile::read(without_bom(&body))?;
         let name = import.name.as_ref().unwrap_or(&file.name);
         check_name("name", name)?;
         let once = idempotency.once("model", (&import, xxh3_128(&body)))?;
-        Ok((NewVersion::new(name, &file.model, &file.report, None)?, once))
-    })
-    .await?;
+        Ok((NewVersion::new(name, &file.model, &file.report, None)?, once, limits))
+    });
+    // The turn at the memory lasts until the model is stored.
+    let (new, once, _limits) = read.await?;
     let version = app.store.import_version(&new, promote, once.as_ref()).await?;
     let document = app
         .store

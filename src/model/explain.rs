@@ -9,7 +9,7 @@ use ndarray::{Array2, Array3, ArrayView2, ArrayViewMut3, Axis, s};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::{Answers, Member, Model, link::Link, mixer::Mixer};
+use super::{Member, Model, link::Link, mixer::Mixer};
 use crate::{
     compute::{Context, Rows},
     features::{Frame, Groups},
@@ -22,38 +22,44 @@ const ORDERS: u64 = 8;
 /// Stretches of the way from the base to the row.
 const STRETCHES: usize = 4;
 /// The most numbers held at once for a batch of rows.
-const MOST_NUMBERS: usize = 1 << 22;
+const MOST_NUMBERS: usize = 1 << 21;
 
 /// Rows × scores × (inputs + 1), the base last, and how the scores become outputs.
 type Parts = (Array3<f64>, Link);
 
 impl Model {
-    /// The class whose log-odds are explained: the positive one of two, or else the predicted one.
-    pub(super) fn explained_class(&self, answers: &Answers, row: usize) -> Option<usize> {
-        let Answers::Classes(decided) = answers else { return None };
-        self.goal.classes()?.positive.or(Some(decided[row] as usize))
+    /// How many numbers [`Self::explain`] has for a row.
+    pub(super) fn explanation_width(&self) -> usize {
+        self.inputs.len() + 1 + usize::from(self.goal.classes().is_some())
     }
 
-    /// Rows × (inputs + 1), the base last.
+    /// For each row, a contribution for each input and then the base. A classifier adds the class
+    /// whose log-odds they explain: the positive one of two, or else the `predicted` one.
     pub(super) fn explain(
         &self,
         frame: &Frame<'_>,
-        answers: &Answers,
+        rows: &Rows<'_>,
+        predicted: &[f64],
         context: &Context,
     ) -> Result<Array2<f64>> {
-        let places = self.inputs.len() + 1;
+        let (places, width) = (self.inputs.len() + 1, self.explanation_width());
         let per_row = places * self.goal.baseline().len() * self.members.len();
         let batch = (MOST_NUMBERS / per_row).max(1);
-        let mut out = Array2::zeros((frame.rows(), places));
+        let mut out = Array2::zeros((rows.len(), width));
         for (start, mut out) in (0..).step_by(batch).zip(out.axis_chunks_iter_mut(Axis(0), batch)) {
-            let rows = Rows::Run(start..start + out.nrows());
+            let rows = rows.slice(start..start + out.nrows());
             let parts =
                 self.members.iter().map(|member| member.parts(frame, &rows, places, context));
             let parts: Vec<Parts> = parts.collect::<Result<_>>()?;
             let cells = out.as_slice_mut().expect("the layout is standard");
-            cells.par_chunks_mut(places).with_min_len(256).enumerate().for_each(|(row, out)| {
-                self.combine(&parts, row, self.explained_class(answers, start + row), out);
-            });
+            let each_row = cells.par_chunks_mut(width).with_min_len(256).enumerate();
+            each_row.try_for_each(|(row, out)| {
+                let predicted = predicted[start + row] as usize;
+                let class = self.goal.classes().map(|all| all.positive.unwrap_or(predicted));
+                self.combine(&parts, row, class, &mut out[..places]);
+                out[places..].fill(class.unwrap_or_default() as f64);
+                context.check()
+            })?;
         }
         Ok(out)
     }

@@ -1,5 +1,6 @@
 //! Fitted features and fitted parameters: predict, explain, save, export.
 
+mod answer;
 mod check;
 mod conformal;
 mod distribution;
@@ -17,14 +18,15 @@ mod predict;
 mod reply;
 mod work;
 
+pub use answer::{AnswerColumn, Entry, Predictions};
 pub use conformal::Conformal;
 pub use distribution::{Distribution, InputSummary};
 pub use format::FORMAT_VERSION;
 pub use goal::{Classes, Goal, MOST_CLASSES, class_name, most_likely};
 pub use learner::{Fitted, Learner, Params};
 pub use names::{AlgorithmName, Task};
-pub use predict::{Answers, PredictOptions, Predictions};
-pub use reply::{Answer, Field, PredictionReply};
+pub use predict::PredictOptions;
+pub use reply::{PredictionReply, write_list};
 use serde_json::Value;
 
 use crate::{

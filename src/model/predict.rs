@@ -1,19 +1,26 @@
 //! From a table of inputs to predictions: the one path that every route and protocol takes.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
 
 use ndarray::{Array2, ArrayViewMut2, s};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{Goal, Learner, Member, Model, goal::most_likely};
+use super::{AnswerColumn, Entry, Goal, Learner, Member, Model, Predictions, goal::most_likely};
 use crate::{
-    compute::{Context, Rows},
+    compute::{Context, Rows, cores, training_pool},
     features::{Encoded, Frame},
     learn::{Block, Subset, map_blocks},
     problem::{Code, Problem, Result, Warning, require},
     table::Table,
 };
+
+/// The most bytes of answer, and of features, that one batch of rows is made to have.
+const BATCH_BYTES: usize = 16 << 20;
+/// Work beyond this many nanoseconds would hold up other requests on the threads that all share.
+const SHARED_WORK: usize = 50_000_000;
+/// Roughly how many predictions an explanation costs.
+const EXPLANATION_COST: usize = 1000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -27,37 +34,11 @@ pub struct PredictOptions {
     pub threshold: Option<f64>,
 }
 
-/// One prediction per row.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Answers {
-    Numbers(Vec<f64>),
-    /// Positions in the model's classes.
-    Classes(Vec<u32>),
-    Clusters(Vec<u32>),
-    Components(Array2<f64>),
-}
-
-/// Every number is finite, and every array has one row per input row.
-#[derive(Clone, Debug)]
-pub struct Predictions<'m> {
-    pub model: &'m Model,
-    pub values: Answers,
-    /// By class, or by a mixture's cluster.
-    pub probabilities: Option<Array2<f64>>,
-    pub intervals: Option<Vec<[f64; 2]>>,
-    /// A contribution for each input, and then the base.
-    pub explanations: Option<Array2<f64>>,
-    pub log_density: Option<Vec<f64>>,
-    pub warnings: Vec<Warning>,
-}
-
-/// The cells of an array that this module made, row by row.
-pub(super) fn cells_of(array: &Array2<f64>) -> &[f64] {
-    array.as_slice().expect("the layout is standard")
-}
-
-pub(super) fn rows_of(array: &Array2<f64>) -> std::slice::ChunksExact<'_, f64> {
-    cells_of(array).chunks_exact(array.ncols())
+/// A column of what `pick` makes of each row.
+fn per_row(array: &Array2<f64>, pick: impl Fn(&[f64]) -> usize) -> Array2<f64> {
+    let rows = array.as_slice().expect("the layout is standard").chunks_exact(array.ncols());
+    let picked = rows.map(|row| pick(row) as f64).collect();
+    Array2::from_shape_vec((array.nrows(), 1), picked).expect("there is one for each row")
 }
 
 impl Member {
@@ -133,7 +114,8 @@ impl Model {
         Ok(())
     }
 
-    /// `table` holds the model's inputs, in order, as `table::InputReader` gives them.
+    /// The whole answer at once. `table` holds the model's inputs, in order, as
+    /// `table::InputReader` gives them.
     pub fn predict(
         &self,
         table: &Table,
@@ -142,38 +124,117 @@ impl Model {
     ) -> Result<Predictions<'_>> {
         self.check_options(options)?;
         let frame = Frame::new(Cow::Borrowed(table), &self.inputs, context)?;
-        let outputs = finite(self.outputs(&frame, &Rows::Run(0..table.rows), context)?)?;
+        let columns = self.answer(&frame, 0..table.rows, options, context)?;
+        Ok(Predictions { columns, warnings: self.warnings(&frame) })
+    }
+
+    /// As [`Self::predict`], in memory that does not grow with the answer. `take` gets each run of
+    /// rows with its columns: at least one, which may be empty.
+    pub fn predict_in_batches<'m>(
+        &'m self,
+        table: &Table,
+        options: &PredictOptions,
+        context: &Context,
+        take: &mut dyn FnMut(Range<usize>, &[AnswerColumn<'m>]) -> Result<()>,
+    ) -> Result<Vec<Warning>> {
+        self.check_options(options)?;
+        let frame = Frame::new(Cow::Borrowed(table), &self.inputs, context)?;
+        let batch = if table.rows > 1 { self.batch_rows(options) } else { 1 };
+        let cost = if options.explain == Some(true) { EXPLANATION_COST } else { 1 };
+        let work = cost * self.members.iter().map(Member::work_per_row).sum::<usize>();
+        let is_long = table.rows > 1 && work.saturating_mul(batch.min(table.rows)) > SHARED_WORK;
+        let own_threads = is_long.then(|| training_pool(cores())).transpose()?;
+        for start in (0..table.rows.max(1)).step_by(batch) {
+            let rows = start..table.rows.min(start + batch);
+            let answer = || self.answer(&frame, rows.clone(), options, context);
+            let columns = match &own_threads {
+                Some(pool) => pool.install(answer),
+                None => answer(),
+            };
+            take(rows, &columns?)?;
+        }
+        Ok(self.warnings(&frame))
+    }
+
+    /// How many rows are predicted at a time.
+    pub fn batch_rows(&self, options: &PredictOptions) -> usize {
+        let features = self.members.iter().map(|member| member.features.terms.len()).max();
+        (BATCH_BYTES / (self.answer_bytes(options) + 8 * features.unwrap_or(0))).max(1)
+    }
+
+    /// About the most bytes that the answer to one row takes.
+    pub fn answer_bytes(&self, options: &PredictOptions) -> usize {
+        self.empty_answer(options).iter().map(AnswerColumn::entry_bytes).sum()
+    }
+
+    /// The columns that an answer has, without any rows.
+    pub fn empty_answer(&self, options: &PredictOptions) -> Vec<AnswerColumn<'_>> {
+        let empty = |width: usize| Array2::zeros((0, width));
+        let mut columns = self.columns_of(empty(self.width()), options);
+        columns.extend(options.intervals.map(|_| interval_column(empty(2))));
+        if options.explain == Some(true) {
+            columns.push(self.explanation_column(empty(self.explanation_width())));
+        }
+        columns
+    }
+
+    fn answer(
+        &self,
+        frame: &Frame<'_>,
+        rows: Range<usize>,
+        options: &PredictOptions,
+        context: &Context,
+    ) -> Result<Vec<AnswerColumn<'_>>> {
+        let (first, rows) = (rows.start, Rows::Run(rows));
+        let outputs = finite(self.outputs(frame, &rows, context)?, first)?;
         let intervals =
-            options.intervals.map(|level| self.intervals(&frame, &outputs, level, context));
-        let (mut probabilities, mut log_density) = (None, None);
-        let values = match (&self.goal, &self.members[0].learner) {
-            (Goal::Regression { .. }, _) => Answers::Numbers(outputs.into_raw_vec_and_offset().0),
+            options.intervals.map(|level| self.intervals((frame, &rows), &outputs, level, context));
+        let mut columns = self.columns_of(outputs, options);
+        if let Some(ends) = intervals {
+            let ends = finite(ends?, first)?.mapv_into(|end| self.goal.floor(end));
+            columns.push(interval_column(ends));
+        }
+        if options.explain == Some(true) {
+            let parts = self.explain(frame, &rows, columns[0].numbers(), context)?;
+            columns.push(self.explanation_column(finite(parts, first)?));
+        }
+        Ok(columns)
+    }
+
+    /// The columns that the model's task makes of its [`Self::outputs`].
+    fn columns_of(&self, outputs: Array2<f64>, options: &PredictOptions) -> Vec<AnswerColumn<'_>> {
+        match (&self.goal, &self.members[0].learner) {
+            (Goal::Regression { .. }, _) => vec![AnswerColumn::predictions(Entry::Number, outputs)],
             (Goal::Classification { classes, .. }, _) => {
                 let threshold = options.threshold.unwrap_or(classes.threshold);
-                let decided = rows_of(probabilities.insert(outputs))
-                    .map(|p| classes.decide(p, threshold) as u32);
-                Answers::Classes(decided.collect())
+                let decided = per_row(&outputs, |row| classes.decide(row, threshold));
+                vec![
+                    AnswerColumn::predictions(Entry::Class(classes), decided),
+                    AnswerColumn::probabilities(Entry::ByClass(classes), outputs),
+                ]
             }
             (Goal::Clustering, Learner::GaussianMixture(_)) => {
-                log_density = Some(outputs.slice(s![.., -1]).to_vec());
-                let memberships = outputs.slice(s![.., ..-1]).as_standard_layout().into_owned();
-                let memberships = rows_of(probabilities.insert(memberships));
-                Answers::Clusters(memberships.map(|p| most_likely(p) as u32).collect())
+                let [memberships, density] = [s![.., ..-1], s![.., -1..]]
+                    .map(|part| outputs.slice(part).as_standard_layout().into_owned());
+                let density =
+                    AnswerColumn::new("log_density", "log_density", Entry::Number, density);
+                vec![
+                    AnswerColumn::predictions(Entry::Integer, per_row(&memberships, most_likely)),
+                    AnswerColumn::probabilities(Entry::ByInteger, memberships),
+                    AnswerColumn { is_optional: true, ..density },
+                ]
             }
-            (Goal::Clustering, _) => Answers::Clusters(outputs.iter().map(|&k| k as u32).collect()),
-            (Goal::Decomposition, _) => Answers::Components(outputs),
-        };
-        let explanations = (options.explain == Some(true))
-            .then(|| finite(self.explain(&frame, &values, context)?));
-        Ok(Predictions {
-            model: self,
-            values,
-            probabilities,
-            intervals: intervals.transpose()?,
-            explanations: explanations.transpose()?,
-            log_density,
-            warnings: self.warnings(&frame),
-        })
+            (Goal::Clustering, _) => vec![AnswerColumn::predictions(Entry::Integer, outputs)],
+            (Goal::Decomposition, _) => {
+                let components = AnswerColumn::predictions(Entry::Vector, outputs);
+                vec![AnswerColumn { heading: "component", ..components }]
+            }
+        }
+    }
+
+    fn explanation_column(&self, parts: Array2<f64>) -> AnswerColumn<'_> {
+        let entry = Entry::Contributions(&self.inputs, self.goal.classes());
+        AnswerColumn::new("explanations", "contribution", entry, parts)
     }
 
     /// What the user should know of how these rows are read.
@@ -183,34 +244,32 @@ impl Model {
         all.filter(|warning| columns.insert(warning.column.clone())).collect()
     }
 
+    /// Rows × (low, high).
     fn intervals(
         &self,
-        frame: &Frame<'_>,
+        rows: (&Frame<'_>, &Rows<'_>),
         outputs: &Array2<f64>,
         level: f64,
         context: &Context,
-    ) -> Result<Vec<[f64; 2]>> {
-        let ends = match (&self.goal, self.exact_intervals(frame, level, context)) {
-            (_, Some(exact)) => exact?,
+    ) -> Result<Array2<f64>> {
+        match (&self.goal, self.exact_intervals(rows, level, context)) {
+            (_, Some(exact)) => exact,
             (Goal::Regression { conformal: Some(conformal), .. }, None) => {
                 let around = conformal.at_level(level);
-                Array2::from(
-                    outputs.iter().map(|&prediction| around(prediction)).collect::<Vec<_>>(),
-                )
+                Ok(outputs.iter().map(|&prediction| around(prediction)).collect::<Vec<_>>().into())
             }
             _ => {
                 let detail = "This model has no held-out errors to make intervals from. Train it \
                               with validation, on enough rows.";
-                return Err(Problem::new(Code::InvalidField, detail).in_field("intervals"));
+                Err(Problem::new(Code::InvalidField, detail).in_field("intervals"))
             }
-        };
-        Ok(rows_of(&finite(ends)?).map(|ends| [0, 1].map(|at| self.goal.floor(ends[at]))).collect())
+        }
     }
 
-    /// Rows × (low, high), if the model is a plain least-squares fit.
+    /// The intervals of a plain least-squares fit, if the model is one.
     fn exact_intervals(
         &self,
-        frame: &Frame<'_>,
+        rows: (&Frame<'_>, &Rows<'_>),
         level: f64,
         context: &Context,
     ) -> Option<Result<Array2<f64>>> {
@@ -221,7 +280,7 @@ impl Model {
         };
         let spread = line.spread.as_ref()?;
         let multiplier = spread.multiplier(level);
-        Some(member.map((frame, &Rows::Run(0..frame.rows())), 2, context, &|block, mut out| {
+        Some(member.map(rows, 2, context, &|block, mut out| {
             member.learner.predict(block, out.slice_mut(s![.., ..1]));
             for (mut ends, error) in out.rows_mut().into_iter().zip(spread.errors(block)) {
                 (ends[0], ends[1]) = (ends[0] - multiplier * error, ends[0] + multiplier * error);
@@ -231,11 +290,17 @@ impl Model {
     }
 }
 
+fn interval_column(ends: Array2<f64>) -> AnswerColumn<'static> {
+    AnswerColumn::new("intervals", "interval", Entry::Interval, ends)
+}
+
 /// JSON has no infinity, and a reply never holds a wrong number in its place.
-fn finite(outputs: Array2<f64>) -> Result<Array2<f64>> {
-    let Some(position) = cells_of(&outputs).iter().position(|value| !value.is_finite()) else {
+fn finite(outputs: Array2<f64>, rows_before: usize) -> Result<Array2<f64>> {
+    let numbers = outputs.as_slice().expect("the layout is standard");
+    let Some(position) = numbers.iter().position(|value| !value.is_finite()) else {
         return Ok(outputs);
     };
     let detail = "A row's values are so far from the training rows that its result overflows.";
-    Err(Problem::new(Code::InvalidValue, detail).in_row((position / outputs.ncols()) as u64 + 1))
+    let row = rows_before + position / outputs.ncols() + 1;
+    Err(Problem::new(Code::InvalidValue, detail).in_row(row as u64))
 }

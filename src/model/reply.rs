@@ -1,4 +1,4 @@
-//! Predictions as JSON and as the cells of a table.
+//! An answer's columns as JSON.
 
 use std::{
     collections::BTreeMap,
@@ -8,11 +8,11 @@ use std::{
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{
-    Answers, Predictions, class_name,
-    predict::{cells_of, rows_of},
-};
+use super::{AnswerColumn, Classes, Entry};
 use crate::{problem::Warning, table::Input};
+
+/// The most bytes of a number, with the comma after it.
+const NUMBER_BYTES: usize = 25;
 
 /// The answer to a prediction. Each list has one entry per row.
 #[derive(ToSchema)]
@@ -39,35 +39,6 @@ pub struct Explanation {
     pub class: Option<Value>,
     pub base: f64,
     pub contributions: BTreeMap<String, f64>,
-}
-
-/// A list in the JSON reply.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Field {
-    Predictions,
-    Probabilities,
-    Intervals,
-    Explanations,
-    LogDensity,
-}
-
-impl Field {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Predictions => "predictions",
-            Self::Probabilities => "probabilities",
-            Self::Intervals => "intervals",
-            Self::Explanations => "explanations",
-            Self::LogDensity => "log_density",
-        }
-    }
-}
-
-/// A cell of the reply as a table.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Answer<'a> {
-    Number(f64),
-    Text(&'a str),
 }
 
 /// Writes each value after its prefix. Numbers are formatted several at a time, since copying one
@@ -105,8 +76,7 @@ fn write_rows<'k>(
     let prefix =
         |(at, key)| if at == 0 { [close, ",", open, key].concat() } else { [",", key].concat() };
     let prefixes: Vec<String> = keys.enumerate().map(prefix).collect();
-    // A number takes at most 24 bytes.
-    let row_bytes: usize = prefixes.iter().map(|prefix| prefix.len() + 24).sum();
+    let row_bytes: usize = prefixes.iter().map(|prefix| prefix.len() + NUMBER_BYTES).sum();
     out.reserve(values.len() / prefixes.len() * row_bytes);
     let first = &prefixes[0][close.len() + 1..];
     write_numbers(
@@ -130,127 +100,75 @@ fn write_joined<T>(
     }
 }
 
-fn write_list(out: &mut Vec<u8>, values: &[f64]) {
+/// Writes numbers with commas between them.
+pub fn write_list(out: &mut Vec<u8>, values: &[f64]) {
     write_numbers(out, values, once("").chain(repeat(",")));
 }
 
-impl Predictions<'_> {
-    /// The lists that this reply has.
-    pub fn fields(&self) -> impl Iterator<Item = Field> + use<> {
-        let present = [
-            (Field::Predictions, true),
-            (Field::Probabilities, self.probabilities.is_some()),
-            (Field::Intervals, self.intervals.is_some()),
-            (Field::Explanations, self.explanations.is_some()),
-            (Field::LogDensity, self.log_density.is_some()),
-        ];
-        present.into_iter().filter_map(|(field, is_present)| is_present.then_some(field))
-    }
-
-    /// Writes the list's entries without its brackets, so that batches can be joined by a comma.
-    pub fn write_json(&self, field: Field, out: &mut Vec<u8>) {
-        let classes = self.model.goal.classes().map_or(&[][..], |classes| classes.spellings());
-        match (field, &self.values) {
-            (Field::Predictions, Answers::Numbers(values)) => write_list(out, values),
-            (Field::Predictions, Answers::Classes(decided)) => {
-                write_joined(out, decided, |out, &class| {
+impl AnswerColumn<'_> {
+    /// Writes its entries without the list's brackets, so that batches can be joined by a comma.
+    pub fn write_json(&self, out: &mut Vec<u8>) {
+        let (numbers, width) = (self.numbers(), self.values.ncols());
+        match self.entry {
+            Entry::Number => write_list(out, numbers),
+            Entry::Integer => write_joined(out, numbers, |out, &number| {
+                out.extend_from_slice(itoa::Buffer::new().format(number as i64).as_bytes());
+            }),
+            Entry::Class(classes) => {
+                let classes = classes.spellings();
+                write_joined(out, numbers, |out, &class| {
                     out.extend_from_slice(classes[class as usize].value.as_bytes());
-                })
-            }
-            (Field::Predictions, Answers::Clusters(clusters)) => {
-                write_joined(out, clusters, |out, &cluster| {
-                    out.extend_from_slice(itoa::Buffer::new().format(cluster).as_bytes());
-                })
-            }
-            (Field::Predictions, Answers::Components(rows)) => {
-                write_rows(out, cells_of(rows), ["[", "]"], repeat_n("", rows.ncols()))
-            }
-            (Field::Probabilities, values) => {
-                let Some(rows) = &self.probabilities else { return };
-                let clusters =
-                    if matches!(values, Answers::Clusters(_)) { rows.ncols() } else { 0 };
-                let clusters: Vec<String> = (0..clusters).map(|k| format!("\"{k}\":")).collect();
-                let keys = classes.iter().map(|class| &class.key).chain(&clusters);
-                write_rows(out, cells_of(rows), ["{", "}"], keys.map(String::as_str));
-            }
-            (Field::Intervals, _) => {
-                let ends = self.intervals.as_deref().unwrap_or_default().as_flattened();
-                write_rows(out, ends, ["[", "]"], repeat_n("", 2));
-            }
-            (Field::LogDensity, _) => {
-                write_list(out, self.log_density.as_deref().unwrap_or_default())
-            }
-            (Field::Explanations, values) => {
-                let key = |(before, input): (&str, &Input)| {
-                    format!("{before}{}:", Value::from(&*input.name))
-                };
-                let before = once(",\"contributions\":{").chain(repeat(","));
-                let keys: Vec<String> = before.zip(&self.model.inputs).map(key).collect();
-                let rows = self.explanations.iter().flat_map(rows_of).enumerate();
-                write_joined(out, rows, |out, (row, parts)| {
-                    out.push(b'{');
-                    if let Some(class) = self.model.explained_class(values, row) {
-                        out.extend_from_slice(
-                            format!("\"class\":{},", classes[class].value).as_bytes(),
-                        );
-                    }
-                    let (contributions, base) = parts.split_at(keys.len());
-                    write_numbers(out, base, once("\"base\":"));
-                    write_numbers(out, contributions, keys.iter().map(String::as_str));
-                    out.extend_from_slice(b"}}");
                 });
             }
+            Entry::Vector | Entry::Interval => {
+                write_rows(out, numbers, ["[", "]"], repeat_n("", width));
+            }
+            Entry::ByClass(classes) => {
+                let keys = classes.spellings().iter().map(|class| class.key.as_str());
+                write_rows(out, numbers, ["{", "}"], keys);
+            }
+            Entry::ByInteger => {
+                let keys: Vec<String> = (0..width).map(|key| format!("\"{key}\":")).collect();
+                write_rows(out, numbers, ["{", "}"], keys.iter().map(String::as_str));
+            }
+            Entry::Contributions(inputs, classes) => self.write_explanations(out, inputs, classes),
         }
     }
 
-    /// The names of the reply's columns as a table.
-    pub fn column_names(&self) -> Vec<String> {
-        let mut names = match &self.values {
-            Answers::Components(rows) => {
-                (1..=rows.ncols()).map(|n| format!("component_{n}")).collect()
+    fn write_explanations(&self, out: &mut Vec<u8>, inputs: &[Input], classes: Option<&Classes>) {
+        let key =
+            |(before, input): (&str, &Input)| format!("{before}{}:", Value::from(&*input.name));
+        let before = once(",\"contributions\":{").chain(repeat(","));
+        let keys: Vec<String> = before.zip(inputs).map(key).collect();
+        write_joined(out, self.numbers().chunks_exact(self.values.ncols()), |out, row| {
+            let (contributions, rest) = row.split_at(keys.len());
+            out.push(b'{');
+            if let Some(classes) = classes {
+                let class = &classes.spellings()[rest[1] as usize].value;
+                out.extend_from_slice(format!("\"class\":{class},").as_bytes());
             }
-            _ => vec!["prediction".to_owned()],
+            write_numbers(out, &rest[..1], once("\"base\":"));
+            write_numbers(out, contributions, keys.iter().map(String::as_str));
+            out.extend_from_slice(b"}}");
+        });
+    }
+
+    /// About the most bytes that an entry takes. JSON is the longest form, since it repeats names.
+    pub fn entry_bytes(&self) -> usize {
+        let keys = |classes: &Classes| -> (usize, usize) {
+            let lengths = classes.spellings().iter().map(|class| class.key.len());
+            lengths.fold((0, 0), |(sum, longest), length| (sum + length, longest.max(length)))
         };
-        for column in 0..self.probabilities.as_ref().map_or(0, |rows| rows.ncols()) {
-            let name = self
-                .model
-                .classes()
-                .get(column)
-                .map_or_else(|| column.to_string().into(), class_name);
-            names.push(format!("probability_{name}"));
-        }
-        if self.intervals.is_some() {
-            names.extend(["interval_low", "interval_high"].map(String::from));
-        }
-        if self.explanations.is_some() {
-            names.extend(
-                self.model.inputs.iter().map(|input| format!("contribution_{}", input.name)),
-            );
-            names.push("base".to_owned());
-        }
-        names.extend(self.log_density.as_ref().map(|_| "log_density".to_owned()));
-        names
-    }
-
-    /// Gives one row's cells, in the order of [`Self::column_names`].
-    pub fn cells(&self, row: usize, mut put: impl FnMut(Answer<'_>)) {
-        match &self.values {
-            Answers::Numbers(values) => put(Answer::Number(values[row])),
-            Answers::Classes(decided) => {
-                let class = &self.model.classes()[decided[row] as usize];
-                put(class.as_f64().map_or(Answer::Text(&class_name(class)), Answer::Number));
+        let names = match self.entry {
+            Entry::Number | Entry::Integer | Entry::Vector | Entry::Interval => 0,
+            Entry::Class(classes) => keys(classes).1,
+            Entry::ByClass(classes) => keys(classes).0,
+            Entry::ByInteger => 8 * self.values.ncols(),
+            Entry::Contributions(inputs, classes) => {
+                let names: usize = inputs.iter().map(|input| input.name.len() + 3).sum();
+                names + classes.map_or(0, |classes| keys(classes).1)
             }
-            Answers::Clusters(clusters) => put(Answer::Number(clusters[row].into())),
-            Answers::Components(rows) => rows.row(row).iter().for_each(|&x| put(Answer::Number(x))),
-        }
-        let probabilities = self.probabilities.iter().flat_map(|rows| rows.row(row));
-        let interval = self.intervals.iter().flat_map(|rows| &rows[row]);
-        let explanation = self.explanations.iter().flat_map(|rows| rows.row(row));
-        let density = self.log_density.iter().map(|rows| &rows[row]);
-        probabilities
-            .chain(interval)
-            .chain(explanation)
-            .chain(density)
-            .for_each(|&x| put(Answer::Number(x)));
+        };
+        names + NUMBER_BYTES * self.values.ncols()
     }
 }

@@ -17,8 +17,8 @@ pub(super) fn decision_boundary(subject: Subject<'_>) -> Option<Pending<'_>> {
     let dimensions: [Dimension<'_>; 2] = Dimension::all(trained)?.try_into().ok()?;
     Some(Box::new(move || {
         let nodes = [0, 1].map(|axis| spaced(dimensions[axis].range, GRID_POINTS[axis]));
-        let probabilities =
-            predict(trained, &dimensions, &nodes, None)?.probabilities.unwrap_or_default();
+        let answers = predict(trained, &dimensions, &nodes, None)?;
+        let probabilities = answers.values("probabilities").cloned().unwrap_or_default();
         // How far the class is ahead of the next, or of the threshold: 0 on its boundary.
         let lead = |class: usize, row: ArrayView1<'_, f64>| match classes.positive {
             Some(positive) if class == positive => row[positive] - classes.threshold + f64::EPSILON,

@@ -6,7 +6,6 @@ use super::{
     inputs::{Dimension, predict},
     spacing::{extent, padded, spaced},
 };
-use crate::model::Answers;
 
 const CURVE_POINTS: usize = 200;
 /// A category beside the input gives a curve for each level.
@@ -38,13 +37,11 @@ pub(super) fn fit(subject: Subject<'_>) -> Option<Pending<'_>> {
             // Not every model has intervals.
             let answers = predict(trained, &dimensions, &nodes, Some(0.95))
                 .or_else(|_| predict(trained, &dimensions, &nodes, None))?;
-            let y = match (answers.values, answers.probabilities.zip(positive)) {
-                (_, Some((probabilities, class))) => probabilities.column(class).to_vec(),
-                (Answers::Numbers(numbers), _) => numbers,
-                _ => Vec::new(),
-            };
-            if let Some(ends) = answers.intervals.filter(|_| levels.len() <= MOST_BANDS) {
-                let side = |side: usize| x.iter().zip(&ends).map(move |(x, ends)| (*x, ends[side]));
+            let shown = answers.values("probabilities").unwrap_or(&answers.columns[0].values);
+            let y = shown.column(positive.unwrap_or(0)).to_vec();
+            if let Some(ends) = answers.values("intervals").filter(|_| levels.len() <= MOST_BANDS) {
+                let side =
+                    |side: usize| x.iter().enumerate().map(move |(row, x)| (*x, ends[(row, side)]));
                 bands.push(
                     Mark::Area(side(0).chain(side(1).rev()).collect())
                         .in_group(if split.is_some() { group } else { 1 }),

@@ -1,6 +1,6 @@
 //! How large a file may be. Each limit lies above real use, and is checked before allocating.
 
-use std::{env, path::PathBuf};
+use std::{env, fmt::Debug, path::PathBuf, sync::Arc};
 
 use bytesize::ByteSize;
 
@@ -16,6 +16,15 @@ const MAX_ROWS: u64 = u32::MAX as u64 - 1;
 /// For what cannot be streamed: a workbook, a MATLAB file, or a table inside one JSON object.
 const MAX_HELD_BYTES: u64 = 1 << 30;
 
+/// A request that holds more than this in memory waits for its turn.
+const FREELY_HELD_BYTES: u64 = 64 << 20;
+
+/// Lets the requests that hold much in memory take turns.
+pub trait MemoryTurn: Debug + Send + Sync {
+    /// Blocks until it is this request's turn, which then lasts until `self` is dropped.
+    fn wait(&self) -> Result<()>;
+}
+
 /// The limits that an operator sets.
 #[derive(Clone, Debug)]
 pub struct Limits {
@@ -23,11 +32,13 @@ pub struct Limits {
     pub bytes: u64,
     /// The folder for unnamed temporary files, which formats that need seeking are copied to.
     pub scratch: PathBuf,
+    /// `None` where nothing else needs the memory.
+    pub turn: Option<Arc<dyn MemoryTurn>>,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { bytes: 16 << 30, scratch: env::temp_dir() }
+        Self { bytes: 16 << 30, scratch: env::temp_dir(), turn: None }
     }
 }
 
@@ -36,9 +47,15 @@ impl Limits {
         self.bytes.min(MAX_HELD_BYTES)
     }
 
-    /// Refuses `bytes` if they are too many to hold in memory at once.
+    /// Waits until about `bytes` may be held in memory.
+    pub fn make_room(&self, bytes: u64) -> Result<()> {
+        self.turn.as_ref().filter(|_| bytes > FREELY_HELD_BYTES).map_or(Ok(()), |turn| turn.wait())
+    }
+
+    /// Refuses `bytes` if they are too many to hold in memory at once, and else makes room for them.
     pub(super) fn check_held(&self, bytes: u64) -> Result<()> {
-        check_bytes(bytes, self.held_bytes())
+        check_bytes(bytes, self.held_bytes())?;
+        self.make_room(bytes)
     }
 
     /// A cell takes at least a byte of a CSV file, so no format may hold more cells than that.

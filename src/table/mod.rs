@@ -17,6 +17,7 @@ mod mapping;
 mod names;
 mod oddities;
 mod options;
+mod parts;
 mod profile;
 mod protocols;
 mod stored;
@@ -31,15 +32,16 @@ pub use chunked::{Chunked, Strings};
 pub use column::{Column, ColumnType, Input, MISSING_CODE, Table, Unused, Values};
 pub use formats::{Source, is_wav};
 pub use inputs::{Batch, InputReader};
-pub use limits::{Limits, MAX_COLUMNS, MAX_NAME_BYTES, MAX_NESTING};
+pub use limits::{Limits, MAX_COLUMNS, MAX_NAME_BYTES, MAX_NESTING, MemoryTurn};
+pub use mapping::map as map_file;
 pub use names::is_named_like_id;
 pub use options::{DateOrder, Decimal, Delimiter, Format, Quote, ReadAs, ReadOptions};
 pub use profile::{Bin, Description, LevelCount, Profile};
 pub use protocols::{
-    Cells, Datatype, MAX_REQUEST_CELLS, MlflowRequest, RequestedOutput, TensorParameters,
-    TensorRequest, parse_mlflow, parse_tensors,
+    Cells, Datatype, MlflowRequest, RequestedOutput, TensorParameters, TensorRequest, parse_kserve,
+    parse_mlflow, parse_tensors,
 };
 pub use stored::{RowSet, Slice, Stored, join, open};
 pub use typing::UnreadCell;
 pub use upload::{Base, COLUMNS_FILE, ORIGINAL_FILE, Uploaded, read_table, upload};
-pub use write::{CsvWriter, write_wav};
+pub use write::{CsvWriter, WavWriter};

@@ -22,23 +22,41 @@ struct Step {
     negatives: f64,
 }
 
+/// Sorts the largest probability first, since the bits of positive floats sort as they do.
+pub(super) fn rank_key(probability: f64) -> u64 {
+    !probability.abs().to_bits()
+}
+
 impl Ranking {
     pub fn new(class: usize, truth: &Truth, probabilities: ArrayView1<'_, f64>) -> Self {
-        // A weight's sign marks whether the row is of the class. Bits of positive floats sort as they do.
+        // A weight's sign marks whether the row is of the class.
         let signed = truth
             .targets
             .iter()
             .zip(&truth.weights)
             .map(|(&y, &w)| if y as usize == class { w } else { -w });
         let mut rows: Vec<(u64, f64)> =
-            probabilities.iter().map(|p| p.abs().to_bits()).zip(signed).collect();
-        rows.sort_unstable_by_key(|row| !row.0);
+            probabilities.iter().map(|&p| rank_key(p)).zip(signed).collect();
+        rows.sort_unstable_by_key(|row| row.0);
         let step = |tied: &[(u64, f64)]| Step {
-            probability: f64::from_bits(tied[0].0),
+            probability: f64::from_bits(!tied[0].0),
             positives: tied.iter().map(|row| row.1.max(0.0)).sum(),
             negatives: tied.iter().map(|row| (-row.1).max(0.0)).sum(),
         };
-        let steps: Vec<Step> = rows.chunk_by(|a, b| a.0 == b.0).map(step).collect();
+        Self::of_steps(class, rows.chunk_by(|a, b| a.0 == b.0).map(step).collect())
+    }
+
+    /// From the other rows and the class's own in each bin. It has areas, but no calibration.
+    pub fn of_counts(class: usize, counts: &[[u32; 2]]) -> Self {
+        let step = |&[others, own]: &[u32; 2]| Step {
+            probability: f64::NAN,
+            positives: own.into(),
+            negatives: others.into(),
+        };
+        Self::of_steps(class, counts.iter().filter(|&&bin| bin != [0; 2]).map(step).collect())
+    }
+
+    fn of_steps(class: usize, steps: Vec<Step>) -> Self {
         let positives = steps.iter().map(|step| step.positives).sum();
         let negatives = steps.iter().map(|step| step.negatives).sum();
         Self { class, steps, positives, negatives }

@@ -1,17 +1,27 @@
 //! Scoring a stored model on new rows, and finding the columns that have drifted since training.
 
+use foldhash::HashMap;
+use ndarray::{Array2, ArrayView1, ArrayView2};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 use utoipa::ToSchema;
 
-use super::{Scores, metrics, sheet::Sheet};
+use super::{
+    Scores,
+    histograms::{Edges, Histograms},
+    metrics::{Confusion, Errors},
+    sheet::{Sheet, Truth, check_targets},
+};
 use crate::{
     compute::Context,
-    model::{Distribution, Model},
+    model::{Model, PredictOptions},
     problem::{Code, Problem, Result, Warning},
-    table::{ColumnType, Input, Table},
+    table::{Column, ColumnType, Input, Table},
 };
+
+/// A classifier's outputs are needed twice. Up to so many are kept, and more are predicted again.
+const MOST_KEPT_OUTPUTS: usize = 1 << 22;
 
 /// A column has drifted when its index is above this, and chance would give one as large less
 /// often than this.
@@ -49,23 +59,135 @@ pub fn evaluation_inputs(model: &Model) -> Result<Vec<Input>> {
 
 /// Finds its columns in `table` by name.
 pub fn evaluate(model: &Model, table: &Table, context: &Context) -> Result<Evaluation> {
-    evaluation_inputs(model)?;
-    let sheet = Sheet::for_scoring(table, &model.inputs, &model.goal, context)?;
-    let truth = sheet.truth(&sheet.rows());
-    let outputs = model.outputs(&sheet.frame, &sheet.rows(), context)?;
-    let of_input = |(position, (input, distribution)): (usize, (&Input, &Distribution))| {
-        let shares = distribution.compare(&sheet.frame, position);
-        drift(&input.name, &shares, [distribution.rows, table.rows])
+    let by_name: HashMap<&str, &Column> =
+        table.columns.iter().map(|column| (&*column.name, column)).collect();
+    let pick = |input: Input| {
+        let column =
+            by_name.get(&*input.name).map_or_else(|| table.column(&input.name), |c| Ok(c))?;
+        match input.kind {
+            // How text is read as numbers or dates depends on all of its rows.
+            ColumnType::Number | ColumnType::Datetime => column.cast(input.kind),
+            _ => Ok(column.clone()),
+        }
     };
-    let inputs = model.inputs.par_iter().zip(&model.distributions).enumerate();
-    let mut drift: Vec<Drift> = inputs.map(of_input).collect();
+    let columns = evaluation_inputs(model)?.into_iter().map(pick).collect::<Result<_>>()?;
+    let table = Table { rows: table.rows, columns };
+    evaluate_parts(model, context, &mut |take| take(&table))
+}
+
+/// Hands on the same rows, in parts, each time that it is called.
+type ReadParts<'a> = dyn FnMut(&mut dyn FnMut(&Table) -> Result<()>) -> Result<()> + 'a;
+
+/// As [`evaluate`], in memory that does not grow with the rows.
+pub fn evaluate_parts(
+    model: &Model,
+    context: &Context,
+    read: &mut ReadParts<'_>,
+) -> Result<Evaluation> {
+    let batch = model.batch_rows(&PredictOptions::default());
+    let mut pass = |visit: &mut dyn FnMut(&Sheet, Truth, Array2<f64>)| {
+        read(&mut |table| {
+            table.parts(batch).try_for_each(|part| {
+                let sheet = Sheet::of_batch(&part, &model.inputs, &model.goal, context)?;
+                let outputs = model.outputs(&sheet.frame, &sheet.rows(), context)?;
+                visit(&sheet, sheet.truth(&sheet.rows()), outputs);
+                context.check()
+            })
+        })
+    };
+    // The model and the baseline are scored alike.
+    let mut scorers = [(); 2].map(|()| Scorer::new(model, context));
+    let baseline = ArrayView1::from(model.goal.baseline());
+    let add = |scorers: &mut [Scorer<'_>; 2], truth: &Truth, outputs: &Array2<f64>| {
+        scorers[0].add(truth, outputs.view());
+        scorers[1].add(truth, baseline.broadcast(outputs.dim()).expect("a row repeats"));
+    };
+    let (mut rows, mut labelled, mut warnings) = (0, 0, Vec::new());
+    let (mut bins, mut kept) = (vec![Vec::new(); model.inputs.len()], Some(Vec::new()));
+    pass(&mut |sheet, truth, outputs| {
+        (rows, labelled) = (rows + sheet.frame.rows(), labelled + truth.targets.len());
+        Warning::add_new(&mut warnings, model.warnings(&sheet.frame));
+        Warning::add_new(&mut warnings, sheet.warnings.clone());
+        count_bins(model, sheet, &mut bins);
+        add(&mut scorers, &truth, &outputs);
+        kept.take_if(|_| labelled * (model.width() + 2) > MOST_KEPT_OUTPUTS);
+        if let Some(kept) = &mut kept {
+            kept.push((truth, outputs));
+        }
+    })?;
+    warnings.extend(check_targets(model.target(), rows, [labelled; 2])?);
+    let mut scorers = scorers.map(Scorer::after_first_pass);
+    match kept {
+        _ if matches!(scorers[0], Scorer::Numbers(_)) => {}
+        Some(kept) => kept.iter().for_each(|(truth, outputs)| add(&mut scorers, truth, outputs)),
+        None => pass(&mut |_, truth, outputs| add(&mut scorers, &truth, &outputs))?,
+    }
+
+    let of_input = |(position, bins): (usize, &Vec<[f64; 2]>)| {
+        let shares: Vec<_> = bins.iter().map(|&[then, now]| [then, now / rows as f64]).collect();
+        drift(&model.inputs[position].name, &shares, [model.distributions[position].rows, rows])
+    };
+    let mut drift: Vec<Drift> = bins.par_iter().enumerate().map(of_input).collect();
     drift.sort_by(|a, b| b.drifted.cmp(&a.drifted).then(b.psi.total_cmp(&a.psi)));
-    Ok(Evaluation {
-        metrics: metrics::score(&model.goal, &truth, outputs.view()).0,
-        baseline: metrics::score_baseline(&model.goal, &truth),
-        drift,
-        warnings: [model.warnings(&sheet.frame), sheet.warnings].concat(),
-    })
+    let [metrics, baseline] = scorers.map(Scorer::scores);
+    Ok(Evaluation { metrics, baseline, drift, warnings })
+}
+
+/// Adds a batch to each input's bins, which have their share in training and their rows now.
+fn count_bins(model: &Model, sheet: &Sheet, bins: &mut [Vec<[f64; 2]>]) {
+    bins.par_iter_mut().enumerate().for_each(|(input, bins)| {
+        let shares = model.distributions[input].compare(&sheet.frame, input);
+        bins.resize(shares.len(), [0.0; 2]);
+        for (bin, [then, now]) in bins.iter_mut().zip(shares) {
+            *bin = [then, bin[1] + (now * sheet.frame.rows() as f64).round()];
+        }
+    });
+}
+
+/// Scores rows that come in batches. Classes need a second pass over them.
+enum Scorer<'a> {
+    Numbers(Errors),
+    Classes(Confusion<'a>, Edges),
+    Ranks(Confusion<'a>, Histograms),
+}
+
+impl<'a> Scorer<'a> {
+    fn new(model: &'a Model, context: &Context) -> Self {
+        match model.goal.classes() {
+            Some(classes) => {
+                Self::Classes(Confusion::new(classes), Edges::new(model.width(), context.rng(0)))
+            }
+            None => Self::Numbers(Errors::default()),
+        }
+    }
+
+    fn add(&mut self, truth: &Truth, outputs: ArrayView2<'_, f64>) {
+        match self {
+            Self::Numbers(errors) => errors.add(truth, outputs.column(0)),
+            Self::Classes(confusion, edges) => {
+                confusion.add(truth, outputs);
+                edges.add(&truth.targets, outputs);
+            }
+            Self::Ranks(_, histograms) => histograms.add(&truth.targets, outputs),
+        }
+    }
+
+    fn after_first_pass(self) -> Self {
+        match self {
+            Self::Classes(confusion, edges) => Self::Ranks(confusion, edges.into_histograms()),
+            other => other,
+        }
+    }
+
+    fn scores(self) -> Scores {
+        match self {
+            Self::Numbers(errors) => errors.scores(),
+            Self::Classes(..) => unreachable!("the first pass has ended"),
+            Self::Ranks(confusion, histograms) => {
+                confusion.scores(|class| histograms.ranking(class)).0
+            }
+        }
+    }
 }
 
 /// PSI = Σ (q − p) ln(q / p) over the bins' shares then and now.

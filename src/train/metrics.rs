@@ -45,21 +45,9 @@ pub(super) fn score_baseline(goal: &Goal, truth: &Truth) -> Scores {
 }
 
 fn score_numbers(truth: &Truth, predicted: ArrayView1<'_, f64>) -> Scores {
-    let Truth { targets, weights } = truth;
-    let errors: Vec<f64> = targets.iter().zip(predicted).map(|(y, p)| (y - p).abs()).collect();
-    let [actual, errors] = [targets, &errors].map(|values| Moments::of(values, weights));
-    // Moments would pass over a prediction that has overflowed, as they do over a gap.
-    let is_defined = errors.gaps == 0 && errors.max.is_finite();
-    let [rmse, mae] =
-        if is_defined { [errors.root_mean_square(0.0), errors.mean()] } else { [f64::NAN; 2] };
-    let spread = actual.root_mean_square(actual.mean());
-    Scores {
-        rows: targets.len(),
-        rmse: Some(rmse),
-        mae: Some(mae),
-        r2: Some(if spread > 0.0 { 1.0 - (rmse / spread).powi(2) } else { f64::NAN }),
-        ..Scores::default()
-    }
+    let mut errors = Errors::default();
+    errors.add(truth, predicted);
+    errors.scores()
 }
 
 fn score_classes(
@@ -67,69 +55,125 @@ fn score_classes(
     truth: &Truth,
     outputs: ArrayView2<'_, f64>,
 ) -> (Scores, Vec<ClassCurves>) {
-    let count = classes.values.len();
-    // Actual × predicted. The last row is for classes that the model does not know.
-    let mut rows = Array2::<u64>::zeros((count + 1, count));
-    let mut mass = Array2::<f64>::zeros((count + 1, count));
-    let mut log_loss = 0.0;
-    for ((&actual, &weight), row) in truth.targets.iter().zip(&truth.weights).zip(outputs.rows()) {
-        let probabilities = row.as_slice().expect("a row is contiguous");
-        let cell = (actual as usize, classes.decide(probabilities, classes.threshold));
-        rows[cell] += 1;
-        mass[cell] += weight;
-        log_loss -= weight
-            * probabilities
-                .get(cell.0)
-                .map_or(LEAST_PROBABILITY, |p| p.max(LEAST_PROBABILITY))
-                .ln();
+    let mut confusion = Confusion::new(classes);
+    confusion.add(truth, outputs);
+    confusion.scores(|class| Ranking::new(class, truth, outputs.column(class)))
+}
+
+/// A regression's errors, gathered batch by batch.
+#[derive(Default)]
+pub(super) struct Errors {
+    actual: Moments,
+    errors: Moments,
+}
+
+impl Errors {
+    pub fn add(&mut self, truth: &Truth, predicted: ArrayView1<'_, f64>) {
+        let Truth { targets, weights } = truth;
+        let errors: Vec<f64> = targets.iter().zip(predicted).map(|(y, p)| (y - p).abs()).collect();
+        self.actual.merge(Moments::of(targets, weights));
+        self.errors.merge(Moments::of(&errors, weights));
     }
-    let shown = |class| classes.positive.map_or(class < MOST_CURVES, |positive| class == positive);
-    let of_class = |class: usize| {
-        let ranking = Ranking::new(class, truth, outputs.column(class));
-        let (right, actual, predicted) =
-            (mass[(class, class)], mass.row(class).sum(), mass.column(class).sum());
-        let defined = |figure: f64| Some(figure).filter(|figure| figure.is_finite());
-        let scores = ClassScores {
-            class: classes.values[class].clone(),
-            rows: rows.row(class).sum(),
-            precision: defined(right / predicted),
-            recall: defined(right / actual),
-            f1: defined(2.0 * right / (actual + predicted)),
-            auc: defined(ranking.auc()),
-            pr_auc: defined(ranking.average_precision()),
+
+    pub fn scores(&self) -> Scores {
+        let Self { actual, errors } = self;
+        // Moments would pass over a prediction that has overflowed, as they do over a gap.
+        let is_defined = errors.gaps == 0 && errors.max.is_finite();
+        let [rmse, mae] =
+            if is_defined { [errors.root_mean_square(0.0), errors.mean()] } else { [f64::NAN; 2] };
+        let spread = actual.root_mean_square(actual.mean());
+        Scores {
+            rows: actual.count + actual.gaps,
+            rmse: Some(rmse),
+            mae: Some(mae),
+            r2: Some(if spread > 0.0 { 1.0 - (rmse / spread).powi(2) } else { f64::NAN }),
+            ..Scores::default()
+        }
+    }
+}
+
+/// A classifier's decisions, gathered batch by batch.
+pub(super) struct Confusion<'a> {
+    classes: &'a Classes,
+    /// Actual × predicted. The last row is for classes that the model does not know.
+    rows: Array2<u64>,
+    /// The same in weights.
+    mass: Array2<f64>,
+    log_loss: f64,
+}
+
+impl<'a> Confusion<'a> {
+    pub fn new(classes: &'a Classes) -> Self {
+        let shape = (classes.values.len() + 1, classes.values.len());
+        Self { classes, rows: Array2::zeros(shape), mass: Array2::zeros(shape), log_loss: 0.0 }
+    }
+
+    pub fn add(&mut self, truth: &Truth, outputs: ArrayView2<'_, f64>) {
+        let Truth { targets, weights } = truth;
+        for ((&actual, &weight), row) in targets.iter().zip(weights).zip(outputs.rows()) {
+            let probabilities = row.as_slice().expect("a row is contiguous");
+            let cell =
+                (actual as usize, self.classes.decide(probabilities, self.classes.threshold));
+            self.rows[cell] += 1;
+            self.mass[cell] += weight;
+            let probability = probabilities.get(cell.0).copied().unwrap_or(0.0);
+            self.log_loss -= weight * probability.max(LEAST_PROBABILITY).ln();
+        }
+    }
+
+    /// `ranking` orders the same rows by a class's probability.
+    pub fn scores(&self, ranking: impl Fn(usize) -> Ranking + Sync) -> (Scores, Vec<ClassCurves>) {
+        let Self { classes, rows, mass, log_loss } = self;
+        let count = classes.values.len();
+        let shown =
+            |class| classes.positive.map_or(class < MOST_CURVES, |positive| class == positive);
+        let of_class = |class: usize| {
+            let ranking = ranking(class);
+            let (right, actual, predicted) =
+                (mass[(class, class)], mass.row(class).sum(), mass.column(class).sum());
+            let defined = |figure: f64| Some(figure).filter(|figure| figure.is_finite());
+            let scores = ClassScores {
+                class: classes.values[class].clone(),
+                rows: rows.row(class).sum(),
+                precision: defined(right / predicted),
+                recall: defined(right / actual),
+                f1: defined(2.0 * right / (actual + predicted)),
+                auc: defined(ranking.auc()),
+                pr_auc: defined(ranking.average_precision()),
+            };
+            (scores, shown(class).then(|| ranking.curves()).flatten())
         };
-        (scores, shown(class).then(|| ranking.curves()).flatten())
-    };
-    let (per_class, curves): (Vec<ClassScores>, Vec<_>) =
-        (0..count).into_par_iter().map(of_class).unzip();
-    // Over the classes that have rows; one that is never predicted has precision 0.
-    let mean = |figure: fn(&ClassScores) -> Option<f64>| {
-        let present = per_class.iter().filter(|class| class.rows > 0);
-        let is_defined = present.clone().any(|class| figure(class).is_some());
-        let sum: f64 = present.clone().filter_map(figure).sum();
-        if is_defined { sum / present.count() as f64 } else { f64::NAN }
-    };
-    let summary = |figure: fn(&ClassScores) -> Option<f64>| {
-        Some(classes.positive.map_or_else(
-            || mean(figure),
-            |positive| figure(&per_class[positive]).unwrap_or(f64::NAN),
-        ))
-    };
-    let scores = Scores {
-        rows: truth.targets.len(),
-        accuracy: Some(mass.diag().sum() / mass.sum()),
-        balanced_accuracy: Some(mean(|class| class.recall)),
-        log_loss: Some(log_loss / mass.sum()),
-        auc: summary(|class| class.auc),
-        pr_auc: summary(|class| class.pr_auc),
-        precision: summary(|class| class.precision),
-        recall: summary(|class| class.recall),
-        f1: summary(|class| class.f1),
-        confusion: rows.rows().into_iter().take(count).map(|row| row.to_vec()).collect(),
-        per_class,
-        ..Scores::default()
-    };
-    (scores, curves.into_iter().flatten().collect())
+        let (per_class, curves): (Vec<ClassScores>, Vec<_>) =
+            (0..count).into_par_iter().map(of_class).unzip();
+        // Over the classes that have rows; one that is never predicted has precision 0.
+        let mean = |figure: fn(&ClassScores) -> Option<f64>| {
+            let present = per_class.iter().filter(|class| class.rows > 0);
+            let is_defined = present.clone().any(|class| figure(class).is_some());
+            let sum: f64 = present.clone().filter_map(figure).sum();
+            if is_defined { sum / present.count() as f64 } else { f64::NAN }
+        };
+        let summary = |figure: fn(&ClassScores) -> Option<f64>| {
+            Some(classes.positive.map_or_else(
+                || mean(figure),
+                |positive| figure(&per_class[positive]).unwrap_or(f64::NAN),
+            ))
+        };
+        let scores = Scores {
+            rows: rows.sum() as usize,
+            accuracy: Some(mass.diag().sum() / mass.sum()),
+            balanced_accuracy: Some(mean(|class| class.recall)),
+            log_loss: Some(log_loss / mass.sum()),
+            auc: summary(|class| class.auc),
+            pr_auc: summary(|class| class.pr_auc),
+            precision: summary(|class| class.precision),
+            recall: summary(|class| class.recall),
+            f1: summary(|class| class.f1),
+            confusion: rows.rows().into_iter().take(count).map(|row| row.to_vec()).collect(),
+            per_class,
+            ..Scores::default()
+        };
+        (scores, curves.into_iter().flatten().collect())
+    }
 }
 
 #[cfg(test)]

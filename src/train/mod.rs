@@ -15,6 +15,7 @@ mod evaluate;
 mod evidence;
 mod fitting;
 mod grouping;
+mod histograms;
 mod job;
 mod learning;
 mod metrics;
@@ -32,7 +33,7 @@ mod split;
 mod target;
 mod trial;
 
-pub use evaluate::{Drift, Evaluation, evaluate, evaluation_inputs};
+pub use evaluate::{Drift, Evaluation, evaluate, evaluate_parts, evaluation_inputs};
 pub use evidence::{Cells, ClassCurves, Design, Evidence};
 pub use job::{Trained, design, train};
 pub use model_file::ModelFile;

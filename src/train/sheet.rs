@@ -84,6 +84,19 @@ impl Sheet {
         goal: &Goal,
         context: &Context,
     ) -> Result<Self> {
+        let mut sheet = Self::of_batch(table, inputs, goal, context)?;
+        let left_out = check_targets(goal.target(), table.rows, [sheet.rows().len(); 2])?;
+        sheet.warnings.splice(..0, left_out);
+        Ok(sheet)
+    }
+
+    /// As [`Self::for_scoring`], for some of a table's rows. None of them need have a target.
+    pub fn of_batch(
+        table: &Table,
+        inputs: &[Input],
+        goal: &Goal,
+        context: &Context,
+    ) -> Result<Self> {
         let frame = Frame::select(table, inputs, context)?;
         let (mut labels, mut unknown) = (Labels::default(), None);
         if let Some(target) = goal.target() {
@@ -105,8 +118,8 @@ impl Sheet {
                 }
             };
         }
-        let mut sheet = Self::new(frame, labels, goal.target(), false)?;
-        sheet.warnings.extend(unknown);
+        let mut sheet = Self { frame, labels, usable: None, warnings: Vec::from_iter(unknown) };
+        sheet.pick_usable();
         Ok(sheet)
     }
 
@@ -118,33 +131,27 @@ impl Sheet {
         is_whole: bool,
     ) -> Result<Self> {
         let mut sheet = Self { frame, labels, usable: None, warnings: Vec::new() };
-        let (all, Labels { targets, weights, .. }) = (sheet.frame.rows(), &sheet.labels);
-        if !is_whole || weights.is_some() {
-            let has_target = |&row: &usize| match targets {
-                Targets::None => true,
-                Targets::Numbers(cells) => !cells.get(row).is_nan(),
-                Targets::Classes(cells) => cells.get(row) != NO_CLASS,
-            };
-            let mut labelled = 0;
-            let counts = |&row: &usize| weights.as_ref().is_none_or(|cells| cells.get(row) > 0.0);
-            let usable = (0..all).filter(has_target).inspect(|_| labelled += 1).filter(counts);
-            sheet.usable = Some(usable.map(|row| row as u32).collect::<Vec<_>>())
-                .filter(|rows| rows.len() < all);
-            if let Some(target) = target.filter(|_| labelled < all) {
-                let message = format!(
-                    "{} of {all} rows have no `{target}`, and are left out.",
-                    all - labelled
-                );
-                sheet.warnings.push(Warning::new("rows_without_target", message).in_column(target));
-            }
-        }
-        if sheet.rows().is_empty() {
-            return Err(Problem::new(
-                Code::UnsuitableData,
-                "No row has both a target and a weight above 0.",
-            ));
-        }
+        let all = sheet.frame.rows();
+        let labelled =
+            if is_whole && sheet.labels.weights.is_none() { all } else { sheet.pick_usable() };
+        sheet.warnings.extend(check_targets(target, all, [labelled, sheet.rows().len()])?);
         Ok(sheet)
+    }
+
+    /// Leaves out the rows without a target or a weight, and gives how many have a target.
+    fn pick_usable(&mut self) -> usize {
+        let (all, Labels { targets, weights, .. }) = (self.frame.rows(), &self.labels);
+        let has_target = |&row: &usize| match targets {
+            Targets::None => true,
+            Targets::Numbers(cells) => !cells.get(row).is_nan(),
+            Targets::Classes(cells) => cells.get(row) != NO_CLASS,
+        };
+        let mut labelled = 0;
+        let counts = |&row: &usize| weights.as_ref().is_none_or(|cells| cells.get(row) > 0.0);
+        let usable = (0..all).filter(has_target).inspect(|_| labelled += 1).filter(counts);
+        self.usable =
+            Some(usable.map(|row| row as u32).collect::<Vec<_>>()).filter(|rows| rows.len() < all);
+        labelled
     }
 
     pub fn rows(&self) -> Rows<'_> {
@@ -185,6 +192,23 @@ impl Sheet {
         }
         truth
     }
+}
+
+/// Refuses rows of which none is usable, and warns of those without a target.
+pub(super) fn check_targets(
+    target: Option<&str>,
+    rows: usize,
+    [labelled, usable]: [usize; 2],
+) -> Result<Option<Warning>> {
+    if usable == 0 {
+        let detail = "No row has both a target and a weight above 0.";
+        return Err(Problem::new(Code::UnsuitableData, detail));
+    }
+    Ok(target.filter(|_| labelled < rows).map(|target| {
+        let message =
+            format!("{} of {rows} rows have no `{target}`, and are left out.", rows - labelled);
+        Warning::new("rows_without_target", message).in_column(target)
+    }))
 }
 
 /// What is scored against: each row's number or class position, and its weight.

@@ -123,8 +123,10 @@ async fn separates_recordings_sent_in_one_form() {
     let recording = |mix: f64| {
         let sample =
             |at: u32| (f64::from(at) * 0.11).sin() + mix * (f64::from(at % 37) / 18.0 - 1.0);
-        let wav =
-            fitd::table::write_wav(&(0..2000).map(sample).collect::<Vec<_>>(), 1, 8000).unwrap();
+        let mut writer = fitd::table::WavWriter::new(1, &std::env::temp_dir()).unwrap();
+        writer.add(&(0..2000).map(sample).collect::<Vec<_>>()).unwrap();
+        let mut wav = Vec::new();
+        writer.finish(8000, std::io::Cursor::new(&mut wav)).unwrap();
         Part::bytes(wav).file_name("microphone.wav")
     };
     let form = || Form::new().part("file", recording(0.5)).part("file", recording(-2.0));

@@ -285,3 +285,36 @@ async fn each_protocol_has_its_own_errors_wherever_they_arise() {
     app.post_json(INFER, json!({"inputs": [ages(), areas()]})).await.json(200);
     app.get("/mlflow/buys/health").await.text(200);
 }
+
+#[tokio::test]
+async fn kserves_first_protocol_takes_each_layout_of_instances() {
+    let app = TestApp::start().await;
+    app.train_buyers().await;
+    let rows = json!([{"age": 61, "area": "city"}, {"age": 22, "area": "farm"}, {"age": 23, "area": "town"}]);
+    let native =
+        app.post_json("/v1/models/buys/predict?explain=true", rows.clone()).await.json(200);
+    let predict = async |body| app.post_json("/v1/models/buys:predict", body).await;
+    for body in [
+        json!({"instances": rows}),
+        json!({"instances": [[61, "city"], [22, "farm"], [23, "town"]], "signature_name": "any"}),
+        json!({"instances": [[rows[0]], [rows[1], rows[2]]]}),
+        json!({"instances": [{"age": [61], "area": ["city"]}, {"area": ["farm", "town"], "age": [22, 23]}]}),
+        json!({"inputs": {"age": [61, 22, 23], "area": ["city", "farm", "town"]}}),
+        json!({"inputs": rows, "padding": " ".repeat(5000)}),
+    ] {
+        assert_eq!(predict(body).await.json(200), json!({"predictions": native["predictions"]}));
+    }
+    let explained = app.post_json("/v1/models/buys@1:explain", json!({"instances": rows})).await;
+    assert_eq!(explained.json(200)["explanations"], native["explanations"]);
+    assert_eq!(explained.header("fitd-model"), "buys@1");
+    for (body, words) in [
+        (json!({"rows": rows}), "exactly one of `instances`"),
+        (json!({"instances": [{"age": [1], "area": ["a"]}, {"age": [1]}]}), "first one's columns"),
+        (json!({"instances": [{"age": [1, 2], "area": ["a"]}]}), "one length"),
+        (json!({"instances": [["old", "city"]]}), "age"),
+    ] {
+        assert_mentions(&predict(body).await.json(400)["error"], words);
+    }
+    assert_mentions(&app.post("/v1/models/buy:explain", "{}").await.json(404)["error"], "`buys`");
+    app.post("/v1/models/buys", "{}").await.problem(405, "method_not_allowed");
+}

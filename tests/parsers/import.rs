@@ -34,9 +34,9 @@ pub fn check(bytes: &[u8]) {
         PredictOptions { intervals: Some(0.9), ..plain },
     ] {
         let Ok(predictions) = model.predict(&table, &options, &Context::new(0)) else { continue };
-        for field in predictions.fields() {
+        for column in &predictions.columns {
             let mut list = b"[".to_vec();
-            predictions.write_json(field, &mut list);
+            column.write_json(&mut list);
             list.push(b']');
             assert_eq!(serde_json::from_slice::<Vec<Value>>(&list).unwrap().len(), 4);
         }

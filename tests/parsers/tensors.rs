@@ -1,6 +1,8 @@
-//! Bodies in the Open Inference Protocol, and in MLflow's. Binary tensors follow the first `~`.
+//! Bodies in the Open Inference Protocol, in MLflow's and in KServe's V1. Binary tensors follow the first `~`.
 
-use fitd::table::{ColumnType, Input, InputReader, ReadAs, Values, parse_mlflow, parse_tensors};
+use fitd::table::{
+    ColumnType, Input, InputReader, ReadAs, Values, parse_kserve, parse_mlflow, parse_tensors,
+};
 
 pub fn check(bytes: &[u8]) {
     let json_length = bytes.iter().position(|&byte| byte == b'~');
@@ -9,8 +11,9 @@ pub fn check(bytes: &[u8]) {
         body.remove(at);
     }
     let tensors = parse_tensors(&body, json_length).map(|request| request.cells);
-    let mlflow = parse_mlflow(&body).map(|request| request.cells);
-    for cells in tensors.iter().chain(&mlflow) {
+    let mlflow = parse_mlflow(&body, &Default::default()).map(|request| request.cells);
+    let kserve = parse_kserve(&body, &Default::default());
+    for cells in tensors.iter().chain(&mlflow).chain(&kserve) {
         use ColumnType::{Category, Datetime, Number, Text};
         for kinds in [&[Number][..], &[Number, Number], &[Number, Category], &[Datetime, Text]] {
             let input = |(&kind, name): (_, char)| Input { name: name.into(), kind };

@@ -1,6 +1,6 @@
 //! The binary formats, against files that other programs wrote.
 
-use fitd::table::{Values, write_wav};
+use fitd::table::{Values, WavWriter};
 use serde_json::json;
 
 use crate::rig::{fixture, gzip, lines, read, read_with, refusal, try_read, wav, zip};
@@ -114,7 +114,10 @@ fn channels_and_separate_recordings_are_columns() {
 
 #[test]
 fn written_sound_has_each_channel_at_full_scale() {
-    let file = write_wav(&[1.0, -0.01, 0.0, -0.5, 0.005, 0.0], 3, 8000).unwrap();
+    let (mut writer, mut file) = (WavWriter::new(3, &std::env::temp_dir()).unwrap(), Vec::new());
+    writer.add(&[1.0, -0.01, 0.0]).unwrap();
+    writer.add(&[-0.5, 0.005, 0.0]).unwrap();
+    writer.finish(8000, std::io::Cursor::new(&mut file)).unwrap();
     let mut reader = hound::WavReader::new(&file[..]).unwrap();
     let samples: Vec<i16> = reader.samples().map(Result::unwrap).collect();
     assert_eq!(samples, [29_490, -29_490, 0, -14_745, 14_745, 0]);

@@ -47,7 +47,7 @@ proptest! {
         let file = lines("", cells.len(), |row| format!("{{\"v\":{}}}", cells[row]));
         let dataset = read(file);
         prop_assert_eq!(&numbers(&dataset), &expected);
-        let request = parse_mlflow(format!("{{\"inputs\": [{}]}}", cells.join(", ")).as_bytes()).unwrap();
+        let request = parse_mlflow(format!("{{\"inputs\": [{}]}}", cells.join(", ")).as_bytes(), &Default::default()).unwrap();
         let (table, _) = request.cells.read(&dataset.reader(&["v"])).unwrap();
         prop_assert_eq!(&numbers(&Dataset { table, ..dataset }), &expected);
     }

@@ -76,11 +76,11 @@ pub fn try_predict(model: &Model, body: &str, options: PredictOptions) -> Result
     let (table, _) = reader.read(body.as_bytes(), &ReadOptions::default(), &Limits::default())?;
     let predictions = model.predict(&table, &options, &Context::new(0))?;
     let mut reply = json!({"warnings": predictions.warnings});
-    for field in predictions.fields() {
+    for column in &predictions.columns {
         let mut list = b"[".to_vec();
-        predictions.write_json(field, &mut list);
+        column.write_json(&mut list);
         list.push(b']');
-        reply[field.name()] = serde_json::from_slice(&list).unwrap();
+        reply[column.name] = serde_json::from_slice(&list).unwrap();
     }
     Ok(reply)
 }

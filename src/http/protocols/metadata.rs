@@ -156,7 +156,9 @@ impl ModelMetadata {
             versions: releases.versions().map(|version| version.to_string()).collect(),
             platform: env!("CARGO_PKG_NAME"),
             inputs: loaded.model.inputs.iter().map(signature).collect(),
-            outputs: Signature::of_outputs(&loaded.model).map(Into::into).collect(),
+            outputs: Signature::of_outputs(&loaded.model)
+                .map(|(_, output)| output.into())
+                .collect(),
         })
     }
 }

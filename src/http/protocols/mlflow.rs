@@ -11,23 +11,23 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::{MOST_BYTES, check_answer_size, receive};
+use super::{make_room_for, receive};
 use crate::{
     fields,
     http::{
         App,
         access::MayPredict,
-        answer::{describe_in_headers, write_lists},
-        extract::Path,
+        answer::ParsedRequest,
+        extract::{Path, is_json},
         models::ModelPath,
         openapi::File,
-        question::{Question, is_json, is_quickly_read},
-        reply::{JSON, reply},
+        reply::JSON,
+        writers::JsonAnswer,
     },
-    model::{Field, PredictOptions, Predictions},
+    model::PredictOptions,
     problem::{Result, Warning, did_you_mean},
     store::LoadedModel,
-    table::{ReadOptions, parse_mlflow},
+    table::parse_mlflow,
 };
 
 /// The release whose scoring server these routes are checked against.
@@ -83,7 +83,7 @@ impl InvocationParams {
 /// Each list is as in the native route's answer.
 #[derive(ToSchema)]
 #[expect(dead_code, reason = "only its schema is used")]
-struct InvocationReply {
+pub(super) struct InvocationReply {
     predictions: Vec<Value>,
     probabilities: Option<Vec<Value>>,
     intervals: Option<Vec<Value>>,
@@ -124,48 +124,22 @@ pub async fn answer(
         content_type.is_some_and(|given| given.as_bytes().starts_with(name.as_bytes()))
     };
     let (is_called_json, is_called_csv) = (is_called(JSON), is_called("text/csv"));
-    let (body, _permit) = receive(app, request).await?;
-    let is_json = is_called_json || !is_called_csv && is_json(&body);
-    // A short file may be a packed long one.
-    app.predict_in_memory(loaded, is_json && is_quickly_read(&body), move |app, loaded| {
-        let ((table, mut warnings), params) = if is_json {
-            let request = parse_mlflow(&body)?;
-            (request.cells.read(&loaded.reader)?, request.params)
-        } else {
-            let limits = app.limits_within(MOST_BYTES);
-            (loaded.reader.read(&body, &ReadOptions::default(), &limits)?, Map::new())
-        };
-        check_answer_size(&loaded.model, &table)?;
+    let body = receive(app, request).await?;
+    if !is_called_json && (is_called_csv || !is_json(&body.bytes()?)) {
+        let new_writer = |_: &_| JsonAnswer::bare(false);
+        return Box::pin(app.predict_file(loaded, body, Default::default(), new_writer)).await;
+    }
+    app.predict_parsed(loaded, body, |body, loaded, limits| {
+        make_room_for(body, limits)?;
+        let request = parse_mlflow(body, limits)?;
+        let (table, mut warnings) = request.cells.read(&loaded.reader)?;
         let InvocationParams { probabilities, threshold, intervals, explain } =
-            InvocationParams::read(params, &mut warnings)?;
-        let write = move |loaded: &LoadedModel, found: &Predictions<'_>| {
-            Ok(write(loaded, found, probabilities == Some(true)))
-        };
-        Ok(Question {
-            table,
-            warnings,
-            options: PredictOptions { threshold, intervals, explain },
-            write,
-        })
+            InvocationParams::read(request.params, &mut warnings)?;
+        let options = PredictOptions { threshold, intervals, explain };
+        let writer = JsonAnswer::bare(probabilities == Some(true));
+        Ok(ParsedRequest { table, warnings, options, writer })
     })
     .await
-}
-
-fn write(
-    loaded: &LoadedModel,
-    predictions: &Predictions<'_>,
-    with_probabilities: bool,
-) -> Response {
-    let is_wanted = |field: &Field| {
-        with_probabilities || !matches!(field, Field::Probabilities | Field::LogDensity)
-    };
-    let mut out = Vec::with_capacity(256);
-    write_lists(&mut out, predictions, predictions.fields().filter(is_wanted));
-    // The lists were written to follow other members, and here they open the object.
-    out[0] = b'{';
-    let mut response = reply(JSON, out);
-    describe_in_headers(&mut response, loaded, &[]);
-    response
 }
 
 /// Is a model ready?

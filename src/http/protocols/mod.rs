@@ -1,6 +1,7 @@
 //! Other servers' protocols, as translations onto the one prediction path.
 
 pub mod inference;
+pub mod kserve;
 pub mod metadata;
 pub mod mlflow;
 mod outputs;
@@ -13,50 +14,28 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use bytes::Bytes;
 use serde::Serialize;
-use tokio::sync::OwnedSemaphorePermit;
 use utoipa::ToSchema;
 
-use super::{App, body::Receiver};
+use super::{
+    App,
+    body::{Received, Receiver},
+};
 use crate::{
-    model::Model,
     problem::{Code, Problem, Result},
-    table::{MAX_REQUEST_CELLS, Table},
+    table::Limits,
 };
 
-/// These bodies cannot be streamed, so they are held in memory.
+/// These bodies cannot be streamed, so their cells are held in memory.
 const MOST_BYTES: u64 = 128 << 20;
 
-/// A larger body counts among the files that are being received, which bounds the memory of all.
-const SMALL_BYTES: u64 = 4 << 20;
-
-/// The whole body, and the permit to keep until a large one is answered.
-async fn receive(app: &App, request: Request) -> Result<(Bytes, Option<OwnedSemaphorePermit>)> {
-    let receiver = Receiver::of_body(app, request, app.limits.bytes.min(MOST_BYTES))?;
-    let body = receiver.start(SMALL_BYTES).await?;
-    if body.rest.is_none() {
-        return Ok((body.start, None));
-    }
-    Box::pin(async {
-        let permit = app.transfer_permit().await?;
-        Ok((body.whole().await?, Some(permit)))
-    })
-    .await
+async fn receive(app: &App, request: Request) -> Result<Received> {
+    Receiver::of_body(app, request, app.limits.bytes.min(MOST_BYTES))?.whole(app).await
 }
 
-/// A short request to a model of many classes could ask for a vast answer.
-fn check_answer_size(model: &Model, table: &Table) -> Result<()> {
-    let most_rows = MAX_REQUEST_CELLS / model.width().max(1);
-    if table.rows <= most_rows {
-        return Ok(());
-    }
-    let detail = format!(
-        "The request has {} rows, but this model answers at most {most_rows} here. Send it in \
-         parts, or as a file to `/v1/models/{{ref}}/predict`.",
-        table.rows
-    );
-    Err(Problem::new(Code::TooLarge, detail))
+fn make_room_for(body: &[u8], limits: &Limits) -> Result<()> {
+    // A cell may be one byte of the body, and then takes a slot and a number.
+    limits.make_room(24 * body.len() as u64)
 }
 
 /// A protocol with an error shape of its own.
@@ -82,6 +61,10 @@ pub(super) struct MlflowError<'a> {
 impl Dialect {
     pub fn of(path: &str) -> Option<Self> {
         match path.split('/').nth(1)? {
+            // KServe's two versions write errors alike.
+            "v1" if path.ends_with(":predict") || path.ends_with(":explain") => {
+                Some(Self::Inference)
+            }
             "v2" => Some(Self::Inference),
             "mlflow" => Some(Self::Mlflow),
             _ => None,
@@ -122,7 +105,7 @@ pub(super) fn in_dialect(path: &str, mut response: Response) -> Response {
     let Some(error) = problem.and_then(|problem| Some(Dialect::of(path)?.error(problem))) else {
         return response;
     };
-    // Neither protocol has 422.
+    // None of these protocols has 422.
     if response.status() == StatusCode::UNPROCESSABLE_ENTITY {
         *response.status_mut() = StatusCode::BAD_REQUEST;
     }

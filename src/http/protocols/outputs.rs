@@ -1,18 +1,55 @@
 //! Predictions as tensors.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
 
+use axum::{http::HeaderName, response::Response};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::{
-    model::{Answers, Learner, Model, Predictions, Task, class_name},
-    table::Datatype,
+    http::{
+        answer::AnswerWriter,
+        reply::{BINARY, JSON},
+        spool::Spool,
+    },
+    model::{AnswerColumn, Entry, Model, PredictOptions, class_name, write_list},
+    problem::{Problem, Result, Warning},
+    store::LoadedModel,
+    table::{Batch, Datatype, TensorRequest},
 };
 
-const PREDICT: &str = "predict";
-const PREDICT_PROBA: &str = "predict_proba";
+pub(super) const JSON_LENGTH: HeaderName =
+    HeaderName::from_static("inference-header-content-length");
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct InferenceReply<'a> {
+    model_name: &'a str,
+    model_version: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parameters: Option<ReplyParameters>,
+    outputs: Vec<OutputTensor<'a>>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ReplyParameters {
+    /// The warnings of the native route, as a JSON array in a string.
+    warnings: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct OutputTensor<'a> {
+    name: &'a str,
+    datatype: Datatype,
+    #[schema(value_type = Vec<usize>)]
+    shape: [usize; 2],
+    parameters: OutputParameters,
+    /// Row by row. Absent if the tensor follows the JSON as bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<Vec<Value>>,
+}
 
 /// The protocol allows no lists or objects among parameters, so these stand as JSON in a string.
 #[derive(Clone, Default, Serialize, ToSchema)]
@@ -44,27 +81,21 @@ impl Signature {
         Self { name: name.into(), datatype, width, parameters }
     }
 
-    /// `predict`, and then `predict_proba` if the model has probabilities.
-    pub fn of_outputs(model: &Model) -> impl Iterator<Item = Self> {
-        let (datatype, width) = match model.task() {
-            Task::Regression => (Datatype::Fp64, 1),
-            Task::Classification => (datatype_of(model.classes()), 1),
-            Task::Clustering => (Datatype::Int64, 1),
-            Task::Decomposition => (Datatype::Fp64, model.width()),
-        };
-        let probabilities = std::iter::once_with(|| match model.members[0].learner {
-            // A mixture's last output is its density.
-            Learner::GaussianMixture(_) => {
-                Some(Self::new(PREDICT_PROBA, Datatype::Fp64, model.width() - 1))
+    /// The model's outputs, each with the position of its column in an answer.
+    pub fn of_outputs(model: &Model) -> impl Iterator<Item = (usize, Self)> {
+        let columns = model.empty_answer(&PredictOptions::default()).into_iter().enumerate();
+        columns.filter_map(|(position, column)| {
+            let datatype = match column.entry {
+                Entry::Integer => Datatype::Int64,
+                Entry::Class(classes) => datatype_of(&classes.values),
+                _ => Datatype::Fp64,
+            };
+            let mut signature = Self::new(column.tensor?, datatype, column.values.ncols());
+            if let Entry::ByClass(classes) = column.entry {
+                signature.parameters.classes = serde_json::to_string(&classes.values).ok();
             }
-            _ if model.task() == Task::Classification => {
-                let mut signature = Self::new(PREDICT_PROBA, Datatype::Fp64, model.width());
-                signature.parameters.classes = serde_json::to_string(model.classes()).ok();
-                Some(signature)
-            }
-            _ => None,
-        });
-        std::iter::once(Self::new(PREDICT, datatype, width)).chain(probabilities.flatten())
+            Some((position, signature))
+        })
     }
 }
 
@@ -81,101 +112,191 @@ fn datatype_of(classes: &[Value]) -> Datatype {
     }
 }
 
-/// A tensor's elements, row by row.
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Elements<'a> {
-    Numbers(Cow<'a, [f64]>),
-    Whole(Vec<i64>),
-    Flags(Vec<bool>),
-    Labels(Vec<Cow<'a, str>>),
+/// An output that a request asks for.
+#[derive(Clone)]
+struct Output {
+    signature: Signature,
+    /// Its column in an answer.
+    column: usize,
+    /// Which one of an entry's numbers it holds, if not all.
+    part: Option<usize>,
+    /// How many bytes it has so far, if it follows the JSON as bytes.
+    binary_size: Option<usize>,
 }
 
-impl<'a> Elements<'a> {
-    fn of(signature: &Signature, predictions: &'a Predictions<'_>) -> Self {
-        let matrix = |rows: &'a ndarray::Array2<f64>| {
-            Self::Numbers(rows.as_slice().expect("the layout is standard").into())
-        };
-        match (&predictions.probabilities, &predictions.values) {
-            (Some(rows), _) if signature.name == PREDICT_PROBA => matrix(rows),
-            (_, Answers::Components(rows)) => matrix(rows),
-            (_, Answers::Numbers(values)) => Self::Numbers(values.into()),
-            (_, Answers::Clusters(clusters)) => {
-                Self::Whole(clusters.iter().map(|&k| k.into()).collect())
-            }
-            (_, Answers::Classes(decided)) => {
-                let classes = predictions.model.classes();
-                let decided = decided.iter().map(|&class| &classes[class as usize]);
-                match signature.datatype {
-                    Datatype::Int64 => Self::Whole(decided.filter_map(Value::as_i64).collect()),
-                    Datatype::Fp64 => Self::Numbers(decided.filter_map(Value::as_f64).collect()),
-                    Datatype::Bool => Self::Flags(decided.filter_map(Value::as_bool).collect()),
-                    _ => Self::Labels(decided.map(class_name).collect()),
+impl Output {
+    /// An output for each number of an entry, named `predict_1`, `predict_2` and so on.
+    fn split(&self) -> impl Iterator<Item = Self> {
+        (0..self.signature.width).map(|part| {
+            let name = format!("{}_{}", self.signature.name, part + 1);
+            let signature = Signature::new(name, self.signature.datatype, 1);
+            Self { signature, part: Some(part), ..*self }
+        })
+    }
+
+    /// Writes a batch's elements: as bytes, or as JSON with commas between them.
+    fn write(&self, column: &AnswerColumn<'_>, out: &mut Vec<u8>) {
+        let part = self.part.map(|part| column.values.column(part).to_vec());
+        let numbers = part.as_deref().unwrap_or(column.numbers());
+        let (datatype, is_binary) = (self.signature.datatype, self.binary_size.is_some());
+        match column.entry {
+            Entry::Class(classes) => {
+                for (row, &class) in numbers.iter().enumerate() {
+                    out.extend((row > 0 && !is_binary).then_some(b','));
+                    write_class(&classes.values[class as usize], datatype, is_binary, out);
                 }
             }
+            Entry::Integer if is_binary => {
+                out.extend(numbers.iter().flat_map(|&x| (x as i64).to_le_bytes()));
+            }
+            Entry::Integer => column.write_json(out),
+            _ if is_binary => out.extend(numbers.iter().flat_map(|x| x.to_le_bytes())),
+            _ => write_list(out, numbers),
         }
     }
+}
 
-    fn write_binary(&self, out: &mut Vec<u8>) {
-        match self {
-            Self::Numbers(values) => out.extend(values.iter().flat_map(|x| x.to_le_bytes())),
-            Self::Whole(values) => out.extend(values.iter().flat_map(|x| x.to_le_bytes())),
-            Self::Flags(values) => out.extend(values.iter().map(|&flag| u8::from(flag))),
-            Self::Labels(labels) => {
-                for label in labels {
-                    out.extend((label.len() as u32).to_le_bytes());
-                    out.extend(label.as_bytes());
-                }
+fn write_class(class: &Value, datatype: Datatype, is_binary: bool, out: &mut Vec<u8>) {
+    match (datatype, is_binary) {
+        (Datatype::Int64, true) => out.extend(class.as_i64().unwrap_or_default().to_le_bytes()),
+        (Datatype::Fp64, true) => out.extend(class.as_f64().unwrap_or_default().to_le_bytes()),
+        (Datatype::Bool, true) => out.push(u8::from(class == true)),
+        (_, true) => {
+            let label = class_name(class);
+            out.extend((label.len() as u32).to_le_bytes());
+            out.extend(label.as_bytes());
+        }
+        (Datatype::Fp64, false) => write_json(&class.as_f64(), out),
+        (Datatype::Bytes, false) => write_json(&class_name(class), out),
+        (_, false) => write_json(class, out),
+    }
+}
+
+fn write_json(value: &impl Serialize, out: &mut Vec<u8>) {
+    serde_json::to_writer(out, value).expect("its keys are all text");
+}
+
+/// The reply to `infer`. In the spool, section `2k` leads up to the JSON data of output `k`, which
+/// is the next section. The outputs' bytes come after all of the JSON.
+#[derive(Clone)]
+pub(super) struct TensorAnswer {
+    id: Option<String>,
+    outputs: Vec<Output>,
+    rows: usize,
+}
+
+impl TensorAnswer {
+    pub fn new(request: TensorRequest, model: &Model) -> Result<Self> {
+        let (codec, is_binary) =
+            (request.parameters.content_type, request.parameters.binary_data_output == Some(true));
+        let output = |(column, signature), is_binary: bool| Output {
+            signature,
+            column,
+            part: None,
+            binary_size: is_binary.then_some(0),
+        };
+        let mut outputs: Vec<Output> = Vec::new();
+        for (position, wanted) in request.outputs.iter().enumerate() {
+            let is_new = outputs.iter().all(|earlier| earlier.signature.name != wanted.name);
+            let found =
+                Signature::of_outputs(model).find(|(_, known)| is_new && known.name == wanted.name);
+            let found = found.ok_or_else(|| {
+                let names: Vec<_> =
+                    Signature::of_outputs(model).map(|(_, known)| known.name).collect();
+                let allowed = format!("`{}`, each at most once", names.join("` or `"));
+                let field = format!("outputs[{position}].name");
+                Problem::invalid(&field, format!("`{:.60}`", wanted.name), allowed)
+            })?;
+            let own_choice = wanted.parameters.as_ref().and_then(|given| given.binary_data);
+            outputs.push(output(found, own_choice.unwrap_or(is_binary)));
+        }
+        if outputs.is_empty() {
+            // The protocol asks for all outputs, but MLServer's codecs expect the one that it gives.
+            let count = if codec.is_some() { 1 } else { usize::MAX };
+            let all = Signature::of_outputs(model).take(count);
+            outputs.extend(all.map(|found| output(found, is_binary)));
+            // Its pandas codec takes each output for one column.
+            if codec.as_deref() == Some("pd") && outputs[0].signature.width > 1 {
+                outputs = outputs.remove(0).split().collect();
             }
         }
+        Ok(Self { id: request.id, outputs, rows: 0 })
     }
 }
 
-#[derive(Serialize, ToSchema)]
-pub struct OutputTensor<'a> {
-    #[schema(value_type = String)]
-    name: Cow<'static, str>,
-    datatype: Datatype,
-    #[schema(value_type = Vec<usize>)]
-    shape: [usize; 2],
-    parameters: OutputParameters,
-    /// Row by row. Absent if the tensor follows the JSON as bytes.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<Vec<Value>>)]
-    data: Option<Elements<'a>>,
-}
-
-impl<'a> OutputTensor<'a> {
-    pub fn new(signature: Signature, rows: usize, predictions: &'a Predictions<'_>) -> Self {
-        let data = Some(Elements::of(&signature, predictions));
-        let Signature { name, datatype, width, parameters } = signature;
-        Self { name, datatype, shape: [rows, width], parameters, data }
-    }
-
-    /// One tensor for each column, named `predict_1`, `predict_2` and so on, if it has several.
-    pub fn into_columns(self) -> Vec<Self> {
-        let (Some(Elements::Numbers(values)), [rows, width @ (2..)]) = (&self.data, self.shape)
-        else {
-            return vec![self];
-        };
-        let column = |column: usize| Self {
-            name: format!("{}_{}", self.name, column + 1).into(),
-            datatype: self.datatype,
-            shape: [rows, 1],
-            parameters: self.parameters.clone(),
-            data: Some(Elements::Numbers(
-                values.iter().skip(column).step_by(width).copied().collect(),
-            )),
-        };
-        (0..width).map(column).collect()
-    }
-
-    /// Moves the data to the end of `binary`.
-    pub fn move_data_to(&mut self, binary: &mut Vec<u8>) {
-        let before = binary.len();
-        if let Some(data) = self.data.take() {
-            data.write_binary(binary);
+impl AnswerWriter for TensorAnswer {
+    fn add(
+        &mut self,
+        _: Option<&Batch>,
+        rows: Range<usize>,
+        columns: &[AnswerColumn<'_>],
+        out: &mut Spool<'_>,
+    ) -> Result<()> {
+        let after_json = 2 * self.outputs.len() + 1;
+        for (position, output) in self.outputs.iter_mut().enumerate() {
+            let is_binary = output.binary_size.is_some();
+            let out =
+                out.section(if is_binary { after_json + position } else { 2 * position + 1 })?;
+            out.extend((self.rows > 0 && !is_binary).then_some(b','));
+            let before = out.len();
+            output.write(&columns[output.column], out);
+            output.binary_size = output.binary_size.map(|size| size + out.len() - before);
         }
-        self.parameters.binary_data_size = Some(binary.len() - before);
+        self.rows += rows.len();
+        Ok(())
+    }
+
+    fn finish(
+        self,
+        loaded: &LoadedModel,
+        warnings: &[Warning],
+        mut out: Spool<'_>,
+    ) -> Result<Response> {
+        // Each object is written with its last list empty. Its end is then cut off and put after
+        // the section that has the list's items.
+        let open = |out: &mut Vec<u8>| out.truncate(out.len() - "]}".len());
+        let warnings = (!warnings.is_empty()).then(|| serde_json::to_string(warnings));
+        let warnings = warnings.transpose().map_err(Problem::internal)?;
+        let mut version = itoa::Buffer::new();
+        let reply = InferenceReply {
+            model_name: &loaded.name,
+            model_version: version.format(loaded.version),
+            id: self.id,
+            parameters: warnings.map(|warnings| ReplyParameters { warnings }),
+            outputs: Vec::new(),
+        };
+        let mut text = out.section(0)?;
+        write_json(&reply, text);
+        open(text);
+        let mut binary_bytes = None;
+        for (position, output) in self.outputs.into_iter().enumerate() {
+            let Output {
+                signature: Signature { name, datatype, width, parameters },
+                binary_size,
+                ..
+            } = output;
+            let tensor = OutputTensor {
+                name: &name,
+                datatype,
+                shape: [self.rows, width],
+                parameters: OutputParameters { binary_data_size: binary_size, ..parameters },
+                data: binary_size.is_none().then(Vec::new),
+            };
+            text.extend((position > 0).then_some(b','));
+            write_json(&tensor, text);
+            if let Some(size) = binary_size {
+                *binary_bytes.get_or_insert(0) += size as u64;
+            } else {
+                open(text);
+                text = out.section(2 * position + 2)?;
+                text.extend(b"]}");
+            }
+        }
+        text.extend(b"]}");
+        let Some(binary_bytes) = binary_bytes else { return out.into_response(JSON) };
+        let json_length = out.length() - binary_bytes;
+        let mut response = out.into_response(BINARY)?;
+        response.headers_mut().insert(JSON_LENGTH, json_length.into());
+        Ok(response)
     }
 }

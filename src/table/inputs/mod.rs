@@ -3,7 +3,9 @@
 mod ready;
 mod session;
 
-use std::sync::Arc;
+use std::{fs::File, io::Seek, sync::Arc};
+
+use bytes::Bytes;
 
 pub(super) use self::ready::View;
 use self::session::Session;
@@ -13,6 +15,7 @@ use super::{
     formats::{self, Expected, Keys, Piece, Settings, Source, Whole},
     grid::{Grid, locate},
     limits::MAX_ROW_BYTES,
+    mapping::map,
     names::{Header, Wanted},
     oddities::Oddities,
 };
@@ -55,6 +58,20 @@ impl Batch {
     /// A row's cells as the file has them.
     pub fn cells(&self, row: usize) -> impl Iterator<Item = Cell<'_>> {
         self.grid.row(row).take(self.shown)
+    }
+}
+
+impl Source<'_> {
+    /// A file on disk, from its start. Only a format that needs seeking is mapped into memory.
+    pub fn of_file(mut file: &File) -> Result<Self> {
+        file.rewind()?;
+        let (head, _) = formats::peek(file, formats::HEAD_BYTES)?;
+        file.rewind()?;
+        Ok(if formats::needs_whole(&head) {
+            Self::Held(Bytes::from_owner(map(file)?))
+        } else {
+            Self::Arriving(Box::new(file.try_clone()?))
+        })
     }
 }
 

@@ -36,6 +36,7 @@ impl Arrivals {
     /// Reads `bytes`, which must be exactly `count` elements.
     pub fn read_binary(&mut self, datatype: Datatype, count: usize, bytes: &[u8]) -> Result<()> {
         check_cells(self.count().saturating_add(count))?;
+        self.reserve(count.min(bytes.len()));
         macro_rules! each {
             ($push:ident, $read:expr) => {
                 elements(bytes, count)?.iter().try_for_each(|&bytes| self.$push($read(bytes)))

@@ -12,8 +12,8 @@ use crate::{
     },
 };
 
-/// These protocols cannot be streamed, so a request, and its answer, may have only so many cells.
-pub const MAX_REQUEST_CELLS: usize = 1 << 23;
+/// These protocols cannot be streamed, so a request may have only so many cells.
+const MAX_REQUEST_CELLS: usize = 1 << 23;
 
 /// The size of one array of cells.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,6 +38,13 @@ impl Arrivals {
         self.0.slots.len()
     }
 
+    /// Makes room for about `cells` more. Many get all the room that a request can need: growing
+    /// by steps would hold the old cells beside the new, while untouched room takes no memory.
+    pub fn reserve(&mut self, cells: usize) {
+        let all = MAX_REQUEST_CELLS.saturating_sub(self.count());
+        self.0.slots.reserve(if self.count() + cells > 1 << 19 { all } else { cells.min(1 << 15) });
+    }
+
     pub fn push(&mut self, cell: Cell<'_>) -> Result<()> {
         check_cells(self.count() + 1)?;
         let slot = self.0.hold(cell)?;
@@ -47,7 +54,7 @@ impl Arrivals {
 
     /// Reads one cell, a list of cells, or a list of such lists, all of one length.
     pub fn read(&mut self, scanner: &mut Scanner<'_>) -> Scanned<Extent> {
-        self.0.slots.reserve((scanner.rest().len() / 8).min(1 << 15));
+        self.reserve(scanner.rest().len() / 8);
         if !scanner.eat(b'[') {
             return self.read_cell(scanner).map(|()| Extent { rows: 1, width: None });
         }

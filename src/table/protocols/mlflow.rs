@@ -1,5 +1,6 @@
-//! The JSON of MLflow's scoring protocol.
+//! The JSON of MLflow's scoring protocol and of KServe's V1, which both extend TensorFlow Serving's.
 
+use indexmap::IndexSet;
 use serde_json::{Map, Value};
 
 use super::{
@@ -10,9 +11,10 @@ use super::{
 use crate::{
     problem::{Code, Problem, Result},
     table::{
+        Limits,
         cells::excerpt,
         formats::{RowBuilder, Scanned, Scanner, Stop},
-        limits::check_columns,
+        limits::{check_columns, unreadable},
     },
 };
 
@@ -22,7 +24,7 @@ pub struct MlflowRequest {
     pub cells: Cells,
 }
 
-pub fn parse_mlflow(body: &[u8]) -> Result<MlflowRequest> {
+pub fn parse_mlflow(body: &[u8], limits: &Limits) -> Result<MlflowRequest> {
     let not_one = || {
         let detail = "The body must have exactly one of `dataframe_split`, `dataframe_records`, \
                       `instances` and `inputs`.";
@@ -31,20 +33,80 @@ pub fn parse_mlflow(body: &[u8]) -> Result<MlflowRequest> {
     let (mut cells, mut params) = (None, None);
     read_object(body, |scanner, key| {
         let read = match key {
-            "dataframe_split" => split,
-            "dataframe_records" => rows,
-            "instances" | "inputs" if scanner.peek() == Some(b'{') => columns,
-            "instances" | "inputs" => rows,
+            "dataframe_split" => split(scanner)?,
+            "dataframe_records" => rows(scanner, limits)?,
+            "instances" | "inputs" if scanner.peek() == Some(b'{') => columns(scanner)?,
+            "instances" | "inputs" => rows(scanner, limits)?,
             "params" => return field(scanner, key).map(|given| params = given),
             _ => return scanner.skip_value(1).map(drop),
         };
-        if cells.is_some() {
-            return Err(not_one().into());
-        }
-        cells = Some(read(scanner)?);
-        Ok(())
+        cells.replace(read).map_or(Ok(()), |_| Err(not_one().into()))
     })?;
     Ok(MlflowRequest { params: params.unwrap_or_default(), cells: cells.ok_or_else(not_one)? })
+}
+
+/// KServe's own servers also take instances that are small tables, and join them.
+pub fn parse_kserve(body: &[u8], limits: &Limits) -> Result<Cells> {
+    let not_one = || {
+        let detail = "The body must have exactly one of `instances` and `inputs`.";
+        Problem::new(Code::MalformedRequest, detail)
+    };
+    let mut cells = None;
+    read_object(body, |scanner, key| {
+        let read = match key {
+            "instances" | "inputs" if opens(*scanner, b"{") => columns(scanner)?,
+            "instances" | "inputs" if opens(*scanner, b"[[{") => records(scanner, true, limits)?,
+            "instances" | "inputs" if has_columns(*scanner) => joined_columns(scanner)?,
+            "instances" | "inputs" => rows(scanner, limits)?,
+            _ => return scanner.skip_value(1).map(drop),
+        };
+        cells.replace(read).map_or(Ok(()), |_| Err(not_one().into()))
+    })?;
+    cells.ok_or_else(not_one)
+}
+
+fn opens(mut scanner: Scanner<'_>, brackets: &[u8]) -> bool {
+    brackets.iter().all(|&bracket| scanner.eat(bracket))
+}
+
+/// Whether a list starts with an object whose values are all lists.
+fn has_columns(mut scanner: Scanner<'_>) -> bool {
+    let skip_list = |scanner: &mut Scanner<'_>, _: &str| match scanner.peek() {
+        Some(b'[') => scanner.skip_value(3).map(drop),
+        _ => Err(Stop::Expected("a list")),
+    };
+    scanner.eat(b'[') && !opens(scanner, b"{}") && members(&mut scanner, skip_list).is_ok()
+}
+
+/// `[{"a": [1], "b": [2]}, {"a": [3, 5], "b": [4, 6]}]`
+fn joined_columns(scanner: &mut Scanner<'_>) -> Scanned<Cells> {
+    let (mut cells, mut names) = (Arrivals::default(), IndexSet::<String>::new());
+    let mut extent = Extent { rows: 0, width: None };
+    let uneven =
+        || unreadable("Each instance must have the first one's columns, all of one length.");
+    scanner.items(|scanner, _| {
+        let (first, mut columns, mut length) = (cells.count(), Vec::new(), None);
+        members(scanner, |scanner, name| {
+            check_columns(columns.len() + 1)?;
+            let read = cells.read(scanner)?;
+            if read.width.is_some() || *length.get_or_insert(read.rows) != read.rows {
+                return Err(uneven().into());
+            }
+            columns.push((names.insert_full(name.to_owned()).0, cells.count() - read.rows - first));
+            Ok(())
+        })?;
+        columns.sort_unstable();
+        if !columns.iter().map(|column| column.0).eq(0..*extent.width.get_or_insert(names.len())) {
+            return Err(uneven().into());
+        }
+        let by_column = cells.0.slots.split_off(first);
+        for row in 0..length.unwrap_or(0) {
+            cells.0.slots.extend(columns.iter().map(|(_, start)| by_column[start + row]));
+            extent.rows += 1;
+        }
+        Ok(())
+    })?;
+    Ok(Cells::of_rows(cells.0, extent, Heading::Names(names.into_iter().collect()))?)
 }
 
 /// `{"columns": [...], "data": [[...], ...]}`
@@ -77,10 +139,9 @@ fn split(scanner: &mut Scanner<'_>) -> Scanned<Cells> {
 }
 
 /// A list of objects, or cells without names.
-fn rows(scanner: &mut Scanner<'_>) -> Scanned<Cells> {
-    let mut ahead = *scanner;
-    if ahead.eat(b'[') && ahead.eat(b'{') {
-        return records(scanner);
+fn rows(scanner: &mut Scanner<'_>, limits: &Limits) -> Scanned<Cells> {
+    if opens(*scanner, b"[{") {
+        return records(scanner, false, limits);
     }
     let mut cells = Arrivals::default();
     let extent = cells.read(scanner)?;
@@ -88,9 +149,16 @@ fn rows(scanner: &mut Scanner<'_>) -> Scanned<Cells> {
 }
 
 /// As in pandas, a key that only some of the objects have is a gap in the others.
-fn records(scanner: &mut Scanner<'_>) -> Scanned<Cells> {
-    let mut builder = RowBuilder::new(None).within(check_cells);
-    scanner.items(|scanner, _| builder.objects(scanner, true))?;
+fn records(scanner: &mut Scanner<'_>, are_in_lists: bool, limits: &Limits) -> Scanned<Cells> {
+    /// A cell's slot, with room to spare, and its number in the table.
+    const CELL_BYTES: u64 = 48;
+    // The gaps take memory that the body's length does not show.
+    let check =
+        |cells| check_cells(cells).and_then(|()| limits.make_room(CELL_BYTES * cells as u64));
+    let mut builder = RowBuilder::new(None).within(&check);
+    let mut list =
+        |scanner: &mut Scanner<'_>| scanner.items(|scanner, _| builder.objects(scanner, true));
+    if are_in_lists { scanner.items(|scanner, _| list(scanner)) } else { list(scanner) }?;
     let piece = builder.take_piece()?;
     let names = piece.header.names.clone();
     Ok(Cells::of_grid(piece.into_grid()?, names))

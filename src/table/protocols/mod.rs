@@ -14,8 +14,8 @@ use serde::de::DeserializeOwned;
 
 pub use self::{
     binary::Datatype,
-    cells::{Cells, MAX_REQUEST_CELLS},
-    mlflow::{MlflowRequest, parse_mlflow},
+    cells::Cells,
+    mlflow::{MlflowRequest, parse_kserve, parse_mlflow},
     tensors::{RequestedOutput, TensorParameters, TensorRequest, parse_tensors},
 };
 use super::{

@@ -4,4 +4,4 @@ mod csv;
 mod objects;
 mod wav;
 
-pub use self::{csv::CsvWriter, wav::write_wav};
+pub use self::{csv::CsvWriter, wav::WavWriter};

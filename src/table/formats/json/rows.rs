@@ -59,7 +59,7 @@ pub struct RowBuilder<'k> {
     successors: Vec<u32>,
     pattern: Option<Pattern>,
     /// Refuses a grid of too many cells, before it is made.
-    check_cells: fn(usize) -> Result<()>,
+    check_cells: &'k dyn Fn(usize) -> Result<()>,
     pub grid: Grid,
     /// How many of the grid's slots have been given a value.
     filled: usize,
@@ -75,7 +75,7 @@ impl<'k> RowBuilder<'k> {
             are_keys_fixed: fixed.is_some(),
             successors: Vec::new(),
             pattern: None,
-            check_cells: |_| Ok(()),
+            check_cells: &|_| Ok(()),
             grid,
             filled: 0,
             header: None,
@@ -83,7 +83,7 @@ impl<'k> RowBuilder<'k> {
     }
 
     /// For rows that are all held at once, where each new key adds a cell to every one of them.
-    pub fn within(self, check_cells: fn(usize) -> Result<()>) -> Self {
+    pub fn within(self, check_cells: &'k dyn Fn(usize) -> Result<()>) -> Self {
         Self { check_cells, ..self }
     }
 

@@ -48,6 +48,10 @@ pub fn read(
     findings: &mut Findings,
     sink: &mut Sink<'_>,
 ) -> Result<()> {
+    // Even a short file of these kinds may span that many.
+    if findings.read_as.format != Format::Xlsx {
+        settings.limits.make_room(32 * MOST_DENSE_CELLS as u64)?;
+    }
     let mut workbook = open(file, findings.read_as.format)?;
     for sheet in workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet)
     {

@@ -1,4 +1,5 @@
-//! What happens around every request: its id, its way to a handler, its metrics and its log line.
+//! What happens around every request, whichever way it takes to its handler: its caller is
+//! identified, and it gets its id, the common headers, its metrics and its log line.
 
 use std::{
     convert::Infallible,
@@ -11,9 +12,8 @@ use std::{
 };
 
 use axum::{
-    Router,
     body::Body,
-    extract::{MatchedPath, Request},
+    extract::Request,
     http::{Extensions, HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -27,24 +27,31 @@ use tower_http::{
         predicate::{NotForContentType, SizeAbove},
     },
     cors::{AllowHeaders, AllowMethods, CorsLayer, ExposeHeaders},
-    decompression::RequestDecompressionLayer,
 };
 
-use super::{App, direct::Direct, openapi, protocols::in_dialect, routes};
+use super::{
+    App,
+    direct::Direct,
+    openapi,
+    protocols::in_dialect,
+    routes::{self, Template},
+};
 use crate::problem::Problem;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+const FORWARDED_PREFIX: HeaderName = HeaderName::from_static("x-forwarded-prefix");
+const ACCEL_BUFFERING: HeaderName = HeaderName::from_static("x-accel-buffering");
 
 type Routed = BoxCloneSyncService<Request, Response, Infallible>;
 
-pub(super) struct Front {
+pub(super) struct Door {
     app: Arc<App>,
     routed: Routed,
     /// Starts at random, so that the ids of different processes do not meet.
     next_id: AtomicU64,
 }
 
-impl Front {
+impl Door {
     pub fn new(app: Arc<App>) -> Self {
         Self { routed: routed(&app), app, next_id: AtomicU64::new(rand::random()) }
     }
@@ -55,39 +62,36 @@ impl Front {
     ) -> Result<Response, Infallible> {
         let started = Instant::now();
         let id = self.request_id(&request);
+        let (method, uri) = (request.method().clone(), request.uri().clone());
         let has_body = !request.body().is_end_stream();
-        let mut response = if let Some(route) = Direct::of(&request) {
-            let response = guarded(route.predict(&self.app, request.map(Body::new))).await;
-            let response = in_dialect(route.template(), response);
-            self.app.metrics.record_direct(route, response.status(), started.elapsed());
-            log(&response, &id, &Method::POST, route.template(), started);
-            // Other requests that are ready go first. Their replies are then written in a row,
-            // which keeps the processor's caches warm and wakes a client once for several.
-            tokio::task::yield_now().await;
-            response
+        let prefix = request.headers().get(FORWARDED_PREFIX).cloned();
+        let caller = self.app.identify(request.headers());
+        let (direct, mut request) = (Direct::of(&request), request.map(Body::new));
+
+        let response = if let Some(direct) = direct {
+            guarded(direct.predict(&self.app, caller, request)).await
         } else {
-            Box::pin(self.route(request.map(Body::new), &id, started)).await
+            request.extensions_mut().insert(caller);
+            Box::pin(guarded(self.routed.clone().oneshot(request))).await
         };
+
+        let mut response = in_dialect(uri.path(), response);
+        let routed = || response.extensions().get::<Template>().map(|template| &*template.0);
+        let route = (direct.map(Direct::template).or_else(routed), direct);
+        self.app.metrics.record(&method, route, response.status(), started.elapsed());
+        log(&response, &id, &method, uri.path(), started);
         // A refusal may leave the body unread. hyper then closes the connection without a word,
         // and the client's next request on it would fail.
         if has_body && response.status().as_u16() >= 400 {
             response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
         }
-        response.headers_mut().insert(REQUEST_ID, id);
+        add_headers(response.headers_mut(), id, prefix);
+        if direct.is_some() {
+            // Other requests that are ready go first. Their replies are then written in a row,
+            // which keeps the processor's caches warm and wakes a client once for several.
+            tokio::task::yield_now().await;
+        }
         Ok(response)
-    }
-
-    async fn route(&self, request: Request, id: &HeaderValue, started: Instant) -> Response {
-        let (method, uri) = (request.method().clone(), request.uri().clone());
-        let response = guarded(self.routed.clone().oneshot(request)).await;
-        let mut response = in_dialect(uri.path(), response);
-        let route = response.extensions().get::<MatchedPath>().map(MatchedPath::as_str);
-        self.app.metrics.record(&method, route, response.status(), started.elapsed());
-        log(&response, id, &method, uri.path(), started);
-        response
-            .headers_mut()
-            .insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-        response
     }
 
     /// The caller's own id, if it is fit for a log, or else a new one.
@@ -105,6 +109,35 @@ impl Front {
     }
 }
 
+/// `prefix` is the path under which a proxy offers this server.
+fn add_headers(headers: &mut HeaderMap, id: HeaderValue, prefix: Option<HeaderValue>) {
+    headers.insert(REQUEST_ID, id);
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    // nginx would otherwise hold the events back until its buffer is full.
+    if headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind == "text/event-stream") {
+        headers.insert(ACCEL_BUFFERING, HeaderValue::from_static("no"));
+    }
+    if let Some(location) =
+        prefix.and_then(|prefix| prefixed(&prefix, headers.get(header::LOCATION)?))
+    {
+        headers.insert(header::LOCATION, location);
+    }
+}
+
+/// Several proxies each add their prefix to a list. Anything but a plain path is disregarded, so
+/// that a `Location` never leads to another site.
+fn prefixed(prefix: &HeaderValue, location: &HeaderValue) -> Option<HeaderValue> {
+    let location = location.to_str().ok().filter(|location| location.starts_with('/'))?;
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~%@+=".contains(&byte);
+    let mut path = String::new();
+    for segment in prefix.to_str().ok()?.split([',', '/']).map(str::trim) {
+        if !segment.is_empty() {
+            path.extend(["/", Some(segment).filter(|segment| segment.bytes().all(is_plain))?]);
+        }
+    }
+    (path + location).try_into().ok()
+}
+
 /// A panic fails its own request, with a problem like any other.
 fn guarded<T: IntoResponse>(answer: impl Future<Output = T>) -> impl Future<Output = Response> {
     AssertUnwindSafe(answer).catch_unwind().map(|outcome| match outcome {
@@ -119,6 +152,7 @@ fn guarded<T: IntoResponse>(answer: impl Future<Output = T>) -> impl Future<Outp
 /// Failures of the server and changes to what it stores are logged; the rest only for debugging.
 fn log(response: &Response, id: &HeaderValue, method: &Method, path: &str, started: Instant) {
     let status = response.status().as_u16();
+    let problem = response.extensions().get::<Problem>();
     macro_rules! at {
         ($level:ident) => {
             tracing::$level!(
@@ -127,7 +161,9 @@ fn log(response: &Response, id: &HeaderValue, method: &Method, path: &str, start
                 path,
                 status,
                 ms = started.elapsed().as_micros() as f64 / 1e3,
-                problem = response.extensions().get::<Problem>().map(|problem| &*problem.detail),
+                code = problem.map(|problem| tracing::field::debug(problem.code)),
+                // A refusal may quote the request's cells, which a log must not hold.
+                problem = problem.filter(|_| status >= 500).map(|problem| &*problem.detail),
                 "request"
             )
         };
@@ -142,7 +178,7 @@ fn log(response: &Response, id: &HeaderValue, method: &Method, path: &str, start
 }
 
 fn routed(app: &Arc<App>) -> Routed {
-    let router: Router = routes::router(openapi::viewer()).with_state(app.clone());
+    let router = routes::router(app, openapi::viewer());
     let is_worth_compressing = SizeAbove::new(1024)
         // The answer to a new job is mostly its request, which the client has just sent as it is.
         .and(|status, _, _: &HeaderMap, _: &Extensions| status != StatusCode::ACCEPTED)
@@ -156,8 +192,7 @@ fn routed(app: &Arc<App>) -> Routed {
                 .quality(CompressionLevel::Fastest)
                 .compress_when(is_worth_compressing),
         )
-        // The handler refuses an unknown encoding, with a problem.
-        .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
+        .map_request(routes::verb_as_segment)
         .service(router);
     let service = ServiceExt::<Request>::map_response(service, IntoResponse::into_response);
     if app.settings.cors_origins.is_empty() {
