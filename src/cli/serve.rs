@@ -104,7 +104,7 @@ impl Serve {
                 .memory_limit
                 .map_or_else(worker::default_memory_limit, |size| size.0),
         };
-        let service = http::Settings {
+        let service = http::ServerSettings {
             listen: self.listen,
             max_upload: self.max_upload.0,
             max_uploads: self.max_uploads.into(),

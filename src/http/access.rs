@@ -10,7 +10,7 @@ use axum::{
 use super::App;
 use crate::{
     problem::{Code, Problem, Result},
-    store::{Key, Scope, hash_secret},
+    store::{Key, LoadedModel, ModelRef, Scope, hash_secret},
 };
 
 /// A caller whose key, or lack of one, has been accepted.
@@ -26,7 +26,7 @@ impl Caller {
             .map_err(|problem| problem.in_field("promote"))
     }
 
-    /// `action` begins the refusal's sentence.
+    /// `action` is the subject of the sentence that refuses it.
     fn require(self, needed: Scope, action: &str) -> Result<Self> {
         if self.scope >= needed {
             return Ok(self);
@@ -43,11 +43,23 @@ impl App {
         self.admin_hash.is_none() && !self.store.keyring().required
     }
 
+    /// The model that `reference` stands for. One in memory needs no call to the database.
+    pub(super) async fn model(
+        &self,
+        caller: Caller,
+        reference: ModelRef<'_>,
+    ) -> Result<Arc<LoadedModel>> {
+        match self.store.model_in_memory(reference) {
+            Some(loaded) => Ok(loaded),
+            None => Box::pin(self.store.load_model(reference, caller.scope >= Scope::Train)).await,
+        }
+    }
+
     pub(super) fn identify(&self, headers: &HeaderMap) -> Result<Caller> {
         self.identify_with(headers, |_| ())
     }
 
-    /// `found` is shown the stored key, if that is what the caller holds.
+    /// Calls `found` with the caller's key, if it is a stored one.
     pub(super) fn identify_with(
         &self,
         headers: &HeaderMap,

@@ -6,16 +6,15 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    access::Caller,
     metrics::Metrics,
-    plots,
     scheduler::{NoTurn, Scheduler, acquire},
 };
 use crate::{
     compute::{Context, allow_huge_pages},
     problem::Result,
-    store::{LoadedModel, ModelRef, Scope, Store, hash_secret},
+    store::{Store, hash_secret},
     table::Limits,
+    train,
     worker::{self, Workers},
 };
 
@@ -23,7 +22,7 @@ use crate::{
 const BODIES_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Debug)]
-pub struct Settings {
+pub struct ServerSettings {
     pub listen: SocketAddr,
     /// The largest file, in bytes after decompression.
     pub max_upload: u64,
@@ -39,10 +38,13 @@ pub struct Settings {
     pub import_hosts: Vec<url::Host>,
 }
 
+/// What a job's cost over θ is computed from, if it can be drawn.
+pub(super) type DescentRows = Option<Arc<(train::Design, train::Settings)>>;
+
 pub(super) struct App {
     pub store: Arc<Store>,
     pub workers: Arc<Workers>,
-    pub settings: Settings,
+    pub settings: ServerSettings,
     pub admin_hash: Option<[u8; 32]>,
     pub metrics: Metrics,
     pub limits: Limits,
@@ -53,12 +55,13 @@ pub(super) struct App {
     pub body_memory: Arc<Semaphore>,
     transfers: Arc<Semaphore>,
     scheduler: Scheduler,
-    pub bases: plots::Bases,
+    /// By job, for the few that are being watched: a page redraws their plots again and again.
+    pub descents: quick_cache::sync::Cache<String, DescentRows>,
     pub stopping: CancellationToken,
 }
 
 impl App {
-    pub fn new(store: Arc<Store>, work: worker::Settings, settings: Settings) -> Self {
+    pub fn new(store: Arc<Store>, work: worker::Settings, settings: ServerSettings) -> Self {
         let stopping = CancellationToken::new();
         let workers = Arc::new(Workers::new(store.clone(), work, stopping.clone()));
         let limits =
@@ -72,7 +75,7 @@ impl App {
             inline_context: Context::new(0).brief(),
             transfers: Arc::new(Semaphore::new(settings.max_uploads)),
             scheduler: Scheduler::new(),
-            bases: plots::Bases::new(32),
+            descents: quick_cache::sync::Cache::new(32),
             stopping,
             store,
             workers,
@@ -99,13 +102,5 @@ impl App {
     ) -> Result<T> {
         let app = self.clone();
         self.scheduler.run(queue, move |context| work(&app, context)).await
-    }
-
-    /// The model that `reference` stands for. One in memory needs no call to the database.
-    pub async fn model(&self, caller: Caller, reference: ModelRef<'_>) -> Result<Arc<LoadedModel>> {
-        match self.store.model_in_memory(reference) {
-            Some(loaded) => Ok(loaded),
-            None => Box::pin(self.store.load_model(reference, caller.scope >= Scope::Train)).await,
-        }
     }
 }

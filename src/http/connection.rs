@@ -19,17 +19,17 @@ const LINGER_SILENCE: Duration = Duration::from_millis(500);
 
 pub(super) struct Connection {
     stream: TcpStream,
-    patience: Duration,
+    stall_limit: Duration,
     /// Runs while a write, or the close, waits for the client.
     waiting: Option<Pin<Box<Sleep>>>,
     closed_at: Option<Instant>,
 }
 
 impl Connection {
-    pub fn new(stream: TcpStream, patience: Duration) -> Self {
+    pub fn new(stream: TcpStream, stall_limit: Duration) -> Self {
         // This fails only on a socket that is already dead, which its first read will report.
         let _ = stream.set_nodelay(true);
-        Self { stream, patience, waiting: None, closed_at: None }
+        Self { stream, stall_limit, waiting: None, closed_at: None }
     }
 
     fn poll_waited(&mut self, context: &mut Context<'_>, limit: Duration) -> Poll<()> {
@@ -58,8 +58,8 @@ impl AsyncWrite for Connection {
             self.waiting = None;
             return written;
         }
-        let patience = self.patience;
-        self.poll_waited(context, patience).map(|()| Err(io::ErrorKind::TimedOut.into()))
+        let stall_limit = self.stall_limit;
+        self.poll_waited(context, stall_limit).map(|()| Err(io::ErrorKind::TimedOut.into()))
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -74,7 +74,7 @@ impl AsyncWrite for Connection {
         }
         let closed_at = *self.closed_at.get_or_insert_with(Instant::now);
         let mut space = [0; 16 << 10];
-        while closed_at.elapsed() < self.patience {
+        while closed_at.elapsed() < self.stall_limit {
             let mut unwanted = ReadBuf::new(&mut space);
             match Pin::new(&mut self.stream).poll_read(context, &mut unwanted) {
                 Poll::Ready(Ok(())) if !unwanted.filled().is_empty() => self.waiting = None,

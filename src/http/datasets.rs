@@ -9,19 +9,19 @@ use axum::{
     response::Response,
 };
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tokio::sync::OwnedSemaphorePermit;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
     App,
     access::{MayAdmin, MayTrain},
-    body::{Payload, Receiver},
+    body::{PartialBody, Receiver},
     extract::{IdempotencyKey, JsonBody, Path, Query},
     fetch,
-    openapi::{File, FileForm},
     reply::{BINARY, JSON, attachment, created},
-    run_with,
+    scheduler::run_with,
+    schemas::{File, FileForm, Row},
     spool::{Spool, file_reply},
 };
 use crate::{
@@ -74,7 +74,7 @@ fn upload_request(
 async fn read(
     upload: &Upload,
     permit: OwnedSemaphorePermit,
-    file: Payload,
+    file: PartialBody,
     file_name: Option<String>,
 ) -> Result<NewDataset> {
     let (upload, file) = (upload.clone(), file.into_reader());
@@ -209,11 +209,6 @@ pub(super) async fn delete_dataset(
     app.store.delete_dataset(&path.reference).await?;
     Ok(StatusCode::NO_CONTENT)
 }
-
-/// Cells by column name. A gap is `null`.
-#[derive(Serialize, ToSchema)]
-#[schema(value_type = HashMap<String, Value>, example = json!({"size": 1650, "bedrooms": 3}))]
-pub(super) struct Row(Map<String, Value>);
 
 /// Read a dataset's rows
 #[utoipa::path(

@@ -5,7 +5,7 @@ use std::{
     convert::Infallible,
     panic::AssertUnwindSafe,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicU64, Ordering},
     },
     time::{Duration, Instant},
@@ -32,8 +32,9 @@ use tower_http::{
 use super::{
     App,
     direct::Direct,
+    metrics::Series,
     openapi,
-    protocols::in_dialect,
+    protocols::errors::in_protocol,
     routes::{self, Template},
 };
 use crate::problem::Problem;
@@ -47,13 +48,16 @@ type Routed = BoxCloneSyncService<Request, Response, Infallible>;
 pub(super) struct Door {
     app: Arc<App>,
     routed: Routed,
+    /// The series of each direct route's successes, looked up once.
+    direct_series: [OnceLock<Series>; Direct::COUNT],
     /// Starts at random, so that the ids of different processes do not meet.
     next_id: AtomicU64,
 }
 
 impl Door {
     pub fn new(app: Arc<App>) -> Self {
-        Self { routed: routed(&app), app, next_id: AtomicU64::new(rand::random()) }
+        let next_id = AtomicU64::new(rand::random());
+        Self { routed: routed(&app), app, direct_series: Default::default(), next_id }
     }
 
     pub async fn answer(
@@ -75,14 +79,19 @@ impl Door {
             Box::pin(guarded(self.routed.clone().oneshot(request))).await
         };
 
-        let mut response = in_dialect(uri.path(), response);
+        let mut response = in_protocol(uri.path(), response);
         let routed = || response.extensions().get::<Template>().map(|template| &*template.0);
-        let route = (direct.map(Direct::template).or_else(routed), direct);
-        self.app.metrics.record(&method, route, response.status(), started.elapsed());
-        log(&response, &id, &method, uri.path(), started);
+        let (route, status) = (direct.map(Direct::template).or_else(routed), response.status());
+        let took = started.elapsed();
+        let series = || self.app.metrics.series(&method, route, status);
+        match direct.filter(|_| status == StatusCode::OK) {
+            Some(direct) => self.direct_series[direct as usize].get_or_init(series).record(took),
+            None => series().record(took),
+        }
+        log(&response, &id, &method, uri.path(), took);
         // A refusal may leave the body unread. hyper then closes the connection without a word,
         // and the client's next request on it would fail.
-        if has_body && response.status().as_u16() >= 400 {
+        if has_body && status.as_u16() >= 400 {
             response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
         }
         add_headers(response.headers_mut(), id, prefix);
@@ -150,7 +159,7 @@ fn guarded<T: IntoResponse>(answer: impl Future<Output = T>) -> impl Future<Outp
 }
 
 /// Failures of the server and changes to what it stores are logged; the rest only for debugging.
-fn log(response: &Response, id: &HeaderValue, method: &Method, path: &str, started: Instant) {
+fn log(response: &Response, id: &HeaderValue, method: &Method, path: &str, took: Duration) {
     let status = response.status().as_u16();
     let problem = response.extensions().get::<Problem>();
     macro_rules! at {
@@ -160,7 +169,7 @@ fn log(response: &Response, id: &HeaderValue, method: &Method, path: &str, start
                 %method,
                 path,
                 status,
-                ms = started.elapsed().as_micros() as f64 / 1e3,
+                ms = took.as_micros() as f64 / 1e3,
                 code = problem.map(|problem| tracing::field::debug(problem.code)),
                 // A refusal may quote the request's cells, which a log must not hold.
                 problem = problem.filter(|_| status >= 500).map(|problem| &*problem.detail),

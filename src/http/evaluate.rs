@@ -13,10 +13,9 @@ use super::{
     App,
     access::MayTrain,
     body::Receiver,
-    datasets::Row,
     extract::{Path, Query},
     models::ModelPath,
-    openapi::File,
+    schemas::{File, Row},
 };
 use crate::{
     problem::{Code, Problem, Result},
@@ -26,7 +25,7 @@ use crate::{
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Source {
+pub(super) struct StoredRows {
     /// A stored dataset to score in place of the body.
     dataset: Option<String>,
 }
@@ -45,7 +44,7 @@ pub(super) struct EvaluationReply {
 /// does on these rows, and which columns have drifted from those it was trained on.
 #[utoipa::path(
     post, path = "/v1/models/{ref}/evaluate", tag = "models", security(("key" = ["train"])),
-    params(ModelPath, Source, ReadOptions),
+    params(ModelPath, StoredRows, ReadOptions),
     request_body(content(
         (Vec<Row> = "application/json", example = json!([{"size": 1650, "bedrooms": 3, "price": 300000}])),
         (String = "text/csv", example = json!("size,bedrooms,price\n1650,3,300000\n")),
@@ -57,7 +56,7 @@ pub(super) async fn evaluate(
     State(app): State<Arc<App>>,
     MayTrain(caller): MayTrain,
     Path(path): Path<ModelPath>,
-    Query(source): Query<Source>,
+    Query(source): Query<StoredRows>,
     Query(reading): Query<ReadOptions>,
     request: Request,
 ) -> Result<Json<EvaluationReply>> {

@@ -99,9 +99,9 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
 
 /// serde tells a struct's field names only to a deserializer, so this one asks and then fails.
 fn field_names<T: DeserializeOwned>() -> &'static [&'static str] {
-    struct Asker<'a>(&'a mut &'static [&'static str]);
+    struct FieldNames<'a>(&'a mut &'static [&'static str]);
 
-    impl<'de> Deserializer<'de> for Asker<'_> {
+    impl<'de> Deserializer<'de> for FieldNames<'_> {
         type Error = Error;
 
         fn deserialize_struct<V: Visitor<'de>>(
@@ -125,7 +125,7 @@ fn field_names<T: DeserializeOwned>() -> &'static [&'static str] {
     }
 
     let mut names: &[&str] = &[];
-    let _ = T::deserialize(Asker(&mut names));
+    let _ = T::deserialize(FieldNames(&mut names));
     names
 }
 

@@ -21,9 +21,9 @@ const LONGEST_FETCH: Duration = Duration::from_secs(1800);
 
 /// The hosts that the operator allows whatever their addresses.
 #[derive(Clone)]
-struct Rule(Arc<[Host]>);
+struct AllowList(Arc<[Host]>);
 
-impl Rule {
+impl AllowList {
     fn check_url(&self, url: &Url) -> Result<()> {
         if !matches!(url.scheme(), "http" | "https") {
             return Err(failed(format!(
@@ -54,12 +54,12 @@ impl Rule {
     }
 }
 
-impl Resolve for Rule {
+impl Resolve for AllowList {
     fn resolve(&self, name: Name) -> Resolving {
-        let rule = self.clone();
+        let allowed = self.clone();
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            Ok(Box::new(rule.filter(name.as_str(), found)?.into_iter()) as Addrs)
+            Ok(Box::new(allowed.filter(name.as_str(), found)?.into_iter()) as Addrs)
         })
     }
 }
@@ -72,14 +72,14 @@ pub(super) fn parse_url(url: &str) -> Result<Url> {
 }
 
 pub(super) async fn fetch(app: &App, url: Url) -> Result<Receiver> {
-    let rule = Rule(app.settings.import_hosts.as_slice().into());
-    rule.check_url(&url)?;
-    let patience = app.settings.client_timeout;
-    let redirects = rule.clone();
+    let allowed = AllowList(app.settings.import_hosts.as_slice().into());
+    allowed.check_url(&url)?;
+    let timeout = app.settings.client_timeout;
+    let redirects = allowed.clone();
     let client = Client::builder()
         // A proxy would resolve the name itself, unchecked.
         .no_proxy()
-        .dns_resolver(rule)
+        .dns_resolver(allowed)
         .redirect(Policy::custom(move |attempt| match redirects.check_url(attempt.url()) {
             Err(problem) => attempt.error(problem),
             Ok(()) if attempt.previous().len() > MOST_REDIRECTS => attempt
@@ -88,8 +88,8 @@ pub(super) async fn fetch(app: &App, url: Url) -> Result<Receiver> {
         }))
         .referer(false)
         .user_agent(concat!("fitd/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(patience)
-        .read_timeout(patience)
+        .connect_timeout(timeout)
+        .read_timeout(timeout)
         .timeout(LONGEST_FETCH)
         .build()
         .map_err(explain)?;
@@ -133,13 +133,14 @@ fn failed(detail: String) -> Problem {
 mod tests {
     use super::*;
 
-    fn rule(hosts: &[&str]) -> Rule {
-        Rule(hosts.iter().map(|host| Host::parse(host).unwrap()).collect())
+    fn allowing(hosts: &[&str]) -> AllowList {
+        AllowList(hosts.iter().map(|host| Host::parse(host).unwrap()).collect())
     }
 
     #[test]
     fn checks_literal_addresses_however_they_are_spelled() {
-        let passes = |rule: &Rule, url| rule.check_url(&Url::parse(url).unwrap()).is_ok();
+        let passes =
+            |allowed: &AllowList, url| allowed.check_url(&Url::parse(url).unwrap()).is_ok();
         for url in [
             "http://10.0.0.1/",
             "http://2130706433/",
@@ -147,12 +148,12 @@ mod tests {
             "https://[::ffff:10.0.0.1]/",
             "file:///a.csv",
         ] {
-            assert!(!passes(&rule(&[]), url), "{url}");
+            assert!(!passes(&allowing(&[]), url), "{url}");
         }
-        assert!(passes(&rule(&[]), "https://11.0.0.1/a.csv"));
+        assert!(passes(&allowing(&[]), "https://11.0.0.1/a.csv"));
         assert!(
-            passes(&rule(&["10.0.0.1"]), "http://10.0.0.1:9000/")
-                && !passes(&rule(&["10.0.0.1"]), "http://10.0.0.2/")
+            passes(&allowing(&["10.0.0.1"]), "http://10.0.0.1:9000/")
+                && !passes(&allowing(&["10.0.0.1"]), "http://10.0.0.2/")
         );
     }
 
@@ -160,11 +161,11 @@ mod tests {
     fn keeps_only_the_public_addresses_of_a_name_unless_it_is_allowed() {
         let [inner, public]: [SocketAddr; 2] =
             ["10.0.0.1:0", "11.0.0.1:0"].map(|text| text.parse().unwrap());
-        assert_eq!(rule(&[]).filter("files.test", vec![inner, public]), Ok(vec![public]));
+        assert_eq!(allowing(&[]).filter("files.test", vec![inner, public]), Ok(vec![public]));
         assert_eq!(
-            rule(&[]).filter("files.test", vec![inner]).unwrap_err().code,
+            allowing(&[]).filter("files.test", vec![inner]).unwrap_err().code,
             Code::ImportFailed
         );
-        assert_eq!(rule(&["Files.Test"]).filter("files.test", vec![inner]), Ok(vec![inner]));
+        assert_eq!(allowing(&["Files.Test"]).filter("files.test", vec![inner]), Ok(vec![inner]));
     }
 }

@@ -1,6 +1,6 @@
 //! Counts and timings for Prometheus. Labels come from fixed sets, never from users' text.
 
-use std::{sync::OnceLock, time::Duration};
+use std::time::Duration;
 
 use axum::http::{Method, StatusCode};
 use prometheus_client::{
@@ -14,7 +14,6 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::direct::Direct;
 use crate::{
     problem::{Problem, Result},
     store::Store,
@@ -33,10 +32,18 @@ pub(super) struct Metrics {
     registry: Registry,
     requests: Requests,
     seconds: Family<Route, Histogram, fn() -> Histogram>,
-    /// The series of each direct route's successes, looked up once.
-    direct: [OnceLock<(Counter, Histogram)>; Direct::COUNT],
     jobs: Family<[(&'static str, &'static str); 1], Gauge>,
     database_up: Gauge,
+}
+
+/// Where the requests of one route, method and status are counted.
+pub(super) struct Series(Counter, Histogram);
+
+impl Series {
+    pub fn record(&self, took: Duration) {
+        self.0.inc();
+        self.1.observe(took.as_secs_f64());
+    }
 }
 
 impl Metrics {
@@ -48,51 +55,25 @@ impl Metrics {
 
         let mut registry = Registry::with_prefix("fitd");
         registry.register("http_requests", "Requests answered", requests.clone());
-        registry.register(
-            "http_request_duration_seconds",
-            "Time until the answer began",
-            seconds.clone(),
-        );
-        registry.register(
-            "queue_depth",
-            "Jobs that have not ended, in the whole installation",
-            jobs.clone(),
-        );
-        registry.register(
-            "job_duration_seconds",
-            "Attempts at jobs in this process",
-            workers.attempt_seconds.clone(),
-        );
-        registry.register(
-            "database_up",
-            "Whether the database answered this scrape",
-            database_up.clone(),
-        );
+        let help = "Time until the answer began";
+        registry.register("http_request_duration_seconds", help, seconds.clone());
+        let help = "Jobs that have not ended, in the whole installation";
+        registry.register("queue_depth", help, jobs.clone());
+        let help = "Attempts at jobs in this process";
+        registry.register("job_duration_seconds", help, workers.attempt_seconds.clone());
+        let help = "Whether the database answered this scrape";
+        registry.register("database_up", help, database_up.clone());
 
-        Self { registry, requests, seconds, direct: Default::default(), jobs, database_up }
+        Self { registry, requests, seconds, jobs, database_up }
     }
 
-    /// `route` is the template that matched, if one did, and `direct` the same if it is one of those.
-    pub fn record(
-        &self,
-        method: &Method,
-        (route, direct): (Option<&str>, Option<Direct>),
-        status: StatusCode,
-        took: Duration,
-    ) {
+    /// `route` is the template that matched, if one did.
+    pub fn series(&self, method: &Method, route: Option<&str>, status: StatusCode) -> Series {
         const METHODS: [&str; 6] = ["GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"];
-        let look_up = || {
-            let method = METHODS.into_iter().find(|known| *known == method).unwrap_or("other");
-            let route = Route { method, route: route.unwrap_or("unmatched").to_owned() };
-            let seconds = self.seconds.get_or_create_owned(&route);
-            (self.requests.get_or_create_owned(&(route, [("status", status.as_u16())])), seconds)
-        };
-        let (requests, seconds) = match direct.filter(|_| status == StatusCode::OK) {
-            Some(direct) => self.direct[direct as usize].get_or_init(look_up),
-            None => &look_up(),
-        };
-        requests.inc();
-        seconds.observe(took.as_secs_f64());
+        let method = METHODS.into_iter().find(|known| *known == method).unwrap_or("other");
+        let route = Route { method, route: route.unwrap_or("unmatched").to_owned() };
+        let seconds = self.seconds.get_or_create_owned(&route);
+        Series(self.requests.get_or_create_owned(&(route, [("status", status.as_u16())])), seconds)
     }
 
     pub async fn render(&self, store: &Store) -> Result<String> {

@@ -22,7 +22,7 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::{
     App,
-    protocols::{Dialect, InferenceError, MlflowError},
+    protocols::errors::{InferenceError, MlflowError, Protocol},
     reply::{JSON, PROBLEM_JSON, reply},
     routes::Documented,
 };
@@ -30,19 +30,6 @@ use crate::{
     problem::{Code, Problem, Result},
     store::blocking,
 };
-
-/// A file's bytes.
-#[derive(ToSchema)]
-#[schema(value_type = String, format = Binary, as = Bytes)]
-pub(super) struct File(#[expect(dead_code, reason = "only its schema is used")] Vec<u8>);
-
-/// One file, or several WAV files.
-#[derive(ToSchema)]
-#[expect(dead_code, reason = "only its schema is used")]
-pub(super) struct FileForm {
-    #[schema(value_type = String, format = Binary)]
-    file: Vec<u8>,
-}
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
@@ -66,25 +53,25 @@ pub(super) struct FileForm {
     servers((url = ".")),
     components(schemas(Problem, InferenceError, MlflowError)),
 )]
-struct Outline;
+struct Preamble;
 
 /// The text of `openapi.yaml`.
 fn openapi_yaml() -> Result<String> {
-    let mut document = Outline::openapi().merge_from(Documented::openapi());
+    let mut document = Preamble::openapi().merge_from(Documented::openapi());
     document.info.license = None;
     let bearer = HttpBuilder::new()
         .scheme(HttpAuthScheme::Bearer)
         .description(Some("Not needed on a loopback server that has never had a key."));
     let components = document.components.get_or_insert_default();
     components.add_security_scheme("key", SecurityScheme::Http(bearer.build()));
-    components.responses.extend(
-        REFUSALS.iter().map(|refusal| (refusal.name.to_owned(), refusal.response().into())),
-    );
+    components
+        .responses
+        .extend(ERRORS.iter().map(|error| (error.name.to_owned(), error.response().into())));
     for (path, item) in &mut document.paths.paths {
         for (method, operation) in operations(item) {
-            match Dialect::of(path) {
-                Some(dialect) => add_errors_in(dialect, operation),
-                None => add_refusals(path, &method, operation),
+            match Protocol::of(path) {
+                Some(protocol) => add_errors_in(protocol, operation),
+                None => add_errors(path, &method, operation),
             }
             // An empty requirement says that some servers need no key.
             operation
@@ -134,7 +121,7 @@ enum Cause {
     Change,
 }
 
-struct Refusal {
+struct ErrorResponse {
     name: &'static str,
     cause: Cause,
     description: &'static str,
@@ -142,10 +129,10 @@ struct Refusal {
 }
 
 #[rustfmt::skip]
-const REFUSALS: [Refusal; 14] = {
+const ERRORS: [ErrorResponse; 14] = {
     use {Cause::*, Code::*};
-    const fn when(cause: Cause, name: &'static str, description: &'static str, code: Code, detail: &'static str) -> Refusal {
-        Refusal { name, cause, description, example: (code, detail) }
+    const fn when(cause: Cause, name: &'static str, description: &'static str, code: Code, detail: &'static str) -> ErrorResponse {
+        ErrorResponse { name, cause, description, example: (code, detail) }
     }
     [
         when(Input, "Malformed", "The path or the body could not be read.",
@@ -179,7 +166,7 @@ const REFUSALS: [Refusal; 14] = {
     ]
 };
 
-impl Refusal {
+impl ErrorResponse {
     fn problem(&self) -> Problem {
         Problem::new(self.example.0, self.example.1)
     }
@@ -199,10 +186,10 @@ impl Refusal {
 }
 
 /// Lists the errors that the operation's shape makes possible, where it has none of its own.
-fn add_refusals(path: &str, method: &Method, operation: &mut Operation) {
+fn add_errors(path: &str, method: &Method, operation: &mut Operation) {
     let has_body = operation.request_body.is_some();
-    for refusal in &REFUSALS {
-        let applies = match refusal.cause {
+    for error in &ERRORS {
+        let applies = match error.cause {
             Cause::Always => true,
             Cause::Key => operation.security.is_some(),
             Cause::Input => has_body || path.contains('{'),
@@ -210,17 +197,17 @@ fn add_refusals(path: &str, method: &Method, operation: &mut Operation) {
             Cause::Change => method != Method::GET,
         };
         if applies {
-            let listed = operation.responses.responses.entry(refusal.problem().status.to_string());
-            listed.or_insert_with(|| Ref::from_response_name(refusal.name).into());
+            let listed = operation.responses.responses.entry(error.problem().status.to_string());
+            listed.or_insert_with(|| Ref::from_response_name(error.name).into());
         }
     }
 }
 
-fn add_errors_in(dialect: Dialect, operation: &mut Operation) {
+fn add_errors_in(protocol: Protocol, operation: &mut Operation) {
     for (statuses, description) in
         [("4XX", "The request is refused."), ("5XX", "The server cannot answer.")]
     {
-        let content = Content::new(Some(Ref::from_schema_name(dialect.error_schema())));
+        let content = Content::new(Some(Ref::from_schema_name(protocol.error_schema())));
         let response = ResponseBuilder::new().description(description).content(JSON, content);
         operation.responses.responses.insert(statuses.to_owned(), response.into());
     }

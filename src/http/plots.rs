@@ -14,6 +14,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{
     App,
     access::MayTrain,
+    app::DescentRows,
     extract::{Path, Query},
     jobs::JobPath,
     models::ModelPath,
@@ -23,7 +24,7 @@ use crate::{
     plot::{Descent, Entry, Figure, Subject, svg},
     problem::{Code, Problem, Result, require},
     store::{Job, ModelRef, Selector},
-    train::{self, Design, Settings},
+    train::{self, Settings},
     worker::JobInputs,
 };
 
@@ -45,20 +46,20 @@ pub(super) struct PlotPath {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Layout {
+pub(super) struct PlotSize {
     /// The picture's width in pixels; 640 by default. Its text is the same size at any width.
     #[param(minimum = 280, maximum = 2000)]
     width: Option<u32>,
 }
 
-/// A plot, and the width of its picture if that is wanted and not its numbers.
-struct Wanted {
+struct PlotRequest {
     name: String,
+    /// `None` asks for the numbers in place of a picture.
     width: Option<u32>,
 }
 
-impl Wanted {
-    fn new(PlotPath { file }: PlotPath, Layout { width }: Layout) -> Result<Self> {
+impl PlotRequest {
+    fn new(PlotPath { file }: PlotPath, PlotSize { width }: PlotSize) -> Result<Self> {
         let allowed = format!("from {} to {}", svg::WIDTHS.start(), svg::WIDTHS.end());
         require("width", width, &allowed, |width| svg::WIDTHS.contains(&width))?;
         match file.rsplit_once('.') {
@@ -87,21 +88,15 @@ fn list(subject: Subject<'_>) -> Result<Response> {
     Ok(Json(Plots { items: subject.list() }).into_response())
 }
 
-/// What a job's cost over θ is computed from, if it can be drawn.
-type Basis = Option<Arc<(Design, Settings)>>;
-
-/// By job, for the few that are being watched: a page redraws their plots again and again.
-pub(super) type Bases = quick_cache::sync::Cache<String, Basis>;
-
 /// Makes a reply from a subject, off the Tokio threads.
-trait Answer: Fn(Subject<'_>) -> Result<Response> + Send + Sync + 'static {}
-impl<F: Fn(Subject<'_>) -> Result<Response> + Send + Sync + 'static> Answer for F {}
+trait Render: Fn(Subject<'_>) -> Result<Response> + Send + Sync + 'static {}
+impl<F: Fn(Subject<'_>) -> Result<Response> + Send + Sync + 'static> Render for F {}
 
 impl App {
     async fn plot_model(
         self: &Arc<Self>,
         reference: ModelRef<'_>,
-        answer: impl Answer,
+        render: impl Render,
     ) -> Result<Response> {
         let document = self.store.model_document(reference).await?;
         // The alias may move meanwhile, so the rest is fetched by number.
@@ -116,7 +111,7 @@ impl App {
             None => Vec::new(),
         };
         self.compute(QUEUE, move |_, _| {
-            answer(Subject::model(&loaded.model, &document.report, &evidence, &history))
+            render(Subject::model(&loaded.model, &document.report, &evidence, &history))
         })
         .await
     }
@@ -126,26 +121,26 @@ impl App {
         self: &Arc<Self>,
         id: &str,
         with_descent: bool,
-        answer: impl Answer,
+        render: impl Render,
     ) -> Result<Response> {
         let (job, history) = (self.store.job(id).await?, self.history(id).await?);
-        let mut basis = None;
+        let mut rows = None;
         if with_descent && history.iter().any(|point| point.theta.is_some()) {
-            basis = match self.bases.get_or_insert_async(&job.id, self.basis(&job)).await {
+            rows = match self.descents.get_or_insert_async(&job.id, self.descent_rows(&job)).await {
                 // The rows went with the dataset or the model.
                 Err(problem) if problem.code == Code::NotFound => None,
                 found => found?,
             };
         }
         self.compute(QUEUE, move |_, _| {
-            let descent = basis.as_deref().map(|(design, settings)| Descent { design, settings });
-            answer(Subject::job(&history, descent))
+            let descent = rows.as_deref().map(|(design, settings)| Descent { design, settings });
+            render(Subject::job(&history, descent))
         })
         .await
     }
 
     /// A model keeps its sample. Without a model, making one takes a pass over the dataset.
-    async fn basis(self: &Arc<Self>, job: &Job) -> Result<Basis> {
+    async fn descent_rows(self: &Arc<Self>, job: &Job) -> Result<DescentRows> {
         let name = &job.model.name;
         if let Some(version) = job.model.version {
             let reference = ModelRef { name, selector: Selector::Version(version) };
@@ -181,7 +176,7 @@ pub(super) async fn list_model_plots(
 /// Plots show training rows, so a `predict` key cannot read them.
 #[utoipa::path(
     get, path = "/v1/models/{ref}/plots/{file}", tag = "plots", security(("key" = ["train"])),
-    params(ModelPath, PlotPath, Layout),
+    params(ModelPath, PlotPath, PlotSize),
     responses((status = 200, description = "The picture, or its numbers.",
         content((String = "image/svg+xml"), (Figure = "application/json")))),
 )]
@@ -190,9 +185,9 @@ pub(super) async fn get_model_plot(
     _: MayTrain,
     Path(model): Path<ModelPath>,
     Path(plot): Path<PlotPath>,
-    Query(layout): Query<Layout>,
+    Query(size): Query<PlotSize>,
 ) -> Result<Response> {
-    let wanted = Wanted::new(plot, layout)?;
+    let wanted = PlotRequest::new(plot, size)?;
     app.plot_model(model.reference(), move |subject: Subject<'_>| wanted.reply(subject)).await
 }
 
@@ -214,7 +209,7 @@ pub(super) async fn list_job_plots(
 /// Get a job's plot
 #[utoipa::path(
     get, path = "/v1/jobs/{id}/plots/{file}", tag = "plots", security(("key" = ["train"])),
-    params(JobPath, PlotPath, Layout),
+    params(JobPath, PlotPath, PlotSize),
     responses((status = 200, description = "The picture, or its numbers.",
         content((String = "image/svg+xml"), (Figure = "application/json")))),
 )]
@@ -223,9 +218,9 @@ pub(super) async fn get_job_plot(
     _: MayTrain,
     Path(job): Path<JobPath>,
     Path(plot): Path<PlotPath>,
-    Query(layout): Query<Layout>,
+    Query(size): Query<PlotSize>,
 ) -> Result<Response> {
-    let wanted = Wanted::new(plot, layout)?;
+    let wanted = PlotRequest::new(plot, size)?;
     app.plot_job(&job.id, wanted.name != "cost", move |subject: Subject<'_>| wanted.reply(subject))
         .await
 }

@@ -14,10 +14,9 @@ use super::{
     access::MayPredict,
     answer::ParsedRequest,
     body::Receiver,
-    datasets::Row,
     extract::{Path, Query, is_json},
     models::ModelPath,
-    openapi::File,
+    schemas::{File, Row},
     writers::{CsvAnswer, JsonAnswer, SoundAnswer},
 };
 use crate::{

@@ -26,7 +26,7 @@ use crate::{
 
 const SHORT_WORK: Duration = Duration::from_secs(1);
 /// How long a request waits for a slot, or for its turn at the memory, before it is refused.
-const PATIENCE: Duration = Duration::from_secs(30);
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 pub(super) struct Scheduler {
     short: Arc<Semaphore>,
@@ -54,7 +54,7 @@ impl Scheduler {
         work: impl Fn(&Context) -> Result<T> + Send + Sync + 'static,
     ) -> Result<T> {
         let slot = async |slots: &Arc<Semaphore>| {
-            acquire(slots, PATIENCE, "requests are being computed").await
+            acquire(slots, LONGEST_WAIT, "requests are being computed").await
         };
         let short = vec![slot(&self.queue(queue)).await?, slot(&self.short).await?];
         let (work, slots) = (Arc::new(work), Arc::new(Mutex::new(short)));
@@ -108,7 +108,7 @@ struct Turn {
 impl MemoryTurn for Turn {
     fn wait(&self) -> Result<()> {
         const CHECK_EVERY: Duration = Duration::from_millis(50);
-        let mut turn = pin!(acquire(&self.memory, PATIENCE, "large files are being read"));
+        let mut turn = pin!(acquire(&self.memory, LONGEST_WAIT, "large files are being read"));
         while self.taken.get().is_none() {
             self.context.check()?;
             if let Ok(permit) =
@@ -134,10 +134,10 @@ impl MemoryTurn for NoTurn {
 /// A short burst waits for a slot, and a long one is refused.
 pub(super) async fn acquire(
     slots: &Arc<Semaphore>,
-    patience: Duration,
+    longest_wait: Duration,
     what: &str,
 ) -> Result<OwnedSemaphorePermit> {
-    let waited = timeout(patience, slots.clone().acquire_owned()).await;
+    let waited = timeout(longest_wait, slots.clone().acquire_owned()).await;
     let refusal =
         || Problem::new(Code::Overloaded, format!("Too many {what} at once; try again shortly."));
     waited.map_err(|_| refusal())?.map_err(Problem::internal)

@@ -12,7 +12,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{App, Settings, connection::Connection, door::Door};
+use super::{App, ServerSettings, connection::Connection, door::Door};
 use crate::{
     problem::{Problem, Result},
     store::{self, Key, Store},
@@ -25,7 +25,7 @@ const GRACE: Duration = Duration::from_secs(20);
 pub struct Server {
     listener: TcpListener,
     app: Arc<App>,
-    /// The admin key that was made because the server must not be open. It is not kept anywhere.
+    /// The admin key that was made at this start, if the address needs one. Only its hash is stored.
     pub first_key: Option<Key>,
 }
 
@@ -33,9 +33,9 @@ impl Server {
     pub async fn bind(
         storage: store::Settings,
         work: worker::Settings,
-        settings: Settings,
+        settings: ServerSettings,
     ) -> Result<Self> {
-        // Listening comes first, so that a taken port cannot cost the first key.
+        // The first key is shown only once, so it must not be made if the port turns out to be taken.
         let listener = listen(settings.listen).map_err(|error| {
             Problem::internal(format!(
                 "Cannot listen on {}: {error}. Choose another with `--listen`.",
@@ -98,18 +98,18 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
 /// Accepts until the server stops, and then waits for its connections.
 async fn accept(listener: TcpListener, app: Arc<App>) {
     let door = Arc::new(Door::new(app.clone()));
-    let patience = app.settings.client_timeout;
+    let stall_limit = app.settings.client_timeout;
     let mut http = http1::Builder::new();
     // Copying a small reply next to its head is cheaper than a vectored write.
-    http.timer(TokioTimer::new()).header_read_timeout(patience).writev(false);
+    http.timer(TokioTimer::new()).header_read_timeout(stall_limit).writev(false);
     let open = GracefulShutdown::new();
     while let Some(accepted) = app.stopping.run_until_cancelled(listener.accept()).await {
         match accepted {
             Ok((stream, _)) => {
                 let door = door.clone();
                 let service = service_fn(move |request| door.clone().answer(request));
-                let io = TokioIo::new(Connection::new(stream, patience));
-                // A connection's failure is its client's affair.
+                let io = TokioIo::new(Connection::new(stream, stall_limit));
+                // A failed connection concerns only its client, so it is not logged.
                 tokio::spawn(open.watch(http.serve_connection(io, service)));
             }
             Err(error) => {

@@ -17,8 +17,8 @@ use super::{
     body::Receiver,
     extract::{IdempotencyKey, Path, Query, without_bom},
     models::ModelPath,
-    openapi::{File, FileForm},
     reply::{BINARY, JSON, attachment, created, encoded, reply},
+    schemas::{File, FileForm},
 };
 use crate::{
     problem::Result,

@@ -38,8 +38,8 @@ pub use names::is_named_like_id;
 pub use options::{DateOrder, Decimal, Delimiter, Format, Quote, ReadAs, ReadOptions};
 pub use profile::{Bin, Description, LevelCount, Profile};
 pub use protocols::{
-    Cells, Datatype, MlflowRequest, RequestedOutput, TensorParameters, TensorRequest, parse_kserve,
-    parse_mlflow, parse_tensors,
+    Datatype, MlflowRequest, RequestCells, RequestedOutput, TensorParameters, TensorRequest,
+    parse_kserve, parse_mlflow, parse_tensors,
 };
 pub use stored::{RowSet, Slice, Stored, join, open};
 pub use typing::UnreadCell;

@@ -19,7 +19,7 @@ use super::{
 use crate::{
     http::{
         App, access::MayPredict, answer::ParsedRequest, extract::Path, models::ModelPath,
-        openapi::File,
+        schemas::File,
     },
     model::PredictOptions,
     problem::{Problem, Result},

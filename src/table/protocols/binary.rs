@@ -4,7 +4,7 @@ use arrow_array::{ArrowPrimitiveType, types::Float16Type};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::cells::{Arrivals, check_cells};
+use super::cells::{CellBuffer, check_cells};
 use crate::{
     problem::Result,
     table::{Cell, cells::LONG_WHOLE_NUMBER, limits::unreadable},
@@ -32,7 +32,7 @@ pub enum Datatype {
 
 type Half = <Float16Type as ArrowPrimitiveType>::Native;
 
-impl Arrivals {
+impl CellBuffer {
     /// Reads `bytes`, which must be exactly `count` elements.
     pub fn read_binary(&mut self, datatype: Datatype, count: usize, bytes: &[u8]) -> Result<()> {
         check_cells(self.count().saturating_add(count))?;

@@ -29,11 +29,11 @@ impl Extent {
     }
 }
 
-/// Cells in the order of their arrival.
+/// Cells in the order in which the request has them.
 #[derive(Default)]
-pub(super) struct Arrivals(pub Grid);
+pub(super) struct CellBuffer(pub Grid);
 
-impl Arrivals {
+impl CellBuffer {
     pub fn count(&self) -> usize {
         self.0.slots.len()
     }
@@ -113,7 +113,7 @@ pub(super) fn check_cells(cells: usize) -> Result<()> {
 
 /// What is known of the columns.
 #[derive(Debug)]
-pub(super) enum Heading {
+pub(super) enum ColumnNames {
     Names(Vec<String>),
     /// Names that a client may have made up, such as `input-1`. Unless the model knows one of them,
     /// the columns are its inputs in order.
@@ -122,19 +122,19 @@ pub(super) enum Heading {
 
 /// A table whose cells are not yet typed.
 #[derive(Debug)]
-pub struct Cells {
+pub struct RequestCells {
     grid: Grid,
     extent: Extent,
     /// How far apart in the grid two neighbouring rows are, and two neighbouring columns.
     steps: [usize; 2],
-    heading: Heading,
+    heading: ColumnNames,
 }
 
-impl Cells {
+impl RequestCells {
     /// From one array, which was read row by row.
-    pub(super) fn of_rows(grid: Grid, extent: Extent, heading: Heading) -> Result<Self> {
+    pub(super) fn of_rows(grid: Grid, extent: Extent, heading: ColumnNames) -> Result<Self> {
         let width = extent.width.unwrap_or(1);
-        let (Heading::Names(names) | Heading::Labels(names)) = &heading;
+        let (ColumnNames::Names(names) | ColumnNames::Labels(names)) = &heading;
         if extent.rows > 0 && !names.is_empty() && names.len() != width {
             let detail = format!("{} columns are named, but a row has {width} cells.", names.len());
             return Err(unreadable(detail));
@@ -145,7 +145,7 @@ impl Cells {
     /// From a grid whose first columns are `names`.
     pub(super) fn of_grid(grid: Grid, names: Vec<String>) -> Self {
         let extent = Extent { rows: grid.rows, width: Some(names.len()) };
-        Self { steps: [grid.width, 1], grid, extent, heading: Heading::Names(names) }
+        Self { steps: [grid.width, 1], grid, extent, heading: ColumnNames::Names(names) }
     }
 
     /// From named arrays, which were read one after another: each a column, or one that is all.
@@ -156,7 +156,7 @@ impl Cells {
         };
         let (rows, is_column) = (first.rows, |extent: &Extent| extent.width.unwrap_or(1) == 1);
         if arrays.len() == 1 && !is_column(first) {
-            return Self::of_rows(grid, *first, Heading::Labels(Vec::new()));
+            return Self::of_rows(grid, *first, ColumnNames::Labels(Vec::new()));
         }
         for (name, extent) in &arrays {
             let detail = if !is_column(extent) {
@@ -170,7 +170,7 @@ impl Cells {
             return Err(unreadable(detail).in_column(excerpt(name)));
         }
         let extent = Extent { rows, width: Some(arrays.len()) };
-        let heading = Heading::Names(arrays.into_iter().map(|(name, _)| name).collect());
+        let heading = ColumnNames::Names(arrays.into_iter().map(|(name, _)| name).collect());
         Ok(Self { grid, extent, steps: [1, rows], heading })
     }
 
@@ -179,8 +179,8 @@ impl Cells {
         let Extent { mut rows, width } = self.extent;
         let inputs = reader.names();
         let names = match &self.heading {
-            Heading::Names(names) if rows > 0 || !names.is_empty() => names,
-            Heading::Labels(labels) if labels.iter().any(|label| reader.needs(label)) => labels,
+            ColumnNames::Names(names) if rows > 0 || !names.is_empty() => names,
+            ColumnNames::Labels(labels) if labels.iter().any(|label| reader.needs(label)) => labels,
             _ if rows == 0 || width.unwrap_or(1) == inputs.len() => inputs,
             // A flat list cannot be a column of a model with several inputs, so it is one row.
             _ if width.is_none() && rows == inputs.len() => {

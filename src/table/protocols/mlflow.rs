@@ -4,8 +4,8 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value};
 
 use super::{
-    Cells,
-    cells::{Arrivals, Extent, Heading, check_cells},
+    RequestCells,
+    cells::{CellBuffer, ColumnNames, Extent, check_cells},
     field, invalid, members, read_object,
 };
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
 #[derive(Debug)]
 pub struct MlflowRequest {
     pub params: Map<String, Value>,
-    pub cells: Cells,
+    pub cells: RequestCells,
 }
 
 pub fn parse_mlflow(body: &[u8], limits: &Limits) -> Result<MlflowRequest> {
@@ -46,7 +46,7 @@ pub fn parse_mlflow(body: &[u8], limits: &Limits) -> Result<MlflowRequest> {
 }
 
 /// KServe's own servers also take instances that are small tables, and join them.
-pub fn parse_kserve(body: &[u8], limits: &Limits) -> Result<Cells> {
+pub fn parse_kserve(body: &[u8], limits: &Limits) -> Result<RequestCells> {
     let not_one = || {
         let detail = "The body must have exactly one of `instances` and `inputs`.";
         Problem::new(Code::MalformedRequest, detail)
@@ -79,8 +79,8 @@ fn has_columns(mut scanner: Scanner<'_>) -> bool {
 }
 
 /// `[{"a": [1], "b": [2]}, {"a": [3, 5], "b": [4, 6]}]`
-fn joined_columns(scanner: &mut Scanner<'_>) -> Scanned<Cells> {
-    let (mut cells, mut names) = (Arrivals::default(), IndexSet::<String>::new());
+fn joined_columns(scanner: &mut Scanner<'_>) -> Scanned<RequestCells> {
+    let (mut cells, mut names) = (CellBuffer::default(), IndexSet::<String>::new());
     let mut extent = Extent { rows: 0, width: None };
     let uneven =
         || unreadable("Each instance must have the first one's columns, all of one length.");
@@ -106,12 +106,12 @@ fn joined_columns(scanner: &mut Scanner<'_>) -> Scanned<Cells> {
         }
         Ok(())
     })?;
-    Ok(Cells::of_rows(cells.0, extent, Heading::Names(names.into_iter().collect()))?)
+    Ok(RequestCells::of_rows(cells.0, extent, ColumnNames::Names(names.into_iter().collect()))?)
 }
 
 /// `{"columns": [...], "data": [[...], ...]}`
-fn split(scanner: &mut Scanner<'_>) -> Scanned<Cells> {
-    let (mut cells, mut extent, mut names) = (Arrivals::default(), None, None::<Vec<Value>>);
+fn split(scanner: &mut Scanner<'_>) -> Scanned<RequestCells> {
+    let (mut cells, mut extent, mut names) = (CellBuffer::default(), None, None::<Vec<Value>>);
     members(scanner, |scanner, key| {
         match key {
             "columns" => names = field(scanner, "dataframe_split.columns")?,
@@ -134,22 +134,26 @@ fn split(scanner: &mut Scanner<'_>) -> Scanned<Cells> {
     // pandas numbers the columns of a frame that was made from a bare array.
     let are_numbered = names.iter().enumerate().all(|(position, name)| *name == position);
     let text = |name: &Value| name.as_str().map_or_else(|| name.to_string(), str::to_owned);
-    let heading = if are_numbered { Heading::Labels } else { Heading::Names };
-    Ok(Cells::of_rows(cells.0, extent, heading(names.iter().map(text).collect()))?)
+    let heading = if are_numbered { ColumnNames::Labels } else { ColumnNames::Names };
+    Ok(RequestCells::of_rows(cells.0, extent, heading(names.iter().map(text).collect()))?)
 }
 
 /// A list of objects, or cells without names.
-fn rows(scanner: &mut Scanner<'_>, limits: &Limits) -> Scanned<Cells> {
+fn rows(scanner: &mut Scanner<'_>, limits: &Limits) -> Scanned<RequestCells> {
     if opens(*scanner, b"[{") {
         return records(scanner, false, limits);
     }
-    let mut cells = Arrivals::default();
+    let mut cells = CellBuffer::default();
     let extent = cells.read(scanner)?;
-    Ok(Cells::of_rows(cells.0, extent, Heading::Labels(Vec::new()))?)
+    Ok(RequestCells::of_rows(cells.0, extent, ColumnNames::Labels(Vec::new()))?)
 }
 
 /// As in pandas, a key that only some of the objects have is a gap in the others.
-fn records(scanner: &mut Scanner<'_>, are_in_lists: bool, limits: &Limits) -> Scanned<Cells> {
+fn records(
+    scanner: &mut Scanner<'_>,
+    are_in_lists: bool,
+    limits: &Limits,
+) -> Scanned<RequestCells> {
     /// A cell's slot, with room to spare, and its number in the table.
     const CELL_BYTES: u64 = 48;
     // The gaps take memory that the body's length does not show.
@@ -161,16 +165,16 @@ fn records(scanner: &mut Scanner<'_>, are_in_lists: bool, limits: &Limits) -> Sc
     if are_in_lists { scanner.items(|scanner, _| list(scanner)) } else { list(scanner) }?;
     let piece = builder.take_piece()?;
     let names = piece.header.names.clone();
-    Ok(Cells::of_grid(piece.into_grid()?, names))
+    Ok(RequestCells::of_grid(piece.into_grid()?, names))
 }
 
 /// An object of columns, of one row's cells, or of one array that is the whole table.
-fn columns(scanner: &mut Scanner<'_>) -> Scanned<Cells> {
-    let (mut cells, mut arrays) = (Arrivals::default(), Vec::<(String, Extent)>::new());
+fn columns(scanner: &mut Scanner<'_>) -> Scanned<RequestCells> {
+    let (mut cells, mut arrays) = (CellBuffer::default(), Vec::<(String, Extent)>::new());
     members(scanner, |scanner, name| {
         check_columns(arrays.len() + 1)?;
         arrays.push((name.to_owned(), cells.read(scanner)?));
         Ok(())
     })?;
-    Cells::of_arrays(cells.0, arrays).map_err(Stop::from)
+    RequestCells::of_arrays(cells.0, arrays).map_err(Stop::from)
 }

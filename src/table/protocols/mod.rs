@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::{
     binary::Datatype,
-    cells::Cells,
+    cells::RequestCells,
     mlflow::{MlflowRequest, parse_kserve, parse_mlflow},
     tensors::{RequestedOutput, TensorParameters, TensorRequest, parse_tensors},
 };

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::{
-    Cells, Datatype,
-    cells::{Arrivals, Extent, Heading},
+    Datatype, RequestCells,
+    cells::{CellBuffer, ColumnNames, Extent},
     field, invalid, members, read_object,
 };
 use crate::{
@@ -24,7 +24,7 @@ pub struct TensorRequest {
     /// With the `content_type` of an input, if the request has none of its own.
     pub parameters: TensorParameters,
     pub outputs: Vec<RequestedOutput>,
-    pub cells: Cells,
+    pub cells: RequestCells,
 }
 
 #[derive(Debug, Deserialize, ToSchema)]
@@ -79,10 +79,12 @@ pub fn parse_tensors(body: &[u8], json_length: Option<usize>) -> Result<TensorRe
     parameters.content_type = parameters.content_type.or(inputs.content_type);
     let cells = match &mut inputs.arrays[..] {
         [] => return Err(invalid("inputs", "`inputs` must list at least one tensor.")),
-        [(name, extent @ Extent { width: None | Some(1), .. })] => {
-            Cells::of_rows(inputs.cells.0, *extent, Heading::Labels(vec![std::mem::take(name)]))
-        }
-        _ => Cells::of_arrays(inputs.cells.0, inputs.arrays),
+        [(name, extent @ Extent { width: None | Some(1), .. })] => RequestCells::of_rows(
+            inputs.cells.0,
+            *extent,
+            ColumnNames::Labels(vec![std::mem::take(name)]),
+        ),
+        _ => RequestCells::of_arrays(inputs.cells.0, inputs.arrays),
     }?;
     Ok(TensorRequest { id, parameters, outputs: outputs.unwrap_or_default(), cells })
 }
@@ -91,7 +93,7 @@ pub fn parse_tensors(body: &[u8], json_length: Option<usize>) -> Result<TensorRe
 struct Inputs<'a> {
     /// What the inputs so far have left of the bytes after the JSON.
     binary: &'a [u8],
-    cells: Arrivals,
+    cells: CellBuffer,
     arrays: Vec<(String, Extent)>,
     content_type: Option<String>,
 }

@@ -3,11 +3,13 @@
 import { modelPath, post } from "../lib/api.js";
 import { curl, shellQuoted } from "../lib/curl.js";
 import { div, el, fill, muted } from "../lib/dom.js";
-import { number, percent, value } from "../lib/format.js";
+import { number, percent, value, words } from "../lib/format.js";
 import { checkbox, field, form, select, textInput } from "../lib/forms.js";
 import { bars, card, copyable, facts, notice } from "../lib/widgets.js";
 
 const MOST_BARS = 10;
+/** @type {Record<string, string>} */
+const HINTS = { log_density: "The lower, the odder the row." };
 
 /** @param {ModelOutline & Partial<Model>} model @returns {Content} */
 export function predictTab(model) {
@@ -97,14 +99,13 @@ function inputField({ name, type, typical, levels }) {
 }
 
 /** @param {ModelOutline} model @param {Prediction} reply @returns {Content} */
-function shownAnswer({ task, target }, reply) {
-  const [prediction] = reply.predictions;
-  const [interval, chances, explanation] = [
-    reply.intervals?.[0],
-    reply.probabilities?.[0],
-    reply.explanations?.[0],
-  ];
-  const shown = task === "regression" ? value(prediction) : String(prediction);
+function shownAnswer({ target }, reply) {
+  const { predictions, intervals, probabilities, explanations, warnings, ...others } = reply;
+  const [prediction, interval] = [predictions[0], intervals?.[0]];
+  const [chances, explanation] = [probabilities?.[0], explanations?.[0]];
+  // A label is shown as it stood in the data, even if it is a number.
+  const shown = chances ? String(prediction) : value(prediction);
+  const columns = Object.entries(others).filter(([, list]) => Array.isArray(list));
   return [
     Array.isArray(prediction)
       ? facts(
@@ -114,10 +115,11 @@ function shownAnswer({ task, target }, reply) {
       : div("", muted(target ?? "Cluster"), el("p", { class: "answer" }, shown)),
     interval && el("p", {}, `90% interval: ${number(interval[0])} to ${number(interval[1])}`),
     chances && bars(largest(chances), percent, 1),
-    reply.log_density &&
-      muted(`Log density ${number(reply.log_density[0])}. The lower, the odder the row.`),
+    columns.map(([name, list]) =>
+      muted(`${words(name)} ${value(Object(list)[0])}. ${HINTS[name] ?? ""}`),
+    ),
     explanation && reasons(explanation, target),
-    reply.warnings?.map(({ message }) => notice("caution", message)),
+    warnings?.map(({ message }) => notice("caution", message)),
   ];
 }
 

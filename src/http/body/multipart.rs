@@ -14,7 +14,7 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
 
-use super::body::{Chunks, Receiver};
+use super::receiver::{Chunks, Receiver};
 use crate::{
     problem::{Code, Problem, Result},
     table::is_wav,
