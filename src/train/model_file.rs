@@ -6,9 +6,9 @@ use utoipa::ToSchema;
 
 use super::{Report, Scores};
 use crate::{
-    model::{AlgorithmName, Model, class_name},
+    model::{AlgorithmName, Model},
     problem::{Code, Problem, Result},
-    table::{MAX_NAME_BYTES, MAX_NESTING},
+    table::MAX_NESTING,
 };
 
 /// A value of two bytes takes up to a hundred in memory. A file may have this many, and one more
@@ -49,8 +49,13 @@ impl ModelFile {
         Self { format: Signature::Fitd, name, model, report }
     }
 
+    /// A model of very many short values is followed by spaces, so that [`Self::read`] takes it.
     pub fn to_bytes(&self) -> Vec<u8> {
-        serde_json::to_vec(self).expect("a model and its report have only string keys")
+        let mut json =
+            serde_json::to_vec(self).expect("a model and its report have only string keys");
+        let least = measure(&json).values.saturating_sub(FREE_VALUES) * BYTES_PER_VALUE;
+        json.resize(json.len().max(least), b' ');
+        json
     }
 
     /// The file is untrusted. `model` checks itself, and the report must describe that model.
@@ -98,8 +103,6 @@ impl ModelFile {
             ("task", report.task == model.task()),
             ("target", report.target.as_deref() == model.target()),
             ("classes", report.classes.as_deref().unwrap_or_default() == classes),
-            // Every row of a reply repeats them.
-            ("classes", classes.iter().all(|class| class_name(class).len() <= MAX_NAME_BYTES)),
             ("positive", report.positive.as_ref() == positive.map(|(at, _)| &classes[at])),
             ("threshold", report.threshold == positive.map(|(_, threshold)| threshold)),
             ("inputs", inputs.eq(model.inputs.iter().map(|input| (&input.name, input.kind)))),
@@ -120,10 +123,25 @@ impl ModelFile {
     }
 }
 
-/// Counts the values and the nesting without parsing, and so without allocating.
-fn check_size(mut json: &[u8]) -> Result<(), String> {
-    let most = FREE_VALUES + json.len() / BYTES_PER_VALUE;
-    let (mut values, mut depth) = (0, 0_usize);
+fn check_size(json: &[u8]) -> Result<(), String> {
+    let (size, most) = (measure(json), FREE_VALUES + json.len() / BYTES_PER_VALUE);
+    if size.depth > MAX_NESTING {
+        return Err(format!("it nests more than {MAX_NESTING} deep"));
+    }
+    if size.values > most {
+        return Err(format!("it has more than the {most} JSON values that its length allows"));
+    }
+    Ok(())
+}
+
+struct JsonSize {
+    values: usize,
+    depth: usize,
+}
+
+/// Counts without parsing, and so without allocating.
+fn measure(mut json: &[u8]) -> JsonSize {
+    let (mut values, mut depth, mut deepest) = (0, 0_usize, 0);
     while let Some(byte) = json.split_off_first() {
         match byte {
             b',' => values += 1,
@@ -132,14 +150,9 @@ fn check_size(mut json: &[u8]) -> Result<(), String> {
             b'"' => json = after_string(json),
             _ => {}
         }
-        if depth > MAX_NESTING {
-            return Err(format!("it nests more than {MAX_NESTING} deep"));
-        }
-        if values > most {
-            return Err(format!("it has more than the {most} JSON values that its length allows"));
-        }
+        deepest = deepest.max(depth);
     }
-    Ok(())
+    JsonSize { values, depth: deepest }
 }
 
 /// What follows the closing quote.

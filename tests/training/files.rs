@@ -324,3 +324,16 @@ fn counts_values_before_it_holds_them() {
     file["name"] = json!("\\\"[{".repeat(100));
     assert_eq!(read(&file).unwrap().name, file["name"], "brackets in a string are text");
 }
+
+#[test]
+fn what_is_exported_can_be_imported() {
+    let long = |row: usize| ["a", "b"][row % 2].repeat(5000);
+    let data = Data::new(&csv("x,y", 40, |row, rng| format!("{},{}", normal(rng), long(row))));
+    let trained = data.train(json!({"algorithm": "logistic", "target": "y"}));
+    let mut file = ModelFile::new("made-up".to_owned(), trained.model, trained.report);
+    assert_eq!(ModelFile::read(&file.to_bytes()).unwrap().model.classes()[1], long(1));
+
+    // A model of very many categories has this many short values.
+    file.report.inputs[0].levels = vec!["a".to_owned(); 6_000_000];
+    assert_eq!(ModelFile::read(&file.to_bytes()).unwrap().report.inputs[0].levels.len(), 6_000_000);
+}
