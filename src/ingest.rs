@@ -5,7 +5,7 @@ use std::{io::Read, sync::Arc};
 use crate::{
     problem::{Code, Problem, Result},
     store::{
-        Checksummed, Creation, Dataset, Extension, NewDataset, Once, OpenTable, Store, blocking,
+        Checksummed, Creation, Dataset, Extension, NewDataset, Once, OpenTable, Project, blocking,
         check_name, make_name,
     },
     table::{self, Base, Limits, ReadOptions},
@@ -27,18 +27,18 @@ pub struct UploadRequest {
 /// An upload that has been checked as far as it can be without its file.
 #[derive(Clone)]
 pub struct Upload {
-    store: Arc<Store>,
+    project: Project,
     request: UploadRequest,
     base: Option<Arc<OpenTable>>,
     has_turn: bool,
 }
 
 impl Upload {
-    pub async fn new(store: Arc<Store>, mut request: UploadRequest) -> Result<Self> {
+    pub async fn new(project: Project, mut request: UploadRequest) -> Result<Self> {
         request.name.as_deref().map_or(Ok(()), |name| check_name("name", name))?;
         let base = match (&request.extends, &request.key) {
             (Some(reference), _) => {
-                let open = async { store.open_table(&store.dataset(reference).await?).await };
+                let open = async { project.open_table(&project.dataset(reference).await?).await };
                 Some(open.await.map_err(|problem| problem.in_field("extends"))?)
             }
             (None, Some(_)) => {
@@ -49,7 +49,7 @@ impl Upload {
             (None, None) => None,
         };
         request.name = request.name.or_else(|| base.as_ref().map(|open| open.dataset.name.clone()));
-        Ok(Self { store, request, base, has_turn: false })
+        Ok(Self { project, request, base, has_turn: false })
     }
 
     /// Parses the file as it arrives, into a folder that vanishes unless it is stored. This blocks.
@@ -65,7 +65,7 @@ impl Upload {
             description: &open.dataset.description,
             key: key.as_deref(),
         });
-        let (mut file, staged) = (Checksummed::new(file), self.store.staging_folder()?);
+        let (mut file, staged) = (Checksummed::new(file), self.project.staging_folder()?);
         let uploaded = table::upload(&mut file, options, base, limits, staged.path())?;
         let extension = self.base.clone().map(|base| Extension {
             base,
@@ -86,10 +86,10 @@ impl Upload {
             Creation::Stored(dataset) => return Ok(dataset),
             Creation::BaseChanged(file) => file,
         };
-        let Self { store, request, .. } = self;
+        let Self { project, request, .. } = self;
         let read_again = async {
             loop {
-                let upload = Self::new(store.clone(), request.clone()).await?;
+                let upload = Self::new(project.clone(), request.clone()).await?;
                 let upload = Self { has_turn: true, ..upload };
                 let reader = upload.clone();
                 let new = blocking(move || reader.read(file, None)).await?;
@@ -99,18 +99,18 @@ impl Upload {
                 };
             }
         };
-        store.in_turn(&name, read_again).await
+        project.in_turn(&name, read_again).await
     }
 
     async fn create(&self, new: NewDataset, once: Option<&Once>) -> Result<Creation> {
-        let creation = self.store.create_dataset(new, once).await?;
+        let creation = self.project.create_dataset(new, once).await?;
         if let Creation::Stored(dataset) = &creation {
             // A job or another extension usually follows, and then finds the table open.
-            let (store, dataset) = (self.store.clone(), dataset.clone());
+            let (project, dataset) = (self.project.clone(), dataset.clone());
             let base = self.base.as_ref().map(|open| open.dataset.id.clone());
             tokio::spawn(async move {
-                let _ = store.open_table(&dataset).await;
-                base.inspect(|id| store.close_table(id));
+                let _ = project.open_table(&dataset).await;
+                base.inspect(|id| project.close_table(id));
             });
         }
         Ok(creation)

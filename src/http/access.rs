@@ -10,26 +10,34 @@ use axum::{
 use super::App;
 use crate::{
     problem::{Code, Problem, Result},
-    store::{Key, LoadedModel, ModelRef, Scope, hash_secret},
+    store::{DEFAULT_PROJECT, Key, LoadedModel, ModelRef, Project, Scope, hash_secret},
 };
 
 /// A caller whose key, or lack of one, has been accepted.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone)]
 pub(super) struct Caller {
     pub scope: Scope,
+    /// All that the caller may see of the store.
+    pub project: Project,
 }
 
 impl Caller {
-    pub fn may_promote(self) -> Result<()> {
-        self.require(Scope::Admin, "`promote`")
-            .map(drop)
-            .map_err(|problem| problem.in_field("promote"))
+    pub fn may_promote(&self) -> Result<()> {
+        self.require(Scope::Admin, "`promote`").map_err(|problem| problem.in_field("promote"))
     }
 
-    /// `action` is the subject of the sentence that refuses it.
-    fn require(self, needed: Scope, action: &str) -> Result<Self> {
+    /// The model that `reference` stands for. One in memory needs no call to the database.
+    pub async fn model(&self, reference: ModelRef<'_>) -> Result<Arc<LoadedModel>> {
+        match self.project.model_in_memory(reference) {
+            Some(loaded) => Ok(loaded),
+            None => Box::pin(self.project.load_model(reference, self.scope >= Scope::Train)).await,
+        }
+    }
+
+    /// `action` begins the refusal's sentence.
+    fn require(&self, needed: Scope, action: &str) -> Result<()> {
         if self.scope >= needed {
-            return Ok(self);
+            return Ok(());
         }
         let (needed, held) = (needed.name(), self.scope.name());
         let detail =
@@ -43,18 +51,6 @@ impl App {
         self.admin_hash.is_none() && !self.store.keyring().required
     }
 
-    /// The model that `reference` stands for. One in memory needs no call to the database.
-    pub(super) async fn model(
-        &self,
-        caller: Caller,
-        reference: ModelRef<'_>,
-    ) -> Result<Arc<LoadedModel>> {
-        match self.store.model_in_memory(reference) {
-            Some(loaded) => Ok(loaded),
-            None => Box::pin(self.store.load_model(reference, caller.scope >= Scope::Train)).await,
-        }
-    }
-
     pub(super) fn identify(&self, headers: &HeaderMap) -> Result<Caller> {
         self.identify_with(headers, |_| ())
     }
@@ -65,23 +61,24 @@ impl App {
         headers: &HeaderMap,
         found: impl FnOnce(&Key),
     ) -> Result<Caller> {
+        let admin = || Caller { scope: Scope::Admin, project: self.store.project(DEFAULT_PROJECT) };
         if self.is_open() {
             refuse_other_sites(headers, &self.settings.cors_origins)?;
-            return Ok(Caller { scope: Scope::Admin });
+            return Ok(admin());
         }
         let refuse = |detail| Problem::new(Code::Unauthorized, detail);
         let secret = bearer(headers)
             .ok_or_else(|| refuse("This server needs a key: send `Authorization: Bearer KEY`."))?;
         let hash = hash_secret(secret);
         if self.admin_hash == Some(hash) {
-            return Ok(Caller { scope: Scope::Admin });
+            return Ok(admin());
         }
         let keyring = self.store.keyring();
         let key = keyring
             .find(&hash)
             .ok_or_else(|| refuse("The key is not known here; it may have been deleted."))?;
         found(key);
-        Ok(Caller { scope: key.scope })
+        Ok(Caller { scope: key.scope, project: self.store.project(&key.project) })
     }
 }
 
@@ -137,12 +134,13 @@ fn is_this_machine(authority: &str) -> bool {
 
 macro_rules! needs {
     ($($name:ident: $scope:ident,)*) => {$(
-        pub(super) struct $name(#[allow(dead_code, reason = "most handlers need only the check")] pub Caller);
+        pub(super) struct $name(pub Caller);
 
         impl $name {
             /// `identified` is what the door made of the request's key.
             pub fn check(identified: Result<Caller>) -> Result<Self> {
-                identified?.require(Scope::$scope, "This route").map(Self)
+                let caller = identified?;
+                caller.require(Scope::$scope, "This route").map(|()| Self(caller))
             }
         }
 

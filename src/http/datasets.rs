@@ -101,7 +101,7 @@ fn announce(dataset: Arc<Dataset>) -> Response {
 )]
 pub(super) async fn upload_dataset(
     State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Query(naming): Query<Naming>,
     Query(extension): Query<Extension>,
     Query(options): Query<ReadOptions>,
@@ -110,8 +110,7 @@ pub(super) async fn upload_dataset(
 ) -> Result<Response> {
     let query = request.uri().query().map(str::to_owned);
     let upload =
-        Upload::new(app.store.clone(), upload_request(&app, naming.name, extension, options))
-            .await?;
+        Upload::new(caller.project, upload_request(&app, naming.name, extension, options)).await?;
     let receiver = Receiver::of_file(&app, request, app.settings.max_upload)?;
     let file_name = receiver.file_name.clone();
     let (permit, file) = if receiver.length.is_some_and(|bytes| bytes <= SMALL_BYTES) {
@@ -145,7 +144,7 @@ pub(super) struct ImportRequest {
 )]
 pub(super) async fn import_dataset(
     State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Query(extension): Query<Extension>,
     Query(options): Query<ReadOptions>,
     idempotency: IdempotencyKey,
@@ -153,15 +152,14 @@ pub(super) async fn import_dataset(
     JsonBody(request): JsonBody<ImportRequest>,
 ) -> Result<Response> {
     let once = idempotency.once("import", (uri.query(), &request))?;
-    if let Some(earlier) = app.store.earlier_use(once.as_ref()).await? {
-        return Ok(announce(app.store.dataset(&earlier).await?));
+    if let Some(earlier) = caller.project.earlier_use(once.as_ref()).await? {
+        return Ok(announce(caller.project.dataset(&earlier).await?));
     }
     let url = fetch::parse_url(&request.url)?;
     let file_name =
         percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().into_owned();
     let upload =
-        Upload::new(app.store.clone(), upload_request(&app, request.name, extension, options))
-            .await?;
+        Upload::new(caller.project, upload_request(&app, request.name, extension, options)).await?;
     let permit = app.transfer_permit().await?;
     let file = fetch::fetch(&app, url).await?.start(0).await?;
     let new = read(&upload, permit, file, Some(file_name)).await?;
@@ -174,11 +172,10 @@ pub(super) async fn import_dataset(
     responses((status = 200, description = "Newest first.", body = Page<Dataset>)),
 )]
 pub(super) async fn list_datasets(
-    State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Dataset>>> {
-    app.store.list_datasets(&paging).await.map(Json)
+    caller.project.list_datasets(&paging).await.map(Json)
 }
 
 /// Describe a dataset
@@ -187,11 +184,10 @@ pub(super) async fn list_datasets(
     responses((status = 200, description = "Its columns, and how its file was read.", body = Dataset)),
 )]
 pub(super) async fn get_dataset(
-    State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Path(path): Path<DatasetPath>,
 ) -> Result<Json<Arc<Dataset>>> {
-    app.store.dataset(&path.reference).await.map(Json)
+    caller.project.dataset(&path.reference).await.map(Json)
 }
 
 /// Delete a dataset
@@ -202,11 +198,10 @@ pub(super) async fn get_dataset(
     responses((status = 204, description = "Deleted.")),
 )]
 pub(super) async fn delete_dataset(
-    State(app): State<Arc<App>>,
-    _: MayAdmin,
+    MayAdmin(caller): MayAdmin,
     Path(path): Path<DatasetPath>,
 ) -> Result<StatusCode> {
-    app.store.delete_dataset(&path.reference).await?;
+    caller.project.delete_dataset(&path.reference).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -217,12 +212,12 @@ pub(super) async fn delete_dataset(
 )]
 pub(super) async fn list_rows(
     State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Path(path): Path<DatasetPath>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     let (limit, first) = (paging.limit()?, paging.position(|cursor| cursor.parse::<usize>().ok())?);
-    let open = app.store.open_table(&app.store.dataset(&path.reference).await?).await?;
+    let open = caller.project.open_table(&caller.project.dataset(&path.reference).await?).await?;
     app.compute(&open.dataset.id.clone(), move |app, context| {
         let rows = open.table.rows;
         let start = first.unwrap_or(0).min(rows);
@@ -252,10 +247,12 @@ pub(super) async fn list_rows(
     responses((status = 200, description = "The bytes as they were uploaded.", body = File, content_type = "application/octet-stream")),
 )]
 pub(super) async fn download_dataset(
-    State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Path(path): Path<DatasetPath>,
 ) -> Result<Response> {
-    let dataset = app.store.dataset(&path.reference).await?;
-    Ok(attachment(&dataset.name, file_reply(BINARY, app.store.open_original(&dataset).await?)?))
+    let dataset = caller.project.dataset(&path.reference).await?;
+    Ok(attachment(
+        &dataset.name,
+        file_reply(BINARY, caller.project.open_original(&dataset).await?)?,
+    ))
 }

@@ -81,7 +81,7 @@ impl Direct {
         let caller = MayPredict::check(caller)?.0;
         let reference = Self::matching(request.uri().path()).map_or("", |(_, reference)| reference);
         let reference = percent_decode_str(reference).decode_utf8_lossy();
-        let loaded = app.model(caller, ModelRef::parse(&reference)).await?;
+        let loaded = caller.model(ModelRef::parse(&reference)).await?;
         match self {
             Self::Native => predict::answer(app, loaded, Default::default(), request).await,
             Self::Inference => inference::answer(app, loaded, request).await,

@@ -60,7 +60,7 @@ pub(super) async fn evaluate(
     Query(reading): Query<ReadOptions>,
     request: Request,
 ) -> Result<Json<EvaluationReply>> {
-    let loaded = app.model(caller, path.reference()).await?;
+    let loaded = caller.model(path.reference()).await?;
     let (model, version) = (loaded.name.clone(), loaded.version);
     let body = Receiver::of_file(&app, request, app.settings.max_upload)?.whole(&app).await?;
     let stored = match source.dataset {
@@ -68,7 +68,9 @@ pub(super) async fn evaluate(
             let detail = "The request has both a body and `dataset`, but may have only one.";
             return Err(Problem::new(Code::InvalidField, detail).in_field("dataset"));
         }
-        Some(reference) => Some(app.store.open_table(&app.store.dataset(&reference).await?).await?),
+        Some(reference) => {
+            Some(caller.project.open_table(&caller.project.dataset(&reference).await?).await?)
+        }
         None => None,
     };
     let queue = format!("{model} evaluated");

@@ -25,7 +25,10 @@ use super::{
 use crate::{
     compute::Point,
     problem::{Code, Problem, Result, require},
-    store::{Dataset, Endings, Job, NewJob, Page, Paging, Purpose, Status, check_name, make_name},
+    store::{
+        Dataset, Endings, Job, NewJob, Page, Paging, Project, Purpose, Status, check_name,
+        make_name,
+    },
     train::{self, Promote, Request},
 };
 
@@ -80,14 +83,16 @@ impl Follower {
     /// caller may no longer know.
     async fn advance(&mut self) -> bool {
         while !self.job.status.has_ended() {
-            let news = tokio::select! {
-                job = self.endings.of(&self.job.id) => Ok(job),
-                () = sleep(POLL_EVERY) => self.app.store.job_again(&self.job).await,
+            let ended = tokio::select! {
+                job = self.endings.of(&self.job.id) => Some(job),
+                () = sleep(POLL_EVERY) => None,
                 () = self.app.stopping.cancelled() => return false,
             };
-            if self.app.identify(&self.headers).is_err() {
-                return false;
-            }
+            let Ok(caller) = self.app.identify(&self.headers) else { return false };
+            let news = match ended {
+                Some(job) => Ok(job),
+                None => caller.project.job_again(&self.job).await,
+            };
             // The job is stored, so an outage of the database only delays the news.
             if let Ok(job) = news.map(|job| live(&self.app, job))
                 && job != self.job
@@ -138,9 +143,14 @@ pub(super) async fn submit_job(
     }
     let once = idempotency.once("job", &request)?;
     let submit = async {
-        match app.store.earlier_use(once.as_ref()).await? {
-            Some(earlier) => app.store.job(&earlier).await,
-            None => app.store.submit_job(&checked(&app, request).await?, once.as_ref()).await,
+        match caller.project.earlier_use(once.as_ref()).await? {
+            Some(earlier) => caller.project.job(&earlier).await,
+            None => {
+                caller
+                    .project
+                    .submit_job(&checked(&app, &caller.project, request).await?, once.as_ref())
+                    .await
+            }
         }
     };
     let job = Follower::new(&app, headers, submit).await?.wait(patience).await?;
@@ -148,15 +158,15 @@ pub(super) async fn submit_job(
 }
 
 /// Resolves the request's names, and refuses what could not be trained.
-async fn checked(app: &App, mut request: Request) -> Result<NewJob> {
+async fn checked(app: &App, project: &Project, mut request: Request) -> Result<NewJob> {
     request.model.as_deref().map_or(Ok(()), |name| check_name("model", name))?;
-    let dataset = resolve(app, "dataset", &mut request.dataset).await?;
+    let dataset = resolve(project, "dataset", &mut request.dataset).await?;
     let validation = match request
         .validation
         .as_mut()
         .and_then(|validation| validation.dataset.as_mut())
     {
-        Some(reference) => Some(resolve(app, "validation.dataset", reference).await?),
+        Some(reference) => Some(resolve(project, "validation.dataset", reference).await?),
         None if request.promote == Some(Promote::IfBetter) => {
             let detail = "`promote` is \"if_better\", which needs `validation.dataset`: the rows on which both versions are scored.";
             return Err(Problem::new(Code::InvalidField, detail).in_field("promote"));
@@ -186,8 +196,8 @@ async fn checked(app: &App, mut request: Request) -> Result<NewJob> {
 }
 
 /// Replaces `reference` by the dataset's id.
-async fn resolve(app: &App, field: &str, reference: &mut String) -> Result<Arc<Dataset>> {
-    let dataset = app.store.dataset(reference).await.map_err(|problem| problem.in_field(field))?;
+async fn resolve(project: &Project, field: &str, reference: &mut String) -> Result<Arc<Dataset>> {
+    let dataset = project.dataset(reference).await.map_err(|problem| problem.in_field(field))?;
     reference.clone_from(&dataset.id);
     Ok(dataset)
 }
@@ -199,10 +209,10 @@ async fn resolve(app: &App, field: &str, reference: &mut String) -> Result<Arc<D
 )]
 pub(super) async fn list_jobs(
     State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Job>>> {
-    let Page { items, next_cursor } = app.store.list_jobs(&paging).await?;
+    let Page { items, next_cursor } = caller.project.list_jobs(&paging).await?;
     Ok(Json(Page { items: items.into_iter().map(|job| live(&app, job)).collect(), next_cursor }))
 }
 
@@ -213,13 +223,15 @@ pub(super) async fn list_jobs(
 )]
 pub(super) async fn get_job(
     State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Path(path): Path<JobPath>,
     Query(waiting): Query<Waiting>,
     headers: HeaderMap,
 ) -> Result<Json<Job>> {
     let patience = waiting.duration()?;
-    Ok(Json(Follower::new(&app, headers, app.store.job(&path.id)).await?.wait(patience).await?))
+    Ok(Json(
+        Follower::new(&app, headers, caller.project.job(&path.id)).await?.wait(patience).await?,
+    ))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -231,11 +243,10 @@ pub(super) struct History {
 
 impl App {
     /// The cost history of a job's final fit, so far.
-    pub(super) async fn history(&self, job: &str) -> Result<Vec<Point>> {
-        match self.workers.monitor(job) {
-            Some(monitor) => Ok(monitor.history()),
-            None => self.store.history(job).await,
-        }
+    pub(super) async fn history(&self, project: &Project, job: &str) -> Result<Vec<Point>> {
+        // Monitors know no projects, so the store is asked first.
+        let stored = project.history(job).await?;
+        Ok(self.workers.monitor(job).map_or(stored, |monitor| monitor.history()))
     }
 }
 
@@ -246,10 +257,10 @@ impl App {
 )]
 pub(super) async fn get_history(
     State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Path(path): Path<JobPath>,
 ) -> Result<Json<History>> {
-    Ok(Json(History { points: app.history(&path.id).await? }))
+    Ok(Json(History { points: app.history(&caller.project, &path.id).await? }))
 }
 
 /// Follow a job
@@ -262,11 +273,11 @@ pub(super) async fn get_history(
 )]
 pub(super) async fn follow_job(
     State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Path(path): Path<JobPath>,
     headers: HeaderMap,
 ) -> Result<Sse<impl Stream<Item = Result<Event, axum::Error>>>> {
-    let follower = Follower::new(&app, headers, app.store.job(&path.id)).await?;
+    let follower = Follower::new(&app, headers, caller.project.job(&path.id)).await?;
     let events = stream::unfold((follower, true), async |(mut follower, is_first)| {
         if !is_first && !follower.advance().await {
             return None;
@@ -285,9 +296,8 @@ pub(super) async fn follow_job(
     responses((status = 200, description = "The cancelled job.", body = Job)),
 )]
 pub(super) async fn cancel_job(
-    State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Path(path): Path<JobPath>,
 ) -> Result<Json<Job>> {
-    app.store.cancel_job(&path.id).await.map(Json)
+    caller.project.cancel_job(&path.id).await.map(Json)
 }

@@ -47,13 +47,12 @@ pub(super) struct KeyPath {
     responses((status = 201, description = "The key, with its secret this once.", body = Key)),
 )]
 pub(super) async fn create_key(
-    State(app): State<Arc<App>>,
-    _: MayAdmin,
+    MayAdmin(caller): MayAdmin,
     idempotency: IdempotencyKey,
     JsonBody(request): JsonBody<KeyRequest>,
 ) -> Result<impl IntoResponse> {
-    let key = app
-        .store
+    let key = caller
+        .project
         .create_key(&request.name, request.scope, idempotency.once("key", &request)?.as_ref())
         .await?;
     Ok((StatusCode::CREATED, [(header::CACHE_CONTROL, "no-store")], Json(key)))
@@ -65,11 +64,10 @@ pub(super) async fn create_key(
     responses((status = 200, description = "Newest first, without their secrets.", body = Page<Key>)),
 )]
 pub(super) async fn list_keys(
-    State(app): State<Arc<App>>,
-    _: MayAdmin,
+    MayAdmin(caller): MayAdmin,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Key>>> {
-    app.store.list_keys(&paging).await.map(Json)
+    caller.project.list_keys(&paging).await.map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -88,12 +86,12 @@ pub(super) struct Revocation {
 )]
 pub(super) async fn delete_key(
     State(app): State<Arc<App>>,
-    _: MayAdmin,
+    MayAdmin(caller): MayAdmin,
     Path(path): Path<KeyPath>,
     Query(revocation): Query<Revocation>,
 ) -> Result<StatusCode> {
     let even_last_admin = revocation.force == Some(true) || app.admin_hash.is_some();
-    app.store.delete_key(&path.id, even_last_admin).await?;
+    caller.project.delete_key(&path.id, even_last_admin).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -1,14 +1,11 @@
 //! `/v1/models`: documents, versions and aliases.
 
-use std::sync::Arc;
-
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{Json, http::StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
-    App,
     access::{MayAdmin, MayPredict, MayTrain},
     extract::{JsonBody, Path, Query},
 };
@@ -57,11 +54,10 @@ pub(super) struct AliasPath {
     responses((status = 200, description = "One item per name, the newest name first.", body = Page<ModelListing>)),
 )]
 pub(super) async fn list_models(
-    State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<ModelListing>>> {
-    app.store.list_models(&paging).await.map(Json)
+    caller.project.list_models(&paging).await.map(Json)
 }
 
 /// List a model's versions
@@ -70,12 +66,11 @@ pub(super) async fn list_models(
     responses((status = 200, description = "Newest first.", body = Page<VersionSummary>)),
 )]
 pub(super) async fn list_versions(
-    State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Path(path): Path<NamePath>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<VersionSummary>>> {
-    app.store.list_versions(&path.name, &paging).await.map(Json)
+    caller.project.list_versions(&path.name, &paging).await.map(Json)
 }
 
 /// What a `predict` key is told of a model: how to call it, and nothing of its data.
@@ -103,16 +98,15 @@ pub(super) enum ModelView {
     responses((status = 200, description = "The model's report, or for a `predict` key only its interface.", body = ModelView)),
 )]
 pub(super) async fn get_model(
-    State(app): State<Arc<App>>,
     MayPredict(caller): MayPredict,
     Path(path): Path<ModelPath>,
 ) -> Result<Json<ModelView>> {
     if caller.scope >= Scope::Train {
         return Ok(Json(ModelView::Whole(Box::new(
-            app.store.model_document(path.reference()).await?,
+            caller.project.model_document(path.reference()).await?,
         ))));
     }
-    let loaded = app.model(caller, path.reference()).await?;
+    let loaded = caller.model(path.reference()).await?;
     let model = &loaded.model;
     Ok(Json(ModelView::Interface(ModelInterface {
         name: loaded.name.clone(),
@@ -139,22 +133,24 @@ pub(super) struct Deletion {
     responses((status = 204, description = "Deleted.")),
 )]
 pub(super) async fn delete_model(
-    State(app): State<Arc<App>>,
-    _: MayAdmin,
+    MayAdmin(caller): MayAdmin,
     Path(path): Path<ModelPath>,
     Query(deletion): Query<Deletion>,
 ) -> Result<StatusCode> {
     let reference = path.reference();
     let is_bare = reference.name == path.text;
     match (deletion.all == Some(true), is_bare) {
-        (true, true) => app.store.delete_model(reference.name).await?,
-        (false, false) => app.store.delete_version(reference).await?,
+        (true, true) => caller.project.delete_model(reference.name).await?,
+        (false, false) => caller.project.delete_version(reference).await?,
         (true, false) => {
             let detail = "`all=true` deletes a whole model, so it takes a bare name, without `@`.";
             return Err(Problem::new(Code::InvalidField, detail).in_field("all"));
         }
         (false, true) => {
-            app.store.resolve_afresh(ModelRef { selector: Selector::Latest, ..reference }).await?;
+            caller
+                .project
+                .resolve_afresh(ModelRef { selector: Selector::Latest, ..reference })
+                .await?;
             let detail = format!(
                 "Deleting the whole model needs `?all=true`. One version is `{}@VERSION`.",
                 reference.name
@@ -188,16 +184,16 @@ pub(super) struct Alias {
     responses((status = 200, description = "The alias as it now stands.", body = Alias)),
 )]
 pub(super) async fn set_alias(
-    State(app): State<Arc<App>>,
-    _: MayAdmin,
+    MayAdmin(caller): MayAdmin,
     Path(AliasPath { name, alias }): Path<AliasPath>,
     JsonBody(AliasRequest { version }): JsonBody<AliasRequest>,
 ) -> Result<Json<Alias>> {
     // Loading it first spares the next prediction the wait, and refuses a damaged version.
-    app.store
+    caller
+        .project
         .load_model(ModelRef { name: &name, selector: Selector::Version(version) }, true)
         .await?;
-    app.store.set_alias(&name, &alias, version).await?;
+    caller.project.set_alias(&name, &alias, version).await?;
     Ok(Json(Alias { name, alias, version }))
 }
 
@@ -207,10 +203,9 @@ pub(super) async fn set_alias(
     responses((status = 204, description = "Deleted. The version stays.")),
 )]
 pub(super) async fn delete_alias(
-    State(app): State<Arc<App>>,
-    _: MayAdmin,
+    MayAdmin(caller): MayAdmin,
     Path(path): Path<AliasPath>,
 ) -> Result<StatusCode> {
-    app.store.delete_alias(&path.name, &path.alias).await?;
+    caller.project.delete_alias(&path.name, &path.alias).await?;
     Ok(StatusCode::NO_CONTENT)
 }

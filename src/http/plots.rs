@@ -23,7 +23,7 @@ use super::{
 use crate::{
     plot::{Descent, Entry, Figure, Subject, svg},
     problem::{Code, Problem, Result, require},
-    store::{Job, ModelRef, Selector},
+    store::{Job, ModelRef, Project, Selector, Work},
     train::{self, Settings},
     worker::JobInputs,
 };
@@ -95,19 +95,19 @@ impl<F: Fn(Subject<'_>) -> Result<Response> + Send + Sync + 'static> Render for 
 impl App {
     async fn plot_model(
         self: &Arc<Self>,
+        project: &Project,
         reference: ModelRef<'_>,
         render: impl Render,
     ) -> Result<Response> {
-        let document = self.store.model_document(reference).await?;
+        let document = project.model_document(reference).await?;
         // The alias may move meanwhile, so the rest is fetched by number.
         let (name, version) = (&document.identity.name, document.identity.version);
-        let loaded = self
-            .store
+        let loaded = project
             .load_model(ModelRef { name, selector: Selector::Version(version) }, true)
             .await?;
-        let evidence = self.store.evidence(name, version).await?.unwrap_or_default();
+        let evidence = project.evidence(name, version).await?.unwrap_or_default();
         let history = match &document.identity.job {
-            Some(job) => self.store.history(job).await?,
+            Some(job) => project.history(job).await?,
             None => Vec::new(),
         };
         self.compute(QUEUE, move |_, _| {
@@ -119,14 +119,19 @@ impl App {
     /// The cost over θ needs sampled rows, so `with_descent` says if it is wanted.
     async fn plot_job(
         self: &Arc<Self>,
+        project: &Project,
         id: &str,
         with_descent: bool,
         render: impl Render,
     ) -> Result<Response> {
-        let (job, history) = (self.store.job(id).await?, self.history(id).await?);
+        let (job, history) = (project.job(id).await?, self.history(project, id).await?);
         let mut rows = None;
         if with_descent && history.iter().any(|point| point.theta.is_some()) {
-            rows = match self.descents.get_or_insert_async(&job.id, self.descent_rows(&job)).await {
+            rows = match self
+                .descents
+                .get_or_insert_async(&job.id, self.descent_rows(project, &job))
+                .await
+            {
                 // The rows went with the dataset or the model.
                 Err(problem) if problem.code == Code::NotFound => None,
                 found => found?,
@@ -140,18 +145,18 @@ impl App {
     }
 
     /// A model keeps its sample. Without a model, making one takes a pass over the dataset.
-    async fn descent_rows(self: &Arc<Self>, job: &Job) -> Result<DescentRows> {
-        let name = &job.model.name;
+    async fn descent_rows(self: &Arc<Self>, project: &Project, job: &Job) -> Result<DescentRows> {
+        let (name, Work::Train(request)) = (&job.model.name, &job.request);
         if let Some(version) = job.model.version {
             let reference = ModelRef { name, selector: Selector::Version(version) };
-            let settings = self.store.model_document(reference).await?.report.settings;
-            let evidence = self.store.evidence(name, version).await?.unwrap_or_default();
+            let settings = project.model_document(reference).await?.report.settings;
+            let evidence = project.evidence(name, version).await?.unwrap_or_default();
             return Ok(evidence.design.map(|design| Arc::new((design, settings))));
         }
-        let inputs = JobInputs::open(&self.store, &job.request).await?;
+        let inputs = JobInputs::open(project, request).await?;
         let design =
             self.compute(QUEUE, move |_, context| train::design(inputs.view(), context)).await?;
-        let (algorithm, params) = (job.request.algorithm(), job.request.params.clone());
+        let (algorithm, params) = (request.algorithm(), request.params.clone());
         let asked =
             Settings { algorithm, params: params.unwrap_or_default(), ..Settings::default() };
         Ok(design.map(|design| Arc::new((design, asked))))
@@ -165,10 +170,10 @@ impl App {
 )]
 pub(super) async fn list_model_plots(
     State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Path(model): Path<ModelPath>,
 ) -> Result<Response> {
-    app.plot_model(model.reference(), list).await
+    app.plot_model(&caller.project, model.reference(), list).await
 }
 
 /// Get a model's plot
@@ -182,13 +187,16 @@ pub(super) async fn list_model_plots(
 )]
 pub(super) async fn get_model_plot(
     State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Path(model): Path<ModelPath>,
     Path(plot): Path<PlotPath>,
     Query(size): Query<PlotSize>,
 ) -> Result<Response> {
     let wanted = PlotRequest::new(plot, size)?;
-    app.plot_model(model.reference(), move |subject: Subject<'_>| wanted.reply(subject)).await
+    app.plot_model(&caller.project, model.reference(), move |subject: Subject<'_>| {
+        wanted.reply(subject)
+    })
+    .await
 }
 
 /// List a job's plots
@@ -200,10 +208,10 @@ pub(super) async fn get_model_plot(
 )]
 pub(super) async fn list_job_plots(
     State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Path(job): Path<JobPath>,
 ) -> Result<Response> {
-    app.plot_job(&job.id, true, list).await
+    app.plot_job(&caller.project, &job.id, true, list).await
 }
 
 /// Get a job's plot
@@ -215,12 +223,14 @@ pub(super) async fn list_job_plots(
 )]
 pub(super) async fn get_job_plot(
     State(app): State<Arc<App>>,
-    _: MayTrain,
+    MayTrain(caller): MayTrain,
     Path(job): Path<JobPath>,
     Path(plot): Path<PlotPath>,
     Query(size): Query<PlotSize>,
 ) -> Result<Response> {
     let wanted = PlotRequest::new(plot, size)?;
-    app.plot_job(&job.id, wanted.name != "cost", move |subject: Subject<'_>| wanted.reply(subject))
-        .await
+    app.plot_job(&caller.project, &job.id, wanted.name != "cost", move |subject: Subject<'_>| {
+        wanted.reply(subject)
+    })
+    .await
 }

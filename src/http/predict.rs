@@ -67,7 +67,7 @@ pub(super) async fn predict(
     Query(reading): Query<ReadOptions>,
     request: Request,
 ) -> Result<Response> {
-    let loaded = app.model(caller, path.reference()).await?;
+    let loaded = caller.model(path.reference()).await?;
     loaded.model.check_options(&options)?;
     answer(&app, loaded, (reading, options), request).await
 }

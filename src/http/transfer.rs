@@ -60,10 +60,11 @@ pub(super) async fn export_model(
     Path(path): Path<ModelPath>,
     Query(export): Query<Export>,
 ) -> Result<Response> {
-    let ModelDocument { identity, report } = app.store.model_document(path.reference()).await?;
+    let ModelDocument { identity, report } =
+        caller.project.model_document(path.reference()).await?;
     let (name, version) = (identity.name, identity.version);
     let loaded =
-        app.model(caller, ModelRef { name: &name, selector: Selector::Version(version) }).await?;
+        caller.model(ModelRef { name: &name, selector: Selector::Version(version) }).await?;
     app.compute("all exports", move |app, context| {
         let limits = app.limits_for(context);
         limits.make_room(MEMORY_PER_BYTE * loaded.model.memory_bytes())?;
@@ -120,9 +121,9 @@ pub(super) async fn import_model(
     });
     // The turn at the memory lasts until the model is stored.
     let (new, once, _limits) = read.await?;
-    let version = app.store.import_version(&new, promote, once.as_ref()).await?;
-    let document = app
-        .store
+    let version = caller.project.import_version(&new, promote, once.as_ref()).await?;
+    let document = caller
+        .project
         .model_document(ModelRef { name: &new.name, selector: Selector::Version(version) })
         .await?;
     Ok(created(

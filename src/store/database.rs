@@ -18,6 +18,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("initial", include_str!("../../migrations/0001_initial.sql")),
     ("version parts", include_str!("../../migrations/0002_version_parts.sql")),
     ("shared rows", include_str!("../../migrations/0003_shared_rows.sql")),
+    ("projects", include_str!("../../migrations/0004_projects.sql")),
 ];
 
 /// The database's name in the data folder.

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use utoipa::ToSchema;
 
 use super::{
-    Once, OpenTable, Page, Paging, Store, Time,
+    Once, OpenTable, Page, Paging, Project, Time,
     database::{Transaction, count},
     documents::{json, to_json},
     folder::Reserve,
@@ -34,6 +34,8 @@ pub struct Dataset {
     pub created_at: Time,
     #[serde(skip)]
     pub(super) checksum: u64,
+    #[serde(skip)]
+    project: String,
 }
 
 pub struct NewDataset {
@@ -53,7 +55,7 @@ pub struct Extension {
     pub inherited: Vec<RowSet>,
     /// Whether the base must still be the newest of the new dataset's name.
     pub must_be_newest: bool,
-    /// Whether it was made within [`Store::in_turn`]. If not, it gives way to one that is.
+    /// Whether it was made within [`Project::in_turn`]. If not, it gives way to one that is.
     pub has_turn: bool,
 }
 
@@ -61,10 +63,6 @@ pub enum Creation {
     Stored(Arc<Dataset>),
     /// Nothing was stored, because the base changed while the file was read. This is that file.
     BaseChanged(File),
-}
-
-fn turn_lock(name: &str) -> String {
-    format!("extend {name}")
 }
 
 impl Dataset {
@@ -75,11 +73,12 @@ impl Dataset {
             description: json(row, "description")?,
             created_at: Time::read(row, "created_at")?,
             checksum: count(row, "checksum")?,
+            project: row.try_get("project")?,
         })
     }
 }
 
-impl Store {
+impl Project {
     pub async fn create_dataset(&self, new: NewDataset, once: Option<&Once>) -> Result<Creation> {
         let id = new_id(DATASET_PREFIX);
         let outcome = match self.commit_dataset(&id, new, once).await {
@@ -106,18 +105,7 @@ impl Store {
         name: &str,
         extend: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        self.with_lock(&turn_lock(name), extend).await
-    }
-
-    /// Stores the files of `staged` in the folder `id`, for a row that is about to name it.
-    pub(super) async fn publish_folder(&self, id: &str, staged: TempDir) -> Result<()> {
-        self.blobs.publish(id, staged, &self.scratch).await?;
-        // Files this old may already have been collected as orphans.
-        if names::age_of(id, DATASET_PREFIX).is_some_and(|age| age > self.settings.orphan_age / 2) {
-            let detail = "Storing the files took too long; try again.";
-            return Err(Problem::new(Code::Unavailable, detail));
-        }
-        Ok(())
+        self.with_lock(&self.qualified(name), extend).await
     }
 
     /// Gives `None` if the base has changed.
@@ -141,18 +129,18 @@ impl Store {
             return Ok(None);
         }
         // The last to commit is the newest of its name, even if the clock stands still or goes back.
-        let insert = self.database.query(
-            "INSERT INTO datasets (id, name, created_at, checksum, description)
-             VALUES ($1, $2, COALESCE(
-                 (SELECT MAX(created_at) + 1 FROM datasets WHERE name = $2 AND created_at >= {now}),
-                 {now}), $3, $4)
+        let insert = self.query(
+            "INSERT INTO datasets (project, id, name, created_at, checksum, description)
+             VALUES ($1, $2, $3, COALESCE((SELECT MAX(created_at) + 1 FROM datasets
+                 WHERE project = $1 AND name = $3 AND created_at >= {now}), {now}), $4, $5)
              RETURNING created_at",
         );
         let insert = insert.bind(id).bind(&*name).bind(checksum.cast_signed());
         let row = insert.bind(stored_description).fetch_one(&mut *transaction).await?;
         let created_at = Time::read(&row, "created_at")?;
         transaction.commit().await?;
-        Ok(Some(Arc::new(Dataset { id: id.to_owned(), name, description, created_at, checksum })))
+        let (id, project) = (id.to_owned(), self.name.to_string());
+        Ok(Some(Arc::new(Dataset { id, name, description, created_at, checksum, project })))
     }
 
     /// Lists the rows that the dataset `id` shares with its base. False if the base has changed.
@@ -166,7 +154,9 @@ impl Store {
         let base_id = &*base.dataset.id;
         let reference = if must_be_newest { name } else { base_id };
         if self.find_dataset(&mut **transaction, reference).await?.as_deref() != Some(base_id)
-            || must_be_newest && !has_turn && self.is_locked(transaction, &turn_lock(name)).await?
+            || must_be_newest
+                && !has_turn
+                && self.is_locked(transaction, &self.qualified(name)).await?
         {
             return Ok(false);
         }
@@ -194,10 +184,12 @@ impl Store {
     /// An open table has its description at hand, which for thousands of columns is megabytes of
     /// JSON. So this may still find a dataset that another server has just deleted.
     pub async fn dataset_by_id(&self, id: &str) -> Result<Arc<Dataset>> {
-        if let Some(open) = self.tables.get(&id.to_owned()) {
+        if let Some(open) = self.tables.get(&id.to_owned())
+            && open.dataset.project == self.name
+        {
             return Ok(open.dataset.clone());
         }
-        let query = self.database.query("SELECT * FROM datasets WHERE id = $1").bind(id);
+        let query = self.query("SELECT * FROM datasets WHERE project = $1 AND id = $2").bind(id);
         let row = query.fetch_optional(&self.database.reader).await?;
         Dataset::read(&row.ok_or_else(|| not_found("dataset", id, ""))?).map(Arc::new)
     }
@@ -207,16 +199,17 @@ impl Store {
         database: impl AnyExecutor<'_>,
         reference: &str,
     ) -> Result<Option<String>> {
-        let query = self.database.query(if reference.starts_with(DATASET_PREFIX) {
-            "SELECT id FROM datasets WHERE id = $1"
+        let query = self.query(if reference.starts_with(DATASET_PREFIX) {
+            "SELECT id FROM datasets WHERE project = $1 AND id = $2"
         } else {
-            "SELECT id FROM datasets WHERE name = $1 ORDER BY created_at DESC, id DESC LIMIT 1"
+            "SELECT id FROM datasets WHERE project = $1 AND name = $2
+             ORDER BY created_at DESC, id DESC LIMIT 1"
         });
         let row = query.bind(reference).fetch_optional(database).await?;
         Ok(row.map(|row| row.try_get("id")).transpose()?)
     }
 
-    pub(super) async fn dataset_id(&self, reference: &str) -> Result<String> {
+    async fn dataset_id(&self, reference: &str) -> Result<String> {
         let database = &self.database;
         if names::is_plausible(reference)
             && let Some(id) = self.find_dataset(&database.reader, reference).await?
@@ -224,15 +217,16 @@ impl Store {
             return Ok(id);
         }
         let is_id = reference.starts_with(DATASET_PREFIX);
-        let recent =
-            database.query("SELECT name FROM datasets ORDER BY created_at DESC LIMIT 1000");
+        let recent = self.query(
+            "SELECT name FROM datasets WHERE project = $1 ORDER BY created_at DESC LIMIT 1000",
+        );
         let rows = if is_id { Vec::new() } else { recent.fetch_all(&database.reader).await? };
         let names = rows.iter().filter_map(|row| row.try_get("name").ok());
         Err(not_found("dataset", reference, &did_you_mean(reference, names)))
     }
 
     pub async fn list_datasets(&self, paging: &Paging) -> Result<Page<Dataset>> {
-        self.database.page("SELECT * FROM datasets", "description", paging, Dataset::read).await
+        self.page("SELECT * FROM datasets", "description", paging, Dataset::read).await
     }
 
     /// This works on a full disk too.

@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 use sqlx::{AnyExecutor, Row};
 
-use super::{Store, database::Transaction};
+use super::{Project, Store, database::Transaction};
 use crate::problem::{Code, Problem, Result};
 
 const KEPT_FOR_MICROSECONDS: i64 = 24 * 3600 * 1_000_000;
@@ -23,7 +23,7 @@ impl Once {
     }
 }
 
-impl Store {
+impl Project {
     /// Records that `once` creates `resource`, or returns what it created before.
     pub(super) async fn first_use(
         &self,
@@ -37,7 +37,7 @@ impl Store {
             "INSERT INTO idempotency (key_hash, request_hash, resource, created_at)
              VALUES ($1, $2, $3, {now}) ON CONFLICT DO NOTHING",
         );
-        let insert = insert.bind(&once.key_hash[..]).bind(&once.request_hash[..]).bind(resource);
+        let insert = insert.bind(self.key_hash(once)).bind(&once.request_hash[..]).bind(resource);
         if insert.execute(&mut **transaction).await?.rows_affected() == 1 {
             return Ok(None);
         }
@@ -60,7 +60,7 @@ impl Store {
         let query = self
             .database
             .query("SELECT request_hash, resource FROM idempotency WHERE key_hash = $1");
-        let Some(row) = query.bind(&once.key_hash[..]).fetch_optional(database).await? else {
+        let Some(row) = query.bind(self.key_hash(once)).fetch_optional(database).await? else {
             return Ok(None);
         };
         if row.try_get::<&[u8], _>("request_hash")? != once.request_hash {
@@ -71,6 +71,12 @@ impl Store {
         Ok(Some(row.try_get("resource")?))
     }
 
+    fn key_hash(&self, once: &Once) -> Vec<u8> {
+        [self.qualified("").as_bytes(), &once.key_hash].concat()
+    }
+}
+
+impl Store {
     pub(super) async fn forget_old_uses(&self) -> Result<()> {
         let delete = self.database.query("DELETE FROM idempotency WHERE created_at < {now} - $1");
         delete.bind(KEPT_FOR_MICROSECONDS).execute(&self.database.writer).await?;

@@ -9,7 +9,7 @@ use tokio::sync::broadcast::{self, error::RecvError};
 use utoipa::ToSchema;
 
 use super::{
-    Once, Page, Paging, Purpose, Store, Time,
+    Once, Page, Paging, Project, Purpose, Store, Time,
     database::{Transaction, count, variant},
     documents::{json, to_json},
     names::{self, JOB_PREFIX, new_id, not_found},
@@ -37,13 +37,29 @@ impl Status {
     }
 }
 
+/// The kinds of job, each with its request.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Work {
+    Train(Arc<Request>),
+}
+
+impl Work {
+    fn read(row: &AnyRow) -> Result<Self> {
+        match row.try_get("kind")? {
+            "train" => Ok(Self::Train(Arc::new(json(row, "request")?))),
+            kind => Err(Problem::internal(format!("Jobs of the kind `{kind}` need a newer fitd."))),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
 pub struct Job {
     pub id: String,
     pub status: Status,
     /// As it was sent, with the datasets' ids and the model's name filled in.
     #[schema(value_type = Request)]
-    pub request: Arc<Request>,
+    pub request: Work,
     pub progress: Progress,
     /// How many times a worker has started it.
     pub attempts: u64,
@@ -87,10 +103,10 @@ pub(super) const STATE: &str = "id, status, model, attempts, version, promoted, 
 
 impl Job {
     pub(super) fn read(row: &AnyRow) -> Result<Self> {
-        Self::read_state(row, &Arc::new(json(row, "request")?))
+        Self::read_state(row, &Work::read(row)?)
     }
 
-    pub(super) fn read_state(row: &AnyRow, request: &Arc<Request>) -> Result<Self> {
+    pub(super) fn read_state(row: &AnyRow, request: &Work) -> Result<Self> {
         let created_at = Time::read(row, "created_at")?;
         let started_at = Time::read_optional(row, "started_at")?;
         let finished_at = Time::read_optional(row, "finished_at")?;
@@ -143,7 +159,7 @@ impl Endings {
     }
 }
 
-impl Store {
+impl Project {
     pub async fn submit_job(&self, new: &NewJob, once: Option<&Once>) -> Result<Job> {
         let (id, request) = (new_id(JOB_PREFIX), &new.request);
         let mut transaction = self.database.begin_writing().await?;
@@ -157,16 +173,16 @@ impl Store {
         {
             // The lock keeps the dataset until this job is there for a deletion to see.
             let hold = self
-                .database
-                .query("SELECT id FROM datasets WHERE id = $1 {for_share}")
+                .query("SELECT id FROM datasets WHERE project = $1 AND id = $2 {for_share}")
                 .bind(dataset);
             if hold.fetch_optional(&mut *transaction).await?.is_none() {
                 return Err(not_found("dataset", dataset, " It was just deleted."));
             }
         }
-        let insert = self.database.query(&format!(
-            "INSERT INTO jobs (id, status, model, dataset, validation_dataset, cells, created_at, request)
-             VALUES ($1, 'queued', $2, $3, $4, $5, {{now}}, $6) RETURNING {STATE}"
+        let insert = self.query(&format!(
+            "INSERT INTO jobs (project, id, kind, status, model, dataset, validation_dataset, cells,
+                 created_at, request)
+             VALUES ($1, $2, 'train', 'queued', $3, $4, $5, $6, {{now}}, $7) RETURNING {STATE}"
         ));
         let insert = insert
             .bind(id)
@@ -175,7 +191,8 @@ impl Store {
             .bind(request.validation_dataset().map(str::to_owned))
             .bind(new.cells.cast_signed())
             .bind(to_json(request)?);
-        let job = Job::read_state(&insert.fetch_one(&mut *transaction).await?, request)?;
+        let row = insert.fetch_one(&mut *transaction).await?;
+        let job = Job::read_state(&row, &Work::Train(request.clone()))?;
         transaction.commit().await?;
         self.queued.notify_one();
         Ok(job)
@@ -195,15 +212,12 @@ impl Store {
     }
 
     pub async fn job(&self, id: &str) -> Result<Job> {
-        self.with_its_version(Job::read(
-            &self.job_row("SELECT * FROM jobs WHERE id = $1", id).await?,
-        )?)
-        .await
+        self.with_its_version(Job::read(&self.job_row("* FROM jobs", id).await?)?).await
     }
 
     /// `job` as it is now.
     pub async fn job_again(&self, job: &Job) -> Result<Job> {
-        let row = self.job_row(&format!("SELECT {STATE} FROM jobs WHERE id = $1"), &job.id).await?;
+        let row = self.job_row(&format!("{STATE} FROM jobs"), &job.id).await?;
         self.with_its_version(Job::read_state(&row, &job.request)?).await
     }
 
@@ -216,22 +230,21 @@ impl Store {
     }
 
     pub async fn list_jobs(&self, paging: &Paging) -> Result<Page<Job>> {
-        self.database.page("SELECT * FROM jobs", "request", paging, Job::read).await
+        self.page("SELECT * FROM jobs", "request", paging, Job::read).await
     }
 
     /// The cost history as it was last stored. It outlives the job's dataset and model.
     pub async fn history(&self, job: &str) -> Result<Vec<Point>> {
-        let row = self
-            .job_row("SELECT points FROM jobs LEFT JOIN histories ON job = id WHERE id = $1", job)
-            .await?;
+        let row = self.job_row("points FROM jobs LEFT JOIN histories ON job = id", job).await?;
         Ok(json::<Option<_>>(&row, "points")?.unwrap_or_default())
     }
 
-    async fn job_row(&self, sql: &str, id: &str) -> Result<AnyRow> {
+    async fn job_row(&self, selection: &str, id: &str) -> Result<AnyRow> {
         if !names::is_plausible(id) {
             return Err(not_found("job", id, ""));
         }
-        let row = self.database.query(sql).bind(id).fetch_optional(&self.database.reader).await?;
+        let query = self.query(&format!("SELECT {selection} WHERE project = $1 AND id = $2"));
+        let row = query.bind(id).fetch_optional(&self.database.reader).await?;
         row.ok_or_else(|| not_found("job", id, ""))
     }
 
@@ -262,9 +275,9 @@ impl Store {
         transaction: &mut Transaction,
         model: &str,
     ) -> Result<()> {
-        let cancel = self.database.query(
-            "UPDATE jobs SET status = 'cancelled', finished_at = {now}, error = $2
-             WHERE model = $1 AND status IN ('queued', 'running')",
+        let cancel = self.query(
+            "UPDATE jobs SET status = 'cancelled', finished_at = {now}, error = $3
+             WHERE project = $1 AND model = $2 AND status IN ('queued', 'running')",
         );
         let why =
             Problem::new(Code::Cancelled, "The job's model was deleted before the job ended.");
@@ -294,7 +307,9 @@ impl Store {
         }
         Ok(())
     }
+}
 
+impl Store {
     pub fn endings(&self) -> Endings {
         Endings(self.ended.subscribe())
     }

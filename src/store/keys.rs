@@ -8,7 +8,7 @@ use sqlx::{Row, any::AnyRow};
 use utoipa::ToSchema;
 
 use super::{
-    Once, Page, Paging, Store, Time,
+    DEFAULT_PROJECT, Once, Page, Paging, Project, Store, Time,
     database::{Database, Transaction, variant},
     folder,
     names::{self, KEY_PREFIX, new_id, not_found},
@@ -46,6 +46,8 @@ pub struct Key {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
     pub created_at: Time,
+    #[serde(skip)]
+    pub project: String,
 }
 
 impl Key {
@@ -56,6 +58,7 @@ impl Key {
             scope: variant(row, "scope")?,
             key: None,
             created_at: Time::read(row, "created_at")?,
+            project: row.try_get("project")?,
         })
     }
 }
@@ -93,19 +96,6 @@ impl Keyring {
 }
 
 impl Store {
-    pub async fn create_key(&self, name: &str, scope: Scope, once: Option<&Once>) -> Result<Key> {
-        let id = new_id(KEY_PREFIX);
-        let mut transaction = self.database.begin_writing().await?;
-        if let Some(earlier) = self.first_use(&mut transaction, once, &id).await? {
-            let query = self.database.query("SELECT * FROM api_keys WHERE id = $1").bind(&*earlier);
-            let row = query.fetch_optional(&mut *transaction).await?;
-            return Key::read(&row.ok_or_else(|| not_found("key", &earlier, " It was deleted."))?);
-        }
-        let key = self.database.insert_key(&mut transaction, &id, name, scope).await?;
-        self.commit_and_refresh(transaction).await?;
-        Ok(key)
-    }
-
     /// Closes the installation to requests without a key, for good. If it was open until now and
     /// `with_admin` is set, this makes an admin key: one, however many servers start at once.
     pub async fn require_keys(&self, with_admin: bool) -> Result<Option<Key>> {
@@ -124,16 +114,31 @@ impl Store {
             let id = new_id(KEY_PREFIX);
             key = Some(
                 self.database
-                    .insert_key(&mut transaction, &id, "first admin", Scope::Admin)
+                    .insert_key(&mut transaction, DEFAULT_PROJECT, &id, "first admin", Scope::Admin)
                     .await?,
             );
         }
         self.commit_and_refresh(transaction).await?;
         Ok(key)
     }
+}
+
+impl Project {
+    pub async fn create_key(&self, name: &str, scope: Scope, once: Option<&Once>) -> Result<Key> {
+        let id = new_id(KEY_PREFIX);
+        let mut transaction = self.database.begin_writing().await?;
+        if let Some(earlier) = self.first_use(&mut transaction, once, &id).await? {
+            let query = self.database.query("SELECT * FROM api_keys WHERE id = $1").bind(&*earlier);
+            let row = query.fetch_optional(&mut *transaction).await?;
+            return Key::read(&row.ok_or_else(|| not_found("key", &earlier, " It was deleted."))?);
+        }
+        let key = self.database.insert_key(&mut transaction, &self.name, &id, name, scope).await?;
+        self.commit_and_refresh(transaction).await?;
+        Ok(key)
+    }
 
     pub async fn list_keys(&self, paging: &Paging) -> Result<Page<Key>> {
-        self.database.page("SELECT * FROM api_keys", "name", paging, Key::read).await
+        self.page("SELECT * FROM api_keys", "name", paging, Key::read).await
     }
 
     /// Refuses the only admin key unless `even_last_admin` is set.
@@ -144,10 +149,12 @@ impl Store {
         let mut transaction = self.database.begin_writing().await?;
         // This takes the lock first, so two admins cannot revoke each other at once.
         self.database.keys_changed(&mut transaction).await?;
-        let delete = self.database.query("DELETE FROM api_keys WHERE id = $1 RETURNING *").bind(id);
+        let delete =
+            self.query("DELETE FROM api_keys WHERE project = $1 AND id = $2 RETURNING *").bind(id);
         let row = delete.fetch_optional(&mut *transaction).await?;
         let key = Key::read(&row.ok_or_else(|| not_found("key", id, ""))?)?;
-        let admins = self.database.query("SELECT 1 FROM api_keys WHERE scope = 'admin' LIMIT 1");
+        let admins =
+            self.query("SELECT 1 FROM api_keys WHERE project = $1 AND scope = 'admin' LIMIT 1");
         if key.scope == Scope::Admin
             && !even_last_admin
             && admins.fetch_optional(&mut *transaction).await?.is_none()
@@ -172,7 +179,9 @@ pub async fn create_key_directly(
     }
     let database = Database::open(database_url, data_dir).await?;
     let mut transaction = database.begin_writing().await?;
-    let key = database.insert_key(&mut transaction, &new_id(KEY_PREFIX), name, scope).await?;
+    let key = database
+        .insert_key(&mut transaction, DEFAULT_PROJECT, &new_id(KEY_PREFIX), name, scope)
+        .await?;
     transaction.commit().await?;
     database.close().await;
     Ok(key)
@@ -182,6 +191,7 @@ impl Database {
     async fn insert_key(
         &self,
         transaction: &mut Transaction,
+        project: &str,
         id: &str,
         name: &str,
         scope: Scope,
@@ -193,14 +203,15 @@ impl Database {
         let [high, low]: [u128; 2] = rand::random();
         let secret = format!("fitd_{high:032x}{low:032x}");
         let insert = self.query(
-            "INSERT INTO api_keys (id, name, scope, created_at, secret_hash)
-             VALUES ($1, $2, $3, {now}, $4) RETURNING *",
+            "INSERT INTO api_keys (id, name, scope, created_at, secret_hash, project)
+             VALUES ($1, $2, $3, {now}, $4, $5) RETURNING *",
         );
         let insert = insert
             .bind(id)
             .bind(name)
             .bind(scope.name())
-            .bind(hash_secret(secret.as_bytes()).to_vec());
+            .bind(hash_secret(secret.as_bytes()).to_vec())
+            .bind(project);
         let key = Key::read(&insert.fetch_one(&mut **transaction).await?)?;
         self.keys_changed(transaction).await?;
         Ok(Key { key: Some(secret), ..key })

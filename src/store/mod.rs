@@ -19,6 +19,7 @@ mod locks;
 mod models;
 mod names;
 mod page;
+mod project;
 mod queue;
 mod reclaim;
 mod releases;
@@ -51,11 +52,12 @@ pub use self::{
     datasets::{Creation, Dataset, Extension, NewDataset},
     folder::sync_folder,
     idempotency::Once,
-    jobs::{Endings, Job, JobModel, NewJob, Status, Timings},
+    jobs::{Endings, Job, JobModel, NewJob, Status, Timings, Work},
     keys::{Key, Keyring, Scope, create_key_directly, hash_secret},
     models::{LoadedModel, ModelDocument, ModelListing, VersionSummary},
     names::{DEFAULT_ALIAS, ModelRef, Selector, check_name, make_name},
     page::{Page, Paging},
+    project::{DEFAULT_PROJECT, Project},
     queue::{Claim, Ending, Finish, Lease, Pick, QueueDepth},
     snapshot::Releases,
     tables::OpenTable,
@@ -200,7 +202,7 @@ impl Store {
         self.scratch.path.clone()
     }
 
-    /// A temporary folder from which [`Self::create_dataset`] can move files without copying.
+    /// A temporary folder from which [`Project::create_dataset`] can move files without copying.
     pub fn staging_folder(&self) -> Result<TempDir> {
         Ok(self.scratch.folder()?)
     }

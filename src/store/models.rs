@@ -9,8 +9,8 @@ use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
-    ModelRef, Page, Paging, Selector, Store, Time, blocking, cache::Weighed, database::count,
-    documents::json, names::not_found,
+    ModelRef, Page, Paging, Project, Selector, Time, blocking, cache::Weighed, database::count,
+    documents::json, names::not_found, project::unqualified,
 };
 use crate::{
     model::{Model, Task},
@@ -113,10 +113,10 @@ const LARGE_BYTES: usize = 1 << 20;
 
 const IDENTITY: &str = "v.model, v.version, v.job, v.dataset, v.created_at AS added_at";
 
-impl Store {
+impl Project {
     /// The model that `reference` stands for, if it is in memory. This never waits.
     pub fn model_in_memory(&self, reference: ModelRef<'_>) -> Option<Arc<LoadedModel>> {
-        self.loaded.get(&self.snapshot.resolve(reference)?.1)
+        self.loaded.get(&self.resolve(reference)?.1)
     }
 
     /// The model that `reference` stands for. Other models' names appear in a refusal only if
@@ -126,7 +126,7 @@ impl Store {
         reference: ModelRef<'_>,
         may_list: bool,
     ) -> Result<Arc<LoadedModel>> {
-        if let Some((version, serial)) = self.snapshot.resolve(reference) {
+        if let Some((version, serial)) = self.resolve(reference) {
             match self.load_version(reference.name, version, serial).await {
                 Err(problem) if problem.code == Code::NotFound => {}
                 outcome => return outcome,
@@ -134,8 +134,8 @@ impl Store {
         }
         // Another server may just have added the version, or moved the alias and deleted the old.
         self.refresh().await?;
-        let found = self.snapshot.resolve(reference);
-        let (version, serial) = found.ok_or_else(|| self.snapshot.missing(reference, may_list))?;
+        let found = self.resolve(reference);
+        let (version, serial) = found.ok_or_else(|| self.missing(reference, may_list))?;
         self.load_version(reference.name, version, serial).await
     }
 
@@ -185,7 +185,7 @@ impl Store {
     /// The version that `reference` stands for in the database now, and its serial.
     pub async fn resolve_afresh(&self, reference: ModelRef<'_>) -> Result<(u64, u64)> {
         self.refresh().await?;
-        self.snapshot.resolve(reference).ok_or_else(|| self.snapshot.missing(reference, true))
+        self.resolve(reference).ok_or_else(|| self.missing(reference, true))
     }
 
     pub async fn model_document(&self, reference: ModelRef<'_>) -> Result<ModelDocument> {
@@ -204,7 +204,7 @@ impl Store {
     pub async fn list_models(&self, paging: &Paging) -> Result<Page<ModelListing>> {
         self.refresh().await?;
         let select = format!(
-            "SELECT name AS id, models.created_at, {IDENTITY}, summary
+            "SELECT name AS id, project, models.created_at, {IDENTITY}, summary
              FROM models JOIN versions AS v ON v.model = name AND v.version = COALESCE(
                  (SELECT version FROM aliases WHERE model = name AND alias = 'default'),
                  (SELECT MAX(version) FROM versions WHERE model = name))"
@@ -216,7 +216,7 @@ impl Store {
             let versions = releases.versions().len().max(1);
             Ok(ModelListing { shown, latest_version, versions, all_aliases: releases.aliases })
         };
-        self.database.page(&select, "summary", paging, listing).await
+        self.page(&select, "summary", paging, listing).await
     }
 
     pub async fn list_versions(&self, name: &str, paging: &Paging) -> Result<Page<VersionSummary>> {
@@ -226,7 +226,10 @@ impl Store {
             "SELECT {IDENTITY}, summary FROM versions AS v WHERE model = $1 AND version < $2
              ORDER BY version DESC LIMIT $3"
         ));
-        let query = query.bind(name).bind(before.unwrap_or(i64::MAX)).bind(limit as i64 + 1);
+        let query = query
+            .bind(&*self.qualified(name))
+            .bind(before.unwrap_or(i64::MAX))
+            .bind(limit as i64 + 1);
         let rows = query.fetch_all(&self.database.reader).await?;
         Page::from_rows(
             &rows,
@@ -241,7 +244,7 @@ impl Store {
             "SELECT {columns} FROM versions AS v WHERE model = $1 AND version = $2"
         ));
         let row = query
-            .bind(name)
+            .bind(&*self.qualified(name))
             .bind(version.cast_signed())
             .fetch_optional(&self.database.reader)
             .await?;
@@ -253,10 +256,10 @@ impl Store {
     }
 
     fn identity(&self, row: &AnyRow) -> Result<Identity> {
-        let (name, version): (String, _) = (row.try_get("model")?, count(row, "version")?);
+        let (name, version) = (unqualified(row.try_get("model")?), count(row, "version")?);
         Ok(Identity {
-            aliases: self.snapshot.aliases_of(&name, version),
-            name,
+            aliases: self.aliases_of(name, version),
+            name: name.to_owned(),
             version,
             job: row.try_get("job")?,
             dataset: row.try_get("dataset")?,

@@ -4,10 +4,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::{Row, any::AnyRow};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{
-    database::{Database, count},
-    names,
-};
+use super::{Project, database::count, names};
 use crate::problem::{Problem, Result, require};
 
 const DEFAULT_LIMIT: u32 = 100;
@@ -69,8 +66,8 @@ impl<T> Page<T> {
     }
 }
 
-impl Database {
-    /// A page of `select`, whose rows have `created_at` and a unique `id`, and owe their size to
+impl Project {
+    /// A page of `select`, whose rows have `project`, `created_at` and a unique `id`, and owe their size to
     /// the column `largest`.
     pub(super) async fn page<T>(
         &self,
@@ -87,10 +84,11 @@ impl Database {
         let (time, id) = position.unwrap_or((i64::MAX, ""));
         let fetch = |columns: &str, most: usize| {
             let query = self.query(&format!(
-                "SELECT {columns} FROM ({select}) AS items WHERE (created_at, id) < ($1, $2)
-                 ORDER BY created_at DESC, id DESC LIMIT $3"
+                "SELECT {columns} FROM ({select}) AS items
+                 WHERE project = $1 AND (created_at, id) < ($2, $3)
+                 ORDER BY created_at DESC, id DESC LIMIT $4"
             ));
-            query.bind(time).bind(id).bind(most as i64).fetch_all(&self.reader)
+            query.bind(time).bind(id).bind(most as i64).fetch_all(&self.database.reader)
         };
         let sizes = fetch(&format!("CAST(LENGTH({largest}) AS BIGINT) AS bytes"), limit).await?;
         let mut bytes = 0;

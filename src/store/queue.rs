@@ -4,10 +4,12 @@
 //! heartbeat. Every later write is conditional on that lease, so a worker that was paused, and
 //! whose job has moved on, changes nothing.
 
+use std::sync::Arc;
+
 use sqlx::Row;
 
 use super::{
-    Job, NewVersion, Promotion, Store, Timings,
+    Job, NewVersion, Project, Promotion, Store, Timings,
     database::{Query, Transaction, count},
     documents::to_json,
     jobs::STATE,
@@ -27,6 +29,7 @@ pub struct Lease {
 }
 
 pub struct Claim {
+    pub project: Project,
     pub job: Job,
     pub lease: Lease,
     /// As in [`super::NewJob`].
@@ -73,7 +76,7 @@ impl Store {
         self.queued.notified().await;
     }
 
-    pub async fn claim_job(&self, pick: Pick) -> Result<Option<Claim>> {
+    pub async fn claim_job(self: &Arc<Self>, pick: Pick) -> Result<Option<Claim>> {
         let choice = match pick {
             Pick::Oldest => "ORDER BY".to_owned(),
             Pick::Smallest(most) => format!("AND cells <= {most} ORDER BY preempted, cells,"),
@@ -98,7 +101,8 @@ impl Store {
         };
         let job = Job::read(&row)?;
         let lease = Lease { job: job.id.clone(), token };
-        Ok(Some(Claim { job, lease, cells: count(&row, "cells")? }))
+        let project = self.project(row.try_get("project")?);
+        Ok(Some(Claim { project, job, lease, cells: count(&row, "cells")? }))
     }
 
     pub(super) fn lease_microseconds(&self) -> i64 {
@@ -133,7 +137,8 @@ impl Store {
         promotion: Promotion,
     ) -> Result<Finish> {
         let mut transaction = self.database.begin_writing().await?;
-        let Some(added) = self.add_version(&mut transaction, version, promotion).await? else {
+        let Some(added) = claim.project.add_version(&mut transaction, version, promotion).await?
+        else {
             return Ok(Finish::RivalChanged);
         };
         let Some(job) = self.end(transaction, claim, ending, Ok(added)).await? else {

@@ -3,7 +3,7 @@
 use sqlx::Row;
 
 use super::{
-    ModelRef, Selector, Store,
+    ModelRef, Project, Selector,
     database::Transaction,
     names::{check_alias, not_found},
 };
@@ -12,7 +12,7 @@ use crate::problem::{Code, Problem, Result};
 /// Makes snapshots read all of the model's versions again, and not only new ones.
 const MARK_PRUNED: &str = "UPDATE models SET pruned = revision WHERE name = $1";
 
-impl Store {
+impl Project {
     pub async fn set_alias(&self, name: &str, alias: &str, version: u64) -> Result<()> {
         check_alias(alias)?;
         let reference = ModelRef { name, selector: Selector::Version(version) };
@@ -32,14 +32,15 @@ impl Store {
         self.resolve_afresh(ModelRef { name, selector: Selector::Alias(alias) }).await?;
         let mut transaction = self.begin_change(name).await?;
         let delete = self.database.query("DELETE FROM aliases WHERE model = $1 AND alias = $2");
-        delete.bind(name).bind(alias).execute(&mut *transaction).await?;
+        delete.bind(&*self.qualified(name)).bind(alias).execute(&mut *transaction).await?;
         self.commit_and_refresh(transaction).await
     }
 
     pub async fn delete_version(&self, reference: ModelRef<'_>) -> Result<()> {
         let (name, (version, _)) = (reference.name, self.resolve_afresh(reference).await?);
         let mut transaction = self.begin_change(name).await?;
-        let query = |sql| self.database.query(sql).bind(name).bind(version.cast_signed());
+        let query =
+            |sql| self.database.query(sql).bind(&*self.qualified(name)).bind(version.cast_signed());
         let aliases = query(
             "SELECT alias FROM aliases WHERE model = $1 AND version = $2 ORDER BY alias LIMIT 1",
         );
@@ -54,7 +55,11 @@ impl Store {
         query("DELETE FROM versions WHERE model = $1 AND version = $2")
             .execute(&mut *transaction)
             .await?;
-        self.database.query(MARK_PRUNED).bind(name).execute(&mut *transaction).await?;
+        self.database
+            .query(MARK_PRUNED)
+            .bind(&*self.qualified(name))
+            .execute(&mut *transaction)
+            .await?;
         self.database.note_deletion(&mut transaction).await?;
         self.commit_and_refresh(transaction).await
     }
@@ -69,7 +74,11 @@ impl Store {
             "DELETE FROM versions WHERE model = $1",
             MARK_PRUNED,
         ] {
-            self.database.query(sql).bind(name).execute(&mut *transaction).await?;
+            self.database
+                .query(sql)
+                .bind(&*self.qualified(name))
+                .execute(&mut *transaction)
+                .await?;
         }
         self.cancel_jobs_of(&mut transaction, name).await?;
         self.database.note_deletion(&mut transaction).await?;
@@ -89,7 +98,7 @@ impl Store {
         let mut transaction = self.database.begin_writing().await?;
         let revision = self.next_revision(&mut transaction).await?;
         let stamp = self.database.query("UPDATE models SET revision = $2 WHERE name = $1");
-        stamp.bind(name).bind(revision).execute(&mut *transaction).await?;
+        stamp.bind(&*self.qualified(name)).bind(revision).execute(&mut *transaction).await?;
         Ok(transaction)
     }
 
@@ -106,7 +115,7 @@ impl Store {
              WHERE model = $1 AND version = $3
              ON CONFLICT (model, alias) DO UPDATE SET version = excluded.version",
         );
-        let point = point.bind(name).bind(alias).bind(version.cast_signed());
+        let point = point.bind(&*self.qualified(name)).bind(alias).bind(version.cast_signed());
         Ok(point.execute(&mut **transaction).await?.rows_affected() == 1)
     }
 }

@@ -7,15 +7,16 @@
 use std::{collections::HashMap, fs::File};
 
 use sqlx::{AnyExecutor, Row};
+use tempfile::TempDir;
 
 use super::{
     Store, blocking,
     database::{Transaction, count},
     documents::{json, to_json},
-    names::{DATASET_PREFIX, new_id},
+    names::{self, DATASET_PREFIX, new_id},
 };
 use crate::{
-    problem::Result,
+    problem::{Code, Problem, Result},
     table::{COLUMNS_FILE, ORIGINAL_FILE, RowSet, Slice},
 };
 
@@ -50,6 +51,17 @@ impl Store {
         let lock = self.database.query("SELECT 1 FROM installation {for_update}");
         lock.execute(&mut *transaction).await?;
         Ok(transaction)
+    }
+
+    /// Stores the files of `staged` in the folder `id`, for a row that is about to name it.
+    pub(super) async fn publish_folder(&self, id: &str, staged: TempDir) -> Result<()> {
+        self.blobs.publish(id, staged, &self.scratch).await?;
+        // Files this old may already have been collected as orphans.
+        if names::age_of(id, DATASET_PREFIX).is_some_and(|age| age > self.settings.orphan_age / 2) {
+            let detail = "Storing the files took too long; try again.";
+            return Err(Problem::new(Code::Unavailable, detail));
+        }
+        Ok(())
     }
 
     /// The entries whose `column`, which is `dataset` or `folder`, has the value `id`.

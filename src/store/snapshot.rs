@@ -18,9 +18,10 @@ use sqlx::Row;
 use tokio::sync::Mutex;
 
 use super::{
-    Keyring, ModelRef, Selector, Store,
+    Keyring, ModelRef, Project, Selector, Store,
     database::{Transaction, count},
     names::{not_found, shortened},
+    project::unqualified,
 };
 use crate::problem::{Code, Problem, Result, did_you_mean};
 
@@ -77,23 +78,32 @@ impl Snapshot {
     fn models_to_change(&self) -> RwLockWriteGuard<'_, HashMap<String, Releases>> {
         self.models.write().unwrap_or_else(PoisonError::into_inner)
     }
+}
 
-    /// The version that `reference` stands for, and its serial.
-    pub fn resolve(&self, reference: ModelRef<'_>) -> Option<(u64, u64)> {
-        self.models().get(reference.name)?.select(reference.selector)
+impl Project {
+    pub fn releases(&self, name: &str) -> Option<Releases> {
+        self.snapshot.models().get(&*self.qualified(name)).cloned()
     }
 
-    pub fn aliases_of(&self, name: &str, version: u64) -> Vec<String> {
-        let models = self.models();
-        let aliases = models.get(name).into_iter().flat_map(|releases| &releases.aliases);
+    /// The version that `reference` stands for, and its serial.
+    pub(super) fn resolve(&self, reference: ModelRef<'_>) -> Option<(u64, u64)> {
+        self.snapshot.models().get(&*self.qualified(reference.name))?.select(reference.selector)
+    }
+
+    pub(super) fn aliases_of(&self, name: &str, version: u64) -> Vec<String> {
+        let models = self.snapshot.models();
+        let aliases =
+            models.get(&*self.qualified(name)).into_iter().flat_map(|releases| &releases.aliases);
         aliases.filter(|(_, target)| **target == version).map(|(alias, _)| alias.clone()).collect()
     }
 
     /// Why `reference` stands for nothing. Other models' names are offered only if `may_list`.
-    pub fn missing(&self, reference: ModelRef<'_>, may_list: bool) -> Problem {
-        let (models, name) = (self.models(), reference.name);
-        let Some(releases) = models.get(name) else {
-            let names = models.keys().map(String::as_str).filter(|_| may_list);
+    pub(super) fn missing(&self, reference: ModelRef<'_>, may_list: bool) -> Problem {
+        let (models, name) = (self.snapshot.models(), reference.name);
+        let Some(releases) = models.get(&*self.qualified(name)) else {
+            let names =
+                models.keys().filter(|key| may_list && self.qualified(unqualified(key)) == **key);
+            let names = names.map(|key| unqualified(key));
             return not_found("model", name, &did_you_mean(name, names));
         };
         let wanted = match reference.selector {
@@ -113,10 +123,6 @@ impl Snapshot {
 impl Store {
     pub fn keyring(&self) -> Guard<Arc<Keyring>> {
         self.snapshot.keys.load()
-    }
-
-    pub fn releases(&self, name: &str) -> Option<Releases> {
-        self.snapshot.models().get(name).cloned()
     }
 
     /// Brings the snapshot up to date with what any server has committed.

@@ -10,7 +10,10 @@ use std::{
     time::SystemTime,
 };
 
-use super::{Checksummed, Dataset, Store, blobs::LocalFile, blocking, cache::Weighed};
+use super::{
+    Checksummed, Dataset, Store, blobs::LocalFile, blocking, cache::Weighed, names::not_found,
+    shared_rows::FolderUse,
+};
 use crate::{
     problem::{Code, Problem, Result},
     table::{self, COLUMNS_FILE, ORIGINAL_FILE, Slice, Stored, Table},
@@ -179,9 +182,12 @@ impl Store {
 
     /// Files that vanish because their dataset was just deleted are no damage.
     async fn unless_deleted<T>(&self, dataset: &Dataset, outcome: Result<T>) -> Result<T> {
-        let Err(problem) = outcome else { return outcome };
-        let gone = self.dataset_id(&dataset.id).await.err();
-        Err(gone.filter(|gone| gone.code == Code::NotFound).unwrap_or(problem))
+        let is_deleted = outcome.is_err()
+            && self
+                .folder_use(&dataset.id)
+                .await
+                .is_ok_and(|left| left != Some(FolderUse::Dataset));
+        if is_deleted { Err(not_found("dataset", &dataset.id, "")) } else { outcome }
     }
 
     /// Closes the tables that nobody asked for since the last call, which frees their pages.

@@ -3,10 +3,12 @@
 //! The job's own worker takes them from the front, and helpers from the back. A helper gets a trial
 //! once; if its lease runs out, the trial falls to the job's worker, so a search always ends.
 
+use std::sync::Arc;
+
 use sqlx::Row;
 
 use super::{
-    Lease, Store,
+    Lease, Project, Store,
     database::{Query, count},
     documents::{json, to_json},
     names::new_id,
@@ -18,6 +20,7 @@ use crate::{
 
 /// A helper's right to run one trial.
 pub struct TrialClaim {
+    pub project: Project,
     pub job: String,
     pub trial: Trial,
     token: String,
@@ -64,7 +67,7 @@ impl Store {
     }
 
     /// Takes an untouched trial of another process's job: of `job`, if that is given.
-    pub async fn claim_trial(&self, job: Option<&str>) -> Result<Option<TrialClaim>> {
+    pub async fn claim_trial(self: &Arc<Self>, job: Option<&str>) -> Result<Option<TrialClaim>> {
         let token = new_id("lease_");
         let claim = self.database.query(
             "UPDATE trials SET lease = $1, lease_until = {now} + $2
@@ -73,13 +76,14 @@ impl Store {
                  WHERE lease IS NULL AND job = COALESCE($4, job)
                      AND job_lease IN (SELECT lease FROM jobs WHERE status = 'running' AND process <> $3)
                  ORDER BY job_lease, place DESC LIMIT 1 {skip_locked})
-             RETURNING job, trial",
+             RETURNING job, trial, (SELECT project FROM jobs WHERE id = job) AS project",
         );
         let claim =
             claim.bind(&*token).bind(self.lease_microseconds()).bind(&*self.scratch.process);
         let row = claim.bind(job.map(str::to_owned)).fetch_all(&self.database.writer).await?.pop();
         row.map(|row| {
-            Ok(TrialClaim { job: row.try_get("job")?, trial: json(&row, "trial")?, token })
+            let project = self.project(row.try_get("project")?);
+            Ok(TrialClaim { project, job: row.try_get("job")?, trial: json(&row, "trial")?, token })
         })
         .transpose()
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
-    DEFAULT_ALIAS, Once, Store,
+    DEFAULT_ALIAS, Once, Project,
     database::{Transaction, count},
     documents::{json, to_json},
     models::Summary,
@@ -87,7 +87,7 @@ pub(super) struct Added {
     pub promoted: bool,
 }
 
-impl Store {
+impl Project {
     /// Stores a model that no job made, and returns its version.
     pub async fn import_version(
         &self,
@@ -112,9 +112,9 @@ impl Store {
         new: &NewVersion,
         promotion: Promotion,
     ) -> Result<Option<Added>> {
-        let name = &*new.name;
+        let name = &*self.qualified(&new.name);
         let serial = self.next_revision(transaction).await?;
-        let is_first = !self.check_purpose(transaction, name, &new.purpose).await?;
+        let is_first = !self.check_purpose(transaction, &new.name, &new.purpose).await?;
         let promoted = match promotion {
             _ if is_first => true,
             Promotion::Stated(promote) => promote,
@@ -131,13 +131,15 @@ impl Store {
             }
         };
         let number = self.database.query(
-            "INSERT INTO models (name, last_version, revision, created_at, purpose) VALUES ($1, 1, $2, {now}, $3)
+            "INSERT INTO models (name, last_version, revision, created_at, purpose, project)
+             VALUES ($1, 1, $2, {now}, $3, $5)
              ON CONFLICT (name) DO UPDATE SET last_version = models.last_version + 1, revision = $2, purpose = $3,
                  created_at = CASE WHEN $4 = 1 THEN excluded.created_at ELSE models.created_at END
              RETURNING last_version",
         );
         let number =
             number.bind(name).bind(serial).bind(to_json(&new.purpose)?).bind(i64::from(is_first));
+        let number = number.bind(&*self.name);
         let version = count(&number.fetch_one(&mut **transaction).await?, "last_version")?;
         let insert = self.database.query(
             "INSERT INTO versions (model, version, serial, job, dataset, created_at, checksum, summary, report, fitted, evidence)
@@ -158,7 +160,7 @@ impl Store {
             insert.bind(serial).bind(place).bind(part).execute(&mut **transaction).await?;
         }
         if promoted {
-            self.point_alias(transaction, name, DEFAULT_ALIAS, version).await?;
+            self.point_alias(transaction, &new.name, DEFAULT_ALIAS, version).await?;
         }
         Ok(Some(Added { version, promoted }))
     }
@@ -173,7 +175,8 @@ impl Store {
         let query = self.database.query(
             "SELECT purpose FROM models WHERE name = $1 AND EXISTS (SELECT 1 FROM versions WHERE model = $1)",
         );
-        let Some(row) = query.bind(name).fetch_optional(&mut **transaction).await? else {
+        let query = query.bind(&*self.qualified(name));
+        let Some(row) = query.fetch_optional(&mut **transaction).await? else {
             return Ok(false);
         };
         let kept: Purpose = json(&row, "purpose")?;

@@ -12,8 +12,8 @@ use super::{JobInputs, Workers, promotion, sharing::SharedTrials};
 use crate::{
     compute::{Context, Monitor},
     problem::{Code, Problem, Result},
-    store::{Claim, Ending, Finish, NewVersion, Timings, blocking},
-    train::{self, Fleet, Trained},
+    store::{Claim, Ending, Finish, NewVersion, Timings, Work, blocking},
+    train::{self, Fleet, Request, Trained},
 };
 
 /// Also how soon a worker learns that another server cancelled its job.
@@ -54,7 +54,10 @@ impl Attempt {
     async fn carry_out(&self) -> &'static str {
         let (store, lease) = (&self.workers.store, &self.claim.lease);
         let mut timings = Timings::default();
-        let problem = match self.train_and_store(&mut timings).await {
+        let outcome = match &self.claim.job.request {
+            Work::Train(request) => self.train_and_store(request, &mut timings).await,
+        };
+        let problem = match outcome {
             Ok(Finish::Stored) => return "succeeded",
             Ok(_) => return "interrupted",
             Err(problem) => problem,
@@ -83,13 +86,17 @@ impl Attempt {
         })
     }
 
-    async fn train_and_store(&self, timings: &mut Timings) -> Result<Finish> {
-        let (workers, request) = (&self.workers, &self.claim.job.request);
+    async fn train_and_store(
+        &self,
+        request: &Arc<Request>,
+        timings: &mut Timings,
+    ) -> Result<Finish> {
+        let (workers, project) = (&self.workers, &self.claim.project);
         let context = Context::watched_by(self.monitor.clone(), 0);
         let started = Instant::now();
         let prepare = async {
             context.set_stage("loading");
-            let inputs = Arc::new(self.persist(|| JobInputs::open(&workers.store, request)).await?);
+            let inputs = Arc::new(self.persist(|| JobInputs::open(project, request)).await?);
             context.set_stage("waiting for memory");
             Ok::<_, Problem>((workers.admit(&inputs, &context).await?, inputs))
         };
@@ -137,7 +144,7 @@ impl Attempt {
     ) -> Result<Finish> {
         let job = &self.claim.job;
         let (promotion, verdict) =
-            promotion::decide(&self.workers, job, inputs, trained, context).await?;
+            promotion::decide(&self.workers, &self.claim, inputs, trained, context).await?;
         let (name, trained) = (job.model.name.clone(), trained.clone());
         let mut version = blocking(move || {
             let mut report = trained.report.clone();
@@ -145,7 +152,8 @@ impl Attempt {
             NewVersion::new(&name, &trained.model, &report, Some(&trained.evidence))
         })
         .await?;
-        (version.job, version.dataset) = (Some(job.id.clone()), Some(job.request.dataset.clone()));
+        (version.job, version.dataset) =
+            (Some(job.id.clone()), Some(inputs.request.dataset.clone()));
         self.workers.store.finish_job(&self.claim, ending, &version, promotion).await
     }
 

@@ -4,21 +4,21 @@ use std::sync::Arc;
 
 use crate::{
     problem::Result,
-    store::{OpenTable, Store},
+    store::{OpenTable, Project},
     train::{self, Inputs, Outline, Request},
 };
 
 pub struct JobInputs {
-    request: Arc<Request>,
+    pub request: Arc<Request>,
     dataset: Arc<OpenTable>,
     validation: Option<Arc<OpenTable>>,
 }
 
 impl JobInputs {
-    pub async fn open(store: &Store, request: &Arc<Request>) -> Result<Self> {
-        let dataset = store.open_table(&store.dataset_by_id(&request.dataset).await?).await?;
+    pub async fn open(project: &Project, request: &Arc<Request>) -> Result<Self> {
+        let dataset = project.open_table(&project.dataset_by_id(&request.dataset).await?).await?;
         let validation = match request.validation_dataset() {
-            Some(id) => Some(store.open_table(&store.dataset_by_id(id).await?).await?),
+            Some(id) => Some(project.open_table(&project.dataset_by_id(id).await?).await?),
             None => None,
         };
         Ok(Self { request: request.clone(), dataset, validation })

@@ -7,23 +7,23 @@ use crate::{
     compute::Context,
     model::Model,
     problem::{Code, Problem, Result, Warning},
-    store::{Job, ModelRef, Promotion},
+    store::{Claim, ModelRef, Promotion},
     train::{self, Promote, Trained},
 };
 
 /// For `if_better`, scores both versions on the validation dataset and says how that came out.
 pub(super) async fn decide(
     workers: &Workers,
-    job: &Job,
+    Claim { project, job, .. }: &Claim,
     inputs: &Arc<JobInputs>,
     trained: &Arc<Trained>,
     context: &Context,
 ) -> Result<(Promotion, Option<Warning>)> {
-    if job.request.promote != Some(Promote::IfBetter) {
-        return Ok((Promotion::Stated(job.request.promote == Some(Promote::Always)), None));
+    if inputs.request.promote != Some(Promote::IfBetter) {
+        return Ok((Promotion::Stated(inputs.request.promote == Some(Promote::Always)), None));
     }
-    workers.store.refresh().await?;
-    let rival = match workers.store.load_model(ModelRef::parse(&job.model.name), false).await {
+    project.refresh().await?;
+    let rival = match project.load_model(ModelRef::parse(&job.model.name), false).await {
         Err(problem) if problem.code == Code::NotFound => {
             return Ok((Promotion::Compared { rival: None, wins: true }, None));
         }

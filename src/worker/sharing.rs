@@ -19,7 +19,7 @@ use super::{JobInputs, Workers, attempt::HEARTBEAT_EVERY};
 use crate::{
     compute::Context,
     problem::Result,
-    store::{Lease, Store, TrialClaim},
+    store::{Lease, Project, Store, TrialClaim, Work},
     train::{Fleet, Outcome, Trial, TrialRunner},
 };
 
@@ -92,7 +92,7 @@ impl Fleet for SharedTrials {
 /// Runs `first`, and then more trials of the same job for as long as there are any.
 pub(super) async fn help(workers: Arc<Workers>, first: TrialClaim, stop: CancellationToken) {
     let (store, context) = (&workers.store, Context::new(0).quiet());
-    let job = first.job.clone();
+    let (project, job) = (first.project.clone(), first.job.clone());
     let (trials, inbox) = mpsc::channel(1);
     let (outbox, mut outcomes) = mpsc::channel(1);
     let fetch_and_deliver = async {
@@ -113,8 +113,10 @@ pub(super) async fn help(workers: Arc<Workers>, first: TrialClaim, stop: Cancell
         stop.cancel();
         drop(trials);
     };
-    let (ran, ()) =
-        tokio::join!(run_trials(&workers, &job, inbox, outbox, &context, &stop), fetch_and_deliver);
+    let (ran, ()) = tokio::join!(
+        run_trials(&workers, &project, &job, inbox, outbox, &context, &stop),
+        fetch_and_deliver
+    );
     if let Err(problem) = ran {
         tracing::debug!(job, code = ?problem.code, "a trial was left to the job's own worker");
     }
@@ -123,6 +125,7 @@ pub(super) async fn help(workers: Arc<Workers>, first: TrialClaim, stop: Cancell
 /// One runner serves all the trials, since preparing it costs passes over the table.
 async fn run_trials(
     workers: &Workers,
+    project: &Project,
     job: &str,
     mut inbox: mpsc::Receiver<Trial>,
     outbox: mpsc::Sender<Outcome>,
@@ -130,8 +133,8 @@ async fn run_trials(
     stop: &CancellationToken,
 ) -> Result<()> {
     let prepare = async {
-        let inputs =
-            JobInputs::open(&workers.store, &workers.store.job(job).await?.request).await?;
+        let Work::Train(request) = project.job(job).await?.request;
+        let inputs = JobInputs::open(project, &request).await?;
         Result::<_>::Ok((workers.admit(&inputs, context).await?, inputs))
     };
     let Some(((_memory, context), inputs)) = stop.run_until_cancelled(prepare).await.transpose()?

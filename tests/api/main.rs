@@ -21,6 +21,7 @@ mod operations;
 mod outages;
 mod postgres;
 mod predictions;
+mod projects;
 mod protocols;
 mod s3;
 mod samples;

@@ -70,7 +70,7 @@ pub async fn infer(
     Path(path): Path<ModelPath>,
     request: Request,
 ) -> Result<Response> {
-    answer(&app, app.model(caller, path.reference()).await?, request).await
+    answer(&app, caller.model(path.reference()).await?, request).await
 }
 
 /// Predict from tensors with a given version
@@ -85,7 +85,7 @@ pub async fn infer_with_version(
     Path(path): Path<VersionPath>,
     request: Request,
 ) -> Result<Response> {
-    answer(&app, path.model(&app, caller).await?, request).await
+    answer(&app, path.model(&caller).await?, request).await
 }
 
 pub async fn answer(

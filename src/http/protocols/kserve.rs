@@ -47,7 +47,7 @@ pub async fn predict_instances(
     Path(path): Path<ModelPath>,
     request: Request,
 ) -> Result<Response> {
-    answer(&app, app.model(caller, path.reference()).await?, None, request).await
+    answer(&app, caller.model(path.reference()).await?, None, request).await
 }
 
 /// Explain as KServe's V1 protocol does
@@ -65,7 +65,7 @@ pub async fn explain_instances(
     Path(path): Path<ModelPath>,
     request: Request,
 ) -> Result<Response> {
-    answer(&app, app.model(caller, path.reference()).await?, Some(true), request).await
+    answer(&app, caller.model(path.reference()).await?, Some(true), request).await
 }
 
 pub async fn answer(

@@ -32,8 +32,8 @@ pub struct VersionPath {
 }
 
 impl VersionPath {
-    pub(super) async fn model(&self, app: &App, caller: Caller) -> Result<Arc<LoadedModel>> {
-        app.model(caller, ModelRef::parse(&format!("{}@{}", self.name, self.version))).await
+    pub(super) async fn model(&self, caller: &Caller) -> Result<Arc<LoadedModel>> {
+        caller.model(ModelRef::parse(&format!("{}@{}", self.name, self.version))).await
     }
 }
 
@@ -97,11 +97,10 @@ pub async fn is_server_ready(State(app): State<Arc<App>>) -> Result<Json<Readine
     responses((status = 200, description = "It is loaded.", body = Readiness)),
 )]
 pub async fn is_model_ready(
-    State(app): State<Arc<App>>,
     MayPredict(caller): MayPredict,
     Path(path): Path<ModelPath>,
 ) -> Result<Json<Readiness>> {
-    Ok(Readiness::of(Some(&*app.model(caller, path.reference()).await?)))
+    Ok(Readiness::of(Some(&*caller.model(path.reference()).await?)))
 }
 
 /// Is a version ready?
@@ -110,11 +109,10 @@ pub async fn is_model_ready(
     responses((status = 200, description = "It is loaded.", body = Readiness)),
 )]
 pub async fn is_version_ready(
-    State(app): State<Arc<App>>,
     MayPredict(caller): MayPredict,
     Path(path): Path<VersionPath>,
 ) -> Result<Json<Readiness>> {
-    Ok(Readiness::of(Some(&*path.model(&app, caller).await?)))
+    Ok(Readiness::of(Some(&*path.model(&caller).await?)))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -144,13 +142,13 @@ impl From<Signature> for TensorMetadata {
 }
 
 impl ModelMetadata {
-    fn of(app: &App, loaded: &LoadedModel) -> Json<Self> {
+    fn of(caller: &Caller, loaded: &LoadedModel) -> Json<Self> {
         let signature = |input: &Input| {
             let is_number = input.kind == ColumnType::Number;
             let datatype = if is_number { Datatype::Fp64 } else { Datatype::Bytes };
             Signature::new(input.name.clone(), datatype, 1).into()
         };
-        let releases = app.store.releases(&loaded.name).unwrap_or_default();
+        let releases = caller.project.releases(&loaded.name).unwrap_or_default();
         Json(Self {
             name: loaded.name.clone(),
             versions: releases.versions().map(|version| version.to_string()).collect(),
@@ -169,11 +167,10 @@ impl ModelMetadata {
     responses((status = 200, description = "Its inputs and outputs.", body = ModelMetadata)),
 )]
 pub async fn describe_tensors(
-    State(app): State<Arc<App>>,
     MayPredict(caller): MayPredict,
     Path(path): Path<ModelPath>,
 ) -> Result<Json<ModelMetadata>> {
-    Ok(ModelMetadata::of(&app, &*app.model(caller, path.reference()).await?))
+    Ok(ModelMetadata::of(&caller, &*caller.model(path.reference()).await?))
 }
 
 /// Describe a version's tensors
@@ -182,9 +179,8 @@ pub async fn describe_tensors(
     responses((status = 200, description = "Its inputs and outputs.", body = ModelMetadata)),
 )]
 pub async fn describe_version_tensors(
-    State(app): State<Arc<App>>,
     MayPredict(caller): MayPredict,
     Path(path): Path<VersionPath>,
 ) -> Result<Json<ModelMetadata>> {
-    Ok(ModelMetadata::of(&app, &*path.model(&app, caller).await?))
+    Ok(ModelMetadata::of(&caller, &*path.model(&caller).await?))
 }

@@ -111,7 +111,7 @@ pub async fn invoke(
     Path(path): Path<ModelPath>,
     request: Request,
 ) -> Result<Response> {
-    answer(&app, app.model(caller, path.reference()).await?, request).await
+    answer(&app, caller.model(path.reference()).await?, request).await
 }
 
 pub async fn answer(
@@ -148,11 +148,10 @@ pub async fn answer(
     responses((status = 200, description = "It is loaded. The body is a line break.", body = String, content_type = "text/plain")),
 )]
 pub async fn ping_model(
-    State(app): State<Arc<App>>,
     MayPredict(caller): MayPredict,
     Path(path): Path<ModelPath>,
 ) -> Result<&'static str> {
-    app.model(caller, path.reference()).await.map(|_| "\n")
+    caller.model(path.reference()).await.map(|_| "\n")
 }
 
 /// The same as `ping`
@@ -160,12 +159,8 @@ pub async fn ping_model(
     get, path = "/mlflow/{ref}/health", tag = "mlflow", security(("key" = ["predict"])), params(ModelPath),
     responses((status = 200, description = "It is loaded. The body is a line break.", body = String, content_type = "text/plain")),
 )]
-pub async fn check_model_health(
-    app: State<Arc<App>>,
-    caller: MayPredict,
-    path: Path<ModelPath>,
-) -> Result<&'static str> {
-    ping_model(app, caller, path).await
+pub async fn check_model_health(caller: MayPredict, path: Path<ModelPath>) -> Result<&'static str> {
+    ping_model(caller, path).await
 }
 
 /// Get the MLflow version whose protocol is spoken
@@ -173,10 +168,6 @@ pub async fn check_model_health(
     get, path = "/mlflow/{ref}/version", tag = "mlflow", security(("key" = ["predict"])), params(ModelPath),
     responses((status = 200, description = "Such as `3.19.0`.", body = String, content_type = "text/plain")),
 )]
-pub async fn get_mlflow_version(
-    app: State<Arc<App>>,
-    caller: MayPredict,
-    path: Path<ModelPath>,
-) -> Result<&'static str> {
-    ping_model(app, caller, path).await.map(|_| MLFLOW_VERSION)
+pub async fn get_mlflow_version(caller: MayPredict, path: Path<ModelPath>) -> Result<&'static str> {
+    ping_model(caller, path).await.map(|_| MLFLOW_VERSION)
 }
