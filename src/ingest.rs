@@ -5,8 +5,8 @@ use std::{io::Read, sync::Arc};
 use crate::{
     problem::{Code, Problem, Result},
     store::{
-        Checksummed, Creation, Dataset, Extension, NewDataset, Once, OpenTable, Project, blocking,
-        check_name, make_name,
+        Checksummed, Creation, Dataset, Extension, Idempotency, NewDataset, OpenTable, Project,
+        blocking, check_name, make_name,
     },
     table::{self, Base, Limits, ReadOptions},
 };
@@ -80,9 +80,13 @@ impl Upload {
     /// Stores what [`Self::read`] made. If another extension of the name came first, the file is
     /// read again on top of that one. Only then does it wait its turn, so that a slow sender holds
     /// up nobody.
-    pub async fn store(self, new: NewDataset, once: Option<&Once>) -> Result<Arc<Dataset>> {
+    pub async fn store(
+        self,
+        new: NewDataset,
+        idempotency: Option<&Idempotency>,
+    ) -> Result<Arc<Dataset>> {
         let name = new.name.clone();
-        let mut file = match self.create(new, once).await? {
+        let mut file = match self.create(new, idempotency).await? {
             Creation::Stored(dataset) => return Ok(dataset),
             Creation::BaseChanged(file) => file,
         };
@@ -93,7 +97,7 @@ impl Upload {
                 let upload = Self { has_turn: true, ..upload };
                 let reader = upload.clone();
                 let new = blocking(move || reader.read(file, None)).await?;
-                file = match upload.create(new, once).await? {
+                file = match upload.create(new, idempotency).await? {
                     Creation::Stored(dataset) => return Ok(dataset),
                     Creation::BaseChanged(file) => file,
                 };
@@ -102,8 +106,8 @@ impl Upload {
         project.in_turn(&name, read_again).await
     }
 
-    async fn create(&self, new: NewDataset, once: Option<&Once>) -> Result<Creation> {
-        let creation = self.project.create_dataset(new, once).await?;
+    async fn create(&self, new: NewDataset, idempotency: Option<&Idempotency>) -> Result<Creation> {
+        let creation = self.project.create_dataset(new, idempotency).await?;
         if let Creation::Stored(dataset) = &creation {
             // A job or another extension usually follows, and then finds the table open.
             let (project, dataset) = (self.project.clone(), dataset.clone());

@@ -40,7 +40,7 @@ impl Backup {
 async fn back_up(source: Store, parent: &Path, destination: &Path) -> Result<Copied> {
     fs::create_dir_all(parent)?;
     let partial = tempfile::Builder::new().prefix(".fitd-partial-").tempdir_in(parent)?;
-    let copied = copy(source, store::Settings::in_folder(partial.path().to_owned())).await?;
+    let copied = copy(source, store::StoreSettings::in_folder(partial.path().to_owned())).await?;
     fs::rename(partial.path(), destination)?;
     store::sync_folder(parent)?;
     Ok(copied)
@@ -60,7 +60,7 @@ pub struct Copy {
 
 impl Copy {
     pub async fn run(self, as_json: bool) -> client::Result<()> {
-        let target = store::Settings {
+        let target = store::StoreSettings {
             database_url: Some(self.to_database_url),
             blob_url: Some(self.to_blob_url),
             ..self.storage.settings()
@@ -69,7 +69,7 @@ impl Copy {
     }
 }
 
-async fn copy(source: Store, target: store::Settings) -> Result<Copied> {
+async fn copy(source: Store, target: store::StoreSettings) -> Result<Copied> {
     let target = Store::open(target).await?;
     let copied = source.copy_to(&target).await;
     target.close().await;

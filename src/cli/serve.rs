@@ -88,7 +88,7 @@ impl Serve {
     pub async fn run(self) -> Result<()> {
         self.start_logging();
         let stop = stop_signal()?;
-        let storage = store::Settings {
+        let storage = store::StoreSettings {
             model_cache_bytes: self.model_cache.0,
             blob_cache_bytes: self.blob_cache.0,
             lease: self.lease,
@@ -97,7 +97,7 @@ impl Serve {
             orphan_age: self.orphan_age,
             ..self.storage.settings()
         };
-        let work = worker::Settings {
+        let work = worker::WorkerSettings {
             workers: self.workers,
             threads: self.threads.map_or_else(cores, usize::from),
             memory_limit: self

@@ -24,12 +24,12 @@ pub struct Storage {
 }
 
 impl Storage {
-    pub fn settings(&self) -> store::Settings {
-        store::Settings {
+    pub fn settings(&self) -> store::StoreSettings {
+        store::StoreSettings {
             database_url: self.database_url.clone(),
             blob_url: self.blob_url.clone(),
             instance_credentials: self.s3_instance_credentials,
-            ..store::Settings::in_folder(self.data_dir.clone())
+            ..store::StoreSettings::in_folder(self.data_dir.clone())
         }
     }
 

@@ -61,7 +61,7 @@ pub(super) struct App {
 }
 
 impl App {
-    pub fn new(store: Arc<Store>, work: worker::Settings, settings: ServerSettings) -> Self {
+    pub fn new(store: Arc<Store>, work: worker::WorkerSettings, settings: ServerSettings) -> Self {
         let stopping = CancellationToken::new();
         let workers = Arc::new(Workers::new(store.clone(), work, stopping.clone()));
         let limits =

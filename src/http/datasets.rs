@@ -121,8 +121,8 @@ pub(super) async fn upload_dataset(
     };
     let file_name = file_name.as_ref().and_then(|name| name.get()).cloned();
     let new = read(&upload, permit, file, file_name).await?;
-    let once = idempotency.once("upload", (query, new.checksum))?;
-    upload.store(new, once.as_ref()).await.map(announce)
+    let idempotency = idempotency.for_request("upload", (query, new.checksum))?;
+    upload.store(new, idempotency.as_ref()).await.map(announce)
 }
 
 #[derive(Deserialize, Serialize, ToSchema)]
@@ -151,8 +151,8 @@ pub(super) async fn import_dataset(
     uri: Uri,
     JsonBody(request): JsonBody<ImportRequest>,
 ) -> Result<Response> {
-    let once = idempotency.once("import", (uri.query(), &request))?;
-    if let Some(earlier) = caller.project.earlier_use(once.as_ref()).await? {
+    let idempotency = idempotency.for_request("import", (uri.query(), &request))?;
+    if let Some(earlier) = caller.project.created_before(idempotency.as_ref()).await? {
         return Ok(announce(caller.project.dataset(&earlier).await?));
     }
     let url = fetch::parse_url(&request.url)?;
@@ -163,7 +163,7 @@ pub(super) async fn import_dataset(
     let permit = app.transfer_permit().await?;
     let file = fetch::fetch(&app, url).await?.start(0).await?;
     let new = read(&upload, permit, file, Some(file_name)).await?;
-    upload.store(new, once.as_ref()).await.map(announce)
+    upload.store(new, idempotency.as_ref()).await.map(announce)
 }
 
 /// List datasets

@@ -18,7 +18,7 @@ use super::{App, body::Receiver};
 use crate::{
     fields,
     problem::{Code, Problem, Result},
-    store::Once,
+    store::Idempotency,
 };
 
 /// Far above any real request; `initial` centres are the largest thing in one.
@@ -141,9 +141,17 @@ pub(super) struct IdempotencyKey(
 
 impl IdempotencyKey {
     /// `request` is whatever tells this request from another on the same `route`.
-    pub fn once(&self, route: &str, request: impl serde::Serialize) -> Result<Option<Once>> {
+    pub fn for_request(
+        &self,
+        route: &str,
+        request: impl serde::Serialize,
+    ) -> Result<Option<Idempotency>> {
         let digest = |key: &String| {
-            Ok(Once::new(route, key, &serde_json::to_vec(&request).map_err(Problem::internal)?))
+            Ok(Idempotency::new(
+                route,
+                key,
+                &serde_json::to_vec(&request).map_err(Problem::internal)?,
+            ))
         };
         self.0.as_ref().map(digest).transpose()
     }

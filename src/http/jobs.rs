@@ -26,7 +26,7 @@ use crate::{
     compute::Point,
     problem::{Code, Problem, Result, require},
     store::{
-        Dataset, Endings, Job, NewJob, Page, Paging, Project, Purpose, Status, check_name,
+        Dataset, EndedJobs, Job, NewJob, Page, Paging, Project, Purpose, Status, check_name,
         make_name,
     },
     train::{self, Promote, Request},
@@ -65,7 +65,7 @@ struct Follower {
     /// Those of the request, whose key may be revoked while it waits.
     headers: HeaderMap,
     job: Job,
-    endings: Endings,
+    ended_jobs: EndedJobs,
 }
 
 impl Follower {
@@ -75,8 +75,8 @@ impl Follower {
         headers: HeaderMap,
         first: impl Future<Output = Result<Job>>,
     ) -> Result<Self> {
-        let endings = app.store.endings();
-        Ok(Self { app: app.clone(), headers, job: live(app, first.await?), endings })
+        let ended_jobs = app.store.ended_jobs();
+        Ok(Self { app: app.clone(), headers, job: live(app, first.await?), ended_jobs })
     }
 
     /// Waits for the job to differ. False if it never will, if the server is stopping, or if the
@@ -84,14 +84,14 @@ impl Follower {
     async fn advance(&mut self) -> bool {
         while !self.job.status.has_ended() {
             let ended = tokio::select! {
-                job = self.endings.of(&self.job.id) => Some(job),
+                job = self.ended_jobs.of(&self.job.id) => Some(job),
                 () = sleep(POLL_EVERY) => None,
                 () = self.app.stopping.cancelled() => return false,
             };
             let Ok(caller) = self.app.identify(&self.headers) else { return false };
             let news = match ended {
                 Some(job) => Ok(job),
-                None => caller.project.job_again(&self.job).await,
+                None => caller.project.reload_job(&self.job).await,
             };
             // The job is stored, so an outage of the database only delays the news.
             if let Ok(job) = news.map(|job| live(&self.app, job))
@@ -141,14 +141,17 @@ pub(super) async fn submit_job(
     if request.promote.is_some_and(|promote| promote != Promote::Never) {
         caller.may_promote()?;
     }
-    let once = idempotency.once("job", &request)?;
+    let idempotency = idempotency.for_request("job", &request)?;
     let submit = async {
-        match caller.project.earlier_use(once.as_ref()).await? {
+        match caller.project.created_before(idempotency.as_ref()).await? {
             Some(earlier) => caller.project.job(&earlier).await,
             None => {
                 caller
                     .project
-                    .submit_job(&checked(&app, &caller.project, request).await?, once.as_ref())
+                    .submit_job(
+                        &checked(&app, &caller.project, request).await?,
+                        idempotency.as_ref(),
+                    )
                     .await
             }
         }

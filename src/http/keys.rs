@@ -53,7 +53,11 @@ pub(super) async fn create_key(
 ) -> Result<impl IntoResponse> {
     let key = caller
         .project
-        .create_key(&request.name, request.scope, idempotency.once("key", &request)?.as_ref())
+        .create_key(
+            &request.name,
+            request.scope,
+            idempotency.for_request("key", &request)?.as_ref(),
+        )
         .await?;
     Ok((StatusCode::CREATED, [(header::CACHE_CONTROL, "no-store")], Json(key)))
 }

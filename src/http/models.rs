@@ -149,7 +149,7 @@ pub(super) async fn delete_model(
         (false, true) => {
             caller
                 .project
-                .resolve_afresh(ModelRef { selector: Selector::Latest, ..reference })
+                .resolve_in_database(ModelRef { selector: Selector::Latest, ..reference })
                 .await?;
             let detail = format!(
                 "Deleting the whole model needs `?all=true`. One version is `{}@VERSION`.",

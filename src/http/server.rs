@@ -31,8 +31,8 @@ pub struct Server {
 
 impl Server {
     pub async fn bind(
-        storage: store::Settings,
-        work: worker::Settings,
+        storage: store::StoreSettings,
+        work: worker::WorkerSettings,
         settings: ServerSettings,
     ) -> Result<Self> {
         // The first key is shown only once, so it must not be made if the port turns out to be taken.
@@ -69,7 +69,7 @@ impl Server {
         let Self { listener, app, .. } = self;
         let workers = tokio::spawn(app.workers.clone().run());
         let store = app.store.clone();
-        let upkeep = tokio::spawn(async move { store.keep_up().await });
+        let upkeep = tokio::spawn(async move { store.maintain().await });
         let connections = tokio::spawn(accept(listener, app.clone()));
 
         signal.await;

@@ -116,12 +116,12 @@ pub(super) async fn import_model(
         let file = ModelFile::read(without_bom(&body))?;
         let name = import.name.as_ref().unwrap_or(&file.name);
         check_name("name", name)?;
-        let once = idempotency.once("model", (&import, xxh3_128(&body)))?;
-        Ok((NewVersion::new(name, &file.model, &file.report, None)?, once, limits))
+        let idempotency = idempotency.for_request("model", (&import, xxh3_128(&body)))?;
+        Ok((NewVersion::new(name, &file.model, &file.report, None)?, idempotency, limits))
     });
     // The turn at the memory lasts until the model is stored.
-    let (new, once, _limits) = read.await?;
-    let version = caller.project.import_version(&new, promote, once.as_ref()).await?;
+    let (new, idempotency, _limits) = read.await?;
+    let version = caller.project.import_version(&new, promote, idempotency.as_ref()).await?;
     let document = caller
         .project
         .model_document(ModelRef { name: &new.name, selector: Selector::Version(version) })

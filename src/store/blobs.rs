@@ -12,15 +12,15 @@ use std::{
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::{
     GetOptions, ObjectStore, ObjectStoreExt, buffered::BufWriter, local::LocalFileSystem,
-    path::Path as Key, prefix::PrefixStore,
+    path::Path as ObjectPath, prefix::PrefixStore,
 };
 use tempfile::{TempDir, TempPath};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use url::Url;
 
 use super::{
-    Settings, blocking,
-    cache::{Cache, Weighed},
+    StoreSettings, blocking,
+    cache::{Cache, Weighted},
     folder::{self, Scratch},
     s3::{self, Right},
 };
@@ -44,12 +44,12 @@ pub(super) enum Blobs {
     Local(PathBuf),
     Remote {
         objects: Arc<dyn ObjectStore>,
-        cache: Cache<Key, LocalFile>,
+        cache: Cache<ObjectPath, LocalFile>,
     },
 }
 
 impl Blobs {
-    pub fn open(settings: &Settings) -> Result<Self> {
+    pub fn open(settings: &StoreSettings) -> Result<Self> {
         let Some(url) = &settings.blob_url else {
             folder::private_folder(&settings.data_dir.join(DATASETS))?;
             return Ok(Self::Local(settings.data_dir.clone()));
@@ -154,7 +154,8 @@ impl Blobs {
     /// The folder and the name of each blob that this process has a copy of.
     pub fn cached(&self) -> Vec<(String, String)> {
         let Self::Remote { cache, .. } = self else { return Vec::new() };
-        let names = |key: Key| Some((key.parts().nth(1)?.as_ref().into(), key.filename()?.into()));
+        let names =
+            |key: ObjectPath| Some((key.parts().nth(1)?.as_ref().into(), key.filename()?.into()));
         cache.keys().filter_map(names).collect()
     }
 
@@ -183,7 +184,7 @@ impl Blobs {
                 blocking(move || Ok(folder::remove_folder(&folder)?)).await
             }
             Self::Remote { objects, .. } => {
-                let found = objects.list(Some(&Key::from_iter([DATASETS, id])));
+                let found = objects.list(Some(&ObjectPath::from_iter([DATASETS, id])));
                 let found: Vec<_> = found.try_collect().await.map_err(failed(Right::List))?;
                 for object in &found {
                     self.remove_file(id, object.location.filename().unwrap_or_default()).await?;
@@ -199,22 +200,22 @@ impl Blobs {
             Self::Remote { objects, .. } => {
                 let listed = objects.list_with_delimiter(Some(&DATASETS.into())).await;
                 let folders = listed.map_err(failed(Right::List))?.common_prefixes;
-                Ok(folders.iter().filter_map(Key::filename).map(str::to_owned).collect())
+                Ok(folders.iter().filter_map(ObjectPath::filename).map(str::to_owned).collect())
             }
         }
     }
 }
 
-fn key(id: &str, name: &str) -> Key {
-    Key::from_iter([DATASETS, id, name])
+fn key(id: &str, name: &str) -> ObjectPath {
+    ObjectPath::from_iter([DATASETS, id, name])
 }
 
-fn cached(copy: TempPath) -> Result<Weighed<LocalFile>> {
+fn cached(copy: TempPath) -> Result<Weighted<LocalFile>> {
     let bytes = fs::metadata(&copy)?.len();
-    Ok(Weighed::new(LocalFile { path: copy.to_path_buf(), _cached: Some(copy) }, bytes))
+    Ok(Weighted::new(LocalFile { path: copy.to_path_buf(), _cached: Some(copy) }, bytes))
 }
 
-async fn upload(objects: &Arc<dyn ObjectStore>, key: Key, path: &Path) -> Result<()> {
+async fn upload(objects: &Arc<dyn ObjectStore>, key: ObjectPath, path: &Path) -> Result<()> {
     let mut file = tokio::fs::File::open(path).await?;
     let mut left = file.metadata().await?.len() as usize;
     // S3 allows 10,000 parts.
@@ -241,7 +242,7 @@ async fn upload(objects: &Arc<dyn ObjectStore>, key: Key, path: &Path) -> Result
 }
 
 /// Each part is a request of its own, since the client gives a request 30 seconds, body and all.
-async fn download(objects: &Arc<dyn ObjectStore>, key: &Key, path: &Path) -> Result<()> {
+async fn download(objects: &Arc<dyn ObjectStore>, key: &ObjectPath, path: &Path) -> Result<()> {
     let part_bytes = PART_BYTES as u64;
     let first = objects.get_opts(key, GetOptions::new().with_range(Some(0..part_bytes))).await;
     let first = first.map_err(failed(Right::Get))?;
@@ -270,7 +271,7 @@ fn object_store(url: &str, instance_credentials: bool) -> Result<Arc<dyn ObjectS
         return Ok(Arc::new(files.with_fsync(true).with_automatic_cleanup(true)));
     }
     let bucket = url.host_str().filter(|_| url.scheme() == "s3").ok_or_else(malformed)?;
-    let prefix = Key::from_url_path(url.path()).map_err(|_| malformed())?;
+    let prefix = ObjectPath::from_url_path(url.path()).map_err(|_| malformed())?;
     Ok(Arc::new(PrefixStore::new(s3::bucket(bucket, instance_credentials)?, prefix)))
 }
 

@@ -6,18 +6,18 @@ use quick_cache::{OptionsBuilder, Weighter, sync::DefaultLifecycle};
 
 use crate::problem::Result;
 
-pub(super) struct Weighed<T> {
+pub(super) struct Weighted<T> {
     item: Arc<T>,
     bytes: u64,
 }
 
-impl<T> Weighed<T> {
+impl<T> Weighted<T> {
     pub fn new(item: T, bytes: u64) -> Self {
         Self { item: Arc::new(item), bytes }
     }
 }
 
-impl<T> Clone for Weighed<T> {
+impl<T> Clone for Weighted<T> {
     fn clone(&self) -> Self {
         Self { item: self.item.clone(), bytes: self.bytes }
     }
@@ -26,21 +26,21 @@ impl<T> Clone for Weighed<T> {
 /// An item larger than the cache would never be admitted, and would be loaded again for every
 /// request. It counts as the whole cache instead, so it is held alone.
 #[derive(Clone)]
-struct Scales {
+struct ByteWeighter {
     heaviest: u64,
 }
 
-impl<K, T> Weighter<K, Weighed<T>> for Scales {
-    fn weight(&self, _: &K, value: &Weighed<T>) -> u64 {
+impl<K, T> Weighter<K, Weighted<T>> for ByteWeighter {
+    fn weight(&self, _: &K, value: &Weighted<T>) -> u64 {
         value.bytes.min(self.heaviest).max(1)
     }
 }
 
-pub(super) struct Cache<K, T>(quick_cache::sync::Cache<K, Weighed<T>, Scales>);
+pub(super) struct Cache<K, T>(quick_cache::sync::Cache<K, Weighted<T>, ByteWeighter>);
 
 impl<K: Clone + Eq + Hash, T> Cache<K, T> {
     pub fn new(capacity_bytes: u64) -> Self {
-        // One shard, since an item must fit in its shard.
+        // There is one shard, since an item must fit in its shard.
         let options = OptionsBuilder::new()
             .shards(1)
             .estimated_items_capacity(1024)
@@ -49,28 +49,28 @@ impl<K: Clone + Eq + Hash, T> Cache<K, T> {
             .hot_allocation(1.0)
             .build()
             .expect("both capacities are given");
-        let scales = Scales { heaviest: capacity_bytes };
+        let weighter = ByteWeighter { heaviest: capacity_bytes };
         Self(quick_cache::sync::Cache::with_options(
             options,
-            scales,
+            weighter,
             Default::default(),
             DefaultLifecycle::default(),
         ))
     }
 
     pub fn get(&self, key: &K) -> Option<Arc<T>> {
-        self.0.get(key).map(|weighed| weighed.item)
+        self.0.get(key).map(|weighted| weighted.item)
     }
 
     pub async fn get_or_load(
         &self,
         key: &K,
-        load: impl Future<Output = Result<Weighed<T>>>,
+        load: impl Future<Output = Result<Weighted<T>>>,
     ) -> Result<Arc<T>> {
         Ok(self.0.get_or_insert_async(key, load).await?.item)
     }
 
-    pub fn insert(&self, key: K, item: Weighed<T>) {
+    pub fn insert(&self, key: K, item: Weighted<T>) {
         self.0.insert(key, item);
     }
 
@@ -83,11 +83,11 @@ impl<K: Clone + Eq + Hash, T> Cache<K, T> {
     }
 
     pub fn values(&self) -> impl Iterator<Item = Arc<T>> {
-        self.0.iter().map(|(_, weighed)| weighed.item)
+        self.0.iter().map(|(_, weighted)| weighted.item)
     }
 
     pub fn retain(&self, keep: impl Fn(&T) -> bool) {
-        self.0.retain(|_, weighed| keep(&weighed.item));
+        self.0.retain(|_, weighted| keep(&weighted.item));
     }
 
     pub fn clear(&self) {
@@ -102,9 +102,9 @@ mod tests {
     #[test]
     fn stays_within_its_bytes_and_still_holds_an_item_larger_than_itself() {
         let cache = Cache::new(1000);
-        (0..100).for_each(|key| cache.insert(key, Weighed::new(key, 100)));
+        (0..100).for_each(|key| cache.insert(key, Weighted::new(key, 100)));
         assert!((0..100).filter_map(|key| cache.get(&key)).count() <= 10);
-        cache.insert(100, Weighed::new(100, 5000));
+        cache.insert(100, Weighted::new(100, 5000));
         assert_eq!(cache.get(&100).as_deref(), Some(&100));
         assert_eq!(cache.keys().count(), 1);
     }
@@ -113,7 +113,7 @@ mod tests {
     async fn counts_a_large_item_at_its_full_size() {
         let cache = Cache::new(1000);
         for (key, bytes) in (0..).zip([200, 950, 200, 700, 990, 100, 100]) {
-            cache.get_or_load(&key, async { Ok(Weighed::new(bytes, bytes)) }).await.unwrap();
+            cache.get_or_load(&key, async { Ok(Weighted::new(bytes, bytes)) }).await.unwrap();
             assert!(cache.get(&key).is_some());
             assert!(cache.values().map(|bytes| *bytes).sum::<u64>() <= 1000);
         }

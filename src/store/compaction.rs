@@ -6,29 +6,11 @@ use super::database::{Database, Transaction, count};
 use crate::problem::Result;
 
 /// SQLite can leave a copy of a small row in a page that the row has moved from, and only a rebuild
-/// is sure to remove that. Writes wait meanwhile, about a second at this size.
+/// is sure to remove that. Writes wait meanwhile, so larger files are not rebuilt.
 const LARGEST_REBUILT_BYTES: u64 = 128 << 20;
 
 /// Free pages are given back this many at a time, so that other writes get their turn.
 const PAGES_AT_ONCE: u64 = 2048;
-
-/// The value of `auto_vacuum` under which free pages can be given back.
-const INCREMENTAL: i64 = 2;
-
-/// Rebuilds a SQLite file once, so that it can shrink from then on. Without room for that, the
-/// server still starts, and the next start tries again.
-pub(super) async fn allow_shrinking(writer: &AnyPool) {
-    let convert = async {
-        let mode = sqlx::query("PRAGMA auto_vacuum").fetch_one(writer).await?;
-        if mode.try_get::<i64, _>(0)? != INCREMENTAL {
-            sqlx::raw_sql("PRAGMA auto_vacuum = INCREMENTAL; VACUUM").execute(writer).await?;
-        }
-        Ok::<_, sqlx::Error>(())
-    };
-    if let Err(error) = convert.await {
-        tracing::warn!(%error, "the database could not be rebuilt, and will not shrink");
-    }
-}
 
 impl Database {
     /// Makes [`Self::erase_deleted`] run after `transaction` commits.
@@ -78,7 +60,7 @@ impl Database {
     /// Copies the log into the file and cuts it to nothing. False if a reader is in the way.
     async fn empty_log(&self) -> Result<bool> {
         self.pages_left_by("PASSIVE", &self.reader).await?;
-        // Writes wait while this waits for readers, so it has a connection with little patience.
+        // Writes wait while this waits for readers, so it has a connection with a short timeout.
         let mut connection = self.reader.acquire().await?.detach();
         sqlx::raw_sql("PRAGMA busy_timeout = 250").execute(&mut connection).await?;
         let writer = self.writer.acquire().await?;

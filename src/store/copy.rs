@@ -50,11 +50,11 @@ impl Store {
         target.refuse_unless_empty(&mut probe).await?;
         probe.commit().await?;
 
-        // A dataset may be deleted before its files are copied. A later moment will not have it.
+        // A dataset may be deleted before its files are copied. The copy then starts from a later moment.
         let mut copied = HashMap::new();
         let mut source = loop {
             let mut source = self.database.begin_reading().await?;
-            self.database.be_patient(&mut source).await?;
+            self.database.allow_idling(&mut source).await?;
             if self.copy_files(&mut source, target, &mut copied).await? {
                 break source;
             }
@@ -66,7 +66,7 @@ impl Store {
         }
 
         let mut sink = target.database.begin_writing().await?;
-        target.database.be_patient(&mut sink).await?;
+        target.database.allow_idling(&mut sink).await?;
         let counters = self.database.query("SELECT revision, keys_required FROM installation");
         let counters = counters.fetch_one(&mut *source).await?;
         let adopt = target.database.query(
@@ -97,7 +97,7 @@ impl Store {
         Ok(totals)
     }
 
-    /// False if a dataset of this moment has been deleted since.
+    /// Copies the files that `source` names. False if one of them has been deleted since it began.
     async fn copy_files(
         &self,
         source: &mut Transaction,

@@ -10,7 +10,7 @@ use sqlx::{
     sqlite::SqliteConnectOptions,
 };
 
-use super::{compaction, folder, names::new_id};
+use super::{folder, names::new_id};
 use crate::problem::{Code, Problem, Result};
 
 /// A released migration never changes: sqlx refuses a database whose checksums differ.
@@ -30,15 +30,15 @@ pub(super) type Query = sqlx::query::Query<'static, Any, AnyArguments>;
 pub(super) type Transaction = sqlx::Transaction<'static, Any>;
 
 struct Dialect {
-    /// Run on each new connection.
+    /// This is run on each new connection.
     settings: &'static str,
     begin_writing: &'static str,
     /// Begins a transaction whose reads all see one moment.
     begin_reading: &'static str,
-    /// Lets the current transaction wait for as long as it likes.
-    be_patient: &'static str,
-    /// What the words in braces stand for in a query.
-    words: [(&'static str, &'static str); 4],
+    /// Lifts the limit on how long the current transaction may be idle.
+    allow_idling: &'static str,
+    /// The SQL for each word in braces in a query.
+    placeholders: [(&'static str, &'static str); 4],
 }
 
 const SQLITE: Dialect = Dialect {
@@ -48,8 +48,8 @@ const SQLITE: Dialect = Dialect {
                PRAGMA secure_delete = FAST",
     begin_writing: "BEGIN IMMEDIATE",
     begin_reading: "BEGIN",
-    be_patient: "SELECT 1",
-    words: [
+    allow_idling: "SELECT 1",
+    placeholders: [
         ("{now}", "CAST(unixepoch('subsec') * 1000 + 0.5 AS BIGINT) * 1000"),
         ("{skip_locked}", ""),
         ("{for_share}", ""),
@@ -62,8 +62,8 @@ const POSTGRES: Dialect = Dialect {
     settings: "SET idle_in_transaction_session_timeout = '5s'; SET lock_timeout = '15s'",
     begin_writing: "BEGIN ISOLATION LEVEL READ COMMITTED",
     begin_reading: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
-    be_patient: "SET LOCAL idle_in_transaction_session_timeout = 0",
-    words: [
+    allow_idling: "SET LOCAL idle_in_transaction_session_timeout = 0",
+    placeholders: [
         ("{now}", "CAST(EXTRACT(EPOCH FROM statement_timestamp()) * 1000000 AS BIGINT)"),
         ("{skip_locked}", "FOR UPDATE SKIP LOCKED"),
         ("{for_share}", "FOR SHARE"),
@@ -139,7 +139,7 @@ impl Database {
         let options = AnyConnectOptions::from_str(&format!("sqlite:{encoded}"))?;
         let writer = pool(&SQLITE, 1, options.clone()).await?;
         migrate(&writer).await?;
-        compaction::allow_shrinking(&writer).await;
+        allow_shrinking(&writer).await;
         sqlx::raw_sql("PRAGMA journal_mode = WAL").execute(&writer).await?;
         Ok(Self {
             dialect: &SQLITE,
@@ -151,8 +151,9 @@ impl Database {
 
     /// `sql` is our own text, never a user's: values are always bound.
     pub fn query(&self, sql: &str) -> Query {
-        let words = self.dialect.words.iter();
-        let sql = words.fold(sql.to_owned(), |sql, (word, meaning)| sql.replace(word, meaning));
+        let placeholders = self.dialect.placeholders.iter();
+        let sql =
+            placeholders.fold(sql.to_owned(), |sql, (word, meaning)| sql.replace(word, meaning));
         sqlx::query(AssertSqlSafe(sql))
     }
 
@@ -164,8 +165,8 @@ impl Database {
         Ok(self.reader.begin_with(self.dialect.begin_reading).await?)
     }
 
-    pub async fn be_patient(&self, transaction: &mut Transaction) -> Result<()> {
-        self.query(self.dialect.be_patient).execute(&mut **transaction).await?;
+    pub async fn allow_idling(&self, transaction: &mut Transaction) -> Result<()> {
+        self.query(self.dialect.allow_idling).execute(&mut **transaction).await?;
         Ok(())
     }
 
@@ -206,7 +207,23 @@ async fn pool(dialect: &'static Dialect, size: u32, options: AnyConnectOptions) 
     pool.connect_with(options.disable_statement_logging()).await.map_err(cannot_connect)
 }
 
-/// Of a PostgreSQL session.
+/// Rebuilds a SQLite file once, so that it can shrink from then on. Without room for that, the
+/// server still starts, and the next start tries again.
+async fn allow_shrinking(writer: &AnyPool) {
+    const INCREMENTAL: i64 = 2;
+    let convert = async {
+        let mode = sqlx::query("PRAGMA auto_vacuum").fetch_one(writer).await?;
+        if mode.try_get::<i64, _>(0)? != INCREMENTAL {
+            sqlx::raw_sql("PRAGMA auto_vacuum = INCREMENTAL; VACUUM").execute(writer).await?;
+        }
+        Ok::<_, sqlx::Error>(())
+    };
+    if let Err(error) = convert.await {
+        tracing::warn!(%error, "the database could not be rebuilt, and will not shrink");
+    }
+}
+
+/// Whether a PostgreSQL session takes writes.
 async fn is_writable(connection: &mut AnyConnection) -> sqlx::Result<bool> {
     let setting = sqlx::query("SELECT current_setting('transaction_read_only')");
     Ok(setting.fetch_one(connection).await?.try_get::<&str, _>(0)? == "off")
@@ -264,7 +281,7 @@ fn classify(code: &str) -> Code {
         return match (code, &code[..2]) {
             ("53100", _) => Code::StorageFull,
             ("XX001" | "XX002", _) => Code::Damaged,
-            // Connection, transaction state, rollback, resources, locks, shutdown.
+            // These are the classes for connections, transactions, resources, locks and shutdown.
             (_, "08" | "25" | "40" | "53" | "55" | "57") => Code::Unavailable,
             _ => Code::Internal,
         };
@@ -273,9 +290,9 @@ fn classify(code: &str) -> Code {
     const SHARED_MEMORY_CANNOT_GROW: u32 = 4874;
     match code.parse::<u32>().map(|extended| (extended, extended & 0xff)) {
         Ok((WRITE_FAILED | SHARED_MEMORY_CANNOT_GROW, _) | (_, 13)) => Code::StorageFull,
-        // Busy, locked, I/O error.
+        // These are SQLITE_BUSY, SQLITE_LOCKED and SQLITE_IOERR.
         Ok((_, 5 | 6 | 10)) => Code::Unavailable,
-        // Corrupt, not a database.
+        // These are SQLITE_CORRUPT and SQLITE_NOTADB.
         Ok((_, 11 | 26)) => Code::Damaged,
         _ => Code::Internal,
     }

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use utoipa::ToSchema;
 
 use super::{
-    Once, OpenTable, Page, Paging, Project, Time,
+    Idempotency, OpenTable, Page, Paging, Project, Time,
     database::{Transaction, count},
     documents::{json, to_json},
     folder::Reserve,
@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// How long a deletion waits for its files to go. What is left then is removed in the background.
-const REMOVAL_PATIENCE: Duration = Duration::from_secs(3);
+const REMOVAL_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// An uploaded table. It never changes.
 #[derive(Debug, Serialize, ToSchema)]
@@ -79,11 +79,15 @@ impl Dataset {
 }
 
 impl Project {
-    pub async fn create_dataset(&self, new: NewDataset, once: Option<&Once>) -> Result<Creation> {
+    pub async fn create_dataset(
+        &self,
+        new: NewDataset,
+        idempotency: Option<&Idempotency>,
+    ) -> Result<Creation> {
         let id = new_id(DATASET_PREFIX);
-        let outcome = match self.commit_dataset(&id, new, once).await {
+        let outcome = match self.commit_dataset(&id, new, idempotency).await {
             Ok(Some(dataset)) if dataset.id == id => return Ok(Creation::Stored(dataset)),
-            // A commit whose answer was lost may have happened. Upkeep decides later.
+            // A commit whose answer was lost may have happened. Maintenance decides later.
             Err(problem) if problem.code == Code::Unavailable => return Err(problem),
             Err(problem) => Err(problem),
             Ok(Some(earlier)) => Ok(Creation::Stored(earlier)),
@@ -92,7 +96,7 @@ impl Project {
                 file.and_then(|file| Ok(Creation::BaseChanged(File::open(&file.path)?)))
             }
         };
-        // Files that cannot be removed now are orphans, which upkeep collects.
+        // Files that cannot be removed now are orphans, which maintenance collects.
         if let Err(problem) = self.blobs.remove(&id).await {
             tracing::warn!(dataset = id, %problem, "files were left behind");
         }
@@ -113,13 +117,13 @@ impl Project {
         &self,
         id: &str,
         new: NewDataset,
-        once: Option<&Once>,
+        idempotency: Option<&Idempotency>,
     ) -> Result<Option<Arc<Dataset>>> {
         let NewDataset { name, description, checksum, staged, extension } = new;
         let stored_description = to_json(&description)?;
         self.publish_folder(id, staged).await?;
         let mut transaction = self.lock_datasets().await?;
-        if let Some(earlier) = self.first_use(&mut transaction, once, id).await? {
+        if let Some(earlier) = self.record_idempotency(&mut transaction, idempotency, id).await? {
             drop(transaction);
             return self.dataset(&earlier).await.map(Some);
         }
@@ -265,7 +269,7 @@ impl Project {
         self.database.note_deletion(&mut transaction).await?;
         transaction.commit().await?;
         self.close_table(&id);
-        let _ = timeout(REMOVAL_PATIENCE, self.remove_unused_files(&id)).await;
+        let _ = timeout(REMOVAL_TIMEOUT, self.remove_unused_files(&id)).await;
         Ok(())
     }
 }

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use sqlx::{Row, any::AnyRow};
 
-use super::{Purpose, jobs::Timings, models::Summary};
 use crate::{
     compute::{Point, Progress},
     model::FORMAT_VERSION,
@@ -30,13 +29,10 @@ impl Document for Description {}
 impl Document for RowSet {}
 impl Document for Request {}
 impl Document for Progress {}
-impl Document for Timings {}
 impl Document for Problem {}
 impl Document for Vec<Point> {}
 impl Document for Trial {}
 impl Document for Outcome {}
-impl Document for Purpose {}
-impl Document for Summary {}
 impl Document for Report {}
 impl Document for Evidence {}
 

@@ -72,20 +72,20 @@ impl Reserve {
         Self(data_dir.join("run/reserve"))
     }
 
-    /// Takes as much of it as there is room for.
+    /// Writes the reserve, or as much of it as there is room for.
     pub fn fill(&self) {
         if !fs::metadata(&self.0).is_ok_and(|file| file.len() == Self::BYTES as u64) {
             let _ = fs::write(&self.0, vec![1; Self::BYTES]);
         }
     }
 
-    /// False if there was none.
+    /// Frees the reserve. False if there was none.
     pub fn release(&self) -> bool {
         fs::remove_file(&self.0).is_ok()
     }
 }
 
-/// This process's own folder under `run/`. It holds a lock that the system releases when the
+/// This process's own folder under `run/`. It holds a lock that the system versions_of_model when the
 /// process dies, which tells the next one at once that its files and jobs are abandoned.
 pub(super) struct Scratch {
     pub process: String,

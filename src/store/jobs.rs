@@ -9,9 +9,9 @@ use tokio::sync::broadcast::{self, error::RecvError};
 use utoipa::ToSchema;
 
 use super::{
-    Once, Page, Paging, Project, Purpose, Store, Time,
+    Idempotency, Page, Paging, Project, Purpose, Store, Time,
     database::{Transaction, count, variant},
-    documents::{json, to_json},
+    documents::{Document, json, to_json},
     names::{self, JOB_PREFIX, new_id, not_found},
 };
 use crate::{
@@ -97,6 +97,8 @@ pub struct Timings {
     pub total_s: Option<f64>,
 }
 
+impl Document for Timings {}
+
 /// The columns of a [`Job`] but its request, which never changes and may be megabytes long.
 pub(super) const STATE: &str = "id, status, model, attempts, version, promoted, created_at, \
     started_at, finished_at, progress, timings, error";
@@ -143,11 +145,11 @@ pub struct NewJob {
     pub cells: u64,
 }
 
-/// Jobs as this process ends them. Those that others end must be polled for, and so must any that
-/// a slow listener misses.
-pub struct Endings(broadcast::Receiver<Arc<Job>>);
+/// A subscription to the jobs that this process ends. A listener must also poll, since it hears
+/// nothing of other processes and may fall behind.
+pub struct EndedJobs(broadcast::Receiver<Arc<Job>>);
 
-impl Endings {
+impl EndedJobs {
     pub async fn of(&mut self, id: &str) -> Job {
         loop {
             match self.0.recv().await {
@@ -160,14 +162,14 @@ impl Endings {
 }
 
 impl Project {
-    pub async fn submit_job(&self, new: &NewJob, once: Option<&Once>) -> Result<Job> {
+    pub async fn submit_job(&self, new: &NewJob, idempotency: Option<&Idempotency>) -> Result<Job> {
         let (id, request) = (new_id(JOB_PREFIX), &new.request);
         let mut transaction = self.database.begin_writing().await?;
-        if let Some(earlier) = self.first_use(&mut transaction, once, &id).await? {
+        if let Some(earlier) = self.record_idempotency(&mut transaction, idempotency, &id).await? {
             drop(transaction);
             return self.job(&earlier).await;
         }
-        self.check_room(&mut transaction).await?;
+        self.check_queue_length(&mut transaction).await?;
         self.check_purpose(&mut transaction, &new.model, &new.purpose).await?;
         for dataset in [Some(&*request.dataset), request.validation_dataset()].into_iter().flatten()
         {
@@ -199,7 +201,7 @@ impl Project {
     }
 
     /// Refuses a job when the queue is full.
-    async fn check_room(&self, transaction: &mut Transaction) -> Result<()> {
+    async fn check_queue_length(&self, transaction: &mut Transaction) -> Result<()> {
         let query =
             self.database.query("SELECT COUNT(*) AS queued FROM jobs WHERE status = 'queued'");
         let queued = count(&query.fetch_one(&mut **transaction).await?, "queued")?;
@@ -212,17 +214,17 @@ impl Project {
     }
 
     pub async fn job(&self, id: &str) -> Result<Job> {
-        self.with_its_version(Job::read(&self.job_row("* FROM jobs", id).await?)?).await
+        self.refreshed_for(Job::read(&self.job_row("* FROM jobs", id).await?)?).await
     }
 
-    /// `job` as it is now.
-    pub async fn job_again(&self, job: &Job) -> Result<Job> {
+    /// Reads `job` again, but for its request.
+    pub async fn reload_job(&self, job: &Job) -> Result<Job> {
         let row = self.job_row(&format!("{STATE} FROM jobs"), &job.id).await?;
-        self.with_its_version(Job::read_state(&row, &job.request)?).await
+        self.refreshed_for(Job::read_state(&row, &job.request)?).await
     }
 
-    /// Whoever learns here that a job has succeeded finds its version, and its promotion, here too.
-    async fn with_its_version(&self, job: Job) -> Result<Job> {
+    /// Refreshes the snapshot if `job` has succeeded, so that its caller can use the new version at once.
+    async fn refreshed_for(&self, job: Job) -> Result<Job> {
         if job.status == Status::Succeeded {
             self.refresh().await?;
         }
@@ -257,7 +259,7 @@ impl Project {
              WHERE id = $1 AND status IN ('queued', 'running')",
         );
         cancel.bind(id).execute(&self.database.writer).await?;
-        let job = self.job_again(&job).await?;
+        let job = self.reload_job(&job).await?;
         if job.status == Status::Cancelled {
             self.announce_end(job.clone());
             return Ok(job);
@@ -310,8 +312,8 @@ impl Project {
 }
 
 impl Store {
-    pub fn endings(&self) -> Endings {
-        Endings(self.ended.subscribe())
+    pub fn ended_jobs(&self) -> EndedJobs {
+        EndedJobs(self.ended.subscribe())
     }
 
     pub(super) fn announce_end(&self, job: Job) {

@@ -8,7 +8,7 @@ use sqlx::{Row, any::AnyRow};
 use utoipa::ToSchema;
 
 use super::{
-    DEFAULT_PROJECT, Once, Page, Paging, Project, Store, Time,
+    DEFAULT_PROJECT, Idempotency, Page, Paging, Project, Store, Time,
     database::{Database, Transaction, variant},
     folder,
     names::{self, KEY_PREFIX, new_id, not_found},
@@ -124,10 +124,15 @@ impl Store {
 }
 
 impl Project {
-    pub async fn create_key(&self, name: &str, scope: Scope, once: Option<&Once>) -> Result<Key> {
+    pub async fn create_key(
+        &self,
+        name: &str,
+        scope: Scope,
+        idempotency: Option<&Idempotency>,
+    ) -> Result<Key> {
         let id = new_id(KEY_PREFIX);
         let mut transaction = self.database.begin_writing().await?;
-        if let Some(earlier) = self.first_use(&mut transaction, once, &id).await? {
+        if let Some(earlier) = self.record_idempotency(&mut transaction, idempotency, &id).await? {
             let query = self.database.query("SELECT * FROM api_keys WHERE id = $1").bind(&*earlier);
             let row = query.fetch_optional(&mut *transaction).await?;
             return Key::read(&row.ok_or_else(|| not_found("key", &earlier, " It was deleted."))?);

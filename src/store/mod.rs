@@ -3,6 +3,7 @@
 //! One schema and one set of queries serve SQLite and PostgreSQL; `database.rs` has what differs.
 //! Whatever a method here reports as done has been synced to disk.
 
+mod aliases;
 mod blobs;
 mod cache;
 mod checksum;
@@ -16,23 +17,23 @@ mod idempotency;
 mod jobs;
 mod keys;
 mod locks;
+mod maintenance;
 mod models;
 mod names;
 mod page;
 mod project;
 mod queue;
 mod reclaim;
-mod releases;
 mod s3;
+mod settings;
 mod shared_rows;
 mod snapshot;
 mod tables;
 mod time;
 mod trials;
-mod upkeep;
 mod versions;
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc};
 
 use sqlx::Row;
 use tempfile::TempDir;
@@ -51,15 +52,16 @@ pub use self::{
     database::SQLITE_FILE,
     datasets::{Creation, Dataset, Extension, NewDataset},
     folder::sync_folder,
-    idempotency::Once,
-    jobs::{Endings, Job, JobModel, NewJob, Status, Timings, Work},
+    idempotency::Idempotency,
+    jobs::{EndedJobs, Job, JobModel, NewJob, Status, Timings, Work},
     keys::{Key, Keyring, Scope, create_key_directly, hash_secret},
     models::{LoadedModel, ModelDocument, ModelListing, VersionSummary},
     names::{DEFAULT_ALIAS, ModelRef, Selector, check_name, make_name},
     page::{Page, Paging},
     project::{DEFAULT_PROJECT, Project},
-    queue::{Claim, Ending, Finish, Lease, Pick, QueueDepth},
-    snapshot::Releases,
+    queue::{AttemptRecord, Claim, Finish, Lease, Pick, QueueDepth},
+    settings::StoreSettings,
+    snapshot::ModelVersions,
     tables::OpenTable,
     time::Time,
     trials::TrialClaim,
@@ -67,67 +69,30 @@ pub use self::{
 };
 use crate::problem::{Code, Problem, Result};
 
-/// Where an installation lives, and how this process uses it.
-#[derive(Clone, Debug)]
-pub struct Settings {
-    /// Holds scratch files, and the database and blobs unless they have URLs.
-    pub data_dir: PathBuf,
-    pub database_url: Option<String>,
-    pub blob_url: Option<String>,
-    /// Lets the S3 client ask the machine's metadata service for credentials.
-    pub instance_credentials: bool,
-    pub blob_cache_bytes: u64,
-    pub model_cache_bytes: u64,
-    /// How long a job may go without a heartbeat before another worker takes it.
-    pub lease: Duration,
-    pub max_attempts: u32,
-    pub max_queued: u64,
-    /// How old files without a dataset must be to count as orphans, not as an upload under way.
-    pub orphan_age: Duration,
-}
-
-impl Settings {
-    /// SQLite and plain files in `data_dir`.
-    pub fn in_folder(data_dir: PathBuf) -> Self {
-        Self {
-            data_dir,
-            database_url: None,
-            blob_url: None,
-            instance_credentials: false,
-            blob_cache_bytes: 10 << 30,
-            model_cache_bytes: 1 << 30,
-            lease: Duration::from_secs(10),
-            max_attempts: 5,
-            max_queued: 10_000,
-            orphan_age: Duration::from_secs(6 * 3600),
-        }
-    }
-}
-
 pub struct Store {
-    settings: Settings,
+    settings: StoreSettings,
     database: Database,
     blobs: Blobs,
     snapshot: Snapshot,
-    /// By the version's serial.
+    /// The models that are ready to predict, by their versions' serials.
     loaded: Cache<u64, LoadedModel>,
     /// Bounds how many models are loaded at once.
     loading: Semaphore,
-    /// By the dataset's id.
+    /// The open tables, by their datasets' ids.
     tables: Cache<String, OpenTable>,
-    /// Rung when this process queues a job, so that its workers need not wait for their poll.
+    /// Notified when this process queues a job, so that its workers need not wait for their poll.
     queued: Notify,
     /// Notified when this process gives up a lock.
     unlocked: Notify,
     /// The jobs that this process ends.
     ended: broadcast::Sender<Arc<Job>>,
-    /// Last, so that it is removed after the caches that keep files in it.
+    /// This field comes last, so that its folder is removed after the caches that keep files in it.
     scratch: Scratch,
 }
 
 impl Store {
     /// Opens the installation, creating or migrating it as needed.
-    pub async fn open(settings: Settings) -> Result<Self> {
+    pub async fn open(settings: StoreSettings) -> Result<Self> {
         let data_dir = settings.data_dir.clone();
         let (scratch, _others_wait) = blocking(move || {
             let claimed =
@@ -188,7 +153,7 @@ impl Store {
         Ok(())
     }
 
-    pub fn settings(&self) -> &Settings {
+    pub fn settings(&self) -> &StoreSettings {
         &self.settings
     }
 

@@ -9,8 +9,12 @@ use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
-    ModelRef, Page, Paging, Project, Selector, Time, blocking, cache::Weighed, database::count,
-    documents::json, names::not_found, project::unqualified,
+    ModelRef, Page, Paging, Project, Selector, Time, blocking,
+    cache::Weighted,
+    database::count,
+    documents::{Document, json},
+    names::not_found,
+    project::unqualified,
 };
 use crate::{
     model::{Model, Task},
@@ -66,6 +70,8 @@ pub struct Summary {
     /// Without the figures by class.
     pub metrics: Metrics,
 }
+
+impl Document for Summary {}
 
 impl Summary {
     pub(super) fn of(report: &Report) -> Self {
@@ -175,7 +181,7 @@ impl Project {
                 }
                 let reader = InputReader::new(&model.inputs, &model.read_as);
                 let weight = model.memory_bytes();
-                Ok(Weighed::new(LoadedModel { name, version, model, reader }, weight))
+                Ok(Weighted::new(LoadedModel { name, version, model, reader }, weight))
             })
             .await
         };
@@ -183,13 +189,13 @@ impl Project {
     }
 
     /// The version that `reference` stands for in the database now, and its serial.
-    pub async fn resolve_afresh(&self, reference: ModelRef<'_>) -> Result<(u64, u64)> {
+    pub async fn resolve_in_database(&self, reference: ModelRef<'_>) -> Result<(u64, u64)> {
         self.refresh().await?;
         self.resolve(reference).ok_or_else(|| self.missing(reference, true))
     }
 
     pub async fn model_document(&self, reference: ModelRef<'_>) -> Result<ModelDocument> {
-        let (version, _) = self.resolve_afresh(reference).await?;
+        let (version, _) = self.resolve_in_database(reference).await?;
         let row = self.version_row(&format!("{IDENTITY}, report"), reference.name, version).await?;
         let identity = self.identity(&row)?;
         Ok(ModelDocument { identity, report: blocking(move || json(&row, "report")).await? })
@@ -211,17 +217,17 @@ impl Project {
         );
         let listing = |row: &AnyRow| {
             let shown = self.version_summary(row)?;
-            let releases = self.releases(&shown.identity.name).unwrap_or_default();
-            let latest_version = releases.latest().unwrap_or(shown.identity.version);
-            let versions = releases.versions().len().max(1);
-            Ok(ModelListing { shown, latest_version, versions, all_aliases: releases.aliases })
+            let known = self.model_versions(&shown.identity.name).unwrap_or_default();
+            let latest_version = known.latest().unwrap_or(shown.identity.version);
+            let versions = known.versions().len().max(1);
+            Ok(ModelListing { shown, latest_version, versions, all_aliases: known.aliases })
         };
         self.page(&select, "summary", paging, listing).await
     }
 
     pub async fn list_versions(&self, name: &str, paging: &Paging) -> Result<Page<VersionSummary>> {
         let (limit, before) = (paging.limit()?, paging.position(|cursor| cursor.parse().ok())?);
-        self.resolve_afresh(ModelRef { name, selector: Selector::Latest }).await?;
+        self.resolve_in_database(ModelRef { name, selector: Selector::Latest }).await?;
         let query = self.database.query(&format!(
             "SELECT {IDENTITY}, summary FROM versions AS v WHERE model = $1 AND version < $2
              ORDER BY version DESC LIMIT $3"

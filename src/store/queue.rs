@@ -47,7 +47,7 @@ pub enum Pick {
 }
 
 /// What is stored of an attempt however it ends.
-pub struct Ending {
+pub struct AttemptRecord {
     pub progress: Progress,
     pub history: Vec<Point>,
     pub timings: Timings,
@@ -59,7 +59,7 @@ pub enum Finish {
     /// The job was cancelled, or has moved to another worker.
     LeaseLost,
     /// `default` moved after the new version was compared with it. Nothing was stored.
-    RivalChanged,
+    IncumbentChanged,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -132,28 +132,33 @@ impl Store {
     pub async fn finish_job(
         &self,
         claim: &Claim,
-        ending: &Ending,
+        record: &AttemptRecord,
         version: &NewVersion,
         promotion: Promotion,
     ) -> Result<Finish> {
         let mut transaction = self.database.begin_writing().await?;
         let Some(added) = claim.project.add_version(&mut transaction, version, promotion).await?
         else {
-            return Ok(Finish::RivalChanged);
+            return Ok(Finish::IncumbentChanged);
         };
-        let Some(job) = self.end(transaction, claim, ending, Ok(added)).await? else {
+        let Some(job) = self.end(transaction, claim, record, Ok(added)).await? else {
             return Ok(Finish::LeaseLost);
         };
-        // Otherwise those who wait for the job learn of its end once its version shows.
+        // If the refresh fails, those who wait for the job learn of its end by polling.
         if self.refresh().await.is_ok() {
             self.announce_end(job);
         }
         Ok(Finish::Stored)
     }
 
-    pub async fn fail_job(&self, claim: &Claim, ending: &Ending, problem: &Problem) -> Result<()> {
+    pub async fn fail_job(
+        &self,
+        claim: &Claim,
+        record: &AttemptRecord,
+        problem: &Problem,
+    ) -> Result<()> {
         let transaction = self.database.begin_writing().await?;
-        if let Some(job) = self.end(transaction, claim, ending, Err(problem)).await? {
+        if let Some(job) = self.end(transaction, claim, record, Err(problem)).await? {
             self.announce_end(job);
         }
         Ok(())
@@ -195,7 +200,7 @@ impl Store {
         &self,
         mut transaction: Transaction,
         Claim { job, lease, .. }: &Claim,
-        ending: &Ending,
+        record: &AttemptRecord,
         outcome: Result<Added, &Problem>,
     ) -> Result<Option<Job>> {
         let set = "status = $3, finished_at = {now}, progress = $4, timings = $5, error = $6,
@@ -203,14 +208,14 @@ impl Store {
         let end = self
             .update_held(lease, set)
             .bind(if outcome.is_ok() { "succeeded" } else { "failed" })
-            .bind(to_json(&ending.progress)?)
-            .bind(to_json(&ending.timings)?)
+            .bind(to_json(&record.progress)?)
+            .bind(to_json(&record.timings)?)
             .bind(to_json(&outcome.err())?)
             .bind(outcome.map_or(0, |added| added.version.cast_signed()))
             .bind(i64::from(outcome.is_ok_and(|added| added.promoted)));
         let Some(row) = end.fetch_optional(&mut *transaction).await? else { return Ok(None) };
         let job = Job::read_state(&row, &job.request)?;
-        self.store_history(&mut transaction, lease, &ending.history).await?;
+        self.store_history(&mut transaction, lease, &record.history).await?;
         transaction.commit().await?;
         Ok(Some(job))
     }

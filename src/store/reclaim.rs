@@ -12,21 +12,21 @@ use crate::problem::{Code, Problem, Result};
 
 pub(super) const RECLAIM_EVERY: Duration = Duration::from_secs(1);
 
-/// When this process looked at the leases, by the database's clock.
+/// When this process last checked the leases, by the database's clock.
 ///
 /// After an outage of the database, or a sleep of the machine, every lease has run out through no
 /// fault of its worker. So a process that was cut off itself gives them one more lease to report.
 #[derive(Default)]
-pub(super) struct Vigil {
-    last_look: Option<i64>,
+pub(super) struct LeaseChecks {
+    last_check: Option<i64>,
     lenient_until: i64,
 }
 
-impl Vigil {
+impl LeaseChecks {
     /// The time before which a lease must have ended for its worker to count as dead.
     fn cutoff(&mut self, now: i64, lease: i64) -> i64 {
         let longest_gap = RECLAIM_EVERY.as_micros() as i64 + lease / 2;
-        if self.last_look.replace(now).is_some_and(|last| now - last > longest_gap) {
+        if self.last_check.replace(now).is_some_and(|last| now - last > longest_gap) {
             self.lenient_until = now + lease;
         }
         // The leases of a process that is known to be dead end at 0.
@@ -36,17 +36,17 @@ impl Vigil {
 
 impl Store {
     /// Queues the jobs whose leases have run out, or fails them if they have had their attempts.
-    pub(super) async fn reclaim_jobs(&self, vigil: &Mutex<Vigil>) -> Result<()> {
+    pub(super) async fn reclaim_jobs(&self, checks: &Mutex<LeaseChecks>) -> Result<()> {
         let database = &self.database;
         let look = database.query(
             "SELECT {now} AS now, COALESCE(MIN(lease_until), {now}) AS first_end
              FROM jobs WHERE status = 'running'",
         );
-        // Through the writer, so that whatever holds up heartbeats holds this up too.
+        // This uses the writer, so that whatever delays heartbeats delays this check too.
         let look = look.fetch_one(&database.writer).await?;
         let (now, first_end): (i64, i64) = (look.try_get("now")?, look.try_get("first_end")?);
         let lease = self.lease_microseconds();
-        let cutoff = vigil.lock().unwrap_or_else(PoisonError::into_inner).cutoff(now, lease);
+        let cutoff = checks.lock().unwrap_or_else(PoisonError::into_inner).cutoff(now, lease);
         if first_end >= cutoff {
             return Ok(());
         }

@@ -14,7 +14,7 @@ use object_store::{
 
 use crate::problem::{Code, Problem, Result};
 
-/// S3 asks for pauses with `SlowDown` while it scales, so the retries last from 12 to 24 seconds.
+/// S3 asks for pauses with `SlowDown` while it weighter, so the retries last from 12 to 24 seconds.
 /// A request times out after 30 seconds, and `retry_timeout` lets it do so twice.
 const RETRIES: RetryConfig = RetryConfig {
     backoff: BackoffConfig {

@@ -27,13 +27,13 @@ use crate::problem::{Code, Problem, Result, did_you_mean};
 
 /// One model's versions and aliases.
 #[derive(Clone, Debug, Default)]
-pub struct Releases {
+pub struct ModelVersions {
     /// The serial of each version.
     serials: BTreeMap<u64, u64>,
     pub aliases: BTreeMap<String, u64>,
 }
 
-impl Releases {
+impl ModelVersions {
     /// The version and its serial.
     fn select(&self, selector: Selector<'_>) -> Option<(u64, u64)> {
         let version = match selector {
@@ -56,32 +56,32 @@ impl Releases {
 /// What a refresh read of one model.
 #[derive(Default)]
 struct Change {
-    releases: Releases,
+    known: ModelVersions,
     /// Whether those are all its versions, and not only the new ones.
-    is_whole: bool,
+    is_complete: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Snapshot {
-    /// The revision shown.
+    /// The revision of the installation that this is a snapshot of.
     revision: AtomicU64,
     refreshing: Mutex<()>,
     keys: ArcSwap<Keyring>,
-    models: RwLock<HashMap<String, Releases>>,
+    models: RwLock<HashMap<String, ModelVersions>>,
 }
 
 impl Snapshot {
-    fn models(&self) -> RwLockReadGuard<'_, HashMap<String, Releases>> {
+    fn models(&self) -> RwLockReadGuard<'_, HashMap<String, ModelVersions>> {
         self.models.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn models_to_change(&self) -> RwLockWriteGuard<'_, HashMap<String, Releases>> {
+    fn models_to_change(&self) -> RwLockWriteGuard<'_, HashMap<String, ModelVersions>> {
         self.models.write().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Project {
-    pub fn releases(&self, name: &str) -> Option<Releases> {
+    pub fn model_versions(&self, name: &str) -> Option<ModelVersions> {
         self.snapshot.models().get(&*self.qualified(name)).cloned()
     }
 
@@ -93,14 +93,14 @@ impl Project {
     pub(super) fn aliases_of(&self, name: &str, version: u64) -> Vec<String> {
         let models = self.snapshot.models();
         let aliases =
-            models.get(&*self.qualified(name)).into_iter().flat_map(|releases| &releases.aliases);
+            models.get(&*self.qualified(name)).into_iter().flat_map(|known| &known.aliases);
         aliases.filter(|(_, target)| **target == version).map(|(alias, _)| alias.clone()).collect()
     }
 
     /// Why `reference` stands for nothing. Other models' names are offered only if `may_list`.
     pub(super) fn missing(&self, reference: ModelRef<'_>, may_list: bool) -> Problem {
         let (models, name) = (self.snapshot.models(), reference.name);
-        let Some(releases) = models.get(&*self.qualified(name)) else {
+        let Some(known) = models.get(&*self.qualified(name)) else {
             let names =
                 models.keys().filter(|key| may_list && self.qualified(unqualified(key)) == **key);
             let names = names.map(|key| unqualified(key));
@@ -108,12 +108,12 @@ impl Project {
         };
         let wanted = match reference.selector {
             Selector::Alias(alias) => {
-                let nearest = did_you_mean(alias, releases.aliases.keys().map(String::as_str));
+                let nearest = did_you_mean(alias, known.aliases.keys().map(String::as_str));
                 format!("alias `{}`.{nearest}", shortened(alias))
             }
             version => format!("version {version}."),
         };
-        let latest = releases.latest().unwrap_or_default();
+        let latest = known.latest().unwrap_or_default();
         let detail =
             format!("The model `{name}` has no {wanted} Its newest version is `{name}@{latest}`.");
         Problem::new(Code::NotFound, detail)
@@ -129,7 +129,7 @@ impl Store {
     pub async fn refresh(&self) -> Result<()> {
         let database = &self.database;
         let installation = || database.query("SELECT * FROM installation");
-        // Asked before the lock is taken, so that in an outage callers do not time out one by one.
+        // This is asked before the lock is taken, so that in an outage callers do not time out one by one.
         let seen = count(&installation().fetch_one(&database.reader).await?, "revision")?;
         let shown = || self.snapshot.revision.load(Ordering::Acquire);
         if seen == shown() {
@@ -143,7 +143,7 @@ impl Store {
         let mut transaction = database.begin_reading().await?;
         let now = installation().fetch_one(&mut *transaction).await?;
         let revision = count(&now, "revision")?;
-        // A revision that fell means that the database was restored: nothing in memory holds.
+        // A revision that fell means that the database was restored: nothing in memory is valid.
         let since = if revision < shown { 0 } else { shown };
         if since == 0 || count(&now, "keys_revision")? > since {
             let rows =
@@ -159,17 +159,17 @@ impl Store {
             models.clear();
             self.loaded.clear();
         }
-        for (name, Change { mut releases, is_whole }) in changed {
+        for (name, Change { mut known, is_complete }) in changed {
             let mut earlier = models.remove(&name).unwrap_or_default().serials;
-            if is_whole {
-                earlier.retain(|version, _| !releases.serials.contains_key(version));
+            if is_complete {
+                earlier.retain(|version, _| !known.serials.contains_key(version));
                 earlier.values().for_each(|serial| self.loaded.remove(serial));
             } else {
-                earlier.extend(releases.serials);
-                releases.serials = earlier;
+                earlier.extend(known.serials);
+                known.serials = earlier;
             }
-            if !releases.serials.is_empty() {
-                models.insert(name, releases);
+            if !known.serials.is_empty() {
+                models.insert(name, known);
             }
         }
         self.snapshot.revision.store(revision, Ordering::Release);
@@ -189,20 +189,20 @@ impl Store {
         );
         for row in aliases.fetch_all(&mut **transaction).await? {
             let change = changed.entry(row.try_get("name")?).or_default();
-            change.is_whole = count(&row, "pruned")? > since;
+            change.is_complete = count(&row, "pruned")? > since;
             if let Some(alias) = row.try_get::<Option<String>, _>("alias")? {
-                change.releases.aliases.insert(alias, count(&row, "version")?);
+                change.known.aliases.insert(alias, count(&row, "version")?);
             }
         }
-        // CROSS makes SQLite start from the models.
+        // CROSS JOIN makes SQLite start from the few changed models, and not from all versions.
         let versions = query(
             "SELECT model, version, serial FROM versions WHERE serial > $1 UNION ALL
              SELECT model, version, serial FROM models CROSS JOIN versions
              WHERE model = name AND revision > $1 AND pruned > $1",
         );
         for row in versions.fetch_all(&mut **transaction).await? {
-            let releases = &mut changed.entry(row.try_get("model")?).or_default().releases;
-            releases.serials.insert(count(&row, "version")?, count(&row, "serial")?);
+            let known = &mut changed.entry(row.try_get("model")?).or_default().known;
+            known.serials.insert(count(&row, "version")?, count(&row, "serial")?);
         }
         Ok(changed)
     }

@@ -11,7 +11,7 @@ use std::{
 };
 
 use super::{
-    Checksummed, Dataset, Store, blobs::LocalFile, blocking, cache::Weighed, names::not_found,
+    Checksummed, Dataset, Store, blobs::LocalFile, blocking, cache::Weighted, names::not_found,
     shared_rows::FolderUse,
 };
 use crate::{
@@ -78,7 +78,7 @@ impl Store {
         self.tables.remove(&id.to_owned());
     }
 
-    async fn load_table(&self, dataset: &Arc<Dataset>) -> Result<Weighed<OpenTable>> {
+    async fn load_table(&self, dataset: &Arc<Dataset>) -> Result<Weighted<OpenTable>> {
         let (mut slices, mut files) = self.open_shared_rows(&dataset.id).await?;
         let own = self.open_columns(&dataset.id).await?;
         slices.push(Slice::whole(own.columns.clone()));
@@ -94,7 +94,7 @@ impl Store {
                 return Err(Problem::new(Code::Damaged, detail));
             }
             let used = AtomicBool::new(true);
-            Ok(Weighed::new(OpenTable { dataset, table, slices, files, used }, weight))
+            Ok(Weighted::new(OpenTable { dataset, table, slices, files, used }, weight))
         })
         .await
     }
@@ -138,13 +138,13 @@ impl Store {
             })
             .await
         };
-        self.with_a_sound_copy(folder, COLUMNS_FILE, open).await
+        self.refetching_if_damaged(folder, COLUMNS_FILE, open).await
     }
 
     /// The bytes as they were uploaded, verified.
     pub async fn open_original(&self, dataset: &Dataset) -> Result<File> {
         let verify = || self.verify_original(dataset);
-        let outcome = self.with_a_sound_copy(&dataset.id, ORIGINAL_FILE, verify).await;
+        let outcome = self.refetching_if_damaged(&dataset.id, ORIGINAL_FILE, verify).await;
         self.unless_deleted(dataset, outcome).await
     }
 
@@ -166,7 +166,7 @@ impl Store {
     }
 
     /// Runs `read`, and once more if the fault that it met may lie only in a cached copy.
-    async fn with_a_sound_copy<T, F: Future<Output = Result<T>>>(
+    async fn refetching_if_damaged<T, F: Future<Output = Result<T>>>(
         &self,
         folder: &str,
         name: &str,

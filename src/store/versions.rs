@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
-    DEFAULT_ALIAS, Once, Project,
+    DEFAULT_ALIAS, Idempotency, Project,
     database::{Transaction, count},
-    documents::{json, to_json},
+    documents::{Document, json, to_json},
     models::Summary,
 };
 use crate::{
@@ -25,6 +25,8 @@ pub struct Purpose {
     pub task: Task,
     pub target: Option<String>,
 }
+
+impl Document for Purpose {}
 
 impl std::fmt::Display for Purpose {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -76,7 +78,7 @@ pub enum Promotion {
     Stated(bool),
     /// Decided against the version that `default` pointed at, if it pointed at any.
     Compared {
-        rival: Option<u64>,
+        incumbent: Option<u64>,
         wins: bool,
     },
 }
@@ -93,19 +95,21 @@ impl Project {
         &self,
         new: &NewVersion,
         promote: bool,
-        once: Option<&Once>,
+        idempotency: Option<&Idempotency>,
     ) -> Result<u64> {
         let mut transaction = self.database.begin_writing().await?;
         let added = self.add_version(&mut transaction, new, Promotion::Stated(promote)).await?;
-        let version = added.expect("a stated promotion has no rival").version;
-        if let Some(earlier) = self.first_use(&mut transaction, once, &version.to_string()).await? {
+        let version = added.expect("a stated promotion has no incumbent").version;
+        if let Some(earlier) =
+            self.record_idempotency(&mut transaction, idempotency, &version.to_string()).await?
+        {
             return earlier.parse().map_err(Problem::internal);
         }
         self.commit_and_refresh(transaction).await?;
         Ok(version)
     }
 
-    /// Returns `None` if `default` no longer points at the rival of a comparison.
+    /// Returns `None` if `default` no longer points at the incumbent of a comparison.
     pub(super) async fn add_version(
         &self,
         transaction: &mut Transaction,
@@ -118,13 +122,13 @@ impl Project {
         let promoted = match promotion {
             _ if is_first => true,
             Promotion::Stated(promote) => promote,
-            Promotion::Compared { rival, wins } => {
+            Promotion::Compared { incumbent, wins } => {
                 let query = self
                     .database
                     .query("SELECT version FROM aliases WHERE model = $1 AND alias = $2");
                 let row =
                     query.bind(name).bind(DEFAULT_ALIAS).fetch_optional(&mut **transaction).await?;
-                if row.map(|row| count(&row, "version")).transpose()? != rival {
+                if row.map(|row| count(&row, "version")).transpose()? != incumbent {
                     return Ok(None);
                 }
                 wins

@@ -8,22 +8,23 @@ use std::{
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{JobInputs, Workers, promotion, sharing::SharedTrials};
+use super::{
+    JobInputs, promotion,
+    sharing::SharedTrials,
+    workers::{HEARTBEAT_EVERY, Workers},
+};
 use crate::{
     compute::{Context, Monitor},
     problem::{Code, Problem, Result},
-    store::{Claim, Ending, Finish, NewVersion, Timings, Work, blocking},
+    store::{AttemptRecord, Claim, Finish, NewVersion, Timings, Work, blocking},
     train::{self, Fleet, Request, Trained},
 };
 
-/// Also how soon a worker learns that another server cancelled its job.
-pub(super) const HEARTBEAT_EVERY: Duration = Duration::from_millis(400);
-
 /// How long a worker waits for storage to come back before it leaves the job to another.
-const OUTAGE_PATIENCE: Duration = Duration::from_secs(60);
+const OUTAGE_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// How long it waits for room on a disk, which another's refused upload may fill for a moment.
-const FULL_DISK_PATIENCE: Duration = Duration::from_secs(5);
+/// How long it waits on a full disk, since a large upload that is then refused may fill it briefly.
+const FULL_DISK_TIMEOUT: Duration = Duration::from_secs(5);
 
 struct Attempt {
     workers: Arc<Workers>,
@@ -39,7 +40,7 @@ pub(super) async fn run(workers: Arc<Workers>, claim: Claim, interrupted: Cancel
     workers.monitors().insert(job.clone(), monitor.clone());
     let attempt = Attempt { workers, claim, monitor, interrupted };
     let outcome = tokio::select! {
-        outcome = attempt.carry_out() => outcome,
+        outcome = attempt.run_to_end() => outcome,
         never = attempt.watch() => never,
     };
     // The job may already have come back to this process as a new attempt.
@@ -50,8 +51,8 @@ pub(super) async fn run(workers: Arc<Workers>, claim: Claim, interrupted: Cancel
 }
 
 impl Attempt {
-    /// Returns a word for how the attempt ended.
-    async fn carry_out(&self) -> &'static str {
+    /// Returns the outcome, as the log and the metrics name it.
+    async fn run_to_end(&self) -> &'static str {
         let (store, lease) = (&self.workers.store, &self.claim.lease);
         let mut timings = Timings::default();
         let outcome = match &self.claim.job.request {
@@ -62,11 +63,11 @@ impl Attempt {
             Ok(_) => return "interrupted",
             Err(problem) => problem,
         };
-        let ending = self.ending(&timings);
+        let record = self.record(&timings);
         let recorded = match problem.code {
-            // Both writes do nothing where they do not apply: to a lost lease, to a cancelled job.
+            // The history is stored unless the lease is lost, and the job is queued unless it was cancelled.
             _ if self.interrupted.is_cancelled() => {
-                let history = store.heartbeat(lease, &ending.progress, Some(&ending.history)).await;
+                let history = store.heartbeat(lease, &record.progress, Some(&record.history)).await;
                 let is_preempted = !self.workers.stopping.is_cancelled();
                 history.and(store.release_job(lease, is_preempted).await).map(|()| "interrupted")
             }
@@ -75,7 +76,7 @@ impl Attempt {
                 // The detail of a refusal may quote cells, which a log must not hold.
                 let fault = (problem.status >= 500).then_some(&*problem.detail);
                 tracing::info!(job = lease.job, code = ?problem.code, fault, "job failed");
-                self.persist(|| store.fail_job(&self.claim, &ending, &problem))
+                self.retry_in_outage(|| store.fail_job(&self.claim, &record, &problem))
                     .await
                     .map(|()| "failed")
             }
@@ -96,7 +97,8 @@ impl Attempt {
         let started = Instant::now();
         let prepare = async {
             context.set_stage("loading");
-            let inputs = Arc::new(self.persist(|| JobInputs::open(project, request)).await?);
+            let inputs =
+                Arc::new(self.retry_in_outage(|| JobInputs::open(project, request)).await?);
             context.set_stage("waiting for memory");
             Ok::<_, Problem>((workers.admit(&inputs, &context).await?, inputs))
         };
@@ -124,12 +126,12 @@ impl Attempt {
         timings.training_s = Some(started.elapsed().as_secs_f64());
 
         let trained = Arc::new(trained?);
-        let mut ending = self.ending(timings);
-        (ending.progress.fraction, ending.progress.stage) = (1.0, "done".to_owned());
+        let mut record = self.record(timings);
+        (record.progress.fraction, record.progress.stage) = (1.0, "done".to_owned());
         loop {
-            let store_once = || self.store_model(&inputs, &trained, &ending, &context);
-            let finish = self.persist(store_once).await?;
-            if finish != Finish::RivalChanged {
+            let store_once = || self.store_model(&inputs, &trained, &record, &context);
+            let finish = self.retry_in_outage(store_once).await?;
+            if finish != Finish::IncumbentChanged {
                 return Ok(finish);
             }
         }
@@ -139,7 +141,7 @@ impl Attempt {
         &self,
         inputs: &Arc<JobInputs>,
         trained: &Arc<Trained>,
-        ending: &Ending,
+        record: &AttemptRecord,
         context: &Context,
     ) -> Result<Finish> {
         let job = &self.claim.job;
@@ -154,11 +156,11 @@ impl Attempt {
         .await?;
         (version.job, version.dataset) =
             (Some(job.id.clone()), Some(inputs.request.dataset.clone()));
-        self.workers.store.finish_job(&self.claim, ending, &version, promotion).await
+        self.workers.store.finish_job(&self.claim, record, &version, promotion).await
     }
 
-    fn ending(&self, timings: &Timings) -> Ending {
-        Ending {
+    fn record(&self, timings: &Timings) -> AttemptRecord {
+        AttemptRecord {
             progress: self.monitor.progress(),
             history: self.monitor.history(),
             timings: timings.clone(),
@@ -166,16 +168,19 @@ impl Attempt {
     }
 
     /// Repeats `step` while storage is away, so that a short outage costs no work.
-    async fn persist<T, F: Future<Output = Result<T>>>(&self, step: impl Fn() -> F) -> Result<T> {
+    async fn retry_in_outage<T, F: Future<Output = Result<T>>>(
+        &self,
+        step: impl Fn() -> F,
+    ) -> Result<T> {
         let started = Instant::now();
         loop {
             let outcome = step().await;
-            let patience = match outcome.as_ref().map_err(|problem| problem.code) {
-                Err(Code::Unavailable) => OUTAGE_PATIENCE,
-                Err(Code::StorageFull) => FULL_DISK_PATIENCE,
+            let limit = match outcome.as_ref().map_err(|problem| problem.code) {
+                Err(Code::Unavailable) => OUTAGE_TIMEOUT,
+                Err(Code::StorageFull) => FULL_DISK_TIMEOUT,
                 _ => return outcome,
             };
-            if started.elapsed() > patience {
+            if started.elapsed() > limit {
                 return outcome;
             }
             drop(outcome);
@@ -186,10 +191,10 @@ impl Attempt {
 
     /// Keeps the lease, and stops the computation when it is lost. It never returns.
     async fn watch<T>(&self) -> T {
-        let mut endings = self.workers.store.endings();
+        let mut ended_jobs = self.workers.store.ended_jobs();
         tokio::select! {
             () = self.keep_lease() => {}
-            _ = endings.of(&self.claim.job.id) => {}
+            _ = ended_jobs.of(&self.claim.job.id) => {}
             () = self.interrupted.cancelled() => {}
         }
         self.interrupted.cancel();

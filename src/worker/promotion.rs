@@ -23,11 +23,11 @@ pub(super) async fn decide(
         return Ok((Promotion::Stated(inputs.request.promote == Some(Promote::Always)), None));
     }
     project.refresh().await?;
-    let rival = match project.load_model(ModelRef::parse(&job.model.name), false).await {
+    let incumbent = match project.load_model(ModelRef::parse(&job.model.name), false).await {
         Err(problem) if problem.code == Code::NotFound => {
-            return Ok((Promotion::Compared { rival: None, wins: true }, None));
+            return Ok((Promotion::Compared { incumbent: None, wins: true }, None));
         }
-        rival => rival?,
+        incumbent => incumbent?,
     };
     let (inputs, trained, context) = (inputs.clone(), trained.clone(), context.quiet());
     let compare = move || {
@@ -39,8 +39,8 @@ pub(super) async fn decide(
         let loss = |model: &Model| {
             train::evaluate(model, rows, &context).map(|scored| scored.metrics.loss())
         };
-        let (new, version) = (loss(&trained.model)?, rival.version);
-        let (wins, reason) = match loss(&rival.model) {
+        let (new, version) = (loss(&trained.model)?, incumbent.version);
+        let (wins, reason) = match loss(&incumbent.model) {
             Ok(old) => (
                 new < old,
                 format!(
@@ -63,7 +63,7 @@ pub(super) async fn decide(
                 format!("`default` stayed at version {version}, not this one. {reason}"),
             )
         };
-        Ok((Promotion::Compared { rival: Some(version), wins }, Some(verdict)))
+        Ok((Promotion::Compared { incumbent: Some(version), wins }, Some(verdict)))
     };
     workers.threads.run(compare).await
 }

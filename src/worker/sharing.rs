@@ -15,7 +15,10 @@ use rayon::iter::{ParallelBridge, ParallelIterator};
 use tokio::{runtime::Handle, sync::mpsc, time::sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{JobInputs, Workers, attempt::HEARTBEAT_EVERY};
+use super::{
+    JobInputs,
+    workers::{HEARTBEAT_EVERY, Workers},
+};
 use crate::{
     compute::Context,
     problem::Result,
@@ -39,14 +42,14 @@ impl SharedTrials {
         store.is_shared().then(|| Self { store: store.clone(), lease, context, runtime })
     }
 
-    /// Waits a moment for helpers, and files what they have delivered.
+    /// Takes the outcomes that helpers have delivered, or waits a moment if there are none.
     async fn collect(&self, outcomes: &mut [Option<Outcome>]) -> Result<()> {
         let delivered = self.store.collect_outcomes(&self.lease).await?;
         if delivered.is_empty() {
             sleep(POLL_EVERY).await;
         }
-        for (place, outcome) in delivered {
-            outcomes[place] = Some(outcome);
+        for (position, outcome) in delivered {
+            outcomes[position] = Some(outcome);
         }
         Ok(())
     }
@@ -65,18 +68,18 @@ impl Fleet for SharedTrials {
         while is_offered && outcomes.iter().any(Option::is_none) {
             self.context.check()?;
             let failed = AtomicBool::new(false);
-            let places = iter::from_fn(|| {
+            let positions = iter::from_fn(|| {
                 let taken = self.runtime.block_on(self.store.take_back_trial(&self.lease));
                 taken.inspect_err(|_| failed.store(true, Ordering::Relaxed)).ok().flatten()
             });
-            let run = |place: usize| Ok((place, here(&trials[place])?));
+            let run = |position: usize| Ok((position, here(&trials[position])?));
             let done: Result<Vec<_>> = if side_by_side {
-                places.fuse().par_bridge().map(run).collect()
+                positions.fuse().par_bridge().map(run).collect()
             } else {
-                places.map(run).collect()
+                positions.map(run).collect()
             };
-            for (place, outcome) in done? {
-                outcomes[place] = Some(outcome);
+            for (position, outcome) in done? {
+                outcomes[position] = Some(outcome);
             }
             is_offered = !failed.into_inner()
                 && outcomes.iter().any(Option::is_none)

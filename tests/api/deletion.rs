@@ -18,7 +18,7 @@ fn large_model(name: &str) -> Value {
 
 #[tokio::test]
 async fn deleted_values_leave_the_files_and_never_reach_the_log() {
-    let app = TestApp::at(&Home::local(), &[]);
+    let app = TestApp::at(&Home::local(), &["--log", "fitd=debug"]);
     let row = |row: usize| format!("{row}.5,{},confidential{}\n", row * 2, row % 3);
     app.upload("line", "x,y,ward\n".to_owned() + &(0..30).map(row).collect::<String>()).await;
     app.train(large_model("large")).await;

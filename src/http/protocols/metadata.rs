@@ -148,7 +148,7 @@ impl ModelMetadata {
             let datatype = if is_number { Datatype::Fp64 } else { Datatype::Bytes };
             Signature::new(input.name.clone(), datatype, 1).into()
         };
-        let releases = caller.project.releases(&loaded.name).unwrap_or_default();
+        let releases = caller.project.model_versions(&loaded.name).unwrap_or_default();
         Json(Self {
             name: loaded.name.clone(),
             versions: releases.versions().map(|version| version.to_string()).collect(),

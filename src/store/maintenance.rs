@@ -1,4 +1,4 @@
-//! What a store does unasked: following other servers' changes, and clearing up after crashes.
+//! Background tasks: following other servers' changes, erasing, and clearing up after crashes.
 
 use std::{sync::Mutex, time::Duration};
 
@@ -19,33 +19,33 @@ const CHECKPOINT_EVERY: Duration = Duration::from_millis(500);
 const SWEEP_EVERY: Duration = Duration::from_secs(15);
 const ERASE_EVERY: Duration = Duration::from_secs(10);
 
-/// A connection that died silently must not stop a chore for good.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// A connection that died silently must not stop a task for good.
+const TIMEOUT: Duration = Duration::from_secs(30);
 
-/// For the chores whose time grows with what is stored.
-const LONG_PATIENCE: Duration = Duration::from_secs(3600);
+/// The limit for the tasks whose time grows with what is stored.
+const LONG_TIMEOUT: Duration = Duration::from_secs(3600);
 
 impl Store {
-    /// Runs for as long as it is polled.
-    pub async fn keep_up(&self) {
+    /// Runs the background tasks until this future is dropped.
+    pub async fn maintain(&self) {
         let sweep = || async {
             self.close_idle_tables();
             // The allocator returns freed memory only when it is next busy, which may be never.
             tokio::task::spawn_blocking(|| mimalloc::collect(true));
             self.forget_deleted_files().await?;
             self.forget_abandoned_trials().await?;
-            self.forget_old_uses().await
+            self.expire_idempotency_keys().await
         };
-        let (orphan_age, vigil) = (self.settings.orphan_age, Mutex::default());
+        let (orphan_age, checks) = (self.settings.orphan_age, Mutex::default());
         let (database, collect_orphans) = (&self.database, || self.collect_orphans(orphan_age));
         tokio::join!(
-            repeat("following changes", REFRESH_EVERY, PATIENCE, || self.refresh()),
-            repeat("reclaiming jobs", RECLAIM_EVERY, PATIENCE, || self.reclaim_jobs(&vigil)),
-            repeat("checkpointing", CHECKPOINT_EVERY, PATIENCE, || database.checkpoint()),
-            repeat("sweeping", SWEEP_EVERY, PATIENCE, sweep),
-            repeat("erasing rows", ERASE_EVERY, LONG_PATIENCE, || database.erase_deleted()),
-            repeat("erasing files", ERASE_EVERY, LONG_PATIENCE, || self.clear_released_folders()),
-            repeat("collecting orphans", orphan_age / 4, LONG_PATIENCE, collect_orphans),
+            repeat("following changes", REFRESH_EVERY, TIMEOUT, || self.refresh()),
+            repeat("reclaiming jobs", RECLAIM_EVERY, TIMEOUT, || self.reclaim_jobs(&checks)),
+            repeat("checkpointing", CHECKPOINT_EVERY, TIMEOUT, || database.checkpoint()),
+            repeat("sweeping", SWEEP_EVERY, TIMEOUT, sweep),
+            repeat("erasing rows", ERASE_EVERY, LONG_TIMEOUT, || database.erase_deleted()),
+            repeat("erasing files", ERASE_EVERY, LONG_TIMEOUT, || self.clear_released_folders()),
+            repeat("collecting orphans", orphan_age / 4, LONG_TIMEOUT, collect_orphans),
         );
     }
 
@@ -67,7 +67,7 @@ impl Store {
         for process in &self.scratch.dead {
             self.end_leases_of(process).await?;
         }
-        // Alone with the files, we know that no upload is under way.
+        // With no other process in this data folder, no upload can be under way.
         if self.scratch.alone && matches!(self.blobs, Blobs::Local(_)) {
             self.collect_orphans(Duration::ZERO).await?;
         }
@@ -108,20 +108,20 @@ impl Store {
     }
 }
 
-/// Logs only when a chore starts and stops failing, so that an outage does not flood the log.
+/// Logs only when a task starts and stops failing, so that an outage does not flood the log.
 async fn repeat<F: Future<Output = Result<()>>>(
-    chore: &str,
+    task: &str,
     pause: Duration,
-    patience: Duration,
+    limit: Duration,
     run: impl Fn() -> F,
 ) {
     let mut failing = false;
     loop {
         let late = || Err(Problem::new(Code::Unavailable, "It took too long."));
-        let outcome = timeout(patience, run()).await.unwrap_or_else(|_| late());
+        let outcome = timeout(limit, run()).await.unwrap_or_else(|_| late());
         match &outcome {
-            Err(problem) if !failing => tracing::warn!(%problem, "{chore} is failing"),
-            Ok(()) if failing => tracing::info!("{chore} works again"),
+            Err(problem) if !failing => tracing::warn!(%problem, "{task} is failing"),
+            Ok(()) if failing => tracing::info!("{task} works again"),
             _ => {}
         }
         failing = outcome.is_err();

@@ -16,7 +16,7 @@ impl Project {
     pub async fn set_alias(&self, name: &str, alias: &str, version: u64) -> Result<()> {
         check_alias(alias)?;
         let reference = ModelRef { name, selector: Selector::Version(version) };
-        self.resolve_afresh(reference).await?;
+        self.resolve_in_database(reference).await?;
         let mut transaction = self.begin_change(name).await?;
         if !self.point_alias(&mut transaction, name, alias, version).await? {
             return Err(not_found(
@@ -29,7 +29,7 @@ impl Project {
     }
 
     pub async fn delete_alias(&self, name: &str, alias: &str) -> Result<()> {
-        self.resolve_afresh(ModelRef { name, selector: Selector::Alias(alias) }).await?;
+        self.resolve_in_database(ModelRef { name, selector: Selector::Alias(alias) }).await?;
         let mut transaction = self.begin_change(name).await?;
         let delete = self.database.query("DELETE FROM aliases WHERE model = $1 AND alias = $2");
         delete.bind(&*self.qualified(name)).bind(alias).execute(&mut *transaction).await?;
@@ -37,7 +37,7 @@ impl Project {
     }
 
     pub async fn delete_version(&self, reference: ModelRef<'_>) -> Result<()> {
-        let (name, (version, _)) = (reference.name, self.resolve_afresh(reference).await?);
+        let (name, (version, _)) = (reference.name, self.resolve_in_database(reference).await?);
         let mut transaction = self.begin_change(name).await?;
         let query =
             |sql| self.database.query(sql).bind(&*self.qualified(name)).bind(version.cast_signed());
@@ -67,7 +67,7 @@ impl Project {
     /// Deletes every version and alias, and cancels the jobs that would bring the model back. The
     /// count of versions stays.
     pub async fn delete_model(&self, name: &str) -> Result<()> {
-        self.resolve_afresh(ModelRef { name, selector: Selector::Latest }).await?;
+        self.resolve_in_database(ModelRef { name, selector: Selector::Latest }).await?;
         let mut transaction = self.begin_change(name).await?;
         for sql in [
             "DELETE FROM aliases WHERE model = $1",
@@ -85,7 +85,7 @@ impl Project {
         self.commit_and_refresh(transaction).await
     }
 
-    /// The lock on the revision keeps every other change waiting.
+    /// Raises the revision. Its row stays locked, so every other change waits for this transaction.
     pub(super) async fn next_revision(&self, transaction: &mut Transaction) -> Result<i64> {
         let next = self
             .database
@@ -93,7 +93,7 @@ impl Project {
         Ok(next.fetch_one(&mut **transaction).await?.try_get("revision")?)
     }
 
-    /// A transaction that has stamped the model with the next revision.
+    /// Begins a transaction, and stamps the model with the next revision.
     async fn begin_change(&self, name: &str) -> Result<Transaction> {
         let mut transaction = self.database.begin_writing().await?;
         let revision = self.next_revision(&mut transaction).await?;
