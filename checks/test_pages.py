@@ -224,6 +224,20 @@ def test_a_second_correction_keeps_the_first(empty_server: Server, visit: Visit)
     assert (zone["type"], reading["missing"]) == ("category", 1)
 
 
+def test_a_correction_of_one_column_changes_no_other(empty_server: Server, visit: Visit) -> None:
+    rows = "price;weight;us;uk;zip\n2,5;1.036;01/04/2024;04/01/2024;10115\n"
+    rows += "7,25;0.726;01/13/2024;13/01/2024;20095\n"
+    before = empty_server.rows(empty_server.upload(rows, name="parcels"))
+    page = visit(empty_server, "/#/datasets/parcels")
+    page.get_by_text("Correct one column").click()
+    page.get_by_label("Column", exact=True).select_option("zip")
+    page.get_by_label("Its type").select_option("category")
+    press(page, "Change this column")
+    expect(page.get_by_role("cell", name="category")).to_be_visible()
+    after = empty_server.rows(empty_server.call("GET", "/v1/datasets/parcels"))
+    assert after == [row | {"zip": str(row["zip"])} for row in before]
+
+
 def test_a_correction_can_restate_what_cannot_be_guessed(server: Server, visit: Visit) -> None:
     rows = "day,sold\n01/02/2024,1\n02/02/2024,4\n03/02/2024,2\n"
     dataset = server.upload(rows, date_order="dmy")

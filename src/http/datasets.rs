@@ -229,8 +229,11 @@ pub(super) async fn list_rows(
             context.check()?;
             let out = page.section(0)?;
             out.extend((row > start).then_some(b','));
-            serde_json::to_writer(out, &open.table.objects(row..row + 1)[0])
-                .map_err(Problem::internal)?;
+            serde_json::to_writer(
+                out,
+                &open.table.objects(row..row + 1, &open.dataset.description.read_as)[0],
+            )
+            .map_err(Problem::internal)?;
         }
         let next_cursor = Value::from((end < rows).then(|| end.to_string()));
         page.section(0)?.extend(format!("],\"next_cursor\":{next_cursor}}}").bytes());

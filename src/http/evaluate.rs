@@ -77,7 +77,13 @@ pub(super) async fn evaluate(
     let evaluation = app.compute(&queue, move |app, context| {
         let model = &loaded.model;
         if let Some(stored) = &stored {
-            return train::evaluate(model, &stored.table, context);
+            let (own, inputs) =
+                (&stored.dataset.description.read_as, train::evaluation_inputs(model)?);
+            return train::evaluate(
+                model,
+                &stored.table.conformed(own, &inputs, &model.read_as)?,
+                context,
+            );
         }
         let reader =
             InputReader::new(&train::evaluation_inputs(model)?, &model.read_as).for_evaluation();

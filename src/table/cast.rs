@@ -1,11 +1,14 @@
 //! A column as another type, and its cells as the parts that columns are made of.
 
 use super::{
-    Chunked, Column, ColumnType, ReadOptions, Strings, Table, Values,
-    cells::Gaps,
+    Chunked, Column, ColumnOptions, ColumnType, Strings, Table, Values,
+    cells::{Gaps, Zone},
     chunked::runs,
     grid::Grid,
-    typing::{Customs, Dictionary, Evidence, Part, Reading, convert},
+    names::Declared,
+    typing::{
+        ColumnFacts, Dictionary, Evidence, FileFacts, Locale, Overrides, Part, Reading, convert,
+    },
 };
 use crate::{compute::Rows, problem::Result};
 
@@ -98,14 +101,20 @@ impl Column {
     fn parsed(&self, kind: ColumnType) -> Result<Values> {
         let mut grid = Grid::new(1);
         (0..self.values.len()).try_for_each(|row| grid.push_row([self.cell(row)]))?;
-        let read = |customs: &Customs, evidence: &Evidence| {
-            let column = (0, customs.reading(kind, evidence));
-            convert(&grid, grid.rows, [column], &Gaps::default()).remove(0)
+        let file = FileFacts { stated: &Overrides::default(), earlier: None, delimiter: None };
+        // The dataset names no clock for this column, so rows to predict will be read in UTC too.
+        let stated =
+            ColumnOptions { kind: Some(kind), timezone: Some(Zone::Utc), ..Default::default() };
+        let facts = |evidence| ColumnFacts {
+            stated: &stated,
+            ..file.column(&self.name, Declared::default(), evidence)
         };
-        let (_, evidence) = read(&Customs::default(), &Evidence::default());
-        let customs = Customs::new(&ReadOptions::default(), None, [(kind, &evidence)], None);
-        customs.check(&self.name, kind, &evidence)?;
-        let (part, evidence) = read(&customs, &evidence);
+        let (no_gaps, unseen) = (Gaps::default(), Evidence::default());
+        let read = |reading| convert(&grid, grid.rows, [(0, reading, &no_gaps)]).remove(0);
+        let (_, first) = read(facts(&unseen).reading(kind, &Locale::default()));
+        let reading = facts(&first).reading(kind, &Locale::default());
+        let (part, evidence) = read(reading);
+        facts(&evidence).check(reading, &Locale::default())?;
         evidence.check_all_read(&self.name, kind)?;
         Ok(part.into())
     }

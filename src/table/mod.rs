@@ -8,12 +8,14 @@ mod cast;
 mod cells;
 mod chunked;
 mod column;
+mod conform;
 mod distinct;
 mod formats;
 mod grid;
 mod inputs;
 mod limits;
 mod mapping;
+mod name_hints;
 mod names;
 mod oddities;
 mod options;
@@ -27,15 +29,17 @@ mod upload;
 mod vectorised;
 mod write;
 
-pub use cells::{Cell, Gaps, MISSING_WORDS, format_datetime, is_missing_word, level_key};
+pub use cells::{
+    Cell, DateOrder, Decimal, Gaps, MISSING_WORDS, format_datetime, is_missing_word, level_key,
+};
 pub use chunked::{Chunked, Strings};
 pub use column::{Column, ColumnType, Input, MISSING_CODE, Table, Unused, Values};
 pub use formats::{Source, is_wav};
 pub use inputs::{Batch, InputReader};
 pub use limits::{Limits, MAX_COLUMNS, MAX_NAME_BYTES, MAX_NESTING, MemoryTurn};
 pub use mapping::map as map_file;
-pub use names::is_named_like_id;
-pub use options::{DateOrder, Decimal, Delimiter, Format, Quote, ReadAs, ReadOptions};
+pub use name_hints::is_named_like_id;
+pub use options::{ColumnOptions, Delimiter, Format, Quote, ReadAs, ReadOptions};
 pub use profile::{Bin, Description, LevelCount, Profile};
 pub use protocols::{
     Datatype, MlflowRequest, RequestCells, RequestedOutput, TensorParameters, TensorRequest,

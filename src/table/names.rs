@@ -3,10 +3,21 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    Cell, level_key,
+    cells::{Cell, Zone, level_key},
     limits::{MAX_NAME_BYTES, check_columns, oversized},
 };
 use crate::problem::{Code, Problem, Result, Warning, did_you_mean};
+
+/// What a file's own schema says about a column.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Declared {
+    pub is_category: bool,
+    /// Whether it is the saved index of a data frame.
+    pub is_index: bool,
+    pub is_float32: bool,
+    /// The zone of times that are held as UTC.
+    pub zone: Option<Zone>,
+}
 
 /// A file's columns.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +26,8 @@ pub struct Header {
     pub names: Vec<String>,
     /// Whether the file gave each column no name.
     pub unnamed: Vec<bool>,
+    /// One for each column, or none if the format has no schema.
+    pub schema: Vec<Declared>,
     /// Each later bearer of a repeated name: its position, and that of the first.
     repeats: Vec<(usize, usize)>,
 }
@@ -55,7 +68,11 @@ impl Header {
                 }
             }
         }
-        Ok(Self { names, unnamed, repeats })
+        Ok(Self { names, unnamed, schema: Vec::new(), repeats })
+    }
+
+    pub fn declared(&self, column: usize) -> Declared {
+        self.schema.get(column).copied().unwrap_or_default()
     }
 
     /// The header of a file that has none.
@@ -153,35 +170,6 @@ pub fn absent<'a>(name: &str, spare: impl IntoIterator<Item = &'a str>) -> Probl
     Problem::new(Code::UnknownColumn, detail).in_column(name)
 }
 
-fn fold(name: &str) -> String {
+pub fn fold(name: &str) -> String {
     level_key(name).chars().filter(|c| !matches!(c, ' ' | '_' | '-' | '.')).collect()
-}
-
-/// Whether a name is like `id`, `PassengerId`, `order_no` or `Unnamed: 0`.
-pub fn is_named_like_id(name: &str) -> bool {
-    const WHOLE: [&str; 13] = [
-        "#",
-        "no",
-        "nr",
-        "row",
-        "rownames",
-        "rownum",
-        "rownumber",
-        "index",
-        "idx",
-        "key",
-        "serial",
-        "unnamed:0",
-        "indexlevel0",
-    ];
-    const LAST_WORDS: [&str; 7] = ["id", "uuid", "guid", "no", "nr", "number", "key"];
-    const ENDINGS: [&str; 5] = ["Id", "ID", "编号", "序号", "学号"];
-    let lower = name.to_lowercase();
-    let words = || lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    let is_shouted_word = name.len() > 2 && name.bytes().all(|byte| byte.is_ascii_uppercase());
-    WHOLE.contains(&fold(name).as_str())
-        || words().next() == Some("id")
-        || words().next_back().is_some_and(|word| LAST_WORDS.contains(&word))
-        || !is_shouted_word && ENDINGS.iter().any(|ending| name.ends_with(ending))
-        || ["userid", "customerid", "orderid", "rowid"].contains(&lower.as_str())
 }

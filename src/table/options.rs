@@ -1,9 +1,19 @@
 //! How a file is to be read, and how it was.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
-use serde::{Deserialize, Serialize};
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
+use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
+
+use super::{
+    cells::{DateOrder, Decimal, DurationForm, Gaps, Zone},
+    column::ColumnType,
+};
+
+/// In one list of values that stand for a gap.
+pub const MOST_MISSING_VALUES: usize = 200;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -59,27 +69,101 @@ pub enum Quote {
     None,
 }
 
-/// The decimal mark.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub enum Decimal {
-    #[default]
-    #[serde(rename = ".", alias = "point", alias = "dot")]
-    Point,
-    #[serde(rename = ",", alias = "comma")]
-    Comma,
+/// The number that stands in for `<x`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BelowLimit {
+    Half,
+    Limit,
 }
 
-/// The order of day, month and year in a date such as 01/02/03.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+/// What an amount without `CR` or `DR` is. A debit is negative.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum DateOrder {
-    #[default]
-    #[serde(alias = "day_first", alias = "DMY")]
-    Dmy,
-    #[serde(alias = "month_first", alias = "MDY")]
-    Mdy,
-    #[serde(alias = "year_first", alias = "YMD")]
-    Ymd,
+pub enum Unmarked {
+    Credit,
+    Debit,
+}
+
+/// How one column is to be read, or how it was. What is left out is guessed, or does not apply.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ColumnOptions {
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub kind: Option<ColumnType>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decimal: Option<Decimal>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date_order: Option<DateOrder>,
+    /// The values that stand for a gap, in place of the whole file's.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "gap_values")]
+    pub missing: Option<Vec<String>>,
+    /// The clock that the column's times are on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, example = "Europe/Berlin")]
+    pub timezone: Option<Zone>,
+    /// The offsets that followed times which were taken as written. It is shown, and not obeyed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
+    pub offsets: Vec<Zone>,
+    /// Set if the column holds durations or times of day, which are read as seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration: Option<DurationForm>,
+    /// Whether `K`, `M` and `B` after a number are thousands, millions and billions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub magnitudes: Option<bool>,
+    /// Whether a flag or a footnote after a number, as in `70.1 b`, is left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flags: Option<bool>,
+    /// Set if the column holds limits, such as `<0.5` and `>100`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limits: Option<BelowLimit>,
+    /// Set if amounts are marked `CR` or `DR`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unmarked: Option<Unmarked>,
+    /// Whether the column is the saved index of a data frame, which models leave out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub index: Option<bool>,
+}
+
+impl ColumnOptions {
+    /// Those of a column about which nothing is said.
+    pub(super) fn none() -> &'static Self {
+        static NONE: LazyLock<ColumnOptions> = LazyLock::new(ColumnOptions::default);
+        &NONE
+    }
+
+    /// Whether the column's cells are written otherwise than as plain numbers or labels.
+    pub(super) fn has_notation(&self) -> bool {
+        self.kind == Some(ColumnType::Datetime)
+            || self.duration.is_some()
+            || self.magnitudes == Some(true)
+            || self.flags == Some(true)
+            || self.limits.is_some()
+            || self.unmarked.is_some()
+    }
+
+    /// The zone to write the column's times in. Times that had no zone are written as UTC.
+    pub(super) fn shown_zone(&self) -> Option<Zone> {
+        match self.offsets[..] {
+            [] => self.timezone.or(Some(Zone::Utc)),
+            [offset] => Some(offset),
+            _ => None,
+        }
+    }
+}
+
+/// Reads a list of strings and numbers as strings.
+pub(super) fn gap_values<'de, D: Deserializer<'de>>(
+    list: D,
+) -> Result<Option<Vec<String>>, D::Error> {
+    let Some(list) = Option::<Vec<Value>>::deserialize(list)? else { return Ok(None) };
+    let text = |value| match value {
+        Value::String(text) => Ok(text.trim().to_owned()),
+        Value::Number(number) => Ok(number.to_string()),
+        _ => Err(D::Error::custom("it must be a list of strings and numbers")),
+    };
+    list.into_iter().map(text).collect::<Result<_, _>>().map(Some)
 }
 
 /// Overrides for the guesses that `read_as` shows.
@@ -113,21 +197,20 @@ pub struct ReadOptions {
     pub encoding: Option<String>,
     #[param(inline)]
     pub date_order: Option<DateOrder>,
-    /// Further values that stand for a gap, separated by commas: `-200,unknown`.
+    /// The clock of times that name none, such as `Europe/Berlin`. Times in UTC or with an offset
+    /// are converted to it.
+    pub timezone: Option<String>,
+    /// Further values that stand for a gap, separated by commas or as a JSON list: `-200,unknown`.
     pub missing: Option<String>,
     /// Types for columns, in place of the guesses: `zip:category,notes:text`.
     pub types: Option<String>,
+    /// Options for single columns, as a JSON object in the form of `read_as.columns`:
+    /// `{"pdays": {"missing": ["-1"]}, "price": {"decimal": "comma"}}`.
+    pub columns: Option<String>,
     /// A workbook's sheet, by name, or by its number from 1 among those that are not hidden.
     pub sheet: Option<String>,
     /// A MATLAB file's variables: `X,y`, or `X:Xval,y:yval` to rename.
     pub variables: Option<String>,
-}
-
-impl ReadOptions {
-    pub(super) fn missing_values(&self) -> Vec<String> {
-        let values = self.missing.iter().flat_map(|list| list.split(',')).map(str::trim);
-        values.filter(|value| !value.is_empty()).map(str::to_owned).collect()
-    }
 }
 
 /// How a file was read. What does not apply to the file is left out.
@@ -157,10 +240,16 @@ pub struct ReadAs {
     pub units_row: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub totals_row: Option<bool>,
+    /// Left out if columns differ in it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decimal: Option<Decimal>,
+    /// Left out if columns differ in it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub date_order: Option<DateOrder>,
+    /// The parameter, if it was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub timezone: Option<Zone>,
     /// The values that stand for a gap, beyond the usual words.
     pub missing: Vec<String>,
     /// What stood in number and date columns, and became gaps. In later rows it does so too.
@@ -185,4 +274,30 @@ pub struct ReadAs {
     /// Of a WAV file, in hertz.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sample_rate: Option<u32>,
+    /// How each column was read. Past 100 columns, those with nothing to show but a guessed type
+    /// are left out. Datasets and models of release 0.1.0 lack the field, and keep its rules.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub columns: Option<IndexMap<String, ColumnOptions>>,
+}
+
+impl ReadAs {
+    /// Whether this belongs to a dataset or a model of format 1. Their later rows are read by the
+    /// same rules as their first: times in UTC, no notations, and no Arrow types in Parquet.
+    pub(super) fn is_format_1(&self) -> bool {
+        self.columns.is_none()
+    }
+
+    pub fn column(&self, name: &str) -> &ColumnOptions {
+        self.columns.as_ref().and_then(|columns| columns.get(name)).unwrap_or(ColumnOptions::none())
+    }
+
+    /// The values that were declared to be gaps in a column.
+    pub fn missing_in(&self, name: &str) -> &[String] {
+        self.column(name).missing.as_deref().unwrap_or(&self.missing)
+    }
+
+    /// The gaps that declared `values` make under this file's rules.
+    pub fn gaps(&self, values: &[String]) -> Gaps {
+        if self.is_format_1() { Gaps::new(values) } else { Gaps::new(values).with_float32() }
+    }
 }

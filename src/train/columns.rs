@@ -184,6 +184,12 @@ impl<'a> Catalogue<'a> {
             };
             let formula = Expression::parse(text, &mut resolve)
                 .map_err(|problem| problem.in_field(&field))?;
+            let used = formula.inputs().map(|input| inputs[input]);
+            let times = used.filter(|column| column.kind == ColumnType::Datetime);
+            self.description
+                .read_as
+                .check_one_clock(times.map(|column| &*column.name))
+                .map_err(|problem| problem.in_field(&field))?;
             if formula.inputs().next().is_none() {
                 return Err(Problem::invalid(&field, "a constant", "a formula that uses a column"));
             }

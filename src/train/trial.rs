@@ -20,6 +20,7 @@ use crate::{
     learn::{Block, Packed, Subset, map_blocks},
     model::{Fitted, Goal, Params},
     problem::{Code, Problem, Result},
+    table::Input,
 };
 
 /// Trials on up to this many rows run side by side, since one alone cannot keep the cores busy.
@@ -85,7 +86,12 @@ impl<'a> TrialRunner<'a> {
             Plan::new(request, dataset.description, validation.map(|other| other.description))?;
         let (sheet, goal) = Sheet::for_training(&plan, dataset, context)?;
         let read = |other: super::Dataset<'_>| {
-            Sheet::for_scoring(other.table, &plan.columns.inputs, &goal, context)
+            let target =
+                plan.target.map(|target| Input { name: target.name.clone(), kind: target.kind });
+            let columns = Vec::from_iter(plan.columns.inputs.iter().cloned().chain(target));
+            let (own, trained) = (&other.description.read_as, &dataset.description.read_as);
+            let table = other.table.conformed(own, &columns, trained)?;
+            Sheet::for_scoring(&table, &plan.columns.inputs, &goal, context)
         };
         let validation = validation.map(read).transpose().map_err(|problem| Problem {
             detail: format!("In the validation dataset: {problem}"),

@@ -13,7 +13,7 @@ pub fn check(bytes: &[u8]) {
     let options = ReadOptions { format: Some(format), ..ReadOptions::default() };
     let Ok((table, description)) = read_table(bytes, &options) else { return };
     assert_eq!(description.rows, table.rows as u64);
-    assert_eq!(table.objects(0..table.rows).len(), table.rows);
+    assert_eq!(table.objects(0..table.rows, &Default::default()).len(), table.rows);
     for column in &table.columns {
         if let Values::Numbers(numbers) = &column.values {
             assert!(!numbers.iter().any(f64::is_infinite));

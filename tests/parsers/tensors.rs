@@ -23,7 +23,7 @@ pub fn check(bytes: &[u8]) {
             };
             // No declared shape makes rows that were not sent.
             assert!(table.rows <= body.len() && table.columns.len() == inputs.len());
-            assert_eq!(table.objects(0..table.rows).len(), table.rows);
+            assert_eq!(table.objects(0..table.rows, &Default::default()).len(), table.rows);
             if let Values::Numbers(numbers) = &table.columns[0].values {
                 assert!(!numbers.iter().any(f64::is_infinite));
             }

@@ -56,6 +56,31 @@ def arrow_files() -> None:
     feather.write_feather(zeros, FOLDER / "bomb.arrow", compression="zstd")
 
 
+def frames() -> None:
+    """A frame of pandas with the types that only its schema tells, and Spark's INT96."""
+    times = pd.to_datetime(["2024-03-16 00:30", "2024-07-16 00:30"])
+    days = pd.to_datetime(["1969-12-24", "2024-02-14"])
+    periods = {"year": "Y", "quarter": "Q", "month": "M", "week": "W", "week_to_friday": "W-FRI"}
+    columns = {
+        "at": times.tz_localize("Europe/Berlin"),
+        "lap_us": pd.to_timedelta([6_019_000, -500], "ms").as_unit("us"),
+        "lap_ns": pd.to_timedelta([6019 * 10**9, 250], "ns"),
+        "opens": [datetime.time(18, 30), datetime.time(0, 0, 5, 250_000)],
+        **{name: days.to_period(step) for name, step in (periods | {"day": "D"}).items()},
+        "grade": pd.Categorical([3, 1]),
+        "zip": ["80331", "10115"],
+        "amount": ["12", "1500"],
+        "depth": np.array([-999.9, 99_999_999], dtype=np.float32),
+        "plain": [100_000_000, 7],
+    }
+    frame = pd.DataFrame(columns, index=["b", "a"])
+    frame.to_parquet(FOLDER / "frame.parquet")
+    frame.to_feather(FOLDER / "frame.arrow")
+    until = pa.table({"until": [datetime.datetime(2024, 3, 15, 18, 30), datetime.datetime(9999, 12, 31)]})
+    spark = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    parquet.write_table(until, FOLDER / "int96.parquet", **spark)
+
+
 def workbooks() -> None:
     frame = pd.DataFrame(ROWS, columns=NAMES)
     frame.to_excel(FOLDER / "sales.xlsx", index=False)
@@ -126,6 +151,7 @@ def matlab_files() -> None:
 
 FOLDER.mkdir(exist_ok=True)
 arrow_files()
+frames()
 workbooks()
 several_sheets()
 matlab_files()

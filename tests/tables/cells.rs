@@ -1,21 +1,9 @@
 //! What cells mean, and the types that they give their columns.
 
-use fitd::table::ColumnType::{self, Category, Datetime, Number, Text};
-use serde_json::{Value, json};
+use fitd::table::ColumnType::{Category, Datetime, Number, Text};
+use serde_json::json;
 
-use crate::rig::{Dataset, lines, read, read_with, refusal, try_read};
-
-/// A file whose column `v` has these cells.
-fn file(cells: &[&str]) -> String {
-    lines("n\tv", cells.len(), |row| format!("{row}\t{}", cells[row]))
-}
-
-#[track_caller]
-fn reads(cells: &[&str], kind: ColumnType, values: Value) -> Dataset {
-    let dataset = read_with(file(cells), "units_row=false");
-    assert_eq!((dataset.profile("v").kind, dataset.column("v")), (kind, values), "{cells:?}");
-    dataset
-}
+use crate::rig::{file, lines, read, read_with, reads, refusal, try_read};
 
 #[test]
 fn numbers_as_people_write_them() {
@@ -45,7 +33,7 @@ fn digits_that_a_number_would_damage_are_a_category() {
     let ids = ["9007199254740993", "9007199254740992"];
     reads(&ids, Category, json!(ids));
     reads(&["1.2.10", "2.0.11"], Category, json!(["1.2.10", "2.0.11"]));
-    let mixed = reads(&["5 kg", "7 lb"], Category, json!(["5 kg", "7 lb"]));
+    let mixed = reads(&["5 kg", "7 cm"], Category, json!(["5 kg", "7 cm"]));
     assert_eq!(mixed.warnings(), ["mixed_column"]);
 }
 
@@ -122,10 +110,11 @@ fn dates_as_people_write_them() {
     }
     for spelling in [
         "2024-03-15 18:30",
-        "2024-03-15T19:30:00+01:00",
+        "2024-03-15T18:30:00+00:00",
+        "20240315T183000Z",
+        "Fri Mar 15 18:30:00 2024",
         "3/15/2024 6:30 PM",
         "15.03.2024 18.30.00",
-        "15/Mar/2024:13:30:00 -0500",
         "2024-03-15 18:30:00.000 UTC",
     ] {
         reads(&[spelling], Datetime, json!(["2024-03-15T18:30:00Z"]));
@@ -154,7 +143,7 @@ fn the_parts_of_a_date_are_never_swapped_silently() {
 fn the_last_row_of_a_long_file_can_overturn_every_guess() {
     let early = lines("zip\tamount\tday", 60_000, |_| "80331\t1,234\t01/02/2024".to_owned());
     let dataset = read(early + "01067\t2,5\t02/13/2024\n");
-    let first = json!(dataset.table.objects(0..1)[0]);
+    let first = json!(dataset.table.objects(0..1, &Default::default())[0]);
     assert_eq!(first, json!({"zip": "80331", "amount": 1.234, "day": "2024-01-02"}));
 }
 

@@ -54,7 +54,7 @@ fn rows_that_do_not_fit_are_refused() {
     refusal(extend(&base, "id\n3\n", None), "`size`");
     refusal(extend(&base, "id,size,more\n3,4,5\n", None), "`more`");
     refusal(extend(&base, "id,size\n3,large\n", None), "`large`");
-    refusal(extend(&base, "id,size\n3,4 lb\n", None), "`lb`");
+    refusal(extend(&base, "id,size\n3,4 cm\n", None), "`cm`");
     refusal(extend(&base, "id,size\n,4\n", Some("id")), "empty in row 1");
     refusal(extend(&base, "id,size\n3,4\n", Some("di")), "Did you mean");
 }

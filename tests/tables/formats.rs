@@ -38,8 +38,8 @@ fn parquet_has_types_that_csv_lacks() {
     let dataset = read(fixture("kinds.parquet"));
     let expected = json!([
         ["id", "flag", "price", "at", "clock", "level", "place.x"],
-        ["4611686018427387905", "true", 1.1, "2023-11-14T22:13:20.5Z", "18:30:00", "a", 1],
-        ["4611686018427387906", null, -2.25, null, "00:00:05", "b", null],
+        ["4611686018427387905", "true", 1.1, "2023-11-14T22:13:20.5Z", 66_600, "a", 1],
+        ["4611686018427387906", null, -2.25, null, 5, "b", null],
     ]);
     assert_eq!((dataset.cells(), dataset.warnings()), (expected, vec!["column_left_out"]));
 }
@@ -130,7 +130,7 @@ fn a_wide_table_is_stored_in_long_chunks() {
     let row = |row: usize| format!("{row},level{},text number {row}{filler}", row % 7);
     let dataset = read_with(lines(&names.join(","), 1500, row), "types=x2:text");
     assert_eq!(dataset.description.read_as.types.as_deref(), Some("x2:text"));
-    for (row, object) in dataset.table.objects(0..1500).iter().enumerate() {
+    for (row, object) in dataset.table.objects(0..1500, &Default::default()).iter().enumerate() {
         let expected = json!([row, format!("level{}", row % 7), format!("text number {row}")]);
         assert_eq!(json!([object["x0"], object["x1"], object["x2"]]), expected);
     }

@@ -62,7 +62,10 @@ fn any_encoding() {
     let chinese = read(encoding_rs::GBK.encode("城市,房屋面积\n北京,80\n上海,95\n广州,70\n").0);
     assert_eq!(chinese.column("城市"), json!(["北京", "上海", "广州"]));
     let late = ["town,n\n".as_bytes(), &b"Bern,1\n".repeat(200_000), b"Z\xfcrich,2\n"].concat();
-    assert_eq!(read(late).table.objects(200_000..200_001)[0]["town"], "Zürich");
+    assert_eq!(
+        read(late).table.objects(200_000..200_001, &Default::default())[0]["town"],
+        "Zürich"
+    );
     assert_eq!(read_with(b"a,b\n\xe4,1\n", "encoding=windows-1251").column("a"), json!(["д"]));
 }
 

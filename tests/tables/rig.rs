@@ -5,8 +5,8 @@ use std::io::{Cursor, Write};
 use fitd::{
     problem::{Problem, Result, Warning},
     table::{
-        self, Base, COLUMNS_FILE, Description, Input, InputReader, Limits, Profile, ReadOptions,
-        Slice, Stored, Table, Uploaded,
+        self, Base, COLUMNS_FILE, ColumnType, Description, Input, InputReader, Limits, Profile,
+        ReadAs, ReadOptions, Slice, Stored, Table, Uploaded,
     },
 };
 use flate2::{Compression, write::GzEncoder};
@@ -105,6 +105,24 @@ pub fn read_again(file: impl AsRef<[u8]>, earlier: &Dataset) -> Dataset {
     read_with(file, &serde_urlencoded::to_string(shown).unwrap())
 }
 
+/// A file whose column `v` has these cells.
+pub fn file(cells: &[&str]) -> String {
+    lines("n\tv", cells.len(), |row| format!("{row}\t{}", cells[row]))
+}
+
+#[track_caller]
+pub fn reads(cells: &[&str], kind: ColumnType, values: Value) -> Dataset {
+    let dataset = read_with(file(cells), "units_row=false");
+    assert_eq!((dataset.profile("v").kind, dataset.column("v")), (kind, values), "{cells:?}");
+    dataset
+}
+
+/// The options in backticks that a message gives, as queries.
+pub fn advice(message: &str) -> Vec<String> {
+    let options = message.split('`').skip(1).step_by(2).filter_map(|text| text.split_once('='));
+    options.map(|pair| serde_urlencoded::to_string([pair]).unwrap()).collect()
+}
+
 /// The problem, which must be the client's and say `cause`.
 #[track_caller]
 pub fn refusal<T>(outcome: Result<T>, cause: &str) -> Problem {
@@ -115,8 +133,13 @@ pub fn refusal<T>(outcome: Result<T>, cause: &str) -> Problem {
 
 /// The names, and then each row.
 pub fn cells(table: &Table) -> Value {
+    cells_on_clocks(table, &ReadAs::default())
+}
+
+fn cells_on_clocks(table: &Table, read_as: &ReadAs) -> Value {
     let names = table.columns.iter().map(|column| json!(&*column.name)).collect();
-    let rows = table.objects(0..table.rows).into_iter().map(|row| row.into_values().collect());
+    let rows =
+        table.objects(0..table.rows, read_as).into_iter().map(|row| row.into_values().collect());
     Value::Array(std::iter::once(names).chain(rows).collect())
 }
 
@@ -126,11 +149,12 @@ pub fn codes(warnings: &[Warning]) -> Vec<&str> {
 
 impl Dataset {
     pub fn cells(&self) -> Value {
-        cells(&self.table)
+        cells_on_clocks(&self.table, &self.description.read_as)
     }
 
     pub fn column(&self, name: &str) -> Value {
-        self.table.objects(0..self.table.rows).into_iter().map(|row| row[name].clone()).collect()
+        let rows = self.table.objects(0..self.table.rows, &self.description.read_as);
+        rows.into_iter().map(|row| row[name].clone()).collect()
     }
 
     pub fn profile(&self, name: &str) -> &Profile {
@@ -139,6 +163,24 @@ impl Dataset {
 
     pub fn warnings(&self) -> Vec<&str> {
         codes(&self.description.warnings)
+    }
+
+    /// The values of one column, as a model of this dataset reads them from `file`.
+    pub fn later(&self, name: &str, file: impl AsRef<[u8]>, query: &str) -> Result<Value> {
+        let (table, _) =
+            self.reader(&[name]).read(file.as_ref(), &options(query), &Limits::default())?;
+        let rows = table.objects(0..table.rows, &self.description.read_as);
+        Ok(rows.into_iter().map(|row| row[name].clone()).collect())
+    }
+
+    /// The dataset as release 0.1.0 would have described it.
+    pub fn in_format_1(mut self) -> Self {
+        self.description.read_as.columns = None;
+        self
+    }
+
+    pub fn options(&self, name: &str) -> Value {
+        json!(self.description.read_as.column(name))
     }
 
     /// The reader of a model that takes these columns.

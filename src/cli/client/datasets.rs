@@ -156,10 +156,12 @@ pub fn headline(dataset: &Value) -> String {
 }
 
 fn describe(dataset: &Value) -> String {
-    let columns: Vec<Value> = items(&dataset["columns"]).iter().map(summary).collect();
+    let options = |column: &Value| &dataset["read_as"]["columns"][plain(&column["name"])];
+    let columns: Vec<Value> =
+        items(&dataset["columns"]).iter().map(|column| summary(column, options(column))).collect();
     let mut read_as = dataset["read_as"].clone();
     if let Some(guesses) = read_as.as_object_mut() {
-        guesses.retain(|_, guess| *guess != json!([]));
+        guesses.retain(|name, guess| name != "columns" && *guess != json!([]));
     }
     let mut lines = vec![
         headline(dataset),
@@ -170,7 +172,9 @@ fn describe(dataset: &Value) -> String {
     lines.join("\n")
 }
 
-fn summary(column: &Value) -> Value {
+fn summary(column: &Value, options: &Value) -> Value {
+    let mut options = options.as_object().cloned().unwrap_or_default();
+    options.retain(|name, guess| name != "type" && *guess != ".");
     let figure = |of_number: &str, of_date: &str| {
         &column[if column["type"] == "datetime" { of_date } else { of_number }]
     };
@@ -186,6 +190,7 @@ fn summary(column: &Value) -> Value {
         "sd": figure("sd", ""),
         "commonest": levels.map(|level| &level["value"]).collect::<Vec<_>>(),
         "unused": column["unused"],
+        "read as": (!options.is_empty()).then_some(options),
     })
 }
 

@@ -39,12 +39,18 @@ pub struct Reading {
     /// The order of day, month and year, such as dmy
     #[arg(long, value_name = "ORDER")]
     date_order: Option<String>,
+    /// The clock of times that name none, such as Europe/Berlin
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    timezone: Option<String>,
     /// Values that stand for a gap, such as -200
     #[arg(long, value_name = "VALUES", allow_hyphen_values = true)]
     missing: Option<String>,
     /// Types for columns, such as zip:category,notes:text
     #[arg(long = "types", id = "read_types", value_name = "TYPES")]
     types: Option<String>,
+    /// Options for single columns, such as '{"pdays": {"missing": ["-1"]}}'
+    #[arg(long, value_name = "JSON")]
+    columns: Option<String>,
     /// The sheet of a workbook
     #[arg(long)]
     sheet: Option<String>,
@@ -57,7 +63,34 @@ pub struct Reading {
 pub fn in_flags(message: &str) -> String {
     let command = Reading::augment_args(clap::Command::new("reading"));
     let flags = command.get_arguments().filter_map(clap::Arg::get_long);
-    flags.fold(message.replace("`?all=true`", "`--all`"), |message, flag| {
+    let message = flags.fold(message.replace("`?all=true`", "`--all`"), |message, flag| {
         message.replace(&format!("`{}=", flag.replace('-', "_")), &format!("`--{flag}="))
-    })
+    });
+    message.split('`').map(quoted_for_shell).collect::<Vec<_>>().join("`")
+}
+
+/// A flag with its value in quotes, if a shell would take that apart. Other text stays as it is.
+fn quoted_for_shell(text: &str) -> String {
+    let is_safe = |c: char| c.is_alphanumeric() || "-_.,:/+".contains(c);
+    match text.split_once('=') {
+        Some((flag, value)) if flag.starts_with("--") && !value.chars().all(is_safe) => {
+            format!("{flag}='{}'", value.replace('\'', r"'\''"))
+        }
+        _ => text.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::in_flags;
+
+    #[test]
+    fn advice_can_be_pasted_into_a_shell() {
+        let advice =
+            in_flags(r#"Add `date_order=dmy` or `columns={"Ann's":{"type":"text"}}` to `a=b c`."#);
+        assert_eq!(
+            advice,
+            r#"Add `--date-order=dmy` or `--columns='{"Ann'\''s":{"type":"text"}}'` to `a=b c`."#
+        );
+    }
 }

@@ -79,6 +79,7 @@ interface Column {
   max?: number;
   earliest?: string;
   latest?: string;
+  suspected_missing?: number;
   histogram?: { from: number; to: number; count: number }[];
   levels?: { value: string; count: number }[];
 }

@@ -35,11 +35,17 @@ pub fn check(model: &Model) -> Result<(), Fault> {
     };
     let mut names = model.inputs.iter().map(|input| &input.name).chain(target);
     let mut bins = model.distributions.iter().map(|distribution| &distribution.bins);
+    let mut missing_by_column =
+        model.inputs.iter().map(|input| model.read_as.missing_in(&input.name));
     let members = || model.members.iter();
     let demands = [
         (model.inputs.len() <= COLUMNS, "it has more inputs than a table can"),
         (names.all(|name| name.len() <= NAME_BYTES), "a column's name is too long"),
         (model.read_as.missing.len() <= GAP_VALUES, "`read_as.missing` is too long"),
+        (
+            missing_by_column.all(|values| values.len() <= GAP_VALUES),
+            "a column's `missing` is too long",
+        ),
         (classes <= CLASSES, "it has too many classes"),
         (bins.all(bins_fit), "a distribution has too many bins"),
         (model.members.len() <= MEMBERS, "it has too many members and weights"),

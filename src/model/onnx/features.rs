@@ -12,7 +12,7 @@ use crate::{
     features::{Category, Expression, Features, Layout, Number, Product, Source, Step},
     model::Model,
     problem::{Problem, Result},
-    table::{Cell, ColumnType, Gaps, MISSING_WORDS, level_key},
+    table::{Cell, ColumnType, MISSING_WORDS, level_key},
 };
 
 /// A block, as the graph holds it.
@@ -29,16 +29,15 @@ pub struct Columns<'g> {
     graph: &'g Graph<'g>,
     /// In number columns, the values that were declared to be gaps are NaN.
     cells: Vec<Tensor<'g>>,
-    declared: &'g [String],
-    gaps: Gaps,
+    model: &'g Model,
 }
 
 impl<'g> Columns<'g> {
     pub fn new(graph: &'g Graph<'g>, model: &'g Model) -> Result<Self> {
-        let (declared, mut cells) = (&model.read_as.missing, Vec::new());
-        let gaps = Gaps::new(declared, &[]);
+        let mut cells = Vec::new();
         for (position, input) in model.inputs.iter().enumerate() {
             let mut column = graph.input(position);
+            let gaps = model.read_as.gaps(model.read_as.missing_in(&input.name));
             for &gap in gaps.numbers().iter().filter(|_| input.kind == ColumnType::Number) {
                 let is_gap = column.with("Equal", graph.row(&[gap]));
                 column = column.replace(is_gap, graph.row(&[f64::NAN]));
@@ -46,7 +45,7 @@ impl<'g> Columns<'g> {
             cells.push(column);
             graph.check_room(0)?;
         }
-        Ok(Self { graph, cells, declared, gaps })
+        Ok(Self { graph, cells, model })
     }
 
     pub fn encode(&self, features: &Features) -> Result<Encoded<'g>> {
@@ -118,11 +117,13 @@ impl<'g> Columns<'g> {
     fn slots(&self, category: &Category) -> Tensor<'g> {
         let unseen = category.slots() as u32;
         let unlisted = category.unlisted_slot().unwrap_or(unseen);
-        let slot_of = |text: &str| match self.gaps.applied_to(Cell::trimmed(text)) {
+        let declared = self.model.read_as.missing_in(&self.model.inputs[category.input].name);
+        let gaps = self.model.read_as.gaps(declared);
+        let slot_of = |text: &str| match gaps.applied_to(Cell::trimmed(text)) {
             Cell::Text(level) => category.slot_of(level).unwrap_or(unseen),
             _ => category.gap.unwrap_or(unseen),
         };
-        let known = category.levels.iter().chain(self.declared).map(String::as_str);
+        let known = category.levels.iter().chain(declared).map(String::as_str);
         let words = MISSING_WORDS.into_iter().chain(["NaN", "NaT"]);
         let mut slots = IndexMap::from([(String::new(), slot_of(""))]);
         for spelling in known.chain(words).chain([""]).flat_map(spellings) {

@@ -1,8 +1,12 @@
-//! Dates and times as people write them. A time without an offset is taken as UTC.
+//! Dates and times as people write them.
 
-use jiff::{Timestamp, civil};
+use jiff::{SignedDuration, civil};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-const DAY: f64 = 86_400.0;
+use super::{number::format_number, zone::Zone};
+
+pub const DAY: f64 = 86_400.0;
 /// In English, and where they differ in German, French, Spanish, Portuguese, Italian and Dutch.
 const MONTHS: [&[&str]; 12] = [
     &["january", "janvier", "enero", "janeiro", "gennaio", "januari"],
@@ -21,28 +25,42 @@ const MONTHS: [&[&str]; 12] = [
 const WEEKDAYS: [&[&str]; 1] =
     [&["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]];
 
+/// The order of day, month and year in a date such as 01/02/03.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DateOrder {
+    #[default]
+    #[serde(alias = "day_first", alias = "DMY")]
+    Dmy,
+    #[serde(alias = "month_first", alias = "MDY")]
+    Mdy,
+    #[serde(alias = "year_first", alias = "YMD")]
+    Ymd,
+}
+
 /// A cell that is a date in at least one order.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Date {
-    /// Seconds since 1970 under each `DateOrder`.
+pub struct WrittenDate {
+    /// Seconds since 1970 on the clock that it is written in, under each `DateOrder`.
     pub by_order: [Option<f64>; 3],
+    pub zone: Option<Zone>,
     /// Written with dots, which by custom puts the day first.
     pub is_dotted: bool,
 }
 
-impl Date {
+impl WrittenDate {
     pub(super) fn exactly(seconds: f64) -> Self {
-        Self { by_order: [Some(seconds); 3], is_dotted: false }
+        Self { by_order: [Some(seconds); 3], zone: None, is_dotted: false }
     }
 }
 
 #[derive(Clone, Copy)]
-enum Part {
+enum DatePart {
     Digits { value: i32, length: usize },
     Month(i32),
 }
 
-impl Part {
+impl DatePart {
     /// Two digits are a year from 1969 to 2068, as in POSIX.
     fn year(self) -> Option<i32> {
         match self {
@@ -61,9 +79,9 @@ impl Part {
 }
 
 /// What is left of a cell.
-struct Rest<'a>(&'a str);
+struct DateCursor<'a>(&'a str);
 
-impl<'a> Rest<'a> {
+impl<'a> DateCursor<'a> {
     fn take_while(&mut self, test: impl Fn(&u8) -> bool) -> &'a str {
         let (taken, rest) = self.0.split_at(self.0.bytes().take_while(test).count());
         self.0 = rest;
@@ -89,36 +107,36 @@ impl<'a> Rest<'a> {
 
     /// Takes a word that is three or more letters of a name, and gives its group's number from 1.
     fn name(&mut self, groups: &[&[&str]]) -> Option<i32> {
-        let mut ahead = Rest(self.0);
+        let mut ahead = DateCursor(self.0);
         let word = ahead.take_while(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii());
         if word.len() < 3 {
             return None;
         }
         let found =
-            groups.iter().position(|names| names.iter().any(|name| Rest(name).eat(word)))?;
+            groups.iter().position(|names| names.iter().any(|name| DateCursor(name).eat(word)))?;
         self.0 = ahead.0;
         Some(found as i32 + 1)
     }
 
     /// What stands between two parts. Digits may touch a month's name, as in `15JAN2024`.
-    fn separator(&mut self, before: Part) -> Option<&'static str> {
+    fn separator(&mut self, before: DatePart) -> Option<&'static str> {
         const SEPARATORS: [&str; 10] = ["-", "/", ". ", ".", ", ", " of ", " de ", " ", "年", "月"];
         let touches = match before {
-            Part::Digits { .. } => self.0.starts_with(|c: char| c.is_ascii_alphabetic()),
-            Part::Month(_) => self.0.starts_with(|c: char| c.is_ascii_digit()),
+            DatePart::Digits { .. } => self.0.starts_with(|c: char| c.is_ascii_alphabetic()),
+            DatePart::Month(_) => self.0.starts_with(|c: char| c.is_ascii_digit()),
         };
         self.eat_any(&SEPARATORS).or(touches.then_some(""))
     }
 
-    fn part(&mut self) -> Option<Part> {
+    fn part(&mut self) -> Option<DatePart> {
         let digits = self.take_while(u8::is_ascii_digit);
         if digits.is_empty() {
-            return self.name(&MONTHS).map(Part::Month);
+            return self.name(&MONTHS).map(DatePart::Month);
         }
         if self.0.starts_with(char::is_alphabetic) {
             self.eat_any(&["st", "nd", "rd", "th"]);
         }
-        Some(Part::Digits { value: digits.parse().ok()?, length: digits.len() })
+        Some(DatePart::Digits { value: digits.parse().ok()?, length: digits.len() })
     }
 
     fn below(&mut self, limit: u8) -> Option<f64> {
@@ -126,11 +144,11 @@ impl<'a> Rest<'a> {
         digits.parse::<u8>().ok().filter(|&value| value < limit).map(f64::from)
     }
 
-    /// All the rest, as seconds after midnight UTC.
-    fn time(&mut self) -> Option<f64> {
+    /// All the rest, as seconds after midnight and their zone.
+    fn time(&mut self) -> Option<(f64, Option<Zone>)> {
         self.skip_spaces();
         if self.0.is_empty() {
-            return Some(0.0);
+            return Some((0.0, None));
         }
         self.eat_any(&["T", "at ", ":"]);
         let mut hour = self.below(25)?;
@@ -147,33 +165,47 @@ impl<'a> Rest<'a> {
             }
         }
         self.skip_spaces();
-        match self.eat_any(&["am", "a.m.", "pm", "p.m."]) {
+        // `America/Lima` is no morning.
+        let half = (!self.0.contains('/') || self.0.contains(' '))
+            .then(|| self.eat_any(&["am", "a.m.", "pm", "p.m."]));
+        match half.flatten() {
             Some(half) if hour <= 12.0 => {
                 hour = hour % 12.0 + if half.starts_with('p') { 12.0 } else { 0.0 };
             }
             None if has_minutes => {}
             _ => return None,
         }
-        let offset = self.offset()?;
-        self.0.is_empty().then_some(3600.0 * hour + seconds - offset)
-    }
-
-    fn offset(&mut self) -> Option<f64> {
         self.skip_spaces();
-        self.eat_any(&["Z", "UTC", "GMT"]);
-        let Some(sign) = self.eat_any(&["+", "-"]) else { return Some(0.0) };
-        let digits = self.take_while(u8::is_ascii_digit);
-        let (hours, minutes) = match digits.len() {
-            4 => (Rest(&digits[..2]).below(24)?, Rest(&digits[2..]).below(60)?),
-            _ => (Rest(digits).below(24)?, if self.eat(":") { self.below(60)? } else { 0.0 }),
-        };
-        Some((3600.0 * hours + 60.0 * minutes) * if sign == "-" { -1.0 } else { 1.0 })
+        let zone = if self.0.is_empty() { None } else { Some(Zone::after_time(self.0)?) };
+        Some((3600.0 * hour + seconds, zone))
     }
 }
 
-pub fn parse_date(text: &str) -> Option<Date> {
-    use Part::{Digits, Month};
-    let mut rest = Rest(text);
+pub fn parse_date(text: &str) -> Option<WrittenDate> {
+    parse_date_then_time(text).or_else(|| parse_date_then_time(&rearranged(text)?))
+}
+
+/// Rewrites ISO 8601's `20240315T183000Z`, and C's `Fri Mar 15 18:30:00 2024`, whose year is last.
+fn rearranged(text: &str) -> Option<String> {
+    let is_digits = |part: &[u8]| part.iter().all(u8::is_ascii_digit);
+    if let Some((start, b"T", clock)) =
+        text.as_bytes().get(..15).map(|start| (&start[..8], &start[8..9], &start[9..]))
+        && is_digits(start)
+        && is_digits(clock)
+    {
+        let [year, month, day_and_hour, minute, rest] =
+            [0..4, 4..6, 6..11, 11..13, 13..text.len()].map(|part| &text[part]);
+        return Some(format!("{year}-{month}-{day_and_hour}:{minute}:{rest}"));
+    }
+    let (rest, year) = text.rsplit_once(' ').filter(|(_, year)| year.len() == 4)?;
+    let (day, time) = rest.split_at(rest[..rest.find(':')?].rfind(' ')?);
+    let day = day.replace("  ", " ");
+    is_digits(year.as_bytes()).then(|| format!("{day} {year}{time}"))
+}
+
+fn parse_date_then_time(text: &str) -> Option<WrittenDate> {
+    use DatePart::{Digits, Month};
+    let mut rest = DateCursor(text);
     if rest.name(&WEEKDAYS).is_some() {
         rest.skip_spaces();
     }
@@ -182,13 +214,13 @@ pub fn parse_date(text: &str) -> Option<Date> {
     let second = rest.part()?;
     let second_separator = rest.separator(second);
     if rest.0.is_empty() {
-        return month_alone(first, separator, second).map(Date::exactly);
+        return month_alone(first, separator, second).map(WrittenDate::exactly);
     }
     let second_separator = second_separator?;
     let third = rest.part()?;
     rest.eat("日");
-    let time = rest.time()?;
-    let at = |year: Part, month: Part, day: Part| {
+    let (time, zone) = rest.time()?;
+    let at = |year: DatePart, month: DatePart, day: DatePart| {
         Some(midnight(year.year()?, month.day_or_month()?, day.day_or_month()?)? + time)
     };
     let seconds = match (first, second, third) {
@@ -206,15 +238,19 @@ pub fn parse_date(text: &str) -> Option<Date> {
             // 1.2.10 is a version.
             let is_version = is_dotted
                 && matches!((second, third), (Digits { length: 1, .. }, Digits { length: 2, .. }));
-            return (by_order != [None; 3] && !is_version).then_some(Date { by_order, is_dotted });
+            return (by_order != [None; 3] && !is_version).then_some(WrittenDate {
+                by_order,
+                zone,
+                is_dotted,
+            });
         }
     };
-    seconds.map(Date::exactly)
+    Some(WrittenDate { zone, ..WrittenDate::exactly(seconds?) })
 }
 
 /// `2024-03`, `03/2024` or `March 2024`, as the first of the month.
-fn month_alone(first: Part, separator: &str, second: Part) -> Option<f64> {
-    use Part::{Digits, Month};
+fn month_alone(first: DatePart, separator: &str, second: DatePart) -> Option<f64> {
+    use DatePart::{Digits, Month};
     let (year, month) = match (first, separator, second) {
         (Month(month), _, Digits { value, length: 4 }) => (value, month),
         (Digits { value, length: 4 }, "-" | "/", Digits { length: 2, .. })
@@ -232,32 +268,25 @@ pub fn midnight(year: i32, month: i32, day: i32) -> Option<f64> {
     Some(date.ok()?.duration_since(civil::Date::constant(1970, 1, 1)).as_secs() as f64)
 }
 
-/// A number in a date column: a year, `20240131`, or seconds or milliseconds since 1970. Their
-/// ranges do not overlap for times from 1974 on.
-pub fn time_from_number(value: f64) -> Option<f64> {
-    let whole = (value.fract() == 0.0).then_some(value as i32);
-    match value {
-        1000.0..3000.0 => midnight(whole?, 1, 1),
-        1e7..3e7 => midnight(whole? / 10_000, whole? / 100 % 100, whole? % 100),
-        1e8..1e10 => Some(value),
-        1e11..1e13 => Some(value / 1000.0),
-        _ => None,
-    }
+/// RFC 3339 with a `Z`, to the microsecond; the date alone at midnight.
+pub fn format_datetime(seconds: f64) -> String {
+    format_time_in(seconds, Some(Zone::Utc))
 }
 
-/// RFC 3339 in UTC, to the microsecond; the date alone at midnight.
-pub fn format_datetime(seconds: f64) -> String {
+/// The same for a time on the clock of `zone`, with its offset if that is known.
+pub fn format_time_in(seconds: f64, zone: Option<Zone>) -> String {
     let whole = seconds.floor();
     let microseconds = (((seconds - whole) * 1e6).round() as i32).min(999_999);
-    match Timestamp::new(whole as i64, 1000 * microseconds) {
-        Ok(time) if seconds % DAY == 0.0 => time.strftime("%Y-%m-%d").to_string(),
-        Ok(time) => time.to_string(),
-        Err(_) => super::format_number(seconds),
+    let since_1970 = SignedDuration::new(whole.clamp(-1e15, 1e15) as i64, 1000 * microseconds);
+    let Ok(time) = civil::datetime(1970, 1, 1, 0, 0, 0, 0).checked_add(since_1970) else {
+        return format_number(seconds);
+    };
+    // Until about 1900, zones had offsets with seconds, which RFC 3339 cannot write.
+    let offset = zone.and_then(|zone| zone.offset(seconds)).filter(|offset| offset % 60 == 0);
+    match offset {
+        _ if seconds % DAY == 0.0 => time.date().to_string(),
+        _ if zone == Some(Zone::Utc) => format!("{time}Z"),
+        Some(offset) => format!("{time}{}", Zone::Offset(offset)),
+        None => time.to_string(),
     }
-}
-
-/// A time of day, or a duration, as `18:30:00`.
-pub fn format_clock(seconds: f64) -> String {
-    let (sign, whole) = (if seconds < 0.0 { "-" } else { "" }, seconds.abs().round() as u64);
-    format!("{sign}{:02}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60)
 }

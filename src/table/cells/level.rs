@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Cell, format_number, narrowed, parse_number};
+use super::{cell::Cell, number::format_number, text::narrowed};
 
 /// In lower case; see [`is_missing_word`].
 pub const MISSING_WORDS: [&str; 30] = [
@@ -78,49 +78,4 @@ fn shortest_spelling(text: &str) -> Option<String> {
     }
     // NumPy saves the label 1 as 1.000000000000000000e+00.
     text.parse().ok().filter(|value: &f64| value.is_finite()).map(format_number)
-}
-
-/// The values that the user has declared to be gaps, in columns of any type.
-#[derive(Clone, Debug, Default)]
-pub struct Gaps {
-    keys: Vec<String>,
-    numbers: Vec<f64>,
-    /// What an earlier file of the table had in place of numbers and dates.
-    words: Vec<String>,
-}
-
-impl Gaps {
-    pub fn new(values: &[String], words: &[String]) -> Self {
-        let numbers = values.iter().filter_map(|value| parse_number(value)?.by_mark[0]).collect();
-        let keys = values.iter().map(|value| level_key(value).into_owned()).collect();
-        Self { keys, numbers, words: words.to_vec() }
-    }
-
-    /// Whether an earlier file had this cell, which is no value, and it became a gap there.
-    pub fn had(&self, cell: Cell<'_>) -> bool {
-        !self.words.is_empty() && self.words.contains(&level_key(&cell.to_text()).into_owned())
-    }
-
-    #[inline]
-    pub fn applied_to<'a>(&self, cell: Cell<'a>) -> Cell<'a> {
-        let is_listed = |key: &str| self.keys.iter().any(|gap| gap == key);
-        if !self.keys.is_empty() && is_listed(&level_key(&cell.to_text())) {
-            Cell::Gap
-        } else {
-            cell
-        }
-    }
-
-    /// Those that a number column can hold.
-    pub fn numbers(&self) -> &[f64] {
-        &self.numbers
-    }
-
-    pub fn blank_out(&self, values: &mut [f64]) {
-        for gap in &self.numbers {
-            for value in &mut *values {
-                *value = if value == gap { f64::NAN } else { *value };
-            }
-        }
-    }
 }

@@ -1,29 +1,31 @@
 //! Numbers as people write them.
 
-use super::plain::parse_plain;
-use crate::table::Decimal;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    plain::parse_plain,
+    unit::{is_currency, known_unit},
+};
 
 /// Whole numbers of more digits than this may not survive as `f64`.
 pub const EXACT_DIGITS: usize = 15;
 /// The least of those. In every format they stay text, as ids.
 pub const LONG_WHOLE_NUMBER: f64 = 10u64.pow(EXACT_DIGITS as u32) as f64;
 
-const CURRENCIES: [&str; 30] = [
-    "$", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "₫", "₱", "฿", "US$", "R$", "A$", "C$",
-    "HK$", "USD", "EUR", "GBP", "JPY", "CNY", "RMB", "INR", "CHF", "CAD", "AUD", "zł", "元",
-];
-
-/// Longer ones may touch their number. One letter needs a space, or flat `12m` would be a length.
-const UNITS: [&str; 50] = [
-    "%", "‰", "°", "°C", "°F", "mm", "cm", "m", "km", "in", "ft", "mi", "m2", "m²", "m3", "m³",
-    "sqft", "sq ft", "mg", "g", "kg", "t", "lb", "lbs", "oz", "ml", "l", "L", "ms", "s", "sec",
-    "min", "h", "hours", "days", "months", "years", "km/h", "mph", "m/s", "W", "kW", "kWh", "V",
-    "hp", "Hz", "kcal", "kr", "Kč", "岁",
-];
+/// The decimal mark.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub enum Decimal {
+    #[default]
+    #[serde(rename = ".", alias = "point", alias = "dot")]
+    Point,
+    #[serde(rename = ",", alias = "comma")]
+    Comma,
+}
 
 /// A cell that is a number under at least one decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Number {
+pub struct WrittenNumber {
     /// The value with a decimal point, and with a decimal comma. `1,234` has both.
     pub by_mark: [Option<f64>; 2],
     pub unit: Option<&'static str>,
@@ -31,7 +33,7 @@ pub struct Number {
     pub is_code: bool,
 }
 
-impl Number {
+impl WrittenNumber {
     pub(super) fn exactly(value: f64) -> Self {
         Self { by_mark: [Some(value); 2], unit: None, is_code: false }
     }
@@ -42,16 +44,8 @@ impl Number {
     }
 }
 
-pub fn is_currency(unit: &str) -> bool {
-    CURRENCIES.contains(&unit)
-}
-
-pub fn is_unit(text: &str) -> bool {
-    is_currency(text) || UNITS.contains(&text)
-}
-
 /// Reads signs, accountants' brackets, currencies, units, thousands separators and exponents.
-pub fn parse_number(text: &str) -> Option<Number> {
+pub fn parse_number(text: &str) -> Option<WrittenNumber> {
     let mut window = [0; 32];
     if let Some(start) = window.get_mut(..text.len()) {
         start.copy_from_slice(text.as_bytes());
@@ -59,7 +53,7 @@ pub fn parse_number(text: &str) -> Option<Number> {
             parse_plain(&window, 0, text.len(), b'.').filter(|plain| !plain.is_ambiguous)
         {
             let by_mark = [Some(plain.value), (!plain.has_mark).then_some(plain.value)];
-            return Some(Number { by_mark, ..Number::exactly(plain.value) });
+            return Some(WrittenNumber { by_mark, ..WrittenNumber::exactly(plain.value) });
         }
     }
     let first = text.find(|c: char| c.is_ascii_digit())?;
@@ -78,7 +72,7 @@ pub fn parse_number(text: &str) -> Option<Number> {
     let is_code = unit.is_none()
         && body.bytes().all(|byte| byte.is_ascii_digit())
         && (is_long || body.len() > 1 && body.starts_with('0') && start == 0);
-    (by_mark != [None; 2]).then_some(Number { by_mark, unit, is_code })
+    (by_mark != [None; 2]).then_some(WrittenNumber { by_mark, unit, is_code })
 }
 
 /// The sign and the unit that stand around a number's digits.
@@ -98,13 +92,13 @@ fn read_affixes(before: &str, after: &str) -> Option<(f64, Option<&'static str>)
         "()" if before.contains('(') && after.contains(')') => -1.0,
         _ => return None,
     };
-    let find = |list: &[&'static str], unit| list.iter().copied().find(|known| *known == unit);
     let unit = match (prefix, suffix) {
         ("", "") => None,
-        (prefix, "") => Some(find(&CURRENCIES, prefix)?),
+        (prefix, "") => Some(known_unit(prefix).filter(|unit| is_currency(unit))?),
+        // One letter needs a space, or flat `12m` would be a length.
         ("", _) if after.len() == 1 && !matches!(after, "%" | "$") => return None,
         ("", _) if after.trim_start().starts_with('-') => return None,
-        ("", suffix) => Some(find(&CURRENCIES, suffix).or_else(|| find(&UNITS, suffix))?),
+        ("", suffix) => Some(known_unit(suffix)?),
         _ => return None,
     };
     let usual = |unit| match unit {

@@ -16,8 +16,9 @@ use super::{
     grid::{Grid, locate},
     limits::MAX_ROW_BYTES,
     mapping::map,
-    names::{Header, Wanted},
+    names::{Declared, Header, Wanted},
     oddities::Oddities,
+    typing::{FileFacts, Overrides},
 };
 use crate::problem::{Result, Warning};
 
@@ -25,13 +26,16 @@ use crate::problem::{Result, Warning};
 /// and dates as `Numbers`, categories as `Codes`, text as `Strings`.
 #[derive(Clone, Debug)]
 pub struct InputReader {
+    /// Each with the type that its cells are read as.
     inputs: Vec<(Arc<str>, ColumnType)>,
+    /// The inputs that the model takes as another type than that.
+    casts: Vec<(usize, ColumnType)>,
     are_all_numbers: bool,
     wanted: Wanted,
     keys: Keys,
     /// How the training file was read. It settles what these rows leave open.
     trained: ReadAs,
-    gaps: Gaps,
+    gaps: Arc<[Arc<Gaps>]>,
     is_prediction: bool,
 }
 
@@ -77,14 +81,29 @@ impl Source<'_> {
 
 impl InputReader {
     pub fn new(inputs: &[Input], trained: &ReadAs) -> Self {
+        // A job that made classes of `01:30:00` saw 5400, so rows are first read as the dataset's were.
+        let read_kind = |input: &Input| {
+            let column = trained.column(&input.name);
+            let is_parsed = column.has_notation() || trained.units.contains_key(&input.name);
+            let is_reread =
+                column.kind == Some(ColumnType::Number) && input.kind == ColumnType::Datetime;
+            column.kind.filter(|_| is_parsed && !is_reread).unwrap_or(input.kind)
+        };
+        let casts = inputs.iter().enumerate().filter(|(_, input)| read_kind(input) != input.kind);
+        let file =
+            FileFacts { stated: &Overrides::default(), earlier: Some(trained), delimiter: None };
         Self {
-            inputs: inputs.iter().map(|input| (input.name.as_str().into(), input.kind)).collect(),
+            inputs: inputs
+                .iter()
+                .map(|input| (input.name.as_str().into(), read_kind(input)))
+                .collect(),
+            casts: casts.map(|(position, input)| (position, input.kind)).collect(),
             are_all_numbers: !inputs.is_empty()
-                && inputs.iter().all(|input| input.kind == ColumnType::Number),
+                && inputs.iter().all(|input| read_kind(input) == ColumnType::Number),
             wanted: Wanted::new(inputs.iter().map(|input| input.name.clone()).collect()),
             keys: Keys::new(inputs.iter().map(|input| input.name.as_str())),
             trained: trained.clone(),
-            gaps: Gaps::new(&trained.missing, &trained.gap_words),
+            gaps: file.gaps(inputs.iter().map(|input| (input.name.as_str(), Declared::default()))),
             is_prediction: true,
         }
     }
@@ -147,23 +166,29 @@ impl InputReader {
     /// Reads JSON objects that spell the inputs exactly. It leaves any fault to be explained.
     fn read_known(&self, body: &[u8], options: &ReadOptions) -> Option<(Table, Vec<Warning>)> {
         let text = simdutf8::basic::from_utf8(body).ok()?;
-        let has_own_gaps = options.missing.is_some();
+        let has_options =
+            options.missing.is_some() || options.columns.is_some() || options.timezone.is_some();
         if self.are_all_numbers
-            && !has_own_gaps
+            && !has_options
             && let Some(numbers) = formats::read_known_numbers(text, &self.keys)
         {
             return Some((self.table_of_numbers(numbers), Vec::new()));
         }
         let grid = formats::read_known(text, &self.keys)?;
-        if !has_own_gaps && let Some(table) = self.ready_table(View::of(&grid), &self.gaps) {
+        if !has_options && let Some(table) = self.ready_table(View::of(&grid), &self.gaps) {
             return Some((table, Vec::new()));
         }
         self.convert_grid(&grid, options).ok()
     }
 
     fn convert_grid(&self, grid: &Grid, options: &ReadOptions) -> Result<(Table, Vec<Warning>)> {
-        let mut session = Session::new(self, options);
-        let table = session.convert(grid, &Vec::from_iter(0..self.inputs.len()), None)?;
+        let mut session = Session::new(self, options)?;
+        let table = session.convert(
+            grid,
+            &Vec::from_iter(0..self.inputs.len()),
+            &Header::default(),
+            None,
+        )?;
         Ok((table, session.warnings))
     }
 
@@ -173,7 +198,11 @@ impl InputReader {
             kind: *kind,
             values,
         };
-        Table { rows, columns: self.inputs.iter().zip(values).map(column).collect() }
+        let mut columns: Vec<Column> = self.inputs.iter().zip(values).map(column).collect();
+        for &(input, kind) in &self.casts {
+            columns[input] = columns[input].cast(kind).expect("numbers and times need no parsing");
+        }
+        Table { rows, columns }
     }
 
     /// Reads a file of any format in bounded memory, and hands on its rows batch by batch: at least
@@ -192,7 +221,7 @@ impl InputReader {
             is_prediction: self.is_prediction,
             is_lone_text,
         };
-        let mut session = Session::new(self, options);
+        let mut session = Session::new(self, options)?;
         let mut oddities = Oddities::default();
         let mut shown = None;
         let mut take_piece = |piece: Piece| {
@@ -208,7 +237,7 @@ impl InputReader {
             let is_void = grid.rows == 0 && header.names.is_empty();
             let positions =
                 if is_void { vec![0; self.inputs.len()] } else { self.wanted.find_in(&header)? };
-            let table = session.read(&grid, &positions, delimiter)?;
+            let table = session.read(&grid, &positions, &header, delimiter)?;
             let shown = *shown.get_or_insert(header.names.len());
             take(Batch { table, first_row, sample_rate, header, shown, grid })
         };

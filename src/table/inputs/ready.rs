@@ -1,6 +1,6 @@
 //! Rows whose numbers are numbers already, as in most requests. They need no evidence.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use arrow_buffer::ScalarBuffer;
 
@@ -9,7 +9,7 @@ use crate::{
     problem::Result,
     table::{
         ColumnType, Table, Values,
-        cells::Gaps,
+        cells::{Decimal, Gaps},
         chunked::runs,
         grid::{Grid, Slot, locate},
         typing::{Part, Reading},
@@ -62,14 +62,14 @@ impl<'a> View<'a> {
 
 impl InputReader {
     /// The table, unless a cell is absent, or a number or date has to be made from something else.
-    pub(super) fn ready_table(&self, cells: View<'_>, gaps: &Gaps) -> Option<Table> {
+    pub(super) fn ready_table(&self, cells: View<'_>, gaps: &[Arc<Gaps>]) -> Option<Table> {
         let (rows, mut numbers) = (cells.rows, self.ready_numbers(cells)?);
-        gaps.blank_out(&mut numbers);
+        blank_out(&mut numbers, gaps);
         let numbers = ScalarBuffer::from(numbers);
-        let labels = |input, reading| {
+        let labels = |input: usize, reading| {
             let mut part = Part::new(reading, rows);
             for &slot in cells.column(input, 0..rows) {
-                part.push(gaps.applied_to(cells.grid.resolve(slot)));
+                part.push(gaps[input].applied_to(cells.grid.resolve(slot)));
             }
             Values::from(part)
         };
@@ -83,7 +83,7 @@ impl InputReader {
 
     /// The table of inputs that are all numbers, from a run of those for each.
     pub(super) fn table_of_numbers(&self, mut numbers: Vec<f64>) -> Table {
-        self.gaps.blank_out(&mut numbers);
+        blank_out(&mut numbers, &self.gaps);
         let (rows, numbers) = (numbers.len() / self.inputs.len(), ScalarBuffer::from(numbers));
         self.table(
             rows,
@@ -114,6 +114,14 @@ impl InputReader {
         let has_infinity =
             numbers.iter().fold(false, |any, number| any | (number.abs() == f64::INFINITY));
         (!has_infinity).then_some(numbers)
+    }
+}
+
+/// `numbers` has a run for each input.
+fn blank_out(numbers: &mut [f64], gaps: &[Arc<Gaps>]) {
+    let rows = numbers.len() / gaps.len().max(1);
+    for (run, gaps) in numbers.chunks_mut(rows.max(1)).zip(gaps) {
+        gaps.blank_out(run, Decimal::Point);
     }
 }
 

@@ -1,5 +1,9 @@
 //! Converts a file's batches, and carries from each to the next what its cells have shown.
 
+use std::sync::Arc;
+
+use serde_json::json;
+
 use super::{InputReader, View};
 use crate::{
     problem::{Code, Problem, Result, Warning},
@@ -7,15 +11,20 @@ use crate::{
         ColumnType, Delimiter, ReadOptions, Table, Values,
         cells::Gaps,
         grid::{Grid, Slot, locate},
-        names::absent,
-        typing::{Customs, Evidence, Part, Reading, convert},
+        names::{Declared, Header, absent, fold},
+        typing::{
+            ColumnFacts, Evidence, FileFacts, Locale, Overrides, Part, Reading, column_option,
+            convert,
+        },
     },
 };
 
 pub struct Session<'a> {
     reader: &'a InputReader,
-    options: &'a ReadOptions,
-    gaps: Gaps,
+    overrides: Overrides,
+    /// The names in `columns` that the training file lacks, and that this file must then have.
+    foreign_names: Vec<String>,
+    gaps: Arc<[Arc<Gaps>]>,
     evidence: Vec<Evidence>,
     readings: Vec<Reading>,
     pub rows: u64,
@@ -23,38 +32,52 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(reader: &'a InputReader, options: &'a ReadOptions) -> Self {
-        let missing = [&reader.trained.missing[..], &options.missing_values()].concat();
-        let gaps = Gaps::new(&missing, &reader.trained.gap_words);
-        let evidence = vec![Evidence::default(); reader.inputs.len()];
-        Self {
+    pub fn new(reader: &'a InputReader, options: &ReadOptions) -> Result<Self> {
+        let (mut overrides, mut foreign_names) = (Overrides::new(options)?, Vec::new());
+        let named = overrides.named().filter(|&(_, option)| option == "columns");
+        for given in Vec::from_iter(named.map(|(name, _)| name.to_owned())) {
+            if reader.names().contains(&given) || reader.trained.column(&given).kind.is_some() {
+                continue;
+            }
+            match reader
+                .names()
+                .iter()
+                .filter(|_| reader.needs(&given))
+                .find(|name| fold(name) == fold(&given))
+            {
+                Some(name) => overrides.rename(&given, name),
+                None => foreign_names.push(given),
+            }
+        }
+        let file =
+            FileFacts { stated: &overrides, earlier: Some(&reader.trained), delimiter: None };
+        let gaps = match options.missing.is_some() || options.columns.is_some() {
+            true => {
+                file.gaps(reader.names().iter().map(|name| (name.as_str(), Declared::default())))
+            }
+            false => reader.gaps.clone(),
+        };
+        Ok(Self {
             reader,
-            options,
+            overrides,
+            foreign_names,
             gaps,
-            evidence,
+            evidence: vec![Evidence::default(); reader.inputs.len()],
             readings: Vec::new(),
             rows: 0,
             warnings: Vec::new(),
-        }
+        })
     }
 
-    fn customs(
-        &self,
-        evidence: &[Evidence],
-        delimiter: Option<Delimiter>,
-    ) -> (Customs, Vec<Reading>) {
-        let columns = || self.reader.inputs.iter().map(|&(_, kind)| kind).zip(evidence);
-        let customs = Customs::new(self.options, delimiter, columns(), Some(&self.reader.trained));
-        (customs, columns().map(|(kind, evidence)| customs.reading(kind, evidence)).collect())
-    }
-
-    /// Reads the inputs, which are the columns of `grid` at `positions`.
+    /// Reads the inputs, which are the columns of `grid` and `header` at `positions`.
     pub fn read(
         &mut self,
         grid: &Grid,
         positions: &[usize],
+        header: &Header,
         delimiter: Option<Delimiter>,
     ) -> Result<Table> {
+        self.refuse_foreign_names(header)?;
         // Delimited text has neither ready numbers nor absent cells.
         if delimiter.is_none() {
             let cells = View { positions: Some(positions), ..View::of(grid) };
@@ -64,7 +87,7 @@ impl<'a> Session<'a> {
             }
             self.refuse_absent(grid, positions)?;
         }
-        self.convert(grid, positions, delimiter)
+        self.convert(grid, positions, header, delimiter)
     }
 
     /// As [`Self::read`], for a grid without absent cells.
@@ -72,42 +95,79 @@ impl<'a> Session<'a> {
         &mut self,
         grid: &Grid,
         positions: &[usize],
+        header: &Header,
         delimiter: Option<Delimiter>,
     ) -> Result<Table> {
-        if self.readings.is_empty() {
-            self.readings = self.customs(&self.evidence, delimiter).1;
-        }
+        self.refuse_foreign_names(header)?;
+        let file =
+            FileFacts { stated: &self.overrides, earlier: Some(&self.reader.trained), delimiter };
+        let declared: Vec<Declared> =
+            positions.iter().map(|&column| header.declared(column)).collect();
+        let kinds: Vec<ColumnType> = self.reader.inputs.iter().map(|&(_, kind)| kind).collect();
+        let decide = |evidence: &[Evidence]| -> (Locale, Vec<Reading>) {
+            let columns = self.facts(file, &declared, evidence);
+            let locale = Locale::new(file, &columns, &kinds);
+            (
+                locale,
+                columns
+                    .iter()
+                    .zip(&kinds)
+                    .map(|(column, &kind)| column.reading(kind, &locale))
+                    .collect(),
+            )
+        };
         let read = |readings: &[Reading]| -> (Vec<Part>, Vec<Evidence>) {
-            let converted = convert(
-                grid,
-                grid.rows,
-                positions.iter().copied().zip(readings.iter().copied()),
-                &self.gaps,
-            );
+            let columns = (0..readings.len())
+                .map(|input| (positions[input], readings[input], &*self.gaps[input]));
             let add = |((part, later), earlier): ((Part, Evidence), &Evidence)| {
+                if self.rows == 0 {
+                    return (part, later);
+                }
                 let mut evidence = earlier.clone();
                 evidence.merge(later, self.rows);
                 (part, evidence)
             };
-            converted.into_iter().zip(&self.evidence).map(add).unzip()
+            convert(grid, grid.rows, columns).into_iter().zip(&self.evidence).map(add).unzip()
         };
-        let (mut parts, mut evidence) = read(&self.readings);
-        let (customs, readings) = self.customs(&evidence, delimiter);
-        if readings != self.readings {
+        let tried =
+            if self.readings.is_empty() { &decide(&self.evidence).1 } else { &self.readings };
+        let (mut parts, mut evidence) = read(tried);
+        let (locale, readings) = decide(&evidence);
+        if readings != *tried {
             self.refuse_change(&readings)?;
             (parts, evidence) = read(&readings);
         }
-        self.warnings.clear();
-        for ((name, kind), evidence) in self.reader.inputs.iter().zip(&evidence) {
-            self.warnings.extend(customs.check(name, *kind, evidence)?);
-            evidence.check_all_read(name, *kind)?;
-            if *kind == ColumnType::Number {
-                evidence.check_units(name, &self.reader.trained)?;
-            }
+        let mut warnings = Vec::new();
+        for (input, column) in self.facts(file, &declared, &evidence).iter().enumerate() {
+            warnings.extend(column.check(readings[input], &locale)?);
+            column.evidence.check_all_read(column.name, kinds[input])?;
         }
+        self.warnings = warnings;
         (self.evidence, self.readings) = (evidence, readings);
         self.rows += grid.rows as u64;
         Ok(self.reader.table(grid.rows, parts.into_iter().map(Values::from)))
+    }
+
+    fn facts<'f>(
+        &'f self,
+        file: FileFacts<'f>,
+        declared: &[Declared],
+        evidence: &'f [Evidence],
+    ) -> Vec<ColumnFacts<'f>> {
+        let facts = |(input, name): (usize, &'f String)| ColumnFacts {
+            is_prediction: true,
+            ..file.column(name, declared[input], &evidence[input])
+        };
+        self.reader.names().iter().enumerate().map(facts).collect()
+    }
+
+    /// A misspelt name in `columns` would otherwise do nothing.
+    fn refuse_foreign_names(&self, header: &Header) -> Result<()> {
+        let Some(name) = self.foreign_names.iter().find(|name| !header.names.contains(name)) else {
+            return Ok(());
+        };
+        let names = self.reader.names().iter().map(String::as_str);
+        Err(Problem::unknown_column(name, names).in_field("columns"))
     }
 
     /// A row is refused among others as it would be alone.
@@ -127,22 +187,34 @@ impl<'a> Session<'a> {
 
     /// Refuses to go on if these rows show that earlier ones, already answered, were misread.
     fn refuse_change(&self, readings: &[Reading]) -> Result<()> {
-        for (input, evidence) in self.evidence.iter().enumerate() {
-            let (option, doubtful) = match readings[input] {
-                Reading::Numbers(_) => ("decimal", evidence.marks.ambiguous),
-                _ => ("date_order", evidence.orders.ambiguous),
+        for (input, (before, evidence)) in self.readings.iter().zip(&self.evidence).enumerate() {
+            let (key, value) = match (before, readings[input]) {
+                (Reading::Numbers(old), Reading::Numbers(new))
+                    if old.mark != new.mark && evidence.marks.ambiguous > 0 =>
+                {
+                    ("decimal", json!(new.mark))
+                }
+                (Reading::Numbers(old), Reading::Numbers(new))
+                    if old.negates() != new.negates() && evidence.numbers > 0 =>
+                {
+                    ("unmarked", json!(new.unmarked))
+                }
+                (Reading::Times(old), Reading::Times(new))
+                    if old.order != new.order && evidence.orders.ambiguous > 0 =>
+                {
+                    ("date_order", json!(new.order))
+                }
+                _ => continue,
             };
-            if readings[input] != self.readings[input] && doubtful > 0 {
-                let name = &self.reader.inputs[input].0;
-                let detail = format!(
-                    "After row {}, `{name}` turns out to be written in another way than its earlier rows \
-                     were read. State `{option}`.",
-                    self.rows
-                );
-                return Err(Problem::new(Code::InvalidValue, detail)
-                    .in_field(option)
-                    .in_column(&**name));
-            }
+            let name = &*self.reader.inputs[input].0;
+            let detail = format!(
+                "After row {}, `{name}` turns out to be written in another way than its earlier rows \
+                 were read. State {}.",
+                self.rows,
+                column_option(name, key, value)
+            );
+            let field = if key == "unmarked" { "columns" } else { key };
+            return Err(Problem::new(Code::InvalidValue, detail).in_field(field).in_column(name));
         }
         Ok(())
     }

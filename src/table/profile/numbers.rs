@@ -9,7 +9,10 @@ use super::{
     summaries::{Histogram, Moments, range},
 };
 use crate::table::{
-    Chunked, Column, ColumnType, distinct::Distinct, format_datetime, is_named_like_id,
+    Chunked, Column, ColumnType,
+    cells::DAY,
+    distinct::Distinct,
+    name_hints::{is_named_like_id, may_count_time},
     vectorised::vectorised,
 };
 
@@ -25,9 +28,8 @@ pub struct NumberTally<'a> {
     seen: Option<HashSet<u64>>,
     /// Of a column that is named like an id.
     ids: Option<Distinct>,
-    /// The latest time, and whether any was above and below the one before it.
-    order: (f64, [bool; 2]),
-    /// Whether each value is one more than the last.
+    order: TimeOrder,
+    /// Whether each value is one more than the last. A count of months is a trend, and no id.
     counts_rows: bool,
     summaries: Option<(Histogram, Moments)>,
     suspects: Vec<Suspect>,
@@ -43,8 +45,8 @@ impl<'a> NumberTally<'a> {
             is_whole: true,
             seen: Some(HashSet::default()),
             ids: is_named_like_id(&column.name).then(Distinct::default),
-            order: (f64::NAN, [false; 2]),
-            counts_rows: values.len() >= 50,
+            order: TimeOrder::default(),
+            counts_rows: values.len() >= 50 && !may_count_time(&column.name),
             summaries: None,
             suspects: Vec::new(),
         }
@@ -70,9 +72,7 @@ impl Tally for NumberTally<'_> {
             present().any(|value| seen.insert((value + 0.0).to_bits()) && seen.len() > MOST_COUNTED)
         });
         if self.is_time {
-            self.order = present().fold(self.order, |(last, [rose, fell]), time| {
-                (time, [rose || time > last, fell || time < last])
-            });
+            present().for_each(|time| self.order.add(time));
         } else if let Some(ids) = self.ids.as_mut().filter(|_| self.is_whole) {
             present().for_each(|value| ids.add(&value.to_le_bytes(), 1));
         }
@@ -116,15 +116,40 @@ impl Tally for NumberTally<'_> {
         let sd = if min == max { 0.0 } else { moments.sd() };
         profile.sd = Some(sd).filter(|sd| count > 1 && sd.is_finite());
         if self.is_time {
-            profile.earliest = Some(format_datetime(min));
-            profile.latest = Some(format_datetime(max));
-            profile.in_order = matches!(self.order.1, [true, false] | [false, true]);
+            profile.in_order = self.order.is_monotonic();
             return false;
         }
         let apart = self.suspects.iter().find(|suspect| suspect.stands_apart());
         profile.suspected_missing = apart.map(|suspect| suspect.value);
         let is_unique = self.ids.as_ref().is_some_and(|ids| ids.share_of_singles() >= 0.95);
         self.is_whole && (is_unique || self.counts_rows && (min == 0.0 || min == 1.0))
+    }
+}
+
+/// Whether times only rise or only fall, but for the hour by which clocks are put back in autumn.
+#[derive(Default)]
+struct TimeOrder {
+    last: Option<f64>,
+    /// For rises and for falls: whether there was an ordinary one, and when one last looked like that hour.
+    has_moved: [bool; 2],
+    last_change_of_clocks: [Option<f64>; 2],
+}
+
+impl TimeOrder {
+    fn add(&mut self, time: f64) {
+        let Some(last) = self.last.replace(time).filter(|&last| last != time) else { return };
+        let direction = usize::from(time < last);
+        if self.has_moved[direction] {
+            return;
+        }
+        let is_night = (time + 3600.0).rem_euclid(DAY) <= 5.0 * 3600.0;
+        let earlier = self.last_change_of_clocks[direction].replace(time);
+        let is_yearly = earlier.is_none_or(|earlier| (time - earlier).abs() > 300.0 * DAY);
+        self.has_moved[direction] = !(is_night && (time - last).abs() <= 3600.0 && is_yearly);
+    }
+
+    fn is_monotonic(&self) -> bool {
+        self.has_moved[0] != self.has_moved[1]
     }
 }
 

@@ -4,22 +4,25 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::{Evidence, Part, Reading};
+use super::{
+    evidence::Evidence,
+    lists::ListEvidence,
+    part::Part,
+    reading::{NumberFormat, Reading, TimeFormat},
+};
 use crate::table::{
-    Cell, DateOrder, Decimal,
-    cells::{BATCH, Counts, Gaps, Meaning, NumberBatch, time_from_number},
+    cells::{Annotated, BATCH, Cell, Counts, Decimal, Gaps, Meaning, NumberBatch},
     chunked::runs,
     grid::{Grid, Slot},
 };
 
-/// Converts the first `rows` of the given columns of `grid`, each by its reading.
-pub fn convert(
-    grid: &Grid,
+/// Converts the first `rows` of the given columns of `grid`, each by its reading and its gaps.
+pub fn convert<'a>(
+    grid: &'a Grid,
     rows: usize,
-    columns: impl IntoIterator<Item = (usize, Reading)>,
-    gaps: &Gaps,
+    columns: impl IntoIterator<Item = (usize, Reading, &'a Gaps)>,
 ) -> Vec<(Part, Evidence)> {
-    let start = |(column, reading)| Converter {
+    let start = |(column, reading, gaps)| Converter {
         grid,
         column,
         reading,
@@ -37,7 +40,7 @@ pub fn convert(
             converter.extend(band.clone(), &mut batch);
         }
     }
-    converters.into_iter().map(Converter::finish).collect()
+    converters.into_iter().map(|converter| converter.finish(rows)).collect()
 }
 
 struct Converter<'a> {
@@ -56,10 +59,16 @@ struct Converter<'a> {
 impl<'a> Converter<'a> {
     fn extend(&mut self, band: Range<usize>, batch: &mut NumberBatch) {
         match self.reading {
-            Reading::Numbers(mark) => self.push_numbers(band, mark, batch),
-            Reading::Times(order) => {
+            Reading::Numbers(format) if format.negates() => {
                 for row in band {
-                    let time = self.value(row, |meaning| time_of(meaning, order));
+                    let number = self.number(row, &format);
+                    self.part.push(Cell::Number(number));
+                }
+            }
+            Reading::Numbers(format) => self.push_numbers(band, &format, batch),
+            Reading::Times(format) => {
+                for row in band {
+                    let time = self.time(row, &format);
                     self.part.push(Cell::Time(time));
                 }
             }
@@ -74,14 +83,15 @@ impl<'a> Converter<'a> {
     }
 
     /// Takes the plainest cells all at once, and then looks at the others one by one.
-    fn push_numbers(&mut self, band: Range<usize>, mark: Decimal, batch: &mut NumberBatch) {
+    fn push_numbers(&mut self, band: Range<usize>, format: &NumberFormat, batch: &mut NumberBatch) {
+        let mark = format.mark;
         let (grid, column, mark_byte) = (self.grid, self.column, b".,"[mark as usize]);
         let (text, mut values) = (grid.text.as_bytes(), [f64::NAN; BATCH]);
         let rows =
             grid.slots[band.start * grid.width..band.end * grid.width].chunks_exact(grid.width);
         let slots = rows.map(|row| row[column]);
         let first = slots.clone().find(|slot| !matches!(slot, Slot::Gap | Slot::Absent));
-        let mut counts = Counts::default();
+        let (mut counts, mut typed) = (Counts::default(), 0);
         if let Some(Slot::Text { end: some_end, .. }) = first {
             for (index, slot) in (0..BATCH).zip(slots.clone()) {
                 match slot {
@@ -97,7 +107,7 @@ impl<'a> Converter<'a> {
             for ((value, slot), row) in cells.filter(|((value, _), _)| value.is_nan()) {
                 *value = match slot {
                     Slot::Number(number) if number.is_finite() => {
-                        counts.read += 1;
+                        typed += 1;
                         number
                     }
                     Slot::Gap | Slot::Absent => f64::NAN,
@@ -107,11 +117,12 @@ impl<'a> Converter<'a> {
                     {
                         number
                     }
-                    _ => self.value(row, |meaning| meaning.number(mark)),
+                    _ => self.number(row, format),
                 };
             }
         }
-        self.evidence.numbers += counts.read;
+        self.evidence.numbers += counts.read + typed;
+        self.evidence.typed_numbers += typed;
         self.evidence.marks.only[mark as usize] += counts.marked - counts.ambiguous;
         self.evidence.marks.ambiguous += counts.ambiguous;
         self.evidence.has_doubtful_comma |= counts.ambiguous > 0 && mark == Decimal::Comma;
@@ -120,16 +131,44 @@ impl<'a> Converter<'a> {
         }
     }
 
-    /// What `read` makes of a cell, or NaN.
-    fn value(&mut self, row: usize, read: impl Fn(Meaning) -> Option<f64>) -> f64 {
+    /// What `read` makes of a cell. One that it declines becomes a gap, and is noted.
+    fn value<T>(
+        &mut self,
+        row: usize,
+        read: impl Fn(Meaning, Option<Annotated>) -> Option<T>,
+    ) -> Option<T> {
         let cell = self.cell(row);
-        let meaning =
-            if cell == Cell::Gap { Meaning::Gap } else { self.evidence.observe(cell, row, 1) };
-        let value = read(meaning);
+        if cell == Cell::Gap || self.gaps.overrules(cell) {
+            return None;
+        }
+        let (meaning, annotated) = self.evidence.observe(cell, row, 1);
+        let value = read(meaning, annotated);
         if value.is_none() && meaning != Meaning::Gap && !self.gaps.had(cell) {
             self.evidence.note_unread(cell, row);
         }
-        value.unwrap_or(f64::NAN)
+        value
+    }
+
+    /// Kept out of line, so that the loop over plain numbers stays small.
+    #[inline(never)]
+    fn number(&mut self, row: usize, format: &NumberFormat) -> f64 {
+        let read = |meaning, annotated: Option<_>| match meaning {
+            Meaning::Number(number) => Some(format.plain(number)),
+            _ => format.annotated(annotated?),
+        };
+        let finite =
+            |meaning, annotated| read(meaning, annotated).filter(|value| value.is_finite());
+        self.value(row, finite).unwrap_or(f64::NAN)
+    }
+
+    fn time(&mut self, row: usize, format: &TimeFormat) -> f64 {
+        let Some((time, zone)) = self.value(row, |meaning, _| format.written(meaning)) else {
+            return f64::NAN;
+        };
+        format.on_clock(time, zone).unwrap_or_else(|| {
+            self.evidence.note_unconverted(self.cell(row), row);
+            f64::NAN
+        })
     }
 
     #[inline]
@@ -167,11 +206,15 @@ impl<'a> Converter<'a> {
         }
     }
 
-    fn finish(mut self) -> (Part, Evidence) {
+    fn finish(mut self, rows: usize) -> (Part, Evidence) {
         match &mut self.part {
-            Part::Numbers(values) if matches!(self.reading, Reading::Numbers(_)) => {
-                self.gaps.blank_out(values);
+            Part::Numbers(values) if let Reading::Numbers(format) = self.reading => {
+                self.gaps.blank_out(values, format.mark);
                 self.evidence.observe_values(values);
+                if self.evidence.notations.limits > 0 {
+                    self.evidence.greatest =
+                        values.iter().copied().fold(self.evidence.greatest, f64::max);
+                }
             }
             Part::Codes { spellings, .. } => {
                 for ((text, &count), &row) in spellings.iter().zip(&self.first_rows) {
@@ -181,14 +224,10 @@ impl<'a> Converter<'a> {
             }
             _ => {}
         }
+        let has_commas = self.evidence.marks.only[Decimal::Comma as usize] > 0;
+        if has_commas || self.evidence.numbers > 0 && self.evidence.others > 0 {
+            self.evidence.lists = ListEvidence::of((0..rows).map(|row| self.cell(row)));
+        }
         (self.part, self.evidence)
-    }
-}
-
-fn time_of(meaning: Meaning, order: DateOrder) -> Option<f64> {
-    match meaning {
-        Meaning::Date(date) => date.by_order[order as usize],
-        Meaning::Number(number) => time_from_number(number.value(Decimal::Point)),
-        Meaning::Gap | Meaning::Other => None,
     }
 }

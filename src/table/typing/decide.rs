@@ -1,9 +1,21 @@
-//! From the evidence of a whole column to its type.
+//! From the facts of a whole column to its type and its reading.
 
-use super::{Customs, Evidence, Reading};
+use super::{
+    facts::{ColumnFacts, FileFacts},
+    locale::{Locale, earlier_mark, earlier_order},
+    overrides::type_option,
+    reading::{NumberFormat, Reading},
+};
 use crate::{
-    problem::{Code, Problem, Result},
-    table::{ColumnType, ReadAs, cells::is_currency},
+    problem::{Result, Warning},
+    table::{
+        ColumnType,
+        cells::TimeNumber,
+        name_hints::{
+            is_named_like_code, is_named_like_id, is_named_like_time_step, times_named_by,
+        },
+        options::ColumnOptions,
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,94 +26,213 @@ pub struct Decision {
 
 /// Decides every column. `stated` gives the types that are not to be guessed.
 pub fn decide(
-    columns: &[Evidence],
+    file: FileFacts<'_>,
+    columns: &[ColumnFacts<'_>],
     stated: &[Option<ColumnType>],
-    customs_of: impl FnOnce(&[ColumnType]) -> Customs,
-) -> (Vec<Decision>, Customs) {
-    let kinds: Vec<ColumnType> = columns
-        .iter()
-        .zip(stated)
-        .map(|(evidence, kind)| kind.unwrap_or(evidence.kind()))
-        .collect();
-    let customs = customs_of(&kinds);
-    let decide_one = |(&kind, evidence): (&ColumnType, &Evidence)| {
-        let distinct = evidence.distinct.estimate();
-        let is_listable = distinct <= 1000 || distinct <= evidence.filled() / 2;
-        let reading = match customs.reading(kind, evidence) {
-            Reading::Codes if !is_listable => Reading::Strings,
+) -> (Vec<Decision>, Locale) {
+    let has_typed_numbers = columns.iter().any(|column| column.evidence.typed_numbers > 0);
+    let kind = |(column, stated): (&ColumnFacts<'_>, &Option<_>)| {
+        stated.unwrap_or_else(|| column.guess_type(has_typed_numbers))
+    };
+    let kinds: Vec<ColumnType> = columns.iter().zip(stated).map(kind).collect();
+    let locale = Locale::new(file, columns, &kinds);
+    let decide_one = |(&kind, column): (&ColumnType, &ColumnFacts<'_>)| {
+        let reading = match column.reading(kind, &locale) {
+            Reading::Codes if !column.has_listable_levels() => Reading::Strings,
             reading => reading,
         };
         Decision { kind, reading }
     };
-    (kinds.iter().zip(columns).map(decide_one).collect(), customs)
+    (kinds.iter().zip(columns).map(decide_one).collect(), locale)
 }
 
-impl Evidence {
-    fn kind(&self) -> ColumnType {
-        if self.is_numbers() {
-            ColumnType::Number
-        } else if self.is_mostly(self.dates) {
+impl ColumnFacts<'_> {
+    fn guess_type(&self, file_has_typed_numbers: bool) -> ColumnType {
+        let evidence = self.evidence;
+        if self.declared.is_category && evidence.filled() > 0 {
+            ColumnType::Category
+        } else if self.is_times_as_numbers() {
             ColumnType::Datetime
-        } else if self.is_prose() {
+        } else if self.is_numbers() && !self.is_strings_of_codes(file_has_typed_numbers) {
+            ColumnType::Number
+        } else if evidence.is_mostly(evidence.dates) {
+            ColumnType::Datetime
+        } else if evidence.is_prose() {
             ColumnType::Text
         } else {
             ColumnType::Category
         }
     }
 
-    /// Whether the cells besides these `values` are slips (a tenth, or just one), or else a phrase,
-    /// such as `not measured`, that stands for a gap. Among fractions there may be two phrases.
-    pub fn is_mostly(&self, values: u64) -> bool {
-        let rest = self.numbers + self.dates + self.others - values;
-        let are_gaps = rest == self.others
-            && self.other_words.len() <= 1 + usize::from(self.has_fractions)
-            && values >= 10
-            && values * 4 >= rest
-            && (self.is_varied || self.numbers == 0);
-        values > 0 && (rest * 9 <= values || rest == 1 && values >= 3) || are_gaps
-    }
-
-    /// Refuses a unit other than the one that the column had in an earlier file. A currency may
-    /// stand beside numbers that had none.
-    pub fn check_units(&self, name: &str, earlier: &ReadAs) -> Result<()> {
-        let known = earlier.units.get(name).map(String::as_str);
-        let differs = |unit: &&str| known.map_or(!is_currency(unit), |known| known != *unit);
-        let Some(unit) = self.units.into_iter().flatten().find(differs) else { return Ok(()) };
-        let had = known.map_or("no unit".to_owned(), |known| format!("`{known}`"));
-        let detail = format!(
-            "`{name}` has `{unit}` beside a number, but had {had} in the dataset. Give plain numbers in the dataset's unit."
-        );
-        Err(Problem::new(Code::InvalidValue, detail).in_column(name))
-    }
-
-    /// Refuses the first cell that was neither a gap nor a value of the column's type.
-    pub fn check_all_read(&self, name: &str, kind: ColumnType) -> Result<()> {
-        let Some(cell) = self.unread_cells.first() else { return Ok(()) };
-        let allowed = match kind {
-            ColumnType::Datetime => "a date such as 2024-01-31",
-            _ => "a finite number",
+    /// Whether the name speaks of a time, and all the numbers are times of one kind or placeholders.
+    fn is_times_as_numbers(&self) -> bool {
+        let evidence = self.evidence;
+        let fills_column = |kind: TimeNumber| {
+            let times = evidence.time_numbers[kind as usize];
+            times > 0 && times + evidence.placeholders == evidence.numbers
         };
-        let (value, row) = (&cell.value, cell.row);
-        let detail =
-            format!("`{name}` is `{value}` in row {row}, but must be {allowed}, or empty.");
-        Err(Problem::new(Code::InvalidValue, detail).in_row(row).in_column(name))
+        evidence.time_numbers.iter().any(|&times| times > 0)
+            && evidence.is_mostly(evidence.numbers + evidence.dates)
+            && times_named_by(self.name, evidence.greatest).into_iter().any(fills_column)
     }
 
     fn is_numbers(&self) -> bool {
-        let is_codes = self.codes > 0 && !self.has_fractions;
+        let (evidence, format) = (self.evidence, self.number_format(false));
+        let annotated = evidence.notations.read_by(&format);
+        let strays = evidence.others + evidence.notations.total() - annotated;
+        let has_leading_zeros = evidence.codes > 0 && !evidence.has_fractions;
         // In 0, 1, 2, 3+ the last is a level like the others.
-        let is_levels = !self.is_varied && self.others > 1 && self.others * 100 > self.numbers;
-        self.filled() == 0
-            || self.is_mostly(self.numbers) && !is_codes && !is_levels && self.units[1].is_none()
+        let is_levels =
+            !evidence.is_varied && annotated == 0 && strays > 1 && strays * 100 > evidence.numbers;
+        evidence.filled() == 0
+            || evidence.is_mostly(evidence.numbers + annotated)
+                && !(has_leading_zeros
+                    || is_levels
+                    || self.has_codes(&format)
+                    || evidence.lists.is_likely())
+                && self.clashing_units(&format).is_none()
     }
 
-    /// Text has several words to a cell, and the fewer, the more seldom a cell may repeat.
-    fn is_prose(&self) -> bool {
-        let words = self.half_words as f64 / 2.0 / self.filled() as f64;
-        let distinct = self.distinct.estimate();
-        let variety = distinct as f64 / self.filled() as f64;
-        words >= 4.0 && (distinct > 30 || variety > 0.5 && distinct > 2)
-            || words >= 3.0 && distinct > 100 && variety > 0.1
-            || words >= 2.0 && distinct > 30 && variety > 0.5
+    /// Whether cells such as `V57` or `12B` show that the digits are codes too. One `12B` may be a
+    /// slip, and so may a rare error code among measurements.
+    fn has_codes(&self, format: &NumberFormat) -> bool {
+        let (evidence, counts) = (self.evidence, &self.evidence.notations);
+        let codes = evidence.lettered_codes + counts.lettered() - counts.lettered_read_by(format);
+        match evidence.has_fractions {
+            true => codes > 1 && codes * 200 >= evidence.numbers,
+            false => codes > 1 || evidence.has_letter_first_code,
+        }
+    }
+
+    /// Whether a format with types holds digits as strings, and they are named like a code, or else
+    /// are all of one length and repeat while other columns hold numbers.
+    fn is_strings_of_codes(&self, file_has_typed_numbers: bool) -> bool {
+        let evidence = self.evidence;
+        let are_strings = self.file.delimiter.is_none()
+            && evidence.digit_strings > 0
+            && evidence.digit_strings == evidence.filled() - evidence.missing_words;
+        let have_one_length =
+            evidence.digit_lengths.is_power_of_two() && evidence.digit_lengths >= 1 << 3;
+        let look_like_codes = || {
+            file_has_typed_numbers
+                && have_one_length
+                && evidence.distinct.estimate() * 2 <= evidence.filled()
+                && !is_named_like_time_step(self.name)
+        };
+        are_strings && (is_named_like_code(self.name) || look_like_codes())
+    }
+
+    /// Ids that differ only in case are different, where levels would be one.
+    fn has_listable_levels(&self) -> bool {
+        let distinct = self.evidence.distinct.estimate();
+        distinct <= self.evidence.filled() / 2 || distinct <= 1000 && !is_named_like_id(self.name)
+    }
+
+    /// The reading of this column as `kind`. A category is read as codes.
+    pub fn reading(&self, kind: ColumnType, locale: &Locale) -> Reading {
+        match kind {
+            ColumnType::Number => {
+                let is_stated = self.earlier.is_none() && self.stated.kind == Some(kind);
+                let format = self.number_format(is_stated && !self.is_numbers());
+                Reading::Numbers(NumberFormat { mark: locale.mark(self), ..format })
+            }
+            ColumnType::Datetime => {
+                Reading::Times(self.time_format(locale.order(self).unwrap_or_default()))
+            }
+            ColumnType::Category => Reading::Codes,
+            ColumnType::Text => Reading::Strings,
+        }
+    }
+
+    /// Refuses what `reading` cannot read without doubt, and reports what it had to guess.
+    pub fn check(&self, reading: Reading, locale: &Locale) -> Result<Option<Warning>> {
+        match reading {
+            Reading::Numbers(format) => {
+                locale.check_missing(self)?;
+                self.check_units(&format)?;
+                Ok(locale.check_mark(self))
+            }
+            Reading::Times(format) => {
+                locale.check_order(self)?;
+                self.check_clock(&format)
+            }
+            Reading::Codes | Reading::Strings => Ok(None),
+        }
+    }
+
+    /// The options that give this column again, and by which later files are read.
+    pub fn options(&self, kind: ColumnType, locale: &Locale) -> ColumnOptions {
+        let (evidence, typed) =
+            (self.evidence, ColumnOptions { kind: Some(kind), ..ColumnOptions::default() });
+        match self.reading(kind, locale) {
+            Reading::Numbers(format) => ColumnOptions {
+                decimal: (evidence.marks.count() > 0)
+                    .then_some(format.mark)
+                    .or(self.stated.decimal)
+                    .or(earlier_mark(self)),
+                duration: format.duration,
+                magnitudes: format.magnitudes.then_some(true).or(self.stated.magnitudes),
+                flags: format.flags.then_some(true).or(self.stated.flags),
+                limits: format.limits,
+                unmarked: format.unmarked,
+                ..typed
+            },
+            Reading::Times(format) => {
+                let depends_on_order = evidence.orders.count() + evidence.year_first > 0;
+                let date_order = depends_on_order
+                    .then_some(format.order)
+                    .or(self.stated.date_order)
+                    .or(earlier_order(self));
+                let (timezone, offsets) = self.kept_clock(&format);
+                ColumnOptions { date_order, timezone, offsets, ..typed }
+            }
+            Reading::Codes | Reading::Strings => typed,
+        }
+    }
+
+    /// Tells that numbers were taken for dates unasked.
+    pub fn numbers_as_times_warning(&self) -> Option<Warning> {
+        let is_guess = self.stated.kind.is_none() && self.earlier.is_none();
+        (is_guess && self.evidence.dates == 0).then(|| {
+            let (name, option) = (self.name, type_option(self.name, "number"));
+            let message = format!(
+                "`{name}` holds numbers that are dates, as its name suggests. {option} keeps them as numbers."
+            );
+            Warning::new("numbers_as_dates", message).in_column(name)
+        })
+    }
+
+    /// Explains why a column of many numbers or dates is not read as such.
+    pub fn near_miss(&self) -> Option<Warning> {
+        let (name, evidence, format) = (self.name, self.evidence, self.number_format(false));
+        let numbers = evidence.numbers + evidence.notations.read_by(&format);
+        let (values, kind) = if numbers >= evidence.dates {
+            (numbers, "number")
+        } else {
+            (evidence.dates, "datetime")
+        };
+        let strays = evidence.filled() - evidence.missing_words - values;
+        let advice = format!("{} reads it so", type_option(name, kind));
+        let why = match self.clashing_units(&format) {
+            _ if self.declared.is_category || values <= strays => return None,
+            Some([one, other]) => format!(
+                "its numbers have both `{one}` and `{other}` beside them, which do not convert to each other"
+            ),
+            None if evidence.lists.is_likely() => {
+                format!("its cells look like lists of choices. {advice}")
+            }
+            None if strays == 0 => return None,
+            None if kind == "number" && self.has_codes(&format) => {
+                format!("it has codes with letters among its digits. {advice}, with gaps for those")
+            }
+            None => format!("{strays} of its cells are not {kind}s. {advice}"),
+        };
+        Some(
+            Warning::new(
+                "mixed_column",
+                format!("`{name}` is not read as a {kind}, because {why}."),
+            )
+            .in_column(name),
+        )
     }
 }

@@ -2,17 +2,30 @@
 //!
 //! Columns are converted by a provisional [`Reading`] while [`Evidence`] about all of their cells
 //! is gathered. If the evidence then calls for another reading, they are converted again.
+//!
+//! Each choice is made for one column, from its [`ColumnFacts`]. What the user states comes first.
+//! Then come the column's own cells and the earlier file that a model or a dataset was made from.
 
+mod clock;
 mod convert;
-mod customs;
 mod decide;
 mod dictionary;
 mod evidence;
+mod facts;
+mod lists;
+mod locale;
+mod notation_counts;
+mod notations;
+mod overrides;
 mod part;
+mod reading;
 
 pub use convert::convert;
-pub use customs::{Customs, Reading};
 pub use decide::{Decision, decide};
 pub use dictionary::Dictionary;
 pub use evidence::{Evidence, UnreadCell};
+pub use facts::{ColumnFacts, FileFacts};
+pub use locale::Locale;
+pub use overrides::{Overrides, column_option, type_option};
 pub use part::Part;
+pub use reading::{NumberFormat, Reading};

@@ -4,7 +4,7 @@ use arrow_array::StringArray;
 use arrow_buffer::OffsetBuffer;
 use indexmap::IndexMap;
 
-use super::Reading;
+use super::reading::Reading;
 use crate::table::{Cell, MISSING_CODE};
 
 /// Each spelling of a level, in the order of first use, with its count.

@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, de::IntoDeserializer};
-
-use super::Base;
+use super::extend::Base;
 use crate::{
     problem::{Problem, Result},
     table::{
-        ColumnType, Limits, ReadOptions,
-        cells::{Gaps, excerpt},
+        ColumnType, Delimiter, Limits, ReadOptions,
+        cells::Gaps,
         formats::Expected,
         names::{Header, Wanted},
+        typing::{ColumnFacts, Evidence, FileFacts, Overrides},
     },
 };
 
@@ -19,10 +18,18 @@ pub struct Job<'a> {
     pub options: &'a ReadOptions,
     pub limits: &'a Limits,
     pub base: Option<Base<'a>>,
-    pub missing: Vec<String>,
-    pub gaps: Arc<Gaps>,
+    overrides: Overrides,
     wanted: Option<Wanted>,
-    types: Vec<(&'a str, ColumnType)>,
+}
+
+/// A file's columns, with what the base and the options say of them.
+#[derive(Default)]
+pub struct StatedColumns {
+    /// With the names of the base, if there is one.
+    pub header: Header,
+    pub kinds: Vec<Option<ColumnType>>,
+    /// Whether each has values in the base, and is read as it was there.
+    pub has_history: Vec<bool>,
 }
 
 impl<'a> Job<'a> {
@@ -31,18 +38,13 @@ impl<'a> Job<'a> {
         limits: &'a Limits,
         base: Option<Base<'a>>,
     ) -> Result<Self> {
-        let earlier = base.map(|base| &base.description.read_as);
-        let mut missing = earlier.map(|earlier| earlier.missing.clone()).unwrap_or_default();
-        for value in options.missing_values() {
-            if !missing.contains(&value) {
-                missing.push(value);
-            }
-        }
-        let gaps = Arc::new(Gaps::new(&missing, earlier.map_or(&[], |earlier| &earlier.gap_words)));
-        let entries = options.types.iter().flat_map(|list| list.split(','));
-        let types = entries.map(parse_type).collect::<Result<_>>()?;
         let wanted = base.map(|base| base.wanted()).transpose()?;
-        Ok(Self { options, limits, base, missing, gaps, wanted, types })
+        Ok(Self { options, limits, base, overrides: Overrides::new(options)?, wanted })
+    }
+
+    pub fn facts(&self, delimiter: Option<Delimiter>) -> FileFacts<'_> {
+        let earlier = self.base.map(|base| &base.description.read_as);
+        FileFacts { stated: &self.overrides, earlier, delimiter }
     }
 
     pub fn expected(&self) -> Option<Expected<'_>> {
@@ -54,43 +56,47 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// `header` with the names of the base, and the types that the base or `types` give its columns.
-    /// A column that either names is missed only if the header `is_complete`.
-    pub fn stated_types(
-        &self,
-        header: &Header,
-        is_complete: bool,
-    ) -> Result<(Header, Vec<Option<ColumnType>>)> {
-        let (mut header, mut stated) = (header.clone(), vec![None; header.names.len()]);
+    /// A column that the base or an option names is missed only if the header `is_complete`.
+    pub fn stated_columns(&self, header: &Header, is_complete: bool) -> Result<StatedColumns> {
+        let (mut header, mut kinds) = (header.clone(), vec![None; header.names.len()]);
         if let Some((base, wanted)) = self.base.zip(self.wanted.as_ref()) {
             let positions = wanted.find_in(&header);
             let positions = if is_complete { positions? } else { positions.unwrap_or_default() };
             for (column, position) in positions.into_iter().enumerate() {
                 header.names[position].clone_from(&wanted.names[column]);
-                (header.unnamed[position], stated[position]) = (false, base.kind(column));
+                (header.unnamed[position], kinds[position]) = (false, base.kind(column));
             }
         }
-        for &(name, kind) in &self.types {
-            let names = || header.names.iter().map(String::as_str);
-            match names().position(|given| given == name) {
-                Some(column) => stated[column] = stated[column].or(Some(kind)),
-                None if is_complete => {
-                    return Err(Problem::unknown_column(name, names()).in_field("types"));
-                }
-                None => {}
-            }
+        let has_history = kinds.iter().map(Option::is_some).collect();
+        for (kind, name) in kinds.iter_mut().zip(&header.names) {
+            *kind = kind.or(self.overrides.column(name).kind);
         }
-        Ok((header, stated))
+        let names = || header.names.iter().map(String::as_str);
+        let is_absent = |(name, _): &(&str, _)| is_complete && !names().any(|given| given == *name);
+        if let Some((name, option)) = self.overrides.named().find(is_absent) {
+            return Err(Problem::unknown_column(name, names()).in_field(option));
+        }
+        Ok(StatedColumns { header, kinds, has_history })
     }
 }
 
-fn parse_type(entry: &str) -> Result<(&str, ColumnType)> {
-    let (name, kind) = entry.rsplit_once(':').unwrap_or_default();
-    let kind = ColumnType::deserialize(kind.trim().into_deserializer());
-    let refusal = |_: serde::de::value::Error| {
-        let allowed = "a list such as `zip:category,notes:text`, of `number`, `category`, `text` \
-                       or `datetime`";
-        Problem::invalid("types", format!("`{}`", excerpt(entry)), allowed)
-    };
-    Ok((name.trim(), kind.map_err(refusal)?))
+impl StatedColumns {
+    pub fn facts<'a>(
+        &'a self,
+        file: FileFacts<'a>,
+        evidence: &'a [Evidence],
+    ) -> Vec<ColumnFacts<'a>> {
+        let facts = |(column, evidence): (usize, &'a Evidence)| {
+            let facts =
+                file.column(&self.header.names[column], self.header.declared(column), evidence);
+            let has_history = self.has_history[column];
+            ColumnFacts { earlier: facts.earlier.filter(|_| has_history), ..facts }
+        };
+        evidence.iter().enumerate().map(facts).collect()
+    }
+
+    pub fn gaps(&self, file: FileFacts<'_>) -> Arc<[Arc<Gaps>]> {
+        let names = self.header.names.iter().enumerate();
+        file.gaps(names.map(|(column, name)| (name.as_str(), self.header.declared(column))))
+    }
 }

@@ -8,27 +8,32 @@ use std::{
     sync::Arc,
 };
 
-use super::{job::Job, pipeline::Pipeline, report::Report};
+use super::{
+    job::Job,
+    pipeline::Pipeline,
+    report::{Report, Verdict},
+};
 use crate::{
     problem::{Problem, Result},
     table::{
-        ColumnType, Decimal, Delimiter, Description, Table,
+        Cell, ColumnType, Delimiter, Description, Table,
         cells::{Gaps, Meaning},
         formats::{self, Findings, Piece, Settings, Whole},
         grid::{Grid, locate},
-        is_named_like_id,
         limits::unreadable,
+        name_hints::times_named_by,
         names::Header,
         oddities::Oddities,
         stored::Writer,
         totals,
-        typing::{Customs, Decision, Evidence, Part, Reading, convert, decide},
+        typing::{Evidence, NumberFormat, Part, Reading, convert, decide},
     },
 };
 
 #[derive(Clone, Default)]
 pub struct Plan {
     readings: Arc<[Reading]>,
+    gaps: Arc<[Arc<Gaps>]>,
     /// Categories whose levels outgrew memory.
     crowded: Vec<usize>,
     /// The rows to leave out, in rising order.
@@ -106,17 +111,6 @@ impl Job<'_> {
     }
 }
 
-/// What the evidence says of the columns.
-#[derive(Default)]
-pub struct Verdict {
-    /// With the names of the base, if there is one.
-    pub header: Header,
-    pub decisions: Vec<Decision>,
-    /// Whether each column's type was given, by `types` or by the base.
-    pub is_stated: Vec<bool>,
-    pub customs: Customs,
-}
-
 pub struct Pass<'a, W> {
     job: &'a Job<'a>,
     plan: Plan,
@@ -138,11 +132,19 @@ struct Converted {
 }
 
 impl Converted {
-    fn new(mut grid: Grid, readings: &[Reading], gaps: &Gaps) -> Self {
+    fn new(mut grid: Grid, readings: &[Reading], gaps: &[Arc<Gaps>]) -> Self {
         grid.widen(readings.len());
-        let columns = convert(&grid, grid.rows, readings.iter().copied().enumerate(), gaps);
+        let columns = convert(&grid, grid.rows, planned(readings.iter().copied(), gaps));
         Self { rows: grid.rows, columns, oddities: grid.oddities }
     }
+}
+
+/// Each column's position, reading and gaps.
+fn planned(
+    readings: impl Iterator<Item = Reading>,
+    gaps: &[Arc<Gaps>],
+) -> impl Iterator<Item = (usize, Reading, &Gaps)> {
+    readings.zip(gaps).enumerate().map(|(column, (reading, gaps))| (column, reading, &**gaps))
 }
 
 impl<W: Write> Pass<'_, W> {
@@ -152,10 +154,14 @@ impl<W: Write> Pass<'_, W> {
     fn start(&mut self, piece: Piece, pipeline: &mut Pipeline<Result<Converted>>) -> Result<()> {
         (self.header, self.delimiter) = (piece.header.clone(), piece.delimiter());
         let width = self.header.names.len();
+        if width > self.plan.gaps.len() {
+            let columns = self.job.stated_columns(&self.header, false)?;
+            self.plan.gaps = columns.gaps(self.job.facts(self.delimiter));
+        }
         if self.plan.readings.is_empty() {
             let grid = piece.into_grid().map_err(|problem| locate(problem, self.rows))?;
             self.plan.readings = self.first_readings(&grid)?;
-            return self.commit(Ok(Converted::new(grid, &self.plan.readings, &self.job.gaps)));
+            return self.commit(Ok(Converted::new(grid, &self.plan.readings, &self.plan.gaps)));
         }
         if width > self.plan.readings.len() {
             let known = self.plan.readings.iter().copied();
@@ -163,24 +169,31 @@ impl<W: Write> Pass<'_, W> {
                 known.chain(std::iter::repeat(Reading::Strings)).take(width).collect();
             self.writer = None;
         }
-        let (readings, gaps) = (self.plan.readings.clone(), self.job.gaps.clone());
+        let (readings, gaps) = (self.plan.readings.clone(), self.plan.gaps.clone());
         let done = pipeline.push(move || Ok(Converted::new(piece.into_grid()?, &readings, &gaps)));
         done.map_or(Ok(()), |converted| self.commit(converted))
     }
 
     /// Columns that start with a number are tried as numbers, which is far quicker than as text.
+    /// That path does not look for dates or codes among the numbers, so columns that may hold those
+    /// are tried as text.
     fn first_readings(&self, grid: &Grid) -> Result<Arc<[Reading]>> {
         let width = self.header.names.len();
         let rows = grid.rows.min((Self::SAMPLE_CELLS / width.max(1)).max(20));
-        let starts_with_number =
-            |column| rows > 0 && matches!(grid.cell(0, column).meaning(), Meaning::Number(_));
+        let starts_with_number = |column| {
+            let first = if rows > 0 { grid.cell(0, column) } else { Cell::Gap };
+            let is_string = self.delimiter.is_none() && matches!(first, Cell::Text(_));
+            matches!(first.meaning(), Meaning::Number(_))
+                && !is_string
+                && times_named_by(&self.header.names[column], f64::MAX).is_empty()
+        };
         let mut as_numbers: Vec<bool> = (0..width).map(starts_with_number).collect();
         loop {
             let tried = as_numbers.iter().map(|&is_number| match is_number {
-                true => Reading::Numbers(Decimal::Point),
+                true => Reading::Numbers(NumberFormat::default()),
                 false => Reading::Strings,
             });
-            let sample = convert(grid, rows, tried.enumerate(), &self.job.gaps);
+            let sample = convert(grid, rows, planned(tried, &self.plan.gaps));
             let evidence: Vec<Evidence> = sample.into_iter().map(|column| column.1).collect();
             let decisions = self.judge(&evidence, false)?.decisions;
             let held = as_numbers.iter().zip(&decisions);
@@ -223,30 +236,16 @@ impl<W: Write> Pass<'_, W> {
     fn judge(&self, evidence: &[Evidence], is_final: bool) -> Result<Verdict> {
         // A JSON file may bring named columns until its end.
         let has_all_columns = is_final || self.delimiter.is_some();
-        let (header, mut stated) = self.job.stated_types(&self.header, has_all_columns)?;
-        for ((kind, name), evidence) in stated.iter_mut().zip(&header.names).zip(evidence) {
+        let mut columns = self.job.stated_columns(&self.header, has_all_columns)?;
+        for ((kind, name), evidence) in
+            columns.kinds.iter_mut().zip(&columns.header.names).zip(evidence)
+        {
             if evidence.codes > 0 && self.job.base.is_some_and(|base| base.has_numeric_ids(name)) {
                 *kind = Some(ColumnType::Text);
             }
         }
-        let earlier = self.job.base.map(|base| &base.description.read_as);
-        let (mut decisions, customs) = decide(evidence, &stated, |kinds| {
-            Customs::new(
-                self.job.options,
-                self.delimiter,
-                kinds.iter().copied().zip(evidence),
-                earlier,
-            )
-        });
-        for ((decision, name), evidence) in decisions.iter_mut().zip(&header.names).zip(evidence) {
-            // Ids that differ only in case are different, where levels would be one.
-            if decision.reading == Reading::Codes
-                && evidence.distinct.estimate() > evidence.filled() / 2
-                && is_named_like_id(name)
-            {
-                decision.reading = Reading::Strings;
-            }
-        }
+        let file = self.job.facts(self.delimiter);
+        let (mut decisions, locale) = decide(file, &columns.facts(file, evidence), &columns.kinds);
         for (column, (decision, &used)) in
             decisions.iter_mut().zip(self.plan.readings.iter()).enumerate()
         {
@@ -257,16 +256,16 @@ impl<W: Write> Pass<'_, W> {
                 (Reading::Strings | Reading::Codes, _) if decision.kind == ColumnType::Category => {
                     used
                 }
-                (Reading::Numbers(_), Reading::Numbers(_)) if evidence.marks.ambiguous == 0 => used,
+                (Reading::Numbers(NumberFormat { mark, .. }), Reading::Numbers(format))
+                    if used == Reading::Numbers(NumberFormat { mark, ..format })
+                        && evidence.marks.ambiguous == 0 =>
+                {
+                    used
+                }
                 (_, reading) => reading,
             };
         }
-        Ok(Verdict {
-            header,
-            decisions,
-            is_stated: stated.iter().map(Option::is_some).collect(),
-            customs,
-        })
+        Ok(Verdict { columns, decisions, locale, delimiter: self.delimiter })
     }
 
     /// Reads the file again for as long as the evidence overturns the plan, and ends the last pass.
@@ -285,12 +284,13 @@ impl<W: Write> Pass<'_, W> {
 
     fn into_plan(self) -> Plan {
         let readings = self.verdict.decisions.iter().map(|decision| decision.reading).collect();
-        Plan { readings, passes_before: self.plan.passes_before + 1, ..self.plan }
+        let gaps = self.verdict.columns.gaps(self.job.facts(self.delimiter));
+        Plan { readings, gaps, passes_before: self.plan.passes_before + 1, ..self.plan }
     }
 
     /// Ends a settled pass. Columns with neither a name nor a value are dropped.
     fn finish(mut self) -> Result<(W, Report)> {
-        let Verdict { header, decisions, .. } = &self.verdict;
+        let (header, decisions) = (&self.verdict.columns.header, &self.verdict.decisions);
         let is_kept = |column: usize| !header.unnamed[column] || self.evidence[column].filled() > 0;
         let names = (0..decisions.len())
             .map(|column| is_kept(column).then(|| header.names[column].clone()));
@@ -300,7 +300,7 @@ impl<W: Write> Pass<'_, W> {
         let out = writer.finish(names.zip(decisions.iter().copied()))?;
         Ok((
             out,
-            Report::new(self.job, self.findings, self.oddities, &self.verdict, self.evidence)?,
+            Report::new(self.job, self.findings, self.oddities, &self.verdict, &self.evidence)?,
         ))
     }
 }

@@ -1,32 +1,53 @@
 //! What the user is told about an upload.
 
 use foldhash::HashMap;
+use indexmap::IndexMap;
 
-use super::{job::Job, pass::Verdict};
+use super::{
+    extend::Base,
+    job::{Job, StatedColumns},
+};
 use crate::{
     problem::{Result, Warning},
     table::{
-        Base, ColumnType, Description, Profile, ReadAs, Table,
-        cells::format_number,
+        ColumnOptions, ColumnType, Decimal, Delimiter, Description, Profile, ReadAs, Table, Unused,
+        cells::{format_number, format_time_in},
         formats::Findings,
+        name_hints::{is_named_like_frame_index, may_count_time},
         oddities::Oddities,
         profile::describe,
         stored::Stored,
-        typing::{Evidence, Reading},
+        typing::{
+            ColumnFacts, Decision, Evidence, Locale, Reading, UnreadCell, column_option,
+            type_option,
+        },
     },
 };
+
+/// What the evidence says of the columns.
+#[derive(Default)]
+pub struct Verdict {
+    pub columns: StatedColumns,
+    pub decisions: Vec<Decision>,
+    pub locale: Locale,
+    pub delimiter: Option<Delimiter>,
+}
 
 pub struct Report {
     read_as: ReadAs,
     pub warnings: Vec<Warning>,
-    /// Of the columns that had unread cells, by name.
-    unread: HashMap<String, Evidence>,
+    /// By name, how many cells of a column were unread, and the first of them.
+    unread: HashMap<String, (u64, Vec<UnreadCell>)>,
+    /// The first column, if it alone has no name. pandas and R save a frame's index so.
+    unnamed_first: Option<String>,
 }
 
 impl Report {
     /// Of one code, so that a wide table does not bury the others.
     const MOST_WARNINGS: usize = 20;
     const MOST_GAP_WORDS: usize = 200;
+    /// `read_as.columns` must fit in a URL, so a wider table lists only what is out of the ordinary.
+    const MOST_PLAIN_COLUMNS: usize = 100;
 
     /// Refuses what cannot be read without doubt.
     pub fn new(
@@ -34,76 +55,142 @@ impl Report {
         findings: Findings,
         oddities: Oddities,
         verdict: &Verdict,
-        evidence: Vec<Evidence>,
+        evidence: &[Evidence],
     ) -> Result<Self> {
         let Findings { mut read_as, mut warnings } = findings;
-        warnings.extend(verdict.header.warnings().chain(oddities.warnings()));
-        read_as.missing.clone_from(&job.missing);
+        let (file, header) = (job.facts(verdict.delimiter), &verdict.columns.header);
+        warnings.extend(header.warnings().chain(oddities.warnings()));
+        read_as.missing = file.missing();
         read_as.types.clone_from(&job.options.types);
         read_as.totals_row =
             job.options.totals_row.or((oddities.totals_rows.count > 0).then_some(true));
-        (read_as.decimal, read_as.date_order) = (job.options.decimal, job.options.date_order);
-        let mut unread = HashMap::default();
-        for (column, evidence) in evidence.into_iter().enumerate() {
-            let (name, decision) = (&verdict.header.names[column], verdict.decisions[column]);
-            warnings.extend(verdict.customs.check(name, decision.kind, &evidence)?);
-            let values = evidence.filled() - evidence.missing_words - evidence.unread;
-            if verdict.is_stated[column] && job.base.is_some() && !evidence.is_mostly(values) {
-                evidence.check_all_read(name, decision.kind)?;
-            }
-            match decision.reading {
-                Reading::Numbers(_) => {
-                    if let Some(base) = job.base.filter(|_| verdict.is_stated[column]) {
-                        evidence.check_units(name, &base.description.read_as)?;
-                    }
-                    warnings.extend(mixed_percent(name, &evidence));
-                    read_as
-                        .units
-                        .extend(evidence.units[0].map(|unit| (name.clone(), unit.to_owned())));
-                    if let Reading::Numbers(mark) =
-                        verdict.customs.reading(decision.kind, &evidence)
-                        && evidence.marks.count() > 0
-                    {
-                        read_as.decimal.get_or_insert(mark);
-                    }
-                }
-                Reading::Times(order) if evidence.orders.count() + evidence.year_first > 0 => {
-                    read_as.date_order.get_or_insert(order);
-                }
-                Reading::Times(_) => {}
-                Reading::Codes | Reading::Strings if verdict.is_stated[column] => {}
-                Reading::Codes | Reading::Strings => warnings.extend(near_miss(name, &evidence)),
-            }
-            if let Some(cell) = evidence.unread_cells.first() {
-                let what = if decision.kind == ColumnType::Number { "numbers" } else { "dates" };
-                let message = format!(
-                    "Cells of `{name}` that are not {what} became gaps: {} in all, the first `{}` in row {}. \
-                     `types={name}:category` keeps them.",
-                    evidence.unread, cell.value, cell.row
-                );
-                warnings.push(Warning::new("unread_cells", message).in_column(name));
-                read_as.gap_words.extend(evidence.other_words.iter().cloned());
-                unread.insert(name.clone(), evidence);
+        let is_unnamed_first =
+            matches!(header.unnamed[..], [true, false, ..]) && !file.is_format_1();
+        let unnamed_first = is_unnamed_first.then(|| header.names[0].clone());
+        let mut report = Self { read_as, warnings, unread: HashMap::default(), unnamed_first };
+        let mut columns = Vec::new();
+        for (position, column) in verdict.columns.facts(file, evidence).into_iter().enumerate() {
+            let decision = verdict.decisions[position];
+            report.review(&column, decision, &verdict.locale)?;
+            if !header.unnamed[position] || column.evidence.filled() > 0 {
+                columns.push((column, column.options(decision.kind, &verdict.locale)));
             }
         }
-        if read_as.delimiter.is_some() {
-            read_as.decimal.get_or_insert_default();
+        report.show_options(job, columns);
+        Ok(report)
+    }
+
+    fn review(
+        &mut self,
+        column: &ColumnFacts<'_>,
+        decision: Decision,
+        locale: &Locale,
+    ) -> Result<()> {
+        let (name, evidence) = (column.name, column.evidence);
+        self.warnings.extend(column.check(decision.reading, locale)?);
+        let values = evidence.filled() - evidence.missing_words - evidence.unread;
+        if values == 0 || column.earlier.is_some() && !evidence.is_mostly(values) {
+            evidence.check_all_read(name, decision.kind)?;
         }
-        Ok(Self { read_as, warnings, unread })
+        match decision.reading {
+            Reading::Numbers(format) => {
+                self.warnings.extend(column.notation_warnings(&format));
+                let unit = format.unit.or(column.units(&format).first().copied());
+                self.read_as.units.extend(unit.map(|unit| (name.to_owned(), unit.to_owned())));
+            }
+            Reading::Times(_) => self.warnings.extend(column.numbers_as_times_warning()),
+            _ if column.stated.kind.is_some() || column.earlier.is_some() => {}
+            _ => self.warnings.extend(column.near_miss()),
+        }
+        if let Some(cell) = evidence.unread_cells.first() {
+            let what = if decision.kind == ColumnType::Number { "numbers" } else { "dates" };
+            let message = format!(
+                "Cells of `{name}` that are not {what} became gaps: {} in all, the first `{}` in row {}. \
+                 {} keeps them.",
+                evidence.unread,
+                cell.value,
+                cell.row,
+                type_option(name, "category")
+            );
+            self.warnings.push(Warning::new("unread_cells", message).in_column(name));
+            self.read_as.gap_words.extend(evidence.unread_words.iter().cloned());
+            self.unread.insert(name.to_owned(), (evidence.unread, evidence.unread_cells.clone()));
+        }
+        Ok(())
+    }
+
+    /// Fills in `read_as.columns`, and the options of the whole file that all columns agree on.
+    fn show_options(&mut self, job: &Job<'_>, columns: Vec<(ColumnFacts<'_>, ColumnOptions)>) {
+        let (file, read_as) = (job.facts(None), &mut self.read_as);
+        let all = || columns.iter().map(|(_, options)| options);
+        let marks = unanimous(all().filter_map(|options| options.decimal));
+        let orders = unanimous(all().filter_map(|options| options.date_order));
+        let usual_mark = read_as.delimiter.map(|_| Decimal::Point);
+        read_as.decimal = file.stated.decimal.or(marks.unwrap_or(usual_mark));
+        let earlier_order = file.earlier.and_then(|earlier| earlier.date_order);
+        read_as.date_order = file.stated.date_order.or(orders.unwrap_or(earlier_order));
+        read_as.timezone = file.stated.timezone;
+        if file.is_format_1() {
+            // Without `columns`, the first column's convention has to serve all.
+            read_as.decimal = read_as.decimal.or(all().find_map(|options| options.decimal));
+            read_as.date_order =
+                read_as.date_order.or(all().find_map(|options| options.date_order));
+            return;
+        }
+        let is_wide = columns.len() > Self::MOST_PLAIN_COLUMNS;
+        let mut shown = IndexMap::new();
+        for (column, mut options) in columns {
+            let is_index = (column.declared.is_index || is_named_like_frame_index(column.name))
+                && options.kind != Some(ColumnType::Datetime)
+                && !may_count_time(column.name);
+            let guess = column.earlier.map_or(is_index.then_some(true), |earlier| earlier.index);
+            options.index = column.stated.index.or(guess);
+            let missing = file.missing_in(column.name, column.declared);
+            let plain = ColumnOptions {
+                kind: options.kind.filter(|&kind| kind != ColumnType::Datetime),
+                decimal: options
+                    .decimal
+                    .filter(|&mark| mark == read_as.decimal.unwrap_or_default()),
+                ..ColumnOptions::default()
+            };
+            let is_plain = options == plain
+                && missing == read_as.missing
+                && column.stated == ColumnOptions::none();
+            if !(is_wide && is_plain) {
+                options.missing =
+                    (!missing.is_empty() || !read_as.missing.is_empty()).then_some(missing);
+                shown.insert(column.name.to_owned(), options);
+            }
+        }
+        read_as.columns = Some(shown);
     }
 
     pub fn describe(mut self, file: &Stored, table: &Table, base: Option<Base<'_>>) -> Description {
         let mut columns = describe(file, table);
-        for profile in &mut columns {
-            if let Some(evidence) = self.unread.remove(&profile.name) {
-                (profile.unread, profile.unread_cells) =
-                    (Some(evidence.unread), evidence.unread_cells);
+        for (position, profile) in columns.iter_mut().enumerate() {
+            if let Some((count, cells)) = self.unread.remove(&profile.name) {
+                (profile.unread, profile.unread_cells) = (Some(count), cells);
             }
-            self.warnings.extend(sentinel_warning(profile));
+            self.settle_options(profile);
+            let options = self.read_as.column(&profile.name);
+            if profile.kind == ColumnType::Datetime {
+                let format = |time| format_time_in(time, options.shown_zone());
+                (profile.earliest, profile.latest) =
+                    (profile.min.map(format), profile.max.map(format));
+            }
+            // Format 1 took a counter of time for an identifier, and its datasets keep their features.
+            let was_counter = self.read_as.is_format_1()
+                && may_count_time(&profile.name)
+                && base.is_some_and(|base| {
+                    base.description.columns[position].unused == Some(Unused::Identifier)
+                });
+            if options.index == Some(true) || was_counter {
+                profile.unused.get_or_insert(Unused::Identifier);
+            }
+            self.warnings.extend(sentinel_warning(profile, &self.read_as));
         }
         if let Some(earlier) = base.map(|base| &base.description.read_as) {
             self.read_as.units.extend(earlier.units.clone());
-            self.read_as.date_order = self.read_as.date_order.or(earlier.date_order);
             self.read_as.gap_words.extend(earlier.gap_words.iter().cloned());
         }
         self.read_as.gap_words.sort_unstable();
@@ -122,44 +209,35 @@ impl Report {
             warnings: self.warnings,
         }
     }
-}
 
-/// Explains why a column of many numbers or dates is not read as such.
-fn near_miss(name: &str, evidence: &Evidence) -> Option<Warning> {
-    let values = evidence.numbers.max(evidence.dates);
-    let kind = if values == evidence.numbers { "number" } else { "datetime" };
-    let why = match evidence.units {
-        [Some(one), Some(other)] if evidence.is_mostly(values) => {
-            format!("its numbers have both `{one}` and `{other}` beside them")
+    /// Adds what only the stored column shows: the type that it has beside its base, and whether it
+    /// is an index without a name.
+    fn settle_options(&mut self, profile: &Profile) {
+        let Some(columns) = &mut self.read_as.columns else { return };
+        let are_years = profile.min >= Some(1800.0) && profile.max <= Some(2200.0);
+        let is_count = profile.kind == ColumnType::Number && profile.whole && profile.missing == 0;
+        if self.unnamed_first.as_ref() == Some(&profile.name) && is_count && !are_years {
+            columns.entry(profile.name.clone()).or_default().index.get_or_insert(true);
         }
-        _ if evidence.is_mostly(values) && evidence.others == 0 || values <= evidence.others => {
-            return None;
+        if let Some(options) = columns.get_mut(&profile.name) {
+            options.kind = Some(profile.kind);
         }
-        _ => format!(
-            "{} of its cells are not {kind}s",
-            evidence.filled() - evidence.missing_words - values
-        ),
-    };
-    let message = format!(
-        "`{name}` is not read as a {kind}, because {why}. `types={name}:{kind}` reads it so."
-    );
-    Some(Warning::new("mixed_column", message).in_column(name))
+    }
 }
 
-/// Beside `12%`, a bare 0.13 may well be meant as 13%.
-fn mixed_percent(name: &str, evidence: &Evidence) -> Option<Warning> {
-    let bare = evidence.numbers - evidence.with_unit;
-    (evidence.units[0] == Some("%") && bare > 0).then(|| {
-        let message =
-            format!("{bare} numbers of `{name}` lack the `%` of the others, and were read as if they had it.");
-        Warning::new("mixed_percent", message).in_column(name)
-    })
+/// The one value that all have, or `Some(None)` if they differ. `None` if there are none.
+fn unanimous<T: Copy + PartialEq>(mut values: impl Iterator<Item = T>) -> Option<Option<T>> {
+    let first = values.next()?;
+    Some(values.all(|value| value == first).then_some(first))
 }
 
-fn sentinel_warning(profile: &Profile) -> Option<Warning> {
+fn sentinel_warning(profile: &Profile, read_as: &ReadAs) -> Option<Warning> {
     let (name, value) = (&profile.name, format_number(profile.suspected_missing?));
+    let values = [read_as.missing_in(name), std::slice::from_ref(&value)].concat();
     let message = format!(
-        "{value} stands apart from the other values of `{name}`. If it means a gap, upload with `missing={value}`."
+        "{value} stands apart from the other values of `{name}`. If it means a gap, upload with {}, \
+         or with `missing={value}` if it does so in every column.",
+        column_option(name, "missing", values)
     );
     Some(Warning::new("suspected_missing", message).in_column(name))
 }

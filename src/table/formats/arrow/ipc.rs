@@ -30,10 +30,10 @@ pub fn read(
     }
     if file.starts_with(FILE_MAGIC) {
         let batches = FileReader::try_new(Cursor::new(file), None).map_err(damaged)?;
-        read_batches(batches.schema(), batches, settings, findings, sink)
+        read_batches(batches.schema(), &batches.schema(), batches, settings, findings, sink)
     } else {
         let batches = StreamReader::try_new(file, None).map_err(damaged)?;
-        read_batches(batches.schema(), batches, settings, findings, sink)
+        read_batches(batches.schema(), &batches.schema(), batches, settings, findings, sink)
     }
 }
 

@@ -1,6 +1,8 @@
 //! The batches that Arrow and Parquet files are read as, turned into cells.
 
 pub mod ipc;
+mod schema;
+mod temporal;
 
 use std::sync::Arc;
 
@@ -8,28 +10,37 @@ use arrow_array::{
     Array, ArrowPrimitiveType, RecordBatch, cast::AsArray, downcast_integer_array, types::*,
 };
 use arrow_buffer::ArrowNativeType;
-use arrow_schema::{ArrowError, DataType, Schema, TimeUnit};
+use arrow_schema::{ArrowError, DataType, Schema};
+use foldhash::HashMap;
 
+use self::schema::{FieldMeaning, meanings};
 use super::{Emitter, Findings, Settings, Sink, damaged};
 use crate::{
     problem::{Result, Warning},
-    table::{
-        Cell,
-        cells::{LONG_WHOLE_NUMBER, format_clock},
-        grid::Grid,
-        names::Header,
-    },
+    table::{Cell, cells::LONG_WHOLE_NUMBER, grid::Grid, names::Header},
 };
 
+/// Whether the rows are for a model or a dataset of format 1.
+pub fn is_format_1(settings: Settings<'_>) -> bool {
+    settings.expected.is_some_and(|expected| expected.read_as.is_format_1())
+}
+
+/// `schema` is that of the batches, and `written` the one that the file's writer had.
 pub fn read_batches(
     schema: Arc<Schema>,
+    written: &Schema,
     batches: impl Iterator<Item = Result<RecordBatch, ArrowError>>,
     settings: Settings<'_>,
     findings: &mut Findings,
     sink: &mut Sink<'_>,
 ) -> Result<()> {
+    let is_format_1 = is_format_1(settings);
+    let meanings = Meanings {
+        by_name: if is_format_1 { HashMap::default() } else { meanings(written) },
+        otherwise: FieldMeaning { is_format_1, ..FieldMeaning::default() },
+    };
     let mut names = Vec::new();
-    for (name, getter) in columns_of(&RecordBatch::new_empty(schema)) {
+    for (name, getter) in columns_of(&RecordBatch::new_empty(schema), &meanings) {
         if getter.is_some() {
             names.push(name);
         } else {
@@ -38,11 +49,13 @@ pub fn read_batches(
             findings.warnings.push(Warning::new("column_left_out", message).in_column(name));
         }
     }
-    let mut emitter = Emitter::new(Header::new(names)?, settings.limits, sink);
+    let mut header = Header::new(&names)?;
+    header.schema = names.iter().map(|name| meanings.of(name).declared).collect();
+    let mut emitter = Emitter::new(header, settings.limits, sink);
     for batch in batches {
         let batch = batch.map_err(damaged)?;
         let getters: Vec<Getter> =
-            columns_of(&batch).into_iter().filter_map(|(_, getter)| getter).collect();
+            columns_of(&batch, &meanings).into_iter().filter_map(|(_, getter)| getter).collect();
         let doubles = doubles_of(&batch).filter(|doubles| doubles.len() == getters.len());
         let doubles = doubles.unwrap_or_else(|| vec![None; getters.len()]);
         emitter.push_rows(batch.num_rows(), |row, column, grid| match doubles[column] {
@@ -51,6 +64,17 @@ pub fn read_batches(
         })?;
     }
     emitter.finish()
+}
+
+struct Meanings {
+    by_name: HashMap<String, FieldMeaning>,
+    otherwise: FieldMeaning,
+}
+
+impl Meanings {
+    fn of(&self, name: &str) -> &FieldMeaning {
+        self.by_name.get(name).unwrap_or(&self.otherwise)
+    }
 }
 
 /// The values of each column that is `f64` without nulls, which are the commonest and need no
@@ -67,18 +91,29 @@ fn doubles_of(batch: &RecordBatch) -> Option<Vec<Option<&[f64]>>> {
 type Getter<'a> = Box<dyn Fn(usize, &mut Grid) -> Result<()> + 'a>;
 
 /// The fields of a struct become columns named `struct.field`.
-fn columns_of(batch: &RecordBatch) -> Vec<(String, Option<Getter<'_>>)> {
-    fn flatten(name: String, array: &dyn Array) -> Vec<(String, Option<Getter<'_>>)> {
-        let Some(parent) = array.as_struct_opt() else { return vec![(name, getter(array))] };
+fn columns_of<'a>(
+    batch: &'a RecordBatch,
+    meanings: &Meanings,
+) -> Vec<(String, Option<Getter<'a>>)> {
+    fn flatten<'a>(
+        name: String,
+        array: &'a dyn Array,
+        meanings: &Meanings,
+    ) -> Vec<(String, Option<Getter<'a>>)> {
+        let Some(parent) = array.as_struct_opt() else {
+            let getter = getter(array, meanings.of(&name));
+            return vec![(name, getter)];
+        };
         let members = parent.fields().iter().zip(parent.columns());
-        let columns =
-            members.flat_map(|(field, member)| flatten(format!("{name}.{}", field.name()), member));
+        let columns = members.flat_map(|(field, member)| {
+            flatten(format!("{name}.{}", field.name()), member, meanings)
+        });
         columns
             .map(|(name, getter)| (name, getter.map(|getter| unless_null(array, getter))))
             .collect()
     }
     let fields = batch.schema_ref().fields().iter().zip(batch.columns());
-    fields.flat_map(|(field, array)| flatten(field.name().clone(), array)).collect()
+    fields.flat_map(|(field, array)| flatten(field.name().clone(), array, meanings)).collect()
 }
 
 fn unless_null<'a>(array: &'a dyn Array, getter: Getter<'a>) -> Getter<'a> {
@@ -94,7 +129,7 @@ fn unless_null<'a>(array: &'a dyn Array, getter: Getter<'a>) -> Getter<'a> {
     }
 }
 
-fn getter(array: &dyn Array) -> Option<Getter<'_>> {
+fn getter<'r>(array: &'r dyn Array, meaning: &FieldMeaning) -> Option<Getter<'r>> {
     fn cells<'a>(cell: impl Fn(usize) -> Cell<'a> + 'a) -> Getter<'a> {
         Box::new(move |row, grid| grid.push(cell(row)))
     }
@@ -111,6 +146,9 @@ fn getter(array: &dyn Array) -> Option<Getter<'_>> {
             let is_no_id = |value: &f64| array.scale() != 0 || value.abs() < LONG_WHOLE_NUMBER;
             grid.push(text.parse().ok().filter(is_no_id).map_or(Cell::Text(&text), Cell::Number))
         })
+    }
+    if let Some(times) = temporal::getter(array, meaning) {
+        return Some(unless_null(array, Box::new(times)));
     }
     let getter: Getter = downcast_integer_array! {
         array => Box::new(move |row, grid| match array.value(row).to_i64() {
@@ -135,14 +173,14 @@ fn getter(array: &dyn Array) -> Option<Getter<'_>> {
         DataType::FixedSizeBinary(_) => bytes(|row| array.as_fixed_size_binary().value(row)),
         DataType::Dictionary(..) => {
             let dictionary = array.as_any_dictionary();
-            let level = getter(dictionary.values())?;
+            let level = getter(dictionary.values(), meaning)?;
             let keys = if dictionary.values().is_empty() { Vec::new() } else { dictionary.normalized_keys() };
             Box::new(move |row, grid| match keys.get(row) {
                 Some(&key) => level(key, grid),
                 None => grid.push(Cell::Gap),
             })
         },
-        _ => temporal(array)?,
+        _ => return None,
     };
     Some(unless_null(array, getter))
 }
@@ -150,43 +188,4 @@ fn getter(array: &dyn Array) -> Option<Getter<'_>> {
 fn floats<T: ArrowPrimitiveType<Native: Into<f64>>>(array: &dyn Array) -> Getter<'_> {
     let values = array.as_primitive::<T>().values();
     Box::new(move |row, grid| grid.push(Cell::Number(values[row].into())))
-}
-
-/// A time of day becomes text, as in a CSV file, and a duration a number of seconds.
-fn temporal(array: &dyn Array) -> Option<Getter<'static>> {
-    let per_second = match array.data_type() {
-        DataType::Date32 => 1,
-        DataType::Date64 => 1000,
-        DataType::Timestamp(unit, _)
-        | DataType::Time32(unit)
-        | DataType::Time64(unit)
-        | DataType::Duration(unit) => match unit {
-            TimeUnit::Second => 1,
-            TimeUnit::Millisecond => 1000,
-            TimeUnit::Microsecond => 1_000_000,
-            TimeUnit::Nanosecond => 1_000_000_000,
-        },
-        _ => return None,
-    };
-    let (data, rows) = (array.to_data(), array.len());
-    let ticks: Vec<i64> = match array.data_type() {
-        DataType::Date32 => {
-            data.buffer::<i32>(0)[..rows].iter().map(|&days| i64::from(days) * 86_400).collect()
-        }
-        DataType::Time32(_) => {
-            data.buffer::<i32>(0)[..rows].iter().map(|&ticks| ticks.into()).collect()
-        }
-        _ => data.buffer(0)[..rows].to_vec(),
-    };
-    Some(Box::new(move |row, grid| {
-        let seconds =
-            (ticks[row] / per_second) as f64 + (ticks[row] % per_second) as f64 / per_second as f64;
-        match data.data_type() {
-            DataType::Time32(_) | DataType::Time64(_) => {
-                grid.push(Cell::Text(&format_clock(seconds)))
-            }
-            DataType::Duration(_) => grid.push(Cell::Number(seconds)),
-            _ => grid.push(Cell::Time(seconds)),
-        }
-    }))
 }

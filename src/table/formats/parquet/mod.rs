@@ -5,14 +5,23 @@ mod thrift;
 
 use std::sync::Arc;
 
-use arrow_schema::{DataType, Field, Fields, Schema};
+use arrow_schema::{DataType, Field, Fields, Schema, TimeUnit};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
-use parquet::arrow::{
-    ProjectionMask,
-    arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder},
+use foldhash::HashSet;
+use parquet::{
+    arrow::{
+        ARROW_SCHEMA_META_KEY, ProjectionMask,
+        arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder},
+    },
+    basic::Type,
 };
 
-use super::{Findings, Settings, Sink, arrow::read_batches, damaged};
+use super::{
+    Findings, Settings, Sink,
+    arrow::{is_format_1, read_batches},
+    damaged,
+};
 use crate::{
     problem::Result,
     table::{grid::Grid, limits::check_bytes},
@@ -41,14 +50,8 @@ pub fn read(
         let row_bytes = inspect::check_pages(&file, group, settings.limits)?;
         batch_rows = batch_rows.min((settings.limits.held_bytes() / row_bytes.max(1)) as usize);
     }
-    // Views point into a dictionary, where plain strings would be copied out of it for every row.
-    let as_view = |field: &Arc<Field>| match field.data_type() {
-        DataType::Utf8 => Field::clone(field).with_data_type(DataType::Utf8View),
-        DataType::Binary => Field::clone(field).with_data_type(DataType::BinaryView),
-        _ => Field::clone(field),
-    };
-    let schema =
-        Arc::new(Schema::new(metadata.schema().fields().iter().map(as_view).collect::<Fields>()));
+    let (schema, written) =
+        (Arc::new(decoded_schema(&metadata, settings)), written_schema(&metadata));
     let viewed = ArrowReaderOptions::new().with_schema(schema.clone());
     let metadata =
         ArrowReaderMetadata::try_new(metadata.metadata().clone(), viewed).map_err(damaged)?;
@@ -59,5 +62,48 @@ pub fn read(
     let flat = ProjectionMask::leaves(leaves, flat);
     let batches =
         builder.with_projection(flat).with_batch_size(batch_rows).build().map_err(damaged)?;
-    read_batches(schema, batches, settings, findings, sink)
+    read_batches(schema, &written, batches, settings, findings, sink)
+}
+
+/// The types to decode the columns as.
+fn decoded_schema(metadata: &ArrowReaderMetadata, settings: Settings<'_>) -> Schema {
+    let leaves = metadata.parquet_schema().columns().iter();
+    let int96: HashSet<String> = leaves
+        .filter(|leaf| leaf.physical_type() == Type::INT96 && !is_format_1(settings))
+        .map(|leaf| leaf.path().string())
+        .collect();
+    let fields = metadata.schema().fields().iter();
+    Schema::new(fields.map(|field| decoded_field(field, field.name(), &int96)).collect::<Fields>())
+}
+
+fn decoded_field(field: &Field, path: &str, int96: &HashSet<String>) -> Field {
+    field.clone().with_data_type(match field.data_type() {
+        // Views point into a dictionary, where plain strings would be copied out of it for every row.
+        DataType::Utf8 => DataType::Utf8View,
+        DataType::Binary => DataType::BinaryView,
+        // Nanoseconds overflow after 2262, and warehouses write an open end as 9999-12-31.
+        DataType::Timestamp(..) if int96.contains(path) => {
+            DataType::Timestamp(TimeUnit::Microsecond, None)
+        }
+        DataType::Struct(members) => {
+            let decoded = |member: &Arc<Field>| {
+                decoded_field(member, &format!("{path}.{}", member.name()), int96)
+            };
+            DataType::Struct(members.iter().map(decoded).collect())
+        }
+        other => other.clone(),
+    })
+}
+
+/// The Arrow schema that the writer left in the footer, or else Parquet's own. Only the former tells
+/// a category from a column whose pages happen to have a dictionary.
+fn written_schema(metadata: &ArrowReaderMetadata) -> Schema {
+    let notes = metadata.metadata().file_metadata().key_value_metadata();
+    let note = |key: &str| notes?.iter().find(|note| note.key == key)?.value.as_deref();
+    let bytes = note(ARROW_SCHEMA_META_KEY).and_then(|text| BASE64_STANDARD.decode(text).ok());
+    let written =
+        bytes.and_then(|bytes| arrow_ipc::convert::try_schema_from_ipc_buffer(&bytes).ok());
+    let pandas = note("pandas").map(|text| ("pandas".to_owned(), text.to_owned()));
+    let schema = written.unwrap_or_else(|| Schema::clone(metadata.schema()));
+    schema.with_metadata(std::collections::HashMap::from_iter(pandas))
 }
