@@ -1,0 +1,6139 @@
+openapi: 3.1.0
+info:
+  title: fitd
+  description: Upload a table, train a model and get its predictions. Outside the other servers' protocols, every error is an RFC 9457 problem object. The word in an operation's security requirement is the least scope that its key needs.
+  version: 0.1.0
+servers:
+- url: .
+paths:
+  /healthz:
+    get:
+      tags:
+      - operations
+      summary: Is the process alive?
+      operationId: check_health
+      responses:
+        '200':
+          description: It is, whatever the state of its storage.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        '422':
+          $ref: '#/components/responses/Invalid'
+  /metrics:
+    get:
+      tags:
+      - operations
+      summary: Metrics for Prometheus
+      operationId: get_metrics
+      responses:
+        '200':
+          description: OpenMetrics text.
+          content:
+            application/openmetrics-text:
+              schema:
+                type: string
+        '403':
+          description: The server has no keys, and the request came from another site's page.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          $ref: '#/components/responses/Invalid'
+  /mlflow/{ref}/health:
+    get:
+      tags:
+      - mlflow
+      summary: The same as `ping`
+      operationId: check_model_health
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      responses:
+        '200':
+          description: It is loaded. The body is a line break.
+          content:
+            text/plain:
+              schema:
+                type: string
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+      security:
+      - key:
+        - predict
+      - {}
+  /mlflow/{ref}/invocations:
+    post:
+      tags:
+      - mlflow
+      summary: Predict as an MLflow scoring server does
+      operationId: invoke
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Invocation'
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Bytes'
+          text/csv:
+            schema:
+              type: string
+            example: |
+              size,bedrooms
+              1650,3
+        required: true
+      responses:
+        '200':
+          description: The predictions.
+          headers:
+            Fitd-Model:
+              schema:
+                type: string
+              description: '`name@version`, percent-encoded.'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InvocationReply'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+      security:
+      - key:
+        - predict
+      - {}
+  /mlflow/{ref}/ping:
+    get:
+      tags:
+      - mlflow
+      summary: Is a model ready?
+      operationId: ping_model
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      responses:
+        '200':
+          description: It is loaded. The body is a line break.
+          content:
+            text/plain:
+              schema:
+                type: string
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+      security:
+      - key:
+        - predict
+      - {}
+  /mlflow/{ref}/version:
+    get:
+      tags:
+      - mlflow
+      summary: Get the MLflow version whose protocol is spoken
+      operationId: get_mlflow_version
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      responses:
+        '200':
+          description: Such as `3.19.0`.
+          content:
+            text/plain:
+              schema:
+                type: string
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MlflowError'
+      security:
+      - key:
+        - predict
+      - {}
+  /readyz:
+    get:
+      tags:
+      - operations
+      summary: Does its storage answer?
+      description: |-
+        Models in memory keep predicting while this fails. A full disk does not fail it, since
+        predictions and the deletions that make room must still reach the server.
+      operationId: check_readiness
+      responses:
+        '200':
+          description: The database and the blob store answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '503':
+          description: One of them does not, or the server is stopping.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/datasets:
+    get:
+      tags:
+      - datasets
+      summary: List datasets
+      operationId: list_datasets
+      parameters:
+      - name: limit
+        in: query
+        description: The most items to return. A page of very large items has fewer.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Dataset'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+    post:
+      tags:
+      - datasets
+      summary: Upload a table
+      description: |-
+        The body is the file, raw or in a multipart form. Its content decides the format. `read_as` in
+        the answer shows each guess, and the query parameter of the same name overrides it.
+      operationId: upload_dataset
+      parameters:
+      - name: name
+        in: query
+        description: By default that of the dataset it extends, or else of the file.
+        required: false
+        schema:
+          type: string
+        example: houses
+      - name: extends
+        in: query
+        description: A dataset whose rows come first, and whose column types apply.
+        required: false
+        schema:
+          type: string
+      - name: key
+        in: query
+        description: 'With `extends`: a column by which new rows replace old ones.'
+        required: false
+        schema:
+          type: string
+      - name: format
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - csv
+          - json
+          - parquet
+          - arrow
+          - xlsx
+          - xls
+          - ods
+          - mat
+          - octave
+          - wav
+      - name: delimiter
+        in: query
+        description: 'Also by name: `comma`, `semicolon`, `tab`, `pipe`, `spaces`.'
+        required: false
+        schema:
+          type: string
+          enum:
+          - ','
+          - ;
+          - \t
+          - '|'
+          - ' '
+          - none
+      - name: quoting
+        in: query
+        required: false
+        schema:
+          type: string
+          description: How a quote is written inside a quoted cell.
+          enum:
+          - double
+          - backslash
+          - none
+      - name: decimal
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The decimal mark.
+          enum:
+          - .
+          - ','
+      - name: header
+        in: query
+        description: Whether the table's first row names its columns.
+        required: false
+        schema:
+          type: boolean
+      - name: header_rows
+        in: query
+        description: How many rows the header has. They are joined into names, or skipped where they only describe.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: skip_rows
+        in: query
+        description: How many rows, empty ones included, stand above the table.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: units_row
+        in: query
+        description: Whether the row below the header holds units, and is left out.
+        required: false
+        schema:
+          type: boolean
+      - name: totals_row
+        in: query
+        description: |-
+          Whether rows of totals are left out: those that add up, or else the last row. `false` also
+          keeps notes below the table.
+        required: false
+        schema:
+          type: boolean
+      - name: encoding
+        in: query
+        description: A WHATWG label, such as `windows-1252`, `gbk` or `utf-16le`.
+        required: false
+        schema:
+          type: string
+      - name: date_order
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The order of day, month and year in a date such as 01/02/03.
+          enum:
+          - dmy
+          - mdy
+          - ymd
+      - name: timezone
+        in: query
+        description: |-
+          The clock of times that name none, such as `Europe/Berlin`. Times in UTC or with an offset
+          are converted to it.
+        required: false
+        schema:
+          type: string
+      - name: missing
+        in: query
+        description: 'Further values that stand for a gap, separated by commas or as a JSON list: `-200,unknown`.'
+        required: false
+        schema:
+          type: string
+      - name: types
+        in: query
+        description: 'Types for columns, in place of the guesses: `zip:category,notes:text`.'
+        required: false
+        schema:
+          type: string
+      - name: columns
+        in: query
+        description: |-
+          Options for single columns, as a JSON object in the form of `read_as.columns`:
+          `{"pdays": {"missing": ["-1"]}, "price": {"decimal": "comma"}}`.
+        required: false
+        schema:
+          type: string
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name, or by its number from 1 among those that are not hidden.
+        required: false
+        schema:
+          type: string
+      - name: variables
+        in: query
+        description: 'A MATLAB file''s variables: `X,y`, or `X:Xval,y:yval` to rename.'
+        required: false
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: |-
+          Any text of your choice. For a day, repeating the request with it returns what the first
+          one created.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 255
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Bytes'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/FileForm'
+          text/csv:
+            schema:
+              type: string
+            example: |
+              size,bedrooms,price
+              2100,3,400000
+              1600,3,330000
+              2400,4,460000
+              1400,2,240000
+        required: true
+      responses:
+        '201':
+          description: The dataset, stored and synced.
+          headers:
+            Location:
+              schema:
+                type: string
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/datasets/import:
+    post:
+      tags:
+      - datasets
+      summary: Import a table from a URL
+      operationId: import_dataset
+      parameters:
+      - name: extends
+        in: query
+        description: A dataset whose rows come first, and whose column types apply.
+        required: false
+        schema:
+          type: string
+      - name: key
+        in: query
+        description: 'With `extends`: a column by which new rows replace old ones.'
+        required: false
+        schema:
+          type: string
+      - name: format
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - csv
+          - json
+          - parquet
+          - arrow
+          - xlsx
+          - xls
+          - ods
+          - mat
+          - octave
+          - wav
+      - name: delimiter
+        in: query
+        description: 'Also by name: `comma`, `semicolon`, `tab`, `pipe`, `spaces`.'
+        required: false
+        schema:
+          type: string
+          enum:
+          - ','
+          - ;
+          - \t
+          - '|'
+          - ' '
+          - none
+      - name: quoting
+        in: query
+        required: false
+        schema:
+          type: string
+          description: How a quote is written inside a quoted cell.
+          enum:
+          - double
+          - backslash
+          - none
+      - name: decimal
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The decimal mark.
+          enum:
+          - .
+          - ','
+      - name: header
+        in: query
+        description: Whether the table's first row names its columns.
+        required: false
+        schema:
+          type: boolean
+      - name: header_rows
+        in: query
+        description: How many rows the header has. They are joined into names, or skipped where they only describe.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: skip_rows
+        in: query
+        description: How many rows, empty ones included, stand above the table.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: units_row
+        in: query
+        description: Whether the row below the header holds units, and is left out.
+        required: false
+        schema:
+          type: boolean
+      - name: totals_row
+        in: query
+        description: |-
+          Whether rows of totals are left out: those that add up, or else the last row. `false` also
+          keeps notes below the table.
+        required: false
+        schema:
+          type: boolean
+      - name: encoding
+        in: query
+        description: A WHATWG label, such as `windows-1252`, `gbk` or `utf-16le`.
+        required: false
+        schema:
+          type: string
+      - name: date_order
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The order of day, month and year in a date such as 01/02/03.
+          enum:
+          - dmy
+          - mdy
+          - ymd
+      - name: timezone
+        in: query
+        description: |-
+          The clock of times that name none, such as `Europe/Berlin`. Times in UTC or with an offset
+          are converted to it.
+        required: false
+        schema:
+          type: string
+      - name: missing
+        in: query
+        description: 'Further values that stand for a gap, separated by commas or as a JSON list: `-200,unknown`.'
+        required: false
+        schema:
+          type: string
+      - name: types
+        in: query
+        description: 'Types for columns, in place of the guesses: `zip:category,notes:text`.'
+        required: false
+        schema:
+          type: string
+      - name: columns
+        in: query
+        description: |-
+          Options for single columns, as a JSON object in the form of `read_as.columns`:
+          `{"pdays": {"missing": ["-1"]}, "price": {"decimal": "comma"}}`.
+        required: false
+        schema:
+          type: string
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name, or by its number from 1 among those that are not hidden.
+        required: false
+        schema:
+          type: string
+      - name: variables
+        in: query
+        description: 'A MATLAB file''s variables: `X,y`, or `X:Xval,y:yval` to rename.'
+        required: false
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: |-
+          Any text of your choice. For a day, repeating the request with it returns what the first
+          one created.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 255
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ImportRequest'
+        required: true
+      responses:
+        '201':
+          description: The dataset, stored and synced.
+          headers:
+            Location:
+              schema:
+                type: string
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/datasets/{ref}:
+    get:
+      tags:
+      - datasets
+      summary: Describe a dataset
+      operationId: get_dataset
+      parameters:
+      - name: ref
+        in: path
+        description: A dataset's id, or its name for the newest of that name.
+        required: true
+        schema:
+          type: string
+        example: houses
+      responses:
+        '200':
+          description: Its columns, and how its file was read.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+    delete:
+      tags:
+      - datasets
+      summary: Delete a dataset
+      description: Models that were trained on it stay, and so do datasets that extend it. It is refused while a queued or running job needs it.
+      operationId: delete_dataset
+      parameters:
+      - name: ref
+        in: path
+        description: A dataset's id, or its name for the newest of that name.
+        required: true
+        schema:
+          type: string
+        example: houses
+      responses:
+        '204':
+          description: Deleted.
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/datasets/{ref}/file:
+    get:
+      tags:
+      - datasets
+      summary: Download a dataset's file
+      description: For a dataset that extends another, this is the file of the added rows.
+      operationId: download_dataset
+      parameters:
+      - name: ref
+        in: path
+        description: A dataset's id, or its name for the newest of that name.
+        required: true
+        schema:
+          type: string
+        example: houses
+      responses:
+        '200':
+          description: The bytes as they were uploaded.
+          content:
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/datasets/{ref}/rows:
+    get:
+      tags:
+      - datasets
+      summary: Read a dataset's rows
+      operationId: list_rows
+      parameters:
+      - name: ref
+        in: path
+        description: A dataset's id, or its name for the newest of that name.
+        required: true
+        schema:
+          type: string
+        example: houses
+      - name: limit
+        in: query
+        description: The most items to return. A page of very large items has fewer.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: As they were read, in the file's order.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Row'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/jobs:
+    get:
+      tags:
+      - jobs
+      summary: List jobs
+      operationId: list_jobs
+      parameters:
+      - name: limit
+        in: query
+        description: The most items to return. A page of very large items has fewer.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Job'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+    post:
+      tags:
+      - jobs
+      summary: Train a model
+      description: Checks the request against the dataset, and queues it. The job survives a restart.
+      operationId: submit_job
+      parameters:
+      - name: wait
+        in: query
+        description: Answers as soon as the job ends, or after this many seconds with the job as it then is.
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 86400
+          minimum: 0
+        example: 60
+      - name: Idempotency-Key
+        in: header
+        description: |-
+          Any text of your choice. For a day, repeating the request with it returns what the first
+          one created.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 255
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/JobRequest'
+        required: true
+      responses:
+        '202':
+          description: The job. Its `status` says whether it has ended, and how.
+          headers:
+            Location:
+              schema:
+                type: string
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/jobs/{id}:
+    get:
+      tags:
+      - jobs
+      summary: Get a job, or wait for it
+      operationId: get_job
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: job_0663a1f0c4d2e8b71f09a3c5
+      - name: wait
+        in: query
+        description: Answers as soon as the job ends, or after this many seconds with the job as it then is.
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 86400
+          minimum: 0
+        example: 60
+      responses:
+        '200':
+          description: The job.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/jobs/{id}/cancel:
+    post:
+      tags:
+      - jobs
+      summary: Cancel a job
+      description: The job makes no model. Cancelling it again is harmless; one that has succeeded or failed is a conflict.
+      operationId: cancel_job
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: job_0663a1f0c4d2e8b71f09a3c5
+      responses:
+        '200':
+          description: The cancelled job.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/jobs/{id}/events:
+    get:
+      tags:
+      - jobs
+      summary: Follow a job
+      description: |-
+        Server-sent events, each with the job as its data: `progress` whenever it changes, and one
+        `end`. A stream that closes without `end` was interrupted, and can be opened again.
+      operationId: follow_job
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: job_0663a1f0c4d2e8b71f09a3c5
+      responses:
+        '200':
+          description: The stream.
+          content:
+            text/event-stream:
+              schema: {}
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/jobs/{id}/history:
+    get:
+      tags:
+      - jobs
+      summary: Get a job's cost history
+      operationId: get_history
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: job_0663a1f0c4d2e8b71f09a3c5
+      responses:
+        '200':
+          description: The final fit's costs, also while it runs.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/History'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/jobs/{id}/plots:
+    get:
+      tags:
+      - plots
+      summary: List a job's plots
+      description: They show its cost so far, also while it runs and after it has diverged.
+      operationId: list_job_plots
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: job_0663a1f0c4d2e8b71f09a3c5
+      responses:
+        '200':
+          description: Those that can be drawn now.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Plots'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/jobs/{id}/plots/{file}:
+    get:
+      tags:
+      - plots
+      summary: Get a job's plot
+      operationId: get_job_plot
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: job_0663a1f0c4d2e8b71f09a3c5
+      - name: file
+        in: path
+        description: A plot's name, and then `.svg` for the picture or `.json` for its numbers.
+        required: true
+        schema:
+          type: string
+        example: cost.svg
+      - name: width
+        in: query
+        description: The picture's width in pixels; 640 by default. Its text is the same size at any width.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          maximum: 2000
+          minimum: 280
+      responses:
+        '200':
+          description: The picture, or its numbers.
+          content:
+            image/svg+xml:
+              schema:
+                type: string
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Figure'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/keys:
+    get:
+      tags:
+      - keys
+      summary: List keys
+      operationId: list_keys
+      parameters:
+      - name: limit
+        in: query
+        description: The most items to return. A page of very large items has fewer.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first, without their secrets.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Key'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+    post:
+      tags:
+      - keys
+      summary: Create a key
+      description: From the first key on, the server needs one for every route with data, so make an `admin` key first.
+      operationId: create_key
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: |-
+          Any text of your choice. For a day, repeating the request with it returns what the first
+          one created.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 255
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/KeyRequest'
+        required: true
+      responses:
+        '201':
+          description: The key, with its secret this once.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Key'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/keys/current:
+    get:
+      tags:
+      - keys
+      summary: Learn what a key may do
+      operationId: get_current_key
+      responses:
+        '200':
+          description: Also without a key, or with a wrong one.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CurrentKey'
+        '422':
+          $ref: '#/components/responses/Invalid'
+  /v1/keys/{id}:
+    delete:
+      tags:
+      - keys
+      summary: Revoke a key
+      description: The last admin key is refused, unless the server has `FITD_ADMIN_KEY`.
+      operationId: delete_key
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: key_0663a1f0c4d2e8b71f09a3c5
+      - name: force
+        in: query
+        description: Revokes it even if it is the last admin key.
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '204':
+          description: Revoked here at once, and on other servers within a second.
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/models:
+    get:
+      tags:
+      - models
+      summary: List models
+      operationId: list_models
+      parameters:
+      - name: limit
+        in: query
+        description: The most items to return. A page of very large items has fewer.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: One item per name, the newest name first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_ModelListing'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/import:
+    post:
+      tags:
+      - models
+      summary: Import a model
+      operationId: import_model
+      parameters:
+      - name: name
+        in: query
+        description: By default the name in the file. Under a name that exists, it becomes the next version.
+        required: false
+        schema:
+          type: string
+      - name: promote
+        in: query
+        description: Points `default` at the new version. It needs an `admin` key.
+        required: false
+        schema:
+          type: boolean
+      - name: Idempotency-Key
+        in: header
+        description: |-
+          Any text of your choice. For a day, repeating the request with it returns what the first
+          one created.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 255
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ModelFile'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/FileForm'
+        required: true
+      responses:
+        '201':
+          description: The new version.
+          headers:
+            Location:
+              schema:
+                type: string
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/{name}/aliases/{alias}:
+    put:
+      tags:
+      - models
+      summary: Point an alias at a version
+      description: 'The switch is atomic: every prediction is made by one version or the other, and says which.'
+      operationId: set_alias
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: alias
+        in: path
+        description: A name that starts with a letter.
+        required: true
+        schema:
+          type: string
+        example: default
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AliasRequest'
+        required: true
+      responses:
+        '200':
+          description: The alias as it now stands.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Alias'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+    delete:
+      tags:
+      - models
+      summary: Delete an alias
+      operationId: delete_alias
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: alias
+        in: path
+        description: A name that starts with a letter.
+        required: true
+        schema:
+          type: string
+        example: default
+      responses:
+        '204':
+          description: Deleted. The version stays.
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/models/{name}/versions:
+    get:
+      tags:
+      - models
+      summary: List a model's versions
+      operationId: list_versions
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: limit
+        in: query
+        description: The most items to return. A page of very large items has fewer.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_VersionSummary'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/{ref}:
+    get:
+      tags:
+      - models
+      summary: Describe a model
+      operationId: get_model
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      responses:
+        '200':
+          description: The model's report, or for a `predict` key only its interface.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelView'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - predict
+      - {}
+    delete:
+      tags:
+      - models
+      summary: Delete a version, or a whole model
+      description: A version that an alias points at is refused. Its number is never used again.
+      operationId: delete_model
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: all
+        in: query
+        description: 'With a bare name: deletes every version and alias, and cancels the model''s unfinished jobs.'
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '204':
+          description: Deleted.
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/models/{ref}/evaluate:
+    post:
+      tags:
+      - models
+      summary: Score a model on labelled rows
+      description: |-
+        The body is read as for `predict`, and must also have the target. The answer says how the model
+        does on these rows, and which columns have drifted from those it was trained on.
+      operationId: evaluate
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: dataset
+        in: query
+        description: A stored dataset to score in place of the body.
+        required: false
+        schema:
+          type: string
+      - name: format
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - csv
+          - json
+          - parquet
+          - arrow
+          - xlsx
+          - xls
+          - ods
+          - mat
+          - octave
+          - wav
+      - name: delimiter
+        in: query
+        description: 'Also by name: `comma`, `semicolon`, `tab`, `pipe`, `spaces`.'
+        required: false
+        schema:
+          type: string
+          enum:
+          - ','
+          - ;
+          - \t
+          - '|'
+          - ' '
+          - none
+      - name: quoting
+        in: query
+        required: false
+        schema:
+          type: string
+          description: How a quote is written inside a quoted cell.
+          enum:
+          - double
+          - backslash
+          - none
+      - name: decimal
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The decimal mark.
+          enum:
+          - .
+          - ','
+      - name: header
+        in: query
+        description: Whether the table's first row names its columns.
+        required: false
+        schema:
+          type: boolean
+      - name: header_rows
+        in: query
+        description: How many rows the header has. They are joined into names, or skipped where they only describe.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: skip_rows
+        in: query
+        description: How many rows, empty ones included, stand above the table.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: units_row
+        in: query
+        description: Whether the row below the header holds units, and is left out.
+        required: false
+        schema:
+          type: boolean
+      - name: totals_row
+        in: query
+        description: |-
+          Whether rows of totals are left out: those that add up, or else the last row. `false` also
+          keeps notes below the table.
+        required: false
+        schema:
+          type: boolean
+      - name: encoding
+        in: query
+        description: A WHATWG label, such as `windows-1252`, `gbk` or `utf-16le`.
+        required: false
+        schema:
+          type: string
+      - name: date_order
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The order of day, month and year in a date such as 01/02/03.
+          enum:
+          - dmy
+          - mdy
+          - ymd
+      - name: timezone
+        in: query
+        description: |-
+          The clock of times that name none, such as `Europe/Berlin`. Times in UTC or with an offset
+          are converted to it.
+        required: false
+        schema:
+          type: string
+      - name: missing
+        in: query
+        description: 'Further values that stand for a gap, separated by commas or as a JSON list: `-200,unknown`.'
+        required: false
+        schema:
+          type: string
+      - name: types
+        in: query
+        description: 'Types for columns, in place of the guesses: `zip:category,notes:text`.'
+        required: false
+        schema:
+          type: string
+      - name: columns
+        in: query
+        description: |-
+          Options for single columns, as a JSON object in the form of `read_as.columns`:
+          `{"pdays": {"missing": ["-1"]}, "price": {"decimal": "comma"}}`.
+        required: false
+        schema:
+          type: string
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name, or by its number from 1 among those that are not hidden.
+        required: false
+        schema:
+          type: string
+      - name: variables
+        in: query
+        description: 'A MATLAB file''s variables: `X,y`, or `X:Xval,y:yval` to rename.'
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: array
+              items:
+                $ref: '#/components/schemas/Row'
+            example:
+            - size: 1650
+              bedrooms: 3
+              price: 300000
+          application/vnd.apache.parquet:
+            schema:
+              $ref: '#/components/schemas/Bytes'
+          text/csv:
+            schema:
+              type: string
+            example: |
+              size,bedrooms,price
+              1650,3,300000
+        required: true
+      responses:
+        '200':
+          description: The scores and the drift.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EvaluationReply'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/{ref}/export:
+    get:
+      tags:
+      - models
+      summary: Export a model
+      operationId: export_model
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: format
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - fitd
+          - onnx
+      responses:
+        '200':
+          description: The model as a file.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelFile'
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/{ref}/plots:
+    get:
+      tags:
+      - plots
+      summary: List a model's plots
+      operationId: list_model_plots
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      responses:
+        '200':
+          description: Those that apply to this model.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Plots'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/{ref}/plots/{file}:
+    get:
+      tags:
+      - plots
+      summary: Get a model's plot
+      description: Plots show training rows, so a `predict` key cannot read them.
+      operationId: get_model_plot
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: file
+        in: path
+        description: A plot's name, and then `.svg` for the picture or `.json` for its numbers.
+        required: true
+        schema:
+          type: string
+        example: cost.svg
+      - name: width
+        in: query
+        description: The picture's width in pixels; 640 by default. Its text is the same size at any width.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          maximum: 2000
+          minimum: 280
+      responses:
+        '200':
+          description: The picture, or its numbers.
+          content:
+            image/svg+xml:
+              schema:
+                type: string
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Figure'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/{ref}/predict:
+    post:
+      tags:
+      - models
+      summary: Predict
+      description: |-
+        The body is one JSON object, an array of them, or any file that can be uploaded: raw under any
+        `Content-Type`, or in a multipart form. It is read with the model's column types. Columns match
+        by name; extra ones are ignored; `null` or an empty cell is a missing value. A file is scored
+        whole before the answer begins, so an answer is complete.
+      operationId: predict
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: intervals
+        in: query
+        description: Adds a regression's prediction intervals at this level, such as 0.95.
+        required: false
+        schema:
+          type: number
+          format: double
+      - name: explain
+        in: query
+        description: Adds each column's contribution to the prediction, or to a class's log-odds.
+        required: false
+        schema:
+          type: boolean
+      - name: threshold
+        in: query
+        description: The probability from which the positive one of two classes is predicted.
+        required: false
+        schema:
+          type: number
+          format: double
+      - name: format
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - csv
+          - json
+          - parquet
+          - arrow
+          - xlsx
+          - xls
+          - ods
+          - mat
+          - octave
+          - wav
+      - name: delimiter
+        in: query
+        description: 'Also by name: `comma`, `semicolon`, `tab`, `pipe`, `spaces`.'
+        required: false
+        schema:
+          type: string
+          enum:
+          - ','
+          - ;
+          - \t
+          - '|'
+          - ' '
+          - none
+      - name: quoting
+        in: query
+        required: false
+        schema:
+          type: string
+          description: How a quote is written inside a quoted cell.
+          enum:
+          - double
+          - backslash
+          - none
+      - name: decimal
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The decimal mark.
+          enum:
+          - .
+          - ','
+      - name: header
+        in: query
+        description: Whether the table's first row names its columns.
+        required: false
+        schema:
+          type: boolean
+      - name: header_rows
+        in: query
+        description: How many rows the header has. They are joined into names, or skipped where they only describe.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: skip_rows
+        in: query
+        description: How many rows, empty ones included, stand above the table.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: units_row
+        in: query
+        description: Whether the row below the header holds units, and is left out.
+        required: false
+        schema:
+          type: boolean
+      - name: totals_row
+        in: query
+        description: |-
+          Whether rows of totals are left out: those that add up, or else the last row. `false` also
+          keeps notes below the table.
+        required: false
+        schema:
+          type: boolean
+      - name: encoding
+        in: query
+        description: A WHATWG label, such as `windows-1252`, `gbk` or `utf-16le`.
+        required: false
+        schema:
+          type: string
+      - name: date_order
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The order of day, month and year in a date such as 01/02/03.
+          enum:
+          - dmy
+          - mdy
+          - ymd
+      - name: timezone
+        in: query
+        description: |-
+          The clock of times that name none, such as `Europe/Berlin`. Times in UTC or with an offset
+          are converted to it.
+        required: false
+        schema:
+          type: string
+      - name: missing
+        in: query
+        description: 'Further values that stand for a gap, separated by commas or as a JSON list: `-200,unknown`.'
+        required: false
+        schema:
+          type: string
+      - name: types
+        in: query
+        description: 'Types for columns, in place of the guesses: `zip:category,notes:text`.'
+        required: false
+        schema:
+          type: string
+      - name: columns
+        in: query
+        description: |-
+          Options for single columns, as a JSON object in the form of `read_as.columns`:
+          `{"pdays": {"missing": ["-1"]}, "price": {"decimal": "comma"}}`.
+        required: false
+        schema:
+          type: string
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name, or by its number from 1 among those that are not hidden.
+        required: false
+        schema:
+          type: string
+      - name: variables
+        in: query
+        description: 'A MATLAB file''s variables: `X,y`, or `X:Xval,y:yval` to rename.'
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Rows'
+            example:
+              size: 1650
+              bedrooms: 3
+          application/vnd.apache.parquet:
+            schema:
+              $ref: '#/components/schemas/Bytes'
+          text/csv:
+            schema:
+              type: string
+            example: |
+              size,bedrooms
+              1650,3
+        required: true
+      responses:
+        '200':
+          description: JSON, unless `Accept` asks for CSV (the input's columns and then the answers) or for WAV (the components of `ica` or `pca`).
+          headers:
+            Fitd-Model:
+              schema:
+                type: string
+              description: 'With CSV and WAV: `name@version`, percent-encoded.'
+            Fitd-Warnings:
+              schema:
+                type: string
+              description: 'With CSV and WAV: the first warnings, if any, as a JSON array.'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PredictionReply'
+            text/csv:
+              schema:
+                type: string
+            audio/wav:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - predict
+      - {}
+  /v1/models/{ref}:explain:
+    post:
+      tags:
+      - kserve
+      summary: Explain as KServe's V1 protocol does
+      operationId: explain_instances
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Instances'
+        required: true
+      responses:
+        '200':
+          description: The predictions and their explanations.
+          headers:
+            Fitd-Model:
+              schema:
+                type: string
+              description: '`name@version`, percent-encoded.'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InvocationReply'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+      - {}
+  /v1/models/{ref}:predict:
+    post:
+      tags:
+      - kserve
+      summary: Predict as KServe's V1 protocol does
+      operationId: predict_instances
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Instances'
+        required: true
+      responses:
+        '200':
+          description: The predictions.
+          headers:
+            Fitd-Model:
+              schema:
+                type: string
+              description: '`name@version`, percent-encoded.'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InvocationReply'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+      - {}
+  /v2:
+    get:
+      tags:
+      - inference
+      summary: Describe the server
+      operationId: describe_server
+      responses:
+        '200':
+          description: Its name, version and extensions.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ServerMetadata'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /v2/health/live:
+    get:
+      tags:
+      - inference
+      summary: Is the server alive?
+      operationId: is_server_live
+      responses:
+        '200':
+          description: It is.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Liveness'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /v2/health/ready:
+    get:
+      tags:
+      - inference
+      summary: Is the server ready?
+      operationId: is_server_ready
+      responses:
+        '200':
+          description: It is, by the test of `/readyz`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readiness'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+  /v2/models/{ref}:
+    get:
+      tags:
+      - inference
+      summary: Describe a model's tensors
+      operationId: describe_tensors
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      responses:
+        '200':
+          description: Its inputs and outputs.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelMetadata'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+      - {}
+  /v2/models/{ref}/infer:
+    post:
+      tags:
+      - inference
+      summary: Predict from tensors
+      description: |-
+        Tensors may follow the JSON as bytes, in the request and in the answer. The header
+        `Inference-Header-Content-Length` then gives the length of the JSON.
+      operationId: infer
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/InferenceRequest'
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Bytes'
+        required: true
+      responses:
+        '200':
+          description: The outputs.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceReply'
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+      - {}
+  /v2/models/{ref}/ready:
+    get:
+      tags:
+      - inference
+      summary: Is a model ready?
+      operationId: is_model_ready
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      responses:
+        '200':
+          description: It is loaded.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readiness'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+      - {}
+  /v2/models/{ref}/versions/{version}:
+    get:
+      tags:
+      - inference
+      summary: Describe a version's tensors
+      operationId: describe_version_tensors
+      parameters:
+      - name: ref
+        in: path
+        description: The model's name.
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: version
+        in: path
+        description: A version's number, `latest` or an alias.
+        required: true
+        schema:
+          type: string
+        example: '1'
+      responses:
+        '200':
+          description: Its inputs and outputs.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelMetadata'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+      - {}
+  /v2/models/{ref}/versions/{version}/infer:
+    post:
+      tags:
+      - inference
+      summary: Predict from tensors with a given version
+      operationId: infer_with_version
+      parameters:
+      - name: ref
+        in: path
+        description: The model's name.
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: version
+        in: path
+        description: A version's number, `latest` or an alias.
+        required: true
+        schema:
+          type: string
+        example: '1'
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/InferenceRequest'
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/Bytes'
+        required: true
+      responses:
+        '200':
+          description: The outputs.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceReply'
+            application/octet-stream:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+      - {}
+  /v2/models/{ref}/versions/{version}/ready:
+    get:
+      tags:
+      - inference
+      summary: Is a version ready?
+      operationId: is_version_ready
+      parameters:
+      - name: ref
+        in: path
+        description: The model's name.
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: version
+        in: path
+        description: A version's number, `latest` or an alias.
+        required: true
+        schema:
+          type: string
+        example: '1'
+      responses:
+        '200':
+          description: It is loaded.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readiness'
+        4XX:
+          description: The request is refused.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+        5XX:
+          description: The server cannot answer.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InferenceError'
+      security:
+      - key:
+        - predict
+      - {}
+components:
+  schemas:
+    Algorithm:
+      type: string
+      enum:
+      - auto
+      - linear
+      - logistic
+      - neural_network
+      - boosting
+      - forest
+      - svm
+      - kmeans
+      - gaussian_mixture
+      - ica
+      - pca
+      - blend
+    Alias:
+      type: object
+      required:
+      - name
+      - alias
+      - version
+      properties:
+        name:
+          type: string
+        alias:
+          type: string
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+    AliasRequest:
+      type: object
+      required:
+      - version
+      properties:
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+      additionalProperties: false
+      example:
+        version: 1
+    Axis:
+      type: object
+      required:
+      - label
+      - scale
+      properties:
+        label:
+          type: string
+        scale:
+          $ref: '#/components/schemas/AxisScale'
+        range:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: The stretch shown. Without it, the axis fits the layers.
+        categories:
+          type: array
+          items:
+            type: string
+          description: The names at positions 0, 1, … of a `category` axis, from the left or from the top.
+    AxisScale:
+      type: string
+      enum:
+      - linear
+      - count
+      - log
+      - time
+      - category
+    BelowLimit:
+      type: string
+      description: The number that stands in for `<x`.
+      enum:
+      - half
+      - limit
+    Bin:
+      type: object
+      description: The values from `from` up to `to`. Only the last bin includes its end.
+      required:
+      - from
+      - to
+      - count
+      properties:
+        from:
+          type: number
+          format: double
+        to:
+          type: number
+          format: double
+        count:
+          type: integer
+          format: int64
+          minimum: 0
+    BlendMember:
+      allOf:
+      - $ref: '#/components/schemas/Settings'
+      - type: object
+        required:
+        - weight
+        properties:
+          weight:
+            type: number
+            format: double
+    Bytes:
+      type: string
+      format: binary
+      description: A file's bytes.
+    ClassScores:
+      type: object
+      required:
+      - class
+      - rows
+      properties:
+        class: {}
+        rows:
+          type: integer
+          format: int64
+          minimum: 0
+        precision:
+          type:
+          - number
+          - 'null'
+          format: double
+        recall:
+          type:
+          - number
+          - 'null'
+          format: double
+        f1:
+          type:
+          - number
+          - 'null'
+          format: double
+        auc:
+          type:
+          - number
+          - 'null'
+          format: double
+        pr_auc:
+          type:
+          - number
+          - 'null'
+          format: double
+    ClassWeights:
+      oneOf:
+      - type: object
+        additionalProperties:
+          type: number
+      - type: string
+        enum:
+        - balanced
+    Cluster:
+      type: object
+      description: A cluster in the data's units. Its place in the list is its number.
+      required:
+      - size
+      - centre
+      properties:
+        size:
+          type: integer
+          format: int64
+          minimum: 0
+        centre:
+          type: object
+          description: 'By column: a number''s mean, or a category''s commonest level.'
+          additionalProperties: {}
+          propertyNames:
+            type: string
+        weight:
+          type:
+          - number
+          - 'null'
+          format: double
+        covariance:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type: number
+              format: double
+          description: Between the numbers of `centre`, in their order.
+        top_words:
+          type: array
+          items:
+            type: string
+          description: The words that mark its text most.
+    Code:
+      type: string
+      description: What went wrong, for programs to match on.
+      enum:
+      - malformed_request
+      - unauthorized
+      - forbidden
+      - not_found
+      - method_not_allowed
+      - not_acceptable
+      - timeout
+      - conflict
+      - cancelled
+      - too_large
+      - unsupported_format
+      - invalid_field
+      - unreadable_file
+      - unknown_column
+      - invalid_value
+      - unsuitable_data
+      - diverged
+      - memory_limit
+      - import_failed
+      - overloaded
+      - internal
+      - damaged
+      - unavailable
+      - storage_full
+    Coefficient:
+      type: object
+      description: A linear model's coefficient, in the data's units.
+      required:
+      - term
+      - estimate
+      - scaled
+      properties:
+        term:
+          type: string
+        class: {}
+        estimate:
+          type: number
+          format: double
+        std_error:
+          type:
+          - number
+          - 'null'
+          format: double
+        p_value:
+          type:
+          - number
+          - 'null'
+          format: double
+        ci_low:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The 95% confidence interval.
+        ci_high:
+          type:
+          - number
+          - 'null'
+          format: double
+        scaled:
+          $ref: '#/components/schemas/Scaled'
+    ColumnOptions:
+      type: object
+      description: How one column is to be read, or how it was. What is left out is guessed, or does not apply.
+      properties:
+        type:
+          oneOf:
+          - $ref: '#/components/schemas/ColumnType'
+          - type: 'null'
+          default: null
+        decimal:
+          oneOf:
+          - $ref: '#/components/schemas/Decimal'
+          - type: 'null'
+          default: null
+        date_order:
+          oneOf:
+          - $ref: '#/components/schemas/DateOrder'
+          - type: 'null'
+          default: null
+        missing:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: The values that stand for a gap, in place of the whole file's.
+          default: null
+        timezone:
+          type:
+          - string
+          - 'null'
+          description: The clock that the column's times are on.
+          default: null
+          example: Europe/Berlin
+        offsets:
+          type: array
+          items:
+            type: string
+          description: The offsets that followed times which were taken as written. It is shown, and not obeyed.
+          default: []
+        duration:
+          oneOf:
+          - $ref: '#/components/schemas/DurationForm'
+            description: Set if the column holds durations or times of day, which are read as seconds.
+          - type: 'null'
+          default: null
+        magnitudes:
+          type:
+          - boolean
+          - 'null'
+          description: Whether `K`, `M` and `B` after a number are thousands, millions and billions.
+          default: null
+        flags:
+          type:
+          - boolean
+          - 'null'
+          description: Whether a flag or a footnote after a number, as in `70.1 b`, is left out.
+          default: null
+        limits:
+          oneOf:
+          - $ref: '#/components/schemas/BelowLimit'
+            description: Set if the column holds limits, such as `<0.5` and `>100`.
+          - type: 'null'
+          default: null
+        unmarked:
+          oneOf:
+          - $ref: '#/components/schemas/Unmarked'
+            description: Set if amounts are marked `CR` or `DR`.
+          - type: 'null'
+          default: null
+        index:
+          type:
+          - boolean
+          - 'null'
+          description: Whether the column is the saved index of a data frame, which models leave out.
+          default: null
+      additionalProperties: false
+    ColumnType:
+      type: string
+      enum:
+      - number
+      - category
+      - text
+      - datetime
+    Component:
+      type: object
+      description: A component of PCA or ICA.
+      required:
+      - explained_variance_ratio
+      - loadings
+      properties:
+        explained_variance_ratio:
+          type: number
+          format: double
+          description: Its share of the scaled features' variance.
+        loadings:
+          type: object
+          description: The weight of each scaled feature in it.
+          additionalProperties:
+            type: number
+            format: double
+          propertyNames:
+            type: string
+    CurrentKey:
+      type: object
+      required:
+      - open
+      - scope
+      properties:
+        open:
+          type: boolean
+          description: Whether the server takes requests without a key.
+        scope:
+          oneOf:
+          - $ref: '#/components/schemas/Scope'
+            description: What this request may do; `null` if nothing.
+          - type: 'null'
+        name:
+          type:
+          - string
+          - 'null'
+          description: The name of the request's key, if it is a stored one.
+    Dataset:
+      allOf:
+      - $ref: '#/components/schemas/Description'
+      - type: object
+        required:
+        - id
+        - name
+        - created_at
+        properties:
+          id:
+            type: string
+          name:
+            type: string
+          created_at:
+            $ref: '#/components/schemas/Time'
+      description: An uploaded table. It never changes.
+    Datatype:
+      type: string
+      description: The type of a tensor's elements.
+      enum:
+      - BOOL
+      - UINT8
+      - UINT16
+      - UINT32
+      - UINT64
+      - INT8
+      - INT16
+      - INT32
+      - INT64
+      - BF16
+      - FP16
+      - FP32
+      - FP64
+      - BYTES
+    DateOrder:
+      type: string
+      description: The order of day, month and year in a date such as 01/02/03.
+      enum:
+      - dmy
+      - mdy
+      - ymd
+    Decimal:
+      type: string
+      description: The decimal mark.
+      enum:
+      - .
+      - ','
+    Delimiter:
+      type: string
+      enum:
+      - ','
+      - ;
+      - \t
+      - '|'
+      - ' '
+      - none
+    Description:
+      type: object
+      description: A dataset without its cells.
+      required:
+      - rows
+      - columns
+      - read_as
+      - warnings
+      properties:
+        rows:
+          type: integer
+          format: int64
+          minimum: 0
+        columns:
+          type: array
+          items:
+            $ref: '#/components/schemas/Profile'
+        read_as:
+          $ref: '#/components/schemas/ReadAs'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+    Drift:
+      type: object
+      required:
+      - column
+      - psi
+      - drifted
+      properties:
+        column:
+          type: string
+        psi:
+          type: number
+          format: double
+          description: The population stability index over deciles or levels, and gaps. Text is compared by length.
+        drifted:
+          type: boolean
+          description: Whether the change is both notable and beyond chance for this many rows.
+    DurationForm:
+      type: string
+      description: What the two parts of a cell such as `12:30` are.
+      enum:
+      - h:mm
+      - m:ss
+    Evaluation:
+      type: object
+      required:
+      - metrics
+      - baseline
+      - drift
+      - warnings
+      properties:
+        metrics:
+          $ref: '#/components/schemas/Scores'
+        baseline:
+          $ref: '#/components/schemas/Scores'
+          description: The scores of the training mean or class shares on the same rows.
+        drift:
+          type: array
+          items:
+            $ref: '#/components/schemas/Drift'
+          description: Every input, those that drifted first and the largest change first.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+    EvaluationReply:
+      allOf:
+      - $ref: '#/components/schemas/Evaluation'
+      - type: object
+        required:
+        - model
+        - version
+        properties:
+          model:
+            type: string
+          version:
+            type: integer
+            format: int64
+            minimum: 0
+    Explanation:
+      type: object
+      description: '`base` and the contributions add up to the prediction, or to the log-odds of `class`.'
+      required:
+      - base
+      - contributions
+      properties:
+        class:
+          description: The positive one of two classes, or else the predicted one.
+        base:
+          type: number
+          format: double
+        contributions:
+          type: object
+          additionalProperties:
+            type: number
+            format: double
+          propertyNames:
+            type: string
+    Figure:
+      type: object
+      description: Everything that a plot shows. The SVG is drawn from this alone.
+      required:
+      - title
+      - caption
+      - x
+      - y
+      - layers
+      properties:
+        title:
+          type: string
+        caption:
+          type: string
+          description: How to read the plot, and which rows it shows.
+        x:
+          $ref: '#/components/schemas/Axis'
+        y:
+          $ref: '#/components/schemas/Axis'
+        layers:
+          type: array
+          items:
+            $ref: '#/components/schemas/Layer'
+          description: From back to front.
+    FileForm:
+      type: object
+      description: One file, or several WAV files.
+      required:
+      - file
+      properties:
+        file:
+          type: string
+          format: binary
+    Finding:
+      type: object
+      description: Something to know about the model, in plain words, with what to do next.
+      required:
+      - code
+      - message
+      properties:
+        code:
+          type: string
+        message:
+          type: string
+        column:
+          type:
+          - string
+          - 'null'
+        exclude:
+          type: array
+          items:
+            type: string
+          description: The columns to leave out of the next request.
+        score_without:
+          oneOf:
+          - $ref: '#/components/schemas/Scores'
+            description: The validation scores without those columns.
+          - type: 'null'
+    Format:
+      type: string
+      enum:
+      - csv
+      - json
+      - parquet
+      - arrow
+      - xlsx
+      - xls
+      - ods
+      - mat
+      - octave
+      - wav
+    Grid:
+      type: object
+      description: 'A function sampled at evenly spaced points: `z[j][i]` is its value at `x[i]`, `y[j]`.'
+      required:
+      - x
+      - y
+      - z
+      properties:
+        x:
+          type: array
+          items:
+            type: number
+            format: double
+        y:
+          type: array
+          items:
+            type: number
+            format: double
+        z:
+          type: array
+          items:
+            type: array
+            items:
+              type: number
+              format: double
+    Health:
+      type: object
+      required:
+      - status
+      - version
+      properties:
+        status:
+          type: string
+        version:
+          type: string
+      example:
+        status: ok
+        version: 0.1.0
+    History:
+      type: object
+      required:
+      - points
+      properties:
+        points:
+          type: array
+          items:
+            $ref: '#/components/schemas/Point'
+          description: Iteration 0 is the starting cost. Long runs are thinned; the first and the last stay.
+      example:
+        points:
+        - iteration: 0
+          cost: 32.07
+        - iteration: 1
+          cost: 6.74
+    ImportRequest:
+      type: object
+      required:
+      - url
+      properties:
+        url:
+          type: string
+          description: An `http` or `https` URL on a public address, or on a host that the operator allows.
+        name:
+          type:
+          - string
+          - 'null'
+          description: By default that of the dataset it extends, or else of the file.
+      additionalProperties: false
+      example:
+        url: https://example.com/houses.csv
+        name: houses
+    Importance:
+      type: object
+      required:
+      - column
+      - importance
+      properties:
+        column:
+          type: string
+        importance:
+          type: number
+          format: double
+          description: The column's share of the change in predictions when each is shuffled. Shares add up to 1.
+    InferenceError:
+      type: object
+      required:
+      - error
+      properties:
+        error:
+          type: string
+    InferenceReply:
+      type: object
+      required:
+      - model_name
+      - model_version
+      - outputs
+      properties:
+        model_name:
+          type: string
+        model_version:
+          type: string
+        id:
+          type:
+          - string
+          - 'null'
+        parameters:
+          oneOf:
+          - $ref: '#/components/schemas/ReplyParameters'
+          - type: 'null'
+        outputs:
+          type: array
+          items:
+            $ref: '#/components/schemas/OutputTensor'
+    InferenceRequest:
+      type: object
+      required:
+      - inputs
+      properties:
+        id:
+          type:
+          - string
+          - 'null'
+          description: Repeated in the answer.
+        parameters:
+          oneOf:
+          - $ref: '#/components/schemas/TensorParameters'
+          - type: 'null'
+        inputs:
+          type: array
+          items:
+            $ref: '#/components/schemas/InputTensor'
+          description: One for each column, or one that has all the model's inputs in order.
+        outputs:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/RequestedOutput'
+          description: By default all, or for MLServer's codecs only `predict`.
+      example:
+        inputs:
+        - name: size
+          shape:
+          - 1
+          datatype: FP64
+          data:
+          - 1650
+        - name: bedrooms
+          shape:
+          - 1
+          datatype: INT64
+          data:
+          - 3
+    Input:
+      type: object
+      description: A column that a model needs, and the type that it is read with.
+      required:
+      - name
+      - type
+      properties:
+        name:
+          type: string
+        type:
+          $ref: '#/components/schemas/ColumnType'
+    InputTensor:
+      type: object
+      required:
+      - name
+      - shape
+      - datatype
+      properties:
+        name:
+          type: string
+        shape:
+          type: array
+          items:
+            type: integer
+            minimum: 0
+          description: '`[rows]` or `[rows, columns]`'
+        datatype:
+          $ref: '#/components/schemas/Datatype'
+        parameters:
+          oneOf:
+          - $ref: '#/components/schemas/TensorParameters'
+          - type: 'null'
+        data:
+          type:
+          - array
+          - 'null'
+          items: {}
+          description: Flat, or a list for each row. `null` is a missing value.
+    Instances:
+      type: object
+      description: Exactly one of the two.
+      properties:
+        instances:
+          description: A list of rows, each an object or the model's inputs in order; or an object of columns.
+        inputs:
+          description: As `instances`.
+      example:
+        instances:
+        - size: 1650
+          bedrooms: 3
+    Invocation:
+      type: object
+      description: Exactly one of the first four.
+      properties:
+        dataframe_split:
+          oneOf:
+          - $ref: '#/components/schemas/SplitFrame'
+          - type: 'null'
+        dataframe_records:
+          type:
+          - array
+          - 'null'
+          items: {}
+          description: An object for each row.
+        instances:
+          description: As `inputs`.
+        inputs:
+          description: A list of rows, each an object or the model's inputs in order; or an object of columns.
+        params:
+          oneOf:
+          - $ref: '#/components/schemas/InvocationParams'
+          - type: 'null'
+      example:
+        dataframe_records:
+        - size: 1650
+          bedrooms: 3
+    InvocationParams:
+      type: object
+      description: Others are passed over, with a warning.
+      properties:
+        probabilities:
+          type:
+          - boolean
+          - 'null'
+          description: Adds `probabilities`, and a mixture's `log_density`.
+        threshold:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: As the query parameters of the native route.
+        intervals:
+          type:
+          - number
+          - 'null'
+          format: double
+        explain:
+          type:
+          - boolean
+          - 'null'
+    InvocationReply:
+      type: object
+      description: Each list is as in the native route's answer.
+      required:
+      - predictions
+      properties:
+        predictions:
+          type: array
+          items: {}
+        probabilities:
+          type:
+          - array
+          - 'null'
+          items: {}
+        intervals:
+          type:
+          - array
+          - 'null'
+          items: {}
+        explanations:
+          type:
+          - array
+          - 'null'
+          items: {}
+        log_density:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+        warnings:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Warning'
+    Job:
+      type: object
+      required:
+      - id
+      - status
+      - request
+      - progress
+      - attempts
+      - model
+      - promoted
+      - error
+      - timings
+      - created_at
+      - started_at
+      - finished_at
+      properties:
+        id:
+          type: string
+        status:
+          $ref: '#/components/schemas/JobStatus'
+        request:
+          $ref: '#/components/schemas/JobRequest'
+          description: As it was sent, with the datasets' ids and the model's name filled in.
+        progress:
+          $ref: '#/components/schemas/Progress'
+        attempts:
+          type: integer
+          format: int64
+          description: How many times a worker has started it.
+          minimum: 0
+        model:
+          $ref: '#/components/schemas/JobModel'
+        promoted:
+          type: boolean
+          description: Whether the alias `default` moved to the new version.
+        error:
+          oneOf:
+          - $ref: '#/components/schemas/Problem'
+            description: Why it failed, or why fitd cancelled it.
+          - type: 'null'
+        timings:
+          $ref: '#/components/schemas/Timings'
+        created_at:
+          $ref: '#/components/schemas/Time'
+        started_at:
+          oneOf:
+          - $ref: '#/components/schemas/Time'
+          - type: 'null'
+        finished_at:
+          oneOf:
+          - $ref: '#/components/schemas/Time'
+          - type: 'null'
+    JobModel:
+      type: object
+      required:
+      - name
+      - version
+      properties:
+        name:
+          type: string
+        version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: '`null` until the job has succeeded.'
+          minimum: 0
+    JobRequest:
+      type: object
+      description: What to train, and how. Only `dataset` and, for most algorithms, `target` are needed.
+      required:
+      - dataset
+      properties:
+        dataset:
+          type: string
+          description: A dataset's id, or its name for the newest of that name.
+        model:
+          type:
+          - string
+          - 'null'
+          description: The model's name; by default `DATASET-TARGET` or `DATASET-ALGORITHM`.
+        promote:
+          oneOf:
+          - $ref: '#/components/schemas/Promote'
+          - type: 'null'
+        target:
+          type:
+          - string
+          - 'null'
+          description: The column to predict.
+        task:
+          oneOf:
+          - $ref: '#/components/schemas/Task'
+          - type: 'null'
+        target_transform:
+          oneOf:
+          - $ref: '#/components/schemas/TargetTransform'
+          - type: 'null'
+        algorithm:
+          oneOf:
+          - $ref: '#/components/schemas/Algorithm'
+          - type: 'null'
+        params:
+          type:
+          - object
+          - 'null'
+          description: The algorithm's parameters.
+          additionalProperties: {}
+          propertyNames:
+            type: string
+        features:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: The columns to learn from; by default every usable one.
+        exclude:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: Columns to leave out.
+        types:
+          type:
+          - object
+          - 'null'
+          description: Types that replace those that the columns were read with.
+          additionalProperties:
+            $ref: '#/components/schemas/ColumnType'
+          propertyNames:
+            type: string
+        derive:
+          type:
+          - object
+          - 'null'
+          description: 'New features by name, such as `{"area": "width * depth"}`.'
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+        degree:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: Adds all products of the number features up to this degree.
+          minimum: 0
+        scaling:
+          oneOf:
+          - $ref: '#/components/schemas/Scaling'
+          - type: 'null'
+        weights:
+          type:
+          - string
+          - 'null'
+          description: A column that says how many times each row counts.
+        class_weights:
+          oneOf:
+          - $ref: '#/components/schemas/ClassWeights'
+          - type: 'null'
+        positive:
+          description: 'The positive one of two classes: by default yes, true or 1, else the rarer.'
+        threshold:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The probability from which the positive class is predicted; 0.5 by default.
+        validation:
+          oneOf:
+          - $ref: '#/components/schemas/Validation'
+          - type: 'null'
+        search:
+          type:
+          - object
+          - 'null'
+          description: Values to try for parameters, `degree` and `scaling`, in every combination.
+          additionalProperties:
+            type: array
+            items: {}
+          propertyNames:
+            type: string
+        learning_curve:
+          type:
+          - boolean
+          - 'null'
+          description: Also fits on growing shares of the rows, to show whether more data would help.
+        seed:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          minimum: 0
+        time_limit_s:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Ends the job with the best model so far after about this many seconds.
+      additionalProperties: false
+      example:
+        dataset: houses
+        target: price
+        model: price
+    JobStatus:
+      type: string
+      enum:
+      - queued
+      - running
+      - succeeded
+      - failed
+      - cancelled
+    Key:
+      type: object
+      required:
+      - id
+      - name
+      - scope
+      - created_at
+      properties:
+        id:
+          type: string
+        name:
+          type: string
+        scope:
+          $ref: '#/components/schemas/Scope'
+        key:
+          type:
+          - string
+          - 'null'
+          description: The secret. It is shown once, in the first answer to the request that made it.
+        created_at:
+          $ref: '#/components/schemas/Time'
+    KeyRequest:
+      type: object
+      required:
+      - name
+      - scope
+      properties:
+        name:
+          type: string
+          description: What the key is for.
+          maxLength: 128
+          minLength: 1
+        scope:
+          $ref: '#/components/schemas/Scope'
+      additionalProperties: false
+      example:
+        name: operator
+        scope: admin
+    Layer:
+      allOf:
+      - $ref: '#/components/schemas/Mark'
+      - type: object
+        properties:
+          label:
+            type:
+            - string
+            - 'null'
+            description: The entry in the legend, if it has one.
+          group:
+            type:
+            - integer
+            - 'null'
+            description: Layers with the same number share a colour and a symbol. Without one, a layer is grey.
+            minimum: 0
+    LeaderboardEntry:
+      type: object
+      description: One trial of a search, of `auto`, or of the choice of `k`.
+      required:
+      - algorithm
+      - params
+      - status
+      - metric
+      - chosen
+      properties:
+        algorithm:
+          $ref: '#/components/schemas/Algorithm'
+        params:
+          type: object
+          description: The settings that tell this trial from the others.
+          additionalProperties: {}
+          propertyNames:
+            type: string
+        status:
+          type: string
+          description: '`succeeded`, `diverged`, `failed`, or `skipped` when time ran out.'
+        metric:
+          type: string
+          description: What `score` measures, such as `rmse`.
+        score:
+          type:
+          - number
+          - 'null'
+          format: double
+        spread:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The score's standard deviation between folds.
+        seconds:
+          type:
+          - number
+          - 'null'
+          format: double
+        chosen:
+          type: boolean
+          description: Whether the model uses this trial's settings.
+        error:
+          type:
+          - string
+          - 'null'
+    LearningPoint:
+      type: object
+      description: The loss (`rmse` or `log_loss`) of fits on this many rows.
+      required:
+      - rows
+      - train
+      - validation
+      properties:
+        rows:
+          type: integer
+          minimum: 0
+        train:
+          type: number
+          format: double
+        validation:
+          type: number
+          format: double
+    LevelCount:
+      type: object
+      required:
+      - value
+      - count
+      properties:
+        value:
+          type: string
+        count:
+          type: integer
+          format: int64
+          minimum: 0
+    Liveness:
+      type: object
+      required:
+      - live
+      properties:
+        live:
+          type: boolean
+    Mark:
+      oneOf:
+      - allOf:
+        - $ref: '#/components/schemas/Series'
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - line
+      - allOf:
+        - $ref: '#/components/schemas/Series'
+          description: A dashed line to compare with. It does not widen the axes.
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - guide
+        description: A dashed line to compare with. It does not widen the axes.
+      - allOf:
+        - $ref: '#/components/schemas/Series'
+          description: A line with a dot at each point.
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - steps
+        description: A line with a dot at each point.
+      - allOf:
+        - $ref: '#/components/schemas/Series'
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - points
+      - allOf:
+        - $ref: '#/components/schemas/Series'
+          description: A few points that stand out from the rest.
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - landmarks
+        description: A few points that stand out from the rest.
+      - allOf:
+        - $ref: '#/components/schemas/Series'
+          description: A filled outline.
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - area
+        description: A filled outline.
+      - allOf:
+        - $ref: '#/components/schemas/Series'
+          description: A bar from zero to each `x`, in the row `y`.
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - bars
+        description: A bar from zero to each `x`, in the row `y`.
+      - type: object
+        description: A stroke from `low` to `high` in the row `y`.
+        required:
+        - y
+        - low
+        - high
+        - mark
+        properties:
+          y:
+            type: array
+            items:
+              type: number
+              format: double
+          low:
+            type: array
+            items:
+              type: number
+              format: double
+          high:
+            type: array
+            items:
+              type: number
+              format: double
+          mark:
+            type: string
+            enum:
+            - intervals
+      - type: object
+        description: A table of numbers, by row. Each has a shade from −1 to 1.
+        required:
+        - values
+        - shades
+        - mark
+        properties:
+          values:
+            type: array
+            items:
+              type: array
+              items:
+                type: number
+                format: double
+          shades:
+            type: array
+            items:
+              type: array
+              items:
+                type: number
+                format: double
+          mark:
+            type: string
+            enum:
+            - cells
+      - allOf:
+        - $ref: '#/components/schemas/Grid'
+          description: The part of the plane where `z` is above zero.
+        - type: object
+          required:
+          - mark
+          properties:
+            mark:
+              type: string
+              enum:
+              - region
+        description: The part of the plane where `z` is above zero.
+      - type: object
+        required:
+        - grid
+        - levels
+        - mark
+        properties:
+          grid:
+            $ref: '#/components/schemas/Grid'
+          levels:
+            type: array
+            items:
+              type: number
+              format: double
+          mark:
+            type: string
+            enum:
+            - contours
+      - type: object
+        description: '`z` as a height, with a path of `[x, y, z]` on it. It is the only layer of its figure.'
+        required:
+        - label
+        - grid
+        - path
+        - mark
+        properties:
+          label:
+            type: string
+          grid:
+            $ref: '#/components/schemas/Grid'
+          path:
+            type: array
+            items:
+              type: array
+              items:
+                type: number
+                format: double
+          mark:
+            type: string
+            enum:
+            - surface
+    Metrics:
+      type: object
+      required:
+      - train
+      properties:
+        train:
+          $ref: '#/components/schemas/Scores'
+          description: On the rows of the fit, so they flatter.
+        validation:
+          oneOf:
+          - $ref: '#/components/schemas/Scores'
+            description: On rows that the fit had not seen; `null` if there were none.
+          - type: 'null'
+        baseline:
+          oneOf:
+          - $ref: '#/components/schemas/Scores'
+            description: Of a model that ignores the features, on the same rows as `validation`, or else as `train`.
+          - type: 'null'
+    MlflowError:
+      type: object
+      required:
+      - error_code
+      - message
+      properties:
+        error_code:
+          type: string
+          description: One of MLflow's codes.
+          example: BAD_REQUEST
+        message:
+          type: string
+    Model:
+      allOf:
+      - $ref: '#/components/schemas/ModelIdentity'
+      - $ref: '#/components/schemas/Report'
+    ModelFile:
+      type: object
+      description: A model in the `fitd` format. It holds no training rows beyond what predicting needs.
+      required:
+      - format
+      - name
+      - model
+      - report
+      properties:
+        format:
+          type: string
+          enum:
+          - fitd
+        name:
+          type: string
+          description: Its name where it was exported.
+        model:
+          type: object
+          description: All that predicting needs, with its own `format_version`.
+        report:
+          $ref: '#/components/schemas/Report'
+      additionalProperties: false
+    ModelIdentity:
+      type: object
+      description: Which version this is, and where it came from.
+      required:
+      - name
+      - version
+      - aliases
+      - job
+      - dataset
+      - created_at
+      properties:
+        name:
+          type: string
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+        aliases:
+          type: array
+          items:
+            type: string
+          description: The aliases that point at this version.
+        job:
+          type:
+          - string
+          - 'null'
+          description: '`null` for an imported model, like `dataset`.'
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: The id of the dataset that it was trained on, which may since have been deleted.
+        created_at:
+          $ref: '#/components/schemas/Time'
+    ModelInput:
+      type: object
+      description: A column that a prediction needs.
+      required:
+      - name
+      - type
+      properties:
+        name:
+          type: string
+        type:
+          $ref: '#/components/schemas/ColumnType'
+        typical:
+          description: A number's or a date's median, or a category's commonest level.
+        levels:
+          type: array
+          items:
+            type: string
+          description: A category's levels, the commonest first, without the rare ones.
+    ModelInterface:
+      type: object
+      description: 'What a `predict` key is told of a model: how to call it, and nothing of its data.'
+      required:
+      - name
+      - version
+      - task
+      - inputs
+      properties:
+        name:
+          type: string
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+        task:
+          $ref: '#/components/schemas/Task'
+        target:
+          type:
+          - string
+          - 'null'
+        classes:
+          type:
+          - array
+          - 'null'
+          items: {}
+        inputs:
+          type: array
+          items:
+            $ref: '#/components/schemas/Input'
+      additionalProperties: false
+    ModelListing:
+      allOf:
+      - $ref: '#/components/schemas/VersionSummary'
+      - type: object
+        required:
+        - latest_version
+        - versions
+        - all_aliases
+        properties:
+          latest_version:
+            type: integer
+            format: int64
+            minimum: 0
+          versions:
+            type: integer
+            description: How many versions it has.
+            minimum: 0
+          all_aliases:
+            type: object
+            description: The version that each of its aliases points at.
+            additionalProperties:
+              type: integer
+              format: int64
+              minimum: 0
+            propertyNames:
+              type: string
+      description: 'A model in a list: the version that its bare name stands for, or else its newest.'
+    ModelMetadata:
+      type: object
+      required:
+      - name
+      - versions
+      - platform
+      - inputs
+      - outputs
+      properties:
+        name:
+          type: string
+        versions:
+          type: array
+          items:
+            type: string
+          description: All that the model has, oldest first.
+        platform:
+          type: string
+        inputs:
+          type: array
+          items:
+            $ref: '#/components/schemas/TensorMetadata'
+          description: One for each column, in the order that a single tensor must have them.
+        outputs:
+          type: array
+          items:
+            $ref: '#/components/schemas/TensorMetadata'
+    ModelView:
+      oneOf:
+      - $ref: '#/components/schemas/Model'
+      - $ref: '#/components/schemas/ModelInterface'
+    OutputParameters:
+      type: object
+      description: The protocol allows no lists or objects among parameters, so these stand as JSON in a string.
+      properties:
+        content_type:
+          type:
+          - string
+          - 'null'
+          description: The MLServer codec that reads the tensor.
+        classes:
+          type:
+          - string
+          - 'null'
+          description: 'Of `predict_proba`: the class of each column, as a JSON array in a string.'
+        binary_data_size:
+          type:
+          - integer
+          - 'null'
+          description: How many of the bytes after the JSON are this output's data.
+          minimum: 0
+    OutputTensor:
+      type: object
+      required:
+      - name
+      - datatype
+      - shape
+      - parameters
+      properties:
+        name:
+          type: string
+        datatype:
+          $ref: '#/components/schemas/Datatype'
+        shape:
+          type: array
+          items:
+            type: integer
+            minimum: 0
+        parameters:
+          $ref: '#/components/schemas/OutputParameters'
+        data:
+          type:
+          - array
+          - 'null'
+          items: {}
+          description: Row by row. Absent if the tensor follows the JSON as bytes.
+    Page_Dataset:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            allOf:
+            - $ref: '#/components/schemas/Description'
+            - type: object
+              required:
+              - id
+              - name
+              - created_at
+              properties:
+                id:
+                  type: string
+                name:
+                  type: string
+                created_at:
+                  $ref: '#/components/schemas/Time'
+            description: An uploaded table. It never changes.
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Page_Job:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - status
+            - request
+            - progress
+            - attempts
+            - model
+            - promoted
+            - error
+            - timings
+            - created_at
+            - started_at
+            - finished_at
+            properties:
+              id:
+                type: string
+              status:
+                $ref: '#/components/schemas/JobStatus'
+              request:
+                $ref: '#/components/schemas/JobRequest'
+                description: As it was sent, with the datasets' ids and the model's name filled in.
+              progress:
+                $ref: '#/components/schemas/Progress'
+              attempts:
+                type: integer
+                format: int64
+                description: How many times a worker has started it.
+                minimum: 0
+              model:
+                $ref: '#/components/schemas/JobModel'
+              promoted:
+                type: boolean
+                description: Whether the alias `default` moved to the new version.
+              error:
+                oneOf:
+                - $ref: '#/components/schemas/Problem'
+                  description: Why it failed, or why fitd cancelled it.
+                - type: 'null'
+              timings:
+                $ref: '#/components/schemas/Timings'
+              created_at:
+                $ref: '#/components/schemas/Time'
+              started_at:
+                oneOf:
+                - $ref: '#/components/schemas/Time'
+                - type: 'null'
+              finished_at:
+                oneOf:
+                - $ref: '#/components/schemas/Time'
+                - type: 'null'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Page_Key:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - name
+            - scope
+            - created_at
+            properties:
+              id:
+                type: string
+              name:
+                type: string
+              scope:
+                $ref: '#/components/schemas/Scope'
+              key:
+                type:
+                - string
+                - 'null'
+                description: The secret. It is shown once, in the first answer to the request that made it.
+              created_at:
+                $ref: '#/components/schemas/Time'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Page_ModelListing:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            allOf:
+            - $ref: '#/components/schemas/VersionSummary'
+            - type: object
+              required:
+              - latest_version
+              - versions
+              - all_aliases
+              properties:
+                latest_version:
+                  type: integer
+                  format: int64
+                  minimum: 0
+                versions:
+                  type: integer
+                  description: How many versions it has.
+                  minimum: 0
+                all_aliases:
+                  type: object
+                  description: The version that each of its aliases points at.
+                  additionalProperties:
+                    type: integer
+                    format: int64
+                    minimum: 0
+                  propertyNames:
+                    type: string
+            description: 'A model in a list: the version that its bare name stands for, or else its newest.'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Page_Row:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            description: Cells by column name. A gap is `null`.
+            additionalProperties: {}
+            propertyNames:
+              type: string
+            example:
+              size: 1650
+              bedrooms: 3
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Page_VersionSummary:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            allOf:
+            - $ref: '#/components/schemas/ModelIdentity'
+            - $ref: '#/components/schemas/ReportSummary'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Plot:
+      type: object
+      description: A plot that can be fetched as `NAME.svg` or `NAME.json`.
+      required:
+      - name
+      - title
+      properties:
+        name:
+          type: string
+        title:
+          type: string
+    Plots:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Plot'
+    Point:
+      type: object
+      description: The cost after one iteration. Iteration 0 is the starting cost.
+      required:
+      - iteration
+      - cost
+      properties:
+        iteration:
+          type: integer
+          format: int64
+          minimum: 0
+        cost:
+          type: number
+          format: double
+        validation_cost:
+          type:
+          - number
+          - 'null'
+          format: double
+        theta:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: The parameters on the scaled features, intercept first. Only small models carry them.
+    PredictionReply:
+      type: object
+      description: The answer to a prediction. Each list has one entry per row.
+      required:
+      - model
+      - version
+      - predictions
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+        predictions:
+          type: array
+          items: {}
+          description: A number, a class as it stood in the data, a cluster from 0, or an array of components.
+        probabilities:
+          type:
+          - array
+          - 'null'
+          items:
+            type: object
+            additionalProperties:
+              type: number
+              format: double
+            propertyNames:
+              type: string
+          description: By class, or by a mixture's cluster.
+        intervals:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type: number
+              format: double
+          description: '`[low, high]`'
+        explanations:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Explanation'
+        log_density:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: A mixture's log density in the data's units. A low one marks an unusual row.
+        warnings:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Warning'
+      example:
+        model: price
+        version: 1
+        predictions:
+        - 293081.46
+    Problem:
+      type: object
+      description: An error, as RFC 9457 describes it.
+      required:
+      - status
+      - title
+      - detail
+      - code
+      properties:
+        status:
+          type: integer
+          format: int32
+          description: The HTTP status that goes with `code`.
+          minimum: 0
+        title:
+          type: string
+        detail:
+          type: string
+          description: What was given, and what is allowed.
+        code:
+          $ref: '#/components/schemas/Code'
+        field:
+          type:
+          - string
+          - 'null'
+          description: The request field or query parameter at fault, such as `params.lambda`.
+        row:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The data row at fault, counted from 1 without the header.
+          minimum: 0
+        column:
+          type:
+          - string
+          - 'null'
+    Profile:
+      type: object
+      description: A summary of one column. The figures of a date column are seconds since 1970 UTC.
+      required:
+      - name
+      - type
+      - missing
+      properties:
+        name:
+          type: string
+        type:
+          $ref: '#/components/schemas/ColumnType'
+        missing:
+          type: integer
+          format: int64
+          description: The number of gaps, unread cells included.
+          minimum: 0
+        unused:
+          oneOf:
+          - $ref: '#/components/schemas/Unused'
+          - type: 'null'
+        distinct:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The number of different values, or `null` when there are too many to count.
+          minimum: 0
+        min:
+          type:
+          - number
+          - 'null'
+          format: double
+        max:
+          type:
+          - number
+          - 'null'
+          format: double
+        mean:
+          type:
+          - number
+          - 'null'
+          format: double
+        sd:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The sample standard deviation.
+        earliest:
+          type:
+          - string
+          - 'null'
+          description: The earliest date, as text.
+        latest:
+          type:
+          - string
+          - 'null'
+        whole:
+          type: boolean
+          description: Whether all are whole numbers.
+        in_order:
+          type: boolean
+          description: Whether the dates never fall, or never rise, from row to row.
+        histogram:
+          type: array
+          items:
+            $ref: '#/components/schemas/Bin'
+        levels:
+          type: array
+          items:
+            $ref: '#/components/schemas/LevelCount'
+          description: The commonest levels of a category.
+        suspected_missing:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: A value such as -999 that seems to stand for a gap.
+        unread:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: How many cells of a number or date column were something else, and became gaps.
+          minimum: 0
+        unread_cells:
+          type: array
+          items:
+            $ref: '#/components/schemas/UnreadCell'
+          description: The first of those cells.
+    Progress:
+      type: object
+      description: How far a job has come.
+      required:
+      - fraction
+      - stage
+      properties:
+        fraction:
+          type: number
+          format: double
+          description: From 0 to 1. It never falls within an attempt.
+        stage:
+          type: string
+          description: What the job is doing, in a word or two.
+        iteration:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The latest iteration of the final fit.
+          minimum: 0
+        cost:
+          type:
+          - number
+          - 'null'
+          format: double
+    Promote:
+      oneOf:
+      - type: boolean
+      - type: string
+        enum:
+        - if_better
+    Quote:
+      type: string
+      description: How a quote is written inside a quoted cell.
+      enum:
+      - double
+      - backslash
+      - none
+    ReadAs:
+      type: object
+      description: How a file was read. What does not apply to the file is left out.
+      properties:
+        format:
+          $ref: '#/components/schemas/Format'
+          default: csv
+        gzip:
+          type: boolean
+          default: false
+        zip:
+          type: boolean
+          description: Whether the table was in a zip archive.
+          default: false
+        encoding:
+          type:
+          - string
+          - 'null'
+          default: null
+        delimiter:
+          oneOf:
+          - $ref: '#/components/schemas/Delimiter'
+          - type: 'null'
+          default: null
+        quoting:
+          oneOf:
+          - $ref: '#/components/schemas/Quote'
+          - type: 'null'
+          default: null
+        header:
+          type:
+          - boolean
+          - 'null'
+          default: null
+        header_rows:
+          type:
+          - integer
+          - 'null'
+          description: Given where the header has several rows.
+          default: null
+          minimum: 0
+        skip_rows:
+          type:
+          - integer
+          - 'null'
+          default: null
+          minimum: 0
+        units_row:
+          type:
+          - boolean
+          - 'null'
+          default: null
+        totals_row:
+          type:
+          - boolean
+          - 'null'
+          default: null
+        decimal:
+          oneOf:
+          - $ref: '#/components/schemas/Decimal'
+            description: Left out if columns differ in it.
+          - type: 'null'
+          default: null
+        date_order:
+          oneOf:
+          - $ref: '#/components/schemas/DateOrder'
+            description: Left out if columns differ in it.
+          - type: 'null'
+          default: null
+        timezone:
+          type:
+          - string
+          - 'null'
+          description: The parameter, if it was given.
+          default: null
+        missing:
+          type: array
+          items:
+            type: string
+          description: The values that stand for a gap, beyond the usual words.
+          default: []
+        gap_words:
+          type: array
+          items:
+            type: string
+          description: What stood in number and date columns, and became gaps. In later rows it does so too.
+          default: []
+        units:
+          type: object
+          description: The currency, percent sign or unit that was written beside a column's numbers.
+          default: {}
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+        types:
+          type:
+          - string
+          - 'null'
+          description: The parameter as it was given.
+          default: null
+        sheet:
+          type:
+          - string
+          - 'null'
+          default: null
+        sheets:
+          type: array
+          items:
+            type: string
+          description: A workbook's sheets that are not hidden, in the order in which `sheet` counts them.
+          default: []
+        hidden_sheets:
+          type: array
+          items:
+            type: string
+          description: These are read only when `sheet` names one.
+          default: []
+        variables:
+          type:
+          - string
+          - 'null'
+          default: null
+        sample_rate:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: Of a WAV file, in hertz.
+          default: null
+          minimum: 0
+        columns:
+          type:
+          - object
+          - 'null'
+          description: |-
+            How each column was read. Past 100 columns, those with nothing to show but a guessed type
+            are left out. Datasets and models of release 0.1.0 lack the field, and keep its rules.
+          default: null
+          additionalProperties:
+            $ref: '#/components/schemas/ColumnOptions'
+          propertyNames:
+            type: string
+    Readiness:
+      type: object
+      required:
+      - ready
+      properties:
+        name:
+          type:
+          - string
+          - 'null'
+          description: The model's, if one was asked about.
+        ready:
+          type: boolean
+    ReplyParameters:
+      type: object
+      required:
+      - warnings
+      properties:
+        warnings:
+          type: string
+          description: The warnings of the native route, as a JSON array in a string.
+    Report:
+      allOf:
+      - $ref: '#/components/schemas/Settings'
+      - type: object
+        required:
+        - task
+        - inputs
+        - rows
+        - converged
+        - iterations
+        - metrics
+        - diagnosis
+        - warnings
+        properties:
+          task:
+            $ref: '#/components/schemas/Task'
+          target:
+            type:
+            - string
+            - 'null'
+          classes:
+            type:
+            - array
+            - 'null'
+            items: {}
+            description: As they stood in the data, in sorted order.
+          positive: {}
+          threshold:
+            type:
+            - number
+            - 'null'
+            format: double
+          inputs:
+            type: array
+            items:
+              $ref: '#/components/schemas/ModelInput'
+            description: The columns that a prediction needs.
+          rows:
+            type: integer
+            description: The rows that the model was fitted on.
+            minimum: 0
+          converged:
+            type: boolean
+          iterations:
+            type: integer
+            minimum: 0
+          cost:
+            type:
+            - number
+            - 'null'
+            format: double
+            description: The objective at the end of the final fit.
+          metrics:
+            $ref: '#/components/schemas/Metrics'
+          validation:
+            oneOf:
+            - $ref: '#/components/schemas/Validated'
+              description: How `metrics.validation` was measured.
+            - type: 'null'
+          coefficients:
+            type: array
+            items:
+              $ref: '#/components/schemas/Coefficient'
+          statistics:
+            oneOf:
+            - $ref: '#/components/schemas/Statistics'
+            - type: 'null'
+          clusters:
+            type: array
+            items:
+              $ref: '#/components/schemas/Cluster'
+          components:
+            type: array
+            items:
+              $ref: '#/components/schemas/Component'
+          members:
+            type: array
+            items:
+              $ref: '#/components/schemas/BlendMember'
+            description: The parts of a `blend`.
+          importance:
+            type: array
+            items:
+              $ref: '#/components/schemas/Importance'
+            description: The most important first.
+          leaderboard:
+            type: array
+            items:
+              $ref: '#/components/schemas/LeaderboardEntry'
+            description: The best first.
+          learning_curve:
+            type: array
+            items:
+              $ref: '#/components/schemas/LearningPoint'
+          diagnosis:
+            type: array
+            items:
+              $ref: '#/components/schemas/Finding'
+          warnings:
+            type: array
+            items:
+              $ref: '#/components/schemas/Warning'
+      description: What was fitted and how well it does. Lists that do not apply to the model are left out.
+    ReportSummary:
+      allOf:
+      - $ref: '#/components/schemas/Settings'
+      - type: object
+        required:
+        - task
+        - rows
+        - metrics
+        properties:
+          task:
+            $ref: '#/components/schemas/Task'
+          target:
+            type:
+            - string
+            - 'null'
+          rows:
+            type: integer
+            minimum: 0
+          metrics:
+            $ref: '#/components/schemas/Metrics'
+            description: Without the figures by class.
+      description: The part of a report that lists show. It is small whatever the model's size.
+    RequestedOutput:
+      type: object
+      required:
+      - name
+      properties:
+        name:
+          type: string
+          example: predict
+        parameters:
+          oneOf:
+          - $ref: '#/components/schemas/TensorParameters'
+          - type: 'null'
+    Row:
+      type: object
+      description: Cells by column name. A gap is `null`.
+      additionalProperties: {}
+      propertyNames:
+        type: string
+      example:
+        size: 1650
+        bedrooms: 3
+    Rows:
+      oneOf:
+      - $ref: '#/components/schemas/Row'
+      - type: array
+        items:
+          $ref: '#/components/schemas/Row'
+    Scaled:
+      type: object
+      description: A coefficient as the solver saw it, on the feature (value − centre) / scale.
+      required:
+      - theta
+      - centre
+      - scale
+      properties:
+        theta:
+          type: number
+          format: double
+        gradient:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The derivative of the cost by `theta`. An SVM's cost has a corner there, and so has none.
+        centre:
+          type: number
+          format: double
+        scale:
+          type: number
+          format: double
+    Scaling:
+      type: string
+      description: How number features are brought to a common size.
+      enum:
+      - standard
+      - range
+      - none
+    Scope:
+      type: string
+      description: What a key may do. Each scope includes those before it.
+      enum:
+      - predict
+      - train
+      - admin
+    Scores:
+      type: object
+      description: A figure that does not apply is left out; one that is undefined is `null`.
+      required:
+      - rows
+      properties:
+        rows:
+          type: integer
+          description: The rows that were scored.
+          minimum: 0
+        rmse:
+          type:
+          - number
+          - 'null'
+          format: double
+        mae:
+          type:
+          - number
+          - 'null'
+          format: double
+        r2:
+          type:
+          - number
+          - 'null'
+          format: double
+        accuracy:
+          type:
+          - number
+          - 'null'
+          format: double
+        balanced_accuracy:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The mean of the classes' recalls.
+        log_loss:
+          type:
+          - number
+          - 'null'
+          format: double
+        auc:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: |-
+            The area under the ROC curve. Like `pr_auc`, `precision`, `recall` and `f1`, it is the
+            positive class's, or the mean over more than two classes.
+        pr_auc:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The area under the precision-recall curve, as average precision.
+        precision:
+          type:
+          - number
+          - 'null'
+          format: double
+        recall:
+          type:
+          - number
+          - 'null'
+          format: double
+        f1:
+          type:
+          - number
+          - 'null'
+          format: double
+        inertia:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The sum of squared distances to the centres, on the scaled features.
+        log_likelihood:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The sum over all rows, in the data's units.
+        explained_variance_ratio:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The share of the scaled features' variance that the components keep.
+        confusion:
+          type: array
+          items:
+            type: array
+            items:
+              type: integer
+              format: int64
+              minimum: 0
+          description: 'Counts of rows: one list per actual class, by predicted class.'
+        per_class:
+          type: array
+          items:
+            $ref: '#/components/schemas/ClassScores'
+    Series:
+      type: object
+      description: Points as two lists of the same length.
+      required:
+      - x
+      - y
+      properties:
+        x:
+          type: array
+          items:
+            type: number
+            format: double
+        y:
+          type: array
+          items:
+            type: number
+            format: double
+    ServerMetadata:
+      type: object
+      required:
+      - name
+      - version
+      - extensions
+      properties:
+        name:
+          type: string
+        version:
+          type: string
+        extensions:
+          type: array
+          items:
+            type: string
+    Settings:
+      type: object
+      description: The settings of one fit.
+      required:
+      - algorithm
+      - params
+      properties:
+        algorithm:
+          $ref: '#/components/schemas/Algorithm'
+        params:
+          type: object
+          description: The values really used.
+          additionalProperties: {}
+          propertyNames:
+            type: string
+        degree:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          minimum: 0
+        scaling:
+          oneOf:
+          - $ref: '#/components/schemas/Scaling'
+          - type: 'null'
+        target_transform:
+          oneOf:
+          - $ref: '#/components/schemas/TargetTransform'
+          - type: 'null'
+        exclude:
+          type: array
+          items:
+            type: string
+          description: Text columns that `auto` kept from this fit.
+    SplitFrame:
+      type: object
+      required:
+      - data
+      properties:
+        columns:
+          type:
+          - array
+          - 'null'
+          items: {}
+          description: Without them, each row holds the model's inputs in order.
+        index:
+          type:
+          - array
+          - 'null'
+          items: {}
+        data:
+          type: array
+          items:
+            type: array
+            items: {}
+    Statistics:
+      type: object
+      description: Figures of the whole fit, defined as in R's `lm`, `glm` and `multinom`.
+      required:
+      - df_model
+      - df_residual
+      properties:
+        df_model:
+          type: integer
+          description: The independent parameters, without intercepts.
+          minimum: 0
+        df_residual:
+          type: integer
+          minimum: 0
+        log_likelihood:
+          type:
+          - number
+          - 'null'
+          format: double
+        aic:
+          type:
+          - number
+          - 'null'
+          format: double
+        bic:
+          type:
+          - number
+          - 'null'
+          format: double
+        residual_sd:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: This and the next four are for least squares.
+        r2:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Without an intercept it is measured about zero, not about the mean.
+        adjusted_r2:
+          type:
+          - number
+          - 'null'
+          format: double
+        f_statistic:
+          type:
+          - number
+          - 'null'
+          format: double
+        f_p_value:
+          type:
+          - number
+          - 'null'
+          format: double
+        deviance:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: This and the next are for logistic regression.
+        null_deviance:
+          type:
+          - number
+          - 'null'
+          format: double
+    TargetTransform:
+      type: string
+      description: Predictions and metrics stay in the target's units either way.
+      enum:
+      - none
+      - log
+    Task:
+      type: string
+      enum:
+      - regression
+      - classification
+      - clustering
+      - decomposition
+    TensorMetadata:
+      type: object
+      required:
+      - name
+      - datatype
+      - shape
+      - parameters
+      properties:
+        name:
+          type: string
+        datatype:
+          $ref: '#/components/schemas/Datatype'
+        shape:
+          type: array
+          items:
+            type: integer
+            format: int64
+          description: -1 stands for the number of rows.
+        parameters:
+          $ref: '#/components/schemas/OutputParameters'
+    TensorParameters:
+      type: object
+      description: The parameters of a request, an input or an output. Others are passed over.
+      properties:
+        content_type:
+          type:
+          - string
+          - 'null'
+          description: The name of an MLServer codec. An input of `pd_json` has each cell written as JSON.
+        binary_data_size:
+          type:
+          - integer
+          - 'null'
+          description: 'Of an input: how many of the bytes after the JSON are its data.'
+          minimum: 0
+        binary_data:
+          type:
+          - boolean
+          - 'null'
+          description: 'Of an output: whether it is answered as bytes.'
+        binary_data_output:
+          type:
+          - boolean
+          - 'null'
+          description: 'Of a request: whether outputs are answered as bytes, unless they say otherwise.'
+        threshold:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'Of a request: the probability from which the positive one of two classes is predicted.'
+    Time:
+      type: string
+      format: date-time
+      description: An RFC 3339 time in UTC.
+      examples:
+      - 2027-01-01T09:30:00.000000Z
+    Timings:
+      type: object
+      description: Seconds spent. Each is `null` until it is known.
+      properties:
+        queued_s:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: From submission to the first start.
+        loading_s:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Fetching and verifying the data, and waiting for memory.
+        training_s:
+          type:
+          - number
+          - 'null'
+          format: double
+        total_s:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: From submission to the end.
+    Unmarked:
+      type: string
+      description: What an amount without `CR` or `DR` is. A debit is negative.
+      enum:
+      - credit
+      - debit
+    UnreadCell:
+      type: object
+      required:
+      - row
+      - value
+      properties:
+        row:
+          type: integer
+          format: int64
+          description: Counted from 1 without the header.
+          minimum: 0
+        value:
+          type: string
+    Unused:
+      type: string
+      description: Why a column is left out of models unless it is named.
+      enum:
+      - identifier
+      - constant
+      - empty
+    Validated:
+      type: object
+      required:
+      - method
+      - folds
+      - selection_score
+      properties:
+        method:
+          $ref: '#/components/schemas/ValidationMethod'
+        folds:
+          type: integer
+          minimum: 0
+        group_by:
+          type:
+          - string
+          - 'null'
+        order_by:
+          type:
+          - string
+          - 'null'
+        selection_score:
+          type: boolean
+          description: True when the same rows also chose among settings, so that the score flatters a little.
+    Validation:
+      type: object
+      description: How the score is measured on rows that a fit has not seen.
+      properties:
+        method:
+          oneOf:
+          - $ref: '#/components/schemas/ValidationMethod'
+            description: By default it follows from the other fields, or else from the table.
+          - type: 'null'
+        fraction:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The share of rows in a holdout; 0.2 by default.
+        folds:
+          type:
+          - integer
+          - 'null'
+          description: 5 by default.
+          minimum: 0
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: A second dataset, which never joins the fit.
+        group_by:
+          type:
+          - string
+          - 'null'
+          description: Rows with the same value in this column stay in one fold.
+        order_by:
+          type:
+          - string
+          - 'null'
+          description: Rows are predicted only from those before them in this column.
+      additionalProperties: false
+    ValidationMethod:
+      type: string
+      enum:
+      - auto
+      - none
+      - holdout
+      - kfold
+      - dataset
+    VersionSummary:
+      allOf:
+      - $ref: '#/components/schemas/ModelIdentity'
+      - $ref: '#/components/schemas/ReportSummary'
+    Warning:
+      type: object
+      description: A decision that fitd took on the user's behalf.
+      required:
+      - code
+      - message
+      properties:
+        code:
+          type: string
+        message:
+          type: string
+        column:
+          type:
+          - string
+          - 'null'
+  responses:
+    Conflict:
+      description: The request is at odds with what is stored.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 409
+            title: In conflict with what is stored
+            detail: This Idempotency-Key was used for a different request; give each request its own.
+            code: conflict
+    Forbidden:
+      description: The key's scope is too narrow, or the request came from another site's page.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 403
+            title: Not allowed
+            detail: This route needs a key of scope `train`, and this key's is `predict`.
+            code: forbidden
+    Internal:
+      description: Stored data is damaged, or fitd has a fault.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 500
+            title: Stored data is damaged
+            detail: The stored file fails its checksum; upload it again.
+            code: damaged
+    Invalid:
+      description: A field, parameter, column or cell cannot be used.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 422
+            title: Invalid field or parameter
+            detail: '`limit` is 0, but must be from 1 to 1000.'
+            code: invalid_field
+    Malformed:
+      description: The path or the body could not be read.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 400
+            title: The request could not be read
+            detail: 'The body is not valid JSON: expected value at line 1 column 1.'
+            code: malformed_request
+    NotAcceptable:
+      description: The answer has no form that `Accept` allows.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 406
+            title: The answer has no such form
+            detail: Only a model of `ica` or `pca` can answer with sound.
+            code: not_acceptable
+    NotFound:
+      description: Something that the request names does not exist.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 404
+            title: Not found
+            detail: There is no model `prise`. Did you mean `price`?
+            code: not_found
+    Overloaded:
+      description: Too much work is waiting. Try again after `Retry-After` seconds.
+      headers:
+        Retry-After:
+          schema:
+            type: string
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 429
+            title: Too much work is waiting
+            detail: Too many files are being received at once; try again shortly.
+            code: overloaded
+    StorageFull:
+      description: The server's disk is full.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 507
+            title: The storage is full
+            detail: The server's disk is full. Nothing was stored; try again when there is room.
+            code: storage_full
+    Timeout:
+      description: The body arrived too slowly.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 408
+            title: The request arrived too slowly
+            detail: The body stalled after 1.0 MiB; nothing of it was kept.
+            code: timeout
+    TooLarge:
+      description: The body is past a limit.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 413
+            title: Too large
+            detail: The body has at least 9000000 bytes, but the limit here is 8.0 MiB.
+            code: too_large
+    Unauthorized:
+      description: The key is missing or not known.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 401
+            title: A valid key is needed
+            detail: 'This server needs a key: send `Authorization: Bearer KEY`.'
+            code: unauthorized
+    Unavailable:
+      description: The database or the blob store is away. Try again after `Retry-After` seconds.
+      headers:
+        Retry-After:
+          schema:
+            type: string
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 503
+            title: Temporarily unavailable
+            detail: The database is not answering; try again shortly.
+            code: unavailable
+    Unsupported:
+      description: The body's format or encoding is not one that fitd reads.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+          example:
+            status: 415
+            title: Unsupported format
+            detail: The Content-Encoding is "br", but must be `gzip` or `deflate`.
+            code: unsupported_format
+  securitySchemes:
+    key:
+      type: http
+      scheme: bearer
+      description: Not needed on a loopback server that has never had a key.
+tags:
+- name: datasets
+  description: Tables, which never change once uploaded
+- name: jobs
+  description: Training
+- name: models
+  description: Versions, aliases and predictions
+- name: plots
+  description: Pictures of a model or a job, and their numbers
+- name: inference
+  description: The Open Inference Protocol v2, as in KServe, Triton and MLServer
+- name: kserve
+  description: KServe's V1 protocol
+- name: mlflow
+  description: MLflow's scoring protocol
+- name: keys
+  description: Who may do what
+- name: operations
+  description: Health and metrics
