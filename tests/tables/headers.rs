@@ -72,6 +72,13 @@ fn rows_that_only_describe_are_skipped() {
     ] {
         assert_names(&survey(&header), 24, json!(["id", "Q1", "Q2"]));
     }
+    let file = survey(&format!("{questions}\n{tags}"));
+    for line_end in [",\n", "\r\r\n", ",checked\n"] {
+        let file = file.replace('\n', line_end);
+        let dataset = read(&file);
+        assert_eq!(dataset.column("Q1"), read(survey("id,Q1,Q2")).column("Q1"), "{file}");
+        assert_eq!(read_again(&file, &dataset).cells(), dataset.cells());
+    }
     assert_eq!(read(survey(questions)).warnings(), ["header_rows"]);
 }
 

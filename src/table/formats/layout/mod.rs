@@ -34,8 +34,8 @@ const MOST_HEADER_ROWS: usize = 10;
 pub struct Layout {
     /// The table's first row, be it the header.
     pub top: usize,
-    /// 0 if the table has no header.
-    pub header_rows: usize,
+    /// The row after the header, which is `top` if there is none.
+    header_end: usize,
     /// Whether a line of dashes underlines the header.
     has_rule: bool,
     has_units: bool,
@@ -65,7 +65,7 @@ impl Layout {
         };
         let top = named.filter(|_| options.skip_rows.is_none()).unwrap_or_else(first_row);
         let Some((first, body)) = rows.get(top..).and_then(<[_]>::split_first) else {
-            return Ok(Self { top, ..Self::default() });
+            return Ok(Self { top, header_end: top, ..Self::default() });
         };
         let is_list = stated_header.is_none()
             && wanted.is_none()
@@ -77,7 +77,7 @@ impl Layout {
             None => is_header(first, body),
         });
         if !has_header {
-            return Ok(Self { top, is_list, ..Self::default() });
+            return Ok(Self { top, header_end: top, is_list, ..Self::default() });
         }
         let header = stacked_header(rows, top, first_row, settings).unwrap_or(top..top + 1);
         let body = &rows[header.end..];
@@ -92,20 +92,21 @@ impl Layout {
         let has_units = !has_rule
             && !body.is_empty()
             && options.units_row.unwrap_or_else(|| may_have_units && is_units_row(body));
-        Ok(Self { top: header.start, header_rows: header.len(), has_rule, has_units, is_list })
+        Ok(Self { top: header.start, header_end: header.end, has_rule, has_units, is_list })
     }
 
     pub fn has_header(self) -> bool {
-        self.header_rows > 0
+        self.header_end > self.top
     }
 
     /// The first row of data.
     pub fn body(self) -> usize {
-        self.top + self.header_rows + usize::from(self.has_rule || self.has_units)
+        self.header_end + usize::from(self.has_rule || self.has_units)
     }
 
-    pub fn header_cells<'r, 'a>(self, rows: &'r [Row<'a>]) -> &'r [Row<'a>] {
-        &rows[self.top..][..self.header_rows]
+    /// The header's rows, without empty ones between them.
+    pub fn header_cells<'a>(self, rows: &[Row<'a>]) -> Vec<Row<'a>> {
+        rows[self.top..self.header_end].iter().filter(|row| filled(row) > 0).cloned().collect()
     }
 
     /// The rows above the data that recur where files were joined, and that no row of data equals.
@@ -123,7 +124,7 @@ impl Layout {
         width: usize,
         settings: Settings<'_>,
     ) -> Result<Header> {
-        let given = match self.header_cells(rows) {
+        let given = match &self.header_cells(rows)[..] {
             [] => Vec::new(),
             [row] => row.iter().map(|cell| cell.to_text().into_owned()).collect(),
             stack => stacked::names(stack, settings.expected.map(|expected| expected.wanted)),
@@ -141,9 +142,10 @@ impl Layout {
         findings: &mut Findings,
     ) {
         let options = settings.options;
+        let header_rows = self.header_cells(rows).len();
         findings.read_as.header = Some(self.has_header());
         findings.read_as.header_rows =
-            options.header_rows.or(Some(self.header_rows).filter(|&count| count > 1));
+            options.header_rows.or(Some(header_rows).filter(|&count| count > 1));
         findings.read_as.skip_rows = Some(options.skip_rows.unwrap_or(0) + skipped);
         findings.read_as.units_row = options.units_row.or(self.has_units.then_some(true));
         if let Some(text) = rows[..self.top]
@@ -158,11 +160,11 @@ impl Layout {
             );
             findings.warnings.push(Warning::new("rows_above_table", message));
         }
-        if self.header_rows > 1 && options.header_rows.is_none() {
+        if header_rows > 1 && options.header_rows.is_none() {
             let message = format!(
                 "The header seems to have {} rows. They were joined into names, or skipped where \
                  they only describe. `header_rows=1` takes one row.",
-                self.header_rows
+                header_rows
             );
             findings.warnings.push(Warning::new("header_rows", message));
         }
@@ -197,6 +199,13 @@ fn stacked_header(
     if options.header_rows == Some(1) || is_prediction && !is_stack_known {
         return None;
     }
+    let starts = [top, first_row()];
+    let may_be_units = rows.len() > top + 1 && is_units_row(&rows[top + 1..]);
+    // Empty rows set titles apart above the header, but mean nothing within it.
+    let kept: Vec<usize> = (0..rows.len())
+        .filter(|&at| at <= starts[0].max(starts[1]) || filled(&rows[at]) > 0)
+        .collect();
+    let rows: Vec<Row<'_>> = kept.iter().map(|&at| rows[at].clone()).collect();
     let found = |header: &Range<usize>| {
         settings.expected.map_or(0, |expected| {
             let names = stacked::names(&rows[header.clone()], Some(expected.wanted));
@@ -204,20 +213,20 @@ fn stacked_header(
         })
     };
     let from = |top| match options.header_rows {
-        Some(count) => stacked::stated(rows, top, count),
-        None => stacked::guess(rows, top, options.units_row.is_none()),
+        Some(count) => stacked::stated(&rows, top, count),
+        None => stacked::guess(&rows, top, options.units_row.is_none()),
     };
     // Of equals, the last is taken.
-    let starts = [top, first_row()].into_iter().filter(|&start| start < rows.len());
-    let header = starts.map(from).max_by_key(found)?;
-    if options.header_rows.is_some() {
-        return Some(header);
-    }
-    let is_names_and_units = header == (top..top + 2)
-        && is_units_row(&rows[top + 1..])
-        && !stacked::needs_second_row(&rows[header.clone()]);
-    (header.len() > 1 && !is_names_and_units && found(&header) >= found(&(top..top + 1)))
-        .then_some(header)
+    let header =
+        starts.into_iter().filter(|&start| start < rows.len()).map(from).max_by_key(found)?;
+    let is_better_than_one_row = || {
+        let is_units = may_be_units
+            && header == (top..top + 2)
+            && !stacked::needs_second_row(&rows[header.clone()]);
+        header.len() > 1 && !is_units && found(&header) >= found(&(top..top + 1))
+    };
+    (options.header_rows.is_some() || is_better_than_one_row())
+        .then(|| header.start..kept[header.end - 1] + 1)
 }
 
 /// The first of the rows that name most of the wanted columns.

@@ -73,10 +73,15 @@ fn is_further_header(rows: &[Row<'_>], header: Range<usize>) -> bool {
             usize::from(is_phrase(cell) && below().next().is_some() && !below().any(is_phrase));
         match (cell.meaning(), has_values.contains(&column)) {
             (Meaning::Gap, _) => {}
-            // A survey names the column of an answer by that answer.
-            _ if below().any(|other| other == cell) && (levels() > 1 || !is_needed) => {
-                return false;
+            // A survey names the column of an answer by that answer, which is all that it holds.
+            (_, false)
+                if levels() == 1
+                    && below().next() == Some(cell)
+                    && (is_needed || below().count() > 3) =>
+            {
+                undecided += 1;
             }
+            _ if below().any(|other| other == cell) => return false,
             (_, true) if is_needed && is_period(cell) && !below().any(is_period) => {
                 above_values.push(cell);
             }
@@ -133,6 +138,13 @@ fn index_names(row: &[Cell<'_>]) -> usize {
     if count < row.len() && filled(row) == count { count } else { 0 }
 }
 
+/// Whether the `last` row of a header names the index, and is not just short of a few names.
+fn is_index_row(last: &[Cell<'_>], first: &[Cell<'_>]) -> bool {
+    let count = index_names(last);
+    count > 0
+        && (2 * count <= filled(first) || first.iter().take(count).all(|&cell| cell == Cell::Gap))
+}
+
 /// A name for each column.
 ///
 /// Where the first row tells most columns apart, the rows below only describe them, and are used
@@ -140,7 +152,7 @@ fn index_names(row: &[Cell<'_>]) -> usize {
 pub fn names(header: &[Row<'_>], wanted: Option<&Wanted>) -> Vec<String> {
     let width = header.iter().map(Vec::len).max().unwrap_or(0);
     let (index, header) = match header {
-        [levels @ .., last] if levels.len() > 1 && index_names(last) > 0 => {
+        [levels @ .., last] if levels.len() > 1 && is_index_row(last, &levels[0]) => {
             (&last[..index_names(last)], levels)
         }
         _ => (&[][..], header),
