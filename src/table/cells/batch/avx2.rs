@@ -1,5 +1,8 @@
 //! Plain numbers, four to a vector. Reading one is a long chain of steps that each wait for the
 //! last, so the work is cut into short loops over a batch, none with a branch on the digits.
+//!
+//! With numbers read one by one, the benchmark's `json-1000` takes 1.7 times the processor time, and
+//! `upload` 1.25 times.
 
 use std::{arch::x86_64::*, hint::cold_path};
 

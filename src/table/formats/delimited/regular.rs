@@ -1,5 +1,8 @@
 //! Finds the fields of regular text, 64 bytes at a time: text in which each quote opens a field,
 //! closes one, or is doubled inside one. It stops at anything else, and leaves that to `split`.
+//!
+//! With `split` alone, the benchmark's `upload-categories` takes 2.2 times the processor time, and
+//! `upload` 1.14 times.
 
 use crate::table::vectorised::{bits, write_positions};
 
@@ -16,49 +19,18 @@ pub struct Block {
 
 /// Calls `visit` with each whole block until that gives false, or one is irregular.
 #[inline(always)]
-pub fn scan(text: &[u8], separator: u8, visit: impl FnMut(Block) -> bool) {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(simd) = pulp::x86::V3::try_new() {
-        let find = |bytes: &[u8; 64], byte: u8| {
-            let halves: [_; 2] = bytemuck::cast(*bytes);
-            let byte = simd.avx._mm256_set1_epi8(byte as i8);
-            let bits =
-                |half| simd.avx2._mm256_movemask_epi8(simd.avx2._mm256_cmpeq_epi8(half, byte));
-            u64::from(bits(halves[0]) as u32) | (bits(halves[1]) as u64) << 32
-        };
-        return simd.vectorize(
-            #[inline(always)]
-            || {
-                scan_with(
-                    text,
-                    separator,
-                    #[inline(always)]
-                    |bytes, byte| find(bytes, byte),
-                    visit,
-                )
-            },
-        );
-    }
-    scan_with(text, separator, |bytes, wanted| bits(bytes, |byte| byte == wanted), visit)
-}
-
-#[inline(always)]
-fn scan_with(
-    text: &[u8],
-    separator: u8,
-    find: impl Fn(&[u8; 64], u8) -> u64,
-    mut visit: impl FnMut(Block) -> bool,
-) {
+pub fn scan(text: &[u8], separator: u8, mut visit: impl FnMut(Block) -> bool) {
     // The masks of the block before, whose top bits carry over. A field starts the text.
     let (mut inside, mut breaks, mut closing, mut returns) = (0u64, u64::MAX, 0, 0);
     let after = |now: u64, before: u64| now << 1 | before >> 63;
     for (index, bytes) in text.as_chunks::<64>().0.iter().enumerate() {
+        let find = |wanted: u8| bits(bytes, |byte| byte == wanted);
         let before = (breaks, closing, returns);
-        let (quotes, feeds) = (find(bytes, b'"'), find(bytes, b'\n'));
-        returns = find(bytes, b'\r');
+        let (quotes, feeds) = (find(b'"'), find(b'\n'));
+        returns = find(b'\r');
         let mut line_ends = feeds | returns;
         let mut awkward = 0;
-        (breaks, closing) = (find(bytes, separator) | line_ends, 0);
+        (breaks, closing) = (find(separator) | line_ends, 0);
         if quotes | (inside | before.1) >> 63 != 0 {
             // Each bit becomes the parity of the quotes up to it.
             let parity = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |bits, step| bits ^ bits << step);

@@ -1,4 +1,7 @@
 //! Programs write every row alike, so what lies between one row's values predicts the next rows.
+//!
+//! Read object by object, the benchmark's `json-1000` takes 2.8 times the processor time, and
+//! `upload-json` 1.5 times.
 
 use std::array;
 

@@ -54,9 +54,6 @@ pub struct RowBuilder<'k> {
     keys: Cow<'k, Keys>,
     /// Whether other keys are passed over, or become columns.
     are_keys_fixed: bool,
-    /// For the start of a row and for each column, the column that came next the last time. Rows
-    /// list their keys alike, so one comparison finds a key's column. Empty while all is in order.
-    successors: Vec<u32>,
     pattern: Option<Pattern>,
     /// Refuses a grid of too many cells, before it is made.
     check_cells: &'k dyn Fn(usize) -> Result<()>,
@@ -73,7 +70,6 @@ impl<'k> RowBuilder<'k> {
         Self {
             keys,
             are_keys_fixed: fixed.is_some(),
-            successors: Vec::new(),
             pattern: None,
             check_cells: &|_| Ok(()),
             grid,
@@ -127,26 +123,20 @@ impl<'k> RowBuilder<'k> {
     /// Puts the members of an object in the unfinished row.
     pub fn object(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
         scanner.expect(b'{', "an object with a value for each column")?;
-        let (mut place, mut is_first) = (0, true);
+        let (mut next, mut is_first) = (0, true);
         while scanner.has_item(b'}', std::mem::take(&mut is_first))? {
-            let likely = self.successors.get(place).map_or(place, |&column| column as usize);
-            let column = match self.keys.written.get(likely) {
-                Some(key)
-                    if scanner.rest().starts_with(key) && !opens_object(scanner, key.len()) =>
-                {
-                    scanner.at += key.len();
-                    self.put(likely, scanner)?;
-                    likely
-                }
-                _ => {
-                    let key = scanner.key()?;
-                    let Some(column) = self.member(&key, scanner, 1)? else { continue };
-                    self.successors.extend(self.successors.len() as u32..=place as u32);
-                    self.successors[place] = column as u32;
-                    column
-                }
-            };
-            place = column + 1;
+            // Keys mostly come in the columns' order, and a comparison is quicker than a lookup.
+            // Without it the benchmark's `json-wide` takes 1.24 times the processor time.
+            if let Some(key) = self.keys.written.get(next)
+                && scanner.rest().starts_with(key)
+                && !opens_object(scanner, key.len())
+            {
+                scanner.at += key.len();
+                self.put(next, scanner)?;
+                next += 1;
+            } else if let Some(column) = self.member(&scanner.key()?, scanner, 1)? {
+                next = column + 1;
+            }
         }
         Ok(())
     }
