@@ -39,7 +39,7 @@ impl Grid {
     pub const TEXT_BYTES: usize = 8 << 20;
 
     /// How many rows make a grid of this width. Wide tables get more cells, or their columns would
-    /// be stored in crumbs.
+    /// be stored in very short chunks.
     pub fn rows_for(width: usize) -> usize {
         (Self::CELLS / width.max(1)).max((8 * Self::CELLS / width.max(1)).min(256))
     }

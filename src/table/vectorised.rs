@@ -35,7 +35,7 @@ fn top_bits(bytes: [u8; 16]) -> u64 {
 }
 
 /// Writes the position of each of `bits`, and gives their count. It writes eight at a time, whether
-/// or not there are as many, since a branch on that is a guess.
+/// or not there are as many, since a branch on their count would often be mispredicted.
 #[inline(always)]
 pub fn write_positions(start: u32, mut bits: u64, out: &mut [u32]) -> usize {
     let count = bits.count_ones() as usize;

@@ -4,7 +4,7 @@ use std::io::{self, Cursor, Read};
 
 use zip::ZipArchive;
 
-use super::{Findings, Settings, Sink, damaged, delimited, read_packed, unsupported, workbook};
+use super::{Findings, damaged, delimited, unsupported, workbook};
 use crate::{
     problem::{Result, Warning},
     table::{Format, Limits, cells::excerpt, limits::unreadable},
@@ -14,12 +14,14 @@ pub const MAGIC: &[u8] = b"PK\x03\x04";
 
 type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
 
-pub fn read(
-    file: &[u8],
-    settings: Settings<'_>,
-    findings: &mut Findings,
-    sink: &mut Sink<'_>,
-) -> Result<()> {
+pub enum Contents<'a> {
+    Workbook,
+    /// The table is the file at this position.
+    Table(Archive<'a>, usize),
+}
+
+/// Finds out what `file` holds, and refuses a workbook that would unpack to too much.
+pub fn open<'a>(file: &'a [u8], limits: &Limits, findings: &mut Findings) -> Result<Contents<'a>> {
     let mut archive = Archive::new(Cursor::new(file)).map_err(damaged)?;
     let has = |name| archive.index_for_name(name).is_some();
     findings.read_as.format = if has("content.xml") {
@@ -30,23 +32,22 @@ pub fn read(
         return Err(unsupported("an xlsb workbook, which Excel can save as xlsx"));
     } else {
         let index = lone_table(&mut archive, findings)?;
-        let entry = archive.by_index(index).map_err(damaged)?;
         findings.read_as.zip = true;
-        return read_packed(entry, settings, findings, sink);
+        return Ok(Contents::Table(archive, index));
     };
-    check_size(&mut archive, settings.limits)?;
+    check_size(&mut archive, limits)?;
     if findings.read_as.format == Format::Ods {
         let content = archive.by_name("content.xml").map_err(damaged)?;
-        workbook::check_repeats(&io::read_to_string(content).map_err(damaged)?, settings.limits)?;
+        workbook::check_repeats(&io::read_to_string(content).map_err(damaged)?, limits)?;
     }
-    workbook::read(file, settings, findings, sink)
+    Ok(Contents::Workbook)
 }
 
 /// How much of a file shows whether it is a table. A file of this size can be a note on any table.
 const SAMPLE_BYTES: u64 = 64 << 10;
 const MOST_FILES: usize = 100;
 
-struct Entry {
+struct ArchivedFile {
     index: usize,
     name: String,
     size: u64,
@@ -64,7 +65,7 @@ fn lone_table(archive: &mut Archive<'_>, findings: &mut Findings) -> Result<usiz
         let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
         // A folder has no name here, and macOS adds hidden files.
         if !name.is_empty() && !name.starts_with('.') {
-            files.push(Entry { index, name: name.to_owned(), size: entry.size() });
+            files.push(ArchivedFile { index, name: name.to_owned(), size: entry.size() });
         }
     }
     if (2..=MOST_FILES).contains(&files.len()) {
@@ -92,9 +93,10 @@ fn lone_table(archive: &mut Archive<'_>, findings: &mut Findings) -> Result<usiz
 
 /// Takes from `files` those that are no tables, and then those that are named like notes, as long
 /// as another remains.
-fn take_notes(archive: &mut Archive<'_>, files: &mut Vec<Entry>) -> Vec<Entry> {
+fn take_notes(archive: &mut Archive<'_>, files: &mut Vec<ArchivedFile>) -> Vec<ArchivedFile> {
     let mut notes = Vec::new();
-    let mut take = |files: &mut Vec<Entry>, is_note: &mut dyn FnMut(&Entry) -> bool| {
+    let mut take = |files: &mut Vec<ArchivedFile>,
+                    is_note: &mut dyn FnMut(&ArchivedFile) -> bool| {
         let (taken, rest): (Vec<_>, Vec<_>) = files.drain(..).partition(|file| is_note(file));
         if rest.is_empty() {
             *files = taken;
@@ -112,7 +114,7 @@ fn take_notes(archive: &mut Archive<'_>, files: &mut Vec<Entry>) -> Vec<Entry> {
 }
 
 /// A file's ending tells, or else its first lines do.
-fn is_table(archive: &mut Archive<'_>, file: &Entry) -> bool {
+fn is_table(archive: &mut Archive<'_>, file: &ArchivedFile) -> bool {
     const ENDINGS: [&str; 14] = [
         "csv", "tsv", "jsonl", "ndjson", "parquet", "arrow", "feather", "xlsx", "xlsm", "xls",
         "ods", "mat", "wav", "gz",
@@ -133,7 +135,7 @@ fn is_table(archive: &mut Archive<'_>, file: &Entry) -> bool {
     }
 }
 
-fn is_named_like_notes(file: &Entry) -> bool {
+fn is_named_like_notes(file: &ArchivedFile) -> bool {
     const WORDS: [&str; 15] = [
         "readme",
         "licens",
@@ -155,7 +157,7 @@ fn is_named_like_notes(file: &Entry) -> bool {
     WORDS.iter().any(|word| name.contains(word))
 }
 
-fn listed(files: &[Entry]) -> String {
+fn listed(files: &[ArchivedFile]) -> String {
     let names = files.iter().take(5).map(|file| format!("`{}`", excerpt(&file.name)));
     names.collect::<Vec<_>>().join(", ")
 }

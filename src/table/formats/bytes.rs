@@ -3,12 +3,11 @@
 use std::{
     fs::File,
     io::{self, BufReader, Chain, Cursor, Read},
-    path::Path,
 };
 
 use bytes::Bytes;
 
-use super::Settings;
+use super::context::{Settings, Whole};
 use crate::{
     problem::{Problem, Result},
     table::{
@@ -21,14 +20,6 @@ use crate::{
 pub enum Source<'a> {
     Held(Bytes),
     Arriving(Box<dyn Read + Send + 'a>),
-}
-
-/// Where else a stream can be had as a whole.
-#[derive(Clone, Copy)]
-pub enum Whole<'a> {
-    Memory(&'a Bytes),
-    /// Once the stream has been read.
-    File(&'a Path),
 }
 
 type Rewound<R> = Chain<Cursor<Vec<u8>>, R>;
@@ -65,7 +56,7 @@ impl<R: Read> Read for Capped<R> {
     }
 }
 
-/// An unpacker of a stream whose own failures are already problems, so that any other is the file's.
+/// Reports an unpacker's errors as damage to the file. Its source's errors pass through unchanged.
 pub struct Unpacking<R>(pub R);
 
 impl<R: Read> Read for Unpacking<R> {

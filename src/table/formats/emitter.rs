@@ -35,7 +35,8 @@ impl<'a, 's> Emitter<'a, 's> {
         }
     }
 
-    /// Adds `rows` rows. `push` is given a row among them, a column, and the grid to add that cell to.
+    /// Adds `rows` rows. `push` is given a row among them, a column, and the grid to add that cell
+    /// to.
     pub fn push_rows(
         &mut self,
         rows: usize,
@@ -65,7 +66,7 @@ impl<'a, 's> Emitter<'a, 's> {
     fn send(&mut self) -> Result<()> {
         let grid = self.grid.take(self.header.names.len());
         self.rows_sent += grid.rows as u64;
-        // Dictionaries unpack too.
+        // A dictionary's text is copied into each of its rows, so it counts as unpacked bytes.
         self.text_sent += grid.text.len() as u64;
         check_bytes(self.text_sent, self.limits.bytes)?;
         (self.sink)(Piece::of_cells(&self.header, grid))

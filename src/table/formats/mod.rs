@@ -3,106 +3,51 @@
 mod archive;
 mod arrow;
 mod bytes;
+mod context;
 mod delimited;
 mod emitter;
+mod footer;
 mod json;
 mod layout;
 mod matlab;
 mod parquet;
+mod piece;
+mod refusals;
 mod text;
-mod tidying;
 mod wav;
 mod workbook;
 
 use std::{
-    fmt::Display,
     io::Read,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
 };
 
 use ::bytes::Bytes;
 use flate2::read::MultiGzDecoder;
-pub use json::{
-    Keys, ListReader, RowBuilder, Scanned, Scanner, Stop, read_known, read_known_numbers,
-};
-pub use wav::is_wav;
 
-pub use self::bytes::{Source, Whole, peek};
 use self::{
+    archive::Contents,
     bytes::{Capped, Unpacking},
     emitter::Emitter,
+    matlab::octave,
+    piece::Sink,
+    refusals::{damaged, unsupported},
+    text::TextStream,
 };
-use super::{
-    Delimiter, Format, Limits, ReadAs, ReadOptions,
-    grid::Grid,
-    limits::unreadable,
-    names::{Header, Wanted},
+pub use self::{
+    bytes::{Source, peek},
+    context::{Expected, Findings, Settings, Whole},
+    json::{
+        Keys, ListReader, RowBuilder, ScanError, ScanResult, Scanner, read_known,
+        read_known_numbers,
+    },
+    piece::Piece,
+    wav::is_wav,
 };
-use crate::problem::{Problem, Result, Warning};
+use super::{Format, limits::unreadable};
+use crate::problem::Result;
 
-/// What a reader is told.
-#[derive(Clone, Copy)]
-pub struct Settings<'a> {
-    pub options: &'a ReadOptions,
-    pub limits: &'a Limits,
-    pub expected: Option<Expected<'a>>,
-    pub whole: Option<Whole<'a>>,
-}
-
-/// What is known of the table from an earlier file.
-#[derive(Clone, Copy)]
-pub struct Expected<'a> {
-    pub wanted: &'a Wanted,
-    pub read_as: &'a ReadAs,
-    /// Whether the rows are to be predicted, so that even an empty one is owed an answer.
-    pub is_prediction: bool,
-    /// Whether one column of free text is all that is wanted.
-    pub is_lone_text: bool,
-}
-
-/// A run of rows. Every file gives at least one, and a later one may have more columns.
-pub struct Piece {
-    pub header: Arc<Header>,
-    pub sample_rate: Option<u32>,
-    delimiter: Option<Delimiter>,
-    rows: Rows,
-}
-
-enum Rows {
-    Cells(Grid),
-    /// Splitting text is left to whichever thread takes the piece.
-    Lines(delimited::Lines),
-}
-
-impl Piece {
-    fn of_cells(header: &Arc<Header>, grid: Grid) -> Self {
-        Self { header: header.clone(), sample_rate: None, delimiter: None, rows: Rows::Cells(grid) }
-    }
-
-    pub fn delimiter(&self) -> Option<Delimiter> {
-        self.delimiter
-    }
-
-    /// A problem's row is counted within the piece.
-    pub fn into_grid(self) -> Result<Grid> {
-        match self.rows {
-            Rows::Cells(grid) => Ok(grid),
-            Rows::Lines(lines) => lines.into_grid(self.header.names.len()),
-        }
-    }
-}
-
-type Sink<'a> = dyn FnMut(Piece) -> Result<()> + 'a;
-
-/// What a reader has to tell besides the rows.
-#[derive(Default)]
-pub struct Findings {
-    pub read_as: ReadAs,
-    pub warnings: Vec<Warning>,
-}
-
-/// Enough for every signature.
+/// So many of a file's first bytes hold the signature of any format.
 pub const HEAD_BYTES: usize = 128;
 
 /// Whether a file that starts with `head` is read only once all of it is there.
@@ -133,13 +78,13 @@ pub fn read_without(
         if totals.is_empty() {
             return sink(piece);
         }
-        let (header, delimiter) = (piece.header.clone(), piece.delimiter);
+        let (header, delimiter) = (piece.header.clone(), piece.delimiter());
         let mut grid = piece.into_grid()?;
         let end = rows_before + grid.rows;
         let (here, later) = totals.split_at(totals.partition_point(|&row| row < end));
         grid.remove_totals(&Vec::from_iter(here.iter().map(|row| row - rows_before)));
         (totals, rows_before) = (later, end);
-        sink(Piece { delimiter, ..Piece::of_cells(&header, grid) })
+        sink(Piece::deferred(&header, delimiter, || Ok(grid)))
     })
 }
 
@@ -171,7 +116,7 @@ fn read_layer(
     let stated = settings.options.format.filter(|_| !head.starts_with(archive::MAGIC));
     match stated.or_else(|| signed_format(&head)) {
         None | Some(Format::Csv | Format::Json | Format::Octave) => {
-            text::read(&mut source, settings, findings, sink)
+            read_text(&mut source, settings, findings, sink)
         }
         Some(format) => {
             findings.read_as.format = format;
@@ -181,6 +126,51 @@ fn read_layer(
             catch_unwind(read).unwrap_or_else(|_| Err(damaged("its structure is inconsistent")))
         }
     }
+}
+
+fn read_text(
+    source: &mut dyn Read,
+    settings: Settings<'_>,
+    findings: &mut Findings,
+    sink: &mut Sink<'_>,
+) -> Result<()> {
+    let earlier = settings.expected.and_then(|expected| expected.read_as.encoding.as_deref());
+    let mut text = TextStream::new(source, settings.options.encoding.as_deref(), earlier)?;
+    text.fill(4096)?;
+    let format = match settings.options.format {
+        Some(format) => format,
+        None => text_format(&text.bytes)?,
+    };
+    findings.read_as.format = format;
+    match format {
+        Format::Json => json::read(&mut text, settings, sink)?,
+        Format::Octave => {
+            text.fill(settings.limits.held_bytes() as usize + 1)?;
+            settings.limits.check_held(text.bytes.len() as u64)?;
+            matlab::emit(&octave::variables(text.as_str()?)?, settings, findings, sink)?;
+        }
+        _ => delimited::read(&mut text, settings, findings, sink)?,
+    }
+    findings.read_as.encoding = Some(text.encoding_label());
+    Ok(())
+}
+
+fn text_format(head: &[u8]) -> Result<Format> {
+    let head = &head[..head.len().min(4096)];
+    let start = head.trim_ascii_start();
+    let opens =
+        |tag: &str| start.get(..tag.len()).is_some_and(|s| s.eq_ignore_ascii_case(tag.as_bytes()));
+    let is_control = |byte: &&u8| matches!(**byte, 0..=6 | 14..=25);
+    if head.iter().filter(is_control).count() > 1 + head.len() / 50 || opens("%PDF-") {
+        return Err(unsupported("neither text in a known encoding, nor of a known binary format"));
+    }
+    if ["<!doctype", "<html", "<?xml", "<table"].into_iter().any(opens) {
+        return Err(unsupported("a web page or XML"));
+    }
+    if octave::has_signature(start) {
+        return Ok(Format::Octave);
+    }
+    Ok(if json::is_json(start) { Format::Json } else { Format::Csv })
 }
 
 fn read_binary(
@@ -201,7 +191,12 @@ fn read_binary(
             findings.read_as.format = Format::Xls;
             workbook::read(&file, settings, findings, sink)
         }
-        _ => archive::read(&file, settings, findings, sink),
+        _ => match archive::open(&file, settings.limits, findings)? {
+            Contents::Workbook => workbook::read(&file, settings, findings, sink),
+            Contents::Table(mut archive, index) => {
+                read_packed(archive.by_index(index).map_err(damaged)?, settings, findings, sink)
+            }
+        },
     }
 }
 
@@ -222,21 +217,4 @@ fn signed_format(head: &[u8]) -> Option<Format> {
         (Format::Wav, is_wav(head)),
     ];
     signatures.into_iter().find_map(|(format, is_signed)| is_signed.then_some(format))
-}
-
-fn damaged(cause: impl Display) -> Problem {
-    let cause: String = cause.to_string().chars().take(200).collect();
-    unreadable(format!(
-        "The file is damaged, or not of its seeming format: {}.",
-        cause.trim_end_matches('.')
-    ))
-}
-
-/// Refuses a file that is `what`.
-fn unsupported(what: &str) -> Problem {
-    let detail = format!(
-        "The file is {what}. fitd reads delimited text, JSON, Parquet, Arrow, Excel, ODS, MATLAB, \
-         Octave and WAV files, plain, gzipped or as the one table of a zip archive."
-    );
-    unreadable(detail)
 }

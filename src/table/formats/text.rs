@@ -1,4 +1,4 @@
-//! Text files: decoding them, and telling their formats apart.
+//! Decodes a text file as it is read.
 
 use std::io::{self, Cursor, Read};
 
@@ -6,86 +6,43 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{
-    Findings, Settings, Sink, delimited, json,
-    matlab::{self, octave},
-    unsupported,
-};
 use crate::{
     problem::{Problem, Result},
-    table::{Format, cells::excerpt, limits::unreadable},
+    table::{
+        cells::excerpt,
+        limits::{MAX_ROW_BYTES, oversized, unreadable},
+    },
 };
 
-pub fn read(
-    source: &mut dyn Read,
-    settings: Settings<'_>,
-    findings: &mut Findings,
-    sink: &mut Sink<'_>,
-) -> Result<()> {
-    let mut text = Text::new(source, settings.options.encoding.as_deref())?;
-    let earlier = settings.expected.and_then(|expected| expected.read_as.encoding.as_deref());
-    text.earlier = earlier
-        .and_then(|label| Encoding::for_label(label.as_bytes()))
-        .filter(|&encoding| encoding != UTF_8 && encoding.is_ascii_compatible());
-    text.fill(4096)?;
-    let format = match settings.options.format {
-        Some(format) => format,
-        None => format_of(&text.bytes)?,
-    };
-    findings.read_as.format = format;
-    match format {
-        Format::Json => json::read(&mut text, settings, sink)?,
-        Format::Octave => {
-            text.fill(settings.limits.held_bytes() as usize + 1)?;
-            settings.limits.check_held(text.bytes.len() as u64)?;
-            matlab::emit(&octave::variables(text.as_str()?)?, settings, findings, sink)?;
-        }
-        _ => delimited::read(&mut text, settings, findings, sink)?,
-    }
-    findings.read_as.encoding = Some(text.encoding.unwrap_or(UTF_8).name().to_ascii_lowercase());
-    Ok(())
-}
-
-fn format_of(head: &[u8]) -> Result<Format> {
-    let head = &head[..head.len().min(4096)];
-    let start = head.trim_ascii_start();
-    let opens =
-        |tag: &str| start.get(..tag.len()).is_some_and(|s| s.eq_ignore_ascii_case(tag.as_bytes()));
-    let is_control = |byte: &&u8| matches!(**byte, 0..=6 | 14..=25);
-    if head.iter().filter(is_control).count() > 1 + head.len() / 50 || opens("%PDF-") {
-        return Err(unsupported("neither text in a known encoding, nor of a known binary format"));
-    }
-    if ["<!doctype", "<html", "<?xml", "<table"].into_iter().any(opens) {
-        return Err(unsupported("a web page or XML"));
-    }
-    if octave::has_signature(start) {
-        return Ok(Format::Octave);
-    }
-    Ok(if json::is_json(start) { Format::Json } else { Format::Csv })
-}
-
 /// A stream as UTF-8, and the part of it that has been read but not yet used.
-pub struct Text<'a> {
+pub struct TextStream<'a> {
     pub bytes: Vec<u8>,
     pub is_complete: bool,
     source: Box<dyn Read + 'a>,
-    /// Open for as long as everything is ASCII, on which the encodings agree.
+    /// It stays `None` while all bytes are ASCII, on which the encodings agree.
     encoding: Option<&'static Encoding>,
-    /// The code page of an earlier file of the table, which a row or two cannot tell from others.
+    /// An earlier file's code page. It is preferred, since a row or two are too few to detect one.
     earlier: Option<&'static Encoding>,
 }
 
-impl<'a> Text<'a> {
+impl<'a> TextStream<'a> {
     /// How much the detector sees, from the first byte that is not ASCII.
     const SAMPLE_BYTES: usize = 64 << 10;
 
-    fn new(source: &'a mut dyn Read, label: Option<&str>) -> Result<Self> {
+    /// `label` is the encoding that the user stated, and `earlier` that of an earlier file.
+    pub fn new(
+        source: &'a mut dyn Read,
+        label: Option<&str>,
+        earlier: Option<&str>,
+    ) -> Result<Self> {
+        let earlier = earlier.and_then(|label| Encoding::for_label(label.as_bytes()));
         let mut text = Self {
             bytes: Vec::new(),
             is_complete: false,
             source: Box::new(source),
             encoding: None,
-            earlier: None,
+            earlier: earlier
+                .filter(|&encoding| encoding != UTF_8 && encoding.is_ascii_compatible()),
         };
         if let Some(label) = label {
             let allowed = "a label such as `utf-8`, `windows-1252`, `gbk` or `utf-16le`";
@@ -115,6 +72,22 @@ impl<'a> Text<'a> {
             }
         }
         Ok(())
+    }
+
+    /// How much to read when what there is holds no whole row.
+    pub fn doubled_size(&self) -> Result<usize> {
+        if self.bytes.len() > MAX_ROW_BYTES {
+            let mut problem = oversized("A row", MAX_ROW_BYTES);
+            problem
+                .detail
+                .push_str(" If a quote is never closed, `quoting=none` reads it as text.");
+            return Err(problem);
+        }
+        Ok((2 * self.bytes.len()).clamp(4096, MAX_ROW_BYTES + 1))
+    }
+
+    pub fn encoding_label(&self) -> String {
+        self.encoding.unwrap_or(UTF_8).name().to_ascii_lowercase()
     }
 
     /// The encoding of `sample`, which follows `bytes`.

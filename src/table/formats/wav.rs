@@ -1,5 +1,5 @@
-//! WAV files: a column for each channel, with samples from -1 to 1. Files that follow one another in
-//! the stream are recordings of the same moments, and stand side by side.
+//! WAV files: a column for each channel, with samples from -1 to 1. Files that follow one another
+//! in the stream are recordings of the same moments, and stand side by side.
 
 use super::{Emitter, Findings, Piece, Settings, Sink, damaged};
 use crate::{
@@ -37,7 +37,8 @@ fn is_open_size(size: usize, rest: &[u8]) -> bool {
         || size >= 1_000_000_000 && size / 10 > rest.len()
 }
 
-/// hound cannot be used here: it reads neither 64-bit samples nor a file that was written to a pipe.
+/// hound cannot be used here: it reads neither 64-bit samples nor a file that was written to a
+/// pipe.
 struct Recording<'a> {
     is_float: bool,
     channels: usize,
@@ -80,7 +81,10 @@ pub fn read(
         .iter()
         .flat_map(|one| (0..one.channels).map(move |channel| (one, channel)))
         .collect();
-    let mut sink = |piece| sink(Piece { sample_rate: Some(sample_rate), ..piece });
+    let mut sink = |mut piece: Piece| {
+        piece.sample_rate = Some(sample_rate);
+        sink(piece)
+    };
     let mut emitter = Emitter::new(header, settings.limits, &mut sink);
     emitter.push_rows(rows, |row, column, grid| {
         let (recording, channel) = channels[column];

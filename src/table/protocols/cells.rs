@@ -5,7 +5,7 @@ use crate::{
     table::{
         Cell, InputReader, Table,
         cells::excerpt,
-        formats::{ListReader, Scanned, Scanner, Stop},
+        formats::{ListReader, ScanError, ScanResult, Scanner},
         grid::Grid,
         inputs::View,
         limits::{check_columns, unreadable},
@@ -53,7 +53,7 @@ impl CellBuffer {
     }
 
     /// Reads one cell, a list of cells, or a list of such lists, all of one length.
-    pub fn read(&mut self, scanner: &mut Scanner<'_>) -> Scanned<Extent> {
+    pub fn read(&mut self, scanner: &mut Scanner<'_>) -> ScanResult<Extent> {
         self.reserve(scanner.rest().len() / 8);
         if !scanner.eat(b'[') {
             return self.read_cell(scanner).map(|()| Extent { rows: 1, width: None });
@@ -82,7 +82,7 @@ impl CellBuffer {
         &mut self,
         scanner: &mut Scanner<'a>,
         numbers: &mut ListReader<'a>,
-    ) -> Scanned<usize> {
+    ) -> ScanResult<usize> {
         let before = self.count();
         while scanner.has_item(b']', self.count() == before)? {
             self.read_cell(scanner)?;
@@ -91,10 +91,10 @@ impl CellBuffer {
         Ok(self.count() - before)
     }
 
-    pub fn read_cell(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
+    pub fn read_cell(&mut self, scanner: &mut Scanner<'_>) -> ScanResult<()> {
         match scanner.peek() {
             Some(b'"') => Ok(self.push(Cell::Text(&scanner.string()?))?),
-            Some(b'[' | b'{') => Err(Stop::Expected("a number, a string or null as a cell")),
+            Some(b'[' | b'{') => Err(ScanError::Expected("a number, a string or null as a cell")),
             _ => Ok(self.push(scanner.literal()?)?),
         }
     }

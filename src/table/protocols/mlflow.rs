@@ -13,7 +13,7 @@ use crate::{
     table::{
         Limits,
         cells::excerpt,
-        formats::{RowBuilder, Scanned, Scanner, Stop},
+        formats::{RowBuilder, ScanError, ScanResult, Scanner},
         limits::{check_columns, unreadable},
     },
 };
@@ -73,13 +73,13 @@ fn opens(mut scanner: Scanner<'_>, brackets: &[u8]) -> bool {
 fn has_columns(mut scanner: Scanner<'_>) -> bool {
     let skip_list = |scanner: &mut Scanner<'_>, _: &str| match scanner.peek() {
         Some(b'[') => scanner.skip_value(3).map(drop),
-        _ => Err(Stop::Expected("a list")),
+        _ => Err(ScanError::Expected("a list")),
     };
     scanner.eat(b'[') && !opens(scanner, b"{}") && members(&mut scanner, skip_list).is_ok()
 }
 
 /// `[{"a": [1], "b": [2]}, {"a": [3, 5], "b": [4, 6]}]`
-fn joined_columns(scanner: &mut Scanner<'_>) -> Scanned<RequestCells> {
+fn joined_columns(scanner: &mut Scanner<'_>) -> ScanResult<RequestCells> {
     let (mut cells, mut names) = (CellBuffer::default(), IndexSet::<String>::new());
     let mut extent = Extent { rows: 0, width: None };
     let uneven =
@@ -110,7 +110,7 @@ fn joined_columns(scanner: &mut Scanner<'_>) -> Scanned<RequestCells> {
 }
 
 /// `{"columns": [...], "data": [[...], ...]}`
-fn split(scanner: &mut Scanner<'_>) -> Scanned<RequestCells> {
+fn split(scanner: &mut Scanner<'_>) -> ScanResult<RequestCells> {
     let (mut cells, mut extent, mut names) = (CellBuffer::default(), None, None::<Vec<Value>>);
     members(scanner, |scanner, key| {
         match key {
@@ -139,7 +139,7 @@ fn split(scanner: &mut Scanner<'_>) -> Scanned<RequestCells> {
 }
 
 /// A list of objects, or cells without names.
-fn rows(scanner: &mut Scanner<'_>, limits: &Limits) -> Scanned<RequestCells> {
+fn rows(scanner: &mut Scanner<'_>, limits: &Limits) -> ScanResult<RequestCells> {
     if opens(*scanner, b"[{") {
         return records(scanner, false, limits);
     }
@@ -153,7 +153,7 @@ fn records(
     scanner: &mut Scanner<'_>,
     are_in_lists: bool,
     limits: &Limits,
-) -> Scanned<RequestCells> {
+) -> ScanResult<RequestCells> {
     /// A cell's slot, with room to spare, and its number in the table.
     const CELL_BYTES: u64 = 48;
     // The gaps take memory that the body's length does not show.
@@ -169,12 +169,12 @@ fn records(
 }
 
 /// An object of columns, of one row's cells, or of one array that is the whole table.
-fn columns(scanner: &mut Scanner<'_>) -> Scanned<RequestCells> {
+fn columns(scanner: &mut Scanner<'_>) -> ScanResult<RequestCells> {
     let (mut cells, mut arrays) = (CellBuffer::default(), Vec::<(String, Extent)>::new());
     members(scanner, |scanner, name| {
         check_columns(arrays.len() + 1)?;
         arrays.push((name.to_owned(), cells.read(scanner)?));
         Ok(())
     })?;
-    RequestCells::of_arrays(cells.0, arrays).map_err(Stop::from)
+    RequestCells::of_arrays(cells.0, arrays).map_err(ScanError::from)
 }

@@ -19,7 +19,7 @@ pub use self::{
     tensors::{RequestedOutput, TensorParameters, TensorRequest, parse_tensors},
 };
 use super::{
-    formats::{Scanned, Scanner, Stop},
+    formats::{ScanError, ScanResult, Scanner},
     limits::oversized,
 };
 use crate::{
@@ -33,7 +33,7 @@ const MAX_FIELD_BYTES: usize = 4 << 20;
 /// Calls `visit` at the value of each member of the one object that `body` holds.
 fn read_object<'a>(
     body: &'a [u8],
-    visit: impl FnMut(&mut Scanner<'a>, &str) -> Scanned<()>,
+    visit: impl FnMut(&mut Scanner<'a>, &str) -> ScanResult<()>,
 ) -> Result<()> {
     let malformed = |detail| Problem::new(Code::MalformedRequest, detail);
     let text = simdutf8::compat::from_utf8(body)
@@ -42,23 +42,23 @@ fn read_object<'a>(
     match members(&mut scanner, visit) {
         Ok(()) if scanner.peek().is_none() => Ok(()),
         Ok(()) => Err(scanner.malformed("the end of the body")),
-        Err(Stop::Expected(what)) => Err(scanner.malformed(what)),
-        Err(Stop::Refused(problem)) => Err(*problem),
+        Err(ScanError::Expected(what)) => Err(scanner.malformed(what)),
+        Err(ScanError::Refused(problem)) => Err(*problem),
     }
 }
 
 fn members<'a>(
     scanner: &mut Scanner<'a>,
-    mut visit: impl FnMut(&mut Scanner<'a>, &str) -> Scanned<()>,
-) -> Scanned<()> {
+    mut visit: impl FnMut(&mut Scanner<'a>, &str) -> ScanResult<()>,
+) -> ScanResult<()> {
     if scanner.peek() != Some(b'{') {
-        return Err(Stop::Expected("an object"));
+        return Err(ScanError::Expected("an object"));
     }
     scanner.items(|scanner, key| visit(scanner, &key.unwrap_or_default()))
 }
 
 /// Reads the value of the field at `path`.
-fn field<T: DeserializeOwned>(scanner: &mut Scanner<'_>, path: impl Display) -> Scanned<T> {
+fn field<T: DeserializeOwned>(scanner: &mut Scanner<'_>, path: impl Display) -> ScanResult<T> {
     let text = scanner.skip_value(2)?;
     if text.len() > MAX_FIELD_BYTES {
         return Err(oversized(&format!("`{path}`"), MAX_FIELD_BYTES).into());

@@ -12,7 +12,7 @@ use crate::{
     problem::{Problem, Result},
     table::{
         cells::excerpt,
-        formats::{Scanned, Scanner, Stop},
+        formats::{ScanError, ScanResult, Scanner},
         grid::Slot,
         limits::{check_columns, unreadable},
     },
@@ -66,7 +66,7 @@ pub fn parse_tensors(body: &[u8], json_length: Option<usize>) -> Result<TensorRe
             "inputs" if scanner.peek() == Some(b'[') => {
                 scanner.items(|scanner, _| inputs.read(scanner))?;
             }
-            "inputs" => return Err(Stop::Expected("a list of inputs")),
+            "inputs" => return Err(ScanError::Expected("a list of inputs")),
             _ => drop(scanner.skip_value(1)?),
         }
         Ok(())
@@ -99,7 +99,7 @@ struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    fn read(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
+    fn read(&mut self, scanner: &mut Scanner<'_>) -> ScanResult<()> {
         let (position, first_cell) = (self.arrays.len(), self.cells.count());
         check_columns(position + 1)?;
         let (mut name, mut shape, mut datatype) = (None::<String>, None::<Vec<usize>>, None);
@@ -112,7 +112,7 @@ impl Inputs<'_> {
                 "datatype" => datatype = field(scanner, path)?,
                 "parameters" => parameters = field(scanner, path)?,
                 "data" if found.is_none() => found = Some(self.cells.read(scanner)?),
-                "data" => return Err(Stop::Expected("one `data` in an input")),
+                "data" => return Err(ScanError::Expected("one `data` in an input")),
                 _ => drop(scanner.skip_value(3)?),
             }
             Ok(())

@@ -1,11 +1,11 @@
 //! What sets a row of totals apart, besides its numbers.
 
-use super::view::{MOST_COLUMNS, View};
+use super::traversal::{MOST_COLUMNS, Traversal};
 use crate::table::Cell;
 
 /// From the weakest sign to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Label {
+pub enum TotalLabel {
     None,
     /// The row has a gap where its rows have a value.
     Blank,
@@ -13,16 +13,17 @@ pub enum Label {
     Word,
 }
 
-impl Label {
+impl TotalLabel {
     /// The label of the row at `at`, compared with the ordinary row at `neighbour`.
-    pub fn of(view: View<'_>, at: usize, neighbour: usize) -> Self {
-        let label_in = |column| match [at, neighbour].map(|at| (view.cell)(view.row(at), column)) {
-            [cell, other] if cell == other => Self::None,
-            [Cell::Gap, _] => Self::Blank,
-            [Cell::Text(text), _] if says_total(text) => Self::Word,
-            _ => Self::None,
-        };
-        (0..view.width.min(MOST_COLUMNS)).map(label_in).max().unwrap_or(Self::None)
+    pub fn of(traversal: Traversal<'_>, at: usize, neighbour: usize) -> Self {
+        let label_in =
+            |column| match [at, neighbour].map(|at| (traversal.cell)(traversal.row(at), column)) {
+                [cell, other] if cell == other => Self::None,
+                [Cell::Gap, _] => Self::Blank,
+                [Cell::Text(text), _] if says_total(text) => Self::Word,
+                _ => Self::None,
+            };
+        (0..traversal.width.min(MOST_COLUMNS)).map(label_in).max().unwrap_or(Self::None)
     }
 }
 

@@ -7,13 +7,13 @@
 mod evidence;
 mod groups;
 mod label;
-mod view;
+mod traversal;
 
 pub use self::label::says_total;
 use self::{
     evidence::is_beyond_chance,
     groups::proposals,
-    view::{MOST_COLUMNS, NumberColumn, View},
+    traversal::{MOST_COLUMNS, NumberColumn, Traversal},
 };
 use super::{Cell, ColumnType, Decimal, Description, Format, Profile, Table, Values, grid::Grid};
 
@@ -68,11 +68,15 @@ fn find<'a>(
     let mut leads: Vec<_> = numbers.iter().filter(|column| column.may_hold_totals).collect();
     leads.sort_by(|a, b| (b.largest / b.step).total_cmp(&(a.largest / a.step)));
     // A total above its rows is a total below them when the table is read from the bottom.
-    let views = [false, true].map(|is_reversed| View { rows, width, cell, numbers, is_reversed });
+    let traversals =
+        [false, true].map(|is_reversed| Traversal { rows, width, cell, numbers, is_reversed });
     let most_totals = |lead| {
-        let found = views.iter().flat_map(|&view| {
-            let sure = proposals(view, lead).filter(move |one| is_beyond_chance(view, lead, one));
-            sure.map(move |totals| Vec::from_iter(totals.iter().map(|total| view.row(total.at))))
+        let found = traversals.iter().flat_map(|&traversal| {
+            let sure = proposals(traversal, lead)
+                .filter(move |one| is_beyond_chance(traversal, lead, one));
+            sure.map(move |totals| {
+                Vec::from_iter(totals.iter().map(|total| traversal.row(total.at)))
+            })
         });
         found.max_by_key(Vec::len)
     };

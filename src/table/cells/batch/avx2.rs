@@ -1,14 +1,14 @@
 //! Plain numbers, four to a vector. Reading one is a long chain of steps that each wait for the
 //! last, so the work is cut into short loops over a batch, none with a branch on the digits.
 //!
-//! With numbers read one by one, the benchmark's `json-1000` takes 1.7 times the processor time, and
-//! `upload` 1.25 times.
+//! With numbers read one by one, the benchmark's `json-1000` takes 1.7 times the processor time,
+//! and `upload` 1.25 times.
 
 use std::{arch::x86_64::*, hint::cold_path};
 
 use bytemuck::{Zeroable, cast, pod_read_unaligned};
 
-use super::{Counts, Span};
+use super::{Counts, TextRange};
 use crate::table::cells::number::EXACT_DIGITS;
 
 /// A cell is read in a window of this many bytes, which ends where it does.
@@ -25,15 +25,15 @@ const FAULT: i64 = 255;
 
 /// What is known of four cells, each in a lane of 64 bits.
 #[derive(Clone, Copy, Zeroable)]
-pub struct Four {
-    /// Of cells 0 and 2, and of 1 and 3. After `take_apart` they hold only digits.
+pub struct FourCells {
+    /// The bytes of cells 0 and 2, and of cells 1 and 3. After `take_apart` they hold only digits.
     windows: [__m256i; 2],
     /// How much of its window a cell fills.
     length: __m256i,
     summary: __m256i,
     /// The window's digits as one whole number.
     digits: __m256d,
-    /// These two are set only if the batch has a long cell.
+    /// This and `tail` are set only if the batch has a cell longer than a window.
     is_long: __m256i,
     tail: __m256i,
 }
@@ -42,9 +42,9 @@ pub struct Four {
 #[target_feature(enable = "avx2,fma")]
 pub fn parse<const AS_CELLS: bool>(
     text: &[u8],
-    spans: &[[Span; 4]],
+    spans: &[[TextRange; 4]],
     mark: u8,
-    work: &mut [Four],
+    work: &mut [FourCells],
     values: &mut [[f64; 4]],
 ) -> Counts {
     let longest = spans.iter().fold(each(0), |most, spans| _mm256_max_epu32(most, lengths(spans)));
@@ -59,9 +59,9 @@ pub fn parse<const AS_CELLS: bool>(
 #[inline]
 fn parse_with<const AS_CELLS: bool, const HAS_LONG: bool>(
     text: &[u8],
-    spans: &[[Span; 4]],
+    spans: &[[TextRange; 4]],
     mark: u8,
-    work: &mut [Four],
+    work: &mut [FourCells],
     values: &mut [[f64; 4]],
 ) -> Counts {
     for (four, spans) in work.iter_mut().zip(spans) {
@@ -80,10 +80,10 @@ fn parse_with<const AS_CELLS: bool, const HAS_LONG: bool>(
     Counts { read, marked, ambiguous }
 }
 
-impl Four {
+impl FourCells {
     #[target_feature(enable = "avx2")]
     #[inline]
-    fn load<const HAS_LONG: bool>(&mut self, text: &[u8], spans: &[Span; 4]) {
+    fn load<const HAS_LONG: bool>(&mut self, text: &[u8], spans: &[TextRange; 4]) {
         let ending = |lane: usize| -> &[u8; WINDOW + TAIL] {
             let end = spans[lane].end as usize;
             text.get(end.wrapping_sub(WINDOW + TAIL)..end)
@@ -200,7 +200,7 @@ impl Four {
         _mm256_or_pd(size, cast(_mm256_or_si256(faults, sign)))
     }
 
-    /// The sizes of cells whose windows are to be divided by `scale`, and whether each is sound.
+    /// The absolute values of cells with their tails joined on, and whether each is surely exact.
     #[target_feature(enable = "avx2,fma")]
     #[inline]
     fn join_tail(&self, scale: __m256d) -> (__m256d, __m256i) {
@@ -216,7 +216,7 @@ impl Four {
 
 #[target_feature(enable = "avx2")]
 #[inline]
-fn lengths(spans: &[Span; 4]) -> __m256i {
+fn lengths(spans: &[TextRange; 4]) -> __m256i {
     let spans = cast(*spans);
     _mm256_srli_epi64::<32>(_mm256_sub_epi32(spans, _mm256_slli_epi64::<32>(spans)))
 }
@@ -231,7 +231,7 @@ fn each_byte(byte: u8) -> __m256i {
     cast([byte; 32])
 }
 
-/// Of the bytes of two windows.
+/// Each byte's place in its window, counted from the end, for the two windows of a vector.
 #[inline(always)]
 fn places() -> __m256i {
     cast([[16u8, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1]; 2])
@@ -275,7 +275,8 @@ fn join_halves(lanes: __m256i, shift: i64) -> __m256d {
     _mm256_sub_pd(_mm256_or_pd(cast(sum), bias), bias)
 }
 
-/// For exponents up to 15. The powers up to 10^7 have no bits in their lower halves.
+/// 10^exponent, for exponents up to 15. The powers up to 10^7 fit in the upper 32 bits of a float,
+/// so one vector holds their table.
 #[target_feature(enable = "avx2")]
 #[inline]
 fn power_of_ten(exponent: __m256i) -> __m256d {
@@ -288,7 +289,8 @@ fn power_of_ten(exponent: __m256i) -> __m256d {
 
 /// `(high × shift + low) / scale` of exact operands, and whether it is surely the nearest float.
 /// The dividend is held exactly in two floats, and the remainder corrects a first quotient. That
-/// correction is good to 15 digits, so only a number all but halfway between two floats is in doubt.
+/// correction is good to 15 digits, so only a number all but halfway between two floats is in
+/// doubt.
 #[target_feature(enable = "avx2,fma")]
 #[inline]
 fn quotient(high: __m256d, shift: __m256d, low: __m256d, scale: __m256d) -> (__m256d, __m256i) {

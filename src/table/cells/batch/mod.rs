@@ -12,7 +12,7 @@ pub const BATCH: usize = 64;
 /// Where a number stands in its text.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Span {
+struct TextRange {
     start: u32,
     end: u32,
 }
@@ -20,9 +20,9 @@ struct Span {
 /// Numbers that wait to be read.
 #[derive(Zeroable)]
 pub struct NumberBatch {
-    spans: [Span; BATCH],
+    spans: [TextRange; BATCH],
     #[cfg(target_arch = "x86_64")]
-    work: [avx2::Four; BATCH / 4],
+    work: [avx2::FourCells; BATCH / 4],
 }
 
 /// How many numbers were read, how many had a decimal mark, and in how many it could as well
@@ -42,7 +42,7 @@ impl NumberBatch {
     /// Makes `text[start..end]` the number at `index`.
     #[inline(always)]
     pub fn set(&mut self, index: usize, start: u32, end: u32) {
-        self.spans[index] = Span { start, end };
+        self.spans[index] = TextRange { start, end };
     }
 
     #[inline(always)]
@@ -64,7 +64,7 @@ impl NumberBatch {
         #[cfg(target_arch = "x86_64")]
         if pulp::x86::V3::is_available() {
             let filled = count.next_multiple_of(4);
-            self.spans[count..filled].fill(Span::zeroed());
+            self.spans[count..filled].fill(TextRange::zeroed());
             let (spans, work) = (self.spans[..filled].as_chunks().0, &mut self.work[..filled / 4]);
             // SAFETY: x86-64-v3 has AVX2 and FMA.
             return unsafe {

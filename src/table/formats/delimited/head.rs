@@ -5,9 +5,8 @@ use std::sync::Arc;
 use memchr::memrchr2;
 
 use super::{
-    doubled,
-    sniff::{Record, Sample},
-    split::{Dialect, line_ends},
+    sniff::{DialectSample, Record},
+    split::{CsvDialect, line_ends},
 };
 use crate::{
     problem::Result,
@@ -15,8 +14,8 @@ use crate::{
         Cell, Delimiter,
         formats::{
             Findings, Settings,
-            layout::Layout,
-            text::{Text, not_utf8},
+            layout::TableLayout,
+            text::{TextStream, not_utf8},
         },
         names::Header,
     },
@@ -25,16 +24,16 @@ use crate::{
 /// Finds the dialect and the layout, and takes everything above the first row of data from `text`.
 /// Also gives those lines of the header that no row of data would equal.
 pub fn read_head(
-    text: &mut Text<'_>,
+    text: &mut TextStream<'_>,
     settings: Settings<'_>,
     findings: &mut Findings,
-) -> Result<(Dialect, Header, Arc<[String]>)> {
+) -> Result<(CsvDialect, Header, Arc<[String]>)> {
     let hinted = take_hint(text);
     skip_lines(text, settings.options.skip_rows.unwrap_or(0))?;
     let end = fill_sample(text)?;
     let head = &text.bytes[..end];
     let head = str::from_utf8(head).map_err(|error| not_utf8(&head[..error.valid_up_to()]))?;
-    let Sample { dialect, rows: records, .. } = Sample::sniff(head, settings, hinted);
+    let DialectSample { dialect, rows: records, .. } = DialectSample::sniff(head, settings, hinted);
     let mut rows: Vec<Vec<Cell>> = records
         .iter()
         .map(|record| record.fields.iter().map(|field| Cell::trimmed(field)).collect())
@@ -42,7 +41,7 @@ pub fn read_head(
     if dialect.delimiter == Delimiter::Spaces {
         join_comments(&mut rows);
     }
-    let layout = Layout::find(&rows, settings)?;
+    let layout = TableLayout::find(&rows, settings)?;
     let start_of = |row: usize| row.checked_sub(1).map_or(0, |above| records[above].end);
     layout.report(
         &rows,
@@ -91,8 +90,8 @@ pub fn read_head(
     Ok((dialect, header, header_lines))
 }
 
-/// Where spaces separate fields, the mark of a comment is a field of its own. Takes it from a
-/// comment that names the columns below, and leaves it alone of any other.
+/// Where spaces separate fields, the `#` of a comment is a field of its own. A comment that names
+/// the columns below loses its `#`, and any other is cut down to it.
 fn join_comments(rows: &mut [Vec<Cell<'_>>]) {
     let is_comment = |row: &[Cell]| row[0] == Cell::Text("#");
     let comments = rows.iter().take_while(|row| is_comment(row)).count();
@@ -107,7 +106,7 @@ fn join_comments(rows: &mut [Vec<Cell<'_>>]) {
 }
 
 /// Takes Excel's `sep=;` line.
-fn take_hint(text: &mut Text<'_>) -> Option<Delimiter> {
+fn take_hint(text: &mut TextStream<'_>) -> Option<Delimiter> {
     let end = line_ends(&text.bytes).next()?;
     let line = str::from_utf8(&text.bytes[..end]).ok()?.trim_start_matches('"');
     let delimiter = match line.strip_prefix("sep=")?.bytes().next()? {
@@ -121,7 +120,7 @@ fn take_hint(text: &mut Text<'_>) -> Option<Delimiter> {
     Some(delimiter)
 }
 
-fn skip_lines(text: &mut Text<'_>, mut count: usize) -> Result<()> {
+fn skip_lines(text: &mut TextStream<'_>, mut count: usize) -> Result<()> {
     while count > 0 && !(text.is_complete && text.bytes.is_empty()) {
         let whole = fill_sample(text)?;
         let ends: Vec<usize> = line_ends(&text.bytes[..whole]).take(count).collect();
@@ -132,7 +131,7 @@ fn skip_lines(text: &mut Text<'_>, mut count: usize) -> Result<()> {
 }
 
 /// Reads enough lines to judge the file by, and gives where the last whole one ends.
-fn fill_sample(text: &mut Text<'_>) -> Result<usize> {
+fn fill_sample(text: &mut TextStream<'_>) -> Result<usize> {
     text.fill(64 << 10)?;
     while !text.is_complete {
         let lines = line_ends(&text.bytes).take(30).count();
@@ -141,7 +140,7 @@ fn fill_sample(text: &mut Text<'_>) -> Result<usize> {
             Some(last) if lines == 30 || text.bytes.len() >= 2 << 20 => {
                 return Ok(last + 1 + usize::from(text.bytes[last..].starts_with(b"\r\n")));
             }
-            _ => text.fill(doubled(text)?)?,
+            _ => text.fill(text.doubled_size()?)?,
         }
     }
     Ok(text.bytes.len())

@@ -6,14 +6,14 @@ use memchr::memchr2;
 
 use super::{
     regular,
-    split::{Dialect, Field, Quoting, line_ends},
+    split::{CsvDialect, FieldSpan, Quoting, line_ends},
 };
 use crate::{
     problem::{Problem, Result},
     table::{
         Cell, Delimiter, Quote,
         cells::excerpt,
-        formats::{text::not_utf8, tidying::Tidying},
+        formats::{footer::FooterRules, text::not_utf8},
         grid::{Grid, Slot},
         limits::{MAX_CELL_BYTES, oversized, unreadable},
         totals::says_total,
@@ -23,8 +23,8 @@ use crate::{
 /// Whole rows of a file.
 pub struct Lines {
     pub bytes: Vec<u8>,
-    pub dialect: Dialect,
-    pub tidying: Tidying,
+    pub dialect: CsvDialect,
+    pub footer: FooterRules,
     /// The number of columns up to the last that has a name. A row with fewer fields is short.
     pub named_width: usize,
     /// The header as it is written, which recurs where files were joined.
@@ -37,20 +37,20 @@ impl Lines {
     pub fn into_grid(mut self, width: usize) -> Result<Grid> {
         let mut text = String::from_utf8(std::mem::take(&mut self.bytes))
             .map_err(|error| not_utf8(&error.as_bytes()[..error.utf8_error().valid_up_to()]))?;
-        let mut splitter = Splitter {
+        let mut builder = GridBuilder {
             lines: &self,
             text: &text,
             grid: Grid::new(width),
             row_start: 0,
             rows_with_content: 0,
         };
-        splitter.grid.slots.reserve(text.len() / 6);
+        builder.grid.slots.reserve(text.len() / 6);
         if width > 0
-            && let ControlFlow::Break(problem) = splitter.push_all()
+            && let ControlFlow::Break(problem) = builder.push_all()
         {
-            return Err(problem.in_row(splitter.grid.rows as u64 + 1));
+            return Err(problem.in_row(builder.grid.rows as u64 + 1));
         }
-        let Splitter { mut grid, rows_with_content, .. } = splitter;
+        let GridBuilder { mut grid, rows_with_content, .. } = builder;
         text.push_str(&grid.text);
         grid.text = text;
         if self.is_last {
@@ -60,7 +60,7 @@ impl Lines {
                 grid.oddities.empty_rows.add(trailing as u64, rows_with_content as u64);
                 grid.truncate(rows_with_content);
             }
-            self.tidying.drop_footer(&mut grid, self.is_first);
+            self.footer.drop_footer(&mut grid, self.is_first);
         }
         Ok(grid)
     }
@@ -72,17 +72,17 @@ fn is_line(line: &str, text: &str) -> bool {
 }
 
 /// Gathers fields into rows.
-struct Splitter<'a> {
+struct GridBuilder<'a> {
     lines: &'a Lines,
     text: &'a str,
-    /// Its text holds unescaped cells, which will follow `text`.
+    /// The grid's own text holds the cells that had escapes. It is appended to `text` at the end.
     grid: Grid,
     row_start: usize,
     /// How many rows there are up to the last one that is not empty.
     rows_with_content: usize,
 }
 
-impl Splitter<'_> {
+impl GridBuilder<'_> {
     fn push_all(&mut self) -> ControlFlow<Problem> {
         let (text, mut flow) = (self.text.as_bytes(), ControlFlow::Continue(()));
         if let Some(separator) = self.lines.dialect.regular_separator() {
@@ -125,7 +125,8 @@ impl Splitter<'_> {
         let fields = ends.iter().zip(&ends[1..]);
         self.grid.slots.extend(fields.map(move |(&before, &end)| slot(before + 1, end)));
 
-        // Nearly every row shows at a glance that it is not empty, a comment or the header.
+        // The first byte and the length show of most rows that they are not empty, a comment or the
+        // header.
         let is_quoted = text[row_start] == b'"';
         let first = text[row_start + usize::from(is_quoted)];
         let length = ends[ends.len() - 1] as usize - row_start;
@@ -139,7 +140,7 @@ impl Splitter<'_> {
     }
 
     #[inline(always)]
-    fn push(&mut self, field: Field) -> ControlFlow<Problem> {
+    fn push(&mut self, field: FieldSpan) -> ControlFlow<Problem> {
         let length = field.end - field.start;
         let slot = match length {
             0 => Slot::Gap,
@@ -155,7 +156,7 @@ impl Splitter<'_> {
         }
     }
 
-    fn unusual_slot(&mut self, field: Field) -> ControlFlow<Problem, Slot> {
+    fn unusual_slot(&mut self, field: FieldSpan) -> ControlFlow<Problem, Slot> {
         let raw = &self.text[field.start..field.end];
         if raw.len() > MAX_CELL_BYTES {
             return ControlFlow::Break(oversized("A cell", MAX_CELL_BYTES));
@@ -209,7 +210,7 @@ impl Splitter<'_> {
         let is_blank_line = is_empty && is_lone_bare;
         let is_comment =
             is_lone_bare && (line.starts_with("```") || width > 1 && line.starts_with('#'));
-        if is_comment || is_blank_line && width > 1 || is_empty && !self.lines.tidying.is_prediction
+        if is_comment || is_blank_line && width > 1 || is_empty && !self.lines.footer.is_prediction
         {
             let is_unremarkable = is_blank_line && (width > 1 || self.is_in_last_blanks(next_row))
                 || line.starts_with("```");
@@ -223,7 +224,7 @@ impl Splitter<'_> {
             return ControlFlow::Continue(());
         }
         if fields == width + 1 && self.ends_in_total_label() {
-            if self.lines.tidying.drops_totals() {
+            if self.lines.footer.drops_totals() {
                 self.grid.oddities.totals_rows.add(1, row);
                 self.grid.slots.truncate(first);
                 return ControlFlow::Continue(());
@@ -257,7 +258,8 @@ impl Splitter<'_> {
         let (width, fields) = (self.grid.width, self.grid.slots.len() - first);
         let is_too_long =
             self.grid.slots[first..].iter().skip(width).any(|&slot| !self.is_blank(slot));
-        // Among spaces nothing shows which cell is lacking. Elsewhere, padding must not outgrow the file.
+        // Between spaces nothing shows which cell is missing. With other delimiters, short rows
+        // are refused once their padding would take far more memory than the text.
         let is_too_short = fields < width
             && (self.lines.dialect.delimiter == Delimiter::Spaces
                 || first > (1 << 20) + 2 * self.text.len());

@@ -8,24 +8,20 @@ mod split;
 
 use std::sync::Arc;
 
-pub use lines::Lines;
 pub use sniff::is_table;
 
-use self::{head::read_head, split::Dialect};
-use super::{Findings, Piece, Rows, Settings, Sink, text::Text, tidying::Tidying};
-use crate::{
-    problem::Result,
-    table::limits::{MAX_ROW_BYTES, oversized},
-};
+use self::{head::read_head, lines::Lines, split::CsvDialect};
+use super::{Findings, Piece, Settings, Sink, footer::FooterRules, text::TextStream};
+use crate::problem::Result;
 
 pub fn read(
-    text: &mut Text<'_>,
+    text: &mut TextStream<'_>,
     settings: Settings<'_>,
     findings: &mut Findings,
     sink: &mut Sink<'_>,
 ) -> Result<()> {
     let (dialect, header, header_lines) = read_head(text, settings, findings)?;
-    let (header, tidying) = (Arc::new(header), Tidying::new(settings));
+    let (header, footer) = (Arc::new(header), FooterRules::new(settings));
     let named_width = header
         .unnamed
         .iter()
@@ -38,13 +34,13 @@ pub fn read(
         let is_last = text.is_complete;
         let end = if is_last { text.bytes.len() } else { cut(&text.bytes, dialect) };
         if end == 0 && !is_last {
-            wanted = doubled(text)?;
+            wanted = text.doubled_size()?;
             continue;
         }
         let (bytes, header_lines) = (text.take(end), header_lines.clone());
-        let lines = Lines { bytes, dialect, tidying, named_width, header_lines, is_first, is_last };
-        let (delimiter, rows) = (Some(dialect.delimiter), Rows::Lines(lines));
-        sink(Piece { header: header.clone(), sample_rate: None, delimiter, rows })?;
+        let lines = Lines { bytes, dialect, footer, named_width, header_lines, is_first, is_last };
+        let width = header.names.len();
+        sink(Piece::deferred(&header, Some(dialect.delimiter), move || lines.into_grid(width)))?;
         if is_last {
             return Ok(());
         }
@@ -52,19 +48,9 @@ pub fn read(
     }
 }
 
-/// How much to read when what there is holds no whole row.
-fn doubled(text: &Text<'_>) -> Result<usize> {
-    if text.bytes.len() > MAX_ROW_BYTES {
-        let mut problem = oversized("A row", MAX_ROW_BYTES);
-        problem.detail.push_str(" If a quote is never closed, `quoting=none` reads it as text.");
-        return Err(problem);
-    }
-    Ok((2 * text.bytes.len()).clamp(4096, MAX_ROW_BYTES + 1))
-}
-
-/// Where a piece ends: before the last row that has content. So the last piece knows which empty
-/// rows only trail the table.
-fn cut(bytes: &[u8], dialect: Dialect) -> usize {
+/// Where a piece ends. The last row with content is held back, so that all the empty rows at the
+/// end of a file fall into its last piece.
+fn cut(bytes: &[u8], dialect: CsvDialect) -> usize {
     let is_content =
         |byte: &u8| !(b" \r\n\"".contains(byte) || dialect.separators().contains(byte));
     let before = |limit| Some(dialect.last_row_start(bytes, limit)).filter(|&start| start > 0);

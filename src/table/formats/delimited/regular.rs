@@ -6,21 +6,21 @@
 
 use crate::table::vectorised::{bits, write_positions};
 
-/// What a block has, with a bit for each byte.
+/// Masks for 64 bytes of text, with a bit for each byte.
 #[derive(Clone, Copy)]
-pub struct Block {
+pub struct BlockMasks {
     pub start: usize,
     /// Separators and line ends outside quotes. `\r\n` is one, at its `\r`.
     pub breaks: u64,
     pub line_ends: u64,
     /// Doubled quotes, and line ends inside quotes.
-    pub awkward: u64,
+    pub escapes: u64,
 }
 
 /// Calls `visit` with each whole block until that gives false, or one is irregular.
 #[inline(always)]
-pub fn scan(text: &[u8], separator: u8, mut visit: impl FnMut(Block) -> bool) {
-    // The masks of the block before, whose top bits carry over. A field starts the text.
+pub fn scan(text: &[u8], separator: u8, mut visit: impl FnMut(BlockMasks) -> bool) {
+    // The previous block's masks, whose top bits carry over. The text starts as if after a break.
     let (mut inside, mut breaks, mut closing, mut returns) = (0u64, u64::MAX, 0, 0);
     let after = |now: u64, before: u64| now << 1 | before >> 63;
     for (index, bytes) in text.as_chunks::<64>().0.iter().enumerate() {
@@ -29,7 +29,7 @@ pub fn scan(text: &[u8], separator: u8, mut visit: impl FnMut(Block) -> bool) {
         let (quotes, feeds) = (find(b'"'), find(b'\n'));
         returns = find(b'\r');
         let mut line_ends = feeds | returns;
-        let mut awkward = 0;
+        let mut escapes = 0;
         (breaks, closing) = (find(separator) | line_ends, 0);
         if quotes | (inside | before.1) >> 63 != 0 {
             // Each bit becomes the parity of the quotes up to it.
@@ -41,12 +41,12 @@ pub fn scan(text: &[u8], separator: u8, mut visit: impl FnMut(Block) -> bool) {
             if misplaced | after_closing & !(breaks | quotes) != 0 {
                 return;
             }
-            awkward = opening & after_closing | line_ends & inside;
+            escapes = opening & after_closing | line_ends & inside;
             line_ends &= !inside;
         }
         let counted = !(feeds & after(returns, before.2));
         let (start, breaks, line_ends) = (64 * index, breaks & counted, line_ends & counted);
-        if !visit(Block { start, breaks, line_ends, awkward }) {
+        if !visit(BlockMasks { start, breaks, line_ends, escapes }) {
             return;
         }
     }
@@ -59,7 +59,8 @@ pub fn next_row(text: &[u8], end: usize) -> usize {
 }
 
 /// Calls `visit` with where each row's fields end, until that gives false or the text is no longer
-/// regular. A row that is awkward, or has not `width` fields, is given by its last end alone.
+/// regular. For a row with escapes, or without `width` fields, it gives only the row's end and
+/// false.
 #[inline(always)]
 pub fn rows(text: &[u8], separator: u8, width: usize, mut visit: impl FnMut(&[u32], bool) -> bool) {
     let mut ends = vec![0; width + 72];
@@ -68,9 +69,9 @@ pub fn rows(text: &[u8], separator: u8, width: usize, mut visit: impl FnMut(&[u3
         text,
         separator,
         #[inline(always)]
-        |Block { start, mut breaks, mut line_ends, mut awkward }| loop {
+        |BlockMasks { start, mut breaks, mut line_ends, mut escapes }| loop {
             let in_row = line_ends ^ line_ends.wrapping_sub(1);
-            is_plain &= (count < width) & (awkward & in_row == 0);
+            is_plain &= (count < width) & (escapes & in_row == 0);
             count = count.min(width);
             count += write_positions(start as u32, breaks & in_row, &mut ends[count..]);
             if line_ends == 0 {
@@ -81,8 +82,8 @@ pub fn rows(text: &[u8], separator: u8, width: usize, mut visit: impl FnMut(&[u3
                 return false;
             }
             (count, is_plain) = (0, true);
-            (breaks, line_ends, awkward) =
-                (breaks & !in_row, line_ends & !in_row, awkward & !in_row);
+            (breaks, line_ends, escapes) =
+                (breaks & !in_row, line_ends & !in_row, escapes & !in_row);
         },
     );
 }

@@ -2,20 +2,21 @@
 
 use std::{borrow::Cow, ops::ControlFlow};
 
-use super::split::{Dialect, Quoting};
+use super::split::{CsvDialect, Quoting};
 use crate::table::{
     Cell, Delimiter, Quote,
     formats::{Settings, layout::HEAD_ROWS},
     limits::MAX_COLUMNS,
 };
 
-/// In the order that breaks ties: the rarer a character is in cells, the likelier it separates them.
+/// In the order that breaks ties: the rarer a character is in cells, the likelier it separates
+/// them.
 const DELIMITERS: [Delimiter; 5] =
     [Delimiter::Tab, Delimiter::Semicolon, Delimiter::Pipe, Delimiter::Comma, Delimiter::Spaces];
 
 /// The first rows of a file, split by one dialect.
-pub struct Sample<'a> {
-    pub dialect: Dialect,
+pub struct DialectSample<'a> {
+    pub dialect: CsvDialect,
     pub rows: Vec<Record<'a>>,
     quoted_fields: usize,
     stray_quotes: usize,
@@ -29,7 +30,7 @@ pub struct Record<'a> {
     pub end: usize,
 }
 
-impl<'a> Sample<'a> {
+impl<'a> DialectSample<'a> {
     /// `text` holds whole lines.
     pub fn sniff(text: &'a str, settings: Settings<'_>, hinted: Option<Delimiter>) -> Self {
         let sample_of = |delimiter| Self::with_best_quote(text, delimiter, settings.options.quote);
@@ -53,7 +54,7 @@ impl<'a> Sample<'a> {
             return lines;
         }
         let occurs = |&delimiter: &Delimiter| {
-            let [one, other] = Dialect { delimiter, quote: Quote::None }.separators();
+            let [one, other] = CsvDialect { delimiter, quote: Quote::None }.separators();
             memchr::memchr2(one, other, text.as_bytes()).is_some()
         };
         let mut best = (0.0, lines);
@@ -67,7 +68,7 @@ impl<'a> Sample<'a> {
     }
 
     fn with_best_quote(text: &'a str, delimiter: Delimiter, stated: Option<Quote>) -> Self {
-        let split = |quote| Self::split(text, Dialect { delimiter, quote });
+        let split = |quote| Self::split(text, CsvDialect { delimiter, quote });
         let usual = split(stated.unwrap_or(Quote::Double));
         if stated.is_some() {
             return usual;
@@ -88,7 +89,7 @@ impl<'a> Sample<'a> {
         if is_bare { bare } else { usual }
     }
 
-    fn split(text: &'a str, dialect: Dialect) -> Self {
+    fn split(text: &'a str, dialect: CsvDialect) -> Self {
         let mut sample = Self { dialect, rows: Vec::new(), quoted_fields: 0, stray_quotes: 0 };
         let (mut record, mut fields) = (Record::default(), 0);
         let _ = dialect.split(text.as_bytes(), 0, |field| {
@@ -179,8 +180,9 @@ impl<'a> Sample<'a> {
             }
         };
         let clarity = match self.dialect.delimiter {
-            // Sentences of one length would make many clear cells, so whole rows must be clear. Even
-            // then, spaces count only where nothing else does as well.
+            // Sentences of one length split into words that each look like a cell, so all of a
+            // row's fields must. Spaces are also marked down, so that any other delimiter wins a
+            // tie.
             Delimiter::Spaces => {
                 let rows = || cells.chunks(width.min(50));
                 let clear = rows().filter(|row| row.iter().all(|&cell| is_one_cell(cell))).count();
@@ -200,14 +202,14 @@ impl<'a> Sample<'a> {
 /// Whether `text` starts with rows of several fields, nearly all of one width, as prose does not.
 pub fn is_table(text: &str) -> bool {
     DELIMITERS.into_iter().any(|delimiter| {
-        let sample = Sample::with_best_quote(text, delimiter, None);
+        let sample = DialectSample::with_best_quote(text, delimiter, None);
         sample.usual_width().1 > 2 && sample.regularity() > 0.8 && sample.score() > 0.0
     })
 }
 
 /// Whether more fields have quotes as mere text than are quoted. Programs that write tabs often
 /// quote nothing, and then a text that starts and ends with a quote is still no quoted field.
-fn has_loose_quotes(text: &str, dialect: Dialect) -> bool {
+fn has_loose_quotes(text: &str, dialect: CsvDialect) -> bool {
     let mut lead = 0;
     let _ = dialect.split::<()>(text.as_bytes(), 0, |field| {
         lead += match field.quoting {

@@ -11,7 +11,7 @@ use super::regular;
 use crate::table::{Delimiter, Quote, vectorised::bits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Dialect {
+pub struct CsvDialect {
     pub delimiter: Delimiter,
     pub quote: Quote,
 }
@@ -22,7 +22,7 @@ pub enum Quoting {
     Quoted,
     /// Quoted, with escaped quotes inside.
     Escaped,
-    /// Starts with a quote, but does not end with the next one.
+    /// Starts with a quote, but goes on after the one that would close it.
     Stray,
     /// Starts with a quote, and no other follows.
     Unclosed,
@@ -30,7 +30,7 @@ pub enum Quoting {
 
 /// A field, without the quotes around it.
 #[derive(Clone, Copy, Debug)]
-pub struct Field {
+pub struct FieldSpan {
     pub start: usize,
     pub end: usize,
     pub quoting: Quoting,
@@ -42,7 +42,7 @@ fn is_line_end(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
 }
 
-impl Dialect {
+impl CsvDialect {
     /// The bytes that separate fields: one, given twice, or a space and a tab.
     pub fn separators(self) -> [u8; 2] {
         match self.delimiter {
@@ -71,13 +71,13 @@ impl Dialect {
         self,
         text: &[u8],
         mut start: usize,
-        mut visit: impl FnMut(Field) -> ControlFlow<B>,
+        mut visit: impl FnMut(FieldSpan) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
         let mut breaks = Breaks::new(text, start, self.separators());
         let are_runs = self.delimiter == Delimiter::Spaces;
         let mut is_in_row = false;
         while start < text.len() || is_in_row {
-            let mut field = Field { start, end: start, quoting: Quoting::Bare, next_row: None };
+            let mut field = FieldSpan { start, end: start, quoting: Quoting::Bare, next_row: None };
             let mut stop = None;
             if are_runs || matches!(text.get(start), Some(b'"' | b' ')) {
                 (field, stop) = self.open_field(text, start);
@@ -107,12 +107,12 @@ impl Dialect {
 
     /// Looks at a field that may be padded or quoted. If it is quoted, also gives where it stops.
     #[inline]
-    fn open_field(self, text: &[u8], start: usize) -> (Field, Option<usize>) {
+    fn open_field(self, text: &[u8], start: usize) -> (FieldSpan, Option<usize>) {
         let start = match self.delimiter {
             Delimiter::Spaces => skip_blanks(text, start),
             _ => skip_spaces(text, start),
         };
-        let field = |start, end, quoting| Field { start, end, quoting, next_row: None };
+        let field = |start, end, quoting| FieldSpan { start, end, quoting, next_row: None };
         if text.get(start) != Some(&b'"') || self.quote == Quote::None {
             return (field(start, start, Quoting::Bare), None);
         }
@@ -141,7 +141,7 @@ impl Dialect {
     }
 
     /// The text of a field.
-    pub fn unescape(self, text: &str, field: Field) -> Cow<'_, str> {
+    pub fn unescape(self, text: &str, field: FieldSpan) -> Cow<'_, str> {
         let raw = &text[field.start..field.end];
         match (field.quoting, self.quote) {
             (Quoting::Escaped, Quote::Backslash) => {
@@ -154,7 +154,8 @@ impl Dialect {
         }
     }
 
-    /// The start of the last row that begins at or before `limit`. Only quotes need a look.
+    /// The start of the last row that begins at or before `limit`. It looks only at quotes and line
+    /// ends.
     pub fn last_row_start(self, text: &[u8], limit: usize) -> usize {
         let has_quotes = memchr(b'"', &text[..limit]).is_some();
         if !has_quotes || self.quote == Quote::None {
@@ -182,7 +183,7 @@ impl Dialect {
                 || self.ends_field(text[quote - padding - 1])
                 || self.ends_field(text[quote - 1]);
             from = match (quote < limit && starts_field).then(|| self.open_field(text, quote)) {
-                Some((Field { quoting: Quoting::Unclosed, .. }, _)) => break,
+                Some((FieldSpan { quoting: Quoting::Unclosed, .. }, _)) => break,
                 Some((_, Some(stop))) => stop,
                 _ => quote + 1,
             };

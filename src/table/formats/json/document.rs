@@ -2,17 +2,17 @@
 
 use std::borrow::Cow;
 
-use super::scan::{Scanned, Scanner};
+use super::scan::{ScanResult, Scanner};
 use crate::table::{cells::excerpt, limits::unreadable, names::Wanted};
 
 /// A key, empty in an array, and a scanner at its value.
-pub type Member<'a> = (Cow<'a, str>, Scanner<'a>);
+pub type ObjectMember<'a> = (Cow<'a, str>, Scanner<'a>);
 
 const MOST_MEMBERS: usize = 2_000_000;
 /// The keys under which services and libraries put their rows.
 const ROW_KEYS: [&str; 7] = ["data", "rows", "records", "items", "results", "values", "instances"];
 
-pub enum Shape<'a> {
+pub enum DocumentShape<'a> {
     /// The object is a row.
     Row,
     /// Each member is a column.
@@ -23,15 +23,15 @@ pub enum Shape<'a> {
     Array { names: Option<Scanner<'a>>, rows: Scanner<'a> },
 }
 
-impl<'a> Shape<'a> {
-    pub fn of(outer: &[Member<'a>], wanted: Option<&Wanted>) -> Scanned<Self> {
+impl<'a> DocumentShape<'a> {
+    pub fn of(outer: &[ObjectMember<'a>], wanted: Option<&Wanted>) -> ScanResult<Self> {
         let Some(&(_, mut first)) = outer.first() else { return Ok(Self::Row) };
         let has_wanted = wanted.is_some_and(|wanted| {
             let parents = wanted.parents();
             outer.iter().any(|(key, _)| wanted.has(key) || parents.contains(&**key))
         });
         let is_position = |key: &str| key.parse::<u64>().is_ok();
-        let is_column = |&(_, value): &Member<'_>| {
+        let is_column = |&(_, value): &ObjectMember<'_>| {
             opens(value, b"[") || first_key(value).is_some_and(|key| is_position(&key))
         };
         let are_alike = outer.len() > 1
@@ -61,7 +61,7 @@ impl<'a> Shape<'a> {
     }
 
     /// Looks among the members, and then inside them.
-    fn array_in(outer: &[Member<'a>], depth: usize) -> Scanned<Option<Self>> {
+    fn array_in(outer: &[ObjectMember<'a>], depth: usize) -> ScanResult<Option<Self>> {
         let named = |name: &str| outer.iter().find(|(key, _)| key == name).map(|member| member.1);
         let usual = |brackets: &[u8]| {
             ROW_KEYS.into_iter().filter_map(named).find(|&value| opens(value, brackets))
@@ -104,7 +104,7 @@ fn first_key(mut value: Scanner<'_>) -> Option<Cow<'_, str>> {
     value.eat(b'{').then(|| value.key().ok())?
 }
 
-pub fn members<'a>(scanner: &mut Scanner<'a>) -> Scanned<Vec<Member<'a>>> {
+pub fn members<'a>(scanner: &mut Scanner<'a>) -> ScanResult<Vec<ObjectMember<'a>>> {
     let mut members = Vec::new();
     scanner.items(|scanner, key| {
         if members.len() == MOST_MEMBERS {
@@ -119,8 +119,8 @@ pub fn members<'a>(scanner: &mut Scanner<'a>) -> Scanned<Vec<Member<'a>>> {
 }
 
 /// Each item is a name, or an object that has a `name`.
-pub fn names_in(mut array: Scanner<'_>) -> Scanned<Vec<String>> {
-    let name = |(_, mut value): Member<'_>| {
+pub fn names_in(mut array: Scanner<'_>) -> ScanResult<Vec<String>> {
+    let name = |(_, mut value): ObjectMember<'_>| {
         if opens(value, b"{") {
             let fields = members(&mut { value })?;
             value = fields.iter().find(|(key, _)| key == "name").map_or(value, |field| field.1);

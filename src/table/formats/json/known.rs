@@ -1,9 +1,10 @@
 //! The fast path for predictions: objects whose keys are known, and spelled exactly.
 //!
 //! The general reader takes 1.4 times the processor time on the benchmark's `json-1`, and 4.1 times
-//! on `json-wide`. Without `read_known_numbers`, `json-1000` takes 1.11 times and misses its target.
+//! on `json-wide`. Without `read_known_numbers`, `json-1000` takes 1.11 times and misses its
+//! target.
 
-use super::{Keys, RowBuilder, Scanner, numbers::likely_cells, pattern::Pattern};
+use super::{keys::Keys, numbers::likely_cells, pattern::Pattern, rows::RowBuilder, scan::Scanner};
 use crate::table::{
     Cell,
     grid::{Grid, Slot},
@@ -36,7 +37,7 @@ pub fn read_known_numbers(text: &str, keys: &Keys) -> Option<Vec<f64>> {
     let pattern = Pattern::of(start, keys)?;
     let columns = pattern.columns_of_numbers()?;
     let middle = pattern.read_numbers(&mut scanner)?;
-    // The first row, and those after the middle.
+    // This grid holds the first row, and the last ones that the pattern left unread.
     let outer = read_rest(scanner, rows)?;
     let mut places = vec![0; outer.width];
     for (place, &column) in columns.iter().enumerate().filter(|&(_, &column)| column < outer.width)

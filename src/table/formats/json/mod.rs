@@ -1,21 +1,23 @@
 //! JSON: an array of objects, JSON Lines, or one object that is a row or holds the table.
 
 mod document;
+mod keys;
 mod known;
 mod numbers;
 mod pattern;
 mod rows;
 mod scan;
-mod stops;
+mod terminators;
 
-use self::document::{Member, Shape, members, names_in};
+use self::document::{DocumentShape, ObjectMember, members, names_in};
 pub use self::{
+    keys::Keys,
     known::{read_known, read_known_numbers},
     numbers::ListReader,
-    rows::{Keys, RowBuilder},
-    scan::{Scanned, Scanner, Stop},
+    rows::RowBuilder,
+    scan::{ScanError, ScanResult, Scanner},
 };
-use super::{Expected, Settings, Sink, text::Text};
+use super::{Expected, Settings, Sink, text::TextStream};
 use crate::{
     problem::{Code, Problem, Result},
     table::{
@@ -38,7 +40,7 @@ pub fn is_json(head: &[u8]) -> bool {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum ParserState {
     Start,
     InArray {
         is_first: bool,
@@ -47,14 +49,14 @@ enum Place {
     Outside,
 }
 
-pub fn read(text: &mut Text<'_>, settings: Settings<'_>, sink: &mut Sink<'_>) -> Result<()> {
+pub fn read(text: &mut TextStream<'_>, settings: Settings<'_>, sink: &mut Sink<'_>) -> Result<()> {
     const STEP: usize = 1 << 20;
-    let mut reader = Reader {
+    let mut reader = JsonReader {
         settings,
         sink,
         rows: RowBuilder::new(None),
         rows_sent: 0,
-        place: Place::Start,
+        state: ParserState::Start,
         names: None,
     };
     let mut wanted = STEP;
@@ -62,22 +64,22 @@ pub fn read(text: &mut Text<'_>, settings: Settings<'_>, sink: &mut Sink<'_>) ->
         text.fill(wanted)?;
         let mut scanner = Scanner::new(text.as_str()?);
         let mut used = 0;
-        let stop = loop {
+        let error = loop {
             match reader.step(&mut scanner, text.is_complete) {
                 Ok(true) => used = scanner.at,
                 Ok(false) => return reader.send(),
-                Err(stop) => break stop,
+                Err(error) => break error,
             }
             if reader.rows.grid.is_full() {
                 reader.send()?;
             }
         };
         // What fails this near the end may be a value whose rest has not arrived.
-        if text.is_complete || scanner.rest().len() > 16 || matches!(stop, Stop::Refused(_)) {
-            return Err(reader.explain(stop, scanner));
+        if text.is_complete || scanner.rest().len() > 16 || matches!(error, ScanError::Refused(_)) {
+            return Err(reader.explain(error, scanner));
         }
         text.take(used);
-        if reader.place == Place::Start {
+        if reader.state == ParserState::Start {
             settings.limits.check_held(text.bytes.len() as u64)?;
         } else if text.bytes.len() > MAX_ROW_BYTES {
             return Err(oversized("A row", MAX_ROW_BYTES));
@@ -86,17 +88,17 @@ pub fn read(text: &mut Text<'_>, settings: Settings<'_>, sink: &mut Sink<'_>) ->
     }
 }
 
-struct Reader<'a, 's> {
+struct JsonReader<'a, 's> {
     settings: Settings<'a>,
     sink: &'a mut Sink<'s>,
     rows: RowBuilder<'static>,
     rows_sent: u64,
-    place: Place,
+    state: ParserState,
     /// The columns of rows that are arrays.
     names: Option<Vec<String>>,
 }
 
-impl Reader<'_, '_> {
+impl JsonReader<'_, '_> {
     fn send(&mut self) -> Result<()> {
         self.rows_sent += self.rows.grid.rows as u64;
         (self.sink)(self.rows.take_piece()?)
@@ -104,31 +106,36 @@ impl Reader<'_, '_> {
 
     /// Takes a row or a bracket, and gives whether there may be more. A step that fails can be
     /// taken again with more text.
-    fn step(&mut self, scanner: &mut Scanner<'_>, is_complete: bool) -> Scanned<bool> {
-        match self.place {
-            Place::InArray { is_first } => {
+    fn step(&mut self, scanner: &mut Scanner<'_>, is_complete: bool) -> ScanResult<bool> {
+        match self.state {
+            ParserState::InArray { is_first } => {
                 let has_row = scanner.has_item(b']', is_first)?;
                 if has_row {
                     self.row(scanner)?;
                 }
-                self.place =
-                    if has_row { Place::InArray { is_first: false } } else { Place::Outside };
+                self.state = if has_row {
+                    ParserState::InArray { is_first: false }
+                } else {
+                    ParserState::Outside
+                };
             }
             _ if scanner.peek().is_none() => {
-                return if is_complete { Ok(false) } else { Err(Stop::Expected("more")) };
+                return if is_complete { Ok(false) } else { Err(ScanError::Expected("more")) };
             }
-            Place::Start if scanner.eat(b'[') => self.place = Place::InArray { is_first: true },
-            Place::Start => {
+            ParserState::Start if scanner.eat(b'[') => {
+                self.state = ParserState::InArray { is_first: true }
+            }
+            ParserState::Start => {
                 let start = *scanner;
                 let members = members(scanner)?;
                 match scanner.peek() {
-                    None if !is_complete => return Err(Stop::Expected("more")),
+                    None if !is_complete => return Err(ScanError::Expected("more")),
                     None if self.read_document(&members)? => {}
                     _ => *scanner = start,
                 }
-                self.place = Place::Outside;
+                self.state = ParserState::Outside;
             }
-            Place::Outside => {
+            ParserState::Outside => {
                 scanner.eat(b',');
                 if scanner.peek().is_some() || !is_complete {
                     self.rows.objects(scanner, false)?;
@@ -139,7 +146,7 @@ impl Reader<'_, '_> {
     }
 
     /// An object, or an array whose values are named by position.
-    fn row(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
+    fn row(&mut self, scanner: &mut Scanner<'_>) -> ScanResult<()> {
         if scanner.peek() != Some(b'[') {
             return self.rows.objects(scanner, true);
         }
@@ -169,7 +176,7 @@ impl Reader<'_, '_> {
         };
         self.rows.row(|rows| {
             let mut names = names.iter();
-            let uneven = || Stop::from(unreadable("The array is not as long as the first."));
+            let uneven = || ScanError::from(unreadable("The array is not as long as the first."));
             scanner.items(|scanner, _| {
                 rows.member(names.next().ok_or_else(uneven)?, scanner, 2).map(drop)
             })?;
@@ -178,18 +185,18 @@ impl Reader<'_, '_> {
     }
 
     /// Reads the table that a file's only object holds. Gives false if that object is just a row.
-    fn read_document(&mut self, members: &[Member<'_>]) -> Scanned<bool> {
-        match Shape::of(members, self.settings.expected.map(|expected| expected.wanted))? {
-            Shape::Row => return Ok(false),
-            Shape::Columns => self.read_columns(members)?,
-            Shape::Array { names, mut rows } => {
+    fn read_document(&mut self, members: &[ObjectMember<'_>]) -> ScanResult<bool> {
+        match DocumentShape::of(members, self.settings.expected.map(|expected| expected.wanted))? {
+            DocumentShape::Row => return Ok(false),
+            DocumentShape::Columns => self.read_columns(members)?,
+            DocumentShape::Array { names, mut rows } => {
                 self.names = names.map(names_in).transpose()?;
                 rows.items(|scanner, _| {
                     self.row(scanner)?;
                     self.send_if_full()
                 })?;
             }
-            Shape::Keyed { has_labels } => {
+            DocumentShape::Keyed { has_labels } => {
                 for &(ref label, mut row) in members {
                     self.rows.row(|rows| {
                         if has_labels {
@@ -205,7 +212,7 @@ impl Reader<'_, '_> {
         Ok(true)
     }
 
-    fn send_if_full(&mut self) -> Scanned<()> {
+    fn send_if_full(&mut self) -> ScanResult<()> {
         if self.rows.grid.is_full() {
             self.send()?;
         }
@@ -213,7 +220,7 @@ impl Reader<'_, '_> {
     }
 
     /// Reads `{"a": [1, 2], "b": [3, 4]}`, or pandas' `{"a": {"0": 1, "1": 2}, …}`.
-    fn read_columns(&mut self, members: &[Member<'_>]) -> Scanned<()> {
+    fn read_columns(&mut self, members: &[ObjectMember<'_>]) -> ScanResult<()> {
         let mut cursors = Vec::new();
         for &(ref name, mut scanner) in members {
             let close = scanner.open()?;
@@ -245,16 +252,16 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    fn explain(&self, stop: Stop, scanner: Scanner<'_>) -> Problem {
-        let problem = match stop {
+    fn explain(&self, error: ScanError, scanner: Scanner<'_>) -> Problem {
+        let problem = match error {
             // What the sink refuses has been located already.
-            Stop::Refused(problem)
+            ScanError::Refused(problem)
                 if problem.row.is_some() || problem.code != Code::UnreadableFile =>
             {
                 return *problem;
             }
-            Stop::Refused(problem) => *problem,
-            Stop::Expected(what) => scanner.malformed(what),
+            ScanError::Refused(problem) => *problem,
+            ScanError::Expected(what) => scanner.malformed(what),
         };
         locate(problem.in_row(self.rows.grid.rows as u64 + 1), self.rows_sent)
     }

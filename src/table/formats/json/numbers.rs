@@ -1,9 +1,9 @@
-//! Reads the numbers of a JSON text in batches. Their ends are found beforehand, so that going on
-//! to the next value need not wait for any digits.
+//! Reads the numbers of a JSON text in batches. Their ends are found beforehand, so the scanner
+//! moves to the next value without parsing this one.
 //!
 //! Without `ListReader`, the benchmark's `v2-1000` takes 3.2 times the processor time.
 
-use super::{scan::Scanner, stops::Stops};
+use super::{scan::Scanner, terminators::Terminators};
 use crate::table::{
     Cell,
     cells::{BATCH, NumberBatch},
@@ -15,33 +15,33 @@ pub fn likely_cells(text: &str) -> usize {
     (text.len() / 12).min(1 << 18)
 }
 
-/// Values that have been passed as numbers, and are still to be read.
-pub struct Passed<'a> {
+/// Values that are expected to be numbers, and are queued to be parsed together.
+pub struct PendingNumbers<'a> {
     text: &'a str,
-    stops: Stops,
+    terminators: Terminators,
     batch: NumberBatch,
-    /// Where each is to go. One whose slot is not in the grid is only checked.
+    /// The grid's slot for each value. A value whose slot lies beyond the grid is only checked.
     slots: [usize; BATCH],
     count: usize,
 }
 
-/// How to pass a value that ends at a stop.
-pub struct Step {
+/// Where a value to queue starts, and where the scan goes on after it.
+pub struct NextValue {
     pub start: usize,
     pub slot: Option<usize>,
-    /// Where to go on, and how many stops lie before that.
+    /// Where the following value starts, and how many terminators lie before it.
     pub next: usize,
-    pub stops: usize,
+    pub terminators: usize,
 }
 
-impl<'a> Passed<'a> {
+impl<'a> PendingNumbers<'a> {
     /// A batch addresses its text by `u32`.
     #[inline(always)]
     pub fn new(text: &'a str) -> Option<Self> {
         u32::try_from(text.len()).ok()?;
         Some(Self {
             text,
-            stops: Stops::new(),
+            terminators: Terminators::new(),
             batch: NumberBatch::new(),
             slots: [0; BATCH],
             count: 0,
@@ -56,32 +56,33 @@ impl<'a> Passed<'a> {
         self.count == BATCH
     }
 
-    /// Passes some values from `at` on, and gives how many. `step` is given a position and the first
-    /// stop from there on. Unless it declines at once or the batch is full, it takes one or more.
+    /// Queues some values from `at` on, and gives how many. `step` is given a position and the
+    /// first terminator after it, and gives `None` to end the run.
     #[inline(always)]
     pub fn take(
         &mut self,
         at: &mut usize,
-        mut step: impl FnMut(usize, usize) -> Option<Step>,
+        mut step: impl FnMut(usize, usize) -> Option<NextValue>,
     ) -> usize {
-        let ends = self.stops.from(self.text.as_bytes(), *at);
+        let ends = self.terminators.from(self.text.as_bytes(), *at);
         let (mut position, mut used, mut count) = (*at, 0, self.count);
         while count < BATCH
             && let Some(&end) = ends.get(used)
-            && let Some(Step { start, slot, next, stops }) = step(position, end as usize)
+            && let Some(NextValue { start, slot, next, terminators }) = step(position, end as usize)
         {
             self.batch.set(count, start as u32, end);
             if let Some(slot) = slot {
                 self.slots[count] = slot;
             }
-            (position, used, count) = (next, used + stops, count + 1);
+            (position, used, count) = (next, used + terminators, count + 1);
         }
-        self.stops.skip(used);
+        self.terminators.skip(used);
         *at = position;
         count - std::mem::replace(&mut self.count, count)
     }
 
-    /// Empties the batch into `values`. Gives those that it had, and whether none was declined.
+    /// Empties the batch into `values`. Gives the parsed values, and whether all were plain
+    /// numbers.
     #[inline(always)]
     fn read<'v>(&mut self, values: &'v mut [f64; BATCH]) -> (&'v mut [f64], bool) {
         let count = std::mem::take(&mut self.count);
@@ -89,7 +90,7 @@ impl<'a> Passed<'a> {
         (&mut values[..count], counts.read == count as u64)
     }
 
-    /// Lets `read` take the value at `index`, and checks that nothing else stands before its stop.
+    /// Parses the value at `index` with `read`, and checks that only its terminator follows.
     fn read_alone<T>(
         &self,
         index: usize,
@@ -173,8 +174,8 @@ pub fn put_value(scanner: &mut Scanner<'_>, grid: &mut Grid, slot: usize) -> Opt
 /// Reads runs of numbers in the lists of one text.
 #[derive(Default)]
 pub struct ListReader<'a> {
-    /// Made at the first run, since many lists have none.
-    passed: Option<Passed<'a>>,
+    /// It is made when first needed, since many lists have no numbers.
+    pending: Option<PendingNumbers<'a>>,
     has_failed: bool,
 }
 
@@ -188,7 +189,7 @@ impl<'a> ListReader<'a> {
             && next_number(scanner.text.as_bytes(), scanner.at).is_some()
             && self.read(scanner, grid, most).is_none()
         {
-            // Reading item by item comes to the fault, and explains it.
+            // The caller reads the same items one by one, and reports the fault with its position.
             grid.slots.truncate(count);
             (*scanner, self.has_failed) = (end, true);
         }
@@ -196,22 +197,22 @@ impl<'a> ListReader<'a> {
 
     #[inline(never)]
     fn read(&mut self, scanner: &mut Scanner<'a>, grid: &mut Grid, most: usize) -> Option<()> {
-        if self.passed.is_none() {
-            self.passed = Some(Passed::new(scanner.text)?);
+        if self.pending.is_none() {
+            self.pending = Some(PendingNumbers::new(scanner.text)?);
         }
-        let (text, passed) = (scanner.text.as_bytes(), self.passed.as_mut()?);
+        let (text, pending) = (scanner.text.as_bytes(), self.pending.as_mut()?);
         while grid.slots.len() + BATCH <= most && next_number(text, scanner.at).is_some() {
             let mut at = scanner.at + 1;
-            passed.take(&mut at, |at, stop| {
-                Some(Step {
+            pending.take(&mut at, |at, terminator| {
+                Some(NextValue {
                     start: next_number(text, at - 1)?,
                     slot: None,
-                    next: stop + 1,
-                    stops: 1,
+                    next: terminator + 1,
+                    terminators: 1,
                 })
             });
             scanner.at = at - 1;
-            passed.push_onto(grid)?;
+            pending.push_onto(grid)?;
         }
         Some(())
     }

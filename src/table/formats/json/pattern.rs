@@ -6,10 +6,10 @@
 use std::array;
 
 use super::{
-    Keys,
-    numbers::{Passed, Step, likely_cells, put_value},
+    keys::Keys,
+    numbers::{NextValue, PendingNumbers, likely_cells, put_value},
     scan::Scanner,
-    stops::is_stop,
+    terminators::is_terminator,
 };
 use crate::table::{
     grid::{Grid, Slot},
@@ -22,32 +22,32 @@ const WINDOW: usize = 32;
 /// The text of an object without its values. None of them is an array or an object.
 pub struct Pattern {
     /// The text before the first value.
-    opening: Fixed,
-    members: Vec<Member>,
+    opening: FixedText,
+    members: Vec<PatternMember>,
     /// How many of the values have a column.
     pub filled: usize,
 }
 
 #[derive(Clone)]
-struct Member {
-    /// [`Pattern::UNWANTED`] if the value has none.
+struct PatternMember {
+    /// The value's column, or [`Pattern::UNWANTED`].
     column: usize,
     /// The text up to the next value.
-    after: Fixed,
-    /// How many stops that text has, or 0 if the value is not to be passed as a number.
-    stops: usize,
+    after: FixedText,
+    /// How many terminators that text has, or 0 if the value is not queued as a number.
+    terminators: usize,
 }
 
-/// Text that is looked for.
+/// Text that stands between two values in every row.
 #[derive(Clone)]
-struct Fixed {
+struct FixedText {
     bytes: Box<[u8]>,
-    /// The first bytes, and which of the window they are.
+    /// The first `WINDOW` bytes, padded with zeros, and a mask that leaves out the padding.
     start: [u8; WINDOW],
     mask: [u8; WINDOW],
 }
 
-impl Fixed {
+impl FixedText {
     fn new(bytes: &[u8]) -> Self {
         let start = array::from_fn(|at| bytes.get(at).copied().unwrap_or(0));
         Self {
@@ -96,18 +96,18 @@ impl Pattern {
         }
         between.push(&text[from..scanner.at]);
         let member = |(&(column, is_number), &after): (&(usize, bool), &&[u8])| {
-            Member::new(column, is_number, after)
+            PatternMember::new(column, is_number, after)
         };
         Some(Self {
-            opening: Fixed::new(between[0]),
+            opening: FixedText::new(between[0]),
             members: values.iter().zip(&between[1..]).map(member).collect(),
             filled: values.iter().filter(|(column, _)| *column != Self::UNWANTED).count(),
         })
     }
 
     /// Adds the objects of this pattern that follow, until the grid has `rows` rows or much text.
-    /// `scanner` is at the end of a row, before and after. Gives `None`, with some rows spoilt, if
-    /// one has a faulty number.
+    /// `scanner` is at the end of a row, before and after. Gives `None` if a number is faulty, and
+    /// the caller must then discard the added rows.
     #[inline(never)]
     pub fn read(
         &self,
@@ -116,7 +116,7 @@ impl Pattern {
         grid: &mut Grid,
         rows: usize,
     ) -> Option<()> {
-        let (text, mut passed) = (scanner.text.as_bytes(), Passed::new(scanner.text)?);
+        let (text, mut pending) = (scanner.text.as_bytes(), PendingNumbers::new(scanner.text)?);
         vectorised(
             #[inline(always)]
             || {
@@ -125,13 +125,13 @@ impl Pattern {
                     let (first, mut members) = (grid.slots.len(), &self.members[..]);
                     grid.slots.resize(first + grid.width, Slot::Absent);
                     while let [member, later @ ..] = members {
-                        if member.stops > 0
+                        if member.terminators > 0
                             && let taken @ 1.. =
-                                pass_numbers(members, &mut at, Some(first), &mut passed)
+                                queue_numbers(members, &mut at, Some(first), &mut pending)
                         {
                             members = &members[taken..];
-                            if passed.is_full() {
-                                passed.fill_in(grid)?;
+                            if pending.is_full() {
+                                pending.fill_in(grid)?;
                             }
                             continue;
                         }
@@ -145,18 +145,21 @@ impl Pattern {
                     (scanner.at, grid.rows) = (at, grid.rows + 1);
                 }
                 grid.truncate(grid.rows);
-                passed.fill_in(grid)
+                pending.fill_in(grid)
             },
         )
     }
 
     /// The column of each value, if all are numbers.
     pub fn columns_of_numbers(&self) -> Option<Vec<usize>> {
-        self.members.iter().map(|member| (member.stops > 0).then_some(member.column)).collect()
+        self.members
+            .iter()
+            .map(|member| (member.terminators > 0).then_some(member.column))
+            .collect()
     }
 
-    /// As [`Self::read`] in an array, for objects of nothing but numbers and gaps. Gives their values
-    /// as they follow one another, and leaves the last object unread.
+    /// As [`Self::read`] in an array, for objects of nothing but numbers and gaps. Gives their
+    /// values as they follow one another, and leaves the last object unread.
     #[inline(never)]
     pub fn read_numbers(&self, scanner: &mut Scanner<'_>) -> Option<Vec<f64>> {
         let mut at = self.next_opening(*scanner, true)?;
@@ -164,23 +167,23 @@ impl Pattern {
         let between = &scanner.text.as_bytes()[scanner.at..at];
         let mut members = self.members.clone();
         let last = members.last_mut()?;
-        *last = Member::new(last.column, true, &[&last.after.bytes, between].concat());
+        *last = PatternMember::new(last.column, true, &[&last.after.bytes, between].concat());
         let mut values = Vec::with_capacity(likely_cells(scanner.text));
-        let passed = &mut Passed::new(scanner.text)?;
+        let pending = &mut PendingNumbers::new(scanner.text)?;
         vectorised(
             #[inline(always)]
             move || {
                 let (mut rest, mut rows) = (&members[..], 0);
-                while let taken @ 1.. = pass_numbers(rest, &mut at, None, passed) {
+                while let taken @ 1.. = queue_numbers(rest, &mut at, None, pending) {
                     rest = &rest[taken..];
                     if rest.is_empty() {
                         (rest, rows, scanner.at) = (&members[..], rows + 1, at - between.len());
                     }
-                    if passed.is_full() {
-                        passed.append_to(&mut values)?;
+                    if pending.is_full() {
+                        pending.append_to(&mut values)?;
                     }
                 }
-                passed.append_to(&mut values)?;
+                pending.append_to(&mut values)?;
                 values.truncate(rows * members.len());
                 Some(values)
             },
@@ -195,36 +198,38 @@ impl Pattern {
     }
 }
 
-/// Moves `at` past the values of some of the first `members`, and gives how many. With the `first`
-/// slot of a row, each is to go to its column.
+/// Moves `at` past the values of some of the first `members`, and gives how many. If the row's
+/// `first` slot is given, each value is queued for its column's slot.
 #[inline(always)]
-fn pass_numbers(
-    members: &[Member],
+fn queue_numbers(
+    members: &[PatternMember],
     at: &mut usize,
     first: Option<usize>,
-    passed: &mut Passed<'_>,
+    pending: &mut PendingNumbers<'_>,
 ) -> usize {
-    let (mut members, text) = (members.iter(), passed.text());
-    passed.take(
+    let (mut members, text) = (members.iter(), pending.text());
+    pending.take(
         at,
         #[inline(always)]
-        |start, stop| {
-            let member = members.next().filter(|member| member.stops > 0)?;
-            member.after.starts(text.get(stop..stop + WINDOW)?.first_chunk()?).then(|| Step {
-                start,
-                slot: first.map(|first| first + member.column),
-                next: stop + member.after.bytes.len(),
-                stops: member.stops,
-            })
+        |start, terminator| {
+            let member = members.next().filter(|member| member.terminators > 0)?;
+            member.after.starts(text.get(terminator..terminator + WINDOW)?.first_chunk()?).then(
+                || NextValue {
+                    start,
+                    slot: first.map(|first| first + member.column),
+                    next: terminator + member.after.bytes.len(),
+                    terminators: member.terminators,
+                },
+            )
         },
     )
 }
 
-impl Member {
+impl PatternMember {
     fn new(column: usize, is_number: bool, after: &[u8]) -> Self {
-        let is_quick = is_number && is_stop(after[0]) && after.len() <= WINDOW;
-        let stops = after.iter().filter(|&&byte| is_quick && is_stop(byte)).count();
-        Self { column, after: Fixed::new(after), stops }
+        let is_quick = is_number && is_terminator(after[0]) && after.len() <= WINDOW;
+        let terminators = after.iter().filter(|&&byte| is_quick && is_terminator(byte)).count();
+        Self { column, after: FixedText::new(after), terminators }
     }
 }
 
@@ -237,7 +242,7 @@ mod tests {
     const NUMBER: &str = "-?(0|[1-9][0-9]{0,12})(\\.[0-9]{1,20})?([eE]-[0-9])?";
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::FixedText(1), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
         fn rows_are_read_as_the_standard_library_reads_their_numbers(

@@ -2,11 +2,10 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use indexmap::IndexSet;
-
 use super::{
+    keys::Keys,
     pattern::Pattern,
-    scan::{Scanned, Scanner, Stop, check_depth},
+    scan::{ScanError, ScanResult, Scanner, check_depth},
 };
 use crate::{
     problem::Result,
@@ -19,36 +18,6 @@ use crate::{
         names::Header,
     },
 };
-
-/// The keys of a table's objects, in the order of its columns.
-#[derive(Clone, Debug, Default)]
-pub struct Keys {
-    names: IndexSet<Box<str>, foldhash::fast::RandomState>,
-    /// Each as JSON, with its colon.
-    written: Vec<Box<[u8]>>,
-}
-
-impl Keys {
-    pub fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut keys = Self::default();
-        names.into_iter().for_each(|name| keys.push(name));
-        keys
-    }
-
-    pub(super) fn count(&self) -> usize {
-        self.names.len()
-    }
-
-    pub(super) fn position(&self, name: &str) -> Option<usize> {
-        self.names.get_index_of(name)
-    }
-
-    fn push(&mut self, name: &str) {
-        if self.names.insert(name.into()) {
-            self.written.push(format!("{}:", serde_json::Value::from(name)).into_bytes().into());
-        }
-    }
-}
 
 pub struct RowBuilder<'k> {
     keys: Cow<'k, Keys>,
@@ -90,7 +59,7 @@ impl<'k> RowBuilder<'k> {
 
     /// Adds the row that `fill` puts values in, or nothing if it fails.
     #[inline(always)]
-    pub fn row(&mut self, fill: impl FnOnce(&mut Self) -> Scanned<()>) -> Scanned<()> {
+    pub fn row(&mut self, fill: impl FnOnce(&mut Self) -> ScanResult<()>) -> ScanResult<()> {
         (self.check_cells)((self.grid.rows + 1) * self.keys.names.len().max(1))?;
         self.grid.slots.resize((self.grid.rows + 1) * self.grid.width, Slot::Absent);
         let outcome = fill(self);
@@ -99,8 +68,8 @@ impl<'k> RowBuilder<'k> {
     }
 
     /// Adds the object at `scanner` as a row, and some of the next ones if they are written alike.
-    /// Between them commas may stand, and in an array must.
-    pub fn objects(&mut self, scanner: &mut Scanner<'_>, is_in_array: bool) -> Scanned<()> {
+    /// Commas between them are required in an array, and allowed in JSON Lines.
+    pub fn objects(&mut self, scanner: &mut Scanner<'_>, is_in_array: bool) -> ScanResult<()> {
         let start = *scanner;
         self.row(|rows| rows.object(scanner))?;
         // Learning a pattern costs as much as reading a few rows.
@@ -113,7 +82,7 @@ impl<'k> RowBuilder<'k> {
         if pattern.read(scanner, is_in_array, &mut self.grid, most).is_some() {
             self.filled += (self.grid.rows - rows) * pattern.filled;
         } else {
-            // Reading row by row comes to the fault, and explains it.
+            // The caller reads the same rows one by one, and reports the fault with its position.
             self.grid.truncate(rows);
             (*scanner, self.pattern) = (end, None);
         }
@@ -121,7 +90,7 @@ impl<'k> RowBuilder<'k> {
     }
 
     /// Puts the members of an object in the unfinished row.
-    pub fn object(&mut self, scanner: &mut Scanner<'_>) -> Scanned<()> {
+    pub fn object(&mut self, scanner: &mut Scanner<'_>) -> ScanResult<()> {
         scanner.expect(b'{', "an object with a value for each column")?;
         let (mut next, mut is_first) = (0, true);
         while scanner.has_item(b'}', std::mem::take(&mut is_first))? {
@@ -148,7 +117,7 @@ impl<'k> RowBuilder<'k> {
         key: &str,
         scanner: &mut Scanner<'_>,
         depth: usize,
-    ) -> Scanned<Option<usize>> {
+    ) -> ScanResult<Option<usize>> {
         if key.len() > MAX_NAME_BYTES {
             return Err(oversized("A column's name", MAX_NAME_BYTES).into());
         }
@@ -188,7 +157,7 @@ impl<'k> RowBuilder<'k> {
 
     /// An array is kept as its text.
     #[inline(always)]
-    fn put(&mut self, column: usize, scanner: &mut Scanner<'_>) -> Scanned<()> {
+    fn put(&mut self, column: usize, scanner: &mut Scanner<'_>) -> ScanResult<()> {
         let value = match scanner.peek() {
             Some(b'"') => self.grid.hold(Cell::Text(&scanner.string()?)),
             Some(b'[') => self.grid.hold(Cell::Text(scanner.skip_value(2)?)),
@@ -220,6 +189,6 @@ fn opens_object(scanner: &Scanner<'_>, offset: usize) -> bool {
 }
 
 #[cold]
-fn repeated(key: &str) -> Stop {
+fn repeated(key: &str) -> ScanError {
     unreadable(format!("An object has the key `{}` twice.", excerpt(key))).in_column(key).into()
 }

@@ -18,19 +18,19 @@ use crate::{
 
 /// Why scanning stopped.
 #[derive(Debug)]
-pub enum Stop {
+pub enum ScanError {
     /// What should have stood at the scanner's position.
     Expected(&'static str),
     Refused(Box<Problem>),
 }
 
-impl From<Problem> for Stop {
+impl From<Problem> for ScanError {
     fn from(problem: Problem) -> Self {
         Self::Refused(Box::new(problem))
     }
 }
 
-pub type Scanned<T> = Result<T, Stop>;
+pub type ScanResult<T> = Result<T, ScanError>;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Scanner<'a> {
@@ -78,22 +78,22 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline(always)]
-    pub fn expect(&mut self, byte: u8, what: &'static str) -> Scanned<()> {
-        if self.eat(byte) { Ok(()) } else { Err(Stop::Expected(what)) }
+    pub fn expect(&mut self, byte: u8, what: &'static str) -> ScanResult<()> {
+        if self.eat(byte) { Ok(()) } else { Err(ScanError::Expected(what)) }
     }
 
     /// Moves to the next item of an array or object, or past its `close` and gives false. A comma
     /// may follow the last item.
     #[inline(always)]
-    pub fn has_item(&mut self, close: u8, is_first: bool) -> Scanned<bool> {
+    pub fn has_item(&mut self, close: u8, is_first: bool) -> ScanResult<bool> {
         let is_apart = is_first || self.eat(b',');
         match self.eat(close) {
-            false if !is_apart => Err(Stop::Expected("a comma or a closing bracket")),
+            false if !is_apart => Err(ScanError::Expected("a comma or a closing bracket")),
             is_closed => Ok(!is_closed),
         }
     }
 
-    pub fn string(&mut self) -> Scanned<Cow<'a, str>> {
+    pub fn string(&mut self) -> ScanResult<Cow<'a, str>> {
         self.expect(b'"', "a name in double quotes")?;
         let (start, mut is_escaped) = (self.at, false);
         while let Some(found) = memchr2(b'"', b'\\', self.rest()) {
@@ -109,13 +109,13 @@ impl<'a> Scanner<'a> {
             let decoded = serde_json::from_str::<String>(&self.text[start - 1..=end]);
             return decoded
                 .map(Cow::Owned)
-                .map_err(|_| Stop::Expected("valid escapes in the string"));
+                .map_err(|_| ScanError::Expected("valid escapes in the string"));
         }
         self.at = self.text.len();
-        Err(Stop::Expected("a closing quote"))
+        Err(ScanError::Expected("a closing quote"))
     }
 
-    pub fn key(&mut self) -> Scanned<Cow<'a, str>> {
+    pub fn key(&mut self) -> ScanResult<Cow<'a, str>> {
         let key = self.string()?;
         self.expect(b':', "a colon")?;
         Ok(key)
@@ -123,7 +123,7 @@ impl<'a> Scanner<'a> {
 
     /// A number or a word. A whole number too long for `f64` stays text, as it would in a CSV file.
     #[inline(always)]
-    pub fn literal(&mut self) -> Scanned<Cell<'a>> {
+    pub fn literal(&mut self) -> ScanResult<Cell<'a>> {
         let rest = self.rest();
         match fast_float2::parse_partial::<f64, _>(rest) {
             Ok((value, length)) => {
@@ -141,7 +141,7 @@ impl<'a> Scanner<'a> {
                 let word = ["null", "true", "false"]
                     .into_iter()
                     .find(|word| rest.starts_with(word.as_bytes()));
-                let word = word.ok_or(Stop::Expected("a value"))?;
+                let word = word.ok_or(ScanError::Expected("a value"))?;
                 self.at += word.len();
                 Ok(if word == "null" { Cell::Gap } else { Cell::Text(word) })
             }
@@ -149,7 +149,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Passes over a value that lies `depth` levels deep, and gives its text.
-    pub fn skip_value(&mut self, depth: usize) -> Scanned<&'a str> {
+    pub fn skip_value(&mut self, depth: usize) -> ScanResult<&'a str> {
         check_depth(depth)?;
         let first = self.peek();
         let start = self.at;
@@ -163,11 +163,12 @@ impl<'a> Scanner<'a> {
         Ok(&self.text[start..self.at])
     }
 
-    /// Calls `visit` at each value of an array, or of an object with its key. It must take the value.
+    /// Calls `visit` at each value of an array, or of an object with its key. It must take the
+    /// value.
     pub fn items(
         &mut self,
-        mut visit: impl FnMut(&mut Self, Option<Cow<'a, str>>) -> Scanned<()>,
-    ) -> Scanned<()> {
+        mut visit: impl FnMut(&mut Self, Option<Cow<'a, str>>) -> ScanResult<()>,
+    ) -> ScanResult<()> {
         let close = self.open()?;
         let mut is_first = true;
         while self.has_item(close, std::mem::take(&mut is_first))? {
@@ -189,7 +190,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Enters an array or an object, and gives the byte that will close it.
-    pub fn open(&mut self) -> Scanned<u8> {
+    pub fn open(&mut self) -> ScanResult<u8> {
         if self.eat(b'{') {
             Ok(b'}')
         } else {
@@ -198,7 +199,7 @@ impl<'a> Scanner<'a> {
     }
 }
 
-pub fn check_depth(depth: usize) -> Scanned<()> {
+pub fn check_depth(depth: usize) -> ScanResult<()> {
     if depth > MAX_NESTING {
         return Err(
             unreadable(format!("The JSON is nested more than {MAX_NESTING} levels deep.")).into()

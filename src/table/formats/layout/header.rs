@@ -1,13 +1,15 @@
 //! Whether a table's first rows are names and units, or data.
 
-use super::rows::{HEAD_COLUMNS, Row, cell_at, filled, is_rule, is_word, is_year, value_columns};
+use super::rows::{
+    HEAD_COLUMNS, HeadRow, cell_at, filled, is_rule, is_word, is_year, value_columns,
+};
 use crate::table::{Cell, Decimal, cells::Meaning};
 
 fn number(cell: Cell<'_>) -> Option<f64> {
     cell.meaning().number(Decimal::Point)
 }
 
-pub fn is_header(first: &[Cell<'_>], body: &[Row<'_>]) -> bool {
+pub fn is_header(first: &[Cell<'_>], body: &[HeadRow<'_>]) -> bool {
     let columns: Vec<usize> = value_columns(body).collect();
     let above = || columns.iter().map(|&column| cell_at(first, column));
     let words = above().filter(|&cell| is_word(cell)).count();
@@ -33,7 +35,7 @@ pub fn is_header(first: &[Cell<'_>], body: &[Row<'_>]) -> bool {
 
 /// Whether the rows are one column of different words, the first of which is written like most of
 /// the others and is no usual name for a column.
-pub fn is_list(first: &[Cell<'_>], body: &[Row<'_>]) -> bool {
+pub fn is_list(first: &[Cell<'_>], body: &[HeadRow<'_>]) -> bool {
     const NAMES: [&str; 18] = [
         "name", "word", "text", "title", "label", "class", "category", "type", "tag", "item",
         "value", "product", "city", "country", "email", "comment", "review", "message",
@@ -56,7 +58,7 @@ pub fn is_list(first: &[Cell<'_>], body: &[Row<'_>]) -> bool {
         && below.iter().enumerate().all(|(row, &cell)| is_word(cell) && !below[..row].contains(&cell))
         && below.len() > 1
         && alike * 2 > below.len()
-        // A script without capitals has no looks to go by.
+        // In a script without capitals, a name is written like any other word.
         && name.to_uppercase() != lower
         && !NAMES.iter().any(|usual| matches!(lower.strip_prefix(usual), Some("" | "s" | "es")))
 }
@@ -65,7 +67,7 @@ pub fn is_list(first: &[Cell<'_>], body: &[Row<'_>]) -> bool {
 /// 2 of an unnamed data frame.
 fn are_numeric_names(
     first: &[Cell<'_>],
-    body: &[Row<'_>],
+    body: &[HeadRow<'_>],
     columns: &[usize],
     has_word: bool,
 ) -> bool {
@@ -102,7 +104,7 @@ fn are_numeric_names(
 }
 
 /// Whether the first row has short words and no numbers above the numbers, and nothing elsewhere.
-pub fn is_units_row(body: &[Row<'_>]) -> bool {
+pub fn is_units_row(body: &[HeadRow<'_>]) -> bool {
     let (first, rest) = (&body[0], &body[1..]);
     let columns: Vec<usize> = value_columns(rest).collect();
     let fits = |(column, &cell): (usize, &Cell<'_>)| match cell {

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use self::{
     header::{is_header, is_list, is_units_row},
-    rows::{Row, filled, is_rule, is_word},
+    rows::{HeadRow, filled, is_rule, is_word},
     top::find_top,
 };
 use super::{Findings, Settings};
@@ -31,7 +31,7 @@ const MOST_HEADER_ROWS: usize = 10;
 
 /// Positions among the first rows.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Layout {
+pub struct TableLayout {
     /// The table's first row, be it the header.
     pub top: usize,
     /// The row after the header, which is `top` if there is none.
@@ -43,9 +43,9 @@ pub struct Layout {
     is_list: bool,
 }
 
-impl Layout {
+impl TableLayout {
     /// With `skip_rows`, `rows` must already start below the skipped ones.
-    pub fn find(rows: &[Row<'_>], settings: Settings<'_>) -> Result<Self> {
+    pub fn find(rows: &[HeadRow<'_>], settings: Settings<'_>) -> Result<Self> {
         let options = settings.options;
         if let Some(count) = options.header_rows.filter(|&count| count > MOST_HEADER_ROWS) {
             let allowed = format!("at most {MOST_HEADER_ROWS}; `skip_rows` passes over a preamble");
@@ -83,7 +83,7 @@ impl Layout {
         let body = &rows[header.end..];
         let has_rule = body.first().is_some_and(|row| is_rule(row));
         // A row to predict must not be taken for one of units because of a slip in it.
-        let names_unit = |row: &Row<'_>| {
+        let names_unit = |row: &HeadRow<'_>| {
             row.iter().any(|cell| is_unit(cell.to_text().trim_matches(['(', ')', '[', ']'])))
         };
         let may_have_units =
@@ -105,13 +105,13 @@ impl Layout {
     }
 
     /// The header's rows, without empty ones between them.
-    pub fn header_cells<'a>(self, rows: &[Row<'a>]) -> Vec<Row<'a>> {
+    pub fn header_cells<'a>(self, rows: &[HeadRow<'a>]) -> Vec<HeadRow<'a>> {
         rows[self.top..self.header_end].iter().filter(|row| filled(row) > 0).cloned().collect()
     }
 
     /// The rows above the data that recur where files were joined, and that no row of data equals.
-    pub fn recurring(self, rows: &[Row<'_>]) -> impl Iterator<Item = usize> {
-        let has_word = |row: &Row<'_>| row.iter().any(|&cell| is_word(cell));
+    pub fn recurring(self, rows: &[HeadRow<'_>]) -> impl Iterator<Item = usize> {
+        let has_word = |row: &HeadRow<'_>| row.iter().any(|&cell| is_word(cell));
         (self.top..self.body())
             .filter(move |&at| rows[at].len() > 1 && (at == self.top || has_word(&rows[at])))
     }
@@ -119,7 +119,7 @@ impl Layout {
     /// Names for `width` columns, the first `unnamed` of which the header has no cells for.
     pub fn header(
         self,
-        rows: &[Row<'_>],
+        rows: &[HeadRow<'_>],
         unnamed: usize,
         width: usize,
         settings: Settings<'_>,
@@ -133,10 +133,11 @@ impl Layout {
         Header::new(blanks().take(unnamed).chain(given).chain(blanks()).take(width))
     }
 
-    /// Tells the user what was guessed. `skipped` counts the rows above `top`, as `skip_rows` would.
+    /// Tells the user what was guessed. `skipped` counts the rows above `top`, as `skip_rows`
+    /// would.
     pub fn report(
         self,
-        rows: &[Row<'_>],
+        rows: &[HeadRow<'_>],
         skipped: usize,
         settings: Settings<'_>,
         findings: &mut Findings,
@@ -186,7 +187,7 @@ impl Layout {
 /// The rows of a header that has several. `top` would be the header if it had one row, and
 /// `first_row` finds the table's start without the help of the wanted names.
 fn stacked_header(
-    rows: &[Row<'_>],
+    rows: &[HeadRow<'_>],
     top: usize,
     first_row: impl Fn() -> usize,
     settings: Settings<'_>,
@@ -205,7 +206,7 @@ fn stacked_header(
     let kept: Vec<usize> = (0..rows.len())
         .filter(|&at| at <= starts[0].max(starts[1]) || filled(&rows[at]) > 0)
         .collect();
-    let rows: Vec<Row<'_>> = kept.iter().map(|&at| rows[at].clone()).collect();
+    let rows: Vec<HeadRow<'_>> = kept.iter().map(|&at| rows[at].clone()).collect();
     let found = |header: &Range<usize>| {
         settings.expected.map_or(0, |expected| {
             let names = stacked::names(&rows[header.clone()], Some(expected.wanted));
@@ -230,7 +231,7 @@ fn stacked_header(
 }
 
 /// The first of the rows that name most of the wanted columns.
-fn row_naming(rows: &[Row<'_>], wanted: &Wanted) -> Option<usize> {
+fn row_naming(rows: &[HeadRow<'_>], wanted: &Wanted) -> Option<usize> {
     // The levels of a file without a header may look like its columns' names.
     let rows = &rows[..rows.len().min(if wanted.are_numbered() { 1 } else { HEAD_ROWS })];
     let mut best = (0, None);

@@ -1,11 +1,11 @@
-//! What can be said of a file's first rows.
+//! Tests on a file's first rows, which the guesses of its layout share.
 
 use crate::table::{Cell, Decimal, cells::Meaning};
 
-/// How many of their columns are looked at.
+/// How many columns are looked at.
 pub const HEAD_COLUMNS: usize = 200;
 
-pub type Row<'a> = Vec<Cell<'a>>;
+pub type HeadRow<'a> = Vec<Cell<'a>>;
 
 pub fn filled(row: &[Cell<'_>]) -> usize {
     row.iter().filter(|&&cell| cell != Cell::Gap).count()
@@ -35,7 +35,7 @@ pub fn cell_at<'a>(row: &[Cell<'a>], column: usize) -> Cell<'a> {
 }
 
 /// The columns in which most cells are numbers or dates.
-pub fn value_columns(body: &[Row<'_>]) -> impl Iterator<Item = usize> {
+pub fn value_columns(body: &[HeadRow<'_>]) -> impl Iterator<Item = usize> {
     let body = &body[..body.len().min(40)];
     let width = body.iter().map(Vec::len).max().unwrap_or(0).min(HEAD_COLUMNS);
     (0..width).filter(move |&column| {

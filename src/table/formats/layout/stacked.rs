@@ -4,21 +4,23 @@ use std::{borrow::Cow, ops::Range};
 
 use foldhash::HashSet;
 
-use super::rows::{HEAD_COLUMNS, Row, cell_at, filled, is_rule, is_word, is_year, value_columns};
+use super::rows::{
+    HEAD_COLUMNS, HeadRow, cell_at, filled, is_rule, is_word, is_year, value_columns,
+};
 use crate::table::{Cell, cells::Meaning, names::Wanted};
 
 /// How many rows of names are guessed at most. A row that names the index may follow them.
 const MOST_GUESSED: usize = 3;
 
 /// The rows of the header that has the row `top` among them.
-pub fn guess(rows: &[Row<'_>], top: usize, may_go_down: bool) -> Range<usize> {
+pub fn guess(rows: &[HeadRow<'_>], top: usize, may_go_down: bool) -> Range<usize> {
     let mut end = top + 1;
     while may_go_down && end < top + MOST_GUESSED && is_further_header(rows, top..end) {
         end += 1;
     }
     let highest = top - group_rows_above(rows, top).min(top + MOST_GUESSED - end);
     // A data frame writes all of its levels of names directly above the names of its index.
-    let is_level = |row: &Row<'_>| cell_at(row, 0) == Cell::Gap || filled(row) == row.len();
+    let is_level = |row: &HeadRow<'_>| cell_at(row, 0) == Cell::Gap || filled(row) == row.len();
     let first_level = top - rows[highest..top].iter().rev().take_while(|row| is_level(row)).count();
     if may_go_down && end - first_level > 1 && names_index(rows, end) {
         return first_level..end + 1;
@@ -29,7 +31,7 @@ pub fn guess(rows: &[Row<'_>], top: usize, may_go_down: bool) -> Range<usize> {
 }
 
 /// The header of `count` rows that has the row `top` among them.
-pub fn stated(rows: &[Row<'_>], top: usize, count: usize) -> Range<usize> {
+pub fn stated(rows: &[HeadRow<'_>], top: usize, count: usize) -> Range<usize> {
     let lacking = count.saturating_sub(guess(rows, top, true).end - top);
     let start = top - group_rows_above(rows, top).min(lacking);
     start..rows.len().min(start + count)
@@ -37,8 +39,8 @@ pub fn stated(rows: &[Row<'_>], top: usize, count: usize) -> Range<usize> {
 
 /// How many of the rows directly above `top` could name groups of columns. A title or a comment
 /// stands alone in the first column.
-fn group_rows_above(rows: &[Row<'_>], top: usize) -> usize {
-    let names_groups = |row: &&Row<'_>| {
+fn group_rows_above(rows: &[HeadRow<'_>], top: usize) -> usize {
+    let names_groups = |row: &&HeadRow<'_>| {
         row.len() == rows[top].len() && row.len() > 1 && filled(&row[1..]) > 0 && !is_rule(row)
     };
     rows[..top].iter().rev().take_while(names_groups).count()
@@ -46,7 +48,7 @@ fn group_rows_above(rows: &[Row<'_>], top: usize) -> usize {
 
 /// Whether the row after `header` belongs to it: no cell is like those of its column, and enough
 /// are unlike them that it is no row of data with a slip.
-fn is_further_header(rows: &[Row<'_>], header: Range<usize>) -> bool {
+fn is_further_header(rows: &[HeadRow<'_>], header: Range<usize>) -> bool {
     if header.end + 1 >= rows.len() || is_rule(&rows[header.end]) {
         return false;
     }
@@ -101,7 +103,7 @@ fn is_further_header(rows: &[Row<'_>], header: Range<usize>) -> bool {
 
 /// Whether the first row repeats a name, or lacks one that the second has. The first column does
 /// not count, since a data frame leaves its index unnamed.
-pub fn needs_second_row(header: &[Row<'_>]) -> bool {
+pub fn needs_second_row(header: &[HeadRow<'_>]) -> bool {
     let (first, second) = (&header[0], &header[1]);
     let lacks = |column| cell_at(first, column) == Cell::Gap && second[column] != Cell::Gap;
     repeats(&names(&header[..1], None)) > 0 || (1..second.len()).any(lacks)
@@ -124,10 +126,10 @@ fn is_bound(cell: Cell<'_>) -> bool {
 
 /// Whether the row at `index` has words in its first columns and nothing else, as no row below it
 /// does. So pandas names the index below stacked names.
-fn names_index(rows: &[Row<'_>], index: usize) -> bool {
+fn names_index(rows: &[HeadRow<'_>], index: usize) -> bool {
     let Some((row, body)) = rows[index..].split_first() else { return false };
     let count = index_names(row);
-    let is_unlike = |below: &Row<'_>| filled(below) == 0 || filled(below) > count;
+    let is_unlike = |below: &HeadRow<'_>| filled(below) == 0 || filled(below) > count;
     let recurs = |column| body.iter().any(|below| cell_at(below, column) == row[column]);
     count > 0 && !body.is_empty() && body.iter().all(is_unlike) && !(0..count).any(recurs)
 }
@@ -149,7 +151,7 @@ fn is_index_row(last: &[Cell<'_>], first: &[Cell<'_>]) -> bool {
 ///
 /// Where the first row tells most columns apart, the rows below only describe them, and are used
 /// just for the others. Otherwise each column's parts are joined. `wanted` names prevail over both.
-pub fn names(header: &[Row<'_>], wanted: Option<&Wanted>) -> Vec<String> {
+pub fn names(header: &[HeadRow<'_>], wanted: Option<&Wanted>) -> Vec<String> {
     let width = header.iter().map(Vec::len).max().unwrap_or(0);
     let (index, header) = match header {
         [levels @ .., last] if levels.len() > 1 && is_index_row(last, &levels[0]) => {
@@ -189,9 +191,9 @@ pub fn names(header: &[Row<'_>], wanted: Option<&Wanted>) -> Vec<String> {
 
 /// The text of each row in `columns`. The name of a group stands in its first column alone, as a
 /// merged cell does, and is repeated over the others.
-fn spread<'a>(header: &[Row<'a>], columns: Range<usize>) -> Vec<Vec<Cow<'a, str>>> {
-    let is_blank = |row: &Row<'_>, column| cell_at(row, column) == Cell::Gap;
-    let spread_row = |(level, row): (usize, &Row<'a>)| {
+fn spread<'a>(header: &[HeadRow<'a>], columns: Range<usize>) -> Vec<Vec<Cow<'a, str>>> {
+    let is_blank = |row: &HeadRow<'_>, column| cell_at(row, column) == Cell::Gap;
+    let spread_row = |(level, row): (usize, &HeadRow<'a>)| {
         let mut name = Cow::Borrowed("");
         let part = |column| {
             let is_in_group = header[..=level].iter().all(|row| is_blank(row, column))

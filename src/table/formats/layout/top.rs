@@ -2,7 +2,7 @@
 
 use super::{
     header::is_header,
-    rows::{Row, cell_at, filled, is_rule, is_word, value_columns},
+    rows::{HeadRow, cell_at, filled, is_rule, is_word, value_columns},
 };
 use crate::table::Cell;
 
@@ -11,7 +11,7 @@ fn starts_with(row: &[Cell<'_>], prefixes: &[&str]) -> bool {
 }
 
 /// Passes over titles, comments, details of the export, and group names above the column names.
-pub fn find_top(rows: &[Row<'_>]) -> usize {
+pub fn find_top(rows: &[HeadRow<'_>]) -> usize {
     let mut sizes: Vec<usize> =
         rows.iter().map(|row| filled(row)).filter(|&size| size > 0).collect();
     sizes.sort_unstable();
@@ -67,7 +67,7 @@ pub fn find_top(rows: &[Row<'_>]) -> usize {
 }
 
 /// Whether the next row of several cells, from `index` on, is a header.
-fn is_header_at(rows: &[Row<'_>], index: usize) -> bool {
+fn is_header_at(rows: &[HeadRow<'_>], index: usize) -> bool {
     let widest = rows.iter().map(|row| filled(row)).max().unwrap_or(0);
     let next = (index..rows.len()).find(|&next| filled(&rows[next]) * 2 > widest);
     next.is_some_and(|next| is_header(&rows[next], &rows[next + 1..]))

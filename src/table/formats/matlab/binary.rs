@@ -6,7 +6,7 @@ use std::io::Read;
 
 use flate2::read::ZlibDecoder;
 
-use super::{Cells, Matrix, Variable};
+use super::variable::{MatrixCells, SavedMatrix, SavedVariable};
 use crate::{
     problem::Result,
     table::{
@@ -32,7 +32,7 @@ pub fn has_signature(head: &[u8]) -> bool {
     matches!(head.get(124..HEADER_BYTES), Some([0, 1 | 2, b'I', b'M'] | [1 | 2, 0, b'M', b'I']))
 }
 
-pub fn variables(file: &[u8], limits: &Limits) -> Result<Vec<Variable>> {
+pub fn variables(file: &[u8], limits: &Limits) -> Result<Vec<SavedVariable>> {
     if !has_signature(file) {
         return Err(damaged("it has no MATLAB 5 header"));
     }
@@ -42,7 +42,8 @@ pub fn variables(file: &[u8], limits: &Limits) -> Result<Vec<Variable>> {
         ));
     }
     let malformed = || damaged("a variable is malformed or cut off");
-    let mut elements = Elements { rest: &file[HEADER_BYTES..], is_big_endian: file[126] == b'M' };
+    let mut elements =
+        DataElements { rest: &file[HEADER_BYTES..], is_big_endian: file[126] == b'M' };
     let (mut variables, mut held) = (Vec::new(), 0);
     while !elements.rest.is_empty() {
         let (mut kind, mut content) = elements.next().ok_or_else(malformed)?;
@@ -50,12 +51,13 @@ pub fn variables(file: &[u8], limits: &Limits) -> Result<Vec<Variable>> {
         if kind == COMPRESSED {
             let mut decoder = ZlibDecoder::new(content.rest);
             decoder.by_ref().take(8).read_to_end(&mut inflated).map_err(damaged)?;
-            let declared = Elements { rest: &inflated, ..content }.word(1).ok_or_else(malformed)?;
+            let declared =
+                DataElements { rest: &inflated, ..content }.word(1).ok_or_else(malformed)?;
             limits.check_held(held + u64::from(declared))?;
             // One byte more is asked for, so that the checksum is reached.
             decoder.take(u64::from(declared) + 1).read_to_end(&mut inflated).map_err(damaged)?;
             (kind, content) =
-                Elements { rest: &inflated, ..content }.next().ok_or_else(malformed)?;
+                DataElements { rest: &inflated, ..content }.next().ok_or_else(malformed)?;
         }
         if kind == MATRIX && !content.rest.is_empty() {
             let array = Array::parse(content).ok_or_else(malformed)?;
@@ -65,28 +67,29 @@ pub fn variables(file: &[u8], limits: &Limits) -> Result<Vec<Variable>> {
             held += (content.rest.len() as u64).max(8 * cells.min(content.rest.len() as u64));
             limits.check_held(held)?;
             check_columns(variables.len())?;
-            variables.push(Variable { matrix: array.matrix(), name: array.name });
+            variables.push(SavedVariable { matrix: array.matrix(), name: array.name });
         }
     }
-    // MATLAB keeps the workings of its objects in a variable without a name.
+    // MATLAB keeps the internal data of its objects in a variable without a name.
     variables.retain(|variable| !variable.name.is_empty());
     Ok(variables)
 }
 
 /// A run of tagged data elements, or the content of one.
 #[derive(Clone, Copy)]
-struct Elements<'a> {
+struct DataElements<'a> {
     rest: &'a [u8],
     is_big_endian: bool,
 }
 
-impl Elements<'_> {
+impl DataElements<'_> {
     fn word(self, index: usize) -> Option<u32> {
         let bytes = *self.rest.get(4 * index..)?.first_chunk()?;
         Some(if self.is_big_endian { u32::from_be_bytes(bytes) } else { u32::from_le_bytes(bytes) })
     }
 
-    /// The next element's type and content. One of up to four bytes has its size in its type's word.
+    /// The next element's type and content. One of up to four bytes has its size in its type's
+    /// word.
     fn next(&mut self) -> Option<(u32, Self)> {
         let (kind, start, size) = match self.word(0)? {
             word @ 0x1_0000.. => (word & 0xffff, 4, word >> 16),
@@ -131,11 +134,11 @@ struct Array<'a> {
     flags: u32,
     shape: Vec<usize>,
     name: String,
-    data: Elements<'a>,
+    data: DataElements<'a>,
 }
 
 impl<'a> Array<'a> {
-    fn parse(mut data: Elements<'a>) -> Option<Self> {
+    fn parse(mut data: DataElements<'a>) -> Option<Self> {
         let flags = data.next()?.1.word(0)?;
         let mut shape = Vec::new();
         if flags & 0xff != OBJECT_CLASS {
@@ -146,10 +149,10 @@ impl<'a> Array<'a> {
         Some(Self { flags, shape, name, data })
     }
 
-    fn matrix(&self) -> Option<Matrix> {
+    fn matrix(&self) -> Option<SavedMatrix> {
         let ([rows, columns], mut data) = (self.shape[..].try_into().ok()?, self.data);
         match self.flags & (0xff | COMPLEX) {
-            CHAR_CLASS => Matrix::new(rows, 1, Cells::Texts(self.lines()?)),
+            CHAR_CLASS => SavedMatrix::new(rows, 1, MatrixCells::Texts(self.lines()?)),
             CELL_CLASS => {
                 let mut text = |_| {
                     let cell = Array::parse(data.next()?.1)?;
@@ -157,11 +160,11 @@ impl<'a> Array<'a> {
                 };
                 let texts =
                     (0..rows.checked_mul(columns)?).map(&mut text).collect::<Option<_>>()?;
-                Matrix::new(rows, columns, Cells::Texts(texts))
+                SavedMatrix::new(rows, columns, MatrixCells::Texts(texts))
             }
             class if NUMERIC_CLASSES.contains(&class) => {
                 let (kind, content) = data.next()?;
-                Matrix::new(rows, columns, Cells::Numbers(content.numbers(kind)?))
+                SavedMatrix::new(rows, columns, MatrixCells::Numbers(content.numbers(kind)?))
             }
             _ => None,
         }

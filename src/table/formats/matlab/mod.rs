@@ -2,75 +2,37 @@
 
 pub mod binary;
 pub mod octave;
+mod variable;
 
+use self::variable::{SavedMatrix, SavedVariable};
 use super::{Emitter, Findings, Settings, Sink};
 use crate::{
     problem::{Problem, Result, Warning},
     table::{
-        Cell,
         cells::excerpt,
         limits::{check_columns, unreadable},
         names::Header,
     },
 };
 
-pub struct Variable {
-    name: String,
-    /// `None` for what fits no table: a struct, or a complex, sparse or three-dimensional array.
-    matrix: Option<Matrix>,
-}
-
-struct Matrix {
-    rows: usize,
-    columns: usize,
-    /// Column by column.
-    cells: Cells,
-}
-
-enum Cells {
-    Numbers(Vec<f64>),
-    Texts(Vec<String>),
-}
-
-impl Matrix {
-    /// `None` unless there are as many cells as the shape says, and some.
-    fn new(rows: usize, columns: usize, cells: Cells) -> Option<Self> {
-        let count = match &cells {
-            Cells::Numbers(numbers) => numbers.len(),
-            Cells::Texts(texts) => texts.len(),
-        };
-        (count > 0 && rows.checked_mul(columns) == Some(count)).then_some(Self {
-            rows,
-            columns,
-            cells,
-        })
-    }
-
-    fn cell(&self, index: usize) -> Cell<'_> {
-        match &self.cells {
-            Cells::Numbers(numbers) => Cell::Number(numbers[index]),
-            Cells::Texts(texts) => Cell::Text(&texts[index]),
-        }
-    }
-}
-
 /// A variable that goes into the table.
 #[derive(Clone, Copy)]
-struct Chosen<'a> {
+struct ChosenVariable<'a> {
     name: &'a str,
     stored_name: &'a str,
-    matrix: &'a Matrix,
+    matrix: &'a SavedMatrix,
 }
 
 pub fn emit(
-    variables: &[Variable],
+    variables: &[SavedVariable],
     settings: Settings<'_>,
     findings: &mut Findings,
     sink: &mut Sink<'_>,
 ) -> Result<()> {
     let chosen = choose(variables, settings, findings)?;
-    // SciPy saves a vector as a row. Rows alone are one row of a table only if it has such columns.
-    let is_vector = |one: &Chosen| {
+    // SciPy saves a vector as a row, which is turned into a column. It stays a row only if the
+    // model's columns are named as that row's would be.
+    let is_vector = |one: &ChosenVariable| {
         one.matrix.rows == 1
             && settings
                 .expected
@@ -88,7 +50,7 @@ pub fn emit(
         None => return Err(unreadable("The file has no matrix of numbers or text.")),
     };
     let (mut names, mut sources) = (Vec::new(), Vec::new());
-    for &Chosen { name, matrix, .. } in &chosen {
+    for &ChosenVariable { name, matrix, .. } in &chosen {
         let width = match (matrix.rows, matrix.columns) {
             (height, width) if height == rows => width,
             (1, length) if length == rows => 1,
@@ -104,7 +66,7 @@ pub fn emit(
         );
         sources.extend((0..width).map(|column| (matrix, column * rows)));
     }
-    let shown = |one: &Chosen| {
+    let shown = |one: &ChosenVariable| {
         if one.name == one.stored_name {
             one.name.to_owned()
         } else {
@@ -120,13 +82,13 @@ pub fn emit(
 }
 
 fn choose<'a>(
-    variables: &'a [Variable],
+    variables: &'a [SavedVariable],
     settings: Settings<'a>,
     findings: &mut Findings,
-) -> Result<Vec<Chosen<'a>>> {
+) -> Result<Vec<ChosenVariable<'a>>> {
     let usable = || {
-        variables.iter().filter_map(|Variable { name, matrix }| {
-            Some(Chosen { name, stored_name: name, matrix: matrix.as_ref()? })
+        variables.iter().filter_map(|SavedVariable { name, matrix }| {
+            Some(ChosenVariable { name, stored_name: name, matrix: matrix.as_ref()? })
         })
     };
     if let Some(list) = &settings.options.variables {
@@ -134,7 +96,7 @@ fn choose<'a>(
             let (name, stored_name) = entry.split_once(':').unwrap_or((entry, entry));
             let found = usable()
                 .find(|one| one.name == stored_name.trim())
-                .map(|one| Chosen { name: name.trim(), ..one });
+                .map(|one| ChosenVariable { name: name.trim(), ..one });
             let allowed = || {
                 format!("a list of the file's matrices: {}", shapes(&usable().collect::<Vec<_>>()))
             };
@@ -145,7 +107,7 @@ fn choose<'a>(
         return list.split(',').map(find).collect();
     }
     if let Some(expected) = settings.expected {
-        let is_wanted = |one: &Chosen| {
+        let is_wanted = |one: &ChosenVariable| {
             expected.wanted.has(one.name)
                 || (1..=one.matrix.columns)
                     .any(|column| expected.wanted.has(&format!("{}{column}", one.name)))
@@ -154,7 +116,8 @@ fn choose<'a>(
             return Ok(usable().filter(is_wanted).collect());
         }
     }
-    for Variable { name, .. } in variables.iter().filter(|variable| variable.matrix.is_none()) {
+    for SavedVariable { name, .. } in variables.iter().filter(|variable| variable.matrix.is_none())
+    {
         let message =
             format!("`{name}` is not a plain matrix of real numbers or text, and was left out.");
         findings.warnings.push(Warning::new("variable_left_out", message));
@@ -162,14 +125,14 @@ fn choose<'a>(
     Ok(usable().collect())
 }
 
-fn shapes(chosen: &[Chosen<'_>]) -> String {
-    let shape = |one: &Chosen| {
+fn shapes(chosen: &[ChosenVariable<'_>]) -> String {
+    let shape = |one: &ChosenVariable| {
         format!("`{}` ({} × {})", one.stored_name, one.matrix.rows, one.matrix.columns)
     };
     chosen.iter().take(30).map(shape).collect::<Vec<_>>().join(", ")
 }
 
-fn uneven(chosen: &[Chosen<'_>]) -> Problem {
+fn uneven(chosen: &[ChosenVariable<'_>]) -> Problem {
     let alike = chosen.iter().filter(|one| one.matrix.rows == chosen[0].matrix.rows);
     let example: Vec<&str> = alike.map(|one| one.stored_name).take(10).collect();
     let detail = format!(

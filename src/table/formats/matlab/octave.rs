@@ -1,6 +1,7 @@
-//! The text that Octave's `save` writes: for each variable, `# key: value` lines and then its values.
+//! The text that Octave's `save` writes: for each variable, `# key: value` lines and then its
+//! values.
 
-use super::{Cells, Matrix, Variable};
+use super::variable::{MatrixCells, SavedMatrix, SavedVariable};
 use crate::{
     problem::Result,
     table::{formats::damaged, limits::check_columns},
@@ -15,8 +16,8 @@ pub fn has_signature(head: &[u8]) -> bool {
         && lines.next().is_some_and(|line| line.starts_with("# type: "))
 }
 
-pub fn variables(text: &str) -> Result<Vec<Variable>> {
-    let mut blocks = text.split(NAME).skip(1).map(Block::parse);
+pub fn variables(text: &str) -> Result<Vec<SavedVariable>> {
+    let mut blocks = text.split(NAME).skip(1).map(VariableText::parse);
     let mut variables = Vec::new();
     while let Some(block) = blocks.next() {
         // The members of a cell array or a struct follow it, written like variables.
@@ -33,23 +34,23 @@ pub fn variables(text: &str) -> Result<Vec<Variable>> {
         }
         let matrix = match block.kind {
             "cell" => block.shape().zip(texts).and_then(|((rows, columns), texts)| {
-                Matrix::new(rows, columns, Cells::Texts(texts))
+                SavedMatrix::new(rows, columns, MatrixCells::Texts(texts))
             }),
             _ => block.matrix()?,
         };
         check_columns(variables.len())?;
-        variables.push(Variable { name: block.name.to_owned(), matrix });
+        variables.push(SavedVariable { name: block.name.to_owned(), matrix });
     }
     Ok(variables)
 }
 
-struct Block<'a> {
+struct VariableText<'a> {
     name: &'a str,
     kind: &'a str,
     text: &'a str,
 }
 
-impl<'a> Block<'a> {
+impl<'a> VariableText<'a> {
     fn parse(text: &'a str) -> Self {
         let (name, text) = text.split_once('\n').unwrap_or((text, ""));
         let mut block = Self { name: name.trim(), kind: "", text };
@@ -110,21 +111,21 @@ impl<'a> Block<'a> {
             .collect()
     }
 
-    fn matrix(&self) -> Result<Option<Matrix>> {
+    fn matrix(&self) -> Result<Option<SavedMatrix>> {
         let is = |word| self.kind.contains(word);
         if ["complex", "sparse", "diagonal", "permutation", "struct"].into_iter().any(is) {
             return Ok(None);
         }
         if is("string") {
             let rows = self.count("elements").unwrap_or(0);
-            return Ok(Matrix::new(
+            return Ok(SavedMatrix::new(
                 rows,
                 1,
-                Cells::Texts(self.lines().take(rows).map(str::to_owned).collect()),
+                MatrixCells::Texts(self.lines().take(rows).map(str::to_owned).collect()),
             ));
         }
         if is("scalar") || self.kind == "bool" {
-            return Ok(Matrix::new(1, 1, Cells::Numbers(self.numbers(0)?)));
+            return Ok(SavedMatrix::new(1, 1, MatrixCells::Numbers(self.numbers(0)?)));
         }
         let Some((rows, columns)) =
             self.shape().filter(|&(rows, columns)| is("matrix") && rows > 0 && columns > 0)
@@ -142,6 +143,6 @@ impl<'a> Block<'a> {
                 .map(|index| numbers[index % rows * columns + index / rows])
                 .collect();
         }
-        Ok(Matrix::new(rows, columns, Cells::Numbers(numbers)))
+        Ok(SavedMatrix::new(rows, columns, MatrixCells::Numbers(numbers)))
     }
 }

@@ -10,7 +10,10 @@ use calamine::{
 };
 pub use repeats::check_repeats;
 
-use self::sheet::Sheet;
+use self::{
+    repeats::MOST_DENSE_CELLS,
+    sheet::{Workbook, Worksheet},
+};
 use super::{Findings, Settings, Sink, damaged};
 use crate::{
     problem::{Problem, Result, Warning},
@@ -18,10 +21,6 @@ use crate::{
 };
 
 pub const XLS_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
-/// calamine holds every cell of the used ranges of an xls or ODS file, at 32 bytes each.
-const MOST_DENSE_CELLS: usize = 20_000_000;
-
-type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
 
 fn open(file: &[u8], format: Format) -> Result<Workbook<'_>> {
     let mut options = XlsOptions::default();
@@ -62,7 +61,7 @@ pub fn read(
     }
     let mut sheet = match &settings.options.sheet {
         Some(choice) => {
-            Sheet::load(&mut workbook, sheet_name(choice, &findings.read_as)?, settings)?
+            Worksheet::load(&mut workbook, sheet_name(choice, &findings.read_as)?, settings)?
         }
         None => likeliest_sheet(&mut workbook, settings, findings)?,
     };
@@ -87,11 +86,11 @@ fn likeliest_sheet(
     workbook: &mut Workbook<'_>,
     settings: Settings<'_>,
     findings: &mut Findings,
-) -> Result<Sheet> {
+) -> Result<Worksheet> {
     let mut sheets = Vec::new();
     for name in &findings.read_as.sheets {
-        sheets.push(Sheet::load(workbook, name, settings)?);
-        settings.limits.check_held(sheets.iter().map(Sheet::bytes).sum())?;
+        sheets.push(Worksheet::load(workbook, name, settings)?);
+        settings.limits.check_held(sheets.iter().map(Worksheet::bytes).sum())?;
     }
     sheets.retain(|sheet| !sheet.cells.is_empty());
     let mut others: Vec<String> = sheets.iter().map(|sheet| sheet.name.clone()).collect();
@@ -99,10 +98,10 @@ fn likeliest_sheet(
         sheets.retain(|sheet| sheet.has_rows(settings));
     }
     let largest = sheets.iter().map(|sheet| sheet.cells.len()).max().unwrap_or(0);
-    let is_table = |sheet: &Sheet| {
+    let is_table = |sheet: &Worksheet| {
         sheet.cells.len() == largest || sheet.width > 1 && sheet.cells.len() * 10 >= largest
     };
-    let names_wanted = |sheet: &Sheet| {
+    let names_wanted = |sheet: &Worksheet| {
         let mut head = sheet.cells.iter().take(1000).map(|cell| sheet.texts.resolve(cell.slot));
         settings
             .expected

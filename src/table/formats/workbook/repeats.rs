@@ -1,10 +1,12 @@
 //! In an ODS file a few bytes can repeat a cell a million times, and calamine holds every copy.
 
-use super::MOST_DENSE_CELLS;
 use crate::{
     problem::{Code, Problem, Result},
     table::Limits,
 };
+
+/// calamine holds every cell of the used ranges of an xls or ODS file, at 32 bytes each.
+pub const MOST_DENSE_CELLS: usize = 20_000_000;
 
 /// Refuses the sheets in `content.xml` if, written out, they have too many cells or too much text.
 pub fn check_repeats(content: &str, limits: &Limits) -> Result<()> {

@@ -1,8 +1,9 @@
 //! One sheet of a workbook: its cells, and the table among them.
 
+use std::io::Cursor;
+
 use calamine::{Data, DataRef, ExcelDateTime, Reader, Sheets, Style};
 
-use super::Workbook;
 use crate::{
     problem::{Result, Warning},
     table::{
@@ -10,25 +11,27 @@ use crate::{
         cells::{format_clock, format_number, midnight},
         formats::{
             Emitter, Findings, Settings, Sink, damaged,
-            layout::{HEAD_ROWS, Layout},
-            tidying::Tidying,
+            footer::FooterRules,
+            layout::{HEAD_ROWS, TableLayout},
         },
         grid::{Grid, Slot},
         limits::check_columns,
     },
 };
 
+pub type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
+
 #[derive(Clone, Copy)]
-pub struct Placed {
+pub struct SheetCell {
     row: u32,
     column: u32,
     pub slot: Slot,
 }
 
 /// The cells that are not empty, row by row.
-pub struct Sheet {
+pub struct Worksheet {
     pub name: String,
-    pub cells: Vec<Placed>,
+    pub cells: Vec<SheetCell>,
     /// The first column that has cells, and how many there are from it to the last.
     left: u32,
     pub width: usize,
@@ -38,7 +41,7 @@ pub struct Sheet {
     has_blanks: bool,
 }
 
-impl Sheet {
+impl Worksheet {
     pub fn load(workbook: &mut Workbook<'_>, name: &str, settings: Settings<'_>) -> Result<Self> {
         let (cells, texts, limits) = (Vec::new(), Grid::default(), settings.limits);
         let mut sheet =
@@ -48,12 +51,13 @@ impl Sheet {
             let mut cells = xlsx.worksheet_cells_reader(name).map_err(damaged)?;
             let mut units = settings.expected.iter().flat_map(|known| known.read_as.units.values());
             let had_percent = units.any(|unit| unit == "%");
-            let looks: Vec<_> =
-                cells.styles().iter().map(|style| Look::of(style, had_percent)).collect();
+            let number_formats: Vec<_> =
+                cells.styles().iter().map(|style| NumberFormat::of(style, had_percent)).collect();
             while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(damaged)? {
                 let mut value = Data::from(cell.get_value().clone());
-                if let (Data::Float(number), Some(Some(look))) = (&value, looks.get(style))
-                    && let Some(text) = look.show(*number)
+                if let (Data::Float(number), Some(Some(number_format))) =
+                    (&value, number_formats.get(style))
+                    && let Some(text) = number_format.show(*number)
                 {
                     value = Data::String(text);
                 }
@@ -97,7 +101,7 @@ impl Sheet {
             }
         };
         if cell != Cell::Gap {
-            self.cells.push(Placed { row, column, slot: self.texts.hold(cell)? });
+            self.cells.push(SheetCell { row, column, slot: self.texts.hold(cell)? });
         }
         // A shared string may be used in any number of cells.
         limits.check_held(self.bytes())
@@ -141,13 +145,13 @@ impl Sheet {
             _ => return Ok(()),
         };
         let numbers: Vec<u32> = rows().map(|row| row[0].row).collect();
-        let (place, stored) = (|cell: &Placed| (cell.row, cell.column), self.cells.len());
+        let (place, stored) = (|cell: &SheetCell| (cell.row, cell.column), self.cells.len());
         for area in merged.iter().filter(|area| area.start.1 == area.end.1) {
             if let Ok(index) = self.cells[..stored].binary_search_by_key(&area.start, place) {
                 let (first, below) =
                     (self.cells[index], numbers.partition_point(|&row| row <= area.start.0));
                 let covered = numbers[below..].iter().take_while(|&&row| row <= area.end.0);
-                self.cells.extend(covered.map(|&row| Placed { row, ..first }));
+                self.cells.extend(covered.map(|&row| SheetCell { row, ..first }));
                 limits.check_held(self.bytes())?;
             }
         }
@@ -183,7 +187,7 @@ impl Sheet {
     /// Whether anything stands below the header, which is not so in a blank form.
     pub fn has_rows(&self, settings: Settings<'_>) -> bool {
         let (first, head) = self.head(settings);
-        let body = Layout::find(&head, settings).map_or(0, Layout::body);
+        let body = TableLayout::find(&head, settings).map_or(0, TableLayout::body);
         self.cells.last().is_some_and(|last| last.row as usize >= first + body)
     }
 
@@ -195,16 +199,16 @@ impl Sheet {
     ) -> Result<()> {
         let (skipped, (first, head)) =
             (settings.options.skip_rows.unwrap_or(0), self.head(settings));
-        let layout = Layout::find(&head, settings)?;
+        let layout = TableLayout::find(&head, settings)?;
         layout.report(&head, first - skipped + layout.top, settings, findings);
         let header = layout.header(&head, 0, self.width, settings)?;
         let mut emitter = Emitter::new(header, settings.limits, sink);
-        let tidying = Tidying::new(settings);
+        let footer = FooterRules::new(settings);
         let recurring: Vec<_> = layout.recurring(&head).map(|at| &head[at]).collect();
         let mut next = first + layout.body();
         for (row, cells) in self.rows().filter(|&(row, _)| row >= first + layout.body()) {
             // Of one column, an empty row is a row with a gap.
-            if self.width == 1 && tidying.is_prediction {
+            if self.width == 1 && footer.is_prediction {
                 emitter.push_rows(row - next, |_, _, grid| grid.push(Cell::Gap))?;
             } else if self.width == 1 {
                 emitter.grid.oddities.empty_rows.add((row - next) as u64, emitter.grid.rows as u64);
@@ -216,7 +220,7 @@ impl Sheet {
             }
             next = row + 1;
         }
-        tidying.drop_footer(&mut emitter.grid, emitter.rows_sent == 0);
+        footer.drop_footer(&mut emitter.grid, emitter.rows_sent == 0);
         emitter.finish()
     }
 }
@@ -235,13 +239,13 @@ fn seconds_of(time: &ExcelDateTime) -> Option<f64> {
 
 /// A number format that says more than the number does.
 #[derive(Clone, Copy)]
-enum Look {
+enum NumberFormat {
     /// `00000`, with which a postcode keeps its leading zeros.
     Padded(usize),
     Percent,
 }
 
-impl Look {
+impl NumberFormat {
     /// A percentage is its fraction, unless an earlier file of the table had percent signs.
     fn of(style: &Style, had_percent: bool) -> Option<Self> {
         let code = &style.number_format.as_ref()?.format_code;

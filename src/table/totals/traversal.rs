@@ -41,7 +41,7 @@ pub fn common_step(values: impl Iterator<Item = f64>) -> f64 {
 
 /// Its methods take positions, which count rows in the direction of reading.
 #[derive(Clone, Copy)]
-pub struct View<'a> {
+pub struct Traversal<'a> {
     pub rows: usize,
     pub width: usize,
     /// Takes a row and a column.
@@ -50,7 +50,7 @@ pub struct View<'a> {
     pub is_reversed: bool,
 }
 
-impl View<'_> {
+impl Traversal<'_> {
     pub fn row(self, at: usize) -> usize {
         if self.is_reversed { self.rows - 1 - at } else { at }
     }

@@ -1,4 +1,4 @@
-//! Rows that are not data, in a file that people lay out by hand.
+//! Notes and totals below a table that people laid out by hand.
 
 use super::Settings;
 use crate::table::{
@@ -9,7 +9,7 @@ use crate::table::{
 };
 
 #[derive(Clone, Copy, Debug)]
-pub struct Tidying {
+pub struct FooterRules {
     /// Whether the rows are to be predicted, so that each is owed an answer.
     pub is_prediction: bool,
     /// Whether the file is read with an earlier one's types. It is then read only once, and a
@@ -19,7 +19,7 @@ pub struct Tidying {
     mark: Decimal,
 }
 
-impl Tidying {
+impl FooterRules {
     pub fn new(settings: Settings<'_>) -> Self {
         let Settings { options, expected, .. } = settings;
         Self {

@@ -1,0 +1,44 @@
+//! What every reader is given, and what it gives back besides the rows.
+
+use std::path::Path;
+
+use bytes::Bytes;
+
+use crate::{
+    problem::Warning,
+    table::{Limits, ReadAs, ReadOptions, names::Wanted},
+};
+
+#[derive(Clone, Copy)]
+pub struct Settings<'a> {
+    pub options: &'a ReadOptions,
+    pub limits: &'a Limits,
+    pub expected: Option<Expected<'a>>,
+    pub whole: Option<Whole<'a>>,
+}
+
+/// What is known of the table from an earlier file.
+#[derive(Clone, Copy)]
+pub struct Expected<'a> {
+    pub wanted: &'a Wanted,
+    pub read_as: &'a ReadAs,
+    /// Whether the rows are to be predicted, so that even an empty one is owed an answer.
+    pub is_prediction: bool,
+    /// Whether one column of free text is all that is wanted.
+    pub is_lone_text: bool,
+}
+
+/// How a reader read the file, and what the user should be warned of.
+#[derive(Default)]
+pub struct Findings {
+    pub read_as: ReadAs,
+    pub warnings: Vec<Warning>,
+}
+
+/// A copy of the stream that allows seeking, which spares making one.
+#[derive(Clone, Copy)]
+pub enum Whole<'a> {
+    Memory(&'a Bytes),
+    /// It is complete once the stream has been read.
+    File(&'a Path),
+}
