@@ -7,13 +7,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     metrics::Metrics,
-    scheduler::{NoTurn, Scheduler, acquire},
+    scheduler::{NoTurn, Scheduler, Turn, acquire},
 };
 use crate::{
     compute::{Context, allow_huge_pages},
     problem::Result,
-    store::{Store, hash_secret},
-    table::Limits,
+    store::{ModelDocument, ModelRef, Project, Store, hash_secret},
+    table::{FREELY_HELD_BYTES, Limits},
     train,
     worker::{self, Workers},
 };
@@ -86,6 +86,27 @@ impl App {
     /// The limits for reading a file. A turn at the memory lasts until they are dropped.
     pub fn limits_for(&self, context: &Context) -> Limits {
         Limits { turn: Some(self.scheduler.memory_turn(context)), ..self.limits.clone() }
+    }
+
+    /// Waits until a model of `stored_bytes` may be held whole, which lasts as long as the turn.
+    pub async fn turn_for_model(&self, stored_bytes: u64) -> Result<Arc<Turn>> {
+        // The bytes, what they are parsed into, and what is written from that.
+        const COPIES: u64 = 6;
+        let turn = self.scheduler.memory_turn(&Context::new(0));
+        if COPIES * stored_bytes > FREELY_HELD_BYTES {
+            turn.take().await?;
+        }
+        Ok(turn)
+    }
+
+    /// A version's report, which may have a million coefficients. Keep the turn while it is used.
+    pub async fn report(
+        &self,
+        project: &Project,
+        reference: ModelRef<'_>,
+    ) -> Result<(ModelDocument, Arc<Turn>)> {
+        let turn = self.turn_for_model(project.version_bytes(reference).await?).await?;
+        Ok((project.model_document(reference).await?, turn))
     }
 
     /// A slot among the datasets being received.

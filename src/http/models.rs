@@ -1,11 +1,19 @@
 //! `/v1/models`: documents, versions and aliases.
 
-use axum::{Json, http::StatusCode};
+use std::sync::Arc;
+
+use axum::{
+    Extension, Json,
+    extract::State,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
+    App,
     access::{MayAdmin, MayPredict, MayTrain},
     extract::{JsonBody, Path, Query},
 };
@@ -98,13 +106,13 @@ pub(super) enum ModelView {
     responses((status = 200, description = "The model's report, or for a `predict` key only its interface.", body = ModelView)),
 )]
 pub(super) async fn get_model(
+    State(app): State<Arc<App>>,
     MayPredict(caller): MayPredict,
     Path(path): Path<ModelPath>,
-) -> Result<Json<ModelView>> {
+) -> Result<Response> {
     if caller.scope >= Scope::Train {
-        return Ok(Json(ModelView::Whole(Box::new(
-            caller.project.model_document(path.reference()).await?,
-        ))));
+        let (document, turn) = app.report(&caller.project, path.reference()).await?;
+        return Ok((Extension(turn), Json(ModelView::Whole(Box::new(document)))).into_response());
     }
     let loaded = caller.model(path.reference()).await?;
     let model = &loaded.model;
@@ -115,7 +123,8 @@ pub(super) async fn get_model(
         target: model.target().map(str::to_owned),
         classes: (model.task() == Task::Classification).then(|| model.classes().to_vec()),
         inputs: model.inputs.clone(),
-    })))
+    }))
+    .into_response())
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -99,7 +99,7 @@ impl App {
         reference: ModelRef<'_>,
         render: impl Render,
     ) -> Result<Response> {
-        let document = project.model_document(reference).await?;
+        let (document, _turn) = self.report(project, reference).await?;
         // The alias may move meanwhile, so the rest is fetched by number.
         let (name, version) = (&document.identity.name, document.identity.version);
         let loaded = project
@@ -149,7 +149,7 @@ impl App {
         let (name, Work::Train(request)) = (&job.model.name, &job.request);
         if let Some(version) = job.model.version {
             let reference = ModelRef { name, selector: Selector::Version(version) };
-            let settings = project.model_document(reference).await?.report.settings;
+            let settings = self.report(project, reference).await?.0.report.settings;
             let evidence = project.evidence(name, version).await?.unwrap_or_default();
             return Ok(evidence.design.map(|design| Arc::new((design, settings))));
         }

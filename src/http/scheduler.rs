@@ -91,31 +91,39 @@ impl Scheduler {
     }
 
     /// A turn at the memory for the work of `context`, should it come to need one.
-    pub fn memory_turn(&self, context: &Context) -> Arc<dyn MemoryTurn> {
+    pub fn memory_turn(&self, context: &Context) -> Arc<Turn> {
         let (memory, context) = (self.memory.clone(), context.clone());
         Arc::new(Turn { memory, context, runtime: Handle::current(), taken: OnceLock::new() })
     }
 }
 
 #[derive(Debug)]
-struct Turn {
+pub(super) struct Turn {
     memory: Arc<Semaphore>,
     context: Context,
     runtime: Handle,
     taken: OnceLock<OwnedSemaphorePermit>,
 }
 
+impl Turn {
+    /// Waits as [`MemoryTurn::wait`] does, without a thread.
+    pub async fn take(&self) -> Result<()> {
+        if self.taken.get().is_none() {
+            let permit = acquire(&self.memory, LONGEST_WAIT, "large files are being read").await?;
+            drop(self.taken.set(permit));
+        }
+        Ok(())
+    }
+}
+
 impl MemoryTurn for Turn {
     fn wait(&self) -> Result<()> {
         const CHECK_EVERY: Duration = Duration::from_millis(50);
-        let mut turn = pin!(acquire(&self.memory, LONGEST_WAIT, "large files are being read"));
+        let mut turn = pin!(self.take());
         while self.taken.get().is_none() {
             self.context.check()?;
-            if let Ok(permit) =
-                self.runtime.block_on(async { timeout(CHECK_EVERY, &mut turn).await })
-            {
-                drop(self.taken.set(permit?));
-            }
+            let waited = self.runtime.block_on(async { timeout(CHECK_EVERY, &mut turn).await });
+            waited.unwrap_or(Ok(()))?;
         }
         Ok(())
     }
@@ -201,7 +209,7 @@ mod tests {
     async fn one_request_at_a_time_has_the_memory() {
         let (scheduler, leaving) = (Scheduler::new(), Context::new(0));
         let [first, second] = [(); 2].map(|()| scheduler.memory_turn(&Context::new(0)));
-        let wait = |turn: Arc<dyn MemoryTurn>| blocking(move || turn.wait());
+        let wait = |turn: Arc<Turn>| blocking(move || turn.wait());
         wait(first.clone()).await.unwrap();
         wait(first.clone()).await.unwrap();
         let mut second = pin!(wait(second));

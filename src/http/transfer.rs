@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use axum::{
+    Extension,
     extract::{Request, State},
     http::StatusCode,
-    response::Response,
+    response::{IntoResponse, Response},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -28,8 +29,6 @@ use crate::{
 
 /// Neither database stores a model or a report of more than 1 GiB, so no export is larger than this.
 const MOST_BYTES: u64 = 2 << 30;
-/// Roughly how many times its own size a model takes while it is written or read.
-const MEMORY_PER_BYTE: u64 = 8;
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -60,14 +59,12 @@ pub(super) async fn export_model(
     Path(path): Path<ModelPath>,
     Query(export): Query<Export>,
 ) -> Result<Response> {
-    let ModelDocument { identity, report } =
-        caller.project.model_document(path.reference()).await?;
+    let (ModelDocument { identity, report }, turn) =
+        app.report(&caller.project, path.reference()).await?;
     let (name, version) = (identity.name, identity.version);
     let loaded =
         caller.model(ModelRef { name: &name, selector: Selector::Version(version) }).await?;
-    app.compute("all exports", move |app, context| {
-        let limits = app.limits_for(context);
-        limits.make_room(MEMORY_PER_BYTE * loaded.model.memory_bytes())?;
+    app.compute("all exports", move |_, _| {
         let (extension, content_type, bytes) = match export.format.unwrap_or_default() {
             ExportFormat::Fitd => {
                 let file = ModelFile::new(name.clone(), loaded.model.clone(), report.clone());
@@ -77,7 +74,9 @@ pub(super) async fn export_model(
                 ("onnx", BINARY, loaded.model.to_onnx(&format!("{name}@{version}"))?)
             }
         };
-        Ok(attachment(&format!("{name}-{version}.{extension}"), reply(content_type, bytes)))
+        let file = attachment(&format!("{name}-{version}.{extension}"), reply(content_type, bytes));
+        // The turn lasts until the file has been moved to disk.
+        Ok((Extension(turn.clone()), file).into_response())
     })
     .await
 }
@@ -110,25 +109,21 @@ pub(super) async fn import_model(
     }
     let limit = app.settings.max_upload.min(MOST_BYTES);
     let body = Receiver::of_file(&app, request, limit)?.whole(&app).await?;
-    let read = app.compute("all imports", move |app, context| {
-        let (body, limits) = (body.bytes()?, app.limits_for(context));
-        limits.make_room(MEMORY_PER_BYTE * body.len() as u64)?;
+    let body = body.bytes()?;
+    let turn = app.turn_for_model(body.len() as u64).await?;
+    let read = app.compute("all imports", move |_, _| {
         let file = ModelFile::read(without_bom(&body))?;
         let name = import.name.as_ref().unwrap_or(&file.name);
         check_name("name", name)?;
         let idempotency = idempotency.for_request("model", (&import, xxh3_128(&body)))?;
-        Ok((NewVersion::new(name, &file.model, &file.report, None)?, idempotency, limits))
+        Ok((NewVersion::new(name, &file.model, &file.report, None)?, idempotency, turn.clone()))
     });
-    // The turn at the memory lasts until the model is stored.
-    let (new, idempotency, _limits) = read.await?;
+    let (new, idempotency, turn) = read.await?;
     let version = caller.project.import_version(&new, promote, idempotency.as_ref()).await?;
     let document = caller
         .project
         .model_document(ModelRef { name: &new.name, selector: Selector::Version(version) })
         .await?;
-    Ok(created(
-        StatusCode::CREATED,
-        format!("/v1/models/{}@{version}", encoded(&new.name)),
-        document,
-    ))
+    let location = format!("/v1/models/{}@{version}", encoded(&new.name));
+    Ok((Extension(turn), created(StatusCode::CREATED, location, document)).into_response())
 }

@@ -194,6 +194,13 @@ impl Project {
         self.resolve(reference).ok_or_else(|| self.missing(reference, true))
     }
 
+    /// The stored bytes of a version's model and report.
+    pub async fn version_bytes(&self, reference: ModelRef<'_>) -> Result<u64> {
+        let (version, _) = self.resolve_in_database(reference).await?;
+        let bytes = "CAST(length(fitted) AS BIGINT) + length(report) AS bytes";
+        count(&self.version_row(bytes, reference.name, version).await?, "bytes")
+    }
+
     pub async fn model_document(&self, reference: ModelRef<'_>) -> Result<ModelDocument> {
         let (version, _) = self.resolve_in_database(reference).await?;
         let row = self.version_row(&format!("{IDENTITY}, report"), reference.name, version).await?;

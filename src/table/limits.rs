@@ -17,7 +17,7 @@ const MAX_ROWS: u64 = u32::MAX as u64 - 1;
 const MAX_HELD_BYTES: u64 = 1 << 30;
 
 /// A request that holds more than this in memory waits for its turn.
-const FREELY_HELD_BYTES: u64 = 64 << 20;
+pub const FREELY_HELD_BYTES: u64 = 64 << 20;
 
 /// Lets the requests that hold much in memory take turns.
 pub trait MemoryTurn: Debug + Send + Sync {

@@ -17,14 +17,17 @@ use self::{
 use super::{Findings, Settings, Sink, damaged};
 use crate::{
     problem::{Problem, Result, Warning},
-    table::{Format, ReadAs, cells::excerpt, limits::unreadable},
+    table::{Format, Limits, ReadAs, cells::excerpt, limits::unreadable},
 };
 
 pub const XLS_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
 
-fn open(file: &[u8], format: Format) -> Result<Workbook<'_>> {
-    let mut options = XlsOptions::default();
-    options.max_cells = MOST_DENSE_CELLS;
+fn open<'a>(file: &'a [u8], format: Format, limits: &Limits) -> Result<Workbook<'a>> {
+    let xls = |max_cells| {
+        let mut options = XlsOptions::default();
+        options.max_cells = max_cells;
+        Xls::new_with_options(Cursor::new(file), options)
+    };
     // An xlsx workbook with a password is kept inside a file of the older kind.
     let refusal = |error| match (error, Xlsx::new(Cursor::new(file))) {
         (XlsError::Password, _) | (_, Err(XlsxError::Password)) => {
@@ -32,9 +35,20 @@ fn open(file: &[u8], format: Format) -> Result<Workbook<'_>> {
         }
         (error, _) => damaged(error),
     };
-    let file = Cursor::new(file);
+    let (bytes, file) = (file.len() as u64, Cursor::new(file));
     Ok(match format {
-        Format::Xls => Sheets::Xls(Xls::new_with_options(file, options).map_err(refusal)?),
+        Format::Xls => {
+            limits.make_room(16 * bytes)?;
+            // Even a short file may span millions of cells, which shows only as it is opened.
+            let opened = match xls(1 << 20) {
+                Err(XlsError::CellLimitExceeded { .. }) => {
+                    limits.make_room(32 * MOST_DENSE_CELLS as u64)?;
+                    xls(MOST_DENSE_CELLS)
+                }
+                opened => opened,
+            };
+            Sheets::Xls(opened.map_err(refusal)?)
+        }
         Format::Ods => Sheets::Ods(Ods::new(file).map_err(damaged)?),
         _ => Sheets::Xlsx(Xlsx::new(file).map_err(damaged)?),
     })
@@ -47,11 +61,7 @@ pub fn read(
     findings: &mut Findings,
     sink: &mut Sink<'_>,
 ) -> Result<()> {
-    // Even a short file of these kinds may span that many.
-    if findings.read_as.format != Format::Xlsx {
-        settings.limits.make_room(32 * MOST_DENSE_CELLS as u64)?;
-    }
-    let mut workbook = open(file, findings.read_as.format)?;
+    let mut workbook = open(file, findings.read_as.format, settings.limits)?;
     for sheet in workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet)
     {
         match sheet.visible {

@@ -41,12 +41,14 @@ pub fn check_repeats(content: &str, limits: &Limits) -> Result<()> {
         }
         text = text.saturating_add(bytes.saturating_mul(row_copies * cell_copies));
     }
-    if cells.saturating_add(height.saturating_mul(width)) > MOST_DENSE_CELLS as u64 {
+    let cells = cells.saturating_add(height.saturating_mul(width));
+    if cells > MOST_DENSE_CELLS as u64 {
         let detail = format!(
             "The workbook's sheets span more than {MOST_DENSE_CELLS} cells. Save it as CSV."
         );
         return Err(Problem::new(Code::TooLarge, detail));
     }
+    limits.make_room(32 * cells)?;
     limits.check_held(text)
 }
 
