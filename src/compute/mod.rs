@@ -8,6 +8,7 @@ mod pool;
 mod progress;
 mod reduce;
 mod rows;
+mod simd;
 
 pub use context::{Context, Rng};
 pub use huge_pages::allow_huge_pages;
@@ -16,3 +17,6 @@ pub use pool::training_pool;
 pub use progress::{Monitor, Point, Progress};
 pub use reduce::fold;
 pub use rows::Rows;
+#[cfg(target_arch = "x86_64")]
+pub use simd::avx2;
+pub use simd::instruction_set;

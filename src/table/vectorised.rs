@@ -4,7 +4,7 @@
 /// `FnOnce` and no more; an `Fn` would be called through a shim that lacks the instruction set.
 #[inline(always)]
 pub fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(kernel)
+    crate::compute::instruction_set().dispatch(kernel)
 }
 
 /// A bit for each byte that passes `test`.

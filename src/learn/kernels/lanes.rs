@@ -1,25 +1,9 @@
-//! One SIMD register with ordinary operators, and the choice of instruction set at run time.
+//! One SIMD register with ordinary operators, and the dispatch of kernels at run time.
 
-use std::{
-    ops::{Add, Div, Mul, Neg, Sub},
-    sync::LazyLock,
-};
+use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use bytemuck::{Pod, cast_slice_mut};
-use pulp::{Arch, Simd};
-
-/// The best instruction set of this processor. `FITD_SIMD=avx2` or `none` holds it back, so that
-/// one machine can test the paths of others.
-#[inline]
-pub fn arch() -> Arch {
-    static ARCH: LazyLock<Arch> = LazyLock::new(|| match std::env::var("FITD_SIMD").as_deref() {
-        #[cfg(target_arch = "x86_64")]
-        Ok("avx2") => pulp::x86::V3::try_new().map_or(Arch::Scalar, Arch::V3),
-        Ok("none") => Arch::Scalar,
-        _ => Arch::new(),
-    });
-    *ARCH
-}
+use pulp::Simd;
 
 /// For [`dispatch!`]. The bound makes the closure `FnOnce` and nothing more. Left to inference it
 /// would be `Fn`, and be called through a shim that is not inlined and lacks the instruction set.
@@ -35,7 +19,7 @@ pub fn run<S: Simd, R>(simd: S, kernel: impl FnOnce() -> R) -> R {
 #[macro_export]
 macro_rules! dispatch {
     ($kernel:ident($($argument:expr),* $(,)?)) => {
-        match $crate::learn::kernels::arch() {
+        match $crate::compute::instruction_set() {
             #[cfg(target_arch = "x86_64")]
             pulp::Arch::V4(simd) => {
                 $crate::learn::kernels::run(simd, #[inline(always)] || $kernel(simd, $($argument),*))

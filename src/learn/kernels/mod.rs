@@ -18,7 +18,7 @@ pub use algebra::{
 };
 pub use distances::squared_distances;
 pub use gram::{add_gram, add_products, mirror_lower};
-pub use lanes::{Lanes, Real, arch, run};
+pub use lanes::{Lanes, Real, run};
 pub use lookahead::Lookahead;
 pub use product::add_combinations;
 pub use slices::{axpy, dot, exp, ln, sigmoid, sum, tanh};

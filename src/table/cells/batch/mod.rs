@@ -62,7 +62,7 @@ impl NumberBatch {
         values: &mut [f64; BATCH],
     ) -> Counts {
         #[cfg(target_arch = "x86_64")]
-        if pulp::x86::V3::is_available() {
+        if crate::compute::avx2().is_some() {
             let filled = count.next_multiple_of(4);
             self.spans[count..filled].fill(TextRange::zeroed());
             let (spans, work) = (self.spans[..filled].as_chunks().0, &mut self.work[..filled / 4]);
