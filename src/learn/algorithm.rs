@@ -60,9 +60,6 @@ pub struct Fit<A: Algorithm> {
     pub warnings: Vec<Warning>,
 }
 
-/// Writes a block's predictions, rows × outputs, with these dense features taken from another block.
-pub type Variations<'a> = Box<dyn Fn(&[usize], ArrayViewMut2<'_, f64>) + Sync + 'a>;
-
 /// Fitted parameters. They hold no NaN or infinity, which a stored model has no form for.
 pub trait Predictor: Clone + Debug + Send + Sync {
     /// Numbers per row: one for regression, a probability per class for classification.
@@ -88,11 +85,5 @@ pub trait Predictor: Clone + Debug + Send + Sync {
     /// works in those.
     fn explain(&self, _block: &Block, _groups: &[usize], _out: ArrayViewMut3<'_, f64>) -> bool {
         false
-    }
-
-    /// A way to predict `own` many times over with a few dense features from `other`, a block of the
-    /// same shape, if the algorithm can do that for less than a whole prediction each time.
-    fn variations<'a>(&'a self, _own: &'a Block, _other: &'a Block) -> Option<Variations<'a>> {
-        None
     }
 }

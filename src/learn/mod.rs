@@ -24,7 +24,7 @@ pub mod network;
 pub mod svm;
 pub mod trees;
 
-pub use algorithm::{Algorithm, Fit, Predictor, Training, Variations};
+pub use algorithm::{Algorithm, Fit, Predictor, Training};
 pub use block::{Block, Shape, Sparse, Term, TermKind};
 pub use packed::Packed;
 pub use passes::{Blocks, fold_blocks, map_blocks};

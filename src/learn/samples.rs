@@ -55,27 +55,6 @@ pub fn assert_repeatable<A: Algorithm>(params: &A, rows: &Matrix, classes: usize
     assert_eq!(cancelled.err().unwrap().code, Code::Cancelled);
 }
 
-/// Each of the first 60 rows takes some features from the row after it.
-pub fn assert_varies_as_it_predicts(fitted: &impl Predictor, rows: &Matrix, tolerance: f64) {
-    let block = |first: usize| {
-        let mut block = Block::default();
-        rows.fill(&Rows::Run(first..first + 60), &mut block);
-        block
-    };
-    let (own, other) = (block(0), block(1));
-    let vary = fitted.variations(&own, &other).unwrap();
-    for features in [&[][..], &[0], &[1], &[0, 2, 3]] {
-        let mut mixed = block(0);
-        features
-            .iter()
-            .for_each(|&at| mixed.column_mut(at).copy_from_slice(&other.column(at)[..60]));
-        let [mut varied, mut whole] = [(); 2].map(|()| Array2::zeros((60, fitted.outputs())));
-        vary(features, varied.view_mut());
-        fitted.predict(&mixed, whole.view_mut());
-        assert!((varied - whole).iter().all(|error| error.abs() <= tolerance), "{features:?}");
-    }
-}
-
 /// Awkward tables give a model that passes its own check and predicts finite numbers anywhere.
 pub fn assert_finite_on_awkward_tables<A: Algorithm>(params: &A, classes: usize) {
     let plain = array![[1.0, 7.0], [1.0, 7.0], [-1.5, 7.0], [0.5, 7.0], [0.5, 7.0], [0.0, 7.0]];

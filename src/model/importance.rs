@@ -1,7 +1,9 @@
 //! Importance: the mean squared change in a model's outputs when a column is shuffled. For a
 //! well-fitted model that is the rise in its loss, and it needs no held-out rows.
 
-use ndarray::{Array2, ArrayViewMut2};
+use std::ops::Range;
+
+use ndarray::Array2;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
@@ -16,8 +18,13 @@ use crate::{
 /// Rows are chosen so that the work stays near this many nanoseconds, within these bounds.
 const WORK: usize = 10_000_000;
 const ROWS: (usize, usize) = (48, 1000);
-/// Groups shuffled by one task, which may need its own copy of the block.
-const GROUPS_PER_TASK: usize = 8;
+/// Past this many nanoseconds, and past a tenth of the work of predicting the whole table, there
+/// are fewer rows and then fewer shuffles, down to these.
+const MOST_WORK: usize = 100_000_000;
+const LEAST_ROWS: usize = 24;
+const LEAST_SHUFFLES: usize = 24;
+/// Shuffles done by one task, which needs its own copy of the block.
+const SHUFFLES_PER_TASK: usize = 8;
 
 impl Model {
     /// Each input's share, measured on some of the `sample` rows. All 0 if nothing matters.
@@ -32,9 +39,13 @@ impl Model {
         let mut shares = vec![0.0; self.inputs.len()];
         for member in &self.members {
             let groups = member.features.groups();
-            let affordable = WORK / (groups.inputs.len() * member.work_per_row()).max(1);
-            let own = &rows[..affordable.clamp(ROWS.0, ROWS.1).min(rows.len())];
-            let changes = member.changes(frame, own, &groups, context)?;
+            let count = groups.inputs.len().max(1);
+            let predictions = (MOST_WORK / member.learner_work_per_row()).max(frame.rows() / 10);
+            let wanted = (WORK / (count * member.work_per_row())).clamp(ROWS.0, ROWS.1);
+            let own = &rows[..wanted.min(predictions / count).max(LEAST_ROWS).min(rows.len())];
+            let shuffles = (predictions / own.len()).max(LEAST_SHUFFLES);
+            let shuffle = member.shuffler(frame, own, &groups, context);
+            let changes = changes_by_group(groups.inputs.len(), shuffles, shuffle)?;
             let total: f64 = changes.iter().sum();
             for (inputs, change) in groups.inputs.iter().zip(changes).filter(|_| total.is_normal())
             {
@@ -47,55 +58,88 @@ impl Model {
     }
 }
 
+/// Some groups that are shuffled together, and how far that moves the outputs.
+type Change = (Range<usize>, f64);
+
+/// The change for each of `count` groups, from about `shuffles` measurements.
+///
+/// With too few for one each, neighbours are shuffled together, and the sets that change the most
+/// are halved again and again. The groups of a set that stays whole share its change evenly.
+fn changes_by_group(
+    count: usize,
+    shuffles: usize,
+    shuffle: impl Fn(Vec<Range<usize>>) -> Result<Vec<Change>>,
+) -> Result<Vec<f64>> {
+    let size = if count <= shuffles { 1 } else { count.div_ceil(shuffles / 2) };
+    let mut sets = shuffle((0..count).step_by(size).map(|at| at..count.min(at + size)).collect())?;
+    let rounds = size.next_power_of_two().ilog2() as usize;
+    for _ in 0..rounds {
+        sets.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let largest = sets.extract_if(.., |(set, _)| set.len() > 1);
+        let halves = largest.take(shuffles.div_ceil(4 * rounds)).flat_map(|(set, _)| {
+            let middle = set.start.midpoint(set.end);
+            [set.start..middle, middle..set.end]
+        });
+        let halves = shuffle(halves.collect())?;
+        sets.extend(halves);
+    }
+    let mut changes = vec![0.0; count];
+    sets.into_iter().for_each(|(set, change)| changes[set.clone()].fill(change / set.len() as f64));
+    Ok(changes)
+}
+
 impl Member {
-    /// For each group, how far the outputs of `rows` move when each takes it from the next row.
-    fn changes(
+    /// Measures sets of groups: each of `rows` takes a set's features from the next row.
+    fn shuffler(
         &self,
         frame: &Frame<'_>,
         rows: &[u32],
         groups: &Groups,
         context: &Context,
-    ) -> Result<Vec<f64>> {
+    ) -> impl Fn(Vec<Range<usize>>) -> Result<Vec<Change>> {
         let encoded = Encoded::new(&self.features, frame);
         let [own, others] = [rows, &[&rows[1..], &rows[..1]].concat()].map(|rows| {
             let mut block = Block::default();
             encoded.fill(&Rows::Picked(rows), &mut block);
             block
         });
-        let is_dense = self.features.shape().sparse == 0;
-        let variations = is_dense.then(|| self.learner.variations(&own, &others)).flatten();
-        let features = groups.features();
-        let outputs = |write: &mut dyn FnMut(ArrayViewMut2<'_, f64>)| {
-            let mut out = Array2::zeros((own.rows(), self.learner.outputs()));
-            write(out.view_mut());
+        let outputs = |block: &Block| {
+            let mut out = Array2::zeros((block.rows(), self.learner.outputs()));
+            self.learner.predict(block, out.view_mut());
             self.response.undo_rows(out.view_mut());
             out
         };
-        let before = outputs(&mut |out| match &variations {
-            Some(vary) => vary(&[], out),
-            None => self.learner.predict(&own, out),
-        });
+        let before = outputs(&own);
         // In this unit, squares cannot overflow.
         let inverse = before.fold(f64::MIN_POSITIVE, |most, value| most.max(value.abs())).recip();
-        let all = (0..features.len()).into_par_iter().with_min_len(GROUPS_PER_TASK);
-        all.map_init(
-            || None,
-            |mixer, group| {
+        move |sets| {
+            let measure = |mixer: &mut Mixer<'_>, set: Range<usize>| {
                 context.check()?;
-                let after = outputs(&mut |out| match &variations {
-                    Some(vary) => vary(&features[group], out),
-                    None => {
-                        let mixer =
-                            mixer.get_or_insert_with(|| Mixer::new([&own, &others], groups));
-                        mixer.take(group, 1);
-                        self.learner.predict(mixer.block(), out);
-                        mixer.take(group, 0);
-                    }
-                });
-                let change = (after - &before) * inverse;
-                Ok(change.fold(0.0, |sum, x| if x.is_finite() { sum + x * x } else { sum }))
-            },
-        )
-        .collect()
+                set.clone().for_each(|group| mixer.take(group, 1));
+                let change = (outputs(mixer.block()) - &before) * inverse;
+                set.clone().for_each(|group| mixer.take(group, 0));
+                Ok((set, change.fold(0.0, |sum, x| if x.is_finite() { sum + x * x } else { sum })))
+            };
+            let sets = sets.into_par_iter().with_min_len(SHUFFLES_PER_TASK);
+            sets.map_init(|| Mixer::new([&own, &others], groups), measure).collect()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn few_shuffles_single_out_the_groups_that_matter() {
+        let truth: Vec<f64> = (0..2000).map(|at| f64::from(at % 700 == 13) + 1e-4).collect();
+        let spent = std::cell::Cell::new(0);
+        let shuffle = |sets: Vec<Range<usize>>| {
+            spent.set(spent.get() + sets.len());
+            Ok(sets.into_iter().map(|set| (set.clone(), truth[set].iter().sum())).collect())
+        };
+        let found = changes_by_group(2000, 100, shuffle).unwrap();
+        assert!(found.iter().zip(&truth).all(|(found, truth)| (found - truth).abs() < 1e-12));
+        assert!(spent.get() <= 120);
     }
 }

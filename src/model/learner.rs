@@ -10,7 +10,7 @@ use crate::{
     features::Encoding,
     fields,
     learn::{
-        Algorithm, Block, Fit, Predictor, Shape, Training, Variations,
+        Algorithm, Block, Fit, Predictor, Shape, Training,
         decomposition::{Ica, Pca},
         kmeans::KMeans,
         linear::{Linear, Logistic},
@@ -104,9 +104,6 @@ macro_rules! algorithms {
                 match self { $(Self::$name(fitted) => fitted.predict(block, out),)* }
             }
 
-            pub(super) fn variations<'a>(&'a self, own: &'a Block, other: &'a Block) -> Option<Variations<'a>> {
-                match self { $(Self::$name(fitted) => fitted.variations(own, other),)* }
-            }
 
             pub(super) fn check(&self, shape: Shape) -> Result<()> {
                 match self { $(Self::$name(fitted) => fitted.check(shape),)* }

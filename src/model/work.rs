@@ -13,9 +13,21 @@ const QUICK_WORK: usize = 300_000;
 impl Member {
     /// Roughly the nanoseconds that one row's prediction takes in a batch.
     pub fn work_per_row(&self) -> usize {
-        const PRODUCTS_PER_NANOSECOND: usize = 8;
         const PER_TEXT: usize = 3000;
         const PER_STEP: usize = 10;
+        let steps = self.features.numbers.iter().map(|number| match &number.source {
+            Source::Formula(formula) => PER_STEP * formula.0.len(),
+            _ => 0,
+        });
+        self.features.terms.len()
+            + steps.sum::<usize>()
+            + PER_TEXT * self.features.texts.len()
+            + self.learner_work_per_row()
+    }
+
+    /// The part of [`Self::work_per_row`] that is left once the features are made.
+    pub(super) fn learner_work_per_row(&self) -> usize {
+        const PRODUCTS_PER_NANOSECOND: usize = 8;
         let (dense, outputs) = (self.features.terms.len(), self.learner.outputs());
         let products = match &self.learner {
             Learner::NeuralNetwork(network) => {
@@ -25,22 +37,15 @@ impl Member {
                 Boundary::Gaussian(kernel) => kernel.support.len() + 16 * kernel.coefficients.len(),
                 Boundary::Linear(_) => dense * outputs,
             },
-            Learner::Boosting(trees) => 40 * trees.tree_count(),
-            Learner::Forest(trees) => 300 * trees.tree_count(),
+            Learner::Boosting(trees) => trees.products_per_row(40),
+            Learner::Forest(trees) => trees.products_per_row(300),
             Learner::Kmeans(kmeans) => kmeans.centres.len(),
             Learner::GaussianMixture(_) => dense * dense * outputs,
             Learner::Linear(_) | Learner::Logistic(_) | Learner::Ica(_) | Learner::Pca(_) => {
                 dense * outputs
             }
         };
-        let steps = self.features.numbers.iter().map(|number| match &number.source {
-            Source::Formula(formula) => PER_STEP * formula.0.len(),
-            _ => 0,
-        });
-        10 + dense
-            + steps.sum::<usize>()
-            + PER_TEXT * self.features.texts.len()
-            + products / PRODUCTS_PER_NANOSECOND
+        10 + products / PRODUCTS_PER_NANOSECOND
     }
 }
 

@@ -8,7 +8,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use super::{inference::Study, loss::write_scores};
 use crate::{
     learn::{
-        Block, Packed, Predictor, Shape, Variations,
+        Block, Packed, Predictor, Shape,
         kernels::{Lookahead, add_combinations, axpy, exp, sigmoid},
     },
     problem::{Code, Problem, Result},
@@ -145,23 +145,6 @@ impl Predictor for LinearModel {
         if block.rows() > 0 {
             self.write_outputs(self.padded_scores(block), out);
         }
-    }
-
-    /// A feature changes one term of each score.
-    fn variations<'a>(&'a self, own: &'a Block, other: &'a Block) -> Option<Variations<'a>> {
-        let (scores, theta) = (self.padded_scores(own), self.theta());
-        Some(Box::new(move |features, out| {
-            let mut values = scores.clone();
-            for &feature in features {
-                let (from, to) = (own.column(feature), other.column(feature));
-                let change: Vec<f64> = from.iter().zip(to).map(|(from, to)| to - from).collect();
-                for (column, &slope) in values.chunks_mut(own.stride()).zip(theta.row(1 + feature))
-                {
-                    axpy(slope, &change, column);
-                }
-            }
-            self.write_outputs(values, out);
-        }))
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

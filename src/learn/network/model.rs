@@ -8,10 +8,10 @@ use pulp::Simd;
 use super::Activation;
 use crate::{
     learn::{
-        Block, Packed, Predictor, Rescaling, Shape, Variations,
+        Block, Packed, Predictor, Rescaling, Shape,
         aligned::{Aligned, zeros},
         kernels::{
-            Lanes, axpy, dispatch,
+            Lanes, dispatch,
             product::{Left, Start, product},
         },
         softmax::softmax,
@@ -91,45 +91,13 @@ impl Fitted {
         self.turned.get_or_init(|| self.layers.iter().map(Turned::new).collect())
     }
 
-    /// Features × rows.
-    fn inputs(&self, block: &Block, rows: Range<usize>) -> Vec<f64> {
-        let mut inputs = vec![0.0; block.width() * rows.len()];
+    /// Writes the first layer's sums for some rows.
+    fn first_layer(&self, block: &Block, rows: Range<usize>, sums: &mut [f64]) {
+        let (width, count) = (block.width(), rows.len());
+        let mut inputs = vec![0.0; width * count];
         self.rescaling.write_columns(block, rows, &mut inputs);
         dispatch!(compress(&mut inputs));
-        inputs
-    }
-
-    /// Writes the first layer's sums for some rows.
-    fn begin(&self, block: &Block, rows: Range<usize>, sums: &mut [f64]) {
-        let (count, inputs) = (rows.len(), self.inputs(block, rows));
-        self.turned()[0]
-            .apply(Left::new(&inputs, (block.width(), count), count).transposed(), sums);
-    }
-
-    /// Writes the predictions of the rows whose first sums `begin` gives.
-    fn complete(&self, begin: &dyn Fn(Range<usize>, &mut [f64]), mut out: ArrayViewMut2<'_, f64>) {
-        let layers = self.turned();
-        let room = layers.iter().map(Turned::stride).fold(0, usize::max) * PIECE.min(out.nrows());
-        let mut cells = zeros(2 * room);
-        let (mut sums, mut next) = cells.split_at_mut(room);
-        for (piece, mut out) in out.axis_chunks_iter_mut(Axis(0), PIECE).enumerate() {
-            let (rows, mut stride) = (out.nrows(), layers[0].stride());
-            begin(piece * PIECE..piece * PIECE + rows, &mut sums[..rows * stride]);
-            for (before, layer) in self.layers.iter().zip(&layers[1..]) {
-                dispatch!(activate(self.activation, &mut sums[..rows * stride]));
-                layer.apply(Left::new(sums, (rows, before.biases.len()), stride), next);
-                (sums, next, stride) = (next, sums, layer.stride());
-            }
-            for (mut out, sums) in out.outer_iter_mut().zip(sums.chunks_exact(stride)) {
-                out.iter_mut().zip(sums).for_each(|(slot, &sum)| *slot = sum);
-            }
-        }
-        if self.classes > 0 {
-            softmax(out);
-        } else {
-            let (centre, scale) = (self.target_centre, self.target_scale);
-            out.mapv_inplace(|output| (centre + scale * output).clamp(f64::MIN, f64::MAX));
-        }
+        self.turned()[0].apply(Left::new(&inputs, (width, count), count).transposed(), sums);
     }
 }
 
@@ -163,32 +131,33 @@ impl Predictor for Fitted {
         2 * self.rescaling.centres.bytes() + self.layers.iter().map(layer_bytes).sum::<usize>()
     }
 
-    fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
-        self.complete(&|rows, sums| self.begin(block, rows, sums), out);
-    }
-
-    /// A feature changes one term of each sum in the first layer.
-    fn variations<'a>(&'a self, own: &'a Block, other: &'a Block) -> Option<Variations<'a>> {
-        let (count, first) = (own.rows(), &self.turned()[0]);
-        let (stride, mut changes) = (first.stride(), self.inputs(other, 0..count));
-        axpy(-1.0, &self.inputs(own, 0..count), &mut changes);
-        let mut begun = vec![0.0; count * stride];
-        self.begin(own, 0..count, &mut begun);
-        Some(Box::new(move |features, out| {
-            let begin = |rows: Range<usize>, sums: &mut [f64]| {
-                sums.copy_from_slice(&begun[rows.start * stride..rows.end * stride]);
-                for feature in features {
-                    let weights = &first.weights[feature * stride..][..stride];
-                    let changes = &changes[feature * count..][rows.clone()];
-                    for (sums, &change) in sums.chunks_exact_mut(stride).zip(changes) {
-                        if change != 0.0 {
-                            axpy(change, weights, sums);
-                        }
-                    }
-                }
-            };
-            self.complete(&begin, out);
-        }))
+    fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
+        let layers = self.turned();
+        let room = layers.iter().map(Turned::stride).fold(0, usize::max) * PIECE.min(out.nrows());
+        let mut cells = zeros(2 * room);
+        let (mut sums, mut next) = cells.split_at_mut(room);
+        for (piece, mut out) in out.axis_chunks_iter_mut(Axis(0), PIECE).enumerate() {
+            let (rows, mut stride) = (out.nrows(), layers[0].stride());
+            self.first_layer(
+                block,
+                piece * PIECE..piece * PIECE + rows,
+                &mut sums[..rows * stride],
+            );
+            for (before, layer) in self.layers.iter().zip(&layers[1..]) {
+                dispatch!(activate(self.activation, &mut sums[..rows * stride]));
+                layer.apply(Left::new(sums, (rows, before.biases.len()), stride), next);
+                (sums, next, stride) = (next, sums, layer.stride());
+            }
+            for (mut out, sums) in out.outer_iter_mut().zip(sums.chunks_exact(stride)) {
+                out.iter_mut().zip(sums).for_each(|(slot, &sum)| *slot = sum);
+            }
+        }
+        if self.classes > 0 {
+            softmax(out);
+        } else {
+            let (centre, scale) = (self.target_centre, self.target_scale);
+            out.mapv_inplace(|output| (centre + scale * output).clamp(f64::MIN, f64::MAX));
+        }
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

@@ -118,15 +118,6 @@ fn an_early_stop_gives_parameters_that_repeat_it() {
 }
 
 #[test]
-fn variations_are_the_predictions_of_mixed_rows() {
-    let rows = normal((100, 5), 1, |row, _| f64::from(row[0] > row[2]));
-    for (hidden, classes) in [(json!([]), 0), (json!([9, 20]), 2)] {
-        let params = network(json!({"hidden": hidden, "epochs": 20}));
-        assert_varies_as_it_predicts(&fit(&params, &rows, classes).unwrap().fitted, &rows, 1e-12);
-    }
-}
-
-#[test]
 fn reports_divergence() {
     let rows = normal((200, 4), 1, |row, _| f64::from(row[0] > 0.0));
     for (rate, classes) in [(100.0, 0), (1e4, 2), (1e300, 0), (1e300, 2)] {

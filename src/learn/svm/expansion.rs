@@ -22,19 +22,14 @@ pub struct Expansion {
 }
 
 impl Expansion {
-    /// Rows × features.
-    pub(super) fn rescaled(&self, block: &Block) -> Vec<f32> {
-        let mut cells = vec![0.0; block.rows() * block.width()];
-        self.rescaling.write_rows(block, block.width(), &mut cells);
-        cells
-    }
-
     /// `out` is rows × machines.
     pub(super) fn add_margins(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
         let (width, count) = (block.width(), self.support.len() / block.width());
         let panels =
             self.panels.get_or_init(|| Panels::new(width, self.support.chunks_exact(width)));
-        let points = panels.points(self.rescaled(block).chunks_exact(width));
+        let mut rescaled = vec![0.0; block.rows() * width];
+        self.rescaling.write_rows(block, width, &mut rescaled);
+        let points = panels.points(rescaled.chunks_exact(width));
         let mut room = zeros(GROUP.min(block.rows()) * PANEL);
         for panel in 0..panels.count() {
             let own = panel * PANEL..count.min((panel + 1) * PANEL);

@@ -18,7 +18,6 @@ mod root;
 mod rows;
 #[cfg(test)]
 mod tests;
-mod vary;
 
 use serde::{Deserialize, Serialize};
 

@@ -2,10 +2,10 @@
 
 use ndarray::{ArrayView2, ArrayViewMut2, ArrayViewMut3, s};
 
-use super::{Expansion, vary::Moves};
+use super::Expansion;
 use crate::{
     learn::{
-        Block, Packed, Predictor, Shape, Term, Variations,
+        Block, Packed, Predictor, Shape, Term,
         kernels::add_combinations,
         linear::{Coefficient, Scaled},
         softmax::softmax,
@@ -18,8 +18,6 @@ use crate::{
 pub(super) const ABSENT: f64 = -1e9;
 /// Far beyond any margin that changes a probability, and far short of overflow.
 const MOST_MARGIN: f64 = 1e100;
-/// With fewer features, a whole distance costs little more than a change to one.
-const LEAST_FEATURES_TO_VARY: usize = 8;
 
 /// One machine for two classes, positive on class 1's side. Otherwise one for each class.
 pub(super) fn machines(classes: usize) -> usize {
@@ -47,36 +45,17 @@ pub enum Boundary {
 
 impl Fitted {
     /// Writes rows × machines.
-    pub(super) fn margins(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
-        self.write_margins(out, |out| self.add_boundary(block, out));
-    }
-
-    fn add_boundary(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
-        match &self.boundary {
-            Boundary::Linear(weights) => add_linear(self.by_machine(weights), block, out),
-            Boundary::Gaussian(expansion) => expansion.add_margins(block, out),
-        }
-    }
-
-    /// `add` adds all but the intercepts.
-    fn write_margins(&self, mut out: ArrayViewMut2<'_, f64>, add: impl Fn(ArrayViewMut2<'_, f64>)) {
+    pub(super) fn margins(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
         out.assign(&ndarray::aview1(&self.intercepts));
-        add(out.view_mut());
+        match &self.boundary {
+            Boundary::Linear(weights) => {
+                add_linear(self.by_machine(weights), block, out.view_mut())
+            }
+            Boundary::Gaussian(expansion) => expansion.add_margins(block, out.view_mut()),
+        }
         out.mapv_inplace(|margin| {
             if margin.is_nan() { 0.0 } else { margin.clamp(-MOST_MARGIN, MOST_MARGIN) }
         });
-    }
-
-    fn write_probabilities(
-        &self,
-        mut out: ArrayViewMut2<'_, f64>,
-        add: impl Fn(ArrayViewMut2<'_, f64>),
-    ) {
-        // Of two classes, class 0 has the score 0.
-        out.fill(0.0);
-        self.write_margins(out.slice_mut(s![.., self.classes - self.intercepts.len()..]), add);
-        out *= self.slope;
-        softmax(out);
     }
 
     /// The linear kernel's b and w in the data's units, machine by machine. A Gaussian has none.
@@ -144,19 +123,12 @@ impl Predictor for Fitted {
         }
     }
 
-    fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
-        self.write_probabilities(out, |out| self.add_boundary(block, out));
-    }
-
-    fn variations<'a>(&'a self, own: &'a Block, other: &'a Block) -> Option<Variations<'a>> {
-        let Boundary::Gaussian(expansion) = &self.boundary else { return None };
-        if own.width() < LEAST_FEATURES_TO_VARY || expansion.support.is_empty() {
-            return None;
-        }
-        let moves = Moves::new(expansion, own, other);
-        Some(Box::new(move |features, out| {
-            self.write_probabilities(out, |out| moves.add_margins(features, out));
-        }))
+    fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
+        // Of two classes, class 0 has the score 0.
+        out.fill(0.0);
+        self.margins(block, out.slice_mut(s![.., self.classes - self.intercepts.len()..]));
+        out *= self.slope;
+        softmax(out);
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

@@ -121,26 +121,6 @@ impl<T: Float> Panels<T> {
         points: Group<'_, T>,
         room: &'a mut [T],
     ) -> &'a [[T; PANEL]] {
-        self.measure(panel, points, true, room)
-    }
-
-    /// The logarithms of what [`Self::compare`] gives.
-    pub fn exponents<'a>(
-        &self,
-        panel: usize,
-        points: Group<'_, T>,
-        room: &'a mut [T],
-    ) -> &'a [[T; PANEL]] {
-        self.measure(panel, points, false, room)
-    }
-
-    fn measure<'a>(
-        &self,
-        panel: usize,
-        points: Group<'_, T>,
-        exponentiate: bool,
-        room: &'a mut [T],
-    ) -> &'a [[T; PANEL]] {
         let (count, width) = (points.offsets.len(), self.width);
         let cells = &self.cells[panel * PANEL * width..][..PANEL * width];
         let out = &mut room[..count * PANEL];
@@ -156,7 +136,7 @@ impl<T: Float> Panels<T> {
             dispatch!(differences(cells.as_chunks().0, points.cells, out));
             &[T::zeroed(); GROUP]
         };
-        dispatch!(finish(offsets, exponentiate, out));
+        dispatch!(finish(offsets, out));
         out.as_chunks().0
     }
 }
@@ -206,19 +186,17 @@ fn sparse_product<T: Float, S: Simd>(
     }
 }
 
-/// Adds each point's offset to its values, which gives half of each exponent.
+/// Adds each point's offset to its values, which gives half of each exponent, and exponentiates.
 #[inline(always)]
-fn finish<T: Float, S: Simd>(simd: S, offsets: &[T], exponentiate: bool, out: &mut [T]) {
+fn finish<T: Float, S: Simd>(simd: S, offsets: &[T], out: &mut [T]) {
     for (&offset, out) in offsets.iter().zip(out.chunks_exact_mut(PANEL)) {
         let offset = Lanes::<T, S>::splat(simd, offset.into());
         for values in out.chunks_exact_mut(Lanes::<T, S>::COUNT) {
             ((Lanes::load(simd, values) + offset) * 2.0).min(offset.constant(0.0)).store(values);
         }
     }
-    if exponentiate {
-        for values in out.chunks_exact_mut(Lanes::<T, S>::COUNT) {
-            Lanes::load(simd, values).exp().store(values);
-        }
+    for values in out.chunks_exact_mut(Lanes::<T, S>::COUNT) {
+        Lanes::load(simd, values).exp().store(values);
     }
 }
 

@@ -178,17 +178,6 @@ fn linear_coefficients_give_the_margins_in_the_datas_units() {
 }
 
 #[test]
-fn variations_are_the_predictions_of_mixed_rows() {
-    for (width, tolerance) in [(14, 1e-4), (450, 1e-5)] {
-        let rows =
-            normal((150, width), 1, |row, _| f64::from(row[0] > 0.0) + f64::from(row[2] > 0.0));
-        let mut fitted = fit(&both_kernels()[1], &rows, 3).unwrap().fitted;
-        fitted.slope = 1.0;
-        assert_varies_as_it_predicts(&fitted, &rows, tolerance);
-    }
-}
-
-#[test]
 fn is_repeatable() {
     let rows = normal((5000, 4), 1, logistic);
     both_kernels().iter().for_each(|params| assert_repeatable(params, &rows, 2));

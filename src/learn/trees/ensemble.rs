@@ -10,15 +10,11 @@ use super::{
     route::{ABREAST, descend},
     shap,
     tree::Tree,
-    vary::Turns,
 };
 use crate::{
-    learn::{Block, Predictor, Shape, Variations, softmax::softmax},
+    learn::{Block, Predictor, Shape, softmax::softmax},
     problem::{Code, Problem, Result},
 };
-
-/// With fewer features, one of them turns many paths, and following all afresh is quicker.
-const LEAST_FEATURES_TO_VARY: usize = 48;
 
 /// A row's score `s` is `base[s] + scale × Σ`, over what its leaves add to that score.
 ///
@@ -83,6 +79,13 @@ impl Ensemble {
 
     pub fn tree_count(&self) -> usize {
         self.trees.len()
+    }
+
+    /// The cost of a prediction in multiplications, where a tree costs `per_tree`. In a wide
+    /// table, finding the features' bins costs more than the trees.
+    pub fn products_per_row(&self, per_tree: usize) -> usize {
+        let binned = self.axes.iter().filter(|axis| !matches!(axis, Axis::Unused)).count();
+        (per_tree * self.trees.len()).max(32 * binned)
     }
 
     /// Nodes are numbered from the root, 0, and children come after their parent.
@@ -183,27 +186,6 @@ impl Predictor for Ensemble {
 
     fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
         self.finish(&self.sum_leaves(Columns { bins: &self.bin(block), rows: block.rows() }), out);
-    }
-
-    fn variations<'a>(&'a self, own: &'a Block, other: &'a Block) -> Option<Variations<'a>> {
-        if self.axes.len() < LEAST_FEATURES_TO_VARY {
-            return None;
-        }
-        let (bins, rows) = ([own, other].map(|block| self.bin(block)), own.rows());
-        let sums = self.sum_leaves(Columns { bins: &bins[0], rows });
-        let turns = Turns::new(&self.trees, bins, (self.axes.len(), rows));
-        Some(Box::new(move |features, out| {
-            let mut totals = [vec![0.0; sums.len()], sums.clone()];
-            turns.each(features, |tree, row, leaves| {
-                let start = self.first_score(tree) * rows + row;
-                for (leaf, totals) in leaves.into_iter().zip(&mut totals) {
-                    self.trees[tree].add_leaf(leaf, &mut totals[start..], rows);
-                }
-            });
-            let [lost, mut sums] = totals;
-            sums.iter_mut().zip(lost).for_each(|(sum, lost)| *sum -= lost);
-            self.finish(&sums, out);
-        }))
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

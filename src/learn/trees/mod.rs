@@ -23,7 +23,6 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 mod tree;
-mod vary;
 
 pub use axis::Axis;
 pub use boosting::Boosting;

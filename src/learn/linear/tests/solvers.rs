@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     compute::{Rows, training_pool},
-    learn::{Block, optimise::Objective, samples::assert_varies_as_it_predicts},
+    learn::{Block, optimise::Objective},
     problem::Code,
 };
 
@@ -160,13 +160,5 @@ fn bad_parameters_are_refused_by_name() {
     ] {
         let problem = try_fit(training(&rows, 2), params, &Context::new(0)).err().unwrap();
         assert_eq!(problem.field.unwrap(), format!("params.{field}"));
-    }
-}
-
-#[test]
-fn variations_are_the_predictions_of_mixed_rows() {
-    for classes in [0, 2, 3] {
-        let rows = noisy_rows(100, 5, classes);
-        assert_varies_as_it_predicts(&fit(&rows, classes, json!({})).fitted, &rows, 1e-12);
     }
 }

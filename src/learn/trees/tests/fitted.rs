@@ -8,7 +8,6 @@ use crate::{
     compute::Rows,
     learn::{
         Block, Blocks, Matrix, Predictor, Subset,
-        samples::assert_varies_as_it_predicts,
         trees::{Ensemble, Forest, Step, Test},
     },
 };
@@ -76,16 +75,6 @@ fn predictions_follow_the_public_thresholds_in_batches_of_any_size() {
                 let some = predict(&model, &Subset { source: &new, rows: Rows::Run(run.clone()) });
                 assert_eq!(some, all.slice_axis(Axis(0), run.into()));
             }
-        }
-    }
-}
-
-#[test]
-fn variations_are_the_predictions_of_mixed_rows() {
-    for classes in [0, 3] {
-        let rows = table(300, 50, classes, 1);
-        for model in each_kind(3, &rows, classes) {
-            assert_varies_as_it_predicts(&model, &rows, 1e-12);
         }
     }
 }
