@@ -5,22 +5,29 @@ use std::fmt::Debug;
 use ndarray::{ArrayViewMut2, ArrayViewMut3};
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Block, Blocks, Shape};
+use super::{Block, Blocks, Link, Loss, Shape};
 use crate::{
     compute::Context,
-    problem::{Result, Warning},
+    problem::{Problem, Result, Warning},
 };
 
 /// The rows that a fit learns from.
 #[derive(Clone, Copy)]
 pub struct Training<'a> {
     pub rows: &'a dyn Blocks,
-    /// The number of classes, with targets `0..classes`; 0 for regression or no target. A class
-    /// may have no rows. With two, class 1 is the positive one.
-    pub classes: usize,
+    /// `None` when there is no target. A forest and an SVM have objectives of their own, and take
+    /// only the classes from it.
+    pub loss: Option<Loss>,
     /// Rows that never join the fit. They give the history's `validation_cost`, and an algorithm
     /// that was asked to stop early stops by them.
     pub watched: Option<&'a dyn Blocks>,
+}
+
+impl Training<'_> {
+    /// The loss, for an algorithm that needs a target.
+    pub(super) fn required_loss(&self) -> Result<Loss> {
+        self.loss.ok_or_else(|| Problem::internal("the algorithm needs a target"))
+    }
 }
 
 /// An algorithm's parameters as a request gives them, and the way from them to a model.
@@ -31,7 +38,7 @@ pub trait Algorithm: Clone + Default + Serialize + DeserializeOwned + Send + Syn
     fn check(&self) -> Result<()>;
 
     /// An upper estimate of the bytes that `fit` allocates on the current thread pool.
-    fn memory(&self, shape: Shape, classes: usize) -> u64;
+    fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64;
 
     /// The part of [`Self::memory`] that a frugal context does without. The result is the same.
     fn cache_memory(&self, _shape: Shape) -> u64 {
@@ -62,8 +69,20 @@ pub struct Fit<A: Algorithm> {
 
 /// Fitted parameters. They hold no NaN or infinity, which a stored model has no form for.
 pub trait Predictor: Clone + Debug + Send + Sync {
+    /// The loss that it was fitted under; `None` without a target.
+    fn loss(&self) -> Option<Loss> {
+        None
+    }
+
+    /// How the scores of [`Self::explain`] become the outputs.
+    fn link(&self) -> Link {
+        self.loss().map_or(Link::Identity, Loss::link)
+    }
+
     /// Numbers per row: one for regression, a probability per class for classification.
-    fn outputs(&self) -> usize;
+    fn outputs(&self) -> usize {
+        self.loss().map_or(1, Loss::outputs)
+    }
 
     /// The memory that it holds once it has predicted.
     fn heap_bytes(&self) -> usize;

@@ -126,11 +126,20 @@ pub struct Block {
     /// Whether any weight may differ from 1.
     pub weighted: bool,
     pub sparse: Sparse,
+    /// Empty, or for each row a known part of its one score, such as the logarithm of an exposure.
+    pub offsets: Vec<f64>,
 }
 
 impl Default for Block {
     fn default() -> Self {
-        Self { rows: 0, width: 0, cells: AVec::new(64), weighted: false, sparse: Sparse::default() }
+        Self {
+            rows: 0,
+            width: 0,
+            cells: AVec::new(64),
+            weighted: false,
+            sparse: Sparse::default(),
+            offsets: Vec::new(),
+        }
     }
 }
 
@@ -167,6 +176,7 @@ impl Block {
         self.target_mut().fill(0.0);
         self.column_mut(width + 1).fill(1.0);
         self.sparse.clear();
+        self.offsets.clear();
     }
 
     pub fn rows(&self) -> usize {
@@ -221,6 +231,12 @@ impl Block {
 
     pub fn target_mut(&mut self) -> &mut [f64] {
         self.column_mut(self.width)
+    }
+
+    /// Takes the offsets off the targets, which leaves a shift-invariant loss as it was.
+    pub fn absorb_offsets(&mut self) {
+        let offsets = std::mem::take(&mut self.offsets);
+        self.target_mut().iter_mut().zip(offsets).for_each(|(target, offset)| *target -= offset);
     }
 
     /// The padded weights, each above 0. A row of weight 2 counts as that row twice.

@@ -1,12 +1,7 @@
 //! A rescaled copy of the rows in single precision, for solvers that visit them in an order of their own.
 
-use rayon::prelude::*;
-
-use super::{Block, Blocks, Rescaling, Shape, Sparse};
-use crate::{
-    compute::{Context, Rows},
-    problem::Result,
-};
+use super::{Blocks, Loss, Rescaling, Shape, Sparse, passes::collect_labels};
+use crate::{compute::Context, problem::Result};
 
 pub(super) struct Gathered {
     pub shape: Shape,
@@ -15,6 +10,8 @@ pub(super) struct Gathered {
     pub cells: Vec<f32>,
     pub targets: Vec<f64>,
     pub weights: Vec<f64>,
+    /// Empty when there are none.
+    pub offsets: Vec<f64>,
     /// The sparse part of each block.
     sparse: Vec<Sparse>,
     block_rows: usize,
@@ -23,6 +20,7 @@ pub(super) struct Gathered {
 impl Gathered {
     pub fn new(
         data: &dyn Blocks,
+        loss: Loss,
         stride: usize,
         rescaling: &Rescaling,
         context: &Context,
@@ -30,24 +28,13 @@ impl Gathered {
         let (shape, stride) = (data.shape(), stride.max(1));
         let block_rows = shape.block_rows();
         let mut cells = vec![0.0; shape.rows * stride];
-        let (mut targets, mut weights) = (vec![0.0; shape.rows], vec![0.0; shape.rows]);
-        let parts = (
-            cells.par_chunks_mut(block_rows * stride),
-            targets.par_chunks_mut(block_rows),
-            weights.par_chunks_mut(block_rows),
-        );
-        let copied = parts.into_par_iter().enumerate().map(|(index, (cells, targets, weights))| {
-            context.check()?;
-            Block::with_spare(|block| {
-                data.fill(&Rows::Run(shape.block(index)), block);
+        let parts = cells.chunks_mut(block_rows * stride);
+        let ([targets, weights, offsets], sparse) =
+            collect_labels(data, loss, context, parts, |block, cells| {
                 rescaling.write_rows(block, stride, cells);
-                targets.copy_from_slice(&block.target()[..block.rows()]);
-                weights.copy_from_slice(&block.weights()[..block.rows()]);
-                Ok(block.sparse.clone())
-            })
-        });
-        let sparse = copied.collect::<Result<_>>()?;
-        Ok(Self { shape, stride, cells, targets, weights, sparse, block_rows })
+                block.sparse.clone()
+            })?;
+        Ok(Self { shape, stride, cells, targets, weights, offsets, sparse, block_rows })
     }
 
     /// The bytes of the dense part, the targets and the weights.

@@ -4,12 +4,12 @@ mod algorithm;
 mod aligned;
 mod block;
 mod gathered;
+mod loss;
 mod packed;
 mod passes;
 mod rescaling;
 #[cfg(test)]
 mod samples;
-mod softmax;
 mod sources;
 
 pub mod kernels;
@@ -26,6 +26,7 @@ pub mod trees;
 
 pub use algorithm::{Algorithm, Fit, Predictor, Training};
 pub use block::{Block, Shape, Sparse, Term, TermKind};
+pub use loss::{Link, Loss};
 pub use packed::Packed;
 pub use passes::{Blocks, fold_blocks, map_blocks};
 pub use rescaling::Rescaling;

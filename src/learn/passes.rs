@@ -1,11 +1,11 @@
-//! Where blocks come from, and the two ways to go through them all.
+//! Where blocks come from, and the ways to go through them all.
 
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 
-use super::{Block, Shape, Term};
+use super::{Block, Loss, Shape, Term};
 use crate::{
     compute::{Context, Rows, fold},
     problem::Result,
@@ -63,29 +63,62 @@ pub fn fold_blocks<A: Send>(
     fold(context, shape.blocks(), shape.blocks_per_stripe(), start, step, merge)
 }
 
-/// One parallel pass that writes `outputs` numbers for each row. A single block, or brief work,
-/// stays on the calling thread.
+/// One parallel pass that gives `visit` each block, with one of `parts`. Brief work stays on the
+/// calling thread.
+pub(super) fn visit_blocks<P: Send, R: Send>(
+    data: &dyn Blocks,
+    context: &Context,
+    parts: impl Iterator<Item = P>,
+    visit: impl Fn(&Block, P) -> R + Sync,
+) -> Result<Vec<R>> {
+    let shape = data.shape();
+    let visit = |(index, part): (usize, P)| {
+        context.check()?;
+        Block::with_spare(|block| {
+            data.fill(&Rows::Run(shape.block(index)), block);
+            Ok(visit(block, part))
+        })
+    };
+    if shape.blocks() <= 1 || context.is_brief() {
+        return parts.enumerate().map(visit).collect();
+    }
+    parts.collect::<Vec<_>>().into_par_iter().enumerate().map(visit).collect()
+}
+
+/// One pass that writes `outputs` numbers for each row.
 pub fn map_blocks(
     data: &dyn Blocks,
     context: &Context,
     outputs: usize,
     write: &(dyn Fn(&Block, ArrayViewMut2<'_, f64>) + Sync),
 ) -> Result<Array2<f64>> {
-    let shape = data.shape();
-    let mut out = Array2::zeros((shape.rows, outputs));
-    let write_block = |(index, out): (usize, ArrayViewMut2<'_, f64>)| {
-        context.check()?;
-        Block::with_spare(|block| {
-            data.fill(&Rows::Run(shape.block(index)), block);
-            write(block, out);
-        });
-        Ok(())
-    };
-    let mut parts = out.axis_chunks_iter_mut(Axis(0), shape.block_rows()).enumerate();
-    let written: Result<()> = if shape.blocks() <= 1 || context.is_brief() {
-        parts.try_for_each(write_block)
-    } else {
-        parts.collect::<Vec<_>>().into_par_iter().try_for_each(write_block)
-    };
-    written.map(|()| out)
+    let mut out = Array2::zeros((data.shape().rows, outputs));
+    let parts = out.axis_chunks_iter_mut(Axis(0), data.shape().block_rows());
+    visit_blocks(data, context, parts, write)?;
+    Ok(out)
+}
+
+/// The targets, weights and offsets of all rows, and what `visit` returned for each block. A
+/// shift-invariant loss has its offsets taken off the targets instead.
+pub(super) fn collect_labels<P: Send, R: Send>(
+    data: &dyn Blocks,
+    loss: Loss,
+    context: &Context,
+    parts: impl Iterator<Item = P>,
+    visit: impl Fn(&Block, P) -> R + Sync,
+) -> Result<([Vec<f64>; 3], Vec<R>)> {
+    let (rows, length) = (data.shape().rows, data.shape().block_rows());
+    let (mut targets, mut weights) = (vec![0.0; rows], vec![0.0; rows]);
+    let parts = parts.zip(targets.chunks_mut(length).zip(weights.chunks_mut(length)));
+    let found = visit_blocks(data, context, parts, |block, (part, (targets, weights))| {
+        targets.copy_from_slice(&block.target()[..block.rows()]);
+        weights.copy_from_slice(&block.weights()[..block.rows()]);
+        (block.offsets.clone(), visit(block, part))
+    })?;
+    let (offsets, results): (Vec<_>, _) = found.into_iter().unzip();
+    let mut offsets = offsets.concat();
+    if loss.is_shift_invariant() {
+        targets.iter_mut().zip(offsets.drain(..)).for_each(|(target, offset)| *target -= offset);
+    }
+    Ok(([targets, weights, offsets], results))
 }

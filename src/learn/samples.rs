@@ -4,7 +4,8 @@ use ndarray::{Array2, ArrayView1, array};
 
 pub use super::survey::testing::predict;
 use super::{
-    Algorithm, Block, Blocks, Fit, Matrix, Predictor, Shape, Training, survey::testing::normals,
+    Algorithm, Block, Blocks, Fit, Loss, Matrix, Predictor, Shape, Training,
+    survey::testing::normals,
 };
 use crate::{
     compute::{Context, Rng, Rows, training_pool},
@@ -22,7 +23,10 @@ pub fn normal(
 }
 
 pub fn fit<A: Algorithm>(params: &A, rows: &Matrix, classes: usize) -> Result<Fit<A>> {
-    params.fit(Training { rows, classes, watched: None }, &Context::new(0))
+    params.fit(
+        Training { rows, loss: Some(Loss::from_class_count(classes)), watched: None },
+        &Context::new(0),
+    )
 }
 
 pub fn accuracy(fitted: &impl Predictor, rows: &Matrix) -> f64 {
@@ -51,7 +55,10 @@ pub fn assert_repeatable<A: Algorithm>(params: &A, rows: &Matrix, classes: usize
     }
     let context = Context::new(0);
     context.monitor().cancel();
-    let cancelled = params.fit(Training { rows, classes, watched: None }, &context);
+    let cancelled = params.fit(
+        Training { rows, loss: Some(Loss::from_class_count(classes)), watched: None },
+        &context,
+    );
     assert_eq!(cancelled.err().unwrap().code, Code::Cancelled);
 }
 

@@ -17,6 +17,8 @@ pub struct Matrix {
     pub target: Vec<f64>,
     /// Empty when every row counts once.
     pub weights: Vec<f64>,
+    /// Empty when there are none.
+    pub offsets: Vec<f64>,
     /// The sparse features' count, and their rows.
     pub sparse: (usize, Sparse),
 }
@@ -33,6 +35,7 @@ impl Matrix {
             terms: (1..=features.ncols()).map(term).collect(),
             target,
             weights: Vec::new(),
+            offsets: Vec::new(),
             sparse: (0, Sparse::default()),
         }
     }
@@ -68,6 +71,7 @@ impl Blocks for Matrix {
         if !self.weights.is_empty() {
             gather(&self.weights, rows, block.weights_mut());
         }
+        block.offsets.extend(rows.iter().map_while(|row| self.offsets.get(row)));
         if self.sparse.0 > 0 {
             for (indices, values) in rows.iter().map(|row| self.sparse.1.row(row)) {
                 indices.iter().zip(values).for_each(|(&i, &value)| block.sparse.push(i, value));

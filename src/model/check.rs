@@ -3,7 +3,7 @@
 use super::{Classes, Goal, Learner, Member, Model, Task};
 use crate::{
     features::{Features, Layout, Response, are_distinct},
-    learn::linear::Link,
+    learn::Loss,
 };
 
 impl Model {
@@ -55,20 +55,8 @@ impl Model {
             Response::Log { .. } => task == Task::Regression,
             Response::Swapped => classes == 2,
         };
-        let has_outputs = match &member.learner {
-            Learner::Linear(line) => line.link == Link::Identity,
-            Learner::Logistic(line) => {
-                member.learner.outputs() == classes && (line.link == Link::Logit) == (classes == 2)
-            }
-            Learner::NeuralNetwork(network) => network.classes == classes,
-            Learner::Boosting(trees) => trees.classes == classes && trees.log_odds == (classes > 0),
-            Learner::Forest(trees) => trees.classes == classes && !trees.log_odds,
-            Learner::Svm(svm) => svm.classes == classes,
-            Learner::Kmeans(_)
-            | Learner::GaussianMixture(_)
-            | Learner::Ica(_)
-            | Learner::Pca(_) => true,
-        };
+        let has_outputs = member.learner.loss().and_then(Loss::classes)
+            == Some(classes).filter(|&count| count > 0);
         has_the_task && responds && has_outputs
     }
 }

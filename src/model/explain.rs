@@ -9,11 +9,11 @@ use ndarray::{Array2, Array3, ArrayView2, ArrayViewMut3, Axis, s};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::{Member, Model, link::Link, mixer::Mixer};
+use super::{Member, Model, mixer::Mixer};
 use crate::{
     compute::{Context, Rows},
     features::{Frame, Groups},
-    learn::Block,
+    learn::{Block, Link},
     problem::Result,
 };
 
@@ -78,7 +78,9 @@ impl Model {
             for (member, (parts, link)) in self.members.iter().zip(parts) {
                 let own;
                 (own, point) = point.split_at(parts.dim().1);
-                link.apply(own, outputs);
+                let count = outputs.len();
+                outputs[count - own.len()..].copy_from_slice(own);
+                link.apply(outputs, count);
                 member.response.undo(outputs);
                 total.iter_mut().zip(&*outputs).for_each(|(sum, x)| *sum += member.weight * x);
             }

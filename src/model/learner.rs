@@ -10,7 +10,7 @@ use crate::{
     features::Encoding,
     fields,
     learn::{
-        Algorithm, Block, Fit, Predictor, Shape, Training,
+        Algorithm, Block, Fit, Link, Loss, Predictor, Shape, Training,
         decomposition::{Ica, Pca},
         kmeans::KMeans,
         linear::{Linear, Logistic},
@@ -63,8 +63,8 @@ macro_rules! algorithms {
                 match self { $(Self::$name(_) => AlgorithmName::$name,)* }
             }
 
-            pub fn memory(&self, shape: Shape, classes: usize) -> u64 {
-                match self { $(Self::$name(params) => params.memory(shape, classes),)* }
+            pub fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64 {
+                match self { $(Self::$name(params) => params.memory(shape, loss),)* }
             }
 
             pub fn cache_memory(&self, shape: Shape) -> u64 {
@@ -90,6 +90,14 @@ macro_rules! algorithms {
         impl Learner {
             pub fn name(&self) -> AlgorithmName {
                 match self { $(Self::$name(_) => AlgorithmName::$name,)* }
+            }
+
+            pub fn loss(&self) -> Option<Loss> {
+                match self { $(Self::$name(fitted) => fitted.loss(),)* }
+            }
+
+            pub(super) fn link(&self) -> Link {
+                match self { $(Self::$name(fitted) => fitted.link(),)* }
             }
 
             pub fn outputs(&self) -> usize {

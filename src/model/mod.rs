@@ -9,7 +9,6 @@ mod format;
 mod goal;
 mod importance;
 mod learner;
-mod link;
 mod memory;
 mod mixer;
 mod names;

@@ -44,7 +44,7 @@ impl Plane {
             }
             return Ok(plane);
         }
-        let rows = Training { rows: &design.matrix(), classes: 0, watched: None };
+        let rows = Training { rows: &design.matrix(), loss: None, watched: None };
         let components = Some(2.min(design.targets.len() - 1).max(1));
         let pca = Pca { components }.fit(rows, &Context::new(0))?.fitted;
         for (axis, (loadings, share)) in

@@ -7,8 +7,8 @@ use super::spacing::extent;
 use crate::{
     compute::{Context, Point},
     learn::{
-        Algorithm, Matrix, Training,
-        linear::{Lambda, Linear, Logistic},
+        Algorithm, Fit, Loss, Matrix, Training,
+        linear::{Lambda, Linear},
     },
     model::AlgorithmName,
     problem::Result,
@@ -67,12 +67,8 @@ impl Descent<'_> {
 /// J on the design's rows.
 pub(super) struct Cost {
     rows: Matrix,
-    objective: Objective,
-}
-
-enum Objective {
-    Linear(Linear),
-    Logistic(Logistic),
+    params: Linear,
+    loss: Loss,
 }
 
 impl Cost {
@@ -89,45 +85,27 @@ impl Cost {
         let lambda = Some(Lambda::Value(descent.param("lambda").as_f64().unwrap_or(0.0)));
         let (l1_ratio, intercept) =
             (descent.param("l1_ratio").as_f64(), descent.param("intercept").as_bool());
-        let objective = match descent.settings.algorithm {
-            AlgorithmName::Linear => {
-                Objective::Linear(Linear { lambda, l1_ratio, intercept, ..Linear::default() })
-            }
-            _ => {
-                Objective::Logistic(Logistic { lambda, l1_ratio, intercept, ..Logistic::default() })
-            }
-        };
-        Self { rows, objective }
+        let params = Linear { lambda, l1_ratio, intercept, ..Linear::default() };
+        let is_regression = descent.settings.algorithm == AlgorithmName::Linear;
+        Self { rows, params, loss: if is_regression { Loss::Squared } else { Loss::Logistic } }
     }
 
-    fn training(&self, classes: usize) -> Training<'_> {
-        Training { rows: &self.rows, classes, watched: None }
+    fn training(&self) -> Training<'_> {
+        Training { rows: &self.rows, loss: Some(self.loss), watched: None }
     }
 
     /// J at each θ. One that overflows is the largest number.
     pub fn at(&self, thetas: &[Vec<f64>]) -> Result<Vec<f64>> {
-        let some = |thetas: &[Vec<f64>]| match &self.objective {
-            Objective::Linear(linear) => linear.costs(self.training(0), thetas, &Context::new(0)),
-            Objective::Logistic(logistic) => {
-                logistic.costs(self.training(2), thetas, &Context::new(0))
-            }
-        };
+        let some =
+            |thetas: &[Vec<f64>]| self.params.costs(self.training(), thetas, &Context::new(0));
         let costs: Vec<Vec<f64>> = thetas.par_chunks(512).map(some).collect::<Result<_>>()?;
         Ok(costs.into_iter().flatten().map(|cost| cost.min(f64::MAX)).collect())
     }
 
     /// The θ of least cost, listed like a history's, if there is one.
     pub fn minimum(&self, length: usize) -> Option<Vec<f64>> {
-        let context = Context::new(0);
-        let (fitted, converged) = match &self.objective {
-            Objective::Linear(linear) => {
-                linear.fit(self.training(0), &context).map(|fit| (fit.fitted, fit.converged))
-            }
-            Objective::Logistic(logistic) => {
-                logistic.fit(self.training(2), &context).map(|fit| (fit.fitted, fit.converged))
-            }
-        }
-        .ok()?;
+        let Fit { fitted, converged, .. } =
+            self.params.fit(self.training(), &Context::new(0)).ok()?;
         // A model without an intercept stores 0 for it.
         converged.then(|| fitted.theta[fitted.theta.len() - length..].to_vec())
     }

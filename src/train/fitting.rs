@@ -8,7 +8,7 @@ use super::{TrialRunner, candidate::Candidate, sheet::Sheet};
 use crate::{
     compute::{Context, Point, Rows},
     features::{Columns, Encoded, Features, Response},
-    learn::{Blocks, Subset, Training},
+    learn::{Blocks, Loss, Subset, Training},
     model::{Fitted, Goal, Params},
     problem::{Code, Problem, Result},
 };
@@ -71,7 +71,11 @@ impl TrialRunner<'_> {
     fn training<'b>(&self, rows: &'b dyn Blocks, watched: Option<&'b dyn Blocks>) -> Training<'b> {
         Training {
             rows,
-            classes: self.goal.classes().map_or(0, |classes| classes.values.len()),
+            loss: self
+                .goal
+                .classes()
+                .map(|classes| Loss::log(classes.values.len()))
+                .or(self.plan.loss()),
             watched,
         }
     }

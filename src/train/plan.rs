@@ -5,7 +5,7 @@ use super::{
 };
 use crate::{
     features::{Columns, Encoding, MOST_PRODUCTS},
-    learn::Shape,
+    learn::{Loss, Shape},
     model::{AlgorithmName, Task},
     problem::{Code, Problem, Result, Warning, require},
     table::{ColumnType, Description, Profile, Table},
@@ -176,6 +176,14 @@ impl<'a> Plan<'a> {
         target.and_then(|column| column.distinct).unwrap_or(0) as usize
     }
 
+    pub fn loss(&self) -> Option<Loss> {
+        match self.task {
+            Task::Regression => Some(Loss::Squared),
+            Task::Classification => Some(Loss::log(self.classes())),
+            Task::Clustering | Task::Decomposition => None,
+        }
+    }
+
     fn memory(&self, threads: usize, is_frugal: bool) -> u64 {
         // Classes, the lists of rows in folds and the keys that place them there.
         const BYTES_PER_ROW: usize = 12;
@@ -184,7 +192,7 @@ impl<'a> Plan<'a> {
         let fit = |c: &Candidate| {
             let shape = self.shape(c.params.encoding(), c.degree);
             let spared = if is_frugal { c.params.cache_memory(shape) } else { 0 };
-            c.params.memory(shape, self.classes()) - spared
+            c.params.memory(shape, self.loss()) - spared
         };
         let fits = self.candidates.iter().map(fit).max().unwrap_or(0);
         let validates = self.scheme.method != Method::None;

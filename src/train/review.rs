@@ -15,10 +15,7 @@ use super::{
 use crate::{
     compute::{Context, Point, Rows},
     features::{Encoded, Response},
-    learn::{
-        Subset,
-        linear::{Inference, Link},
-    },
+    learn::{Link, Subset, linear::Inference},
     model::{AlgorithmName, Conformal, Distribution, Goal, Learner, Member, Model},
     problem::{Code, Problem, Result},
     table::Description,

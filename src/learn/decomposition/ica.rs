@@ -13,7 +13,7 @@ use super::{
 use crate::{
     compute::Context,
     learn::{
-        Algorithm, Block, Fit, Matrix, Shape, Training, map_blocks,
+        Algorithm, Block, Fit, Loss, Matrix, Shape, Training, map_blocks,
         survey::{Sample, Survey},
     },
     problem::{Code, Problem, Result, Warning},
@@ -37,7 +37,7 @@ impl Algorithm for Ica {
         check_components(self.components)
     }
 
-    fn memory(&self, shape: Shape, _classes: usize) -> u64 {
+    fn memory(&self, shape: Shape, _: Option<Loss>) -> u64 {
         let count = self.components.unwrap_or(USUAL_COMPONENTS).min(shape.dense) as u64;
         let per_thread = 8 * count * (24 * count + 2 * shape.dense as u64);
         let kept_rows = if is_reduced(shape, count as usize) { shape.rows as u64 } else { 0 };

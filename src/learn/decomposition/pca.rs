@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     compute::{Context, Point},
-    learn::{Algorithm, Fit, Shape, Training},
+    learn::{Algorithm, Fit, Loss, Shape, Training},
     problem::{Result, Warning},
 };
 
@@ -30,7 +30,7 @@ impl Algorithm for Pca {
         check_components(self.components)
     }
 
-    fn memory(&self, shape: Shape, _classes: usize) -> u64 {
+    fn memory(&self, shape: Shape, _: Option<Loss>) -> u64 {
         axes::memory(shape, self.components)
     }
 

@@ -21,7 +21,7 @@ use self::{
     settings::{Settings, order_by_size, reordered, too_few_distinct_rows},
 };
 use super::{
-    Algorithm, Block, Fit, Packed, Predictor, Shape, Term, Training,
+    Algorithm, Block, Fit, Loss, Packed, Predictor, Shape, Term, Training,
     kernels::Lookahead,
     survey::{Sample, Survey, check_array, in_units, least_of},
 };
@@ -82,7 +82,7 @@ impl Algorithm for KMeans {
         self.settings().check()
     }
 
-    fn memory(&self, shape: Shape, _classes: usize) -> u64 {
+    fn memory(&self, shape: Shape, _: Option<Loss>) -> u64 {
         let threads = rayon::current_num_threads() as u64;
         let stated = self.settings().stated_k();
         let k = stated.unwrap_or(choose::MOST_CHOSEN);
@@ -234,15 +234,11 @@ impl Fitted {
 }
 
 impl Predictor for Fitted {
-    /// The cluster number.
-    fn outputs(&self) -> usize {
-        1
-    }
-
     fn heap_bytes(&self) -> usize {
         self.centres.bytes() + size_of_val(&self.sizes[..])
     }
 
+    /// The one output is the number of the cluster.
     fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
         out.iter_mut()
             .zip(labels(block, &self.centres))

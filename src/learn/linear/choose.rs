@@ -4,7 +4,7 @@ use ndarray::{Array1, s};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::{Link, design::Design, fitter::Fitter, objective::MeanLoss};
+use super::{design::Design, fitter::Fitter, objective::MeanLoss};
 use crate::{compute::Context, learn::kernels::symmetric_eigen, problem::Result};
 
 const FOLDS: usize = 5;
@@ -46,7 +46,7 @@ impl Fold<'_> {
         }
         let outcome = self.fitter.solve(&run, start, &|_, _| Ok(()), context)?;
         self.earlier = std::mem::replace(&mut self.theta, outcome.solution.state.theta);
-        MeanLoss::new(&self.held_out, &self.fitter.loss, context).value(&self.theta)
+        MeanLoss::new(&self.held_out, context).value(&self.theta)
     }
 }
 
@@ -69,7 +69,7 @@ pub(super) fn choose_lambda(
     let quiet = context.quiet();
     let mut folds = deal(fitter, &quiet)?;
     // Separable classes reward ever smaller penalties with ever smaller gains, and huge slopes.
-    let least_gain = if fitter.loss.link == Link::Identity {
+    let least_gain = if fitter.loss().classes().is_none() {
         0.0
     } else {
         1.0 / fitter.survey.rows.max(3000) as f64
@@ -104,7 +104,7 @@ fn least_curvature(fitter: &Fitter<'_>) -> f64 {
 /// alike enough in scale for the small eigenvalues to be accurate.
 fn suits_leave_one_out(fitter: &Fitter<'_>) -> bool {
     let (shape, spreads) = (fitter.design.shape, fitter.survey.spreads(fitter.design.intercept));
-    fitter.loss.link == Link::Identity
+    fitter.loss().is_quadratic()
         && fitter.has_full_gram()
         && shape.rows >= (20 * shape.dense).max(FOLDS * ENOUGH_HELD_OUT)
         && spreads.sum() < 1e8 * least_curvature(fitter)
@@ -178,7 +178,7 @@ fn candidates(fitter: &Fitter<'_>, l1_ratio: f64) -> Vec<f64> {
     if !(smallest.is_normal() && largest.is_normal()) {
         return Vec::new();
     }
-    let is_cheap_or_touchy = fitter.loss.link == Link::Identity && fitter.design.shape.sparse == 0;
+    let is_cheap_or_touchy = fitter.loss().is_quadratic() && fitter.design.shape.sparse == 0;
     let digits: &[u8] = if is_cheap_or_touchy || l1_ratio > 0.0 { &[5, 2, 1] } else { &[3, 1] };
     let powers = (smallest.log10().floor() as i32..=largest.log10().floor() as i32).rev();
     let numbers =

@@ -1,8 +1,6 @@
 //! Gradient descent on a linear model: its mini-batches, and a learning rate that is safe.
 
-use super::{
-    Link, fitter::Fitter, loss::Loss, objective::MeanLoss, precondition::Preconditioner, solve::Run,
-};
+use super::{fitter::Fitter, objective::MeanLoss, precondition::Preconditioner, solve::Run};
 use crate::{
     compute::Context,
     learn::{
@@ -44,11 +42,7 @@ pub(super) fn descend(
 /// 1 / L, where L bounds J's curvature, so that every step lowers J; twice that is the limit. With
 /// mini-batches it is also small enough that their noise adds only a few percent to J.
 pub(super) fn safe_rate(fitter: &Fitter<'_>, run: &Run, context: &Context) -> Result<f64> {
-    let bound = match fitter.loss.link {
-        Link::Identity => 1.0,
-        Link::Logit | Link::OneVsAll => 0.25,
-        Link::Softmax => 0.5,
-    };
+    let bound = fitter.loss().greatest_curvature();
     let mut steepest = largest_eigenvalue(fitter, context)?;
     if let Some(size) = run.batch_size {
         let mean_row = 1.0 + fitter.survey.spreads(false).sum();
@@ -63,8 +57,8 @@ pub(super) fn safe_rate(fitter: &Fitter<'_>, run: &Run, context: &Context) -> Re
 /// Of [1 X]ᵀ[1 X] / m, by the power method. That matrix is what turns θ into the change of the
 /// squared loss's gradient.
 fn largest_eigenvalue(fitter: &Fitter<'_>, context: &Context) -> Result<f64> {
-    let (design, squared) = (&fitter.design, Loss::new(Link::Identity, 0));
-    let rows = MeanLoss::new(design, &squared, context);
+    let design = &fitter.design;
+    let rows = MeanLoss::squared(design, context);
 
     let objective: &dyn Objective =
         if fitter.has_full_gram() { fitter.moments(context)? } else { &rows };

@@ -4,11 +4,10 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::Link;
 use crate::{
     compute::{Context, Rows, fold},
     learn::{
-        Block, Blocks, Shape, Term, TermKind,
+        Block, Blocks, Loss, Shape, Term, TermKind,
         kernels::{Lookahead, out_of_range},
     },
     problem::Result,
@@ -31,7 +30,7 @@ pub(super) struct Shift {
 
 impl Shift {
     /// Judges by the first rows: any value of a column is near enough to its mean.
-    pub fn suggest(source: &dyn Blocks, link: Link) -> Result<Self> {
+    pub fn suggest(source: &dyn Blocks, loss: Loss) -> Result<Self> {
         let origin = |values: &[f64]| {
             let Some(&first) = values.first() else { return Ok(0.0) };
             let reach = values.iter().fold(0.0, |reach: f64, x| reach.max((x - first).abs()));
@@ -52,7 +51,7 @@ impl Shift {
                     .map_err(|problem| problem.in_column(&term.column))
             });
             let target =
-                if link == Link::Identity { origin(&block.target()[..rows])? } else { 0.0 };
+                if loss.is_shift_invariant() { origin(&block.target()[..rows])? } else { 0.0 };
             Ok(Self { features: features.collect::<Result<_>>()?, target })
         })
     }
@@ -93,6 +92,9 @@ pub(super) struct Design<'a> {
     /// The rows of `source` that take part, ascending; `None` for all.
     picked: Option<Vec<u32>>,
     pub shape: Shape,
+    pub loss: Loss,
+    /// The class of each score. A class without rows has none.
+    pub classes: Vec<usize>,
     pub intercept: bool,
     pub shift: Shift,
     pub may_keep: bool,
@@ -100,11 +102,13 @@ pub(super) struct Design<'a> {
 }
 
 impl<'a> Design<'a> {
-    pub fn new(source: &'a dyn Blocks, intercept: bool, shift: Shift) -> Self {
+    pub fn new(source: &'a dyn Blocks, loss: Loss, intercept: bool, shift: Shift) -> Self {
         Self {
             source,
             picked: None,
             shape: source.shape(),
+            loss,
+            classes: loss.scored_outputs(),
             intercept,
             shift,
             may_keep: true,
@@ -125,8 +129,14 @@ impl<'a> Design<'a> {
     pub fn over<'b>(&self, source: &'b dyn Blocks) -> Design<'b> {
         Design {
             may_keep: self.may_keep,
-            ..Design::new(source, self.intercept, self.shift.clone())
+            classes: self.classes.clone(),
+            ..Design::new(source, self.loss, self.intercept, self.shift.clone())
         }
+    }
+
+    /// The columns of θ.
+    pub fn scores(&self) -> usize {
+        self.classes.len()
     }
 
     pub fn terms(&self) -> &'a [Term] {
@@ -164,6 +174,9 @@ impl<'a> Design<'a> {
         };
         for (feature, &shift) in self.shift.features.iter().enumerate().take(block.width()) {
             subtract(block.column_mut(feature), shift);
+        }
+        if self.loss.is_shift_invariant() {
+            block.absorb_offsets();
         }
         subtract(block.target_mut(), self.shift.target);
     }

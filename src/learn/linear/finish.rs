@@ -5,10 +5,9 @@ use std::sync::Arc;
 use ndarray::{ArrayView2, s};
 
 use super::{
-    Lambda, Linear, LinearModel, Link, Solver,
+    Lambda, Linear, LinearModel, Solver,
     fitter::Fitter,
     inference::Study,
-    layout::Layout,
     notices::{self, Reason},
     precondition::centre_classes,
     rank::Redundancy,
@@ -17,7 +16,7 @@ use super::{
 };
 use crate::{
     compute::Context,
-    learn::{Fit, Predictor, kernels::out_of_range, optimise::Curvature},
+    learn::{Fit, Loss, Predictor, kernels::out_of_range, optimise::Curvature},
     problem::{Result, Warning},
 };
 
@@ -36,10 +35,9 @@ impl Minimum {
         mut self,
         given: &Linear,
         fitter: &Fitter<'_>,
-        layout: Layout<'_>,
         context: &Context,
     ) -> Result<Fit<Linear>> {
-        let (design, link, converged) = (&fitter.design, fitter.loss.link, self.has_converged());
+        let (design, loss, converged) = (&fitter.design, fitter.loss(), self.has_converged());
         let mut warnings = self.warnings(fitter);
         let redundancy = self.redundancy(fitter, context)?;
         warnings.extend(
@@ -52,20 +50,20 @@ impl Minimum {
         let is_classical = converged
             && self.run.batch_size.is_none()
             && !fitter.lacks_a_class()
-            && (may_tidy || link != Link::Softmax);
+            && (may_tidy || !loss.couples_scores());
         let redundancy = redundancy.filter(|_| is_classical);
-        let params = self.params_used(given);
+        let params = self.params_used(given, loss);
 
         let Outcome { solution, curvature, solved, .. } = self.outcome;
         let (state, is_classical) = (solution.state, redundancy.is_some());
         let mut gradient = self.run.penalty.subgradient(&state.theta, &state.gradient);
-        design.shift.undo_in_gradient(&mut gradient, fitter.loss.scores());
-        let theta = layout.for_model(&state.theta).into_iter().collect();
-        let has_likelihood = is_classical && link == Link::Identity;
+        design.shift.undo_in_gradient(&mut gradient, fitter.scores());
+        let theta = design.for_model(&state.theta).into_iter().collect();
+        let has_likelihood = is_classical && loss.is_quadratic();
         let study = Study {
             theta: state.theta,
-            gradient: layout.widen(&gradient),
-            columns: layout.columns(),
+            gradient: design.widen(&gradient),
+            columns: design.columns(),
             loss: state.loss,
             survey: fitter.survey.clone(),
             intercept: design.intercept,
@@ -80,8 +78,8 @@ impl Minimum {
         };
         let means = fitter.survey.means.iter().enumerate();
         let fitted = LinearModel {
-            link,
-            scores: layout.scores,
+            link: loss.link(),
+            scores: loss.scores(),
             theta,
             means: means.map(|(feature, mean)| mean + design.shift.of(feature)).collect(),
             spread: None,
@@ -107,7 +105,7 @@ impl Minimum {
         let mut warnings = notices::held_back(terms, &self.held);
         warnings.extend(self.reason.and_then(|reason| notices::lambda_chosen(reason, self.lambda)));
         if self.has_no_minimum() || self.reason == Some(Reason::Separable) {
-            let shape = (1 + fitter.design.shape.width(), fitter.loss.scores());
+            let shape = (1 + fitter.design.shape.width(), fitter.scores());
             let theta = ArrayView2::from_shape(shape, &solution.state.theta).expect("θ's shape");
             let features = largest_features(fitter, theta.slice(s![1.., ..]), 0.5);
             warnings.push(notices::separated(terms, &features, self.lambda));
@@ -141,10 +139,10 @@ impl Minimum {
         if knows_redundancy && self.outcome.solved.is_none() {
             fitter.shorten(theta, context)?;
         }
-        let scores = fitter.loss.scores();
-        if fitter.loss.link == Link::Softmax && self.lambda > 0.0 {
+        let scores = fitter.scores();
+        if fitter.loss().couples_scores() && self.lambda > 0.0 {
             centre_classes(&mut theta[..scores], scores);
-        } else if fitter.loss.link == Link::Softmax {
+        } else if fitter.loss().couples_scores() {
             for row in theta.chunks_mut(scores) {
                 let first = row[0];
                 row.iter_mut().for_each(|value| *value -= first);
@@ -153,7 +151,7 @@ impl Minimum {
         Ok(())
     }
 
-    fn params_used(&self, given: &Linear) -> Linear {
+    fn params_used(&self, given: &Linear, loss: Loss) -> Linear {
         let (run, iterates) = (&self.run, self.run.solver != Solver::NormalEquation);
         Linear {
             lambda: Some(Lambda::Value(self.lambda)),
@@ -163,6 +161,7 @@ impl Minimum {
             learning_rate: given.descends().then_some(run.learning_rate),
             max_iterations: iterates.then_some(run.max_iterations),
             tolerance: iterates.then_some(run.tolerance),
+            multiclass: (loss.scores() > 1).then(|| given.multiclass.unwrap_or_default()),
             ..given.clone()
         }
     }
@@ -171,8 +170,8 @@ impl Minimum {
 /// Whether the step after the last Hessian moved the scores too little to change six digits of a
 /// standard error.
 fn is_current(last: &Curvature, fitter: &Fitter<'_>) -> bool {
-    let (mut step, scores) = (last.step.clone(), fitter.loss.scores());
-    if fitter.loss.link == Link::Softmax {
+    let (mut step, scores) = (last.step.clone(), fitter.scores());
+    if fitter.loss().couples_scores() {
         centre_classes(&mut step, scores);
     }
     let rows = step.chunks(scores).zip([1.0].into_iter().chain(fitter.survey.spreads(false)));

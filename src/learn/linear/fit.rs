@@ -3,14 +3,12 @@
 use std::cell::Cell;
 
 use super::{
-    Lambda, Linear, Link, Solver,
+    Lambda, Linear, Solver,
     choose::choose_lambda,
     descent::safe_rate,
     design::{Design, Shift},
     finish::Minimum,
     fitter::Fitter,
-    layout::Layout,
-    loss::Loss,
     notices::Reason,
     objective::MeanLoss,
     precondition::centre_classes,
@@ -20,7 +18,7 @@ use super::{
 use crate::{
     compute::{Context, Point},
     learn::{
-        Fit, TermKind, Training,
+        Fit, Loss, TermKind, Training,
         kernels::out_of_range,
         optimise::{Penalty, State},
     },
@@ -33,8 +31,8 @@ const SMALL_MODEL: usize = 32;
 /// Fits that follow one another on the same rows, and share what they can.
 pub(super) struct Series<'a> {
     data: Training<'a>,
-    /// With the link, intercept and descent that it was prepared for.
-    fitter: Option<((Link, bool, bool), Fitter<'a>)>,
+    /// With the loss, intercept and descent that it was prepared for.
+    fitter: Option<((Loss, bool, bool), Fitter<'a>)>,
     /// The latest minimum.
     warm: Option<Vec<f64>>,
 }
@@ -44,52 +42,47 @@ impl<'a> Series<'a> {
         Self { data, fitter: None, warm: None }
     }
 
-    pub fn fit(&mut self, params: &Linear, link: Link, context: &Context) -> Result<Fit<Linear>> {
-        let key = (link, params.has_intercept(), params.descends());
+    pub fn fit(&mut self, params: &Linear, context: &Context) -> Result<Fit<Linear>> {
+        let key =
+            (params.loss(self.data.required_loss()?), params.has_intercept(), params.descends());
         if self.fitter.as_ref().is_none_or(|(prepared, _)| *prepared != key) {
             (self.fitter, self.warm) = (None, None);
-            self.fitter = Some((key, prepare(self.data, params, link, context)?));
+            self.fitter = Some((key, prepare(self.data, params, context)?));
         }
         let fitter = &self.fitter.as_ref().expect("prepared above").1;
-        let scores = Loss::new(link, self.data.classes).scores();
         let watched = self.data.watched.filter(|rows| rows.shape().rows > 0);
-        let job = Job {
-            params,
-            fitter,
-            layout: Layout { design: &fitter.design, loss: &fitter.loss, scores },
-            watched: watched.map(|rows| fitter.design.over(rows)),
-            context,
-        };
+        let job =
+            Job { params, fitter, watched: watched.map(|rows| fitter.design.over(rows)), context };
         let result = job.minimise(self.warm.take())?;
         if result.lambda > 0.0 {
             self.warm = Some(result.outcome.solution.state.theta.clone());
         }
-        result.finish(params, fitter, job.layout, context)
+        result.finish(params, fitter, context)
     }
 }
 
 pub(super) fn prepare<'a>(
     data: Training<'a>,
     params: &Linear,
-    link: Link,
     context: &Context,
 ) -> Result<Fitter<'a>> {
     if data.rows.shape().rows == 0 {
         return Err(Problem::new(Code::UnsuitableData, "There are no rows to learn from."));
     }
-    let mut shift = Shift::suggest(data.rows, link)?;
+    let loss = params.loss(data.required_loss()?);
+    let mut shift = Shift::suggest(data.rows, loss)?;
     if !params.has_intercept() {
         shift = Shift::default();
     } else if params.descends() {
         // Its steps must be those on the features as they are.
         shift.features.clear();
     }
-    let mut design = Design::new(data.rows, params.has_intercept(), shift);
+    let mut design = Design::new(data.rows, loss, params.has_intercept(), shift);
     design.may_keep = !context.is_frugal();
-    let mut fitter = Fitter::new(design, Loss::new(link, data.classes), data.classes, context)?;
+    let mut fitter = Fitter::new(design, context)?;
     let present = fitter.survey.present_classes();
-    if fitter.loss.scores() > 1 && present.len() >= 2 {
-        fitter.loss.classes = present;
+    if fitter.scores() > 1 && present.len() >= 2 {
+        fitter.design.classes = present;
     }
     Ok(fitter)
 }
@@ -97,7 +90,6 @@ pub(super) fn prepare<'a>(
 struct Job<'a, 'rows> {
     params: &'a Linear,
     fitter: &'a Fitter<'rows>,
-    layout: Layout<'a>,
     watched: Option<Design<'a>>,
     context: &'a Context,
 }
@@ -119,7 +111,7 @@ impl Job<'_, '_> {
             }
             None => 0.0,
         };
-        if lambda == 0.0 && fitter.loss.link != Link::Identity && !params.is_step_by_step() {
+        if lambda == 0.0 && fitter.loss().classes().is_some() && !params.is_step_by_step() {
             return self.minding_separation();
         }
         let run = self.run(fitter.penalty(lambda, params.l1_ratio()))?;
@@ -214,10 +206,10 @@ impl Job<'_, '_> {
 
     fn initial(&self) -> Result<Vec<f64>> {
         if let Some(initial) = &self.params.initial {
-            return self.layout.for_solver(initial);
+            return self.fitter.design.for_solver(initial);
         }
         let mut zeros = self.fitter.zeros();
-        self.fitter.design.shift.apply(&mut zeros, self.fitter.loss.scores());
+        self.fitter.design.shift.apply(&mut zeros, self.fitter.scores());
         Ok(zeros)
     }
 
@@ -233,8 +225,8 @@ impl Job<'_, '_> {
         };
         let leaps = usize::from(leap.is_some());
         if let Some(leap) = &mut leap {
-            if fitter.loss.link == Link::Softmax && run.penalty.is_smooth() {
-                centre_classes(leap, fitter.loss.scores());
+            if fitter.loss().couples_scores() && run.penalty.is_smooth() {
+                centre_classes(leap, fitter.scores());
             }
             self.record(0, &initial, self.initial_cost(&initial, run)?)?;
         }
@@ -259,14 +251,16 @@ impl Job<'_, '_> {
 
     /// J before a leap, without a pass where that can be. A classifier leaps only from zeros.
     fn initial_cost(&self, initial: &[f64], run: &Run) -> Result<f64> {
-        let (fitter, scores) = (self.fitter, self.fitter.loss.scores() as f64);
-        Ok(match fitter.loss.link {
-            Link::Identity => {
-                let rows = MeanLoss::new(&fitter.design, &fitter.loss, self.context);
+        let (fitter, scores) = (self.fitter, self.fitter.scores() as f64);
+        Ok(match fitter.loss() {
+            Loss::Softmax { .. } if !fitter.survey.has_offsets => scores.ln(),
+            Loss::Logistic | Loss::OneVsAll { .. } if !fitter.survey.has_offsets => {
+                scores * 2_f64.ln()
+            }
+            _ => {
+                let rows = MeanLoss::new(&fitter.design, self.context);
                 State::at(initial.to_vec(), fitter.objective(&rows, true), &run.penalty, None)?.cost
             }
-            Link::Softmax => scores.ln(),
-            Link::Logit | Link::OneVsAll => scores * 2_f64.ln(),
         })
     }
 
@@ -275,10 +269,10 @@ impl Job<'_, '_> {
             return Ok(());
         }
         let mut point = Point::new(iteration, cost);
-        point.theta = (theta.len() <= SMALL_MODEL).then(|| self.layout.for_user(theta));
+        point.theta = (theta.len() <= SMALL_MODEL).then(|| self.fitter.design.for_user(theta));
         if let Some(watched) = &self.watched {
             watched.keep();
-            let loss = MeanLoss::new(watched, &self.fitter.loss, self.context);
+            let loss = MeanLoss::new(watched, self.context);
             point.validation_cost = Some(loss.value(theta)?);
         }
         self.context.record(point);

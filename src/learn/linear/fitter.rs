@@ -5,22 +5,19 @@ use std::cell::OnceCell;
 use ndarray::{Array1, ArrayViewMut2, s};
 
 use super::{
-    Link,
     design::Design,
-    loss::Loss,
     moments::Moments,
     rank::{Factor, Redundancy},
     survey::Survey,
 };
 use crate::{
     compute::Context,
-    learn::{Shape, optimise::Penalty},
+    learn::{Loss, Shape, optimise::Penalty},
     problem::Result,
 };
 
 pub(super) struct Fitter<'a> {
     pub design: Design<'a>,
-    pub loss: Loss,
     pub survey: Survey,
     moments: OnceCell<Moments>,
     sample: OnceCell<Option<Box<Self>>>,
@@ -41,23 +38,30 @@ fn get_or_make<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Resul
 }
 
 impl<'a> Fitter<'a> {
-    pub fn new(design: Design<'a>, loss: Loss, classes: usize, context: &Context) -> Result<Self> {
+    pub fn new(design: Design<'a>, context: &Context) -> Result<Self> {
         let shape = design.shape;
         let (survey, moments) =
-            if loss.link == Link::Identity && shape.sparse == 0 && suits_gram(shape) {
+            if design.loss.is_quadratic() && shape.sparse == 0 && suits_gram(shape) {
                 let moments = Moments::new(&design, context)?;
                 (Survey::from_moments(&moments, shape.rows), OnceCell::from(moments))
             } else {
                 design.keep();
-                (Survey::new(&design, classes, context)?, OnceCell::new())
+                (Survey::new(&design, context)?, OnceCell::new())
             };
         let (sample, redundancy) = (OnceCell::new(), OnceCell::new());
-        Ok(Self { design, loss, survey, moments, sample, redundancy })
+        Ok(Self { design, survey, moments, sample, redundancy })
     }
 
     pub fn subset(&self, rows: Vec<u32>, context: &Context) -> Result<Self> {
-        let classes = self.survey.class_weights.len();
-        Self::new(self.design.subset(rows), self.loss.clone(), classes, context)
+        Self::new(self.design.subset(rows), context)
+    }
+
+    pub fn loss(&self) -> Loss {
+        self.design.loss
+    }
+
+    pub fn scores(&self) -> usize {
+        self.design.scores()
     }
 
     pub fn suits_gram(&self) -> bool {
@@ -70,7 +74,7 @@ impl<'a> Fitter<'a> {
     }
 
     pub fn zeros(&self) -> Vec<f64> {
-        vec![0.0; (1 + self.design.shape.width()) * self.loss.scores()]
+        vec![0.0; (1 + self.design.shape.width()) * self.scores()]
     }
 
     pub fn moments(&self, context: &Context) -> Result<&Moments> {
@@ -81,7 +85,7 @@ impl<'a> Fitter<'a> {
     pub fn sample(&self, context: &Context) -> Result<Option<&Self>> {
         let make = || {
             let shape = self.design.shape;
-            let enough = (10 * (1 + shape.width()) * self.loss.scores()).max(1000);
+            let enough = (10 * (1 + shape.width()) * self.scores()).max(1000);
             if shape.rows / 16 < enough {
                 return Ok(None);
             }
@@ -123,7 +127,7 @@ impl<'a> Fitter<'a> {
     pub fn shorten(&self, theta: &mut [f64], context: &Context) -> Result<()> {
         let redundancy = self.redundancy(context)?;
         let (dense, means) = (self.design.shape.dense, &self.survey.means);
-        let mut theta = ArrayViewMut2::from_shape((1 + dense, self.loss.scores()), theta)
+        let mut theta = ArrayViewMut2::from_shape((1 + dense, self.scores()), theta)
             .expect("every feature is dense");
         let spreads = self.survey.spreads(self.design.intercept);
         for mut column in theta.columns_mut() {
@@ -139,29 +143,30 @@ impl<'a> Fitter<'a> {
 
     /// For each score, the loss's second derivative before any feature is used.
     pub fn curvatures(&self) -> Array1<f64> {
-        let curvature = |&class: &usize| {
-            if self.loss.link == Link::Identity {
-                return 1.0;
+        let share = |class: usize| self.survey.class_weights[class] / self.survey.weight;
+        let least = 0.1 / self.survey.rows as f64;
+        let curvature = |&class: &usize| match self.loss() {
+            Loss::Squared => 1.0,
+            Loss::Logistic | Loss::OneVsAll { .. } => {
+                (share(class) * (1.0 - share(class))).max(least)
             }
-            let share = self.survey.class_weights[class] / self.survey.weight;
-            let curvature = share * if self.loss.link == Link::Softmax { 1.0 } else { 1.0 - share };
-            curvature.max(0.1 / self.survey.rows as f64)
+            Loss::Softmax { .. } => share(class).max(least),
         };
-        self.loss.classes.iter().map(curvature).collect()
+        self.design.classes.iter().map(curvature).collect()
     }
 
     /// The size of the loss before any feature is used.
     pub fn magnitude(&self) -> f64 {
         let Survey { target_mean, target_variance, .. } = self.survey;
-        match self.loss.link {
-            Link::Identity if self.design.intercept && target_variance > 0.0 => target_variance,
-            Link::Identity => target_variance + (target_mean + self.design.shift.target).powi(2),
-            _ => 1.0,
+        match self.loss() {
+            Loss::Squared if self.design.intercept && target_variance > 0.0 => target_variance,
+            Loss::Squared => target_variance + (target_mean + self.design.shift.target).powi(2),
+            Loss::Logistic | Loss::Softmax { .. } | Loss::OneVsAll { .. } => 1.0,
         }
     }
 
     pub fn penalty(&self, lambda: f64, l1_ratio: f64) -> Penalty {
-        let (scores, strength) = (self.loss.scores(), lambda / self.survey.weight);
+        let (scores, strength) = (self.scores(), lambda / self.survey.weight);
         let on_slopes = |strength: f64| {
             let mut strengths = self.zeros();
             strengths[scores..].fill(strength);
@@ -178,7 +183,7 @@ impl<'a> Fitter<'a> {
     }
 
     pub fn lacks_a_class(&self) -> bool {
-        self.loss.link != Link::Identity
-            && self.survey.present_classes().len() < self.loss.scores().max(2)
+        self.loss().classes().is_some()
+            && self.survey.present_classes().len() < self.scores().max(2)
     }
 }

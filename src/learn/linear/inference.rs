@@ -6,10 +6,9 @@ use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 use utoipa::ToSchema;
 
 use super::{
-    LinearModel, Link, Spread,
+    LinearModel, Spread,
     design::{Design, Shift},
     least_squares::{self, Solved},
-    loss::Loss,
     model::student_quantile,
     moments::Moments,
     objective::MeanLoss,
@@ -20,7 +19,7 @@ use super::{
 use crate::{
     compute::Context,
     learn::{
-        Blocks, Term,
+        Blocks, Loss, Term,
         kernels::Cholesky,
         optimise::{Penalty, State},
     },
@@ -106,23 +105,26 @@ impl LinearModel {
     /// left too little. For unpenalised least squares it also sets [`Self::spread`].
     pub fn infer(&mut self, rows: &dyn Blocks, context: &Context) -> Result<Inference> {
         let study = self.study.take().ok_or_else(|| Problem::internal("the fit is not fresh"))?;
-        let design = Design::new(rows, study.intercept, study.shift.clone());
+        let loss = self.fitted_loss();
+        let mut design = Design::new(rows, loss, study.intercept, study.shift.clone());
+        if loss.scores() > 1 {
+            design.classes.clone_from(&study.columns);
+        }
         let mut estimates = self.estimates(&study, design.terms());
         // Variances of the scaled slopes and of the intercept in the data's units; NaN if unknown.
         let mut variances = Array2::from_elem(estimates.dim(), f64::NAN);
         let (mut statistics, mut warnings) = (None, Vec::new());
         if let Some(redundancy) = &study.redundancy {
-            if self.link == Link::Identity {
-                statistics = Some(study.least_squares_statistics(redundancy.kept.len()));
-                self.spread = study.least_squares_errors(&design, &mut variances, context)?;
-            } else {
-                statistics = Some(study.logistic_statistics(self.link, redundancy.kept.len()));
-                warnings.extend(study.logistic_errors(
-                    &design,
-                    self.link,
-                    &mut variances,
-                    context,
-                )?);
+            let rank = redundancy.kept.len();
+            match loss {
+                Loss::Squared => {
+                    statistics = Some(study.least_squares_statistics(rank));
+                    self.spread = study.least_squares_errors(&design, &mut variances, context)?;
+                }
+                Loss::Logistic | Loss::Softmax { .. } | Loss::OneVsAll { .. } => {
+                    statistics = Some(study.logistic_statistics(loss.link(), rank));
+                    warnings.extend(study.logistic_errors(&design, &mut variances, context)?);
+                }
             }
             let undetermined = redundancy.undetermined(design.shape.dense);
             let is_held = |j: usize| study.penalty.l2[(1 + j) * study.columns.len()] > 0.0;
@@ -139,7 +141,7 @@ impl LinearModel {
 
         let freedom = statistics.as_ref().map_or(0, |statistics| statistics.df_residual);
         let student = StudentsT::new(0.0, 1.0, freedom as f64).ok();
-        let student = student.filter(|_| self.link == Link::Identity);
+        let student = student.filter(|_| loss.classes().is_none());
         let reach = match student {
             Some(_) => student_quantile(freedom as f64, LEVEL),
             None => Normal::standard().inverse_cdf(0.5 + LEVEL / 2.0),
@@ -252,7 +254,6 @@ impl Study {
     fn logistic_errors(
         &self,
         design: &Design<'_>,
-        link: Link,
         variances: &mut Array2<f64>,
         context: &Context,
     ) -> Result<Option<Warning>> {
@@ -268,9 +269,7 @@ impl Study {
                 return Ok(Some(Warning::new("no_standard_errors", message)));
             }
             _ => {
-                let classes = if link == Link::Logit { vec![1] } else { self.columns.clone() };
-                let loss = Loss { link, classes };
-                let rows = MeanLoss::new(design, &loss, context);
+                let rows = MeanLoss::new(design, context);
                 let mut hessian = Array2::zeros((length, length));
                 State::at(self.theta.clone(), &rows, &self.penalty, Some(&mut hessian))?;
                 made = hessian;
@@ -278,7 +277,7 @@ impl Study {
             }
         };
         // Softmax is measured from its first class, whose parameters are fixed at zero.
-        let fitted = usize::from(link == Link::Softmax)..scores;
+        let fitted = usize::from(design.loss.couples_scores())..scores;
         let kept = self.redundancy.iter().flat_map(|redundancy| &redundancy.kept);
         let rows: Vec<usize> =
             self.intercept.then_some(0).into_iter().chain(kept.map(|j| 1 + j)).collect();

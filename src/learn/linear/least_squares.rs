@@ -3,9 +3,7 @@
 use ndarray::{Array1, Array2, aview1, s};
 
 use super::{
-    Link,
     design::Design,
-    loss::Loss,
     moments::Moments,
     objective::MeanLoss,
     precise,
@@ -84,8 +82,7 @@ pub(super) fn solve(
     // Residuals from the rows win back the digits that squaring the matrix lost, and those that a
     // nearly perfect fit's error loses to cancellation.
     if !rough && (factor.weakest < 1e-5 || state.loss < 1e-6 * products[[width, width]]) {
-        let loss = Loss::new(Link::Identity, 0);
-        let rows = MeanLoss::new(design, &loss, context);
+        let rows = MeanLoss::new(design, context);
         for _ in 0..if factor.weakest < 1e-9 { 3 } else { 1 } {
             let from = State::at(state.theta, &rows, penalty, None)?;
             let centred = &aview1(&from.gradient[1..]) - &means * from.gradient[0];

@@ -1,15 +1,16 @@
 //! An upper estimate of what a fit allocates.
 
 use super::{
-    Lambda, Linear, Link, Solver, choose::folds_tried, design::most_kept_bytes, fitter::suits_gram,
+    Lambda, Linear, Solver, choose::folds_tried, design::most_kept_bytes, fitter::suits_gram,
     inference::MOST_MULTICLASS_WORK, solve::default_solver,
 };
-use crate::learn::Shape;
+use crate::learn::{Loss, Shape};
 
 /// In bytes, with [`super::LinearModel::infer`].
-pub(super) fn estimate(params: &Linear, shape: Shape, link: Link, scores: usize) -> u64 {
+pub(super) fn estimate(params: &Linear, shape: Shape, loss: Loss) -> u64 {
+    let scores = loss.scores();
     let solver = match params.solver.unwrap_or_default() {
-        Solver::Auto => default_solver(shape, link, scores, true),
+        Solver::Auto => default_solver(shape, loss, scores, true),
         solver => solver,
     };
     let folds = folds(params, shape);
@@ -30,7 +31,7 @@ pub(super) fn estimate(params: &Linear, shape: Shape, link: Link, scores: usize)
     }
     let work = (rows + parameters) * parameters * parameters;
     let infers = has_gram && shape.sparse == 0 && (scores == 1.0 || work <= MOST_MULTICLASS_WORK);
-    if link != Link::Identity && (solver == Solver::Newton || infers) {
+    if !loss.is_quadratic() && (solver == Solver::Newton || infers) {
         numbers += (square_stripes / 2.0 + 4.0) * (side * scores).powi(2);
     }
     // A double-double pass has six blocks' worth on each thread.

@@ -5,27 +5,14 @@ use std::sync::Arc;
 use ndarray::{ArrayView2, ArrayViewMut2, ArrayViewMut3, Axis, aview1, s};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::{inference::Study, loss::write_scores};
+use super::{inference::Study, scores::write_scores};
 use crate::{
     learn::{
-        Block, Packed, Predictor, Shape,
-        kernels::{Lookahead, add_combinations, axpy, exp, sigmoid},
+        Block, Link, Loss, Packed, Predictor, Shape,
+        kernels::{Lookahead, add_combinations},
     },
     problem::{Code, Problem, Result},
 };
-
-/// How scores become predictions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Link {
-    /// The one score is the prediction.
-    Identity,
-    /// The one score is the log-odds of class 1.
-    Logit,
-    /// The probabilities are the softmax of the scores.
-    Softmax,
-    /// The probabilities are the sigmoids of the scores, divided by their sum.
-    OneVsAll,
-}
 
 /// Each score is θ₀ + Σ θⱼxⱼ over a block's features.
 #[derive(Clone, Debug)]
@@ -111,28 +98,19 @@ impl LinearModel {
         self.study.as_ref().map(|study| study.loss)
     }
 
-    /// A padded column for each output, of which the first hold the scores.
-    fn padded_scores(&self, block: &Block) -> Vec<f64> {
-        let mut values = vec![0.0; self.outputs() * block.stride()];
-        let scores = &mut values[..self.scores * block.stride()];
-        write_scores(self.theta(), block, scores, &mut Lookahead::default());
-        values
-    }
-
-    fn write_outputs(&self, mut values: Vec<f64>, mut out: ArrayViewMut2<'_, f64>) {
-        let (rows, stride) = (out.nrows(), values.len() / self.outputs());
-        if self.link != Link::Identity {
-            to_probabilities(self.link, &mut values, stride);
-        }
-        for (mut column, values) in out.columns_mut().into_iter().zip(values.chunks(stride)) {
-            column.assign(&aview1(&values[..rows]));
+    pub(super) fn fitted_loss(&self) -> Loss {
+        match self.link {
+            Link::Identity => Loss::Squared,
+            Link::Logit => Loss::Logistic,
+            Link::Softmax => Loss::Softmax { classes: self.scores },
+            Link::OneVsAll => Loss::OneVsAll { classes: self.scores },
         }
     }
 }
 
 impl Predictor for LinearModel {
-    fn outputs(&self) -> usize {
-        if self.link == Link::Logit { 2 } else { self.scores }
+    fn loss(&self) -> Option<Loss> {
+        Some(self.fitted_loss())
     }
 
     fn heap_bytes(&self) -> usize {
@@ -141,18 +119,24 @@ impl Predictor for LinearModel {
         self.theta.bytes() + self.means.bytes() + spread
     }
 
-    fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
-        if block.rows() > 0 {
-            self.write_outputs(self.padded_scores(block), out);
+    fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
+        if block.rows() == 0 {
+            return;
         }
+        let mut scores = vec![0.0; self.scores * block.stride()];
+        write_scores(&self.theta, self.scores, block, &mut scores, &mut Lookahead::default());
+        for (output, scores) in (self.outputs() - self.scores..).zip(scores.chunks(block.stride()))
+        {
+            out.column_mut(output).assign(&aview1(&scores[..block.rows()]));
+        }
+        self.link.predict(&block.offsets, out);
     }
 
     fn check(&self, shape: Shape) -> Result<()> {
-        let scores_fit = match self.link {
-            Link::Identity | Link::Logit => self.scores == 1,
-            Link::Softmax | Link::OneVsAll => self.scores >= 2,
-        };
-        let is_valid = scores_fit
+        // Two classes always have the one score of `Link::Logit`.
+        let is_valid = self.scores == self.fitted_loss().scores()
+            && (self.scores > 2
+                || self.fitted_loss().classes().is_none_or(|_| self.link == Link::Logit))
             && self.means.len() == shape.width()
             && Some(self.theta.len()) == self.scores.checked_mul(1 + shape.width())
             && self.theta.iter().chain(self.means.iter()).all(|value| value.is_finite())
@@ -186,33 +170,5 @@ impl Predictor for LinearModel {
             }
         }
         true
-    }
-}
-
-/// `values` has one padded column per class; under [`Link::Logit`] only the first holds scores.
-fn to_probabilities(link: Link, values: &mut [f64], stride: usize) {
-    // Absurd inputs overflow, and must still give probabilities.
-    for score in values.iter_mut() {
-        *score = if score.is_nan() { 0.0 } else { score.clamp(-1e300, 1e300) };
-    }
-    if link == Link::Logit {
-        values.copy_within(..stride, stride);
-        values[..stride].iter_mut().for_each(|score| *score = -*score);
-        return sigmoid(values);
-    }
-    if link == Link::OneVsAll {
-        // The softmax of the log-sigmoids stays defined when every sigmoid underflows.
-        values.iter_mut().for_each(|z| *z = z.min(0.0) - (-z.abs()).exp().ln_1p());
-    }
-    let mut largest = values[..stride].to_vec();
-    for column in values.chunks(stride) {
-        largest.iter_mut().zip(column).for_each(|(largest, &score)| *largest = largest.max(score));
-    }
-    values.chunks_mut(stride).for_each(|column| axpy(-1.0, &largest, column));
-    exp(values);
-    let mut totals = vec![0.0; stride];
-    values.chunks(stride).for_each(|column| axpy(1.0, column, &mut totals));
-    for column in values.chunks_mut(stride) {
-        column.iter_mut().zip(&totals).for_each(|(value, total)| *value /= total);
     }
 }

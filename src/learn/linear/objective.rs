@@ -2,20 +2,21 @@
 //!
 //! θ is (1 + features) × scores, row by row. Without an intercept its first row stays zero.
 
-use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use ndarray::{Array2, Array3, ArrayView2};
+use ndarray::{Array2, Array3};
 
 use super::{
-    Link,
     design::Design,
-    loss::{Loss, Scratch, add_transposed},
+    scores::{add_transposed, write_scores},
 };
 use crate::{
     compute::{Context, Rows},
     learn::{
-        Block,
+        Block, Loss,
+        aligned::{Aligned, zeros},
         kernels::{Lookahead, axpy, sparse::add_gram, sum},
+        loss::{Batch, cross_curvatures},
         optimise::Objective,
     },
     problem::Result,
@@ -23,10 +24,11 @@ use crate::{
 
 pub(super) struct MeanLoss<'a> {
     design: &'a Design<'a>,
-    loss: &'a Loss,
+    loss: Loss,
+    classes: &'a [usize],
     context: &'a Context,
     /// Set once some θ has told a class from the rest without an error.
-    pub separates: Cell<bool>,
+    separates: AtomicBool,
 }
 
 /// Sums over some rows.
@@ -36,12 +38,29 @@ struct Totals {
     gradient: Vec<f64>,
     /// For each pair of scores, the lower triangle of [1 X]ᵀW[1 X], with the edge in its first row.
     hessians: Array3<f64>,
-    scratch: Scratch,
+    /// For each score, the furthest that a probability has been from its label.
+    worst_errors: Vec<f64>,
+}
+
+/// The derivatives of one block's weighted losses: a padded column for each score.
+struct Derivatives {
+    slopes: Aligned<f64>,
+    curvatures: Aligned<f64>,
 }
 
 impl<'a> MeanLoss<'a> {
-    pub fn new(design: &'a Design<'a>, loss: &'a Loss, context: &'a Context) -> Self {
-        Self { design, loss, context, separates: Cell::new(false) }
+    pub fn new(design: &'a Design<'a>, context: &'a Context) -> Self {
+        let (loss, classes) = (design.loss, &design.classes[..]);
+        Self { design, loss, classes, context, separates: AtomicBool::new(false) }
+    }
+
+    /// The squared loss on the same rows, whatever the design's is.
+    pub fn squared(design: &'a Design<'a>, context: &'a Context) -> Self {
+        Self { loss: Loss::Squared, classes: &[0], ..Self::new(design, context) }
+    }
+
+    pub fn separates(&self) -> bool {
+        self.separates.load(Relaxed)
     }
 
     /// The mean loss alone.
@@ -52,80 +71,101 @@ impl<'a> MeanLoss<'a> {
 
     /// The gradient as estimated from `rows`, where a row has `mean_weight` on average.
     pub fn batch_gradient(&self, rows: &[u32], mean_weight: f64, theta: &[f64], out: &mut [f64]) {
-        let (theta, mut scratch) = (self.as_matrix(theta), Scratch::new(self.loss.scores()));
         let share = 1.0 / (mean_weight * rows.len() as f64);
         out.fill(0.0);
         for rows in rows.chunks(self.design.shape.block_rows()) {
             Block::with_spare(|block| {
                 self.design.fill(&Rows::Picked(rows), block);
                 let ahead = &mut Lookahead::default();
-                self.loss.measure(theta, block, &mut scratch, ahead);
-                scratch.residuals.iter_mut().for_each(|residual| *residual *= share);
-                add_transposed(block, &scratch.residuals, out, ahead);
+                let mut slopes = self.differentiate(theta, block, ahead).1.slopes;
+                slopes.iter_mut().for_each(|slope| *slope *= share);
+                add_transposed(block, &slopes, out, ahead);
             });
         }
         if !self.design.intercept {
-            out[..self.loss.scores()].fill(0.0);
+            out[..self.classes.len()].fill(0.0);
         }
     }
 
-    fn as_matrix<'t>(&self, theta: &'t [f64]) -> ArrayView2<'t, f64> {
-        let shape = (1 + self.design.shape.width(), self.loss.scores());
-        ArrayView2::from_shape(shape, theta).expect("θ has a row for each feature")
+    /// The block's weighted sum of losses, and its derivatives.
+    fn differentiate(
+        &self,
+        theta: &[f64],
+        block: &Block,
+        ahead: &mut Lookahead<'_>,
+    ) -> (f64, Derivatives) {
+        let count = self.classes.len();
+        let [mut slopes, mut curvatures] = [(); 2].map(|()| zeros(count * block.stride()));
+        write_scores(theta, count, block, &mut slopes, ahead);
+        slopes.iter_mut().zip(&block.offsets).for_each(|(score, offset)| *score += offset);
+        let (targets, weights) = (block.target(), block.weights());
+        let batch = Batch { targets, weights, scores: &mut slopes, curvatures: &mut curvatures };
+        (self.loss.differentiate(self.classes, batch), Derivatives { slopes, curvatures })
     }
 
     /// The pairs of scores whose second derivative is not zero.
     fn pairs(&self) -> Vec<(usize, usize)> {
-        let all = (0..self.loss.scores()).flat_map(|k| (0..=k).map(move |l| (k, l)));
-        all.filter(|(k, l)| k == l || self.loss.link == Link::Softmax).collect()
+        let all = (0..self.classes.len()).flat_map(|k| (0..=k).map(move |l| (k, l)));
+        all.filter(|(k, l)| k == l || self.loss.couples_scores()).collect()
     }
 
     fn pass(&self, theta: &[f64], with_gradient: bool, pairs: &[(usize, usize)]) -> Result<Totals> {
-        let (loss, side) = (self.loss, 1 + self.design.shape.dense);
+        let (scores, side) = (self.classes.len(), 1 + self.design.shape.dense);
         let length = if with_gradient { theta.len() } else { 0 };
-        let theta = self.as_matrix(theta);
         let start = || Totals {
             weight: 0.0,
             loss: 0.0,
             gradient: vec![0.0; length],
             hessians: Array3::zeros((pairs.len(), side, side)),
-            scratch: Scratch::new(loss.scores()),
+            worst_errors: vec![0.0; scores],
         };
         let step = |totals: &mut Totals, block: &Block, ahead: &mut Lookahead<'_>| {
             totals.weight += sum(block.weights());
-            ahead.pace(loss.scores() * (1 + usize::from(with_gradient)) + pairs.len() * side / 2);
-            totals.loss += loss.measure(theta, block, &mut totals.scratch, ahead);
+            ahead.pace(scores * (1 + usize::from(with_gradient)) + pairs.len() * side / 2);
+            let (loss, derivatives) = self.differentiate(theta, block, ahead);
+            totals.loss += loss;
+            totals.note_errors(block, &derivatives.slopes);
             if with_gradient {
-                add_transposed(block, &totals.scratch.residuals, &mut totals.gradient, ahead);
+                add_transposed(block, &derivatives.slopes, &mut totals.gradient, ahead);
             }
-            totals.add_hessians(block, loss.link, pairs, ahead);
+            for (&pair, mut hessian) in pairs.iter().zip(totals.hessians.outer_iter_mut()) {
+                let weights = self.curvatures(block, &derivatives, pair);
+                add_transposed(
+                    block,
+                    &weights,
+                    hessian.row_mut(0).into_slice().expect("a row"),
+                    ahead,
+                );
+                add_gram(block, block.cells(), Some(&weights), hessian, 1, ahead);
+            }
         };
         let least_rows = if pairs.is_empty() { length / 64 } else { self.design.rows_per_gram() };
         self.design.fold(self.context, least_rows, start, step, Totals::merge)
     }
+
+    /// Each row's second derivative by scores `k` and `l`.
+    fn curvatures(&self, block: &Block, of: &Derivatives, (k, l): (usize, usize)) -> Vec<f64> {
+        let (stride, weights) = (block.stride(), block.weights());
+        if k != l {
+            let pair = [k, l].map(|score| (self.classes[score], &of.slopes[score * stride..]));
+            return cross_curvatures(block.target(), weights, pair);
+        }
+        // The floor outweighs the rounding of 1 − p, so the Hessian stays positive.
+        let floor = if self.loss.is_quadratic() { 0.0 } else { 1e-15 };
+        of.curvatures[k * stride..].iter().zip(weights).map(|(own, w)| own + floor * w).collect()
+    }
 }
 
 impl Totals {
-    fn add_hessians(
-        &mut self,
-        block: &Block,
-        link: Link,
-        pairs: &[(usize, usize)],
-        ahead: &mut Lookahead<'_>,
-    ) {
-        let stride = block.stride();
-        for (&(k, l), mut hessian) in pairs.iter().zip(self.hessians.outer_iter_mut()) {
-            let mut weights = block.weights().to_vec();
-            if link != Link::Identity {
-                let column = |score: usize| &self.scratch.chances[score * stride..][..stride];
-                // The floor outweighs the rounding of 1 − p, so the Hessian stays positive.
-                let (same, floor) = if k == l { (1.0, 1e-15) } else { (0.0, 0.0) };
-                for ((weight, p), q) in weights.iter_mut().zip(column(k)).zip(column(l)) {
-                    *weight *= p * (same - q) + floor;
+    fn note_errors(&mut self, block: &Block, slopes: &[f64]) {
+        for (worst, slopes) in self.worst_errors.iter_mut().zip(slopes.chunks(block.stride())) {
+            // Only whether it is below a half matters, and the first rows mostly settle that.
+            for (slope, weight) in slopes.iter().zip(&block.weights()[..block.rows()]) {
+                if *worst >= 0.5 {
+                    break;
                 }
+                *worst = worst.max(slope.abs() / weight);
             }
-            add_transposed(block, &weights, hessian.row_mut(0).into_slice().expect("a row"), ahead);
-            add_gram(block, block.cells(), Some(&weights), hessian, 1, ahead);
         }
     }
 
@@ -134,7 +174,7 @@ impl Totals {
         self.loss += other.loss;
         axpy(1.0, &other.gradient, &mut self.gradient);
         self.hessians += &other.hessians;
-        let worst_errors = self.scratch.worst_errors.iter_mut().zip(other.scratch.worst_errors);
+        let worst_errors = self.worst_errors.iter_mut().zip(other.worst_errors);
         worst_errors.for_each(|(worst, other)| *worst = worst.max(other));
     }
 }
@@ -148,7 +188,7 @@ impl Objective for MeanLoss<'_> {
     ) -> Result<f64> {
         let pairs = if hessian.is_some() { self.pairs() } else { Vec::new() };
         let totals = self.pass(theta, true, &pairs)?;
-        let (scores, share) = (self.loss.scores(), 1.0 / totals.weight);
+        let (scores, share) = (self.classes.len(), 1.0 / totals.weight);
         gradient.iter_mut().zip(&totals.gradient).for_each(|(out, total)| *out = total * share);
         let first = usize::from(!self.design.intercept);
         gradient[..first * scores].fill(0.0);
@@ -166,9 +206,9 @@ impl Objective for MeanLoss<'_> {
                 }
             }
         }
-        let is_faultless = totals.scratch.worst_errors.iter().any(|&error| error < 0.499);
-        if self.loss.link != Link::Identity && is_faultless && totals.loss.is_finite() {
-            self.separates.set(true);
+        let is_faultless = totals.worst_errors.iter().any(|&error| error < 0.499);
+        if self.loss.classes().is_some() && is_faultless && totals.loss.is_finite() {
+            self.separates.store(true, Relaxed);
         }
         Ok(totals.loss * share)
     }

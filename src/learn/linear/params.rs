@@ -7,80 +7,52 @@ use serde::{
     de::{Error, Unexpected, Visitor},
 };
 
-use crate::problem::{Problem, Result, require};
+use crate::{
+    learn::Loss,
+    problem::{Problem, Result, require},
+};
 
-/// The two algorithms share their fields. serde cannot flatten a struct and still name unknown ones.
-macro_rules! params {
-    ($(#[$doc:meta])* $name:ident { $($own:tt)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-        #[serde(deny_unknown_fields)]
-        pub struct $name {
-            /// λ. Omitted, it is 0 unless that has no sensible answer; then, as for `"auto"`,
-            /// validation chooses it.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            pub lambda: Option<Lambda>,
-            /// r, from 0 (ridge, the default) to 1 (lasso).
-            #[serde(skip_serializing_if = "Option::is_none")]
-            pub l1_ratio: Option<f64>,
-            /// Whether to fit θ₀, which is never penalised. The default is true.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            pub intercept: Option<bool>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            pub solver: Option<Solver>,
-            /// α in θ ← θ − α∇J. Omitted, a safe one is found.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            pub learning_rate: Option<f64>,
-            /// Rows in each step of gradient descent; an iteration is then one pass over all rows.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            pub batch_size: Option<usize>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            pub max_iterations: Option<usize>,
-            /// The fit ends when J is expected to fall by no more than this share. With 0 it runs
-            /// exactly `max_iterations`.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            pub tolerance: Option<f64>,
-            /// The starting θ on the scaled features, intercept first; with three or more classes,
-            /// one class after another. The default is zeros.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            pub initial: Option<Vec<f64>>,
-            $($own)*
-        }
-    };
+/// Minimises J = mean loss + λ((1 − r) Σθ² / 2 + r Σ|θ|) / m, where m is the rows' total weight.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Linear {
+    /// λ. Omitted, it is 0 unless that has no sensible answer; then, as for `"auto"`,
+    /// validation chooses it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lambda: Option<Lambda>,
+    /// r, from 0 (ridge, the default) to 1 (lasso).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub l1_ratio: Option<f64>,
+    /// Whether to fit θ₀, which is never penalised. The default is true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub intercept: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub solver: Option<Solver>,
+    /// α in θ ← θ − α∇J. Omitted, a safe one is found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub learning_rate: Option<f64>,
+    /// Rows in each step of gradient descent; an iteration is then one pass over all rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch_size: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_iterations: Option<usize>,
+    /// The fit ends when J is expected to fall by no more than this share. With 0 it runs
+    /// exactly `max_iterations`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<f64>,
+    /// The starting θ on the scaled features, intercept first; with three or more classes,
+    /// one class after another. The default is zeros.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub initial: Option<Vec<f64>>,
+    /// How three or more classes are told apart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub multiclass: Option<Multiclass>,
 }
 
-params! {
-    /// Least squares: J = Σ(h − y)² / 2m + λ((1 − r) Σθ² / 2 + r Σ|θ|) / m, where m is the rows'
-    /// total weight.
-    Linear {}
-}
-
-params! {
-    /// Logistic regression: J = mean log loss + λ((1 − r) Σθ² / 2 + r Σ|θ|) / m, where m is the
-    /// rows' total weight.
-    Logistic {
-        /// How three or more classes are told apart.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub multiclass: Option<Multiclass>,
-    }
-}
-
-macro_rules! convert {
-    ($($field:ident)*) => {
-        impl Logistic {
-            /// The fields that both algorithms have.
-            pub(super) fn shared(&self) -> Linear {
-                Linear { $($field: self.$field.clone()),* }
-            }
-
-            pub(super) fn from_shared(shared: Linear, multiclass: Option<Multiclass>) -> Self {
-                Self { $($field: shared.$field,)* multiclass }
-            }
-        }
-    };
-}
-
-convert!(lambda l1_ratio intercept solver learning_rate batch_size max_iterations tolerance initial);
+/// [`Linear`] under the name that it has for classes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Logistic(pub Linear);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -186,6 +158,14 @@ impl Linear {
             return Err(Problem::invalid("params.solver", "`normal_equation`", allowed));
         }
         Ok(())
+    }
+
+    /// The loss that is minimised when the training states this one.
+    pub(super) fn loss(&self, stated: Loss) -> Loss {
+        match (stated, self.multiclass) {
+            (Loss::Softmax { classes }, Some(Multiclass::OneVsAll)) => Loss::OneVsAll { classes },
+            _ => stated,
+        }
     }
 
     /// Whether the solver is gradient descent, by name or by its settings.

@@ -106,6 +106,7 @@ fn mean_products(design: &Design<'_>, context: &Context) -> Result<(Array2<Quad>
         Block::with_spare(|high| {
             Block::with_spare(|low| {
                 design.source.fill_unscaled(&design.rows().slice(shape.block(index)), high, low);
+                high.absorb_offsets();
                 dispatch!(add_block(design, high, low, sums));
             });
         });

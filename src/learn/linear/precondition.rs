@@ -3,7 +3,7 @@
 
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, aview1, s};
 
-use super::{Link, fitter::Fitter};
+use super::fitter::Fitter;
 use crate::{
     compute::Context,
     learn::{
@@ -34,11 +34,11 @@ impl Preconditioner {
         correlates: bool,
         context: &Context,
     ) -> Result<Self> {
-        let (design, scores) = (&fitter.design, fitter.loss.scores());
+        let (design, scores) = (&fitter.design, fitter.scores());
         let (dense, width) = (design.shape.dense, design.shape.width());
         let mut curvatures = fitter.curvatures();
         // With one curvature for all classes, steps keep their sums at zero without any work.
-        let is_even = fitter.loss.link == Link::Softmax && design.shape.sparse > 0;
+        let is_even = fitter.loss().couples_scores() && design.shape.sparse > 0;
         if is_even {
             curvatures.fill(1.0 / scores as f64);
         }
@@ -78,7 +78,7 @@ impl Preconditioner {
             means: if design.intercept { fitter.survey.means.to_vec() } else { Vec::new() },
             dense: factors,
             diagonal,
-            centres_classes: fitter.loss.link == Link::Softmax
+            centres_classes: fitter.loss().couples_scores()
                 && !is_even
                 && penalty.is_smooth()
                 && start.chunks(scores).all(is_centred),

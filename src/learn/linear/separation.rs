@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, ArrayView1, ArrayView2, Axis, aview1, s};
 
-use super::{Link, fitter::Fitter, precondition::centre_classes};
+use super::{fitter::Fitter, precondition::centre_classes};
 use crate::{
     compute::Context,
     learn::{
@@ -52,7 +52,7 @@ pub(super) fn holding_back(
             others = involved;
         }
     }
-    let (mut penalty, scores) = (fitter.penalty(0.0, 0.0), fitter.loss.scores());
+    let (mut penalty, scores) = (fitter.penalty(0.0, 0.0), fitter.scores());
     for feature in features.iter().chain(others) {
         penalty.l2[(1 + feature) * scores..][..scores]
             .fill(HOLDING_LAMBDA / fitter.survey.rows as f64);
@@ -69,9 +69,9 @@ pub(super) fn runaway_features(
     curvature: &Curvature,
     context: &Context,
 ) -> Result<Vec<usize>> {
-    let (scores, width) = (fitter.loss.scores(), fitter.design.shape.dense);
+    let (scores, width) = (fitter.scores(), fitter.design.shape.dense);
     let mut step = curvature.step.clone();
-    if fitter.loss.link == Link::Softmax {
+    if fitter.loss().couples_scores() {
         centre_classes(&mut step, scores);
     }
     fitter.shorten(&mut step, context)?;

@@ -3,7 +3,7 @@
 use std::{cell::Cell, ops::ControlFlow};
 
 use super::{
-    Link, Solver, descent,
+    Solver, descent,
     fitter::{Fitter, suits_gram},
     least_squares::{self, Solved},
     objective::MeanLoss,
@@ -12,7 +12,7 @@ use super::{
 use crate::{
     compute::Context,
     learn::{
-        Shape,
+        Loss, Shape,
         optimise::{Curvature, Objective, Penalty, Search, Solution, State, lbfgs, newton},
     },
     problem::Result,
@@ -50,21 +50,21 @@ pub(super) struct Outcome {
 pub(super) type Watch<'a> = &'a dyn Fn(usize, &State) -> Result<()>;
 
 /// The quickest solver, for `scores` columns of θ.
-pub(super) fn default_solver(shape: Shape, link: Link, scores: usize, is_smooth: bool) -> Solver {
+pub(super) fn default_solver(shape: Shape, loss: Loss, scores: usize, is_smooth: bool) -> Solver {
     let parameters = ((1 + shape.dense) * scores) as f64;
     let newton_work = (shape.rows as f64 + parameters) * parameters * parameters;
-    match link {
+    match loss.is_quadratic() {
         _ if shape.sparse > 0 || !suits_gram(shape) => Solver::Lbfgs,
-        Link::Identity if is_smooth => Solver::NormalEquation,
-        Link::Identity => Solver::Newton,
-        _ if parameters <= 200.0 || newton_work <= 2e9 => Solver::Newton,
-        _ => Solver::Lbfgs,
+        true if is_smooth => Solver::NormalEquation,
+        true => Solver::Newton,
+        false if parameters <= 200.0 || newton_work <= 2e9 => Solver::Newton,
+        false => Solver::Lbfgs,
     }
 }
 
 impl Fitter<'_> {
     pub fn default_solver(&self, is_smooth: bool) -> Solver {
-        default_solver(self.design.shape, self.loss.link, self.loss.scores(), is_smooth)
+        default_solver(self.design.shape, self.loss(), self.scores(), is_smooth)
     }
 
     /// A run with the solver's default limits.
@@ -73,7 +73,7 @@ impl Fitter<'_> {
             Solver::GradientDescent => (10_000, 1e-10),
             Solver::Lbfgs if self.design.shape.sparse > 0 => (2000, 1e-8),
             // A large softmax has no standard errors to match to their last digits.
-            Solver::Lbfgs if self.loss.scores() > 1 && self.default_solver(true) == solver => {
+            Solver::Lbfgs if self.scores() > 1 && self.default_solver(true) == solver => {
                 (2000, 1e-10)
             }
             Solver::Lbfgs => (2000, 1e-14),
@@ -102,13 +102,13 @@ impl Fitter<'_> {
 
     /// The minimum on a sample, from which few passes over all rows remain.
     pub fn head_start(&self, penalty: &Penalty, context: &Context) -> Result<Option<Vec<f64>>> {
-        if self.loss.link == Link::Identity {
+        if self.loss().is_quadratic() {
             return Ok(None);
         }
         let Some(sample) = self.sample(context)? else { return Ok(None) };
         // The classes of a sample may be separable where those of all rows are not.
         let mut penalty = penalty.clone();
-        let slopes = penalty.l2.chunks_mut(self.loss.scores()).skip(1);
+        let slopes = penalty.l2.chunks_mut(self.scores()).skip(1);
         for (strengths, variance) in slopes.zip(&self.survey.variances) {
             strengths.iter_mut().for_each(|l2| *l2 += 0.1 * variance / sample.survey.rows as f64);
         }
@@ -138,12 +138,12 @@ impl Fitter<'_> {
                 solved: Some(solved),
             });
         }
-        let rows = MeanLoss::new(&self.design, &self.loss, context);
+        let rows = MeanLoss::new(&self.design, context);
         let previous_cost = Cell::new(f64::INFINITY);
         let observe = |iteration, state: &State| {
             watch(iteration, state)?;
             let fall = previous_cost.replace(state.cost) - state.cost;
-            let ends = rows.separates.get() && fall <= run.least_fall_if_separated;
+            let ends = rows.separates() && fall <= run.least_fall_if_separated;
             Ok(if ends { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         };
         let search = Search {
@@ -162,10 +162,10 @@ impl Fitter<'_> {
             Solver::Lbfgs => (self.lbfgs(&search, start)?, None),
             _ => (descent::descend(self, &rows, run, &search, start)?, None),
         };
-        if run.rough && self.loss.link == Link::Softmax && run.penalty.is_smooth() {
-            centre_classes(&mut solution.state.theta, self.loss.scores());
+        if run.rough && self.loss().couples_scores() && run.penalty.is_smooth() {
+            centre_classes(&mut solution.state.theta, self.scores());
         }
-        Ok(Outcome { solution, separated: rows.separates.get(), curvature, solved: None })
+        Ok(Outcome { solution, separated: rows.separates(), curvature, solved: None })
     }
 
     /// The covariance of many features costs as much as dozens of passes, and a penalised fit
@@ -176,7 +176,7 @@ impl Fitter<'_> {
                 Preconditioner::new(self, search.penalty, &start, correlates, search.context)?;
             lbfgs(search, start, &|vector| guess.apply(vector))
         };
-        let (dense, scores) = (self.design.shape.dense, self.loss.scores());
+        let (dense, scores) = (self.design.shape.dense, self.scores());
         let trial = dense / (40 + 4 * scores);
         let is_penalised = search.penalty.l2.iter().skip(scores).all(|&l2| l2 > 0.0);
         if trial < 8 || trial >= search.max_iterations || !is_penalised || !self.suits_gram() {
@@ -209,7 +209,7 @@ impl Fitter<'_> {
 
     /// For least squares the moments are much the quicker, but the rows give a tiny cost exactly.
     pub fn objective<'o>(&'o self, rows: &'o MeanLoss<'_>, in_haste: bool) -> &'o dyn Objective {
-        let stand_in = self.loss.link == Link::Identity && self.design.shape.sparse == 0;
+        let stand_in = self.loss().is_quadratic() && self.design.shape.sparse == 0;
         match self.known_moments() {
             Some(moments) if stand_in && (in_haste || self.survey.rows > 5000) => moments,
             _ => {

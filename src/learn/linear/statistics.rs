@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 use utoipa::ToSchema;
 
-use super::{Link, inference::Study};
+use super::inference::Study;
+use crate::learn::Link;
 
 /// Figures of the whole fit, defined as in R's `lm`, `glm` and `multinom`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -20,6 +20,7 @@ pub(super) struct Survey {
     pub weight: f64,
     pub means: Array1<f64>,
     pub variances: Array1<f64>,
+    pub has_offsets: bool,
     pub target_mean: f64,
     pub target_variance: f64,
     pub class_weights: Array1<f64>,
@@ -29,6 +30,7 @@ pub(super) struct Survey {
 
 struct Sums {
     weight: f64,
+    has_offsets: bool,
     /// Σwx and Σwx² of each column of a block, then of its target, then of each sparse feature.
     powers: Array2<f64>,
     /// [`Survey::level_weights`], with the class weights as a last row.
@@ -36,21 +38,25 @@ struct Sums {
 }
 
 impl Survey {
-    pub fn new(design: &Design<'_>, classes: usize, context: &Context) -> Result<Self> {
+    pub fn new(design: &Design<'_>, context: &Context) -> Result<Self> {
+        let classes = design.loss.classes().unwrap_or(0);
         let (dense, width) = (design.shape.dense, design.shape.width());
         let is_level = |&feature: &usize| design.terms()[feature].kind == TermKind::Indicator;
         let levels: Vec<usize> = (0..design.unpacked()).filter(is_level).collect();
         let start = || Sums {
             weight: 0.0,
+            has_offsets: false,
             powers: Array2::zeros((width + 1, 2)),
             levels: Array2::zeros((dense + 1, classes)),
         };
         let step = |sums: &mut Sums, block: &Block, ahead: &mut Lookahead<'_>| {
             sums.add_powers(block, ahead);
             sums.add_classes(block, &levels);
+            sums.has_offsets |= !block.offsets.is_empty();
         };
         let sums = design.fold(context, width / 32, start, step, |sums, other| {
             sums.weight += other.weight;
+            sums.has_offsets |= other.has_offsets;
             sums.powers += &other.powers;
             sums.levels += &other.levels;
         })?;
@@ -67,6 +73,7 @@ impl Survey {
             weight: sums.weight,
             means: features.clone().map(mean).collect(),
             variances: features.map(variance).collect(),
+            has_offsets: sums.has_offsets,
             target_mean: mean(target),
             target_variance: variance(target),
             class_weights: sums.levels.row(dense).to_owned(),
@@ -82,6 +89,7 @@ impl Survey {
             weight: moments.weight,
             means: moments.means.slice(s![..width]).to_owned(),
             variances: moments.covariance.diag().slice(s![..width]).to_owned(),
+            has_offsets: false,
             target_mean: moments.means[width],
             target_variance: moments.covariance[[width, width]],
             class_weights: Array1::zeros(0),

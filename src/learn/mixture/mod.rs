@@ -20,7 +20,7 @@ use self::{
     start::{CHOOSING_ROWS, MOST_CHOSEN, Starts},
 };
 use super::{
-    Algorithm, Block, Fit, Predictor, Shape, Term, Training,
+    Algorithm, Block, Fit, Loss, Predictor, Shape, Term, Training,
     kernels::Lookahead,
     kmeans::{
         Score, sample_size,
@@ -122,7 +122,7 @@ impl Algorithm for Mixture {
         self.settings().check()
     }
 
-    fn memory(&self, shape: Shape, _classes: usize) -> u64 {
+    fn memory(&self, shape: Shape, _: Option<Loss>) -> u64 {
         let k = self.settings().stated_k().unwrap_or(MOST_CHOSEN);
         let size = sample_size(shape, k).max(CHOOSING_ROWS).min(shape.rows);
         let matrix =

@@ -16,32 +16,32 @@ use super::{
 use crate::{
     compute::{Context, Point, Rng, Rows},
     learn::{
-        Blocks, Fit, Rescaling, TermKind, Training, gathered::Gathered, kernels::dispatch,
+        Blocks, Fit, Loss, Rescaling, TermKind, Training, gathered::Gathered, kernels::dispatch,
         survey::Survey,
     },
     problem::{Code, Problem, Result},
 };
 
 pub fn fit(params: &Network, data: Training<'_>, context: &Context) -> Result<Fit<Network>> {
-    let shape = data.rows.shape();
+    let (shape, loss) = (data.rows.shape(), data.required_loss()?);
     if shape.sparse > 0 {
         return Err(Problem::internal("a network was given sparse features"));
     }
     let activation = params.activation.unwrap_or_default();
     let rescaling = standardising(data.rows, context)?;
-    let mut rows = gather(data.rows, &rescaling, context)?;
+    let mut rows = gather(data.rows, loss, &rescaling, context)?;
     let watched = data.watched.filter(|watched| watched.shape().rows > 0);
     let stops_early = params.stops_early() && watched.is_some();
     let watched = watched.filter(|_| stops_early || context.keeps_history());
-    let mut watched = watched.map(|rows| gather(rows, &rescaling, context)).transpose()?;
-    let (target_centre, target_scale) = match data.classes {
-        0 => standardise_targets(&mut rows, watched.as_mut()),
-        _ => (0.0, 1.0),
+    let mut watched = watched.map(|rows| gather(rows, loss, &rescaling, context)).transpose()?;
+    let (target_centre, target_scale) = match loss.is_shift_invariant() {
+        true => standardise_targets(&mut rows, watched.as_mut()),
+        false => (0.0, 1.0),
     };
 
-    let layout = params.layout(shape, data.classes);
-    let objective = Objective { layout, activation, classes: data.classes };
-    let lambda = params.lambda(shape.rows, rows.total_weight(), data.classes);
+    let layout = params.layout(shape, loss.outputs());
+    let objective = Objective { layout, activation, loss };
+    let lambda = params.lambda(shape.rows, rows.total_weight(), loss);
     let batch = params.batch_size(shape.rows).min(shape.rows);
     let steps_per_epoch = shape.rows.div_ceil(batch);
     let epochs = params.epochs(steps_per_epoch, stops_early);
@@ -79,7 +79,7 @@ pub fn fit(params: &Network, data: Training<'_>, context: &Context) -> Result<Fi
     if !is_bounded || point.cost > 2.0 * starting_cost + 0.1 {
         return Err(diverged(params, starting_cost, &point));
     }
-    let (layers, classes) = (objective.layout.layers(theta), data.classes);
+    let (layers, classes) = (objective.layout.layers(theta), loss.classes().unwrap_or(0));
     let turned = OnceLock::new();
     let fitted =
         Fitted { rescaling, layers, activation, classes, target_centre, target_scale, turned };
@@ -106,8 +106,13 @@ fn standardising(data: &dyn Blocks, context: &Context) -> Result<Rescaling> {
 }
 
 /// The first two steps of a prediction, in single precision.
-pub fn gather(data: &dyn Blocks, rescaling: &Rescaling, context: &Context) -> Result<Gathered> {
-    let mut rows = Gathered::new(data, data.shape().dense, rescaling, context)?;
+pub fn gather(
+    data: &dyn Blocks,
+    loss: Loss,
+    rescaling: &Rescaling,
+    context: &Context,
+) -> Result<Gathered> {
+    let mut rows = Gathered::new(data, loss, data.shape().dense, rescaling, context)?;
     rows.cells.par_chunks_mut(1 << 16).for_each(|cells| dispatch!(compress(cells)));
     Ok(rows)
 }

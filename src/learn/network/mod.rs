@@ -17,7 +17,7 @@ pub use activation::Activation;
 pub use model::{Fitted, Layer};
 
 use self::{layout::Layout, passes::Passes};
-use super::{Algorithm, Fit, Shape, Training, gathered::Gathered};
+use super::{Algorithm, Fit, Loss, Shape, Training, gathered::Gathered};
 use crate::{
     compute::Context,
     problem::{Problem, Result, require},
@@ -68,8 +68,8 @@ impl Network {
         self.hidden.as_deref().unwrap_or(&[128, 64])
     }
 
-    fn layout(&self, shape: Shape, classes: usize) -> Layout {
-        Layout::new(shape.dense, self.hidden(), classes.max(1))
+    fn layout(&self, shape: Shape, outputs: usize) -> Layout {
+        Layout::new(shape.dense, self.hidden(), outputs)
     }
 
     fn batch_size(&self, rows: usize) -> usize {
@@ -84,8 +84,8 @@ impl Network {
 
     /// The penalty on each row fades as the table grows, but is capped so that it cannot outweigh
     /// a handful of rows. Weights scale it, so that their unit does not matter.
-    fn lambda(&self, rows: usize, total_weight: f64, classes: usize) -> f64 {
-        let per_row = if classes == 0 { 0.025 } else { 0.05 } / (rows as f64).sqrt();
+    fn lambda(&self, rows: usize, total_weight: f64, loss: Loss) -> f64 {
+        let per_row = if loss.classes().is_none() { 0.025 } else { 0.05 } / (rows as f64).sqrt();
         self.lambda.unwrap_or(per_row.min(0.002) * total_weight)
     }
 
@@ -118,8 +118,8 @@ impl Algorithm for Network {
         })
     }
 
-    fn memory(&self, shape: Shape, classes: usize) -> u64 {
-        let layout = self.layout(shape, classes);
+    fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64 {
+        let layout = self.layout(shape, loss.map_or(1, Loss::outputs));
         let batch = self.batch_size(shape.rows).min(shape.rows);
         // Watched rows are seldom more than a third as many again.
         let rows = Gathered::memory(shape.rows + shape.rows / 3, shape.dense + 1);

@@ -8,13 +8,12 @@ use pulp::Simd;
 use super::Activation;
 use crate::{
     learn::{
-        Block, Packed, Predictor, Rescaling, Shape,
+        Block, Link, Loss, Packed, Predictor, Rescaling, Shape,
         aligned::{Aligned, zeros},
         kernels::{
             Lanes, dispatch,
             product::{Left, Start, product},
         },
-        softmax::softmax,
     },
     problem::{Code, Problem, Result},
 };
@@ -118,8 +117,8 @@ fn activate<S: Simd>(simd: S, activation: Activation, sums: &mut [f64]) {
 }
 
 impl Predictor for Fitted {
-    fn outputs(&self) -> usize {
-        self.classes.max(1)
+    fn loss(&self) -> Option<Loss> {
+        Some(Loss::from_class_count(self.classes))
     }
 
     fn heap_bytes(&self) -> usize {
@@ -152,12 +151,12 @@ impl Predictor for Fitted {
                 out.iter_mut().zip(sums).for_each(|(slot, &sum)| *slot = sum);
             }
         }
-        if self.classes > 0 {
-            softmax(out);
-        } else {
-            let (centre, scale) = (self.target_centre, self.target_scale);
-            out.mapv_inplace(|output| (centre + scale * output).clamp(f64::MIN, f64::MAX));
+        if self.outputs() > 1 {
+            return Link::Softmax.predict(&block.offsets, out);
         }
+        let (centre, scale) = (self.target_centre, self.target_scale);
+        out.mapv_inplace(|output| (centre + scale * output).clamp(f64::MIN, f64::MAX));
+        self.link().predict(&block.offsets, out);
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

@@ -3,25 +3,27 @@
 use pulp::Simd;
 use rand::RngExt;
 
-use super::{Activation, layout::Layout};
+use super::{
+    Activation,
+    layout::{Layout, PADDING},
+};
 use crate::{
     compute::Rng,
     learn::{
+        Loss,
         aligned::{Aligned, zeros},
         gathered::Gathered,
-        kernels::{Lanes, dispatch},
+        kernels::dispatch,
+        loss::{Batch, differentiate_row},
     },
 };
-
-/// A score further below the best counts as this far, so that no gradient is subnormal.
-const WIDEST_GAP: f64 = 30.0;
 
 /// The shape of the network and of its loss.
 pub struct Objective {
     pub layout: Layout,
     pub activation: Activation,
-    /// 0 for regression.
-    pub classes: usize,
+    /// Each class has a score of its own, also when there are two.
+    pub loss: Loss,
 }
 
 impl Objective {
@@ -41,92 +43,68 @@ impl Objective {
             draw(&mut theta[place.biases.clone()], reach);
         }
         let biases = &mut theta[self.layout.output().biases.clone()];
-        for (bias, share) in biases.iter_mut().zip(self.shares(data)) {
-            *bias = share.max(1e-9).ln() as f32;
-        }
+        let constant = self.loss.best_constant(&data.targets, &data.weights);
+        let scores = match self.loss.classes() {
+            Some(_) => constant.iter().map(|share| share.max(1e-9).ln()).collect(),
+            None => self.loss.link().invert(&constant),
+        };
+        biases.iter_mut().zip(scores).for_each(|(bias, score)| *bias = score as f32);
         theta
     }
 
     /// The mean loss at [`Self::start`].
     pub fn starting_loss(&self, data: &Gathered) -> f64 {
-        if self.classes == 0 {
-            let squares = data.targets.iter().zip(&data.weights).map(|(y, weight)| weight * y * y);
-            return squares.sum::<f64>() / 2.0 / data.total_weight();
-        }
-        self.shares(data).iter().filter(|&&share| share > 0.0).map(|p| p * p.recip().ln()).sum()
-    }
-
-    fn shares(&self, data: &Gathered) -> Vec<f64> {
-        let (mut shares, total) = (vec![0.0; self.classes], data.total_weight());
-        if self.classes > 0 {
-            for (&class, weight) in data.targets.iter().zip(&data.weights) {
-                shares[class as usize] += weight / total;
-            }
-        }
-        shares
+        let constant = self.loss.best_constant(&data.targets, &data.weights);
+        let rows = data.targets.iter().zip(&data.weights);
+        let deviance: f64 =
+            rows.map(|(&y, weight)| weight * self.loss.deviance(&constant, y)).sum();
+        deviance / 2.0 / data.total_weight()
     }
 
     /// Returns Σ weight × loss, and replaces the outputs by `scale` times its gradient by them.
-    /// `labels` has each row's target and weight.
-    pub fn compare(&self, outputs: &mut [f32], labels: &[(f64, f64)], scale: f64) -> f64 {
-        dispatch!(compare(self, outputs, labels, scale))
+    /// `labels` has each row's target, weight and offset.
+    pub fn compare(&self, outputs: &mut [f32], labels: &[[f64; 3]], scale: f64) -> f64 {
+        let stride = self.layout.output().stride;
+        if let Some(classes) = self.loss.classes() {
+            return dispatch!(compare_classes(
+                outputs.chunks_exact_mut(stride),
+                classes,
+                labels,
+                scale
+            ));
+        }
+        let padded = labels.len().next_multiple_of(PADDING);
+        let [mut targets, mut weights, mut scores, mut curvatures] =
+            [(); 4].map(|()| vec![0.0; padded]);
+        for (row, &[target, weight, offset]) in labels.iter().enumerate() {
+            (targets[row], weights[row]) = (target, weight);
+            scores[row] = f64::from(outputs[row * stride]) + offset;
+        }
+        let batch = Batch {
+            targets: &targets,
+            weights: &weights,
+            scores: &mut scores,
+            curvatures: &mut curvatures,
+        };
+        let total = self.loss.differentiate(&[0], batch);
+        (0..labels.len()).for_each(|row| outputs[row * stride] = (scores[row] * scale) as f32);
+        total
     }
 }
 
 #[inline(always)]
-fn compare<S: Simd>(
-    simd: S,
-    objective: &Objective,
-    outputs: &mut [f32],
-    labels: &[(f64, f64)],
+fn compare_classes<'a>(
+    simd: impl Simd,
+    rows: impl Iterator<Item = &'a mut [f32]>,
+    classes: usize,
+    labels: &[[f64; 3]],
     scale: f64,
 ) -> f64 {
     let mut total = 0.0;
-    for (&(target, weight), outputs) in
-        labels.iter().zip(outputs.chunks_exact_mut(objective.layout.output().stride))
-    {
-        if objective.classes == 0 {
-            let error = f64::from(outputs[0]) - target;
-            total += weight * error * error / 2.0;
-            outputs[0] = (error * weight * scale) as f32;
-        } else {
-            let classes = (objective.classes, target as usize);
-            total += weight * f64::from(log_loss(simd, outputs, classes, weight * scale));
-        }
+    for (&[class, weight, offset], scores) in labels.iter().zip(rows) {
+        scores[classes - 1] += offset as f32;
+        let loss = differentiate_row(simd, scores, (classes, class as usize), weight * scale);
+        total += weight * f64::from(loss);
     }
     total
-}
-
-/// Replaces a padded row of scores by `scale × (softmax − the class's indicator)`.
-#[inline(always)]
-fn log_loss<S: Simd>(
-    simd: S,
-    scores: &mut [f32],
-    (classes, class): (usize, usize),
-    scale: f64,
-) -> f32 {
-    const POSITIONS: [f32; 16] =
-        [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
-    let (positions, right) = (Lanes::<f32, S>::load(simd, &POSITIONS), scores[class]);
-    let (zero, count) = (positions.constant(0.0), positions.constant(classes as f64));
-    let starts = (0..classes).step_by(S::F32_LANES);
-    let mut best = positions.constant(f64::from(right));
-    for at in starts.clone() {
-        let score = Lanes::load(simd, &scores[at..]);
-        best = best.max((positions + at as f64).if_less(count, score, best));
-    }
-    let (best, mut sum) = (simd.reduce_max_f32s(best.vector), zero);
-    for at in starts.clone() {
-        let gap = Lanes::load(simd, &scores[at..]) - f64::from(best);
-        let odds = zero.constant(-WIDEST_GAP).max(gap).exp();
-        let odds = (positions + at as f64).if_less(count, odds, zero);
-        odds.store(&mut scores[at..]);
-        sum = sum + odds;
-    }
-    let sum = sum.total();
-    for at in starts {
-        (Lanes::load(simd, &scores[at..]) * (scale / f64::from(sum))).store(&mut scores[at..]);
-    }
-    scores[class] -= scale as f32;
-    best - right + sum.ln()
 }

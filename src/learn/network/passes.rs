@@ -44,8 +44,8 @@ struct Shard {
     values: Vec<Aligned<f32>>,
     /// The activation's slope at each hidden unit.
     slopes: Vec<Aligned<f32>>,
-    /// Each row's target and weight.
-    labels: Vec<(f64, f64)>,
+    /// Each row's target, weight and offset.
+    labels: Vec<[f64; 3]>,
     /// Room for one layer's weights, transposed.
     turned: Aligned<f32>,
     loss: Result<f64>,
@@ -125,7 +125,9 @@ impl Shard {
         let lines = rows.iter().flat_map(|row| data.row(row).iter().step_by(16));
         std::hint::black_box(lines.fold(0, |bits, cell| bits | cell.to_bits()));
         self.labels.clear();
-        self.labels.extend(rows.iter().map(|row| (data.targets[row], data.weights[row])));
+        let offset = |row: usize| data.offsets.get(row).copied().unwrap_or(0.0);
+        self.labels
+            .extend(rows.iter().map(|row| [data.targets[row], data.weights[row], offset(row)]));
         for (features, row) in self.values[0].chunks_exact_mut(data.stride).zip(rows.iter()) {
             features.copy_from_slice(data.row(row));
         }

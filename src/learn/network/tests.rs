@@ -48,9 +48,10 @@ fn gradient_matches_differences() {
             };
             (0..150).map(|row| data.weights[row] * loss(row)).sum::<f64>() / 150.0
         };
-        let rows = fit::gather(&data, &model.rescaling, &context).unwrap();
+        let loss = Loss::from_class_count(classes);
+        let rows = fit::gather(&data, loss, &model.rescaling, &context).unwrap();
         let (mut passes, objective) =
-            (Passes::new(&layout, 150), Objective { layout, activation, classes });
+            (Passes::new(&layout, 150), Objective { layout, activation, loss });
         let loss =
             passes.run(&objective, &theta, (&rows, Rows::Run(0..150)), Some(1.0 / 150.0), &context);
         assert!((loss.unwrap() / 150.0 - loss_of(&model)).abs() < 1e-5);
@@ -106,7 +107,7 @@ fn minimises_the_stated_objective() {
 fn an_early_stop_gives_parameters_that_repeat_it() {
     let noisy = |seed| normal((200, 8), seed, |row, rng| row[0] + rng.random_range(-2.0..2.0));
     let (rows, watched, context) = (noisy(1), noisy(2), Context::new(0));
-    let data = Training { rows: &rows, classes: 0, watched: Some(&watched) };
+    let data = Training { rows: &rows, loss: Some(Loss::Squared), watched: Some(&watched) };
     let stopped = Network::default().fit(data, &context).unwrap();
     let (history, best) = (context.monitor().history(), stopped.params.epochs.unwrap());
     assert!(stopped.converged && best < stopped.iterations && !stopped.params.stops_early());

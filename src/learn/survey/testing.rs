@@ -52,7 +52,7 @@ pub fn scaled(rows: ArrayView2<'_, f64>, centre: f64, scale: f64) -> Matrix {
 }
 
 pub fn fit_in<A: Algorithm>(params: &A, rows: &dyn Blocks, context: &Context) -> Result<Fit<A>> {
-    params.fit(Training { rows, classes: 0, watched: None }, context)
+    params.fit(Training { rows, loss: None, watched: None }, context)
 }
 
 pub fn fit<A: Algorithm>(params: &A, rows: &dyn Blocks) -> Result<Fit<A>> {

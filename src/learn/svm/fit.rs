@@ -31,12 +31,13 @@ enum Method {
 
 pub fn fit(params: &Svm, data: Training<'_>, context: &Context) -> Result<Fit<Svm>> {
     let (method, rescaling) = plan(params, data, context)?;
-    let dense = data.rows.shape().dense;
+    let (dense, loss) = (data.rows.shape().dense, data.required_loss()?);
+    let classes = loss.outputs();
     let stride = match method {
         Method::Gaussian { .. } => dense,
         Method::Newton | Method::Descent => (dense + 1).next_multiple_of(PADDING),
     };
-    let mut rows = Gathered::new(data.rows, stride, &rescaling, context)?;
+    let mut rows = Gathered::new(data.rows, loss, stride, &rescaling, context)?;
     if method == Method::Newton {
         rows.cells.iter_mut().skip(dense).step_by(stride).for_each(|cell| *cell = 1.0);
     }
@@ -57,10 +58,10 @@ pub fn fit(params: &Svm, data: Training<'_>, context: &Context) -> Result<Fit<Sv
     let folds = calibration::folds(&rows, context.rng(0).random());
     let all =
         OneVsRest { solver: &*solver, targets: &rows.targets, prices: &prices, folds: &folds };
-    let machines = all.solve_all(data.classes, context)?;
+    let machines = all.solve_all(classes, context)?;
 
     let slope = calibration::calibrate(&machines, &folds.concat(), &rows);
-    let intercept = |machine: &Machine| match machine.has_rows || data.classes == 2 {
+    let intercept = |machine: &Machine| match machine.has_rows || classes == 2 {
         true => machine.intercept,
         false => ABSENT,
     };
@@ -69,7 +70,7 @@ pub fn fit(params: &Svm, data: Training<'_>, context: &Context) -> Result<Fit<Sv
         Method::Gaussian { sigma } => (expansion(&machines, &rows, rescaling), Some(sigma)),
         _ => (hyperplanes(&machines, &rows, &rescaling, &mut intercepts), None),
     };
-    let fitted = Fitted { classes: data.classes, boundary, intercepts, slope };
+    let fitted = Fitted { classes, boundary, intercepts, slope };
     let last = history::record(&machines, &fitted, data.watched, context)?;
     let converged = machines.iter().all(|machine| machine.converged);
     Ok(Fit {
@@ -86,7 +87,7 @@ pub fn fit(params: &Svm, data: Training<'_>, context: &Context) -> Result<Fit<Sv
 fn plan(params: &Svm, data: Training<'_>, context: &Context) -> Result<(Method, Rescaling)> {
     let (shape, unsuitable) =
         (data.rows.shape(), |detail: &str| Problem::new(Code::UnsuitableData, detail));
-    if data.classes < 2 || shape.rows == 0 {
+    if data.required_loss()?.outputs() < 2 || shape.rows == 0 {
         return Err(unsuitable("An SVM needs rows, and a target with at least two classes."));
     }
     let survey = if shape.dense > 0 { Survey::of(data.rows, context)? } else { Survey::default() };

@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 pub use expansion::Expansion;
 pub use model::{Boundary, Fitted};
 
-use super::{Algorithm, Fit, Shape, Training, gathered::Gathered};
+use super::{Algorithm, Fit, Loss, Shape, Training, gathered::Gathered};
 use crate::{
     compute::Context,
     problem::{Code, Problem, Result, require},
@@ -92,8 +92,8 @@ impl Algorithm for Svm {
         require("params.sigma", self.sigma, "above 0", |sigma| sigma > 0.0 && sigma.is_finite())
     }
 
-    fn memory(&self, shape: Shape, classes: usize) -> u64 {
-        let (machines, rows) = (model::machines(classes) as u64, shape.rows as u64);
+    fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64 {
+        let (machines, rows) = (loss.map_or(1, Loss::scores) as u64, shape.rows as u64);
         let dense = Gathered::memory(shape.rows, shape.dense + rows::PADDING);
         // A thread that waits for another may start a further solve meanwhile.
         let solves = (machines * calibration::solves(shape.rows) as u64)

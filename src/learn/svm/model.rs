@@ -5,10 +5,9 @@ use ndarray::{ArrayView2, ArrayViewMut2, ArrayViewMut3, s};
 use super::Expansion;
 use crate::{
     learn::{
-        Block, Packed, Predictor, Shape, Term,
+        Block, Loss, Packed, Predictor, Shape, Term,
         kernels::add_combinations,
         linear::{Coefficient, Scaled},
-        softmax::softmax,
     },
     problem::{Code, Problem, Result},
 };
@@ -19,11 +18,8 @@ pub(super) const ABSENT: f64 = -1e9;
 /// Far beyond any margin that changes a probability, and far short of overflow.
 const MOST_MARGIN: f64 = 1e100;
 
-/// One machine for two classes, positive on class 1's side. Otherwise one for each class.
-pub(super) fn machines(classes: usize) -> usize {
-    if classes == 2 { 1 } else { classes }
-}
-
+/// Two classes have one machine, which is positive on class 1's side; more have one each.
+///
 /// With two classes, class 1 has the probability `sigmoid(slope × margin)`. With more, the
 /// probabilities are `softmax(slope × margins)`.
 #[derive(Clone, Debug)]
@@ -109,8 +105,9 @@ fn add_linear(weights: ArrayView2<'_, f64>, block: &Block, mut out: ArrayViewMut
 }
 
 impl Predictor for Fitted {
-    fn outputs(&self) -> usize {
-        self.classes
+    /// The probabilities are calibrated by it.
+    fn loss(&self) -> Option<Loss> {
+        Some(Loss::log(self.classes))
     }
 
     fn heap_bytes(&self) -> usize {
@@ -124,15 +121,13 @@ impl Predictor for Fitted {
     }
 
     fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
-        // Of two classes, class 0 has the score 0.
-        out.fill(0.0);
         self.margins(block, out.slice_mut(s![.., self.classes - self.intercepts.len()..]));
         out *= self.slope;
-        softmax(out);
+        self.link().predict(&[], out);
     }
 
     fn check(&self, shape: Shape) -> Result<()> {
-        let machines = machines(self.classes);
+        let machines = Loss::log(self.classes).scores();
         let is_sound = (machines > 0 && self.intercepts.len() == machines)
             && self.intercepts.iter().all(|intercept| intercept.is_finite())
             && self.slope > 0.0

@@ -4,10 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::{
-    machine::{Sides, Solution, Solver, Trace},
-    model::machines,
-};
+use super::machine::{Sides, Solution, Solver, Trace};
 use crate::{compute::Context, problem::Result};
 
 /// What is kept of one machine's solves.
@@ -31,7 +28,7 @@ pub struct OneVsRest<'a> {
 
 impl OneVsRest<'_> {
     pub fn solve_all(&self, classes: usize, context: &Context) -> Result<Vec<Machine>> {
-        if machines(classes) == 1 {
+        if classes == 2 {
             return Ok(vec![self.solve(1, context)?]);
         }
         let (quiet, done) = (context.quiet(), AtomicUsize::new(0));

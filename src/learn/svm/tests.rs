@@ -142,7 +142,10 @@ fn separates_several_classes_of_which_one_is_absent() {
     for params in both_kernels() {
         let context = Context::new(0);
         let found = params
-            .fit(Training { rows: &rows, classes: 4, watched: Some(&fresh) }, &context)
+            .fit(
+                Training { rows: &rows, loss: Some(Loss::log(4)), watched: Some(&fresh) },
+                &context,
+            )
             .unwrap();
         assert!(accuracy(&found.fitted, &fresh) > 0.95);
         assert_eq!(predict(&found.fitted, &fresh).column(2).sum(), 0.0);

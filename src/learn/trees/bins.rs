@@ -5,8 +5,8 @@ use rayon::prelude::*;
 
 use super::axis::Axis;
 use crate::{
-    compute::{Context, Rows},
-    learn::{Block, Blocks},
+    compute::Context,
+    learn::{Blocks, Loss, passes::collect_labels},
     problem::Result,
 };
 
@@ -17,32 +17,26 @@ pub struct Binned {
     pub target: Vec<f64>,
     /// Scaled to average 1, so that penalties mean the same in any unit of weight.
     pub weights: Vec<f64>,
+    /// Empty when there are none.
+    pub offsets: Vec<f64>,
 }
 
 impl Binned {
-    pub fn new(data: &dyn Blocks, axes: &[Axis], context: &Context) -> Result<Self> {
+    pub fn new(data: &dyn Blocks, loss: Loss, axes: &[Axis], context: &Context) -> Result<Self> {
         let shape = data.shape();
         let mut bins = Array2::zeros((shape.dense, shape.rows));
-        let (mut target, mut weights) = (vec![0.0; shape.rows], vec![0.0; shape.rows]);
-        let length = shape.block_rows();
-        let parts: Vec<_> = bins.axis_chunks_iter_mut(Dimension(1), length).collect();
-        let labels = target.par_chunks_mut(length).zip(weights.par_chunks_mut(length));
-        labels.zip(parts).enumerate().try_for_each(|(index, ((target, weights), mut bins))| {
-            Block::with_spare(|block| {
-                data.fill(&Rows::Run(shape.block(index)), block);
+        let parts = bins.axis_chunks_iter_mut(Dimension(1), shape.block_rows());
+        let ([target, mut weights, offsets], _) =
+            collect_labels(data, loss, context, parts, |block, mut bins| {
                 for (feature, mut out) in bins.outer_iter_mut().enumerate() {
                     let out = out.as_slice_mut().expect("a feature's bins are contiguous");
                     axes[feature].bin(block.column(feature), out);
                 }
-                target.copy_from_slice(&block.target()[..block.rows()]);
-                weights.copy_from_slice(&block.weights()[..block.rows()]);
-            });
-            context.check()
-        })?;
+            })?;
         let heaviest = weights.iter().copied().fold(0.0, f64::max);
         let mean = weights.iter().map(|weight| weight / heaviest).sum::<f64>() / shape.rows as f64;
         weights.iter_mut().for_each(|weight| *weight = *weight / heaviest / mean);
-        Ok(Self { bins, target, weights })
+        Ok(Self { bins, target, weights, offsets })
     }
 
     pub fn rows(&self) -> usize {
@@ -53,13 +47,13 @@ impl Binned {
         Columns { bins: self.bins.as_slice().expect("the layout is standard"), rows: self.rows() }
     }
 
-    /// These rows alone.
+    /// These rows alone, without their offsets.
     pub fn select(&self, rows: &[u32]) -> Self {
         let pick = |values: &[f64]| rows.iter().map(|&row| values[row as usize]).collect();
         let bins = Array2::from_shape_fn((self.bins.nrows(), rows.len()), |(feature, at)| {
             self.bins[(feature, rows[at] as usize)]
         });
-        Self { bins, target: pick(&self.target), weights: pick(&self.weights) }
+        Self { bins, target: pick(&self.target), weights: pick(&self.weights), offsets: Vec::new() }
     }
 
     /// The bins row by row, `length` bytes each, with a feature in each of `places` and else zeros.
@@ -79,20 +73,17 @@ impl Binned {
         out
     }
 
-    pub fn mean_target(&self) -> f64 {
-        let sum: f64 = self.target.iter().zip(&self.weights).map(|(y, weight)| y * weight).sum();
-        sum / self.rows() as f64
-    }
-
-    /// Each class's share of the weight. Half a row more keeps an absent class's above 0, and no
-    /// share is so slight that 1 less the others would round it away.
-    pub fn priors(&self, classes: usize) -> Vec<f64> {
-        let mut totals = vec![0.0; classes];
-        self.target.iter().zip(&self.weights).for_each(|(&y, weight)| totals[y as usize] += weight);
-        let least = 1e-9 * self.rows() as f64;
-        totals.iter_mut().for_each(|it| *it = if *it == 0.0 { 0.5 } else { it.max(least) });
-        let sum: f64 = totals.iter().sum();
-        totals.iter().map(|total| total / sum).collect()
+    /// The outputs that ignore the features. Half a row keeps an absent class's share above 0, and
+    /// no share is so slight that 1 less the others would round it away.
+    pub fn prior(&self, loss: Loss) -> Vec<f64> {
+        let mut prior = loss.best_constant(&self.target, &self.weights);
+        if loss.classes().is_some() {
+            let half_a_row = 0.5 / self.rows() as f64;
+            prior.iter_mut().for_each(|p| *p = if *p == 0.0 { half_a_row } else { p.max(1e-9) });
+            let total: f64 = prior.iter().sum();
+            prior.iter_mut().for_each(|share| *share /= total);
+        }
+        prior
     }
 }
 

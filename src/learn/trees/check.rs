@@ -4,9 +4,8 @@
 use super::{
     Ensemble,
     axis::{Axis, MOST_BINS},
-    ensemble::score_count,
 };
-use crate::learn::Shape;
+use crate::learn::{Loss, Shape};
 
 impl Ensemble {
     pub(super) fn find_fault(&self, shape: Shape) -> Option<&'static str> {
@@ -19,7 +18,9 @@ impl Ensemble {
         if self.axes.len() != shape.dense || !self.axes.iter().all(is_sound) {
             return Some("bins do not suit the features");
         }
-        if self.base.len() != score_count(self.classes) || (self.classes == 0 && self.log_odds) {
+        if self.base.len() != Loss::from_class_count(self.classes).scores()
+            || (self.classes == 0 && self.log_odds)
+        {
             return Some("scores do not suit the classes");
         }
         // The least and the greatest that the leaves can add to a score.

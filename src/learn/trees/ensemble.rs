@@ -7,12 +7,13 @@ use ndarray::{ArrayViewMut2, ArrayViewMut3, Axis as Dimension};
 use super::{
     axis::Axis,
     bins::Columns,
+    prepare::Data,
     route::{ABREAST, descend},
     shap,
     tree::Tree,
 };
 use crate::{
-    learn::{Block, Predictor, Shape, softmax::softmax},
+    learn::{Block, Link, Loss, Predictor, Shape},
     problem::{Code, Problem, Result},
 };
 
@@ -51,30 +52,21 @@ pub enum Test {
     OneOf(Vec<u32>),
 }
 
-/// The number of scores that a row has.
-pub fn score_count(classes: usize) -> usize {
-    if classes > 2 { classes } else { 1 }
-}
-
-/// Of a figure for each class, those of the classes that have a score.
-pub fn scored<T>(mut by_class: Vec<T>) -> Vec<T> {
-    by_class.split_off(usize::from(by_class.len() == 2))
-}
-
 impl Ensemble {
     pub(super) fn new(
-        (classes, log_odds): (usize, bool),
+        data: &Data,
+        link: Link,
         (base, scale): (Vec<f64>, f64),
-        axes: &[Axis],
         trees: Vec<Tree>,
     ) -> Self {
+        let (axes, classes) = (&data.axes, data.loss.classes().unwrap_or(0));
         let mut used = vec![Axis::Unused; axes.len()];
         for feature in trees.iter().flat_map(Tree::split_features) {
             if matches!(used[feature], Axis::Unused) {
                 used[feature] = axes[feature].clone();
             }
         }
-        Self { classes, log_odds, base, scale, axes: used, trees }
+        Self { classes, log_odds: link != Link::Identity, base, scale, axes: used, trees }
     }
 
     pub fn tree_count(&self) -> usize {
@@ -152,31 +144,15 @@ impl Ensemble {
         }
         sums
     }
-
-    /// Writes the predictions that follow from [`Self::sum_leaves`].
-    fn finish(&self, sums: &[f64], mut out: ArrayViewMut2<'_, f64>) {
-        for (score, (base, sums)) in
-            self.base.iter().zip(sums.chunks(out.nrows().max(1))).enumerate()
-        {
-            let column = out.column_mut(score).into_iter();
-            column.zip(sums).for_each(|(out, sum)| *out = base + self.scale * sum);
-        }
-        if self.classes == 1 {
-            out.fill(1.0);
-        } else if self.classes == 2 {
-            for mut row in out.rows_mut() {
-                (row[0], row[1]) = (if self.log_odds { 0.0 } else { 1.0 - row[0] }, row[0]);
-            }
-        }
-        if self.log_odds {
-            softmax(out);
-        }
-    }
 }
 
 impl Predictor for Ensemble {
-    fn outputs(&self) -> usize {
-        self.classes.max(1)
+    fn loss(&self) -> Option<Loss> {
+        Some(Loss::from_class_count(self.classes))
+    }
+
+    fn link(&self) -> Link {
+        self.loss().filter(|_| self.log_odds).map_or(Link::Identity, Loss::link)
     }
 
     fn heap_bytes(&self) -> usize {
@@ -184,8 +160,16 @@ impl Predictor for Ensemble {
         axes.chain(self.trees.iter().map(Tree::memory_bytes)).sum()
     }
 
-    fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
-        self.finish(&self.sum_leaves(Columns { bins: &self.bin(block), rows: block.rows() }), out);
+    fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
+        let sums = self.sum_leaves(Columns { bins: &self.bin(block), rows: block.rows() });
+        let scores = self.base.iter().zip(sums.chunks(block.rows().max(1)));
+        for (output, (base, sums)) in (self.outputs() - self.base.len()..).zip(scores) {
+            let column = out.column_mut(output).into_iter();
+            column.zip(sums).for_each(|(out, sum)| *out = base + self.scale * sum);
+        }
+        // A forest's probabilities have no score to add an offset to.
+        let has_scores = self.log_odds || self.outputs() == 1;
+        self.link().predict(if has_scores { &block.offsets } else { &[] }, out);
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

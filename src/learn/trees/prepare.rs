@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     compute::Context,
-    learn::{Algorithm, Fit, Training},
+    learn::{Algorithm, Fit, Loss, Training},
     problem::{Code, Problem, Result},
 };
 
@@ -15,7 +15,7 @@ pub struct Data {
     pub axes: Vec<Axis>,
     pub train: Binned,
     pub watched: Option<Binned>,
-    pub classes: usize,
+    pub loss: Loss,
     /// A regression target is `centre + unit × y`, with `y` from −2 to 2, so that leaves fit `f32`.
     pub centre: f64,
     pub unit: f64,
@@ -23,21 +23,23 @@ pub struct Data {
 
 impl Data {
     pub fn new(data: Training<'_>, bins: usize, context: &Context) -> Result<Self> {
-        let shape = data.rows.shape();
-        if !(1..=500_000_000).contains(&shape.rows) || shape.dense.max(data.classes) > 65_535 {
+        let (shape, loss) = (data.rows.shape(), data.required_loss()?);
+        let classes = loss.classes().unwrap_or(0);
+        if !(1..=500_000_000).contains(&shape.rows) || shape.dense.max(classes) > 65_535 {
             let detail = format!(
                 "There are {} rows, {} features and {} classes, but trees need 1 to 500 million \
                  rows and at most 65,535 features and classes.",
-                shape.rows, shape.dense, data.classes
+                shape.rows, shape.dense, classes
             );
             return Err(Problem::new(Code::UnsuitableData, detail));
         }
         let axes = choose_axes(data.rows, bins, context)?;
-        let mut train = Binned::new(data.rows, &axes, context)?;
+        let mut train = Binned::new(data.rows, loss, &axes, context)?;
         let watched = data.watched.filter(|rows| rows.shape().rows > 0);
-        let mut watched = watched.map(|rows| Binned::new(rows, &axes, context)).transpose()?;
+        let mut watched =
+            watched.map(|rows| Binned::new(rows, loss, &axes, context)).transpose()?;
         let (mut centre, mut unit) = (0.0, 1.0);
-        if data.classes == 0 {
+        if loss.is_shift_invariant() {
             centre = round_median(train.target.clone());
             let reach = train.target.iter().fold(0.0, |most, y| (y - centre).abs().max(most));
             if reach > 1e300 {
@@ -49,7 +51,7 @@ impl Data {
                 rows.target.iter_mut().for_each(|y| *y = (*y - centre) / unit);
             }
         }
-        Ok(Self { axes, train, watched, classes: data.classes, centre, unit })
+        Ok(Self { axes, train, watched, loss, centre, unit })
     }
 
     /// A mean loss in the target's own units, held below infinity.

@@ -151,7 +151,7 @@ enums! {
         Linear(fit), Logistic(fit), NeuralNetwork(fit), Boosting(fit), Forest(fit), Svm(fit),
         Kmeans(fit), GaussianMixture(fit), Ica(fit), Pca(fit)
     }
-    Link = linear::Link { Identity, Logit, Softmax, OneVsAll }
+    Link = learn::Link { Identity, Logit, Softmax, OneVsAll }
     Activation = network::Activation { Relu, Silu, Tanh, Sigmoid }
     Axis = trees::Axis { Cuts(cuts), Levels(levels), Unused }
     Boundary = svm::Boundary { Linear(weights), Gaussian(expansion) }

@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{
     learn::{
-        Rescaling,
-        linear::{LinearModel, Link},
+        Link, Rescaling,
+        linear::LinearModel,
         mixture::{self, Covariance},
         network::{self, Activation},
         svm::{self, Boundary, Expansion},

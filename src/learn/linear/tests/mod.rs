@@ -40,15 +40,12 @@ fn standardised(features: ArrayView2<'_, f64>, target: Vec<f64>) -> Matrix {
 /// `linear` without classes, else `logistic`.
 fn try_fit(data: Training<'_>, params: Value, context: &Context) -> Result<Fit<Linear>> {
     let params: Logistic = crate::fields::parse(params, "params")?;
-    if data.classes == 0 {
-        return params.shared().check().and_then(|()| params.shared().fit(data, context));
-    }
-    params.check()?;
-    Series::new(data).fit(&params.shared(), params.link(data.classes), context)
+    if data.loss == Some(Loss::Squared) { params.0.check() } else { params.check() }?;
+    params.0.fit(data, context)
 }
 
 fn training(rows: &dyn Blocks, classes: usize) -> Training<'_> {
-    Training { rows, classes, watched: None }
+    Training { rows, loss: Some(Loss::from_class_count(classes)), watched: None }
 }
 
 #[track_caller]

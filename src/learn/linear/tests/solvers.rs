@@ -27,13 +27,11 @@ fn partly_sparse(features: &Array2<f64>, dense: usize, target: Vec<f64>) -> Matr
 #[test]
 fn gradients_and_hessians_match_differences() {
     let context = Context::new(0);
-    for (link, classes) in
-        [(Link::Identity, 0), (Link::Logit, 2), (Link::Softmax, 3), (Link::OneVsAll, 3)]
-    {
-        let mut rows = noisy_rows(37, 3, classes);
+    for loss in [Loss::Squared, Loss::Logistic, Loss::log(3), Loss::OneVsAll { classes: 3 }] {
+        let mut rows = noisy_rows(37, 3, loss.classes().unwrap_or(0));
         rows.weights = (0..37).map(|row| 0.5 + f64::from(row % 3)).collect();
-        let (design, loss) = (Design::new(&rows, true, Shift::default()), Loss::new(link, classes));
-        let (objective, length) = (MeanLoss::new(&design, &loss, &context), 4 * loss.scores());
+        let design = Design::new(&rows, loss, true, Shift::default());
+        let (objective, length) = (MeanLoss::new(&design, &context), 4 * loss.scores());
         let theta = normals(1, length, 3).into_iter().collect::<Vec<f64>>();
         let (mut gradient, mut hessian) = (vec![0.0; length], Array2::zeros((length, length)));
         objective.evaluate(&theta, &mut gradient, Some(&mut hessian)).unwrap();
@@ -126,7 +124,7 @@ fn sparse_features_fit_predict_and_explain_like_dense_ones() {
 fn a_path_of_penalties_equals_its_fits_one_by_one() {
     let rows = noisy_rows(150, 4, 3);
     let candidate =
-        |lambda| Logistic { lambda: Some(Lambda::Value(lambda)), ..Logistic::default() };
+        |lambda| Logistic(Linear { lambda: Some(Lambda::Value(lambda)), ..Linear::default() });
     let candidates = [30.0, 1.0, 0.0, 0.1].map(|lambda| (candidate(lambda), Context::new(0)));
     for (shared, (params, _)) in
         Logistic::fit_each(&candidates, training(&rows, 3)).into_iter().zip(&candidates)

@@ -3,8 +3,8 @@
 mod gaps;
 mod groups;
 mod levels;
-mod loss;
 mod rounds;
+mod scores;
 mod search;
 
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,6 @@ use self::rounds::Prepared;
 use super::{
     Ensemble,
     axis::{MOST_BINS, sample_memory},
-    ensemble::score_count,
     histogram::{GROUP, Histogram},
     limits::{Limits, check_sampling},
     prepare::fit_by_bins,
@@ -21,7 +20,7 @@ use super::{
 };
 use crate::{
     compute::Context,
-    learn::{Algorithm, Fit, Shape, Training},
+    learn::{Algorithm, Fit, Loss, Shape, Training},
     problem::{Result, require},
 };
 
@@ -87,7 +86,7 @@ impl Boosting {
         self.early_stopping.unwrap_or(self.trees.is_none())
     }
 
-    fn settings(&self, rows: usize, classes: usize, watched: bool) -> Settings {
+    fn settings(&self, rows: usize, loss: Option<Loss>, watched: bool) -> Settings {
         let learning_rate = self.learning_rate.unwrap_or(0.1);
         let stops = watched && self.stops_early();
         Settings {
@@ -98,7 +97,11 @@ impl Boosting {
                 max_depth: self.max_depth,
                 min_rows_per_leaf: self.min_rows_per_leaf.unwrap_or((rows / 20).clamp(1, 20)),
             },
-            lambda: self.lambda.unwrap_or(if classes == 0 { 0.0 } else { 1.0 }),
+            lambda: self.lambda.unwrap_or(if loss.is_some_and(Loss::is_quadratic) {
+                0.0
+            } else {
+                1.0
+            }),
             feature_fraction: self.feature_fraction.unwrap_or(1.0),
             row_fraction: self.row_fraction.unwrap_or(1.0),
             bins: self.bins.unwrap_or(MOST_BINS),
@@ -136,12 +139,12 @@ impl Algorithm for Boosting {
         require("params.learning_rate", self.learning_rate, "above 0 and at most 1", is_rate)?;
         require("params.lambda", self.lambda, "0 or more", |it| it >= 0.0 && it.is_finite())?;
         require("params.patience", self.patience, "at least 1", |rounds| rounds > 0)?;
-        self.settings(1, 0, false).limits.check()
+        self.settings(1, None, false).limits.check()
     }
 
-    fn memory(&self, shape: Shape, classes: usize) -> u64 {
-        let settings = self.settings(shape.rows, classes, true);
-        let (rows, scores) = (shape.rows as u64, score_count(classes) as u64);
+    fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64 {
+        let settings = self.settings(shape.rows, loss, true);
+        let (rows, scores) = (shape.rows as u64, loss.map_or(1, Loss::scores) as u64);
         let growers = scores.min(rayon::current_num_threads() as u64);
         let (groups, leaves) =
             (shape.dense.div_ceil(GROUP) as u64, settings.limits.leaves(shape.rows));
@@ -159,7 +162,7 @@ impl Algorithm for Boosting {
 
     fn fit_each(candidates: &[(Self, Context)], data: Training<'_>) -> Vec<Result<Fit<Self>>> {
         let settings = |params: &Self| {
-            params.settings(data.rows.shape().rows, data.classes, data.watched.is_some())
+            params.settings(data.rows.shape().rows, data.loss, data.watched.is_some())
         };
         fit_by_bins(
             candidates,

@@ -7,7 +7,7 @@ use super::{
     Boosting, Settings,
     gaps::Steering,
     groups::Band,
-    loss::Scores,
+    scores::Scores,
     search::{EveryFeature, Pool},
 };
 use crate::{
@@ -43,13 +43,13 @@ impl Prepared {
 
     pub(super) fn boost(&self, settings: Settings, context: &Context) -> Result<Fit<Boosting>> {
         let data = &self.data;
-        let base = self.starting_scores();
-        let mut scores = Scores::new(&data.train, data.classes, &base);
+        let base = data.loss.link().invert(&data.train.prior(data.loss));
+        let mut scores = Scores::new(&data.train, data.loss, &base);
         let watched = data
             .watched
             .as_ref()
             .filter(|_| settings.patience.is_some() || context.keeps_history());
-        let mut watched = watched.map(|rows| Scores::new(rows, data.classes, &base));
+        let mut watched = watched.map(|rows| Scores::new(rows, data.loss, &base));
         let share = base.len().div_ceil(rayon::current_num_threads());
         let mut workshops: Vec<_> = base.chunks(share).map(|_| Workshop::default()).collect();
         let mut steering: Vec<_> = base.iter().map(|_| Steering::new(data.axes.len())).collect();
@@ -93,22 +93,9 @@ impl Prepared {
             trees.truncate(kept * base.len());
         }
         let base = base.iter().map(|base| data.centre + data.unit * base).collect();
-        let fitted =
-            Ensemble::new((data.classes, data.classes > 0), (base, data.unit), &data.axes, trees);
+        let fitted = Ensemble::new(data, data.loss.link(), (base, data.unit), trees);
         let (params, cost) = (settings.params(kept), history[kept].cost);
         Ok(Fit { fitted, params, converged, iterations: kept, cost, warnings: Vec::new() })
-    }
-
-    /// The best constant scores.
-    fn starting_scores(&self) -> Vec<f64> {
-        let train = &self.data.train;
-        if self.data.classes == 0 {
-            return vec![train.mean_target()];
-        }
-        match &train.priors(self.data.classes)[..] {
-            [no, yes] => vec![yes.ln() - no.ln()],
-            priors => priors.iter().map(|prior| prior.ln()).collect(),
-        }
     }
 
     fn grow(

@@ -10,7 +10,6 @@ use self::plant::Prepared;
 use super::{
     Ensemble,
     axis::{MOST_BINS, sample_memory},
-    ensemble::score_count,
     histogram::Histogram,
     limits::{Limits, check_sampling},
     prepare::fit_by_bins,
@@ -18,7 +17,7 @@ use super::{
 };
 use crate::{
     compute::Context,
-    learn::{Algorithm, Fit, Shape, Training},
+    learn::{Algorithm, Fit, Loss, Shape, Training},
     problem::Result,
 };
 
@@ -71,11 +70,11 @@ struct Settings {
 }
 
 impl Forest {
-    fn settings(&self, shape: Shape, classes: usize) -> Settings {
+    fn settings(&self, shape: Shape, loss: Option<Loss>) -> Settings {
         let random_splits = self.random_splits.unwrap_or(false);
-        let (fraction, rows_per_step) = match classes {
-            0 => (if random_splits { 1.0 } else { 0.7 }, 20_000),
-            _ => ((shape.dense.max(1) as f64).sqrt().recip(), 100_000),
+        let (fraction, rows_per_step) = match loss.and_then(Loss::classes) {
+            None => (if random_splits { 1.0 } else { 0.7 }, 20_000),
+            Some(_) => ((shape.dense.max(1) as f64).sqrt().recip(), 100_000),
         };
         Settings {
             trees: self.trees.unwrap_or(100),
@@ -116,12 +115,12 @@ impl Algorithm for Forest {
 
     fn check(&self) -> Result<()> {
         check_sampling(self.trees, self.bins, [self.feature_fraction, self.row_fraction])?;
-        self.settings(Shape::default(), 0).limits.check()
+        self.settings(Shape::default(), None).limits.check()
     }
 
-    fn memory(&self, shape: Shape, classes: usize) -> u64 {
-        let settings = self.settings(shape, classes);
-        let (rows, scores) = (shape.rows as u64, score_count(classes) as u64);
+    fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64 {
+        let settings = self.settings(shape, loss);
+        let (rows, scores) = (shape.rows as u64, loss.map_or(1, Loss::scores) as u64);
         let threads = rayon::current_num_threads() as u64;
         // A bootstrap sample holds 1 − 1/e of the rows.
         let distinct = settings.row_fraction.min(if settings.bootstrap { 0.64 } else { 1.0 });
@@ -141,7 +140,7 @@ impl Algorithm for Forest {
     }
 
     fn fit_each(candidates: &[(Self, Context)], data: Training<'_>) -> Vec<Result<Fit<Self>>> {
-        let settings = |params: &Self| params.settings(data.rows.shape(), data.classes);
+        let settings = |params: &Self| params.settings(data.rows.shape(), data.loss);
         fit_by_bins(
             candidates,
             |params| settings(params).bins,

@@ -14,10 +14,9 @@ use super::{Forest, Settings, search::SomeFeatures};
 use crate::{
     compute::{Context, Point},
     learn::{
-        Fit, Training,
+        Fit, Link, Training,
         trees::{
-            Ensemble, axis::spread_rows, bins::Binned, ensemble::scored, grow::Grower,
-            prepare::Data, tree::Tree,
+            Ensemble, axis::spread_rows, bins::Binned, grow::Grower, prepare::Data, tree::Tree,
         },
     },
     problem::Result,
@@ -56,7 +55,7 @@ impl Prepared {
         let data = Data::new(data, bins, context)?;
         let features = data.varying_features();
         let mut order: Vec<u32> = (0..data.train.rows() as u32).collect();
-        if data.classes > 2 {
+        if data.loss.scores() > 1 {
             order.sort_by_key(|&row| data.train.target[row as usize] as u16);
         }
         let some = |rows: &Binned| rows.select(&spread_rows(rows.rows(), MEASURED_ROWS));
@@ -73,10 +72,7 @@ impl Prepared {
 
     pub(super) fn plant(&self, settings: Settings, context: &Context) -> Result<Fit<Forest>> {
         let data = &self.data;
-        let prior = match data.classes {
-            0 => vec![data.train.mean_target()],
-            classes => scored(data.train.priors(classes)),
-        };
+        let prior = Link::Identity.invert(&data.train.prior(data.loss));
         let measured =
             &self.measured[..if context.keeps_history() { self.measured.len() } else { 1 }];
         let sums = measured.iter().map(|rows| vec![0.0; rows.rows() * prior.len()]).collect();
@@ -105,12 +101,7 @@ impl Prepared {
         let (doubt, share) = self.blend(count);
         let base = stand.prior.iter().map(|prior| data.centre + doubt * prior).collect();
         Ok(Fit {
-            fitted: Ensemble::new(
-                (data.classes, false),
-                (base, data.unit * share),
-                &data.axes,
-                stand.trees,
-            ),
+            fitted: Ensemble::new(data, Link::Identity, (base, data.unit * share), stand.trees),
             params: settings.params(count),
             converged: count == settings.trees,
             iterations: count,
@@ -137,7 +128,7 @@ impl Prepared {
     /// The weights of the prior and of each of so many trees. For classes the prior has the say of
     /// half a tree, so that no probability is 0 and the log loss is finite.
     fn blend(&self, trees: usize) -> (f64, f64) {
-        let prior = if self.data.classes > 0 || trees == 0 { 0.5 } else { 0.0 };
+        let prior = if self.data.loss.classes().is_some() || trees == 0 { 0.5 } else { 0.0 };
         (prior / (trees as f64 + prior), 1.0 / (trees as f64 + prior))
     }
 
@@ -148,11 +139,7 @@ impl Prepared {
             let labels = rows.target.iter().zip(&rows.weights);
             for (sums, (&y, weight)) in sums.chunks_exact(stand.prior.len()).zip(labels) {
                 for (score, (sum, prior)) in sums.iter().zip(&stand.prior).enumerate() {
-                    let truth = if matches!(self.data.classes, 0 | 2) {
-                        y
-                    } else {
-                        (y == score as f64).into()
-                    };
+                    let truth = if stand.prior.len() == 1 { y } else { (y == score as f64).into() };
                     total += weight * (doubt * prior + share * sum - truth).powi(2);
                 }
             }

@@ -129,7 +129,8 @@ impl Sample {
             let label = self.labels[row as usize];
             let (target, weight) = (label.target(), label.weight());
             for (sums, (bins, class)) in sums.iter_mut().zip(lanes) {
-                let value = if from.data.classes > 2 { f64::from(target == class) } else { target };
+                let value =
+                    if from.data.loss.scores() > 1 { f64::from(target == class) } else { target };
                 let [sum, total] = &mut sums[usize::from(bins[row as usize])];
                 (*sum, *total) = (*sum + weight * value, *total + weight);
             }

@@ -101,7 +101,7 @@ impl<'a> SomeFeatures<'a> {
     fn quantise(&mut self, rows: &[u32], (total, mean): (f64, f64), range: f64) -> (i32, f64) {
         let labels = &self.sample.labels[..];
         let label = |row: &u32| labels[*row as usize];
-        let (by_weight, has_classes) = (multiplier(total), self.from.data.classes > 2);
+        let (by_weight, has_classes) = (multiplier(total), self.from.data.loss.scores() > 1);
         let by_target = if has_classes { by_weight } else { multiplier(total * range) };
         self.cells.clear();
         self.ends.clear();
@@ -273,7 +273,7 @@ impl Search for SomeFeatures<'_> {
     }
 
     fn close(&mut self, tree: &mut Tree, leaf: usize, mean: f64, rows: &[u32]) {
-        if self.from.data.classes <= 2 {
+        if self.from.data.loss.scores() == 1 {
             return tree.set_value(leaf, mean as f32);
         }
         let label = |row: &u32| self.sample.labels[*row as usize];

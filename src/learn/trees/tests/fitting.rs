@@ -7,7 +7,7 @@ use super::{assert_close, each_kind, fit, parse, predict, table};
 use crate::{
     compute::{Context, training_pool},
     learn::{
-        Algorithm, Matrix, TermKind, Training,
+        Algorithm, Loss, Matrix, TermKind, Training,
         trees::{Boosting, Ensemble, Forest, Step},
     },
     problem::Code,
@@ -102,8 +102,10 @@ fn gives_the_same_bits_at_any_thread_count() {
 #[test]
 fn stops_early_at_the_best_round_which_a_plain_fit_repeats() {
     let (rows, watched) = (table(200, 5, 2, 6), table(200, 5, 2, 7));
-    let (data, context) =
-        (Training { rows: &rows, classes: 2, watched: Some(&watched) }, Context::new(0));
+    let (data, context) = (
+        Training { rows: &rows, loss: Some(Loss::log(2)), watched: Some(&watched) },
+        Context::new(0),
+    );
     let stopped = parse::<Boosting>(json!({"learning_rate": 0.5})).fit(data, &context).unwrap();
     let last = context.monitor().history().pop().unwrap();
     assert_eq!((last.iteration as usize, last.cost), (stopped.iterations, stopped.cost));
@@ -121,7 +123,7 @@ fn stops_early_at_the_best_round_which_a_plain_fit_repeats() {
 #[test]
 fn a_forest_records_a_point_for_each_tree() {
     let (rows, watched, context) = (table(200, 4, 3, 8), table(100, 4, 3, 9), Context::new(0));
-    let data = Training { rows: &rows, classes: 3, watched: Some(&watched) };
+    let data = Training { rows: &rows, loss: Some(Loss::log(3)), watched: Some(&watched) };
     let forest = parse::<Forest>(json!({"trees": 10})).fit(data, &context).unwrap();
     let history = context.monitor().history();
     assert!(history.iter().map(|point| point.iteration).eq(0..=10));
@@ -224,8 +226,10 @@ fn fits_candidates_together_as_it_does_alone() {
     let settings =
         [(3, 255), (2, 8), (1, 255)].map(|(trees, bins)| json!({"trees": trees, "bins": bins}));
     let candidates = settings.clone().map(|params| (parse::<Boosting>(params), Context::new(0)));
-    let together =
-        Boosting::fit_each(&candidates, Training { rows: &rows, classes: 0, watched: None });
+    let together = Boosting::fit_each(
+        &candidates,
+        Training { rows: &rows, loss: Some(Loss::Squared), watched: None },
+    );
     for (params, together) in settings.into_iter().zip(together) {
         assert_eq!(together.unwrap().fitted, fit::<Boosting>(params, &rows, 0).fitted);
     }
@@ -235,7 +239,7 @@ fn fits_candidates_together_as_it_does_alone() {
 fn stops_when_cancelled_or_out_of_time() {
     fn check<A: Algorithm>() {
         let (rows, context) = (table(100, 4, 0, 13), Context::new(0));
-        let data = Training { rows: &rows, classes: 0, watched: None };
+        let data = Training { rows: &rows, loss: Some(Loss::Squared), watched: None };
         let endless = parse::<A>(json!({"trees": 100_000}));
         let late = endless.fit(data, &context.until(Some(std::time::Instant::now()))).unwrap();
         assert_eq!((late.converged, late.iterations), (false, 1));

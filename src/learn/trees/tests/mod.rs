@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{Boosting, Ensemble, Forest};
 use crate::{
     compute::Context,
-    learn::{Algorithm, Blocks, Fit, Matrix, Predictor, TermKind, Training, map_blocks},
+    learn::{Algorithm, Blocks, Fit, Loss, Matrix, Predictor, TermKind, Training, map_blocks},
 };
 
 /// A number with gaps, a category of 12 levels, a whole number, and then plain numbers.
@@ -39,7 +39,7 @@ fn parse<A: Algorithm>(params: Value) -> A {
 }
 
 fn fit<A: Algorithm>(params: Value, rows: &Matrix, classes: usize) -> Fit<A> {
-    let data = Training { rows, classes, watched: None };
+    let data = Training { rows, loss: Some(Loss::from_class_count(classes)), watched: None };
     let fit = parse::<A>(params).fit(data, &Context::new(0)).unwrap();
     fit.fitted.check(rows.shape()).unwrap();
     fit
