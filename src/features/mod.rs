@@ -26,5 +26,7 @@ pub use frame::Frame;
 pub use labels::{Labels, NO_CLASS, Response, Targets};
 pub use moments::Moments;
 pub use number::{Number, Source};
-pub use recipe::{Columns, Encoding, Recipe, Scaling};
+pub use recipe::{Columns, Recipe, Scaling};
 pub use text::Text;
+
+pub use crate::learn::Encoding;

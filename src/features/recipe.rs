@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Expression, Part,
+    Encoding, Expression, Part,
     category::{MOST_DENSE_LEVELS, MOST_PLAIN_LEVELS, MOST_SPARSE_LEVELS, RARE_BELOW},
     text::MOST_TOKENS,
 };
@@ -20,19 +20,6 @@ pub enum Scaling {
     /// (x − mean) / (max − min)
     Range,
     None,
-}
-
-/// The form of input that a family of algorithms needs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Encoding {
-    /// Indicators without the reference level; text and many-levelled categories stay sparse.
-    Linear,
-    /// Indicators for every level; text through a truncated SVD.
-    Dense,
-    /// Like `Dense`, balanced so that no column outweighs the others in a distance.
-    Distance,
-    /// Unscaled numbers with their gaps, and categories as codes.
-    Tree,
 }
 
 impl Encoding {

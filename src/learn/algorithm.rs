@@ -5,7 +5,10 @@ use std::fmt::Debug;
 use ndarray::{ArrayViewMut2, ArrayViewMut3};
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Block, Blocks, Link, Loss, Shape};
+use super::{
+    About, Block, Blocks, Clusters, Components, Encoding, ExactIntervals, Inference, Link, Loss,
+    Parameter, Parameters, Shape,
+};
 use crate::{
     compute::Context,
     problem::{Problem, Result, Warning},
@@ -31,11 +34,49 @@ impl Training<'_> {
 }
 
 /// An algorithm's parameters as a request gives them, and the way from them to a model.
-pub trait Algorithm: Clone + Default + Serialize + DeserializeOwned + Send + Sync {
-    type Fitted: Predictor;
+pub trait Algorithm:
+    Parameters + Clone + Default + Serialize + DeserializeOwned + Send + Sync
+{
+    type Fitted: Predictor + Clone;
+
+    const ABOUT: About;
+
+    /// Those that users are offered.
+    fn parameters() -> Vec<Parameter> {
+        Self::describe()
+    }
 
     /// Refuses values that no data could make valid.
-    fn check(&self) -> Result<()>;
+    fn check(&self) -> Result<()> {
+        self.check_ranges()
+    }
+
+    /// Refuses more rows than it can take.
+    fn check_rows(&self, _rows: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn encoding(&self) -> Encoding;
+
+    /// Without an intercept, features must not be centred.
+    fn has_intercept(&self) -> bool {
+        true
+    }
+
+    /// Whether a fit wants watched rows to choose its length by.
+    fn stops_early(&self) -> bool {
+        false
+    }
+
+    /// For a model from an untrusted file, where algorithms share a fitted type.
+    fn could_make(_fitted: &Self::Fitted) -> bool {
+        true
+    }
+
+    /// About the multiplications that predicting a row of `dense` features takes.
+    fn products_per_row(fitted: &Self::Fitted, dense: usize) -> usize {
+        dense * fitted.outputs()
+    }
 
     /// An upper estimate of the bytes that `fit` allocates on the current thread pool.
     fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64;
@@ -68,7 +109,7 @@ pub struct Fit<A: Algorithm> {
 }
 
 /// Fitted parameters. They hold no NaN or infinity, which a stored model has no form for.
-pub trait Predictor: Clone + Debug + Send + Sync {
+pub trait Predictor: Debug + Send + Sync {
     /// The loss that it was fitted under; `None` without a target.
     fn loss(&self) -> Option<Loss> {
         None
@@ -101,8 +142,31 @@ pub trait Predictor: Clone + Debug + Send + Sync {
     /// Feature `j` (dense ones first) counts towards `groups[j]`, and the last place is the base.
     /// There is one score for regression and for two classes (class 1's), else one per class.
     /// A score's contributions add up to the prediction, or to its log-odds where the algorithm
-    /// works in those.
-    fn explain(&self, _block: &Block, _groups: &[usize], _out: ArrayViewMut3<'_, f64>) -> bool {
+    /// works in those. Once `context` is cancelled, `out` may be left unfinished.
+    fn explain(
+        &self,
+        _block: &Block,
+        _groups: &[usize],
+        _out: ArrayViewMut3<'_, f64>,
+        _context: &Context,
+    ) -> bool {
         false
+    }
+
+    /// The coefficients, if it has any. Call it once, on a model fresh from its fit on `rows`.
+    fn infer(&mut self, _rows: &dyn Blocks, _context: &Context) -> Result<Option<Inference>> {
+        Ok(None)
+    }
+
+    fn exact_intervals(&self) -> Option<&ExactIntervals> {
+        None
+    }
+
+    fn clusters(&self) -> Option<Clusters<'_>> {
+        None
+    }
+
+    fn components(&self) -> Option<Components<'_>> {
+        None
     }
 }

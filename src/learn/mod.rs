@@ -1,11 +1,15 @@
 //! Numbers to fitted parameters: one file or folder per algorithm. Nothing here knows of tables.
 
+mod about;
 mod algorithm;
 mod aligned;
 mod block;
+mod details;
 mod gathered;
+mod intervals;
 mod loss;
 mod packed;
+mod parameters;
 mod passes;
 mod rescaling;
 #[cfg(test)]
@@ -24,10 +28,14 @@ pub mod network;
 pub mod svm;
 pub mod trees;
 
+pub use about::{About, Advice, Encoding, RowPlot, Task};
 pub use algorithm::{Algorithm, Fit, Predictor, Training};
 pub use block::{Block, Shape, Sparse, Term, TermKind};
+pub use details::{Clusters, Coefficient, Components, Inference, Scaled, Score, Statistics};
+pub use intervals::ExactIntervals;
 pub use loss::{Link, Loss};
 pub use packed::Packed;
+pub use parameters::{Parameter, Parameters};
 pub use passes::{Blocks, fold_blocks, map_blocks};
 pub use rescaling::Rescaling;
 pub use sources::{Matrix, Subset};

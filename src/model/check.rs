@@ -1,6 +1,6 @@
 //! Whether the parts of a model from an untrusted file fit together.
 
-use super::{Classes, Goal, Learner, Member, Model, Task};
+use super::{Classes, Goal, Member, Model, Task};
 use crate::{
     features::{Features, Layout, Response, are_distinct},
     learn::Loss,
@@ -57,22 +57,20 @@ impl Model {
         };
         let has_outputs = member.learner.loss().and_then(Loss::classes)
             == Some(classes).filter(|&count| count > 0);
-        has_the_task && responds && has_outputs
+        has_the_task && responds && has_outputs && member.learner.suits_its_algorithm()
     }
 }
 
 impl Member {
-    /// Only trees can be given NaN, and only linear boundaries read sparse features.
     fn reads_its_features(&self) -> bool {
         let Features { numbers, categories, .. } = &self.features;
         let has_nan = numbers.iter().any(|number| number.fill.is_none())
             || categories.iter().any(|category| category.layout == Layout::Codes);
         let has_sparse = self.features.shape().sparse > 0;
-        match self.learner {
-            Learner::Boosting(_) | Learner::Forest(_) => !has_sparse,
-            Learner::Linear(_) | Learner::Logistic(_) | Learner::Svm(_) => !has_nan,
-            _ => !has_nan && !has_sparse,
-        }
+        let about = self.learner.name().about();
+        about.is_some_and(|about| {
+            (about.reads_gaps || !has_nan) && (about.reads_sparse || !has_sparse)
+        })
     }
 }
 

@@ -137,7 +137,7 @@ impl Member {
         let scores = if outputs == 2 { 1 } else { outputs };
         let flat = self.map((frame, rows), scores * places, context, &|block, mut out| {
             let mut by_group = Array3::zeros((block.rows(), scores, groups.inputs.len() + 1));
-            if !self.learner.explain(block, &groups.of_feature, by_group.view_mut()) {
+            if !self.learner.explain(block, &groups.of_feature, by_group.view_mut(), context) {
                 self.sample_shapley(block, &groups, by_group.view_mut(), context);
             }
             // A product or a formula belongs in equal parts to its inputs.

@@ -1,22 +1,25 @@
-//! The table of algorithms. A new one is a line in it, and an arm in each match that concerns it.
+//! The table of algorithms. A new one is a line in it, which also gives its public name.
 
-use ndarray::{ArrayViewMut2, ArrayViewMut3};
+use std::{
+    fmt,
+    ops::{Deref, DerefMut},
+};
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use utoipa::ToSchema;
 
-use super::AlgorithmName;
 use crate::{
     compute::Context,
-    features::Encoding,
     fields,
     learn::{
-        Algorithm, Block, Fit, Link, Loss, Predictor, Shape, Training,
+        About, Algorithm, Encoding, Fit, Loss, Parameter, Predictor, Shape, Task, Training,
         decomposition::{Ica, Pca},
         kmeans::KMeans,
         linear::{Linear, Logistic},
         mixture::Mixture,
         network::Network,
-        svm::{Kernel, Svm},
+        svm::Svm,
         trees::{Boosting, Forest},
     },
     problem::{Problem, Result, Warning},
@@ -34,6 +37,38 @@ pub struct Fitted {
 
 macro_rules! algorithms {
     ($($name:ident = $params:ty,)*) => {
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+        #[serde(rename_all = "snake_case")]
+        #[schema(as = Algorithm)]
+        pub enum AlgorithmName {
+            /// In a request: picks among the supervised algorithms by validation.
+            #[default]
+            Auto,
+            $($name,)*
+            /// In a model: a weighted mean of `members`, as `auto` makes it.
+            Blend,
+        }
+
+        impl AlgorithmName {
+            /// Those that a request may name.
+            pub const ALL: &[Self] = &[Self::Auto, $(Self::$name,)*];
+
+            /// `None` for `auto` and a blend, which are not one algorithm.
+            pub fn about(self) -> Option<&'static About> {
+                match self {
+                    $(Self::$name => Some(&<$params>::ABOUT),)*
+                    Self::Auto | Self::Blend => None,
+                }
+            }
+
+            pub fn parameters(self) -> Vec<Parameter> {
+                match self {
+                    $(Self::$name => <$params>::parameters(),)*
+                    Self::Auto | Self::Blend => Vec::new(),
+                }
+            }
+        }
+
         /// Any algorithm's parameters; see [`Algorithm`].
         #[derive(Clone, Debug, Serialize, Deserialize)]
         #[serde(tag = "algorithm", content = "params", rename_all = "snake_case")]
@@ -61,6 +96,22 @@ macro_rules! algorithms {
 
             pub fn name(&self) -> AlgorithmName {
                 match self { $(Self::$name(_) => AlgorithmName::$name,)* }
+            }
+
+            pub fn encoding(&self) -> Encoding {
+                match self { $(Self::$name(params) => params.encoding(),)* }
+            }
+
+            pub fn has_intercept(&self) -> bool {
+                match self { $(Self::$name(params) => params.has_intercept(),)* }
+            }
+
+            pub fn stops_early(&self) -> bool {
+                match self { $(Self::$name(params) => params.stops_early(),)* }
+            }
+
+            pub fn check_rows(&self, rows: usize) -> Result<()> {
+                match self { $(Self::$name(params) => params.check_rows(rows),)* }
             }
 
             pub fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64 {
@@ -92,33 +143,26 @@ macro_rules! algorithms {
                 match self { $(Self::$name(_) => AlgorithmName::$name,)* }
             }
 
-            pub fn loss(&self) -> Option<Loss> {
-                match self { $(Self::$name(fitted) => fitted.loss(),)* }
+            pub(super) fn suits_its_algorithm(&self) -> bool {
+                match self { $(Self::$name(fitted) => <$params>::could_make(fitted),)* }
             }
 
-            pub(super) fn link(&self) -> Link {
-                match self { $(Self::$name(fitted) => fitted.link(),)* }
+            pub(super) fn products_per_row(&self, dense: usize) -> usize {
+                match self { $(Self::$name(fitted) => <$params>::products_per_row(fitted, dense),)* }
             }
+        }
 
-            pub fn outputs(&self) -> usize {
-                match self { $(Self::$name(fitted) => fitted.outputs(),)* }
+        impl Deref for Learner {
+            type Target = dyn Predictor;
+
+            fn deref(&self) -> &Self::Target {
+                match self { $(Self::$name(fitted) => fitted,)* }
             }
+        }
 
-            pub(super) fn heap_bytes(&self) -> usize {
-                match self { $(Self::$name(fitted) => fitted.heap_bytes(),)* }
-            }
-
-            pub fn predict(&self, block: &Block, out: ArrayViewMut2<'_, f64>) {
-                match self { $(Self::$name(fitted) => fitted.predict(block, out),)* }
-            }
-
-
-            pub(super) fn check(&self, shape: Shape) -> Result<()> {
-                match self { $(Self::$name(fitted) => fitted.check(shape),)* }
-            }
-
-            pub(super) fn explain(&self, block: &Block, groups: &[usize], out: ArrayViewMut3<'_, f64>) -> bool {
-                match self { $(Self::$name(fitted) => fitted.explain(block, groups, out),)* }
+        impl DerefMut for Learner {
+            fn deref_mut(&mut self) -> &mut Self::Target {
+                match self { $(Self::$name(fitted) => fitted,)* }
             }
         }
     };
@@ -153,41 +197,20 @@ fn erase<A: Algorithm>(
     }
 }
 
+impl AlgorithmName {
+    /// The task, where the algorithm has only one.
+    pub fn task(self) -> Option<Task> {
+        if let &[task] = self.about()?.tasks { Some(task) } else { None }
+    }
+}
+
+impl fmt::Display for AlgorithmName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 impl Params {
-    pub fn encoding(&self) -> Encoding {
-        match self {
-            Self::Linear(_) | Self::Logistic(_) => Encoding::Linear,
-            Self::Svm(svm) if matches!(svm.kernel(), Kernel::Linear) => Encoding::Linear,
-            Self::Svm(_) | Self::NeuralNetwork(_) => Encoding::Dense,
-            Self::Boosting(_) | Self::Forest(_) => Encoding::Tree,
-            Self::Kmeans(_) | Self::GaussianMixture(_) | Self::Ica(_) | Self::Pca(_) => {
-                Encoding::Distance
-            }
-        }
-    }
-
-    pub fn has_intercept(&self) -> bool {
-        match self {
-            Self::Linear(params) => params.has_intercept(),
-            Self::Logistic(params) => params.has_intercept(),
-            _ => true,
-        }
-    }
-
-    /// Whether a fit wants watched rows to choose its length by.
-    pub fn stops_early(&self) -> bool {
-        match self {
-            Self::NeuralNetwork(params) => params.stops_early(),
-            Self::Boosting(params) => params.stops_early(),
-            _ => false,
-        }
-    }
-
-    /// Refuses more rows than the algorithm can take.
-    pub fn check_rows(&self, rows: usize) -> Result<()> {
-        if let Self::Svm(svm) = self { svm.check_rows(rows) } else { Ok(()) }
-    }
-
     /// As a request would give them.
     pub fn to_map(&self) -> Map<String, Value> {
         match serde_json::to_value(self).map(|mut tagged| tagged["params"].take()) {

@@ -1,9 +1,8 @@
 //! Rough costs of predicting, by which samples are sized and threads are chosen.
 
-use super::{Learner, Member, Model, PredictOptions};
+use super::{Member, Model, PredictOptions};
 use crate::{
     features::Source,
-    learn::svm::Boundary,
     table::{Table, Values},
 };
 
@@ -28,24 +27,7 @@ impl Member {
     /// The part of [`Self::work_per_row`] that is left once the features are made.
     pub(super) fn learner_work_per_row(&self) -> usize {
         const PRODUCTS_PER_NANOSECOND: usize = 8;
-        let (dense, outputs) = (self.features.terms.len(), self.learner.outputs());
-        let products = match &self.learner {
-            Learner::NeuralNetwork(network) => {
-                network.layers.iter().map(|layer| layer.weights.len()).sum()
-            }
-            Learner::Svm(svm) => match &svm.boundary {
-                Boundary::Gaussian(kernel) => kernel.support.len() + 16 * kernel.coefficients.len(),
-                Boundary::Linear(_) => dense * outputs,
-            },
-            Learner::Boosting(trees) => trees.products_per_row(40),
-            Learner::Forest(trees) => trees.products_per_row(300),
-            Learner::Kmeans(kmeans) => kmeans.centres.len(),
-            Learner::GaussianMixture(_) => dense * dense * outputs,
-            Learner::Linear(_) | Learner::Logistic(_) | Learner::Ica(_) | Learner::Pca(_) => {
-                dense * outputs
-            }
-        };
-        10 + products / PRODUCTS_PER_NANOSECOND
+        10 + self.learner.products_per_row(self.features.terms.len()) / PRODUCTS_PER_NANOSECOND
     }
 }
 

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     compute::Context,
-    learn::{Algorithm, Training, decomposition::Pca, mixture::Gaussians},
-    model::{Learner, most_likely},
+    learn::{Algorithm, Clusters, Components, Predictor, Training, decomposition::Pca},
+    model::most_likely,
     problem::Result,
     train::Design,
 };
@@ -47,9 +47,8 @@ impl Plane {
         let rows = Training { rows: &design.matrix(), loss: None, watched: None };
         let components = Some(2.min(design.targets.len() - 1).max(1));
         let pca = Pca { components }.fit(rows, &Context::new(0))?.fitted;
-        for (axis, (loadings, share)) in
-            pca.loadings().outer_iter().zip(pca.explained_shares()).enumerate()
-        {
+        let Components { loadings, shares } = pca.components().expect("PCA has them");
+        for (axis, (loadings, share)) in loadings.outer_iter().zip(shares).enumerate() {
             plane.directions.row_mut(axis).assign(&loadings);
             plane.labels[axis] =
                 format!("component {} ({:.0}% of the variance)", axis + 1, 100.0 * share);
@@ -63,9 +62,9 @@ impl Plane {
         (place[0], place[1])
     }
 
-    fn ellipse(&self, gaussians: &Gaussians, component: usize) -> Series {
-        let (width, size) = (gaussians.width(), gaussians.covariances.len() / gaussians.k());
-        let cells = &gaussians.covariances[component * size..][..size];
+    fn ellipse(&self, clusters: Clusters<'_>, covariances: &[f64], component: usize) -> Series {
+        let (width, size) = (self.directions.ncols(), covariances.len() / clusters.sizes.len());
+        let cells = &covariances[component * size..][..size];
         let weighted = match ArrayView2::from_shape((width, width), cells) {
             Ok(full) => self.directions.dot(&full),
             Err(_) => &self.directions * &ArrayView1::from(cells),
@@ -75,7 +74,7 @@ impl Plane {
         let across = covariance[[0, 0]].sqrt();
         let slant = covariance[[1, 0]] / across;
         let up = (covariance[[1, 1]] - slant * slant).max(0.0).sqrt();
-        let (x, y) = self.place(gaussians.mean(component).into());
+        let (x, y) = self.place(clusters.centre(component).into());
         let point = |angle: f64| {
             let (sin, cos) = angle.sin_cos();
             (x + ELLIPSE_RADIUS * across * cos, y + ELLIPSE_RADIUS * (slant * cos + up * sin))
@@ -87,11 +86,8 @@ impl Plane {
 pub(super) fn clusters(subject: Subject<'_>) -> Option<Pending<'_>> {
     let trained = subject.trained?;
     let design = trained.evidence.design.as_ref().filter(|design| !design.cells.is_empty())?;
-    let (centres, gaussians) = match &trained.model.members[0].learner {
-        Learner::Kmeans(fitted) => (&fitted.centres, None),
-        Learner::GaussianMixture(fitted) => (&fitted.gaussians.means, Some(&fitted.gaussians)),
-        _ => return None,
-    };
+    let clusters = trained.model.members[0].learner.clusters()?;
+    let Clusters { centres, covariances, .. } = clusters;
     Some(Box::new(move || {
         let (plane, outputs, width) =
             (Plane::new(trained, design)?, trained.outputs(design)?, design.terms.len());
@@ -105,7 +101,7 @@ pub(super) fn clusters(subject: Subject<'_>) -> Option<Pending<'_>> {
         for (row, (features, outputs)) in
             design.view().outer_iter().zip(outputs.outer_iter()).enumerate()
         {
-            let cluster = match gaussians {
+            let cluster = match covariances {
                 Some(_) => most_likely(&outputs.slice(s![..count]).to_vec()),
                 None => outputs[0] as usize,
             };
@@ -124,11 +120,10 @@ pub(super) fn clusters(subject: Subject<'_>) -> Option<Pending<'_>> {
                 " Their {width} features are flattened onto the plane in which they vary most."
             );
         }
-        if let Some(gaussians) = gaussians.filter(|_| width > 1) {
-            layers
-                .extend((0..count).map(|cluster| {
-                    Mark::Line(plane.ellipse(gaussians, cluster)).in_group(cluster)
-                }));
+        if let Some(covariances) = covariances.filter(|_| width > 1) {
+            layers.extend((0..count).map(|cluster| {
+                Mark::Line(plane.ellipse(clusters, covariances, cluster)).in_group(cluster)
+            }));
             caption += " Each ellipse holds 95% of its Gaussian.";
         }
         let centres = centres

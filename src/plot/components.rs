@@ -6,7 +6,7 @@ use super::{
     ready,
 };
 use crate::{
-    model::AlgorithmName,
+    learn::RowPlot,
     problem::Result,
     train::{Component, Design},
 };
@@ -19,8 +19,8 @@ pub(super) fn components(subject: Subject<'_>) -> Option<Pending<'_>> {
     let trained = subject.trained?;
     let all = &trained.report.components;
     all.first()?;
-    match (trained.report.settings.algorithm, &trained.evidence.design) {
-        (AlgorithmName::Ica, Some(design)) => Some(Box::new(move || signals(trained, design))),
+    match (trained.report.settings.algorithm.about()?.plot, &trained.evidence.design) {
+        (Some(RowPlot::Signals), Some(design)) => Some(Box::new(move || signals(trained, design))),
         _ => ready(loadings(&all[..all.len().min(MOST_COMPONENTS)])),
     }
 }

@@ -7,10 +7,9 @@ use super::spacing::extent;
 use crate::{
     compute::{Context, Point},
     learn::{
-        Algorithm, Fit, Loss, Matrix, Training,
+        Algorithm, Fit, Loss, Matrix, RowPlot, Task, Training,
         linear::{Lambda, Linear},
     },
-    model::AlgorithmName,
     problem::Result,
     train::{Design, Settings},
 };
@@ -32,19 +31,25 @@ impl Descent<'_> {
         self.settings.params.get(name).cloned().unwrap_or_default()
     }
 
+    fn loss(self) -> Loss {
+        if self.settings.algorithm.task() == Some(Task::Regression) {
+            Loss::Squared
+        } else {
+            Loss::Logistic
+        }
+    }
+
     pub(super) fn is_gradient_descent(self) -> bool {
         self.param("solver") == "gradient_descent" || self.param("learning_rate").is_number()
     }
 
     /// The label of each θ. `None` unless the cost has one θ for each term, and the history fits it.
     pub(super) fn labels(self, history: &[Point]) -> Option<Vec<String>> {
-        let is_plain = match self.settings.algorithm {
-            // A job that is still choosing its λ has no one cost.
-            _ if self.param("lambda").is_string() => false,
-            AlgorithmName::Linear => true,
-            AlgorithmName::Logistic => self.design.targets.iter().all(|class| *class <= 1.0),
-            _ => false,
-        };
+        // A job that is still choosing its λ has no one cost.
+        let is_plain = self.settings.algorithm.about()?.plot == Some(RowPlot::Cost)
+            && !self.param("lambda").is_string()
+            && (self.loss() == Loss::Squared
+                || self.design.targets.iter().all(|class| *class <= 1.0));
         let intercept = (self.param("intercept") != false).then_some((0, "intercept"));
         let terms = (1..).zip(self.design.terms.iter().map(|term| term.name.as_str()));
         let label = |(number, name): (u32, &str)| {
@@ -86,8 +91,7 @@ impl Cost {
         let (l1_ratio, intercept) =
             (descent.param("l1_ratio").as_f64(), descent.param("intercept").as_bool());
         let params = Linear { lambda, l1_ratio, intercept, ..Linear::default() };
-        let is_regression = descent.settings.algorithm == AlgorithmName::Linear;
-        Self { rows, params, loss: if is_regression { Loss::Squared } else { Loss::Logistic } }
+        Self { rows, params, loss: descent.loss() }
     }
 
     fn training(&self) -> Training<'_> {

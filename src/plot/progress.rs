@@ -44,10 +44,13 @@ pub(super) fn cost(subject: Subject<'_>) -> Option<Pending<'_>> {
     let mut validation = costs(history, |point| point.validation_cost);
     let mut caption = "The cost is what training makes smaller.".to_owned();
     if let Some(Trained { report, evidence, .. }) = subject.trained {
-        match report.settings.algorithm {
-            AlgorithmName::Pca => return None,
-            AlgorithmName::Blend => caption += " This is that of the blend's first member.",
-            _ => {}
+        // PCA's history runs over components, which their own plot shows.
+        let algorithm = report.settings.algorithm;
+        if !report.components.is_empty() && algorithm.about()?.plot.is_none() {
+            return None;
+        }
+        if algorithm == AlgorithmName::Blend {
+            caption += " This is that of the blend's first member.";
         }
         if validation.x.is_empty() && evidence.validation_history.len() > 2 {
             validation = costs(&evidence.validation_history, |point| point.validation_cost);

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     features::Scaling,
     learn::TermKind,
-    model::{AlgorithmName, Model, class_name},
+    model::{Model, class_name},
     table::ColumnType,
     train::{Coefficient, TargetTransform},
 };
@@ -85,8 +85,11 @@ pub(super) fn coefficients(subject: Subject<'_>) -> Option<Pending<'_>> {
     };
     let range = padded(extent(terms.iter().flat_map(ends).flatten().chain([0.0]))?, 0.05);
     let target = trained.model.target()?;
-    let is_svm = trained.report.settings.algorithm == AlgorithmName::Svm;
-    let score = if is_svm { "margin" } else { "log-odds" };
+    let score = if trained.report.settings.algorithm.about()?.aims_at_labels {
+        "margin"
+    } else {
+        "log-odds"
+    };
     let effect = match (trained.model.goal.classes(), &trained.report.positive) {
         (Some(_), Some(positive)) => {
             format!("change in the {score} of {target} = {}", class_name(positive))

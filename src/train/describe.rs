@@ -1,13 +1,13 @@
 //! A fitted learner in the data's own terms: coefficients, clusters and components.
 
-use ndarray::{Array1, ArrayView2, s};
+use ndarray::{Array1, ArrayView1, ArrayView2, s};
 use serde_json::{Map, json};
 
 use super::{Cluster, Coefficient, Component, Entry, Report};
 use crate::{
     features::{Part, SECONDS_PER_DAY, Source, Text},
-    learn::{kmeans::Score, linear},
-    model::{Learner, Member, Model},
+    learn::{self, Clusters, Components},
+    model::{AlgorithmName, Member, Model},
     table::format_datetime,
 };
 
@@ -17,10 +17,10 @@ const TOP_WORDS: usize = 10;
 /// A covariance matrix or a list of loadings is shown for at most this many features.
 const MOST_LISTED_FEATURES: usize = 200;
 
-pub(super) fn coefficients(model: &Model, mut found: Vec<linear::Coefficient>) -> Vec<Coefficient> {
+pub(super) fn coefficients(model: &Model, mut found: Vec<learn::Coefficient>) -> Vec<Coefficient> {
     let features = &model.members[0].features;
     let is_sparse =
-        |found: &linear::Coefficient| found.feature.is_some_and(|at| at >= features.terms.len());
+        |found: &learn::Coefficient| found.feature.is_some_and(|at| at >= features.terms.len());
     let mut sparse: Vec<_> = found
         .extract_if(.., |found| is_sparse(found))
         .filter(|found| found.estimate != 0.0)
@@ -31,8 +31,8 @@ pub(super) fn coefficients(model: &Model, mut found: Vec<linear::Coefficient>) -
         Some(term) => term.name.clone(),
         None => features.sparse_name(feature - features.terms.len(), &model.inputs),
     };
-    let describe = |found: linear::Coefficient| {
-        let linear::Coefficient {
+    let describe = |found: learn::Coefficient| {
+        let learn::Coefficient {
             feature,
             class,
             estimate,
@@ -53,53 +53,36 @@ pub(super) fn coefficients(model: &Model, mut found: Vec<linear::Coefficient>) -
 pub(super) fn unsupervised(model: &Model, report: &mut Report) {
     let Member { features, learner, .. } = &model.members[0];
     let (terms, scores) = (&features.terms, &mut report.metrics.train);
-    match learner {
-        Learner::Kmeans(fitted) => {
-            scores.inertia = Some(fitted.inertia);
-            let centres: Vec<_> =
-                (0..fitted.k()).map(|k| fitted.centre_in_units(k, terms)).collect();
-            report.clusters = clusters(model, &centres, &fitted.sizes);
-            report.leaderboard =
-                choice_of_k(learner, &fitted.scores, fitted.k(), "silhouette", -1.0);
-        }
-        Learner::GaussianMixture(fitted) => {
-            scores.log_likelihood = Some(fitted.log_likelihood);
-            let centres: Vec<_> =
-                (0..fitted.k()).map(|k| fitted.centre_in_units(k, terms)).collect();
-            report.clusters = clusters(model, &centres, &fitted.sizes);
-            let numbers = features.numbers.len() + features.products.len();
-            for (k, cluster) in report.clusters.iter_mut().enumerate() {
-                cluster.weight = Some(fitted.gaussians.weights[k]);
-                if (1..=MOST_LISTED_FEATURES).contains(&numbers) {
-                    let all = fitted.covariance_in_units(k, terms);
-                    let shown = Some(all.slice(s![..numbers, ..numbers]))
-                        .filter(|m| m.iter().all(|x| x.is_finite()));
-                    cluster.covariance =
-                        shown.map(|m| m.rows().into_iter().map(|row| row.to_vec()).collect());
-                }
+    if let Some(found) = learner.clusters() {
+        (scores.inertia, scores.log_likelihood) = (found.inertia, found.log_likelihood);
+        let centres: Vec<_> =
+            (0..found.sizes.len()).map(|k| found.centre_in_units(k, terms)).collect();
+        report.clusters = clusters(model, &centres, found.sizes);
+        let numbers = features.numbers.len() + features.products.len();
+        for (k, cluster) in report.clusters.iter_mut().enumerate() {
+            cluster.weight = found.weights.map(|weights| weights[k]);
+            if (1..=MOST_LISTED_FEATURES).contains(&numbers) {
+                let shown = found
+                    .covariance_in_units(k, &terms[..numbers])
+                    .filter(|m| m.iter().all(|x| x.is_finite()));
+                cluster.covariance =
+                    shown.map(|m| m.rows().into_iter().map(|row| row.to_vec()).collect());
             }
-            report.leaderboard = choice_of_k(learner, &fitted.scores, fitted.k(), "bic", 1.0);
         }
-        Learner::Ica(fitted) | Learner::Pca(fitted) => {
-            let shares = fitted.explained_shares();
-            scores.explained_variance_ratio = Some(shares.iter().sum());
-            let component =
-                |(loadings, explained_variance_ratio): (ndarray::ArrayView1<'_, f64>, f64)| {
-                    let mut listed: Vec<usize> = (0..terms.len()).collect();
-                    if terms.len() > MOST_LISTED_FEATURES {
-                        listed.sort_by(|&a, &b| loadings[b].abs().total_cmp(&loadings[a].abs()));
-                        listed.truncate(MOST_LISTED_FEATURES);
-                    }
-                    let loadings = listed
-                        .into_iter()
-                        .map(|at| (terms[at].name.clone(), loadings[at]))
-                        .collect();
-                    Component { explained_variance_ratio, loadings }
-                };
-            report.components =
-                fitted.loadings().rows().into_iter().zip(shares).map(component).collect();
-        }
-        _ => {}
+        report.leaderboard = choice_of_k(learner.name(), found);
+    }
+    if let Some(Components { loadings, shares }) = learner.components() {
+        scores.explained_variance_ratio = Some(shares.iter().sum());
+        let component = |(loadings, explained_variance_ratio): (ArrayView1<'_, f64>, f64)| {
+            let mut listed: Vec<usize> = (0..terms.len()).collect();
+            if terms.len() > MOST_LISTED_FEATURES {
+                listed.sort_by(|&a, &b| loadings[b].abs().total_cmp(&loadings[a].abs()));
+                listed.truncate(MOST_LISTED_FEATURES);
+            }
+            let loadings = listed.into_iter().map(|at| (terms[at].name.clone(), loadings[at]));
+            Component { explained_variance_ratio, loadings: loadings.collect() }
+        };
+        report.components = loadings.rows().into_iter().zip(shares).map(component).collect();
     }
 }
 
@@ -150,20 +133,14 @@ fn top_words(text: &Text, lean: &Array1<f64>) -> Vec<String> {
     words.into_iter().take(TOP_WORDS).map(|word| text.tokens[word].clone()).collect()
 }
 
-/// `sign` is −1 where a higher score is better.
-fn choice_of_k(
-    learner: &Learner,
-    scores: &[Score],
-    chosen: usize,
-    metric: &str,
-    sign: f64,
-) -> Vec<Entry> {
-    let mut scores = scores.to_vec();
+fn choice_of_k(algorithm: AlgorithmName, clusters: Clusters<'_>) -> Vec<Entry> {
+    let (chosen, (metric, is_higher_better)) = (clusters.sizes.len(), clusters.criterion);
+    let (mut scores, sign) = (clusters.scores.to_vec(), if is_higher_better { -1.0 } else { 1.0 });
     scores.sort_by(|a, b| {
         (b.k == chosen).cmp(&(a.k == chosen)).then((sign * a.score).total_cmp(&(sign * b.score)))
     });
-    let entry = |tried: Score| Entry {
-        algorithm: learner.name(),
+    let entry = |tried: learn::Score| Entry {
+        algorithm,
         params: Map::from_iter([("k".to_owned(), json!(tried.k))]),
         status: "succeeded".to_owned(),
         metric: metric.to_owned(),

@@ -69,8 +69,7 @@ pub(super) fn diagnose(report: &Report, pattern: f64, shares: &[f64]) -> Vec<Fin
         metrics.validation.as_ref().map(|scores| (skill(scores, baseline), in_words(scores)));
     let gap = validated.as_ref().map_or(0.0, |(validated, _)| trained - validated);
     // A forest fits its own rows closely by design, and that does its predictions no harm.
-    let averages =
-        matches!(report.settings.algorithm, AlgorithmName::Forest | AlgorithmName::Blend);
+    let averages = report.settings.algorithm.about().is_none_or(|about| about.memorises);
     let low_skill = LOW_SKILL[usize::from(!shares.is_empty())];
     let overfits = gap > OVERFIT_GAP && (!averages || trained - gap < low_skill);
     if let Some((validated, scores)) = &validated {
@@ -111,24 +110,9 @@ pub(super) fn diagnose(report: &Report, pattern: f64, shares: &[f64]) -> Vec<Fin
 
 /// What makes this algorithm more flexible, and what makes it simpler.
 fn advice(algorithm: AlgorithmName, has_searched: bool) -> (&'static str, &'static str) {
-    match algorithm {
-        AlgorithmName::Linear | AlgorithmName::Logistic if !has_searched => (
-            "Raise `degree`, lower `lambda`, or try the algorithm `auto`.",
-            "Set `lambda` to \"auto\", lower `degree`, or add rows.",
-        ),
-        AlgorithmName::Boosting | AlgorithmName::Forest if !has_searched => (
-            "Raise `max_leaves` or `trees`, or add columns.",
-            "Lower `max_leaves`, raise `min_rows_per_leaf`, or add rows.",
-        ),
-        AlgorithmName::NeuralNetwork if !has_searched => (
-            "Raise `epochs`, widen `hidden`, or add columns.",
-            "Raise `lambda`, narrow `hidden`, or add rows.",
-        ),
-        AlgorithmName::Svm if !has_searched => (
-            "Raise `c`, use the `gaussian` kernel with a smaller `sigma`, or add columns.",
-            "Lower `c`, raise `sigma`, or add rows.",
-        ),
-        _ => (
+    match algorithm.about().and_then(|about| about.advice).filter(|_| !has_searched) {
+        Some(advice) => (advice.if_underfit, advice.if_overfit),
+        None => (
             "Other settings did no better, so add columns, or make some with `derive`.",
             "Add rows, or leave out columns that are only noise.",
         ),

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::{Method, Scores, TargetTransform};
 use crate::{
     features::Scaling,
-    learn::linear::{Scaled, Statistics},
+    learn::{Scaled, Statistics},
     model::{AlgorithmName, InputSummary, Task},
     problem::Warning,
 };

@@ -15,8 +15,8 @@ use super::{
 use crate::{
     compute::{Context, Point, Rows},
     features::{Encoded, Response},
-    learn::{Link, Subset, linear::Inference},
-    model::{AlgorithmName, Conformal, Distribution, Goal, Learner, Member, Model},
+    learn::{Inference, Subset},
+    model::{AlgorithmName, Conformal, Distribution, Goal, Member, Model},
     problem::{Code, Problem, Result},
     table::Description,
 };
@@ -145,17 +145,15 @@ impl<'a> Review<'a> {
     /// one of the metrics.
     fn infer(&mut self, finals: &mut [Final]) -> Result<Option<(Inference, Option<f64>)>> {
         let [Final { features, response, fitted, .. }] = finals else { return Ok(None) };
-        let (Learner::Linear(line) | Learner::Logistic(line)) = &mut fitted.learner else {
+        let sheet = &self.runner.sheet;
+        let is_metric =
+            !matches!(response, Response::Log { .. }) && sheet.labels.class_weights.is_empty();
+        let source = Encoded::new(features, &sheet.frame).labelled(&sheet.labels, *response);
+        let rows = Subset { source: &source, rows: sheet.rows() };
+        let Some(mut inference) = fitted.learner.infer(&rows, self.context)? else {
             return Ok(None);
         };
-        let sheet = &self.runner.sheet;
-        let is_metric = line.link != Link::OneVsAll
-            && !matches!(response, Response::Log { .. })
-            && sheet.labels.class_weights.is_empty();
-        let loss = line.training_loss().filter(|_| is_metric);
-        let source = Encoded::new(features, &sheet.frame).labelled(&sheet.labels, *response);
-        let mut inference =
-            line.infer(&Subset { source: &source, rows: sheet.rows() }, self.context)?;
+        let loss = inference.loss.filter(|_| is_metric);
         self.report.warnings.append(&mut inference.warnings);
         Ok(Some((inference, loss)))
     }
@@ -199,9 +197,6 @@ impl<'a> Review<'a> {
             self.report.coefficients = describe::coefficients(model, inference.coefficients);
             self.report.statistics = inference.statistics;
             self.use_exact_loss(model, loss);
-        } else if let [Member { learner: Learner::Svm(svm), features, .. }] = &model.members[..] {
-            let found = svm.coefficients(&features.terms);
-            self.report.coefficients = describe::coefficients(model, found);
         }
         if let Some(held) = held {
             self.score_held(model, held)?;

@@ -6,7 +6,7 @@ use super::{Cells, Design, sheet::Sheet};
 use crate::{
     compute::{Context, Rows},
     features::{Encoded, Features, Response},
-    learn::{Block, Blocks, Shape},
+    learn::{Block, Blocks, RowPlot, Shape},
     model::AlgorithmName,
     table::Values,
 };
@@ -40,15 +40,15 @@ pub(super) fn sample(rows: &Rows<'_>, most: usize, context: &Context) -> Vec<u32
 
 /// Whether a model's cost can be drawn over its parameters.
 pub(super) fn has_landscape(algorithm: AlgorithmName, shape: Shape) -> bool {
-    matches!(algorithm, AlgorithmName::Linear | AlgorithmName::Logistic)
+    algorithm.about().is_some_and(|about| about.plot == Some(RowPlot::Cost))
         && shape.sparse == 0
         && shape.dense <= MOST_LANDSCAPE_TERMS
 }
 
 /// Whether any of a model's plots is drawn from a [`design`].
 pub(super) fn is_plotted(algorithm: AlgorithmName, shape: Shape) -> bool {
-    use AlgorithmName::{GaussianMixture, Ica, Kmeans};
-    matches!(algorithm, Kmeans | GaussianMixture | Ica) || has_landscape(algorithm, shape)
+    let plot = algorithm.about().and_then(|about| about.plot);
+    plot.is_some_and(|plot| plot != RowPlot::Cost) || has_landscape(algorithm, shape)
 }
 
 /// Some of `rows` as a solver sees them.

@@ -61,7 +61,9 @@ impl TrialRunner<'_> {
     pub(super) fn judge(&self, entrants: &[Entrant], truth: &Truth) -> Option<Verdict> {
         let loss = match (self.goal.classes(), self.plan.request.algorithm()) {
             (None, _) => Loss::Squared,
-            (_, AlgorithmName::Svm) => Loss::Errors,
+            (_, algorithm) if algorithm.about().is_some_and(|about| about.aims_at_labels) => {
+                Loss::Errors
+            }
             _ => Loss::Log,
         };
         let unit = truth.targets.iter().fold(f64::MIN_POSITIVE, |largest, y| largest.max(y.abs()));

@@ -1,40 +1,47 @@
 //! Independent component analysis: whiten the features, then find their most independent rotation.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayViewMut2, Axis, s};
-use serde::{Deserialize, Serialize};
 
 use super::{
     Fitted, USUAL_COMPONENTS,
     axes::{self, Axes, principal_axes},
-    check_components,
     contrast::{Sources, Whitened},
     product, with_projected,
 };
 use crate::{
     compute::Context,
     learn::{
-        Algorithm, Block, Fit, Loss, Matrix, Shape, Training, map_blocks,
+        About, Algorithm, Block, Encoding, Fit, Loss, Matrix, RowPlot, Shape, Task, Training,
+        map_blocks,
+        parameters::{Allowed::*, parameters},
         survey::{Sample, Survey},
     },
     problem::{Code, Problem, Result, Warning},
 };
 
-/// Separates sources that the features are linear mixtures of. The cost is
-/// −Σ |E ln cosh yᵢ − E ln cosh ν|, for sources y and a Gaussian ν of variance 1, so that sources
-/// with heavier and with lighter tails are both found.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Ica {
-    /// By default as many as there are features that do not repeat others, up to 64.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub components: Option<usize>,
+parameters! {
+    /// Separates sources that the features are linear mixtures of. The cost is
+    /// −Σ |E ln cosh yᵢ − E ln cosh ν|, for sources y and a Gaussian ν of variance 1, so that sources
+    /// with heavier and with lighter tails are both found.
+    pub struct Ica {
+        /// By default as many as there are features that do not repeat others, up to 64.
+        components: usize, allow AtLeast(1);
+    }
 }
 
 impl Algorithm for Ica {
     type Fitted = Fitted;
 
-    fn check(&self) -> Result<()> {
-        check_components(self.components)
+    const ABOUT: About = About {
+        title: "Independent components",
+        summary: "Separates mixed signals.",
+        tasks: &[Task::Decomposition],
+        plot: Some(RowPlot::Signals),
+        ..About::USUAL
+    };
+
+    fn encoding(&self) -> Encoding {
+        Encoding::Distance
     }
 
     fn memory(&self, shape: Shape, _: Option<Loss>) -> u64 {

@@ -18,7 +18,7 @@ pub use pca::Pca;
 pub use sparse::truncated_svd;
 
 use super::{
-    Block, Packed, Predictor, Shape,
+    Block, Components, Packed, Predictor, Shape,
     kernels::{add_combinations, dispatch, matmul},
     survey::check_array,
 };
@@ -75,25 +75,20 @@ impl Fitted {
         }
     }
 
-    fn components(&self) -> usize {
-        self.explained_variance.len()
-    }
-
-    /// Each component's share of the total variance.
-    pub fn explained_shares(&self) -> Vec<f64> {
-        self.explained_variance.iter().map(|part| part / self.total_variance).collect()
-    }
-
     /// Components × features.
     pub fn loadings(&self) -> ArrayView2<'_, f64> {
-        ArrayView2::from_shape((self.components(), self.means.len()), &self.loadings)
-            .expect("checked")
+        ArrayView2::from_shape((self.outputs(), self.means.len()), &self.loadings).expect("checked")
     }
 }
 
 impl Predictor for Fitted {
     fn outputs(&self) -> usize {
-        self.components()
+        self.explained_variance.len()
+    }
+
+    fn components(&self) -> Option<Components<'_>> {
+        let shares = self.explained_variance.iter().map(|part| part / self.total_variance);
+        Some(Components { loadings: self.loadings(), shares: shares.collect() })
     }
 
     fn heap_bytes(&self) -> usize {
@@ -107,10 +102,10 @@ impl Predictor for Fitted {
     }
 
     fn check(&self, shape: Shape) -> Result<()> {
-        let count = Some(self.components());
+        let count = Some(self.outputs());
         require("components", count, "at most one per feature", |count| count <= shape.dense)?;
         check_array("means", &self.means, shape.dense)?;
-        check_array("loadings", &self.loadings, self.components() * shape.dense)?;
+        check_array("loadings", &self.loadings, self.outputs() * shape.dense)?;
         check_array("mixing", &self.mixing, self.loadings.len())
     }
 }
@@ -151,10 +146,6 @@ fn with_projected<R>(
         });
         work(out)
     })
-}
-
-fn check_components(components: Option<usize>) -> Result<()> {
-    require("params.components", components, "at least 1", |count| count >= 1)
 }
 
 fn product(left: ArrayView2<'_, f64>, right: ArrayView2<'_, f64>) -> Array2<f64> {

@@ -1,33 +1,39 @@
 //! Principal component analysis.
 
-use serde::{Deserialize, Serialize};
-
 use super::{
     Fitted,
     axes::{self, Axes, principal_axes},
-    check_components,
 };
 use crate::{
     compute::{Context, Point},
-    learn::{Algorithm, Fit, Loss, Shape, Training},
+    learn::{
+        About, Algorithm, Encoding, Fit, Loss, Shape, Task, Training,
+        parameters::{Allowed::*, parameters},
+    },
     problem::{Result, Warning},
 };
 
-/// Finds the orthogonal directions in which the scaled features vary most. The cost is the variance
-/// that is left unexplained; point `n` of its history is the cost with `n` components.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Pca {
-    /// By default all in which the rows vary, up to 64.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub components: Option<usize>,
+parameters! {
+    /// Finds the orthogonal directions in which the scaled features vary most. The cost is the variance
+    /// that is left unexplained; point `n` of its history is the cost with `n` components.
+    pub struct Pca {
+        /// By default all in which the rows vary, up to 64.
+        components: usize, allow AtLeast(1);
+    }
 }
 
 impl Algorithm for Pca {
     type Fitted = Fitted;
 
-    fn check(&self) -> Result<()> {
-        check_components(self.components)
+    const ABOUT: About = About {
+        title: "Principal components",
+        summary: "Sums up many columns in a few.",
+        tasks: &[Task::Decomposition],
+        ..About::USUAL
+    };
+
+    fn encoding(&self) -> Encoding {
+        Encoding::Distance
     }
 
     fn memory(&self, shape: Shape, _: Option<Loss>) -> u64 {

@@ -22,7 +22,7 @@ fn pca_matches_scikit_learn_also_far_from_zero() {
             &numbers(&expected["first_row"]),
             1e-8,
         );
-        assert_close(&[fitted.explained_shares().iter().sum()], &[1.0], 1e-12);
+        assert_close(&[fitted.components().unwrap().shares.iter().sum()], &[1.0], 1e-12);
     }
 }
 
@@ -53,8 +53,8 @@ fn the_search_among_many_features_finds_the_singular_vectors() {
 #[test]
 fn redundant_columns_give_no_components() {
     let data = matrix(&signals(500).dot(&normals(3, 5, 1)));
-    assert_eq!(fit(&Pca::default(), &data).unwrap().fitted.components(), 3);
-    assert_eq!(fit(&Ica::default(), &data).unwrap().fitted.components(), 3);
+    assert_eq!(fit(&Pca::default(), &data).unwrap().fitted.outputs(), 3);
+    assert_eq!(fit(&Ica::default(), &data).unwrap().fitted.outputs(), 3);
     assert_eq!(
         fit(&Pca { components: Some(4) }, &data).unwrap().warnings[0].code,
         "redundant_columns"

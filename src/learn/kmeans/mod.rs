@@ -1,29 +1,31 @@
 //! k-means: `k` centres that minimise the inertia, Σ w |x − nearest centre|².
 
+pub(super) mod centres;
 mod choose;
 pub(super) mod lloyd;
 mod margins;
 mod nearest;
 pub(super) mod seed;
-pub(super) mod settings;
 mod tally;
 #[cfg(test)]
 mod tests;
 
 use ndarray::ArrayViewMut2;
-use serde::{Deserialize, Serialize};
-
-pub use settings::Score;
 
 use self::{
+    centres::{
+        MOST_CLUSTERS, check_initial, order_by_size, reordered, scaled_initial,
+        too_few_distinct_rows,
+    },
     lloyd::{Clustering, Limits},
     nearest::{Assignment, Screen, label_exactly},
-    settings::{Settings, order_by_size, reordered, too_few_distinct_rows},
 };
 use super::{
-    Algorithm, Block, Fit, Loss, Packed, Predictor, Shape, Term, Training,
+    About, Algorithm, Block, Clusters, Encoding, Fit, Loss, Packed, Parameters, Predictor, RowPlot,
+    Score, Shape, Task, Training,
     kernels::Lookahead,
-    survey::{Sample, Survey, check_array, in_units, least_of},
+    parameters::{Allowed::*, parameters},
+    survey::{Sample, Survey, check_array, least_of},
 };
 use crate::{
     compute::Context,
@@ -33,26 +35,21 @@ use crate::{
 /// Starts are compared after at least this many steps, if they take that many.
 const LEAST_TRIAL_STEPS: usize = 10;
 
-/// Clusters rows around `k` centres, by their distances on the scaled features.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct KMeans {
-    /// The number of clusters. By default, the one with the best silhouette.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub k: Option<usize>,
-    /// How many k-means++ starts are tried: 10, or fewer where each is costly.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub restarts: Option<usize>,
-    /// The starting centres, in the data's units. The clusters keep their order.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub initial: Option<Vec<Vec<f64>>>,
-    /// 300 by default.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_iterations: Option<usize>,
-    /// Stops when the centres' squared moves add up to this share of the features' mean variance:
-    /// 1e-10 for up to 10,000 rows, else 1e-4. At 0, exactly `max_iterations` steps run.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tolerance: Option<f64>,
+parameters! {
+    /// Clusters rows around `k` centres, by their distances on the scaled features.
+    pub struct KMeans {
+        /// By default the number with the best silhouette.
+        k: usize, label "Clusters", allow Between(1, MOST_CLUSTERS);
+        /// How many k-means++ starts are tried: 10, or fewer where each is costly.
+        restarts: usize, allow Between(1, 1000);
+        /// The most steps of Lloyd's algorithm.
+        max_iterations: usize = 300, label "Most iterations", allow Between(0, 1_000_000);
+        /// Stops when the centres' squared moves add up to this share of the features' mean variance:
+        /// 1e-10 for up to 10,000 rows, else 1e-4. 0 runs every iteration.
+        tolerance: f64, allow AtLeast(0);
+        /// A list of centres, in the data's units. The clusters keep their order.
+        initial: Vec<Vec<f64>>, label "Starting centres";
+    }
 }
 
 /// Clusters in the order of `initial`, or else from the largest to the smallest.
@@ -69,22 +66,41 @@ pub struct Fitted {
 }
 
 impl KMeans {
-    fn settings(&self) -> Settings<'_> {
-        let Self { k, restarts, ref initial, max_iterations, tolerance } = *self;
-        Settings { k, restarts, initial: initial.as_deref(), max_iterations, tolerance }
+    /// The number of clusters, unless it is to be chosen.
+    fn stated_k(&self) -> Option<usize> {
+        self.k.or(self.initial.as_ref().map(Vec::len))
     }
 }
 
 impl Algorithm for KMeans {
     type Fitted = Fitted;
 
+    const ABOUT: About = About {
+        title: "k-means",
+        summary: "Groups similar rows.",
+        tasks: &[Task::Clustering],
+        plot: Some(RowPlot::Clusters),
+        ..About::USUAL
+    };
+
+    fn encoding(&self) -> Encoding {
+        Encoding::Distance
+    }
+
+    fn products_per_row(fitted: &Fitted, _: usize) -> usize {
+        fitted.centres.len()
+    }
+
     fn check(&self) -> Result<()> {
-        self.settings().check()
+        self.check_ranges()?;
+        self.initial
+            .as_ref()
+            .map_or(Ok(()), |initial| check_initial(initial, self.k, self.restarts))
     }
 
     fn memory(&self, shape: Shape, _: Option<Loss>) -> u64 {
         let threads = rayon::current_num_threads() as u64;
-        let stated = self.settings().stated_k();
+        let stated = self.stated_k();
         let k = stated.unwrap_or(choose::MOST_CHOSEN);
         let size = sample_size(shape, k).min(shape.rows);
         let centres = 8 * k as u64 * (shape.dense as u64 + 4);
@@ -99,13 +115,13 @@ impl Algorithm for KMeans {
         self.check()?;
         let (data, shape) = (data.rows, data.rows.shape());
         let survey = Survey::of(data, context)?;
-        let initial = self.settings().check_against(data)?;
+        let initial = scaled_initial(self.initial.as_deref(), self.stated_k(), data)?;
         let limits = Limits {
-            max_iterations: self.max_iterations.unwrap_or(300),
+            max_iterations: self.max_iterations(),
             tolerance: self.tolerance.unwrap_or(if shape.rows <= 10_000 { 1e-10 } else { 1e-4 }),
             variance: survey.total_variance(),
         };
-        let (k, scores) = match self.settings().stated_k() {
+        let (k, scores) = match self.stated_k() {
             Some(k) => (k, Vec::new()),
             None => {
                 let sample = Sample::draw(data, &survey, choose::SAMPLE_ROWS, context)?;
@@ -216,23 +232,6 @@ pub(super) fn labels(block: &Block, centres: &[f64]) -> Vec<u16> {
     found.labels
 }
 
-impl Fitted {
-    pub fn k(&self) -> usize {
-        self.sizes.len()
-    }
-
-    /// On the scaled features.
-    pub fn centre(&self, cluster: usize) -> &[f64] {
-        let width = self.centres.len() / self.k();
-        &self.centres[cluster * width..][..width]
-    }
-
-    /// One value per term, in the data's units.
-    pub fn centre_in_units(&self, cluster: usize, terms: &[Term]) -> Vec<f64> {
-        in_units(self.centre(cluster), terms)
-    }
-}
-
 impl Predictor for Fitted {
     fn heap_bytes(&self) -> usize {
         self.centres.bytes() + size_of_val(&self.sizes[..])
@@ -245,7 +244,20 @@ impl Predictor for Fitted {
             .for_each(|(out, label)| *out = label.into());
     }
 
+    fn clusters(&self) -> Option<Clusters<'_>> {
+        Some(Clusters {
+            centres: &self.centres,
+            sizes: &self.sizes,
+            weights: None,
+            covariances: None,
+            inertia: Some(self.inertia),
+            log_likelihood: None,
+            scores: &self.scores,
+            criterion: ("silhouette", true),
+        })
+    }
+
     fn check(&self, shape: Shape) -> Result<()> {
-        check_array("centres", &self.centres, self.k() * shape.dense)
+        check_array("centres", &self.centres, self.sizes.len() * shape.dense)
     }
 }

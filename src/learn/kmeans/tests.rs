@@ -29,8 +29,9 @@ fn follows_scikit_learn_from_centres_in_the_datas_units() {
         let initial = serde_json::from_value(reference["initial"].clone()).unwrap();
         let steps = expected["steps"].as_u64().unwrap() as usize;
         let Fit { fitted, iterations, .. } = fit(&from(initial, steps), &data).unwrap();
-        let centres: Vec<f64> =
-            (0..3).flat_map(|c| fitted.centre_in_units(c, &data.terms)).collect();
+        let centres: Vec<f64> = (0..3)
+            .flat_map(|c| fitted.clusters().unwrap().centre_in_units(c, &data.terms))
+            .collect();
         assert_close(&centres, &numbers(&expected["centres"]), 1e-12);
         assert_close(&[4.0 * fitted.inertia], &numbers(&expected["inertia"]), 1e-12);
         assert_eq!(predict(&fitted, &data).column(0).to_vec(), numbers(&expected["labels"]));
@@ -42,7 +43,7 @@ fn follows_scikit_learn_from_centres_in_the_datas_units() {
 fn chooses_k_by_scikit_learns_silhouette() {
     let (reference, rows) = reference();
     let fitted = fit(&KMeans::default(), &matrix(&rows)).unwrap().fitted;
-    assert_eq!((fitted.k(), fitted.scores[1].k), (3, 3));
+    assert_eq!((fitted.sizes.len(), fitted.scores[1].k), (3, 3));
     assert_close(&[fitted.inertia], &numbers(&reference["best"]["inertia"]), 1e-12);
     assert_close(&[fitted.scores[1].score], &numbers(&reference["best"]["silhouette"]), 1e-9);
     assert!(fitted.sizes.is_sorted_by(|a, b| a >= b));
@@ -50,7 +51,7 @@ fn chooses_k_by_scikit_learns_silhouette() {
 
 #[test]
 fn the_choice_reaches_many_clusters_and_sees_past_an_outlier() {
-    let chosen = |rows| fit(&KMeans::default(), &matrix(&rows)).unwrap().fitted.k();
+    let chosen = |rows| fit(&KMeans::default(), &matrix(&rows)).unwrap().fitted.sizes.len();
     assert_eq!(chosen(blobs(420, 2, 14)), 14);
     let mut rows = blobs(300, 2, 3);
     rows[[0, 1]] = 1e4;
@@ -96,8 +97,9 @@ fn skipping_rows_changes_nothing() {
     assert_close(&fit.fitted.centres, centres.as_slice().unwrap(), 1e-12);
     data.fill(&Rows::Run(0..5000), &mut block);
     let nearest = |(row, weight): (ndarray::ArrayView1<'_, f64>, &f64)| {
-        let distances = (0..fit.fitted.k())
-            .map(|k| (&row - &ndarray::aview1(fit.fitted.centre(k))).pow2().sum());
+        let distances = (0..k).map(|k| {
+            (&row - &ndarray::aview1(fit.fitted.clusters().unwrap().centre(k))).pow2().sum()
+        });
         weight * distances.fold(f64::INFINITY, f64::min)
     };
     let inertia = block.view().rows().into_iter().zip(block.weights()).map(nearest).sum();

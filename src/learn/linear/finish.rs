@@ -156,12 +156,12 @@ impl Minimum {
         Linear {
             lambda: Some(Lambda::Value(self.lambda)),
             l1_ratio: Some(given.l1_ratio()),
-            intercept: Some(given.has_intercept()),
+            intercept: Some(given.intercept()),
             solver: Some(run.solver),
             learning_rate: given.descends().then_some(run.learning_rate),
             max_iterations: iterates.then_some(run.max_iterations),
             tolerance: iterates.then_some(run.tolerance),
-            multiclass: (loss.scores() > 1).then(|| given.multiclass.unwrap_or_default()),
+            multiclass: (loss.scores() > 1).then(|| given.multiclass()),
             ..given.clone()
         }
     }

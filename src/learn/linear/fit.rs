@@ -43,8 +43,7 @@ impl<'a> Series<'a> {
     }
 
     pub fn fit(&mut self, params: &Linear, context: &Context) -> Result<Fit<Linear>> {
-        let key =
-            (params.loss(self.data.required_loss()?), params.has_intercept(), params.descends());
+        let key = (params.loss(self.data.required_loss()?), params.intercept(), params.descends());
         if self.fitter.as_ref().is_none_or(|(prepared, _)| *prepared != key) {
             (self.fitter, self.warm) = (None, None);
             self.fitter = Some((key, prepare(self.data, params, context)?));
@@ -71,13 +70,13 @@ pub(super) fn prepare<'a>(
     }
     let loss = params.loss(data.required_loss()?);
     let mut shift = Shift::suggest(data.rows, loss)?;
-    if !params.has_intercept() {
+    if !params.intercept() {
         shift = Shift::default();
     } else if params.descends() {
         // Its steps must be those on the features as they are.
         shift.features.clear();
     }
-    let mut design = Design::new(data.rows, loss, params.has_intercept(), shift);
+    let mut design = Design::new(data.rows, loss, params.intercept(), shift);
     design.may_keep = !context.is_frugal();
     let mut fitter = Fitter::new(design, context)?;
     let present = fitter.survey.present_classes();
@@ -172,7 +171,7 @@ impl Job<'_, '_> {
 
     fn solver(&self) -> Result<Solver> {
         let params = self.params;
-        let solver = match params.solver.unwrap_or_default() {
+        let solver = match params.solver() {
             _ if params.descends() => Solver::GradientDescent,
             Solver::Auto => self.fitter.default_solver(params.l1_ratio() == 0.0),
             Solver::NormalEquation | Solver::Newton if self.fitter.design.shape.sparse > 0 => {

@@ -1,29 +1,26 @@
 //! A model's coefficients in the data's units, with the errors of classical theory.
 
-use ndarray::{Array1, Array2, Axis};
-use serde::{Deserialize, Serialize};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
-use utoipa::ToSchema;
 
 use super::{
-    LinearModel, Spread,
     design::{Design, Shift},
     least_squares::{self, Solved},
-    model::student_quantile,
     moments::Moments,
     objective::MeanLoss,
     rank::Redundancy,
-    statistics::{Statistics, finite},
+    statistics::{finite, least_squares_statistics, logistic_statistics},
     survey::Survey,
 };
 use crate::{
     compute::Context,
     learn::{
-        Blocks, Loss, Term,
+        Blocks, Coefficient, ExactIntervals, Inference, Link, Loss, Term,
+        intervals::student_quantile,
         kernels::Cholesky,
         optimise::{Penalty, State},
     },
-    problem::{Problem, Result, Warning},
+    problem::{Result, Warning},
 };
 
 /// The level of the confidence intervals.
@@ -36,7 +33,7 @@ const MOST_TERMS_WITH_INTERVALS: usize = 500;
 /// where they would take longer than the fit.
 pub(super) const MOST_MULTICLASS_WORK: f64 = 3e10;
 
-/// What a fit leaves behind for [`LinearModel::infer`].
+/// What a fit leaves behind for [`Self::infer`].
 #[derive(Debug)]
 pub(crate) struct Study {
     /// As the solver has it.
@@ -59,87 +56,52 @@ pub(crate) struct Study {
     pub(super) penalty: Penalty,
 }
 
-#[derive(Clone, Debug)]
-pub struct Inference {
-    /// For each score in turn, the intercept and then every feature.
-    pub coefficients: Vec<Coefficient>,
-    /// For unpenalised fits that converged.
-    pub statistics: Option<Statistics>,
-    pub warnings: Vec<Warning>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Coefficient {
-    /// Dense features first, then sparse ones; `None` for the intercept.
-    pub feature: Option<usize>,
-    /// With three or more classes.
-    pub class: Option<usize>,
-    /// In the data's units, like the rest but `scaled`.
-    pub estimate: f64,
-    pub std_error: Option<f64>,
-    pub p_value: Option<f64>,
-    /// The 95% confidence interval.
-    pub ci_low: Option<f64>,
-    pub ci_high: Option<f64>,
-    pub scaled: Scaled,
-}
-
-/// A coefficient as the solver saw it, on the feature (value − centre) / scale.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Scaled {
-    pub theta: f64,
-    /// The derivative of the cost by `theta`. An SVM's cost has a corner there, and so has none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub gradient: Option<f64>,
-    pub centre: f64,
-    pub scale: f64,
-}
-
-/// A feature's centre and scale. Sparse features have no term, and are not scaled.
-fn scaling(terms: &[Term], feature: usize) -> (f64, f64) {
-    terms.get(feature).map_or((0.0, 1.0), |term| (term.centre, term.scale))
-}
-
-impl LinearModel {
-    /// Call it once, on a model fresh from its fit on `rows`. It passes over them only if the fit
-    /// left too little. For unpenalised least squares it also sets [`Self::spread`].
-    pub fn infer(&mut self, rows: &dyn Blocks, context: &Context) -> Result<Inference> {
-        let study = self.study.take().ok_or_else(|| Problem::internal("the fit is not fresh"))?;
-        let loss = self.fitted_loss();
-        let mut design = Design::new(rows, loss, study.intercept, study.shift.clone());
+impl Study {
+    /// The coefficients of a model with this `theta`, and for unpenalised least squares its exact
+    /// intervals. It passes over `rows` only if the fit left too little.
+    pub fn infer(
+        &self,
+        theta: ArrayView2<'_, f64>,
+        loss: Loss,
+        rows: &dyn Blocks,
+        context: &Context,
+    ) -> Result<(Inference, Option<ExactIntervals>)> {
+        let mut design = Design::new(rows, loss, self.intercept, self.shift.clone());
         if loss.scores() > 1 {
-            design.classes.clone_from(&study.columns);
+            design.classes.clone_from(&self.columns);
         }
-        let mut estimates = self.estimates(&study, design.terms());
+        let is_deviance = loss.link() != Link::OneVsAll;
+        let mut found =
+            Inference { loss: is_deviance.then_some(self.loss), ..Inference::default() };
         // Variances of the scaled slopes and of the intercept in the data's units; NaN if unknown.
-        let mut variances = Array2::from_elem(estimates.dim(), f64::NAN);
-        let (mut statistics, mut warnings) = (None, Vec::new());
-        if let Some(redundancy) = &study.redundancy {
-            let rank = redundancy.kept.len();
-            match loss {
+        let (mut variances, mut intervals) = (Array2::from_elem(theta.dim(), f64::NAN), None);
+        if let Some(redundancy) = &self.redundancy {
+            let (survey, rank) = (&self.survey, redundancy.kept.len());
+            found.statistics = Some(match loss {
                 Loss::Squared => {
-                    statistics = Some(study.least_squares_statistics(rank));
-                    self.spread = study.least_squares_errors(&design, &mut variances, context)?;
+                    intervals = self.least_squares_errors(&design, &mut variances, context)?;
+                    least_squares_statistics(&design, survey, self.loss, rank, self.log_weights)
                 }
                 Loss::Logistic | Loss::Softmax { .. } | Loss::OneVsAll { .. } => {
-                    statistics = Some(study.logistic_statistics(loss.link(), rank));
-                    warnings.extend(study.logistic_errors(&design, &mut variances, context)?);
+                    found.warnings.extend(self.logistic_errors(
+                        &design,
+                        &mut variances,
+                        context,
+                    )?);
+                    logistic_statistics(&design, survey, self.loss, rank)
                 }
-            }
+            });
             let undetermined = redundancy.undetermined(design.shape.dense);
-            let is_held = |j: usize| study.penalty.l2[(1 + j) * study.columns.len()] > 0.0;
+            let is_held = |j: usize| self.penalty.l2[(1 + j) * self.columns.len()] > 0.0;
             for feature in (0..undetermined.len()).filter(|&j| undetermined[j] || is_held(j)) {
                 variances.row_mut(1 + feature).fill(f64::NAN);
             }
-            if !redundancy.determines(&study.mean_from_zero(design.terms())) {
+            if !redundancy.determines(&self.mean_from_zero(design.terms())) {
                 variances.row_mut(0).fill(f64::NAN);
             }
         }
-        if let Some(Solved::Precise(solved)) = &study.solved {
-            estimates.column_mut(0).assign(&ndarray::aview1(&solved.estimates));
-        }
 
-        let freedom = statistics.as_ref().map_or(0, |statistics| statistics.df_residual);
+        let freedom = found.statistics.as_ref().map_or(0, |statistics| statistics.df_residual);
         let student = StudentsT::new(0.0, 1.0, freedom as f64).ok();
         let student = student.filter(|_| loss.classes().is_none());
         let reach = match student {
@@ -148,47 +110,31 @@ impl LinearModel {
         };
         let tail =
             |t: f64| student.map_or_else(|| Normal::standard().sf(t), |student| student.sf(t));
-        let theta = self.theta();
-        let coefficient = |row: usize, score: usize| {
-            let feature = row.checked_sub(1);
-            let (centre, scale) = feature.map_or((0.0, 1.0), |j| scaling(design.terms(), j));
-            let estimate = estimates[[row, score]];
-            let std_error = finite(variances[[row, score]].sqrt() / scale.abs());
-            let ratio = std_error.map(|error| (estimate / error).abs()).filter(|t| !t.is_nan());
-            let (theta, gradient) = (theta[[row, score]], study.gradient[[row, score]]);
-            Coefficient {
-                feature,
-                class: (self.scores > 1).then_some(score),
-                estimate,
-                std_error,
-                p_value: ratio.map(|t| if t < 1e150 { 2.0 * tail(t) } else { 0.0 }),
-                ci_low: std_error.map(|error| estimate - reach * error),
-                ci_high: std_error.map(|error| estimate + reach * error),
-                scaled: Scaled { theta, gradient: Some(gradient), centre, scale },
+        for &score in &self.columns {
+            let class = (loss.scores() > 1).then_some(score);
+            let mut all = Coefficient::all(theta.column(score), class, design.terms());
+            for (row, one) in all.iter_mut().enumerate() {
+                if let Some(Solved::Precise(solved)) = &self.solved {
+                    one.estimate = solved.estimates[row];
+                }
+                one.scaled.gradient = Some(self.gradient[[row, score]]);
+                one.std_error = finite(variances[[row, score]].sqrt() / one.scaled.scale.abs());
+                let ratio = one.std_error.map(|error| (one.estimate / error).abs());
+                let ratio = ratio.filter(|t| !t.is_nan());
+                one.p_value = ratio.map(|t| if t < 1e150 { 2.0 * tail(t) } else { 0.0 });
+                one.ci_low = one.std_error.map(|error| one.estimate - reach * error);
+                one.ci_high = one.std_error.map(|error| one.estimate + reach * error);
             }
-        };
-        // Features that are centred imply a constant in the data's units, fitted or not.
-        let first = usize::from(!study.intercept && estimates.row(0).iter().all(|&x| x == 0.0));
-        let places =
-            study.columns.iter().flat_map(|&k| (first..theta.nrows()).map(move |j| (j, k)));
-        let coefficients = places.map(|(row, score)| coefficient(row, score)).collect();
-        Ok(Inference { coefficients, statistics, warnings })
-    }
-
-    /// θ in the data's units.
-    fn estimates(&self, study: &Study, terms: &[Term]) -> Array2<f64> {
-        let mut estimates = self.theta().to_owned();
-        for &score in &study.columns {
-            for (feature, term) in terms.iter().enumerate() {
-                estimates[[1 + feature, score]] /= term.scale;
-                estimates[[0, score]] -= estimates[[1 + feature, score]] * term.centre;
-            }
+            found.coefficients.append(&mut all);
         }
-        estimates
+        // Features that are centred imply a constant in the data's units, fitted or not.
+        let is_zero = |one: &Coefficient| one.feature.is_some() || one.estimate == 0.0;
+        if !self.intercept && found.coefficients.iter().all(is_zero) {
+            found.coefficients.retain(|one| one.feature.is_some());
+        }
+        Ok((found, intervals))
     }
-}
 
-impl Study {
     /// Each shifted feature's zero, measured from the data's zero in scaled units.
     fn shift_from_zero(&self, terms: &[Term]) -> Array1<f64> {
         terms
@@ -208,7 +154,7 @@ impl Study {
         design: &Design<'_>,
         variances: &mut Array2<f64>,
         context: &Context,
-    ) -> Result<Option<Spread>> {
+    ) -> Result<Option<ExactIntervals>> {
         let (width, made) = (design.shape.dense, self.solved.is_none());
         let solve = || {
             least_squares::solve(
@@ -222,7 +168,7 @@ impl Study {
         let made = made.then(solve).transpose()?.map(|(_, solved)| solved);
         let solved = self.solved.as_ref().or(made.as_ref()).expect("made if absent");
         let root = solved.inverse_root(width);
-        let freedom = self.residual_freedom(root.nrows() + usize::from(self.intercept));
+        let freedom = self.survey.rows.saturating_sub(root.nrows() + usize::from(self.intercept));
         if freedom == 0 {
             return Ok(None);
         }
@@ -241,7 +187,7 @@ impl Study {
                 };
         }
         let centre = |j| if self.intercept { self.survey.means[j] + self.shift.of(j) } else { 0.0 };
-        Ok((width <= MOST_TERMS_WITH_INTERVALS).then(|| Spread {
+        Ok((width <= MOST_TERMS_WITH_INTERVALS).then(|| ExactIntervals {
             degrees_of_freedom: freedom,
             // A new row is taken to have the mean weight.
             variance: unit * (self.survey.rows as f64 + f64::from(self.intercept)),

@@ -9,7 +9,7 @@ use crate::learn::{Loss, Shape};
 /// In bytes, with [`super::LinearModel::infer`].
 pub(super) fn estimate(params: &Linear, shape: Shape, loss: Loss) -> u64 {
     let scores = loss.scores();
-    let solver = match params.solver.unwrap_or_default() {
+    let solver = match params.solver() {
         Solver::Auto => default_solver(shape, loss, scores, true),
         solver => solver,
     };

@@ -26,16 +26,17 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
-pub use inference::{Coefficient, Inference, Scaled};
-pub use model::{LinearModel, Spread};
+pub use model::LinearModel;
 pub use params::{Lambda, Linear, Logistic, Multiclass, Solver};
-pub use statistics::Statistics;
 
 use self::{
     fit::{Series, prepare},
     objective::MeanLoss,
 };
-use super::{Algorithm, Fit, Loss, Shape, Training, optimise::State};
+use super::{
+    About, Advice, Algorithm, Encoding, Fit, Loss, Parameter, Parameters, RowPlot, Shape, Task,
+    Training, optimise::State,
+};
 use crate::{
     compute::Context,
     problem::{Problem, Result},
@@ -43,6 +44,31 @@ use crate::{
 
 impl Algorithm for Linear {
     type Fitted = LinearModel;
+
+    const ABOUT: About = About {
+        title: "Linear regression",
+        summary: "For a number. Gives coefficients.",
+        tasks: &[Task::Regression],
+        advice: Some(Advice {
+            if_underfit: "Raise `degree`, lower `lambda`, or try the algorithm `auto`.",
+            if_overfit: "Set `lambda` to \"auto\", lower `degree`, or add rows.",
+        }),
+        plot: Some(RowPlot::Cost),
+        reads_sparse: true,
+        ..About::USUAL
+    };
+
+    fn parameters() -> Vec<Parameter> {
+        Self::describe().into_iter().filter(|parameter| parameter.name != "multiclass").collect()
+    }
+
+    fn encoding(&self) -> Encoding {
+        Encoding::Linear
+    }
+
+    fn has_intercept(&self) -> bool {
+        self.intercept()
+    }
 
     fn check(&self) -> Result<()> {
         if self.multiclass.is_some() {
@@ -72,6 +98,21 @@ impl Algorithm for Linear {
 
 impl Algorithm for Logistic {
     type Fitted = LinearModel;
+
+    const ABOUT: About = About {
+        title: "Logistic regression",
+        summary: "For classes. Gives coefficients.",
+        tasks: &[Task::Classification],
+        ..Linear::ABOUT
+    };
+
+    fn encoding(&self) -> Encoding {
+        Encoding::Linear
+    }
+
+    fn has_intercept(&self) -> bool {
+        self.0.intercept()
+    }
 
     fn check(&self) -> Result<()> {
         if self.0.solver == Some(Solver::NormalEquation) {
@@ -105,12 +146,6 @@ impl Algorithm for Logistic {
 fn as_logistic(fit: Fit<Linear>) -> Fit<Logistic> {
     let Fit { fitted, params, converged, iterations, cost, warnings } = fit;
     Fit { fitted, params: Logistic(params), converged, iterations, cost, warnings }
-}
-
-impl Logistic {
-    pub fn has_intercept(&self) -> bool {
-        self.0.has_intercept()
-    }
 }
 
 impl Linear {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use ndarray::{ArrayView2, ArrayViewMut2, ArrayViewMut3, Axis, aview1, s};
-use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::{inference::Study, scores::write_scores};
 use crate::{
+    compute::Context,
     learn::{
-        Block, Link, Loss, Packed, Predictor, Shape,
-        kernels::{Lookahead, add_combinations},
+        Block, Blocks, ExactIntervals, Inference, Link, Loss, Packed, Predictor, Shape,
+        kernels::Lookahead,
     },
     problem::{Code, Problem, Result},
 };
@@ -25,63 +25,9 @@ pub struct LinearModel {
     /// Each feature's weighted mean over the training rows.
     pub means: Packed<f64>,
     /// Set by [`Self::infer`] for unpenalised least squares.
-    pub spread: Option<Spread>,
+    pub spread: Option<ExactIntervals>,
     /// What the fit found on its way, for [`Self::infer`].
     pub(crate) study: Option<Arc<Study>>,
-}
-
-/// The error of a new row's prediction is Student's t, scaled by √(variance + |R(x − centre)|²).
-#[derive(Clone, Debug)]
-pub struct Spread {
-    pub degrees_of_freedom: usize,
-    pub variance: f64,
-    pub centre: Packed<f64>,
-    /// R, row by row, with one column per feature.
-    pub root: Packed<f64>,
-}
-
-impl Spread {
-    /// The multiple of [`Self::errors`] that gives half of an interval; `level` is between 0 and 1.
-    pub fn multiplier(&self, level: f64) -> f64 {
-        student_quantile(self.degrees_of_freedom as f64, level)
-    }
-
-    /// The standard error of each row's prediction, with the noise of a new observation.
-    pub fn errors(&self, block: &Block) -> Vec<f64> {
-        let (width, stride) = (self.centre.len(), block.stride());
-        let mut variances = vec![self.variance; block.rows()];
-        if width > 0 && stride > 0 {
-            let mut centred = block.cells().to_vec();
-            for (column, centre) in centred.chunks_mut(stride).zip(self.centre.iter()) {
-                column.iter_mut().for_each(|x| *x -= centre);
-            }
-            let rank = self.root.len() / width;
-            let root = ArrayView2::from_shape((rank, width), &self.root).expect("checked on load");
-            let mut rotated = vec![0.0; rank * stride];
-            add_combinations(&centred, stride, root, &mut rotated);
-            for column in rotated.chunks(stride) {
-                variances.iter_mut().zip(column).for_each(|(variance, x)| *variance += x * x);
-            }
-        }
-        variances.into_iter().map(f64::sqrt).collect()
-    }
-
-    fn is_valid(&self, shape: Shape) -> bool {
-        shape.sparse == 0
-            && self.degrees_of_freedom > 0
-            && (0.0..f64::INFINITY).contains(&self.variance)
-            && self.centre.len() == shape.dense
-            && self.root.len().is_multiple_of(shape.dense)
-            && self.root.len() <= shape.dense * shape.dense
-            && self.centre.iter().chain(self.root.iter()).all(|value| value.is_finite())
-    }
-}
-
-/// The t with P(|T| ≤ t) = `level`.
-pub(super) fn student_quantile(freedom: f64, level: f64) -> f64 {
-    // Beyond this the quantile is the normal one to seven digits, and the library's search stalls.
-    let student = StudentsT::new(0.0, 1.0, freedom.min(1e7)).expect("the freedom is positive");
-    student.inverse_cdf(0.5 + level / 2.0)
 }
 
 impl LinearModel {
@@ -91,14 +37,7 @@ impl LinearModel {
             .expect("checked on load")
     }
 
-    /// J on the training rows without its penalty, from the fit's own passes: half the mean squared
-    /// error, or the mean log loss (for one-vs-all, the sum of each class's). `None` once the model
-    /// has been stored, or [`Self::infer`] has run.
-    pub fn training_loss(&self) -> Option<f64> {
-        self.study.as_ref().map(|study| study.loss)
-    }
-
-    pub(super) fn fitted_loss(&self) -> Loss {
+    fn fitted_loss(&self) -> Loss {
         match self.link {
             Link::Identity => Loss::Squared,
             Link::Logit => Loss::Logistic,
@@ -145,8 +84,26 @@ impl Predictor for LinearModel {
         if is_valid { Ok(()) } else { Err(Problem::new(Code::InvalidValue, detail)) }
     }
 
+    fn infer(&mut self, rows: &dyn Blocks, context: &Context) -> Result<Option<Inference>> {
+        let study = self.study.take().ok_or_else(|| Problem::internal("the fit is not fresh"))?;
+        let (inference, intervals) =
+            study.infer(self.theta(), self.fitted_loss(), rows, context)?;
+        self.spread = intervals;
+        Ok(Some(inference))
+    }
+
+    fn exact_intervals(&self) -> Option<&ExactIntervals> {
+        self.spread.as_ref()
+    }
+
     /// A feature contributes θⱼ(xⱼ − meanⱼ), and the base is the score of the mean row.
-    fn explain(&self, block: &Block, groups: &[usize], mut out: ArrayViewMut3<'_, f64>) -> bool {
+    fn explain(
+        &self,
+        block: &Block,
+        groups: &[usize],
+        mut out: ArrayViewMut3<'_, f64>,
+        _: &Context,
+    ) -> bool {
         let (base, dense) = (out.len_of(Axis(2)) - 1, block.width());
         for (theta, mut out) in self.theta().columns().into_iter().zip(out.axis_iter_mut(Axis(1))) {
             let slopes = theta.slice(s![1..]);

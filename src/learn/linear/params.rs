@@ -1,52 +1,46 @@
 //! The parameters that a request gives to `linear` and `logistic`.
 
-use std::fmt;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+use serde_json::Value;
 
-use serde::{
-    Deserialize, Deserializer, Serialize, Serializer,
-    de::{Error, Unexpected, Visitor},
+use utoipa::{
+    PartialSchema, ToSchema,
+    openapi::{RefOr, Schema},
 };
 
 use crate::{
-    learn::Loss,
+    learn::{
+        Loss, Parameter, Parameters,
+        parameters::{Allowed::*, parameters},
+    },
     problem::{Problem, Result, require},
 };
 
-/// Minimises J = mean loss + λ((1 − r) Σθ² / 2 + r Σ|θ|) / m, where m is the rows' total weight.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Linear {
-    /// λ. Omitted, it is 0 unless that has no sensible answer; then, as for `"auto"`,
-    /// validation chooses it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub lambda: Option<Lambda>,
-    /// r, from 0 (ridge, the default) to 1 (lasso).
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub l1_ratio: Option<f64>,
-    /// Whether to fit θ₀, which is never penalised. The default is true.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub intercept: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub solver: Option<Solver>,
-    /// α in θ ← θ − α∇J. Omitted, a safe one is found.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub learning_rate: Option<f64>,
-    /// Rows in each step of gradient descent; an iteration is then one pass over all rows.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub batch_size: Option<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_iterations: Option<usize>,
-    /// The fit ends when J is expected to fall by no more than this share. With 0 it runs
-    /// exactly `max_iterations`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tolerance: Option<f64>,
-    /// The starting θ on the scaled features, intercept first; with three or more classes,
-    /// one class after another. The default is zeros.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub initial: Option<Vec<f64>>,
-    /// How three or more classes are told apart.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub multiclass: Option<Multiclass>,
+parameters! {
+    /// Minimises J = mean loss + λ((1 − r) Σθ² / 2 + r Σ|θ|) / m, where m is the rows' total weight.
+    pub struct Linear {
+        /// `auto` takes gradient descent if `learning_rate` or `batch_size` is given, else the quickest.
+        solver: Solver = Solver::Auto;
+        /// The size of a step of gradient descent, α. By default a safe one is found.
+        learning_rate: f64, allow Positive;
+        /// The default depends on the solver.
+        max_iterations: usize, label "Most iterations", allow Between(0, 100_000_000);
+        /// More makes a simpler model, and `auto` chooses it by validation. The default is 0 where
+        /// that has an answer.
+        lambda: Lambda, label "Penalty λ";
+        /// 0 is ridge, 1 is lasso.
+        l1_ratio: f64 = 0.0, label "L1 share", allow Between(0, 1);
+        /// Rows for each step of gradient descent; by default all.
+        batch_size: usize, allow AtLeast(1);
+        /// Stops when the cost is expected to fall by no more than this share. 0 runs every iteration.
+        tolerance: f64, allow Between(0, 1);
+        /// On the scaled features, the intercept first, and one class after another. By default zeros.
+        initial: Vec<f64>, label "Starting θ";
+        /// Whether to fit a constant term, which is never penalised.
+        intercept: bool = true;
+        /// How three or more classes are told apart.
+        multiclass: Multiclass = Multiclass::Softmax, label "Many classes";
+    }
 }
 
 /// [`Linear`] under the name that it has for classes.
@@ -54,11 +48,19 @@ pub struct Linear {
 #[serde(transparent)]
 pub struct Logistic(pub Linear);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+impl Parameters for Logistic {
+    fn describe() -> Vec<Parameter> {
+        Linear::describe()
+    }
+
+    fn check_ranges(&self) -> Result<()> {
+        self.0.check_ranges()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Solver {
-    /// Gradient descent if `learning_rate` or `batch_size` is given, else the quickest.
-    #[default]
     Auto,
     NormalEquation,
     GradientDescent,
@@ -66,10 +68,9 @@ pub enum Solver {
     Lbfgs,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Multiclass {
-    #[default]
     Softmax,
     /// One two-class model for each class. J is the sum of theirs.
     OneVsAll,
@@ -80,6 +81,13 @@ pub enum Multiclass {
 pub enum Lambda {
     Auto,
     Value(f64),
+}
+
+impl PartialSchema for Lambda {
+    fn schema() -> RefOr<Schema> {
+        let either = serde_json::json!({"oneOf": [{"type": "number"}, {"type": "string", "enum": ["auto"]}]});
+        serde_json::from_value(either).expect("it is a schema")
+    }
 }
 
 impl Lambda {
@@ -102,52 +110,21 @@ impl Serialize for Lambda {
 
 impl<'de> Deserialize<'de> for Lambda {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(LambdaVisitor)
-    }
-}
-
-struct LambdaVisitor;
-
-impl Visitor<'_> for LambdaVisitor {
-    type Value = Lambda;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a number or \"auto\"")
-    }
-
-    fn visit_f64<E: Error>(self, value: f64) -> Result<Lambda, E> {
-        Ok(Lambda::Value(value))
-    }
-
-    fn visit_u64<E: Error>(self, value: u64) -> Result<Lambda, E> {
-        Ok(Lambda::Value(value as f64))
-    }
-
-    fn visit_i64<E: Error>(self, value: i64) -> Result<Lambda, E> {
-        Ok(Lambda::Value(value as f64))
-    }
-
-    fn visit_str<E: Error>(self, text: &str) -> Result<Lambda, E> {
-        match text {
-            "auto" => Ok(Lambda::Auto),
-            _ => Err(E::invalid_value(Unexpected::Str(text), &self)),
+        match Value::deserialize(deserializer)? {
+            word if word == "auto" => Ok(Self::Auto),
+            other => other.as_f64().map(Self::Value).ok_or_else(|| {
+                D::Error::custom(format_args!("{other}, expected a number or \"auto\""))
+            }),
         }
     }
 }
 
 impl Linear {
     pub(super) fn check_values(&self) -> Result<()> {
-        let within = |most: f64| move |value: f64| (0.0..=most).contains(&value);
+        self.check_ranges()?;
         let lambda = self.lambda.and_then(Lambda::value);
-        require("params.lambda", lambda, "0 or more, or \"auto\"", within(f64::MAX))?;
-        require("params.l1_ratio", self.l1_ratio, "from 0 to 1", within(1.0))?;
-        require("params.tolerance", self.tolerance, "from 0 to 1", within(1.0))?;
-        let is_positive = |rate: f64| rate > 0.0 && rate.is_finite();
-        require("params.learning_rate", self.learning_rate, "above 0", is_positive)?;
-        require("params.batch_size", self.batch_size, "at least 1", |size| size >= 1)?;
-        let is_bounded = |count| count <= 100_000_000;
-        require("params.max_iterations", self.max_iterations, "at most 100000000", is_bounded)?;
-        let solver = self.solver.unwrap_or_default();
+        require("params.lambda", lambda, "0 or more, or \"auto\"", |it| AtLeast(0).contains(it))?;
+        let solver = self.solver();
         if !self.descends() {
             let allowed = "left out unless `solver` is `gradient_descent`";
             require("params.learning_rate", self.learning_rate, allowed, |_| false)?;
@@ -170,7 +147,7 @@ impl Linear {
 
     /// Whether the solver is gradient descent, by name or by its settings.
     pub(super) fn descends(&self) -> bool {
-        match self.solver.unwrap_or_default() {
+        match self.solver() {
             Solver::Auto => self.learning_rate.is_some() || self.batch_size.is_some(),
             solver => solver == Solver::GradientDescent,
         }
@@ -182,13 +159,5 @@ impl Linear {
         self.descends()
             || self.tolerance == Some(0.0)
             || self.max_iterations.is_some_and(|count| count < 20)
-    }
-
-    pub(super) fn l1_ratio(&self) -> f64 {
-        self.l1_ratio.unwrap_or(0.0)
-    }
-
-    pub fn has_intercept(&self) -> bool {
-        self.intercept.unwrap_or(true)
     }
 }

@@ -10,7 +10,7 @@ mod start;
 #[cfg(test)]
 mod tests;
 
-use ndarray::{Array2, ArrayViewMut2, s};
+use ndarray::{ArrayViewMut2, s};
 use serde::{Deserialize, Serialize};
 
 pub use density::Gaussians;
@@ -20,13 +20,15 @@ use self::{
     start::{CHOOSING_ROWS, MOST_CHOSEN, Starts},
 };
 use super::{
-    Algorithm, Block, Fit, Loss, Predictor, Shape, Term, Training,
+    About, Algorithm, Block, Clusters, Encoding, Fit, Loss, Parameters, Predictor, RowPlot, Score,
+    Shape, Task, Training,
     kernels::Lookahead,
     kmeans::{
-        Score, sample_size,
-        settings::{Settings, order_by_size, reordered},
+        centres::{MOST_CLUSTERS, check_initial, order_by_size, reordered, scaled_initial},
+        sample_size,
     },
-    survey::{Sample, Survey, check_array, in_units},
+    parameters::{Allowed::*, parameters},
+    survey::{Sample, Survey, check_array},
 };
 use crate::{
     compute::Context,
@@ -38,33 +40,27 @@ const USUAL_FULL_WIDTH: usize = 100;
 /// A full covariance is factored in one step that cannot be cancelled.
 const MOST_FULL_WIDTH: usize = 1024;
 
-/// Models rows as draws from `k` Gaussians. The cost is minus the mean log likelihood, in the
-/// data's units.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Mixture {
-    /// The number of components. By default, the one with the least BIC.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub k: Option<usize>,
-    /// `full` by default, and `diagonal` above 100 features.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub covariance: Option<Covariance>,
-    /// How many starts are tried: 6, or fewer where each is costly.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub restarts: Option<usize>,
-    /// The starting means, in the data's units. The components keep their order.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub initial: Option<Vec<Vec<f64>>>,
-    /// 500 by default.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_iterations: Option<usize>,
-    /// Stops when a step changes the cost by no more: 1e-6 for up to 10,000 rows, else 1e-4.
-    /// At 0, exactly `max_iterations` steps run.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tolerance: Option<f64>,
+parameters! {
+    /// Models rows as draws from `k` Gaussians. The cost is minus the mean log likelihood, in the
+    /// data's units.
+    pub struct Mixture {
+        /// By default the number with the least BIC.
+        k: usize, label "Clusters", allow Between(1, MOST_CLUSTERS);
+        /// The default is `full`, and `diagonal` above 100 features.
+        covariance: Covariance;
+        /// How many starts are tried: 6, or fewer where each is costly.
+        restarts: usize, allow Between(1, 1000);
+        /// The most steps of expectation–maximisation.
+        max_iterations: usize = 500, label "Most iterations", allow Between(0, 1_000_000);
+        /// Stops when a step changes the cost by no more: 1e-6 for up to 10,000 rows, else 1e-4.
+        /// 0 runs every iteration.
+        tolerance: f64, allow AtLeast(0);
+        /// A list of means, in the data's units. The components keep their order.
+        initial: Vec<Vec<f64>>, label "Starting centres";
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Covariance {
     Full,
@@ -104,9 +100,9 @@ pub struct Fitted {
 }
 
 impl Mixture {
-    fn settings(&self) -> Settings<'_> {
-        let Self { k, restarts, max_iterations, tolerance, .. } = *self;
-        Settings { k, restarts, initial: self.initial.as_deref(), max_iterations, tolerance }
+    /// The number of clusters, unless it is to be chosen.
+    fn stated_k(&self) -> Option<usize> {
+        self.k.or(self.initial.as_ref().map(Vec::len))
     }
 
     fn covariance_for(&self, width: usize) -> Covariance {
@@ -118,12 +114,31 @@ impl Mixture {
 impl Algorithm for Mixture {
     type Fitted = Fitted;
 
+    const ABOUT: About = About {
+        title: "Gaussian mixture",
+        summary: "Groups rows, and spots odd ones.",
+        tasks: &[Task::Clustering],
+        plot: Some(RowPlot::Clusters),
+        ..About::USUAL
+    };
+
+    fn encoding(&self) -> Encoding {
+        Encoding::Distance
+    }
+
+    fn products_per_row(fitted: &Fitted, dense: usize) -> usize {
+        dense * dense * fitted.outputs()
+    }
+
     fn check(&self) -> Result<()> {
-        self.settings().check()
+        self.check_ranges()?;
+        self.initial
+            .as_ref()
+            .map_or(Ok(()), |initial| check_initial(initial, self.k, self.restarts))
     }
 
     fn memory(&self, shape: Shape, _: Option<Loss>) -> u64 {
-        let k = self.settings().stated_k().unwrap_or(MOST_CHOSEN);
+        let k = self.stated_k().unwrap_or(MOST_CHOSEN);
         let size = sample_size(shape, k).max(CHOOSING_ROWS).min(shape.rows);
         let matrix =
             8 * (self.covariance_for(shape.dense).length(shape.dense) + shape.dense) as u64;
@@ -141,14 +156,14 @@ impl Algorithm for Mixture {
             return Err(Problem::invalid("params.covariance", "`full`", allowed));
         }
         let survey = Survey::of(data, context)?;
-        let initial = self.settings().check_against(data)?;
-        let stated = self.settings().stated_k();
+        let initial = scaled_initial(self.initial.as_deref(), self.stated_k(), data)?;
+        let stated = self.stated_k();
         let size = sample_size(shape, stated.unwrap_or(MOST_CHOSEN));
         let sample = Sample::draw(data, &survey, size, context)?;
         let rules = Rules {
             covariance,
             floors: &floor::floors(&survey, &sample),
-            max_iterations: self.max_iterations.unwrap_or(500),
+            max_iterations: self.max_iterations(),
             tolerance: self.tolerance.unwrap_or(if shape.rows <= 10_000 { 1e-6 } else { 1e-4 }),
             log_scale: data.terms().iter().map(|term| term.scale.abs().ln()).sum(),
         };
@@ -206,24 +221,6 @@ impl Fitted {
         self.gaussians.k()
     }
 
-    /// One value per term, in the data's units.
-    pub fn centre_in_units(&self, component: usize, terms: &[Term]) -> Vec<f64> {
-        in_units(self.gaussians.mean(component), terms)
-    }
-
-    /// Terms × terms, in the data's units. An entry is infinite where units beyond 1e154 overflow.
-    pub fn covariance_in_units(&self, component: usize, terms: &[Term]) -> Array2<f64> {
-        let matrix = self.gaussians.matrix(&self.gaussians.covariances, component);
-        Array2::from_shape_fn((terms.len(), terms.len()), |(i, j)| {
-            let scaled = match self.gaussians.covariance {
-                Covariance::Full => matrix[i * terms.len() + j],
-                Covariance::Diagonal if i == j => matrix[i],
-                Covariance::Diagonal => 0.0,
-            };
-            scaled * terms[i.min(j)].scale * terms[i.max(j)].scale
-        })
-    }
-
     fn sort(&mut self) {
         let Gaussians { weights, means, covariances, roots, log_peaks, .. } = &mut self.gaussians;
         let order = order_by_size(weights, means);
@@ -251,6 +248,19 @@ impl Predictor for Fitted {
             out.assign(&shares.view().slice(s![.., ..=self.k()]));
         });
         out.column_mut(self.k()).mapv_inplace(|log_density| log_density - self.log_scale);
+    }
+
+    fn clusters(&self) -> Option<Clusters<'_>> {
+        Some(Clusters {
+            centres: &self.gaussians.means,
+            sizes: &self.sizes,
+            weights: Some(&self.gaussians.weights),
+            covariances: Some(&self.gaussians.covariances),
+            inertia: None,
+            log_likelihood: Some(self.log_likelihood),
+            scores: &self.scores,
+            criterion: ("bic", false),
+        })
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

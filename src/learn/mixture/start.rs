@@ -7,12 +7,12 @@ use super::{
 use crate::{
     compute::Context,
     learn::{
-        Term, TermKind,
+        Score, Term, TermKind,
         kmeans::{
-            Score, labels,
+            centres::too_few_distinct_rows,
+            labels,
             lloyd::{self, Limits},
             seed::seed,
-            settings::too_few_distinct_rows,
         },
         survey::{Sample, Spread, Survey, least_of},
     },

@@ -1,4 +1,4 @@
-use ndarray::{Axis, array};
+use ndarray::{Array2, Axis, array};
 
 use super::*;
 use crate::learn::survey::testing::*;
@@ -22,8 +22,11 @@ fn reaches_scikit_learns_optimum_in_the_datas_units() {
         let fit = fit_in(&params, &data, &context).unwrap();
         assert_descends(&fit, &context);
         let fitted = fit.fitted;
-        let means: Vec<f64> = (0..3).flat_map(|c| fitted.centre_in_units(c, &data.terms)).collect();
-        let stored = |component| match fitted.covariance_in_units(component, &data.terms) {
+        let clusters = fitted.clusters().unwrap();
+        let means: Vec<f64> =
+            (0..3).flat_map(|c| clusters.centre_in_units(c, &data.terms)).collect();
+        let stored = |component| match clusters.covariance_in_units(component, &data.terms).unwrap()
+        {
             matrix if covariance == Covariance::Full => matrix.flatten().to_vec(),
             matrix => matrix.diag().to_vec(),
         };

@@ -5,11 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::learn::kernels::{Lanes, Real};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Activation {
     /// max(0, z)
-    #[default]
     Relu,
     /// z / (1 + e⁻ᶻ)
     Silu,

@@ -16,8 +16,8 @@ use super::{
 use crate::{
     compute::{Context, Point, Rng, Rows},
     learn::{
-        Blocks, Fit, Loss, Rescaling, TermKind, Training, gathered::Gathered, kernels::dispatch,
-        survey::Survey,
+        Algorithm, Blocks, Fit, Loss, Rescaling, TermKind, Training, gathered::Gathered,
+        kernels::dispatch, survey::Survey,
     },
     problem::{Code, Problem, Result},
 };
@@ -27,7 +27,7 @@ pub fn fit(params: &Network, data: Training<'_>, context: &Context) -> Result<Fi
     if shape.sparse > 0 {
         return Err(Problem::internal("a network was given sparse features"));
     }
-    let activation = params.activation.unwrap_or_default();
+    let activation = params.activation();
     let rescaling = standardising(data.rows, context)?;
     let mut rows = gather(data.rows, loss, &rescaling, context)?;
     let watched = data.watched.filter(|watched| watched.shape().rows > 0);
@@ -84,7 +84,7 @@ pub fn fit(params: &Network, data: Training<'_>, context: &Context) -> Result<Fi
     let fitted =
         Fitted { rescaling, layers, activation, classes, target_centre, target_scale, turned };
     let params = Network {
-        hidden: Some(params.hidden().to_vec()),
+        hidden: Some(params.hidden()),
         activation: Some(activation),
         lambda: Some(lambda),
         learning_rate: Some(params.learning_rate()),

@@ -11,13 +11,15 @@ mod stopping;
 #[cfg(test)]
 mod tests;
 
-use serde::{Deserialize, Serialize};
-
 pub use activation::Activation;
 pub use model::{Fitted, Layer};
 
 use self::{layout::Layout, passes::Passes};
-use super::{Algorithm, Fit, Loss, Shape, Training, gathered::Gathered};
+use super::{
+    About, Advice, Algorithm, Encoding, Fit, Loss, Parameters, Shape, Training,
+    gathered::Gathered,
+    parameters::{Allowed::*, parameters},
+};
 use crate::{
     compute::Context,
     problem::{Problem, Result, require},
@@ -25,51 +27,35 @@ use crate::{
 
 const MOST_HIDDEN_LAYERS: usize = 10;
 const MOST_UNITS: usize = 2048;
-const MOST_EPOCHS: usize = 1_000_000;
 
-/// Minimises J = mean loss + λΣw² / 2m over m rows, where biases are not penalised. The loss is
-/// the log loss of a softmax, or half the squared error of the standardised target.
-///
-/// The learning rate is constant, and the model is a running average of the weights. Nothing
-/// depends on the planned length, so a shorter run is the exact start of a longer one.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Network {
-    /// The units in each hidden layer; `[128, 64]` by default. `[]` is a linear model.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub hidden: Option<Vec<usize>>,
-    /// Of the hidden units; `relu` by default.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub activation: Option<Activation>,
-    /// The L2 penalty. By default √m / 20 for classes and √m / 40 for numbers, at most m / 500.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub lambda: Option<f64>,
-    /// Adam's step size. The default is 0.003, and less for layers of over 128 units.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub learning_rate: Option<f64>,
-    /// Rows in each step; by default from 32 to 256, growing with the table.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub batch_size: Option<usize>,
-    /// Passes over the rows; with early stopping, the most. The default falls as the table grows.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub epochs: Option<usize>,
-    /// Whether to keep the epoch that does best on watched rows. On unless `epochs` is given.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub early_stopping: Option<bool>,
+parameters! {
+    /// Minimises J = mean loss + λΣw² / 2m over m rows, where biases are not penalised. The loss is
+    /// the log loss of a softmax, or half the squared error of the standardised target.
+    ///
+    /// The learning rate is constant, and the model is a running average of the weights. Nothing
+    /// depends on the planned length, so a shorter run is the exact start of a longer one.
+    pub struct Network {
+        /// The units in each hidden layer, such as 64, 32. With none it is a linear model.
+        hidden: Vec<usize> = vec![128, 64], label "Hidden layers";
+        /// The function of the hidden units.
+        activation: Activation = Activation::Relu;
+        /// More makes a simpler model. On m rows the default is √m / 20 for classes and √m / 40 for
+        /// numbers, and at most m / 500.
+        lambda: f64, label "Penalty λ", allow AtLeast(0);
+        /// The size of Adam's steps. The default is 0.003, and less for layers of over 128 units.
+        learning_rate: f64, allow Positive;
+        /// Rows for each step; by default from 32 to 256, growing with the table.
+        batch_size: usize, allow AtLeast(1);
+        /// Passes over the rows; with early stopping, the most. The default falls as the table grows.
+        epochs: usize, allow Between(1, 1_000_000);
+        /// Whether to keep the epoch that does best on held-out rows. On unless `epochs` is given.
+        early_stopping: bool;
+    }
 }
 
 impl Network {
-    /// Whether a fit wants watched rows to stop by.
-    pub fn stops_early(&self) -> bool {
-        self.early_stopping.unwrap_or(self.epochs.is_none())
-    }
-
-    fn hidden(&self) -> &[usize] {
-        self.hidden.as_deref().unwrap_or(&[128, 64])
-    }
-
     fn layout(&self, shape: Shape, outputs: usize) -> Layout {
-        Layout::new(shape.dense, self.hidden(), outputs)
+        Layout::new(shape.dense, &self.hidden(), outputs)
     }
 
     fn batch_size(&self, rows: usize) -> usize {
@@ -99,6 +85,28 @@ impl Network {
 impl Algorithm for Network {
     type Fitted = Fitted;
 
+    const ABOUT: About = About {
+        title: "Neural network",
+        summary: "For smooth, curved relations.",
+        advice: Some(Advice {
+            if_underfit: "Raise `epochs`, widen `hidden`, or add columns.",
+            if_overfit: "Raise `lambda`, narrow `hidden`, or add rows.",
+        }),
+        ..About::USUAL
+    };
+
+    fn encoding(&self) -> Encoding {
+        Encoding::Dense
+    }
+
+    fn stops_early(&self) -> bool {
+        self.early_stopping.unwrap_or(self.epochs.is_none())
+    }
+
+    fn products_per_row(fitted: &Fitted, _: usize) -> usize {
+        fitted.layers.iter().map(|layer| layer.weights.len()).sum()
+    }
+
     fn check(&self) -> Result<()> {
         if self.hidden().len() > MOST_HIDDEN_LAYERS {
             let given = format!("{} layers long", self.hidden().len());
@@ -110,12 +118,7 @@ impl Algorithm for Network {
             let field = format!("params.hidden[{layer}]");
             require(&field, Some(units), &allowed, |units| (1..=MOST_UNITS).contains(&units))?;
         }
-        require("params.lambda", self.lambda, "0 or more", |x| x >= 0.0 && x.is_finite())?;
-        require("params.learning_rate", self.learning_rate, "above 0", |x| x > 0.0)?;
-        require("params.batch_size", self.batch_size, "at least 1", |rows| rows >= 1)?;
-        require("params.epochs", self.epochs, &format!("from 1 to {MOST_EPOCHS}"), |epochs| {
-            (1..=MOST_EPOCHS).contains(&epochs)
-        })
+        self.check_ranges()
     }
 
     fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64 {

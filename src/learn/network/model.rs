@@ -164,7 +164,8 @@ impl Predictor for Fitted {
             self.layers.iter().try_fold(shape.dense, |inputs, Layer { weights, biases }| {
                 let fits =
                     !weights.is_empty() && inputs.checked_mul(biases.len()) == Some(weights.len());
-                fits.then_some(biases.len())
+                let is_finite = weights.iter().chain(biases.iter()).all(|value| value.is_finite());
+                (fits && is_finite).then_some(biases.len())
             });
         let is_sound = !self.layers.is_empty()
             && outputs == Some(self.outputs())

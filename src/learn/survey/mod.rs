@@ -144,11 +144,6 @@ fn survey<S: Simd>(simd: S, block: &Block) -> Survey {
     Survey { weight, columns }
 }
 
-/// A point among the scaled features, in the data's units.
-pub fn in_units(point: &[f64], terms: &[Term]) -> Vec<f64> {
-    point.iter().zip(terms).map(|(value, term)| value * term.scale + term.centre).collect()
-}
-
 /// Checks a stored array: it has `length` values, all finite.
 pub fn check_array(name: &str, values: &[f64], length: usize) -> Result<()> {
     if values.len() == length && length > 0 && values.iter().all(|value| value.is_finite()) {

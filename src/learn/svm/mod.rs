@@ -24,30 +24,31 @@ use serde::{Deserialize, Serialize};
 pub use expansion::Expansion;
 pub use model::{Boundary, Fitted};
 
-use super::{Algorithm, Fit, Loss, Shape, Training, gathered::Gathered};
+use super::{
+    About, Advice, Algorithm, Encoding, Fit, Loss, Shape, Task, Training,
+    gathered::Gathered,
+    parameters::{Allowed::*, parameters},
+};
 use crate::{
     compute::Context,
-    problem::{Code, Problem, Result, require},
+    problem::{Code, Problem, Result},
 };
 
-/// Minimises J = mean hinge loss + ‖w‖² / 2cm over m rows, where the intercept is not penalised.
-/// With more than two classes, one machine sets each class against the rest, and J is their sum.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Svm {
-    /// The price of a row on the wrong side of its margin. The default is 1; if the weights
-    /// average under 0.5 or over 5, it is scaled as if they averaged that.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub c: Option<f64>,
-    /// `linear` by default, or `gaussian` if `sigma` is given.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kernel: Option<Kernel>,
-    /// The Gaussian kernel's width. By default 2σ² is the sum of the features' variances.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sigma: Option<f64>,
+parameters! {
+    /// Minimises J = mean hinge loss + ‖w‖² / 2cm over m rows, where the intercept is not penalised.
+    /// With more than two classes, one machine sets each class against the rest, and J is their sum.
+    pub struct Svm {
+        /// The default is `linear`, or `gaussian` if `sigma` is given.
+        kernel: Kernel;
+        /// More fits the training rows closer. The default is 1; if the rows' weights average under
+        /// 0.5 or over 5, it is scaled as if they averaged that.
+        c: f64, allow PositiveUpTo(1e12);
+        /// The Gaussian kernel's width. By default 2σ² is the sum of the features' variances.
+        sigma: f64, label "Kernel width σ", allow Positive;
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Kernel {
     /// a · b
@@ -65,8 +66,29 @@ impl Svm {
         self.kernel.unwrap_or(if self.sigma.is_some() { Kernel::Gaussian } else { Kernel::Linear })
     }
 
-    /// Refuses more rows than the kernel can take.
-    pub fn check_rows(&self, rows: usize) -> Result<()> {
+    /// Weights such as a survey's, or shares that sum to 1, should not set the penalty.
+    fn c(&self, mean_weight: f64) -> f64 {
+        self.c.unwrap_or(mean_weight.clamp(0.5, 5.0) / mean_weight)
+    }
+}
+
+impl Algorithm for Svm {
+    type Fitted = Fitted;
+
+    const ABOUT: About = About {
+        title: "Support vector machine",
+        summary: "For classes, on smaller tables.",
+        tasks: &[Task::Classification],
+        advice: Some(Advice {
+            if_underfit: "Raise `c`, use the `gaussian` kernel with a smaller `sigma`, or add columns.",
+            if_overfit: "Lower `c`, raise `sigma`, or add rows.",
+        }),
+        aims_at_labels: true,
+        reads_sparse: true,
+        ..About::USUAL
+    };
+
+    fn check_rows(&self, rows: usize) -> Result<()> {
         if self.kernel() == Kernel::Linear || rows <= Self::MOST_GAUSSIAN_ROWS {
             return Ok(());
         }
@@ -78,18 +100,15 @@ impl Svm {
         Err(Problem::new(Code::UnsuitableData, detail).in_field("params.kernel"))
     }
 
-    /// Weights such as a survey's, or shares that sum to 1, should not set the penalty.
-    fn c(&self, mean_weight: f64) -> f64 {
-        self.c.unwrap_or(mean_weight.clamp(0.5, 5.0) / mean_weight)
+    fn encoding(&self) -> Encoding {
+        if self.kernel() == Kernel::Linear { Encoding::Linear } else { Encoding::Dense }
     }
-}
 
-impl Algorithm for Svm {
-    type Fitted = Fitted;
-
-    fn check(&self) -> Result<()> {
-        require("params.c", self.c, "above 0 and at most 1e12", |c| c > 0.0 && c <= 1e12)?;
-        require("params.sigma", self.sigma, "above 0", |sigma| sigma > 0.0 && sigma.is_finite())
+    fn products_per_row(fitted: &Fitted, dense: usize) -> usize {
+        match &fitted.boundary {
+            Boundary::Gaussian(kernel) => kernel.support.len() + 16 * kernel.coefficients.len(),
+            Boundary::Linear(_) => dense * fitted.classes,
+        }
     }
 
     fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64 {

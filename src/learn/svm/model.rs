@@ -1,13 +1,13 @@
 //! Trained machines, and the way from their margins to probabilities.
 
-use ndarray::{ArrayView2, ArrayViewMut2, ArrayViewMut3, s};
+use ndarray::{Array1, ArrayView2, ArrayViewMut2, ArrayViewMut3, s};
 
 use super::Expansion;
 use crate::{
+    compute::Context,
     learn::{
-        Block, Loss, Packed, Predictor, Shape, Term,
+        Block, Blocks, Coefficient, Inference, Loss, Packed, Predictor, Shape,
         kernels::add_combinations,
-        linear::{Coefficient, Scaled},
     },
     problem::{Code, Problem, Result},
 };
@@ -52,34 +52,6 @@ impl Fitted {
         out.mapv_inplace(|margin| {
             if margin.is_nan() { 0.0 } else { margin.clamp(-MOST_MARGIN, MOST_MARGIN) }
         });
-    }
-
-    /// The linear kernel's b and w in the data's units, machine by machine. A Gaussian has none.
-    pub fn coefficients(&self, terms: &[Term]) -> Vec<Coefficient> {
-        let Boundary::Linear(weights) = &self.boundary else { return Vec::new() };
-        let mut found = Vec::new();
-        for (machine, weights) in self.by_machine(weights).outer_iter().enumerate() {
-            let coefficient = |feature: Option<usize>, theta: f64| {
-                let term = feature.and_then(|feature| terms.get(feature));
-                let (centre, scale) = term.map_or((0.0, 1.0), |term| (term.centre, term.scale));
-                Coefficient {
-                    feature,
-                    class: (self.classes > 2).then_some(machine),
-                    estimate: theta / scale,
-                    std_error: None,
-                    p_value: None,
-                    ci_low: None,
-                    ci_high: None,
-                    scaled: Scaled { theta, gradient: None, centre, scale },
-                }
-            };
-            let mut intercept = coefficient(None, self.intercepts[machine]);
-            let shift = |(term, theta): (&Term, &f64)| theta / term.scale * term.centre;
-            intercept.estimate -= terms.iter().zip(weights).map(shift).sum::<f64>();
-            found.push(intercept);
-            found.extend(weights.iter().enumerate().map(|(at, &it)| coefficient(Some(at), it)));
-        }
-        found
     }
 
     fn by_machine<'a>(&self, weights: &'a [f64]) -> ArrayView2<'a, f64> {
@@ -142,9 +114,28 @@ impl Predictor for Fitted {
         if is_sound { Ok(()) } else { Err(Problem::new(Code::InvalidField, detail)) }
     }
 
+    /// The linear kernel's b and w, machine by machine.
+    fn infer(&mut self, rows: &dyn Blocks, _: &Context) -> Result<Option<Inference>> {
+        let Boundary::Linear(weights) = &self.boundary else { return Ok(None) };
+        let mut coefficients = Vec::new();
+        for (machine, weights) in self.by_machine(weights).outer_iter().enumerate() {
+            let theta: Array1<f64> =
+                [self.intercepts[machine]].iter().chain(weights).copied().collect();
+            let class = (self.classes > 2).then_some(machine);
+            coefficients.extend(Coefficient::all(theta.view(), class, rows.terms()));
+        }
+        Ok(Some(Inference { coefficients, ..Inference::default() }))
+    }
+
     /// For the linear kernel. The scores are class 1's log-odds, or with more classes the
     /// softmax's scores.
-    fn explain(&self, block: &Block, groups: &[usize], mut out: ArrayViewMut3<'_, f64>) -> bool {
+    fn explain(
+        &self,
+        block: &Block,
+        groups: &[usize],
+        mut out: ArrayViewMut3<'_, f64>,
+        _: &Context,
+    ) -> bool {
         let Boundary::Linear(weights) = &self.boundary else { return false };
         let base = out.dim().2 - 1;
         for (machine, weights) in self.by_machine(weights).outer_iter().enumerate() {

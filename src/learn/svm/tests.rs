@@ -161,7 +161,7 @@ fn linear_contributions_add_up_to_the_log_odds() {
     let rows = with_sparse(&normal((50, 3), 1, logistic));
     let (fitted, mut parts) =
         (fit(&Svm::default(), &rows, 2).unwrap().fitted, Array3::zeros((50, 1, 3)));
-    assert!(fitted.explain(&whole_block(&rows), &[0, 1, 1], parts.view_mut()));
+    assert!(fitted.explain(&whole_block(&rows), &[0, 1, 1], parts.view_mut(), &Context::new(0)));
     for (parts, row) in parts.outer_iter().zip(predict(&fitted, &rows).outer_iter()) {
         assert!((parts.sum() - (row[1] / row[0]).ln()).abs() < 1e-9);
     }
@@ -171,8 +171,9 @@ fn linear_contributions_add_up_to_the_log_odds() {
 fn linear_coefficients_give_the_margins_in_the_datas_units() {
     let mut rows = normal((80, 2), 1, |row, _| f64::from(row[0] > 0.0) + f64::from(row[1] > 0.0));
     (rows.terms[1].centre, rows.terms[1].scale) = (50.0, 4.0);
-    let fitted = fit(&Svm::default(), &rows, 3).unwrap().fitted;
-    let (found, block) = (fitted.coefficients(&rows.terms), whole_block(&rows));
+    let mut fitted = fit(&Svm::default(), &rows, 3).unwrap().fitted;
+    let (found, block) =
+        (fitted.infer(&rows, &Context::new(0)).unwrap().unwrap().coefficients, whole_block(&rows));
     for ((row, class), margin) in margins(&fitted, &rows).indexed_iter() {
         let raw = [1.0, block.column(0)[row], 50.0 + 4.0 * block.column(1)[row]];
         let own = found.iter().filter(|it| it.class == Some(class));

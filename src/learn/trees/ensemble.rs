@@ -13,6 +13,7 @@ use super::{
     tree::Tree,
 };
 use crate::{
+    compute::Context,
     learn::{Block, Link, Loss, Predictor, Shape},
     problem::{Code, Problem, Result},
 };
@@ -75,7 +76,7 @@ impl Ensemble {
 
     /// The cost of a prediction in multiplications, where a tree costs `per_tree`. In a wide
     /// table, finding the features' bins costs more than the trees.
-    pub fn products_per_row(&self, per_tree: usize) -> usize {
+    pub(super) fn products_per_row(&self, per_tree: usize) -> usize {
         let binned = self.axes.iter().filter(|axis| !matches!(axis, Axis::Unused)).count();
         (per_tree * self.trees.len()).max(32 * binned)
     }
@@ -180,13 +181,21 @@ impl Predictor for Ensemble {
 
     /// Exact TreeSHAP values of the scores: the prediction for regression, log-odds or softmax
     /// scores if `log_odds` (boosting), and otherwise probabilities (forests).
-    fn explain(&self, block: &Block, groups: &[usize], mut out: ArrayViewMut3<'_, f64>) -> bool {
+    fn explain(
+        &self,
+        block: &Block,
+        groups: &[usize],
+        mut out: ArrayViewMut3<'_, f64>,
+        context: &Context,
+    ) -> bool {
         let (bins, rows) = (self.bin(block), block.rows());
         let base = out.len_of(Dimension(2)) - 1;
         let mut explainer = shap::Explainer::new(Columns { bins: &bins, rows }, self.axes.len());
         for (score, mut out) in out.axis_iter_mut(Dimension(1)).enumerate() {
             let mut mean = 0.0;
-            for (index, tree) in self.trees.iter().enumerate() {
+            for (index, tree) in
+                self.trees.iter().enumerate().take_while(|_| context.check().is_ok())
+            {
                 if !tree.shares.is_empty() {
                     mean += explainer.add(tree, &|leaf| {
                         let shares = tree.shares(leaf).iter();

@@ -110,7 +110,7 @@ structs! {
     Term = learn::Term { name, column, kind, centre, scale }
 
     Linear = linear::LinearModel { link, scores, theta, means, spread + study }
-    Spread = linear::Spread { degrees_of_freedom, variance, centre, root }
+    Spread = learn::ExactIntervals { degrees_of_freedom, variance, centre, root }
     Network = network::Fitted {
         rescaling, layers, activation, classes, target_centre, target_scale + turned
     }
@@ -120,7 +120,7 @@ structs! {
     Svm = svm::Fitted { classes, boundary, intercepts, slope }
     Expansion = svm::Expansion { rescaling, support, coefficients + panels }
     KMeans = kmeans::Fitted { centres, sizes, inertia, scores }
-    Score = kmeans::Score { k, score }
+    Score = learn::Score { k, score }
     Mixture = mixture::Fitted { gaussians, log_scale, sizes, log_likelihood, scores }
     Gaussians = mixture::Gaussians { covariance, weights, means, covariances, roots, log_peaks }
     Decomposition = decomposition::Fitted {

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     learn::{
-        Link, Rescaling,
+        Link, Predictor, Rescaling,
         linear::LinearModel,
         mixture::{self, Covariance},
         network::{self, Activation},
@@ -44,8 +44,9 @@ pub fn outputs<'g>(
         }
         Learner::Svm(fitted) => machines(graph, fitted, block),
         Learner::Kmeans(fitted) => {
-            let distance = |k| (dense() - fitted.centre(k)).reduce("ReduceSumSquare");
-            graph.join(&(0..fitted.k()).map(distance).collect::<Vec<_>>())
+            let clusters = fitted.clusters().expect("k-means has them");
+            let distance = |k| (dense() - clusters.centre(k)).reduce("ReduceSumSquare");
+            graph.join(&(0..fitted.sizes.len()).map(distance).collect::<Vec<_>>())
         }
         Learner::GaussianMixture(fitted) => mixture(fitted, dense()),
         Learner::Ica(fitted) | Learner::Pca(fitted) => {

@@ -10,7 +10,7 @@ use rand_distr::StandardNormal;
 use serde_json::Value;
 
 use super::*;
-use crate::learn::{Blocks, Matrix, Predictor, map_blocks};
+use crate::learn::{Blocks, Coefficient, Inference, Matrix, Predictor, map_blocks};
 
 fn normals(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
     let mut rng = Context::new(seed).rng(0);
@@ -54,7 +54,7 @@ fn fit(rows: &dyn Blocks, classes: usize, params: Value) -> Fit<Linear> {
 }
 
 fn infer(fit: &mut Fit<Linear>, rows: &dyn Blocks) -> Inference {
-    fit.fitted.infer(rows, &Context::new(0)).unwrap()
+    fit.fitted.infer(rows, &Context::new(0)).unwrap().unwrap()
 }
 
 fn predict(model: &LinearModel, rows: &dyn Blocks) -> Array2<f64> {

@@ -109,7 +109,12 @@ fn sparse_features_fit_predict_and_explain_like_dense_ones() {
             let model = fit(rows, classes, json!({"lambda": 2, "tolerance": 1e-14})).fitted;
             let (mut block, mut parts) = (Block::default(), Array3::zeros((90, model.scores, 3)));
             rows.fill(&Rows::Run(0..90), &mut block);
-            assert!(model.explain(&block, &[0, 0, 0, 1, 1, 1, 1, 1], parts.view_mut()));
+            assert!(model.explain(
+                &block,
+                &[0, 0, 0, 1, 1, 1, 1, 1],
+                parts.view_mut(),
+                &Context::new(0)
+            ));
             let scores = features.dot(&model.theta().slice(s![1.., ..])) + model.theta().row(0);
             assert!((parts.sum_axis(Axis(2)) - scores).iter().all(|error| error.abs() < 1e-12));
             assert!(parts.slice(s![.., .., 0]).sum().abs() < 1e-10, "centred on the means");

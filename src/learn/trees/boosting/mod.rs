@@ -7,63 +7,53 @@ mod rounds;
 mod scores;
 mod search;
 
-use serde::{Deserialize, Serialize};
-
 use self::rounds::Prepared;
 use super::{
     Ensemble,
     axis::{MOST_BINS, sample_memory},
     histogram::{GROUP, Histogram},
-    limits::{Limits, check_sampling},
+    limits::{ABOUT_TREES, Limits},
     prepare::fit_by_bins,
-    tree::Tree,
+    tree::{MOST_DEPTH, Tree},
 };
 use crate::{
     compute::Context,
-    learn::{Algorithm, Fit, Loss, Shape, Training},
-    problem::{Result, require},
+    learn::{
+        About, Algorithm, Encoding, Fit, Loss, Predictor, Shape, Training,
+        parameters::{Allowed::*, parameters},
+    },
+    problem::Result,
 };
 
-/// Minimises half the mean squared error, or the mean log loss. A leaf whose rows have gradients
-/// G and hessians H adds −`learning_rate` × G / (H + `lambda`) to their score.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Boosting {
-    /// Rounds, each of one tree, or of one per class if there are more than two. By default 100,
-    /// or up to 2,000 when stopping early.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub trees: Option<usize>,
-    /// By default 0.1.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub learning_rate: Option<f64>,
-    /// By default one for every 200 rows, from 4 to 31.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_leaves: Option<usize>,
-    /// By default only `max_leaves` limits it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_depth: Option<usize>,
-    /// By default a twentieth of the rows, from 1 to 20.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub min_rows_per_leaf: Option<usize>,
-    /// The L2 penalty on leaves, by default 0 for regression and 1 for classes.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub lambda: Option<f64>,
-    /// The share of the features that each tree may use, by default 1.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub feature_fraction: Option<f64>,
-    /// The share of the rows that each tree learns from, by default 1.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub row_fraction: Option<f64>,
-    /// The most bins that a number is cut into, by default 255.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub bins: Option<usize>,
-    /// Whether to keep only the rounds up to the least loss on the watched rows. By default true,
-    /// unless `trees` is given.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub early_stopping: Option<bool>,
-    /// The rounds without a better loss that end the search, by default 3 / `learning_rate`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub patience: Option<usize>,
+parameters! {
+    /// Minimises half the mean squared error, or the mean log loss. A leaf whose rows have gradients
+    /// G and hessians H adds −`learning_rate` × G / (H + `lambda`) to their score.
+    pub struct Boosting {
+        /// Rounds, each of one tree, or of one for each class if there are over two. By default 100,
+        /// or up to 2,000 when stopping early.
+        trees: usize, allow Between(1, 100_000);
+        /// By default one for every 200 rows, from 4 to 31.
+        max_leaves: usize, label "Most leaves", allow AtLeast(2);
+        /// By default only `max_leaves` limits it.
+        max_depth: usize, label "Greatest depth", allow Between(1, MOST_DEPTH);
+        /// By default a twentieth of the rows, from 1 to 20.
+        min_rows_per_leaf: usize, label "Fewest rows in a leaf", allow AtLeast(1);
+        /// The share of its full step that each tree takes.
+        learning_rate: f64 = 0.1, allow PositiveUpTo(1.0);
+        /// Whether to keep only the rounds up to the least loss on held-out rows. On unless `trees`
+        /// is given.
+        early_stopping: bool;
+        /// The rounds without a better loss that end the search; by default 3 / `learning_rate`.
+        patience: usize, allow AtLeast(1);
+        /// The L2 penalty on leaves; by default 0 for regression and 1 for classes.
+        lambda: f64, label "Penalty λ", allow AtLeast(0);
+        /// The share of the features that each tree may use.
+        feature_fraction: f64 = 1.0, allow PositiveUpTo(1.0);
+        /// The share of the rows that each tree learns from.
+        row_fraction: f64 = 1.0, allow PositiveUpTo(1.0);
+        /// The most bins that a number is cut into.
+        bins: usize = MOST_BINS, allow Between(2, MOST_BINS);
+    }
 }
 
 /// [`Boosting`] with its defaults filled in.
@@ -81,13 +71,8 @@ struct Settings {
 }
 
 impl Boosting {
-    /// Whether the fit wants watched rows to choose its length by.
-    pub fn stops_early(&self) -> bool {
-        self.early_stopping.unwrap_or(self.trees.is_none())
-    }
-
     fn settings(&self, rows: usize, loss: Option<Loss>, watched: bool) -> Settings {
-        let learning_rate = self.learning_rate.unwrap_or(0.1);
+        let learning_rate = self.learning_rate();
         let stops = watched && self.stops_early();
         Settings {
             trees: self.trees.unwrap_or(if stops { 2000 } else { 100 }),
@@ -102,9 +87,9 @@ impl Boosting {
             } else {
                 1.0
             }),
-            feature_fraction: self.feature_fraction.unwrap_or(1.0),
-            row_fraction: self.row_fraction.unwrap_or(1.0),
-            bins: self.bins.unwrap_or(MOST_BINS),
+            feature_fraction: self.feature_fraction(),
+            row_fraction: self.row_fraction(),
+            bins: self.bins(),
             patience: stops
                 .then(|| self.patience.unwrap_or((3.0 / learning_rate).max(10.0) as usize)),
         }
@@ -133,13 +118,26 @@ impl Settings {
 impl Algorithm for Boosting {
     type Fitted = Ensemble;
 
-    fn check(&self) -> Result<()> {
-        check_sampling(self.trees, self.bins, [self.feature_fraction, self.row_fraction])?;
-        let is_rate = |rate: f64| rate > 0.0 && rate <= 1.0;
-        require("params.learning_rate", self.learning_rate, "above 0 and at most 1", is_rate)?;
-        require("params.lambda", self.lambda, "0 or more", |it| it >= 0.0 && it.is_finite())?;
-        require("params.patience", self.patience, "at least 1", |rounds| rounds > 0)?;
-        self.settings(1, None, false).limits.check()
+    const ABOUT: About = About {
+        title: "Boosted trees",
+        summary: "Often the most accurate on tables.",
+        ..ABOUT_TREES
+    };
+
+    fn encoding(&self) -> Encoding {
+        Encoding::Tree
+    }
+
+    fn stops_early(&self) -> bool {
+        self.early_stopping.unwrap_or(self.trees.is_none())
+    }
+
+    fn could_make(fitted: &Ensemble) -> bool {
+        fitted.log_odds || fitted.outputs() == 1
+    }
+
+    fn products_per_row(fitted: &Ensemble, _: usize) -> usize {
+        fitted.products_per_row(40)
     }
 
     fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64 {

@@ -4,57 +4,49 @@ mod plant;
 mod sample;
 mod search;
 
-use serde::{Deserialize, Serialize};
-
 use self::plant::Prepared;
 use super::{
     Ensemble,
     axis::{MOST_BINS, sample_memory},
     histogram::Histogram,
-    limits::{Limits, check_sampling},
+    limits::{ABOUT_TREES, Limits},
     prepare::fit_by_bins,
-    tree::{Share, Tree},
+    tree::{MOST_DEPTH, Share, Tree},
 };
 use crate::{
     compute::Context,
-    learn::{Algorithm, Fit, Loss, Shape, Training},
+    learn::{
+        About, Algorithm, Encoding, Fit, Loss, Shape, Training,
+        parameters::{Allowed::*, parameters},
+    },
     problem::Result,
 };
 
-/// Splits minimise the squared error of the target, or of the classes' indicators, which is the
-/// Gini impurity. The cost is half its mean.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Forest {
-    /// By default 100.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub trees: Option<usize>,
-    /// By default there is no limit.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_leaves: Option<usize>,
-    /// By default 128, which is the most.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_depth: Option<usize>,
-    /// By default one for every 20,000 rows in regression and every 100,000 in classification,
-    /// rounded up, so that the model stays small.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub min_rows_per_leaf: Option<usize>,
-    /// The share of the features that each split chooses from. By default 1 / √features for
-    /// classes; for regression 0.7, or 1 with `random_splits`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub feature_fraction: Option<f64>,
-    /// The rows drawn for each tree, as a share of all, by default 1.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub row_fraction: Option<f64>,
-    /// Whether a row can be drawn more than once. By default true, unless `random_splits` is.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub bootstrap: Option<bool>,
-    /// Whether each feature offers one random threshold instead of its best: extra trees.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub random_splits: Option<bool>,
-    /// The most bins that a number is cut into, by default 255.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub bins: Option<usize>,
+parameters! {
+    /// Splits minimise the squared error of the target, or of the classes' indicators, which is the
+    /// Gini impurity. The cost is half its mean.
+    pub struct Forest {
+        /// The trees whose predictions are averaged.
+        trees: usize = 100, allow Between(1, 100_000);
+        /// By default there is no limit.
+        max_leaves: usize, label "Most leaves", allow AtLeast(2);
+        /// By default 128, which is the most.
+        max_depth: usize, label "Greatest depth", allow Between(1, MOST_DEPTH);
+        /// By default one for every 20,000 rows in regression and every 100,000 in classification,
+        /// rounded up, so that the model stays small.
+        min_rows_per_leaf: usize, label "Fewest rows in a leaf", allow AtLeast(1);
+        /// The share of the features that each split chooses from. By default 1 / √features for
+        /// classes; for regression 0.7, or 1 with `random_splits`.
+        feature_fraction: f64, allow PositiveUpTo(1.0);
+        /// The rows drawn for each tree, as a share of all.
+        row_fraction: f64 = 1.0, allow PositiveUpTo(1.0);
+        /// Whether a row can be drawn more than once. On unless `random_splits` is.
+        bootstrap: bool;
+        /// Whether each feature offers one random threshold instead of its best: extra trees.
+        random_splits: bool = false;
+        /// The most bins that a number is cut into.
+        bins: usize = MOST_BINS, allow Between(2, MOST_BINS);
+    }
 }
 
 /// [`Forest`] with its defaults filled in.
@@ -71,13 +63,13 @@ struct Settings {
 
 impl Forest {
     fn settings(&self, shape: Shape, loss: Option<Loss>) -> Settings {
-        let random_splits = self.random_splits.unwrap_or(false);
+        let random_splits = self.random_splits();
         let (fraction, rows_per_step) = match loss.and_then(Loss::classes) {
             None => (if random_splits { 1.0 } else { 0.7 }, 20_000),
             Some(_) => ((shape.dense.max(1) as f64).sqrt().recip(), 100_000),
         };
         Settings {
-            trees: self.trees.unwrap_or(100),
+            trees: self.trees(),
             limits: Limits {
                 max_leaves: self.max_leaves,
                 max_depth: self.max_depth,
@@ -86,10 +78,10 @@ impl Forest {
                     .unwrap_or(shape.rows.div_ceil(rows_per_step).max(1)),
             },
             feature_fraction: self.feature_fraction.unwrap_or(fraction),
-            row_fraction: self.row_fraction.unwrap_or(1.0),
+            row_fraction: self.row_fraction(),
             bootstrap: self.bootstrap.unwrap_or(!random_splits),
             random_splits,
-            bins: self.bins.unwrap_or(MOST_BINS),
+            bins: self.bins(),
         }
     }
 }
@@ -113,9 +105,23 @@ impl Settings {
 impl Algorithm for Forest {
     type Fitted = Ensemble;
 
-    fn check(&self) -> Result<()> {
-        check_sampling(self.trees, self.bins, [self.feature_fraction, self.row_fraction])?;
-        self.settings(Shape::default(), None).limits.check()
+    const ABOUT: About = About {
+        title: "Random forest",
+        summary: "Sturdy, with little to tune.",
+        memorises: true,
+        ..ABOUT_TREES
+    };
+
+    fn encoding(&self) -> Encoding {
+        Encoding::Tree
+    }
+
+    fn could_make(fitted: &Ensemble) -> bool {
+        !fitted.log_odds
+    }
+
+    fn products_per_row(fitted: &Ensemble, _: usize) -> usize {
+        fitted.products_per_row(300)
     }
 
     fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64 {

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{assert_close, each_kind, fit, predict, table};
 use crate::{
-    compute::Rows,
+    compute::{Context, Rows},
     learn::{
         Block, Blocks, Matrix, Predictor, Subset,
         trees::{Ensemble, Forest, Step, Test},
@@ -49,7 +49,7 @@ fn scores(model: &Ensemble, row: ArrayView1<'_, f64>) -> Vec<f64> {
 fn explain(model: &Ensemble, block: &Block, groups: &[usize]) -> Array3<f64> {
     let places = groups.iter().max().unwrap() + 2;
     let mut out = Array3::zeros((block.rows(), model.base.len(), places));
-    assert!(model.explain(block, groups, out.view_mut()));
+    assert!(model.explain(block, groups, out.view_mut(), &Context::new(0)));
     out
 }
 
