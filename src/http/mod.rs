@@ -7,6 +7,7 @@
 mod accept;
 mod access;
 mod addresses;
+mod algorithms;
 mod answer;
 mod app;
 mod body;

@@ -17,7 +17,7 @@ use axum::{
 use utoipa::openapi::{HttpMethod, RefOr, path::ParameterIn};
 
 use super::{
-    App, datasets, evaluate, jobs, keys, models, operations, pages, plots, predict,
+    App, algorithms, datasets, evaluate, jobs, keys, models, operations, pages, plots, predict,
     protocols::{inference, kserve, metadata, mlflow},
     spool::spool_if_large,
     transfer,
@@ -46,6 +46,7 @@ macro_rules! routes {
 routes! {
     datasets: upload_dataset, import_dataset, list_datasets, get_dataset, delete_dataset, list_rows,
         download_dataset;
+    algorithms: list_algorithms;
     jobs: submit_job, list_jobs, get_job, get_history, follow_job, cancel_job;
     models: list_models, get_model, delete_model, list_versions, set_alias, delete_alias;
     predict: predict;

@@ -6,7 +6,7 @@ use ndarray::{Array2, ArrayViewMut2, s};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{AnswerColumn, Entry, Goal, Learner, Member, Model, Predictions, goal::most_likely};
+use super::{AnswerColumn, Entry, Goal, Member, Model, Predictions, goal::most_likely};
 use crate::{
     compute::{Context, Rows, cores, training_pool},
     features::{Encoded, Frame},
@@ -213,7 +213,9 @@ impl Model {
                     AnswerColumn::probabilities(Entry::ByClass(classes), outputs),
                 ]
             }
-            (Goal::Clustering, Learner::GaussianMixture(_)) => {
+            (Goal::Clustering, learner)
+                if learner.clusters().is_some_and(|found| found.weights.is_some()) =>
+            {
                 let [memberships, density] = [s![.., ..-1], s![.., -1..]]
                     .map(|part| outputs.slice(part).as_standard_layout().into_owned());
                 let density =
@@ -273,12 +275,10 @@ impl Model {
         level: f64,
         context: &Context,
     ) -> Option<Result<Array2<f64>>> {
-        let [member @ Member { learner: Learner::Linear(line), weight: 1.0, .. }] =
-            &self.members[..]
-        else {
+        let [member @ Member { learner, weight: 1.0, .. }] = &self.members[..] else {
             return None;
         };
-        let spread = line.spread.as_ref()?;
+        let spread = learner.exact_intervals()?;
         let multiplier = spread.multiplier(level);
         Some(member.map(rows, 2, context, &|block, mut out| {
             member.learner.predict(block, out.slice_mut(s![.., ..1]));

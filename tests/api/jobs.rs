@@ -218,3 +218,25 @@ async fn a_page_of_large_jobs_ends_early() {
     assert_eq!(each(&first, "status"), json!(["queued", "queued"]));
     assert_eq!((each(&rest, "status"), &rest["next_cursor"]), (json!(["queued"]), &Value::Null));
 }
+
+#[tokio::test]
+async fn lists_the_algorithms_with_defaults_that_jobs_take() {
+    let app = TestApp::start().await;
+    let list = app.get("/v1/algorithms").await.json(200);
+    let all = list["items"].as_array().unwrap();
+    assert_eq!((all.len(), &all[0]["name"]), (11, &json!("auto")));
+    let network = all.iter().find(|one| one["name"] == "neural_network").unwrap();
+    let [hidden, activation] = [0, 1].map(|at| &network["parameters"][at]);
+    assert_eq!(
+        (&hidden["default"], &hidden["schema"]["type"]),
+        (&json!([128, 64]), &json!("array"))
+    );
+    assert_eq!(activation["schema"]["enum"], json!(["relu", "silu", "tanh", "sigmoid"]));
+    for algorithm in &all[1..] {
+        let parameters = algorithm["parameters"].as_array().unwrap().iter();
+        let defaults =
+            parameters.map(|one| (one["name"].as_str().unwrap(), one["default"].clone()));
+        let name = serde_json::from_value(algorithm["name"].clone()).unwrap();
+        fitd::model::Params::parse(name, defaults.collect()).unwrap();
+    }
+}

@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::text::items;
+use super::{algorithms, text::items};
 
 /// A flag's `NAME=VALUE`.
 type Pair = (String, String);
@@ -14,8 +14,7 @@ pub struct Flags {
     /// The column to predict
     #[arg(short, long, value_name = "COLUMN", required_unless_present = "algorithm")]
     target: Option<String>,
-    /// auto (the default), linear, logistic, neural_network, boosting, forest, svm, kmeans,
-    /// gaussian_mixture, ica or pca
+    /// auto (the default), or another that `fitd algorithms` lists
     #[arg(short, long)]
     algorithm: Option<String>,
     /// The model's name [default: DATASET-TARGET]
@@ -28,7 +27,7 @@ pub struct Flags {
     /// regression or classification
     #[arg(long)]
     task: Option<String>,
-    /// A parameter of the algorithm, such as lambda=1 or hidden=[64,32]
+    /// A parameter of the algorithm, such as lambda=1 or hidden=[64,32]; see `fitd algorithms NAME`
     #[arg(short, long = "param", value_name = "NAME=VALUE", value_parser = pair)]
     params: Vec<Pair>,
     /// Values to try, such as lambda=0,1,10 or degree=1,2,3
@@ -100,8 +99,15 @@ pub struct Flags {
 }
 
 impl Flags {
-    /// The request to train on `dataset`, which is as the server describes it.
-    pub fn request(&self, dataset: &Value) -> Value {
+    /// The request to train on `dataset`, which like `algorithms` is as the server describes it.
+    pub fn request(&self, dataset: &Value, algorithms: &Value) -> Value {
+        let algorithm = self.algorithm.as_ref().and_then(|name| algorithms::find(algorithms, name));
+        // `hidden=8,4` is a list, so `hidden=8` must be one too.
+        let shaped = |name: &str, value: Value| {
+            let mut known = algorithm.into_iter().flat_map(|found| items(&found["parameters"]));
+            let is_list = known.any(|it| it["name"] == name && it["schema"]["type"] == "array");
+            if is_list && value.is_number() { json!([value]) } else { value }
+        };
         let columns = |given: &[String]| column_list(given, dataset);
         let validation = without_nulls(json!({
             "method": self.validation,
@@ -192,12 +198,7 @@ fn parameter(text: &str) -> Value {
     }
 }
 
-/// `hidden=8,4` is a list, so `hidden=8` must be one too.
-fn shaped(name: &str, value: Value) -> Value {
-    if name == "hidden" && value.is_number() { json!([value]) } else { value }
-}
-
-fn object(pairs: &[Pair], read: fn(&str, &str) -> Value) -> Value {
+fn object(pairs: &[Pair], read: impl Fn(&str, &str) -> Value) -> Value {
     without_nulls(pairs.iter().map(|(name, text)| (name.clone(), read(name, text))).collect())
 }
 
@@ -217,7 +218,13 @@ mod tests {
     fn request(arguments: &[&str]) -> Value {
         let command = Flags::augment_args(clap::Command::new("train").no_binary_name(true));
         let flags = Flags::from_arg_matches(&command.get_matches_from(arguments)).unwrap();
-        flags.request(&json!({ "id": "ds_1", "columns": [{ "name": "mass (kg, dry)" }] }))
+        let parameters = crate::model::AlgorithmName::NeuralNetwork.parameters();
+        let algorithms =
+            json!({ "items": [{ "name": "neural_network", "parameters": parameters }] });
+        flags.request(
+            &json!({ "id": "ds_1", "columns": [{ "name": "mass (kg, dry)" }] }),
+            &algorithms,
+        )
     }
 
     #[test]
@@ -227,7 +234,8 @@ mod tests {
 
     #[test]
     fn one_hidden_layer_needs_no_brackets() {
-        let request = request(&["-t", "y", "-p", "hidden=8", "--search", "hidden=4,[8,4]"]);
+        let request =
+            request(&["-a", "neural_network", "-p", "hidden=8", "--search", "hidden=4,[8,4]"]);
         assert_eq!(request["params"], json!({ "hidden": [8] }));
         assert_eq!(request["search"], json!({ "hidden": [[4], [8, 4]] }));
     }

@@ -1,5 +1,6 @@
 //! The commands that talk to a running server.
 
+mod algorithms;
 mod api;
 mod datasets;
 mod evaluate;
@@ -46,6 +47,8 @@ pub struct Options {
 pub enum Command {
     /// Upload a file, train a model on it and print the report
     Train(Box<train::Train>),
+    /// List the algorithms, or the parameters of one
+    Algorithms { name: Option<String> },
     /// Score the rows of a file with a model
     Predict(predict::Predict),
     /// Score a model on new labelled rows, and see which columns have drifted
@@ -97,6 +100,7 @@ impl Command {
         match self {
             // Ctrl-C means something else at each stage of training, so `train` listens itself.
             Self::Train(train) => train.run(api).await,
+            Self::Algorithms { name } => algorithms::show(api, name).await,
             Self::Predict(predict) => interruptible(predict.run(api)).await,
             Self::Evaluate(evaluate) => evaluate.run(api).await,
             Self::Plot(plot) => interruptible(plot.run(api)).await,

@@ -7,6 +7,7 @@ use serde_json::Value;
 use tokio::signal::ctrl_c;
 
 use super::{
+    algorithms,
     api::{Api, fetch},
     datasets,
     failure::{Failure, Result},
@@ -78,7 +79,7 @@ impl Train {
             let stored = self.upload(api, slice::from_ref(file), &name).await?;
             self.flags.validation_dataset = stored["id"].as_str().map(str::to_owned);
         }
-        Ok(self.flags.request(&dataset))
+        Ok(self.flags.request(&dataset, &algorithms::list(api).await?))
     }
 
     async fn upload(&self, api: &Api, files: &[PathBuf], name: &str) -> Result<Value> {

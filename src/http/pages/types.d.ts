@@ -32,6 +32,25 @@ interface Setting {
   kind?: "text" | "list" | "json" | "formulas";
 }
 
+interface AlgorithmDescription {
+  name: string;
+  title: string;
+  summary: string;
+  tasks: string[];
+  parameters: {
+    name: string;
+    label: string | null;
+    help: string;
+    schema: Schema;
+    default: unknown;
+  }[];
+}
+interface Schema {
+  type?: string;
+  enum?: string[];
+  items?: Schema;
+}
+
 type Scope = "predict" | "train" | "admin";
 interface Caller {
   open: boolean;

@@ -1,6 +1,6 @@
 // Picks the page for the address after `#`, and draws the frame around it.
 
-import { Problem, caller, identify, may, useKey } from "./lib/api.js";
+import { Problem, caller, identify, loadAlgorithms, may, useKey } from "./lib/api.js";
 import { el, fill, go, route } from "./lib/dom.js";
 import { words } from "./lib/format.js";
 import { button, failure, heading } from "./lib/widgets.js";
@@ -24,6 +24,7 @@ const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 /** @param {AbortSignal} left @returns {Promise<Content>} */
 async function currentPage(left) {
   await identify();
+  await loadAlgorithms();
   const address = new URL(location.hash.slice(1) || "/", location.origin);
   const [name, ...parts] = address.pathname.split("/").filter(Boolean).map(decodeURIComponent);
   const sections = SECTIONS.filter(({ scope }) => may(scope));

@@ -23,6 +23,15 @@ export async function identify() {
   dispatchEvent(new Event("identified"));
 }
 
+/** The server's algorithms, by name. @type {Map<string, AlgorithmDescription>} */
+export const algorithms = new Map();
+
+/** Fills `algorithms` once a key allows it. */
+export async function loadAlgorithms() {
+  if (algorithms.size > 0 || !may("predict")) return;
+  for (const one of (await get("v1/algorithms")).items) algorithms.set(one.name, one);
+}
+
 /** @param {Scope} scope */
 export const may = (scope) => SCOPES.indexOf(caller.scope ?? "") >= SCOPES.indexOf(scope);
 

@@ -1,5 +1,7 @@
 // Numbers, times and the API's names as people read them.
 
+import { algorithms } from "./api.js";
+
 /**
  * To `digits` significant digits, but whole numbers keep all of theirs.
  * @param {number | null | undefined} value
@@ -58,21 +60,8 @@ export function value(given) {
 /** `learning_rate` as "Learning rate". @param {string} name */
 export const words = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 
-/** @type {Record<string, string>} */
-const ALGORITHMS = {
-  auto: "Automatic",
-  linear: "Linear regression",
-  logistic: "Logistic regression",
-  boosting: "Boosted trees",
-  forest: "Random forest",
-  svm: "Support vector machine",
-  kmeans: "k-means",
-  pca: "Principal components",
-  ica: "Independent components",
-};
-
 /** @param {string} [name] */
-export const algorithm = (name = "auto") => ALGORITHMS[name] ?? words(name);
+export const algorithm = (name = "auto") => algorithms.get(name)?.title ?? words(name);
 
 /**
  * The metrics in the order in which they are shown.

@@ -1,82 +1,19 @@
 // What the training form can set, and how its text becomes a request.
 
-import { Problem } from "../lib/api.js";
+import { Problem, algorithms } from "../lib/api.js";
 import { words } from "../lib/format.js";
 import { YES_OR_NO } from "../lib/forms.js";
 
-/** @type {Record<string, Partial<Setting>>} */
-const PARAMS = {
-  solver: {
-    options: [
-      ["normal_equation", "normal equation"],
-      ["gradient_descent", "gradient descent"],
-      ["newton", "Newton"],
-      ["lbfgs", "L-BFGS"],
-    ],
-  },
-  learning_rate: { hint: "The size of a step, α" },
-  lambda: { label: "Penalty λ", hint: "More makes a simpler model" },
-  l1_ratio: { label: "L1 share", hint: "0 is ridge, 1 is lasso" },
-  intercept: { options: YES_OR_NO },
-  batch_size: { hint: "Rows for each step" },
-  max_iterations: { label: "Most iterations" },
-  tolerance: { hint: "0 runs every iteration" },
-  initial: { label: "Starting θ", kind: "list", hint: "The intercept first" },
-  multiclass: { label: "Many classes", options: ["softmax", ["one_vs_all", "one against all"]] },
-  hidden: { label: "Hidden layers", kind: "list", hint: "Units in each, such as 64, 32" },
-  activation: { options: ["relu", "silu", "tanh", "sigmoid"] },
-  early_stopping: { options: YES_OR_NO },
-  max_leaves: { label: "Most leaves" },
-  max_depth: { label: "Greatest depth" },
-  min_rows_per_leaf: { label: "Fewest rows in a leaf" },
-  kernel: { options: ["linear", "gaussian"] },
-  c: { hint: "More fits the training rows closer" },
-  sigma: { label: "Kernel width σ" },
-  k: { label: "Clusters", hint: "Chosen for you if empty" },
-  covariance: { options: ["full", "diagonal"] },
-};
+/** @param {string} algorithm */
+export const isSupervised = (algorithm) =>
+  !!algorithms.get(algorithm)?.tasks.some((task) => /^(regression|classification)$/.test(task));
 
-const DESCENT =
-  "solver learning_rate max_iterations lambda l1_ratio batch_size tolerance initial intercept";
-const TREES = "trees max_leaves max_depth min_rows_per_leaf";
-
-/** @type {Record<string, {about: string, params: string, supervised: boolean}>} */
-export const ALGORITHMS = {
-  auto: { supervised: true, params: "", about: "Tries several and keeps the best." },
-  linear: { supervised: true, params: DESCENT, about: "For a number. Gives coefficients." },
-  logistic: {
-    supervised: true,
-    params: `${DESCENT} multiclass`,
-    about: "For classes. Gives coefficients.",
-  },
-  boosting: {
-    supervised: true,
-    params: `${TREES} learning_rate early_stopping`,
-    about: "Often the most accurate on tables.",
-  },
-  forest: { supervised: true, params: TREES, about: "Sturdy, with little to tune." },
-  neural_network: {
-    supervised: true,
-    params: "hidden activation lambda learning_rate batch_size epochs early_stopping",
-    about: "For smooth, curved relations.",
-  },
-  svm: { supervised: true, params: "kernel c sigma", about: "For classes, on smaller tables." },
-  kmeans: {
-    supervised: false,
-    params: "k restarts max_iterations tolerance",
-    about: "Groups similar rows.",
-  },
-  gaussian_mixture: {
-    supervised: false,
-    params: "k covariance restarts max_iterations tolerance",
-    about: "Groups rows, and spots odd ones.",
-  },
-  pca: { supervised: false, params: "components", about: "Sums up many columns in a few." },
-  ica: { supervised: false, params: "components", about: "Separates mixed signals." },
-};
-
-/** A parameter's name as the form has it. @param {string} name */
-export const labelOf = (name) => (name !== "initial" && PARAMS[name]?.label) || words(name);
+/** A parameter's name as the form has it, where all algorithms agree on that. @param {string} name */
+export function labelOf(name) {
+  const all = [...algorithms.values()].flatMap(({ parameters }) => parameters);
+  const labels = new Set(all.filter((one) => one.name === name).map(({ label }) => label));
+  return (labels.size === 1 && [...labels][0]) || words(name);
+}
 
 /** Everything that was set for one fit, by its name in the API. @param {Settings} settings */
 export function settingsOf({ params, degree, scaling, target_transform }) {
@@ -84,25 +21,18 @@ export function settingsOf({ params, degree, scaling, target_transform }) {
   return Object.fromEntries(all.filter(([, setting]) => setting != null));
 }
 
-/**
- * The usual parameters, and any others that `preset` has, so that training again drops none.
- * @param {string} algorithm
- * @param {Partial<JobRequest>} preset
- * @returns {Setting[]}
- */
-export function paramsOf(algorithm, { params, search }) {
-  const usual = ALGORITHMS[algorithm].params.split(" ").filter(Boolean);
-  const stated = Object.keys({ ...params, ...search }).filter((name) => !searchKey(name));
-  return [...new Set([...usual, ...stated])].map((name) => {
-    // Those of clusters are a list of centres, and not a θ.
-    const isCentres = name === "initial" && !ALGORITHMS[algorithm].supervised;
-    return {
-      path: `params.${name}`,
-      label: words(name),
-      ...(isCentres ? { kind: "json" } : PARAMS[name]),
-    };
+/** @param {string} algorithm @returns {Setting[]} */
+export const paramsOf = (algorithm) =>
+  (algorithms.get(algorithm)?.parameters ?? []).map(({ name, label, help, schema, ...rest }) => {
+    const usual = rest.default === true ? "yes" : rest.default === false ? "no" : rest.default;
+    const hint = help.replaceAll("`", "") + (usual == null ? "" : ` The default is ${usual}.`);
+    /** @type {Setting} */
+    const setting = { path: `params.${name}`, label: label ?? words(name), hint };
+    if (schema.type === "boolean") setting.options = YES_OR_NO;
+    if (schema.enum) setting.options = schema.enum.map((word) => [word, word.replaceAll("_", " ")]);
+    if (schema.items) setting.kind = schema.items.items ? "json" : "list";
+    return setting;
   });
-}
 
 /** @type {Setting[]} */
 export const FEATURE_SETTINGS = [

@@ -1,15 +1,15 @@
 // The training form: a target and an algorithm, with everything else folded away.
 
-import { Problem, post } from "../lib/api.js";
+import { Problem, algorithms, post } from "../lib/api.js";
 import { div, el, fill, go, muted, route } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { checkbox, field, form, select, textInput } from "../lib/forms.js";
 import { button, folded } from "../lib/widgets.js";
 import {
-  ALGORITHMS,
   FEATURE_SETTINGS,
   JOB_SETTINGS,
   apply,
+  isSupervised,
   paramsOf,
   targetSettings,
   textOf,
@@ -36,28 +36,25 @@ export function trainingForm(dataset, preset) {
   let params = group("", [], preset);
   const paramsPlace = div("stack");
 
-  const isSupervised = () => ALGORITHMS[algorithm.value].supervised;
+  const hasTarget = () => isSupervised(algorithm.value);
   function followAlgorithm() {
     const hint = "Several values, such as 0.01, 0.1, 1, are each tried and the best is kept.";
     const start = algorithm.value === preset.algorithm ? preset : {};
-    params = group(
-      format.algorithm(algorithm.value),
-      paramsOf(algorithm.value, start),
-      start,
-      hint,
-    );
+    params = group(format.algorithm(algorithm.value), paramsOf(algorithm.value), start, hint);
     fill(paramsPlace, algorithm.value !== "auto" && params.element);
-    algorithmField.lastChild?.replaceWith(hintOf(algorithm, ALGORITHMS[algorithm.value].about));
-    target.disabled = !isSupervised();
-    for (const { element } of forTarget) element.hidden = !isSupervised();
+    algorithmField.lastChild?.replaceWith(
+      hintOf(algorithm, algorithms.get(algorithm.value)?.summary ?? ""),
+    );
+    target.disabled = !hasTarget();
+    for (const { element } of forTarget) element.hidden = !hasTarget();
     followTarget();
   }
   function followTarget() {
-    const hint = isSupervised()
+    const hint = hasTarget()
       ? "The other columns are used to predict it."
       : "This algorithm needs none.";
     targetField.lastChild?.replaceWith(hintOf(target, hint));
-    columns.hide(isSupervised() ? target.value : null);
+    columns.hide(hasTarget() ? target.value : null);
   }
   algorithm.onchange = followAlgorithm;
   target.onchange = followTarget;
@@ -66,11 +63,11 @@ export function trainingForm(dataset, preset) {
   async function submit() {
     /** @type {JobRequest} */
     const request = { dataset: dataset.id, algorithm: algorithm.value };
-    if (isSupervised()) request.target = target.value;
+    if (hasTarget()) request.target = target.value;
     if (request.target === "") {
       throw new Problem({ field: "target", detail: "Choose the column to predict." });
     }
-    for (const some of [params, features, job, ...(isSupervised() ? forTarget : [])])
+    for (const some of [params, features, job, ...(hasTarget() ? forTarget : [])])
       some.addTo(request);
     columns.addTo(request);
     go(route("jobs", (await post("v1/jobs", request)).id));
@@ -93,7 +90,7 @@ const hintOf = (control, text) => el("small", { id: `${control.id}-hint`, class:
 function algorithmSelect(chosen) {
   /** @param {string} label @param {boolean} wanted */
   const options = (label, wanted) => {
-    const names = Object.keys(ALGORITHMS).filter((name) => ALGORITHMS[name].supervised === wanted);
+    const names = [...algorithms.keys()].filter((name) => isSupervised(name) === wanted);
     const option = (/** @type {string} */ value) =>
       el("option", { value, selected: value === chosen }, format.algorithm(value));
     return el("optgroup", { label }, names.map(option));
