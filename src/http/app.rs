@@ -39,7 +39,7 @@ pub struct ServerSettings {
 }
 
 /// What a job's cost over θ is computed from, if it can be drawn.
-pub(super) type DescentRows = Option<Arc<(train::Design, train::Settings)>>;
+pub(super) type DescentRows = Option<Arc<(train::Design, train::FitSettings)>>;
 
 pub(super) struct App {
     pub store: Arc<Store>,

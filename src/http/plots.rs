@@ -24,7 +24,7 @@ use crate::{
     plot::{Descent, Entry, Figure, Subject, svg},
     problem::{Code, Problem, Result, require},
     store::{Job, ModelRef, Project, Selector, Work},
-    train::{self, Settings},
+    train::{self, FitSettings},
     worker::JobInputs,
 };
 
@@ -158,7 +158,7 @@ impl App {
             self.compute(QUEUE, move |_, context| train::design(inputs.view(), context)).await?;
         let (algorithm, params) = (request.algorithm(), request.params.clone());
         let asked =
-            Settings { algorithm, params: params.unwrap_or_default(), ..Settings::default() };
+            FitSettings { algorithm, params: params.unwrap_or_default(), ..FitSettings::default() };
         Ok(design.map(|design| Arc::new((design, asked))))
     }
 }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::OnceLock};
 use serde_json::Value;
 
 use super::{Conformal, Task};
-use crate::features::are_distinct;
+use crate::{features::are_distinct, learn::Loss};
 
 pub const MOST_CLASSES: u64 = 1000;
 
@@ -113,6 +113,15 @@ impl Goal {
     pub fn target(&self) -> Option<&str> {
         match self {
             Self::Regression { target, .. } | Self::Classification { target, .. } => Some(target),
+            Self::Clustering | Self::Decomposition => None,
+        }
+    }
+
+    /// What the model was fitted and is judged by; `None` without a target.
+    pub fn loss(&self) -> Option<Loss> {
+        match self {
+            Self::Regression { .. } => Some(Loss::Squared),
+            Self::Classification { classes, .. } => Some(Loss::log(classes.values.len())),
             Self::Clustering | Self::Decomposition => None,
         }
     }

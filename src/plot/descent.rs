@@ -11,7 +11,7 @@ use crate::{
         linear::{Lambda, Linear},
     },
     problem::Result,
-    train::{Design, Settings},
+    train::{Design, FitSettings},
 };
 
 /// A diverging path is followed until its cost is this many times the first, but for at least
@@ -23,7 +23,7 @@ const FEWEST_STEPS: usize = 2;
 #[derive(Clone, Copy)]
 pub struct Descent<'a> {
     pub design: &'a Design,
-    pub settings: &'a Settings,
+    pub settings: &'a FitSettings,
 }
 
 impl Descent<'_> {

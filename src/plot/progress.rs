@@ -12,7 +12,7 @@ use super::{
 use crate::{
     compute::Point,
     model::{AlgorithmName, Task},
-    train::{Entry, LearningPoint, Method},
+    train::{LeaderboardEntry, LearningPoint, Method},
 };
 
 const MOST_TRIALS: usize = 16;
@@ -111,7 +111,7 @@ fn setting_name(name: &str) -> String {
 }
 
 /// The trial's settings, but for `except`.
-fn settings_text(trial: &Entry, except: &str) -> String {
+fn settings_text(trial: &LeaderboardEntry, except: &str) -> String {
     let settings = trial.params.iter().filter(|(name, _)| *name != except);
     let texts: Vec<String> = settings
         .map(|(name, value)| format!("{} {}", setting_name(name), setting_text(value)))
@@ -119,7 +119,7 @@ fn settings_text(trial: &Entry, except: &str) -> String {
     texts.join(", ")
 }
 
-fn metric_label(trial: &Entry) -> String {
+fn metric_label(trial: &LeaderboardEntry) -> String {
     match trial.metric.as_str() {
         "rmse" => "validation RMSE".to_owned(),
         "log_loss" => "validation log loss".to_owned(),
@@ -128,21 +128,22 @@ fn metric_label(trial: &Entry) -> String {
     }
 }
 
-fn score_caption(trial: &Entry) -> String {
+fn score_caption(trial: &LeaderboardEntry) -> String {
     format!("{} is better.", if trial.metric == "silhouette" { "Higher" } else { "Lower" })
 }
 
 /// One cost curve for each learning rate.
-fn cost_by_trial(trials: &[Entry], histories: &[Vec<Point>]) -> Option<Figure> {
-    let mut curves: Vec<(&Entry, Series)> = trials
+fn cost_by_trial(trials: &[LeaderboardEntry], histories: &[Vec<Point>]) -> Option<Figure> {
+    let mut curves: Vec<(&LeaderboardEntry, Series)> = trials
         .iter()
         .zip(histories)
         .filter(|(_, history)| !history.is_empty())
         .map(|(trial, history)| (trial, costs(history, |point| Some(point.cost))))
         .take(MOST_TRIALS)
         .collect();
-    let rate =
-        |trial: &Entry| trial.params.get("learning_rate").and_then(Value::as_f64).unwrap_or(0.0);
+    let rate = |trial: &LeaderboardEntry| {
+        trial.params.get("learning_rate").and_then(Value::as_f64).unwrap_or(0.0)
+    };
     curves.sort_by(|a, b| rate(a.0).total_cmp(&rate(b.0)));
 
     // A diverged trial leaves through the top, so that the others can be told apart.
@@ -150,7 +151,7 @@ fn cost_by_trial(trials: &[Entry], histories: &[Vec<Point>]) -> Option<Figure> {
     let start = extent(curves.iter().filter_map(|(_, costs)| costs.y.first().copied()))?[1];
     let range =
         padded([low, highest.min(start + 0.4 * (start - low).max(start.abs() * 0.1))], 0.04);
-    let layer = |(group, (trial, costs)): (usize, (&Entry, Series))| {
+    let layer = |(group, (trial, costs)): (usize, (&LeaderboardEntry, Series))| {
         let outcome = match trial.status.as_str() {
             "diverged" => " (diverged)",
             _ if trial.chosen => " (chosen)",
@@ -169,7 +170,7 @@ fn cost_by_trial(trials: &[Entry], histories: &[Vec<Point>]) -> Option<Figure> {
 }
 
 /// The score against the number that took most values, with a curve for each choice of the rest.
-fn score_by_setting(trials: &[Entry]) -> Option<Figure> {
+fn score_by_setting(trials: &[LeaderboardEntry]) -> Option<Figure> {
     let values_of = |name: &str| {
         let values = trials.iter().map(|trial| {
             trial.params.get(name)?.as_f64().filter(|_| trial.algorithm == trials[0].algorithm)
@@ -182,7 +183,7 @@ fn score_by_setting(trials: &[Entry]) -> Option<Figure> {
     let numbers = trials[0].params.keys().filter_map(|name| Some((name, values_of(name)?)));
     let (name, values) =
         numbers.max_by_key(|(_, values)| values.len()).filter(|(_, values)| values.len() > 1)?;
-    let point = |trial: &Entry| {
+    let point = |trial: &LeaderboardEntry| {
         let place = values.iter().position(|value| Some(*value) == trial.params[name].as_f64())?;
         Some((place as f64, trial.score?))
     };
@@ -215,12 +216,12 @@ fn score_by_setting(trials: &[Entry]) -> Option<Figure> {
 }
 
 /// The best trials, one in each row.
-fn score_by_trial(trials: &[Entry]) -> Option<Figure> {
-    let scored: Vec<(&Entry, f64)> =
+fn score_by_trial(trials: &[LeaderboardEntry]) -> Option<Figure> {
+    let scored: Vec<(&LeaderboardEntry, f64)> =
         trials.iter().filter_map(|trial| Some((trial, trial.score?))).take(MOST_TRIALS).collect();
     scored.get(1)?;
     let is_mixed = trials.iter().any(|trial| trial.algorithm != trials[0].algorithm);
-    let name = |(rank, (trial, _)): (usize, &(&Entry, f64))| match is_mixed {
+    let name = |(rank, (trial, _)): (usize, &(&LeaderboardEntry, f64))| match is_mixed {
         true => format!("{}. {}", rank + 1, trial.algorithm.to_string().replace('_', " ")),
         false => settings_text(trial, ""),
     };

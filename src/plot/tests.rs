@@ -13,11 +13,11 @@ use crate::{
     compute::{Context, Point},
     problem::{Code, Result},
     table::{ReadOptions, read_table},
-    train::{self, Dataset, Design, Inputs, Request, Settings, Trained},
+    train::{self, Dataset, Design, FitSettings, Inputs, Request, Trained},
 };
 
 struct Job {
-    asked: Settings,
+    asked: FitSettings,
     outcome: Result<Trained>,
     history: Vec<Point>,
     design: Option<Design>,
@@ -35,7 +35,7 @@ impl Job {
         let design =
             outcome.is_err().then(|| train::design(inputs, &Context::new(0)).unwrap()).flatten();
         let (algorithm, params) = (request.algorithm(), request.params.unwrap_or_default());
-        let asked = Settings { algorithm, params, ..Settings::default() };
+        let asked = FitSettings { algorithm, params, ..FitSettings::default() };
         Self { outcome, history: context.monitor().history(), design, asked }
     }
 

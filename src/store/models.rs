@@ -20,7 +20,7 @@ use crate::{
     model::{Model, Task},
     problem::{Code, Problem, Result},
     table::InputReader,
-    train::{Evidence, Metrics, Report, Scores, Settings},
+    train::{Evidence, FitSettings, Metrics, Report, Scores},
 };
 
 /// A version that is ready to predict.
@@ -63,7 +63,7 @@ pub struct ModelDocument {
 #[schema(as = ReportSummary)]
 pub struct Summary {
     #[serde(flatten)]
-    pub settings: Settings,
+    pub settings: FitSettings,
     pub task: Task,
     pub target: Option<String>,
     pub rows: usize,

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use super::Request;
+use super::request::Request;
 use crate::{
     features::{Columns, Expression, MOST_FORMULAS, SECONDS_PER_DAY, Step},
     problem::{Code, Problem, Result, Warning},
@@ -16,19 +16,19 @@ const LEAST_ENTITIES: u64 = 20;
 const MOST_ROWS_PER_ENTITY: u64 = 100;
 
 /// A dataset's columns as a request sees them.
-pub(super) struct Catalogue<'a> {
+pub struct DatasetColumns<'a> {
     request: &'a Request,
     pub description: &'a Description,
     by_name: HashMap<&'a str, &'a Profile>,
 }
 
-impl<'a> Catalogue<'a> {
+impl<'a> DatasetColumns<'a> {
     pub fn new(request: &'a Request, description: &'a Description) -> Result<Self> {
-        let catalogue = Self::without_types(request, description);
+        let available = Self::without_types(request, description);
         for name in request.types.iter().flat_map(IndexMap::keys) {
-            catalogue.find(name, "types")?;
+            available.find(name, "types")?;
         }
-        Ok(catalogue)
+        Ok(available)
     }
 
     /// For a second dataset, which need not have every column of `types`.

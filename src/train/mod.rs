@@ -1,44 +1,38 @@
-//! A request to a model: validation, search, metrics and diagnosis.
+//! A request to a model. `job` runs the steps, and each imports only from those before it.
 //!
-//! [`check`] turns a request into a plan of candidates without reading a row. [`train`] scores the
-//! candidates on folds, as trials that any worker can run, and fits the chosen ones on all rows.
+//! | Step | |
+//! |---|---|
+//! | `request`, `report` | What goes in, and what comes out |
+//! | `columns`, `examples`, `sample` | The columns to learn from, and their rows with targets and weights |
+//! | `scoring` | Metrics of any outputs against the truth |
+//! | `tasks` | What each task asks of the target, its loss, and its part of the report |
+//! | `plan` | The request checked, with its candidates and validation, before a row is read |
+//! | `folds`, `prepared` | The rows read and divided |
+//! | `fit` | Candidates fitted on folds, as trials that any worker can run |
+//! | `select` | The choice or blend of candidates, by their out-of-fold predictions |
+//! | `review` | The model, its scores and its diagnosis |
 
-mod auto;
-mod candidate;
-mod classes;
 mod columns;
-mod contest;
-mod curves;
-mod describe;
-mod diagnosis;
-mod evaluate;
-mod evidence;
-mod fitting;
-mod grouping;
-mod histograms;
+mod examples;
+mod fit;
+mod folds;
 mod job;
-mod learning;
-mod metrics;
-mod model_file;
 mod plan;
+mod prepared;
 mod report;
 mod request;
 mod review;
 mod sample;
-mod scheme;
-mod scores;
-mod selection;
-mod sheet;
-mod split;
-mod target;
-mod trial;
+mod scoring;
+mod select;
+mod tasks;
 
-pub use evaluate::{Drift, Evaluation, evaluate, evaluate_parts, evaluation_inputs};
-pub use evidence::{Cells, ClassCurves, Design, Evidence};
-pub use job::{Trained, design, train};
-pub use model_file::ModelFile;
-pub use plan::{Dataset, Inputs, Outline, check};
+pub use examples::Dataset;
+pub use fit::{Fleet, Outcome, Trial};
+pub use job::{design, train};
+pub use plan::{Outline, check};
+pub use prepared::{Inputs, PreparedJob};
 pub use report::*;
 pub use request::{ClassWeights, Method, Promote, Request, TargetTransform, Validation};
-pub use scores::{ClassScores, Scores};
-pub use trial::{Fleet, Outcome, Trial, TrialRunner};
+pub use review::Trained;
+pub use scoring::{Drift, Evaluation, evaluate, evaluate_parts, evaluation_inputs};

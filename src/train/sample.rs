@@ -2,7 +2,10 @@
 
 use rand::RngExt;
 
-use super::{Cells, Design, sheet::Sheet};
+use super::{
+    examples::Examples,
+    report::{Cells, Design},
+};
 use crate::{
     compute::{Context, Rows},
     features::{Encoded, Features, Response},
@@ -11,19 +14,19 @@ use crate::{
     table::Values,
 };
 
-pub(super) const PLOTTED_ROWS: usize = 2000;
+pub const PLOTTED_ROWS: usize = 2000;
 /// A design has fewer rows where it would have more cells than this, but never fewer than these.
 const MOST_DESIGN_CELLS: usize = 32_000;
 const LEAST_DESIGN_ROWS: usize = 100;
 /// Plots of the data itself, and of a cost over its parameters, need few dimensions.
 const MOST_PLOTTED_INPUTS: usize = 3;
-const MOST_LANDSCAPE_TERMS: usize = 12;
+const MOST_COST_PLOT_TERMS: usize = 12;
 /// The stream of the job's seed that samples draw from.
 const STREAM: u64 = 0x5a3f;
 
 /// All `rows` if there are at most `most`; else that many, ascending and evenly spread. Large
 /// samples come in short runs, which are read many times quicker than single rows.
-pub(super) fn sample(rows: &Rows<'_>, most: usize, context: &Context) -> Vec<u32> {
+pub fn sample(rows: &Rows<'_>, most: usize, context: &Context) -> Vec<u32> {
     if rows.len() <= most {
         return rows.iter().map(|row| row as u32).collect();
     }
@@ -39,21 +42,21 @@ pub(super) fn sample(rows: &Rows<'_>, most: usize, context: &Context) -> Vec<u32
 }
 
 /// Whether a model's cost can be drawn over its parameters.
-pub(super) fn has_landscape(algorithm: AlgorithmName, shape: Shape) -> bool {
+pub fn has_cost_plot(algorithm: AlgorithmName, shape: Shape) -> bool {
     algorithm.about().is_some_and(|about| about.plot == Some(RowPlot::Cost))
         && shape.sparse == 0
-        && shape.dense <= MOST_LANDSCAPE_TERMS
+        && shape.dense <= MOST_COST_PLOT_TERMS
 }
 
 /// Whether any of a model's plots is drawn from a [`design`].
-pub(super) fn is_plotted(algorithm: AlgorithmName, shape: Shape) -> bool {
+pub fn is_plotted(algorithm: AlgorithmName, shape: Shape) -> bool {
     let plot = algorithm.about().and_then(|about| about.plot);
-    plot.is_some_and(|plot| plot != RowPlot::Cost) || has_landscape(algorithm, shape)
+    plot.is_some_and(|plot| plot != RowPlot::Cost) || has_cost_plot(algorithm, shape)
 }
 
 /// Some of `rows` as a solver sees them.
-pub(super) fn design(
-    sheet: &Sheet,
+pub fn design(
+    examples: &Examples,
     features: &Features,
     response: Response,
     rows: &[u32],
@@ -62,21 +65,21 @@ pub(super) fn design(
     let most = (MOST_DESIGN_CELLS / features.terms.len().max(1)).max(LEAST_DESIGN_ROWS);
     let rows = sample(&Rows::Picked(rows), most, context);
     let mut block = Block::default();
-    Encoded::new(features, &sheet.frame)
-        .labelled(&sheet.labels, response)
+    Encoded::new(features, &examples.frame)
+        .labelled(&examples.labels, response)
         .fill(&Rows::Picked(&rows), &mut block);
     Design {
         terms: features.terms.clone(),
         cells: block.view().iter().copied().collect(),
         targets: block.target()[..rows.len()].to_vec().into(),
         weights: block.weights()[..rows.len()].to_vec().into(),
-        of_rows: sheet.rows().len(),
+        of_rows: examples.rows().len(),
     }
 }
 
 /// The inputs' own cells in these rows.
-pub(super) fn cells(sheet: &Sheet, rows: &[u32]) -> Vec<Cells> {
-    let columns = &sheet.frame.table().columns;
+pub fn cells(examples: &Examples, rows: &[u32]) -> Vec<Cells> {
+    let columns = &examples.frame.table().columns;
     let rows = || rows.iter().map(|&row| row as usize);
     let of_column = |values: &Values| match values {
         Values::Numbers(cells) => Cells::Numbers(rows().map(|row| cells.get(row)).collect()),

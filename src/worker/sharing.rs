@@ -23,7 +23,7 @@ use crate::{
     compute::Context,
     problem::Result,
     store::{Lease, Project, Store, TrialClaim, Work},
-    train::{Fleet, Outcome, Trial, TrialRunner},
+    train::{Fleet, Outcome, PreparedJob, Trial},
 };
 
 const POLL_EVERY: Duration = Duration::from_millis(25);
@@ -145,10 +145,10 @@ async fn run_trials(
         return Ok(());
     };
     let run = move || {
-        let runner = TrialRunner::new(inputs.view(), &context)?;
+        let prepared = PreparedJob::new(inputs.view(), &context)?;
         while let Some(trial) = inbox.blocking_recv() {
             // Nobody listens if the trial was withdrawn meanwhile.
-            let _ = outbox.blocking_send(runner.run(&trial, &context)?);
+            let _ = outbox.blocking_send(trial.run(&prepared, &context)?);
         }
         Ok(())
     };

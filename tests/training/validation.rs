@@ -6,7 +6,7 @@ use fitd::{
     compute::Context,
     model::{AlgorithmName, PredictOptions},
     problem::Result,
-    train::{self, Fleet, Inputs, Method, Outcome, Trained, Trial, TrialRunner},
+    train::{self, Fleet, Inputs, Method, Outcome, PreparedJob, Trained, Trial},
 };
 use serde_json::{Value, json};
 
@@ -127,7 +127,7 @@ fn a_validation_dataset_chooses_but_never_joins_the_fit() {
 
 #[test]
 fn trials_on_another_worker_give_the_same_model() {
-    struct Elsewhere<'a>(TrialRunner<'a>, AtomicUsize);
+    struct Elsewhere<'a>(PreparedJob<'a>, AtomicUsize);
     impl Fleet for Elsewhere<'_> {
         fn share(
             &self,
@@ -141,7 +141,7 @@ fn trials_on_another_worker_give_the_same_model() {
             self.1.fetch_add(trials.len(), Ordering::Relaxed);
             trials
                 .iter()
-                .map(|trial| Ok(sent(&self.0.run(&sent(trial), &Context::new(0))?)))
+                .map(|trial| Ok(sent(&sent(trial).run(&self.0, &Context::new(0))?)))
                 .collect()
         }
     }
@@ -149,7 +149,7 @@ fn trials_on_another_worker_give_the_same_model() {
     let fields = json!({"algorithm": "forest", "target": "y", "seed": 7, "search": {"trees": [3, 5], "max_depth": [2, 4]}});
     let request = request(&fields).unwrap();
     let inputs = Inputs { request: &request, dataset: data.dataset(), validation: None };
-    let fleet = Elsewhere(TrialRunner::new(inputs, &Context::new(0)).unwrap(), AtomicUsize::new(0));
+    let fleet = Elsewhere(PreparedJob::new(inputs, &Context::new(0)).unwrap(), AtomicUsize::new(0));
     let shared = train::train(inputs, Some(&fleet), &Context::new(0)).unwrap();
     assert!(
         fleet.1.into_inner() > 0 && shared.model.to_bytes() == data.train(fields).model.to_bytes()

@@ -242,7 +242,7 @@ mod tests {
     const NUMBER: &str = "-?(0|[1-9][0-9]{0,12})(\\.[0-9]{1,20})?([eE]-[0-9])?";
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::FixedText(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
         fn rows_are_read_as_the_standard_library_reads_their_numbers(

@@ -3,20 +3,24 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Request, Settings, TargetTransform, sheet::Sheet};
 use crate::{
     compute::{Context, Rows},
     features::{Columns, Encoding, Features, Recipe, Scaling},
     fields,
     model::{AlgorithmName, Params, Task},
     problem::{Code, Problem, Result, require},
+    train::{
+        examples::Examples,
+        report::FitSettings,
+        request::{Request, TargetTransform},
+    },
 };
 
 const MOST_COMBINATIONS: usize = 1000;
 const MOST_DEGREE: u32 = 30;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Candidate {
+pub struct Candidate {
     pub params: Params,
     pub degree: u32,
     pub scaling: Scaling,
@@ -98,10 +102,10 @@ impl Candidate {
         labels.into_iter().map(candidate).collect()
     }
 
-    /// Its features, as `rows` of `sheet` give them.
+    /// Its features, as `rows` of `examples` give them.
     pub fn features(
         &self,
-        sheet: &Sheet,
+        examples: &Examples,
         columns: &Columns,
         rows: &Rows<'_>,
         context: &Context,
@@ -110,7 +114,7 @@ impl Candidate {
         let excluded: Vec<usize> =
             inputs.filter(|&at| self.excluded.contains(&columns.inputs[at].name)).collect();
         let columns = columns.without(&excluded);
-        Features::fit((&sheet.frame, &sheet.labels), &columns, self.recipe(), rows, context)
+        Features::fit((&examples.frame, &examples.labels), &columns, self.recipe(), rows, context)
     }
 
     fn recipe(&self) -> Recipe {
@@ -135,8 +139,8 @@ impl Candidate {
     }
 
     /// The candidate as a report shows it, with the parameters that a fit really used.
-    pub fn settings(&self, used: &Params) -> Settings {
-        Settings {
+    pub fn settings(&self, used: &Params) -> FitSettings {
+        FitSettings {
             algorithm: used.name(),
             params: used.to_map(),
             degree: Some(self.degree),

@@ -8,16 +8,18 @@ use statrs::distribution::{ChiSquared, ContinuousCDF};
 use utoipa::ToSchema;
 
 use super::{
-    Scores,
+    Confusion, Errors,
     histograms::{Edges, Histograms},
-    metrics::{Confusion, Errors},
-    sheet::{Sheet, Truth, check_targets},
 };
 use crate::{
     compute::Context,
     model::{Model, PredictOptions},
     problem::{Code, Problem, Result, Warning},
     table::{Column, ColumnType, Input, Table},
+    train::{
+        examples::{Examples, Truth, check_targets},
+        report::Scores,
+    },
 };
 
 /// A classifier's outputs are needed twice. Up to so many are kept, and more are predicted again.
@@ -85,12 +87,12 @@ pub fn evaluate_parts(
     read: &mut ReadParts<'_>,
 ) -> Result<Evaluation> {
     let batch = model.batch_rows(&PredictOptions::default());
-    let mut pass = |visit: &mut dyn FnMut(&Sheet, Truth, Array2<f64>)| {
+    let mut pass = |visit: &mut dyn FnMut(&Examples, Truth, Array2<f64>)| {
         read(&mut |table| {
             table.parts(batch).try_for_each(|part| {
-                let sheet = Sheet::of_batch(&part, &model.inputs, &model.goal, context)?;
-                let outputs = model.outputs(&sheet.frame, &sheet.rows(), context)?;
-                visit(&sheet, sheet.truth(&sheet.rows()), outputs);
+                let examples = Examples::of_batch(&part, &model.inputs, &model.goal, context)?;
+                let outputs = model.outputs(&examples.frame, &examples.rows(), context)?;
+                visit(&examples, examples.truth(&examples.rows()), outputs);
                 context.check()
             })
         })
@@ -104,11 +106,11 @@ pub fn evaluate_parts(
     };
     let (mut rows, mut labelled, mut warnings) = (0, 0, Vec::new());
     let (mut bins, mut kept) = (vec![Vec::new(); model.inputs.len()], Some(Vec::new()));
-    pass(&mut |sheet, truth, outputs| {
-        (rows, labelled) = (rows + sheet.frame.rows(), labelled + truth.targets.len());
-        Warning::add_new(&mut warnings, model.warnings(&sheet.frame));
-        Warning::add_new(&mut warnings, sheet.warnings.clone());
-        count_bins(model, sheet, &mut bins);
+    pass(&mut |examples, truth, outputs| {
+        (rows, labelled) = (rows + examples.frame.rows(), labelled + truth.targets.len());
+        Warning::add_new(&mut warnings, model.warnings(&examples.frame));
+        Warning::add_new(&mut warnings, examples.warnings.clone());
+        count_bins(model, examples, &mut bins);
         add(&mut scorers, &truth, &outputs);
         kept.take_if(|_| labelled * (model.width() + 2) > MOST_KEPT_OUTPUTS);
         if let Some(kept) = &mut kept {
@@ -134,12 +136,12 @@ pub fn evaluate_parts(
 }
 
 /// Adds a batch to each input's bins, which have their share in training and their rows now.
-fn count_bins(model: &Model, sheet: &Sheet, bins: &mut [Vec<[f64; 2]>]) {
+fn count_bins(model: &Model, examples: &Examples, bins: &mut [Vec<[f64; 2]>]) {
     bins.par_iter_mut().enumerate().for_each(|(input, bins)| {
-        let shares = model.distributions[input].compare(&sheet.frame, input);
+        let shares = model.distributions[input].compare(&examples.frame, input);
         bins.resize(shares.len(), [0.0; 2]);
         for (bin, [then, now]) in bins.iter_mut().zip(shares) {
-            *bin = [then, bin[1] + (now * sheet.frame.rows() as f64).round()];
+            *bin = [then, bin[1] + (now * examples.frame.rows() as f64).round()];
         }
     });
 }

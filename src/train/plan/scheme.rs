@@ -1,10 +1,14 @@
 //! How a job is to be validated: the request's `validation`, checked and with its defaults.
 
-use super::{Method, Request, Validated, Validation, columns::Catalogue};
 use crate::{
     model::{AlgorithmName, Task},
     problem::{Code, Problem, Result, require},
     table::ColumnType,
+    train::{
+        columns::DatasetColumns,
+        report::Validated,
+        request::{Method, Request, Validation},
+    },
 };
 
 /// By default, tables up to this size are cross-validated, and larger ones hold rows out.
@@ -18,7 +22,7 @@ const MOST_FOLDS: usize = 100;
 
 /// The request's `validation`, with every default settled.
 #[derive(Clone, Debug)]
-pub(super) struct Scheme {
+pub struct ValidationScheme {
     /// Never `Auto`.
     pub method: Method,
     /// False when the request says `none`, and validation only serves `auto`'s choice.
@@ -29,10 +33,10 @@ pub(super) struct Scheme {
     pub order_by: Option<String>,
 }
 
-impl Scheme {
-    pub fn new(request: &Request, catalogue: &Catalogue<'_>, task: Task) -> Result<Self> {
+impl ValidationScheme {
+    pub fn new(request: &Request, available: &DatasetColumns<'_>, task: Task) -> Result<Self> {
         let given = request.validation.clone().unwrap_or_default();
-        let rows = catalogue.description.rows as usize;
+        let rows = available.description.rows as usize;
         let is_reported = given.method != Some(Method::None);
         let must_choose = request.algorithm() == AlgorithmName::Auto;
         let method =
@@ -54,11 +58,11 @@ impl Scheme {
         for (field, column) in
             [("validation.group_by", &group_by), ("validation.order_by", &order_by)]
         {
-            column.iter().try_for_each(|name| catalogue.find(name, field).map(drop))?;
+            column.iter().try_for_each(|name| available.find(name, field).map(drop))?;
         }
         let is_automatic = given.method.is_none_or(|method| method == Method::Auto);
         if is_automatic && task.has_target() && group_by.is_none() && order_by.is_none() {
-            let columns = catalogue.description.columns.iter();
+            let columns = available.description.columns.iter();
             let mut dated = columns
                 .filter(|c| c.kind == ColumnType::Datetime && c.in_order && c.unused.is_none());
             let dated =
@@ -66,7 +70,7 @@ impl Scheme {
             order_by = dated.map(|column| column.name.to_string());
         }
         if order_by.is_none() && group_by.is_none() {
-            group_by = catalogue.repeated_id().map(|column| column.name.to_string());
+            group_by = available.repeated_id().map(|column| column.name.to_string());
         }
         let fraction = fraction.unwrap_or((MOST_HELD_ROWS as f64 / rows as f64).min(0.2));
         Ok(Self { method, is_reported, folds: folds.unwrap_or(5), fraction, group_by, order_by })

@@ -1,16 +1,16 @@
 //! Which rows are held out from which fit.
 
-use super::{
-    Method,
-    grouping::Grouping,
-    scheme::Scheme,
-    sheet::{Sheet, codes},
-};
+use super::grouping::Grouping;
 use crate::{
     compute::Rows,
     features::sort_levels,
     problem::Result,
     table::{Chunked, Column, Table, Values},
+    train::{
+        examples::{Examples, codes},
+        plan::ValidationScheme,
+        request::Method,
+    },
 };
 
 /// Quantiles of time come from at most this many rows.
@@ -18,7 +18,7 @@ const MOST_SORTED_TIMES: usize = 100_000;
 
 /// Both lists are ascending and neither is empty.
 #[derive(Clone, Debug)]
-pub(super) struct Fold {
+pub struct Fold {
     pub train: Vec<u32>,
     pub held: Vec<u32>,
 }
@@ -39,29 +39,34 @@ impl Fold {
 }
 
 /// Makes every division of a job's rows by the same rule: by time, or at random by groups.
-pub(super) struct Splitter {
+pub struct Splitter {
     pub grouping: Grouping,
     times: Option<Chunked<f64>>,
     seed: u64,
 }
 
 impl Splitter {
-    pub fn new(scheme: &Scheme, table: &Table, sheet: &Sheet, seed: u64) -> Result<Self> {
+    pub fn new(
+        scheme: &ValidationScheme,
+        table: &Table,
+        examples: &Examples,
+        seed: u64,
+    ) -> Result<Self> {
         let times =
             scheme.order_by.as_ref().map(|name| table.column(name).and_then(times)).transpose()?;
         let grouping = match &scheme.group_by {
             Some(name) => Grouping::by_column(table.column(name)?)?,
-            None => Grouping::by_duplicates(sheet),
+            None => Grouping::by_duplicates(examples),
         };
         Ok(Self { grouping, times, seed })
     }
 
     /// Empty when the rows cannot be divided.
-    pub fn folds(&self, scheme: &Scheme, sheet: &Sheet) -> Vec<Fold> {
-        let (rows, count) = (sheet.rows(), scheme.folds);
+    pub fn folds(&self, scheme: &ValidationScheme, examples: &Examples) -> Vec<Fold> {
+        let (rows, count) = (examples.rows(), scheme.folds);
         match (scheme.method, &self.times) {
             (Method::Holdout, _) => {
-                self.hold_out(sheet, &rows, scheme.fraction).into_iter().collect()
+                self.hold_out(examples, &rows, scheme.fraction).into_iter().collect()
             }
             // The later half is predicted in stretches, each from all that came before it.
             (Method::Kfold, Some(times)) => forward(
@@ -70,7 +75,7 @@ impl Splitter {
                 &(0..count).map(|fold| 0.5 + 0.5 * fold as f64 / count as f64).collect::<Vec<_>>(),
             ),
             (Method::Kfold, None) => {
-                let parts = self.divide(sheet, &rows, &vec![1.0 / count as f64; count]);
+                let parts = self.divide(examples, &rows, &vec![1.0 / count as f64; count]);
                 (0..count as u16)
                     .filter_map(|part| Fold::new(&rows, |at| Some(parts[at] == part)))
                     .collect()
@@ -80,17 +85,17 @@ impl Splitter {
     }
 
     /// Holds out about `fraction` of `rows`: the latest, if they are ordered.
-    pub fn hold_out(&self, sheet: &Sheet, rows: &Rows<'_>, fraction: f64) -> Option<Fold> {
+    pub fn hold_out(&self, examples: &Examples, rows: &Rows<'_>, fraction: f64) -> Option<Fold> {
         if let Some(times) = &self.times {
             return forward(times, rows, &[1.0 - fraction]).pop();
         }
-        let parts = self.divide(sheet, rows, &[1.0 - fraction, fraction]);
+        let parts = self.divide(examples, rows, &[1.0 - fraction, fraction]);
         Fold::new(rows, |at| Some(parts[at] == 1))
     }
 
     /// The count of rows joins the seed, so that a part's own division is unrelated to the first.
-    pub fn divide(&self, sheet: &Sheet, rows: &Rows<'_>, shares: &[f64]) -> Vec<u16> {
-        self.grouping.divide(sheet, rows, shares, self.seed ^ ((rows.len() as u64) << 32))
+    pub fn divide(&self, examples: &Examples, rows: &Rows<'_>, shares: &[f64]) -> Vec<u16> {
+        self.grouping.divide(examples, rows, shares, self.seed ^ ((rows.len() as u64) << 32))
     }
 }
 

@@ -3,12 +3,14 @@
 
 use serde_json::{Value, json};
 
-use super::{Method, candidate::Candidate, plan::Plan};
+use super::{Candidate, Plan};
 use crate::{
     features::Encoding,
+    learn::Loss,
     model::{AlgorithmName, Task},
     problem::Result,
     table::ColumnType,
+    train::request::Method,
 };
 
 /// On fewer rows, only linear models can be told apart from luck.
@@ -25,20 +27,20 @@ const MOST_ROWS_FOR_FOREST: usize = 200_000;
 /// A target is skewed when it reaches this many times further above its mean than below.
 const SKEW: f64 = 1.5;
 /// Up to this many rows, a weak text does a flexible model more harm than good.
-const MOST_ROWS_TO_SPARE_TEXT: usize = 5000;
+const MOST_ROWS_TO_DROP_TEXT: usize = 5000;
 /// On more rows, the network is tried on a skewed target's logarithm only.
 const MOST_ROWS_FOR_TWO_NETWORKS: usize = 5000;
 /// Shallow and deep: the leaves, the share of features, the learning rate in hundredths, and the
 /// most trees.
 const BOOSTING: [(u32, f64, u32, u32); 2] = [(6, 0.5, 5, 3000), (48, 0.6, 4, 2000)];
 /// Boosting takes longer steps, and fewer, once one round of all its fits reads this many cells.
-const UNHURRIED_CELLS: f64 = 1e6;
-const MOST_HASTE: f64 = 4.0;
+const CELLS_AT_FULL_CARE: f64 = 1e6;
+const MOST_SPEED_UP: f64 = 4.0;
 
-pub(super) fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
+pub fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
     use AlgorithmName::{Boosting, Forest, Linear, Logistic, NeuralNetwork, Svm};
     let rows = plan.rows();
-    let linear = if plan.task == Task::Regression { Linear } else { Logistic };
+    let linear = if plan.rules.task() == Task::Regression { Linear } else { Logistic };
     let mut tries = vec![(linear, json!({}))];
     if plan.scheme.method != Method::None {
         let shape = plan.shape(Encoding::Linear, 1);
@@ -56,39 +58,39 @@ pub(super) fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
         {
             tries.push((linear, json!({"lambda": "auto", "degree": 2})));
         }
-        if has_text && plan.task == Task::Classification {
+        if has_text && plan.rules.task() == Task::Classification {
             tries.push((Svm, json!({"kernel": "linear"})));
         }
-        let spared = spared_texts(plan);
-        let sparing = |mut label: Value| {
-            if !spared.is_empty() {
-                label["exclude"] = json!(spared);
+        let weak = weak_texts(plan);
+        let without_texts = |mut label: Value| {
+            if !weak.is_empty() {
+                label["exclude"] = json!(weak);
             }
             label
         };
         if rows >= LEAST_ROWS_FOR_TREES {
-            let haste = haste(plan);
+            let speed_up = speed_up(plan);
             let [shallow, deep] = BOOSTING.map(|(leaves, features, rate, trees)| {
                 json!({
                     "max_leaves": leaves,
-                    "learning_rate": f64::from(rate * haste) / 100.0,
+                    "learning_rate": f64::from(rate * speed_up) / 100.0,
                     "feature_fraction": features,
                     "row_fraction": 0.8,
                     "min_rows_per_leaf": 10,
-                    "trees": trees / haste,
+                    "trees": trees / speed_up,
                     "early_stopping": true,
                 })
             });
-            tries.extend([(Boosting, shallow), (Boosting, sparing(deep))]);
+            tries.extend([(Boosting, shallow), (Boosting, without_texts(deep))]);
         }
         if (LEAST_ROWS_FOR_TREES..=MOST_ROWS_FOR_FOREST).contains(&rows) {
-            tries.push((Forest, sparing(json!({"random_splits": true}))));
+            tries.push((Forest, without_texts(json!({"random_splits": true}))));
         }
         if rows >= LEAST_ROWS_FOR_NETWORK {
-            tries.push((NeuralNetwork, sparing(json!({}))));
+            tries.push((NeuralNetwork, without_texts(json!({}))));
         }
     }
-    let tries_log = plan.task == Task::Regression
+    let tries_log = plan.rules.task() == Task::Regression
         && plan.request.target_transform.is_none()
         && tries.len() > 1
         && is_skewed(plan);
@@ -109,23 +111,24 @@ pub(super) fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
 }
 
 /// The texts that the flexible models do without: those of a small table that has other columns.
-fn spared_texts<'p>(plan: &'p Plan<'_>) -> Vec<&'p str> {
+fn weak_texts<'p>(plan: &'p Plan<'_>) -> Vec<&'p str> {
     let columns = &plan.columns;
     let texts: Vec<&str> =
         columns.of_type(ColumnType::Text).map(|input| &*columns.inputs[input].name).collect();
-    let is_spared = plan.rows() <= MOST_ROWS_TO_SPARE_TEXT && texts.len() < columns.used.len();
-    if is_spared { texts } else { Vec::new() }
+    let are_weak = plan.rows() <= MOST_ROWS_TO_DROP_TEXT && texts.len() < columns.used.len();
+    if are_weak { texts } else { Vec::new() }
 }
 
 /// How many times longer boosting's steps are.
-fn haste(plan: &Plan<'_>) -> u32 {
-    let scores = if plan.classes() > 2 { plan.classes() } else { 1 };
+fn speed_up(plan: &Plan<'_>) -> u32 {
+    let scores = plan.rules.loss().map_or(1, Loss::scores);
     let fits = 1 + plan.scheme.fits();
     let cells = plan.rows() as f64 * (plan.shape(Encoding::Tree, 1).dense * scores * fits) as f64;
-    (cells / UNHURRIED_CELLS).sqrt().round().clamp(1.0, MOST_HASTE) as u32
+    (cells / CELLS_AT_FULL_CARE).sqrt().round().clamp(1.0, MOST_SPEED_UP) as u32
 }
 
 fn is_skewed(plan: &Plan<'_>) -> bool {
-    let range = plan.target.and_then(|target| Some((target.min?, target.mean?, target.max?)));
+    let range =
+        plan.rules.target().and_then(|target| Some((target.min?, target.mean?, target.max?)));
     range.is_some_and(|(min, mean, max)| min >= 0.0 && max - mean > SKEW * (mean - min))
 }

@@ -3,12 +3,12 @@
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::sheet::{Sheet, codes};
 use crate::{
     compute::Rows,
     features::Targets,
     problem::Result,
     table::{Column, MISSING_CODE, Values},
+    train::examples::{Examples, codes},
 };
 
 /// Beyond this many rows, chance alone balances the parts, and no sort is needed.
@@ -18,7 +18,7 @@ const ROWS_TO_JUDGE: usize = 50_000;
 const LEAST_DISTINCT_ROWS: usize = 30;
 
 /// Rows with the same key stay together. A chance collision only joins two groups.
-pub(super) enum Grouping {
+pub enum Grouping {
     /// Every row stands alone.
     None,
     /// Rows with the same features.
@@ -77,8 +77,8 @@ impl Grouping {
 
     /// Keeps copies of a row together. Where the features have few combinations, repeats are not
     /// copies: new rows will repeat them too, and holding them all out would hide whole levels.
-    pub fn by_duplicates(sheet: &Sheet) -> Self {
-        let table = sheet.frame.table();
+    pub fn by_duplicates(examples: &Examples) -> Self {
+        let table = examples.frame.table();
         let keys = row_keys(&table.columns, table.rows);
         let mut judged: Vec<u32> =
             keys.iter().copied().step_by(keys.len().div_ceil(ROWS_TO_JUDGE)).collect();
@@ -102,7 +102,13 @@ impl Grouping {
     }
 
     /// Gives each of `rows` a part, so that the parts have about these shares.
-    pub fn divide(&self, sheet: &Sheet, rows: &Rows<'_>, shares: &[f64], salt: u64) -> Vec<u16> {
+    pub fn divide(
+        &self,
+        examples: &Examples,
+        rows: &Rows<'_>,
+        shares: &[f64],
+        salt: u64,
+    ) -> Vec<u16> {
         let salt = scramble(salt.wrapping_add(0x9e37_79b9_7f4a_7c15));
         let draw = |row: usize| match self {
             Self::None => scramble(salt ^ row as u64),
@@ -122,7 +128,7 @@ impl Grouping {
         let mut drawn: Vec<(u64, u32)> = rows.iter().map(draw).zip(0..).collect();
         drawn.par_sort_unstable();
         let mut groups: Vec<&[(u64, u32)]> = drawn.chunk_by(|a, b| a.0 == b.0).collect();
-        if let Targets::Classes(classes) = &sheet.labels.targets {
+        if let Targets::Classes(classes) = &examples.labels.targets {
             groups.sort_by_cached_key(|group| classes.get(rows.get(group[0].1 as usize)));
         }
         // Dealing class after class to whichever part is furthest behind stratifies them.

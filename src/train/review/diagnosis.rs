@@ -2,12 +2,19 @@
 
 use ndarray::ArrayView2;
 
-use super::{Finding, Report, Scores, sheet::Truth};
-use crate::{features::Moments, model::AlgorithmName};
+use crate::{
+    features::Moments,
+    learn::Loss,
+    model::AlgorithmName,
+    train::{
+        examples::Truth,
+        report::{Finding, Report, Scores},
+        scoring::Metric,
+    },
+};
 
 /// Skill is the share of the baseline's squared error or log loss that a model removes.
 const NO_SKILL: f64 = 0.02;
-const SUSPICIOUS_SKILL: f64 = 0.97;
 /// Skill on training rows that exceeds the validated skill by this much is memory, not learning.
 const OVERFIT_GAP: f64 = 0.15;
 /// Low skill, for regression and for classification, whose log loss falls more slowly.
@@ -17,16 +24,6 @@ const PATTERN_IN_ERRORS: f64 = 0.25;
 /// A class is rare below this part of an even share, or below this many rows.
 const RARE_SHARE: f64 = 0.15;
 const RARE_ROWS: f64 = 10.0;
-/// At most this many columns, with this share of the importance, are suspected of a leak. It is
-/// reported if the error without them is this many times larger.
-const MOST_SUSPECTS: usize = 3;
-const SUSPECTS_SHARE: f64 = 0.97;
-const LEAK_RATIO: f64 = 5.0;
-
-fn skill(scores: &Scores, baseline: &Scores) -> f64 {
-    let ratio = scores.loss() / baseline.loss();
-    1.0 - if scores.rmse.is_some() { ratio * ratio } else { ratio }
-}
 
 /// Four significant digits, or a whole number with its thousands apart. `value` is not negative.
 fn figure(value: f64) -> String {
@@ -44,29 +41,28 @@ fn figure(value: f64) -> String {
     }
 }
 
-fn in_words(scores: &Scores) -> String {
-    match scores.accuracy {
-        Some(accuracy) => {
-            format!("log loss {} and accuracy {:.1}%", figure(scores.loss()), 100.0 * accuracy)
-        }
-        None => format!("RMSE {}", figure(scores.loss())),
-    }
+pub fn in_words(metric: Metric, scores: &Scores) -> String {
+    let accuracy = scores.accuracy.map(|share| format!(" and accuracy {:.1}%", 100.0 * share));
+    format!("{} {}{}", metric.title, figure(scores.loss()), accuracy.unwrap_or_default())
 }
 
-fn finding(code: &str, message: String) -> Finding {
+pub fn finding(code: &str, message: String) -> Finding {
     Finding { code: code.to_owned(), message, ..Finding::default() }
 }
 
 /// `pattern` is [`pattern_in_errors`] on the training rows; `shares` are the classes'.
-pub(super) fn diagnose(report: &Report, pattern: f64, shares: &[f64]) -> Vec<Finding> {
+pub fn diagnose(report: &Report, loss: Loss, pattern: f64, shares: &[f64]) -> Vec<Finding> {
     let mut findings = Vec::new();
     let metrics = &report.metrics;
     let Some(baseline) = &metrics.baseline else { return findings };
     let (flexible, simpler) = advice(report.settings.algorithm, !report.leaderboard.is_empty());
-    let error = if shares.is_empty() { "squared error" } else { "log loss" };
-    let trained = skill(&metrics.train, baseline);
-    let validated =
-        metrics.validation.as_ref().map(|scores| (skill(scores, baseline), in_words(scores)));
+    let metric = Metric::of(loss);
+    let (error, in_words) = (metric.error, |scores| in_words(metric, scores));
+    let trained = metric.skill(&metrics.train, baseline);
+    let validated = metrics
+        .validation
+        .as_ref()
+        .map(|scores| (metric.skill(scores, baseline), in_words(scores)));
     let gap = validated.as_ref().map_or(0.0, |(validated, _)| trained - validated);
     // A forest fits its own rows closely by design, and that does its predictions no harm.
     let averages = report.settings.algorithm.about().is_none_or(|about| about.memorises);
@@ -167,7 +163,7 @@ fn to_catch_more(report: &Report) -> String {
 
 /// The share of a regression's squared error that the mean errors of a few stretches of its
 /// predictions explain, beyond what chance would.
-pub(super) fn pattern_in_errors(truth: &Truth, outputs: ArrayView2<'_, f64>) -> f64 {
+pub fn pattern_in_errors(truth: &Truth, outputs: ArrayView2<'_, f64>) -> f64 {
     const MOST_ROWS: usize = 2000;
     let rows = (0..truth.targets.len()).step_by(truth.targets.len().div_ceil(MOST_ROWS));
     let mut rows: Vec<(f64, f64)> =
@@ -183,42 +179,4 @@ pub(super) fn pattern_in_errors(truth: &Truth, outputs: ArrayView2<'_, f64>) -> 
         .chunks(errors.len().div_ceil(stretches))
         .map(|stretch| (Moments::of(stretch, &ones).sd() / spread).powi(2) * stretch.len() as f64);
     1.0 - within.sum::<f64>() / errors.len() as f64 - 1.0 / (errors.len() as f64).sqrt()
-}
-
-/// The few inputs that a suspiciously good model leans on, if it has others. `importance` is by input.
-pub(super) fn suspects(report: &Report, importance: &[f64]) -> Option<Vec<usize>> {
-    let (validation, baseline) =
-        (report.metrics.validation.as_ref()?, report.metrics.baseline.as_ref()?);
-    let is_flawless = validation.accuracy == Some(1.0) && skill(validation, baseline) > 0.5;
-    (skill(validation, baseline) > SUSPICIOUS_SKILL || is_flawless).then_some(())?;
-    let mut ranked: Vec<usize> = (0..importance.len()).collect();
-    ranked.sort_by(|&a, &b| importance[b].total_cmp(&importance[a]));
-    let covers = |count: &usize| {
-        ranked[..*count].iter().map(|&input| importance[input]).sum::<f64>() >= SUSPECTS_SHARE
-    };
-    let count = (1..=MOST_SUSPECTS.min(ranked.len() - 1)).find(covers)?;
-    Some(ranked[..count].to_vec())
-}
-
-/// Reports the suspects if the model is far worse without them.
-pub(super) fn leak(report: &Report, suspects: &[usize], without: Scores) -> Option<Finding> {
-    let with = report.metrics.validation.as_ref()?;
-    (without.loss() > LEAK_RATIO * with.loss()).then_some(())?;
-    let exclude: Vec<String> =
-        suspects.iter().map(|&input| report.inputs[input].name.clone()).collect();
-    let names = exclude.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" and ");
-    let (them, they_are) = if exclude.len() > 1 { ("them", "they are") } else { ("it", "it is") };
-    let message = format!(
-        "The target may be given away by {names}: the model has {} with {them}, and {} without. If {they_are} not \
-         known when you predict, train again with \"exclude\": {}.",
-        in_words(with),
-        in_words(&without),
-        serde_json::Value::from(exclude.clone())
-    );
-    Some(Finding {
-        column: exclude.first().cloned(),
-        exclude,
-        score_without: Some(without),
-        ..finding("leak", message)
-    })
 }

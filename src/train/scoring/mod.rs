@@ -1,16 +1,24 @@
 //! Scoring a model's outputs against the truth. Row weights count; class weights do not.
 
+mod curves;
+mod evaluate;
+mod histograms;
+
+use curves::Ranking;
+pub use evaluate::{Drift, Evaluation, evaluate, evaluate_parts, evaluation_inputs};
 use ndarray::{Array2, ArrayView1, ArrayView2};
 use rayon::prelude::*;
 
-use super::{ClassCurves, ClassScores, Scores, curves::Ranking, sheet::Truth};
+use super::{
+    examples::Truth,
+    report::{ClassCurves, ClassScores, Scores},
+};
 use crate::{
     features::Moments,
+    learn::Loss,
     model::{Classes, Goal},
 };
 
-/// Log loss counts a smaller probability as this, so that one row cannot make it infinite.
-pub(super) const LEAST_PROBABILITY: f64 = 1e-15;
 /// Curves are kept for at most this many classes.
 const MOST_CURVES: usize = 20;
 
@@ -21,8 +29,49 @@ impl Scores {
     }
 }
 
+/// How a loss is shown to users.
+#[derive(Clone, Copy)]
+pub struct Metric {
+    /// In a leaderboard.
+    pub name: &'static str,
+    /// In a sentence: the figure itself, and what a model removes a share of.
+    pub title: &'static str,
+    pub error: &'static str,
+    /// Whether the figure is the root of the mean deviance.
+    pub is_root: bool,
+    /// The figure, or its square, for each unit of mean deviance.
+    pub factor: f64,
+}
+
+impl Metric {
+    pub fn of(loss: Loss) -> Self {
+        match loss {
+            Loss::Squared => Self {
+                name: "rmse",
+                title: "RMSE",
+                error: "squared error",
+                is_root: true,
+                factor: 1.0,
+            },
+            Loss::Logistic | Loss::Softmax { .. } | Loss::OneVsAll { .. } => Self {
+                name: "log_loss",
+                title: "log loss",
+                error: "log loss",
+                is_root: false,
+                factor: 0.5,
+            },
+        }
+    }
+
+    /// The share of the baseline's error that a model removes.
+    pub fn skill(self, scores: &Scores, baseline: &Scores) -> f64 {
+        let ratio = scores.loss() / baseline.loss();
+        1.0 - if self.is_root { ratio * ratio } else { ratio }
+    }
+}
+
 /// `outputs` has a row for each of `truth`'s: a value, or each class's probability.
-pub(super) fn score(
+pub fn score(
     goal: &Goal,
     truth: &Truth,
     outputs: ArrayView2<'_, f64>,
@@ -34,7 +83,7 @@ pub(super) fn score(
 }
 
 /// The scores of a model that always gives the goal's training mean or class shares.
-pub(super) fn score_baseline(goal: &Goal, truth: &Truth) -> Scores {
+pub fn score_baseline(goal: &Goal, truth: &Truth) -> Scores {
     let outputs = ArrayView1::from(goal.baseline());
     score(
         goal,
@@ -62,7 +111,7 @@ fn score_classes(
 
 /// A regression's errors, gathered batch by batch.
 #[derive(Default)]
-pub(super) struct Errors {
+pub struct Errors {
     actual: Moments,
     errors: Moments,
 }
@@ -93,7 +142,7 @@ impl Errors {
 }
 
 /// A classifier's decisions, gathered batch by batch.
-pub(super) struct Confusion<'a> {
+pub struct Confusion<'a> {
     classes: &'a Classes,
     /// Actual × predicted. The last row is for classes that the model does not know.
     rows: Array2<u64>,
@@ -116,8 +165,7 @@ impl<'a> Confusion<'a> {
                 (actual as usize, self.classes.decide(probabilities, self.classes.threshold));
             self.rows[cell] += 1;
             self.mass[cell] += weight;
-            let probability = probabilities.get(cell.0).copied().unwrap_or(0.0);
-            self.log_loss -= weight * probability.max(LEAST_PROBABILITY).ln();
+            self.log_loss += weight * Loss::Logistic.deviance(probabilities, actual) / 2.0;
         }
     }
 
@@ -185,7 +233,7 @@ mod tests {
     #[test]
     fn agrees_with_scikit_learn() {
         let cases: Vec<Value> =
-            serde_json::from_str(include_str!("../../tests/reference/metrics.json")).unwrap();
+            serde_json::from_str(include_str!("../../../tests/reference/metrics.json")).unwrap();
         assert_eq!(cases.len(), 3);
         for case in cases {
             let list = |name: &str| from_value::<Vec<f64>>(case[name].clone()).unwrap();

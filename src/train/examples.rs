@@ -1,15 +1,23 @@
 //! A table's rows with their targets and weights, ready to be fitted on or scored.
 
-use super::{Dataset, classes, plan::Plan};
+use foldhash::HashMap;
+use serde_json::Value;
+
 use crate::{
     compute::{Context, Rows},
     features::{Frame, Labels, Moments, NO_CLASS, Targets},
-    model::{AlgorithmName, Goal, Task},
+    model::{Goal, class_name},
     problem::{Code, Problem, Result, Warning},
-    table::{Chunked, Column, ColumnType, Input, Profile, Table, Values},
+    table::{Chunked, Column, ColumnType, Description, Input, Profile, Table, Values, level_key},
 };
 
-pub(super) struct Sheet {
+#[derive(Clone, Copy)]
+pub struct Dataset<'a> {
+    pub table: &'a Table,
+    pub description: &'a Description,
+}
+
+pub struct Examples {
     pub frame: Frame<'static>,
     pub labels: Labels,
     /// The rows that have a target and a weight above 0, unless all do.
@@ -17,64 +25,52 @@ pub(super) struct Sheet {
     pub warnings: Vec<Warning>,
 }
 
-pub(super) fn numbers(column: &Column) -> Result<Chunked<f64>> {
+pub fn numbers(column: &Column) -> Result<Chunked<f64>> {
     match column.cast(ColumnType::Number)?.values {
         Values::Numbers(cells) => Ok(cells),
         _ => Err(Problem::internal("A cast to numbers gave none.")),
     }
 }
 
-pub(super) fn codes(column: &Column) -> Result<(Chunked<u32>, std::sync::Arc<[String]>)> {
+pub fn codes(column: &Column) -> Result<(Chunked<u32>, std::sync::Arc<[String]>)> {
     match column.cast(ColumnType::Category)?.values {
         Values::Codes { codes, levels } => Ok((codes, levels)),
         _ => Err(Problem::internal("A cast to levels gave none.")),
     }
 }
 
-impl Sheet {
-    /// The training rows, and what a model of them is for.
-    pub fn for_training(
-        plan: &Plan<'_>,
-        dataset: Dataset<'_>,
+impl Examples {
+    /// A dataset's rows without targets. `profiles` are those of the `inputs`.
+    pub fn for_training<'a>(
+        table: &Table,
+        (inputs, profiles): (&[Input], impl Iterator<Item = &'a Profile>),
+        weight_column: Option<&str>,
         context: &Context,
-    ) -> Result<(Self, Goal)> {
-        let table = dataset.table;
-        let mut frame = Frame::select(table, &plan.columns.inputs, context)?;
+    ) -> Result<Self> {
+        let mut frame = Frame::select(table, inputs, context)?;
         let known = |(input, profile): (&Input, &Profile)| {
-            measured(profile, table.rows).filter(|_| input.kind == profile.kind)
+            profiled_moments(profile, table.rows).filter(|_| input.kind == profile.kind)
         };
-        frame.known = plan.columns.inputs.iter().zip(plan.profiles()).map(known).collect();
-        let mut labels = Labels::default();
-        if let Some(name) = &plan.request.weights {
-            labels.weights = Some(weights(table.column(name)?)?);
-        }
-        let Some(profile) = plan.target else {
-            let goal =
-                if plan.task == Task::Clustering { Goal::Clustering } else { Goal::Decomposition };
-            return Ok((Self::new(frame, labels, None, true)?, goal));
+        frame.known = inputs.iter().zip(profiles).map(known).collect();
+        let weights = weight_column.map(|name| weights(table.column(name)?)).transpose()?;
+        let labels = Labels { weights, ..Labels::default() };
+        Ok(Self { frame, labels, usable: None, warnings: Vec::new() })
+    }
+
+    /// Adds the targets of the column `profile`, and leaves out the rows that cannot be learnt from.
+    pub fn label(&mut self, targets: Targets, profile: Option<&Profile>) -> Result<()> {
+        // A column that is cast to numbers may gain gaps.
+        let is_cast = |profile: &Profile| {
+            matches!(targets, Targets::Numbers(_)) && profile.kind != ColumnType::Number
         };
-        let (column, target) = (table.column(&profile.name)?, profile.name.to_string());
-        if plan.task == Task::Regression {
-            labels.targets = Targets::Numbers(numbers(column)?);
-            let is_whole = profile.missing == 0 && profile.kind == ColumnType::Number;
-            let sheet = Self::new(frame, labels, Some(&target), is_whole)?;
-            let known = measured(profile, table.rows).filter(|_| !sheet.labels.is_weighted());
-            let moments = known.unwrap_or_else(|| sheet.target_moments(&sheet.rows()));
-            let never_negative =
-                moments.min >= 0.0 && plan.request.algorithm() != AlgorithmName::Linear;
-            return Ok((
-                sheet,
-                Goal::Regression { target, mean: moments.mean(), never_negative, conformal: None },
-            ));
-        }
-        let (codes, levels) = codes(column)?;
-        let values = classes::values(&levels, profile, dataset);
-        labels.targets = Targets::Classes(classes::positions(&codes, &levels, &values));
-        let mut sheet = Self::new(frame, labels, Some(&target), profile.missing == 0)?;
-        let shares = sheet.class_shares(&sheet.rows(), values.len());
-        let (classes, weights) = classes::settle(plan.request, values, shares)?;
-        sheet.labels.class_weights = weights;
-        Ok((sheet, Goal::Classification { target, classes }))
+        let has_gaps = profile.is_some_and(|profile| profile.missing > 0 || is_cast(profile));
+        self.labels.targets = targets;
+        let all = self.frame.rows();
+        let labelled =
+            if has_gaps || self.labels.weights.is_some() { self.pick_usable() } else { all };
+        let target = profile.map(|profile| &*profile.name);
+        self.warnings.extend(check_targets(target, all, [labelled, self.rows().len()])?);
+        Ok(())
     }
 
     /// Rows to score a model on. A class that it does not know gets the position after its last.
@@ -84,10 +80,10 @@ impl Sheet {
         goal: &Goal,
         context: &Context,
     ) -> Result<Self> {
-        let mut sheet = Self::of_batch(table, inputs, goal, context)?;
-        let left_out = check_targets(goal.target(), table.rows, [sheet.rows().len(); 2])?;
-        sheet.warnings.splice(..0, left_out);
-        Ok(sheet)
+        let mut examples = Self::of_batch(table, inputs, goal, context)?;
+        let left_out = check_targets(goal.target(), table.rows, [examples.rows().len(); 2])?;
+        examples.warnings.splice(..0, left_out);
+        Ok(examples)
     }
 
     /// As [`Self::for_scoring`], for some of a table's rows. None of them need have a target.
@@ -105,7 +101,7 @@ impl Sheet {
                 None => Targets::Numbers(numbers(column)?),
                 Some(classes) => {
                     let (codes, levels) = codes(column)?;
-                    let positions = classes::positions(&codes, &levels, &classes.values);
+                    let positions = class_positions(&codes, &levels, &classes.values);
                     let row = positions
                         .iter()
                         .position(|class| usize::from(class) == classes.values.len());
@@ -118,24 +114,9 @@ impl Sheet {
                 }
             };
         }
-        let mut sheet = Self { frame, labels, usable: None, warnings: Vec::from_iter(unknown) };
-        sheet.pick_usable();
-        Ok(sheet)
-    }
-
-    /// `is_whole` promises that no target is missing, which saves a pass.
-    fn new(
-        frame: Frame<'static>,
-        labels: Labels,
-        target: Option<&str>,
-        is_whole: bool,
-    ) -> Result<Self> {
-        let mut sheet = Self { frame, labels, usable: None, warnings: Vec::new() };
-        let all = sheet.frame.rows();
-        let labelled =
-            if is_whole && sheet.labels.weights.is_none() { all } else { sheet.pick_usable() };
-        sheet.warnings.extend(check_targets(target, all, [labelled, sheet.rows().len()])?);
-        Ok(sheet)
+        let mut examples = Self { frame, labels, usable: None, warnings: Vec::from_iter(unknown) };
+        examples.pick_usable();
+        Ok(examples)
     }
 
     /// Leaves out the rows without a target or a weight, and gives how many have a target.
@@ -184,6 +165,14 @@ impl Sheet {
         totals.into_iter().map(|total| total / all).collect()
     }
 
+    /// The outputs of a model of `goal` that knows only these rows' targets.
+    pub fn baseline(&self, goal: &Goal, rows: &Rows<'_>) -> Vec<f64> {
+        match goal.classes() {
+            Some(classes) => self.class_shares(rows, classes.values.len()),
+            None => vec![self.target_moments(rows).mean()],
+        }
+    }
+
     pub fn truth(&self, rows: &Rows<'_>) -> Truth {
         let mut truth = Truth { targets: vec![0.0; rows.len()], weights: vec![1.0; rows.len()] };
         self.labels.targets_into(rows, &mut truth.targets);
@@ -195,7 +184,7 @@ impl Sheet {
 }
 
 /// Refuses rows of which none is usable, and warns of those without a target.
-pub(super) fn check_targets(
+pub fn check_targets(
     target: Option<&str>,
     rows: usize,
     [labelled, usable]: [usize; 2],
@@ -213,12 +202,13 @@ pub(super) fn check_targets(
 
 /// What is scored against: each row's number or class position, and its weight.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Truth {
+pub struct Truth {
     pub targets: Vec<f64>,
     pub weights: Vec<f64>,
 }
 
-fn measured(profile: &Profile, rows: usize) -> Option<Moments> {
+/// The moments that the upload measured, where they can be trusted.
+pub fn profiled_moments(profile: &Profile, rows: usize) -> Option<Moments> {
     let gaps = profile.missing as usize;
     let moments =
         Moments::known(rows - gaps, gaps, [profile.min?, profile.max?], profile.mean?, profile.sd?);
@@ -240,4 +230,18 @@ fn weights(column: &Column) -> Result<Chunked<f64>> {
         .in_field("weights")
         .in_column(&*column.name)
         .in_row(row as u64 + 1))
+}
+
+/// Each row's position in `classes`. A level that is none of them gets the one after the last.
+pub fn class_positions(codes: &Chunked<u32>, levels: &[String], classes: &[Value]) -> Chunked<u16> {
+    let keys = classes.iter().map(|class| level_key(&class_name(class)).into_owned());
+    let known: HashMap<String, u16> = keys.zip(0..).collect();
+    let position =
+        |level: &String| known.get(&*level_key(level)).copied().unwrap_or(classes.len() as u16);
+    let positions: Vec<u16> = levels.iter().map(position).collect();
+    let mut cells = vec![0; codes.len()];
+    codes.map_into(&Rows::Run(0..codes.len()), &mut cells, |code| {
+        positions.get(code as usize).copied().unwrap_or(NO_CLASS)
+    });
+    cells.into()
 }

@@ -1,11 +1,18 @@
 //! The public description of a trained model.
 
+mod evidence;
+mod model_file;
+mod scores;
+
+pub use evidence::{Cells, ClassCurves, Design, Evidence};
 use indexmap::IndexMap;
+pub use model_file::ModelFile;
+pub use scores::{ClassScores, Scores};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::{Method, Scores, TargetTransform};
+use super::request::{Method, TargetTransform};
 use crate::{
     features::Scaling,
     learn::{Scaled, Statistics},
@@ -17,7 +24,7 @@ use crate::{
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Report {
     #[serde(flatten)]
-    pub settings: Settings,
+    pub settings: FitSettings,
     pub task: Task,
     pub target: Option<String>,
     /// As they stood in the data, in sorted order.
@@ -53,7 +60,7 @@ pub struct Report {
     pub importance: Vec<Importance>,
     /// The best first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub leaderboard: Vec<Entry>,
+    pub leaderboard: Vec<LeaderboardEntry>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub learning_curve: Vec<LearningPoint>,
     pub diagnosis: Vec<Finding>,
@@ -62,7 +69,8 @@ pub struct Report {
 
 /// The settings of one fit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Settings {
+#[schema(as = Settings)]
+pub struct FitSettings {
     pub algorithm: AlgorithmName,
     /// The values really used.
     #[schema(value_type = HashMap<String, Value>)]
@@ -146,7 +154,7 @@ pub struct Component {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct BlendMember {
     #[serde(flatten)]
-    pub settings: Settings,
+    pub settings: FitSettings,
     pub weight: f64,
 }
 
@@ -159,8 +167,7 @@ pub struct Importance {
 
 /// One trial of a search, of `auto`, or of the choice of `k`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[schema(as = LeaderboardEntry)]
-pub struct Entry {
+pub struct LeaderboardEntry {
     pub algorithm: AlgorithmName,
     /// The settings that tell this trial from the others.
     #[schema(value_type = HashMap<String, Value>)]

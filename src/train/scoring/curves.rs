@@ -2,13 +2,13 @@
 
 use ndarray::ArrayView1;
 
-use super::{ClassCurves, sheet::Truth};
+use crate::train::{examples::Truth, report::ClassCurves};
 
 const MOST_POINTS: usize = 200;
 const CALIBRATION_BINS: usize = 10;
 
 /// The weights of the class's rows and of the others at each distinct probability, descending.
-pub(super) struct Ranking {
+pub struct Ranking {
     class: usize,
     steps: Vec<Step>,
     positives: f64,
@@ -23,7 +23,7 @@ struct Step {
 }
 
 /// Sorts the largest probability first, since the bits of positive floats sort as they do.
-pub(super) fn rank_key(probability: f64) -> u64 {
+pub fn rank_key(probability: f64) -> u64 {
     !probability.abs().to_bits()
 }
 

@@ -1,30 +1,27 @@
 //! Checking a request against a dataset's description, before any row is read.
 
+mod auto;
+mod candidate;
+mod scheme;
+
+pub use candidate::Candidate;
+pub use scheme::ValidationScheme;
+
 use super::{
-    Method, Request, auto, candidate::Candidate, columns::Catalogue, scheme::Scheme, target, trial,
+    columns::DatasetColumns,
+    request::{Method, Request},
+    tasks::{self, TaskRules},
 };
 use crate::{
     features::{Columns, Encoding, MOST_PRODUCTS},
     learn::{Loss, Shape},
     model::{AlgorithmName, Task},
     problem::{Code, Problem, Result, Warning, require},
-    table::{ColumnType, Description, Profile, Table},
+    table::{ColumnType, Description, Profile},
 };
 
-#[derive(Clone, Copy)]
-pub struct Dataset<'a> {
-    pub table: &'a Table,
-    pub description: &'a Description,
-}
-
-/// All that a job is made from.
-#[derive(Clone, Copy)]
-pub struct Inputs<'a> {
-    pub request: &'a Request,
-    pub dataset: Dataset<'a>,
-    /// The one that `request.validation` names.
-    pub validation: Option<Dataset<'a>>,
-}
+/// Trials on up to this many rows run side by side, since one alone cannot keep the cores busy.
+pub const MOST_ROWS_SIDE_BY_SIDE: usize = 100_000;
 
 /// What the service needs to know of a job before it runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,16 +43,15 @@ pub fn check(
 ) -> Result<Outline> {
     let plan = Plan::new(request, dataset, validation)?;
     let [memory, least_memory] = [false, true].map(|is_frugal| plan.memory(threads, is_frugal));
-    Ok(Outline { task: plan.task, target: request.target.clone(), memory, least_memory })
+    Ok(Outline { task: plan.rules.task(), target: request.target.clone(), memory, least_memory })
 }
 
-pub(super) struct Plan<'a> {
+pub struct Plan<'a> {
     pub request: &'a Request,
-    pub catalogue: Catalogue<'a>,
-    pub task: Task,
-    pub target: Option<&'a Profile>,
+    pub available: DatasetColumns<'a>,
+    pub rules: Box<dyn TaskRules + 'a>,
     pub columns: Columns,
-    pub scheme: Scheme,
+    pub scheme: ValidationScheme,
     pub candidates: Vec<Candidate>,
     pub warnings: Vec<Warning>,
 }
@@ -69,11 +65,11 @@ impl<'a> Plan<'a> {
         require("time_limit_s", request.time_limit_s, "above 0 and at most 10000000", |s| {
             s > 0.0 && s <= 1e7
         })?;
-        let catalogue = Catalogue::new(request, dataset)?;
-        let (task, target) = target::decide(request, &catalogue)?;
+        let available = DatasetColumns::new(request, dataset)?;
+        let rules = tasks::decide(request, &available)?;
         if let Some(name) = &request.weights {
-            let weights = catalogue.find(name, "weights")?;
-            if catalogue.type_of(weights) != ColumnType::Number || request.weights == request.target
+            let weights = available.find(name, "weights")?;
+            if available.type_of(weights) != ColumnType::Number || request.weights == request.target
             {
                 let allowed = "a number column other than the target";
                 return Err(
@@ -81,10 +77,10 @@ impl<'a> Plan<'a> {
                 );
             }
         }
-        let scheme = Scheme::new(request, &catalogue, task)?;
-        let (columns, warnings) = catalogue.choose(scheme.group_by.as_deref())?;
+        let scheme = ValidationScheme::new(request, &available, rules.task())?;
+        let (columns, warnings) = available.choose(scheme.group_by.as_deref())?;
         if let Some(validation) = validation {
-            let other = Catalogue::without_types(request, validation);
+            let other = DatasetColumns::without_types(request, validation);
             for name in columns.inputs.iter().map(|input| &input.name).chain(&request.target) {
                 other.find(name, "validation.dataset").map_err(|problem| Problem {
                     detail: format!("The validation dataset lacks a column. {problem}"),
@@ -92,16 +88,8 @@ impl<'a> Plan<'a> {
                 })?;
             }
         }
-        let mut plan = Self {
-            request,
-            catalogue,
-            task,
-            target,
-            columns,
-            scheme,
-            candidates: Vec::new(),
-            warnings,
-        };
+        let mut plan =
+            Self { request, available, rules, columns, scheme, candidates: Vec::new(), warnings };
         plan.candidates = plan.list_candidates()?;
         Ok(plan)
     }
@@ -111,7 +99,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn rows(&self) -> usize {
-        self.catalogue.description.rows as usize
+        self.available.description.rows as usize
     }
 
     /// The profiles of the model's inputs, in order.
@@ -119,7 +107,7 @@ impl<'a> Plan<'a> {
         self.columns
             .inputs
             .iter()
-            .filter_map(|input| self.catalogue.find(&input.name, "features").ok())
+            .filter_map(|input| self.available.find(&input.name, "features").ok())
     }
 
     fn list_candidates(&self) -> Result<Vec<Candidate>> {
@@ -171,19 +159,6 @@ impl<'a> Plan<'a> {
         shape
     }
 
-    pub fn classes(&self) -> usize {
-        let target = self.target.filter(|_| self.task == Task::Classification);
-        target.and_then(|column| column.distinct).unwrap_or(0) as usize
-    }
-
-    pub fn loss(&self) -> Option<Loss> {
-        match self.task {
-            Task::Regression => Some(Loss::Squared),
-            Task::Classification => Some(Loss::log(self.classes())),
-            Task::Clustering | Task::Decomposition => None,
-        }
-    }
-
     fn memory(&self, threads: usize, is_frugal: bool) -> u64 {
         // Classes, the lists of rows in folds and the keys that place them there.
         const BYTES_PER_ROW: usize = 12;
@@ -192,19 +167,18 @@ impl<'a> Plan<'a> {
         let fit = |c: &Candidate| {
             let shape = self.shape(c.params.encoding(), c.degree);
             let spared = if is_frugal { c.params.cache_memory(shape) } else { 0 };
-            c.params.memory(shape, self.loss()) - spared
+            c.params.memory(shape, self.rules.loss()) - spared
         };
         let fits = self.candidates.iter().map(fit).max().unwrap_or(0);
         let validates = self.scheme.method != Method::None;
-        let at_once =
-            if validates && self.rows() <= trial::MOST_ROWS_SIDE_BY_SIDE { threads } else { 1 };
+        let at_once = if validates && self.rows() <= MOST_ROWS_SIDE_BY_SIDE { threads } else { 1 };
         let held = self.scheme.held_rows(self.rows())
             * (self.candidates.len() + 4)
-            * self.classes().max(1)
+            * self.rules.loss().map_or(1, Loss::outputs)
             * 8;
         let texts = self.columns.of_type(ColumnType::Text).count() * BYTES_PER_TEXT_CELL;
         // Without a target, there is at most a list of the rows that have a weight.
-        let per_row = if self.task.has_target() { BYTES_PER_ROW } else { 4 };
+        let per_row = if self.rules.target().is_some() { BYTES_PER_ROW } else { 4 };
         let own = FIXED_BYTES + held + self.rows() * (per_row + texts);
         fits.saturating_mul(at_once as u64).saturating_add(own as u64)
     }

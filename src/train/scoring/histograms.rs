@@ -15,7 +15,7 @@ use crate::compute::Rng;
 const MOST_EDGES: usize = 1 << 20;
 
 /// The first pass.
-pub(super) struct Edges {
+pub struct Edges {
     /// Each class's edges, and how often they have been halved.
     by_class: Vec<(Vec<u64>, u32)>,
     count: usize,
@@ -23,7 +23,7 @@ pub(super) struct Edges {
 }
 
 /// The second pass.
-pub(super) struct Histograms(Vec<Histogram>);
+pub struct Histograms(Vec<Histogram>);
 
 struct Histogram {
     edges: Vec<u64>,
@@ -89,7 +89,7 @@ mod tests {
     use ndarray::Array2;
 
     use super::*;
-    use crate::{compute::Context, train::sheet::Truth};
+    use crate::{compute::Context, train::examples::Truth};
 
     /// The differences from sorting all rows, in both areas of each class.
     fn largest_error(rows: usize, distinct: u32) -> f64 {

@@ -1,0 +1,139 @@
+//! The final fits as a model, with the part of its report that needs no scoring.
+
+use rayon::prelude::*;
+
+use super::coefficients;
+use crate::{
+    compute::{Context, Rows},
+    features::{Encoded, Response},
+    learn::{Inference, Subset},
+    model::{AlgorithmName, Distribution, Fitted, Member, Model},
+    problem::{Result, Warning},
+    train::{
+        fit::Fits,
+        plan::Candidate,
+        prepared::PreparedJob,
+        report::{BlendMember, Evidence, FitSettings, Report},
+        sample,
+    },
+};
+
+/// A wide table's deciles come from fewer rows of the sample, down to these.
+const DECILE_CELLS: usize = 100_000;
+const LEAST_DECILE_ROWS: usize = 400;
+
+pub struct Trained {
+    pub model: Model,
+    pub report: Report,
+    pub evidence: Evidence,
+}
+
+/// One member of the served model, fitted on all rows.
+pub struct FinalFit {
+    pub candidate: Candidate,
+    pub weight: f64,
+    pub fit: Fits<Fitted>,
+}
+
+/// `rows` are a sample of the training rows. Also returns the mean loss over all of them, where the
+/// fit knows it and it is one of the metrics.
+pub fn assemble(
+    job: &PreparedJob<'_>,
+    mut finals: Vec<FinalFit>,
+    rows: &[u32],
+    warnings: Vec<Warning>,
+    context: &Context,
+) -> Result<(Trained, Option<f64>)> {
+    let (plan, examples) = (&job.plan, &job.examples);
+    let mut report = describe_fits(job, &finals);
+    let inference = infer(job, &mut finals, context)?;
+    let member = |FinalFit { weight, fit, .. }| Member {
+        weight,
+        features: fit.features,
+        response: fit.response,
+        learner: fit.fitted.learner,
+    };
+    let mut read_as = plan.available.description.read_as.clone();
+    // An export that is passed on should not name the other sheets of a workbook.
+    (read_as.sheets, read_as.hidden_sheets) = Default::default();
+    let model = Model {
+        inputs: plan.columns.inputs.clone(),
+        read_as,
+        goal: job.goal.clone(),
+        members: finals.into_iter().map(member).collect(),
+        distributions: distributions(job, rows),
+    };
+    report.inputs = model.input_summaries();
+
+    let Member { features, response, .. } = &model.members[0];
+    let of_rows = job.validation.iter().flat_map(|other| &other.warnings);
+    let of_job = plan.warnings.iter().chain(&examples.warnings).chain(of_rows).cloned();
+    let of_job = of_job.chain(features.undefined_formulas(&examples.frame)).chain(warnings);
+    report.warnings.splice(0..0, of_job);
+    let mut exact_loss = None;
+    if let Some(inference) = inference {
+        report.warnings.extend(inference.warnings);
+        report.coefficients = coefficients::named(&model, inference.coefficients);
+        report.statistics = inference.statistics;
+        let is_plain =
+            !matches!(response, Response::Log { .. }) && examples.labels.class_weights.is_empty();
+        exact_loss = inference.loss.filter(|_| is_plain);
+    }
+
+    let mut evidence = Evidence { inputs: sample::cells(examples, rows), ..Evidence::default() };
+    if !evidence.inputs.is_empty() && model.target().is_some() {
+        evidence.targets = examples.truth(&Rows::Picked(rows)).targets.into();
+    }
+    if sample::is_plotted(report.settings.algorithm, features.shape()) {
+        evidence.design = Some(sample::design(examples, features, *response, rows, context));
+    }
+    Ok((Trained { model, report, evidence }, exact_loss))
+}
+
+fn describe_fits(job: &PreparedJob<'_>, finals: &[FinalFit]) -> Report {
+    let settings = |one: &FinalFit| one.candidate.settings(&one.fit.fitted.params);
+    let heaviest = &finals[0].fit.fitted;
+    let mut report = Report {
+        settings: settings(&finals[0]),
+        task: job.goal.task(),
+        target: job.goal.target().map(str::to_owned),
+        rows: job.examples.rows().len(),
+        converged: finals.iter().all(|one| one.fit.fitted.converged),
+        iterations: heaviest.iterations,
+        cost: Some(heaviest.cost).filter(|cost| cost.is_finite()),
+        ..Report::default()
+    };
+    report.metrics.train.rows = report.rows;
+    if finals.len() > 1 {
+        report.settings = FitSettings { algorithm: AlgorithmName::Blend, ..FitSettings::default() };
+        let member = |one| BlendMember { settings: settings(one), weight: one.weight };
+        report.members = finals.iter().map(member).collect();
+    } else {
+        report.warnings.clone_from(&heaviest.warnings);
+    }
+    report
+}
+
+/// The coefficients of a linear model that is served alone.
+fn infer(
+    job: &PreparedJob<'_>,
+    finals: &mut [FinalFit],
+    context: &Context,
+) -> Result<Option<Inference>> {
+    let [FinalFit { fit: Fits { features, response, fitted }, .. }] = finals else {
+        return Ok(None);
+    };
+    let examples = &job.examples;
+    let source = Encoded::new(features, &examples.frame).labelled(&examples.labels, *response);
+    fitted.learner.infer(&Subset { source: &source, rows: examples.rows() }, context)
+}
+
+fn distributions(job: &PreparedJob<'_>, sample: &[u32]) -> Vec<Distribution> {
+    let (examples, inputs) = (&job.examples, job.plan.columns.inputs.len());
+    let step = sample.len().div_ceil((DECILE_CELLS / inputs).max(LEAST_DECILE_ROWS));
+    let thinned: Vec<u32> = sample.iter().copied().step_by(step).collect();
+    let of_input = |input| {
+        Distribution::fit(&examples.frame, input, &examples.rows(), &Rows::Picked(&thinned))
+    };
+    (0..inputs).into_par_iter().map(of_input).collect()
+}

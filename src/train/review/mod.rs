@@ -1,0 +1,72 @@
+//! From a job's fits to its model, its report and the numbers for its plots.
+
+mod assemble;
+mod assess;
+mod coefficients;
+mod diagnosis;
+mod leak;
+mod learning_curve;
+
+pub use assemble::{FinalFit, Trained};
+pub use assess::HeldOut;
+
+use super::{
+    prepared::PreparedJob,
+    report::{Importance, LeaderboardEntry},
+    sample::{PLOTTED_ROWS, sample},
+};
+use crate::{
+    compute::{Context, Point},
+    problem::{Result, Warning},
+};
+
+/// What the fits of a job found.
+#[derive(Default)]
+pub struct JobFits {
+    /// The heaviest first.
+    pub finals: Vec<FinalFit>,
+    pub held_out: Option<HeldOut>,
+    /// The best first, each with its first fold's history.
+    pub leaderboard: Vec<(LeaderboardEntry, Vec<Point>)>,
+    pub warnings: Vec<Warning>,
+}
+
+pub fn review(job: &PreparedJob<'_>, fits: JobFits, context: &Context) -> Result<Trained> {
+    let JobFits { finals, held_out, leaderboard, warnings } = fits;
+    let (request, heaviest) = (job.plan.request, finals[0].candidate.clone());
+    // Plots, deciles and importance come from these rows.
+    let rows = sample(&job.examples.rows(), PLOTTED_ROWS, context);
+    let (mut trained, exact_loss) = assemble::assemble(job, finals, &rows, warnings, context)?;
+    let Trained { model, report, evidence } = &mut trained;
+    (report.leaderboard, evidence.trial_histories) = leaderboard.into_iter().unzip();
+    if !request.search.as_ref().is_some_and(|search| search.contains_key("learning_rate")) {
+        evidence.trial_histories.clear();
+    }
+    job.plan.rules.describe(model, report);
+    let Some(loss) = job.goal.loss() else { return Ok(trained) };
+
+    let importance = model.importance(&job.examples.frame, &rows, context)?;
+    let ranked = model.inputs.iter().zip(&importance);
+    report.importance = ranked
+        .map(|(input, &importance)| Importance { column: input.name.clone(), importance })
+        .collect();
+    report.importance.sort_by(|a, b| b.importance.total_cmp(&a.importance));
+
+    let (truth, outputs) = assess::score_training(job, &mut trained, exact_loss, context)?;
+    if let Some(held_out) = held_out {
+        assess::score_held_out(job, &mut trained, held_out, context)?;
+    }
+    let report = &mut trained.report;
+    let pattern = diagnosis::pattern_in_errors(&truth, outputs.view());
+    let shares = job.goal.classes().map_or(&[][..], |classes| &classes.shares);
+    report.diagnosis = diagnosis::diagnose(report, loss, pattern, shares);
+    if let Some(leak) = leak::find(job, (report, loss), &heaviest, &importance, context)? {
+        report.diagnosis.retain(|finding| finding.code != "sound");
+        report.diagnosis.insert(0, leak);
+    }
+    if request.learning_curve == Some(true) {
+        context.set_stage("learning curve");
+        report.learning_curve = learning_curve::measure(job, &heaviest, context)?;
+    }
+    Ok(trained)
+}

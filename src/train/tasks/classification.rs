@@ -1,0 +1,152 @@
+//! Predicting a class: the classes' order, the positive one, and their weights.
+
+use serde_json::Value;
+
+use super::{MOST_NUMBERED_CLASSES, TaskRules, unsuitable_target};
+use crate::{
+    features::{Targets, sort_levels},
+    learn::Loss,
+    model::{Classes, Goal, MOST_CLASSES, Model, Task, class_name},
+    problem::{Code, Problem, Result, did_you_mean, require},
+    table::{ColumnType, Format, Profile, level_key},
+    train::{
+        columns::DatasetColumns,
+        examples::{Dataset, Examples, class_positions, codes},
+        report::Report,
+        request::{ClassWeights, Request},
+    },
+};
+
+pub struct Classification<'a> {
+    request: &'a Request,
+    target: &'a Profile,
+    classes: usize,
+}
+
+impl<'a> Classification<'a> {
+    pub fn new(
+        request: &'a Request,
+        target: &'a Profile,
+        available: &DatasetColumns<'_>,
+    ) -> Result<Self> {
+        let rows = available.description.rows - target.missing;
+        let values = target.distinct.unwrap_or(rows);
+        if values < 2 {
+            let fault = "has only one class, so there is nothing to tell apart";
+            return Err(unsuitable_target(target, fault));
+        }
+        if values > MOST_CLASSES || values > MOST_NUMBERED_CLASSES.max(rows / 2) {
+            let fault = format!(
+                "has too many different values to be classes: {values} in {rows} rows, where at \
+                 most {MOST_CLASSES} with two rows each are allowed. If it is a quantity, choose \
+                 `linear` or the task `regression`"
+            );
+            return Err(unsuitable_target(target, &fault));
+        }
+        if let Some(ClassWeights::Stated(weights)) = &request.class_weights {
+            for (class, &weight) in weights {
+                require(&format!("class_weights.{class}"), Some(weight), "above 0", |w| w > 0.0)?;
+            }
+        }
+        require("threshold", request.threshold, "from 0 to 1", |p| (0.0..=1.0).contains(&p))?;
+        Ok(Self { request, target, classes: values as usize })
+    }
+}
+
+impl TaskRules for Classification<'_> {
+    fn task(&self) -> Task {
+        Task::Classification
+    }
+
+    fn target(&self) -> Option<&Profile> {
+        Some(self.target)
+    }
+
+    fn loss(&self) -> Option<Loss> {
+        Some(Loss::log(self.classes))
+    }
+
+    fn takes(&self, field: &str) -> bool {
+        matches!(field, "class_weights" | "search" | "learning_curve")
+            || self.classes == 2 && matches!(field, "positive" | "threshold")
+    }
+
+    fn label(&self, examples: &mut Examples, dataset: Dataset<'_>) -> Result<Goal> {
+        let target = self.target.name.to_string();
+        let (codes, levels) = codes(dataset.table.column(&target)?)?;
+        let values = values(&levels, self.target, dataset);
+        let positions = class_positions(&codes, &levels, &values);
+        examples.label(Targets::Classes(positions), Some(self.target))?;
+        let shares = examples.class_shares(&examples.rows(), values.len());
+        let (classes, weights) = apply_request(self.request, values, shares)?;
+        examples.labels.class_weights = weights;
+        Ok(Goal::Classification { target, classes })
+    }
+
+    fn describe(&self, model: &Model, report: &mut Report) {
+        let Some(classes) = model.goal.classes() else { return };
+        report.classes = Some(classes.values.clone());
+        report.positive = classes.positive.map(|positive| classes.values[positive].clone());
+        report.threshold = classes.positive.map(|_| classes.threshold);
+    }
+}
+
+/// Classes as they stood in the data, sorted: numbers stay numbers, and typed files' booleans stay booleans.
+fn values(levels: &[String], profile: &Profile, dataset: Dataset<'_>) -> Vec<Value> {
+    let mut levels = levels.to_vec();
+    sort_levels(&mut levels, |level| level);
+    let are_flags =
+        dataset.description.read_as.format != Format::Csv && levels == ["false", "true"];
+    let is_typed = profile.kind == ColumnType::Number || are_flags;
+    let typed = |level: &str| serde_json::from_str(level).ok().filter(|_| is_typed);
+    levels.into_iter().map(|level| typed(&level).unwrap_or(Value::String(level))).collect()
+}
+
+/// Applies the request's `positive`, `threshold` and `class_weights`. Returns the classes and
+/// their weights, which are empty when they count alike.
+fn apply_request(
+    request: &Request,
+    values: Vec<Value>,
+    shares: Vec<f64>,
+) -> Result<(Classes, Vec<f64>)> {
+    let present = shares.iter().filter(|&&share| share > 0.0).count();
+    if present < 2 {
+        let detail =
+            "The rows that have a weight are all of one class, so there is nothing to tell apart.";
+        return Err(Problem::new(Code::UnsuitableData, detail).in_field("target"));
+    }
+    let names: Vec<String> = values.iter().map(|class| class_name(class).into_owned()).collect();
+    let position = |name: &str| names.iter().position(|class| level_key(class) == level_key(name));
+    let find = |field: &str, name: &str| {
+        position(name).ok_or_else(|| {
+            let nearest = did_you_mean(name, names.iter().map(String::as_str));
+            Problem::new(
+                Code::InvalidField,
+                format!("`{field}` names \"{name}\", which is not a class.{nearest}"),
+            )
+            .in_field(field)
+        })
+    };
+    let positive = match &request.positive {
+        _ if values.len() != 2 => None,
+        Some(class) => Some(find("positive", &class_name(class))?),
+        None => {
+            let affirmative = ["yes", "y", "true", "1"].into_iter().find_map(position);
+            affirmative.or(Some(usize::from(shares[1] <= shares[0])))
+        }
+    };
+    let weights = match &request.class_weights {
+        None => Vec::new(),
+        Some(ClassWeights::Balanced) => {
+            shares.iter().map(|share| 1.0 / (present as f64 * share)).collect()
+        }
+        Some(ClassWeights::Stated(stated)) => {
+            let mut weights = vec![1.0; values.len()];
+            for (name, &weight) in stated {
+                weights[find("class_weights", name)?] = weight;
+            }
+            weights
+        }
+    };
+    Ok((Classes::new(values, shares, positive, request.threshold.unwrap_or(0.5)), weights))
+}
