@@ -94,6 +94,16 @@ fn a_first_row_with_slips_is_still_data() {
     for first in ["Rx,unsure,Yes", "Rx,unsure,Maybe", "Rx,,", "Rx,>90,Maybe"] {
         assert_eq!(read(survey(&format!("id,age,again\n{first}"))).table.rows, 25, "{first}");
     }
+    for first in ["<0.5,<0.1", "1.2K,70.1 b"] {
+        assert_eq!(
+            read(lines(&format!("a,b\n{first}"), 20, |row| format!("{row},5"))).table.rows,
+            21
+        );
+    }
+    assert_eq!(
+        read(lines("01:40:19,3K", 20, |row| format!("01:{row:02}:00,{row}K"))).table.rows,
+        21
+    );
     let marks = lines("pupil,maths,art\nBo,absent,absent", 20, |row| format!("P{row},{row},5"));
     assert_eq!(read(marks).table.rows, 21);
 }

@@ -1,8 +1,9 @@
 //! Delimited text: dialects, encodings, and what stands around the table.
 
+use fitd::table::{ColumnType, Input, InputReader};
 use serde_json::json;
 
-use crate::rig::{lines, read, read_with, refusal, try_read};
+use crate::rig::{cells, lines, read, read_with, refusal, try_read};
 
 const PLAIN: &str = "town,size,price\nKöln,1.5,10\nBern,2.5,20\nOslo,4,35\n";
 
@@ -160,6 +161,21 @@ fn a_stray_quote_swallows_no_row() {
         read("a,b\n\"say \\\"hi\\\", twice\",1\n").column("a"),
         json!(["say \"hi\", twice"])
     );
+}
+
+#[test]
+fn text_that_is_wrapped_in_a_formula_is_unwrapped() {
+    let file = "\"=\"\"zip\"\"\",n,note\n=\"01067\",=\"2.5\",=A1\n\"=\"\"80331\"\"\",=\"\",x\n";
+    let dataset = read(file);
+    assert_eq!(
+        dataset.cells(),
+        json!([["zip", "n", "note"], ["01067", 2.5, "=A1"], ["80331", null, "x"]])
+    );
+    // A model of format 1 has learnt its levels with their formulas.
+    let input = Input { name: "zip".into(), kind: ColumnType::Category };
+    let reader = InputReader::new(&[input], &Default::default());
+    let rows = reader.read(b"zip,n\n=\"01067\",1\n", &Default::default(), &Default::default());
+    assert_eq!(cells(&rows.unwrap().0)[1], json!(["=\"01067\""]));
 }
 
 #[test]

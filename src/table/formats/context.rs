@@ -17,6 +17,13 @@ pub struct Settings<'a> {
     pub whole: Option<Whole<'a>>,
 }
 
+impl Settings<'_> {
+    /// Whether the rows are for a model or dataset of format 1, which keeps its rules of reading.
+    pub(super) fn is_format_1(self) -> bool {
+        self.expected.is_some_and(|expected| expected.read_as.is_format_1())
+    }
+}
+
 /// What is known of the table from an earlier file.
 #[derive(Clone, Copy)]
 pub struct Expected<'a> {

@@ -6,7 +6,7 @@ use memchr::memrchr2;
 
 use super::{
     sniff::{DialectSample, Record},
-    split::{CsvDialect, line_ends},
+    split::{CsvDialect, inside_formula, line_ends},
 };
 use crate::{
     problem::Result,
@@ -34,9 +34,18 @@ pub fn read_head(
     let head = &text.bytes[..end];
     let head = str::from_utf8(head).map_err(|error| not_utf8(&head[..error.valid_up_to()]))?;
     let DialectSample { dialect, rows: records, .. } = DialectSample::sniff(head, settings, hinted);
+    let reads_formulas = !settings.is_format_1();
     let mut rows: Vec<Vec<Cell>> = records
         .iter()
-        .map(|record| record.fields.iter().map(|field| Cell::trimmed(field)).collect())
+        .map(|record| {
+            record
+                .fields
+                .iter()
+                .map(|field| {
+                    Cell::trimmed(inside_formula(field).filter(|_| reads_formulas).unwrap_or(field))
+                })
+                .collect()
+        })
         .collect();
     if dialect.delimiter == Delimiter::Spaces {
         join_comments(&mut rows);

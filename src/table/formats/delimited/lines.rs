@@ -2,11 +2,11 @@
 
 use std::{ops::ControlFlow, sync::Arc};
 
-use memchr::memchr2;
+use memchr::{memchr2, memmem};
 
 use super::{
     regular,
-    split::{CsvDialect, FieldSpan, Quoting, line_ends},
+    split::{CsvDialect, FieldSpan, Quoting, inside_formula, line_ends},
 };
 use crate::{
     problem::{Problem, Result},
@@ -29,6 +29,7 @@ pub struct Lines {
     pub named_width: usize,
     /// The header as it is written, which recurs where files were joined.
     pub header_lines: Arc<[String]>,
+    pub reads_formulas: bool,
     pub is_first: bool,
     pub is_last: bool,
 }
@@ -53,6 +54,9 @@ impl Lines {
         let GridBuilder { mut grid, rows_with_content, .. } = builder;
         text.push_str(&grid.text);
         grid.text = text;
+        if self.reads_formulas && memmem::find(grid.text.as_bytes(), b"=\"").is_some() {
+            unwrap_formulas(&mut grid);
+        }
         if self.is_last {
             let is_all_empty = self.is_first && rows_with_content == 0 && width > 1;
             if !is_all_empty {
@@ -63,6 +67,20 @@ impl Lines {
             self.footer.drop_footer(&mut grid, self.is_first);
         }
         Ok(grid)
+    }
+}
+
+fn unwrap_formulas(grid: &mut Grid) {
+    for slot in &mut grid.slots {
+        if let Slot::Text { start, end } = *slot
+            && let Some(text) = inside_formula(&grid.text[start as usize..end as usize])
+        {
+            *slot = if text.is_empty() {
+                Slot::Gap
+            } else {
+                Slot::Text { start: start + 2, end: end - 1 }
+            };
+        }
     }
 }
 

@@ -38,7 +38,16 @@ pub fn read(
             continue;
         }
         let (bytes, header_lines) = (text.take(end), header_lines.clone());
-        let lines = Lines { bytes, dialect, footer, named_width, header_lines, is_first, is_last };
+        let lines = Lines {
+            bytes,
+            dialect,
+            footer,
+            named_width,
+            header_lines,
+            reads_formulas: !settings.is_format_1(),
+            is_first,
+            is_last,
+        };
         let width = header.names.len();
         sink(Piece::deferred(&header, Some(dialect.delimiter), move || lines.into_grid(width)))?;
         if is_last {

@@ -249,6 +249,11 @@ fn breaks_in(text: &[u8], block: usize, [one, other]: [u8; 2]) -> u64 {
     bits(&bytes, |byte| (byte == one) | (byte == other) | (byte == b'\n') | (byte == b'\r'))
 }
 
+/// The text inside `="00123"`, with which exports keep a spreadsheet from reading it as a number.
+pub fn inside_formula(field: &str) -> Option<&str> {
+    field.strip_prefix("=\"")?.strip_suffix('"').filter(|text| !text.contains('"'))
+}
+
 /// The position after each line end.
 pub fn line_ends(bytes: &[u8]) -> impl Iterator<Item = usize> {
     let ends = memchr::memchr2_iter(b'\n', b'\r', bytes);

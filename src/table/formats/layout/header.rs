@@ -1,7 +1,7 @@
 //! Whether a table's first rows are names and units, or data.
 
 use super::rows::{
-    HEAD_COLUMNS, HeadRow, cell_at, filled, is_rule, is_word, is_year, value_columns,
+    HEAD_COLUMNS, HeadRow, cell_at, filled, is_annotated, is_rule, is_word, is_year, value_columns,
 };
 use crate::table::{Cell, Decimal, cells::Meaning};
 
@@ -11,9 +11,15 @@ fn number(cell: Cell<'_>) -> Option<f64> {
 
 pub fn is_header(first: &[Cell<'_>], body: &[HeadRow<'_>]) -> bool {
     let columns: Vec<usize> = value_columns(body).collect();
-    let above = || columns.iter().map(|&column| cell_at(first, column));
-    let words = above().filter(|&cell| is_word(cell)).count();
-    let values = above().filter(|cell| cell.meaning().is_value()).count();
+    // `3M` above plain numbers is a name, and above `5M` it is one of them.
+    let is_value = |column: usize| {
+        cell_at(first, column).meaning().is_value()
+            || is_annotated(cell_at(first, column))
+                && body.iter().any(|row| is_annotated(cell_at(row, column)))
+    };
+    let is_name = |column: usize| is_word(cell_at(first, column)) && !is_value(column);
+    let words = columns.iter().filter(|&&column| is_name(column)).count();
+    let values = columns.iter().filter(|&&column| is_value(column)).count();
     if words + values > 0 {
         return words >= values || are_numeric_names(first, body, &columns, words > 0);
     }
@@ -108,7 +114,7 @@ pub fn is_units_row(body: &[HeadRow<'_>]) -> bool {
     let (first, rest) = (&body[0], &body[1..]);
     let columns: Vec<usize> = value_columns(rest).collect();
     let fits = |(column, &cell): (usize, &Cell<'_>)| match cell {
-        Cell::Text(text) if cell.meaning() == Meaning::Other => {
+        Cell::Text(text) if is_word(cell) && !is_annotated(cell) => {
             text.len() <= 20 && (columns.contains(&column) || text.starts_with(['(', '[']))
         }
         _ => cell.meaning() == Meaning::Gap,

@@ -15,6 +15,11 @@ pub fn is_word(cell: Cell<'_>) -> bool {
     cell.meaning() == Meaning::Other
 }
 
+/// Whether a cell is like `<0.5`, `12K` or `01:40:19`, which is a number only in a column of such.
+pub fn is_annotated(cell: Cell<'_>) -> bool {
+    is_word(cell) && cell.annotated().is_some()
+}
+
 pub fn is_year(cell: Cell<'_>) -> bool {
     let number = cell.meaning().number(Decimal::Point);
     number.is_some_and(|value| value.fract() == 0.0 && (1900.0..2100.0).contains(&value))
@@ -39,9 +44,11 @@ pub fn value_columns(body: &[HeadRow<'_>]) -> impl Iterator<Item = usize> {
     let body = &body[..body.len().min(40)];
     let width = body.iter().map(Vec::len).max().unwrap_or(0).min(HEAD_COLUMNS);
     (0..width).filter(move |&column| {
-        let meanings = body.iter().map(|row| cell_at(row, column).meaning());
-        let lead = meanings
-            .map(|meaning| i32::from(meaning.is_value()) - i32::from(meaning == Meaning::Other));
+        let lead = body.iter().map(|row| cell_at(row, column)).map(|cell| match cell.meaning() {
+            Meaning::Gap => 0,
+            Meaning::Other if cell.annotated().is_none() => -1,
+            _ => 1,
+        });
         lead.sum::<i32>() > 0
     })
 }

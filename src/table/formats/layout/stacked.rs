@@ -5,7 +5,7 @@ use std::{borrow::Cow, ops::Range};
 use foldhash::HashSet;
 
 use super::rows::{
-    HEAD_COLUMNS, HeadRow, cell_at, filled, is_rule, is_word, is_year, value_columns,
+    HEAD_COLUMNS, HeadRow, cell_at, filled, is_annotated, is_rule, is_word, is_year, value_columns,
 };
 use crate::table::{Cell, cells::Meaning, names::Wanted};
 
@@ -87,7 +87,10 @@ fn is_further_header(rows: &[HeadRow<'_>], header: Range<usize>) -> bool {
             (_, true) if is_needed && is_period(cell) && !below().any(is_period) => {
                 above_values.push(cell);
             }
-            (Meaning::Other, true) if !is_bound(cell) => above_values.push(cell),
+            (_, true) if is_annotated(cell) && (!is_needed || below().any(is_annotated)) => {
+                return false;
+            }
+            (Meaning::Other, true) if is_needed || !is_bound(cell) => above_values.push(cell),
             (_, true) => return false,
             _ if below().count() >= 4 * levels().max(2) => above_levels += 1,
             _ => undecided += 1,
@@ -118,7 +121,7 @@ fn is_period(cell: Cell<'_>) -> bool {
     is_year(cell) || matches!(cell.meaning(), Meaning::Date(_))
 }
 
-/// Whether a cell that is no number still stands for one, as `>100` and `5-10` do.
+/// Whether a cell that is no number still stands for one, as `5-10` does.
 fn is_bound(cell: Cell<'_>) -> bool {
     let text = cell.to_text();
     text.contains(|c: char| c.is_ascii_digit()) && !text.contains(char::is_alphabetic)
