@@ -92,14 +92,14 @@ impl Header {
 
 /// The columns that a model or an earlier dataset needs of a file.
 #[derive(Clone, Debug)]
-pub struct Wanted {
+pub struct WantedColumns {
     pub names: Vec<String>,
     folded: HashSet<String>,
     /// Where each stood, if they come from a file without a header.
     positions: Option<Vec<usize>>,
 }
 
-impl Wanted {
+impl WantedColumns {
     pub fn new(names: Vec<String>) -> Self {
         let position =
             |name: &String| name.strip_prefix('c')?.parse::<usize>().ok()?.checked_sub(1);

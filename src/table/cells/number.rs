@@ -4,13 +4,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    plain::parse_plain,
+    plain::{EXACT_DIGITS, parse_plain},
     unit::{is_currency, known_unit},
 };
 
-/// Whole numbers of more digits than this may not survive as `f64`.
-pub const EXACT_DIGITS: usize = 15;
-/// The least of those. In every format they stay text, as ids.
+/// Whole numbers from this size on may lose digits as `f64`. In every format they stay text, as ids.
 pub const LONG_WHOLE_NUMBER: f64 = 10u64.pow(EXACT_DIGITS as u32) as f64;
 
 /// The decimal mark.
@@ -46,15 +44,10 @@ impl WrittenNumber {
 
 /// Reads signs, accountants' brackets, currencies, units, thousands separators and exponents.
 pub fn parse_number(text: &str) -> Option<WrittenNumber> {
-    let mut window = [0; 32];
-    if let Some(start) = window.get_mut(..text.len()) {
-        start.copy_from_slice(text.as_bytes());
-        if let Some(plain) =
-            parse_plain(&window, 0, text.len(), b'.').filter(|plain| !plain.is_ambiguous)
-        {
-            let by_mark = [Some(plain.value), (!plain.has_mark).then_some(plain.value)];
-            return Some(WrittenNumber { by_mark, ..WrittenNumber::exactly(plain.value) });
-        }
+    let plain = parse_plain(text.as_bytes(), 0, text.len(), b'.');
+    if let Some(plain) = plain.filter(|plain| !plain.is_ambiguous) {
+        let by_mark = [Some(plain.value), (!plain.has_mark).then_some(plain.value)];
+        return Some(WrittenNumber { by_mark, ..WrittenNumber::exactly(plain.value) });
     }
     let first = text.find(|c: char| c.is_ascii_digit())?;
     let last = text.rfind(|c: char| c.is_ascii_digit())?;

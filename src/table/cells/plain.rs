@@ -1,6 +1,7 @@
 //! One number of the commonest spelling, without the cost of looking for units and groups.
 
-use super::number::EXACT_DIGITS;
+/// Whole numbers of more digits than this may not survive as `f64`.
+pub const EXACT_DIGITS: usize = 15;
 
 /// A sign, digits and a decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,7 +4,7 @@ use std::io::{self, Cursor, Read};
 
 use zip::ZipArchive;
 
-use super::{Findings, damaged, delimited, unsupported, workbook};
+use super::{ReadSummary, damaged, delimited, unsupported, workbook};
 use crate::{
     problem::{Result, Warning},
     table::{Format, Limits, cells::excerpt, limits::unreadable},
@@ -21,22 +21,26 @@ pub enum Contents<'a> {
 }
 
 /// Finds out what `file` holds, and refuses a workbook that would unpack to too much.
-pub fn open<'a>(file: &'a [u8], limits: &Limits, findings: &mut Findings) -> Result<Contents<'a>> {
+pub fn open<'a>(
+    file: &'a [u8],
+    limits: &Limits,
+    summary: &mut ReadSummary,
+) -> Result<Contents<'a>> {
     let mut archive = Archive::new(Cursor::new(file)).map_err(damaged)?;
     let has = |name| archive.index_for_name(name).is_some();
-    findings.read_as.format = if has("content.xml") {
+    summary.read_as.format = if has("content.xml") {
         Format::Ods
     } else if has("xl/workbook.xml") || has("xl\\workbook.xml") {
         Format::Xlsx
     } else if has("xl/workbook.bin") {
         return Err(unsupported("an xlsb workbook, which Excel can save as xlsx"));
     } else {
-        let index = lone_table(&mut archive, findings)?;
-        findings.read_as.zip = true;
+        let index = lone_table(&mut archive, summary)?;
+        summary.read_as.zip = true;
         return Ok(Contents::Table(archive, index));
     };
     check_size(&mut archive, limits)?;
-    if findings.read_as.format == Format::Ods {
+    if summary.read_as.format == Format::Ods {
         let content = archive.by_name("content.xml").map_err(damaged)?;
         workbook::check_repeats(&io::read_to_string(content).map_err(damaged)?, limits)?;
     }
@@ -54,8 +58,8 @@ struct ArchivedFile {
 }
 
 /// The position of the archive's one table. The other files must be notes on it.
-fn lone_table(archive: &mut Archive<'_>, findings: &mut Findings) -> Result<usize> {
-    if findings.read_as.zip {
+fn lone_table(archive: &mut Archive<'_>, summary: &mut ReadSummary) -> Result<usize> {
+    if summary.read_as.zip {
         return Err(unsupported("a zip archive inside another"));
     }
     let mut files = Vec::new();
@@ -76,7 +80,7 @@ fn lone_table(archive: &mut Archive<'_>, findings: &mut Findings) -> Result<usiz
                 excerpt(&table.name),
                 listed(&notes)
             );
-            findings.warnings.push(Warning::new("other_files", message));
+            summary.warnings.push(Warning::new("other_files", message));
         }
     }
     match &files[..] {

@@ -7,7 +7,7 @@ use std::{
 
 use bytes::Bytes;
 
-use super::context::{Settings, Whole};
+use super::context::{ReadContext, Seekable};
 use crate::{
     problem::{Problem, Result},
     table::{
@@ -70,10 +70,10 @@ impl<R: Read> Read for Unpacking<R> {
 }
 
 /// All of a stream, for formats that need seeking. A large one is mapped from a file.
-pub fn whole(source: &mut dyn Read, settings: Settings<'_>) -> Result<Bytes> {
+pub fn whole(source: &mut dyn Read, context: ReadContext<'_>) -> Result<Bytes> {
     const IN_MEMORY: u64 = 4 << 20;
-    if let Some(Whole::Memory(file)) = settings.whole {
-        check_bytes(file.len() as u64, settings.limits.bytes)?;
+    if let Some(Seekable::Memory(file)) = context.whole {
+        check_bytes(file.len() as u64, context.limits.bytes)?;
         return Ok(file.clone());
     }
     let mut start = Vec::new();
@@ -81,11 +81,11 @@ pub fn whole(source: &mut dyn Read, settings: Settings<'_>) -> Result<Bytes> {
         return Ok(start.into());
     }
     let mut source = BufReader::with_capacity(1 << 20, start.chain(source));
-    let file = if let Some(Whole::File(copy)) = settings.whole {
+    let file = if let Some(Seekable::File(copy)) = context.whole {
         io::copy(&mut source, &mut io::sink())?;
         File::open(copy)?
     } else {
-        let mut file = tempfile::tempfile_in(&settings.limits.scratch)?;
+        let mut file = tempfile::tempfile_in(&context.limits.scratch)?;
         io::copy(&mut source, &mut file)?;
         file
     };

@@ -6,18 +6,18 @@ use bytes::Bytes;
 
 use crate::{
     problem::Warning,
-    table::{Limits, ReadAs, ReadOptions, names::Wanted},
+    table::{Limits, ReadAs, ReadOptions, names::WantedColumns},
 };
 
 #[derive(Clone, Copy)]
-pub struct Settings<'a> {
+pub struct ReadContext<'a> {
     pub options: &'a ReadOptions,
     pub limits: &'a Limits,
-    pub expected: Option<Expected<'a>>,
-    pub whole: Option<Whole<'a>>,
+    pub expected: Option<EarlierFile<'a>>,
+    pub whole: Option<Seekable<'a>>,
 }
 
-impl Settings<'_> {
+impl ReadContext<'_> {
     /// Whether the rows are for a model or dataset of format 1, which keeps its rules of reading.
     pub(super) fn is_format_1(self) -> bool {
         self.expected.is_some_and(|expected| expected.read_as.is_format_1())
@@ -26,8 +26,8 @@ impl Settings<'_> {
 
 /// What is known of the table from an earlier file.
 #[derive(Clone, Copy)]
-pub struct Expected<'a> {
-    pub wanted: &'a Wanted,
+pub struct EarlierFile<'a> {
+    pub wanted: &'a WantedColumns,
     pub read_as: &'a ReadAs,
     /// Whether the rows are to be predicted, so that even an empty one is owed an answer.
     pub is_prediction: bool,
@@ -37,14 +37,14 @@ pub struct Expected<'a> {
 
 /// How a reader read the file, and what the user should be warned of.
 #[derive(Default)]
-pub struct Findings {
+pub struct ReadSummary {
     pub read_as: ReadAs,
     pub warnings: Vec<Warning>,
 }
 
 /// A copy of the stream that allows seeking, which spares making one.
 #[derive(Clone, Copy)]
-pub enum Whole<'a> {
+pub enum Seekable<'a> {
     Memory(&'a Bytes),
     /// It is complete once the stream has been read.
     File(&'a Path),

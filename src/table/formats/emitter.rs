@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Piece, Sink};
+use super::{Piece, PieceSink};
 use crate::{
     problem::Result,
     table::{
@@ -20,11 +20,11 @@ pub struct Emitter<'a, 's> {
     text_sent: u64,
     header: Arc<Header>,
     limits: &'a Limits,
-    sink: &'a mut Sink<'s>,
+    sink: &'a mut PieceSink<'s>,
 }
 
 impl<'a, 's> Emitter<'a, 's> {
-    pub fn new(header: Header, limits: &'a Limits, sink: &'a mut Sink<'s>) -> Self {
+    pub fn new(header: Header, limits: &'a Limits, sink: &'a mut PieceSink<'s>) -> Self {
         Self {
             grid: Grid::new(header.names.len()),
             rows_sent: 0,

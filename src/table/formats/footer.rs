@@ -1,6 +1,6 @@
 //! Notes and totals below a table that people laid out by hand.
 
-use super::Settings;
+use super::ReadContext;
 use crate::table::{
     Cell, Decimal,
     cells::Meaning,
@@ -20,8 +20,8 @@ pub struct FooterRules {
 }
 
 impl FooterRules {
-    pub fn new(settings: Settings<'_>) -> Self {
-        let Settings { options, expected, .. } = settings;
+    pub fn new(context: ReadContext<'_>) -> Self {
+        let ReadContext { options, expected, .. } = context;
         Self {
             is_prediction: expected.is_some_and(|expected| expected.is_prediction),
             has_types: expected.is_some(),

@@ -30,15 +30,15 @@ use self::{
     bytes::{Capped, Unpacking},
     emitter::Emitter,
     matlab::octave,
-    piece::Sink,
+    piece::PieceSink,
     refusals::{damaged, unsupported},
     text::TextStream,
 };
 pub use self::{
     bytes::{Source, peek},
-    context::{Expected, Findings, Settings, Whole},
+    context::{EarlierFile, ReadContext, ReadSummary, Seekable},
     json::{
-        Keys, ListReader, RowBuilder, ScanError, ScanResult, Scanner, read_known,
+        JsonKeys, ListReader, RowBuilder, ScanError, ScanResult, Scanner, read_known,
         read_known_numbers,
     },
     piece::Piece,
@@ -58,23 +58,23 @@ pub fn needs_whole(head: &[u8]) -> bool {
 /// Reads a file of any format, packed or not. Its content decides which.
 pub fn read(
     source: &mut dyn Read,
-    settings: Settings<'_>,
-    sink: &mut Sink<'_>,
-) -> Result<Findings> {
-    let mut findings = Findings::default();
-    read_layer(source, settings, &mut findings, sink)?;
-    Ok(findings)
+    context: ReadContext<'_>,
+    sink: &mut PieceSink<'_>,
+) -> Result<ReadSummary> {
+    let mut summary = ReadSummary::default();
+    read_layer(source, context, &mut summary, sink)?;
+    Ok(summary)
 }
 
 /// As [`read`], but leaves out the rows at `totals`, which an earlier reading has found.
 pub fn read_without(
     totals: &[usize],
     source: &mut dyn Read,
-    settings: Settings<'_>,
-    sink: &mut Sink<'_>,
-) -> Result<Findings> {
+    context: ReadContext<'_>,
+    sink: &mut PieceSink<'_>,
+) -> Result<ReadSummary> {
     let (mut totals, mut rows_before) = (totals, 0);
-    read(source, settings, &mut |piece| {
+    read(source, context, &mut |piece| {
         if totals.is_empty() {
             return sink(piece);
         }
@@ -91,38 +91,38 @@ pub fn read_without(
 /// Reads what is inside a gzip or zip file.
 fn read_packed(
     unpacker: impl Read,
-    settings: Settings<'_>,
-    findings: &mut Findings,
-    sink: &mut Sink<'_>,
+    context: ReadContext<'_>,
+    summary: &mut ReadSummary,
+    sink: &mut PieceSink<'_>,
 ) -> Result<()> {
-    read_layer(&mut Unpacking(unpacker), Settings { whole: None, ..settings }, findings, sink)
+    read_layer(&mut Unpacking(unpacker), ReadContext { whole: None, ..context }, summary, sink)
 }
 
 fn read_layer(
     source: &mut dyn Read,
-    settings: Settings<'_>,
-    findings: &mut Findings,
-    sink: &mut Sink<'_>,
+    context: ReadContext<'_>,
+    summary: &mut ReadSummary,
+    sink: &mut PieceSink<'_>,
 ) -> Result<()> {
-    let (head, mut source) = peek(Capped::new(source, settings.limits.bytes), HEAD_BYTES)?;
+    let (head, mut source) = peek(Capped::new(source, context.limits.bytes), HEAD_BYTES)?;
     if head.is_empty() {
         return Err(unreadable("The file is empty."));
     }
-    if head.starts_with(&[0x1f, 0x8b]) && !findings.read_as.gzip {
-        findings.read_as.gzip = true;
-        return read_packed(MultiGzDecoder::new(source), settings, findings, sink);
+    if head.starts_with(&[0x1f, 0x8b]) && !summary.read_as.gzip {
+        summary.read_as.gzip = true;
+        return read_packed(MultiGzDecoder::new(source), context, summary, sink);
     }
     // A stated format is that of the file inside an archive.
-    let stated = settings.options.format.filter(|_| !head.starts_with(archive::MAGIC));
+    let stated = context.options.format.filter(|_| !head.starts_with(archive::MAGIC));
     match stated.or_else(|| signed_format(&head)) {
         None | Some(Format::Csv | Format::Json | Format::Octave) => {
-            read_text(&mut source, settings, findings, sink)
+            read_text(&mut source, context, summary, sink)
         }
         Some(format) => {
-            findings.read_as.format = format;
-            let file = bytes::whole(&mut source, settings)?;
+            summary.read_as.format = format;
+            let file = bytes::whole(&mut source, context)?;
             // The libraries for these formats can panic on a damaged file.
-            let read = AssertUnwindSafe(|| read_binary(file, settings, findings, sink));
+            let read = AssertUnwindSafe(|| read_binary(file, context, summary, sink));
             catch_unwind(read).unwrap_or_else(|_| Err(damaged("its structure is inconsistent")))
         }
     }
@@ -130,28 +130,28 @@ fn read_layer(
 
 fn read_text(
     source: &mut dyn Read,
-    settings: Settings<'_>,
-    findings: &mut Findings,
-    sink: &mut Sink<'_>,
+    context: ReadContext<'_>,
+    summary: &mut ReadSummary,
+    sink: &mut PieceSink<'_>,
 ) -> Result<()> {
-    let earlier = settings.expected.and_then(|expected| expected.read_as.encoding.as_deref());
-    let mut text = TextStream::new(source, settings.options.encoding.as_deref(), earlier)?;
+    let earlier = context.expected.and_then(|expected| expected.read_as.encoding.as_deref());
+    let mut text = TextStream::new(source, context.options.encoding.as_deref(), earlier)?;
     text.fill(4096)?;
-    let format = match settings.options.format {
+    let format = match context.options.format {
         Some(format) => format,
         None => text_format(&text.bytes)?,
     };
-    findings.read_as.format = format;
+    summary.read_as.format = format;
     match format {
-        Format::Json => json::read(&mut text, settings, sink)?,
+        Format::Json => json::read(&mut text, context, sink)?,
         Format::Octave => {
-            text.fill(settings.limits.held_bytes() as usize + 1)?;
-            settings.limits.check_held(text.bytes.len() as u64)?;
-            matlab::emit(&octave::variables(text.as_str()?)?, settings, findings, sink)?;
+            text.fill(context.limits.held_bytes() as usize + 1)?;
+            context.limits.check_held(text.bytes.len() as u64)?;
+            matlab::emit(&octave::variables(text.as_str()?)?, context, summary, sink)?;
         }
-        _ => delimited::read(&mut text, settings, findings, sink)?,
+        _ => delimited::read(&mut text, context, summary, sink)?,
     }
-    findings.read_as.encoding = Some(text.encoding_label());
+    summary.read_as.encoding = Some(text.encoding_label());
     Ok(())
 }
 
@@ -175,26 +175,26 @@ fn text_format(head: &[u8]) -> Result<Format> {
 
 fn read_binary(
     file: Bytes,
-    settings: Settings<'_>,
-    findings: &mut Findings,
-    sink: &mut Sink<'_>,
+    context: ReadContext<'_>,
+    summary: &mut ReadSummary,
+    sink: &mut PieceSink<'_>,
 ) -> Result<()> {
-    match findings.read_as.format {
-        Format::Parquet => parquet::read(file, settings, findings, sink),
-        Format::Arrow => arrow::ipc::read(&file, settings, findings, sink),
+    match summary.read_as.format {
+        Format::Parquet => parquet::read(file, context, summary, sink),
+        Format::Arrow => arrow::ipc::read(&file, context, summary, sink),
         Format::Mat => {
-            let variables = matlab::binary::variables(&file, settings.limits)?;
-            matlab::emit(&variables, settings, findings, sink)
+            let variables = matlab::binary::variables(&file, context.limits)?;
+            matlab::emit(&variables, context, summary, sink)
         }
-        Format::Wav => wav::read(&file, settings, findings, sink),
+        Format::Wav => wav::read(&file, context, summary, sink),
         _ if file.starts_with(workbook::XLS_MAGIC) => {
-            findings.read_as.format = Format::Xls;
-            workbook::read(&file, settings, findings, sink)
+            summary.read_as.format = Format::Xls;
+            workbook::read(&file, context, summary, sink)
         }
-        _ => match archive::open(&file, settings.limits, findings)? {
-            Contents::Workbook => workbook::read(&file, settings, findings, sink),
+        _ => match archive::open(&file, context.limits, summary)? {
+            Contents::Workbook => workbook::read(&file, context, summary, sink),
             Contents::Table(mut archive, index) => {
-                read_packed(archive.by_index(index).map_err(damaged)?, settings, findings, sink)
+                read_packed(archive.by_index(index).map_err(damaged)?, context, summary, sink)
             }
         },
     }

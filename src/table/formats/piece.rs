@@ -44,4 +44,4 @@ impl Piece {
     }
 }
 
-pub type Sink<'a> = dyn FnMut(Piece) -> Result<()> + 'a;
+pub type PieceSink<'a> = dyn FnMut(Piece) -> Result<()> + 'a;

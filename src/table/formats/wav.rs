@@ -1,7 +1,7 @@
 //! WAV files: a column for each channel, with samples from -1 to 1. Files that follow one another
 //! in the stream are recordings of the same moments, and stand side by side.
 
-use super::{Emitter, Findings, Piece, Settings, Sink, damaged};
+use super::{Emitter, Piece, PieceSink, ReadContext, ReadSummary, damaged};
 use crate::{
     problem::{Result, Warning},
     table::{
@@ -49,9 +49,9 @@ struct Recording<'a> {
 
 pub fn read(
     mut stream: &[u8],
-    settings: Settings<'_>,
-    findings: &mut Findings,
-    sink: &mut Sink<'_>,
+    context: ReadContext<'_>,
+    summary: &mut ReadSummary,
+    sink: &mut PieceSink<'_>,
 ) -> Result<()> {
     let mut recordings = vec![Recording::take(&mut stream)?];
     // A file may end in padding or in a tag that its size does not cover.
@@ -73,9 +73,9 @@ pub fn read(
         let message = format!(
             "The recordings have from {rows} to {longest} samples. All were cut to the shortest."
         );
-        findings.warnings.push(Warning::new("recordings_cut", message));
+        summary.warnings.push(Warning::new("recordings_cut", message));
     }
-    findings.read_as.sample_rate = Some(sample_rate);
+    summary.read_as.sample_rate = Some(sample_rate);
     let header = Header::numbered(recordings.iter().map(|recording| recording.channels).sum())?;
     let channels: Vec<_> = recordings
         .iter()
@@ -85,7 +85,7 @@ pub fn read(
         piece.sample_rate = Some(sample_rate);
         sink(piece)
     };
-    let mut emitter = Emitter::new(header, settings.limits, &mut sink);
+    let mut emitter = Emitter::new(header, context.limits, &mut sink);
     emitter.push_rows(rows, |row, column, grid| {
         let (recording, channel) = channels[column];
         grid.push(Cell::Number(recording.sample(row * recording.channels + channel)))

@@ -12,11 +12,11 @@ use self::session::Session;
 use super::{
     Cell, Column, ColumnType, Format, Input, Limits, ReadAs, ReadOptions, Table, Values,
     cells::Gaps,
-    formats::{self, Expected, Keys, Piece, Settings, Source, Whole},
+    formats::{self, EarlierFile, JsonKeys, Piece, ReadContext, Seekable, Source},
     grid::{Grid, locate},
     limits::MAX_ROW_BYTES,
     mapping::map,
-    names::{Declared, Header, Wanted},
+    names::{Declared, Header, WantedColumns},
     oddities::Oddities,
     typing::{FileFacts, Overrides},
 };
@@ -31,8 +31,8 @@ pub struct InputReader {
     /// The inputs that the model takes as another type than that.
     casts: Vec<(usize, ColumnType)>,
     are_all_numbers: bool,
-    wanted: Wanted,
-    keys: Keys,
+    wanted: WantedColumns,
+    keys: JsonKeys,
     /// How the training file was read. It settles what these rows leave open.
     trained: ReadAs,
     gaps: Arc<[Arc<Gaps>]>,
@@ -100,8 +100,8 @@ impl InputReader {
             casts: casts.map(|(position, input)| (position, input.kind)).collect(),
             are_all_numbers: !inputs.is_empty()
                 && inputs.iter().all(|input| read_kind(input) == ColumnType::Number),
-            wanted: Wanted::new(inputs.iter().map(|input| input.name.clone()).collect()),
-            keys: Keys::new(inputs.iter().map(|input| input.name.as_str())),
+            wanted: WantedColumns::new(inputs.iter().map(|input| input.name.clone()).collect()),
+            keys: JsonKeys::new(inputs.iter().map(|input| input.name.as_str())),
             trained: trained.clone(),
             gaps: file.gaps(inputs.iter().map(|input| (input.name.as_str(), Declared::default()))),
             is_prediction: true,
@@ -215,7 +215,7 @@ impl InputReader {
         mut take: impl FnMut(Batch) -> Result<()>,
     ) -> Result<Vec<Warning>> {
         let is_lone_text = matches!(self.inputs[..], [(_, ColumnType::Text)]);
-        let expected = Expected {
+        let expected = EarlierFile {
             wanted: &self.wanted,
             read_as: &self.trained,
             is_prediction: self.is_prediction,
@@ -241,15 +241,15 @@ impl InputReader {
             let shown = *shown.get_or_insert(header.names.len());
             take(Batch { table, first_row, sample_rate, header, shown, grid })
         };
-        let settings = Settings { options, limits, expected: Some(expected), whole: None };
-        let findings = match source {
+        let context = ReadContext { options, limits, expected: Some(expected), whole: None };
+        let summary = match source {
             Source::Held(file) => {
-                let settings = Settings { whole: Some(Whole::Memory(&file)), ..settings };
-                formats::read(&mut &file[..], settings, &mut take_piece)
+                let context = ReadContext { whole: Some(Seekable::Memory(&file)), ..context };
+                formats::read(&mut &file[..], context, &mut take_piece)
             }
-            Source::Arriving(mut stream) => formats::read(&mut stream, settings, &mut take_piece),
+            Source::Arriving(mut stream) => formats::read(&mut stream, context, &mut take_piece),
         }?;
-        Ok(findings
+        Ok(summary
             .warnings
             .into_iter()
             .chain(oddities.warnings())

@@ -10,7 +10,7 @@ use crate::{
     problem::{Code, Problem, Result, Warning},
     table::{
         Column, ColumnType, Description, Profile, Table, Unused, is_named_like_id,
-        names::Wanted,
+        names::WantedColumns,
         stored::{RowSet, Slice, Stored, Writer, join},
         typing::{Decision, Reading},
     },
@@ -36,11 +36,13 @@ pub struct Base<'a> {
 }
 
 impl Base<'_> {
-    pub(super) fn wanted(&self) -> Result<Wanted> {
+    pub(super) fn wanted(&self) -> Result<WantedColumns> {
         if let Some(key) = self.key {
             self.table.column(key).map_err(|problem| problem.in_field("key"))?;
         }
-        Ok(Wanted::new(self.table.columns.iter().map(|column| column.name.to_string()).collect()))
+        Ok(WantedColumns::new(
+            self.table.columns.iter().map(|column| column.name.to_string()).collect(),
+        ))
     }
 
     /// The type that a column of the new file is read with. One that was empty has no type yet.

@@ -8,8 +8,8 @@ use crate::{
     table::{
         ColumnType, Delimiter, Limits, ReadOptions,
         cells::Gaps,
-        formats::Expected,
-        names::{Header, Wanted},
+        formats::EarlierFile,
+        names::{Header, WantedColumns},
         typing::{ColumnFacts, Evidence, FileFacts, Overrides},
     },
 };
@@ -19,7 +19,7 @@ pub struct Job<'a> {
     pub limits: &'a Limits,
     pub base: Option<Base<'a>>,
     overrides: Overrides,
-    wanted: Option<Wanted>,
+    wanted: Option<WantedColumns>,
 }
 
 /// A file's columns, with what the base and the options say of them.
@@ -47,8 +47,8 @@ impl<'a> Job<'a> {
         FileFacts { stated: &self.overrides, earlier, delimiter }
     }
 
-    pub fn expected(&self) -> Option<Expected<'_>> {
-        self.base.zip(self.wanted.as_ref()).map(|(base, wanted)| Expected {
+    pub fn expected(&self) -> Option<EarlierFile<'_>> {
+        self.base.zip(self.wanted.as_ref()).map(|(base, wanted)| EarlierFile {
             wanted,
             read_as: &base.description.read_as,
             is_prediction: false,

@@ -22,7 +22,7 @@ use self::{
 };
 use super::{
     Description, Limits, ReadOptions, Table,
-    formats::{self, Whole},
+    formats::{self, Seekable},
     limits::check_bytes,
     stored::{RowSet, Stored},
 };
@@ -69,7 +69,7 @@ fn store(
     let copy = SyncedFile::create(original, caching)?;
     let mut spool = Spool { source, copy, bytes: 0, limit: job.limits.bytes };
     let (whole, create) =
-        (Some(Whole::File(original)), || SyncedFile::create(columns, Caching::Keep));
+        (Some(Seekable::File(original)), || SyncedFile::create(columns, Caching::Keep));
     let pass = job.pass(&mut spool, whole, create()?, Plan::default())?;
     // A reader may stop before the last byte, and only the end shows that nothing was cut off.
     io::copy(&mut spool, &mut io::sink())?;

@@ -18,7 +18,7 @@ use crate::{
     table::{
         Cell, ColumnType, Delimiter, Description, Table,
         cells::{Gaps, Meaning},
-        formats::{self, Findings, Piece, Settings, Whole},
+        formats::{self, Piece, ReadContext, ReadSummary, Seekable},
         grid::{Grid, locate},
         limits::unreadable,
         name_hints::times_named_by,
@@ -61,7 +61,7 @@ impl Job<'_> {
     pub fn pass<W: Write>(
         &self,
         source: &mut dyn Read,
-        whole: Option<Whole<'_>>,
+        whole: Option<Seekable<'_>>,
         out: W,
         plan: Plan,
     ) -> Result<Pass<'_, W>> {
@@ -79,10 +79,10 @@ impl Job<'_> {
             rows: 0,
             evidence: Vec::new(),
             oddities: Oddities::default(),
-            findings: Findings::default(),
+            summary: ReadSummary::default(),
             verdict: Verdict::default(),
         };
-        let settings = Settings {
+        let context = ReadContext {
             options: self.options,
             limits: self.limits,
             expected: self.expected(),
@@ -90,12 +90,12 @@ impl Job<'_> {
         };
         let (mut pipeline, totals) = (Pipeline::new(), pass.plan.totals.clone());
         let mut start = |piece| pass.start(piece, &mut pipeline);
-        pass.findings = formats::read_without(&totals, source, settings, &mut start)?;
+        pass.summary = formats::read_without(&totals, source, context, &mut start)?;
         while let Some(converted) = pipeline.pop() {
             pass.commit(converted)?;
         }
         if pass.rows == 0 {
-            let lack = match pass.findings.read_as.header {
+            let lack = match pass.summary.read_as.header {
                 Some(true) => {
                     "The file has a header, but no rows. If its only row is data, add `header=false`."
                 }
@@ -103,7 +103,7 @@ impl Job<'_> {
             };
             // A refusal has no warnings, and one of them may be the cause.
             let notes =
-                pass.findings.warnings.iter().take(3).map(|warning| warning.message.as_str());
+                pass.summary.warnings.iter().take(3).map(|warning| warning.message.as_str());
             return Err(unreadable(Vec::from_iter([lack].into_iter().chain(notes)).join(" ")));
         }
         pass.verdict = pass.judge(&pass.evidence, true)?;
@@ -121,7 +121,7 @@ pub struct Pass<'a, W> {
     rows: u64,
     evidence: Vec<Evidence>,
     oddities: Oddities,
-    findings: Findings,
+    summary: ReadSummary,
     verdict: Verdict,
 }
 
@@ -296,11 +296,11 @@ impl<W: Write> Pass<'_, W> {
             .map(|column| is_kept(column).then(|| header.names[column].clone()));
         let writer =
             self.writer.ok_or_else(|| Problem::internal("an unsettled pass was finished"))?;
-        self.findings.warnings.extend(writer.merge_warnings(|column| &header.names[column]));
+        self.summary.warnings.extend(writer.merge_warnings(|column| &header.names[column]));
         let out = writer.finish(names.zip(decisions.iter().copied()))?;
         Ok((
             out,
-            Report::new(self.job, self.findings, self.oddities, &self.verdict, &self.evidence)?,
+            Report::new(self.job, self.summary, self.oddities, &self.verdict, &self.evidence)?,
         ))
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     table::{
         ColumnOptions, ColumnType, Decimal, Delimiter, Description, Profile, ReadAs, Table, Unused,
         cells::{format_number, format_time_in},
-        formats::Findings,
+        formats::ReadSummary,
         name_hints::{is_named_like_frame_index, may_count_time},
         oddities::Oddities,
         profile::describe,
@@ -52,12 +52,12 @@ impl Report {
     /// Refuses what cannot be read without doubt.
     pub fn new(
         job: &Job<'_>,
-        findings: Findings,
+        summary: ReadSummary,
         oddities: Oddities,
         verdict: &Verdict,
         evidence: &[Evidence],
     ) -> Result<Self> {
-        let Findings { mut read_as, mut warnings } = findings;
+        let ReadSummary { mut read_as, mut warnings } = summary;
         let (file, header) = (job.facts(verdict.delimiter), &verdict.columns.header);
         warnings.extend(header.warnings().chain(oddities.warnings()));
         read_as.missing = file.missing();

@@ -9,7 +9,7 @@ use std::{arch::x86_64::*, hint::cold_path};
 use bytemuck::{Zeroable, cast, pod_read_unaligned};
 
 use super::{Counts, TextRange};
-use crate::table::cells::number::EXACT_DIGITS;
+use crate::table::cells::plain::EXACT_DIGITS;
 
 /// A cell is read in a window of this many bytes, which ends where it does.
 const WINDOW: usize = 16;

@@ -9,7 +9,7 @@ use crate::{
     problem::Result,
     table::{
         Limits,
-        formats::{Findings, Settings, Sink, damaged},
+        formats::{PieceSink, ReadContext, ReadSummary, damaged},
     },
 };
 
@@ -19,21 +19,21 @@ pub const CONTINUATION: &[u8] = &[0xff; 4];
 
 pub fn read(
     file: &[u8],
-    settings: Settings<'_>,
-    findings: &mut Findings,
-    sink: &mut Sink<'_>,
+    context: ReadContext<'_>,
+    summary: &mut ReadSummary,
+    sink: &mut PieceSink<'_>,
 ) -> Result<()> {
     let starts =
         if file.starts_with(FILE_MAGIC) { listed_messages(file) } else { chained_messages(file) };
     for start in starts.ok_or_else(|| damaged("it is cut off, or its messages do not add up"))? {
-        check_message(file, start, settings.limits)?;
+        check_message(file, start, context.limits)?;
     }
     if file.starts_with(FILE_MAGIC) {
         let batches = FileReader::try_new(Cursor::new(file), None).map_err(damaged)?;
-        read_batches(batches.schema(), &batches.schema(), batches, settings, findings, sink)
+        read_batches(batches.schema(), &batches.schema(), batches, context, summary, sink)
     } else {
         let batches = StreamReader::try_new(file, None).map_err(damaged)?;
-        read_batches(batches.schema(), &batches.schema(), batches, settings, findings, sink)
+        read_batches(batches.schema(), &batches.schema(), batches, context, summary, sink)
     }
 }
 

@@ -14,15 +14,15 @@ use arrow_schema::{ArrowError, DataType, Schema};
 use foldhash::HashMap;
 
 use self::schema::{FieldMeaning, meanings};
-use super::{Emitter, Findings, Settings, Sink, damaged};
+use super::{Emitter, PieceSink, ReadContext, ReadSummary, damaged};
 use crate::{
     problem::{Result, Warning},
     table::{Cell, cells::LONG_WHOLE_NUMBER, grid::Grid, names::Header},
 };
 
 /// Whether the rows are for a model or a dataset of format 1.
-pub fn is_format_1(settings: Settings<'_>) -> bool {
-    settings.expected.is_some_and(|expected| expected.read_as.is_format_1())
+pub fn is_format_1(context: ReadContext<'_>) -> bool {
+    context.expected.is_some_and(|expected| expected.read_as.is_format_1())
 }
 
 /// `schema` is that of the batches, and `written` the one that the file's writer had.
@@ -30,11 +30,11 @@ pub fn read_batches(
     schema: Arc<Schema>,
     written: &Schema,
     batches: impl Iterator<Item = Result<RecordBatch, ArrowError>>,
-    settings: Settings<'_>,
-    findings: &mut Findings,
-    sink: &mut Sink<'_>,
+    context: ReadContext<'_>,
+    summary: &mut ReadSummary,
+    sink: &mut PieceSink<'_>,
 ) -> Result<()> {
-    let is_format_1 = is_format_1(settings);
+    let is_format_1 = is_format_1(context);
     let meanings = Meanings {
         by_name: if is_format_1 { HashMap::default() } else { meanings(written) },
         otherwise: FieldMeaning { is_format_1, ..FieldMeaning::default() },
@@ -46,12 +46,12 @@ pub fn read_batches(
         } else {
             let message =
                 format!("`{name}` holds lists or other values that fit no cell, and was left out.");
-            findings.warnings.push(Warning::new("column_left_out", message).in_column(name));
+            summary.warnings.push(Warning::new("column_left_out", message).in_column(name));
         }
     }
     let mut header = Header::new(&names)?;
     header.schema = names.iter().map(|name| meanings.of(name).declared).collect();
-    let mut emitter = Emitter::new(header, settings.limits, sink);
+    let mut emitter = Emitter::new(header, context.limits, sink);
     for batch in batches {
         let batch = batch.map_err(damaged)?;
         let getters: Vec<Getter> =

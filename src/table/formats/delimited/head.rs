@@ -13,7 +13,7 @@ use crate::{
     table::{
         Cell, Delimiter,
         formats::{
-            Findings, Settings,
+            ReadContext, ReadSummary,
             layout::TableLayout,
             text::{TextStream, not_utf8},
         },
@@ -25,16 +25,16 @@ use crate::{
 /// Also gives those lines of the header that no row of data would equal.
 pub fn read_head(
     text: &mut TextStream<'_>,
-    settings: Settings<'_>,
-    findings: &mut Findings,
+    context: ReadContext<'_>,
+    summary: &mut ReadSummary,
 ) -> Result<(CsvDialect, Header, Arc<[String]>)> {
     let hinted = take_hint(text);
-    skip_lines(text, settings.options.skip_rows.unwrap_or(0))?;
+    skip_lines(text, context.options.skip_rows.unwrap_or(0))?;
     let end = fill_sample(text)?;
     let head = &text.bytes[..end];
     let head = str::from_utf8(head).map_err(|error| not_utf8(&head[..error.valid_up_to()]))?;
-    let DialectSample { dialect, rows: records, .. } = DialectSample::sniff(head, settings, hinted);
-    let reads_formulas = !settings.is_format_1();
+    let DialectSample { dialect, rows: records, .. } = DialectSample::sniff(head, context, hinted);
+    let reads_formulas = !context.is_format_1();
     let mut rows: Vec<Vec<Cell>> = records
         .iter()
         .map(|record| {
@@ -50,15 +50,15 @@ pub fn read_head(
     if dialect.delimiter == Delimiter::Spaces {
         join_comments(&mut rows);
     }
-    let layout = TableLayout::find(&rows, settings)?;
+    let layout = TableLayout::find(&rows, context)?;
     let start_of = |row: usize| row.checked_sub(1).map_or(0, |above| records[above].end);
     layout.report(
         &rows,
         line_ends(&head.as_bytes()[..start_of(layout.top)]).count(),
-        settings,
-        findings,
+        context,
+        summary,
     );
-    (findings.read_as.delimiter, findings.read_as.quote) =
+    (summary.read_as.delimiter, summary.read_as.quote) =
         (Some(dialect.delimiter), Some(dialect.quote));
 
     let body = || records[layout.body()..].iter().filter(|record| record.fields.len() > 1);
@@ -90,7 +90,7 @@ pub fn read_head(
         widths.sort_unstable();
         width = width.max(widths.get(widths.len() / 2).copied().unwrap_or(0));
     }
-    let header = layout.header(&rows, unnamed, unnamed + width, settings)?;
+    let header = layout.header(&rows, unnamed, unnamed + width, context)?;
     let body_start = start_of(layout.body());
     let line =
         |row| head[start_of(row)..start_of(row + 1)].trim_end_matches(['\r', '\n']).to_owned();

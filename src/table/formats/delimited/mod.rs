@@ -11,17 +11,17 @@ use std::sync::Arc;
 pub use sniff::is_table;
 
 use self::{head::read_head, lines::Lines, split::CsvDialect};
-use super::{Findings, Piece, Settings, Sink, footer::FooterRules, text::TextStream};
+use super::{Piece, PieceSink, ReadContext, ReadSummary, footer::FooterRules, text::TextStream};
 use crate::problem::Result;
 
 pub fn read(
     text: &mut TextStream<'_>,
-    settings: Settings<'_>,
-    findings: &mut Findings,
-    sink: &mut Sink<'_>,
+    context: ReadContext<'_>,
+    summary: &mut ReadSummary,
+    sink: &mut PieceSink<'_>,
 ) -> Result<()> {
-    let (dialect, header, header_lines) = read_head(text, settings, findings)?;
-    let (header, footer) = (Arc::new(header), FooterRules::new(settings));
+    let (dialect, header, header_lines) = read_head(text, context, summary)?;
+    let (header, footer) = (Arc::new(header), FooterRules::new(context));
     let named_width = header
         .unnamed
         .iter()
@@ -44,7 +44,7 @@ pub fn read(
             footer,
             named_width,
             header_lines,
-            reads_formulas: !settings.is_format_1(),
+            reads_formulas: !context.is_format_1(),
             is_first,
             is_last,
         };

@@ -5,7 +5,7 @@ use std::{borrow::Cow, ops::ControlFlow};
 use super::split::{CsvDialect, Quoting};
 use crate::table::{
     Cell, Delimiter, Quote,
-    formats::{Settings, layout::HEAD_ROWS},
+    formats::{ReadContext, layout::HEAD_ROWS},
     limits::MAX_COLUMNS,
 };
 
@@ -32,14 +32,14 @@ pub struct Record<'a> {
 
 impl<'a> DialectSample<'a> {
     /// `text` holds whole lines.
-    pub fn sniff(text: &'a str, settings: Settings<'_>, hinted: Option<Delimiter>) -> Self {
-        let sample_of = |delimiter| Self::with_best_quote(text, delimiter, settings.options.quote);
-        if let Some(delimiter) = settings.options.delimiter.or(hinted) {
+    pub fn sniff(text: &'a str, context: ReadContext<'_>, hinted: Option<Delimiter>) -> Self {
+        let sample_of = |delimiter| Self::with_best_quote(text, delimiter, context.options.quote);
+        if let Some(delimiter) = context.options.delimiter.or(hinted) {
             return sample_of(delimiter);
         }
         let lines = sample_of(Delimiter::None);
         let mut candidates = DELIMITERS.to_vec();
-        if let Some(expected) = settings.expected {
+        if let Some(expected) = context.expected {
             let first = lines.data_rows().next();
             if expected.wanted.names.len() == 1
                 && first.is_some_and(|row| expected.wanted.has(&row[0]))

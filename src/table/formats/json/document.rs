@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::scan::{ScanResult, Scanner};
-use crate::table::{cells::excerpt, limits::unreadable, names::Wanted};
+use crate::table::{cells::excerpt, limits::unreadable, names::WantedColumns};
 
 /// A key, empty in an array, and a scanner at its value.
 pub type ObjectMember<'a> = (Cow<'a, str>, Scanner<'a>);
@@ -24,7 +24,7 @@ pub enum DocumentShape<'a> {
 }
 
 impl<'a> DocumentShape<'a> {
-    pub fn of(outer: &[ObjectMember<'a>], wanted: Option<&Wanted>) -> ScanResult<Self> {
+    pub fn of(outer: &[ObjectMember<'a>], wanted: Option<&WantedColumns>) -> ScanResult<Self> {
         let Some(&(_, mut first)) = outer.first() else { return Ok(Self::Row) };
         let has_wanted = wanted.is_some_and(|wanted| {
             let parents = wanted.parents();

@@ -4,13 +4,13 @@ use indexmap::IndexSet;
 
 /// The keys of a table's objects, in the order of its columns.
 #[derive(Clone, Debug, Default)]
-pub struct Keys {
+pub struct JsonKeys {
     pub(super) names: IndexSet<Box<str>, foldhash::fast::RandomState>,
     /// Each key as JSON writes it, with its colon.
     pub(super) written: Vec<Box<[u8]>>,
 }
 
-impl Keys {
+impl JsonKeys {
     pub fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
         let mut keys = Self::default();
         names.into_iter().for_each(|name| keys.push(name));

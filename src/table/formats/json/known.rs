@@ -4,7 +4,9 @@
 //! on `json-wide`. Without `read_known_numbers`, `json-1000` takes 1.11 times and misses its
 //! target.
 
-use super::{keys::Keys, numbers::likely_cells, pattern::Pattern, rows::RowBuilder, scan::Scanner};
+use super::{
+    keys::JsonKeys, numbers::likely_cells, pattern::Pattern, rows::RowBuilder, scan::Scanner,
+};
 use crate::table::{
     Cell,
     grid::{Grid, Slot},
@@ -12,7 +14,7 @@ use crate::table::{
 
 /// Reads one object, or an array of them, into a grid whose columns are `keys`. Anything else is
 /// left to [`super::read`], which also explains faults.
-pub fn read_known(text: &str, keys: &Keys) -> Option<Grid> {
+pub fn read_known(text: &str, keys: &JsonKeys) -> Option<Grid> {
     let (mut scanner, mut rows) = (Scanner::new(text), RowBuilder::new(Some(keys)));
     if scanner.eat(b'[') {
         rows.grid.slots.reserve(likely_cells(text));
@@ -27,7 +29,7 @@ pub fn read_known(text: &str, keys: &Keys) -> Option<Grid> {
 
 /// As [`read_known`], for a long array of objects that hold only numbers and gaps, which need no
 /// grid. Gives a run of values for each key, in which a gap is NaN.
-pub fn read_known_numbers(text: &str, keys: &Keys) -> Option<Vec<f64>> {
+pub fn read_known_numbers(text: &str, keys: &JsonKeys) -> Option<Vec<f64>> {
     // Learning a pattern costs as much as reading a few rows.
     const LEAST_BYTES_PER_KEY: usize = 256;
     let mut scanner = Scanner::new(text);

@@ -11,13 +11,13 @@ mod terminators;
 
 use self::document::{DocumentShape, ObjectMember, members, names_in};
 pub use self::{
-    keys::Keys,
+    keys::JsonKeys,
     known::{read_known, read_known_numbers},
     numbers::ListReader,
     rows::RowBuilder,
     scan::{ScanError, ScanResult, Scanner},
 };
-use super::{Expected, Settings, Sink, text::TextStream};
+use super::{EarlierFile, PieceSink, ReadContext, text::TextStream};
 use crate::{
     problem::{Code, Problem, Result},
     table::{
@@ -49,10 +49,14 @@ enum ParserState {
     Outside,
 }
 
-pub fn read(text: &mut TextStream<'_>, settings: Settings<'_>, sink: &mut Sink<'_>) -> Result<()> {
+pub fn read(
+    text: &mut TextStream<'_>,
+    context: ReadContext<'_>,
+    sink: &mut PieceSink<'_>,
+) -> Result<()> {
     const STEP: usize = 1 << 20;
     let mut reader = JsonReader {
-        settings,
+        context,
         sink,
         rows: RowBuilder::new(None),
         rows_sent: 0,
@@ -80,7 +84,7 @@ pub fn read(text: &mut TextStream<'_>, settings: Settings<'_>, sink: &mut Sink<'
         }
         text.take(used);
         if reader.state == ParserState::Start {
-            settings.limits.check_held(text.bytes.len() as u64)?;
+            context.limits.check_held(text.bytes.len() as u64)?;
         } else if text.bytes.len() > MAX_ROW_BYTES {
             return Err(oversized("A row", MAX_ROW_BYTES));
         }
@@ -89,8 +93,8 @@ pub fn read(text: &mut TextStream<'_>, settings: Settings<'_>, sink: &mut Sink<'
 }
 
 struct JsonReader<'a, 's> {
-    settings: Settings<'a>,
-    sink: &'a mut Sink<'s>,
+    context: ReadContext<'a>,
+    sink: &'a mut PieceSink<'s>,
     rows: RowBuilder<'static>,
     rows_sent: u64,
     state: ParserState,
@@ -154,9 +158,9 @@ impl JsonReader<'_, '_> {
             let start = *scanner;
             let cells = members(scanner)?;
             check_columns(cells.len())?;
-            let is_header = self.settings.options.header.unwrap_or_else(|| {
+            let is_header = self.context.options.header.unwrap_or_else(|| {
                 let mut texts = cells.iter().map(|&(_, mut cell)| cell.string().ok());
-                match self.settings.expected {
+                match self.context.expected {
                     Some(expected) => texts.flatten().any(|text| expected.wanted.has(&text)),
                     None => texts.all(|text| text.is_some()),
                 }
@@ -166,7 +170,7 @@ impl JsonReader<'_, '_> {
                 return Ok(());
             }
             let mut header = Header::numbered(cells.len())?;
-            if let Some(Expected { wanted, .. }) = self.settings.expected {
+            if let Some(EarlierFile { wanted, .. }) = self.context.expected {
                 for (position, name) in wanted.find_in(&header)?.into_iter().zip(&wanted.names) {
                     header.names[position].clone_from(name);
                 }
@@ -186,7 +190,7 @@ impl JsonReader<'_, '_> {
 
     /// Reads the table that a file's only object holds. Gives false if that object is just a row.
     fn read_document(&mut self, members: &[ObjectMember<'_>]) -> ScanResult<bool> {
-        match DocumentShape::of(members, self.settings.expected.map(|expected| expected.wanted))? {
+        match DocumentShape::of(members, self.context.expected.map(|expected| expected.wanted))? {
             DocumentShape::Row => return Ok(false),
             DocumentShape::Columns => self.read_columns(members)?,
             DocumentShape::Array { names, mut rows } => {

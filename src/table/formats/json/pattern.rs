@@ -6,7 +6,7 @@
 use std::array;
 
 use super::{
-    keys::Keys,
+    keys::JsonKeys,
     numbers::{NextValue, PendingNumbers, likely_cells, put_value},
     scan::Scanner,
     terminators::is_terminator,
@@ -81,7 +81,7 @@ impl Pattern {
     const UNWANTED: usize = usize::MAX / 2;
 
     /// The pattern of the object at `scanner`, which has been read once without fault.
-    pub fn of(mut scanner: Scanner<'_>, keys: &Keys) -> Option<Self> {
+    pub fn of(mut scanner: Scanner<'_>, keys: &JsonKeys) -> Option<Self> {
         scanner.peek();
         let (text, mut from) = (scanner.text.as_bytes(), scanner.at);
         let (mut values, mut between) = (Vec::new(), Vec::new());
@@ -254,7 +254,7 @@ mod tests {
                 _ => format!(r#"{{"a":{a},"other":"é\"","a_rather_long_name":{b}}}"#),
             };
             let text = format!("[{}]", rows.iter().map(object).collect::<Vec<_>>().join(","));
-            let grid = read_known(&text, &Keys::new(["a", "a_rather_long_name"])).unwrap();
+            let grid = read_known(&text, &JsonKeys::new(["a", "a_rather_long_name"])).unwrap();
             let expected = rows.iter().flat_map(|(a, b, _)| [a, b].map(|x| Slot::Number(x.parse().unwrap())));
             prop_assert_eq!(grid.slots, expected.collect::<Vec<_>>());
         }

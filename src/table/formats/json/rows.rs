@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use super::{
-    keys::Keys,
+    keys::JsonKeys,
     pattern::Pattern,
     scan::{ScanError, ScanResult, Scanner, check_depth},
 };
@@ -20,7 +20,7 @@ use crate::{
 };
 
 pub struct RowBuilder<'k> {
-    keys: Cow<'k, Keys>,
+    keys: Cow<'k, JsonKeys>,
     /// Whether other keys are passed over, or become columns.
     are_keys_fixed: bool,
     pattern: Option<Pattern>,
@@ -33,7 +33,7 @@ pub struct RowBuilder<'k> {
 }
 
 impl<'k> RowBuilder<'k> {
-    pub fn new(fixed: Option<&'k Keys>) -> Self {
+    pub fn new(fixed: Option<&'k JsonKeys>) -> Self {
         let keys = fixed.map_or_else(Cow::default, Cow::Borrowed);
         let grid = Grid::new(keys.names.len());
         Self {

@@ -13,13 +13,13 @@ use self::{
     rows::{HeadRow, filled, is_rule, is_word},
     top::find_top,
 };
-use super::{Findings, Settings};
+use super::{ReadContext, ReadSummary};
 use crate::{
     problem::{Problem, Result, Warning},
     table::{
         Cell,
         cells::{excerpt, is_unit},
-        names::{Header, Wanted},
+        names::{Header, WantedColumns},
     },
 };
 
@@ -45,8 +45,8 @@ pub struct TableLayout {
 
 impl TableLayout {
     /// With `skip_rows`, `rows` must already start below the skipped ones.
-    pub fn find(rows: &[HeadRow<'_>], settings: Settings<'_>) -> Result<Self> {
-        let options = settings.options;
+    pub fn find(rows: &[HeadRow<'_>], context: ReadContext<'_>) -> Result<Self> {
+        let options = context.options;
         if let Some(count) = options.header_rows.filter(|&count| count > MOST_HEADER_ROWS) {
             let allowed = format!("at most {MOST_HEADER_ROWS}; `skip_rows` passes over a preamble");
             return Err(Problem::invalid("header_rows", count, allowed));
@@ -55,7 +55,7 @@ impl TableLayout {
             Some(count) => Some(count > 0 && options.header != Some(false)),
             None => options.header,
         };
-        let wanted = settings.expected.map(|expected| expected.wanted);
+        let wanted = context.expected.map(|expected| expected.wanted);
         let named = wanted
             .filter(|_| stated_header != Some(false))
             .and_then(|wanted| row_naming(rows, wanted));
@@ -79,7 +79,7 @@ impl TableLayout {
         if !has_header {
             return Ok(Self { top, header_end: top, is_list, ..Self::default() });
         }
-        let header = stacked_header(rows, top, first_row, settings).unwrap_or(top..top + 1);
+        let header = stacked_header(rows, top, first_row, context).unwrap_or(top..top + 1);
         let body = &rows[header.end..];
         let has_rule = body.first().is_some_and(|row| is_rule(row));
         // A row to predict must not be taken for one of units because of a slip in it.
@@ -87,7 +87,7 @@ impl TableLayout {
             row.iter().any(|cell| is_unit(cell.to_text().trim_matches(['(', ')', '[', ']'])))
         };
         let may_have_units =
-            settings.expected.is_none_or(|expected| expected.read_as.units_row == Some(true))
+            context.expected.is_none_or(|expected| expected.read_as.units_row == Some(true))
                 || body.first().is_some_and(names_unit);
         let has_units = !has_rule
             && !body.is_empty()
@@ -122,12 +122,12 @@ impl TableLayout {
         rows: &[HeadRow<'_>],
         unnamed: usize,
         width: usize,
-        settings: Settings<'_>,
+        context: ReadContext<'_>,
     ) -> Result<Header> {
         let given = match &self.header_cells(rows)[..] {
             [] => Vec::new(),
             [row] => row.iter().map(|cell| cell.to_text().into_owned()).collect(),
-            stack => stacked::names(stack, settings.expected.map(|expected| expected.wanted)),
+            stack => stacked::names(stack, context.expected.map(|expected| expected.wanted)),
         };
         let blanks = || std::iter::repeat(String::new());
         Header::new(blanks().take(unnamed).chain(given).chain(blanks()).take(width))
@@ -139,16 +139,16 @@ impl TableLayout {
         self,
         rows: &[HeadRow<'_>],
         skipped: usize,
-        settings: Settings<'_>,
-        findings: &mut Findings,
+        context: ReadContext<'_>,
+        summary: &mut ReadSummary,
     ) {
-        let options = settings.options;
+        let options = context.options;
         let header_rows = self.header_cells(rows).len();
-        findings.read_as.header = Some(self.has_header());
-        findings.read_as.header_rows =
+        summary.read_as.header = Some(self.has_header());
+        summary.read_as.header_rows =
             options.header_rows.or(Some(header_rows).filter(|&count| count > 1));
-        findings.read_as.skip_rows = Some(options.skip_rows.unwrap_or(0) + skipped);
-        findings.read_as.units_row = options.units_row.or(self.has_units.then_some(true));
+        summary.read_as.skip_rows = Some(options.skip_rows.unwrap_or(0) + skipped);
+        summary.read_as.units_row = options.units_row.or(self.has_units.then_some(true));
         if let Some(text) = rows[..self.top]
             .iter()
             .filter(|row| !is_rule(row))
@@ -159,7 +159,7 @@ impl TableLayout {
                 "The {skipped} rows above the table, from `{}` on, were left out. `skip_rows=0` keeps them.",
                 excerpt(&text.to_text())
             );
-            findings.warnings.push(Warning::new("rows_above_table", message));
+            summary.warnings.push(Warning::new("rows_above_table", message));
         }
         if header_rows > 1 && options.header_rows.is_none() {
             let message = format!(
@@ -167,7 +167,7 @@ impl TableLayout {
                  they only describe. `header_rows=1` takes one row.",
                 header_rows
             );
-            findings.warnings.push(Warning::new("header_rows", message));
+            summary.warnings.push(Warning::new("header_rows", message));
         }
         if self.is_list {
             let message = format!(
@@ -175,11 +175,11 @@ impl TableLayout {
                  the column's name.",
                 excerpt(&rows[self.top][0].to_text())
             );
-            findings.warnings.push(Warning::new("no_header", message));
+            summary.warnings.push(Warning::new("no_header", message));
         }
         if self.has_units && options.units_row.is_none() {
             let message = "The row below the header seems to hold units, and was left out. `units_row=false` keeps it.";
-            findings.warnings.push(Warning::new("units_row", message));
+            summary.warnings.push(Warning::new("units_row", message));
         }
     }
 }
@@ -190,13 +190,13 @@ fn stacked_header(
     rows: &[HeadRow<'_>],
     top: usize,
     first_row: impl Fn() -> usize,
-    settings: Settings<'_>,
+    context: ReadContext<'_>,
 ) -> Option<Range<usize>> {
-    let options = settings.options;
+    let options = context.options;
     // Rows to predict come here with every request, and nearly always have one row of names.
     let is_stack_known =
-        options.header_rows.or_else(|| settings.expected?.read_as.header_rows) > Some(1);
-    let is_prediction = settings.expected.is_some_and(|expected| expected.is_prediction);
+        options.header_rows.or_else(|| context.expected?.read_as.header_rows) > Some(1);
+    let is_prediction = context.expected.is_some_and(|expected| expected.is_prediction);
     if options.header_rows == Some(1) || is_prediction && !is_stack_known {
         return None;
     }
@@ -208,7 +208,7 @@ fn stacked_header(
         .collect();
     let rows: Vec<HeadRow<'_>> = kept.iter().map(|&at| rows[at].clone()).collect();
     let found = |header: &Range<usize>| {
-        settings.expected.map_or(0, |expected| {
+        context.expected.map_or(0, |expected| {
             let names = stacked::names(&rows[header.clone()], Some(expected.wanted));
             names.iter().filter(|name| expected.wanted.has(name)).count()
         })
@@ -231,7 +231,7 @@ fn stacked_header(
 }
 
 /// The first of the rows that name most of the wanted columns.
-fn row_naming(rows: &[HeadRow<'_>], wanted: &Wanted) -> Option<usize> {
+fn row_naming(rows: &[HeadRow<'_>], wanted: &WantedColumns) -> Option<usize> {
     // The levels of a file without a header may look like its columns' names.
     let rows = &rows[..rows.len().min(if wanted.are_numbered() { 1 } else { HEAD_ROWS })];
     let mut best = (0, None);

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::rows::{
     HEAD_COLUMNS, HeadRow, cell_at, filled, is_annotated, is_rule, is_word, is_year, value_columns,
 };
-use crate::table::{Cell, cells::Meaning, names::Wanted};
+use crate::table::{Cell, cells::Meaning, names::WantedColumns};
 
 /// How many rows of names are guessed at most. A row that names the index may follow them.
 const MOST_GUESSED: usize = 3;
@@ -154,7 +154,7 @@ fn is_index_row(last: &[Cell<'_>], first: &[Cell<'_>]) -> bool {
 ///
 /// Where the first row tells most columns apart, the rows below only describe them, and are used
 /// just for the others. Otherwise each column's parts are joined. `wanted` names prevail over both.
-pub fn names(header: &[HeadRow<'_>], wanted: Option<&Wanted>) -> Vec<String> {
+pub fn names(header: &[HeadRow<'_>], wanted: Option<&WantedColumns>) -> Vec<String> {
     let width = header.iter().map(Vec::len).max().unwrap_or(0);
     let (index, header) = match header {
         [levels @ .., last] if levels.len() > 1 && is_index_row(last, &levels[0]) => {

@@ -5,7 +5,7 @@ pub mod octave;
 mod variable;
 
 use self::variable::{SavedMatrix, SavedVariable};
-use super::{Emitter, Findings, Settings, Sink};
+use super::{Emitter, PieceSink, ReadContext, ReadSummary};
 use crate::{
     problem::{Problem, Result, Warning},
     table::{
@@ -25,16 +25,16 @@ struct ChosenVariable<'a> {
 
 pub fn emit(
     variables: &[SavedVariable],
-    settings: Settings<'_>,
-    findings: &mut Findings,
-    sink: &mut Sink<'_>,
+    context: ReadContext<'_>,
+    summary: &mut ReadSummary,
+    sink: &mut PieceSink<'_>,
 ) -> Result<()> {
-    let chosen = choose(variables, settings, findings)?;
+    let chosen = choose(variables, context, summary)?;
     // SciPy saves a vector as a row, which is turned into a column. It stays a row only if the
     // model's columns are named as that row's would be.
     let is_vector = |one: &ChosenVariable| {
         one.matrix.rows == 1
-            && settings
+            && context
                 .expected
                 .is_none_or(|expected| !expected.wanted.has(&format!("{}1", one.name)))
     };
@@ -73,8 +73,8 @@ pub fn emit(
             format!("{}:{}", one.name, one.stored_name)
         }
     };
-    findings.read_as.variables = Some(chosen.iter().map(shown).collect::<Vec<_>>().join(","));
-    let mut emitter = Emitter::new(Header::new(names)?, settings.limits, sink);
+    summary.read_as.variables = Some(chosen.iter().map(shown).collect::<Vec<_>>().join(","));
+    let mut emitter = Emitter::new(Header::new(names)?, context.limits, sink);
     emitter.push_rows(rows, |row, column, grid| {
         grid.push(sources[column].0.cell(sources[column].1 + row))
     })?;
@@ -83,15 +83,15 @@ pub fn emit(
 
 fn choose<'a>(
     variables: &'a [SavedVariable],
-    settings: Settings<'a>,
-    findings: &mut Findings,
+    context: ReadContext<'a>,
+    summary: &mut ReadSummary,
 ) -> Result<Vec<ChosenVariable<'a>>> {
     let usable = || {
         variables.iter().filter_map(|SavedVariable { name, matrix }| {
             Some(ChosenVariable { name, stored_name: name, matrix: matrix.as_ref()? })
         })
     };
-    if let Some(list) = &settings.options.variables {
+    if let Some(list) = &context.options.variables {
         let find = |entry: &'a str| {
             let (name, stored_name) = entry.split_once(':').unwrap_or((entry, entry));
             let found = usable()
@@ -106,7 +106,7 @@ fn choose<'a>(
         };
         return list.split(',').map(find).collect();
     }
-    if let Some(expected) = settings.expected {
+    if let Some(expected) = context.expected {
         let is_wanted = |one: &ChosenVariable| {
             expected.wanted.has(one.name)
                 || (1..=one.matrix.columns)
@@ -120,7 +120,7 @@ fn choose<'a>(
     {
         let message =
             format!("`{name}` is not a plain matrix of real numbers or text, and was left out.");
-        findings.warnings.push(Warning::new("variable_left_out", message));
+        summary.warnings.push(Warning::new("variable_left_out", message));
     }
     Ok(usable().collect())
 }

@@ -18,7 +18,7 @@ use parquet::{
 };
 
 use super::{
-    Findings, Settings, Sink,
+    PieceSink, ReadContext, ReadSummary,
     arrow::{is_format_1, read_batches},
     damaged,
 };
@@ -29,9 +29,9 @@ use crate::{
 
 pub fn read(
     file: Bytes,
-    settings: Settings<'_>,
-    findings: &mut Findings,
-    sink: &mut Sink<'_>,
+    context: ReadContext<'_>,
+    summary: &mut ReadSummary,
+    sink: &mut PieceSink<'_>,
 ) -> Result<()> {
     inspect::check_schema(&file)?;
     let plain = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
@@ -42,16 +42,16 @@ pub fn read(
     };
     let rows = total(&mut groups.iter().map(|group| group.num_rows()));
     let chunks = groups.iter().flat_map(|group| group.columns());
-    check_bytes(total(&mut chunks.map(|chunk| chunk.uncompressed_size())), settings.limits.bytes)?;
+    check_bytes(total(&mut chunks.map(|chunk| chunk.uncompressed_size())), context.limits.bytes)?;
     let width = metadata.schema().fields().len();
-    settings.limits.check_shape(rows, width)?;
+    context.limits.check_shape(rows, width)?;
     let mut batch_rows = Grid::rows_for(width).min(8192);
     for group in groups {
-        let row_bytes = inspect::check_pages(&file, group, settings.limits)?;
-        batch_rows = batch_rows.min((settings.limits.held_bytes() / row_bytes.max(1)) as usize);
+        let row_bytes = inspect::check_pages(&file, group, context.limits)?;
+        batch_rows = batch_rows.min((context.limits.held_bytes() / row_bytes.max(1)) as usize);
     }
     let (schema, written) =
-        (Arc::new(decoded_schema(&metadata, settings)), written_schema(&metadata));
+        (Arc::new(decoded_schema(&metadata, context)), written_schema(&metadata));
     let viewed = ArrowReaderOptions::new().with_schema(schema.clone());
     let metadata =
         ArrowReaderMetadata::try_new(metadata.metadata().clone(), viewed).map_err(damaged)?;
@@ -62,14 +62,14 @@ pub fn read(
     let flat = ProjectionMask::leaves(leaves, flat);
     let batches =
         builder.with_projection(flat).with_batch_size(batch_rows).build().map_err(damaged)?;
-    read_batches(schema, &written, batches, settings, findings, sink)
+    read_batches(schema, &written, batches, context, summary, sink)
 }
 
 /// The types to decode the columns as.
-fn decoded_schema(metadata: &ArrowReaderMetadata, settings: Settings<'_>) -> Schema {
+fn decoded_schema(metadata: &ArrowReaderMetadata, context: ReadContext<'_>) -> Schema {
     let leaves = metadata.parquet_schema().columns().iter();
     let int96: HashSet<String> = leaves
-        .filter(|leaf| leaf.physical_type() == Type::INT96 && !is_format_1(settings))
+        .filter(|leaf| leaf.physical_type() == Type::INT96 && !is_format_1(context))
         .map(|leaf| leaf.path().string())
         .collect();
     let fields = metadata.schema().fields().iter();

@@ -14,7 +14,7 @@ use self::{
     repeats::MOST_DENSE_CELLS,
     sheet::{Workbook, Worksheet},
 };
-use super::{Findings, Settings, Sink, damaged};
+use super::{PieceSink, ReadContext, ReadSummary, damaged};
 use crate::{
     problem::{Problem, Result, Warning},
     table::{Format, Limits, ReadAs, cells::excerpt, limits::unreadable},
@@ -57,28 +57,28 @@ fn open<'a>(file: &'a [u8], format: Format, limits: &Limits) -> Result<Workbook<
 /// `findings` says which kind of workbook `file` is.
 pub fn read(
     file: &[u8],
-    settings: Settings<'_>,
-    findings: &mut Findings,
-    sink: &mut Sink<'_>,
+    context: ReadContext<'_>,
+    summary: &mut ReadSummary,
+    sink: &mut PieceSink<'_>,
 ) -> Result<()> {
-    let mut workbook = open(file, findings.read_as.format, settings.limits)?;
+    let mut workbook = open(file, summary.read_as.format, context.limits)?;
     for sheet in workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet)
     {
         match sheet.visible {
-            SheetVisible::Visible => findings.read_as.sheets.push(sheet.name.clone()),
-            _ => findings.read_as.hidden_sheets.push(sheet.name.clone()),
+            SheetVisible::Visible => summary.read_as.sheets.push(sheet.name.clone()),
+            _ => summary.read_as.hidden_sheets.push(sheet.name.clone()),
         }
     }
-    let mut sheet = match &settings.options.sheet {
+    let mut sheet = match &context.options.sheet {
         Some(choice) => {
-            Worksheet::load(&mut workbook, sheet_name(choice, &findings.read_as)?, settings)?
+            Worksheet::load(&mut workbook, sheet_name(choice, &summary.read_as)?, context)?
         }
-        None => likeliest_sheet(&mut workbook, settings, findings)?,
+        None => likeliest_sheet(&mut workbook, context, summary)?,
     };
-    findings.read_as.sheet = Some(sheet.name.clone());
-    findings.warnings.extend(sheet.unsaved_formulas(&mut workbook)?);
-    sheet.fill_merged(&mut workbook, settings.limits)?;
-    sheet.emit(settings, findings, sink)
+    summary.read_as.sheet = Some(sheet.name.clone());
+    summary.warnings.extend(sheet.unsaved_formulas(&mut workbook)?);
+    sheet.fill_merged(&mut workbook, context.limits)?;
+    sheet.emit(context, summary, sink)
 }
 
 /// A number counts the tabs that a spreadsheet shows, so a hidden sheet needs its name.
@@ -94,18 +94,18 @@ fn sheet_name<'a>(choice: &str, read_as: &'a ReadAs) -> Result<&'a String> {
 /// more than a note.
 fn likeliest_sheet(
     workbook: &mut Workbook<'_>,
-    settings: Settings<'_>,
-    findings: &mut Findings,
+    context: ReadContext<'_>,
+    summary: &mut ReadSummary,
 ) -> Result<Worksheet> {
     let mut sheets = Vec::new();
-    for name in &findings.read_as.sheets {
-        sheets.push(Worksheet::load(workbook, name, settings)?);
-        settings.limits.check_held(sheets.iter().map(Worksheet::bytes).sum())?;
+    for name in &summary.read_as.sheets {
+        sheets.push(Worksheet::load(workbook, name, context)?);
+        context.limits.check_held(sheets.iter().map(Worksheet::bytes).sum())?;
     }
     sheets.retain(|sheet| !sheet.cells.is_empty());
     let mut others: Vec<String> = sheets.iter().map(|sheet| sheet.name.clone()).collect();
-    if sheets.len() > 1 && sheets.iter().any(|sheet| sheet.has_rows(settings)) {
-        sheets.retain(|sheet| sheet.has_rows(settings));
+    if sheets.len() > 1 && sheets.iter().any(|sheet| sheet.has_rows(context)) {
+        sheets.retain(|sheet| sheet.has_rows(context));
     }
     let largest = sheets.iter().map(|sheet| sheet.cells.len()).max().unwrap_or(0);
     let is_table = |sheet: &Worksheet| {
@@ -113,7 +113,7 @@ fn likeliest_sheet(
     };
     let names_wanted = |sheet: &Worksheet| {
         let mut head = sheet.cells.iter().take(1000).map(|cell| sheet.texts.resolve(cell.slot));
-        settings
+        context
             .expected
             .is_some_and(|expected| head.any(|cell| expected.wanted.has(&cell.to_text())))
     };
@@ -122,7 +122,7 @@ fn likeliest_sheet(
         .or_else(|| sheets.iter().position(names_wanted))
         .or_else(|| sheets.iter().position(is_table));
     let Some(sheet) = chosen.map(|chosen| sheets.remove(chosen)) else {
-        let hidden = findings.read_as.hidden_sheets.first();
+        let hidden = summary.read_as.hidden_sheets.first();
         let advice =
             hidden.map(|name| format!(" `sheet={name}` reads a hidden one.")).unwrap_or_default();
         return Err(unreadable(format!(
@@ -137,7 +137,7 @@ fn likeliest_sheet(
             sheet.name,
             others.join("`, `")
         );
-        findings.warnings.push(Warning::new("other_sheets", message));
+        summary.warnings.push(Warning::new("other_sheets", message));
     }
     Ok(sheet)
 }

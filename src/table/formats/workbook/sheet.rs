@@ -10,7 +10,7 @@ use crate::{
         Cell, Limits,
         cells::{format_clock, format_number, midnight},
         formats::{
-            Emitter, Findings, Settings, Sink, damaged,
+            Emitter, PieceSink, ReadContext, ReadSummary, damaged,
             footer::FooterRules,
             layout::{HEAD_ROWS, TableLayout},
         },
@@ -42,14 +42,14 @@ pub struct Worksheet {
 }
 
 impl Worksheet {
-    pub fn load(workbook: &mut Workbook<'_>, name: &str, settings: Settings<'_>) -> Result<Self> {
-        let (cells, texts, limits) = (Vec::new(), Grid::default(), settings.limits);
+    pub fn load(workbook: &mut Workbook<'_>, name: &str, context: ReadContext<'_>) -> Result<Self> {
+        let (cells, texts, limits) = (Vec::new(), Grid::default(), context.limits);
         let mut sheet =
             Self { name: name.to_owned(), cells, left: 0, width: 0, texts, has_blanks: false };
         if let Sheets::Xlsx(xlsx) = workbook {
             // One stray cell in a far corner would make a dense range huge.
             let mut cells = xlsx.worksheet_cells_reader(name).map_err(damaged)?;
-            let mut units = settings.expected.iter().flat_map(|known| known.read_as.units.values());
+            let mut units = context.expected.iter().flat_map(|known| known.read_as.units.values());
             let had_percent = units.any(|unit| unit == "%");
             let number_formats: Vec<_> =
                 cells.styles().iter().map(|style| NumberFormat::of(style, had_percent)).collect();
@@ -172,8 +172,8 @@ impl Worksheet {
     }
 
     /// The first rows that `skip_rows` leaves, empty ones included, and the number of the first.
-    fn head(&self, settings: Settings<'_>) -> (usize, Vec<Vec<Cell<'_>>>) {
-        let skipped = settings.options.skip_rows.unwrap_or(0);
+    fn head(&self, context: ReadContext<'_>) -> (usize, Vec<Vec<Cell<'_>>>) {
+        let skipped = context.options.skip_rows.unwrap_or(0);
         let mut rows = self.rows().skip_while(|&(row, _)| row < skipped).peekable();
         let first = rows.peek().map_or(skipped, |&(row, _)| row);
         let mut head = Vec::new();
@@ -185,25 +185,24 @@ impl Worksheet {
     }
 
     /// Whether anything stands below the header, which is not so in a blank form.
-    pub fn has_rows(&self, settings: Settings<'_>) -> bool {
-        let (first, head) = self.head(settings);
-        let body = TableLayout::find(&head, settings).map_or(0, TableLayout::body);
+    pub fn has_rows(&self, context: ReadContext<'_>) -> bool {
+        let (first, head) = self.head(context);
+        let body = TableLayout::find(&head, context).map_or(0, TableLayout::body);
         self.cells.last().is_some_and(|last| last.row as usize >= first + body)
     }
 
     pub fn emit(
         &self,
-        settings: Settings<'_>,
-        findings: &mut Findings,
-        sink: &mut Sink<'_>,
+        context: ReadContext<'_>,
+        summary: &mut ReadSummary,
+        sink: &mut PieceSink<'_>,
     ) -> Result<()> {
-        let (skipped, (first, head)) =
-            (settings.options.skip_rows.unwrap_or(0), self.head(settings));
-        let layout = TableLayout::find(&head, settings)?;
-        layout.report(&head, first - skipped + layout.top, settings, findings);
-        let header = layout.header(&head, 0, self.width, settings)?;
-        let mut emitter = Emitter::new(header, settings.limits, sink);
-        let footer = FooterRules::new(settings);
+        let (skipped, (first, head)) = (context.options.skip_rows.unwrap_or(0), self.head(context));
+        let layout = TableLayout::find(&head, context)?;
+        layout.report(&head, first - skipped + layout.top, context, summary);
+        let header = layout.header(&head, 0, self.width, context)?;
+        let mut emitter = Emitter::new(header, context.limits, sink);
+        let footer = FooterRules::new(context);
         let recurring: Vec<_> = layout.recurring(&head).map(|at| &head[at]).collect();
         let mut next = first + layout.body();
         for (row, cells) in self.rows().filter(|&(row, _)| row >= first + layout.body()) {
