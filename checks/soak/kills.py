@@ -1,4 +1,4 @@
-"""`kill -9` at random moments, under clients that upload, extend, train, cancel, import and delete."""
+"""`kill -9` at random moments, under clients that upload, extend, train and delete."""
 
 import random
 import subprocess

@@ -82,7 +82,14 @@ async fn opens_and_predicts_from_the_first_fixture() {
 
     let rows = app.get("/v1/datasets/houses/rows").await.json(200);
     assert_eq!(rows["items"][0], expected["first_row"]);
-    app.get("/v1/datasets/houses/file").await.text(200);
+    let file = app.get("/v1/datasets/houses/file").await.text(200);
+    app.post("/v1/datasets?extends=houses&name=twice", file).await.json(201);
+    let once = rows["items"].as_array().unwrap();
+    let added = app.get("/v1/datasets/houses").await.json(200)["rows"].clone();
+    for first in [json!(0), added] {
+        let path = format!("/v1/datasets/twice/rows?cursor={first}&limit={}", once.len());
+        assert!(app.get(&path).await.json(200)["items"] == rows["items"], "from row {first}");
+    }
     let queued = format!("/v1/jobs/{}?wait=100", text(&expected["queued_job"]));
     assert_eq!(app.get(&queued).await.json(200)["model"], json!({"name": "linear", "version": 2}));
 }
