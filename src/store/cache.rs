@@ -2,7 +2,8 @@
 
 use std::{hash::Hash, sync::Arc};
 
-use quick_cache::{OptionsBuilder, Weighter, sync::DefaultLifecycle};
+use arc_swap::ArcSwapOption;
+use quick_cache::{DefaultHashBuilder, Lifecycle, OptionsBuilder, Weighter};
 
 use crate::problem::Result;
 
@@ -23,20 +24,37 @@ impl<T> Clone for Weighted<T> {
     }
 }
 
-/// An item larger than the cache would never be admitted, and would be loaded again for every
-/// request. It counts as the whole cache instead, so it is held alone.
 #[derive(Clone)]
-struct ByteWeighter {
-    heaviest: u64,
-}
+struct ByteWeighter;
 
 impl<K, T> Weighter<K, Weighted<T>> for ByteWeighter {
     fn weight(&self, _: &K, value: &Weighted<T>) -> u64 {
-        value.bytes.min(self.heaviest).max(1)
+        value.bytes.max(1)
     }
 }
 
-pub(super) struct Cache<K, T>(quick_cache::sync::Cache<K, Weighted<T>, ByteWeighter>);
+/// The key of the newest item, which is never evicted. Otherwise a full cache would drop the item
+/// that it has just loaded, and one larger than the cache would be loaded again for every request.
+#[derive(Clone)]
+struct Newest<K>(Arc<ArcSwapOption<K>>);
+
+impl<K: Eq, V> Lifecycle<K, V> for Newest<K> {
+    /// Evicted items wait here, to be freed once the cache is unlocked.
+    type RequestState = Vec<V>;
+
+    fn is_pinned(&self, key: &K, _: &V) -> bool {
+        self.0.load().as_deref() == Some(key)
+    }
+
+    fn on_evict(&self, evicted: &mut Vec<V>, _: K, value: V) {
+        evicted.push(value);
+    }
+}
+
+pub(super) struct Cache<K, T> {
+    items: quick_cache::sync::Cache<K, Weighted<T>, ByteWeighter, DefaultHashBuilder, Newest<K>>,
+    newest: Newest<K>,
+}
 
 impl<K: Clone + Eq + Hash, T> Cache<K, T> {
     pub fn new(capacity_bytes: u64) -> Self {
@@ -45,21 +63,20 @@ impl<K: Clone + Eq + Hash, T> Cache<K, T> {
             .shards(1)
             .estimated_items_capacity(1024)
             .weight_capacity(capacity_bytes)
-            // An item that is heavier than the hot share is never admitted.
-            .hot_allocation(1.0)
             .build()
             .expect("both capacities are given");
-        let weighter = ByteWeighter { heaviest: capacity_bytes };
-        Self(quick_cache::sync::Cache::with_options(
-            options,
-            weighter,
-            Default::default(),
-            DefaultLifecycle::default(),
-        ))
+        let (hasher, newest) = (DefaultHashBuilder::default(), Newest(Arc::default()));
+        let items =
+            quick_cache::sync::Cache::with_options(options, ByteWeighter, hasher, newest.clone());
+        Self { items, newest }
+    }
+
+    fn pin(&self, key: &K) {
+        self.newest.0.store(Some(Arc::new(key.clone())));
     }
 
     pub fn get(&self, key: &K) -> Option<Arc<T>> {
-        self.0.get(key).map(|weighted| weighted.item)
+        self.items.get(key).map(|weighted| weighted.item)
     }
 
     pub async fn get_or_load(
@@ -67,31 +84,33 @@ impl<K: Clone + Eq + Hash, T> Cache<K, T> {
         key: &K,
         load: impl Future<Output = Result<Weighted<T>>>,
     ) -> Result<Arc<T>> {
-        Ok(self.0.get_or_insert_async(key, load).await?.item)
+        let load = async { load.await.inspect(|_| self.pin(key)) };
+        Ok(self.items.get_or_insert_async(key, load).await?.item)
     }
 
     pub fn insert(&self, key: K, item: Weighted<T>) {
-        self.0.insert(key, item);
+        self.pin(&key);
+        self.items.insert(key, item);
     }
 
     pub fn remove(&self, key: &K) {
-        self.0.remove(key);
+        self.items.remove(key);
     }
 
     pub fn keys(&self) -> impl Iterator<Item = K> {
-        self.0.iter().map(|(key, _)| key)
+        self.items.iter().map(|(key, _)| key)
     }
 
     pub fn values(&self) -> impl Iterator<Item = Arc<T>> {
-        self.0.iter().map(|(_, weighted)| weighted.item)
+        self.items.iter().map(|(_, weighted)| weighted.item)
     }
 
     pub fn retain(&self, keep: impl Fn(&T) -> bool) {
-        self.0.retain(|_, weighted| keep(&weighted.item));
+        self.items.retain(|_, weighted| keep(&weighted.item));
     }
 
     pub fn clear(&self) {
-        self.0.clear();
+        self.items.clear();
     }
 }
 
@@ -112,10 +131,10 @@ mod tests {
     #[tokio::test]
     async fn counts_a_large_item_at_its_full_size() {
         let cache = Cache::new(1000);
-        for (key, bytes) in (0..).zip([200, 950, 200, 700, 990, 100, 100]) {
+        for (key, bytes) in (0..).zip([200, 950, 200, 700, 990, 100, 100, 5000, 100]) {
             cache.get_or_load(&key, async { Ok(Weighted::new(bytes, bytes)) }).await.unwrap();
             assert!(cache.get(&key).is_some());
-            assert!(cache.values().map(|bytes| *bytes).sum::<u64>() <= 1000);
+            assert!(cache.values().map(|bytes| *bytes).sum::<u64>() <= bytes.max(1000));
         }
     }
 }
