@@ -103,11 +103,12 @@ impl Upload {
                 };
             }
         };
-        project.in_turn(&name, read_again).await
+        // Unboxed, this future is copied into each one around it, which overflows a debug build's stack.
+        project.in_turn(&name, Box::pin(read_again)).await
     }
 
     async fn create(&self, new: NewDataset, idempotency: Option<&Idempotency>) -> Result<Creation> {
-        let creation = self.project.create_dataset(new, idempotency).await?;
+        let creation = Box::pin(self.project.create_dataset(new, idempotency)).await?;
         if let Creation::Stored(dataset) = &creation {
             // A job or another extension usually follows, and then finds the table open.
             let (project, dataset) = (self.project.clone(), dataset.clone());

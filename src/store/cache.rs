@@ -3,6 +3,7 @@
 use std::{hash::Hash, sync::Arc};
 
 use arc_swap::ArcSwapOption;
+use futures_util::TryFutureExt;
 use quick_cache::{DefaultHashBuilder, Lifecycle, OptionsBuilder, Weighter};
 
 use crate::problem::Result;
@@ -84,7 +85,7 @@ impl<K: Clone + Eq + Hash, T> Cache<K, T> {
         key: &K,
         load: impl Future<Output = Result<Weighted<T>>>,
     ) -> Result<Arc<T>> {
-        let load = async { load.await.inspect(|_| self.pin(key)) };
+        let load = load.inspect_ok(|_| self.pin(key));
         Ok(self.items.get_or_insert_async(key, load).await?.item)
     }
 

@@ -70,7 +70,7 @@ impl Store {
             }
             self.close_table(id);
         }
-        let outcome = self.tables.get_or_load(id, self.load_table(dataset)).await;
+        let outcome = self.tables.get_or_load(id, Box::pin(self.load_table(dataset))).await;
         self.unless_deleted(dataset, outcome).await
     }
 
