@@ -234,6 +234,37 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /v1/algorithms:
+    get:
+      tags:
+      - jobs
+      summary: List the algorithms and their parameters
+      operationId: list_algorithms
+      responses:
+        '200':
+          description: All that a job can name.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Algorithms'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - predict
+      - {}
   /v1/datasets:
     get:
       tags:
@@ -2987,6 +3018,38 @@ components:
       - ica
       - pca
       - blend
+    AlgorithmDescription:
+      type: object
+      required:
+      - name
+      - title
+      - summary
+      - tasks
+      - parameters
+      properties:
+        name:
+          $ref: '#/components/schemas/Algorithm'
+        title:
+          type: string
+        summary:
+          type: string
+        tasks:
+          type: array
+          items:
+            $ref: '#/components/schemas/Task'
+        parameters:
+          type: array
+          items:
+            $ref: '#/components/schemas/Parameter'
+    Algorithms:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/AlgorithmDescription'
     Alias:
       type: object
       required:
@@ -4854,6 +4917,33 @@ components:
           - string
           - 'null'
           description: '`null` on the last page.'
+    Parameter:
+      type: object
+      description: One of an algorithm's `params`.
+      required:
+      - name
+      - help
+      - schema
+      - default
+      properties:
+        name:
+          type: string
+        label:
+          type:
+          - string
+          - 'null'
+          description: A name for a form, where `name` would not do.
+        help:
+          type: string
+        schema:
+          description: The JSON Schema of its type.
+        default:
+          description: '`null` where it depends on the data or on other parameters, as `help` then says.'
+        allowed:
+          type:
+          - string
+          - 'null'
+          description: The numbers that it takes, in words.
     Plot:
       type: object
       description: A plot that can be fetched as `NAME.svg` or `NAME.json`.
