@@ -3326,6 +3326,10 @@ components:
           description: The clock that the column's times are on.
           default: null
           example: Europe/Berlin
+        time_of_day:
+          type: boolean
+          description: Whether the column has times of day, and not only dates. It is shown, and not obeyed.
+          default: false
         offsets:
           type: array
           items:
@@ -5095,7 +5099,7 @@ components:
           - 'null'
     Profile:
       type: object
-      description: A summary of one column. The figures of a date column are seconds since 1970 UTC.
+      description: A summary of one column. The figures of a date column are seconds since 1970 on its clock.
       required:
       - name
       - type

@@ -7,7 +7,7 @@ const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const MONTHS: [&str; 12] =
     ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
-/// Each counts from 0, in UTC.
+/// Each counts from 0, on the clock that the column's times were put on when they were read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Part {
     /// The trend: days since 1970.
@@ -25,7 +25,7 @@ impl Part {
     pub(super) const CYCLES: [(Self, f64); 4] =
         [(Self::Month, 365.25), (Self::Day, 30.4), (Self::Weekday, 7.0), (Self::Hour, 1.0)];
 
-    /// The part of a time in seconds since 1970; NaN for a gap.
+    /// The part of a time in seconds since 1970 on that clock; NaN for a gap.
     pub(super) fn of(self, seconds: f64) -> f64 {
         let days = seconds / SECONDS_PER_DAY;
         let date = || {

@@ -7,7 +7,8 @@ use super::{
     grid::Grid,
     names::Declared,
     typing::{
-        ColumnFacts, Dictionary, Evidence, FileFacts, Locale, Overrides, Part, Reading, convert,
+        CellEvidence, ColumnFacts, ColumnPart, Dictionary, FileFacts, Locale, Overrides, Reading,
+        convert,
     },
 };
 use crate::{compute::Rows, problem::Result};
@@ -23,21 +24,21 @@ impl Values {
     }
 }
 
-impl From<Part> for Values {
-    fn from(part: Part) -> Self {
+impl From<ColumnPart> for Values {
+    fn from(part: ColumnPart) -> Self {
         match part {
-            Part::Numbers(values) => Self::Numbers(values.into()),
-            Part::Codes { mut codes, spellings } if spellings.len() > 1 => {
+            ColumnPart::Numbers(values) => Self::Numbers(values.into()),
+            ColumnPart::Codes { mut codes, spellings } if spellings.len() > 1 => {
                 let mut dictionary = Dictionary::default();
                 dictionary.absorb(&mut codes, spellings);
                 Self::Codes { codes: codes.into(), levels: dictionary.into_levels().into() }
             }
-            Part::Codes { codes, spellings } => {
+            ColumnPart::Codes { codes, spellings } => {
                 let levels = spellings.into_keys().map(String::from).collect();
                 Self::Codes { codes: codes.into(), levels }
             }
-            Part::Strings { offsets, text } => {
-                Self::Strings(Strings::new([Part::string_array(offsets, text)]))
+            ColumnPart::Strings { offsets, text } => {
+                Self::Strings(Strings::new([ColumnPart::string_array(offsets, text)]))
             }
         }
     }
@@ -57,7 +58,9 @@ impl Column {
             (Category, _) => self.part(Reading::Codes, 0..self.values.len()).into(),
             (Text, _) => {
                 let chunk = |rows| match self.part(Reading::Strings, rows) {
-                    Part::Strings { offsets, text } => Part::string_array(offsets, text),
+                    ColumnPart::Strings { offsets, text } => {
+                        ColumnPart::string_array(offsets, text)
+                    }
                     _ => unreachable!("text is read as strings"),
                 };
                 Values::Strings(Strings::new(runs(self.values.len(), 1024).map(chunk)))
@@ -90,8 +93,8 @@ impl Column {
     }
 
     /// These rows, held as `reading` holds them.
-    pub(super) fn part(&self, reading: Reading, rows: impl Iterator<Item = usize>) -> Part {
-        let mut part = Part::new(reading, rows.size_hint().0);
+    pub(super) fn part(&self, reading: Reading, rows: impl Iterator<Item = usize>) -> ColumnPart {
+        let mut part = ColumnPart::new(reading, rows.size_hint().0);
         for row in rows {
             part.push(self.cell(row));
         }
@@ -109,7 +112,7 @@ impl Column {
             stated: &stated,
             ..file.column(&self.name, Declared::default(), evidence)
         };
-        let (no_gaps, unseen) = (Gaps::default(), Evidence::default());
+        let (no_gaps, unseen) = (Gaps::default(), CellEvidence::default());
         let read = |reading| convert(&grid, grid.rows, [(0, reading, &no_gaps)]).remove(0);
         let (_, first) = read(facts(&unseen).reading(kind, &Locale::default()));
         let reading = facts(&first).reading(kind, &Locale::default());
@@ -128,7 +131,7 @@ impl Table {
         }
         let rows = tables.iter().map(|table| table.rows).sum();
         let join = |(position, first): (usize, &Column)| {
-            let mut part = Part::new(first.values.reading(), rows);
+            let mut part = ColumnPart::new(first.values.reading(), rows);
             for table in &tables {
                 for row in 0..table.rows {
                     part.push(table.columns[position].cell(row));

@@ -40,7 +40,7 @@ pub struct Input {
 /// How a column's cells are held.
 #[derive(Clone, Debug)]
 pub enum Values {
-    /// Numbers, or times as seconds since 1970 UTC. A gap is NaN; nothing is infinite.
+    /// Numbers, or times as seconds since 1970 on the column's clock. A gap is NaN; nothing is infinite.
     Numbers(Chunked<f64>),
     /// Positions in `levels`, no two of which have the same `level_key`.
     Codes { codes: Chunked<u32>, levels: Arc<[String]> },

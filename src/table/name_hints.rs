@@ -100,10 +100,9 @@ pub fn duration_form_in(name: &str) -> Option<DurationForm> {
     has_any(&words, "ss mmss min mins minutes pace lap").then_some(DurationForm::MinutesAndSeconds)
 }
 
-/// Whether digits under this name are labels, as those of `zip` and `store_id` are.
+/// Whether digits under this name are labels, as those of `zip` and `area_code` are.
 pub fn is_named_like_code(name: &str) -> bool {
-    is_named_like_id(name)
-        || has_any(&words(name), "code zip zipcode postcode postal plz fips sku phone account")
+    has_any(&words(name), "code zip zipcode postcode postal plz fips sku phone account")
 }
 
 /// Whether this is what pandas calls an index without a name.

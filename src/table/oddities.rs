@@ -4,12 +4,12 @@ use crate::problem::Warning;
 
 /// How often something odd was met, and the first row that had it, from 0.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Tally {
+pub struct Occurrences {
     pub count: u64,
     pub first_row: u64,
 }
 
-impl Tally {
+impl Occurrences {
     pub fn add(&mut self, count: u64, row: u64) {
         if self.count == 0 {
             self.first_row = row;
@@ -20,21 +20,23 @@ impl Tally {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Oddities {
-    pub short_rows: Tally,
-    pub empty_rows: Tally,
+    pub short_rows: Occurrences,
+    pub empty_rows: Occurrences,
     /// Quoted cells that span lines, each of which could be a row.
-    pub swallowed_lines: Tally,
-    pub totals_rows: Tally,
+    pub swallowed_lines: Occurrences,
+    pub totals_rows: Occurrences,
     /// Rows to predict that look like totals.
-    pub kept_totals: Tally,
-    pub notes: Tally,
-    pub repeated_headers: Tally,
+    pub kept_totals: Occurrences,
+    pub notes: Occurrences,
+    pub repeated_headers: Occurrences,
 }
 
 impl Oddities {
     /// Adds those of a grid that starts at `first_row`.
     pub fn merge(&mut self, other: &Self, first_row: u64) {
-        let add = |sum: &mut Tally, part: Tally| sum.add(part.count, first_row + part.first_row);
+        let add = |sum: &mut Occurrences, part: Occurrences| {
+            sum.add(part.count, first_row + part.first_row)
+        };
         add(&mut self.short_rows, other.short_rows);
         add(&mut self.empty_rows, other.empty_rows);
         add(&mut self.swallowed_lines, other.swallowed_lines);
@@ -74,13 +76,13 @@ impl Oddities {
             ),
             (self.repeated_headers, "repeated_header", "Rows that repeat the header were left out"),
         ];
-        kinds.into_iter().filter(|(tally, ..)| tally.count > 0).map(|(tally, code, what)| {
+        kinds.into_iter().filter(|(found, ..)| found.count > 0).map(|(found, code, what)| {
             Warning::new(
                 code,
                 format!(
                     "{what}: {} in all, the first at row {}.",
-                    tally.count,
-                    tally.first_row + 1
+                    found.count,
+                    found.first_row + 1
                 ),
             )
         })

@@ -102,6 +102,9 @@ pub struct ColumnOptions {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, example = "Europe/Berlin")]
     pub timezone: Option<Zone>,
+    /// Whether the column has times of day, and not only dates. It is shown, and not obeyed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub time_of_day: bool,
     /// The offsets that followed times which were taken as written. It is shown, and not obeyed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(value_type = Vec<String>)]

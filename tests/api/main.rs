@@ -23,6 +23,7 @@ mod postgres;
 mod predictions;
 mod projects;
 mod protocols;
+mod reading;
 mod s3;
 mod samples;
 mod transport;

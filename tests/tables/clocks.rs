@@ -67,6 +67,10 @@ fn later_times_are_put_on_the_clock_of_training_or_refused() {
         );
         assert_eq!(hour(&local, time, "timezone=America/New_York"), Ok(10));
     }
+    assert_eq!(hour(&local, "2025-01-07T00:00:00Z", "timezone=America/New_York"), Ok(19));
+    let days =
+        read(file(&["2024-01-15"])).later("v", "v\n1736208000000\n", "timezone=America/New_York");
+    assert_eq!(days, Ok(json!(["2025-01-07"])));
     let winter = read(file(&["2024-01-15 09:00 -0500"]));
     assert_eq!(hour(&winter, "2025-07-06 10:00 -0400", ""), Ok(10));
 }
@@ -108,4 +112,17 @@ fn a_stored_dataset_is_put_on_a_models_clock_or_refused() {
     let option = &advice(&refusal(conformed(&read(&offsets), &berlin), "another clock").detail)[0];
     assert_eq!(conformed(&read_with(&offsets, option), &berlin).unwrap(), "15");
     refusal(conformed(&utc, &read(&offsets)), "`timezone`");
+}
+
+#[test]
+fn times_on_different_clocks_are_not_compared() {
+    let flights =
+        "out,back,home\n2024-01-15 09:00 -0500,2024-01-15 22:00 +0100,2024-01-20 09:00 EST\n";
+    let compare = |query, names: [&str; 2]| {
+        read_with(flights, query).description.read_as.check_one_clock(names.into_iter())
+    };
+    assert_eq!(compare("", ["out", "home"]), Ok(()));
+    let option = &advice(&refusal(compare("", ["out", "back"]), "different clocks").detail)[0];
+    assert_eq!(compare(option, ["out", "back"]), Ok(()));
+    assert_eq!(read_with(flights, option).column("back"), json!(["2024-01-15T21:00:00Z"]));
 }

@@ -47,6 +47,10 @@ fn a_list_of_choices_is_no_decimal_and_settles_no_other_column() {
     assert_eq!(dataset.column("income"), json!([22_831, 9100]));
     reads(&["4,5", "5", "3,5", "4"], Number, json!([4.5, 5, 3.5, 4]));
     reads(&["1,4", "1,6", "2", "1,8"], Number, json!([1.4, 1.6, 2, 1.8]));
+    let slip = read(lines("n\tv", 200, |row| {
+        if row == 7 { "7\t3, 4".to_owned() } else { format!("{row}\t{}", row % 5) }
+    }));
+    assert_eq!(slip.profile("v").kind, Number);
     let borrowed = read("a,b\n\"2,05\",\"1,234\"\n");
     assert_eq!(
         (borrowed.column("b"), borrowed.warnings()),

@@ -78,6 +78,15 @@ fn a_period_is_its_first_day() {
 }
 
 #[test]
+fn a_month_with_a_short_year_is_told_from_a_day() {
+    let months = json!(["2023-11-01", "2023-12-01", "2024-01-01", "2024-02-01", "2024-03-01"]);
+    reads(&["Nov-23", "Dec-23", "Jan-24", "Feb-24", "Mar-24"], Datetime, months);
+    reads(&["Mar-98"], Datetime, json!(["1998-03-01"]));
+    let days = ["Jan-30", "Jan-31", "Feb-01", "Feb-02", "Feb-03"];
+    reads(&days, Category, json!(days));
+}
+
+#[test]
 fn numbers_are_dates_where_their_name_agrees() {
     let first = |name: &str, cells: [&str; 2]| {
         read(lines(&format!("n,{name}"), 2, |row| format!("{row},{}", cells[row])))

@@ -10,7 +10,7 @@ use super::{
     api::{Api, fetch, send},
     failure::Result,
     output::{Destination, has_extension, no_preview},
-    reading::Reading,
+    reading::ReadingFlags,
     table,
     text::{self, items, plain},
     upload::attach,
@@ -73,7 +73,7 @@ struct Storing {
     #[arg(long, value_name = "COLUMN", requires = "extends")]
     key_column: Option<String>,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadingFlags,
 }
 
 impl Storing {
@@ -128,7 +128,7 @@ impl Action {
 pub async fn upload(
     request: RequestBuilder,
     files: &[PathBuf],
-    reading: &Reading,
+    reading: &ReadingFlags,
 ) -> Result<Value> {
     fetch(attach(request.query(reading), files)?).await
 }

@@ -7,7 +7,7 @@ use reqwest::Method;
 use super::{
     api::{Api, fetch},
     failure::Result,
-    reading::Reading,
+    reading::ReadingFlags,
     report,
     upload::attach,
 };
@@ -20,10 +20,10 @@ pub struct Evaluate {
     #[arg(required_unless_present = "dataset")]
     file: Option<PathBuf>,
     /// Score on a stored dataset rather than a file
-    #[arg(long, value_name = "REF", conflicts_with_all = ["file", "Reading"])]
+    #[arg(long, value_name = "REF", conflicts_with_all = ["file", "ReadingFlags"])]
     dataset: Option<String>,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadingFlags,
 }
 
 impl Evaluate {

@@ -9,7 +9,7 @@ use super::{
     api::{Api, send},
     failure::{Failure, Result},
     output::{Destination, has_extension, json_preview, no_preview},
-    reading::Reading,
+    reading::ReadingFlags,
     table, text,
     upload::attach,
 };
@@ -29,7 +29,7 @@ pub struct Predict {
     #[command(flatten)]
     extras: Extras,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadingFlags,
 }
 
 #[derive(clap::Args, Serialize)]

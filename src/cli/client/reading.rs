@@ -5,7 +5,7 @@ use serde::Serialize;
 
 #[derive(Args, Serialize)]
 #[command(next_help_heading = "Reading the file (each is guessed unless given)")]
-pub struct Reading {
+pub struct ReadingFlags {
     /// csv, json, parquet, arrow, xlsx, xls, ods, mat, octave or wav
     #[arg(long)]
     format: Option<String>,
@@ -61,7 +61,7 @@ pub struct Reading {
 
 /// The server's advice with its query parameters as flags: `skip_rows=2` becomes `--skip-rows=2`.
 pub fn in_flags(message: &str) -> String {
-    let command = Reading::augment_args(clap::Command::new("reading"));
+    let command = ReadingFlags::augment_args(clap::Command::new("reading"));
     let flags = command.get_arguments().filter_map(clap::Arg::get_long);
     let message = flags.fold(message.replace("`?all=true`", "`--all`"), |message, flag| {
         message.replace(&format!("`{}=", flag.replace('-', "_")), &format!("`--{flag}="))

@@ -14,7 +14,7 @@ use super::{
     interruptible,
     job_request::Flags,
     jobs,
-    reading::Reading,
+    reading::ReadingFlags,
     text::{plain, warn},
 };
 
@@ -24,7 +24,7 @@ pub struct Train {
     #[arg(value_name = "FILE", required_unless_present = "dataset")]
     files: Vec<PathBuf>,
     /// Train on a stored dataset rather than a file
-    #[arg(long, value_name = "REF", conflicts_with_all = ["files", "name", "Reading"])]
+    #[arg(long, value_name = "REF", conflicts_with_all = ["files", "name", "ReadingFlags"])]
     dataset: Option<String>,
     /// The name to store the file under [default: the file's]
     #[arg(long)]
@@ -39,7 +39,7 @@ pub struct Train {
     #[arg(conflicts_with = "validation_dataset")]
     validation_file: Option<PathBuf>,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadingFlags,
 }
 
 impl Train {

@@ -46,11 +46,13 @@ pub struct WrittenDate {
     pub zone: Option<Zone>,
     /// Written with dots, which by custom puts the day first.
     pub is_dotted: bool,
+    /// The month and the number of `Mar-24`, which is read as March 2024 but may be 24 March.
+    pub short_month: Option<[i32; 2]>,
 }
 
 impl WrittenDate {
     pub(super) fn exactly(seconds: f64) -> Self {
-        Self { by_order: [Some(seconds); 3], zone: None, is_dotted: false }
+        Self { by_order: [Some(seconds); 3], zone: None, is_dotted: false, short_month: None }
     }
 }
 
@@ -213,6 +215,11 @@ fn parse_date_then_time(text: &str) -> Option<WrittenDate> {
     let separator = rest.separator(first)?;
     let second = rest.part()?;
     let second_separator = rest.separator(second);
+    if let ("", Month(month), "-", Digits { value, length: 2 }) = (rest.0, first, separator, second)
+    {
+        let start = WrittenDate::exactly(midnight(second.year()?, month, 1)?);
+        return Some(WrittenDate { short_month: Some([month, value]), ..start });
+    }
     if rest.0.is_empty() {
         return month_alone(first, separator, second).map(WrittenDate::exactly);
     }
@@ -242,6 +249,7 @@ fn parse_date_then_time(text: &str) -> Option<WrittenDate> {
                 by_order,
                 zone,
                 is_dotted,
+                short_month: None,
             });
         }
     };

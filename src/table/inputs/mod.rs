@@ -1,14 +1,14 @@
 //! Reads rows to predict, with a model's types in place of fresh guesses.
 
+mod converter;
 mod ready;
-mod session;
 
 use std::{fs::File, io::Seek, sync::Arc};
 
 use bytes::Bytes;
 
+use self::converter::BatchConverter;
 pub(super) use self::ready::View;
-use self::session::Session;
 use super::{
     Cell, Column, ColumnType, Format, Input, Limits, ReadAs, ReadOptions, Table, Values,
     cells::Gaps,
@@ -182,14 +182,14 @@ impl InputReader {
     }
 
     fn convert_grid(&self, grid: &Grid, options: &ReadOptions) -> Result<(Table, Vec<Warning>)> {
-        let mut session = Session::new(self, options)?;
-        let table = session.convert(
+        let mut converter = BatchConverter::new(self, options)?;
+        let table = converter.convert(
             grid,
             &Vec::from_iter(0..self.inputs.len()),
             &Header::default(),
             None,
         )?;
-        Ok((table, session.warnings))
+        Ok((table, converter.warnings))
     }
 
     fn table(&self, rows: usize, values: impl Iterator<Item = Values>) -> Table {
@@ -221,12 +221,12 @@ impl InputReader {
             is_prediction: self.is_prediction,
             is_lone_text,
         };
-        let mut session = Session::new(self, options)?;
+        let mut converter = BatchConverter::new(self, options)?;
         let mut oddities = Oddities::default();
         let mut shown = None;
         let mut take_piece = |piece: Piece| {
             let (header, delimiter) = (piece.header.clone(), piece.delimiter());
-            let (first_row, sample_rate) = (session.rows, piece.sample_rate);
+            let (first_row, sample_rate) = (converter.rows, piece.sample_rate);
             let grid = piece.into_grid().map_err(|problem| locate(problem, first_row))?;
             oddities.merge(&grid.oddities, first_row);
             if grid.rows == 0 && shown.is_some() {
@@ -237,7 +237,7 @@ impl InputReader {
             let is_void = grid.rows == 0 && header.names.is_empty();
             let positions =
                 if is_void { vec![0; self.inputs.len()] } else { self.wanted.find_in(&header)? };
-            let table = session.read(&grid, &positions, &header, delimiter)?;
+            let table = converter.read(&grid, &positions, &header, delimiter)?;
             let shown = *shown.get_or_insert(header.names.len());
             take(Batch { table, first_row, sample_rate, header, shown, grid })
         };
@@ -253,7 +253,7 @@ impl InputReader {
             .warnings
             .into_iter()
             .chain(oddities.warnings())
-            .chain(session.warnings)
+            .chain(converter.warnings)
             .collect())
     }
 }

@@ -12,7 +12,7 @@ use crate::{
         cells::{Decimal, Gaps},
         chunked::runs,
         grid::{Grid, Slot, locate},
-        typing::{Part, Reading},
+        typing::{ColumnPart, Reading},
     },
 };
 
@@ -67,7 +67,7 @@ impl InputReader {
         blank_out(&mut numbers, gaps);
         let numbers = ScalarBuffer::from(numbers);
         let labels = |input: usize, reading| {
-            let mut part = Part::new(reading, rows);
+            let mut part = ColumnPart::new(reading, rows);
             for &slot in cells.column(input, 0..rows) {
                 part.push(gaps[input].applied_to(cells.grid.resolve(slot)));
             }

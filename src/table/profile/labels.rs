@@ -5,14 +5,17 @@ use std::{cmp::Reverse, ops::Range};
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{LevelCount, Profile, Tally};
+use super::{
+    description::{LevelCount, Profile},
+    profiler::Profiler,
+};
 use crate::table::{
     Chunked, Column, ColumnType, Strings, cells::excerpt, distinct::Distinct, is_named_like_id,
 };
 
 const SHOWN_LEVELS: usize = 10;
 
-pub struct CodeTally<'a> {
+pub struct CodeProfiler<'a> {
     column: &'a Column,
     codes: &'a Chunked<u32>,
     levels: &'a [String],
@@ -20,13 +23,13 @@ pub struct CodeTally<'a> {
     counts: Vec<u64>,
 }
 
-impl<'a> CodeTally<'a> {
+impl<'a> CodeProfiler<'a> {
     pub fn new(column: &'a Column, codes: &'a Chunked<u32>, levels: &'a [String]) -> Self {
         Self { column, codes, levels, counts: vec![0; levels.len() + 1] }
     }
 }
 
-impl Tally for CodeTally<'_> {
+impl Profiler for CodeProfiler<'_> {
     fn survey(&mut self, rows: Range<usize>) {
         for &code in self.codes.pieces(rows).flatten() {
             self.counts[(code as usize).min(self.levels.len())] += 1;
@@ -46,7 +49,7 @@ impl Tally for CodeTally<'_> {
 }
 
 /// A category's commonest levels are picked from rows spread over it, and then counted in all.
-pub struct StringTally<'a> {
+pub struct StringProfiler<'a> {
     column: &'a Column,
     strings: &'a Strings,
     missing: u64,
@@ -56,7 +59,7 @@ pub struct StringTally<'a> {
     candidates: HashMap<&'a str, u64>,
 }
 
-impl<'a> StringTally<'a> {
+impl<'a> StringProfiler<'a> {
     const SAMPLE_ROWS: usize = 20_000;
 
     pub fn new(column: &'a Column, strings: &'a Strings) -> Self {
@@ -70,7 +73,7 @@ impl<'a> StringTally<'a> {
     }
 }
 
-impl Tally for StringTally<'_> {
+impl Profiler for StringProfiler<'_> {
     fn survey(&mut self, rows: Range<usize>) {
         let step = self.strings.len() / Self::SAMPLE_ROWS + 1;
         for (text, row) in self.strings.run(rows.clone()).zip(rows) {

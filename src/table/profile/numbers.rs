@@ -5,8 +5,9 @@ use std::ops::Range;
 use foldhash::HashSet;
 
 use super::{
-    Profile, Tally,
-    summaries::{Histogram, Moments, range},
+    description::Profile,
+    profiler::Profiler,
+    summaries::{BinCounter, MomentSums, range},
 };
 use crate::table::{
     Chunked, Column, ColumnType,
@@ -18,7 +19,7 @@ use crate::table::{
 
 const MOST_COUNTED: usize = 1000;
 
-pub struct NumberTally<'a> {
+pub struct NumberProfiler<'a> {
     values: &'a Chunked<f64>,
     is_time: bool,
     min: f64,
@@ -31,11 +32,11 @@ pub struct NumberTally<'a> {
     order: TimeOrder,
     /// Whether each value is one more than the last. A count of months is a trend, and no id.
     counts_rows: bool,
-    summaries: Option<(Histogram, Moments)>,
+    summaries: Option<(BinCounter, MomentSums)>,
     suspects: Vec<Suspect>,
 }
 
-impl<'a> NumberTally<'a> {
+impl<'a> NumberProfiler<'a> {
     pub fn new(column: &Column, values: &'a Chunked<f64>) -> Self {
         Self {
             values,
@@ -53,7 +54,7 @@ impl<'a> NumberTally<'a> {
     }
 }
 
-impl Tally for NumberTally<'_> {
+impl Profiler for NumberProfiler<'_> {
     fn survey(&mut self, rows: Range<usize>) {
         let slices = || self.values.pieces(rows.clone());
         let present = || slices().flatten().copied().filter(|value| !value.is_nan());
@@ -84,8 +85,8 @@ impl Tally for NumberTally<'_> {
     fn count(&mut self, rows: Range<usize>) {
         let (min, max) = (self.min, self.max);
         if rows.start == 0 && min <= max {
-            let moments = Moments::new(min.abs().max(max.abs()));
-            self.summaries = Some((Histogram::new(min, max, self.is_whole), moments));
+            let moments = MomentSums::new(min.abs().max(max.abs()));
+            self.summaries = Some((BinCounter::new(min, max, self.is_whole), moments));
             if !self.is_time && self.seen.as_ref().is_none_or(|seen| seen.len() > 5) {
                 self.suspects.extend([min, max].into_iter().filter_map(Suspect::new));
             }

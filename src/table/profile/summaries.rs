@@ -2,7 +2,7 @@
 //!
 //! The loops are inlined into their caller, which chooses the instruction set.
 
-use super::Bin;
+use super::description::Bin;
 
 const BINS: usize = 20;
 /// Sums are kept in this many lanes on any processor, so that they vectorise and give the same bits.
@@ -41,7 +41,7 @@ pub fn range(values: &[f64], (min, max): (f64, f64)) -> (f64, f64) {
 }
 
 /// Takes each block's moments about its own mean, and joins them by Chan's formula.
-pub struct Moments {
+pub struct MomentSums {
     /// Values are divided by this power of two, which is exact and keeps their squares in range.
     unit: f64,
     count: f64,
@@ -49,7 +49,7 @@ pub struct Moments {
     squares: f64,
 }
 
-impl Moments {
+impl MomentSums {
     pub fn new(largest: f64) -> Self {
         let unit = 2f64.powi(largest.log2().clamp(-1000.0, 1000.0) as i32);
         Self { unit, count: 0.0, mean: 0.0, squares: 0.0 }
@@ -81,7 +81,7 @@ impl Moments {
 }
 
 /// Bins of equal width. For whole numbers the width is whole, so that no bin holds more of them.
-pub struct Histogram {
+pub struct BinCounter {
     min: f64,
     max: f64,
     width: f64,
@@ -89,10 +89,10 @@ pub struct Histogram {
     /// Values are halved, since halves cannot overflow when subtracted.
     half_start: f64,
     /// Several, so that a run of like values does not wait on one counter.
-    tallies: [[u32; 32]; 4],
+    profilers: [[u32; 32]; 4],
 }
 
-impl Histogram {
+impl BinCounter {
     pub fn new(min: f64, max: f64, is_whole: bool) -> Self {
         let half_range = max / 2.0 - min / 2.0;
         let mut width = half_range / (BINS / 2) as f64;
@@ -103,7 +103,7 @@ impl Histogram {
         }
         // Half a step keeps a whole number on an edge from being rounded into the bin below.
         let half_start = min / 2.0 - if is_whole { 0.25 } else { 0.0 };
-        Self { min, max, width, bins, half_start, tallies: [[0; 32]; 4] }
+        Self { min, max, width, bins, half_start, profilers: [[0; 32]; 4] }
     }
 
     #[inline(always)]
@@ -122,8 +122,8 @@ impl Histogram {
             let filled = block.len().next_multiple_of(4);
             places[block.len()..filled].fill(SPARE);
             for four in places[..filled].as_chunks::<4>().0 {
-                for (tally, place) in self.tallies.iter_mut().zip(four) {
-                    tally[(place & SPARE) as usize] += 1;
+                for (profiler, place) in self.profilers.iter_mut().zip(four) {
+                    profiler[(place & SPARE) as usize] += 1;
                 }
             }
         }
@@ -135,7 +135,7 @@ impl Histogram {
         let describe = |bin| Bin {
             from: edge(bin),
             to: if bin + 1 == bins { max } else { edge(bin + 1) },
-            count: self.tallies.iter().map(|tally| u64::from(tally[bin])).sum(),
+            count: self.profilers.iter().map(|profiler| u64::from(profiler[bin])).sum(),
         };
         (0..bins).map(describe).collect()
     }

@@ -22,7 +22,7 @@ use crate::{
         Column, MISSING_CODE, Table, Values,
         grid::Grid,
         level_key,
-        typing::{Decision, Part, Reading},
+        typing::{ColumnPart, Decision, Reading},
     },
 };
 
@@ -159,7 +159,7 @@ impl<'a> ColumnPlan<'a> {
                         code.copied().flatten().unwrap_or(MISSING_CODE)
                     };
                     let codes = rows.iter().map(recoded).collect();
-                    Part::Codes { codes, spellings: IndexMap::default() }
+                    ColumnPart::Codes { codes, spellings: IndexMap::default() }
                 }
                 // A column turns into codes only while it is empty, so no level is lost here.
                 _ => column.part(layout, rows.iter().copied()),

@@ -7,14 +7,14 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 use super::{ALIGNMENT, Footer, MAGIC, Segment, Storage, StoredColumn, VERSION};
 use crate::{
     problem::{Problem, Result, Warning},
-    table::typing::{Decision, Dictionary, Part, Reading},
+    table::typing::{ColumnPart, Decision, Dictionary, Reading},
 };
 
 pub struct Writer<W> {
     out: W,
     segments: Vec<Segment>,
     /// The rows that are too few for a segment so far, and how many.
-    waiting: (Vec<Part>, usize),
+    waiting: (Vec<ColumnPart>, usize),
     dictionaries: Vec<Dictionary>,
 }
 
@@ -37,13 +37,13 @@ impl<W: Write> Writer<W> {
     }
 
     /// Adds `rows` rows, with one part for each column.
-    pub fn append(&mut self, rows: usize, mut parts: Vec<Part>) -> Result<()> {
+    pub fn append(&mut self, rows: usize, mut parts: Vec<ColumnPart>) -> Result<()> {
         if rows == 0 {
             return Ok(());
         }
         self.dictionaries.resize_with(parts.len(), Dictionary::default);
         for (part, dictionary) in parts.iter_mut().zip(&mut self.dictionaries) {
-            if let Part::Codes { codes, spellings } = part {
+            if let ColumnPart::Codes { codes, spellings } = part {
                 dictionary.absorb(codes, std::mem::take(spellings));
             }
         }
@@ -122,26 +122,31 @@ impl<W: Write> Writer<W> {
 }
 
 /// The bytes of a part, as they are stored.
-fn runs_of(part: &Part) -> [&[u8]; 2] {
+fn runs_of(part: &ColumnPart) -> [&[u8]; 2] {
     match part {
-        Part::Numbers(values) => [bytemuck::cast_slice(values), &[]],
-        Part::Codes { codes, .. } => [bytemuck::cast_slice(codes), &[]],
-        Part::Strings { offsets, text } => [bytemuck::cast_slice(offsets), text.as_bytes()],
+        ColumnPart::Numbers(values) => [bytemuck::cast_slice(values), &[]],
+        ColumnPart::Codes { codes, .. } => [bytemuck::cast_slice(codes), &[]],
+        ColumnPart::Strings { offsets, text } => [bytemuck::cast_slice(offsets), text.as_bytes()],
     }
 }
 
 /// The bytes of a part, each run of them followed by its padding.
-pub(super) fn padded_bytes(part: &Part) -> impl Iterator<Item = &[u8]> {
+pub(super) fn padded_bytes(part: &ColumnPart) -> impl Iterator<Item = &[u8]> {
     let padding = |run: &[u8]| &[0; ALIGNMENT][..run.len().wrapping_neg() % ALIGNMENT];
     runs_of(part).into_iter().flat_map(move |run| [run, padding(run)]).filter(|run| !run.is_empty())
 }
 
 /// Joins two parts of a column, whose codes are those of its dictionary.
-fn extend(earlier: &mut Part, later: Part) {
+fn extend(earlier: &mut ColumnPart, later: ColumnPart) {
     match (earlier, later) {
-        (Part::Numbers(values), Part::Numbers(more)) => values.extend(more),
-        (Part::Codes { codes, .. }, Part::Codes { codes: more, .. }) => codes.extend(more),
-        (Part::Strings { offsets, text }, Part::Strings { offsets: ends, text: more }) => {
+        (ColumnPart::Numbers(values), ColumnPart::Numbers(more)) => values.extend(more),
+        (ColumnPart::Codes { codes, .. }, ColumnPart::Codes { codes: more, .. }) => {
+            codes.extend(more)
+        }
+        (
+            ColumnPart::Strings { offsets, text },
+            ColumnPart::Strings { offsets: ends, text: more },
+        ) => {
             offsets.extend(ends[1..].iter().map(|end| end + text.len() as i32));
             text.push_str(&more);
         }

@@ -3,7 +3,7 @@
 //! It is a zone if one is stated, or if the file names one. Otherwise each time stays as it is
 //! written, whatever offset follows it. Later rows are put on the same clock, or refused.
 
-use super::{facts::ColumnFacts, reading::TimeFormat};
+use super::{facts::ColumnFacts, reading::TimeReading};
 use crate::{
     problem::{Code, Problem, Result, Warning},
     table::{
@@ -35,9 +35,14 @@ impl ColumnFacts<'_> {
             && self.zones().all(|zone| matches!(zone, Zone::Utc | Zone::Offset(0)))
     }
 
+    /// One row at midnight does not make a column of times into one of dates.
+    pub(super) fn has_time_of_day(&self) -> bool {
+        self.evidence.has_time_of_day || self.earlier.is_some_and(|earlier| earlier.time_of_day)
+    }
+
     /// Programs write a plain date as midnight UTC, which must not move to the day before.
     fn is_plain_dates_in_utc(&self) -> bool {
-        self.is_all_utc() && !self.evidence.has_time_of_day
+        self.is_all_utc() && !self.has_time_of_day()
     }
 
     fn stated_zone(&self) -> Option<Zone> {
@@ -54,17 +59,17 @@ impl ColumnFacts<'_> {
         }
     }
 
-    pub(super) fn time_format(&self, order: DateOrder) -> TimeFormat {
+    pub(super) fn time_format(&self, order: DateOrder) -> TimeReading {
         let clock = if self.earlier.is_some() || self.file.is_format_1() {
             self.earlier_clock().or(self.stated_zone()).or(self.own_zone())
         } else {
-            let utc = (self.is_all_utc() && self.evidence.has_time_of_day).then_some(Zone::Utc);
+            let utc = (self.is_all_utc() && self.has_time_of_day()).then_some(Zone::Utc);
             self.stated.timezone.or(self.own_zone()).or(self.stated_zone()).or(utc)
         };
         // Arrow holds the times of a column with a zone as UTC.
         let assumed = self.declared.zone.map(|_| Zone::Utc);
-        let stated = self.stated_zone().filter(|_| self.evidence.has_time_of_day);
-        TimeFormat {
+        let stated = self.stated_zone().filter(|_| self.has_time_of_day());
+        TimeReading {
             order,
             assumed: assumed.or(stated).filter(|&zone| clock.is_some_and(|c| c != zone)),
             clock,
@@ -72,7 +77,7 @@ impl ColumnFacts<'_> {
     }
 
     /// The column's clock and offsets, as later files need to know them.
-    pub(super) fn kept_clock(&self, format: &TimeFormat) -> (Option<Zone>, Vec<Zone>) {
+    pub(super) fn kept_clock(&self, format: &TimeReading) -> (Option<Zone>, Vec<Zone>) {
         // New rows do not settle in which zone the earlier ones were, unless the user says so.
         let clock = match self.earlier {
             Some(_) => self.earlier_clock().or(self.stated_zone()),
@@ -107,7 +112,7 @@ impl ColumnFacts<'_> {
 
     /// Refuses times that cannot be put on the column's clock, and reports those that had to be
     /// taken on trust.
-    pub(super) fn check_clock(&self, format: &TimeFormat) -> Result<Option<Warning>> {
+    pub(super) fn check_clock(&self, format: &TimeReading) -> Result<Option<Warning>> {
         let name = self.name;
         let refusal =
             |detail| Problem::new(Code::InvalidValue, detail).in_field("timezone").in_column(name);
@@ -141,7 +146,7 @@ impl ColumnFacts<'_> {
         // pandas writes times without a zone as numbers too, so those say nothing.
         let has_utc = self.zones().any(|zone| zone == Zone::Utc) && self.evidence.dates > 0;
         let others = match self.earlier {
-            _ if !has_utc || !self.evidence.has_time_of_day => return Ok(None),
+            _ if !has_utc || !self.has_time_of_day() => return Ok(None),
             Some(_) => "the dataset's have no zone",
             None if format.clock.is_none() => "others have an offset",
             None => return Ok(None),

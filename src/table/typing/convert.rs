@@ -5,10 +5,10 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::{
-    evidence::Evidence,
+    evidence::CellEvidence,
     lists::ListEvidence,
-    part::Part,
-    reading::{NumberFormat, Reading, TimeFormat},
+    part::ColumnPart,
+    reading::{NumberReading, Reading, TimeReading},
 };
 use crate::table::{
     cells::{Annotated, BATCH, Cell, Counts, Decimal, Gaps, Meaning, NumberBatch},
@@ -21,14 +21,14 @@ pub fn convert<'a>(
     grid: &'a Grid,
     rows: usize,
     columns: impl IntoIterator<Item = (usize, Reading, &'a Gaps)>,
-) -> Vec<(Part, Evidence)> {
+) -> Vec<(ColumnPart, CellEvidence)> {
     let start = |(column, reading, gaps)| Converter {
         grid,
         column,
         reading,
         gaps,
-        part: Part::new(reading, rows),
-        evidence: Evidence::default(),
+        part: ColumnPart::new(reading, rows),
+        evidence: CellEvidence::default(),
         first_rows: Vec::new(),
         known: HashMap::default(),
     };
@@ -48,8 +48,8 @@ struct Converter<'a> {
     column: usize,
     reading: Reading,
     gaps: &'a Gaps,
-    part: Part,
-    evidence: Evidence,
+    part: ColumnPart,
+    evidence: CellEvidence,
     /// The row in which each spelling of a level first stands.
     first_rows: Vec<usize>,
     /// The codes of short cells, by their bytes as they stand.
@@ -83,7 +83,12 @@ impl<'a> Converter<'a> {
     }
 
     /// Takes the plainest cells all at once, and then looks at the others one by one.
-    fn push_numbers(&mut self, band: Range<usize>, format: &NumberFormat, batch: &mut NumberBatch) {
+    fn push_numbers(
+        &mut self,
+        band: Range<usize>,
+        format: &NumberReading,
+        batch: &mut NumberBatch,
+    ) {
         let mark = format.mark;
         let (grid, column, mark_byte) = (self.grid, self.column, b".,"[mark as usize]);
         let (text, mut values) = (grid.text.as_bytes(), [f64::NAN; BATCH]);
@@ -126,7 +131,7 @@ impl<'a> Converter<'a> {
         self.evidence.marks.only[mark as usize] += counts.marked - counts.ambiguous;
         self.evidence.marks.ambiguous += counts.ambiguous;
         self.evidence.has_doubtful_comma |= counts.ambiguous > 0 && mark == Decimal::Comma;
-        if let Part::Numbers(numbers) = &mut self.part {
+        if let ColumnPart::Numbers(numbers) = &mut self.part {
             numbers.extend_from_slice(values);
         }
     }
@@ -151,7 +156,7 @@ impl<'a> Converter<'a> {
 
     /// Kept out of line, so that the loop over plain numbers stays small.
     #[inline(never)]
-    fn number(&mut self, row: usize, format: &NumberFormat) -> f64 {
+    fn number(&mut self, row: usize, format: &NumberReading) -> f64 {
         let read = |meaning, annotated: Option<_>| match meaning {
             Meaning::Number(number) => Some(format.plain(number)),
             _ => format.annotated(annotated?),
@@ -161,7 +166,7 @@ impl<'a> Converter<'a> {
         self.value(row, finite).unwrap_or(f64::NAN)
     }
 
-    fn time(&mut self, row: usize, format: &TimeFormat) -> f64 {
+    fn time(&mut self, row: usize, format: &TimeReading) -> f64 {
         let Some((time, zone)) = self.value(row, |meaning, _| format.written(meaning)) else {
             return f64::NAN;
         };
@@ -175,7 +180,7 @@ impl<'a> Converter<'a> {
     fn push_code(&mut self, row: usize) {
         let key = self.short_key(row);
         if let Some(&code) = key.and_then(|key| self.known.get(&key))
-            && let Part::Codes { codes, spellings } = &mut self.part
+            && let ColumnPart::Codes { codes, spellings } = &mut self.part
             && let Some((_, count)) = spellings.get_index_mut(code as usize)
         {
             *count += 1;
@@ -183,7 +188,7 @@ impl<'a> Converter<'a> {
         }
         if self.part.push(self.cell(row)) {
             self.first_rows.push(row);
-        } else if let (Some(key), Part::Codes { codes, .. }) = (key, &self.part) {
+        } else if let (Some(key), ColumnPart::Codes { codes, .. }) = (key, &self.part) {
             self.known.insert(key, codes[codes.len() - 1]);
         }
     }
@@ -206,9 +211,9 @@ impl<'a> Converter<'a> {
         }
     }
 
-    fn finish(mut self, rows: usize) -> (Part, Evidence) {
+    fn finish(mut self, rows: usize) -> (ColumnPart, CellEvidence) {
         match &mut self.part {
-            Part::Numbers(values) if let Reading::Numbers(format) = self.reading => {
+            ColumnPart::Numbers(values) if let Reading::Numbers(format) = self.reading => {
                 self.gaps.blank_out(values, format.mark);
                 self.evidence.observe_values(values);
                 if self.evidence.notations.limits > 0 {
@@ -216,7 +221,7 @@ impl<'a> Converter<'a> {
                         values.iter().copied().fold(self.evidence.greatest, f64::max);
                 }
             }
-            Part::Codes { spellings, .. } => {
+            ColumnPart::Codes { spellings, .. } => {
                 for ((text, &count), &row) in spellings.iter().zip(&self.first_rows) {
                     self.evidence.observe(self.grid.cell(row, self.column), row, count);
                     self.evidence.observe_label(text, count);

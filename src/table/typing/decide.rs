@@ -4,7 +4,7 @@ use super::{
     facts::{ColumnFacts, FileFacts},
     locale::{Locale, earlier_mark, earlier_order},
     overrides::type_option,
-    reading::{NumberFormat, Reading},
+    reading::{NumberReading, Reading},
 };
 use crate::{
     problem::{Result, Warning},
@@ -55,7 +55,7 @@ impl ColumnFacts<'_> {
             ColumnType::Datetime
         } else if self.is_numbers() && !self.is_strings_of_codes(file_has_typed_numbers) {
             ColumnType::Number
-        } else if evidence.is_mostly(evidence.dates) {
+        } else if evidence.is_mostly(evidence.sure_dates()) {
             ColumnType::Datetime
         } else if evidence.is_prose() {
             ColumnType::Text
@@ -95,7 +95,7 @@ impl ColumnFacts<'_> {
 
     /// Whether cells such as `V57` or `12B` show that the digits are codes too. One `12B` may be a
     /// slip, and so may a rare error code among measurements.
-    fn has_codes(&self, format: &NumberFormat) -> bool {
+    fn has_codes(&self, format: &NumberReading) -> bool {
         let (evidence, counts) = (self.evidence, &self.evidence.notations);
         let codes = evidence.lettered_codes + counts.lettered() - counts.lettered_read_by(format);
         match evidence.has_fractions {
@@ -104,8 +104,8 @@ impl ColumnFacts<'_> {
         }
     }
 
-    /// Whether a format with types holds digits as strings, and they are named like a code, or else
-    /// are all of one length and repeat while other columns hold numbers.
+    /// Whether a format with types holds digits as strings that are named like a code. Where other
+    /// columns hold numbers, the strings were a choice, so ids and repeats of one length count too.
     fn is_strings_of_codes(&self, file_has_typed_numbers: bool) -> bool {
         let evidence = self.evidence;
         let are_strings = self.file.delimiter.is_none()
@@ -119,7 +119,8 @@ impl ColumnFacts<'_> {
                 && evidence.distinct.estimate() * 2 <= evidence.filled()
                 && !is_named_like_time_step(self.name)
         };
-        are_strings && (is_named_like_code(self.name) || look_like_codes())
+        let are_ids = || file_has_typed_numbers && is_named_like_id(self.name);
+        are_strings && (is_named_like_code(self.name) || are_ids() || look_like_codes())
     }
 
     /// Ids that differ only in case are different, where levels would be one.
@@ -134,7 +135,7 @@ impl ColumnFacts<'_> {
             ColumnType::Number => {
                 let is_stated = self.earlier.is_none() && self.stated.kind == Some(kind);
                 let format = self.number_format(is_stated && !self.is_numbers());
-                Reading::Numbers(NumberFormat { mark: locale.mark(self), ..format })
+                Reading::Numbers(NumberReading { mark: locale.mark(self), ..format })
             }
             ColumnType::Datetime => {
                 Reading::Times(self.time_format(locale.order(self).unwrap_or_default()))
@@ -184,7 +185,8 @@ impl ColumnFacts<'_> {
                     .or(self.stated.date_order)
                     .or(earlier_order(self));
                 let (timezone, offsets) = self.kept_clock(&format);
-                ColumnOptions { date_order, timezone, offsets, ..typed }
+                let time_of_day = self.has_time_of_day();
+                ColumnOptions { date_order, timezone, time_of_day, offsets, ..typed }
             }
             Reading::Codes | Reading::Strings => typed,
         }

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{lists::ListEvidence, notation_counts::NotationCounts};
+use super::{
+    lists::ListEvidence, notation_counts::NotationCounts, short_months::ShortMonths, votes::Votes,
+};
 use crate::{
     problem::{Code, Problem, Result},
     table::{
@@ -23,44 +25,6 @@ pub struct UnreadCell {
     pub value: String,
 }
 
-/// The cells that speak for one of two conventions: point or comma, day or month first.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Votes {
-    /// Cells that can be read only in the first way, and only in the second.
-    pub only: [u64; 2],
-    /// Cells that can be read in both ways, to different values.
-    pub ambiguous: u64,
-}
-
-impl Votes {
-    fn cast(&mut self, first: Option<f64>, second: Option<f64>, count: u64) {
-        match (first, second) {
-            (Some(_), None) => self.only[0] += count,
-            (None, Some(_)) => self.only[1] += count,
-            _ if first != second => self.ambiguous += count,
-            _ => {}
-        }
-    }
-
-    pub fn merge(&mut self, other: Self) {
-        self.only = [self.only[0] + other.only[0], self.only[1] + other.only[1]];
-        self.ambiguous += other.ambiguous;
-    }
-
-    pub fn winner<T>(self, [first, second]: [T; 2]) -> Option<T> {
-        (self.only != [0, 0]).then_some(if self.only[0] >= self.only[1] { first } else { second })
-    }
-
-    /// The cells to which the convention matters.
-    pub fn count(self) -> u64 {
-        self.only[0] + self.only[1] + self.ambiguous
-    }
-
-    pub fn is_split(self) -> bool {
-        self.only[0] > 0 && self.only[1] > 0
-    }
-}
-
 /// The least and the greatest of some times.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TimeRange(Option<(f64, f64)>);
@@ -77,7 +41,7 @@ impl TimeRange {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Evidence {
+pub struct CellEvidence {
     pub numbers: u64,
     pub marks: Votes,
     /// Whether a number like `1,234` was met.
@@ -114,6 +78,7 @@ pub struct Evidence {
     pub short_date: Option<UnreadCell>,
     /// A date whose order neither it nor custom tells.
     pub doubtful_date: Option<UnreadCell>,
+    pub short_months: ShortMonths,
     /// The zones that follow times, each with the first row that has it.
     pub zones: Vec<(Zone, u64)>,
     pub has_time_of_day: bool,
@@ -136,7 +101,7 @@ pub struct Evidence {
     pub unread_words: Vec<String>,
 }
 
-impl Evidence {
+impl CellEvidence {
     const SHOWN_CELLS: usize = 10;
     const KEPT_WORDS: usize = 10;
     /// More than there are offsets in use.
@@ -144,6 +109,11 @@ impl Evidence {
 
     pub fn filled(&self) -> u64 {
         self.numbers + self.notations.total() + self.dates + self.missing_words + self.others
+    }
+
+    /// The dates, without those like `Mar-24` unless the column shows that they are months.
+    pub fn sure_dates(&self) -> u64 {
+        self.dates - if self.short_months.are_months() { 0 } else { self.short_months.cells }
     }
 
     /// Whether the cells besides these `values` are slips (a tenth, or just one), or else a phrase,
@@ -288,6 +258,7 @@ impl Evidence {
         let [day_first, month_first, year_first] = date.by_order;
         self.observe_time(day_first.or(month_first).or(year_first).unwrap_or(0.0), date.zone, row);
         self.dates += count;
+        date.short_month.into_iter().for_each(|month| self.short_months.add(month, count));
         self.year_last += if year_first.is_none() { count } else { 0 };
         self.orders.cast(day_first, month_first, count);
         let year_last = day_first.or(month_first);
@@ -349,6 +320,7 @@ impl Evidence {
         self.notations.merge(&later.notations);
         self.lists.merge(later.lists);
         self.dates += later.dates;
+        self.short_months.merge(later.short_months);
         self.orders.merge(later.orders);
         self.year_first += later.year_first;
         self.year_last += later.year_last;
@@ -377,7 +349,7 @@ fn shown(cell: Cell<'_>, row: usize) -> UnreadCell {
 }
 
 fn add_word(words: &mut Vec<String>, text: &str) {
-    if words.len() < Evidence::KEPT_WORDS {
+    if words.len() < CellEvidence::KEPT_WORDS {
         let key = level_key(&text[..text.floor_char_boundary(80)]);
         if !words.iter().any(|word| *word == key) {
             words.push(key.into_owned());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::{evidence::Evidence, overrides::Overrides};
+use super::{evidence::CellEvidence, overrides::Overrides};
 use crate::table::{
     cells::{Gaps, format_number},
     names::Declared,
@@ -25,7 +25,7 @@ pub struct FileFacts<'a> {
 pub struct ColumnFacts<'a> {
     pub file: FileFacts<'a>,
     pub name: &'a str,
-    pub evidence: &'a Evidence,
+    pub evidence: &'a CellEvidence,
     pub declared: Declared,
     pub stated: &'a ColumnOptions,
     /// How the earlier file's column was read, if it had values.
@@ -39,7 +39,7 @@ impl<'a> FileFacts<'a> {
         self,
         name: &'a str,
         declared: Declared,
-        evidence: &'a Evidence,
+        evidence: &'a CellEvidence,
     ) -> ColumnFacts<'a> {
         let (stated, earlier) =
             (self.stated.column(name), self.earlier.map(|file| file.column(name)));

@@ -6,6 +6,7 @@ use crate::table::cells::Cell;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ListEvidence {
     is_disproved: bool,
+    cells: u64,
     /// Cells such as `2,3`, and those that no number could be, such as `1,2,4` and `2; 3`.
     pairs: u64,
     sure_lists: u64,
@@ -38,6 +39,7 @@ impl ListEvidence {
             (chosen, count) = (chosen | choice, count + 1);
         }
         let is_pair = count == 2 && !text.contains([' ', ';', '|']);
+        self.cells += 1;
         self.pairs += u64::from(is_pair);
         self.sure_lists += u64::from(count > 1 && !is_pair);
         Some(())
@@ -45,6 +47,7 @@ impl ListEvidence {
 
     pub fn merge(&mut self, other: Self) {
         self.is_disproved |= other.is_disproved;
+        self.cells += other.cells;
         self.pairs += other.pairs;
         self.sure_lists += other.sure_lists;
         self.has_falling_pair |= other.has_falling_pair;
@@ -64,6 +67,8 @@ impl ListEvidence {
             && self.later & !self.first == 0
             && self.later != 1 << 5
             && self.first & 1 == 0;
-        !self.is_disproved && (self.sure_lists > 0 || self.pairs > 0 && are_choices)
+        // A rare `3, 4` among ratings is a slip.
+        let are_common = (self.pairs + self.sure_lists) * 50 >= self.cells;
+        !self.is_disproved && are_common && (self.sure_lists > 0 || self.pairs > 0 && are_choices)
     }
 }

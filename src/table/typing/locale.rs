@@ -1,9 +1,10 @@
 //! The decimal mark and the order of dates that each column is read with.
 
 use super::{
-    evidence::{Evidence, TimeRange, UnreadCell, Votes},
+    evidence::{CellEvidence, TimeRange, UnreadCell},
     facts::{ColumnFacts, FileFacts},
     overrides::column_option,
+    votes::Votes,
 };
 use crate::{
     problem::{Code, Problem, Result, Warning},
@@ -202,7 +203,7 @@ pub(super) fn earlier_order(column: &ColumnFacts<'_>) -> Option<DateOrder> {
 
 /// A date that is in doubt, and the doubt.
 fn doubt_of_order(
-    evidence: &Evidence,
+    evidence: &CellEvidence,
     order: Option<DateOrder>,
 ) -> Option<(&UnreadCell, &'static str)> {
     let [year_last, year_first] = evidence.ranges.map(TimeRange::years);

@@ -1,6 +1,6 @@
 //! The one place that decides what a column is, and that turns raw cells into its values.
 //!
-//! Columns are converted by a provisional [`Reading`] while [`Evidence`] about all of their cells
+//! Columns are converted by a provisional [`Reading`] while [`CellEvidence`] about all of their cells
 //! is gathered. If the evidence then calls for another reading, they are converted again.
 //!
 //! Each choice is made for one column, from its [`ColumnFacts`]. What the user states comes first.
@@ -19,13 +19,15 @@ mod notations;
 mod overrides;
 mod part;
 mod reading;
+mod short_months;
+mod votes;
 
 pub use convert::convert;
 pub use decide::{Decision, decide};
 pub use dictionary::Dictionary;
-pub use evidence::{Evidence, UnreadCell};
+pub use evidence::{CellEvidence, UnreadCell};
 pub use facts::{ColumnFacts, FileFacts};
 pub use locale::Locale;
 pub use overrides::{Overrides, column_option, type_option};
-pub use part::Part;
-pub use reading::{NumberFormat, Reading};
+pub use part::ColumnPart;
+pub use reading::{NumberReading, Reading};

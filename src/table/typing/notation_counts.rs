@@ -1,6 +1,6 @@
 //! How many of a column's cells are written in each notation, and what they say about it.
 
-use super::reading::NumberFormat;
+use super::reading::NumberReading;
 use crate::table::cells::{Annotated, Decimal, Duration, DurationForm, Notation};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -106,7 +106,7 @@ impl NotationCounts {
         self.durations + self.lettered() + self.flags + self.limits + self.credits + self.debits
     }
 
-    pub fn lettered_read_by(&self, format: &NumberFormat) -> u64 {
+    pub fn lettered_read_by(&self, format: &NumberReading) -> u64 {
         let has_durations = format.duration.is_some();
         u64::from(has_durations) * self.time_letters
             + u64::from(has_durations || format.magnitudes) * self.letters_m
@@ -114,7 +114,7 @@ impl NotationCounts {
     }
 
     /// How many of the cells are numbers in this format.
-    pub fn read_by(&self, format: &NumberFormat) -> u64 {
+    pub fn read_by(&self, format: &NumberReading) -> u64 {
         self.lettered_read_by(format)
             + u64::from(format.duration.is_some()) * self.durations
             + u64::from(format.flags) * self.flags

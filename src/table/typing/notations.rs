@@ -1,6 +1,6 @@
 //! Which notations and units a column of numbers is written in.
 
-use super::{facts::ColumnFacts, overrides::column_option, reading::NumberFormat};
+use super::{facts::ColumnFacts, overrides::column_option, reading::NumberReading};
 use crate::{
     problem::{Code, Problem, Result, Warning},
     table::{
@@ -13,10 +13,10 @@ use crate::{
 impl ColumnFacts<'_> {
     /// The notations that are stated, that the earlier file used, or that the cells prove. If the
     /// column `must_be_numbers`, a cell in a notation is proof enough.
-    pub(super) fn number_format(&self, must_be_numbers: bool) -> NumberFormat {
+    pub(super) fn number_format(&self, must_be_numbers: bool) -> NumberReading {
         let unit = self.earlier_unit().and_then(known_unit);
         if self.file.is_format_1() {
-            return NumberFormat { unit, ..NumberFormat::default() };
+            return NumberReading { unit, ..NumberReading::default() };
         }
         let (stated, counts) = (self.stated, &self.evidence.notations);
         let earlier = self.earlier.unwrap_or(stated);
@@ -26,7 +26,7 @@ impl ColumnFacts<'_> {
             counts.durations + counts.time_letters + u64::from(has_unit_of_time) * counts.letters_m;
         let has_durations = is_used(times, has_unit_of_time || self.proves_durations());
         let has_limits = is_used(counts.limits, self.proves_limits());
-        let mut format = NumberFormat {
+        let mut format = NumberReading {
             duration: (stated.duration.or(earlier.duration))
                 .or_else(|| has_durations.then(|| self.duration_form())),
             magnitudes: (stated.magnitudes.or(earlier.magnitudes))
@@ -38,7 +38,7 @@ impl ColumnFacts<'_> {
                 .or(earlier.limits)
                 .or_else(|| has_limits.then(|| self.below_limit())),
             unmarked: self.unmarked(),
-            ..NumberFormat::default()
+            ..NumberReading::default()
         };
         format.unit = if self.earlier.is_some() { unit } else { self.common_unit(&format) };
         format
@@ -118,13 +118,13 @@ impl ColumnFacts<'_> {
         self.stated.unmarked.or(earlier).or(guess)
     }
 
-    fn has_durations(&self, format: &NumberFormat) -> bool {
+    fn has_durations(&self, format: &NumberReading) -> bool {
         let counts = &self.evidence.notations;
         format.duration.is_some() && counts.durations + counts.time_letters + counts.letters_m > 0
     }
 
     /// The units in the column: seconds if it has durations, and then the others, commonest first.
-    pub fn units(&self, format: &NumberFormat) -> Vec<&'static str> {
+    pub fn units(&self, format: &NumberReading) -> Vec<&'static str> {
         let mut counted = self.evidence.units.clone();
         counted.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         let seconds = self.has_durations(format).then_some(SECONDS);
@@ -134,13 +134,13 @@ impl ColumnFacts<'_> {
     }
 
     /// The unit to convert to, if the column has several.
-    fn common_unit(&self, format: &NumberFormat) -> Option<&'static str> {
+    fn common_unit(&self, format: &NumberReading) -> Option<&'static str> {
         let units = self.units(format);
         (units.len() > 1).then(|| units[0])
     }
 
     /// Two units in the column that measure different things.
-    pub fn clashing_units(&self, format: &NumberFormat) -> Option<[&'static str; 2]> {
+    pub fn clashing_units(&self, format: &NumberReading) -> Option<[&'static str; 2]> {
         let units = self.units(format);
         let other = units.iter().find(|unit| convert_unit(1.0, unit, units[0]).is_none())?;
         Some([units[0], other])
@@ -148,7 +148,7 @@ impl ColumnFacts<'_> {
 
     /// Refuses units that do not convert to each other, or to the earlier file's. A currency may
     /// stand beside numbers that had none.
-    pub(super) fn check_units(&self, format: &NumberFormat) -> Result<()> {
+    pub(super) fn check_units(&self, format: &NumberReading) -> Result<()> {
         let (name, known) = (self.name, self.earlier_unit());
         let differs = |unit: &&str| match known {
             Some(known) => convert_unit(1.0, unit, known).is_none(),
@@ -177,7 +177,7 @@ impl ColumnFacts<'_> {
     }
 
     /// Tells of each choice that changed the numbers as they are written.
-    pub fn notation_warnings(&self, format: &NumberFormat) -> Vec<Warning> {
+    pub fn notation_warnings(&self, format: &NumberReading) -> Vec<Warning> {
         let (name, counts, bare) = (self.name, &self.evidence.notations, self.bare_numbers());
         let (units, mut warnings) = (self.units(format), Vec::new());
         let mut warn =

@@ -12,7 +12,7 @@ pub type Spellings = IndexMap<Box<str>, u64, foldhash::fast::RandomState>;
 
 /// One column of one grid.
 #[derive(Debug)]
-pub enum Part {
+pub enum ColumnPart {
     Numbers(Vec<f64>),
     /// Positions in `spellings`.
     Codes {
@@ -26,7 +26,7 @@ pub enum Part {
     },
 }
 
-impl Part {
+impl ColumnPart {
     pub fn new(reading: Reading, rows: usize) -> Self {
         match reading {
             Reading::Numbers(_) | Reading::Times(_) => Self::Numbers(Vec::with_capacity(rows)),

@@ -10,15 +10,15 @@ use crate::table::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reading {
-    Numbers(NumberFormat),
-    Times(TimeFormat),
+    Numbers(NumberReading),
+    Times(TimeReading),
     Codes,
     Strings,
 }
 
 /// A cell in a notation that is not switched on here is no number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct NumberFormat {
+pub struct NumberReading {
     pub mark: Decimal,
     /// What other units are converted to.
     pub unit: Option<&'static str>,
@@ -30,7 +30,7 @@ pub struct NumberFormat {
     pub unmarked: Option<Unmarked>,
 }
 
-impl NumberFormat {
+impl NumberReading {
     /// Whether a number without a mark is negative, so that no cell can be taken as it stands.
     pub fn negates(&self) -> bool {
         self.unmarked == Some(Unmarked::Debit)
@@ -74,7 +74,7 @@ impl NumberFormat {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct TimeFormat {
+pub struct TimeReading {
     pub order: DateOrder,
     /// The zone of cells that name none. Without it they are on the column's clock already.
     pub assumed: Option<Zone>,
@@ -82,7 +82,7 @@ pub struct TimeFormat {
     pub clock: Option<Zone>,
 }
 
-impl TimeFormat {
+impl TimeReading {
     /// The time that a cell gives, and its zone.
     pub(super) fn written(&self, meaning: Meaning) -> Option<(f64, Option<Zone>)> {
         match meaning {

@@ -1,11 +1,11 @@
 //! From a file as it arrives to stored columns and their description.
 
 mod extend;
-mod job;
 mod keys;
 mod pass;
 mod pipeline;
 mod report;
+mod spec;
 mod synced;
 
 use std::{
@@ -16,8 +16,8 @@ use std::{
 
 pub use self::extend::Base;
 use self::{
-    job::Job,
-    pass::Plan,
+    pass::ReadPlan,
+    spec::UploadSpec,
     synced::{Caching, SyncedFile},
 };
 use super::{
@@ -50,16 +50,18 @@ pub fn upload(
     folder: &Path,
 ) -> Result<Uploaded> {
     let (original, columns) = (folder.join(ORIGINAL_FILE), folder.join(COLUMNS_FILE));
-    store(&mut source, &Job::new(options, limits, base)?, &original, &columns).inspect_err(|_| {
-        // The first failure is the one to report.
-        fs::remove_file(&original).ok();
-        fs::remove_file(&columns).ok();
-    })
+    store(&mut source, &UploadSpec::new(options, limits, base)?, &original, &columns).inspect_err(
+        |_| {
+            // The first failure is the one to report.
+            fs::remove_file(&original).ok();
+            fs::remove_file(&columns).ok();
+        },
+    )
 }
 
 fn store(
     source: &mut dyn Read,
-    job: &Job<'_>,
+    spec: &UploadSpec<'_>,
     original: &Path,
     columns: &Path,
 ) -> Result<Uploaded> {
@@ -67,25 +69,25 @@ fn store(
     // What is parsed as it arrives is seldom read again, and would push columns out of the cache.
     let caching = if formats::needs_whole(&head) { Caching::Keep } else { Caching::Forget };
     let copy = SyncedFile::create(original, caching)?;
-    let mut spool = Spool { source, copy, bytes: 0, limit: job.limits.bytes };
+    let mut copying = CopyingReader { source, copy, bytes: 0, limit: spec.limits.bytes };
     let (whole, create) =
         (Some(Seekable::File(original)), || SyncedFile::create(columns, Caching::Keep));
-    let pass = job.pass(&mut spool, whole, create()?, Plan::default())?;
+    let pass = spec.pass(&mut copying, whole, create()?, ReadPlan::default())?;
     // A reader may stop before the last byte, and only the end shows that nothing was cut off.
-    io::copy(&mut spool, &mut io::sink())?;
-    let original_synced = spool.copy.finish();
-    let read_again = |plan| job.pass(&mut File::open(original)?, whole, create()?, plan);
+    io::copy(&mut copying, &mut io::sink())?;
+    let original_synced = copying.copy.finish();
+    let read_again = |plan| spec.pass(&mut File::open(original)?, whole, create()?, plan);
     let (file, mut report) = pass.settle(read_again)?;
     let mut columns_synced = file.finish();
     let (mut written, mut inherited) = (Stored::mapped(columns, false)?, Vec::new());
-    if let Some(base) = job.base {
+    if let Some(base) = spec.base {
         let file;
         (file, inherited) = base.extend(written, create()?, &mut report.warnings)?;
         columns_synced = file.finish();
-        written = base.join(&inherited, Stored::mapped(columns, false)?, &job.limits.scratch)?;
+        written = base.join(&inherited, Stored::mapped(columns, false)?, &spec.limits.scratch)?;
     }
-    let mut description = report.describe(&written, &written.table, job.base);
-    if let Some(plan) = Plan::without_totals(job, &written.table, &description) {
+    let mut description = report.describe(&written, &written.table, spec.base);
+    if let Some(plan) = ReadPlan::without_totals(spec, &written.table, &description) {
         let (file, report) = read_again(plan)?.settle(read_again)?;
         columns_synced = file.finish();
         let written = Stored::mapped(columns, false)?;
@@ -99,27 +101,27 @@ fn store(
 /// Reads a file that is in memory, as [`upload`] would.
 pub fn read_table(bytes: &[u8], options: &ReadOptions) -> Result<(Table, Description)> {
     let limits = Limits::default();
-    let job = Job::new(options, &limits, None)?;
-    let read = |plan| job.pass(&mut { bytes }, None, Vec::new(), plan);
+    let spec = UploadSpec::new(options, &limits, None)?;
+    let read = |plan| spec.pass(&mut { bytes }, None, Vec::new(), plan);
     let read_by = |plan| -> Result<(Table, Description)> {
         let (file, report) = read(plan)?.settle(read)?;
         let file = Stored::held(&file)?;
         let description = report.describe(&file, &file.table, None);
         Ok((file.table, description))
     };
-    let (table, description) = read_by(Plan::default())?;
-    Plan::without_totals(&job, &table, &description).map_or(Ok((table, description)), read_by)
+    let (table, description) = read_by(ReadPlan::default())?;
+    ReadPlan::without_totals(&spec, &table, &description).map_or(Ok((table, description)), read_by)
 }
 
 /// Keeps a copy of what is read through it.
-struct Spool<R> {
+struct CopyingReader<R> {
     source: R,
     copy: SyncedFile,
     bytes: u64,
     limit: u64,
 }
 
-impl<R: Read> Read for Spool<R> {
+impl<R: Read> Read for CopyingReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.source.read(buffer)?;
         self.bytes += count as u64;

@@ -9,9 +9,9 @@ use std::{
 };
 
 use super::{
-    job::Job,
     pipeline::Pipeline,
-    report::{Report, Verdict},
+    report::{ColumnDecisions, UploadReport},
+    spec::UploadSpec,
 };
 use crate::{
     problem::{Problem, Result},
@@ -26,12 +26,12 @@ use crate::{
         oddities::Oddities,
         stored::Writer,
         totals,
-        typing::{Evidence, NumberFormat, Part, Reading, convert, decide},
+        typing::{CellEvidence, ColumnPart, NumberReading, Reading, convert, decide},
     },
 };
 
 #[derive(Clone, Default)]
-pub struct Plan {
+pub struct ReadPlan {
     readings: Arc<[Reading]>,
     gaps: Arc<[Arc<Gaps>]>,
     /// Categories whose levels outgrew memory.
@@ -41,37 +41,41 @@ pub struct Plan {
     passes_before: usize,
 }
 
-impl Plan {
+impl ReadPlan {
     const MOST_PASSES: usize = 8;
 
     /// The plan to read the file again by, if the `table` that it gave has rows of totals. Their
     /// labels and sums must count for nothing, so the types are decided afresh.
-    pub fn without_totals(job: &Job<'_>, table: &Table, description: &Description) -> Option<Self> {
+    pub fn without_totals(
+        spec: &UploadSpec<'_>,
+        table: &Table,
+        description: &Description,
+    ) -> Option<Self> {
         // Rows that extend a dataset have types from the start, and lose their totals when read.
-        if job.base.is_some() {
+        if spec.base.is_some() {
             return None;
         }
-        let totals = totals::in_upload(table, description, job.options.totals_row);
+        let totals = totals::in_upload(table, description, spec.options.totals_row);
         (!totals.is_empty()).then(|| Self { totals: totals.into(), ..Self::default() })
     }
 }
 
-impl Job<'_> {
+impl UploadSpec<'_> {
     /// Reads `source` by `plan`, and stores its columns in `out`.
     pub fn pass<W: Write>(
         &self,
         source: &mut dyn Read,
         whole: Option<Seekable<'_>>,
         out: W,
-        plan: Plan,
+        plan: ReadPlan,
     ) -> Result<Pass<'_, W>> {
-        if plan.passes_before > Plan::MOST_PASSES {
+        if plan.passes_before > ReadPlan::MOST_PASSES {
             return Err(unreadable(
                 "The columns' types could not be settled. State them with `types`.",
             ));
         }
         let mut pass = Pass {
-            job: self,
+            spec: self,
             plan,
             writer: Some(Writer::new(out)?),
             header: Arc::default(),
@@ -80,7 +84,7 @@ impl Job<'_> {
             evidence: Vec::new(),
             oddities: Oddities::default(),
             summary: ReadSummary::default(),
-            verdict: Verdict::default(),
+            decided: ColumnDecisions::default(),
         };
         let context = ReadContext {
             options: self.options,
@@ -106,28 +110,28 @@ impl Job<'_> {
                 pass.summary.warnings.iter().take(3).map(|warning| warning.message.as_str());
             return Err(unreadable(Vec::from_iter([lack].into_iter().chain(notes)).join(" ")));
         }
-        pass.verdict = pass.judge(&pass.evidence, true)?;
+        pass.decided = pass.decide_columns(&pass.evidence, true)?;
         Ok(pass)
     }
 }
 
 pub struct Pass<'a, W> {
-    job: &'a Job<'a>,
-    plan: Plan,
+    spec: &'a UploadSpec<'a>,
+    plan: ReadPlan,
     /// Given up as soon as another pass is sure to follow.
     writer: Option<Writer<W>>,
     header: Arc<Header>,
     delimiter: Option<Delimiter>,
     rows: u64,
-    evidence: Vec<Evidence>,
+    evidence: Vec<CellEvidence>,
     oddities: Oddities,
     summary: ReadSummary,
-    verdict: Verdict,
+    decided: ColumnDecisions,
 }
 
 struct Converted {
     rows: usize,
-    columns: Vec<(Part, Evidence)>,
+    columns: Vec<(ColumnPart, CellEvidence)>,
     oddities: Oddities,
 }
 
@@ -155,8 +159,8 @@ impl<W: Write> Pass<'_, W> {
         (self.header, self.delimiter) = (piece.header.clone(), piece.delimiter());
         let width = self.header.names.len();
         if width > self.plan.gaps.len() {
-            let columns = self.job.stated_columns(&self.header, false)?;
-            self.plan.gaps = columns.gaps(self.job.facts(self.delimiter));
+            let columns = self.spec.stated_columns(&self.header, false)?;
+            self.plan.gaps = columns.gaps(self.spec.facts(self.delimiter));
         }
         if self.plan.readings.is_empty() {
             let grid = piece.into_grid().map_err(|problem| locate(problem, self.rows))?;
@@ -190,12 +194,12 @@ impl<W: Write> Pass<'_, W> {
         let mut as_numbers: Vec<bool> = (0..width).map(starts_with_number).collect();
         loop {
             let tried = as_numbers.iter().map(|&is_number| match is_number {
-                true => Reading::Numbers(NumberFormat::default()),
+                true => Reading::Numbers(NumberReading::default()),
                 false => Reading::Strings,
             });
             let sample = convert(grid, rows, planned(tried, &self.plan.gaps));
-            let evidence: Vec<Evidence> = sample.into_iter().map(|column| column.1).collect();
-            let decisions = self.judge(&evidence, false)?.decisions;
+            let evidence: Vec<CellEvidence> = sample.into_iter().map(|column| column.1).collect();
+            let decisions = self.decide_columns(&evidence, false)?.decisions;
             let held = as_numbers.iter().zip(&decisions);
             let held: Vec<bool> = held
                 .map(|(&tried, decision)| tried && decision.kind == ColumnType::Number)
@@ -210,14 +214,15 @@ impl<W: Write> Pass<'_, W> {
     fn commit(&mut self, converted: Result<Converted>) -> Result<()> {
         let Converted { rows, columns, oddities } =
             converted.map_err(|problem| locate(problem, self.rows))?;
-        self.job.limits.check_shape(self.rows + rows as u64, columns.len())?;
+        self.spec.limits.check_shape(self.rows + rows as u64, columns.len())?;
         self.oddities.merge(&oddities, self.rows);
-        self.evidence.resize_with(columns.len(), Evidence::default);
-        let keep = |((part, later), evidence): ((Part, Evidence), &mut Evidence)| {
+        self.evidence.resize_with(columns.len(), CellEvidence::default);
+        let keep = |((part, later), evidence): ((ColumnPart, CellEvidence), &mut CellEvidence)| {
             evidence.merge(later, self.rows);
             part
         };
-        let parts: Vec<Part> = columns.into_iter().zip(&mut self.evidence).map(keep).collect();
+        let parts: Vec<ColumnPart> =
+            columns.into_iter().zip(&mut self.evidence).map(keep).collect();
         if parts.is_empty() && rows > 0 {
             return Err(unreadable("The file has no columns."));
         }
@@ -233,18 +238,18 @@ impl<W: Write> Pass<'_, W> {
         Ok(())
     }
 
-    fn judge(&self, evidence: &[Evidence], is_final: bool) -> Result<Verdict> {
+    fn decide_columns(&self, evidence: &[CellEvidence], is_final: bool) -> Result<ColumnDecisions> {
         // A JSON file may bring named columns until its end.
         let has_all_columns = is_final || self.delimiter.is_some();
-        let mut columns = self.job.stated_columns(&self.header, has_all_columns)?;
+        let mut columns = self.spec.stated_columns(&self.header, has_all_columns)?;
         for ((kind, name), evidence) in
             columns.kinds.iter_mut().zip(&columns.header.names).zip(evidence)
         {
-            if evidence.codes > 0 && self.job.base.is_some_and(|base| base.has_numeric_ids(name)) {
+            if evidence.codes > 0 && self.spec.base.is_some_and(|base| base.has_numeric_ids(name)) {
                 *kind = Some(ColumnType::Text);
             }
         }
-        let file = self.job.facts(self.delimiter);
+        let file = self.spec.facts(self.delimiter);
         let (mut decisions, locale) = decide(file, &columns.facts(file, evidence), &columns.kinds);
         for (column, (decision, &used)) in
             decisions.iter_mut().zip(self.plan.readings.iter()).enumerate()
@@ -256,8 +261,8 @@ impl<W: Write> Pass<'_, W> {
                 (Reading::Strings | Reading::Codes, _) if decision.kind == ColumnType::Category => {
                     used
                 }
-                (Reading::Numbers(NumberFormat { mark, .. }), Reading::Numbers(format))
-                    if used == Reading::Numbers(NumberFormat { mark, ..format })
+                (Reading::Numbers(NumberReading { mark, .. }), Reading::Numbers(format))
+                    if used == Reading::Numbers(NumberReading { mark, ..format })
                         && evidence.marks.ambiguous == 0 =>
                 {
                     used
@@ -265,11 +270,14 @@ impl<W: Write> Pass<'_, W> {
                 (_, reading) => reading,
             };
         }
-        Ok(Verdict { columns, decisions, locale, delimiter: self.delimiter })
+        Ok(ColumnDecisions { columns, decisions, locale, delimiter: self.delimiter })
     }
 
     /// Reads the file again for as long as the evidence overturns the plan, and ends the last pass.
-    pub fn settle(mut self, read_again: impl Fn(Plan) -> Result<Self>) -> Result<(W, Report)> {
+    pub fn settle(
+        mut self,
+        read_again: impl Fn(ReadPlan) -> Result<Self>,
+    ) -> Result<(W, UploadReport)> {
         while !self.is_settled() {
             self = read_again(self.into_plan())?;
         }
@@ -278,19 +286,19 @@ impl<W: Write> Pass<'_, W> {
 
     /// Whether the columns were stored as the evidence says that they should be.
     fn is_settled(&self) -> bool {
-        let called_for = self.verdict.decisions.iter().map(|decision| decision.reading);
+        let called_for = self.decided.decisions.iter().map(|decision| decision.reading);
         self.writer.is_some() && called_for.eq(self.plan.readings.iter().copied())
     }
 
-    fn into_plan(self) -> Plan {
-        let readings = self.verdict.decisions.iter().map(|decision| decision.reading).collect();
-        let gaps = self.verdict.columns.gaps(self.job.facts(self.delimiter));
-        Plan { readings, gaps, passes_before: self.plan.passes_before + 1, ..self.plan }
+    fn into_plan(self) -> ReadPlan {
+        let readings = self.decided.decisions.iter().map(|decision| decision.reading).collect();
+        let gaps = self.decided.columns.gaps(self.spec.facts(self.delimiter));
+        ReadPlan { readings, gaps, passes_before: self.plan.passes_before + 1, ..self.plan }
     }
 
     /// Ends a settled pass. Columns with neither a name nor a value are dropped.
-    fn finish(mut self) -> Result<(W, Report)> {
-        let (header, decisions) = (&self.verdict.columns.header, &self.verdict.decisions);
+    fn finish(mut self) -> Result<(W, UploadReport)> {
+        let (header, decisions) = (&self.decided.columns.header, &self.decided.decisions);
         let is_kept = |column: usize| !header.unnamed[column] || self.evidence[column].filled() > 0;
         let names = (0..decisions.len())
             .map(|column| is_kept(column).then(|| header.names[column].clone()));
@@ -300,7 +308,13 @@ impl<W: Write> Pass<'_, W> {
         let out = writer.finish(names.zip(decisions.iter().copied()))?;
         Ok((
             out,
-            Report::new(self.job, self.summary, self.oddities, &self.verdict, &self.evidence)?,
+            UploadReport::new(
+                self.spec,
+                self.summary,
+                self.oddities,
+                &self.decided,
+                &self.evidence,
+            )?,
         ))
     }
 }

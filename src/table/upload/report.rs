@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 
 use super::{
     extend::Base,
-    job::{Job, StatedColumns},
+    spec::{StatedColumns, UploadSpec},
 };
 use crate::{
     problem::{Result, Warning},
@@ -18,7 +18,7 @@ use crate::{
         profile::describe,
         stored::Stored,
         typing::{
-            ColumnFacts, Decision, Evidence, Locale, Reading, UnreadCell, column_option,
+            CellEvidence, ColumnFacts, Decision, Locale, Reading, UnreadCell, column_option,
             type_option,
         },
     },
@@ -26,14 +26,14 @@ use crate::{
 
 /// What the evidence says of the columns.
 #[derive(Default)]
-pub struct Verdict {
+pub struct ColumnDecisions {
     pub columns: StatedColumns,
     pub decisions: Vec<Decision>,
     pub locale: Locale,
     pub delimiter: Option<Delimiter>,
 }
 
-pub struct Report {
+pub struct UploadReport {
     read_as: ReadAs,
     pub warnings: Vec<Warning>,
     /// By name, how many cells of a column were unread, and the first of them.
@@ -42,7 +42,7 @@ pub struct Report {
     unnamed_first: Option<String>,
 }
 
-impl Report {
+impl UploadReport {
     /// Of one code, so that a wide table does not bury the others.
     const MOST_WARNINGS: usize = 20;
     const MOST_GAP_WORDS: usize = 200;
@@ -51,32 +51,32 @@ impl Report {
 
     /// Refuses what cannot be read without doubt.
     pub fn new(
-        job: &Job<'_>,
+        spec: &UploadSpec<'_>,
         summary: ReadSummary,
         oddities: Oddities,
-        verdict: &Verdict,
-        evidence: &[Evidence],
+        decided: &ColumnDecisions,
+        evidence: &[CellEvidence],
     ) -> Result<Self> {
         let ReadSummary { mut read_as, mut warnings } = summary;
-        let (file, header) = (job.facts(verdict.delimiter), &verdict.columns.header);
+        let (file, header) = (spec.facts(decided.delimiter), &decided.columns.header);
         warnings.extend(header.warnings().chain(oddities.warnings()));
         read_as.missing = file.missing();
-        read_as.types.clone_from(&job.options.types);
+        read_as.types.clone_from(&spec.options.types);
         read_as.totals_row =
-            job.options.totals_row.or((oddities.totals_rows.count > 0).then_some(true));
+            spec.options.totals_row.or((oddities.totals_rows.count > 0).then_some(true));
         let is_unnamed_first =
             matches!(header.unnamed[..], [true, false, ..]) && !file.is_format_1();
         let unnamed_first = is_unnamed_first.then(|| header.names[0].clone());
         let mut report = Self { read_as, warnings, unread: HashMap::default(), unnamed_first };
         let mut columns = Vec::new();
-        for (position, column) in verdict.columns.facts(file, evidence).into_iter().enumerate() {
-            let decision = verdict.decisions[position];
-            report.review(&column, decision, &verdict.locale)?;
+        for (position, column) in decided.columns.facts(file, evidence).into_iter().enumerate() {
+            let decision = decided.decisions[position];
+            report.review(&column, decision, &decided.locale)?;
             if !header.unnamed[position] || column.evidence.filled() > 0 {
-                columns.push((column, column.options(decision.kind, &verdict.locale)));
+                columns.push((column, column.options(decision.kind, &decided.locale)));
             }
         }
-        report.show_options(job, columns);
+        report.show_options(spec, columns);
         Ok(report)
     }
 
@@ -120,8 +120,12 @@ impl Report {
     }
 
     /// Fills in `read_as.columns`, and the options of the whole file that all columns agree on.
-    fn show_options(&mut self, job: &Job<'_>, columns: Vec<(ColumnFacts<'_>, ColumnOptions)>) {
-        let (file, read_as) = (job.facts(None), &mut self.read_as);
+    fn show_options(
+        &mut self,
+        spec: &UploadSpec<'_>,
+        columns: Vec<(ColumnFacts<'_>, ColumnOptions)>,
+    ) {
+        let (file, read_as) = (spec.facts(None), &mut self.read_as);
         let all = || columns.iter().map(|(_, options)| options);
         let marks = unanimous(all().filter_map(|options| options.decimal));
         let orders = unanimous(all().filter_map(|options| options.date_order));

@@ -13,25 +13,25 @@ use crate::{
         grid::{Grid, Slot, locate},
         names::{Declared, Header, absent, fold},
         typing::{
-            ColumnFacts, Evidence, FileFacts, Locale, Overrides, Part, Reading, column_option,
-            convert,
+            CellEvidence, ColumnFacts, ColumnPart, FileFacts, Locale, Overrides, Reading,
+            column_option, convert,
         },
     },
 };
 
-pub struct Session<'a> {
+pub struct BatchConverter<'a> {
     reader: &'a InputReader,
     overrides: Overrides,
     /// The names in `columns` that the training file lacks, and that this file must then have.
     foreign_names: Vec<String>,
     gaps: Arc<[Arc<Gaps>]>,
-    evidence: Vec<Evidence>,
+    evidence: Vec<CellEvidence>,
     readings: Vec<Reading>,
     pub rows: u64,
     pub warnings: Vec<Warning>,
 }
 
-impl<'a> Session<'a> {
+impl<'a> BatchConverter<'a> {
     pub fn new(reader: &'a InputReader, options: &ReadOptions) -> Result<Self> {
         let (mut overrides, mut foreign_names) = (Overrides::new(options)?, Vec::new());
         let named = overrides.named().filter(|&(_, option)| option == "columns");
@@ -62,7 +62,7 @@ impl<'a> Session<'a> {
             overrides,
             foreign_names,
             gaps,
-            evidence: vec![Evidence::default(); reader.inputs.len()],
+            evidence: vec![CellEvidence::default(); reader.inputs.len()],
             readings: Vec::new(),
             rows: 0,
             warnings: Vec::new(),
@@ -104,7 +104,7 @@ impl<'a> Session<'a> {
         let declared: Vec<Declared> =
             positions.iter().map(|&column| header.declared(column)).collect();
         let kinds: Vec<ColumnType> = self.reader.inputs.iter().map(|&(_, kind)| kind).collect();
-        let decide = |evidence: &[Evidence]| -> (Locale, Vec<Reading>) {
+        let decide = |evidence: &[CellEvidence]| -> (Locale, Vec<Reading>) {
             let columns = self.facts(file, &declared, evidence);
             let locale = Locale::new(file, &columns, &kinds);
             (
@@ -116,10 +116,10 @@ impl<'a> Session<'a> {
                     .collect(),
             )
         };
-        let read = |readings: &[Reading]| -> (Vec<Part>, Vec<Evidence>) {
+        let read = |readings: &[Reading]| -> (Vec<ColumnPart>, Vec<CellEvidence>) {
             let columns = (0..readings.len())
                 .map(|input| (positions[input], readings[input], &*self.gaps[input]));
-            let add = |((part, later), earlier): ((Part, Evidence), &Evidence)| {
+            let add = |((part, later), earlier): ((ColumnPart, CellEvidence), &CellEvidence)| {
                 if self.rows == 0 {
                     return (part, later);
                 }
@@ -152,7 +152,7 @@ impl<'a> Session<'a> {
         &'f self,
         file: FileFacts<'f>,
         declared: &[Declared],
-        evidence: &'f [Evidence],
+        evidence: &'f [CellEvidence],
     ) -> Vec<ColumnFacts<'f>> {
         let facts = |(input, name): (usize, &'f String)| ColumnFacts {
             is_prediction: true,

@@ -10,11 +10,11 @@ use crate::{
         cells::Gaps,
         formats::EarlierFile,
         names::{Header, WantedColumns},
-        typing::{ColumnFacts, Evidence, FileFacts, Overrides},
+        typing::{CellEvidence, ColumnFacts, FileFacts, Overrides},
     },
 };
 
-pub struct Job<'a> {
+pub struct UploadSpec<'a> {
     pub options: &'a ReadOptions,
     pub limits: &'a Limits,
     pub base: Option<Base<'a>>,
@@ -32,7 +32,7 @@ pub struct StatedColumns {
     pub has_history: Vec<bool>,
 }
 
-impl<'a> Job<'a> {
+impl<'a> UploadSpec<'a> {
     pub fn new(
         options: &'a ReadOptions,
         limits: &'a Limits,
@@ -84,9 +84,9 @@ impl StatedColumns {
     pub fn facts<'a>(
         &'a self,
         file: FileFacts<'a>,
-        evidence: &'a [Evidence],
+        evidence: &'a [CellEvidence],
     ) -> Vec<ColumnFacts<'a>> {
-        let facts = |(column, evidence): (usize, &'a Evidence)| {
+        let facts = |(column, evidence): (usize, &'a CellEvidence)| {
             let facts =
                 file.column(&self.header.names[column], self.header.declared(column), evidence);
             let has_history = self.has_history[column];
