@@ -43,8 +43,13 @@ impl Gaps {
             let long =
                 numbers.iter().filter(|number| number.fract() != 0.0 || number.abs() >= 1e15);
             let narrowed = long.map(|&number| f64::from(number as f32));
+            // pandas writes JSON with ten decimals, and a spreadsheet keeps fifteen digits.
+            let written = narrowed.flat_map(|twin| {
+                let rounded = [format!("{twin:.10}"), format!("{twin:.14e}")];
+                rounded.into_iter().flat_map(|text| text.parse()).chain([twin])
+            });
             let twins: Vec<f64> =
-                narrowed.filter(|twin| twin.is_normal() && !numbers.contains(twin)).collect();
+                written.filter(|twin| twin.is_normal() && !numbers.contains(twin)).collect();
             numbers.extend(twins);
         }
         self
