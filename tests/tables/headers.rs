@@ -57,6 +57,7 @@ fn rows_that_only_describe_are_skipped() {
     for header in [
         "Price,Close,High,Low,Open\nTicker,ACME,ACME,ACME,ACME\nDate,,,,",
         "Ticker,ACME,ACME,ACME,ACME\nPrice,Close,High,Low,Open\nDate,,,,",
+        "Date,Close,High,Low,Open\n20d,14n,15s,14n,14n",
         "Date,Close,High,Low,Open\ndate,float,int,int,int",
         "Date,Close,High,Low,Open\nTS,EUR,EUR,EUR,EUR\n,Smp,Max,Min,Smp",
         "LOG5,site 1,unit 7,1.2,main,hourly,55\nDate,Close,High,Low,Open\nTS,V,V,C,C\n,Smp,Max,Min,Smp",

@@ -103,6 +103,8 @@ fn totals_are_found_across_a_long_file() {
 fn a_label_leaves_no_trace_in_the_types() {
     let dataset = read("year,n\n2021,10\n2022,20\nTotal,30\n");
     assert_eq!(dataset.cells(), json!([["year", "n"], [2021, 10], [2022, 20]]));
+    let typed = read_with("year,n\nTotal,30\n2021,10\n2022,20\n", "types=year:number");
+    assert_eq!(typed.cells(), dataset.cells());
     let beside = read("day,users\n,41,Grand total\n2024-01-01,30\n2024-01-02,25\n");
     assert_eq!((beside.column("users"), beside.warnings()), (json!([30, 25]), vec!["totals_row"]));
     assert_eq!(read_with("a,b\n1,2\n3,4\n5,9\n", "totals_row=true").table.rows, 2);

@@ -41,7 +41,12 @@ fn in_table(table: &Table, profiles: &[Profile]) -> Vec<usize> {
         Some(NumberColumn::new(values.clone(), sum, profile.min?, profile.max?))
     });
     let numbers: Vec<_> = numbers.take(MOST_COLUMNS).collect();
-    find(table.rows, table.columns.len(), &|row, column| table.columns[column].cell(row), &numbers)
+    // Among numbers or dates a label became a gap, but the profile has the first such cells.
+    let cell = |row: usize, column: usize| {
+        let unread = profiles[column].unread_cells.iter().find(|cell| cell.row == row as u64 + 1);
+        unread.map_or_else(|| table.columns[column].cell(row), |cell| Cell::Text(&cell.value))
+    };
+    find(table.rows, table.columns.len(), &cell, &numbers)
 }
 
 /// The rows of totals among cells that are not yet typed, in rising order.

@@ -87,9 +87,9 @@ fn is_further_header(rows: &[HeadRow<'_>], header: Range<usize>) -> bool {
             (_, true) if is_needed && is_period(cell) && !below().any(is_period) => {
                 above_values.push(cell);
             }
-            (_, true) if is_annotated(cell) && (!is_needed || below().any(is_annotated)) => {
-                return false;
-            }
+            (_, true) if is_annotated(cell) && below().any(is_annotated) => return false,
+            // Above plain numbers, `15s` may be one of them or the name of a format.
+            (_, true) if is_annotated(cell) && !is_needed && !below().any(is_period) => {}
             (Meaning::Other, true) if is_needed || !is_bound(cell) => above_values.push(cell),
             (_, true) => return false,
             _ if below().count() >= 4 * levels().max(2) => above_levels += 1,
