@@ -33,6 +33,6 @@ pub use job::{design, train};
 pub use plan::{Outline, check};
 pub use prepared::{Inputs, PreparedJob};
 pub use report::*;
-pub use request::{ClassWeights, Method, Promote, Request, TargetTransform, Validation};
+pub use request::{ClassWeights, LossName, Method, Promote, Request, TargetTransform, Validation};
 pub use review::Trained;
 pub use scoring::{Drift, Evaluation, evaluate, evaluate_parts, evaluation_inputs};

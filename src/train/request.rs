@@ -12,6 +12,7 @@ use utoipa::{
 
 use crate::{
     features::Scaling,
+    learn::Direction,
     model::{AlgorithmName, Task},
     table::ColumnType,
 };
@@ -35,6 +36,21 @@ pub struct Request {
     pub task: Option<Task>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_transform: Option<TargetTransform>,
+    /// What a regression minimises: by default `squared`, or `poisson` with an `exposure`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loss: Option<LossName>,
+    /// For the loss `quantile`: the share of targets that are to lie below their prediction.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quantile: Option<f64>,
+    /// For the loss `tweedie`: the variance grows with this power of the mean; 1.5 by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub power: Option<f64>,
+    /// A column such as the years insured. The prediction is the exposure times a rate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exposure: Option<String>,
+    /// Number columns along which predictions may only rise or only fall, such as `{"age": "down"}`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub monotone: Option<IndexMap<String, Direction>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub algorithm: Option<AlgorithmName>,
     /// The algorithm's parameters.
@@ -184,6 +200,25 @@ fn word_or(word: &str, other: ObjectBuilder) -> RefOr<Schema> {
 pub enum TargetTransform {
     None,
     Log,
+}
+
+/// The losses of a regression.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = Loss)]
+pub enum LossName {
+    Squared,
+    Absolute,
+    Quantile,
+    Poisson,
+    Gamma,
+    Tweedie,
+}
+
+impl fmt::Display for LossName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
 }
 
 /// How the score is measured on rows that a fit has not seen.

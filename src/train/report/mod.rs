@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::request::{Method, TargetTransform};
+use super::request::{LossName, Method, TargetTransform};
 use crate::{
     features::Scaling,
-    learn::{Scaled, Statistics},
+    learn::{Direction, Scaled, Statistics},
     model::{AlgorithmName, InputSummary, Task},
     problem::Warning,
 };
@@ -27,6 +27,19 @@ pub struct Report {
     pub settings: FitSettings,
     pub task: Task,
     pub target: Option<String>,
+    /// What a regression was fitted and is judged by. One that does not say has `squared`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loss: Option<LossName>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quantile: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub power: Option<f64>,
+    /// The input that multiplies the predicted rate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exposure: Option<String>,
+    /// The inputs along which predictions only rise or only fall.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub monotone: IndexMap<String, Direction>,
     /// As they stood in the data, in sorted order.
     pub classes: Option<Vec<Value>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
