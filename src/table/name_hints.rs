@@ -71,17 +71,23 @@ pub fn times_named_by(name: &str, greatest: f64) -> Vec<TimeNumber> {
         || has_any(&words, "dt ds dob datetime datekey birthday fecha ymd yyyymmdd")
         || name.contains("日期")
         || words.len() == 1 && has_any(&words, "day week month period");
-    let is_stamp =
-        has_any(&words, "time timestamp ts epoch unix unixtime utc created updated modified zeit")
-            || words.len() > 1 && has_any(&words[words.len() - 1..], "at on")
-            || name.contains("时间");
+    let is_event = has_any(&words, "timestamp created updated modified")
+        || matches!(&words[..], [.., verb, last] if last == "at" || last == "on" && verb.ends_with("ed"));
+    let is_stamp = is_event
+        || has_any(&words, "time ts epoch unix unixtime utc zeit")
+        || name.contains("时间");
     let is_period = has_any(&words, PERIODS) || has_any(&words, "ym yyyymm yearmonth 年月");
     // A second of `time_ns` is 10^9, which as seconds would be the year 2001.
     let is_fine_duration = has_any(&words, "ns us µs ms nanos micros millis") && greatest < 1e11;
     let kinds = [
         (CompactDate, is_date || is_stamp || is_period),
-        (CompactMonth, is_date || is_stamp || is_period),
-        (SerialDay, is_date && !has_any(&words, "id key")),
+        // In `week`, 202407 is not July.
+        (
+            CompactMonth,
+            (is_date || is_stamp || is_period)
+                && !has_any(&words, "week weeks wk quarter qtr woche"),
+        ),
+        (SerialDay, (is_date || is_event) && !has_any(&words, "id key")),
         (Epoch, (is_date || is_stamp) && !is_fine_duration && !has_any(&words, "id")),
     ];
     kinds

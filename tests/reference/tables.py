@@ -76,7 +76,9 @@ def frames() -> None:
     frame = pd.DataFrame(columns, index=["b", "a"])
     frame.to_parquet(FOLDER / "frame.parquet")
     frame.to_feather(FOLDER / "frame.arrow")
-    until = pa.table({"until": [datetime.datetime(2024, 3, 15, 18, 30), datetime.datetime(9999, 12, 31)]})
+    until = pa.table(
+        {"until": [datetime.datetime(2024, 3, 15, 18, 30), datetime.datetime(9999, 12, 31)]}
+    )
     spark = {"use_deprecated_int96_timestamps": True, "store_schema": False}
     parquet.write_table(until, FOLDER / "int96.parquet", **spark)
 

@@ -42,6 +42,8 @@ fn a_list_of_choices_is_no_decimal_and_settles_no_other_column() {
         assert_eq!(dataset.column("used"), json!(choices));
         assert_eq!(dataset.column("income")[2], 22_831);
     }
+    let two_each = ["1,2", "2,3", "1,3"].repeat(4);
+    reads(&two_each, Category, json!(two_each));
     // These could be either, so they stay numbers but tell nothing.
     let dataset = read("used,income\n\"3,1\",\"22,831\"\n\"2,7\",\"9,100\"\n");
     assert_eq!(dataset.column("income"), json!([22_831, 9100]));

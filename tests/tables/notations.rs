@@ -13,6 +13,7 @@ fn magnitudes_multiply() {
         json!([109_720, 1_040_000, 980, -2_000_000_000]),
     );
     assert_eq!(dataset.later("v", r#"{"v": "2M"}"#, ""), Ok(json!([2_000_000])));
+    reads(&["1.5b", "200m", "30k"], Number, json!([1_500_000_000, 200_000_000, 30_000]));
     reads(&["50k", "65k"], Number, json!([50_000, 65_000]));
     reads(&["500k", "1.2m"], Number, json!([500_000, 1_200_000]));
     reads(
@@ -78,8 +79,9 @@ fn debits_are_negative() {
 
 #[test]
 fn flags_leave_the_value() {
-    let cells = ["65.9", "70.1 b", ":", "67.0 bu", ": c", "1234 p", "5*", "6.5[2]", "8 (e)"];
-    let dataset = reads(&cells, Number, json!([65.9, 70.1, null, 67, null, 1234, 5, 6.5, 8]));
+    let cells =
+        ["65.9", "70.1 b", ":", "67.0 bu", ": c", "1234 p", "5*", "6.5[2]", "8 (e)", "1.5 E"];
+    let dataset = reads(&cells, Number, json!([65.9, 70.1, null, 67, null, 1234, 5, 6.5, 8, 1.5]));
     assert_eq!(dataset.warnings(), ["flags_dropped"]);
     reads(&["1.5 p", "2.5 p"], Number, json!([1.5, 2.5]));
 }
@@ -91,6 +93,7 @@ fn limits_keep_their_rows() {
     assert_eq!(dataset.later("v", r#"{"v": "<1"}"#, ""), Ok(json!([0.5])));
     let option = &advice(&dataset.description.warnings[0].message)[0];
     assert_eq!(read_with(file(&cells), option).column("v")[1], 0.5);
+    reads(&["<0.5 mg/L", "1 mg/L", "2000 µg/L"], Number, json!([0.25, 1, 2]));
     reads(&["1987", "<1950", "2004"], Number, json!([1987, 1950, 2004]));
     reads(&["61,000", "250,000+", "40,500"], Number, json!([61_000, 250_000, 40_500]));
 }
@@ -108,6 +111,11 @@ fn units_of_one_quantity_are_converted() {
     );
     assert_eq!(dataset.later("v", "v\n500 g\n2\n", ""), Ok(json!([0.5, 2])));
     refusal(dataset.later("v", "v\n5 cm\n", ""), "`cm`");
+    reads(&["1.5kg", "300g", "2kg"], Number, json!([1.5, 0.3, 2]));
+    reads(&["1.8m", "175cm", "160cm"], Number, json!([180, 175, 160]));
+    reads(&["10 min", "2h"], Number, json!([600, 7200]));
+    reads(&["3g", "4g", "5g"], Category, json!(["3g", "4g", "5g"]));
+    assert_eq!(dataset.later("v", r#"{"v": "500g"}"#, ""), Ok(json!([0.5])));
     reads(&["20 °C", "212 °F", "5 °C"], Number, json!([20, 100, 5]));
     refusal(try_read(file(&["$5", "7 €"]), "types=v:number"), "do not convert");
 }

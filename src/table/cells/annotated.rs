@@ -3,7 +3,7 @@
 
 use super::{
     duration::{Duration, parse_duration, seconds_in},
-    number::{WrittenNumber, parse_number},
+    number::{WrittenNumber, digit_span, parse_number},
     unit::is_currency,
 };
 
@@ -17,8 +17,10 @@ pub enum Annotated {
 pub enum Notation {
     /// `109.72K`: times ten to this power. It is certain where no code is written like it.
     Magnitude { power: i32, is_certain: bool },
-    /// `45s`, `2h`, `3d` or `12m`: times so many seconds, though the last may also be millions.
+    /// `45s`, `2h`, `3d` or `12m`: times so many seconds, though the last may also be metres or millions.
     TimeLetter { seconds: f64 },
+    /// `300g`: the letter at this position in [`UNIT_LETTERS`].
+    UnitLetter(usize),
     /// `70.1 b` or `70.1*`: a remark that leaves the value as it is.
     Flag { is_certain: bool },
     /// `<0.5`
@@ -31,6 +33,9 @@ pub enum Notation {
     Debit,
 }
 
+/// The units of one letter, other than those of time. Touching its number, such a letter may be a code's.
+pub const UNIT_LETTERS: [&str; 5] = ["g", "t", "l", "L", "W"];
+
 /// Whether these are the letters with which statistical offices mark a figure as provisional,
 /// estimated and so on. Several stand in alphabetical order.
 pub fn is_flag(letters: &str) -> bool {
@@ -40,7 +45,11 @@ pub fn is_flag(letters: &str) -> bool {
 }
 
 pub fn parse_annotated(text: &str) -> Option<Annotated> {
-    let last_digit = text.rfind(|c: char| c.is_ascii_digit())?;
+    let (first_digit, last_digit) = digit_span(text)?;
+    // Only signs, a limit and a currency stand in front, which spares prose the rest.
+    if first_digit > 12 || text.starts_with(|c: char| c.is_ascii_lowercase()) {
+        return None;
+    }
     if let Some(duration) = parse_duration(text) {
         return Some(Annotated::Duration(duration));
     }
@@ -49,7 +58,10 @@ pub fn parse_annotated(text: &str) -> Option<Annotated> {
 }
 
 fn with_symbol(text: &str) -> Option<(WrittenNumber, Notation)> {
-    let after = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| text.strip_prefix(prefix));
+    let has_prefix = !text.starts_with(|c: char| c.is_ascii_digit());
+    let after = |prefixes: &[&str]| {
+        prefixes.iter().filter(|_| has_prefix).find_map(|prefix| text.strip_prefix(prefix))
+    };
     let (rest, notation) = if let Some(rest) = after(&["<=", "<", "≤"]) {
         (rest, Notation::Below)
     } else if let Some(rest) = after(&[">=", ">", "≥"]).or(text.strip_suffix('+')) {
@@ -106,14 +118,16 @@ fn with_word(text: &str, end: usize) -> Option<(WrittenNumber, Notation)> {
         // An engine is a 2.0T.
         "T" => magnitude(12, is_money),
         "m" if is_money => magnitude(6, true),
-        "b" if is_money && touches => magnitude(9, true),
+        "b" if touches && (is_money || has_fraction) => magnitude(9, is_money),
         _ if !rest.is_empty() => return None,
         "d" | "h" | "m" | "s" if touches && number.unit.is_none() => {
             Notation::TimeLetter { seconds: seconds_in(word)? }
         }
-        _ if is_flag(word) && (!touches || has_fraction && word != "b") => {
-            Notation::Flag { is_certain: false }
+        _ if let Some(letter) = UNIT_LETTERS.iter().position(|&letter| letter == word) => {
+            Notation::UnitLetter(letter)
         }
+        "E" | "P" | "R" if has_fraction && !touches => Notation::Flag { is_certain: false },
+        _ if is_flag(word) && (!touches || has_fraction) => Notation::Flag { is_certain: false },
         _ => return None,
     };
     Some((number, notation))

@@ -114,8 +114,10 @@ impl<'a> DateCursor<'a> {
         if word.len() < 3 {
             return None;
         }
-        let found =
-            groups.iter().position(|names| names.iter().any(|name| DateCursor(name).eat(word)))?;
+        // Comparing the first letter alone is far quicker, and most words are no names.
+        let initial = word.as_bytes()[0].to_ascii_lowercase();
+        let starts = |name: &&str| name.as_bytes()[0] == initial && DateCursor(name).eat(word);
+        let found = groups.iter().position(|names| names.iter().any(starts))?;
         self.0 = ahead.0;
         Some(found as i32 + 1)
     }
@@ -199,10 +201,10 @@ fn rearranged(text: &str) -> Option<String> {
             [0..4, 4..6, 6..11, 11..13, 13..text.len()].map(|part| &text[part]);
         return Some(format!("{year}-{month}-{day_and_hour}:{minute}:{rest}"));
     }
-    let (rest, year) = text.rsplit_once(' ').filter(|(_, year)| year.len() == 4)?;
+    let (rest, year) = text.split_at_checked(text.len().checked_sub(4)?)?;
+    let rest = rest.strip_suffix(' ').filter(|_| is_digits(year.as_bytes()))?;
     let (day, time) = rest.split_at(rest[..rest.find(':')?].rfind(' ')?);
-    let day = day.replace("  ", " ");
-    is_digits(year.as_bytes()).then(|| format!("{day} {year}{time}"))
+    Some(format!("{} {year}{time}", day.replace("  ", " ")))
 }
 
 fn parse_date_then_time(text: &str) -> Option<WrittenDate> {
@@ -215,7 +217,8 @@ fn parse_date_then_time(text: &str) -> Option<WrittenDate> {
     let separator = rest.separator(first)?;
     let second = rest.part()?;
     let second_separator = rest.separator(second);
-    if let ("", Month(month), "-", Digits { value, length: 2 }) = (rest.0, first, separator, second)
+    if let ("", Month(month), "-" | " ", Digits { value, length: 2 }) =
+        (rest.0, first, separator, second)
     {
         let start = WrittenDate::exactly(midnight(second.year()?, month, 1)?);
         return Some(WrittenDate { short_month: Some([month, value]), ..start });

@@ -46,13 +46,14 @@ pub fn parse_duration(text: &str) -> Option<Duration> {
         Duration::Exact(iso_8601(designated)?, None)
     } else if !unsigned.starts_with(|c: char| c.is_ascii_digit()) {
         return None;
+    } else if !unsigned.bytes().any(|byte| byte == b':') {
+        twelve_hour_clock(unsigned).or_else(|| sum_of_units(unsigned))?
     } else if let Some((days, clock)) = days_and_clock(unsigned) {
         // In Python's `-1 day, 23:00:00` the sign belongs to the days alone.
         let days = if is_negative { -days } else { days };
         return Some(Duration::Exact(86_400.0 * days + clock, None));
     } else {
-        let other = || twelve_hour_clock(unsigned).or_else(|| sum_of_units(unsigned));
-        colons(unsigned).or_else(other)?
+        colons(unsigned).or_else(|| twelve_hour_clock(unsigned))?
     };
     Some(if is_negative { duration.negated() } else { duration })
 }

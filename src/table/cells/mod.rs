@@ -15,7 +15,7 @@ mod text;
 mod unit;
 mod zone;
 
-pub use annotated::{Annotated, Notation};
+pub use annotated::{Annotated, Notation, UNIT_LETTERS};
 pub use batch::{BATCH, Counts, NumberBatch};
 pub use cell::Cell;
 pub use date::{DAY, DateOrder, WrittenDate, format_datetime, format_time_in, midnight};

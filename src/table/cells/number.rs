@@ -49,14 +49,17 @@ pub fn parse_number(text: &str) -> Option<WrittenNumber> {
         let by_mark = [Some(plain.value), (!plain.has_mark).then_some(plain.value)];
         return Some(WrittenNumber { by_mark, ..WrittenNumber::exactly(plain.value) });
     }
-    let first = text.find(|c: char| c.is_ascii_digit())?;
-    let last = text.rfind(|c: char| c.is_ascii_digit())?;
+    let (first, last) = digit_span(text)?;
     let start = first - usize::from(text[..first].ends_with(['.', ',']));
     let mut end = last + 1 + usize::from(text[last + 1..].starts_with('.'));
     if text.ends_with(" m2") || text.ends_with(" m3") {
         end = text.len() - 3;
     }
     let body = text.get(start..end)?;
+    // Dates and ids end here, before the work that follows.
+    if !could_be_digits(body) {
+        return None;
+    }
     let (sign, unit) = read_affixes(&text[..start], &text[end..])?;
     let read = |mark, group| Some(sign * read_digits(body, mark, group)?);
     let by_mark = [read(b'.', b','), read(b',', b'.')];
@@ -68,6 +71,22 @@ pub fn parse_number(text: &str) -> Option<WrittenNumber> {
     (by_mark != [None; 2]).then_some(WrittenNumber { by_mark, unit, is_code })
 }
 
+/// The positions of the first and the last digit.
+pub fn digit_span(text: &str) -> Option<(usize, usize)> {
+    let bytes = text.as_bytes();
+    Some((bytes.iter().position(u8::is_ascii_digit)?, bytes.iter().rposition(u8::is_ascii_digit)?))
+}
+
+/// Whether these are only digits, marks, separators of thousands and an exponent.
+fn could_be_digits(body: &str) -> bool {
+    let mut last = 0;
+    body.bytes().all(|byte| {
+        let is_after_e = std::mem::replace(&mut last, byte) | 0x20 == b'e';
+        matches!(byte, b'0'..=b'9' | b'.' | b',' | b' ' | b'\'' | b'e' | b'E')
+            || is_after_e && matches!(byte, b'+' | b'-')
+    })
+}
+
 /// The sign and the unit that stand around a number's digits.
 fn read_affixes(before: &str, after: &str) -> Option<(f64, Option<&'static str>)> {
     if before.is_empty() && after.is_empty() {
@@ -75,6 +94,15 @@ fn read_affixes(before: &str, after: &str) -> Option<(f64, Option<&'static str>)
     }
     let is_sign = |c: char| matches!(c, '-' | '+' | '(' | ')' | ' ');
     let (prefix, suffix) = (before.trim_matches(is_sign), after.trim_matches(is_sign));
+    let unit = match (prefix, suffix) {
+        ("", "") => None,
+        (prefix, "") => Some(known_unit(prefix).filter(|unit| is_currency(unit))?),
+        // One letter needs a space, or flat `12m` would be a length.
+        ("", _) if after.len() == 1 && !matches!(after, "%" | "$") => return None,
+        ("", _) if after.trim_start().starts_with('-') => return None,
+        ("", suffix) => Some(known_unit(suffix)?),
+        _ => return None,
+    };
     let signs = before.chars().chain(after.chars()).filter(|&c| is_sign(c) && c != ' ');
     let signs: String = signs.collect();
     let sign = match signs.as_str() {
@@ -83,15 +111,6 @@ fn read_affixes(before: &str, after: &str) -> Option<(f64, Option<&'static str>)
         // `USD-12` is a code, where `$-12` is an amount.
         "-" if !(before.ends_with('-') && before.starts_with(char::is_alphabetic)) => -1.0,
         "()" if before.contains('(') && after.contains(')') => -1.0,
-        _ => return None,
-    };
-    let unit = match (prefix, suffix) {
-        ("", "") => None,
-        (prefix, "") => Some(known_unit(prefix).filter(|unit| is_currency(unit))?),
-        // One letter needs a space, or flat `12m` would be a length.
-        ("", _) if after.len() == 1 && !matches!(after, "%" | "$") => return None,
-        ("", _) if after.trim_start().starts_with('-') => return None,
-        ("", suffix) => Some(known_unit(suffix)?),
         _ => return None,
     };
     let usual = |unit| match unit {

@@ -33,8 +33,8 @@ pub fn parse_period(text: &str) -> Option<f64> {
     };
     let whole = |text: &str| text.parse::<i16>().ok().filter(|_| !text.starts_with(['+', '-']));
     // A survey's questions are named `Q1_10`, so a short year needs the quarter's number in front,
-    // or an apostrophe.
-    let has_short_year = letter == b'Q' && (before.len() == 1 || text.contains('\''));
+    // a space or an apostrophe.
+    let has_short_year = letter == b'Q' && (before.len() == 1 || text.contains(['\'', ' ']));
     let year = match (year.len(), whole(year)?) {
         (4, year @ 1700..2200) => year,
         (2, year) if has_short_year => year + if year < 69 { 2000 } else { 1900 },

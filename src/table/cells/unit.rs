@@ -17,7 +17,7 @@ const LONE_UNITS: [&str; 6] = ["°", "V", "hp", "kr", "Kč", "岁"];
 
 /// For each quantity, the spellings of each of its units and that unit's size.
 #[rustfmt::skip]
-const QUANTITIES: [&[(&[&str], f64)]; 14] = [
+const QUANTITIES: [&[(&[&str], f64)]; 15] = [
     &[(&["%"], 10.0), (&["‰"], 1.0)],
     &[(&["°C"], 9.0), (&["°F"], 5.0)],
     &[
@@ -36,6 +36,10 @@ const QUANTITIES: [&[(&[&str], f64)]; 14] = [
         (&["min", "mins", "minute", "minutes"], 60.0),
         (&["h", "hr", "hrs", "hour", "hours"], 3600.0),
         (&["day", "days"], 86_400.0), (&["week", "weeks"], 604_800.0),
+    ],
+    &[
+        (&["µg/L", "µg/l", "ug/L", "ug/l", "ng/mL"], 1e-3), (&["mg/L", "mg/l"], 1.0),
+        (&["mg/dL", "mg/dl"], 10.0), (&["g/L", "g/l"], 1e3),
     ],
     // A month has no fixed number of days.
     &[(&["month", "months"], 1.0), (&["yr", "yrs", "year", "years"], 12.0)],

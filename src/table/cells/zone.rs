@@ -81,7 +81,7 @@ impl Zone {
                 is_known.then_some(Self::Offset(seconds))
             }
             (None, _) if text.contains('/') => Self::from_name(text),
-            (None, _) => Self::from_abbreviation(text),
+            (None, _) => Self::from_abbreviation(text.trim_matches(['(', ')'])),
         }
     }
 
@@ -89,7 +89,7 @@ impl Zone {
         if let Some((minutes, _)) = ABBREVIATIONS.iter().find(|(_, names)| names.contains(&text)) {
             return Some(Self::Offset(60 * minutes));
         }
-        let is_abbreviation = matches!(text.len(), 3 | 4)
+        let is_abbreviation = matches!(text.len(), 2..=4)
             && text.bytes().all(|byte| byte.is_ascii_uppercase())
             && (text.ends_with('T') || text == "WIB");
         is_abbreviation.then(|| {

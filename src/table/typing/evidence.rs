@@ -360,14 +360,21 @@ fn add_word(words: &mut Vec<String>, text: &str) {
 /// Whether this is one word of digits and capitals, or of digits and one small letter. In `12O` the
 /// letter is a slip for a digit.
 fn is_lettered_code(text: &str) -> bool {
-    let letters = || text.bytes().filter(u8::is_ascii_alphabetic);
-    let is_slip = || {
-        text.starts_with(|c: char| c.is_ascii_digit()) && letters().all(|b| b"OolI".contains(&b))
-    };
-    text.len() <= 24
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-./_".contains(&byte))
-        && text.bytes().any(|byte| byte.is_ascii_digit())
-        && (letters().count() == 1
-            || letters().next().is_some() && letters().all(|b| b.is_ascii_uppercase()))
-        && !is_slip()
+    if text.len() > 24 {
+        return false;
+    }
+    let (mut digits, mut capitals, mut small, mut like_digits, mut allowed) = (0, 0, 0, 0, 0);
+    for byte in text.bytes() {
+        digits += usize::from(byte.is_ascii_digit());
+        capitals += usize::from(byte.is_ascii_uppercase());
+        small += usize::from(byte.is_ascii_lowercase());
+        like_digits += usize::from(matches!(byte, b'O' | b'o' | b'l' | b'I'));
+        allowed +=
+            usize::from(byte.is_ascii_alphanumeric() | matches!(byte, b'-' | b'.' | b'/' | b'_'));
+    }
+    let is_slip = like_digits == capitals + small && text.starts_with(|c: char| c.is_ascii_digit());
+    allowed == text.len()
+        && digits > 0
+        && matches!((capitals, small), (1.., 0) | (0, 1))
+        && !is_slip
 }

@@ -63,8 +63,13 @@ impl ListEvidence {
     /// Forms list choices in rising order, and a choice that follows others is also made alone or
     /// first. Of numbers only halves, as in ratings, and tenths below 1 do the same.
     pub fn is_likely(&self) -> bool {
+        // Where everyone picks two, the last choice is never first.
+        let never_first = self.later & !self.first;
+        let is_only_last = self.pairs >= 10
+            && self.later.count_ones() > 1
+            && never_first == 1 << self.later.ilog2();
         let are_choices = !self.has_falling_pair
-            && self.later & !self.first == 0
+            && (never_first == 0 || is_only_last)
             && self.later != 1 << 5
             && self.first & 1 == 0;
         // A rare `3, 4` among ratings is a slip.

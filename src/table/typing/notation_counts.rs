@@ -1,7 +1,7 @@
 //! How many of a column's cells are written in each notation, and what they say about it.
 
 use super::reading::NumberReading;
-use crate::table::cells::{Annotated, Decimal, Duration, DurationForm, Notation};
+use crate::table::cells::{Annotated, Decimal, Duration, DurationForm, Notation, UNIT_LETTERS};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NotationCounts {
@@ -11,9 +11,11 @@ pub struct NotationCounts {
     pub greatest_first_part: f64,
     /// Whether other cells suggest each `DurationForm` for them.
     pub suggested_forms: [bool; 2],
-    /// Cells such as `45s`, `2h` and `3d`; and such as `12m`, which may be minutes or millions.
+    /// Cells such as `45s`, `2h` and `3d`; and such as `12m`, which may be minutes, metres or millions.
     pub time_letters: u64,
     pub letters_m: u64,
+    /// Cells such as `300g`, for each of `UNIT_LETTERS`.
+    pub unit_letters: [u64; UNIT_LETTERS.len()],
     pub magnitudes: u64,
     /// As a set of bits, their powers of ten.
     pub powers: u16,
@@ -23,6 +25,7 @@ pub struct NotationCounts {
     pub flags: u64,
     pub has_certain_flag: bool,
     pub limits: u64,
+    pub has_fractional_limit: bool,
     /// The least positive `x` of the cells `<x`.
     pub least_limit: Option<f64>,
     pub credits: u64,
@@ -45,11 +48,13 @@ impl NotationCounts {
             }
             Notation::TimeLetter { seconds: 60.0 } => self.letters_m += count,
             Notation::TimeLetter { .. } => self.time_letters += count,
+            Notation::UnitLetter(letter) => self.unit_letters[letter] += count,
             Notation::Flag { is_certain } => {
                 self.flags += count;
                 self.has_certain_flag |= is_certain;
             }
             Notation::Below => {
+                self.has_fractional_limit |= value.fract() != 0.0;
                 self.limits += count;
                 self.least_limit =
                     least(self.least_limit, Some(value).filter(|&limit| limit > 0.0));
@@ -81,6 +86,7 @@ impl NotationCounts {
             [0, 1].map(|form| self.suggested_forms[form] | other.suggested_forms[form]);
         self.time_letters += other.time_letters;
         self.letters_m += other.letters_m;
+        self.unit_letters.iter_mut().zip(other.unit_letters).for_each(|(sum, count)| *sum += count);
         self.magnitudes += other.magnitudes;
         self.powers |= other.powers;
         self.has_certain_magnitude |= other.has_certain_magnitude;
@@ -88,6 +94,7 @@ impl NotationCounts {
         self.flags += other.flags;
         self.has_certain_flag |= other.has_certain_flag;
         self.limits += other.limits;
+        self.has_fractional_limit |= other.has_fractional_limit;
         self.least_limit = least(self.least_limit, other.least_limit);
         self.credits += other.credits;
         self.debits += other.debits;
@@ -99,18 +106,29 @@ impl NotationCounts {
 
     /// The cells that end in a letter, as a code might.
     pub fn lettered(&self) -> u64 {
-        self.time_letters + self.letters_m + self.magnitudes
+        self.time_letters + self.letters_m + self.unit_letters.iter().sum::<u64>() + self.magnitudes
     }
 
     pub fn total(&self) -> u64 {
         self.durations + self.lettered() + self.flags + self.limits + self.credits + self.debits
     }
 
+    /// The letters that touch numbers and may be units other than those of time, with their counts.
+    pub fn unit_letters(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        let letters =
+            UNIT_LETTERS.into_iter().zip(self.unit_letters).chain([("m", self.letters_m)]);
+        letters.filter(|&(_, count)| count > 0)
+    }
+
     pub fn lettered_read_by(&self, format: &NumberReading) -> u64 {
         let has_durations = format.duration.is_some();
+        let is_read = |unit: &str| {
+            format.converts(unit) || unit == "m" && (has_durations || format.magnitudes)
+        };
+        let units = self.unit_letters().filter(|(unit, _)| is_read(unit)).map(|(_, count)| count);
         u64::from(has_durations) * self.time_letters
-            + u64::from(has_durations || format.magnitudes) * self.letters_m
             + u64::from(format.magnitudes) * self.magnitudes
+            + units.sum::<u64>()
     }
 
     /// How many of the cells are numbers in this format.

@@ -21,7 +21,9 @@ impl ColumnFacts<'_> {
         let (stated, counts) = (self.stated, &self.evidence.notations);
         let earlier = self.earlier.unwrap_or(stated);
         let is_used = |count: u64, is_proved: bool| count > 0 && (must_be_numbers || is_proved);
-        let has_unit_of_time = unit.is_some_and(|unit| convert_unit(1.0, SECONDS, unit).is_some());
+        let mut known_units =
+            unit.into_iter().chain(self.evidence.units.iter().map(|&(unit, _)| unit));
+        let has_unit_of_time = known_units.any(|unit| convert_unit(1.0, SECONDS, unit).is_some());
         let times =
             counts.durations + counts.time_letters + u64::from(has_unit_of_time) * counts.letters_m;
         let has_durations = is_used(times, has_unit_of_time || self.proves_durations());
@@ -94,7 +96,8 @@ impl ColumnFacts<'_> {
 
     /// `<18` beside `18-65` is a band, and `3+` beside 1 and 2 a level.
     fn proves_limits(&self) -> bool {
-        self.evidence.numbers + self.evidence.notations.flags >= 2 && self.evidence.is_varied
+        let (evidence, counts) = (self.evidence, &self.evidence.notations);
+        evidence.numbers + counts.flags >= 2 && (evidence.is_varied || counts.has_fractional_limit)
     }
 
     /// Half the limit of detection is the usual stand-in, but the year `<1950` is not 975.
@@ -126,6 +129,16 @@ impl ColumnFacts<'_> {
     /// The units in the column: seconds if it has durations, and then the others, commonest first.
     pub fn units(&self, format: &NumberReading) -> Vec<&'static str> {
         let mut counted = self.evidence.units.clone();
+        // `300g` is a weight beside `2 kg`, but alone it may be a code.
+        for (letter, count) in
+            self.evidence.notations.unit_letters().filter(|_| !self.file.is_format_1())
+        {
+            if let Some((_, total)) = counted.iter_mut().find(|(unit, _)| *unit == letter) {
+                *total += count;
+            } else if counted.iter().any(|(unit, _)| convert_unit(1.0, letter, unit).is_some()) {
+                counted.push((letter, count));
+            }
+        }
         counted.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         let seconds = self.has_durations(format).then_some(SECONDS);
         let others =
@@ -133,10 +146,11 @@ impl ColumnFacts<'_> {
         seconds.into_iter().chain(others).collect()
     }
 
-    /// The unit to convert to, if the column has several.
+    /// The unit to convert to, if the column has several, or letters that may be units.
     fn common_unit(&self, format: &NumberReading) -> Option<&'static str> {
         let units = self.units(format);
-        (units.len() > 1).then(|| units[0])
+        let has_letters = self.evidence.notations.unit_letters().next().is_some();
+        units.first().copied().filter(|_| units.len() > 1 || has_letters)
     }
 
     /// Two units in the column that measure different things.

@@ -3,7 +3,7 @@
 use crate::table::{
     cells::{
         Annotated, DateOrder, Decimal, DurationForm, Meaning, Notation, SECONDS, TimeNumber,
-        WrittenNumber, Zone, convert_unit, rounded,
+        UNIT_LETTERS, WrittenNumber, Zone, convert_unit, rounded,
     },
     options::{BelowLimit, Unmarked},
 };
@@ -53,6 +53,12 @@ impl NumberReading {
             Notation::Magnitude { power, .. } if self.magnitudes => {
                 rounded(value * 10f64.powi(power))
             }
+            Notation::UnitLetter(letter) => {
+                return convert_unit(value, UNIT_LETTERS[letter], self.unit?);
+            }
+            Notation::TimeLetter { seconds: 60.0 } if self.converts("m") => {
+                return convert_unit(value, "m", self.unit?);
+            }
             Notation::TimeLetter { seconds } if self.duration.is_some() => {
                 return Some(self.in_unit(value * seconds, Some(SECONDS)));
             }
@@ -65,6 +71,11 @@ impl NumberReading {
             _ => return None,
         };
         Some(self.in_unit(value, number.unit))
+    }
+
+    /// Whether numbers in `unit` can be converted to the column's.
+    pub(super) fn converts(&self, unit: &str) -> bool {
+        self.unit.is_some_and(|own| convert_unit(1.0, unit, own).is_some())
     }
 
     /// A unit that does not convert is left for the column's checks to refuse.

@@ -246,13 +246,19 @@ function columnForm(dataset) {
     fields = Object.entries(COLUMN_OPTIONS)
       .filter(([key]) => key in read)
       .map(([key, option]) => optionField(key, typed(read[key]), option));
-    fill(place, fields.map(({ element }) => element));
+    fill(
+      place,
+      fields.map(({ element }) => element),
+    );
   }
   function submit() {
     const name = chosen.value;
     const changed = fields.filter(({ given, control }) => control.value !== given);
     const options = Object.fromEntries(
-      changed.map(({ key, control: { value } }) => [key, key === "missing" ? listIn(value) : value || null]),
+      changed.map(({ key, control: { value } }) => [
+        key,
+        key === "missing" ? listIn(value) : value || null,
+      ]),
     );
     // `types` would overrule the column's own type.
     const types = typed(dataset.read_as.types).split(",");
