@@ -174,7 +174,8 @@ impl<W: Write> Pass<'_, W> {
             self.writer = None;
         }
         let (readings, gaps) = (self.plan.readings.clone(), self.plan.gaps.clone());
-        let done = pipeline.push(move || Ok(Converted::new(piece.into_grid()?, &readings, &gaps)));
+        let done =
+            pipeline.push(width, move || Ok(Converted::new(piece.into_grid()?, &readings, &gaps)));
         done.map_or(Ok(()), |converted| self.commit(converted))
     }
 

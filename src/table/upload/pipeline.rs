@@ -14,15 +14,20 @@ pub struct Pipeline<T> {
 
 impl<T: Send + 'static> Pipeline<T> {
     const MOST_RUNNING: usize = 8;
+    /// A task takes some kilobytes for each column, however few its rows.
+    const MOST_COLUMNS_RUNNING: usize = 12_000;
 
     pub fn new() -> Self {
         Self { running: VecDeque::new() }
     }
 
-    /// Starts `task`. Once enough are running, waits for the oldest and gives its result.
-    pub fn push(&mut self, task: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    /// Starts a `task` on so many `columns`. Once enough are running, waits for the oldest and gives
+    /// its result.
+    pub fn push(&mut self, columns: usize, task: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+        let depth = (2 * rayon::current_num_threads()).min(Self::MOST_RUNNING);
+        let depth = depth.min(Self::MOST_COLUMNS_RUNNING / columns.max(1));
         // A thread of a pool must not wait for that pool.
-        if rayon::current_thread_index().is_some() {
+        if rayon::current_thread_index().is_some() || depth == 0 && self.running.is_empty() {
             return Some(task());
         }
         let (sender, receiver) = sync_channel(1);
@@ -31,7 +36,6 @@ impl<T: Send + 'static> Pipeline<T> {
             sender.send(catch_unwind(AssertUnwindSafe(task))).ok();
         });
         self.running.push_back(receiver);
-        let depth = (2 * rayon::current_num_threads()).min(Self::MOST_RUNNING);
         if self.running.len() > depth { self.pop() } else { None }
     }
 
