@@ -3399,6 +3399,22 @@ components:
             format: double
           propertyNames:
             type: string
+    Costs:
+      type: object
+      description: What a two-class model's mistakes cost, in any one unit.
+      required:
+      - false_positive
+      - false_negative
+      properties:
+        false_positive:
+          type: number
+          format: double
+          description: For predicting the positive class of a row that is not of it.
+        false_negative:
+          type: number
+          format: double
+          description: For missing a row of the positive class.
+      additionalProperties: false
     CurrentKey:
       type: object
       required:
@@ -3497,6 +3513,12 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Warning'
+    Direction:
+      type: string
+      description: Which way predictions go as a number grows. They may also stay level.
+      enum:
+      - up
+      - down
     Drift:
       type: object
       required:
@@ -3957,7 +3979,7 @@ components:
           $ref: '#/components/schemas/JobStatus'
         request:
           $ref: '#/components/schemas/JobRequest'
-          description: As it was sent, with the datasets' ids and the model's name filled in.
+          description: As it was sent, with the datasets' ids, the model's name and what it inherits filled in.
         progress:
           $ref: '#/components/schemas/Progress'
         attempts:
@@ -4004,7 +4026,12 @@ components:
           minimum: 0
     JobRequest:
       type: object
-      description: What to train, and how. Only `dataset` and, for most algorithms, `target` are needed.
+      description: |-
+        What to train, and how. Only `dataset` and, for most algorithms, `target` are needed.
+
+        A new version takes `task`, `loss` with its `quantile`, `power` and `exposure`, `monotone`,
+        `positive`, and `costs` or `threshold` from the name's default version, unless they are stated.
+        `null` clears one.
       required:
       - dataset
       properties:
@@ -4033,6 +4060,37 @@ components:
           oneOf:
           - $ref: '#/components/schemas/TargetTransform'
           - type: 'null'
+        loss:
+          oneOf:
+          - $ref: '#/components/schemas/Loss'
+            description: 'What a regression minimises: by default `squared`, or `poisson` with an `exposure`.'
+          - type: 'null'
+        quantile:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'For the loss `quantile`: the share of targets that are to lie below their prediction.'
+        power:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'For the loss `tweedie`: the variance grows with this power of the mean; 1.5 by default.'
+        exposure:
+          type:
+          - string
+          - 'null'
+          description: A column such as the years insured. The prediction is the exposure times a rate.
+        monotone:
+          type:
+          - object
+          - 'null'
+          description: 'Number columns along which predictions may only rise or only fall, such as `{"age": "down"}`.'
+          additionalProperties:
+            $ref: '#/components/schemas/Direction'
+          propertyNames:
+            type: string
         algorithm:
           oneOf:
           - $ref: '#/components/schemas/Algorithm'
@@ -4105,6 +4163,11 @@ components:
           - 'null'
           format: double
           description: The probability from which the positive class is predicted; 0.5 by default.
+        costs:
+          oneOf:
+          - $ref: '#/components/schemas/Costs'
+            description: What each kind of mistake costs. It sets `threshold`, for the least expected cost.
+          - type: 'null'
         validation:
           oneOf:
           - $ref: '#/components/schemas/Validation'
@@ -4136,6 +4199,14 @@ components:
           - 'null'
           format: double
           description: Ends the job with the best model so far after about this many seconds.
+        inherited:
+          type: array
+          items:
+            type: string
+            readOnly: true
+          description: |-
+            The fields that were taken from the name's default version. The service fills it in, and
+            disregards what is sent.
       additionalProperties: false
       example:
         dataset: houses
@@ -4203,6 +4274,16 @@ components:
             - 'null'
             description: Layers with the same number share a colour and a symbol. Without one, a layer is grey.
             minimum: 0
+          thresholds:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+              format: double
+            description: |-
+              Of a ROC or precision-recall curve: the threshold that gives each point. The origin of a
+              ROC curve has `null`.
     LeaderboardEntry:
       type: object
       description: One trial of a search, of `auto`, or of the choice of `k`.
@@ -4286,6 +4367,16 @@ components:
       properties:
         live:
           type: boolean
+    Loss:
+      type: string
+      description: The losses of a regression.
+      enum:
+      - squared
+      - absolute
+      - quantile
+      - poisson
+      - gamma
+      - tweedie
     Mark:
       oneOf:
       - allOf:
@@ -4773,7 +4864,7 @@ components:
                 $ref: '#/components/schemas/JobStatus'
               request:
                 $ref: '#/components/schemas/JobRequest'
-                description: As it was sent, with the datasets' ids and the model's name filled in.
+                description: As it was sent, with the datasets' ids, the model's name and what it inherits filled in.
               progress:
                 $ref: '#/components/schemas/Progress'
               attempts:
@@ -5410,6 +5501,33 @@ components:
             type:
             - string
             - 'null'
+          loss:
+            oneOf:
+            - $ref: '#/components/schemas/Loss'
+              description: What a regression was fitted and is judged by. One that does not say has `squared`.
+            - type: 'null'
+          quantile:
+            type:
+            - number
+            - 'null'
+            format: double
+          power:
+            type:
+            - number
+            - 'null'
+            format: double
+          exposure:
+            type:
+            - string
+            - 'null'
+            description: The input that multiplies the predicted rate.
+          monotone:
+            type: object
+            description: The inputs along which predictions only rise or only fall.
+            additionalProperties:
+              $ref: '#/components/schemas/Direction'
+            propertyNames:
+              type: string
           classes:
             type:
             - array
@@ -5422,6 +5540,16 @@ components:
             - number
             - 'null'
             format: double
+          costs:
+            oneOf:
+            - $ref: '#/components/schemas/Costs'
+              description: The costs of mistakes that `threshold` was chosen by.
+            - type: 'null'
+          inherited:
+            type: array
+            items:
+              type: string
+            description: The fields that its job took from the name's default version.
           inputs:
             type: array
             items:
@@ -5649,6 +5777,12 @@ components:
           - number
           - 'null'
           format: double
+        expected_cost:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'With `costs`: what the mistakes cost for each row, on average.'
         inertia:
           type:
           - number

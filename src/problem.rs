@@ -167,17 +167,37 @@ pub fn require<T: fmt::Display + Copy>(
     }
 }
 
-/// A sentence, with a space before it, that offers the name nearest to `given`.
-/// Empty when there are no names.
+/// A sentence, with a space before it, that offers the name that `given` is likeliest to be a slip
+/// for. Empty when it resembles none.
 pub fn did_you_mean<'a>(given: &str, names: impl IntoIterator<Item = &'a str>) -> String {
     // The comparison is quadratic in length, so only the start of a name takes part.
     let start = |name: &str| name.chars().take(64).collect::<String>().to_lowercase();
     let given = start(given);
     names
         .into_iter()
-        .map(|name| (strsim::jaro_winkler(&given, &start(name)), name))
-        .min_by(|a, b| b.0.total_cmp(&a.0))
+        .filter_map(|name| Some((remoteness(&given, &start(name))?, name)))
+        .min_by_key(|&(remoteness, _)| remoteness)
         .map_or_else(String::new, |(_, name)| format!(" Did you mean `{name}`?"))
+}
+
+/// How far one name is from another, unless it is too far to be meant: misspellings come first, and
+/// then names that begin with the other or have all its words.
+fn remoteness(given: &str, name: &str) -> Option<(bool, usize)> {
+    fn words(name: &str) -> Vec<&str> {
+        name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect()
+    }
+    let mut both = [words(given), words(name)].map(|words| (words.concat(), words));
+    both.sort_by_key(|(letters, _)| letters.chars().count());
+    let [(short, few), (long, many)] = &both;
+    let (edits, length) = (strsim::osa_distance(short, long), short.chars().count());
+    // Any two names of one or two letters are an edit or two apart.
+    let allowed = if length > 2 { (length / 4).max(1) } else { 0 };
+    let is_swapped = length == 2 && short.chars().rev().eq(long.chars());
+    if length > 0 && edits <= allowed || is_swapped {
+        return Some((false, edits));
+    }
+    let is_part = long.starts_with(short) || few.iter().all(|word| many.contains(word));
+    (length > 2 && is_part).then_some((true, edits))
 }
 
 /// A decision that fitd took on the user's behalf.
@@ -217,6 +237,22 @@ mod tests {
     fn offers_the_nearest_name() {
         assert_eq!(did_you_mean("Prise", ["size", "price", "rooms"]), " Did you mean `price`?");
         assert_eq!(did_you_mean("price", []), "");
+        let names = ["forest", "decomposition", "logistic", "id", "x", "Floor Area", "mileage"];
+        for (given, meant) in [
+            ("forrest", "forest"),
+            ("random_forest", "forest"),
+            ("logistic_regression", "logistic"),
+            ("decomp", "decomposition"),
+            ("di", "id"),
+            ("X", "x"),
+            ("floor_area", "Floor Area"),
+            ("area", "Floor Area"),
+        ] {
+            assert_eq!(did_you_mean(given, names), format!(" Did you mean `{meant}`?"));
+        }
+        for given in ["forecast", "recommend", "z", "is", "age", "", "?", "lightgbm"] {
+            assert_eq!(did_you_mean(given, names), "", "{given}");
+        }
     }
 
     #[test]

@@ -29,7 +29,7 @@ use crate::{
         Dataset, EndedJobs, Job, NewJob, Page, Paging, Project, Purpose, Status, check_name,
         make_name,
     },
-    train::{self, Promote, Request},
+    train::{self, Promote, Request, Submission},
 };
 
 /// How often a followed job is read again. The end of one in this process is known at once.
@@ -135,24 +135,19 @@ pub(super) async fn submit_job(
     Query(waiting): Query<Waiting>,
     idempotency: IdempotencyKey,
     headers: HeaderMap,
-    JsonBody(request): JsonBody<Request>,
+    JsonBody(fields): JsonBody<serde_json::Value>,
 ) -> Result<Response> {
-    let patience = waiting.duration()?;
-    if request.promote.is_some_and(|promote| promote != Promote::Never) {
+    let (submission, patience) = (Submission::parse(fields)?, waiting.duration()?);
+    if submission.request.promote.is_some_and(|promote| promote != Promote::Never) {
         caller.may_promote()?;
     }
-    let idempotency = idempotency.for_request("job", &request)?;
+    let idempotency = idempotency.for_request("job", &submission)?;
     let submit = async {
         match caller.project.created_before(idempotency.as_ref()).await? {
             Some(earlier) => caller.project.job(&earlier).await,
             None => {
-                caller
-                    .project
-                    .submit_job(
-                        &checked(&app, &caller.project, request).await?,
-                        idempotency.as_ref(),
-                    )
-                    .await
+                let new = checked(&app, &caller.project, submission).await?;
+                caller.project.submit_job(&new, idempotency.as_ref()).await
             }
         }
     };
@@ -160,8 +155,9 @@ pub(super) async fn submit_job(
     Ok(created(StatusCode::ACCEPTED, format!("/v1/jobs/{}", job.id), job))
 }
 
-/// Resolves the request's names, and refuses what could not be trained.
-async fn checked(app: &App, project: &Project, mut request: Request) -> Result<NewJob> {
+/// Resolves the request's names and what it inherits, and refuses what could not be trained.
+async fn checked(app: &App, project: &Project, mut submission: Submission) -> Result<NewJob> {
+    let request = &mut submission.request;
     request.model.as_deref().map_or(Ok(()), |name| check_name("model", name))?;
     let dataset = resolve(project, "dataset", &mut request.dataset).await?;
     let validation = match request
@@ -177,15 +173,17 @@ async fn checked(app: &App, project: &Project, mut request: Request) -> Result<N
         None => None,
     };
     let validation = validation.as_ref().map(|validation| &validation.description);
-    let outline =
-        train::check(&request, &dataset.description, validation, app.workers.settings().threads)?;
-    app.workers.check_memory(outline.least_memory)?;
-
-    let subject = outline.target.clone().unwrap_or_else(|| request.algorithm().to_string());
+    let subject = request.target.clone().unwrap_or_else(|| request.algorithm().to_string());
     let model = request
         .model
         .get_or_insert_with(|| make_name(&format!("{}-{subject}", dataset.name)))
         .clone();
+    let kept = project.kept_settings(&model, |bytes| app.turn_for_model(bytes)).await?;
+    let (request, outline) = submission.resolve(kept.as_ref(), |request| {
+        train::check(request, &dataset.description, validation, app.workers.settings().threads)
+    })?;
+    app.workers.check_memory(outline.least_memory)?;
+
     let combinations: usize =
         request.search.iter().flatten().map(|(_, values)| values.len()).product();
     let cells =

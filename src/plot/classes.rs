@@ -66,6 +66,7 @@ struct Curves {
     axes: [&'static str; 2],
     reading: &'static str,
     mark: fn(&ClassCurves) -> Mark,
+    thresholds: fn(&ClassCurves) -> Vec<Option<f64>>,
     area: fn(&ClassScores) -> Option<f64>,
 }
 
@@ -87,9 +88,9 @@ impl Curves {
                 None => name,
             };
             let place = classes.iter().position(|class| *class == curves.class);
-            (self.mark)(curves)
-                .in_group(place.filter(|_| names.len() > 2).unwrap_or(0))
-                .named(label)
+            let group = place.filter(|_| names.len() > 2).unwrap_or(0);
+            let layer = (self.mark)(curves).in_group(group).named(label);
+            Layer { thresholds: (self.thresholds)(curves), ..layer }
         };
         let mut layers: Vec<Layer> = shown.map(layer).collect();
         layers.first()?;
@@ -118,6 +119,10 @@ pub(super) fn roc(subject: Subject<'_>) -> Option<Pending<'_>> {
         axes: ["false positive rate", "true positive rate"],
         reading: "The nearer to the top left, the better.",
         mark: |curves| Mark::Line(series(&curves.roc)),
+        thresholds: |curves| {
+            let origin = curves.thresholds.first().map(|_| None);
+            origin.into_iter().chain(curves.thresholds.iter().copied().map(Some)).collect()
+        },
         area: |scores| scores.auc,
     };
     curves.figure(subject.trained?, Some(guide("chance", [0.0, 1.0])))
@@ -130,6 +135,7 @@ pub(super) fn precision_recall(subject: Subject<'_>) -> Option<Pending<'_>> {
         axes: ["recall", "precision"],
         reading: "The nearer to the top right, the better.",
         mark: |curves| Mark::Line(series(&curves.precision_recall)),
+        thresholds: |curves| curves.thresholds.iter().copied().map(Some).collect(),
         area: |scores| scores.pr_auc,
     };
     curves
@@ -141,6 +147,7 @@ pub(super) fn calibration(subject: Subject<'_>) -> Option<Pending<'_>> {
         axes: ["predicted probability", "observed share"],
         reading: "On the dashed line, probabilities mean what they say.",
         mark: |curves| Mark::Steps(series(&curves.calibration)),
+        thresholds: |_| Vec::new(),
         area: |_| None,
     };
     curves.figure(subject.trained?, Some(guide("ideal", [0.0, 1.0])))

@@ -77,6 +77,10 @@ pub struct Layer {
     pub group: Option<usize>,
     #[serde(flatten)]
     pub mark: Mark,
+    /// Of a ROC or precision-recall curve: the threshold that gives each point. The origin of a
+    /// ROC curve has `null`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub thresholds: Vec<Option<f64>>,
 }
 
 impl Layer {
@@ -127,11 +131,11 @@ pub enum Mark {
 
 impl Mark {
     pub(super) fn in_group(self, group: usize) -> Layer {
-        Layer { label: None, group: Some(group), mark: self }
+        Layer { label: None, group: Some(group), mark: self, thresholds: Vec::new() }
     }
 
     pub(super) fn in_grey(self) -> Layer {
-        Layer { label: None, group: None, mark: self }
+        Layer { label: None, group: None, mark: self, thresholds: Vec::new() }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{
     model::FORMAT_VERSION,
     problem::{Code, Problem, Result},
     table::{Description, RowSet},
-    train::{Evidence, Outcome, Report, Request, Trial},
+    train::{Evidence, KeptSettings, Outcome, Report, Request, Trial},
 };
 
 /// No document of format 1 starts so.
@@ -34,6 +34,7 @@ impl Document for Vec<Point> {}
 impl Document for Trial {}
 impl Document for Outcome {}
 impl Document for Report {}
+impl Document for KeptSettings {}
 impl Document for Evidence {}
 
 impl<T: Document> Document for Option<T> {

@@ -57,7 +57,7 @@ impl Work {
 pub struct Job {
     pub id: String,
     pub status: Status,
-    /// As it was sent, with the datasets' ids and the model's name filled in.
+    /// As it was sent, with the datasets' ids, the model's name and what it inherits filled in.
     #[schema(value_type = Request)]
     pub request: Work,
     pub progress: Progress,

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
-    ModelRef, Page, Paging, Project, Selector, Time, blocking,
+    DEFAULT_ALIAS, ModelRef, Page, Paging, Project, Selector, Time, blocking,
     cache::Weighted,
     database::count,
     documents::{Document, json},
@@ -20,7 +20,7 @@ use crate::{
     model::{Model, Task},
     problem::{Code, Problem, Result},
     table::InputReader,
-    train::{Evidence, FitSettings, Metrics, Report, Scores},
+    train::{Evidence, FitSettings, KeptSettings, Metrics, Report, Scores},
 };
 
 /// A version that is ready to predict.
@@ -206,6 +206,32 @@ impl Project {
         let row = self.version_row(&format!("{IDENTITY}, report"), reference.name, version).await?;
         let identity = self.identity(&row)?;
         Ok(ModelDocument { identity, report: blocking(move || json(&row, "report")).await? })
+    }
+
+    pub async fn summary(&self, name: &str, version: u64) -> Result<Summary> {
+        json(&self.version_row("summary", name, version).await?, "summary")
+    }
+
+    /// What a new version of this name inherits; `None` if it has no versions. `make_room` gets
+    /// the bytes of the report that is about to be read.
+    pub async fn kept_settings<T, F: Future<Output = Result<T>>>(
+        &self,
+        name: &str,
+        make_room: impl FnOnce(u64) -> F,
+    ) -> Result<Option<KeptSettings>> {
+        let query = self.database.query(
+            "SELECT v.version, CAST(length(v.report) AS BIGINT) AS bytes
+             FROM aliases AS a JOIN versions AS v ON v.model = a.model AND v.version = a.version
+             WHERE a.model = $1 AND a.alias = $2",
+        );
+        let query = query.bind(&*self.qualified(name)).bind(DEFAULT_ALIAS);
+        let Some(default) = query.fetch_optional(&self.database.reader).await? else {
+            let purpose = self.purpose(&self.database.reader, name).await?;
+            return Ok(purpose.map(|kept| KeptSettings::of_purpose(kept.task, kept.target)));
+        };
+        let _room = make_room(count(&default, "bytes")?).await?;
+        let row = self.version_row("report", name, count(&default, "version")?).await?;
+        blocking(move || json(&row, "report")).await
     }
 
     /// The numbers that plots are drawn from. An imported model has none.

@@ -169,6 +169,19 @@ impl Project {
         Ok(Some(Added { version, promoted }))
     }
 
+    /// What a name stands for, if it has versions.
+    pub(super) async fn purpose(
+        &self,
+        database: impl sqlx::Executor<'_, Database = sqlx::Any>,
+        name: &str,
+    ) -> Result<Option<Purpose>> {
+        let query = self.database.query(
+            "SELECT purpose FROM models WHERE name = $1 AND EXISTS (SELECT 1 FROM versions WHERE model = $1)",
+        );
+        let row = query.bind(&*self.qualified(name)).fetch_optional(database).await?;
+        row.map(|row| json(&row, "purpose")).transpose()
+    }
+
     /// Refuses to change what a model's name stands for, and says whether it has versions.
     pub(super) async fn check_purpose(
         &self,
@@ -176,14 +189,7 @@ impl Project {
         name: &str,
         purpose: &Purpose,
     ) -> Result<bool> {
-        let query = self.database.query(
-            "SELECT purpose FROM models WHERE name = $1 AND EXISTS (SELECT 1 FROM versions WHERE model = $1)",
-        );
-        let query = query.bind(&*self.qualified(name));
-        let Some(row) = query.fetch_optional(&mut **transaction).await? else {
-            return Ok(false);
-        };
-        let kept: Purpose = json(&row, "purpose")?;
+        let Some(kept) = self.purpose(&mut **transaction, name).await? else { return Ok(false) };
         if kept == *purpose {
             return Ok(true);
         }

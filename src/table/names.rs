@@ -160,9 +160,7 @@ impl WantedColumns {
 
 /// Refuses rows that lack a wanted column, and points at the likeliest of those that they have.
 pub fn absent<'a>(name: &str, spare: impl IntoIterator<Item = &'a str>) -> Problem {
-    let is_near = |given: &&str| strsim::jaro_winkler(&fold(given), &fold(name)) > 0.8;
-    let near = spare.into_iter().filter(|given| given.len() < 200).filter(is_near);
-    let hint = did_you_mean(name, near).replace("Did you mean", "Is it misspelt as");
+    let hint = did_you_mean(name, spare).replace("Did you mean", "Is it misspelt as");
     let detail = format!(
         "The column `{name}` is needed, but absent.{hint} A missing value is written as null or as \
          an empty cell."

@@ -6,6 +6,7 @@
 //! | `columns`, `examples`, `sample` | The columns to learn from, and their rows with targets and weights |
 //! | `scoring` | Metrics of any outputs against the truth |
 //! | `tasks` | What each task asks of the target, its loss, and its part of the report |
+//! | `inherit` | What a request takes from its name's default version |
 //! | `plan` | The request checked, with its candidates and validation, before a row is read |
 //! | `folds`, `prepared` | The rows read and divided |
 //! | `fit` | Candidates fitted on folds, as trials that any worker can run |
@@ -16,6 +17,7 @@ mod columns;
 mod examples;
 mod fit;
 mod folds;
+mod inherit;
 mod job;
 mod plan;
 mod prepared;
@@ -29,10 +31,13 @@ mod tasks;
 
 pub use examples::Dataset;
 pub use fit::{Fleet, Outcome, Trial};
+pub use inherit::{INHERITABLE, KeptSettings, Submission};
 pub use job::{design, train};
 pub use plan::{Outline, check};
 pub use prepared::{Inputs, PreparedJob};
 pub use report::*;
-pub use request::{ClassWeights, LossName, Method, Promote, Request, TargetTransform, Validation};
+pub use request::{
+    ClassWeights, Costs, LossName, Method, Promote, Request, TargetTransform, Validation,
+};
 pub use review::Trained;
 pub use scoring::{Drift, Evaluation, evaluate, evaluate_parts, evaluation_inputs};

@@ -14,10 +14,15 @@ use crate::{
     features::Scaling,
     learn::Direction,
     model::{AlgorithmName, Task},
+    problem::{Problem, require},
     table::ColumnType,
 };
 
 /// What to train, and how. Only `dataset` and, for most algorithms, `target` are needed.
+///
+/// A new version takes `task`, `loss` with its `quantile`, `power` and `exposure`, `monotone`,
+/// `positive`, and `costs` or `threshold` from the name's default version, unless they are stated.
+/// `null` clears one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = JobRequest, example = json!({"dataset": "houses", "target": "price", "model": "price"}))]
@@ -51,7 +56,7 @@ pub struct Request {
     /// Number columns along which predictions may only rise or only fall, such as `{"age": "down"}`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub monotone: Option<IndexMap<String, Direction>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "algorithm")]
     pub algorithm: Option<AlgorithmName>,
     /// The algorithm's parameters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -85,6 +90,9 @@ pub struct Request {
     /// The probability from which the positive class is predicted; 0.5 by default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub threshold: Option<f64>,
+    /// What each kind of mistake costs. It sets `threshold`, for the least expected cost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub costs: Option<Costs>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub validation: Option<Validation>,
     /// Values to try for parameters, `degree` and `scaling`, in every combination.
@@ -98,11 +106,35 @@ pub struct Request {
     /// Ends the job with the best model so far after about this many seconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time_limit_s: Option<f64>,
+    /// The fields that were taken from the name's default version. The service fills it in, and
+    /// disregards what is sent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(read_only)]
+    pub inherited: Vec<String>,
+}
+
+/// The refusal of an unknown name lists only those that a request may have.
+fn algorithm<'de, D: Deserializer<'de>>(source: D) -> Result<Option<AlgorithmName>, D::Error> {
+    let read = |name: String| {
+        AlgorithmName::deserialize(Value::from(&*name)).map_err(|_| {
+            let known = Vec::from_iter(AlgorithmName::ALL.iter().map(|name| format!("`{name}`")));
+            mismatch(
+                format_args!("unknown variant `{name}`"),
+                format!("one of {}", known.join(", ")),
+            )
+        })
+    };
+    Option::deserialize(source)?.map(read).transpose()
 }
 
 impl Request {
     pub fn algorithm(&self) -> AlgorithmName {
         self.algorithm.unwrap_or(AlgorithmName::Auto)
+    }
+
+    /// Whether this field was taken from the name's default version.
+    pub fn inherits(&self, field: &str) -> bool {
+        self.inherited.iter().any(|taken| taken == field)
     }
 
     /// The reference of the validation dataset, which the service resolves to an id.
@@ -147,6 +179,30 @@ impl PartialSchema for Promote {
     }
 }
 
+/// What a two-class model's mistakes cost, in any one unit.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Costs {
+    /// For predicting the positive class of a row that is not of it.
+    pub false_positive: f64,
+    /// For missing a row of the positive class.
+    pub false_negative: f64,
+}
+
+impl Costs {
+    /// The true chance of the positive class at which both decisions cost the same.
+    pub fn break_even(self) -> f64 {
+        self.false_positive / (self.false_positive + self.false_negative)
+    }
+
+    pub fn check(self) -> Result<(), Problem> {
+        let is_valid = |cost: f64| (1e-100..=1e100).contains(&cost);
+        let allowed = "above 0 and at most 1e100";
+        require("costs.false_positive", Some(self.false_positive), allowed, is_valid)?;
+        require("costs.false_negative", Some(self.false_negative), allowed, is_valid)
+    }
+}
+
 /// How much a row of each class counts.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ClassWeights {
@@ -185,7 +241,7 @@ impl PartialSchema for ClassWeights {
     }
 }
 
-fn mismatch<E: Error>(given: &Value, expected: impl fmt::Display) -> E {
+fn mismatch<E: Error>(given: impl fmt::Display, expected: impl fmt::Display) -> E {
     E::custom(format_args!("{given}, expected {expected}"))
 }
 

@@ -13,6 +13,7 @@ mod fairness;
 mod faults;
 mod fleet;
 mod imports;
+mod inheritance;
 mod jobs;
 mod keys;
 mod limits;

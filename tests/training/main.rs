@@ -1,9 +1,11 @@
 //! Training and predicting through the library, on made-up tables.
 
 mod contract;
+mod costs;
 mod explanations;
 mod features;
 mod files;
+mod inheritance;
 mod requests;
 mod rig;
 mod validation;

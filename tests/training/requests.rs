@@ -110,3 +110,15 @@ fn a_refusal_names_the_field_and_the_way_out() {
         assert!(problem.detail.contains(hint), "{problem}");
     }
 }
+
+#[test]
+fn offers_only_what_could_have_been_meant() {
+    let data = houses();
+    for fields in
+        [json!({"task": "forecast"}), json!({"algorithm": "prophet"}), json!({"target": "z"})]
+    {
+        let detail = data.refusal(fields).detail;
+        assert!(!detail.contains("Did you mean") && !detail.contains("blend"), "{detail}");
+    }
+    assert!(data.refusal(json!({"algorithm": "prophet"})).detail.contains("`boosting`"));
+}

@@ -4,6 +4,7 @@
 use serde_json::{Map, Value, json};
 
 use super::{algorithms, text::items};
+use crate::train::INHERITABLE;
 
 /// A flag's `NAME=VALUE`.
 type Pair = (String, String);
@@ -45,6 +46,12 @@ pub struct Flags {
     /// The probability from which the positive class is predicted
     #[arg(long)]
     threshold: Option<f64>,
+    /// What a false positive and a false negative cost, such as 50,250; it sets the threshold
+    #[arg(long, value_name = "FP,FN", value_parser = costs)]
+    costs: Option<Value>,
+    /// Settings not to take from the name's default version
+    #[arg(long, value_name = "FIELDS", value_delimiter = ',', value_parser = INHERITABLE)]
+    clear: Vec<String>,
     /// The seed of every random choice
     #[arg(long)]
     seed: Option<u64>,
@@ -117,7 +124,7 @@ impl Flags {
             "order_by": self.order_by,
             "dataset": self.validation_dataset,
         }));
-        without_nulls(json!({
+        let mut request = without_nulls(json!({
             "dataset": dataset["id"],
             "target": self.target,
             "algorithm": self.algorithm,
@@ -130,6 +137,7 @@ impl Flags {
             "class_weights": self.class_weights,
             "positive": self.positive,
             "threshold": self.threshold,
+            "costs": self.costs,
             "seed": self.seed,
             "time_limit_s": self.time_limit,
             "features": columns(&self.features),
@@ -141,7 +149,13 @@ impl Flags {
             "weights": self.weights,
             "validation": validation,
             "learning_curve": self.learning_curve.then_some(true),
-        }))
+        }));
+        if let Value::Object(fields) = &mut request {
+            for field in &self.clear {
+                fields.entry(field).or_insert(Value::Null);
+            }
+        }
+        request
     }
 }
 
@@ -175,6 +189,17 @@ fn class_weights(text: &str) -> Result<Value, &'static str> {
     }
     let pairs = text.split(',').map(last_pair).collect::<Result<Vec<_>, _>>()?;
     Ok(object(&pairs, |_, text| scalar(text)))
+}
+
+/// Two numbers, or the API's names with their values.
+fn costs(text: &str) -> Result<Value, &'static str> {
+    match text.split_once(',') {
+        _ if text.contains('=') => class_weights(text),
+        Some((first, second)) => {
+            Ok(json!({"false_positive": scalar(first), "false_negative": scalar(second)}))
+        }
+        None => Err("it must be two numbers, such as 50,250"),
+    }
 }
 
 /// JSON if it reads as JSON, then a number such as `.5`, and otherwise the word itself.
@@ -230,6 +255,16 @@ mod tests {
     #[test]
     fn sends_only_what_was_given() {
         assert_eq!(request(&["-t", "y"]), json!({ "dataset": "ds_1", "target": "y" }));
+    }
+
+    #[test]
+    fn clears_with_null_and_names_both_costs() {
+        let request = request(&["-t", "y", "--clear", "loss,monotone", "--costs", "50,250"]);
+        let costs = json!({ "false_positive": 50, "false_negative": 250 });
+        let expected = json!({
+            "dataset": "ds_1", "target": "y", "costs": costs, "loss": null, "monotone": null,
+        });
+        assert_eq!(request, expected);
     }
 
     #[test]

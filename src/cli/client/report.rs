@@ -95,7 +95,17 @@ fn heading(model: &Value) -> String {
         lines.push(format!("  {params}"));
     }
     let mut fit = json!({});
-    for field in ["degree", "target_transform", "positive", "iterations", "converged", "cost"] {
+    for field in [
+        "degree",
+        "target_transform",
+        "positive",
+        "threshold",
+        "costs",
+        "inherited",
+        "iterations",
+        "converged",
+        "cost",
+    ] {
         fit[field] = model[field].clone();
     }
     lines.push(indented(&fit));

@@ -80,6 +80,10 @@ pub struct ClassCurves {
     pub roc: Vec<[f64; 2]>,
     /// (recall, precision)
     pub precision_recall: Vec<[f64; 2]>,
+    /// The threshold that gives each point of `precision_recall`, and each of `roc` after its
+    /// origin. Format 1 kept none.
+    #[serde(default)]
+    pub thresholds: Vec<f64>,
     /// (mean probability, observed share) in bins of equal count.
     pub calibration: Vec<[f64; 2]>,
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::request::{LossName, Method, TargetTransform};
+use super::request::{Costs, LossName, Method, TargetTransform};
 use crate::{
     features::Scaling,
     learn::{Direction, Scaled, Statistics},
@@ -46,6 +46,12 @@ pub struct Report {
     pub positive: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub threshold: Option<f64>,
+    /// The costs of mistakes that `threshold` was chosen by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub costs: Option<Costs>,
+    /// The fields that its job took from the name's default version.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inherited: Vec<String>,
     /// The columns that a prediction needs.
     pub inputs: Vec<InputSummary>,
     /// The rows that the model was fitted on.

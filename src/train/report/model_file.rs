@@ -105,6 +105,7 @@ impl ModelFile {
             ("classes", report.classes.as_deref().unwrap_or_default() == classes),
             ("positive", report.positive.as_ref() == positive.map(|(at, _)| &classes[at])),
             ("threshold", report.threshold == positive.map(|(_, threshold)| threshold)),
+            ("costs", report.costs.is_none_or(|costs| positive.is_some() && costs.check().is_ok())),
             ("inputs", inputs.eq(model.inputs.iter().map(|input| (&input.name, input.kind)))),
             (
                 "algorithm",

@@ -42,6 +42,8 @@ scores! {
     precision,
     recall,
     f1,
+    /// With `costs`: what the mistakes cost for each row, on average.
+    expected_cost,
     /// The sum of squared distances to the centres, on the scaled features.
     inertia,
     /// The sum over all rows, in the data's units.

@@ -77,13 +77,13 @@ fn use_exact_loss(report: &mut Report, goal: &Goal, loss: f64) {
     }
 }
 
-/// Also gives a regression its intervals.
+/// Also gives a regression its intervals. Returns the truth and the outputs that were scored.
 pub fn score_held_out(
     job: &PreparedJob<'_>,
     trained: &mut Trained,
     held_out: HeldOut,
     context: &Context,
-) -> Result<()> {
+) -> Result<(Truth, Array2<f64>)> {
     let (truth, (examples, rows)) = (job.held_out_truth(), job.held_out(0));
     let predict = || trained.model.outputs(&examples.frame, &rows, context);
     let outputs = held_out.outputs.map_or_else(predict, Ok)?;
@@ -100,7 +100,7 @@ pub fn score_held_out(
         report.validation = Some(scheme.describe(job.folds(), has_chosen));
         (evidence.held_out, evidence.validation_history) = (true, held_out.history);
     }
-    Ok(())
+    Ok((truth, outputs))
 }
 
 /// Scores these outputs, and makes them the ones that plots show.

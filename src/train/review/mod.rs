@@ -6,11 +6,13 @@ mod coefficients;
 mod diagnosis;
 mod leak;
 mod learning_curve;
+mod threshold;
 
 pub use assemble::{FinalFit, Trained};
 pub use assess::HeldOut;
 
 use super::{
+    inherit,
     prepared::PreparedJob,
     report::{Importance, LeaderboardEntry},
     sample::{PLOTTED_ROWS, sample},
@@ -43,6 +45,7 @@ pub fn review(job: &PreparedJob<'_>, fits: JobFits, context: &Context) -> Result
         evidence.trial_histories.clear();
     }
     job.plan.rules.describe(model, report);
+    inherit::describe(request, report);
     let Some(loss) = job.goal.loss() else { return Ok(trained) };
 
     let importance = model.importance(&job.examples.frame, &rows, context)?;
@@ -53,9 +56,8 @@ pub fn review(job: &PreparedJob<'_>, fits: JobFits, context: &Context) -> Result
     report.importance.sort_by(|a, b| b.importance.total_cmp(&a.importance));
 
     let (truth, outputs) = assess::score_training(job, &mut trained, exact_loss, context)?;
-    if let Some(held_out) = held_out {
-        assess::score_held_out(job, &mut trained, held_out, context)?;
-    }
+    let held_out = held_out.map(|held| assess::score_held_out(job, &mut trained, held, context));
+    threshold::apply_costs(job, &mut trained, (&truth, &outputs), held_out.transpose()?.as_ref());
     let report = &mut trained.report;
     let pattern = diagnosis::pattern_in_errors(&truth, outputs.view());
     let shares = job.goal.classes().map_or(&[][..], |classes| &classes.shares);

@@ -2,10 +2,13 @@
 
 use ndarray::ArrayView1;
 
-use crate::train::{examples::Truth, report::ClassCurves};
+use crate::train::{examples::Truth, report::ClassCurves, request::Costs};
 
 const MOST_POINTS: usize = 200;
 const CALIBRATION_BINS: usize = 10;
+/// The likelihood-ratio statistic from which rows overrule a threshold. It is well above the usual
+/// 3.84, since the best of many thresholds is tested.
+const DECISIVE: f64 = 10.0;
 
 /// The weights of the class's rows and of the others at each distinct probability, descending.
 pub struct Ranking {
@@ -88,6 +91,34 @@ impl Ranking {
         sum / self.positives
     }
 
+    /// The threshold at which these rows cost least, if the rows between it and `expected` show
+    /// beyond chance that they are on the wrong side of `expected`. Otherwise it is `expected`.
+    pub fn cheapest_threshold(&self, costs: Costs, expected: f64, rows_per_weight: f64) -> f64 {
+        // A cut is a threshold, with the true and false positives that it gives.
+        let lower = self.steps.iter().map(|step| step.probability).chain([0.0]);
+        let passed = self.running().map(|(step, found, wrong)| (step.probability, found, wrong));
+        let cuts = std::iter::once((1.0, 0.0, 0.0)).chain(passed).zip(lower);
+        let cuts = cuts.filter(|&((above, ..), below)| above > below || above == 0.0);
+        let cuts = cuts.map(|((above, found, wrong), below)| (above.midpoint(below), found, wrong));
+        let cost = |&(_, found, wrong): &(f64, f64, f64)| {
+            wrong * costs.false_positive - found * costs.false_negative
+        };
+        let Some((cheapest, found, wrong)) = cuts.min_by(|a, b| cost(a).total_cmp(&cost(b))) else {
+            return expected;
+        };
+        let flagged = self.running().take_while(|(step, ..)| step.probability >= expected).last();
+        let (found_then, wrong_then) =
+            flagged.map_or((0.0, 0.0), |(_, found, wrong)| (found, wrong));
+        // G = 2 Σ observed ln(observed / expected), against the share at which both cost the same.
+        let (own, others) = ((found - found_then).abs(), (wrong - wrong_then).abs());
+        let term = |observed: f64, share: f64| {
+            if observed > 0.0 { observed * (observed / (own + others) / share).ln() } else { 0.0 }
+        };
+        let share = costs.break_even();
+        let statistic = 2.0 * rows_per_weight * (term(own, share) + term(others, 1.0 - share));
+        if statistic > DECISIVE { cheapest } else { expected }
+    }
+
     /// `None` unless there are rows of the class and of others.
     pub fn curves(&self) -> Option<ClassCurves> {
         (self.positives > 0.0 && self.negatives > 0.0).then_some(())?;
@@ -103,6 +134,7 @@ impl Ranking {
             {
                 curves.roc.push([fallout, recall]);
                 curves.precision_recall.push([recall, found / (found + mistaken)]);
+                curves.thresholds.push(step.probability);
                 walked = recall + fallout;
             }
             let weight = step.positives + step.negatives;

@@ -4,7 +4,7 @@ mod curves;
 mod evaluate;
 mod histograms;
 
-use curves::Ranking;
+pub use curves::Ranking;
 pub use evaluate::{Drift, Evaluation, evaluate, evaluate_parts, evaluation_inputs};
 use ndarray::{Array2, ArrayView1, ArrayView2};
 use rayon::prelude::*;
@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use super::{
     examples::Truth,
     report::{ClassCurves, ClassScores, Scores},
+    request::Costs,
 };
 use crate::{
     features::Moments,
@@ -149,29 +150,54 @@ pub struct Confusion<'a> {
     /// The same in weights.
     mass: Array2<f64>,
     log_loss: f64,
+    costs: Option<Costs>,
 }
 
 impl<'a> Confusion<'a> {
     pub fn new(classes: &'a Classes) -> Self {
         let shape = (classes.values.len() + 1, classes.values.len());
-        Self { classes, rows: Array2::zeros(shape), mass: Array2::zeros(shape), log_loss: 0.0 }
+        let (rows, mass) = (Array2::zeros(shape), Array2::zeros(shape));
+        Self { classes, rows, mass, log_loss: 0.0, costs: None }
+    }
+
+    pub fn with_costs(self, costs: Option<Costs>) -> Self {
+        Self { costs, ..self }
     }
 
     pub fn add(&mut self, truth: &Truth, outputs: ArrayView2<'_, f64>) {
-        let Truth { targets, weights } = truth;
-        for ((&actual, &weight), row) in targets.iter().zip(weights).zip(outputs.rows()) {
+        let threshold = self.classes.threshold;
+        self.add_at(truth, outputs, |_| threshold);
+    }
+
+    /// Decides each row at a threshold of its own.
+    pub fn add_at(
+        &mut self,
+        truth: &Truth,
+        outputs: ArrayView2<'_, f64>,
+        threshold: impl Fn(usize) -> f64,
+    ) {
+        let rows = truth.targets.iter().zip(&truth.weights).zip(outputs.rows());
+        for (position, ((&actual, &weight), row)) in rows.enumerate() {
             let probabilities = row.as_slice().expect("a row is contiguous");
-            let cell =
-                (actual as usize, self.classes.decide(probabilities, self.classes.threshold));
+            let cell = (actual as usize, self.classes.decide(probabilities, threshold(position)));
             self.rows[cell] += 1;
             self.mass[cell] += weight;
             self.log_loss += weight * Loss::Logistic.deviance(probabilities, actual) / 2.0;
         }
     }
 
+    /// The mean cost of a row's decision. A class that the model does not know is not positive.
+    pub fn expected_cost(&self) -> Option<f64> {
+        let (costs, positive) = self.costs.zip(self.classes.positive)?;
+        let (caught, all) = (self.mass[(positive, positive)], self.mass.sum());
+        let mistaken = (self.mass.column(positive).sum() - caught) / all;
+        let missed = self.mass[(positive, 1 - positive)] / all;
+        Some(mistaken * costs.false_positive + missed * costs.false_negative)
+    }
+
     /// `ranking` orders the same rows by a class's probability.
     pub fn scores(&self, ranking: impl Fn(usize) -> Ranking + Sync) -> (Scores, Vec<ClassCurves>) {
-        let Self { classes, rows, mass, log_loss } = self;
+        let Self { classes, rows, mass, log_loss, .. } = self;
         let count = classes.values.len();
         let shown =
             |class| classes.positive.map_or(class < MOST_CURVES, |positive| class == positive);
@@ -216,6 +242,7 @@ impl<'a> Confusion<'a> {
             precision: summary(|class| class.precision),
             recall: summary(|class| class.recall),
             f1: summary(|class| class.f1),
+            expected_cost: self.expected_cost(),
             confusion: rows.rows().into_iter().take(count).map(|row| row.to_vec()).collect(),
             per_class,
             ..Scores::default()

@@ -13,9 +13,11 @@ use crate::{
         columns::DatasetColumns,
         examples::{Dataset, Examples, class_positions, codes},
         report::Report,
-        request::{ClassWeights, Request},
+        request::{ClassWeights, Costs, Request},
     },
 };
+
+pub const USUAL_THRESHOLD: f64 = 0.5;
 
 pub struct Classification<'a> {
     request: &'a Request,
@@ -49,6 +51,12 @@ impl<'a> Classification<'a> {
             }
         }
         require("threshold", request.threshold, "from 0 to 1", |p| (0.0..=1.0).contains(&p))?;
+        request.costs.map_or(Ok(()), Costs::check)?;
+        if request.costs.is_some() && request.threshold.is_some() {
+            let detail =
+                "`costs` sets the threshold, so a request has `costs` or `threshold`, not both.";
+            return Err(Problem::new(Code::InvalidField, detail).in_field("costs"));
+        }
         Ok(Self { request, target, classes: values as usize })
     }
 }
@@ -67,8 +75,10 @@ impl TaskRules for Classification<'_> {
     }
 
     fn takes(&self, field: &str) -> bool {
+        // What is inherited lapses when the classes have changed.
+        let is_for_two = matches!(field, "positive" | "threshold" | "costs");
         matches!(field, "class_weights" | "search" | "learning_curve")
-            || self.classes == 2 && matches!(field, "positive" | "threshold")
+            || is_for_two && (self.classes == 2 || self.request.inherits(field))
     }
 
     fn label(&self, examples: &mut Examples, dataset: Dataset<'_>) -> Result<Goal> {
@@ -88,6 +98,8 @@ impl TaskRules for Classification<'_> {
         report.classes = Some(classes.values.clone());
         report.positive = classes.positive.map(|positive| classes.values[positive].clone());
         report.threshold = classes.positive.map(|_| classes.threshold);
+        let names = names_of(&classes.values);
+        report.costs = self.request.costs.filter(|_| applies(self.request, "costs", &names));
     }
 }
 
@@ -102,7 +114,29 @@ fn values(levels: &[String], profile: &Profile, dataset: Dataset<'_>) -> Vec<Val
     levels.into_iter().map(|level| typed(&level).unwrap_or(Value::String(level))).collect()
 }
 
-/// Applies the request's `positive`, `threshold` and `class_weights`. Returns the classes and
+fn names_of(classes: &[Value]) -> Vec<String> {
+    classes.iter().map(|class| class_name(class).into_owned()).collect()
+}
+
+pub fn position_of_class(names: &[String], name: &str) -> Option<usize> {
+    names.iter().position(|class| level_key(class) == level_key(name))
+}
+
+/// The positive one of two classes when a request names none.
+pub fn usual_positive(names: &[String], shares: &[f64]) -> usize {
+    let mut affirmative = ["yes", "y", "true", "1"].into_iter();
+    let found = affirmative.find_map(|word| position_of_class(names, word));
+    found.unwrap_or(usize::from(shares[1] <= shares[0]))
+}
+
+/// Whether a field for two classes holds for these. An inherited one needs the positive class that
+/// it was set for.
+fn applies(request: &Request, field: &str, names: &[String]) -> bool {
+    let is_known = |class: &Value| position_of_class(names, &class_name(class)).is_some();
+    names.len() == 2 && (!request.inherits(field) || request.positive.as_ref().is_none_or(is_known))
+}
+
+/// Applies the request's `positive`, `threshold`, `costs` and `class_weights`. Returns the classes and
 /// their weights, which are empty when they count alike.
 fn apply_request(
     request: &Request,
@@ -115,11 +149,13 @@ fn apply_request(
             "The rows that have a weight are all of one class, so there is nothing to tell apart.";
         return Err(Problem::new(Code::UnsuitableData, detail).in_field("target"));
     }
-    let names: Vec<String> = values.iter().map(|class| class_name(class).into_owned()).collect();
-    let position = |name: &str| names.iter().position(|class| level_key(class) == level_key(name));
+    let names = names_of(&values);
     let find = |field: &str, name: &str| {
-        position(name).ok_or_else(|| {
-            let nearest = did_you_mean(name, names.iter().map(String::as_str));
+        position_of_class(&names, name).ok_or_else(|| {
+            let nearest = match &names[..] {
+                [first, second] => format!(" The classes are \"{first}\" and \"{second}\"."),
+                _ => did_you_mean(name, names.iter().map(String::as_str)),
+            };
             Problem::new(
                 Code::InvalidField,
                 format!("`{field}` names \"{name}\", which is not a class.{nearest}"),
@@ -129,11 +165,15 @@ fn apply_request(
     };
     let positive = match &request.positive {
         _ if values.len() != 2 => None,
-        Some(class) => Some(find("positive", &class_name(class))?),
-        None => {
-            let affirmative = ["yes", "y", "true", "1"].into_iter().find_map(position);
-            affirmative.or(Some(usize::from(shares[1] <= shares[0])))
+        Some(class) if applies(request, "positive", &names) => {
+            Some(find("positive", &class_name(class))?)
         }
+        _ => Some(usual_positive(&names, &shares)),
+    };
+    // The baseline keeps the break-even threshold. The model's own is chosen once it is validated.
+    let threshold = match request.costs {
+        Some(costs) => applies(request, "costs", &names).then(|| costs.break_even()),
+        None => request.threshold.filter(|_| applies(request, "threshold", &names)),
     };
     let weights = match &request.class_weights {
         None => Vec::new(),
@@ -148,5 +188,5 @@ fn apply_request(
             weights
         }
     };
-    Ok((Classes::new(values, shares, positive, request.threshold.unwrap_or(0.5)), weights))
+    Ok((Classes::new(values, shares, positive, threshold.unwrap_or(USUAL_THRESHOLD)), weights))
 }

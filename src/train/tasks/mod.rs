@@ -6,6 +6,8 @@ mod clustering;
 mod decomposition;
 mod regression;
 
+pub use classification::{USUAL_THRESHOLD, position_of_class, usual_positive};
+
 use super::{
     columns::DatasetColumns,
     examples::{Dataset, Examples},
@@ -150,6 +152,7 @@ fn check_fields(request: &Request, rules: &dyn TaskRules) -> Result<()> {
         ("class_weights", request.class_weights.is_some(), "classification"),
         ("positive", request.positive.is_some(), two_classes),
         ("threshold", request.threshold.is_some(), two_classes),
+        ("costs", request.costs.is_some(), two_classes),
         ("search", request.search.is_some(), to_search),
         ("learning_curve", request.learning_curve == Some(true), "a target"),
     ];
