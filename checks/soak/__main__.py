@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from checks.soak import fleet, kills, memory, throughput
+from checks.soak import fleet, kills, memory, routes, throughput
 from checks.soak.installation import Run
 
 PARTS = {
@@ -18,6 +18,7 @@ PARTS = {
     "queue": throughput.of_queue,
     "large": memory.large_table,
     "estimates": memory.estimates,
+    "routes": routes.sweep,
 }
 
 
