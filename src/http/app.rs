@@ -10,7 +10,7 @@ use super::{
     scheduler::{NoTurn, Scheduler, Turn, acquire},
 };
 use crate::{
-    compute::{Context, allow_huge_pages},
+    compute::Context,
     problem::Result,
     store::{ModelDocument, ModelRef, Project, Store, hash_secret},
     table::{FREELY_HELD_BYTES, Limits},
@@ -111,7 +111,6 @@ impl App {
 
     /// A slot among the datasets being received.
     pub async fn transfer_permit(&self) -> Result<OwnedSemaphorePermit> {
-        allow_huge_pages(true);
         acquire(&self.transfers, Duration::from_secs(3), "files are being received").await
     }
 
