@@ -13,7 +13,7 @@ pub use context::{Context, Rng};
 pub use machine::{cores, total_memory};
 pub use pool::training_pool;
 pub use progress::{Monitor, Point, Progress};
-pub use reduce::fold;
+pub use reduce::{fold, fold_stripes};
 pub use rows::Rows;
 #[cfg(target_arch = "x86_64")]
 pub use simd::avx2;

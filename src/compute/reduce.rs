@@ -21,16 +21,27 @@ pub fn fold<A: Send>(
     step: impl Fn(&mut A, usize) + Sync,
     merge: impl Fn(&mut A, A) + Sync,
 ) -> Result<A> {
-    let stripes = (count / least_per_stripe.max(1)).clamp(1, STRIPES);
-    let fold_stripe = |stripe: usize| {
+    let fold_stripe = |items: Range<usize>| {
         let mut total = start();
-        for item in count * stripe / stripes..count * (stripe + 1) / stripes {
+        for item in items {
             context.check()?;
             step(&mut total, item);
         }
         Ok(total)
     };
-    merge_pairwise(0..stripes, &fold_stripe, &merge)
+    fold_stripes(count, least_per_stripe, &fold_stripe, &merge)
+}
+
+/// [`fold`] for work that keeps something from item to item: `fold_stripe` folds a whole stripe.
+pub fn fold_stripes<A: Send>(
+    count: usize,
+    least_per_stripe: usize,
+    fold_stripe: &(dyn Fn(Range<usize>) -> Result<A> + Sync),
+    merge: &(dyn Fn(&mut A, A) + Sync),
+) -> Result<A> {
+    let stripes = (count / least_per_stripe.max(1)).clamp(1, STRIPES);
+    let items = |stripe: usize| count * stripe / stripes..count * (stripe + 1) / stripes;
+    merge_pairwise(0..stripes, &|stripe| fold_stripe(items(stripe)), merge)
 }
 
 fn merge_pairwise<A: Send>(

@@ -1,10 +1,11 @@
 //! Cache-sized blocks of rows: the one shape in which solvers see data.
 
-use std::{cell::RefCell, ops::Range};
+use std::ops::Range;
 
-use aligned_vec::{AVec, ConstAlign};
 use ndarray::{ArrayView2, ShapeBuilder};
 use serde::{Deserialize, Serialize};
+
+use super::aligned::{Aligned, zeros};
 
 /// A block's dense part aims at this size, to stay in the second-level cache beside its source and
 /// the source of the next block.
@@ -122,7 +123,7 @@ pub struct Block {
     rows: usize,
     width: usize,
     /// The dense columns, then the target, then the weights.
-    cells: AVec<f64, ConstAlign<64>>,
+    cells: Aligned<f64>,
     /// Whether any weight may differ from 1.
     pub weighted: bool,
     pub sparse: Sparse,
@@ -135,7 +136,7 @@ impl Default for Block {
         Self {
             rows: 0,
             width: 0,
-            cells: AVec::new(64),
+            cells: zeros(0),
             weighted: false,
             sparse: Sparse::default(),
             offsets: Vec::new(),
@@ -143,22 +144,15 @@ impl Default for Block {
     }
 }
 
-thread_local! {
-    static SPARE_BLOCKS: RefCell<Vec<Block>> = const { RefCell::new(Vec::new()) };
-}
-
 impl Block {
     /// Columns are padded to a multiple of this many rows.
     pub const LANES: usize = 16;
 
-    /// Lends one of this thread's blocks, so that passes over data allocate nothing.
-    pub fn with_spare<R>(work: impl FnOnce(&mut Block) -> R) -> R {
-        let mut block = SPARE_BLOCKS.with_borrow_mut(Vec::pop).unwrap_or_default();
-        let result = work(&mut block);
-        if block.cells.capacity() * 8 <= 36 * BLOCK_BYTES {
-            SPARE_BLOCKS.with_borrow_mut(|spare| spare.push(block));
-        }
-        result
+    /// A block of zeros, with weights 1.
+    pub fn new(rows: usize, width: usize) -> Self {
+        let mut block = Self::default();
+        block.reset(rows, width);
+        block
     }
 
     /// Gives the block a new shape, with targets 0 and weights 1. The caller then writes every
@@ -167,7 +161,7 @@ impl Block {
         (self.rows, self.width, self.weighted) = (rows, width, false);
         let stride = self.stride();
         if self.cells.len() < (width + 2) * stride {
-            self.cells.resize((width + 2) * stride, 0.0);
+            self.cells = zeros((width + 2) * stride);
         }
         if rows < stride {
             let columns = self.cells.chunks_exact_mut(stride).take(width + 2);

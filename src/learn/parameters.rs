@@ -79,6 +79,13 @@ macro_rules! parameters {
             pub $field: Option<$kind>,
         )*}
 
+        impl $name {
+            /// With the fixed defaults filled in.
+            pub fn with_defaults(&self) -> Self {
+                Self { $($field: self.$field.clone()$(.or(Some($default)))?,)* }
+            }
+        }
+
         impl $name {$($(
             pub fn $field(&self) -> $kind {
                 self.$field.clone().unwrap_or_else(|| $default)

@@ -5,9 +5,9 @@ use std::ops::Range;
 use ndarray::{Array2, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 
-use super::{Block, Loss, Shape, Term};
+use super::{Block, Loss, Shape, Term, kernels::fetching};
 use crate::{
-    compute::{Context, Rows, fold},
+    compute::{Context, Rows, fold_stripes},
     problem::Result,
 };
 
@@ -21,8 +21,16 @@ pub trait Blocks: Sync {
     /// Resets `block` and writes these rows into it.
     fn fill(&self, rows: &Rows<'_>, block: &mut Block);
 
+    /// These rows in a new block.
+    fn block(&self, rows: &Rows<'_>) -> Block {
+        let mut block = Block::default();
+        self.fill(rows, &mut block);
+        block
+    }
+
     /// How many of the last dense features [`Self::fill_packed`] moves: indicators that are mostly
-    /// 0. It is 0 if there are sparse features.
+    /// 0. It is 0 if there are sparse features. Without packing, the benchmark's
+    /// `logistic-categories` takes 2.7 times as long.
     fn packed_levels(&self) -> usize {
         0
     }
@@ -33,7 +41,7 @@ pub trait Blocks: Sync {
     }
 
     /// The stored numbers that filling this run would read, where that is known. It is only a hint,
-    /// by which a solver can have them fetched while it works on the block before.
+    /// by which a fold has them fetched while it works on the block before.
     fn sources(&self, _run: Range<usize>) -> Vec<&[f64]> {
         Vec::new()
     }
@@ -53,14 +61,34 @@ pub fn fold_blocks<A: Send>(
     step: impl Fn(&mut A, &Block, usize) + Sync,
     merge: impl Fn(&mut A, A) + Sync,
 ) -> Result<A> {
-    let shape = data.shape();
-    let step = |total: &mut A, index: usize| {
-        Block::with_spare(|block| {
-            data.fill(&Rows::Run(shape.block(index)), block);
-            step(total, block, shape.block(index).start);
-        });
+    let step = |total: &mut A, rows: Range<usize>, block: &mut Block| {
+        data.fill(&Rows::Run(rows.clone()), block);
+        step(total, block, rows.start);
     };
-    fold(context, shape.blocks(), shape.blocks_per_stripe(), start, step, merge)
+    fold_runs(data, context, data.shape().blocks_per_stripe(), start, step, merge)
+}
+
+/// [`fold_blocks`] for a `step` that fills the block itself, from the rows that it is given. A
+/// stripe has at least `least_blocks`, so that a large accumulator is cheap beside it.
+pub(super) fn fold_runs<A: Send>(
+    data: &dyn Blocks,
+    context: &Context,
+    least_blocks: usize,
+    start: impl Fn() -> A + Sync,
+    step: impl Fn(&mut A, Range<usize>, &mut Block) + Sync,
+    merge: impl Fn(&mut A, A) + Sync,
+) -> Result<A> {
+    let shape = data.shape();
+    let fold_stripe = |indices: Range<usize>| {
+        let (mut total, mut block) = (start(), Block::default());
+        for index in indices {
+            context.check()?;
+            let next = (index + 1 < shape.blocks()).then(|| data.sources(shape.block(index + 1)));
+            fetching(next.unwrap_or_default(), || step(&mut total, shape.block(index), &mut block));
+        }
+        Ok(total)
+    };
+    fold_stripes(shape.blocks(), least_blocks, &fold_stripe, &merge)
 }
 
 /// One parallel pass that gives `visit` each block, with one of `parts`. Brief work stays on the
@@ -72,17 +100,16 @@ pub(super) fn visit_blocks<P: Send, R: Send>(
     visit: impl Fn(&Block, P) -> R + Sync,
 ) -> Result<Vec<R>> {
     let shape = data.shape();
-    let visit = |(index, part): (usize, P)| {
+    let visit = |block: &mut Block, (index, part): (usize, P)| {
         context.check()?;
-        Block::with_spare(|block| {
-            data.fill(&Rows::Run(shape.block(index)), block);
-            Ok(visit(block, part))
-        })
+        data.fill(&Rows::Run(shape.block(index)), block);
+        Ok(visit(block, part))
     };
     if shape.blocks() <= 1 || context.is_brief() {
-        return parts.enumerate().map(visit).collect();
+        let mut block = Block::default();
+        return parts.enumerate().map(|part| visit(&mut block, part)).collect();
     }
-    parts.collect::<Vec<_>>().into_par_iter().enumerate().map(visit).collect()
+    parts.collect::<Vec<_>>().into_par_iter().enumerate().map_init(Block::default, visit).collect()
 }
 
 /// One pass that writes `outputs` numbers for each row.

@@ -123,19 +123,24 @@ impl Blocks for Subset<'_> {
     }
 
     fn sources(&self, run: Range<usize>) -> Vec<&[f64]> {
-        match self.rows.slice(run) {
-            Rows::Run(run) => self.source.sources(run),
-            // Most of a stretch, as in a fold, takes every cache line of it.
-            Rows::Picked(picked @ &[first, .., last])
-                if first < last && ((last - first) as usize) < 2 * picked.len() =>
-            {
-                self.source.sources(first as usize..last as usize)
-            }
-            Rows::Picked(_) => Vec::new(),
-        }
+        sources_of(self.source, self.rows.slice(run))
     }
 
     fn fill_unscaled(&self, rows: &Rows<'_>, high: &mut Block, low: &mut Block) {
         self.source.fill_unscaled(&self.rows.select(rows, &mut Vec::new()), high, low);
+    }
+}
+
+/// [`Blocks::sources`] for any choice of rows.
+pub(super) fn sources_of<'a>(source: &'a dyn Blocks, rows: Rows<'_>) -> Vec<&'a [f64]> {
+    match rows {
+        Rows::Run(run) => source.sources(run),
+        // Most of a stretch, as in a fold, takes every cache line of it.
+        Rows::Picked(picked @ &[first, .., last])
+            if first < last && ((last - first) as usize) < 2 * picked.len() =>
+        {
+            source.sources(first as usize..last as usize)
+        }
+        Rows::Picked(_) => Vec::new(),
     }
 }

@@ -164,8 +164,7 @@ impl Member {
         mut out: ArrayViewMut3<'_, f64>,
         context: &Context,
     ) {
-        let mut typical = Block::default();
-        typical.reset(block.rows(), block.width());
+        let mut typical = Block::new(block.rows(), block.width());
         for (feature, &value) in self.features.typical.iter().enumerate() {
             typical.column_mut(feature).fill(value);
         }

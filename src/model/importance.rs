@@ -98,11 +98,8 @@ impl Member {
         context: &Context,
     ) -> impl Fn(Vec<Range<usize>>) -> Result<Vec<Change>> {
         let encoded = Encoded::new(&self.features, frame);
-        let [own, others] = [rows, &[&rows[1..], &rows[..1]].concat()].map(|rows| {
-            let mut block = Block::default();
-            encoded.fill(&Rows::Picked(rows), &mut block);
-            block
-        });
+        let [own, others] = [rows, &[&rows[1..], &rows[..1]].concat()]
+            .map(|rows| encoded.block(&Rows::Picked(rows)));
         let outputs = |block: &Block| {
             let mut out = Array2::zeros((block.rows(), self.learner.outputs()));
             self.learner.predict(block, out.view_mut());

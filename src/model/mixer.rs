@@ -17,8 +17,7 @@ impl<'a> Mixer<'a> {
     /// Starts as the first source. Both have the same shape.
     pub fn new(sources: [&'a Block; 2], groups: &'a Groups) -> Self {
         let features = groups.features();
-        let mut mixed = Block::default();
-        mixed.reset(sources[0].rows(), sources[0].width());
+        let mut mixed = Block::new(sources[0].rows(), sources[0].width());
         mixed.cells_mut().copy_from_slice(sources[0].cells());
         mixed.sparse.clone_from(&sources[0].sparse);
         Self { sources, groups, chosen: vec![0; features.len()], features, mixed }

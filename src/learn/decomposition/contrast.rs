@@ -5,7 +5,7 @@ use std::f64::consts::LN_2;
 use ndarray::{Array1, Array2, ArrayView2};
 use pulp::Simd;
 
-use super::{product, with_projected};
+use super::{product, project};
 use crate::{
     compute::Context,
     learn::{
@@ -20,8 +20,6 @@ const GAUSSIAN_CONTRAST: f64 = 0.374_567_207_491_438;
 /// The standard deviation of ln cosh y − 0.3029 y² for a standard normal y, which is the noise that
 /// one row adds to the contrast of a whitened Gaussian.
 const CONTRAST_NOISE: f64 = 0.08;
-/// A product of this many factors from 1 to 2 cannot overflow.
-const STRETCH: usize = 512;
 
 /// Rows as `whitening` × (x − `means`), which are uncorrelated with variance 1.
 #[derive(Clone, Copy)]
@@ -67,18 +65,10 @@ impl Whitened<'_> {
             products: Array2::zeros((count, count)),
         };
         let step = |sums: &mut Sums, block: &Block, _| {
-            with_projected(block, self.means, unmixing.view(), |sources| {
-                Block::with_spare(|slopes| {
-                    slopes.reset(block.rows(), count);
-                    dispatch!(add_contrasts(sources, block, slopes.cells_mut(), sums));
-                    add_products(
-                        slopes.cells(),
-                        sources.cells(),
-                        block.stride(),
-                        sums.products.view_mut(),
-                    );
-                });
-            });
+            let sources = project(block, self.means, unmixing.view());
+            let mut slopes = Block::new(block.rows(), count);
+            dispatch!(add_contrasts(&sources, block, slopes.cells_mut(), sums));
+            add_products(slopes.cells(), sources.cells(), block.stride(), sums.products.view_mut());
         };
         let sums = fold_blocks(self.data, context, start, step, |ours, theirs| {
             ours.weight += theirs.weight;
@@ -113,34 +103,19 @@ fn add_contrasts<S: Simd>(
     sums.weight += weight;
     for (source, slopes) in slopes.chunks_exact_mut(sources.stride()).enumerate() {
         let (mut contrast, mut squares) = (zero, zero);
-        let rows = sources.column(source).chunks(STRETCH).zip(block.weights().chunks(STRETCH));
-        for ((values, weights), slopes) in rows.zip(slopes.chunks_mut(STRETCH)) {
-            // Short loops let the processor overlap more of their steps.
-            for (y, e) in values.chunks_exact(lanes).zip(slopes.chunks_exact_mut(lanes)) {
-                (Lanes::<f64, S>::load(simd, y).abs() * -2.0).exp().store(e);
-            }
-            let exponentials = slopes.chunks_exact(lanes).zip(weights.chunks_exact(lanes));
-            if block.weighted {
-                for (e, w) in exponentials {
-                    contrast = Lanes::load(simd, e).ln_1p().mul_add(Lanes::load(simd, w), contrast);
-                }
-            } else {
-                // One logarithm then serves all rows. The padding's weight of 0 leaves it out.
-                let mut factors = one;
-                for (e, w) in exponentials {
-                    factors = factors * Lanes::load(simd, e).mul_add(Lanes::load(simd, w), one);
-                }
-                contrast = contrast + factors.ln();
-            }
-            let rows = values.chunks_exact(lanes).zip(weights.chunks_exact(lanes));
-            for ((y, w), slope) in rows.zip(slopes.chunks_exact_mut(lanes)) {
-                let (y, w) = (Lanes::<f64, S>::load(simd, y), Lanes::load(simd, w));
-                let e = Lanes::load(simd, slope);
-                let size = (one - e) / (one + e);
-                contrast = y.abs().mul_add(w, contrast);
-                squares = (size * w).mul_add(size, squares);
-                (y.if_less(zero, -size, size) * w).store(slope);
-            }
+        let values = sources.column(source).chunks_exact(lanes);
+        // Two short loops let the processor overlap more of their steps than one long one.
+        for (y, e) in values.clone().zip(slopes.chunks_exact_mut(lanes)) {
+            (Lanes::<f64, S>::load(simd, y).abs() * -2.0).exp().store(e);
+        }
+        let rows = values.zip(block.weights().chunks_exact(lanes));
+        for ((y, w), slope) in rows.zip(slopes.chunks_exact_mut(lanes)) {
+            let (y, w) = (Lanes::<f64, S>::load(simd, y), Lanes::load(simd, w));
+            let e = Lanes::load(simd, slope);
+            let size = (one - e) / (one + e);
+            contrast = (y.abs() + e.ln_1p()).mul_add(w, contrast);
+            squares = (size * w).mul_add(size, squares);
+            (y.if_less(zero, -size, size) * w).store(slope);
         }
         sums.contrasts[[source, 0]] += contrast.total() - LN_2 * weight;
         sums.contrasts[[source, 1]] += weight - squares.total();

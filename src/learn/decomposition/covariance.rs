@@ -4,10 +4,11 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 
 use super::with_centred;
 use crate::{
-    compute::{Context, Rows, fold},
+    compute::{Context, Rows},
     learn::{
         Block, Blocks,
-        kernels::{Lookahead, mirror_lower, sparse, sum},
+        kernels::{add_combinations, add_products, mirror_lower, sparse, sum},
+        passes::fold_runs,
         survey::{Spread, Survey},
     },
     problem::Result,
@@ -34,21 +35,21 @@ pub fn covariance(data: &dyn Blocks, context: &Context) -> Result<(Survey, Array
     if shape.rows == 0 || width == 0 {
         return Ok((Survey::of(data, context)?, Array2::zeros((width, width))));
     }
-    let mut origin = Block::with_spare(|block| {
-        data.fill_packed(&Rows::Run(shape.block(0)), block);
-        origin(&Survey::of_block(block))
-    });
+    let mut first = Block::default();
+    data.fill_packed(&Rows::Run(shape.block(0)), &mut first);
+    let mut origin = origin(&Survey::of_block(&first));
     let start = || Sums {
         weight: 0.0,
         values: Array1::zeros(width),
         products: Array2::zeros((width, width)),
     };
-    let step = |sums: &mut Sums, index: usize| {
-        let mut ahead = Lookahead::after(data, index);
-        ahead.pace(origin.len() / 2);
-        Block::with_spare(|block| {
-            data.fill_packed(&Rows::Run(shape.block(index)), block);
-            with_centred(block, &origin, |centred| sums.add(block, centred.cells(), &mut ahead));
+    let step = |sums: &mut Sums, rows, block: &mut Block| {
+        data.fill_packed(&Rows::Run(rows), block);
+        sums.weight += sum(block.weights());
+        let (values, products) =
+            (sums.values.as_slice_mut().expect("contiguous"), sums.products.view_mut());
+        with_centred(block, &origin, |centred| {
+            sparse::add_moments(block, centred.cells(), values, products)
         });
     };
     let merge = |ours: &mut Sums, theirs: Sums| {
@@ -59,7 +60,7 @@ pub fn covariance(data: &dyn Blocks, context: &Context) -> Result<(Survey, Array
     // Packed levels make a block cheap beside an accumulator.
     let least = shape.blocks_per_stripe() * if data.packed_levels() > 0 { 4 } else { 1 };
     let Sums { weight, values, mut products } =
-        fold(context, shape.blocks(), least, start, step, merge)?;
+        fold_runs(data, context, least, start, step, merge)?;
     let offsets = values / weight;
     mirror_lower(products.view_mut());
     products
@@ -75,20 +76,12 @@ pub fn covariance(data: &dyn Blocks, context: &Context) -> Result<(Survey, Array
         is_plain.then_some(Spread { mean, variance, min: f64::MIN, max: f64::MAX })
     };
     // Only a pass of its own tells constants from rounding, and finds values that are out of range.
+    // Making that pass every time would take the benchmark's `pca` 1.8 times as long.
     let survey = match (0..width).map(spread).collect() {
         Some(columns) => Survey { weight, columns },
         None => Survey::of(data, context)?,
     };
     Ok((survey, products))
-}
-
-impl Sums {
-    /// `cells` are the block's columns less the origin. Packed levels follow them.
-    fn add(&mut self, block: &Block, cells: &[f64], ahead: &mut Lookahead<'_>) {
-        self.weight += sum(block.weights());
-        let values = self.values.as_slice_mut().expect("contiguous");
-        sparse::add_moments(block, cells, values, self.products.view_mut(), ahead);
-    }
 }
 
 /// `directions` × the covariance.
@@ -99,28 +92,19 @@ pub fn times_covariance(
     context: &Context,
 ) -> Result<Array2<f64>> {
     let (shape, origin, count) = (data.shape(), origin(survey), directions.nrows());
-    let add = |total: &mut Array2<f64>, block: &Block, cells: &[f64], ahead: &mut Lookahead<'_>| {
-        Block::with_spare(|scores| {
-            scores.reset(block.rows(), count);
-            let (scores, stride) = (scores.cells_mut(), block.stride());
-            scores.fill(0.0);
-            ahead.add_combinations(cells, stride, directions, scores);
-            for scores in scores.chunks_exact_mut(stride).filter(|_| block.weighted) {
+    let step = |total: &mut Array2<f64>, rows, block: &mut Block| {
+        data.fill(&Rows::Run(rows), block);
+        let (stride, mut scores) = (block.stride(), Block::new(block.rows(), count));
+        with_centred(block, &origin, |centred| {
+            add_combinations(centred.cells(), stride, directions, scores.cells_mut());
+            for scores in scores.cells_mut().chunks_exact_mut(stride).filter(|_| block.weighted) {
                 scores.iter_mut().zip(block.weights()).for_each(|(score, weight)| *score *= weight);
             }
-            ahead.add_products(cells, scores, stride, total.view_mut());
-        });
-    };
-    let step = |total: &mut Array2<f64>, index: usize| {
-        let mut ahead = Lookahead::after(data, index);
-        ahead.pace(2 * count);
-        Block::with_spare(|block| {
-            data.fill(&Rows::Run(shape.block(index)), block);
-            with_centred(block, &origin, |centred| add(total, block, centred.cells(), &mut ahead));
+            add_products(centred.cells(), scores.cells(), stride, total.view_mut());
         });
     };
     let start = || Array2::zeros((shape.dense, count));
-    let total = fold(context, shape.blocks(), 4, start, step, |ours, theirs| *ours += &theirs)?;
+    let total = fold_runs(data, context, 4, start, step, |ours, theirs| *ours += &theirs)?;
     let offsets = Array1::from(survey.means()) - ArrayView1::from(&origin);
     let along = directions.dot(&offsets);
     let entry = |(i, j): (usize, usize)| total[[j, i]] / survey.weight - along[i] * offsets[j];

@@ -6,7 +6,7 @@ use super::{
     Fitted, USUAL_COMPONENTS,
     axes::{self, Axes, principal_axes},
     contrast::{Sources, Whitened},
-    product, with_projected,
+    product, project,
 };
 use crate::{
     compute::Context,
@@ -74,9 +74,8 @@ impl Algorithm for Ica {
         let rows = Whitened { data, means: &means, whitening: whitening.view() };
         let descent = if is_reduced(data.shape(), count) {
             let write = |block: &Block, mut out: ArrayViewMut2<'_, f64>| {
-                with_projected(block, &means, whitening.view(), |white| {
-                    out.slice_mut(s![.., ..count]).assign(&white.view());
-                });
+                out.slice_mut(s![.., ..count])
+                    .assign(&project(block, &means, whitening.view()).view());
                 out.column_mut(count).assign(&ArrayView1::from(&block.weights()[..block.rows()]));
             };
             let cells = map_blocks(data, context, count + 1, &write)?;
@@ -106,6 +105,7 @@ impl Algorithm for Ica {
 }
 
 /// Whether the whitened rows are so much narrower than the features that they are worth keeping.
+/// Without that the benchmark's `ica-wide` takes 2.6 times as long.
 fn is_reduced(shape: Shape, count: usize) -> bool {
     shape.dense >= 8 * count
 }

@@ -96,9 +96,7 @@ impl Predictor for Fitted {
     }
 
     fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
-        with_projected(block, &self.means, self.loadings(), |projected| {
-            out.assign(&projected.view())
-        });
+        out.assign(&project(block, &self.means, self.loadings()).view());
     }
 
     fn check(&self, shape: Shape) -> Result<()> {
@@ -124,28 +122,18 @@ fn with_centred<R>(block: &Block, means: &[f64], work: impl FnOnce(&Block) -> R)
     if means.iter().all(|&mean| mean == 0.0) {
         return work(block);
     }
-    Block::with_spare(|centred| {
-        centred.reset(block.rows(), block.width());
-        dispatch!(kernel(block, means, centred));
-        work(centred)
-    })
+    let mut centred = Block::new(block.rows(), block.width());
+    dispatch!(kernel(block, means, &mut centred));
+    work(&centred)
 }
 
-/// Lends `work` a block with a column for each row of `loadings`: `loadings` × (x − `means`).
-fn with_projected<R>(
-    block: &Block,
-    means: &[f64],
-    loadings: ArrayView2<'_, f64>,
-    work: impl FnOnce(&mut Block) -> R,
-) -> R {
-    Block::with_spare(|out| {
-        out.reset(block.rows(), loadings.nrows());
-        out.cells_mut().fill(0.0);
-        with_centred(block, means, |centred| {
-            add_combinations(centred.cells(), block.stride(), loadings, out.cells_mut());
-        });
-        work(out)
-    })
+/// A block with a column for each row of `loadings`: `loadings` × (x − `means`).
+fn project(block: &Block, means: &[f64], loadings: ArrayView2<'_, f64>) -> Block {
+    let mut out = Block::new(block.rows(), loadings.nrows());
+    with_centred(block, means, |centred| {
+        add_combinations(centred.cells(), block.stride(), loadings, out.cells_mut());
+    });
+    out
 }
 
 fn product(left: ArrayView2<'_, f64>, right: ArrayView2<'_, f64>) -> Array2<f64> {

@@ -71,16 +71,6 @@ impl Cholesky {
         self.0.L().nrows()
     }
 
-    /// L, with zeros above the diagonal.
-    pub fn lower(&self) -> Array2<f64> {
-        to_array(self.0.L())
-    }
-
-    /// The diagonal of L. The determinant of A is the square of its product.
-    pub fn diagonal(&self) -> impl Iterator<Item = f64> {
-        self.0.L().diagonal().column_vector().iter().copied()
-    }
-
     /// Replaces B by L⁻¹B.
     pub fn solve_lower(&self, columns: ArrayViewMut2<'_, f64>) {
         solve_lower_triangular_in_place(self.0.L(), borrow_mut(columns), Par::Seq);

@@ -1,17 +1,22 @@
 //! Dot products between the columns of blocks, each of `stride` values, a multiple of
 //! [`Block::LANES`]. Reading them in place, in register tiles, is quicker at these shapes than a
-//! general product, which first repacks its operands.
+//! general product, which first repacks its operands: with `faer`'s, the benchmark's `linear`
+//! takes 1.46 times as long, and `softmax` 1.22.
 
 use ndarray::{ArrayView2, ArrayViewMut2};
 use pulp::Simd;
 
-use super::{Lookahead, algebra::add_lower_product, dispatch};
-use crate::learn::Block;
+use super::{
+    algebra::add_lower_product,
+    dispatch,
+    prefetch::{LOOKAHEAD, Lookahead},
+};
+use crate::learn::{Block, aligned::zeros};
 
 /// From this many columns, repacking pays for itself.
 const WIDE: usize = 160;
 
-const MOST_TILE_ROWS: usize = 5;
+/// Against one column, a tile has this many rows, so that its sums hide their latency.
 const TALL: usize = 6;
 
 /// Adds Σ wᵣ xᵣᵢ xᵣⱼ to `out[[i, j]]` for j ≤ i. Entries above the diagonal become meaningless:
@@ -22,7 +27,22 @@ pub fn add_gram(
     weights: Option<&[f64]>,
     out: ArrayViewMut2<'_, f64>,
 ) {
-    Lookahead::default().add_gram(cells, stride, weights, out);
+    #[inline(always)]
+    fn weigh(_: impl Simd, cells: &[f64], weights: &[f64], out: &mut [f64]) {
+        for (column, out) in cells.chunks(weights.len()).zip(out.chunks_mut(weights.len())) {
+            out.iter_mut().zip(column).zip(weights).for_each(|((out, x), w)| *out = x * w);
+        }
+    }
+    let (columns, mut weighted) = (out.nrows(), zeros(weights.map_or(0, |_| cells.len())));
+    let left = weights.map_or(cells, |weights| {
+        dispatch!(weigh(cells, &weights[..stride], &mut weighted));
+        &weighted
+    });
+    if columns < WIDE {
+        return Products { left, right: cells, stride, lower: true, out }.add();
+    }
+    let view = |cells| ArrayView2::from_shape((columns, stride), cells).expect("columns");
+    add_lower_product(out, view(left), view(cells).t());
 }
 
 /// Copies the lower triangle of a square matrix over the upper one.
@@ -36,131 +56,68 @@ pub fn mirror_lower(mut matrix: ArrayViewMut2<'_, f64>) {
 
 /// Adds the dot product of `left`'s column i and `right`'s column j to `out[[i, j]]`.
 pub fn add_products(left: &[f64], right: &[f64], stride: usize, out: ArrayViewMut2<'_, f64>) {
-    Lookahead::default().add_products(left, right, stride, out);
+    Products { left, right, stride, lower: false, out }.add();
 }
 
-/// The same products, which also fetch ahead.
-impl Lookahead<'_> {
-    pub fn add_gram(
-        &mut self,
-        cells: &[f64],
-        stride: usize,
-        weights: Option<&[f64]>,
-        out: ArrayViewMut2<'_, f64>,
-    ) {
-        if cells.is_empty() {
-            return;
-        }
-        Block::with_spare(|scratch| {
-            let columns = out.nrows();
-            let copied = if columns < WIDE { MOST_TILE_ROWS } else { columns };
-            scratch.reset(stride, weights.map_or(0, |_| copied));
-            let scratch = scratch.cells_mut();
-            let mut weighing =
-                weights.map(|weights| Weighing { weights: &weights[..stride], scratch });
-            if columns < WIDE {
-                let job =
-                    Products { left: cells, right: cells, stride, lower: true, out, ahead: self };
-                return dispatch!(products(job, weighing));
-            }
-            let view = |cells| ArrayView2::from_shape((columns, stride), cells).expect("columns");
-            let left = weighing.as_mut().map_or(cells, |weighing| weighing.apply(cells));
-            add_lower_product(out, view(left), view(cells).t());
-        });
-    }
-
-    pub fn add_products(
-        &mut self,
-        left: &[f64],
-        right: &[f64],
-        stride: usize,
-        out: ArrayViewMut2<'_, f64>,
-    ) {
-        let job = Products { left, right, stride, lower: false, out, ahead: self };
-        dispatch!(products(job, None))
-    }
-}
-
-struct Weighing<'a> {
-    weights: &'a [f64],
-    scratch: &'a mut [f64],
-}
-
-impl Weighing<'_> {
-    #[inline(always)]
-    fn apply(&mut self, cells: &[f64]) -> &[f64] {
-        let stride = self.weights.len();
-        for (column, out) in cells.chunks(stride).zip(self.scratch.chunks_mut(stride)) {
-            for ((out, x), weight) in out.iter_mut().zip(column).zip(self.weights) {
-                *out = x * weight;
-            }
-        }
-        &self.scratch[..cells.len()]
-    }
-}
-
-struct Products<'a, 'b, 'c> {
+struct Products<'a, 'b> {
     left: &'a [f64],
     right: &'a [f64],
     stride: usize,
     lower: bool,
     out: ArrayViewMut2<'b, f64>,
-    ahead: &'a mut Lookahead<'c>,
 }
 
-#[inline(always)]
-fn products<S: Simd>(simd: S, mut job: Products<'_, '_, '_>, weighing: Option<Weighing<'_>>) {
-    assert!(job.stride.is_multiple_of(Block::LANES));
-    // The sums, one tile of the left and one column of the right fill the registers.
-    if S::REGISTER_COUNT >= 32 {
-        job.run::<S, MOST_TILE_ROWS, 5>(simd, weighing);
-    } else {
-        job.run::<S, 3, 4>(simd, weighing);
+impl Products<'_, '_> {
+    fn add(mut self) {
+        #[inline(always)]
+        fn kernel<S: Simd>(simd: S, job: &mut Products<'_, '_>, ahead: &mut Lookahead) {
+            // The sums, one tile of the left and one column of the right fill the registers.
+            if S::REGISTER_COUNT >= 32 {
+                job.run::<S, 5, 5>(simd, ahead)
+            } else {
+                job.run::<S, 3, 4>(simd, ahead)
+            }
+        }
+        assert!(self.stride.is_multiple_of(Block::LANES));
+        LOOKAHEAD.with_borrow_mut(|ahead| dispatch!(kernel(&mut self, ahead)));
     }
-}
 
-impl Products<'_, '_, '_> {
     #[inline(always)]
-    fn run<S: Simd, const M: usize, const N: usize>(
-        &mut self,
-        simd: S,
-        mut weighing: Option<Weighing<'_>>,
-    ) {
+    fn run<S: Simd, const M: usize, const N: usize>(&mut self, simd: S, ahead: &mut Lookahead) {
         let (rows, mut row) = (self.out.nrows(), 0);
-        // Against one column, a taller tile has enough sums to hide their latency.
         while self.out.ncols() == 1 && row + TALL <= rows {
-            self.tile::<S, TALL, 1>(simd, &self.left[row * self.stride..], row, 0);
+            self.tile::<S, TALL, 1>(simd, ahead, row, 0);
             row += TALL;
         }
-        while row < rows {
-            // The odd rows come first, where a triangle is narrowest.
-            let height = if (rows - row).is_multiple_of(M) { M } else { 1 };
-            let mut left = &self.left[row * self.stride..][..height * self.stride];
-            if let Some(weighing) = &mut weighing {
-                left = weighing.apply(left);
-            }
-            match height {
-                1 => self.band::<S, 1, N>(simd, left, row),
-                _ => self.band::<S, M, N>(simd, left, row),
-            }
-            row += height;
+        // The odd rows come first, where a triangle is narrowest.
+        let odd = row + (rows - row) % M;
+        for row in row..odd {
+            self.band::<S, 1, N>(simd, ahead, row);
+        }
+        for row in (odd..rows).step_by(M) {
+            self.band::<S, M, N>(simd, ahead, row);
         }
     }
 
     #[inline(always)]
-    fn band<S: Simd, const M: usize, const N: usize>(&mut self, simd: S, left: &[f64], row: usize) {
+    fn band<S: Simd, const M: usize, const N: usize>(
+        &mut self,
+        simd: S,
+        ahead: &mut Lookahead,
+        row: usize,
+    ) {
         let columns = if self.lower { row + M } else { self.out.ncols() };
         let mut column = 0;
         while column + N <= columns {
-            self.tile::<S, M, N>(simd, left, row, column);
+            self.tile::<S, M, N>(simd, ahead, row, column);
             column += N;
         }
         while column + 2 <= columns {
-            self.tile::<S, M, 2>(simd, left, row, column);
+            self.tile::<S, M, 2>(simd, ahead, row, column);
             column += 2;
         }
         if column < columns {
-            self.tile::<S, M, 1>(simd, left, row, column);
+            self.tile::<S, M, 1>(simd, ahead, row, column);
         }
     }
 
@@ -168,13 +125,13 @@ impl Products<'_, '_, '_> {
     fn tile<S: Simd, const M: usize, const N: usize>(
         &mut self,
         simd: S,
-        left: &[f64],
+        ahead: &mut Lookahead,
         row: usize,
         column: usize,
     ) {
         let (stride, count) = (self.stride, S::F64_LANES);
-        let mut coming = self.ahead.stream(stride / count, M * N * count);
-        let left = vectors::<S, M>(left, stride);
+        let mut coming = ahead.stream(stride / count, M * N * count);
+        let left = vectors::<S, M>(&self.left[row * stride..], stride);
         let right = vectors::<S, N>(&self.right[column * stride..], stride);
         let mut sums = [[simd.splat_f64s(0.0); N]; M];
         for at in 0..stride / count {

@@ -5,7 +5,7 @@ mod distances;
 mod elementary;
 mod gram;
 mod lanes;
-mod lookahead;
+mod prefetch;
 pub(super) mod product;
 mod slices;
 pub(super) mod sparse;
@@ -19,7 +19,7 @@ pub use algebra::{
 pub use distances::squared_distances;
 pub use gram::{add_gram, add_products, mirror_lower};
 pub use lanes::{Lanes, Real, run};
-pub use lookahead::Lookahead;
+pub use prefetch::{fetching, prefetch};
 pub use product::add_combinations;
 pub use slices::{axpy, dot, exp, ln, sigmoid, sum, tanh};
 

@@ -7,7 +7,10 @@
 use ndarray::ArrayView2;
 use pulp::Simd;
 
-use super::{Lanes, Lookahead, Real, dispatch};
+use super::{
+    Lanes, Real, dispatch,
+    prefetch::{LOOKAHEAD, Lookahead},
+};
 
 /// A product is done in parts of at most these sizes, whose operands stay in the second-level
 /// cache. The rows are a multiple of every tile's.
@@ -51,11 +54,24 @@ pub enum Start<'a, T> {
 /// of `right` and `out` have `width` cells, a multiple of the widest register.
 pub fn product<T: Real + Into<f64>>(
     left: Left<'_, T>,
-    right: (&[T], usize),
+    (right, width): (&[T], usize),
     start: Start<'_, T>,
     out: &mut [T],
 ) {
-    Lookahead::default().product(left, right, start, out);
+    for row in (0..left.rows).step_by(PART_ROWS) {
+        for column in (0..left.columns).step_by(PART_DEPTH) {
+            let left = Left {
+                cells: &left.cells[row * left.steps.0 + column * left.steps.1..],
+                rows: PART_ROWS.min(left.rows - row),
+                columns: PART_DEPTH.min(left.columns - column),
+                steps: left.steps,
+            };
+            let start = if column == 0 { start } else { Start::Output };
+            let part = Part { left, right: &right[column * width..], width, start };
+            LOOKAHEAD
+                .with_borrow_mut(|ahead| dispatch!(strips(part, &mut out[row * width..], ahead)));
+        }
+    }
 }
 
 /// Adds Σⱼ `factors[[k, j]]` × column j of a block's `cells` to column k of `out`.
@@ -65,44 +81,9 @@ pub fn add_combinations(
     factors: ArrayView2<'_, f64>,
     out: &mut [f64],
 ) {
-    Lookahead::default().add_combinations(cells, stride, factors, out);
-}
-
-/// The same products, which also fetch ahead.
-impl Lookahead<'_> {
-    pub fn add_combinations(
-        &mut self,
-        cells: &[f64],
-        stride: usize,
-        factors: ArrayView2<'_, f64>,
-        out: &mut [f64],
-    ) {
-        let factors = factors.as_standard_layout();
-        let left = Left::new(factors.as_slice().expect("standard"), factors.dim(), factors.ncols());
-        self.product(left, (cells, stride), Start::Output, out);
-    }
-
-    pub fn product<T: Real + Into<f64>>(
-        &mut self,
-        left: Left<'_, T>,
-        (right, width): (&[T], usize),
-        start: Start<'_, T>,
-        out: &mut [T],
-    ) {
-        for row in (0..left.rows).step_by(PART_ROWS) {
-            for column in (0..left.columns).step_by(PART_DEPTH) {
-                let left = Left {
-                    cells: &left.cells[row * left.steps.0 + column * left.steps.1..],
-                    rows: PART_ROWS.min(left.rows - row),
-                    columns: PART_DEPTH.min(left.columns - column),
-                    steps: left.steps,
-                };
-                let start = if column == 0 { start } else { Start::Output };
-                let part = Part { left, right: &right[column * width..], width, start };
-                dispatch!(strips(part, &mut out[row * width..], self));
-            }
-        }
-    }
+    let factors = factors.as_standard_layout();
+    let left = Left::new(factors.as_slice().expect("standard"), factors.dim(), factors.ncols());
+    product(left, (cells, stride), Start::Output, out);
 }
 
 #[derive(Clone, Copy)]
@@ -118,7 +99,7 @@ fn strips<T: Real + Into<f64>, S: Simd>(
     simd: S,
     part: Part<'_, T>,
     out: &mut [T],
-    ahead: &mut Lookahead<'_>,
+    ahead: &mut Lookahead,
 ) {
     let mut first = 0;
     while first < part.width {
@@ -139,7 +120,7 @@ fn strip<T: Real + Into<f64>, S: Simd, const R: usize, const V: usize>(
     part: Part<'_, T>,
     first: usize,
     out: &mut [T],
-    ahead: &mut Lookahead<'_>,
+    ahead: &mut Lookahead,
 ) -> usize {
     let mut row = 0;
     while row < part.left.rows {
@@ -161,7 +142,7 @@ fn tile<T: Real + Into<f64>, S: Simd, const R: usize, const V: usize>(
     Part { left, right, width, start }: Part<'_, T>,
     (row, first): (usize, usize),
     out: &mut [T],
-    ahead: &mut Lookahead<'_>,
+    ahead: &mut Lookahead,
 ) -> usize {
     let (count, depth, steps) = (Lanes::<T, S>::COUNT, left.columns, left.steps);
     let mut sums = [[Lanes::<T, S>::splat(simd, 0.0); V]; R];

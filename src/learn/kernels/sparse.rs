@@ -3,7 +3,7 @@
 use ndarray::{ArrayViewMut2, Axis, aview_mut1, s};
 use pulp::Simd;
 
-use super::{Lookahead, add_products, dispatch};
+use super::{add_products, dispatch};
 use crate::learn::Block;
 
 /// Adds the rows' features × `slopes`, shaped features × `count`, to the padded columns of `out`.
@@ -62,11 +62,10 @@ pub fn add_gram(
     weights: Option<&[f64]>,
     mut whole: ArrayViewMut2<'_, f64>,
     skipped: usize,
-    ahead: &mut Lookahead<'_>,
 ) {
     let stride = block.stride();
     let (side, first) = (whole.nrows(), skipped + cells.len() / stride);
-    ahead.add_gram(cells, stride, weights, whole.slice_mut(s![skipped..first, skipped..first]));
+    super::add_gram(cells, stride, weights, whole.slice_mut(s![skipped..first, skipped..first]));
     if first == side {
         return;
     }
@@ -90,7 +89,6 @@ pub fn add_moments(
     cells: &[f64],
     sums: &mut [f64],
     products: ArrayViewMut2<'_, f64>,
-    ahead: &mut Lookahead<'_>,
 ) {
     let (stride, weights) = (block.stride(), block.weights());
     let (dense, levels) = sums.split_at_mut(cells.len() / stride);
@@ -98,7 +96,7 @@ pub fn add_moments(
     if !levels.is_empty() {
         add_transposed(block, weights, 1, levels);
     }
-    add_gram(block, cells, block.weighted.then_some(weights), products, 0, ahead);
+    add_gram(block, cells, block.weighted.then_some(weights), products, 0);
 }
 
 #[inline(always)]
@@ -106,29 +104,16 @@ fn add_multiple(factor: f64, values: &[f64], out: &mut [f64]) {
     out.iter_mut().zip(values).for_each(|(out, value)| *out += factor * value);
 }
 
-/// Σ values × `dense[indices]`, in four sums so that the loads overlap.
+/// Σ values × `dense[indices]`.
 #[inline(always)]
 pub fn dot(indices: &[u32], values: &[f64], dense: &[f64]) -> f64 {
-    let term = |index: u32, value: f64| dense[index as usize] * value;
-    let ((indices, last_indices), (values, last_values)) =
-        (indices.as_chunks::<4>(), values.as_chunks::<4>());
-    let mut sums = [0.0; 4];
-    for (indices, values) in indices.iter().zip(values) {
-        (0..4).for_each(|lane| sums[lane] += term(indices[lane], values[lane]));
-    }
-    let last: f64 = last_indices.iter().zip(last_values).map(|(&i, &value)| term(i, value)).sum();
-    (sums[0] + sums[1]) + (sums[2] + sums[3]) + last
+    indices.iter().zip(values).map(|(&index, value)| dense[index as usize] * value).sum()
 }
 
 /// `dense[indices]` += `factor` × values.
 #[inline(always)]
 pub fn scatter(factor: f64, indices: &[u32], values: &[f64], dense: &mut [f64]) {
-    let ((indices, last_indices), (values, last_values)) =
-        (indices.as_chunks::<4>(), values.as_chunks::<4>());
-    for (&indices, &values) in indices.iter().zip(values) {
-        (0..4).for_each(|lane| dense[indices[lane] as usize] += factor * values[lane]);
-    }
-    for (&index, value) in last_indices.iter().zip(last_values) {
+    for (&index, value) in indices.iter().zip(values) {
         dense[index as usize] += factor * value;
     }
 }

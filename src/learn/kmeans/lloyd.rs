@@ -3,7 +3,10 @@
 //! Two savings leave the result as it is. A row is looked at only once its margin is used up,
 //! and only the rows that change cluster change the sums.
 
-use std::sync::{Mutex, PoisonError};
+use std::{
+    ops::Range,
+    sync::{Mutex, PoisonError},
+};
 
 use super::{
     margins::{drifts, narrow_margins},
@@ -11,11 +14,8 @@ use super::{
     tally::{Cluster, Tally, count_rows, move_rows},
 };
 use crate::{
-    compute::{Context, Point, Rows, fold},
-    learn::{
-        Block, Blocks,
-        kernels::{Lookahead, dispatch},
-    },
+    compute::{Context, Point, Rows},
+    learn::{Block, Blocks, kernels::dispatch, passes::fold_runs},
     problem::Result,
 };
 
@@ -100,29 +100,26 @@ pub fn run(
 }
 
 impl Lloyd<'_> {
-    /// Folds over the blocks, lending `step` the position and the assignment of each.
-    fn pass(&self, step: impl Fn(&mut Tally, usize, &mut Assignment) + Sync) -> Result<Tally> {
-        let (shape, k) = (self.data.shape(), self.centres.len() / self.width);
-        let step = |tally: &mut Tally, index: usize| {
-            let mut known = self.assignments[index].lock().unwrap_or_else(PoisonError::into_inner);
-            step(tally, index, &mut known);
+    /// Folds over the blocks, lending `step` the rows of each, their assignment and a block to fill.
+    fn pass(
+        &self,
+        step: impl Fn(&mut Tally, Range<usize>, &mut Assignment, &mut Block) + Sync,
+    ) -> Result<Tally> {
+        let (length, k) = (self.data.shape().block_rows(), self.centres.len() / self.width);
+        let step = |tally: &mut Tally, rows: Range<usize>, block: &mut Block| {
+            let known = self.assignments[rows.start / length].lock();
+            step(tally, rows, &mut known.unwrap_or_else(PoisonError::into_inner), block);
         };
-        let least_per_stripe = (8 * k).div_ceil(shape.block_rows());
         let start = || Tally::new(k, self.width);
-        fold(self.context, shape.blocks(), least_per_stripe, start, step, Tally::merge)
+        fold_runs(self.data, self.context, (8 * k).div_ceil(length), start, step, Tally::merge)
     }
 
     fn count_all(&mut self) -> Result<()> {
         let screen = Screen::new(&self.centres, self.width);
-        self.tally = self.pass(|tally, index, known| {
-            Block::with_spare(|block| {
-                let rows = self.data.shape().block(index);
-                self.data.fill(&Rows::Run(rows.clone()), block);
-                let mut ahead = Lookahead::after(self.data, index);
-                ahead.pace(self.centres.len() / self.width);
-                screen.assign(block, ahead, known);
-                dispatch!(count_rows(block, rows.start, &known.labels, &self.centres, tally));
-            });
+        self.tally = self.pass(|tally, rows, known, block| {
+            self.data.fill(&Rows::Run(rows.clone()), block);
+            screen.assign(block, known);
+            dispatch!(count_rows(block, rows.start, &known.labels, &self.centres, tally));
         })?;
         self.unit = screen.unit;
         self.counted = (self.tally.inertia, self.tally.clusters.clone());
@@ -153,28 +150,17 @@ impl Lloyd<'_> {
         // Both factors err towards looking at a row.
         let kept = (screen.unit / self.unit * (1.0 - 1e-6)) as f32;
         let drifts = drifts(shifts, screen.unit * (1.0 + 1e-6));
-        let change = self.pass(|tally, index, known| {
-            let rows = self.data.shape().block(index);
+        let change = self.pass(|tally, rows, known, block| {
             let doubtful = narrow_margins(known, rows.clone(), kept, &drifts);
-            let (count, k) = (doubtful.len(), shifts.len());
-            if count == 0 {
+            if doubtful.is_empty() {
                 return;
             }
-            // Reading a row of a run costs as much as 30 distances, and picking it as much as 40.
-            let picks = count * (40 + k) < rows.len() * (30 + k);
-            let chosen = if picks { Rows::Picked(&doubtful) } else { Rows::Run(rows.clone()) };
-            let mut ahead = Lookahead::default();
-            if 8 * count > rows.len() {
-                ahead = Lookahead::after(self.data, index);
-                ahead.pace(k * chosen.len() / rows.len());
-            }
-            Block::with_spare(|block| {
-                self.data.fill(&chosen, block);
-                let mut found = Assignment::default();
-                screen.assign(block, ahead, &mut found);
-                let (before, moved) = known.update(&chosen, rows.start, &found);
-                dispatch!(move_rows(block, &moved, [&before, &found.labels], &self.centres, tally));
-            });
+
+            self.data.fill(&Rows::Picked(&doubtful), block);
+            let mut found = Assignment::default();
+            screen.assign(block, &mut found);
+            let (before, moved) = known.update(&doubtful, rows.start, &found);
+            dispatch!(move_rows(block, &moved, [&before, &found.labels], &self.centres, tally));
         })?;
         self.unit = screen.unit;
         self.tally.merge(change);
@@ -206,10 +192,7 @@ impl Lloyd<'_> {
     fn fill_empty_clusters(&mut self, donors: &[u32]) -> bool {
         let clusters = self.centres.chunks_exact_mut(self.width).zip(&self.tally.clusters);
         for ((centre, _), donor) in clusters.filter(|(_, cluster)| cluster.rows == 0).zip(donors) {
-            Block::with_spare(|block| {
-                self.data.fill(&Rows::Picked(&[*donor]), block);
-                read_row(block, 0, centre);
-            });
+            read_row(&self.data.block(&Rows::Picked(&[*donor])), 0, centre);
         }
         !donors.is_empty()
     }

@@ -1,36 +1,23 @@
 //! Hamerly's bound: a row keeps its cluster while the centres have moved less than its margin.
+//! Without it the benchmark's `kmeans-categories` takes 1.5 times as long.
 
 use std::ops::Range;
 
 use super::nearest::{Assignment, is_clear};
-use crate::compute::Rows;
 
 impl Assignment {
     /// Takes what was `found` for some rows of the block that starts at `first`. Returns their
     /// labels until now, and the places among them of those that have changed.
-    pub fn update(
-        &mut self,
-        rows: &Rows<'_>,
-        first: usize,
-        found: &Self,
-    ) -> (Vec<u16>, Vec<usize>) {
-        let before = match rows {
-            Rows::Run(_) => {
-                self.margins.copy_from_slice(&found.margins);
-                std::mem::replace(&mut self.labels, found.labels.clone())
-            }
-            Rows::Picked(rows) => {
-                let news = rows.iter().zip(&found.labels).zip(&found.margins);
-                let update = |((&row, &label), &margin): ((&u32, &u16), &f32)| {
-                    self.margins[row as usize - first] = margin;
-                    std::mem::replace(&mut self.labels[row as usize - first], label)
-                };
-                news.map(update).collect()
-            }
+    pub fn update(&mut self, rows: &[u32], first: usize, found: &Self) -> (Vec<u16>, Vec<usize>) {
+        let news = rows.iter().zip(&found.labels).zip(&found.margins);
+        let update = |((&row, &label), &margin): ((&u32, &u16), &f32)| {
+            self.margins[row as usize - first] = margin;
+            std::mem::replace(&mut self.labels[row as usize - first], label)
         };
+        let before: Vec<u16> = news.map(update).collect();
         // A branch on each row would often be mispredicted.
         let (mut moved, mut count) = (vec![0; rows.len()], 0);
-        for (place, (old, new)) in before.iter().zip(&found.labels).take(rows.len()).enumerate() {
+        for (place, (old, new)) in before.iter().zip(&found.labels).enumerate() {
             moved[count] = place;
             count += usize::from(old != new);
         }

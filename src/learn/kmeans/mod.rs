@@ -23,7 +23,6 @@ use self::{
 use super::{
     About, Algorithm, Block, Clusters, Encoding, Fit, Loss, Packed, Parameters, Predictor, RowPlot,
     Score, Shape, Task, Training,
-    kernels::Lookahead,
     parameters::{Allowed::*, parameters},
     survey::{Sample, Survey, check_array, least_of},
 };
@@ -226,7 +225,7 @@ pub(super) fn labels(block: &Block, centres: &[f64]) -> Vec<u16> {
         found.labels.resize(block.rows(), 0);
         label_exactly(block, &Vec::from_iter(0..block.rows()), centres, &mut found.labels);
     } else {
-        Screen::new(centres, block.width()).assign(block, Lookahead::default(), &mut found);
+        Screen::new(centres, block.width()).assign(block, &mut found);
     }
     found.labels.truncate(block.rows());
     found.labels

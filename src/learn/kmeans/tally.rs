@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use super::nearest::visit_rows;
+use super::nearest::read_row;
 use crate::learn::{Block, kernels::axpy};
 
 #[derive(Clone, Copy, Default)]
@@ -82,19 +82,15 @@ pub fn count_rows(
     centres: &[f64],
     tally: &mut Tally,
 ) {
-    visit_rows(
-        block,
-        &Vec::from_iter(0..block.rows()),
-        #[inline(always)]
-        |row, point| {
-            let cluster = usize::from(labels[row]);
-            let distance = tally.add(simd, cluster, point, block.weights()[row], centres);
-            let farthest = &mut tally.clusters[cluster].farthest;
-            if distance > farthest.0 {
-                *farthest = (distance, (first + row) as u32);
-            }
-        },
-    );
+    let mut point = vec![0.0; block.width()];
+    for (row, &label) in labels[..block.rows()].iter().enumerate() {
+        read_row(block, row, &mut point);
+        let distance = tally.add(simd, label.into(), &point, block.weights()[row], centres);
+        let farthest = &mut tally.clusters[usize::from(label)].farthest;
+        if distance > farthest.0 {
+            *farthest = (distance, (first + row) as u32);
+        }
+    }
 }
 
 /// Moves these rows of the block, each from its old cluster to its new one.
@@ -107,14 +103,10 @@ pub fn move_rows(
     centres: &[f64],
     tally: &mut Tally,
 ) {
-    visit_rows(
-        block,
-        rows,
-        #[inline(always)]
-        |at, point| {
-            let row = rows[at];
-            tally.add(simd, from[row].into(), point, -block.weights()[row], centres);
-            tally.add(simd, to[row].into(), point, block.weights()[row], centres);
-        },
-    );
+    let mut point = vec![0.0; block.width()];
+    for &row in rows {
+        read_row(block, row, &mut point);
+        tally.add(simd, from[row].into(), &point, -block.weights()[row], centres);
+        tally.add(simd, to[row].into(), &point, block.weights()[row], centres);
+    }
 }

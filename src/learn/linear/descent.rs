@@ -5,7 +5,7 @@ use crate::{
     compute::Context,
     learn::{
         Block,
-        kernels::{Lookahead, axpy, dot},
+        kernels::{axpy, dot},
         optimise::{MiniBatches, Objective, Search, Solution, gradient_descent},
     },
     problem::{Code, Result},
@@ -86,7 +86,7 @@ fn largest_eigenvalue(fitter: &Fitter<'_>, context: &Context) -> Result<f64> {
 
 /// The largest |x|² × weight / mean weight: one such row in a batch must not make it overshoot.
 fn longest_row(fitter: &Fitter<'_>, context: &Context) -> Result<f64> {
-    let step = |longest: &mut f64, block: &Block, _: &mut Lookahead<'_>| {
+    let step = |longest: &mut f64, block: &Block| {
         let mut squares = vec![1.0; block.rows()];
         for column in block.cells().chunks(block.stride()) {
             squares.iter_mut().zip(column).for_each(|(square, x)| *square += x * x);

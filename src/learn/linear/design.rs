@@ -1,14 +1,14 @@
 //! The rows of a fit as its passes see them: moved near zero, and kept in memory when few.
 
-use std::sync::OnceLock;
+use std::{ops::Range, sync::OnceLock};
 
 use rayon::prelude::*;
 
 use crate::{
-    compute::{Context, Rows, fold},
+    compute::{Context, Rows},
     learn::{
-        Block, Blocks, Loss, Shape, Term, TermKind,
-        kernels::{Lookahead, out_of_range},
+        Block, Blocks, Loss, Shape, Term, TermKind, kernels::out_of_range, passes::fold_runs,
+        sources::sources_of,
     },
     problem::Result,
 };
@@ -41,19 +41,16 @@ impl Shift {
             Ok(if first.abs() > 2.0 * reach { first } else { 0.0 })
         };
         let rows = source.shape().rows.min(128);
-        Block::with_spare(|block| {
-            source.fill(&Rows::Run(0..rows), block);
-            let features = source.terms().iter().enumerate().map(|(feature, term)| {
-                if term.kind == TermKind::Indicator {
-                    return Ok(0.0);
-                }
-                origin(&block.column(feature)[..rows])
-                    .map_err(|problem| problem.in_column(&term.column))
-            });
-            let target =
-                if loss.is_shift_invariant() { origin(&block.target()[..rows])? } else { 0.0 };
-            Ok(Self { features: features.collect::<Result<_>>()?, target })
-        })
+        let block = source.block(&Rows::Run(0..rows));
+        let features = source.terms().iter().enumerate().map(|(feature, term)| {
+            if term.kind == TermKind::Indicator {
+                return Ok(0.0);
+            }
+            origin(&block.column(feature)[..rows])
+                .map_err(|problem| problem.in_column(&term.column))
+        });
+        let target = if loss.is_shift_invariant() { origin(&block.target()[..rows])? } else { 0.0 };
+        Ok(Self { features: features.collect::<Result<_>>()?, target })
     }
 
     /// Turns a θ for the source's features, with `scores` columns, into one for shifted features.
@@ -139,10 +136,6 @@ impl<'a> Design<'a> {
         self.classes.len()
     }
 
-    pub fn terms(&self) -> &'a [Term] {
-        self.source.terms()
-    }
-
     /// The parameters of one score, with the intercept if there is one.
     pub fn parameters(&self) -> usize {
         self.shape.width() + usize::from(self.intercept)
@@ -165,34 +158,15 @@ impl<'a> Design<'a> {
         if self.unpacked() < self.shape.dense { rows.max(16 * self.shape.dense) } else { rows }
     }
 
-    pub fn fill(&self, positions: &Rows<'_>, block: &mut Block) {
-        self.source.fill_packed(&self.rows().select(positions, &mut Vec::new()), block);
-        let subtract = |values: &mut [f64], shift: f64| {
-            if shift != 0.0 {
-                values.iter_mut().for_each(|value| *value -= shift);
-            }
-        };
-        for (feature, &shift) in self.shift.features.iter().enumerate().take(block.width()) {
-            subtract(block.column_mut(feature), shift);
-        }
-        if self.loss.is_shift_invariant() {
-            block.absorb_offsets();
-        }
-        subtract(block.target_mut(), self.shift.target);
-    }
-
-    /// Keeps the blocks for the many passes to come, if they are few enough.
+    /// Keeps the blocks for the many passes to come, if they are few enough. Without that the
+    /// benchmark's `logistic-search` takes 1.7 times as long.
     pub fn keep(&self) {
         let shape = self.shape;
         let dense_bytes = shape.rows * (self.unpacked() + 2) * 8;
         if !self.may_keep || self.kept.get().is_some() || dense_bytes > most_kept_bytes(shape) {
             return;
         }
-        let make = |index| {
-            let mut block = Block::default();
-            self.fill(&Rows::Run(shape.block(index)), &mut block);
-            block
-        };
+        let make = |index| self.block(&Rows::Run(shape.block(index)));
         // The size of sparse rows is known only once they are made, so they come a few at a time.
         let (mut blocks, mut bytes) = (Vec::new(), dense_bytes);
         while blocks.len() < shape.blocks() {
@@ -215,25 +189,61 @@ impl<'a> Design<'a> {
         context: &Context,
         least_rows: usize,
         start: impl Fn() -> A + Sync,
-        step: impl Fn(&mut A, &Block, &mut Lookahead<'_>) + Sync,
+        step: impl Fn(&mut A, &Block) + Sync,
         merge: impl Fn(&mut A, A) + Sync,
     ) -> Result<A> {
-        let kept = self.kept.get().map_or(&[][..], Vec::as_slice);
-        let step = |total: &mut A, index: usize| match kept.get(index) {
-            Some(block) => {
-                let next = kept.get(index + 1).map_or(&[][..], Block::cells);
-                step(total, block, &mut Lookahead::over(next));
+        let step =
+            |total: &mut A, rows: Range<usize>, block: &mut Block| match self.kept(rows.start) {
+                Some(kept) => step(total, kept),
+                None => {
+                    self.fill(&Rows::Run(rows), block);
+                    step(total, block);
+                }
+            };
+        fold_runs(self, context, least_rows.div_ceil(self.shape.block_rows()), start, step, merge)
+    }
+
+    fn kept(&self, first_row: usize) -> Option<&Block> {
+        self.kept.get()?.get(first_row / self.shape.block_rows())
+    }
+}
+
+/// Its blocks are shifted, and have their levels packed.
+impl Blocks for Design<'_> {
+    fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    fn terms(&self) -> &[Term] {
+        self.source.terms()
+    }
+
+    fn fill(&self, positions: &Rows<'_>, block: &mut Block) {
+        self.source.fill_packed(&self.rows().select(positions, &mut Vec::new()), block);
+        let subtract = |values: &mut [f64], shift: f64| {
+            if shift != 0.0 {
+                values.iter_mut().for_each(|value| *value -= shift);
             }
-            None => Block::with_spare(|block| {
-                self.fill(&Rows::Run(self.shape.block(index)), block);
-                let mut ahead = match self.picked {
-                    None => Lookahead::after(self.source, index),
-                    Some(_) => Lookahead::default(),
-                };
-                step(total, block, &mut ahead);
-            }),
         };
-        let least_blocks = least_rows.div_ceil(self.shape.block_rows());
-        fold(context, self.shape.blocks(), least_blocks, start, step, merge)
+        for (feature, &shift) in self.shift.features.iter().enumerate().take(block.width()) {
+            subtract(block.column_mut(feature), shift);
+        }
+        if self.loss.is_shift_invariant() {
+            block.absorb_offsets();
+        }
+        subtract(block.target_mut(), self.shift.target);
+    }
+
+    fn sources(&self, run: Range<usize>) -> Vec<&[f64]> {
+        self.kept(run.start).map_or_else(
+            || sources_of(self.source, self.rows().slice(run)),
+            |kept| vec![kept.cells()],
+        )
+    }
+
+    /// For least squares, and so with the offsets taken off the target.
+    fn fill_unscaled(&self, positions: &Rows<'_>, high: &mut Block, low: &mut Block) {
+        self.source.fill_unscaled(&self.rows().select(positions, &mut Vec::new()), high, low);
+        high.absorb_offsets();
     }
 }

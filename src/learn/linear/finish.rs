@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     compute::Context,
-    learn::{Fit, Loss, Predictor, kernels::out_of_range, optimise::Curvature},
+    learn::{Blocks, Fit, Loss, Predictor, kernels::out_of_range, optimise::Curvature},
     problem::{Result, Warning},
 };
 

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     compute::{Context, Point},
     learn::{
-        Fit, Loss, TermKind, Training,
+        Blocks, Fit, Loss, TermKind, Training,
         kernels::out_of_range,
         optimise::{Penalty, State},
     },

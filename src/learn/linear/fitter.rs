@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     compute::Context,
-    learn::{Loss, Shape, optimise::Penalty},
+    learn::{Blocks, Loss, Shape, optimise::Penalty},
     problem::Result,
 };
 
@@ -104,6 +104,7 @@ impl<'a> Fitter<'a> {
     }
 
     /// The moments of a sample in which no feature is redundant or constant, else of all rows.
+    /// With all rows every time, the benchmark's `logistic` takes 1.2 times as long.
     pub fn typical_moments(&self, context: &Context) -> Result<&Moments> {
         if self.moments.get().is_none()
             && let Some(sample) = self.sample(context)?

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     compute::Context,
     learn::{
-        TermKind,
+        Blocks, TermKind,
         optimise::{Penalty, State},
     },
     problem::Result,

@@ -7,10 +7,7 @@ use ndarray::{ArrayView2, ArrayViewMut2, ArrayViewMut3, Axis, aview1, s};
 use super::{inference::Study, scores::write_scores};
 use crate::{
     compute::Context,
-    learn::{
-        Block, Blocks, ExactIntervals, Inference, Link, Loss, Packed, Predictor, Shape,
-        kernels::Lookahead,
-    },
+    learn::{Block, Blocks, ExactIntervals, Inference, Link, Loss, Packed, Predictor, Shape},
     problem::{Code, Problem, Result},
 };
 
@@ -63,7 +60,7 @@ impl Predictor for LinearModel {
             return;
         }
         let mut scores = vec![0.0; self.scores * block.stride()];
-        write_scores(&self.theta, self.scores, block, &mut scores, &mut Lookahead::default());
+        write_scores(&self.theta, self.scores, block, &mut scores);
         for (output, scores) in (self.outputs() - self.scores..).zip(scores.chunks(block.stride()))
         {
             out.column_mut(output).assign(&aview1(&scores[..block.rows()]));

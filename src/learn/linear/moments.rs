@@ -8,7 +8,7 @@ use crate::{
     compute::Context,
     learn::{
         Block,
-        kernels::{Lookahead, dot, mirror_lower, out_of_range, sparse, sum},
+        kernels::{dot, mirror_lower, out_of_range, sparse, sum},
         optimise::Objective,
     },
     problem::Result,
@@ -55,16 +55,15 @@ impl Moments {
         Ok(moments)
     }
 
-    fn add(&mut self, block: &Block, ahead: &mut Lookahead<'_>) {
+    fn add(&mut self, block: &Block) {
         let weights = block.weights();
         self.weight += sum(weights);
         if block.weighted {
             self.log_weights += weights[..block.rows()].iter().map(|w| w.ln()).sum::<f64>();
         }
-        ahead.pace(block.width() / 2);
         let (sums, products) =
             (self.means.as_slice_mut().expect("contiguous"), self.covariance.view_mut());
-        sparse::add_moments(block, block.cells_and_target(), sums, products, ahead);
+        sparse::add_moments(block, block.cells_and_target(), sums, products);
     }
 
     /// Turns sums into means and covariances.

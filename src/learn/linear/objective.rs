@@ -13,9 +13,9 @@ use super::{
 use crate::{
     compute::{Context, Rows},
     learn::{
-        Block, Loss,
+        Block, Blocks, Loss,
         aligned::{Aligned, zeros},
-        kernels::{Lookahead, axpy, sparse::add_gram, sum},
+        kernels::{axpy, sparse::add_gram, sum},
         loss::{Batch, cross_curvatures},
         optimise::Objective,
     },
@@ -74,13 +74,10 @@ impl<'a> MeanLoss<'a> {
         let share = 1.0 / (mean_weight * rows.len() as f64);
         out.fill(0.0);
         for rows in rows.chunks(self.design.shape.block_rows()) {
-            Block::with_spare(|block| {
-                self.design.fill(&Rows::Picked(rows), block);
-                let ahead = &mut Lookahead::default();
-                let mut slopes = self.differentiate(theta, block, ahead).1.slopes;
-                slopes.iter_mut().for_each(|slope| *slope *= share);
-                add_transposed(block, &slopes, out, ahead);
-            });
+            let block = self.design.block(&Rows::Picked(rows));
+            let mut slopes = self.differentiate(theta, &block).1.slopes;
+            slopes.iter_mut().for_each(|slope| *slope *= share);
+            add_transposed(&block, &slopes, out);
         }
         if !self.design.intercept {
             out[..self.classes.len()].fill(0.0);
@@ -88,15 +85,10 @@ impl<'a> MeanLoss<'a> {
     }
 
     /// The block's weighted sum of losses, and its derivatives.
-    fn differentiate(
-        &self,
-        theta: &[f64],
-        block: &Block,
-        ahead: &mut Lookahead<'_>,
-    ) -> (f64, Derivatives) {
+    fn differentiate(&self, theta: &[f64], block: &Block) -> (f64, Derivatives) {
         let count = self.classes.len();
         let [mut slopes, mut curvatures] = [(); 2].map(|()| zeros(count * block.stride()));
-        write_scores(theta, count, block, &mut slopes, ahead);
+        write_scores(theta, count, block, &mut slopes);
         slopes.iter_mut().zip(&block.offsets).for_each(|(score, offset)| *score += offset);
         let (targets, weights) = (block.target(), block.weights());
         let batch = Batch { targets, weights, scores: &mut slopes, curvatures: &mut curvatures };
@@ -119,24 +111,18 @@ impl<'a> MeanLoss<'a> {
             hessians: Array3::zeros((pairs.len(), side, side)),
             worst_errors: vec![0.0; scores],
         };
-        let step = |totals: &mut Totals, block: &Block, ahead: &mut Lookahead<'_>| {
+        let step = |totals: &mut Totals, block: &Block| {
             totals.weight += sum(block.weights());
-            ahead.pace(scores * (1 + usize::from(with_gradient)) + pairs.len() * side / 2);
-            let (loss, derivatives) = self.differentiate(theta, block, ahead);
+            let (loss, derivatives) = self.differentiate(theta, block);
             totals.loss += loss;
             totals.note_errors(block, &derivatives.slopes);
             if with_gradient {
-                add_transposed(block, &derivatives.slopes, &mut totals.gradient, ahead);
+                add_transposed(block, &derivatives.slopes, &mut totals.gradient);
             }
             for (&pair, mut hessian) in pairs.iter().zip(totals.hessians.outer_iter_mut()) {
                 let weights = self.curvatures(block, &derivatives, pair);
-                add_transposed(
-                    block,
-                    &weights,
-                    hessian.row_mut(0).into_slice().expect("a row"),
-                    ahead,
-                );
-                add_gram(block, block.cells(), Some(&weights), hessian, 1, ahead);
+                add_transposed(block, &weights, hessian.row_mut(0).into_slice().expect("a row"));
+                add_gram(block, block.cells(), Some(&weights), hessian, 1);
             }
         };
         let least_rows = if pairs.is_empty() { length / 64 } else { self.design.rows_per_gram() };

@@ -13,10 +13,11 @@ use super::{
     rank::{Number, Pivoted, Redundancy},
 };
 use crate::{
-    compute::{Context, fold},
+    compute::{Context, Rows},
     learn::{
-        Block,
+        Block, Blocks,
         kernels::{Lanes, dispatch, out_of_range},
+        passes::fold_runs,
     },
     problem::Result,
 };
@@ -99,22 +100,17 @@ pub(super) fn solve(
 
 /// What [`Moments::products`] and `means` hold, in double-double.
 fn mean_products(design: &Design<'_>, context: &Context) -> Result<(Array2<Quad>, Vec<Quad>)> {
-    let shape = design.shape;
     // The features, the target and a column of ones.
-    let side = shape.dense + 2;
-    let step = |sums: &mut Array2<Quad>, index: usize| {
-        Block::with_spare(|high| {
-            Block::with_spare(|low| {
-                design.source.fill_unscaled(&design.rows().slice(shape.block(index)), high, low);
-                high.absorb_offsets();
-                dispatch!(add_block(design, high, low, sums));
-            });
-        });
+    let side = design.shape.dense + 2;
+    let step = |sums: &mut Array2<Quad>, rows, high: &mut Block| {
+        let mut low = Block::default();
+        design.fill_unscaled(&Rows::Run(rows), high, &mut low);
+        dispatch!(add_block(design, high, &low, sums));
     };
     let start = || Array2::from_elem((side, side), Quad::ZERO);
     let merge =
         |sums: &mut Array2<Quad>, other: Array2<Quad>| sums.zip_mut_with(&other, |a, &b| *a += b);
-    let sums = fold(context, shape.blocks(), 1, start, step, merge)?;
+    let sums = fold_runs(design, context, 1, start, step, merge)?;
     if !sums.iter().all(|sum| sum.is_finite()) {
         return Err(out_of_range());
     }

@@ -6,7 +6,7 @@ use super::{fitter::Fitter, precondition::centre_classes};
 use crate::{
     compute::Context,
     learn::{
-        TermKind,
+        Blocks, TermKind,
         optimise::{Curvature, Penalty},
     },
     problem::Result,

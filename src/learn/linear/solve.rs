@@ -100,7 +100,8 @@ impl Fitter<'_> {
         Run { tolerance, max_iterations: run.max_iterations.min(200), rough: true, ..run }
     }
 
-    /// The minimum on a sample, from which few passes over all rows remain.
+    /// The minimum on a sample, from which few passes over all rows remain. Without it the
+    /// benchmark's `logistic` takes 1.6 times as long.
     pub fn head_start(&self, penalty: &Penalty, context: &Context) -> Result<Option<Vec<f64>>> {
         if self.loss().is_quadratic() {
             return Ok(None);
@@ -169,7 +170,8 @@ impl Fitter<'_> {
     }
 
     /// The covariance of many features costs as much as dozens of passes, and a penalised fit
-    /// often needs fewer. So it first gets that many with the variances alone.
+    /// often needs fewer. So it first gets that many with the variances alone. Without that the
+    /// benchmark's `logistic-wide` takes 1.5 times as long.
     fn lbfgs(&self, search: &Search<'_>, start: Vec<f64>) -> Result<Solution> {
         let run = |search: &Search<'_>, start: Vec<f64>, correlates: bool| {
             let guess =

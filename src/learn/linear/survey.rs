@@ -7,8 +7,8 @@ use super::{design::Design, moments::Moments};
 use crate::{
     compute::Context,
     learn::{
-        Block, TermKind,
-        kernels::{Lanes, Lookahead, dispatch, dot, out_of_range, sum},
+        Block, Blocks, TermKind,
+        kernels::{Lanes, dispatch, dot, out_of_range, sum},
     },
     problem::Result,
 };
@@ -49,8 +49,8 @@ impl Survey {
             powers: Array2::zeros((width + 1, 2)),
             levels: Array2::zeros((dense + 1, classes)),
         };
-        let step = |sums: &mut Sums, block: &Block, ahead: &mut Lookahead<'_>| {
-            sums.add_powers(block, ahead);
+        let step = |sums: &mut Sums, block: &Block| {
+            sums.add_powers(block);
             sums.add_classes(block, &levels);
             sums.has_offsets |= !block.offsets.is_empty();
         };
@@ -112,12 +112,11 @@ impl Survey {
 }
 
 impl Sums {
-    fn add_powers(&mut self, block: &Block, ahead: &mut Lookahead<'_>) {
+    fn add_powers(&mut self, block: &Block) {
         let (weights, dense) = (block.weights(), block.width());
         self.weight += sum(weights);
         let powers = self.powers.as_slice_mut().expect("rows").as_chunks_mut::<2>().0;
-        ahead.pace(1);
-        dispatch!(add_dense_powers(block, &mut powers[..=dense], ahead));
+        dispatch!(add_dense_powers(block, &mut powers[..=dense]));
         if block.sparse.entries() > 0 {
             for (row, weight) in weights.iter().enumerate().take(block.rows()) {
                 let (indices, values) = block.sparse.row(row);
@@ -154,18 +153,11 @@ impl Sums {
 }
 
 #[inline(always)]
-fn add_dense_powers<S: Simd>(
-    simd: S,
-    block: &Block,
-    powers: &mut [[f64; 2]],
-    ahead: &mut Lookahead<'_>,
-) {
+fn add_dense_powers<S: Simd>(simd: S, block: &Block, powers: &mut [[f64; 2]]) {
     for (feature, powers) in powers.iter_mut().enumerate() {
         let [mut sum, mut squares] = [Lanes::splat(simd, 0.0); 2];
         let values = block.column(feature).chunks_exact(S::F64_LANES);
-        let mut coming = ahead.stream(values.len(), S::F64_LANES);
         for (values, weights) in values.zip(block.weights().chunks_exact(S::F64_LANES)) {
-            coming.fetch();
             let value = Lanes::load(simd, values);
             let weighted = value * Lanes::load(simd, weights);
             (sum, squares) = (sum + weighted, weighted.mul_add(value, squares));

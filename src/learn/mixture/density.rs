@@ -7,7 +7,7 @@ use pulp::Simd;
 use super::{Covariance, diagonal, full};
 use crate::learn::{
     Block, Packed,
-    kernels::{Lanes, Lookahead, dispatch},
+    kernels::{Lanes, dispatch},
 };
 
 /// Squared distances stop here, so that the wildest row still has memberships that add up to 1.
@@ -60,17 +60,18 @@ impl Gaussians {
         self.log_peaks = (0..self.k()).map(peak).collect();
     }
 
-    /// Makes `out`'s columns the rows' membership of each component, then their log density, then
+    /// A block whose columns are the rows' membership of each component, then their log density, then
     /// the number of their likeliest component.
-    pub(super) fn evaluate(&self, block: &Block, out: &mut Block, ahead: &mut Lookahead<'_>) {
-        out.reset(block.rows(), self.k() + 2);
-        let out = out.cells_mut();
+    pub(super) fn evaluate(&self, block: &Block) -> Block {
+        let mut shares = Block::new(block.rows(), self.k() + 2);
+        let out = shares.cells_mut();
         let distances = &mut out[..self.k() * block.stride()];
         match self.covariance {
             Covariance::Full => full::write_distances(self, block, distances),
-            Covariance::Diagonal => diagonal::write_distances(self, block, distances, ahead),
+            Covariance::Diagonal => diagonal::write_distances(self, block, distances),
         }
         dispatch!(normalise(&self.log_peaks, block.stride(), out));
+        shares
     }
 }
 

@@ -6,11 +6,9 @@ use pulp::Simd;
 use super::Gaussians;
 use crate::learn::{
     Block,
-    kernels::{Lanes, Lookahead, dispatch},
+    kernels::{Lanes, dispatch},
 };
 
-/// The columns that are read together, for every component.
-const BAND: usize = 16;
 /// Sums that run side by side, to hide the latency of an addition.
 const MOST_REGISTERS: usize = 4;
 
@@ -19,51 +17,21 @@ const fn registers<S: Simd>() -> usize {
     if MOST_REGISTERS * S::F64_LANES <= Block::LANES { MOST_REGISTERS } else { 2 }
 }
 
-/// Writes a padded column of squared Mahalanobis distances for each component.
-pub fn write_distances(
-    gaussians: &Gaussians,
-    block: &Block,
-    out: &mut [f64],
-    ahead: &mut Lookahead<'_>,
-) {
+/// Writes a padded column of squared Mahalanobis distances for each component to the zeroed `out`.
+pub fn write_distances(gaussians: &Gaussians, block: &Block, out: &mut [f64]) {
     #[inline(always)]
-    fn kernel<S: Simd>(
-        simd: S,
-        gaussians: &Gaussians,
-        block: &Block,
-        out: &mut [f64],
-        ahead: &mut Lookahead<'_>,
-    ) {
-        let (width, stride, lanes) = (block.width(), block.stride(), S::F64_LANES);
-        let step = registers::<S>() * lanes;
-        for start in (0..width).step_by(BAND) {
-            let count = BAND.min(width - start);
-            for at in (0..stride).step_by(step) {
-                let cells = &block.cells()[start * stride + at..];
-                for component in 0..gaussians.k() {
-                    let means = &gaussians.means[component * width + start..][..count];
-                    let roots = &gaussians.roots[component * width + start..][..count];
-                    let out = &mut out[component * stride + at..][..step];
-                    let mut sums = [Lanes::<f64, S>::splat(simd, 0.0); MOST_REGISTERS];
-                    let mut coming = ahead.stream(count, step);
-                    for (feature, (&mean, &root)) in means.iter().zip(roots).enumerate() {
-                        coming.fetch();
-                        let cells = cells[feature * stride..][..step].chunks_exact(lanes);
-                        for (sum, cells) in sums.iter_mut().zip(cells) {
-                            let z = (Lanes::<f64, S>::load(simd, cells) - mean) * root;
-                            *sum = z.mul_add(z, *sum);
-                        }
-                    }
-                    for (&sum, out) in sums.iter().zip(out.chunks_exact_mut(lanes)) {
-                        (sum + Lanes::load(simd, out)).store(out);
-                    }
+    fn kernel(_: impl Simd, gaussians: &Gaussians, block: &Block, out: &mut [f64]) {
+        for feature in 0..block.width() {
+            for (component, out) in out.chunks_exact_mut(block.stride().max(1)).enumerate() {
+                let at = component * block.width() + feature;
+                let (mean, root) = (gaussians.means[at], gaussians.roots[at]);
+                for (sum, x) in out.iter_mut().zip(block.column(feature)) {
+                    *sum += ((x - mean) * root).powi(2);
                 }
             }
         }
     }
-    out.fill(0.0);
-    ahead.pace(gaussians.k());
-    dispatch!(kernel(gaussians, block, out, ahead));
+    dispatch!(kernel(gaussians, block, out));
 }
 
 /// Adds Σ s (x − μ) and Σ s (x − μ)² to `sums`, each shaped components × features. `shares` has a

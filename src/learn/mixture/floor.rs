@@ -7,7 +7,6 @@ use std::f64::consts::TAU;
 
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::Covariance;
 use crate::{
@@ -59,9 +58,6 @@ fn share_on_mean(column: &[f64], weights: &[f64], spread: &Spread) -> f64 {
 fn step_between_values(column: &[f64]) -> f64 {
     let every = column.len().div_ceil(PROBED_ROWS);
     let mut values: Vec<f64> = column.iter().step_by(every).copied().collect();
-    if 2 * least_distinct(&values) > values.len() + 2 {
-        return 0.0;
-    }
     values.sort_unstable_by(f64::total_cmp);
     let gaps = values.windows(2).map(|pair| pair[1] - pair[0]);
     let mut gaps: Vec<f64> = gaps.filter(|&gap| gap > 0.0).collect();
@@ -70,16 +66,6 @@ fn step_between_values(column: &[f64]) -> f64 {
     }
     let middle = (gaps.len() - 1) / 2;
     *gaps.select_nth_unstable_by(middle, f64::total_cmp).1
-}
-
-/// The count of different hashes, by which most continuous features are known without sorting.
-fn least_distinct(values: &[f64]) -> usize {
-    let mut is_seen = [false; 4 * PROBED_ROWS];
-    for value in values {
-        // Adding 0 gives both zeros the same bits.
-        is_seen[xxh3_64(&(value + 0.0).to_le_bytes()) as usize % (4 * PROBED_ROWS)] = true;
-    }
-    is_seen.iter().filter(|&&is_seen| is_seen).count()
 }
 
 /// Replaces `matrix` by the likeliest covariance that is in no direction narrower than

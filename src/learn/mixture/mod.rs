@@ -22,7 +22,6 @@ use self::{
 use super::{
     About, Algorithm, Block, Clusters, Encoding, Fit, Loss, Parameters, Predictor, RowPlot, Score,
     Shape, Task, Training,
-    kernels::Lookahead,
     kmeans::{
         centres::{MOST_CLUSTERS, check_initial, order_by_size, reordered, scaled_initial},
         sample_size,
@@ -243,10 +242,7 @@ impl Predictor for Fitted {
     }
 
     fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
-        Block::with_spare(|shares| {
-            self.gaussians.evaluate(block, shares, &mut Lookahead::default());
-            out.assign(&shares.view().slice(s![.., ..=self.k()]));
-        });
+        out.assign(&self.gaussians.evaluate(block).view().slice(s![.., ..=self.k()]));
         out.column_mut(self.k()).mapv_inplace(|log_density| log_density - self.log_scale);
     }
 

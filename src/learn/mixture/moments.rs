@@ -7,7 +7,7 @@ use crate::{
     compute::Context,
     learn::{
         Block, Blocks, fold_blocks,
-        kernels::{Lanes, Lookahead, axpy, dispatch, dot},
+        kernels::{Lanes, axpy, dispatch, dot},
     },
     problem::Result,
 };
@@ -41,13 +41,13 @@ impl Moments {
         context: &Context,
     ) -> Result<Self> {
         let k = gaussians.k();
-        Self::gather(data, gaussians, is_last, context, &|moments, block, first, shares| {
-            let mut ahead = Lookahead::after(data, first / data.shape().block_rows());
-            gaussians.evaluate(block, shares, &mut ahead);
+        Self::gather(data, gaussians, is_last, context, &|moments, block, _| {
+            let shares = gaussians.evaluate(block);
             moments.log_likelihood += dot(shares.column(k), block.weights());
             for &label in &shares.column(k + 1)[..block.rows()] {
                 moments.sizes[label as usize] += 1;
             }
+            shares
         })
     }
 
@@ -58,22 +58,22 @@ impl Moments {
         labels: &[u16],
         context: &Context,
     ) -> Result<Self> {
-        Self::gather(data, gaussians, false, context, &|_, block, first, shares| {
-            shares.reset(block.rows(), gaussians.k());
-            shares.cells_mut().fill(0.0);
+        Self::gather(data, gaussians, false, context, &|_, block, first| {
+            let mut shares = Block::new(block.rows(), gaussians.k());
             for (row, &label) in labels[first..][..block.rows()].iter().enumerate() {
                 shares.column_mut(label.into())[row] = 1.0;
             }
+            shares
         })
     }
 
-    /// `share` gets a block and its first row, and writes a column of memberships per component.
+    /// `share` gets a block and its first row, and returns a column of memberships per component.
     fn gather(
         data: &dyn Blocks,
         gaussians: &Gaussians,
         is_last: bool,
         context: &Context,
-        share: &(impl Fn(&mut Self, &Block, usize, &mut Block) + Sync),
+        share: &(impl Fn(&mut Self, &Block, usize) -> Block + Sync),
     ) -> Result<Self> {
         let (k, width) = (gaussians.k(), gaussians.width());
         let start = || Self {
@@ -85,22 +85,20 @@ impl Moments {
             log_likelihood: 0.0,
         };
         let step = |moments: &mut Self, block: &Block, first: usize| {
-            Block::with_spare(|shares| {
-                share(moments, block, first, shares);
-                for (component, shares) in
-                    shares.cells_mut().chunks_exact_mut(block.stride()).take(k).enumerate()
-                {
-                    let (rows, weight) = dispatch!(weigh(shares, block.weights()));
-                    moments.rows[component] += rows;
-                    moments.weights[component] += weight;
-                }
-                let sums = [&mut moments.first[..], &mut moments.second[..]];
-                match gaussians.covariance {
-                    _ if is_last => {}
-                    Covariance::Full => full::add_moments(gaussians, block, shares, sums),
-                    Covariance::Diagonal => diagonal::add_moments(gaussians, block, shares, sums),
-                }
-            });
+            let shares = &mut share(moments, block, first);
+            for (component, shares) in
+                shares.cells_mut().chunks_exact_mut(block.stride()).take(k).enumerate()
+            {
+                let (rows, weight) = dispatch!(weigh(shares, block.weights()));
+                moments.rows[component] += rows;
+                moments.weights[component] += weight;
+            }
+            let sums = [&mut moments.first[..], &mut moments.second[..]];
+            match gaussians.covariance {
+                _ if is_last => {}
+                Covariance::Full => full::add_moments(gaussians, block, shares, sums),
+                Covariance::Diagonal => diagonal::add_moments(gaussians, block, shares, sums),
+            }
         };
         fold_blocks(data, context, start, step, Self::merge)
     }

@@ -121,9 +121,6 @@ fn shard_count(layout: &Layout, batch: usize) -> usize {
 
 impl Shard {
     fn load(&mut self, data: &Gathered, rows: &Rows<'_>) {
-        // Shuffled rows are far apart. Touching each cache line first lets their loads overlap.
-        let lines = rows.iter().flat_map(|row| data.row(row).iter().step_by(16));
-        std::hint::black_box(lines.fold(0, |bits, cell| bits | cell.to_bits()));
         self.labels.clear();
         let offset = |row: usize| data.offsets.get(row).copied().unwrap_or(0.0);
         self.labels

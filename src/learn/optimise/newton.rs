@@ -39,8 +39,6 @@ pub fn newton(search: &Search<'_>, start: Vec<f64>) -> Result<(Solution, Curvatu
         let is_last = converged && search.tolerance > 0.0;
         let next = if !go_on {
             None
-        } else if is_last && search.is_within(Search::NEAR, slope / 2.0, &state) {
-            Some(forecast(search, &state, &hessian, moved(1.0), &step))
         } else {
             // The full step nearly always stands, so its pass takes the next Hessian too.
             let mut is_current = false;
@@ -65,22 +63,6 @@ pub fn newton(search: &Search<'_>, start: Vec<f64>) -> Result<(Solution, Curvatu
             return Ok((Solution { state, iterations, converged }, Curvature { hessian, step }));
         }
     }
-}
-
-/// The state after a step so short that the quadratic model is exact to rounding. It saves a pass.
-fn forecast(
-    search: &Search<'_>,
-    from: &State,
-    hessian: &Array2<f64>,
-    theta: Vec<f64>,
-    step: &[f64],
-) -> State {
-    let change = hessian.dot(&aview1(step));
-    let cost = from.cost + dot(&from.gradient, step) + change.dot(&aview1(step)) / 2.0
-        - search.penalty.absolute_cost(&from.theta)
-        + search.penalty.absolute_cost(&theta);
-    let (cost, gradient) = (cost.max(0.0), (change + aview1(&from.gradient)).to_vec());
-    State { loss: (cost - search.penalty.cost(&theta)).max(0.0), cost, gradient, theta }
 }
 
 /// H⁻¹b. A trace of damping keeps the step finite along directions in which nothing changes.

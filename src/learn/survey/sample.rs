@@ -44,23 +44,19 @@ impl Sample {
         size: usize,
         context: &Context,
     ) -> Result<Self> {
-        let mut block = Block::default();
-        let is_whole = data.shape().rows <= size;
-        if is_whole {
-            data.fill(&Rows::Run(0..data.shape().rows), &mut block);
-        } else {
-            let (rows, weights): (Vec<u32>, Vec<f64>) =
-                choose_rows(data, survey, size, context)?.into_iter().unzip();
-            data.fill(&Rows::Picked(&rows), &mut block);
-            block.weights_mut().copy_from_slice(&weights);
+        if data.shape().rows <= size {
+            return Ok(Self::from_block(data.block(&Rows::Run(0..data.shape().rows)), true));
         }
-        Ok(Self::from_block(block, is_whole))
+        let (rows, weights): (Vec<u32>, Vec<f64>) =
+            choose_rows(data, survey, size, context)?.into_iter().unzip();
+        let mut block = data.block(&Rows::Picked(&rows));
+        block.weights_mut().copy_from_slice(&weights);
+        Ok(Self::from_block(block, false))
     }
 
     /// The same rows with each feature multiplied by its factor.
     pub fn stretched(&self, factors: &[f64]) -> Self {
-        let mut block = Block::default();
-        self.rows.fill(&Rows::Run(0..self.block.rows()), &mut block);
+        let mut block = self.rows.block(&Rows::Run(0..self.block.rows()));
         for (feature, factor) in factors.iter().enumerate() {
             block.column_mut(feature).iter_mut().for_each(|value| *value *= factor);
         }

@@ -1,6 +1,6 @@
 //! The Gaussian kernel among the training rows, computed as it is needed or kept in a cache.
+//! Without the cache, the benchmark's `svm-wide` takes four times as long.
 
-use ndarray::{ArrayView2, ArrayViewMut2, Axis, s};
 use pulp::Simd;
 use rayon::prelude::*;
 
@@ -16,9 +16,6 @@ const MOST_CACHE_BYTES: u64 = 256 << 20;
 const LEAST_CACHED_FEATURES: usize = 48;
 /// Up to this many rows, the matrix is always cached, and all rows are one working set.
 pub const MOST_ROWS_AT_ONCE: usize = 1280;
-
-const TILE: usize = 16;
-const MOST_ROWS_TO_MIRROR_ALONE: usize = 256;
 
 /// The size of the cache. It holds the whole matrix or nothing, since symmetry halves the work of
 /// making it all, and every machine and fold can then share it.
@@ -151,8 +148,7 @@ impl<'a> Gram<'a> {
             }
             context.check()
         })?;
-        let lines = ArrayViewMut2::from_shape((rows.len(), length), out).expect("the sizes agree");
-        mirror(lines.slice_move(s![.., ..rows.len()]));
+        mirror(out, rows.len(), length);
         Ok(())
     }
 
@@ -163,35 +159,15 @@ impl<'a> Gram<'a> {
     }
 }
 
-/// Copies the lower triangle over the upper one, in tiles that stay in the cache.
-fn mirror(mut square: ArrayViewMut2<'_, f32>) {
-    let size = square.nrows();
-    if size <= TILE {
-        for (row, column) in (0..size).flat_map(|row| (0..row).map(move |column| (row, column))) {
-            square[[column, row]] = square[[row, column]];
+/// Copies the lower triangle over the upper one, a cache line's worth of rows at a time.
+fn mirror(square: &mut [f32], size: usize, stride: usize) {
+    for first in (0..size).step_by(16) {
+        let end = size.min(first + 16);
+        for column in 0..end {
+            for row in first.max(column)..end {
+                square[column * stride + row] = square[row * stride + column];
+            }
         }
-        return;
-    }
-    let half = (size / 2).next_multiple_of(TILE);
-    let (top, bottom) = square.split_at(Axis(0), half);
-    let ((first, above), (below, second)) =
-        (top.split_at(Axis(1), half), bottom.split_at(Axis(1), half));
-    if size <= MOST_ROWS_TO_MIRROR_ALONE {
-        copy_tiles(below.t(), above);
-        return [first, second].into_iter().for_each(mirror);
-    }
-    rayon::join(
-        || copy_tiles(below.t(), above),
-        || rayon::join(|| mirror(first), || mirror(second)),
-    );
-}
-
-fn copy_tiles(from: ArrayView2<'_, f32>, mut to: ArrayViewMut2<'_, f32>) {
-    let bands = to.axis_chunks_iter_mut(Axis(0), TILE).zip(from.axis_chunks_iter(Axis(0), TILE));
-    for (mut to, from) in bands {
-        let tiles =
-            to.axis_chunks_iter_mut(Axis(1), TILE).zip(from.axis_chunks_iter(Axis(1), TILE));
-        tiles.for_each(|(mut to, from)| to.assign(&from));
     }
 }
 

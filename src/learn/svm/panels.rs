@@ -1,4 +1,7 @@
 //! Gaussian kernel values, between some points and a panel of others.
+//!
+//! Differences always serve. Products that skip zeros serve near points, and without them the
+//! benchmark's `svm-categories` takes 2.5 times as long; with plain products, 2.2 times.
 
 use pulp::Simd;
 

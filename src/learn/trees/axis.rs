@@ -1,7 +1,5 @@
 //! Values to bytes. Bin 0 is the gap; values take the bins from 1 up, in order.
 
-use std::{array, hint::select_unpredictable};
-
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -43,38 +41,15 @@ impl Axis {
     /// Writes each value's bin to the zeroed `out`.
     pub fn bin(&self, values: &[f64], out: &mut [u8]) {
         match self {
-            Self::Cuts(cuts) if !cuts.is_empty() => {
-                let (eights, rest) = out.as_chunks_mut::<8>();
-                let (first, last) = values.split_at(eights.len() * 8);
-                let pairs = eights.iter_mut().zip(first.as_chunks().0);
-                pairs.for_each(|(out, values)| *out = bisect(cuts, values));
-                rest.iter_mut().zip(last).for_each(|(out, &value)| [*out] = bisect(cuts, &[value]));
-            }
-            Self::Cuts(_) => {
-                out.iter_mut().zip(values).for_each(|(bin, x)| *bin = (!x.is_nan()).into())
-            }
+            Self::Cuts(cuts) => out.iter_mut().zip(values).for_each(|(bin, &x)| {
+                *bin = cuts.partition_point(|&cut| cut < x) as u8 + u8::from(!x.is_nan());
+            }),
             Self::Levels(levels) => out.iter_mut().zip(values).for_each(|(bin, &code)| {
                 *bin = if (0.0..f64::from(*levels)).contains(&code) { code as u8 + 1 } else { 0 };
             }),
             Self::Unused => {}
         }
     }
-}
-
-/// The bins of several values. Each search waits on its own loads, so they take steps in turn.
-#[inline(always)]
-fn bisect<const COUNT: usize>(cuts: &[f64], values: &[f64; COUNT]) -> [u8; COUNT] {
-    let (mut starts, mut length) = ([0; COUNT], cuts.len());
-    while length > 1 {
-        let half = length / 2;
-        for (start, &value) in starts.iter_mut().zip(values) {
-            *start = select_unpredictable(cuts[*start + half] < value, *start + half, *start);
-        }
-        length -= half;
-    }
-    array::from_fn(|at| {
-        starts[at] as u8 + u8::from(cuts[starts[at]] < values[at]) + u8::from(!values[at].is_nan())
-    })
 }
 
 /// At most `most` rows, one from each equal stretch, so that neither order nor period misleads.

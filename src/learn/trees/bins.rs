@@ -56,13 +56,13 @@ impl Binned {
         Self { bins, target: pick(&self.target), weights: pick(&self.weights), offsets: Vec::new() }
     }
 
-    /// The bins row by row, `length` bytes each, with a feature in each of `places` and else zeros.
-    pub fn row_major(&self, places: &[(usize, usize)], length: usize) -> Vec<u8> {
+    /// The bins row by row, `length` bytes each, with `features` and then zeros.
+    pub fn row_major(&self, features: &[usize], length: usize) -> Vec<u8> {
         const STRETCH: usize = 512;
         let mut out = vec![0; self.rows() * length];
         out.par_chunks_mut(STRETCH * length).with_min_len(8).enumerate().for_each(
             |(index, out)| {
-                for &(place, feature) in places {
+                for (place, &feature) in features.iter().enumerate() {
                     let column = &self.columns().column(feature)[index * STRETCH..];
                     out.chunks_exact_mut(length)
                         .zip(column)

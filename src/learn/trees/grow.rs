@@ -1,6 +1,6 @@
 //! Grows one tree from the splits that a search offers.
 
-use std::{cmp::Ordering, collections::BinaryHeap, ops::Range};
+use std::{cmp::Reverse, collections::BTreeMap, ops::Range};
 
 use super::{
     limits::Limits,
@@ -42,39 +42,17 @@ pub trait Search: Sized {
     /// Gives a leaf its value.
     fn close(&mut self, tree: &mut Tree, leaf: usize, memo: Self::Memo, rows: &[u32]);
 
-    /// A feature's bins, laid out to suit a node of so many rows, and the step from row to row.
-    fn bins(&self, feature: usize, rows: usize) -> (&[u8], usize);
+    /// A feature's bins, and the step from row to row.
+    fn bins(&self, feature: usize) -> (&[u8], usize);
 }
 
 /// A leaf that waits to be split.
-struct Bud<M> {
-    priority: f64,
-    at: usize,
+struct OpenLeaf<M> {
     depth: usize,
     rows: Range<usize>,
     split: Split,
     memo: M,
 }
-
-impl<M> Ord for Bud<M> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.priority.total_cmp(&other.priority).then(other.at.cmp(&self.at))
-    }
-}
-
-impl<M> PartialOrd for Bud<M> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl<M> PartialEq for Bud<M> {
-    fn eq(&self, other: &Self) -> bool {
-        self.at == other.at
-    }
-}
-
-impl<M> Eq for Bud<M> {}
 
 /// The rows of the tree to be grown. Each node's are one run of them.
 #[derive(Default)]
@@ -99,25 +77,28 @@ impl Grower {
                 && depth < limits.max_depth.unwrap_or(MOST_DEPTH)
                 && leaves < most_leaves
         };
-        let (mut tree, mut buds) = (Tree::new(rows.len() as u32), BinaryHeap::new());
-        let place = |buds: &mut BinaryHeap<_>, (split, memo): Found<S>, at: usize, depth, rows| {
+        let (mut tree, mut open) = (Tree::new(rows.len() as u32), BTreeMap::new());
+        let place = |open: &mut BTreeMap<_, _>, (split, memo): Found<S>, at: usize, depth, rows| {
             let Some(split) = split else { return Some(memo) };
             let priority = if limits.max_leaves.is_some() { split.gain } else { depth as f64 };
-            buds.push(Bud { priority, at, depth, rows, split, memo });
+            // Priorities are not negative, so their bits sort as they do.
+            open.insert((priority.to_bits(), Reverse(at)), OpenLeaf { depth, rows, split, memo });
             None
         };
         let root = search.root(Part { rows, may_split: may_split(rows.len(), 0, 1) });
-        if let Some(memo) = place(&mut buds, root, 0, 0, 0..rows.len()) {
+        if let Some(memo) = place(&mut open, root, 0, 0, 0..rows.len()) {
             search.close(&mut tree, 0, memo, rows);
         }
-        while let Some(Bud { at, depth, rows: run, split, memo, .. }) = buds.pop() {
+        while let Some(((_, Reverse(at)), OpenLeaf { depth, rows: run, split, memo })) =
+            open.pop_last()
+        {
             context.check()?;
             let leaves = tree.nodes.len().div_ceil(2);
             if leaves == most_leaves {
                 search.close(&mut tree, at, memo, &rows[run]);
                 continue;
             }
-            let bins = search.bins(split.feature, run.len());
+            let bins = search.bins(split.feature);
             let (own, spare) = (&mut rows[run.clone()], &mut self.spare[..run.len()]);
             let middle = run.start + partition(own, spare, bins, &split.rule, S::PARALLEL);
             let runs = [run.start..middle, middle..run.end];
@@ -129,7 +110,7 @@ impl Grower {
             });
             let found = search.children(at, memo, parts);
             for (side, (found, run)) in found.into_iter().zip(runs).enumerate() {
-                if let Some(memo) = place(&mut buds, found, left + side, depth + 1, run) {
+                if let Some(memo) = place(&mut open, found, left + side, depth + 1, run) {
                     search.close(&mut tree, left + side, memo, parts[side].rows);
                 }
             }

@@ -53,35 +53,19 @@ pub struct Line(pub [Cell; GROUP]);
 #[repr(C)]
 pub struct Histogram(pub [Line; 256]);
 
-/// A histogram laid out feature by feature. It fills a sixth quicker, but cannot be scanned.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Tally([Column; GROUP]);
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Column {
-    cells: [Cell; 256],
-    /// This keeps the features' first bins in different cache sets.
-    spare: [Cell; 8],
-}
-
-/// Something that adds up cells by bin and feature.
-pub trait Sums: Sized {
-    fn at(&mut self, bin: u8, lane: usize) -> &mut Cell;
-
+impl Histogram {
     /// Adds each row's cell to its bins, for the first `width` features.
-    fn add<'a>(&mut self, rows: impl Iterator<Item = (&'a GroupBins, Cell)>, width: usize) {
+    pub fn add<'a>(&mut self, rows: impl Iterator<Item = (&'a GroupBins, Cell)>, width: usize) {
         #[inline(never)]
         fn unrolled<'a, const WIDTH: usize>(
-            to: &mut impl Sums,
+            to: &mut Histogram,
             rows: impl Iterator<Item = (&'a GroupBins, Cell)>,
         ) {
             for (bins, cell) in rows {
                 // One load for all the bins leaves the load units to the sums.
                 let bins = u128::from_le_bytes(*bins);
                 for lane in 0..WIDTH {
-                    let sum = to.at((bins >> (8 * lane)) as u8, lane);
+                    let sum = &mut to.0[usize::from((bins >> (8 * lane)) as u8)].0[lane];
                     *sum = sum.wrapping_add(cell);
                 }
             }
@@ -96,35 +80,13 @@ pub trait Sums: Sized {
         }
         by_width!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
     }
-}
 
-impl Sums for Tally {
-    #[inline(always)]
-    fn at(&mut self, bin: u8, lane: usize) -> &mut Cell {
-        &mut self.0[lane].cells[usize::from(bin)]
-    }
-}
-
-impl Sums for Histogram {
-    #[inline(always)]
-    fn at(&mut self, bin: u8, lane: usize) -> &mut Cell {
-        &mut self.0[usize::from(bin)].0[lane]
-    }
-}
-
-impl Histogram {
     /// Empties the first `slots` bins of at least `width` features. Methods read no other bins.
     pub fn clear(&mut self, slots: usize, width: usize) {
         if width <= GROUP / 2 {
             self.0[..slots].iter_mut().for_each(|line| line.0[..GROUP / 2].fill(0));
         } else {
             self.0[..slots].fill(Line::zeroed());
-        }
-    }
-
-    pub fn copy_tally(&mut self, tally: &Tally, slots: usize) {
-        for (bin, line) in self.0[..slots].iter_mut().enumerate() {
-            line.0 = std::array::from_fn(|lane| tally.0[lane].cells[bin]);
         }
     }
 

@@ -14,7 +14,6 @@ mod grow;
 mod histogram;
 mod limits;
 mod partition;
-mod prefetch;
 mod prepare;
 mod route;
 mod scan;

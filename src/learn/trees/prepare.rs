@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     compute::Context,
-    learn::{Algorithm, Fit, Loss, Training},
+    learn::{Loss, Training},
     problem::{Code, Problem, Result},
 };
 
@@ -81,27 +81,4 @@ fn round_median(mut values: Vec<f64>) -> f64 {
     values.iter_mut().for_each(|value| *value = (*value - median).abs());
     let step = values.select_nth_unstable_by(middle, f64::total_cmp).1.log2().floor().exp2();
     if step.is_normal() { (median / step).round() * step } else { median }
-}
-
-/// Fits each candidate, and bins the rows once for all that ask for the same count of bins.
-pub fn fit_by_bins<A: Algorithm, P>(
-    candidates: &[(A, Context)],
-    bins: impl Fn(&A) -> usize,
-    prepare: impl Fn(usize, &Context) -> Result<P>,
-    fit: impl Fn(&P, &A, &Context) -> Result<Fit<A>>,
-) -> Vec<Result<Fit<A>>> {
-    let mut order: Vec<usize> = (0..candidates.len()).collect();
-    order.sort_by_key(|&index| bins(&candidates[index].0));
-    let mut fits = Vec::new();
-    for alike in order.chunk_by(|&a, &b| bins(&candidates[a].0) == bins(&candidates[b].0)) {
-        let (params, context) = &candidates[alike[0]];
-        let prepared = prepare(bins(params), context);
-        for &index in alike {
-            let ((params, context), prepared) = (&candidates[index], prepared.as_ref());
-            let fitted = prepared.map_err(Problem::clone).and_then(|it| fit(it, params, context));
-            fits.push((index, fitted));
-        }
-    }
-    fits.sort_by_key(|&(index, _)| index);
-    fits.into_iter().map(|(_, fit)| fit).collect()
 }

@@ -1,5 +1,6 @@
 //! Putting a split's test to all rows at once. That is the quickest way through a small tree, and
-//! through the top of a large one.
+//! through the top of a large one. Without it the benchmark's `predict-boosting-1000` takes twice as
+//! long, and `predict-forest-1000` 1.2 times. Treating small trees as large costs the first 1.24 times.
 
 use std::ops::Range;
 

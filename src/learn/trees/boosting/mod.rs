@@ -7,13 +7,12 @@ mod rounds;
 mod scores;
 mod search;
 
-use self::rounds::Prepared;
 use super::{
     Ensemble,
     axis::{MOST_BINS, sample_memory},
     histogram::{GROUP, Histogram},
     limits::{ABOUT_TREES, Limits},
-    prepare::fit_by_bins,
+    prepare::Data,
     tree::{MOST_DEPTH, Tree},
 };
 use crate::{
@@ -56,61 +55,38 @@ parameters! {
     }
 }
 
-/// [`Boosting`] with its defaults filled in.
-#[derive(Clone, Copy)]
-struct Settings {
-    trees: usize,
-    learning_rate: f64,
-    limits: Limits,
-    lambda: f64,
-    feature_fraction: f64,
-    row_fraction: f64,
-    bins: usize,
-    /// Present when stopping early.
-    patience: Option<usize>,
-}
-
 impl Boosting {
-    fn settings(&self, rows: usize, loss: Option<Loss>, watched: bool) -> Settings {
-        let learning_rate = self.learning_rate();
-        let stops = watched && self.stops_early();
-        Settings {
-            trees: self.trees.unwrap_or(if stops { 2000 } else { 100 }),
-            learning_rate,
-            limits: Limits {
-                max_leaves: self.max_leaves.or(Some((rows / 200).clamp(4, 31))),
-                max_depth: self.max_depth,
-                min_rows_per_leaf: self.min_rows_per_leaf.unwrap_or((rows / 20).clamp(1, 20)),
-            },
-            lambda: self.lambda.unwrap_or(if loss.is_some_and(Loss::is_quadratic) {
-                0.0
-            } else {
-                1.0
-            }),
-            feature_fraction: self.feature_fraction(),
-            row_fraction: self.row_fraction(),
-            bins: self.bins(),
-            patience: stops
-                .then(|| self.patience.unwrap_or((3.0 / learning_rate).max(10.0) as usize)),
+    fn rounds(&self, stops_early: bool) -> usize {
+        self.trees.unwrap_or(if stops_early { 2000 } else { 100 })
+    }
+
+    fn patience(&self) -> usize {
+        self.patience.unwrap_or((3.0 / self.learning_rate()).max(10.0) as usize)
+    }
+
+    fn lambda(&self, loss: Loss) -> f64 {
+        self.lambda.unwrap_or(if loss.is_quadratic() { 0.0 } else { 1.0 })
+    }
+
+    fn limits(&self, rows: usize) -> Limits {
+        Limits {
+            max_leaves: self.max_leaves.or(Some((rows / 200).clamp(4, 31))),
+            max_depth: self.max_depth,
+            min_rows_per_leaf: self.min_rows_per_leaf.unwrap_or((rows / 20).clamp(1, 20)),
         }
     }
-}
 
-impl Settings {
     /// The parameters that give a fit of so many rounds again, without watched rows.
-    fn params(self, rounds: usize) -> Boosting {
-        Boosting {
+    fn used(&self, data: &Data, rounds: usize) -> Self {
+        let limits = self.limits(data.train.rows());
+        Self {
             trees: Some(rounds),
-            learning_rate: Some(self.learning_rate),
-            max_leaves: self.limits.max_leaves,
-            max_depth: self.limits.max_depth,
-            min_rows_per_leaf: Some(self.limits.min_rows_per_leaf),
-            lambda: Some(self.lambda),
-            feature_fraction: Some(self.feature_fraction),
-            row_fraction: Some(self.row_fraction),
-            bins: Some(self.bins),
+            max_leaves: limits.max_leaves,
+            min_rows_per_leaf: Some(limits.min_rows_per_leaf),
             early_stopping: Some(false),
             patience: None,
+            lambda: Some(self.lambda(data.loss)),
+            ..self.with_defaults()
         }
     }
 }
@@ -141,32 +117,19 @@ impl Algorithm for Boosting {
     }
 
     fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64 {
-        let settings = self.settings(shape.rows, loss, true);
         let (rows, scores) = (shape.rows as u64, loss.map_or(1, Loss::scores) as u64);
         let growers = scores.min(rayon::current_num_threads() as u64);
         let (groups, leaves) =
-            (shape.dense.div_ceil(GROUP) as u64, settings.limits.leaves(shape.rows));
+            (shape.dense.div_ceil(GROUP) as u64, self.limits(shape.rows).leaves(shape.rows));
         let histogram = groups * size_of::<Histogram>() as u64;
         let histograms = (leaves * histogram).min(search::KEPT_BYTES as u64) + 2 * histogram;
-        let trees = settings.trees as u64 * scores * leaves * Tree::BYTES_PER_LEAF;
+        let trees = self.rounds(self.stops_early()) as u64 * scores * leaves * Tree::BYTES_PER_LEAF;
         // Watched rows are fewer than those trained on, and have a share of each figure.
         let per_row = 3 * groups * GROUP as u64 + 32 + 32 * scores + 16 * growers;
         rows * per_row + growers * histograms + trees + sample_memory(shape)
     }
 
     fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {
-        Self::fit_each(&[(self.clone(), context.clone())], data).remove(0)
-    }
-
-    fn fit_each(candidates: &[(Self, Context)], data: Training<'_>) -> Vec<Result<Fit<Self>>> {
-        let settings = |params: &Self| {
-            params.settings(data.rows.shape().rows, data.loss, data.watched.is_some())
-        };
-        fit_by_bins(
-            candidates,
-            |params| settings(params).bins,
-            |bins, context| Prepared::new(data, bins, context),
-            |prepared, params, context| prepared.boost(settings(params), context),
-        )
+        rounds::boost(self, &Data::new(data, self.bins(), context)?, context)
     }
 }

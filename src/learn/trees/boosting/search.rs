@@ -3,12 +3,13 @@
 
 use std::slice;
 
+use bytemuck::zeroed_vec;
 use pulp::Simd;
 use rayon::prelude::*;
 
 use super::{
-    Settings,
-    groups::{Band, Group},
+    Boosting,
+    groups::Group,
     levels::{Caution, RARE_ROWS, SMOOTHING, best_levels},
 };
 use crate::learn::{
@@ -34,26 +35,17 @@ const LEAST_HESSIAN: f64 = 1e-3;
 /// No Newton step is longer. Regression residuals are smaller, so it binds only in log-odds.
 const LONGEST_STEP: f64 = 10.0;
 
-/// A node's, by band and group.
-type Histograms = Vec<Vec<Histogram>>;
-
-/// Histograms that are used again from tree to tree.
-#[derive(Default)]
-pub struct Pool {
-    spare: Vec<Histograms>,
-    lent: usize,
-}
-
 pub struct EveryFeature<'a> {
-    pub data: &'a Data,
-    pub bands: &'a [Band],
-    pub settings: &'a Settings,
+    data: &'a Data,
+    groups: &'a [Group],
+    params: &'a Boosting,
     /// One for each training row, and what gradients and hessians were multiplied by to make them.
-    pub cells: &'a [Cell],
-    pub multipliers: [f64; 2],
+    cells: &'a [Cell],
+    multipliers: [f64; 2],
     /// By feature: whether this tree may use it.
-    pub allowed: &'a [bool],
-    pub pool: &'a mut Pool,
+    allowed: &'a [bool],
+    /// The leaves that hold histograms.
+    kept: usize,
     /// The splits made on a feature with no gaps among their rows.
     pub gapless: Vec<usize>,
 }
@@ -64,14 +56,14 @@ pub struct Memo {
     /// Of the node's best split.
     left: Cell,
     gapless: bool,
-    histograms: Option<Histograms>,
+    /// One for each group.
+    histograms: Option<Vec<Histogram>>,
 }
 
 /// The best split within one group.
 #[derive(Clone, Copy)]
 struct Offer {
     merit: f32,
-    band: usize,
     group: usize,
     lane: usize,
     rule: Rule,
@@ -82,64 +74,46 @@ fn better(first: Option<Offer>, second: Option<Offer>) -> Option<Offer> {
     if merit(&second) > merit(&first) { second } else { first }
 }
 
-impl EveryFeature<'_> {
-    fn borrow(&mut self) -> Histograms {
-        self.pool.lent += 1;
-        self.pool
-            .spare
-            .pop()
-            .unwrap_or_else(|| self.bands.iter().map(Band::new_histograms).collect())
-    }
-
-    fn give_back(&mut self, histograms: Option<Histograms>) {
-        self.pool.lent -= usize::from(histograms.is_some());
-        self.pool.spare.extend(histograms);
+impl<'a> EveryFeature<'a> {
+    pub fn new(
+        params: &'a Boosting,
+        data: &'a Data,
+        groups: &'a [Group],
+        (cells, multipliers): (&'a [Cell], [f64; 2]),
+        allowed: &'a [bool],
+    ) -> Self {
+        Self { data, groups, params, cells, multipliers, allowed, kept: 0, gapless: Vec::new() }
     }
 
     /// In the units of cells, and small enough that its square fits `f32`.
     fn lambda(&self) -> f64 {
-        (self.settings.lambda * self.multipliers[1]).min(1e18)
+        (self.params.lambda(self.data.loss) * self.multipliers[1]).min(1e18)
     }
 
-    fn groups(&self) -> impl Iterator<Item = &Group> {
-        self.bands.iter().flat_map(|band| &band.groups)
-    }
-
-    fn is_parallel(&self, rows: usize) -> bool {
+    /// The least groups in one task, for a node of so many rows. Little work stays on one thread.
+    fn task_size(&self, rows: usize) -> usize {
         let work = |group: &Group| rows * group.features.len() + 32 * group.slots;
-        rayon::current_num_threads() > 1
-            && self.groups().map(work).sum::<usize>() > 2 * WORK_PER_TASK
+        if self.groups.iter().map(work).sum::<usize>() > 2 * WORK_PER_TASK { 1 } else { usize::MAX }
     }
 
-    fn fill(&self, band: usize, histograms: &mut [Histogram], rows: &[u32]) {
-        let (threads, bands) = (rayon::current_num_threads(), self.bands.len());
-        let tasks = if bands.is_multiple_of(threads) { 1 } else { (2 * threads).div_ceil(bands) };
-        self.bands[band].fill(histograms, rows, self.cells, tasks);
+    fn fill(&self, group: usize, histogram: &mut Histogram, rows: &[u32]) {
+        let (threads, groups) = (rayon::current_num_threads(), self.groups.len());
+        let tasks = if groups.is_multiple_of(threads) { 1 } else { (2 * threads).div_ceil(groups) };
+        self.groups[group].fill(histogram, rows, self.cells, tasks);
     }
 
+    /// One group's best split of a node.
     fn offer(
         &self,
-        band: usize,
-        histograms: &[Histogram],
+        index: usize,
+        histogram: &Histogram,
         total: Cell,
         part: Part<'_>,
     ) -> Option<Offer> {
-        let open = histograms.iter().enumerate().filter(|_| part.may_split);
-        open.fold(None, |best, (group, histogram)| {
-            self.improve(best, (band, group), histogram, total, part.rows.len())
-        })
-    }
-
-    /// The better of `best` and one group's best split.
-    fn improve(
-        &self,
-        mut best: Option<Offer>,
-        (band, index): (usize, usize),
-        histogram: &Histogram,
-        total: Cell,
-        count: usize,
-    ) -> Option<Offer> {
-        let (group, axes) = (&self.bands[band].groups[index], &self.data.axes);
+        if !part.may_split {
+            return None;
+        }
+        let (group, axes, count) = (&self.groups[index], &self.data.axes, part.rows.len());
         let lanes = |unordered: bool| {
             let suits = move |&(_, &feature): &(usize, &usize)| {
                 self.allowed[feature] && axes[feature].is_unordered() == unordered
@@ -147,7 +121,7 @@ impl EveryFeature<'_> {
             group.features.iter().enumerate().filter(suits).map(|(lane, _)| lane)
         };
         let least = |rows| least_hessian(rows, count, hessian(total));
-        let min_rows = self.settings.limits.min_rows_per_leaf;
+        let min_rows = self.params.limits(self.cells.len()).min_rows_per_leaf;
         let mean = f64::from(gradient(total)) / (f64::from(hessian(total)) + 2.0 * self.lambda());
         let parent = Parent {
             hessian: hessian(total),
@@ -156,15 +130,14 @@ impl EveryFeature<'_> {
             lambda: self.lambda() as f32,
             gaps: group.has_gaps,
         };
-        let threshold = lanes(false).next_back().and_then(|widest| {
+        let mut best = lanes(false).next_back().and_then(|widest| {
             let slots = axes[group.features[widest]].slots();
             let source = Source::Histograms(slice::from_ref(histogram), slots);
             let choice = scan(source, widest + 1, parent).best(lanes(false))?;
             let next = histogram.next_filled(choice.lane, choice.last, slots);
             let rule = Rule::between(choice.last, next, choice.gap_right);
-            Some(Offer { merit: choice.merit, band, group: index, lane: choice.lane, rule })
+            Some(Offer { merit: choice.merit, group: index, lane: choice.lane, rule })
         });
-        best = better(best, threshold);
         let smoothing = (SMOOTHING * self.multipliers[1]).min(1e18) as f32;
         let caution = Caution { rare: least(min_rows.min(RARE_ROWS)).max(1.0), smoothing };
         let mut order = Vec::new();
@@ -172,45 +145,43 @@ impl EveryFeature<'_> {
             let feature = (histogram, lane, axes[group.features[lane]].slots());
             let rival = best.map_or(0.0, |offer| offer.merit);
             if let Some((merit, rule)) = best_levels(feature, parent, caution, rival, &mut order) {
-                best = Some(Offer { merit, band, group: index, lane, rule });
+                best = Some(Offer { merit, group: index, lane, rule });
             }
         }
         best
     }
 
     /// Takes up a node's best offer if it lowers the loss.
-    fn settle(&mut self, offer: Option<Offer>, total: Cell, histograms: Histograms) -> Found<Self> {
+    fn settle(
+        &mut self,
+        offer: Option<Offer>,
+        total: Cell,
+        histograms: Vec<Histogram>,
+    ) -> Found<Self> {
         let (g, h, lambda) = (f64::from(gradient(total)), f64::from(hessian(total)), self.lambda());
         // Two leaves bear the penalty twice.
         let toll = g * g * lambda / ((h + lambda) * (h + 2.0 * lambda));
         let gain = offer.map_or(0.0, |offer| f64::from(offer.merit) * (h + 2.0 * lambda) - toll);
         let mut memo = Memo { total, ..Memo::default() };
-        let Some(Offer { band, group, lane, rule, .. }) =
-            offer.filter(|_| gain > 1e-10 * g * g / h)
+        let Some(Offer { group, lane, rule, .. }) = offer.filter(|_| gain > 1e-10 * g * g / h)
         else {
-            self.give_back(Some(histograms));
             return (None, memo);
         };
-        let (feature, histogram) =
-            (self.bands[band].groups[group].features[lane], &histograms[band][group]);
+        let (feature, histogram) = (self.groups[group].features[lane], &histograms[group]);
         let bins = (0..self.data.axes[feature].slots()).map(|bin| bin as u8);
         memo.left =
             sum(bins.filter(|&bin| !rule.goes_right(bin)).map(|bin| histogram.get(bin, lane)));
         memo.gapless = histogram.get(0, lane) == 0;
-        if self.pool.lent * self.groups().count() * size_of::<Histogram>() > KEPT_BYTES {
-            self.give_back(Some(histograms));
-        } else {
-            memo.histograms = Some(histograms);
+        if (self.kept + 1) * size_of_val(&histograms[..]) <= KEPT_BYTES {
+            (memo.histograms, self.kept) = (Some(histograms), self.kept + 1);
         }
         (Some(Split { feature, rule, gain }), memo)
     }
 }
 
 #[inline(always)]
-fn subtract<S: Simd>(_: S, wholes: &mut [Histogram], parts: &[Histogram], groups: &[Group]) {
-    for ((whole, part), group) in wholes.iter_mut().zip(parts).zip(groups) {
-        whole.merge(part, group.slots, Cell::wrapping_sub);
-    }
+fn subtract(_: impl Simd, whole: &mut Histogram, part: &Histogram, slots: usize) {
+    whole.merge(part, slots, Cell::wrapping_sub);
 }
 
 impl Search for EveryFeature<'_> {
@@ -219,55 +190,46 @@ impl Search for EveryFeature<'_> {
     const PARALLEL: bool = true;
 
     fn root(&mut self, part: Part<'_>) -> Found<Self> {
-        if self.bands.is_empty() {
-            let total = sum(part.rows.iter().map(|&row| self.cells[row as usize]));
-            return (None, Memo { total, ..Memo::default() });
-        }
-        let mut histograms = self.borrow();
-        let look = |(band, histograms): (usize, &mut Vec<Histogram>)| {
-            self.fill(band, histograms, part.rows);
-            let lines = &histograms[0].0[..self.bands[band].groups[0].slots];
-            let total = sum(lines.iter().map(|line| line.0[0]));
-            (total, self.offer(band, histograms, total, part))
+        let mut histograms: Vec<Histogram> = zeroed_vec(self.groups.len());
+        let look = |(group, histogram): (usize, &mut Histogram)| {
+            self.fill(group, histogram, part.rows);
+            let total = sum(histogram.0[..self.groups[group].slots].iter().map(|line| line.0[0]));
+            (total, self.offer(group, histogram, total, part))
         };
-        let merge = |(_, first), (total, second)| (total, better(first, second));
-        let found = if self.is_parallel(part.rows.len()) {
-            histograms.par_iter_mut().enumerate().map(look).reduce_with(merge)
-        } else {
-            histograms.iter_mut().enumerate().map(look).reduce(merge)
-        };
-        let (total, offer) = found.expect("there is a band");
+        let all =
+            histograms.par_iter_mut().enumerate().with_min_len(self.task_size(part.rows.len()));
+        let found =
+            all.map(look).reduce_with(|(_, first), (total, second)| (total, better(first, second)));
+        let without_features =
+            || (sum(part.rows.iter().map(|&row| self.cells[row as usize])), None);
+        let (total, offer) = found.unwrap_or_else(without_features);
         self.settle(offer, total, histograms)
     }
 
     fn children(&mut self, at: usize, memo: Memo, parts: [Part<'_>; 2]) -> [Found<Self>; 2] {
+        self.kept -= usize::from(memo.histograms.is_some());
         self.gapless.extend(memo.gapless.then_some(at));
         let totals = [memo.left, memo.total.wrapping_sub(memo.left)];
         if !parts[0].may_split && !parts[1].may_split {
-            self.give_back(memo.histograms);
             return totals.map(|total| (None, Memo { total, ..Memo::default() }));
         }
         let small = usize::from(parts[1].rows.len() < parts[0].rows.len());
         let (large, is_kept) = (1 - small, memo.histograms.is_some());
-        let mut smaller = self.borrow();
-        let mut larger = memo.histograms.unwrap_or_else(|| self.borrow());
-        let look = |(band, (smaller, larger)): (usize, (&mut Vec<_>, &mut Vec<_>))| {
-            self.fill(band, smaller, parts[small].rows);
+        let mut smaller: Vec<Histogram> = zeroed_vec(self.groups.len());
+        let mut larger = memo.histograms.unwrap_or_else(|| zeroed_vec(self.groups.len()));
+        let look = |(group, (smaller, larger)): (usize, (&mut Histogram, &mut Histogram))| {
+            self.fill(group, smaller, parts[small].rows);
             if is_kept {
-                dispatch!(subtract(larger, smaller, &self.bands[band].groups));
+                dispatch!(subtract(larger, smaller, self.groups[group].slots));
             } else {
-                self.fill(band, larger, parts[large].rows);
+                self.fill(group, larger, parts[large].rows);
             }
             [(larger, large), (smaller, small)]
-                .map(|(histograms, side)| self.offer(band, histograms, totals[side], parts[side]))
+                .map(|(histogram, side)| self.offer(group, histogram, totals[side], parts[side]))
         };
-        let merge = |a: [_; 2], b: [_; 2]| [better(a[0], b[0]), better(a[1], b[1])];
-        let offers = if self.is_parallel(parts[small].rows.len()) {
-            smaller.par_iter_mut().zip(&mut larger).enumerate().map(look).reduce_with(merge)
-        } else {
-            smaller.iter_mut().zip(&mut larger).enumerate().map(look).reduce(merge)
-        };
-        let offers = offers.unwrap_or_default();
+        let all = smaller.par_iter_mut().zip(&mut larger).enumerate();
+        let offers = (all.with_min_len(self.task_size(parts[small].rows.len())).map(look))
+            .reduce(|| [None; 2], |a, b| [better(a[0], b[0]), better(a[1], b[1])]);
         let mut found = [
             self.settle(offers[1], totals[small], smaller),
             self.settle(offers[0], totals[large], larger),
@@ -277,14 +239,15 @@ impl Search for EveryFeature<'_> {
     }
 
     fn close(&mut self, tree: &mut Tree, leaf: usize, memo: Memo, _: &[u32]) {
-        self.give_back(memo.histograms);
+        self.kept -= usize::from(memo.histograms.is_some());
         let gradient = f64::from(gradient(memo.total)) / self.multipliers[0];
-        let hessian = f64::from(hessian(memo.total)) / self.multipliers[1] + self.settings.lambda;
+        let hessian = f64::from(hessian(memo.total)) / self.multipliers[1]
+            + self.params.lambda(self.data.loss);
         let step = (-gradient / hessian.max(LEAST_HESSIAN)).clamp(-LONGEST_STEP, LONGEST_STEP);
-        tree.set_value(leaf, (self.settings.learning_rate * step) as f32);
+        tree.set_value(leaf, (self.params.learning_rate() * step) as f32);
     }
 
-    fn bins(&self, feature: usize, _: usize) -> (&[u8], usize) {
+    fn bins(&self, feature: usize) -> (&[u8], usize) {
         (self.data.train.columns().column(feature), 1)
     }
 }

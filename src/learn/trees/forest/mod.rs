@@ -10,7 +10,7 @@ use super::{
     axis::{MOST_BINS, sample_memory},
     histogram::Histogram,
     limits::{ABOUT_TREES, Limits},
-    prepare::fit_by_bins,
+    prepare::Data,
     tree::{MOST_DEPTH, Share, Tree},
 };
 use crate::{
@@ -49,56 +49,23 @@ parameters! {
     }
 }
 
-/// [`Forest`] with its defaults filled in.
-#[derive(Clone, Copy)]
-struct Settings {
-    trees: usize,
-    limits: Limits,
-    feature_fraction: f64,
-    row_fraction: f64,
-    bootstrap: bool,
-    random_splits: bool,
-    bins: usize,
-}
-
 impl Forest {
-    fn settings(&self, shape: Shape, loss: Option<Loss>) -> Settings {
-        let random_splits = self.random_splits();
-        let (fraction, rows_per_step) = match loss.and_then(Loss::classes) {
-            None => (if random_splits { 1.0 } else { 0.7 }, 20_000),
-            Some(_) => ((shape.dense.max(1) as f64).sqrt().recip(), 100_000),
-        };
-        Settings {
-            trees: self.trees(),
-            limits: Limits {
-                max_leaves: self.max_leaves,
-                max_depth: self.max_depth,
-                min_rows_per_leaf: self
-                    .min_rows_per_leaf
-                    .unwrap_or(shape.rows.div_ceil(rows_per_step).max(1)),
-            },
-            feature_fraction: self.feature_fraction.unwrap_or(fraction),
-            row_fraction: self.row_fraction(),
-            bootstrap: self.bootstrap.unwrap_or(!random_splits),
-            random_splits,
-            bins: self.bins(),
-        }
+    fn bootstrap(&self) -> bool {
+        self.bootstrap.unwrap_or(!self.random_splits())
     }
-}
 
-impl Settings {
-    fn params(self, trees: usize) -> Forest {
-        Forest {
-            trees: Some(trees),
-            max_leaves: self.limits.max_leaves,
-            max_depth: self.limits.max_depth,
-            min_rows_per_leaf: Some(self.limits.min_rows_per_leaf),
-            feature_fraction: Some(self.feature_fraction),
-            row_fraction: Some(self.row_fraction),
-            bootstrap: Some(self.bootstrap),
-            random_splits: Some(self.random_splits),
-            bins: Some(self.bins),
-        }
+    fn feature_fraction(&self, data: &Data) -> f64 {
+        self.feature_fraction.unwrap_or(match data.loss.classes() {
+            None if self.random_splits() => 1.0,
+            None => 0.7,
+            Some(_) => (data.axes.len().max(1) as f64).sqrt().recip(),
+        })
+    }
+
+    fn limits(&self, rows: usize, loss: Option<Loss>) -> Limits {
+        let step = if loss.and_then(Loss::classes).is_some() { 100_000 } else { 20_000 };
+        let min_rows_per_leaf = self.min_rows_per_leaf.unwrap_or(rows.div_ceil(step).max(1));
+        Limits { max_leaves: self.max_leaves, max_depth: self.max_depth, min_rows_per_leaf }
     }
 }
 
@@ -125,33 +92,22 @@ impl Algorithm for Forest {
     }
 
     fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64 {
-        let settings = self.settings(shape, loss);
         let (rows, scores) = (shape.rows as u64, loss.map_or(1, Loss::scores) as u64);
         let threads = rayon::current_num_threads() as u64;
         // A bootstrap sample holds 1 − 1/e of the rows.
-        let distinct = settings.row_fraction.min(if settings.bootstrap { 0.64 } else { 1.0 });
+        let distinct = self.row_fraction().min(if self.bootstrap() { 0.64 } else { 1.0 });
         let drawn = (shape.rows as f64 * distinct).ceil() as u64;
-        let leaves = settings.limits.leaves(drawn as usize);
+        let leaves = self.limits(shape.rows, loss).leaves(drawn as usize);
         let shares = if scores > 1 { drawn.min(leaves * scores) } else { 0 };
         let tree = leaves * Tree::BYTES_PER_LEAF + shares * size_of::<Share>() as u64;
         let per_thread = 56 * rows + 2 * tree + scores * size_of::<Histogram>() as u64;
         let measured =
             2 * rows.min(plant::MEASURED_ROWS as u64) * (8 * scores + shape.dense as u64);
         let bins = rows * (3 * shape.dense as u64 + 40);
-        bins + settings.trees as u64 * tree + threads * per_thread + measured + sample_memory(shape)
+        bins + self.trees() as u64 * tree + threads * per_thread + measured + sample_memory(shape)
     }
 
     fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {
-        Self::fit_each(&[(self.clone(), context.clone())], data).remove(0)
-    }
-
-    fn fit_each(candidates: &[(Self, Context)], data: Training<'_>) -> Vec<Result<Fit<Self>>> {
-        let settings = |params: &Self| params.settings(data.rows.shape(), data.loss);
-        fit_by_bins(
-            candidates,
-            |params| settings(params).bins,
-            |bins, context| Prepared::new(data, bins, context),
-            |prepared, params, context| prepared.plant(settings(params), context),
-        )
+        Prepared::new(self, data, context)?.plant(context)
     }
 }

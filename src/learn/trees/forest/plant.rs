@@ -10,13 +10,14 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::{Forest, Settings, search::SomeFeatures};
+use super::{Forest, search::SomeFeatures};
 use crate::{
     compute::{Context, Point},
     learn::{
         Fit, Link, Training,
         trees::{
-            Ensemble, axis::spread_rows, bins::Binned, grow::Grower, prepare::Data, tree::Tree,
+            Ensemble, axis::spread_rows, bins::Binned, grow::Grower, limits::Limits, prepare::Data,
+            tree::Tree,
         },
     },
     problem::Result,
@@ -25,8 +26,11 @@ use crate::{
 /// The cost is measured on at most this many rows, since routing all would rival the growing.
 pub const MEASURED_ROWS: usize = 2048;
 
-/// What fits on the same rows and bins have in common.
+/// What all the trees of a forest share.
 pub struct Prepared {
+    /// With every default filled in.
+    pub params: Forest,
+    pub limits: Limits,
     pub data: Data,
     /// Rows × features, so that a deep node's few rows lie in few cache lines.
     pub bins: Vec<u8>,
@@ -51,16 +55,25 @@ struct Stand {
 }
 
 impl Prepared {
-    pub fn new(data: Training<'_>, bins: usize, context: &Context) -> Result<Self> {
-        let data = Data::new(data, bins, context)?;
+    pub fn new(given: &Forest, data: Training<'_>, context: &Context) -> Result<Self> {
+        let data = Data::new(data, given.bins(), context)?;
+        let limits = given.limits(data.train.rows(), Some(data.loss));
+        let params = Forest {
+            min_rows_per_leaf: Some(limits.min_rows_per_leaf),
+            feature_fraction: Some(given.feature_fraction(&data)),
+            bootstrap: Some(given.bootstrap()),
+            ..given.with_defaults()
+        };
         let features = data.varying_features();
         let mut order: Vec<u32> = (0..data.train.rows() as u32).collect();
         if data.loss.scores() > 1 {
             order.sort_by_key(|&row| data.train.target[row as usize] as u16);
         }
         let some = |rows: &Binned| rows.select(&spread_rows(rows.rows(), MEASURED_ROWS));
-        let all: Vec<_> = (0..data.axes.len()).enumerate().collect();
+        let all: Vec<_> = (0..data.axes.len()).collect();
         Ok(Self {
+            params,
+            limits,
             bins: data.train.row_major(&all, all.len().max(1)),
             has_gaps: features.iter().any(|&feature| data.has_gaps(feature)),
             measured: std::iter::once(&data.train).chain(&data.watched).map(some).collect(),
@@ -70,7 +83,7 @@ impl Prepared {
         })
     }
 
-    pub(super) fn plant(&self, settings: Settings, context: &Context) -> Result<Fit<Forest>> {
+    pub(super) fn plant(&self, context: &Context) -> Result<Fit<Forest>> {
         let data = &self.data;
         let prior = Link::Identity.invert(&data.train.prior(data.loss));
         let measured =
@@ -80,20 +93,20 @@ impl Prepared {
         context.record(self.point(&stand));
         let (stand, next) = (Mutex::new(stand), AtomicUsize::new(0));
         (0..rayon::current_num_threads()).into_par_iter().try_for_each(|_| -> Result<()> {
-            let (mut grower, mut search) = (Grower::default(), SomeFeatures::new(self, settings));
+            let (mut grower, mut search) = (Grower::default(), SomeFeatures::new(self));
             loop {
                 context.check()?;
                 let index = next.fetch_add(1, Ordering::Relaxed);
-                if index >= settings.trees || (index > 0 && context.is_out_of_time()) {
+                if index >= self.params.trees() || (index > 0 && context.is_out_of_time()) {
                     return Ok(());
                 }
                 search.start(context.rng(index as u64), &mut grower.rows);
-                let tree = grower.grow(&mut search, settings.limits, context)?;
+                let tree = grower.grow(&mut search, self.limits, context)?;
                 let leaves = measured.iter().map(|rows| leaves(&tree, rows)).collect();
                 let mut stand = stand.lock().expect("no other tree panicked");
                 stand.waiting.insert(index, (tree, leaves));
                 self.admit(&mut stand, context);
-                context.advance(stand.trees.len() as f64 / settings.trees as f64);
+                context.advance(stand.trees.len() as f64 / self.params.trees() as f64);
             }
         })?;
         let stand = stand.into_inner().expect("no tree panicked");
@@ -102,8 +115,8 @@ impl Prepared {
         let base = stand.prior.iter().map(|prior| data.centre + doubt * prior).collect();
         Ok(Fit {
             fitted: Ensemble::new(data, Link::Identity, (base, data.unit * share), stand.trees),
-            params: settings.params(count),
-            converged: count == settings.trees,
+            params: Forest { trees: Some(count), ..self.params.clone() },
+            converged: count == self.params.trees(),
             iterations: count,
             cost,
             warnings: Vec::new(),

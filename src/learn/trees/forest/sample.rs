@@ -2,14 +2,8 @@
 
 use rand::{RngExt, seq::index};
 
-use super::{Settings, plant::Prepared};
-use crate::{
-    compute::Rng,
-    learn::trees::{
-        limits::fraction_of,
-        prefetch::{LOOKAHEAD, prefetch},
-    },
-};
+use super::plant::Prepared;
+use crate::{compute::Rng, learn::trees::limits::fraction_of};
 
 /// The weight, at the mean of all rows, that each level's mean is shrunk with.
 const SMOOTHING: f64 = 5.0;
@@ -48,18 +42,12 @@ pub struct Sample {
 
 impl Sample {
     /// Draws anew, and lists the rows that were drawn.
-    pub(super) fn draw(
-        &mut self,
-        from: &Prepared,
-        settings: &Settings,
-        rng: &mut Rng,
-        rows: &mut Vec<u32>,
-    ) {
+    pub(super) fn draw(&mut self, from: &Prepared, rng: &mut Rng, rows: &mut Vec<u32>) {
         let train = &from.data.train;
-        let count = fraction_of(train.rows(), settings.row_fraction);
+        let count = fraction_of(train.rows(), from.params.row_fraction());
         self.draws.clear();
         self.draws.resize(train.rows(), 0);
-        if settings.bootstrap {
+        if from.params.bootstrap() {
             (0..count)
                 .for_each(|_| self.draws[rng.random_range(0..train.rows() as u32) as usize] += 1);
         } else if count < train.rows() {
@@ -97,10 +85,7 @@ impl Sample {
     #[inline(never)]
     pub fn summarise(&self, rows: &[u32]) -> (f64, f64, f64) {
         let (mut total, mut weighted, mut low, mut high) = (0.0, 0.0, f32::MAX, f32::MIN);
-        for (at, &row) in rows.iter().enumerate() {
-            if let Some(&later) = rows.get(at + LOOKAHEAD) {
-                prefetch(&self.labels, later as usize);
-            }
+        for &row in rows {
             let label = self.labels[row as usize];
             (total, weighted) =
                 (total + label.weight(), weighted + label.weight() * label.target());

@@ -5,16 +5,13 @@ use std::{array, ops::Range};
 use bytemuck::Zeroable;
 use rand::{Rng as _, SeedableRng};
 
-use super::{Settings, plant::Prepared, sample::Sample};
+use super::{plant::Prepared, sample::Sample};
 use crate::{
     compute::Rng,
     learn::trees::{
         grow::{Found, Part, Search, Split},
-        histogram::{
-            Cell, GROUP, GroupBins, Histogram, Sums, cell, gradient, hessian, multiplier, sum,
-        },
+        histogram::{Cell, GROUP, GroupBins, Histogram, cell, gradient, hessian, multiplier, sum},
         limits::fraction_of,
-        prefetch::{LOOKAHEAD, prefetch},
         scan::{Choice, Parent, Source, least_hessian, scan},
         tree::{Rule, Tree},
     },
@@ -22,7 +19,6 @@ use crate::{
 
 pub struct SomeFeatures<'a> {
     from: &'a Prepared,
-    settings: Settings,
     sample: Sample,
     rng: Rng,
     /// Shuffled a little further at each node.
@@ -42,10 +38,9 @@ fn below(rng: &mut Rng, count: usize) -> usize {
 }
 
 impl<'a> SomeFeatures<'a> {
-    pub(super) fn new(from: &'a Prepared, settings: Settings) -> Self {
+    pub(super) fn new(from: &'a Prepared) -> Self {
         Self {
             from,
-            settings,
             sample: Sample::default(),
             rng: Rng::seed_from_u64(0),
             features: Vec::new(),
@@ -61,7 +56,7 @@ impl<'a> SomeFeatures<'a> {
     pub fn start(&mut self, rng: Rng, rows: &mut Vec<u32>) {
         self.rng = rng;
         self.features.clone_from(&self.from.features);
-        self.sample.draw(self.from, &self.settings, &mut self.rng, rows);
+        self.sample.draw(self.from, &mut self.rng, rows);
         self.bins.resize(rows.len(), [0; GROUP]);
     }
 
@@ -72,7 +67,8 @@ impl<'a> SomeFeatures<'a> {
             return (None, mean);
         }
         let (hessian, unit) = self.quantise(rows, (total, mean), range);
-        let wanted = fraction_of(self.features.len(), self.settings.feature_fraction);
+        let wanted =
+            fraction_of(self.features.len(), self.from.params.feature_fraction(&self.from.data));
         let (mut drawn, mut best): (_, Option<Split>) = (0, None);
         // If none of those wanted can split the node, the others are tried in turn.
         while drawn < wanted || (best.is_none() && drawn < self.features.len()) {
@@ -128,36 +124,17 @@ impl<'a> SomeFeatures<'a> {
         (whole, by_weight / (by_target * by_target))
     }
 
-    /// Whether so many rows' bins of so many features lie in fewer cache lines by column.
-    fn prefers_columns(&self, rows: usize, features: usize) -> bool {
-        let all = &self.from.data;
-        let lines_by_row = features.min(all.axes.len().div_ceil(64));
-        rows > 256 && rows * lines_by_row > features * all.train.rows() / 64
-    }
-
     /// Fills `bins` for these places in `features`, with ranks for levels.
     fn gather(&mut self, rows: &[u32], group: Range<usize>) {
         let (features, stride) = (&self.features[group], self.from.data.axes.len());
-        if self.prefers_columns(rows.len(), features.len()) {
-            let columns = self.from.data.train.columns();
-            for (out, rows) in self.bins.chunks_mut(1024).zip(rows.chunks(1024)) {
-                for (lane, &feature) in (0..GROUP).zip(features) {
-                    let column = columns.column(feature);
-                    out.iter_mut()
-                        .zip(rows)
-                        .for_each(|(out, &row)| out[lane] = column[row as usize]);
-                }
-            }
-        } else {
-            let gather = match features.len() {
-                ..=4 => gather_rows::<4>,
-                5 | 6 => gather_rows::<6>,
-                7 | 8 => gather_rows::<8>,
-                9..=12 => gather_rows::<12>,
-                _ => gather_rows::<16>,
-            };
-            gather(&self.from.bins, stride, rows, features, &mut self.bins);
-        }
+        let gather = match features.len() {
+            ..=4 => gather_rows::<4>,
+            5 | 6 => gather_rows::<6>,
+            7 | 8 => gather_rows::<8>,
+            9..=12 => gather_rows::<12>,
+            _ => gather_rows::<16>,
+        };
+        gather(&self.from.bins, stride, rows, features, &mut self.bins);
         for (lane, &feature) in features.iter().enumerate() {
             if let Some(ranks) = &self.sample.ranks[feature] {
                 let bins = self.bins[..rows.len()].iter_mut();
@@ -170,7 +147,7 @@ impl<'a> SomeFeatures<'a> {
     fn choose(&mut self, rows: usize, group: Range<usize>, hessian: i32) -> Option<Choice> {
         let (bins, cells, ends) = (&self.bins[..rows], &self.cells[..], &self.ends[..]);
         let (width, classes) = (group.len(), ends.len());
-        let least = least_hessian(self.settings.limits.min_rows_per_leaf, rows, hessian).max(1.0);
+        let least = least_hessian(self.from.limits.min_rows_per_leaf, rows, hessian).max(1.0);
         let parent =
             Parent { hessian, means: &self.means, least, lambda: 0.0, gaps: self.from.has_gaps };
         let slots = || {
@@ -180,11 +157,12 @@ impl<'a> SomeFeatures<'a> {
                 .fold(0, usize::max)
         };
         let random;
-        let source = if self.settings.random_splits {
+        let source = if self.from.params.random_splits() {
             random = [random_thresholds(bins, &mut self.rng)];
             Source::Rows { bins, cells, ends, thresholds: &random }
         } else if rows <= 8 || rows * rows <= 5 * classes * slots() {
             // Trying each row's bins on all the others is then less work than scanning every bin.
+            // Without this the benchmark's `forest` takes 1.34 times as long.
             Source::Rows { bins, cells, ends, thresholds: bins }
         } else {
             if self.histograms.len() < classes {
@@ -210,7 +188,7 @@ impl<'a> SomeFeatures<'a> {
             lowest = lowest.min(bins[lane]);
         }
         let next = last.checked_add(distance).and_then(|bin| bin.checked_add(1));
-        let next = next.map(|next| if self.settings.random_splits { last + 1 } else { next });
+        let next = next.map(|next| if self.from.params.random_splits() { last + 1 } else { next });
         let mut rule = Rule::between(last, next, gap_right);
         if lowest > 0 {
             // With no gap to learn from, one follows a random row. Over the trees that is neutral.
@@ -233,11 +211,7 @@ fn gather_rows<const WIDTH: usize>(
 ) {
     let features: [usize; WIDTH] = array::from_fn(|lane| features[lane.min(features.len() - 1)]);
     assert!(features.iter().all(|&feature| feature < stride));
-    for (at, (out, &row)) in out.iter_mut().zip(rows).enumerate() {
-        if let Some(&later) = rows.get(at + LOOKAHEAD) {
-            prefetch(bins, later as usize * stride + features[0]);
-            prefetch(bins, later as usize * stride + features[WIDTH - 1]);
-        }
+    for (out, &row) in out.iter_mut().zip(rows) {
         let bins = &bins[row as usize * stride..][..stride];
         out.iter_mut().zip(features).for_each(|(out, feature)| *out = bins[feature]);
     }
@@ -289,10 +263,7 @@ impl Search for SomeFeatures<'_> {
         tree.set_shares(leaf, shares);
     }
 
-    fn bins(&self, feature: usize, rows: usize) -> (&[u8], usize) {
-        if self.prefers_columns(rows, 1) {
-            return (self.from.data.train.columns().column(feature), 1);
-        }
+    fn bins(&self, feature: usize) -> (&[u8], usize) {
         (&self.from.bins[feature..], self.from.data.axes.len())
     }
 }

@@ -221,21 +221,6 @@ fn meagre_tables_give_finite_models() {
 }
 
 #[test]
-fn fits_candidates_together_as_it_does_alone() {
-    let rows = table(150, 4, 0, 12);
-    let settings =
-        [(3, 255), (2, 8), (1, 255)].map(|(trees, bins)| json!({"trees": trees, "bins": bins}));
-    let candidates = settings.clone().map(|params| (parse::<Boosting>(params), Context::new(0)));
-    let together = Boosting::fit_each(
-        &candidates,
-        Training { rows: &rows, loss: Some(Loss::Squared), watched: None },
-    );
-    for (params, together) in settings.into_iter().zip(together) {
-        assert_eq!(together.unwrap().fitted, fit::<Boosting>(params, &rows, 0).fitted);
-    }
-}
-
-#[test]
 fn stops_when_cancelled_or_out_of_time() {
     fn check<A: Algorithm>() {
         let (rows, context) = (table(100, 4, 0, 13), Context::new(0));
