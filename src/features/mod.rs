@@ -11,7 +11,6 @@ mod fit;
 mod fitted;
 mod frame;
 mod labels;
-mod moments;
 mod number;
 mod recipe;
 mod text;
@@ -24,9 +23,8 @@ pub use expression::{Expression, Step};
 pub use fitted::{Features, Groups, MOST_FORMULAS, MOST_PRODUCTS, Product, are_distinct};
 pub use frame::Frame;
 pub use labels::{Labels, NO_CLASS, Response, Targets};
-pub use moments::Moments;
 pub use number::{Number, Source};
 pub use recipe::{Columns, Recipe, Scaling};
 pub use text::Text;
 
-pub use crate::learn::Encoding;
+pub use crate::learn::{Encoding, Moments};

@@ -8,14 +8,15 @@ mod details;
 mod gathered;
 mod intervals;
 mod loss;
+mod moments;
 mod monotone;
 mod packed;
 mod parameters;
 mod passes;
 mod rescaling;
-#[cfg(test)]
-mod samples;
 mod sources;
+#[cfg(test)]
+mod testing;
 
 pub mod kernels;
 pub mod optimise;
@@ -35,6 +36,7 @@ pub use block::{Block, Shape, Sparse, Term, TermKind};
 pub use details::{Clusters, Coefficient, Components, Inference, Scaled, Score, Statistics};
 pub use intervals::ExactIntervals;
 pub use loss::{Link, Loss};
+pub use moments::Moments;
 pub use monotone::Direction;
 pub use packed::Packed;
 pub use parameters::{Parameter, Parameters};

@@ -73,7 +73,13 @@ pub fn covariance(data: &dyn Blocks, context: &Context) -> Result<(Survey, Array
         let is_plain = (1e-200..1e200).contains(&variance)
             && variance > 1e-12 * offsets[feature].powi(2)
             && mean.abs() < 1e100;
-        is_plain.then_some(Spread { mean, variance, min: f64::MIN, max: f64::MAX })
+        is_plain.then_some(Spread {
+            mean,
+            variance,
+            min: f64::MIN,
+            max: f64::MAX,
+            has_two_values: false,
+        })
     };
     // Only a pass of its own tells constants from rounding, and finds values that are out of range.
     // Making that pass every time would take the benchmark's `pca` 1.8 times as long.

@@ -4,7 +4,7 @@ use rand::RngExt;
 use super::*;
 use crate::{
     compute::Context,
-    learn::{Matrix, kernels::thin_svd, survey::testing::*},
+    learn::{Matrix, kernels::thin_svd, testing::unsupervised::*},
 };
 
 #[test]
@@ -152,14 +152,7 @@ fn survive_awkward_tables() {
 }
 
 fn sparse(rows: &Array2<f64>) -> Matrix {
-    let mut data = matrix(&normals(rows.nrows(), 0, 0));
-    data.sparse.0 = rows.ncols();
-    for row in rows.outer_iter() {
-        let entries = row.indexed_iter().filter(|(_, value)| **value != 0.0);
-        entries.for_each(|(index, &value)| data.sparse.1.push(index as u32, value));
-        data.sparse.1.end_row();
-    }
-    data
+    partly_sparse(rows.view(), 0, Vec::new())
 }
 
 #[test]

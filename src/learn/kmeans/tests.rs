@@ -1,11 +1,7 @@
 use ndarray::{Array2, array};
 
 use super::*;
-use crate::{
-    compute::Rows,
-    learn::{Blocks, survey::testing::*},
-    problem::Code,
-};
+use crate::{learn::testing::unsupervised::*, problem::Code};
 
 fn with_k(k: usize) -> KMeans {
     KMeans { k: Some(k), ..KMeans::default() }
@@ -69,8 +65,7 @@ fn the_screen_agrees_with_double_precision_on_near_ties() {
             let middle = 0.5 * (centres[[row % k, feature]] + centres[[(row + 1) % k, feature]]);
             middle + noise[[row, feature]] * spread * 0.1_f64.powi(row as i32 % 13)
         });
-        let (mut block, centres) = (Block::default(), centres.as_slice().unwrap());
-        matrix(&rows).fill(&Rows::Run(0..600), &mut block);
+        let (block, centres) = (whole_block(&matrix(&rows)), centres.as_slice().unwrap());
         let mut exact = vec![0; 600];
         label_exactly(&block, &Vec::from_iter(0..600), centres, &mut exact);
         assert_eq!(labels(&block, centres), exact);
@@ -92,10 +87,10 @@ fn skipping_rows_changes_nothing() {
         }
         centres = sums / counts;
     }
-    let (data, context, mut block) = (matrix(&rows), Context::new(0), Block::default());
+    let (data, context) = (matrix(&rows), Context::new(0));
     let fit = fit_in(&from(initial, steps), &data, &context).unwrap();
     assert_close(&fit.fitted.centres, centres.as_slice().unwrap(), 1e-12);
-    data.fill(&Rows::Run(0..5000), &mut block);
+    let block = whole_block(&data);
     let nearest = |(row, weight): (ndarray::ArrayView1<'_, f64>, &f64)| {
         let distances = (0..k).map(|k| {
             (&row - &ndarray::aview1(fit.fitted.clusters().unwrap().centre(k))).pow2().sum()

@@ -6,7 +6,7 @@ use crate::learn::{
     Algorithm, Matrix,
     linear::Linear,
     network::Network,
-    samples::{fit, normal, predict},
+    testing::{fit, normal, predict},
     trees::Boosting,
 };
 

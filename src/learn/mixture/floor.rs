@@ -29,11 +29,12 @@ pub fn floors(survey: &Survey, sample: &Sample) -> Vec<f64> {
     let varying = || survey.columns.iter().filter(|spread| spread.min < spread.max);
     // At a quarter of the squared step, splitting by a two-valued feature never pays by itself.
     // Where there are no other features, such splits are all that there is to find.
-    let share_of_step = if varying().all(Spread::has_two_values) { 1.0 / 32.0 } else { 0.25 };
+    let share_of_step =
+        if varying().all(|spread| spread.has_two_values) { 1.0 / 32.0 } else { 0.25 };
     let floor = |(feature, spread): (usize, &Spread)| {
         if spread.min == spread.max {
             CONSTANT
-        } else if spread.has_two_values() {
+        } else if spread.has_two_values {
             share_of_step * (spread.max - spread.min).powi(2)
         } else {
             let column = &sample.block.column(feature)[..sample.block.rows()];

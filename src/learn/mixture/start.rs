@@ -42,17 +42,17 @@ pub struct Starts<'a> {
 impl<'a> Starts<'a> {
     pub fn new(sample: &'a Sample, survey: &Survey, rules: Rules<'a>) -> Self {
         let columns = || survey.columns.iter();
-        let others =
-            || columns().filter(|spread| spread.variance > 0.0 && !spread.has_two_values());
+        let others = || columns().filter(|spread| spread.variance > 0.0 && !spread.has_two_values);
         let typical = others().map(|spread| spread.variance).sum::<f64>() / others().count() as f64;
         let typical = if typical > 0.0 { typical.sqrt() } else { 1.0 };
-        let factor = |spread: &Spread| match spread.has_two_values() {
+        let factor = |spread: &Spread| match spread.has_two_values {
             true => 0.5 * typical / (spread.max - spread.min),
             false => 1.0,
         };
         let factors: Vec<f64> = columns().map(factor).collect();
         let variance = columns().zip(&factors).map(|(spread, f)| spread.variance * f * f).sum();
-        let shrunk = columns().any(Spread::has_two_values).then(|| sample.stretched(&factors));
+        let shrunk =
+            columns().any(|spread| spread.has_two_values).then(|| sample.stretched(&factors));
         Self { sample, shrunk, factors, variance, rules }
     }
 
@@ -143,6 +143,6 @@ fn free_parameters(covariance: Covariance, survey: &Survey, terms: &[Term]) -> u
         varying().map(|(_, term)| term).filter(|term| term.kind == TermKind::Indicator).collect();
     let implied = levels.chunk_by(|a, b| a.column == b.column).filter(|set| set.len() > 1).count();
     let width = varying().count() - implied;
-    let two_valued = varying().filter(|(spread, _)| spread.has_two_values()).count();
+    let two_valued = varying().filter(|(spread, _)| spread.has_two_values).count();
     1 + width + covariance.parameters(width) - two_valued.saturating_sub(implied)
 }

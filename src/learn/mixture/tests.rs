@@ -1,7 +1,7 @@
 use ndarray::{Array2, Axis, array};
 
 use super::*;
-use crate::learn::survey::testing::*;
+use crate::learn::testing::unsupervised::*;
 
 fn with_k(k: usize) -> Mixture {
     Mixture { k: Some(k), ..Mixture::default() }

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     compute::{Context, Point, Rng, Rows},
     learn::{
-        Algorithm, Blocks, Fit, Loss, Rescaling, TermKind, Training, gathered::Gathered,
+        Algorithm, Blocks, Fit, Loss, Moments, Rescaling, TermKind, Training, gathered::Gathered,
         kernels::dispatch, survey::Survey,
     },
     problem::{Code, Problem, Result},
@@ -117,20 +117,15 @@ pub fn gather(
     Ok(rows)
 }
 
-/// Returns the mean and the standard deviation of `rows`' targets. They are found in units of the
-/// largest target, where no square overflows or vanishes.
+/// Returns the mean and the standard deviation of `rows`' targets.
 fn standardise_targets(rows: &mut Gathered, watched: Option<&mut Gathered>) -> (f64, f64) {
-    let unit = rows.targets.iter().fold(f64::MIN_POSITIVE, |unit, y| unit.max(y.abs()));
-    let mean_of = |term: &dyn Fn(f64) -> f64| {
-        let terms = rows.targets.iter().zip(&rows.weights).map(|(y, w)| w * term(y / unit));
-        terms.sum::<f64>() / rows.total_weight()
-    };
-    let mean = mean_of(&|y| y);
-    let sd = mean_of(&|y| (y - mean).powi(2)).sqrt();
+    let moments = Moments::of(&rows.targets, &rows.weights);
+    let (mean, sd) = (moments.mean(), moments.root_mean_square(moments.mean()));
     for target in [Some(rows), watched].into_iter().flatten().flat_map(|rows| &mut rows.targets) {
-        *target = if sd > 0.0 { (*target / unit - mean) / sd } else { 0.0 };
+        // In halves, the difference cannot overflow.
+        *target = if sd > 0.0 { (*target / 2.0 - mean / 2.0) / sd * 2.0 } else { 0.0 };
     }
-    (mean * unit, sd * unit)
+    (mean, sd)
 }
 
 fn diverged(params: &Network, starting_cost: f64, point: &Point) -> Problem {

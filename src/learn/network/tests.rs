@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{objective::Objective, *};
 use crate::{
     compute::Rows,
-    learn::{Blocks, Matrix, Predictor, Rescaling, aligned::zeros, samples::*},
+    learn::{Blocks, Matrix, Predictor, Rescaling, aligned::zeros, testing::*},
     problem::Code,
 };
 

@@ -2,17 +2,10 @@
 //! sample that stands for all rows.
 
 mod sample;
-#[cfg(test)]
-pub(super) mod testing;
-
-use pulp::Simd;
 
 pub use sample::{Sample, least_of};
 
-use super::{
-    Block, Blocks, Term, fold_blocks,
-    kernels::{Lanes, dispatch, sum},
-};
+use super::{Block, Blocks, Moments, Term, fold_blocks};
 use crate::{
     compute::Context,
     problem::{Code, Problem, Result},
@@ -29,15 +22,7 @@ pub struct Spread {
     pub variance: f64,
     pub min: f64,
     pub max: f64,
-}
-
-impl Spread {
-    /// Only a column that lies wholly at its two ends has the greatest variance that its mean
-    /// allows (the Bhatia–Davis inequality).
-    pub fn has_two_values(&self) -> bool {
-        let greatest = (self.max - self.mean) * (self.mean - self.min);
-        self.min < self.max && self.variance >= greatest * (1.0 - 1e-9)
-    }
+    pub has_two_values: bool,
 }
 
 /// The spread of every dense feature.
@@ -51,17 +36,33 @@ pub struct Survey {
 impl Survey {
     /// Refuses rows that no fit by distances or covariances could use.
     pub fn of(data: &dyn Blocks, context: &Context) -> Result<Self> {
-        let step = |total: &mut Self, block: &Block, _| total.merge(Self::of_block(block));
-        fold_blocks(data, context, Self::default, step, Self::merge)?.checked(data)
+        let start = || vec![Moments::default(); data.shape().dense];
+        let merge = |ours: &mut Vec<Moments>, theirs: Vec<Moments>| {
+            ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| ours.merge(theirs));
+        };
+        let step = |total: &mut Vec<Moments>, block: &Block, _| merge(total, moments_of(block));
+        Self::from_moments(&fold_blocks(data, context, start, step, merge)?).checked(data)
     }
 
     /// Refuses nothing, so its figures may not be finite.
     pub fn of_block(block: &Block) -> Self {
-        dispatch!(survey(block))
+        Self::from_moments(&moments_of(block))
+    }
+
+    fn from_moments(columns: &[Moments]) -> Self {
+        let spread = |column: &Moments| Spread {
+            mean: column.mean(),
+            variance: column.variance(),
+            min: column.min,
+            max: column.max,
+            has_two_values: column.has_two_values(),
+        };
+        let weight = columns.first().map_or(0.0, Moments::weight);
+        Self { weight, columns: columns.iter().map(spread).collect() }
     }
 
     fn checked(self, data: &dyn Blocks) -> Result<Self> {
-        if self.columns.is_empty() {
+        if self.weight == 0.0 {
             let lacking = if data.shape().rows == 0 { "rows" } else { "usable features" };
             return Err(Problem::new(Code::UnsuitableData, format!("There are no {lacking}.")));
         }
@@ -86,22 +87,11 @@ impl Survey {
     pub fn total_variance(&self) -> f64 {
         self.columns.iter().map(|column| column.variance).sum()
     }
+}
 
-    fn merge(&mut self, other: Self) {
-        if self.columns.is_empty() {
-            *self = other;
-            return;
-        }
-        self.weight += other.weight;
-        let share = other.weight / self.weight;
-        for (ours, theirs) in self.columns.iter_mut().zip(other.columns) {
-            let gap = theirs.mean - ours.mean;
-            ours.mean += share * gap;
-            ours.variance =
-                (1.0 - share) * (ours.variance + share * gap * gap) + share * theirs.variance;
-            (ours.min, ours.max) = (ours.min.min(theirs.min), ours.max.max(theirs.max));
-        }
-    }
+fn moments_of(block: &Block) -> Vec<Moments> {
+    let of_column = |feature| Moments::of(&block.column(feature)[..block.rows()], block.weights());
+    (0..block.width()).map(of_column).collect()
 }
 
 fn out_of_range(term: &Term, size: &str, magnitude: f64) -> Problem {
@@ -111,37 +101,6 @@ fn out_of_range(term: &Term, size: &str, magnitude: f64) -> Problem {
         term.name
     );
     Problem::new(Code::UnsuitableData, detail).in_column(&term.column)
-}
-
-#[inline(always)]
-fn survey<S: Simd>(simd: S, block: &Block) -> Survey {
-    let (count, zero) = (S::F64_LANES, Lanes::<f64, S>::splat(simd, 0.0));
-    let weight = sum(block.weights());
-    let mut columns = Vec::with_capacity(block.width());
-    for feature in 0..block.width() {
-        let column = block.column(feature);
-        let rows = column.chunks_exact(count).zip(block.weights().chunks_exact(count));
-        // Sums about the first value make a constant column's mean exact.
-        let first = zero.constant(column[0]);
-        let (mut offset, mut squares, mut min, mut max) = (zero, zero, first, first);
-        for (x, w) in rows.clone() {
-            let w = Lanes::load(simd, w);
-            let x = zero.if_less(w, Lanes::load(simd, x), first);
-            (offset, min, max) = ((x - first).mul_add(w, offset), min.min(x), max.max(x));
-        }
-        let mean = column[0] + offset.total() / weight;
-        for (x, w) in rows {
-            let centred = Lanes::<f64, S>::load(simd, x) - mean;
-            squares = (centred * Lanes::load(simd, w)).mul_add(centred, squares);
-        }
-        columns.push(Spread {
-            mean,
-            variance: squares.total() / weight,
-            min: simd.reduce_min_f64s(min.vector),
-            max: simd.reduce_max_f64s(max.vector),
-        });
-    }
-    Survey { weight, columns }
 }
 
 /// Checks a stored array: it has `length` values, all finite.

@@ -102,7 +102,7 @@ fn plan(params: &Svm, data: Training<'_>, context: &Context) -> Result<(Method, 
         let mut rescaling = Rescaling::new(spreads, |_, _| factor);
         // About its commoner value an indicator is mostly 0, and the kernel skips zeros.
         for (centre, spread) in rescaling.centres.iter_mut().zip(spreads) {
-            if spread.has_two_values() {
+            if spread.has_two_values {
                 let is_low = spread.mean <= spread.min.midpoint(spread.max);
                 *centre = if is_low { spread.min } else { spread.max };
             }

@@ -254,7 +254,7 @@ fn difference_tile<T: Float, S: Simd, const P: usize, const V: usize>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::learn::survey::testing::normals;
+    use crate::learn::testing::normals;
 
     #[test]
     fn skipping_zeros_gives_the_kernel() {

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::*;
 use crate::{
-    compute::{Rng, Rows},
-    learn::{Block, Blocks, Matrix, Predictor, Sparse, map_blocks, samples::*},
+    compute::Rng,
+    learn::{Blocks, Matrix, Predictor, map_blocks, testing::*},
 };
 
 fn svm(params: serde_json::Value) -> Svm {
@@ -21,22 +21,11 @@ fn margins(fitted: &Fitted, rows: &Matrix) -> Array2<f64> {
     map_blocks(rows, &Context::new(0), machines, &|block, out| fitted.margins(block, out)).unwrap()
 }
 
-fn whole_block(rows: &Matrix) -> Block {
-    let mut block = Block::default();
-    rows.fill(&Rows::Run(0..rows.shape().rows), &mut block);
-    block
-}
-
 /// The same rows with their last feature sparse, which takes the other linear solver.
 fn with_sparse(rows: &Matrix) -> Matrix {
-    let (block, mut sparse) = (whole_block(rows), Sparse::default());
-    let (dense, last) = block.view().split_at(Axis(1), block.width() - 1);
-    for &value in last {
-        sparse.push(0, value);
-        sparse.end_row();
-    }
-    let mut moved = Matrix::new(dense, rows.target.clone());
-    (moved.sparse, moved.weights) = ((1, sparse), rows.weights.clone());
+    let block = whole_block(rows);
+    let mut moved = partly_sparse(block.view(), block.width() - 1, rows.target.clone());
+    moved.weights.clone_from(&rows.weights);
     moved
 }
 

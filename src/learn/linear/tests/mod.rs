@@ -5,17 +5,13 @@ mod reference;
 mod solvers;
 
 use ndarray::{Array2, ArrayView2, Axis};
-use rand::RngExt;
-use rand_distr::StandardNormal;
 use serde_json::Value;
 
 use super::*;
-use crate::learn::{Blocks, Coefficient, Inference, Matrix, Predictor, map_blocks};
-
-fn normals(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
-    let mut rng = Context::new(seed).rng(0);
-    Array2::from_shape_simple_fn((rows, columns), || rng.sample(StandardNormal))
-}
+use crate::learn::{
+    Blocks, Coefficient, Inference, Matrix, Predictor,
+    testing::{assert_near, normals, partly_sparse, predict, training, whole_block},
+};
 
 /// Noisy targets that depend on the first two features: numbers, or `classes` classes.
 fn noisy_rows(rows: usize, width: usize, classes: usize) -> Matrix {
@@ -44,10 +40,6 @@ fn try_fit(data: Training<'_>, params: Value, context: &Context) -> Result<Fit<L
     params.0.fit(data, context)
 }
 
-fn training(rows: &dyn Blocks, classes: usize) -> Training<'_> {
-    Training { rows, loss: Some(Loss::from_class_count(classes)), watched: None }
-}
-
 #[track_caller]
 fn fit(rows: &dyn Blocks, classes: usize, params: Value) -> Fit<Linear> {
     try_fit(training(rows, classes), params, &Context::new(0)).unwrap()
@@ -55,11 +47,6 @@ fn fit(rows: &dyn Blocks, classes: usize, params: Value) -> Fit<Linear> {
 
 fn infer(fit: &mut Fit<Linear>, rows: &dyn Blocks) -> Inference {
     fit.fitted.infer(rows, &Context::new(0)).unwrap().unwrap()
-}
-
-fn predict(model: &LinearModel, rows: &dyn Blocks) -> Array2<f64> {
-    map_blocks(rows, &Context::new(0), model.outputs(), &|block, out| model.predict(block, out))
-        .unwrap()
 }
 
 /// Listed like `initial`.
@@ -73,14 +60,4 @@ fn lambda(fit: &Fit<Linear>) -> f64 {
 
 fn warning_codes(fit: &Fit<Linear>) -> Vec<&str> {
     fit.warnings.iter().map(|warning| warning.code.as_str()).collect()
-}
-
-/// Each value is within `share` of the expected one, or of `floor` if that is larger.
-#[track_caller]
-fn assert_near(got: &[f64], expected: &[f64], share: f64, floor: f64) {
-    let is_near = |(a, b): (&f64, &f64)| (a - b).abs() <= share * b.abs().max(floor);
-    assert!(
-        got.len() == expected.len() && got.iter().zip(expected).all(is_near),
-        "got {got:?}, expected {expected:?}"
-    );
 }

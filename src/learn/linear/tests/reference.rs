@@ -57,8 +57,7 @@ fn least_squares_equals_statsmodels_by_every_solver() {
                 fit(&rows, 0, json!({"solver": solver, "intercept": name != "through_zero"}));
             assert_classical(&infer(&mut fit, &rows), &REFERENCE[name]);
 
-            let (spread, mut block) = (fit.fitted.spread.as_ref().unwrap(), Block::default());
-            rows.fill(&Rows::Run(0..1), &mut block);
+            let (spread, block) = (fit.fitted.spread.as_ref().unwrap(), whole_block(&rows));
             let reach = spread.multiplier(0.9) * spread.errors(&block)[0];
             let centre = predict(&fit.fitted, &rows)[[0, 0]];
             let expected = numbers(&REFERENCE[name]["interval_90"]);

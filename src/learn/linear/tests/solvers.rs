@@ -7,22 +7,7 @@ use super::{
     super::design::{Design, Shift},
     *,
 };
-use crate::{
-    compute::{Rows, training_pool},
-    learn::{Block, optimise::Objective},
-    problem::Code,
-};
-
-/// The same features, with all but the first `dense` in the sparse part.
-fn partly_sparse(features: &Array2<f64>, dense: usize, target: Vec<f64>) -> Matrix {
-    let mut rows = Matrix::new(features.slice(s![.., ..dense]), target);
-    rows.sparse.0 = features.ncols() - dense;
-    for row in features.slice(s![.., dense..]).rows() {
-        (0..).zip(row).filter(|entry| *entry.1 != 0.0).for_each(|(j, &x)| rows.sparse.1.push(j, x));
-        rows.sparse.1.end_row();
-    }
-    rows
-}
+use crate::{compute::training_pool, learn::optimise::Objective, problem::Code};
 
 #[test]
 fn gradients_and_hessians_match_differences() {
@@ -104,11 +89,10 @@ fn sparse_features_fit_predict_and_explain_like_dense_ones() {
     let features = normals(90, 8, 1).mapv(|x| x.max(0.0));
     for classes in [0, 2, 3] {
         let target = noisy_rows(90, 8, classes).target;
-        let all = [8, 2].map(|dense| partly_sparse(&features, dense, target.clone()));
+        let all = [8, 2].map(|dense| partly_sparse(features.view(), dense, target.clone()));
         let [dense, sparse] = all.each_ref().map(|rows| {
             let model = fit(rows, classes, json!({"lambda": 2, "tolerance": 1e-14})).fitted;
-            let (mut block, mut parts) = (Block::default(), Array3::zeros((90, model.scores, 3)));
-            rows.fill(&Rows::Run(0..90), &mut block);
+            let (block, mut parts) = (whole_block(rows), Array3::zeros((90, model.scores, 3)));
             assert!(model.explain(
                 &block,
                 &[0, 0, 0, 1, 1, 1, 1, 1],

@@ -7,16 +7,11 @@ use super::{assert_close, each_kind, fit, predict, table};
 use crate::{
     compute::{Context, Rows},
     learn::{
-        Block, Blocks, Matrix, Predictor, Subset,
+        Block, Predictor, Subset,
+        testing::whole_block,
         trees::{Ensemble, Forest, Step, Test},
     },
 };
-
-fn block(rows: &Matrix) -> Block {
-    let mut block = Block::default();
-    rows.fill(&Rows::Run(0..rows.shape().rows), &mut block);
-    block
-}
 
 /// The leaf that a row reaches by the thresholds in the data's units.
 fn leaf_of(model: &Ensemble, tree: usize, row: ArrayView1<'_, f64>) -> usize {
@@ -59,7 +54,7 @@ fn predictions_follow_the_public_thresholds_in_batches_of_any_size() {
         let (rows, new) = (table(300, 4, classes, 1), table(300, 4, classes, 2));
         for model in each_kind(3, &rows, classes) {
             let all = predict(&model, &new);
-            for (row, got) in block(&new).view().outer_iter().zip(all.outer_iter()) {
+            for (row, got) in whole_block(&new).view().outer_iter().zip(all.outer_iter()) {
                 let mut expected = scores(&model, row);
                 if classes == 2 {
                     expected.insert(0, if model.log_odds { 0.0 } else { 1.0 - expected[0] });
@@ -115,10 +110,10 @@ fn contributions_are_the_shapley_values_by_definition() {
     // |S|! (5 − |S| − 1)! / 5!
     let weights = [24.0, 6.0, 4.0, 6.0, 24.0].map(|ways| ways / 120.0);
     for classes in [0, 3] {
-        let (rows, new) = (table(120, 5, classes, 3), block(&table(3, 5, classes, 4)));
+        let (rows, new) = (table(120, 5, classes, 3), whole_block(&table(3, 5, classes, 4)));
         let [boosted, _, extra] = each_kind(2, &rows, classes);
         for model in [boosted, extra] {
-            let (score, training) = (model.base.len() - 1, block(&rows));
+            let (score, training) = (model.base.len() - 1, whole_block(&rows));
             let counts: Vec<_> =
                 (0..model.tree_count()).map(|it| counts(&model, it, &training)).collect();
             let got = explain(&model, &new, &[0, 1, 2, 3, 4]);
@@ -148,6 +143,6 @@ fn grouped_contributions_of_deep_trees_add_up() {
     let params = json!({"trees": 1, "random_splits": true, "feature_fraction": 0.1});
     let model = fit::<Forest>(params, &rows, 0).fitted;
     let groups: Vec<usize> = (0..30).map(|feature| feature % 7).collect();
-    let sums = explain(&model, &block(&new), &groups).sum_axis(Axis(2));
+    let sums = explain(&model, &whole_block(&new), &groups).sum_axis(Axis(2));
     assert_close(sums, predict(&model, &new).as_slice().unwrap(), 1e-11);
 }

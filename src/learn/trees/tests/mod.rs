@@ -10,7 +10,10 @@ use serde_json::{Value, json};
 use super::{Boosting, Ensemble, Forest};
 use crate::{
     compute::Context,
-    learn::{Algorithm, Blocks, Fit, Loss, Matrix, Predictor, TermKind, Training, map_blocks},
+    learn::{
+        Algorithm, Blocks, Fit, Matrix, Predictor, TermKind,
+        testing::{predict, training},
+    },
 };
 
 /// A number with gaps, a category of 12 levels, a whole number, and then plain numbers.
@@ -39,7 +42,7 @@ fn parse<A: Algorithm>(params: Value) -> A {
 }
 
 fn fit<A: Algorithm>(params: Value, rows: &Matrix, classes: usize) -> Fit<A> {
-    let data = Training { rows, loss: Some(Loss::from_class_count(classes)), watched: None };
+    let data = training(rows, classes);
     let fit = parse::<A>(params).fit(data, &Context::new(0)).unwrap();
     fit.fitted.check(rows.shape()).unwrap();
     fit
@@ -53,11 +56,6 @@ fn each_kind(trees: usize, rows: &Matrix, classes: usize) -> [Ensemble; 3] {
         fit::<Forest>(json!({"trees": trees}), rows, classes).fitted,
         fit::<Forest>(json!({"trees": trees, "random_splits": true}), rows, classes).fitted,
     ]
-}
-
-fn predict(model: &Ensemble, rows: &dyn Blocks) -> Array2<f64> {
-    let write = |block: &_, out: ndarray::ArrayViewMut2<'_, f64>| model.predict(block, out);
-    map_blocks(rows, &Context::new(0), model.outputs(), &write).unwrap()
 }
 
 #[track_caller]

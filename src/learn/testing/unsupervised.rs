@@ -1,13 +1,12 @@
 //! Made-up rows and assertions for the tests of the fits without a target.
 
 use ndarray::{Array2, ArrayView2};
-use rand::RngExt;
-use rand_distr::StandardNormal;
 use serde_json::Value;
 
+pub use super::{assert_close, normals, partly_sparse, predict, whole_block};
 use crate::{
     compute::Context,
-    learn::{Algorithm, Blocks, Fit, Matrix, Predictor, Training, map_blocks, samples},
+    learn::{Algorithm, Blocks, Fit, Matrix, Predictor, Training},
     problem::Result,
 };
 
@@ -23,11 +22,6 @@ pub fn reference() -> (Value, Array2<f64>) {
 /// A list of numbers, or a single one.
 pub fn numbers(value: &Value) -> Vec<f64> {
     value.as_f64().map_or_else(|| serde_json::from_value(value.clone()).unwrap(), |one| vec![one])
-}
-
-pub fn normals(rows: usize, width: usize, seed: u64) -> Array2<f64> {
-    let mut rng = Context::new(seed).rng(0);
-    Array2::from_shape_simple_fn((rows, width), || rng.sample(StandardNormal))
 }
 
 /// Row `i` belongs to group `i % groups`. The groups lie 12 standard deviations apart on a grid.
@@ -59,18 +53,6 @@ pub fn fit<A: Algorithm>(params: &A, rows: &dyn Blocks) -> Result<Fit<A>> {
     fit_in(params, rows, &Context::new(0))
 }
 
-pub fn predict(fitted: &impl Predictor, rows: &dyn Blocks) -> Array2<f64> {
-    let write = |block: &_, out: ndarray::ArrayViewMut2<'_, f64>| fitted.predict(block, out);
-    map_blocks(rows, &Context::new(0), fitted.outputs(), &write).unwrap()
-}
-
-#[track_caller]
-pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
-    let close = |(a, b): (&f64, &f64)| (a - b).abs() <= tolerance * b.abs().max(1.0);
-    let same_length = found.len() == expected.len();
-    assert!(same_length && found.iter().zip(expected).all(close), "{found:?} is not {expected:?}");
-}
-
 /// The history starts at iteration 0, never rises, and ends at the fit's cost.
 #[track_caller]
 pub fn assert_descends<A: Algorithm>(fit: &Fit<A>, context: &Context) {
@@ -79,9 +61,9 @@ pub fn assert_descends<A: Algorithm>(fit: &Fit<A>, context: &Context) {
     assert!(costs.windows(2).all(|pair| pair[1] <= pair[0] + 1e-11 * pair[0].abs()), "{costs:?}");
 }
 
-/// [`samples::assert_repeatable`] without a target.
+/// [`super::assert_repeatable`] without a target.
 pub fn assert_repeatable<A: Algorithm>(params: &A, rows: &Array2<f64>) {
-    samples::assert_repeatable(params, &matrix(rows), 0);
+    super::assert_repeatable(params, &matrix(rows), 0);
 }
 
 /// Awkward tables give a model that saves, loads and predicts finite numbers. Only those that are

@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use crate::learn::kernels::dispatch;
+use super::kernels::dispatch;
 
 /// Sums are kept in units of a power of two near the largest value, so that squares of huge and
 /// tiny numbers neither overflow nor vanish.
@@ -58,7 +58,7 @@ fn unit_for(min: f64, max: f64) -> f64 {
 }
 
 impl Moments {
-    /// Of cells with these weights. NaN is a gap.
+    /// The moments of cells with these weights. NaN is a gap.
     pub fn of(values: &[f64], weights: &[f64]) -> Self {
         #[inline(always)]
         fn kernel(_: impl Simd, values: &[f64], weights: &[f64]) -> Moments {
@@ -119,6 +119,16 @@ impl Moments {
     pub fn has_two_values(&self) -> bool {
         let bound = (self.max / self.unit - self.mean) * (self.mean - self.min / self.unit);
         self.varies() && self.squares / self.weight > bound * (1.0 - 1e-9)
+    }
+
+    /// The sum of the cells' weights.
+    pub fn weight(&self) -> f64 {
+        self.weight
+    }
+
+    /// Σ w (x − mean)² / Σ w
+    pub fn variance(&self) -> f64 {
+        if self.varies() { self.squares / self.weight * self.unit * self.unit } else { 0.0 }
     }
 
     /// 0 when there are no cells. A constant's mean is exactly that constant.

@@ -1,16 +1,62 @@
-//! Made-up data and checks that the tests of networks, trees and SVMs share.
+//! Made-up data, and checks that the algorithms' tests share.
 
-use ndarray::{Array2, ArrayView1, array};
+pub mod unsupervised;
 
-pub use super::survey::testing::predict;
-use super::{
-    Algorithm, Block, Blocks, Fit, Loss, Matrix, Predictor, Shape, Training,
-    survey::testing::normals,
-};
+use ndarray::{Array2, ArrayView1, ArrayView2, array, s};
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+use super::{Algorithm, Block, Blocks, Fit, Loss, Matrix, Predictor, Shape, Training, map_blocks};
 use crate::{
     compute::{Context, Rng, Rows, training_pool},
     problem::{Code, Result},
 };
+
+pub fn normals(rows: usize, width: usize, seed: u64) -> Array2<f64> {
+    let mut rng = Context::new(seed).rng(0);
+    Array2::from_shape_simple_fn((rows, width), || rng.sample(StandardNormal))
+}
+
+pub fn predict(fitted: &impl Predictor, rows: &dyn Blocks) -> Array2<f64> {
+    let write = |block: &_, out: ndarray::ArrayViewMut2<'_, f64>| fitted.predict(block, out);
+    map_blocks(rows, &Context::new(0), fitted.outputs(), &write).unwrap()
+}
+
+/// The same features, with all but the first `dense` in the sparse part.
+pub fn partly_sparse(features: ArrayView2<'_, f64>, dense: usize, target: Vec<f64>) -> Matrix {
+    let mut rows = Matrix::new(features.slice(s![.., ..dense]), target);
+    rows.sparse.0 = features.ncols() - dense;
+    for row in features.slice(s![.., dense..]).rows() {
+        (0..).zip(row).filter(|entry| *entry.1 != 0.0).for_each(|(j, &x)| rows.sparse.1.push(j, x));
+        rows.sparse.1.end_row();
+    }
+    rows
+}
+
+pub fn whole_block(rows: &dyn Blocks) -> Block {
+    rows.block(&Rows::Run(0..rows.shape().rows))
+}
+
+/// With 0 `classes` the target is a number.
+pub fn training(rows: &dyn Blocks, classes: usize) -> Training<'_> {
+    Training { rows, loss: Some(Loss::from_class_count(classes)), watched: None }
+}
+
+/// Each value is within `share` of the expected one, or of `floor` if that is larger.
+#[track_caller]
+pub fn assert_near(found: &[f64], expected: &[f64], share: f64, floor: f64) {
+    let is_near = |(a, b): (&f64, &f64)| (a - b).abs() <= share * b.abs().max(floor);
+    let same_length = found.len() == expected.len();
+    assert!(
+        same_length && found.iter().zip(expected).all(is_near),
+        "{found:?} is not {expected:?}"
+    );
+}
+
+#[track_caller]
+pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
+    assert_near(found, expected, tolerance, 1.0);
+}
 
 /// Standard normal features, and a target made from each row.
 pub fn normal(
@@ -23,10 +69,7 @@ pub fn normal(
 }
 
 pub fn fit<A: Algorithm>(params: &A, rows: &Matrix, classes: usize) -> Result<Fit<A>> {
-    params.fit(
-        Training { rows, loss: Some(Loss::from_class_count(classes)), watched: None },
-        &Context::new(0),
-    )
+    params.fit(training(rows, classes), &Context::new(0))
 }
 
 pub fn accuracy(fitted: &impl Predictor, rows: &Matrix) -> f64 {
@@ -48,17 +91,13 @@ pub fn assert_repeatable<A: Algorithm>(params: &A, rows: &Matrix, classes: usize
     three.check(rows.shape()).unwrap();
     assert!(three.check(Shape { dense: rows.shape().dense + 1, ..rows.shape() }).is_err());
     for row in (0..all.nrows()).rev().step_by(37) {
-        let (mut block, mut alone) = (Block::default(), Array2::zeros((1, all.ncols())));
-        rows.fill(&Rows::Run(row..row + 1), &mut block);
-        three.predict(&block, alone.view_mut());
+        let mut alone = Array2::zeros((1, all.ncols()));
+        three.predict(&rows.block(&Rows::Run(row..row + 1)), alone.view_mut());
         assert_eq!(alone.row(0), all.row(row));
     }
     let context = Context::new(0);
     context.monitor().cancel();
-    let cancelled = params.fit(
-        Training { rows, loss: Some(Loss::from_class_count(classes)), watched: None },
-        &context,
-    );
+    let cancelled = params.fit(training(rows, classes), &context);
     assert_eq!(cancelled.err().unwrap().code, Code::Cancelled);
 }
 
@@ -69,7 +108,7 @@ pub fn assert_finite_on_awkward_tables<A: Algorithm>(params: &A, classes: usize)
         array![[f64::MAX, f64::MIN], [f64::MIN, f64::MAX], [0.0, 5e-324], [1e200, 1e200]];
     let extremes = Matrix::new(extremes.view(), Vec::new());
     for (rows, scale) in [(1, 1.0), (2, 1.0), (6, 0.0), (6, 1e-120), (6, 1e30), (6, 1e120)] {
-        let features = plain.slice(ndarray::s![..rows, ..]).mapv(|x| x * scale);
+        let features = plain.slice(s![..rows, ..]).mapv(|x| x * scale);
         let unit = if classes == 0 { f64::powf(scale, 2.55) } else { 1.0 };
         let target = [1.0, 1.0, 0.0, 1.0, 0.0, 0.0][..rows].iter().map(|y| y * unit).collect();
         let table = Matrix::new(features.view(), target);
