@@ -46,11 +46,11 @@ pub struct Progress {
 #[derive(Debug, Default)]
 pub struct Monitor {
     cancelled: AtomicBool,
-    state: Mutex<State>,
+    state: Mutex<Watched>,
 }
 
 #[derive(Debug, Default)]
-struct State {
+struct Watched {
     progress: Progress,
     /// Every `2^thinned`-th recorded point.
     kept: Vec<Point>,
@@ -91,7 +91,7 @@ impl Monitor {
     pub(super) fn record(&self, point: Point) {
         let state = &mut *self.state();
         if point.iteration == 0 {
-            *state = State { progress: state.progress.clone(), ..State::default() };
+            *state = Watched { progress: state.progress.clone(), ..Watched::default() };
         }
         state.progress.iteration = Some(point.iteration);
         state.progress.cost = Some(point.cost);
@@ -108,7 +108,7 @@ impl Monitor {
         state.recorded += 1;
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, Watched> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

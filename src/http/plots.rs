@@ -21,7 +21,7 @@ use super::{
     pages::PLOT_STYLE_SOURCE,
 };
 use crate::{
-    plot::{Descent, Entry, Figure, Subject, svg},
+    plot::{Descent, Figure, PlotEntry, Subject, svg},
     problem::{Code, Problem, Result, require},
     store::{Job, ModelRef, Project, Selector, Work},
     train::{self, FitSettings},
@@ -33,7 +33,7 @@ const QUEUE: &str = "all plots";
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Plots {
-    items: Vec<Entry>,
+    items: Vec<PlotEntry>,
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -68,7 +68,7 @@ pub trait Algorithm:
         false
     }
 
-    /// For a model from an untrusted file, where algorithms share a fitted type.
+    /// Whether a model from an untrusted file could be this algorithm's, where several share a type.
     fn could_make(_fitted: &Self::Fitted) -> bool {
         true
     }

@@ -22,7 +22,7 @@ pub struct Inference {
 pub struct Coefficient {
     /// Dense features first, then sparse ones; `None` for the intercept.
     pub feature: Option<usize>,
-    /// With three or more classes.
+    /// It is given only when there are three or more classes.
     pub class: Option<usize>,
     /// In the data's units, like the rest but `scaled`.
     pub estimate: f64,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use super::{Block, Packed, kernels::dispatch, survey::Spread};
+use super::{Block, Packed, kernels::dispatch, survey::ColumnSummary};
 
 /// Columns are turned into rows this many at a time, within the cache.
 const BAND: usize = 64;
@@ -21,7 +21,7 @@ impl Rescaling {
     pub const LIMIT: f64 = 1e15;
 
     /// Centres each feature on its mean. `factor` is given the feature and its standard deviation.
-    pub(super) fn new(spreads: &[Spread], factor: impl Fn(usize, f64) -> f64) -> Self {
+    pub(super) fn new(spreads: &[ColumnSummary], factor: impl Fn(usize, f64) -> f64) -> Self {
         Self {
             centres: spreads.iter().map(|spread| spread.mean).collect(),
             factors: spreads

@@ -116,12 +116,12 @@ impl Cost {
 }
 
 /// The history's θ and cost, up to where a diverging path has left any useful view.
-pub(super) struct Path<'a> {
+pub(super) struct Trajectory<'a> {
     pub steps: Vec<(&'a [f64], f64)>,
     pub is_cut: bool,
 }
 
-impl<'a> Path<'a> {
+impl<'a> Trajectory<'a> {
     pub fn new(history: &'a [Point]) -> Self {
         let mut steps: Vec<_> = history
             .iter()

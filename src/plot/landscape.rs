@@ -2,7 +2,7 @@
 
 use super::{
     Pending, Subject,
-    descent::{Cost, Descent, Path},
+    descent::{Cost, Descent, Trajectory},
     figure::{Axis, Figure, Grid, Layer, Mark, Series},
     spacing::{extent, spaced},
 };
@@ -16,7 +16,7 @@ const LEVELS: usize = 12;
 /// A slice through the minimum of J.
 struct Landscape<'a> {
     cost: Cost,
-    path: Path<'a>,
+    path: Trajectory<'a>,
     /// The minimum; or where there is none, the best θ of the path.
     centre: Vec<f64>,
     centre_label: &'static str,
@@ -51,7 +51,7 @@ impl<'a> Landscape<'a> {
         count: usize,
     ) -> Result<Self> {
         let (cost, path, origin) =
-            (Cost::new(descent), Path::new(history), vec![0.0; labels.len()]);
+            (Cost::new(descent), Trajectory::new(history), vec![0.0; labels.len()]);
         let best =
             path.steps.iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(&origin[..], |step| step.0);
         let (centre, centre_label) =

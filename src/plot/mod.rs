@@ -78,7 +78,7 @@ const CATALOGUE: &[(&str, &str, Maker)] = &[
 /// A plot that can be fetched as `NAME.svg` or `NAME.json`.
 #[derive(Clone, Copy, Debug, Serialize, ToSchema)]
 #[schema(as = Plot)]
-pub struct Entry {
+pub struct PlotEntry {
     pub name: &'static str,
     pub title: &'static str,
 }
@@ -100,9 +100,9 @@ impl<'a> Subject<'a> {
     }
 
     /// The plots that apply.
-    pub fn list(self) -> Vec<Entry> {
+    pub fn list(self) -> Vec<PlotEntry> {
         let applying = CATALOGUE.iter().filter(|(_, _, maker)| maker(self).is_some());
-        applying.map(|&(name, title, _)| Entry { name, title }).collect()
+        applying.map(|&(name, title, _)| PlotEntry { name, title }).collect()
     }
 
     pub fn figure(self, name: &str) -> Result<Figure> {

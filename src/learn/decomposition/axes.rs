@@ -13,7 +13,7 @@ use crate::{
     learn::{
         Blocks, Shape,
         kernels::{matmul, symmetric_eigen, thin_qr},
-        survey::Survey,
+        survey::TableSummary,
     },
     problem::{Code, Problem, Result, require},
 };
@@ -29,7 +29,7 @@ const MOST_PASSES: usize = 12;
 const REDUNDANT: f64 = 1e-12;
 
 pub struct Axes {
-    pub survey: Survey,
+    pub survey: TableSummary,
     /// What each feature was multiplied by first.
     pub factors: Array1<f64>,
     /// Along each axis, largest first.
@@ -58,7 +58,7 @@ pub fn principal_axes(
     require("params.components", count, &limit, |count| count <= most || width == 0)?;
     let wanted = count.unwrap_or(USUAL_COMPONENTS.min(width));
     let (survey, covariance) = if is_searched(width, wanted) {
-        (Survey::of(data, context)?, None)
+        (TableSummary::of(data, context)?, None)
     } else {
         covariance(data, context).map(|(survey, covariance)| (survey, Some(covariance)))?
     };
@@ -108,7 +108,7 @@ pub fn memory(shape: Shape, count: Option<usize>) -> u64 {
 /// and whether they settled.
 fn search(
     data: &dyn Blocks,
-    survey: &Survey,
+    survey: &TableSummary,
     factors: ArrayView1<'_, f64>,
     wanted: usize,
     context: &Context,

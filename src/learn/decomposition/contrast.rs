@@ -48,23 +48,23 @@ impl Sources {
 }
 
 /// Weighted sums over rows.
-struct Sums {
+struct ContrastSums {
     weight: f64,
-    /// Of ln cosh yᵢ, and of its second derivative 1 − tanh² yᵢ.
+    /// The sums of ln cosh yᵢ, and of its second derivative 1 − tanh² yᵢ.
     contrasts: Array2<f64>,
-    /// Of tanh yᵢ × yⱼ.
+    /// The sums of tanh yᵢ × yⱼ.
     products: Array2<f64>,
 }
 
 impl Whitened<'_> {
     pub fn evaluate(self, rotation: Array2<f64>, context: &Context) -> Result<Sources> {
         let (count, unmixing) = (rotation.nrows(), product(rotation.view(), self.whitening));
-        let start = || Sums {
+        let start = || ContrastSums {
             weight: 0.0,
             contrasts: Array2::zeros((count, 2)),
             products: Array2::zeros((count, count)),
         };
-        let step = |sums: &mut Sums, block: &Block, _| {
+        let step = |sums: &mut ContrastSums, block: &Block, _| {
             let sources = project(block, self.means, unmixing.view());
             let mut slopes = Block::new(block.rows(), count);
             dispatch!(add_contrasts(&sources, block, slopes.cells_mut(), sums));
@@ -96,7 +96,7 @@ fn add_contrasts<S: Simd>(
     sources: &Block,
     block: &Block,
     slopes: &mut [f64],
-    sums: &mut Sums,
+    sums: &mut ContrastSums,
 ) {
     let (lanes, zero) = (S::F64_LANES, Lanes::<f64, S>::splat(simd, 0.0));
     let (one, weight) = (zero.constant(1.0), sum(block.weights()));

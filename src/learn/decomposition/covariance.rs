@@ -9,20 +9,20 @@ use crate::{
         Block, Blocks,
         kernels::{add_combinations, add_products, mirror_lower, sparse, sum},
         passes::fold_runs,
-        survey::{Spread, Survey},
+        survey::{ColumnSummary, TableSummary},
     },
     problem::Result,
 };
 
 /// The point that products are summed about, so that little cancels. Where the means are small it
 /// is 0, which spares a copy of each block.
-fn origin(survey: &Survey) -> Vec<f64> {
-    let is_far = |spread: &Spread| spread.mean * spread.mean > 100.0 * spread.variance;
+fn origin(survey: &TableSummary) -> Vec<f64> {
+    let is_far = |spread: &ColumnSummary| spread.mean * spread.mean > 100.0 * spread.variance;
     if survey.columns.iter().any(is_far) { survey.means() } else { vec![0.0; survey.columns.len()] }
 }
 
 /// Over weighted rows, about the origin.
-struct Sums {
+struct ProductSums {
     weight: f64,
     values: Array1<f64>,
     /// The lower triangle.
@@ -30,20 +30,20 @@ struct Sums {
 }
 
 /// The survey has true means and variances, but its ranges may be unbounded.
-pub fn covariance(data: &dyn Blocks, context: &Context) -> Result<(Survey, Array2<f64>)> {
+pub fn covariance(data: &dyn Blocks, context: &Context) -> Result<(TableSummary, Array2<f64>)> {
     let (shape, width) = (data.shape(), data.shape().dense);
     if shape.rows == 0 || width == 0 {
-        return Ok((Survey::of(data, context)?, Array2::zeros((width, width))));
+        return Ok((TableSummary::of(data, context)?, Array2::zeros((width, width))));
     }
     let mut first = Block::default();
     data.fill_packed(&Rows::Run(shape.block(0)), &mut first);
-    let mut origin = origin(&Survey::of_block(&first));
-    let start = || Sums {
+    let mut origin = origin(&TableSummary::of_block(&first));
+    let start = || ProductSums {
         weight: 0.0,
         values: Array1::zeros(width),
         products: Array2::zeros((width, width)),
     };
-    let step = |sums: &mut Sums, rows, block: &mut Block| {
+    let step = |sums: &mut ProductSums, rows, block: &mut Block| {
         data.fill_packed(&Rows::Run(rows), block);
         sums.weight += sum(block.weights());
         let (values, products) =
@@ -52,14 +52,14 @@ pub fn covariance(data: &dyn Blocks, context: &Context) -> Result<(Survey, Array
             sparse::add_moments(block, centred.cells(), values, products)
         });
     };
-    let merge = |ours: &mut Sums, theirs: Sums| {
+    let merge = |ours: &mut ProductSums, theirs: ProductSums| {
         ours.weight += theirs.weight;
         ours.values += &theirs.values;
         ours.products += &theirs.products;
     };
     // Packed levels make a block cheap beside an accumulator.
     let least = shape.blocks_per_stripe() * if data.packed_levels() > 0 { 4 } else { 1 };
-    let Sums { weight, values, mut products } =
+    let ProductSums { weight, values, mut products } =
         fold_runs(data, context, least, start, step, merge)?;
     let offsets = values / weight;
     mirror_lower(products.view_mut());
@@ -73,7 +73,7 @@ pub fn covariance(data: &dyn Blocks, context: &Context) -> Result<(Survey, Array
         let is_plain = (1e-200..1e200).contains(&variance)
             && variance > 1e-12 * offsets[feature].powi(2)
             && mean.abs() < 1e100;
-        is_plain.then_some(Spread {
+        is_plain.then_some(ColumnSummary {
             mean,
             variance,
             min: f64::MIN,
@@ -84,8 +84,8 @@ pub fn covariance(data: &dyn Blocks, context: &Context) -> Result<(Survey, Array
     // Only a pass of its own tells constants from rounding, and finds values that are out of range.
     // Making that pass every time would take the benchmark's `pca` 1.8 times as long.
     let survey = match (0..width).map(spread).collect() {
-        Some(columns) => Survey { weight, columns },
-        None => Survey::of(data, context)?,
+        Some(columns) => TableSummary { weight, columns },
+        None => TableSummary::of(data, context)?,
     };
     Ok((survey, products))
 }
@@ -93,7 +93,7 @@ pub fn covariance(data: &dyn Blocks, context: &Context) -> Result<(Survey, Array
 /// `directions` × the covariance.
 pub fn times_covariance(
     data: &dyn Blocks,
-    survey: &Survey,
+    survey: &TableSummary,
     directions: ArrayView2<'_, f64>,
     context: &Context,
 ) -> Result<Array2<f64>> {

@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, ArrayView1, ArrayViewMut2, Axis, s};
 
 use super::{
-    Fitted, USUAL_COMPONENTS,
+    Projection, USUAL_COMPONENTS,
     axes::{self, Axes, principal_axes},
     contrast::{Sources, Whitened},
     product, project,
@@ -14,7 +14,7 @@ use crate::{
         About, Algorithm, Block, Encoding, Fit, Loss, Matrix, RowPlot, Shape, Task, Training,
         map_blocks,
         parameters::{Allowed::*, parameters},
-        survey::{Sample, Survey},
+        survey::{Sample, TableSummary},
     },
     problem::{Code, Problem, Result, Warning},
 };
@@ -30,7 +30,7 @@ parameters! {
 }
 
 impl Algorithm for Ica {
-    type Fitted = Fitted;
+    type Fitted = Projection;
 
     const ABOUT: About = About {
         title: "Independent components",
@@ -85,7 +85,7 @@ impl Algorithm for Ica {
             }
             let (means, whitening) = (vec![0.0; count], Array2::eye(count));
             let rows = Whitened { data: &data, means: &means, whitening: whitening.view() };
-            rows.separate(&Survey::of(&data, context)?, context)?
+            rows.separate(&TableSummary::of(&data, context)?, context)?
         } else {
             rows.separate(&survey, context)?
         };
@@ -97,7 +97,7 @@ impl Algorithm for Ica {
         let explained: Vec<f64> = mixing.outer_iter().map(|row| row.pow2().sum()).collect();
         let matrices = [loadings.view(), mixing.view()];
         let total = survey.total_variance();
-        let fitted = Fitted::new(means, matrices, &explained, total, survey.weight);
+        let fitted = Projection::new(means, matrices, &explained, total, survey.weight);
         let warnings = Vec::from_iter(warn_of_gaussians(&sources));
         let params = Self { components: Some(count) };
         Ok(Fit { fitted, params, converged, iterations, cost: sources.cost, warnings })

@@ -32,7 +32,7 @@ const USUAL_COMPONENTS: usize = 64;
 /// Components go from the most variance explained to the least, each with the sign that makes the
 /// largest entry of its `mixing` positive.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Fitted {
+pub struct Projection {
     pub means: Packed<f64>,
     /// Components × features. PCA's are orthonormal; ICA's give sources of variance 1.
     pub loadings: Packed<f64>,
@@ -44,7 +44,7 @@ pub struct Fitted {
     pub total_variance: f64,
 }
 
-impl Fitted {
+impl Projection {
     /// Puts the components in their fixed order and sign. `variances` are means of squares over
     /// rows of this total `weight`.
     fn new(
@@ -81,7 +81,7 @@ impl Fitted {
     }
 }
 
-impl Predictor for Fitted {
+impl Predictor for Projection {
     fn outputs(&self) -> usize {
         self.explained_variance.len()
     }

@@ -1,7 +1,7 @@
 //! Principal component analysis.
 
 use super::{
-    Fitted,
+    Projection,
     axes::{self, Axes, principal_axes},
 };
 use crate::{
@@ -23,7 +23,7 @@ parameters! {
 }
 
 impl Algorithm for Pca {
-    type Fitted = Fitted;
+    type Fitted = Projection;
 
     const ABOUT: About = About {
         title: "Principal components",
@@ -46,7 +46,7 @@ impl Algorithm for Pca {
             principal_axes(data.rows, self.components, false, context)?;
         let (total, count) = (survey.total_variance(), variances.len());
         let fitted =
-            Fitted::new(survey.means(), [vectors.view(); 2], &variances, total, survey.weight);
+            Projection::new(survey.means(), [vectors.view(); 2], &variances, total, survey.weight);
         let mut cost = fitted.total_variance;
         context.record(Point::new(0, cost));
         for (component, explained) in fitted.explained_variance.iter().enumerate() {

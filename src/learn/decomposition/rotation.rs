@@ -1,4 +1,4 @@
-//! The heart of ICA: turning whitened rows until each is as far from a Gaussian as it can be.
+//! ICA's search: rotating whitened rows until each is as far from a Gaussian as it can be.
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
@@ -14,7 +14,7 @@ use crate::{
     compute::{Context, Point},
     learn::{
         kernels::thin_svd,
-        survey::{Sample, Survey, least_of},
+        survey::{Sample, TableSummary, least_of},
     },
     problem::Result,
 };
@@ -49,22 +49,22 @@ struct Effort {
 
 impl Effort {
     const THOROUGH: Self = Self { tolerance: 1e-4, least_gain: 0.01, escapes: true };
-    /// On a sample, whose optimum is only near the table's.
+    /// The effort on a sample, whose optimum is only near the table's.
     const ROUGH: Self = Self { tolerance: 3e-3, ..Self::THOROUGH };
     /// Enough to compare one start with another.
     const TRIAL: Self = Self { escapes: false, ..Self::ROUGH };
-    /// From a sample's optimum.
+    /// The effort on all rows, starting from a sample's optimum.
     const POLISH: Self = Self { least_gain: 0.1, escapes: false, ..Self::THOROUGH };
 }
 
-pub struct Descent {
+pub struct RotationSearch {
     pub sources: Sources,
-    /// At the start, and after each iteration.
+    /// The cost at the start, and after each iteration.
     costs: Vec<f64>,
     pub converged: bool,
 }
 
-impl Descent {
+impl RotationSearch {
     pub fn iterations(&self) -> usize {
         self.costs.len() - 1
     }
@@ -72,7 +72,7 @@ impl Descent {
 
 impl Whitened<'_> {
     /// Compares starts on a sample, and carries on from the best.
-    pub fn separate(self, survey: &Survey, context: &Context) -> Result<Descent> {
+    pub fn separate(self, survey: &TableSummary, context: &Context) -> Result<RotationSearch> {
         let (shape, count) = (self.data.shape(), self.whitening.nrows());
         let sample = Sample::draw(self.data, survey, Sample::size(shape), context)?;
         let (small, quiet) = (Whitened { data: &sample.rows, ..self }, context.quiet());
@@ -93,15 +93,20 @@ impl Whitened<'_> {
         self.turn(self.begin(rotation, context)?, Effort::POLISH, context)
     }
 
-    fn begin(self, rotation: Array2<f64>, context: &Context) -> Result<Descent> {
+    fn begin(self, rotation: Array2<f64>, context: &Context) -> Result<RotationSearch> {
         let sources = self.evaluate(rotation, context)?;
-        Ok(Descent { costs: vec![sources.cost], sources, converged: false })
+        Ok(RotationSearch { costs: vec![sources.cost], sources, converged: false })
     }
 
     /// FastICA's step for all sources at once, shortened whenever it would raise the cost. That
     /// ends the cycles into which the plain step falls on few rows.
-    fn turn(self, so_far: Descent, effort: Effort, context: &Context) -> Result<Descent> {
-        let Descent { mut sources, mut costs, .. } = so_far;
+    fn turn(
+        self,
+        so_far: RotationSearch,
+        effort: Effort,
+        context: &Context,
+    ) -> Result<RotationSearch> {
+        let RotationSearch { mut sources, mut costs, .. } = so_far;
         costs.iter().enumerate().for_each(|(at, &cost)| context.record(Point::new(at, cost)));
         let (count, mut length) = (sources.excess.len(), 1.0_f64);
         loop {
@@ -121,7 +126,7 @@ impl Whitened<'_> {
             } else {
                 Some(nearest_rotation(&sources.angles * length + Array2::<f64>::eye(count))?)
             };
-            let Some(step) = step else { return Ok(Descent { sources, costs, converged }) };
+            let Some(step) = step else { return Ok(RotationSearch { sources, costs, converged }) };
             let next = self.evaluate(product(step.view(), sources.rotation.view()), context)?;
             if next.cost < sources.cost {
                 length = if converged { 1.0 } else { (2.0 * length).min(1.0) };

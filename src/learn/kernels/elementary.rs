@@ -35,7 +35,7 @@ const ATANH_SERIES: [f64; 10] = {
 impl<T: Real, S: Simd> Lanes<T, S> {
     const DOUBLE: bool = size_of::<T>() == 8;
     const BIAS: f64 = T::EXPONENT_BIAS as f64;
-    /// From here to its double, the last bit of a float has weight 1.
+    /// Between this number and twice it, floats are exactly the whole numbers.
     const WHOLE: f64 = (1_u64 << T::FRACTION_BITS) as f64;
     /// Below this, eˣ is not a normal number.
     const LEAST_EXPONENT: f64 = (1.0 - Self::BIAS) * LN_2 + 0.01;

@@ -67,7 +67,7 @@ pub fn product<T: Real + Into<f64>>(
                 steps: left.steps,
             };
             let start = if column == 0 { start } else { Start::Output };
-            let part = Part { left, right: &right[column * width..], width, start };
+            let part = Operands { left, right: &right[column * width..], width, start };
             LOOKAHEAD
                 .with_borrow_mut(|ahead| dispatch!(strips(part, &mut out[row * width..], ahead)));
         }
@@ -87,7 +87,7 @@ pub fn add_combinations(
 }
 
 #[derive(Clone, Copy)]
-struct Part<'a, T> {
+struct Operands<'a, T> {
     left: Left<'a, T>,
     right: &'a [T],
     width: usize,
@@ -97,7 +97,7 @@ struct Part<'a, T> {
 #[inline(always)]
 fn strips<T: Real + Into<f64>, S: Simd>(
     simd: S,
-    part: Part<'_, T>,
+    part: Operands<'_, T>,
     out: &mut [T],
     ahead: &mut Lookahead,
 ) {
@@ -117,7 +117,7 @@ fn strips<T: Real + Into<f64>, S: Simd>(
 #[inline(always)]
 fn strip<T: Real + Into<f64>, S: Simd, const R: usize, const V: usize>(
     simd: S,
-    part: Part<'_, T>,
+    part: Operands<'_, T>,
     first: usize,
     out: &mut [T],
     ahead: &mut Lookahead,
@@ -139,7 +139,7 @@ fn strip<T: Real + Into<f64>, S: Simd, const R: usize, const V: usize>(
 #[inline(always)]
 fn tile<T: Real + Into<f64>, S: Simd, const R: usize, const V: usize>(
     simd: S,
-    Part { left, right, width, start }: Part<'_, T>,
+    Operands { left, right, width, start }: Operands<'_, T>,
     (row, first): (usize, usize),
     out: &mut [T],
     ahead: &mut Lookahead,

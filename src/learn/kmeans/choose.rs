@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::{Limits, Score, best_restart, labels};
+use super::{lloyd::StopRule, nearest::labels, restarts::best_restart};
 use crate::{
     compute::Context,
     learn::{
-        Block,
+        Block, Score,
         kernels::{axpy, squared_distances},
         survey::Sample,
     },
@@ -25,7 +25,11 @@ const LEAST_TRIED: usize = 10;
 /// whose largest part has more than this share is chosen only if there is no other.
 const LARGEST_SHARE: f64 = 0.98;
 
-pub fn choose_k(sample: &Sample, limits: Limits, context: &Context) -> Result<(usize, Vec<Score>)> {
+pub fn choose_k(
+    sample: &Sample,
+    limits: StopRule,
+    context: &Context,
+) -> Result<(usize, Vec<Score>)> {
     let block = &sample.block;
     let distances = distances_between_rows(block, context)?;
     let (mut scores, mut best) = (Vec::new(), (1, (false, f64::NEG_INFINITY)));

@@ -4,9 +4,10 @@ pub(super) mod centres;
 mod choose;
 pub(super) mod lloyd;
 mod margins;
-mod nearest;
+pub(super) mod nearest;
+mod restarts;
 pub(super) mod seed;
-mod tally;
+mod sums;
 #[cfg(test)]
 mod tests;
 
@@ -17,22 +18,20 @@ use self::{
         MOST_CLUSTERS, check_initial, order_by_size, reordered, scaled_initial,
         too_few_distinct_rows,
     },
-    lloyd::{Clustering, Limits},
-    nearest::{Assignment, Screen, label_exactly},
+    lloyd::{Partition, StopRule},
+    nearest::labels,
+    restarts::{start, step_work},
 };
 use super::{
     About, Algorithm, Block, Clusters, Encoding, Fit, Loss, Packed, Parameters, Predictor, RowPlot,
     Score, Shape, Task, Training,
     parameters::{Allowed::*, parameters},
-    survey::{Sample, Survey, check_array, least_of},
+    survey::{Sample, TableSummary, check_array},
 };
 use crate::{
     compute::Context,
     problem::{Result, Warning},
 };
-
-/// Starts are compared after at least this many steps, if they take that many.
-const LEAST_TRIAL_STEPS: usize = 10;
 
 parameters! {
     /// Clusters rows around `k` centres, by their distances on the scaled features.
@@ -53,7 +52,7 @@ parameters! {
 
 /// Clusters in the order of `initial`, or else from the largest to the smallest.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Fitted {
+pub struct KMeansModel {
     /// Clusters × features, on the scaled features.
     pub centres: Packed<f64>,
     /// The training rows nearest to each centre.
@@ -72,7 +71,7 @@ impl KMeans {
 }
 
 impl Algorithm for KMeans {
-    type Fitted = Fitted;
+    type Fitted = KMeansModel;
 
     const ABOUT: About = About {
         title: "k-means",
@@ -86,7 +85,7 @@ impl Algorithm for KMeans {
         Encoding::Distance
     }
 
-    fn products_per_row(fitted: &Fitted, _: usize) -> usize {
+    fn products_per_row(fitted: &KMeansModel, _: usize) -> usize {
         fitted.centres.len()
     }
 
@@ -113,9 +112,9 @@ impl Algorithm for KMeans {
     fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {
         self.check()?;
         let (data, shape) = (data.rows, data.rows.shape());
-        let survey = Survey::of(data, context)?;
+        let survey = TableSummary::of(data, context)?;
         let initial = scaled_initial(self.initial.as_deref(), self.stated_k(), data)?;
-        let limits = Limits {
+        let limits = StopRule {
             max_iterations: self.max_iterations(),
             tolerance: self.tolerance.unwrap_or(if shape.rows <= 10_000 { 1e-10 } else { 1e-4 }),
             variance: survey.total_variance(),
@@ -124,7 +123,7 @@ impl Algorithm for KMeans {
             Some(k) => (k, Vec::new()),
             None => {
                 let sample = Sample::draw(data, &survey, choose::SAMPLE_ROWS, context)?;
-                let limits = Limits { max_iterations: 100, tolerance: 1e-4, ..limits };
+                let limits = StopRule { max_iterations: 100, tolerance: 1e-4, ..limits };
                 choose::choose_k(&sample, limits, context)?
             }
         };
@@ -139,7 +138,7 @@ impl Algorithm for KMeans {
                 (lloyd::run(rows, start, limits, context)?, restarts)
             }
         };
-        let Clustering { mut centres, mut sizes, inertia, iterations, converged, lacks_rows } =
+        let Partition { mut centres, mut sizes, inertia, iterations, converged, lacks_rows } =
             clustering;
         let occupied = sizes.iter().filter(|&&size| size > 0).count();
         if lacks_rows {
@@ -162,7 +161,7 @@ impl Algorithm for KMeans {
             max_iterations: Some(limits.max_iterations),
             tolerance: Some(limits.tolerance),
         };
-        let fitted = Fitted { centres: centres.into(), sizes, inertia, scores };
+        let fitted = KMeansModel { centres: centres.into(), sizes, inertia, scores };
         Ok(Fit { fitted, params, converged, iterations, cost: inertia, warnings })
     }
 }
@@ -171,67 +170,7 @@ pub(super) fn sample_size(shape: Shape, k: usize) -> usize {
     Sample::size(shape).max(16 * k)
 }
 
-/// The centres that the final fit starts from. A small table goes back to the winning seeds, so
-/// that its history shows the whole descent; a large one carries on from its sample's optimum.
-fn start(
-    sample: &Sample,
-    k: usize,
-    restarts: usize,
-    limits: Limits,
-    context: &Context,
-) -> Result<Vec<f64>> {
-    let (seeds, reached) = if restarts == 1 {
-        let seeds = seed::seed(&sample.block, k, 0, context)?;
-        (seeds.clone(), seeds)
-    } else {
-        // A poor start shows within a few steps; the long creep after them changes little.
-        let affordable = (30_000_000 / step_work(sample, k)).max(LEAST_TRIAL_STEPS);
-        let trial = Limits { max_iterations: limits.max_iterations.min(affordable), ..limits };
-        let (seeds, clustering) = best_restart(sample, k, restarts, trial, context)?;
-        (seeds, clustering.centres)
-    };
-    if sample.is_whole {
-        return Ok(seeds);
-    }
-    Ok(lloyd::run(&sample.rows, reached, limits, &context.quiet())?.centres)
-}
-
-/// About the products that one step on the sample takes.
-fn step_work(sample: &Sample, k: usize) -> usize {
-    sample.block.rows() * (sample.block.width() + 8) * k
-}
-
-/// The seeds that lead to the least inertia, and where they lead.
-fn best_restart(
-    sample: &Sample,
-    k: usize,
-    restarts: usize,
-    limits: Limits,
-    context: &Context,
-) -> Result<(Vec<f64>, Clustering)> {
-    let quiet = context.quiet();
-    let attempt = |restart| {
-        let seeds = seed::seed(&sample.block, k, restart, &quiet)?;
-        Ok((seeds.clone(), lloyd::run(&sample.rows, seeds, limits, &quiet)?))
-    };
-    least_of(restarts, context, attempt, |(_, clustering)| clustering.inertia)
-}
-
-/// The nearest centre of each row.
-pub(super) fn labels(block: &Block, centres: &[f64]) -> Vec<u16> {
-    let mut found = Assignment::default();
-    // A few rows do not repay the making of a screen.
-    if block.rows() <= 2 * Block::LANES {
-        found.labels.resize(block.rows(), 0);
-        label_exactly(block, &Vec::from_iter(0..block.rows()), centres, &mut found.labels);
-    } else {
-        Screen::new(centres, block.width()).assign(block, &mut found);
-    }
-    found.labels.truncate(block.rows());
-    found.labels
-}
-
-impl Predictor for Fitted {
+impl Predictor for KMeansModel {
     fn heap_bytes(&self) -> usize {
         self.centres.bytes() + size_of_val(&self.sizes[..])
     }

@@ -1,6 +1,6 @@
 //! Each row's nearest centre.
 //!
-//! [`label_exactly`] defines the answer, in double precision. A [`Screen`] reaches the same answer
+//! [`label_exactly`] defines the answer, in double precision. A [`CentreRanker`] reaches the same answer
 //! five times sooner on the benchmark's `kmeans-ill-scaled`.
 //! It ranks the centres in single precision with a bound on the rounding
 //! error, and hands over only the rows that are too close to call.
@@ -23,6 +23,20 @@ use crate::learn::{
 /// The rows and the centres that are scored at once, within the first-level cache.
 const TILE: usize = 64;
 const GROUP: usize = 72;
+
+/// The nearest centre of each row.
+pub fn labels(block: &Block, centres: &[f64]) -> Vec<u16> {
+    let mut found = Assignment::default();
+    // A few rows do not repay the making of a ranker.
+    if block.rows() <= 2 * Block::LANES {
+        found.labels.resize(block.rows(), 0);
+        label_exactly(block, &Vec::from_iter(0..block.rows()), centres, &mut found.labels);
+    } else {
+        CentreRanker::new(centres, block.width()).assign(block, &mut found);
+    }
+    found.labels.truncate(block.rows());
+    found.labels
+}
 
 /// Sets the labels of `rows`. Of centres that are equally near, the first wins.
 pub fn label_exactly(block: &Block, rows: &[usize], centres: &[f64], labels: &mut [u16]) {
@@ -53,12 +67,12 @@ pub fn read_row(block: &Block, row: usize, point: &mut [f64]) {
 #[derive(Default)]
 pub struct Assignment {
     pub labels: Vec<u16>,
-    /// At least how much further the second nearest centre is, times [`Screen::unit`].
+    /// A lower bound on how much further the second nearest centre is, times [`CentreRanker::unit`].
     pub margins: Vec<f32>,
 }
 
 /// Centres made ready for ranking by |c|² − 2 x·c, which differs from the squared distance by |x|².
-pub struct Screen<'a> {
+pub struct CentreRanker<'a> {
     centres: &'a [f64],
     /// Rounding errors grow with the distance from here. A median is not dragged off by outliers.
     origin: Vec<f64>,
@@ -78,7 +92,7 @@ pub struct Screen<'a> {
     label_mask: u32,
 }
 
-impl<'a> Screen<'a> {
+impl<'a> CentreRanker<'a> {
     pub fn new(centres: &'a [f64], width: usize) -> Self {
         let k = centres.len() / width;
         let mut values = Vec::with_capacity(k);
@@ -115,7 +129,7 @@ impl<'a> Screen<'a> {
         let (tile, scores) = (&mut zeros(width * TILE)[..], &mut zeros(GROUP * TILE)[..]);
         for first in (0..stride).step_by(TILE) {
             let rows = TILE.min(stride - first);
-            let mut ranking = Ranking::new();
+            let mut ranking = NearestTwo::new();
             dispatch!(convert(self, block, first..first + rows, tile, &mut ranking.norms));
             for (group, biases) in self.biases.chunks(GROUP).enumerate() {
                 let factors = &self.factors[group * GROUP * width..];
@@ -137,34 +151,34 @@ impl<'a> Screen<'a> {
 }
 
 /// What is known of each row of a tile.
-struct Ranking {
-    /// At least |x|².
+struct NearestTwo {
+    /// An upper bound on |x|².
     norms: [f32; TILE],
     /// The least squared distance so far and the second least: their bits, with the centre's number.
     least: [i32; TILE],
     second: [i32; TILE],
 }
 
-impl Ranking {
+impl NearestTwo {
     fn new() -> Self {
         let none = [f32::MAX.to_bits() as i32; TILE];
         Self { norms: [0.0; TILE], least: none, second: none }
     }
 }
 
-/// Writes these rows of each column to `tile`, measured from the origin in the screen's unit.
+/// Writes these rows of each column to `tile`, measured from the origin in the ranker's unit.
 #[inline(always)]
 fn convert(
     _: impl Simd,
-    screen: &Screen<'_>,
+    ranker: &CentreRanker<'_>,
     block: &Block,
     rows: Range<usize>,
     tile: &mut [f32],
     norms: &mut [f32; TILE],
 ) {
     const STEP: usize = Block::LANES;
-    let columns = block.cells().chunks_exact(block.stride()).zip(&screen.origin);
-    let (unit, norms) = (screen.unit, &mut norms[..rows.len()]);
+    let columns = block.cells().chunks_exact(block.stride()).zip(&ranker.origin);
+    let (unit, norms) = (ranker.unit, &mut norms[..rows.len()]);
     for ((column, &origin), out) in columns.zip(tile.chunks_exact_mut(rows.len())) {
         let cells = column[rows.clone()].as_chunks::<STEP>().0.iter();
         let out = out.as_chunks_mut::<STEP>().0.iter_mut().zip(norms.as_chunks_mut::<STEP>().0);
@@ -184,13 +198,13 @@ fn convert(
 #[inline(always)]
 fn rank(
     _: impl Simd,
-    screen: &Screen<'_>,
+    ranker: &CentreRanker<'_>,
     first: usize,
     biases: &[f32],
     scores: &[f32],
-    ranking: &mut Ranking,
+    ranking: &mut NearestTwo,
 ) {
-    let (rows, value_mask) = (scores.len() / biases.len(), !screen.label_mask);
+    let (rows, value_mask) = (scores.len() / biases.len(), !ranker.label_mask);
     for at in (0..rows).step_by(Block::LANES) {
         let places = at..at + Block::LANES;
         let mut least: [i32; Block::LANES] =
@@ -216,24 +230,24 @@ fn rank(
 #[inline(always)]
 fn conclude<S: Simd>(
     simd: S,
-    screen: &Screen<'_>,
-    ranking: &Ranking,
+    ranker: &CentreRanker<'_>,
+    ranking: &NearestTwo,
     labels: &mut [u16],
     margins: &mut [f32],
 ) {
     let zero = Lanes::<f32, S>::splat(simd, 0.0);
     // Each part of the product is added to a sum that holds |x|².
-    let carried = (screen.origin.len().div_ceil(PART_DEPTH) + 1) as f64 * f64::from(f32::EPSILON);
-    let blur = f64::from(screen.label_mask + 4) * f64::from(f32::EPSILON) * 2.0;
+    let carried = (ranker.origin.len().div_ceil(PART_DEPTH) + 1) as f64 * f64::from(f32::EPSILON);
+    let blur = f64::from(ranker.label_mask + 4) * f64::from(f32::EPSILON) * 2.0;
     for at in (0..margins.len()).step_by(S::F32_LANES) {
         let norm = Lanes::load(simd, &ranking.norms[at..]);
         // The constant covers underflow.
-        let slack = norm * (0.25 * screen.error + carried) + 1e-30;
+        let slack = norm * (0.25 * ranker.error + carried) + 1e-30;
         let near =
             Lanes::<f32, S>::load(simd, cast_slice(&ranking.least[at..])).abs() * (1.0 + blur);
         // The winner has |c|² ≤ 2|x|² + 2|x − c|².
-        let winner = ((norm + near) * 3.0).min(zero.constant(screen.greatest_norm));
-        let near = near + slack + winner * (10.0 * screen.error);
+        let winner = ((norm + near) * 3.0).min(zero.constant(ranker.greatest_norm));
+        let near = near + slack + winner * (10.0 * ranker.error);
         let far = (Lanes::<f32, S>::load(simd, cast_slice(&ranking.second[at..])) * (1.0 - blur)
             - slack)
             .max(zero);
@@ -242,7 +256,7 @@ fn conclude<S: Simd>(
         (far * (1.0 - 1e-6) - near).store(&mut margins[at..]);
     }
     for (label, least) in labels.iter_mut().zip(ranking.least) {
-        *label = (least as u32 & screen.label_mask) as u16;
+        *label = (least as u32 & ranker.label_mask) as u16;
     }
 }
 

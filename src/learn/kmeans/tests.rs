@@ -1,6 +1,6 @@
 use ndarray::{Array2, array};
 
-use super::*;
+use super::{nearest::label_exactly, *};
 use crate::{learn::testing::unsupervised::*, problem::Code};
 
 fn with_k(k: usize) -> KMeans {
@@ -55,7 +55,7 @@ fn the_choice_reaches_many_clusters_and_sees_past_an_outlier() {
 }
 
 #[test]
-fn the_screen_agrees_with_double_precision_on_near_ties() {
+fn the_ranker_agrees_with_double_precision_on_near_ties() {
     for (width, k, offset, spread) in [(1, 3, 0.0, 1.0), (7, 9, 1e9, 1e-3), (70, 6, 5.0, 1e40)] {
         let mut centres = normals(k, width, 2) * spread + offset;
         centres[[0, 0]] += 1e4 * spread;

@@ -4,7 +4,7 @@ use ndarray::{Array1, s};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::{design::Design, fitter::Fitter, objective::MeanLoss};
+use super::{design::Design, fitter::Prepared, objective::MeanLoss};
 use crate::{compute::Context, learn::kernels::symmetric_eigen, problem::Result};
 
 const FOLDS: usize = 5;
@@ -18,21 +18,21 @@ const MOST_HELD_OUT: usize = 50_000;
 /// The random stream that deals the rows; gradient descent numbers its own from 0.
 const STREAM: u64 = u64::MAX;
 
-pub(super) struct Choice {
+pub(super) struct ChosenLambda {
     pub lambda: f64,
     /// One fold's θ at that λ: a good start for the fit on all rows.
     pub theta: Option<Vec<f64>>,
 }
 
-struct Fold<'a> {
-    fitter: Fitter<'a>,
+struct LambdaFold<'a> {
+    fitter: Prepared<'a>,
     held_out: Design<'a>,
     /// The minimum at the previous λ, and at the one before.
     theta: Vec<f64>,
     earlier: Vec<f64>,
 }
 
-impl Fold<'_> {
+impl LambdaFold<'_> {
     /// Moves on to `lambda`, and returns the loss on the held-out rows.
     fn score(&mut self, lambda: f64, l1_ratio: f64, context: &Context) -> Result<f64> {
         let run = self.fitter.rough_run(self.fitter.penalty(lambda, l1_ratio));
@@ -53,18 +53,18 @@ impl Fold<'_> {
 /// Walks from a λ that leaves nearly nothing down to one that holds back nearly nothing, each fit
 /// starting from the last, and stops once the held-out loss is clearly rising.
 pub(super) fn choose_lambda(
-    fitter: &Fitter<'_>,
+    fitter: &Prepared<'_>,
     l1_ratio: f64,
     context: &Context,
-) -> Result<Choice> {
-    let mut choice = Choice { lambda: fitter.survey.mean_weight(), theta: None };
-    if fitter.survey.rows < 3 {
+) -> Result<ChosenLambda> {
+    let mut choice = ChosenLambda { lambda: fitter.summary.mean_weight(), theta: None };
+    if fitter.summary.rows < 3 {
         return Ok(choice);
     }
     let candidates = candidates(fitter, l1_ratio);
     if l1_ratio == 0.0 && suits_leave_one_out(fitter) {
         let lambda = leave_one_out(fitter, &candidates, context)?;
-        return Ok(Choice { lambda: lambda.unwrap_or(choice.lambda), theta: None });
+        return Ok(ChosenLambda { lambda: lambda.unwrap_or(choice.lambda), theta: None });
     }
     let quiet = context.quiet();
     let mut folds = deal(fitter, &quiet)?;
@@ -72,16 +72,16 @@ pub(super) fn choose_lambda(
     let least_gain = if fitter.loss().classes().is_none() {
         0.0
     } else {
-        1.0 / fitter.survey.rows.max(3000) as f64
+        1.0 / fitter.summary.rows.max(3000) as f64
     };
     // Below this λ no feature by itself is held back, though a difference of two may still be.
-    let slight = 1e-3 * fitter.survey.weight * least_curvature(fitter);
+    let slight = 1e-3 * fitter.summary.weight * least_curvature(fitter);
     let (mut best, mut previous, mut rises) = (f64::INFINITY, f64::INFINITY, 0);
     for (tried, &lambda) in candidates.iter().enumerate() {
         let losses = folds.par_iter_mut().map(|fold| fold.score(lambda, l1_ratio, &quiet));
         let loss = losses.collect::<Result<Vec<f64>>>()?.iter().sum::<f64>() / folds.len() as f64;
         if loss < best - least_gain {
-            (best, choice) = (loss, Choice { lambda, theta: Some(folds[0].theta.clone()) });
+            (best, choice) = (loss, ChosenLambda { lambda, theta: Some(folds[0].theta.clone()) });
         }
         rises = if loss > 1.01 * best { rises + 1 } else { 0 };
         let has_settled = lambda < slight && (previous - loss).abs() < 1e-6 * loss;
@@ -94,16 +94,16 @@ pub(super) fn choose_lambda(
     Ok(choice)
 }
 
-fn least_curvature(fitter: &Fitter<'_>) -> f64 {
+fn least_curvature(fitter: &Prepared<'_>) -> f64 {
     let least =
         |values: Array1<f64>| values.into_iter().filter(|&x| x > 0.0).fold(f64::MAX, f64::min);
-    least(fitter.survey.spreads(fitter.design.intercept)) * least(fitter.curvatures())
+    least(fitter.summary.spreads(fitter.design.intercept)) * least(fitter.curvatures())
 }
 
 /// Whether this is least squares on so many rows that none has much leverage, with features
 /// alike enough in scale for the small eigenvalues to be accurate.
-fn suits_leave_one_out(fitter: &Fitter<'_>) -> bool {
-    let (shape, spreads) = (fitter.design.shape, fitter.survey.spreads(fitter.design.intercept));
+fn suits_leave_one_out(fitter: &Prepared<'_>) -> bool {
+    let (shape, spreads) = (fitter.design.shape, fitter.summary.spreads(fitter.design.intercept));
     fitter.loss().is_quadratic()
         && fitter.has_full_gram()
         && shape.rows >= (20 * shape.dense).max(FOLDS * ENOUGH_HELD_OUT)
@@ -113,7 +113,7 @@ fn suits_leave_one_out(fitter: &Fitter<'_>) -> bool {
 /// Generalised cross-validation: the error of leaving each row out if all had equal leverage. It
 /// comes from the moments, at no pass.
 fn leave_one_out(
-    fitter: &Fitter<'_>,
+    fitter: &Prepared<'_>,
     candidates: &[f64],
     context: &Context,
 ) -> Result<Option<f64>> {
@@ -121,8 +121,8 @@ fn leave_one_out(
     let eigen = symmetric_eigen(products.slice(s![..width, ..width]))?;
     let pulls = eigen.vectors.t().dot(&products.slice(s![width, ..width]));
     let score = |lambda: f64| {
-        let ridge = lambda / fitter.survey.weight;
-        let (mut error, mut freedom) = (products[[width, width]], fitter.survey.rows as f64);
+        let ridge = lambda / fitter.summary.weight;
+        let (mut error, mut freedom) = (products[[width, width]], fitter.summary.rows as f64);
         for (&value, pull) in eigen.values.iter().zip(&pulls).filter(|pair| *pair.0 > 0.0) {
             error -= pull * pull * (value + 2.0 * ridge) / (value + ridge).powi(2);
             freedom -= value / (value + ridge);
@@ -138,8 +138,8 @@ pub(super) fn folds_tried(rows: usize) -> (usize, usize) {
     ((ENOUGH_HELD_OUT * parts).div_ceil(rows).min(parts), parts)
 }
 
-fn deal<'a>(fitter: &Fitter<'a>, context: &Context) -> Result<Vec<Fold<'a>>> {
-    let rows = fitter.survey.rows;
+fn deal<'a>(fitter: &Prepared<'a>, context: &Context) -> Result<Vec<LambdaFold<'a>>> {
+    let rows = fitter.summary.rows;
     let mut order: Vec<u32> = (0..rows as u32).collect();
     let (tried, parts) = folds_tried(rows);
     let dealt = order.partial_shuffle(&mut context.rng(STREAM), rows * tried / parts).0;
@@ -150,7 +150,7 @@ fn deal<'a>(fitter: &Fitter<'a>, context: &Context) -> Result<Vec<Fold<'a>>> {
         let rest = (0..rows as u32).filter(|row| skipped.next_if_eq(&row).is_none()).collect();
         let held_out = fitter.design.subset(held_out);
         held_out.keep();
-        Ok(Fold {
+        Ok(LambdaFold {
             fitter: fitter.subset(rest, context)?,
             held_out,
             theta: fitter.zeros(),
@@ -161,17 +161,17 @@ fn deal<'a>(fitter: &Fitter<'a>, context: &Context) -> Result<Vec<Fold<'a>>> {
 }
 
 /// Round numbers, descending.
-fn candidates(fitter: &Fitter<'_>, l1_ratio: f64) -> Vec<f64> {
-    let survey = &fitter.survey;
-    let spreads = survey.spreads(fitter.design.intercept);
+fn candidates(fitter: &Prepared<'_>, l1_ratio: f64) -> Vec<f64> {
+    let summary = &fitter.summary;
+    let spreads = summary.spreads(fitter.design.intercept);
     let curvature = fitter.curvatures().fold(0.0, |a: f64, &b| a.max(b));
     // Well above the largest eigenvalue of the Hessian, a ridge leaves nearly nothing.
-    let mut largest = 3.0 * survey.weight * curvature * spreads.sum() / (1.0 - l1_ratio);
-    let mut smallest = 1e-4 * survey.mean_weight() * spreads.sum().min(1.0);
+    let mut largest = 3.0 * summary.weight * curvature * spreads.sum() / (1.0 - l1_ratio);
+    let mut smallest = 1e-4 * summary.mean_weight() * spreads.sum().min(1.0);
     if l1_ratio > 0.0 {
         // Above the largest slope of the loss, a lasso leaves exactly nothing.
         let widest = spreads.fold(0.0, |a: f64, &b| a.max(b));
-        let all_zero = survey.weight * (widest * curvature * fitter.magnitude()).sqrt() / l1_ratio;
+        let all_zero = summary.weight * (widest * curvature * fitter.magnitude()).sqrt() / l1_ratio;
         largest = largest.min(all_zero);
         smallest = if l1_ratio < 1.0 { smallest.min(1e-5 * largest) } else { 1e-5 * largest };
     }

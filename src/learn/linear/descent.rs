@@ -1,28 +1,30 @@
 //! Gradient descent on a linear model: its mini-batches, and a learning rate that is safe.
 
-use super::{fitter::Fitter, objective::MeanLoss, precondition::Preconditioner, solve::Run};
+use super::{
+    fitter::Prepared, objective::MeanLoss, options::SolverOptions, precondition::Preconditioner,
+};
 use crate::{
     compute::Context,
     learn::{
         Block,
         kernels::{axpy, dot},
-        optimise::{MiniBatches, Objective, Search, Solution, gradient_descent},
+        optimise::{MiniBatches, Minimisation, Objective, Solution, gradient_descent},
     },
     problem::{Code, Result},
 };
 
 pub(super) fn descend(
-    fitter: &Fitter<'_>,
+    fitter: &Prepared<'_>,
     rows: &MeanLoss<'_>,
-    run: &Run,
-    search: &Search<'_>,
+    run: &SolverOptions,
+    search: &Minimisation<'_>,
     start: Vec<f64>,
 ) -> Result<Solution> {
     let guess = Preconditioner::new(fitter, &run.penalty, &start, true, search.context)?;
     let gradient = |picked: &[u32], theta: &[f64], out: &mut [f64]| {
-        rows.batch_gradient(picked, fitter.survey.mean_weight(), theta, out);
+        rows.batch_gradient(picked, fitter.summary.mean_weight(), theta, out);
     };
-    let (all, halvings) = (fitter.survey.rows, if run.may_slow_down { 6 } else { 0 });
+    let (all, halvings) = (fitter.summary.rows, if run.may_slow_down { 6 } else { 0 });
     let batches =
         run.batch_size.map(|size| MiniBatches { rows: all, size, halvings, gradient: &gradient });
     match gradient_descent(search, start, run.learning_rate, batches, &|vector| guess.apply(vector))
@@ -30,7 +32,7 @@ pub(super) fn descend(
         Err(mut problem) if problem.code == Code::Diverged => {
             let rate = safe_rate(fitter, run, search.context)?;
             problem.detail += &format!(" Try {rate:?}, or leave it out to have one found.");
-            if fitter.survey.spreads(false).iter().any(|&square| square > 10.0) {
+            if fitter.summary.spreads(false).iter().any(|&square| square > 10.0) {
                 problem.detail += " With `scaling` set to `standard`, larger rates work.";
             }
             Err(problem)
@@ -41,11 +43,15 @@ pub(super) fn descend(
 
 /// 1 / L, where L bounds J's curvature, so that every step lowers J; twice that is the limit. With
 /// mini-batches it is also small enough that their noise adds only a few percent to J.
-pub(super) fn safe_rate(fitter: &Fitter<'_>, run: &Run, context: &Context) -> Result<f64> {
+pub(super) fn safe_rate(
+    fitter: &Prepared<'_>,
+    run: &SolverOptions,
+    context: &Context,
+) -> Result<f64> {
     let bound = fitter.loss().greatest_curvature();
     let mut steepest = largest_eigenvalue(fitter, context)?;
     if let Some(size) = run.batch_size {
-        let mean_row = 1.0 + fitter.survey.spreads(false).sum();
+        let mean_row = 1.0 + fitter.summary.spreads(false).sum();
         let noise = (10.0 * mean_row).max(longest_row(fitter, context)?);
         steepest += noise / size as f64;
     }
@@ -54,9 +60,9 @@ pub(super) fn safe_rate(fitter: &Fitter<'_>, run: &Run, context: &Context) -> Re
     Ok(format!("{rate:.1e}").parse().ok().filter(|rate: &f64| rate.is_normal()).unwrap_or(1.0))
 }
 
-/// Of [1 X]ᵀ[1 X] / m, by the power method. That matrix is what turns θ into the change of the
-/// squared loss's gradient.
-fn largest_eigenvalue(fitter: &Fitter<'_>, context: &Context) -> Result<f64> {
+/// The largest eigenvalue of [1 X]ᵀ[1 X] / m, by the power method. That matrix turns θ into the
+/// change of the squared loss's gradient.
+fn largest_eigenvalue(fitter: &Prepared<'_>, context: &Context) -> Result<f64> {
     let design = &fitter.design;
     let rows = MeanLoss::squared(design, context);
 
@@ -70,7 +76,7 @@ fn largest_eigenvalue(fitter: &Fitter<'_>, context: &Context) -> Result<f64> {
     let mut probe: Vec<f64> = (0..length).map(|j| 0.5 + ((j * j + 1) as f64).sin()).collect();
     probe[0] *= f64::from(design.intercept);
     // In units of the trace no square overflows.
-    let trace = 1.0 + fitter.survey.spreads(false).sum();
+    let trace = 1.0 + fitter.summary.spreads(false).sum();
     let (mut image, mut largest) = (vec![0.0; length], 0.0);
     for _ in 0..30 {
         let factor = size / dot(&probe, &probe).sqrt().max(f64::MIN_POSITIVE);
@@ -85,7 +91,7 @@ fn largest_eigenvalue(fitter: &Fitter<'_>, context: &Context) -> Result<f64> {
 }
 
 /// The largest |x|² × weight / mean weight: one such row in a batch must not make it overshoot.
-fn longest_row(fitter: &Fitter<'_>, context: &Context) -> Result<f64> {
+fn longest_row(fitter: &Prepared<'_>, context: &Context) -> Result<f64> {
     let step = |longest: &mut f64, block: &Block| {
         let mut squares = vec![1.0; block.rows()];
         for column in block.cells().chunks(block.stride()) {
@@ -97,5 +103,5 @@ fn longest_row(fitter: &Fitter<'_>, context: &Context) -> Result<f64> {
         }
     };
     let longest = fitter.design.fold(context, 0, || 0.0, step, |a, b| *a = a.max(b))?;
-    Ok(longest / fitter.survey.mean_weight())
+    Ok(longest / fitter.summary.mean_weight())
 }

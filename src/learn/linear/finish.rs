@@ -6,13 +6,14 @@ use ndarray::{ArrayView2, s};
 
 use super::{
     Lambda, Linear, LinearModel, Solver,
-    fitter::Fitter,
-    inference::Study,
-    notices::{self, Reason},
+    fitter::Prepared,
+    inference::FitRecord,
+    options::SolverOptions,
     precondition::centre_classes,
     rank::Redundancy,
     separation::largest_features,
-    solve::{Outcome, Run},
+    solve::SolverOutcome,
+    warnings::{self, Reason},
 };
 use crate::{
     compute::Context,
@@ -21,8 +22,8 @@ use crate::{
 };
 
 pub(super) struct Minimum {
-    pub run: Run,
-    pub outcome: Outcome,
+    pub run: SolverOptions,
+    pub outcome: SolverOutcome,
     pub lambda: f64,
     /// Why λ was chosen, if it was.
     pub reason: Option<Reason>,
@@ -34,14 +35,14 @@ impl Minimum {
     pub fn finish(
         mut self,
         given: &Linear,
-        fitter: &Fitter<'_>,
+        fitter: &Prepared<'_>,
         context: &Context,
     ) -> Result<Fit<Linear>> {
         let (design, loss, converged) = (&fitter.design, fitter.loss(), self.has_converged());
         let mut warnings = self.warnings(fitter);
         let redundancy = self.redundancy(fitter, context)?;
         warnings.extend(
-            redundancy.iter().flat_map(|r| notices::redundant(design.terms(), &r.involved)),
+            redundancy.iter().flat_map(|r| warnings::redundant(design.terms(), &r.involved)),
         );
         let may_tidy = !given.is_step_by_step();
         if may_tidy {
@@ -54,18 +55,18 @@ impl Minimum {
         let redundancy = redundancy.filter(|_| is_classical);
         let params = self.params_used(given, loss);
 
-        let Outcome { solution, curvature, solved, .. } = self.outcome;
+        let SolverOutcome { solution, curvature, solved, .. } = self.outcome;
         let (state, is_classical) = (solution.state, redundancy.is_some());
         let mut gradient = self.run.penalty.subgradient(&state.theta, &state.gradient);
         design.shift.undo_in_gradient(&mut gradient, fitter.scores());
         let theta = design.for_model(&state.theta).into_iter().collect();
         let has_likelihood = is_classical && loss.is_quadratic();
-        let study = Study {
+        let record = FitRecord {
             theta: state.theta,
             gradient: design.widen(&gradient),
             columns: design.columns(),
             loss: state.loss,
-            survey: fitter.survey.clone(),
+            summary: fitter.summary.clone(),
             intercept: design.intercept,
             shift: design.shift.clone(),
             log_weights: if has_likelihood { fitter.moments(context)?.log_weights } else { 0.0 },
@@ -76,14 +77,14 @@ impl Minimum {
                 .map(|last| last.hessian),
             penalty: self.run.penalty,
         };
-        let means = fitter.survey.means.iter().enumerate();
+        let means = fitter.summary.means.iter().enumerate();
         let fitted = LinearModel {
             link: loss.link(),
             scores: loss.scores(),
             theta,
             means: means.map(|(feature, mean)| mean + design.shift.of(feature)).collect(),
             spread: None,
-            study: Some(Arc::new(study)),
+            record: Some(Arc::new(record)),
         };
         if fitted.check(design.shape).is_err() || !state.cost.is_finite() {
             return Err(out_of_range());
@@ -100,23 +101,24 @@ impl Minimum {
         self.outcome.solution.converged && !self.has_no_minimum()
     }
 
-    fn warnings(&self, fitter: &Fitter<'_>) -> Vec<Warning> {
+    fn warnings(&self, fitter: &Prepared<'_>) -> Vec<Warning> {
         let (terms, solution) = (fitter.design.terms(), &self.outcome.solution);
-        let mut warnings = notices::held_back(terms, &self.held);
-        warnings.extend(self.reason.and_then(|reason| notices::lambda_chosen(reason, self.lambda)));
+        let mut warnings = warnings::held_back(terms, &self.held);
+        warnings
+            .extend(self.reason.and_then(|reason| warnings::lambda_chosen(reason, self.lambda)));
         if self.has_no_minimum() || self.reason == Some(Reason::Separable) {
             let shape = (1 + fitter.design.shape.width(), fitter.scores());
             let theta = ArrayView2::from_shape(shape, &solution.state.theta).expect("θ's shape");
             let features = largest_features(fitter, theta.slice(s![1.., ..]), 0.5);
-            warnings.push(notices::separated(terms, &features, self.lambda));
+            warnings.push(warnings::separated(terms, &features, self.lambda));
         } else if !solution.converged && self.run.tolerance > 0.0 && self.run.max_iterations > 0 {
-            warnings.push(notices::not_converged(&self.run, solution.iterations));
+            warnings.push(warnings::not_converged(&self.run, solution.iterations));
         }
         warnings
     }
 
     /// `None` under a penalty, where it does not matter, or where it would cost too much to know.
-    fn redundancy(&self, fitter: &Fitter<'_>, context: &Context) -> Result<Option<Redundancy>> {
+    fn redundancy(&self, fitter: &Prepared<'_>, context: &Context) -> Result<Option<Redundancy>> {
         Ok(match &self.outcome.solved {
             _ if self.lambda > 0.0 => None,
             Some(solved) => Some(solved.redundancy().clone()),
@@ -131,7 +133,7 @@ impl Minimum {
     /// its first class, as statisticians do.
     fn tidy(
         &mut self,
-        fitter: &Fitter<'_>,
+        fitter: &Prepared<'_>,
         knows_redundancy: bool,
         context: &Context,
     ) -> Result<()> {
@@ -169,12 +171,12 @@ impl Minimum {
 
 /// Whether the step after the last Hessian moved the scores too little to change six digits of a
 /// standard error.
-fn is_current(last: &Curvature, fitter: &Fitter<'_>) -> bool {
+fn is_current(last: &Curvature, fitter: &Prepared<'_>) -> bool {
     let (mut step, scores) = (last.step.clone(), fitter.scores());
     if fitter.loss().couples_scores() {
         centre_classes(&mut step, scores);
     }
-    let rows = step.chunks(scores).zip([1.0].into_iter().chain(fitter.survey.spreads(false)));
+    let rows = step.chunks(scores).zip([1.0].into_iter().chain(fitter.summary.spreads(false)));
     rows.map(|(row, square)| row.iter().map(|step| step * step * square).sum::<f64>()).sum::<f64>()
         < 3e-11
 }

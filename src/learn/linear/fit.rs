@@ -8,19 +8,20 @@ use super::{
     descent::safe_rate,
     design::{Design, Shift},
     finish::Minimum,
-    fitter::Fitter,
-    notices::Reason,
+    fitter::Prepared,
     objective::MeanLoss,
+    options::SolverOptions,
     precondition::centre_classes,
     separation::{holding_back, one_sided_levels, runaway_features},
-    solve::{Outcome, Run},
+    solve::SolverOutcome,
+    warnings::Reason,
 };
 use crate::{
     compute::{Context, Point},
     learn::{
         Blocks, Fit, Loss, TermKind, Training,
         kernels::out_of_range,
-        optimise::{Penalty, State},
+        optimise::{Iterate, Penalty},
     },
     problem::{Code, Problem, Result},
 };
@@ -29,15 +30,15 @@ use crate::{
 const SMALL_MODEL: usize = 32;
 
 /// Fits that follow one another on the same rows, and share what they can.
-pub(super) struct Series<'a> {
+pub(super) struct PenaltyPath<'a> {
     data: Training<'a>,
-    /// With the loss, intercept and descent that it was prepared for.
-    fitter: Option<((Loss, bool, bool), Fitter<'a>)>,
+    /// The prepared rows, with the loss, intercept and use of gradient descent that they suit.
+    fitter: Option<((Loss, bool, bool), Prepared<'a>)>,
     /// The latest minimum.
     warm: Option<Vec<f64>>,
 }
 
-impl<'a> Series<'a> {
+impl<'a> PenaltyPath<'a> {
     pub fn new(data: Training<'a>) -> Self {
         Self { data, fitter: None, warm: None }
     }
@@ -50,8 +51,12 @@ impl<'a> Series<'a> {
         }
         let fitter = &self.fitter.as_ref().expect("prepared above").1;
         let watched = self.data.watched.filter(|rows| rows.shape().rows > 0);
-        let job =
-            Job { params, fitter, watched: watched.map(|rows| fitter.design.over(rows)), context };
+        let job = LinearFit {
+            params,
+            fitter,
+            watched: watched.map(|rows| fitter.design.over(rows)),
+            context,
+        };
         let result = job.minimise(self.warm.take())?;
         if result.lambda > 0.0 {
             self.warm = Some(result.outcome.solution.state.theta.clone());
@@ -64,7 +69,7 @@ pub(super) fn prepare<'a>(
     data: Training<'a>,
     params: &Linear,
     context: &Context,
-) -> Result<Fitter<'a>> {
+) -> Result<Prepared<'a>> {
     if data.rows.shape().rows == 0 {
         return Err(Problem::new(Code::UnsuitableData, "There are no rows to learn from."));
     }
@@ -78,22 +83,22 @@ pub(super) fn prepare<'a>(
     }
     let mut design = Design::new(data.rows, loss, params.intercept(), shift);
     design.may_keep = !context.is_frugal();
-    let mut fitter = Fitter::new(design, context)?;
-    let present = fitter.survey.present_classes();
+    let mut fitter = Prepared::new(design, context)?;
+    let present = fitter.summary.present_classes();
     if fitter.scores() > 1 && present.len() >= 2 {
         fitter.design.classes = present;
     }
     Ok(fitter)
 }
 
-struct Job<'a, 'rows> {
+struct LinearFit<'a, 'rows> {
     params: &'a Linear,
-    fitter: &'a Fitter<'rows>,
+    fitter: &'a Prepared<'rows>,
     watched: Option<Design<'a>>,
     context: &'a Context,
 }
 
-impl Job<'_, '_> {
+impl LinearFit<'_, '_> {
     fn minimise(&self, warm: Option<Vec<f64>>) -> Result<Minimum> {
         let (params, fitter, shape) = (self.params, self.fitter, self.fitter.design.shape);
         // A wrong `initial` or solver is refused before any long work.
@@ -150,7 +155,7 @@ impl Job<'_, '_> {
         }
     }
 
-    fn runaway_features(&self, run: &Run, outcome: &Outcome) -> Result<Vec<usize>> {
+    fn runaway_features(&self, run: &SolverOptions, outcome: &SolverOutcome) -> Result<Vec<usize>> {
         let fitter = self.fitter;
         if outcome.separated {
             return Ok(Vec::new());
@@ -187,10 +192,10 @@ impl Job<'_, '_> {
         Ok(if solver == Solver::NormalEquation && counts_steps { Solver::Newton } else { solver })
     }
 
-    fn run(&self, penalty: Penalty) -> Result<Run> {
+    fn run(&self, penalty: Penalty) -> Result<SolverOptions> {
         let (params, fitter) = (self.params, self.fitter);
         let mut run = fitter.run(self.solver()?, penalty);
-        run.batch_size = params.batch_size.filter(|&size| size < fitter.survey.rows);
+        run.batch_size = params.batch_size.filter(|&size| size < fitter.summary.rows);
         if run.batch_size.is_some() {
             (run.may_slow_down, run.tolerance) = (params.learning_rate.is_none(), 1e-4);
         }
@@ -214,7 +219,12 @@ impl Job<'_, '_> {
 
     /// Runs from the initial θ and records the history. A leap to a `warm` start, to a sample's
     /// minimum or to the normal equation's solution counts as the first iteration.
-    fn solve(&self, run: &Run, warm: Option<Vec<f64>>, context: &Context) -> Result<Outcome> {
+    fn solve(
+        &self,
+        run: &SolverOptions,
+        warm: Option<Vec<f64>>,
+        context: &Context,
+    ) -> Result<SolverOutcome> {
         let (fitter, initial) = (self.fitter, self.initial()?);
         let mut leap = match warm {
             _ if run.solver == Solver::NormalEquation => Some(initial.clone()),
@@ -230,7 +240,7 @@ impl Job<'_, '_> {
             self.record(0, &initial, self.initial_cost(&initial, run)?)?;
         }
         let first_cost = Cell::new(None);
-        let watch = |iteration: usize, state: &State| {
+        let watch = |iteration: usize, state: &Iterate| {
             if first_cost.replace(Some(state.cost)).is_none() && !state.cost.is_finite() {
                 return Err(self.params.initial.as_ref().map_or_else(out_of_range, |_| {
                     Problem::invalid("params.initial", "too large", "near enough for a finite cost")
@@ -242,23 +252,27 @@ impl Job<'_, '_> {
             });
             self.record(iteration + leaps, &state.theta, state.cost)
         };
-        let run = Run { max_iterations: run.max_iterations.saturating_sub(leaps), ..run.clone() };
+        let run = SolverOptions {
+            max_iterations: run.max_iterations.saturating_sub(leaps),
+            ..run.clone()
+        };
         let mut outcome = fitter.solve(&run, leap.unwrap_or(initial), &watch, context)?;
         outcome.solution.iterations += leaps;
         Ok(outcome)
     }
 
     /// J before a leap, without a pass where that can be. A classifier leaps only from zeros.
-    fn initial_cost(&self, initial: &[f64], run: &Run) -> Result<f64> {
+    fn initial_cost(&self, initial: &[f64], run: &SolverOptions) -> Result<f64> {
         let (fitter, scores) = (self.fitter, self.fitter.scores() as f64);
         Ok(match fitter.loss() {
-            Loss::Softmax { .. } if !fitter.survey.has_offsets => scores.ln(),
-            Loss::Logistic | Loss::OneVsAll { .. } if !fitter.survey.has_offsets => {
+            Loss::Softmax { .. } if !fitter.summary.has_offsets => scores.ln(),
+            Loss::Logistic | Loss::OneVsAll { .. } if !fitter.summary.has_offsets => {
                 scores * 2_f64.ln()
             }
             _ => {
                 let rows = MeanLoss::new(&fitter.design, self.context);
-                State::at(initial.to_vec(), fitter.objective(&rows, true), &run.penalty, None)?.cost
+                Iterate::at(initial.to_vec(), fitter.objective(&rows, true), &run.penalty, None)?
+                    .cost
             }
         })
     }

@@ -6,9 +6,9 @@ use ndarray::{Array1, ArrayViewMut2, s};
 
 use super::{
     design::Design,
-    moments::Moments,
+    moments::Covariances,
     rank::{Factor, Redundancy},
-    survey::Survey,
+    summary::FeatureSummary,
 };
 use crate::{
     compute::Context,
@@ -16,10 +16,10 @@ use crate::{
     problem::Result,
 };
 
-pub(super) struct Fitter<'a> {
+pub(super) struct Prepared<'a> {
     pub design: Design<'a>,
-    pub survey: Survey,
-    moments: OnceCell<Moments>,
+    pub summary: FeatureSummary,
+    moments: OnceCell<Covariances>,
     sample: OnceCell<Option<Box<Self>>>,
     redundancy: OnceCell<Redundancy>,
 }
@@ -37,19 +37,19 @@ fn get_or_make<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Resul
     Ok(cell.get_or_init(|| value))
 }
 
-impl<'a> Fitter<'a> {
+impl<'a> Prepared<'a> {
     pub fn new(design: Design<'a>, context: &Context) -> Result<Self> {
         let shape = design.shape;
-        let (survey, moments) =
+        let (summary, moments) =
             if design.loss.is_quadratic() && shape.sparse == 0 && suits_gram(shape) {
-                let moments = Moments::new(&design, context)?;
-                (Survey::from_moments(&moments, shape.rows), OnceCell::from(moments))
+                let moments = Covariances::new(&design, context)?;
+                (FeatureSummary::from_moments(&moments, shape.rows), OnceCell::from(moments))
             } else {
                 design.keep();
-                (Survey::new(&design, context)?, OnceCell::new())
+                (FeatureSummary::new(&design, context)?, OnceCell::new())
             };
         let (sample, redundancy) = (OnceCell::new(), OnceCell::new());
-        Ok(Self { design, survey, moments, sample, redundancy })
+        Ok(Self { design, summary, moments, sample, redundancy })
     }
 
     pub fn subset(&self, rows: Vec<u32>, context: &Context) -> Result<Self> {
@@ -77,8 +77,8 @@ impl<'a> Fitter<'a> {
         vec![0.0; (1 + self.design.shape.width()) * self.scores()]
     }
 
-    pub fn moments(&self, context: &Context) -> Result<&Moments> {
-        get_or_make(&self.moments, || Moments::new(&self.design, context))
+    pub fn moments(&self, context: &Context) -> Result<&Covariances> {
+        get_or_make(&self.moments, || Covariances::new(&self.design, context))
     }
 
     /// Every sixteenth run of rows, if that leaves enough for a rough fit.
@@ -92,20 +92,20 @@ impl<'a> Fitter<'a> {
             let runs = (0..shape.rows as u32).step_by(16 * 64);
             let rows = runs.flat_map(|first| first..(first + 64).min(shape.rows as u32));
             let sample = self.subset(rows.collect(), context)?;
-            let is_like = sample.survey.present_classes() == self.survey.present_classes();
+            let is_like = sample.summary.present_classes() == self.summary.present_classes();
             Ok(is_like.then(|| Box::new(sample)))
         };
         Ok(get_or_make(&self.sample, make)?.as_deref())
     }
 
     /// The moments, if making them would take no pass.
-    pub fn known_moments(&self) -> Option<&Moments> {
+    pub fn known_moments(&self) -> Option<&Covariances> {
         self.moments.get()
     }
 
     /// The moments of a sample in which no feature is redundant or constant, else of all rows.
     /// With all rows every time, the benchmark's `logistic` takes 1.2 times as long.
-    pub fn typical_moments(&self, context: &Context) -> Result<&Moments> {
+    pub fn typical_moments(&self, context: &Context) -> Result<&Covariances> {
         if self.moments.get().is_none()
             && let Some(sample) = self.sample(context)?
             && sample.redundancy(context)?.kept.len() == self.design.shape.dense
@@ -127,10 +127,10 @@ impl<'a> Fitter<'a> {
     /// Removes from θ what changes no score.
     pub fn shorten(&self, theta: &mut [f64], context: &Context) -> Result<()> {
         let redundancy = self.redundancy(context)?;
-        let (dense, means) = (self.design.shape.dense, &self.survey.means);
+        let (dense, means) = (self.design.shape.dense, &self.summary.means);
         let mut theta = ArrayViewMut2::from_shape((1 + dense, self.scores()), theta)
             .expect("every feature is dense");
-        let spreads = self.survey.spreads(self.design.intercept);
+        let spreads = self.summary.spreads(self.design.intercept);
         for mut column in theta.columns_mut() {
             let before = column.slice(s![1..]).to_owned();
             let mut slopes = column.slice_mut(s![1..]);
@@ -144,8 +144,8 @@ impl<'a> Fitter<'a> {
 
     /// For each score, the loss's second derivative before any feature is used.
     pub fn curvatures(&self) -> Array1<f64> {
-        let share = |class: usize| self.survey.class_weights[class] / self.survey.weight;
-        let least = 0.1 / self.survey.rows as f64;
+        let share = |class: usize| self.summary.class_weights[class] / self.summary.weight;
+        let least = 0.1 / self.summary.rows as f64;
         let curvature = |&class: &usize| match self.loss() {
             Loss::Squared => 1.0,
             Loss::Logistic | Loss::OneVsAll { .. } => {
@@ -158,7 +158,7 @@ impl<'a> Fitter<'a> {
 
     /// The size of the loss before any feature is used.
     pub fn magnitude(&self) -> f64 {
-        let Survey { target_mean, target_variance, .. } = self.survey;
+        let FeatureSummary { target_mean, target_variance, .. } = self.summary;
         match self.loss() {
             Loss::Squared if self.design.intercept && target_variance > 0.0 => target_variance,
             Loss::Squared => target_variance + (target_mean + self.design.shift.target).powi(2),
@@ -167,7 +167,7 @@ impl<'a> Fitter<'a> {
     }
 
     pub fn penalty(&self, lambda: f64, l1_ratio: f64) -> Penalty {
-        let (scores, strength) = (self.scores(), lambda / self.survey.weight);
+        let (scores, strength) = (self.scores(), lambda / self.summary.weight);
         let on_slopes = |strength: f64| {
             let mut strengths = self.zeros();
             strengths[scores..].fill(strength);
@@ -176,7 +176,7 @@ impl<'a> Fitter<'a> {
         let mut l2 = on_slopes(strength * (1.0 - l1_ratio));
         if self.lacks_a_class() {
             // Its intercept would fall for ever.
-            l2[..scores].fill(0.01 / self.survey.rows as f64);
+            l2[..scores].fill(0.01 / self.summary.rows as f64);
         }
         let l1 =
             if strength * l1_ratio > 0.0 { on_slopes(strength * l1_ratio) } else { Vec::new() };
@@ -185,6 +185,6 @@ impl<'a> Fitter<'a> {
 
     pub fn lacks_a_class(&self) -> bool {
         self.loss().classes().is_some()
-            && self.survey.present_classes().len() < self.scores().max(2)
+            && self.summary.present_classes().len() < self.scores().max(2)
     }
 }

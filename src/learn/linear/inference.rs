@@ -6,11 +6,11 @@ use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 use super::{
     design::{Design, Shift},
     least_squares::{self, Solved},
-    moments::Moments,
+    moments::Covariances,
     objective::MeanLoss,
     rank::Redundancy,
     statistics::{finite, least_squares_statistics, logistic_statistics},
-    survey::Survey,
+    summary::FeatureSummary,
 };
 use crate::{
     compute::Context,
@@ -18,7 +18,7 @@ use crate::{
         Blocks, Coefficient, ExactIntervals, Inference, Link, Loss, Term,
         intervals::student_quantile,
         kernels::Cholesky,
-        optimise::{Penalty, State},
+        optimise::{Iterate, Penalty},
     },
     problem::{Result, Warning},
 };
@@ -35,8 +35,8 @@ pub(super) const MOST_MULTICLASS_WORK: f64 = 3e10;
 
 /// What a fit leaves behind for [`Self::infer`].
 #[derive(Debug)]
-pub(crate) struct Study {
-    /// As the solver has it.
+pub(crate) struct FitRecord {
+    /// θ as the solver has it, on the shifted features.
     pub(super) theta: Vec<f64>,
     /// ∇J, shaped like the model's θ.
     pub(super) gradient: Array2<f64>,
@@ -44,7 +44,7 @@ pub(crate) struct Study {
     pub(super) columns: Vec<usize>,
     /// The mean loss, without the penalty.
     pub(super) loss: f64,
-    pub(super) survey: Survey,
+    pub(super) summary: FeatureSummary,
     pub(super) intercept: bool,
     pub(super) shift: Shift,
     pub(super) log_weights: f64,
@@ -52,11 +52,11 @@ pub(crate) struct Study {
     pub(super) redundancy: Option<Redundancy>,
     pub(super) solved: Option<Solved>,
     pub(super) hessian: Option<Array2<f64>>,
-    /// On the features that were held back from separating the classes.
+    /// The penalty on the features that were held back from separating the classes.
     pub(super) penalty: Penalty,
 }
 
-impl Study {
+impl FitRecord {
     /// The coefficients of a model with this `theta`, and for unpenalised least squares its exact
     /// intervals. It passes over `rows` only if the fit left too little.
     pub fn infer(
@@ -76,11 +76,11 @@ impl Study {
         // Variances of the scaled slopes and of the intercept in the data's units; NaN if unknown.
         let (mut variances, mut intervals) = (Array2::from_elem(theta.dim(), f64::NAN), None);
         if let Some(redundancy) = &self.redundancy {
-            let (survey, rank) = (&self.survey, redundancy.kept.len());
+            let (summary, rank) = (&self.summary, redundancy.kept.len());
             found.statistics = Some(match loss {
                 Loss::Squared => {
                     intervals = self.least_squares_errors(&design, &mut variances, context)?;
-                    least_squares_statistics(&design, survey, self.loss, rank, self.log_weights)
+                    least_squares_statistics(&design, summary, self.loss, rank, self.log_weights)
                 }
                 Loss::Logistic | Loss::Softmax { .. } | Loss::OneVsAll { .. } => {
                     found.warnings.extend(self.logistic_errors(
@@ -88,7 +88,7 @@ impl Study {
                         &mut variances,
                         context,
                     )?);
-                    logistic_statistics(&design, survey, self.loss, rank)
+                    logistic_statistics(&design, summary, self.loss, rank)
                 }
             });
             let undetermined = redundancy.undetermined(design.shape.dense);
@@ -145,7 +145,7 @@ impl Study {
     }
 
     fn mean_from_zero(&self, terms: &[Term]) -> Array1<f64> {
-        self.shift_from_zero(terms) + &self.survey.means
+        self.shift_from_zero(terms) + &self.summary.means
     }
 
     /// Weights are precisions, as in R: their scale changes no error.
@@ -159,7 +159,7 @@ impl Study {
         let solve = || {
             least_squares::solve(
                 design,
-                &Moments::new(design, context)?,
+                &Covariances::new(design, context)?,
                 &self.penalty,
                 false,
                 context,
@@ -168,7 +168,7 @@ impl Study {
         let made = made.then(solve).transpose()?.map(|(_, solved)| solved);
         let solved = self.solved.as_ref().or(made.as_ref()).expect("made if absent");
         let root = solved.inverse_root(width);
-        let freedom = self.survey.rows.saturating_sub(root.nrows() + usize::from(self.intercept));
+        let freedom = self.summary.rows.saturating_sub(root.nrows() + usize::from(self.intercept));
         if freedom == 0 {
             return Ok(None);
         }
@@ -186,11 +186,12 @@ impl Study {
                     }
                 };
         }
-        let centre = |j| if self.intercept { self.survey.means[j] + self.shift.of(j) } else { 0.0 };
+        let centre =
+            |j| if self.intercept { self.summary.means[j] + self.shift.of(j) } else { 0.0 };
         Ok((width <= MOST_TERMS_WITH_INTERVALS).then(|| ExactIntervals {
             degrees_of_freedom: freedom,
             // A new row is taken to have the mean weight.
-            variance: unit * (self.survey.rows as f64 + f64::from(self.intercept)),
+            variance: unit * (self.summary.rows as f64 + f64::from(self.intercept)),
             centre: (0..width).map(centre).collect(),
             root: root.iter().map(|entry| entry * unit.sqrt()).collect(),
         }))
@@ -204,7 +205,7 @@ impl Study {
         context: &Context,
     ) -> Result<Option<Warning>> {
         let (scores, length) = (self.columns.len(), self.theta.len());
-        let work = (self.survey.rows + length) as f64 * (length * length) as f64;
+        let work = (self.summary.rows + length) as f64 * (length * length) as f64;
         let made;
         let hessian = match &self.hessian {
             // It is one tiny step old, so it is made afresh where that takes no time.
@@ -217,7 +218,7 @@ impl Study {
             _ => {
                 let rows = MeanLoss::new(design, context);
                 let mut hessian = Array2::zeros((length, length));
-                State::at(self.theta.clone(), &rows, &self.penalty, Some(&mut hessian))?;
+                Iterate::at(self.theta.clone(), &rows, &self.penalty, Some(&mut hessian))?;
                 made = hessian;
                 &made
             }
@@ -229,7 +230,7 @@ impl Study {
             self.intercept.then_some(0).into_iter().chain(kept.map(|j| 1 + j)).collect();
         let free: Vec<usize> =
             fitted.clone().flat_map(|k| rows.iter().map(move |j| j * scores + k)).collect();
-        let part = hessian.select(Axis(0), &free).select(Axis(1), &free) * self.survey.weight;
+        let part = hessian.select(Axis(0), &free).select(Axis(1), &free) * self.summary.weight;
         let Some(cholesky) = Cholesky::new(part.view()) else { return Ok(None) };
         let (covariance, from_zero) = (cholesky.inverse(), self.shift_from_zero(design.terms()));
         for (position, score) in fitted.enumerate() {

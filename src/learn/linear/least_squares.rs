@@ -4,7 +4,7 @@ use ndarray::{Array1, Array2, aview1, s};
 
 use super::{
     design::Design,
-    moments::Moments,
+    moments::Covariances,
     objective::MeanLoss,
     precise,
     rank::{Factor, Redundancy},
@@ -13,7 +13,7 @@ use crate::{
     compute::Context,
     learn::{
         Blocks, TermKind,
-        optimise::{Penalty, State},
+        optimise::{Iterate, Penalty},
     },
     problem::Result,
 };
@@ -25,7 +25,7 @@ const MOST_PRECISE_TERMS: usize = 400;
 #[derive(Clone, Debug)]
 pub(super) enum Solved {
     Plain(Factor),
-    Precise(precise::Solved),
+    Precise(precise::PreciseSolution),
 }
 
 impl Solved {
@@ -49,11 +49,11 @@ impl Solved {
 /// no further pass.
 pub(super) fn solve(
     design: &Design<'_>,
-    moments: &Moments,
+    moments: &Covariances,
     penalty: &Penalty,
     rough: bool,
     context: &Context,
-) -> Result<(State, Solved)> {
+) -> Result<(Iterate, Solved)> {
     let (width, ridge) = (moments.width(), &penalty.l2[1..]);
     let is_penalised = ridge.iter().any(|&strength| strength > 0.0);
     let most_rank =
@@ -66,9 +66,9 @@ pub(super) fn solve(
     if !rough && needs_precision(design, &factor, is_penalised) {
         let (mut theta, loss, solved) = precise::solve(design, ridge, most_rank, context)?;
         design.shift.apply(&mut theta, 1);
-        let state = State::at(theta, moments, penalty, None)?;
+        let state = Iterate::at(theta, moments, penalty, None)?;
         let cost = loss + penalty.cost(&state.theta);
-        return Ok((State { loss, cost, ..state }, Solved::Precise(solved)));
+        return Ok((Iterate { loss, cost, ..state }, Solved::Precise(solved)));
     }
 
     let means = moments.means.slice(s![..width]);
@@ -78,20 +78,20 @@ pub(super) fn solve(
     };
     let slopes = factor.solve(&products.slice(s![width, ..width]).to_vec());
     let mut state =
-        State::at(with_intercept(slopes, moments.means[width]), moments, penalty, None)?;
+        Iterate::at(with_intercept(slopes, moments.means[width]), moments, penalty, None)?;
     // Residuals from the rows win back the digits that squaring the matrix lost, and those that a
     // nearly perfect fit's error loses to cancellation.
     if !rough && (factor.weakest < 1e-5 || state.loss < 1e-6 * products[[width, width]]) {
         let rows = MeanLoss::new(design, context);
         for _ in 0..if factor.weakest < 1e-9 { 3 } else { 1 } {
-            let from = State::at(state.theta, &rows, penalty, None)?;
+            let from = Iterate::at(state.theta, &rows, penalty, None)?;
             let centred = &aview1(&from.gradient[1..]) - &means * from.gradient[0];
             let step =
                 Array1::from(with_intercept(factor.solve(&centred.to_vec()), from.gradient[0]));
             let theta = (&aview1(&from.theta) - &step).to_vec();
             let cost = (from.cost - step.dot(&aview1(&from.gradient)) / 2.0).max(0.0);
             let loss = (cost - penalty.cost(&theta)).max(0.0);
-            state = State { loss, cost, ..State::at(theta, moments, penalty, None)? };
+            state = Iterate { loss, cost, ..Iterate::at(theta, moments, penalty, None)? };
         }
     }
     Ok((state, Solved::Plain(factor)))

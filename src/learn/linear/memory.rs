@@ -6,7 +6,7 @@ use super::{
 };
 use crate::learn::{Loss, Shape};
 
-/// In bytes, with [`super::LinearModel::infer`].
+/// The bytes of a fit and of its standard errors.
 pub(super) fn estimate(params: &Linear, shape: Shape, loss: Loss) -> u64 {
     let scores = loss.scores();
     let solver = match params.solver() {

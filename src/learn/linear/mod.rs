@@ -12,8 +12,8 @@ mod least_squares;
 mod memory;
 mod model;
 mod moments;
-mod notices;
 mod objective;
+mod options;
 mod params;
 mod precise;
 mod precondition;
@@ -22,20 +22,21 @@ mod scores;
 mod separation;
 mod solve;
 mod statistics;
-mod survey;
+mod summary;
 #[cfg(test)]
 mod tests;
+mod warnings;
 
 pub use model::LinearModel;
 pub use params::{Lambda, Linear, Logistic, Multiclass, Solver};
 
 use self::{
-    fit::{Series, prepare},
+    fit::{PenaltyPath, prepare},
     objective::MeanLoss,
 };
 use super::{
     About, Advice, Algorithm, Encoding, Fit, Loss, Parameter, Parameters, RowPlot, Shape, Task,
-    Training, optimise::State,
+    Training, optimise::Iterate,
 };
 use crate::{
     compute::Context,
@@ -86,12 +87,12 @@ impl Algorithm for Linear {
     }
 
     fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {
-        Series::new(data).fit(self, context)
+        PenaltyPath::new(data).fit(self, context)
     }
 
     /// The rows are prepared once, and each candidate starts from the minimum of the one before.
     fn fit_each(candidates: &[(Self, Context)], data: Training<'_>) -> Vec<Result<Fit<Self>>> {
-        let mut series = Series::new(data);
+        let mut series = PenaltyPath::new(data);
         candidates.iter().map(|(params, context)| series.fit(params, context)).collect()
     }
 }
@@ -135,7 +136,7 @@ impl Algorithm for Logistic {
     }
 
     fn fit_each(candidates: &[(Self, Context)], data: Training<'_>) -> Vec<Result<Fit<Self>>> {
-        let mut series = Series::new(data);
+        let mut series = PenaltyPath::new(data);
         candidates
             .iter()
             .map(|(own, context)| series.fit(&own.0, context).map(as_logistic))
@@ -162,7 +163,7 @@ impl Linear {
         let rows = MeanLoss::new(&fitter.design, context);
         let objective = fitter.objective(&rows, true);
         let cost = |theta: &Vec<f64>| {
-            Ok(State::at(fitter.design.for_solver(theta)?, objective, &penalty, None)?.cost)
+            Ok(Iterate::at(fitter.design.for_solver(theta)?, objective, &penalty, None)?.cost)
         };
         thetas.iter().map(cost).collect()
     }

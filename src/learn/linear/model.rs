@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ndarray::{ArrayView2, ArrayViewMut2, ArrayViewMut3, Axis, aview1, s};
 
-use super::{inference::Study, scores::write_scores};
+use super::{inference::FitRecord, scores::write_scores};
 use crate::{
     compute::Context,
     learn::{Block, Blocks, ExactIntervals, Inference, Link, Loss, Packed, Predictor, Shape},
@@ -24,7 +24,7 @@ pub struct LinearModel {
     /// Set by [`Self::infer`] for unpenalised least squares.
     pub spread: Option<ExactIntervals>,
     /// What the fit found on its way, for [`Self::infer`].
-    pub(crate) study: Option<Arc<Study>>,
+    pub(crate) record: Option<Arc<FitRecord>>,
 }
 
 impl LinearModel {
@@ -82,9 +82,9 @@ impl Predictor for LinearModel {
     }
 
     fn infer(&mut self, rows: &dyn Blocks, context: &Context) -> Result<Option<Inference>> {
-        let study = self.study.take().ok_or_else(|| Problem::internal("the fit is not fresh"))?;
+        let record = self.record.take().ok_or_else(|| Problem::internal("the fit is not fresh"))?;
         let (inference, intervals) =
-            study.infer(self.theta(), self.fitted_loss(), rows, context)?;
+            record.infer(self.theta(), self.fitted_loss(), rows, context)?;
         self.spread = intervals;
         Ok(Some(inference))
     }

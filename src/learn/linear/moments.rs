@@ -14,9 +14,9 @@ use crate::{
     problem::Result,
 };
 
-/// Of the shifted values, weighted, with the target last.
+/// The weighted means and covariances of the shifted features, with the target last.
 #[derive(Clone, Debug)]
-pub(super) struct Moments {
+pub(super) struct Covariances {
     pub weight: f64,
     /// Σ ln w, which the likelihood of a weighted fit needs.
     pub log_weights: f64,
@@ -25,7 +25,7 @@ pub(super) struct Moments {
     intercept: bool,
 }
 
-impl Moments {
+impl Covariances {
     pub fn new(design: &Design<'_>, context: &Context) -> Result<Self> {
         let side = design.shape.dense + 1;
         let start = || Self {
@@ -112,7 +112,7 @@ impl Moments {
 }
 
 /// Half the mean squared error.
-impl Objective for Moments {
+impl Objective for Covariances {
     fn evaluate(
         &self,
         theta: &[f64],

@@ -36,7 +36,8 @@ struct Totals {
     weight: f64,
     loss: f64,
     gradient: Vec<f64>,
-    /// For each pair of scores, the lower triangle of [1 X]ᵀW[1 X], with the edge in its first row.
+    /// For each pair of scores, the lower triangle of [1 X]ᵀW[1 X], with the sums for the intercept in
+    /// its first row.
     hessians: Array3<f64>,
     /// For each score, the furthest that a probability has been from its label.
     worst_errors: Vec<f64>,

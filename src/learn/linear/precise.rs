@@ -9,8 +9,8 @@ use qd::Quad;
 
 use super::{
     design::Design,
-    moments::Moments,
-    rank::{Number, Pivoted, Redundancy},
+    moments::Covariances,
+    rank::{Pivoted, Precision, Redundancy},
 };
 use crate::{
     compute::{Context, Rows},
@@ -22,7 +22,7 @@ use crate::{
     problem::Result,
 };
 
-impl Number for Quad {
+impl Precision for Quad {
     // A weaker term would have a slope so large that predictions in `f64` lose most digits.
     const REDUNDANT_PRODUCT: f64 = 1e-22;
 
@@ -40,7 +40,7 @@ impl Number for Quad {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Solved {
+pub(super) struct PreciseSolution {
     pub redundancy: Redundancy,
     /// The coefficients in the data's units, intercept first.
     pub estimates: Vec<f64>,
@@ -55,7 +55,7 @@ pub(super) fn solve(
     ridge: &[f64],
     most_rank: usize,
     context: &Context,
-) -> Result<(Vec<f64>, f64, Solved)> {
+) -> Result<(Vec<f64>, f64, PreciseSolution)> {
     let (width, terms) = (design.shape.dense, design.terms());
     let (mut products, means) = mean_products(design, context)?;
     (0..width).for_each(|j| products[[j, j]] += Quad::from(ridge[j]));
@@ -94,11 +94,11 @@ pub(super) fn solve(
     }
     let origin = factor.forward(|j| from_zero[j]);
     let origin_leverage = Quad::dot(&origin, &origin).0;
-    let solved = Solved { redundancy, estimates, inverse_root, origin_leverage };
+    let solved = PreciseSolution { redundancy, estimates, inverse_root, origin_leverage };
     Ok((theta, squares.0.max(0.0) / 2.0, solved))
 }
 
-/// What [`Moments::products`] and `means` hold, in double-double.
+/// What [`Covariances::products`] and `means` hold, in double-double.
 fn mean_products(design: &Design<'_>, context: &Context) -> Result<(Array2<Quad>, Vec<Quad>)> {
     // The features, the target and a column of ones.
     let side = design.shape.dense + 2;
@@ -117,7 +117,7 @@ fn mean_products(design: &Design<'_>, context: &Context) -> Result<(Array2<Quad>
     let ones = side - 1;
     let mean = |i: usize, j: usize| sums[[i.max(j), i.min(j)]] / sums[[ones, ones]];
     let means: Vec<Quad> = (0..ones).map(|j| mean(ones, j)).collect();
-    let varies = |j: usize| Moments::variance(mean(j, j).0, means[j].0) > 0.0;
+    let varies = |j: usize| Covariances::variance(mean(j, j).0, means[j].0) > 0.0;
     let products = Array2::from_shape_fn((ones, ones), |(i, j)| match design.intercept {
         false => mean(i, j),
         true if varies(i) && varies(j) => mean(i, j) - means[i] * means[j],
@@ -128,7 +128,7 @@ fn mean_products(design: &Design<'_>, context: &Context) -> Result<(Array2<Quad>
 
 /// Padded columns of double-doubles, with the high and the low parts apart.
 #[derive(Clone)]
-struct Columns {
+struct QuadColumns {
     high: Vec<f64>,
     low: Vec<f64>,
 }
@@ -143,7 +143,7 @@ fn add_block<S: Simd>(
     sums: &mut Array2<Quad>,
 ) {
     let (stride, width, side) = (high.stride(), high.width(), sums.nrows());
-    let mut right = Columns { high: vec![1.0; side * stride], low: vec![0.0; side * stride] };
+    let mut right = QuadColumns { high: vec![1.0; side * stride], low: vec![0.0; side * stride] };
     let columns = right.high.chunks_mut(stride).zip(right.low.chunks_mut(stride));
     for (j, (highs, lows)) in columns.enumerate().take(width + 1) {
         // The target is the column after the features in both blocks, and is 0 in `low`.

@@ -3,7 +3,7 @@
 
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, aview1, s};
 
-use super::fitter::Fitter;
+use super::fitter::Prepared;
 use crate::{
     compute::Context,
     learn::{
@@ -28,7 +28,7 @@ pub(super) struct Preconditioner {
 impl Preconditioner {
     /// Unless it `correlates`, it uses the variances alone.
     pub fn new(
-        fitter: &Fitter<'_>,
+        fitter: &Prepared<'_>,
         penalty: &Penalty,
         start: &[f64],
         correlates: bool,
@@ -43,7 +43,7 @@ impl Preconditioner {
             curvatures.fill(1.0 / scores as f64);
         }
         let l2 = ArrayView2::from_shape((1 + width, scores), &penalty.l2).expect("one each");
-        let mut spreads = fitter.survey.spreads(design.intercept);
+        let mut spreads = fitter.summary.spreads(design.intercept);
         // Steps along the gradient itself lead to the shortest of many solutions. Rare words are
         // best treated alike too: scaled up one by one, they would all chase the same few rows.
         let has_many_solutions = design.parameters() > design.shape.rows && l2.sum() == 0.0;
@@ -75,7 +75,7 @@ impl Preconditioner {
             slopes.iter().sum::<f64>().abs() <= 1e-9 * slopes.iter().map(|x| x.abs()).sum::<f64>()
         };
         Ok(Self {
-            means: if design.intercept { fitter.survey.means.to_vec() } else { Vec::new() },
+            means: if design.intercept { fitter.summary.means.to_vec() } else { Vec::new() },
             dense: factors,
             diagonal,
             centres_classes: fitter.loss().couples_scores()

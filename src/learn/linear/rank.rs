@@ -18,7 +18,7 @@ use crate::{
 const REDUNDANT: f64 = 1e-13;
 
 /// `f64`, or double-double.
-pub(super) trait Number:
+pub(super) trait Precision:
     Copy + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
 {
     /// Like [`REDUNDANT`], for the powers and products that `degree` makes. They are exact, so they
@@ -30,7 +30,7 @@ pub(super) trait Number:
     fn dot(a: &[Self], b: &[Self]) -> Self;
 }
 
-impl Number for f64 {
+impl Precision for f64 {
     const REDUNDANT_PRODUCT: f64 = REDUNDANT;
 
     fn rounded(self) -> f64 {
@@ -49,7 +49,7 @@ impl Number for f64 {
 /// A Cholesky factorisation that takes the least explained column next, and leaves out the
 /// redundant ones.
 pub(super) struct Pivoted<T> {
-    /// In the order taken.
+    /// The columns that are not redundant, in the order in which they were taken.
     pub kept: Vec<usize>,
     /// The columns left out, but for constant ones.
     pub dropped: Vec<usize>,
@@ -57,7 +57,7 @@ pub(super) struct Pivoted<T> {
     pub rows: Vec<Vec<T>>,
 }
 
-impl<T: Number> Pivoted<T> {
+impl<T: Precision> Pivoted<T> {
     pub fn new(
         matrix: ArrayView2<'_, T>,
         terms: &[Term],

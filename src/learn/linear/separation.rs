@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, ArrayView1, ArrayView2, Axis, aview1, s};
 
-use super::{fitter::Fitter, precondition::centre_classes};
+use super::{fitter::Prepared, precondition::centre_classes};
 use crate::{
     compute::Context,
     learn::{
@@ -17,12 +17,12 @@ pub(super) const HOLDING_LAMBDA: f64 = 0.16;
 
 /// The levels in whose rows some class never occurs. A column's reference level has no term, so for
 /// it all the column's other levels stand in.
-pub(super) fn one_sided_levels(fitter: &Fitter<'_>) -> Vec<usize> {
-    let (survey, terms) = (&fitter.survey, fitter.design.terms());
-    let present = survey.present_classes();
+pub(super) fn one_sided_levels(fitter: &Prepared<'_>) -> Vec<usize> {
+    let (summary, terms) = (&fitter.summary, fitter.design.terms());
+    let present = summary.present_classes();
     let is_one_sided = |weights: ArrayView1<'_, f64>| {
         let is_absent =
-            |&class: &usize| weights[class].abs() <= 1e-13 * survey.class_weights[class];
+            |&class: &usize| weights[class].abs() <= 1e-13 * summary.class_weights[class];
         present.iter().any(is_absent) && !present.iter().all(is_absent)
     };
     let levels: Vec<usize> =
@@ -31,9 +31,9 @@ pub(super) fn one_sided_levels(fitter: &Fitter<'_>) -> Vec<usize> {
     // A date has several sets of levels, told apart by the name before the `=`.
     let set = |j: usize| (&terms[j].column, terms[j].name.split_once('=').map(|name| name.0));
     for column in levels.chunk_by(|&a, &b| set(a) == set(b)) {
-        let others = survey.level_weights.select(Axis(0), column).sum_axis(Axis(0));
-        let all = fitter.design.intercept && is_one_sided((&survey.class_weights - others).view());
-        held.extend(column.iter().filter(|&&j| all || is_one_sided(survey.level_weights.row(j))));
+        let others = summary.level_weights.select(Axis(0), column).sum_axis(Axis(0));
+        let all = fitter.design.intercept && is_one_sided((&summary.class_weights - others).view());
+        held.extend(column.iter().filter(|&&j| all || is_one_sided(summary.level_weights.row(j))));
     }
     held
 }
@@ -41,7 +41,7 @@ pub(super) fn one_sided_levels(fitter: &Fitter<'_>) -> Vec<usize> {
 /// A penalty on `features` alone; or, since a redundant term would let them grow in its place,
 /// also on those.
 pub(super) fn holding_back(
-    fitter: &Fitter<'_>,
+    fitter: &Prepared<'_>,
     features: &[usize],
     context: &Context,
 ) -> Result<Penalty> {
@@ -55,7 +55,7 @@ pub(super) fn holding_back(
     let (mut penalty, scores) = (fitter.penalty(0.0, 0.0), fitter.scores());
     for feature in features.iter().chain(others) {
         penalty.l2[(1 + feature) * scores..][..scores]
-            .fill(HOLDING_LAMBDA / fitter.survey.rows as f64);
+            .fill(HOLDING_LAMBDA / fitter.summary.rows as f64);
     }
     Ok(penalty)
 }
@@ -65,7 +65,7 @@ pub(super) fn holding_back(
 /// At a true minimum the last step moves no score. Where some rows are separated it still moves
 /// theirs, yet meets no curvature, since their probabilities have saturated.
 pub(super) fn runaway_features(
-    fitter: &Fitter<'_>,
+    fitter: &Prepared<'_>,
     curvature: &Curvature,
     context: &Context,
 ) -> Result<Vec<usize>> {
@@ -81,7 +81,7 @@ pub(super) fn runaway_features(
     let products = fitter.typical_moments(context)?.feature_products();
     let movement: f64 = slopes.columns().into_iter().map(|d| d.dot(&products.dot(&d))).sum();
     // Each step moves a separated row by about 1, so their mean square is at least 1 / rows.
-    if movement * (fitter.survey.rows as f64) < 0.01 || resistance > 1e-3 * movement {
+    if movement * (fitter.summary.rows as f64) < 0.01 || resistance > 1e-3 * movement {
         return Ok(Vec::new());
     }
     Ok(largest_features(fitter, slopes, 1e-3))
@@ -89,11 +89,11 @@ pub(super) fn runaway_features(
 
 /// The features whose effect on the scores is at least `share` of the largest, largest first.
 pub(super) fn largest_features(
-    fitter: &Fitter<'_>,
+    fitter: &Prepared<'_>,
     slopes: ArrayView2<'_, f64>,
     share: f64,
 ) -> Vec<usize> {
-    let spreads = fitter.survey.spreads(fitter.design.intercept);
+    let spreads = fitter.summary.spreads(fitter.design.intercept);
     let effects: Array1<f64> = (slopes.pow2().sum_axis(Axis(1)) * spreads).sqrt();
     let least = share * effects.fold(0.0, |a: f64, &b| a.max(b));
     let dense = 0..fitter.design.shape.dense;

@@ -4,50 +4,32 @@ use std::{cell::Cell, ops::ControlFlow};
 
 use super::{
     Solver, descent,
-    fitter::{Fitter, suits_gram},
+    fitter::{Prepared, suits_gram},
     least_squares::{self, Solved},
     objective::MeanLoss,
+    options::SolverOptions,
     precondition::{Preconditioner, centre_classes},
 };
 use crate::{
     compute::Context,
     learn::{
         Loss, Shape,
-        optimise::{Curvature, Objective, Penalty, Search, Solution, State, lbfgs, newton},
+        optimise::{Curvature, Iterate, Minimisation, Objective, Penalty, Solution, lbfgs, newton},
     },
     problem::Result,
 };
 
-/// How to reach one minimum.
-#[derive(Clone)]
-pub(super) struct Run {
-    pub solver: Solver,
-    pub penalty: Penalty,
-    pub max_iterations: usize,
-    pub tolerance: f64,
-    /// For gradient descent.
-    pub learning_rate: f64,
-    pub batch_size: Option<usize>,
-    /// Whether mini-batches may lower the rate once their noise hides their progress.
-    pub may_slow_down: bool,
-    /// Once a class is told from the rest without an error, the run ends when an iteration lowers
-    /// the cost by less than this.
-    pub least_fall_if_separated: f64,
-    /// Whether the result only serves to compare penalties, or as a start.
-    pub rough: bool,
-}
-
-pub(super) struct Outcome {
+pub(super) struct SolverOutcome {
     pub solution: Solution,
     /// Whether a class was told from the rest without an error.
     pub separated: bool,
-    /// From Newton's method.
+    /// Only Newton's method gives it.
     pub curvature: Option<Curvature>,
-    /// From the normal equation.
+    /// Only the normal equation gives it.
     pub solved: Option<Solved>,
 }
 
-pub(super) type Watch<'a> = &'a dyn Fn(usize, &State) -> Result<()>;
+pub(super) type Watch<'a> = &'a dyn Fn(usize, &Iterate) -> Result<()>;
 
 /// The quickest solver, for `scores` columns of θ.
 pub(super) fn default_solver(shape: Shape, loss: Loss, scores: usize, is_smooth: bool) -> Solver {
@@ -62,13 +44,13 @@ pub(super) fn default_solver(shape: Shape, loss: Loss, scores: usize, is_smooth:
     }
 }
 
-impl Fitter<'_> {
+impl Prepared<'_> {
     pub fn default_solver(&self, is_smooth: bool) -> Solver {
         default_solver(self.design.shape, self.loss(), self.scores(), is_smooth)
     }
 
     /// A run with the solver's default limits.
-    pub fn run(&self, solver: Solver, penalty: Penalty) -> Run {
+    pub fn run(&self, solver: Solver, penalty: Penalty) -> SolverOptions {
         let (max_iterations, tolerance) = match solver {
             Solver::GradientDescent => (10_000, 1e-10),
             Solver::Lbfgs if self.design.shape.sparse > 0 => (2000, 1e-8),
@@ -80,7 +62,7 @@ impl Fitter<'_> {
             // The step that follows squares it.
             _ => (100, 1e-11),
         };
-        Run {
+        SolverOptions {
             solver,
             penalty,
             max_iterations,
@@ -94,10 +76,10 @@ impl Fitter<'_> {
     }
 
     /// A quick run by the quickest solver.
-    pub fn rough_run(&self, penalty: Penalty) -> Run {
+    pub fn rough_run(&self, penalty: Penalty) -> SolverOptions {
         let run = self.run(self.default_solver(penalty.is_smooth()), penalty);
         let tolerance = if self.design.shape.sparse > 0 { 1e-3 } else { 1e-4 };
-        Run { tolerance, max_iterations: run.max_iterations.min(200), rough: true, ..run }
+        SolverOptions { tolerance, max_iterations: run.max_iterations.min(200), rough: true, ..run }
     }
 
     /// The minimum on a sample, from which few passes over all rows remain. Without it the
@@ -110,8 +92,8 @@ impl Fitter<'_> {
         // The classes of a sample may be separable where those of all rows are not.
         let mut penalty = penalty.clone();
         let slopes = penalty.l2.chunks_mut(self.scores()).skip(1);
-        for (strengths, variance) in slopes.zip(&self.survey.variances) {
-            strengths.iter_mut().for_each(|l2| *l2 += 0.1 * variance / sample.survey.rows as f64);
+        for (strengths, variance) in slopes.zip(&self.summary.variances) {
+            strengths.iter_mut().for_each(|l2| *l2 += 0.1 * variance / sample.summary.rows as f64);
         }
         let start = sample.head_start(&penalty, context)?.unwrap_or_else(|| self.zeros());
         let outcome = sample.solve(&sample.rough_run(penalty), start, &|_, _| Ok(()), context)?;
@@ -121,18 +103,18 @@ impl Fitter<'_> {
     /// `watch` sees the start and every iteration; of the normal equation, only the result.
     pub fn solve(
         &self,
-        run: &Run,
+        run: &SolverOptions,
         start: Vec<f64>,
         watch: Watch<'_>,
         context: &Context,
-    ) -> Result<Outcome> {
+    ) -> Result<SolverOutcome> {
         if run.solver == Solver::NormalEquation {
             let moments = self.moments(context)?;
             let (state, solved) =
                 least_squares::solve(&self.design, moments, &run.penalty, run.rough, context)?;
             watch(0, &state)?;
             let solution = Solution { state, iterations: 0, converged: true };
-            return Ok(Outcome {
+            return Ok(SolverOutcome {
                 solution,
                 separated: false,
                 curvature: None,
@@ -141,13 +123,13 @@ impl Fitter<'_> {
         }
         let rows = MeanLoss::new(&self.design, context);
         let previous_cost = Cell::new(f64::INFINITY);
-        let observe = |iteration, state: &State| {
+        let observe = |iteration, state: &Iterate| {
             watch(iteration, state)?;
             let fall = previous_cost.replace(state.cost) - state.cost;
             let ends = rows.separates() && fall <= run.least_fall_if_separated;
             Ok(if ends { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         };
-        let search = Search {
+        let search = Minimisation {
             objective: self.objective(&rows, run.rough || !run.penalty.is_smooth()),
             penalty: &run.penalty,
             max_iterations: run.max_iterations,
@@ -166,14 +148,14 @@ impl Fitter<'_> {
         if run.rough && self.loss().couples_scores() && run.penalty.is_smooth() {
             centre_classes(&mut solution.state.theta, self.scores());
         }
-        Ok(Outcome { solution, separated: rows.separates(), curvature, solved: None })
+        Ok(SolverOutcome { solution, separated: rows.separates(), curvature, solved: None })
     }
 
     /// The covariance of many features costs as much as dozens of passes, and a penalised fit
     /// often needs fewer. So it first gets that many with the variances alone. Without that the
     /// benchmark's `logistic-wide` takes 1.5 times as long.
-    fn lbfgs(&self, search: &Search<'_>, start: Vec<f64>) -> Result<Solution> {
-        let run = |search: &Search<'_>, start: Vec<f64>, correlates: bool| {
+    fn lbfgs(&self, search: &Minimisation<'_>, start: Vec<f64>) -> Result<Solution> {
+        let run = |search: &Minimisation<'_>, start: Vec<f64>, correlates: bool| {
             let guess =
                 Preconditioner::new(self, search.penalty, &start, correlates, search.context)?;
             lbfgs(search, start, &|vector| guess.apply(vector))
@@ -185,26 +167,29 @@ impl Fitter<'_> {
             return run(search, start, true);
         }
         let (previous_cost, is_slow) = (Cell::new(f64::INFINITY), Cell::new(false));
-        let observe = |iteration: usize, state: &State| {
+        let observe = |iteration: usize, state: &Iterate| {
             let flow = (search.observe)(iteration, state)?;
-            // With two thirds of its digits won, it will soon have the rest.
+            // A search that has two thirds of its digits will soon have the rest.
             let fall = previous_cost.replace(state.cost) - state.cost;
             let is_far = fall > search.tolerance.powf(2.0 / 3.0) * state.cost;
             let is_due = (iteration == trial && is_far) || iteration == 2 * trial;
             is_slow.set(flow.is_continue() && is_due);
             Ok(if is_due { ControlFlow::Break(()) } else { flow })
         };
-        let first = run(&Search { observe: &observe, ..*search }, start, false)?;
+        let first = run(&Minimisation { observe: &observe, ..*search }, start, false)?;
         if !is_slow.get() || first.iterations == search.max_iterations {
             return Ok(first);
         }
         let trial = first.iterations;
-        let observe = |iteration: usize, state: &State| match iteration {
+        let observe = |iteration: usize, state: &Iterate| match iteration {
             0 => Ok(ControlFlow::Continue(())),
             _ => (search.observe)(trial + iteration, state),
         };
-        let rest =
-            Search { max_iterations: search.max_iterations - trial, observe: &observe, ..*search };
+        let rest = Minimisation {
+            max_iterations: search.max_iterations - trial,
+            observe: &observe,
+            ..*search
+        };
         let second = run(&rest, first.state.theta, true)?;
         Ok(Solution { iterations: trial + second.iterations, ..second })
     }
@@ -213,7 +198,7 @@ impl Fitter<'_> {
     pub fn objective<'o>(&'o self, rows: &'o MeanLoss<'_>, in_haste: bool) -> &'o dyn Objective {
         let stand_in = self.loss().is_quadratic() && self.design.shape.sparse == 0;
         match self.known_moments() {
-            Some(moments) if stand_in && (in_haste || self.survey.rows > 5000) => moments,
+            Some(moments) if stand_in && (in_haste || self.summary.rows > 5000) => moments,
             _ => {
                 self.design.keep();
                 rows

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 
 use statrs::distribution::{ContinuousCDF, FisherSnedecor};
 
-use super::{design::Design, survey::Survey};
+use super::{design::Design, summary::FeatureSummary};
 use crate::learn::{Link, Statistics};
 
 pub(super) fn finite(value: f64) -> Option<f64> {
@@ -14,16 +14,16 @@ pub(super) fn finite(value: f64) -> Option<f64> {
 
 pub(super) fn least_squares_statistics(
     design: &Design<'_>,
-    survey: &Survey,
+    summary: &FeatureSummary,
     loss: f64,
     rank: usize,
     log_weights: f64,
 ) -> Statistics {
-    let (rows, parameters) = (survey.rows as f64, rank + usize::from(design.intercept));
-    let df_residual = survey.rows.saturating_sub(parameters);
-    let (error, freedom) = (2.0 * loss * survey.weight, df_residual as f64);
-    let about_zero = if design.intercept { 0.0 } else { survey.target_mean.powi(2) };
-    let unexplained = 2.0 * loss / (survey.target_variance + about_zero);
+    let (rows, parameters) = (summary.rows as f64, rank + usize::from(design.intercept));
+    let df_residual = summary.rows.saturating_sub(parameters);
+    let (error, freedom) = (2.0 * loss * summary.weight, df_residual as f64);
+    let about_zero = if design.intercept { 0.0 } else { summary.target_mean.powi(2) };
+    let unexplained = 2.0 * loss / (summary.target_variance + about_zero);
     let f_statistic = finite((1.0 / unexplained - 1.0).max(0.0) * freedom / rank as f64);
     let fisher = FisherSnedecor::new(rank as f64, freedom).ok();
     let likelihood = (log_weights - rows * ((TAU * error / rows).ln() + 1.0)) / 2.0;
@@ -36,32 +36,32 @@ pub(super) fn least_squares_statistics(
         f_statistic: fisher.and(f_statistic),
         f_p_value: fisher.zip(f_statistic).map(|(fisher, statistic)| fisher.sf(statistic)),
         // R counts the residual variance as a parameter.
-        ..criteria(likelihood, parameters + 1, survey.rows)
+        ..criteria(likelihood, parameters + 1, summary.rows)
     }
 }
 
 /// One-vs-all gives the sums over its two-class models.
 pub(super) fn logistic_statistics(
     design: &Design<'_>,
-    survey: &Survey,
+    summary: &FeatureSummary,
     loss: f64,
     rank: usize,
 ) -> Statistics {
-    let (total, scores, link) = (survey.weight, design.scores(), design.loss.link());
+    let (total, scores, link) = (summary.weight, design.scores(), design.loss.link());
     let free_scores = scores - usize::from(link == Link::Softmax);
     let parameters = free_scores * (rank + usize::from(design.intercept));
     let even = 1.0 / if link == Link::Softmax { scores as f64 } else { 2.0 };
     let of_class = |weight: f64| weight * if design.intercept { weight / total } else { even }.ln();
     let with_rest =
         |weight: f64| if link == Link::OneVsAll { of_class(total - weight) } else { 0.0 };
-    let weights = survey.class_weights.iter().copied().filter(|&weight| weight > 0.0);
+    let weights = summary.class_weights.iter().copied().filter(|&weight| weight > 0.0);
     let null: f64 = weights.map(|weight| of_class(weight) + with_rest(weight)).sum();
     Statistics {
         df_model: free_scores * rank,
-        df_residual: survey.rows.saturating_sub(parameters),
+        df_residual: summary.rows.saturating_sub(parameters),
         deviance: finite(2.0 * loss * total),
         null_deviance: finite(-2.0 * null),
-        ..criteria(-loss * total, parameters, survey.rows)
+        ..criteria(-loss * total, parameters, summary.rows)
     }
 }
 

@@ -3,7 +3,7 @@
 use ndarray::ArrayViewMut2;
 use rayon::prelude::*;
 
-use super::{Covariance, Gaussians, floor::raise_and_factor, moments::Moments};
+use super::{Covariance, Gaussians, floor::raise_and_factor, moments::ComponentSums};
 use crate::{
     compute::{Context, Point},
     learn::{
@@ -15,7 +15,7 @@ use crate::{
 
 /// What stays the same throughout a fit.
 #[derive(Clone, Copy)]
-pub struct Rules<'a> {
+pub struct EmOptions<'a> {
     pub covariance: Covariance,
     pub floors: &'a [f64],
     pub max_iterations: usize,
@@ -27,7 +27,7 @@ pub struct Rules<'a> {
 
 /// A component collapses when it has too few rows to estimate its covariance from.
 #[derive(Clone, Copy, Default)]
-pub struct Health {
+pub struct Collapse {
     /// It lost all its rows, and took over half of the heaviest component. This happens once.
     restarted: bool,
     /// It holds only a few rows, such as outliers, and is kept as wide as the average component.
@@ -37,10 +37,10 @@ pub struct Health {
 #[derive(Clone)]
 pub struct Estimate {
     pub gaussians: Gaussians,
-    pub health: Vec<Health>,
+    pub collapses: Vec<Collapse>,
 }
 
-pub struct Outcome {
+pub struct EmOutcome {
     pub estimate: Estimate,
     pub sizes: Vec<u64>,
     /// Minus the mean log likelihood, in the data's units.
@@ -55,55 +55,60 @@ impl Estimate {
         data: &dyn Blocks,
         means: Vec<f64>,
         labels: &[u16],
-        rules: Rules<'_>,
+        options: EmOptions<'_>,
         context: &Context,
     ) -> Result<Self> {
         let width = data.shape().dense;
         let k = means.len() / width;
-        let matrices = vec![0.0; k * rules.covariance.length(width)];
+        let matrices = vec![0.0; k * options.covariance.length(width)];
         let gaussians = Gaussians {
-            covariance: rules.covariance,
+            covariance: options.covariance,
             weights: vec![0.0; k],
             means: means.into(),
             covariances: Vec::new().into(),
             roots: matrices.into(),
             log_peaks: Vec::new(),
         };
-        let mut moments = Moments::labelled(data, &gaussians, labels, context)?;
+        let mut moments = ComponentSums::labelled(data, &gaussians, labels, context)?;
         moments.first.fill(0.0);
-        let mut estimate = Self { gaussians, health: vec![Health::default(); k] };
-        estimate.maximise(moments, rules, context)?;
+        let mut estimate = Self { gaussians, collapses: vec![Collapse::default(); k] };
+        estimate.maximise(moments, options, context)?;
         Ok(estimate)
     }
 
     pub fn improve(
         mut self,
         data: &dyn Blocks,
-        rules: Rules<'_>,
+        options: EmOptions<'_>,
         context: &Context,
-    ) -> Result<Outcome> {
+    ) -> Result<EmOutcome> {
         let (mut iterations, mut previous) = (0, f64::INFINITY);
         loop {
-            let is_last = iterations == rules.max_iterations;
-            let moments = Moments::expected(data, &self.gaussians, is_last, context)?;
+            let is_last = iterations == options.max_iterations;
+            let moments = ComponentSums::expected(data, &self.gaussians, is_last, context)?;
             let weight: f64 = moments.weights.iter().sum();
-            let cost = rules.log_scale - moments.log_likelihood / weight;
+            let cost = options.log_scale - moments.log_likelihood / weight;
             context.record(Point::new(iterations, cost));
-            context.advance(iterations as f64 / rules.max_iterations.max(1) as f64);
-            let converged = (previous - cost).abs() <= rules.tolerance;
-            if (converged && rules.tolerance > 0.0) || is_last || context.is_out_of_time() {
+            context.advance(iterations as f64 / options.max_iterations.max(1) as f64);
+            let converged = (previous - cost).abs() <= options.tolerance;
+            if (converged && options.tolerance > 0.0) || is_last || context.is_out_of_time() {
                 let sizes = moments.sizes;
-                return Ok(Outcome { estimate: self, sizes, cost, iterations, converged });
+                return Ok(EmOutcome { estimate: self, sizes, cost, iterations, converged });
             }
-            self.maximise(moments, rules, context)?;
+            self.maximise(moments, options, context)?;
             (iterations, previous) = (iterations + 1, cost);
         }
     }
 
     /// The M step.
-    fn maximise(&mut self, moments: Moments, rules: Rules<'_>, context: &Context) -> Result<()> {
-        let Moments { mut rows, weights, mut first, mut second, .. } = moments;
-        let (kind, width) = (rules.covariance, rules.floors.len());
+    fn maximise(
+        &mut self,
+        moments: ComponentSums,
+        options: EmOptions<'_>,
+        context: &Context,
+    ) -> Result<()> {
+        let ComponentSums { mut rows, weights, mut first, mut second, .. } = moments;
+        let (kind, width) = (options.covariance, options.floors.len());
         let (length, total) = (kind.length(width), weights.iter().sum::<f64>());
         let mut pooled = vec![0.0; width];
         let parts = first.chunks_exact_mut(width).zip(second.chunks_exact_mut(length));
@@ -115,22 +120,22 @@ impl Estimate {
         }
         pooled
             .iter_mut()
-            .zip(rules.floors)
+            .zip(options.floors)
             .for_each(|(variance, &floor)| *variance = variance.max(floor));
         axpy(1.0, &first, &mut self.gaussians.means);
         self.gaussians.weights =
             weights.iter().map(|weight| (weight / total).max(1e-300)).collect();
         self.gaussians.covariances = second.into();
-        self.tend_collapsed(&mut rows, rules.floors);
+        self.handle_collapsed(&mut rows, options.floors);
 
         let Gaussians { covariances, roots, .. } = &mut self.gaussians;
         let matrices = covariances.par_chunks_mut(length).zip(roots.par_chunks_mut(length));
         // Small matrices are not worth handing to another thread.
         let least_per_thread = (4096 / length).max(1);
-        matrices.zip(&self.health).with_min_len(least_per_thread).try_for_each(
-            |((matrix, root), health)| {
+        matrices.zip(&self.collapses).with_min_len(least_per_thread).try_for_each(
+            |((matrix, root), collapses)| {
                 context.check()?;
-                let floors = if health.widened { &pooled } else { rules.floors };
+                let floors = if collapses.widened { &pooled } else { options.floors };
                 raise_and_factor(kind, floors, matrix, root)
             },
         )?;
@@ -138,24 +143,24 @@ impl Estimate {
         Ok(())
     }
 
-    fn tend_collapsed(&mut self, rows: &mut [f64], floors: &[f64]) {
+    fn handle_collapsed(&mut self, rows: &mut [f64], floors: &[f64]) {
         // n rows span n − 1 dimensions. The half allows for rows that are shared.
         let least = match self.gaussians.covariance {
             Covariance::Full => floors.len() as f64 + 0.5,
             Covariance::Diagonal => 1.5,
         };
         for component in 0..rows.len() {
-            let Health { restarted, widened } = self.health[component];
+            let Collapse { restarted, widened } = self.collapses[component];
             let heaviest = (0..rows.len()).fold(0, |a, b| if rows[b] > rows[a] { b } else { a });
             if rows[component] < 0.5 && !restarted && rows[heaviest] >= 4.0 * least {
                 self.split(heaviest, component, floors);
                 rows[heaviest] /= 2.0;
                 rows[component] = rows[heaviest];
-                self.health[component] = Health { restarted: true, widened: false };
+                self.collapses[component] = Collapse { restarted: true, widened: false };
             } else {
                 // Asking more of a widened component keeps it from narrowing and widening by turns.
                 let needed = if widened { 4.0 * least } else { least };
-                self.health[component].widened = rows[component] < needed;
+                self.collapses[component].widened = rows[component] < needed;
             }
         }
     }

@@ -12,7 +12,7 @@ use super::Covariance;
 use crate::{
     learn::{
         kernels::{Cholesky, matmul, sum, symmetric_eigen},
-        survey::{Sample, Spread, Survey},
+        survey::{ColumnSummary, Sample, TableSummary},
     },
     problem::{Code, Problem, Result},
 };
@@ -25,13 +25,13 @@ const CONSTANT: f64 = 1e-6;
 const PROBED_ROWS: usize = 1024;
 
 /// The floor of each feature.
-pub fn floors(survey: &Survey, sample: &Sample) -> Vec<f64> {
+pub fn floors(survey: &TableSummary, sample: &Sample) -> Vec<f64> {
     let varying = || survey.columns.iter().filter(|spread| spread.min < spread.max);
     // At a quarter of the squared step, splitting by a two-valued feature never pays by itself.
     // Where there are no other features, such splits are all that there is to find.
     let share_of_step =
         if varying().all(|spread| spread.has_two_values) { 1.0 / 32.0 } else { 0.25 };
-    let floor = |(feature, spread): (usize, &Spread)| {
+    let floor = |(feature, spread): (usize, &ColumnSummary)| {
         if spread.min == spread.max {
             CONSTANT
         } else if spread.has_two_values {
@@ -49,7 +49,7 @@ pub fn floors(survey: &Survey, sample: &Sample) -> Vec<f64> {
 }
 
 /// The share of the rows that lie on the feature's mean, which is the value that fills gaps.
-fn share_on_mean(column: &[f64], weights: &[f64], spread: &Spread) -> f64 {
+fn share_on_mean(column: &[f64], weights: &[f64], spread: &ColumnSummary) -> f64 {
     let rounding = 1e-12 * (spread.variance.sqrt() + spread.mean.abs());
     let on_mean = column.iter().zip(weights).filter(|(x, _)| (*x - spread.mean).abs() <= rounding);
     on_mean.map(|(_, weight)| weight).sum::<f64>() / sum(weights)

@@ -5,18 +5,18 @@ mod diagonal;
 mod em;
 mod floor;
 mod full;
+mod gaussians;
 mod moments;
 mod start;
 #[cfg(test)]
 mod tests;
 
 use ndarray::{ArrayViewMut2, s};
-use serde::{Deserialize, Serialize};
 
-pub use density::Gaussians;
+pub use gaussians::{Covariance, Gaussians};
 
 use self::{
-    em::{Health, Outcome, Rules},
+    em::{Collapse, EmOptions, EmOutcome},
     start::{CHOOSING_ROWS, MOST_CHOSEN, Starts},
 };
 use super::{
@@ -27,7 +27,7 @@ use super::{
         sample_size,
     },
     parameters::{Allowed::*, parameters},
-    survey::{Sample, Survey, check_array},
+    survey::{Sample, TableSummary, check_array},
 };
 use crate::{
     compute::Context,
@@ -59,34 +59,9 @@ parameters! {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Covariance {
-    Full,
-    /// Features are independent within a component.
-    Diagonal,
-}
-
-impl Covariance {
-    /// The values stored for one component.
-    fn length(self, width: usize) -> usize {
-        if self == Self::Full { width * width } else { width }
-    }
-
-    /// The distance between a stored component's variances.
-    fn diagonal_step(self, width: usize) -> usize {
-        if self == Self::Full { width + 1 } else { 1 }
-    }
-
-    /// The values of one component that are free to vary.
-    fn parameters(self, width: usize) -> usize {
-        (self.length(width) + width) / 2
-    }
-}
-
 /// Components in the order of `initial`, or else from the heaviest to the lightest.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Fitted {
+pub struct MixtureModel {
     pub gaussians: Gaussians,
     /// Σ ln scale over the features. A log density in the data's units is this much less.
     pub log_scale: f64,
@@ -111,7 +86,7 @@ impl Mixture {
 }
 
 impl Algorithm for Mixture {
-    type Fitted = Fitted;
+    type Fitted = MixtureModel;
 
     const ABOUT: About = About {
         title: "Gaussian mixture",
@@ -125,7 +100,7 @@ impl Algorithm for Mixture {
         Encoding::Distance
     }
 
-    fn products_per_row(fitted: &Fitted, dense: usize) -> usize {
+    fn products_per_row(fitted: &MixtureModel, dense: usize) -> usize {
         dense * dense * fitted.outputs()
     }
 
@@ -154,12 +129,12 @@ impl Algorithm for Mixture {
             let allowed = format!("`diagonal` above {MOST_FULL_WIDTH} features");
             return Err(Problem::invalid("params.covariance", "`full`", allowed));
         }
-        let survey = Survey::of(data, context)?;
+        let survey = TableSummary::of(data, context)?;
         let initial = scaled_initial(self.initial.as_deref(), self.stated_k(), data)?;
         let stated = self.stated_k();
         let size = sample_size(shape, stated.unwrap_or(MOST_CHOSEN));
         let sample = Sample::draw(data, &survey, size, context)?;
-        let rules = Rules {
+        let options = EmOptions {
             covariance,
             floors: &floor::floors(&survey, &sample),
             max_iterations: self.max_iterations(),
@@ -170,11 +145,11 @@ impl Algorithm for Mixture {
             Some(k) => (k, Vec::new()),
             None => {
                 let sample = Sample::draw(data, &survey, CHOOSING_ROWS, context)?;
-                let rules = Rules { max_iterations: 100, ..rules };
-                Starts::new(&sample, &survey, rules).choose_k(&survey, data.terms(), context)?
+                let options = EmOptions { max_iterations: 100, ..options };
+                Starts::new(&sample, &survey, options).choose_k(&survey, data.terms(), context)?
             }
         };
-        let starts = Starts::new(&sample, &survey, rules);
+        let starts = Starts::new(&sample, &survey, options);
         let (start, restarts) = match initial {
             Some(means) => (starts.around(means, context)?, 1),
             None => {
@@ -183,12 +158,12 @@ impl Algorithm for Mixture {
             }
         };
         let rows = if sample.is_whole { &sample.rows } else { data };
-        let Outcome { estimate, sizes, cost, iterations, converged } =
-            start.improve(rows, rules, context)?;
+        let EmOutcome { estimate, sizes, cost, iterations, converged } =
+            start.improve(rows, options, context)?;
 
         let log_likelihood = -cost * survey.weight;
-        let (gaussians, log_scale) = (estimate.gaussians, rules.log_scale);
-        let mut fitted = Fitted { gaussians, log_scale, sizes, log_likelihood, scores };
+        let (gaussians, log_scale) = (estimate.gaussians, options.log_scale);
+        let mut fitted = MixtureModel { gaussians, log_scale, sizes, log_likelihood, scores };
         if self.initial.is_none() {
             fitted.sort();
         }
@@ -197,25 +172,25 @@ impl Algorithm for Mixture {
             covariance: Some(covariance),
             restarts: Some(restarts),
             initial: self.initial.clone(),
-            max_iterations: Some(rules.max_iterations),
-            tolerance: Some(rules.tolerance),
+            max_iterations: Some(options.max_iterations),
+            tolerance: Some(options.tolerance),
         };
-        let warnings = Vec::from_iter(warn_of_collapse(&estimate.health));
+        let warnings = Vec::from_iter(warn_of_collapse(&estimate.collapses));
         Ok(Fit { fitted, params, converged, iterations, cost, warnings })
     }
 }
 
-fn warn_of_collapse(health: &[Health]) -> Option<Warning> {
-    let widened = health.iter().filter(|health| health.widened).count();
+fn warn_of_collapse(collapses: &[Collapse]) -> Option<Warning> {
+    let widened = collapses.iter().filter(|collapses| collapses.widened).count();
     let message = format!(
         "{widened} of {} components had too few rows for a covariance of their own, and were kept \
          as wide as the average one. Their rows may be outliers.",
-        health.len()
+        collapses.len()
     );
     (widened > 0).then(|| Warning::new("collapsed_components", message))
 }
 
-impl Fitted {
+impl MixtureModel {
     pub fn k(&self) -> usize {
         self.gaussians.k()
     }
@@ -230,7 +205,7 @@ impl Fitted {
     }
 }
 
-impl Predictor for Fitted {
+impl Predictor for MixtureModel {
     /// The membership of each component, then the log density in the data's units.
     fn outputs(&self) -> usize {
         self.k() + 1

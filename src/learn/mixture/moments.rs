@@ -16,7 +16,7 @@ use crate::{
 const LEAST_MEMBERSHIP: f64 = 1e-40;
 
 /// For each component, sums over rows with weight w and membership r.
-pub struct Moments {
+pub struct ComponentSums {
     /// Σ r
     pub rows: Vec<f64>,
     /// Σ w r
@@ -31,7 +31,7 @@ pub struct Moments {
     pub log_likelihood: f64,
 }
 
-impl Moments {
+impl ComponentSums {
     /// The E step and the sums of the M step, in one pass. Where no M step follows, `first` and
     /// `second` stay 0.
     pub fn expected(

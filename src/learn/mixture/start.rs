@@ -2,7 +2,7 @@
 
 use super::{
     Covariance,
-    em::{Estimate, Outcome, Rules},
+    em::{EmOptions, EmOutcome, Estimate},
 };
 use crate::{
     compute::Context,
@@ -10,11 +10,11 @@ use crate::{
         Score, Term, TermKind,
         kmeans::{
             centres::too_few_distinct_rows,
-            labels,
-            lloyd::{self, Limits},
+            lloyd::{self, StopRule},
+            nearest::labels,
             seed::seed,
         },
-        survey::{Sample, Spread, Survey, least_of},
+        survey::{ColumnSummary, Sample, TableSummary, least_of},
     },
     problem::{Code, Result},
 };
@@ -36,16 +36,16 @@ pub struct Starts<'a> {
     shrunk: Option<Sample>,
     factors: Vec<f64>,
     variance: f64,
-    rules: Rules<'a>,
+    options: EmOptions<'a>,
 }
 
 impl<'a> Starts<'a> {
-    pub fn new(sample: &'a Sample, survey: &Survey, rules: Rules<'a>) -> Self {
+    pub fn new(sample: &'a Sample, survey: &TableSummary, options: EmOptions<'a>) -> Self {
         let columns = || survey.columns.iter();
         let others = || columns().filter(|spread| spread.variance > 0.0 && !spread.has_two_values);
         let typical = others().map(|spread| spread.variance).sum::<f64>() / others().count() as f64;
         let typical = if typical > 0.0 { typical.sqrt() } else { 1.0 };
-        let factor = |spread: &Spread| match spread.has_two_values {
+        let factor = |spread: &ColumnSummary| match spread.has_two_values {
             true => 0.5 * typical / (spread.max - spread.min),
             false => 1.0,
         };
@@ -53,7 +53,7 @@ impl<'a> Starts<'a> {
         let variance = columns().zip(&factors).map(|(spread, f)| spread.variance * f * f).sum();
         let shrunk =
             columns().any(|spread| spread.has_two_values).then(|| sample.stretched(&factors));
-        Self { sample, shrunk, factors, variance, rules }
+        Self { sample, shrunk, factors, variance, options }
     }
 
     /// The start with these means, each with the rows that are nearest to it.
@@ -61,14 +61,14 @@ impl<'a> Starts<'a> {
         let shrunk: Vec<f64> =
             means.iter().zip(self.factors.iter().cycle()).map(|(m, f)| m * f).collect();
         let labels = labels(&self.shrunk.as_ref().unwrap_or(self.sample).block, &shrunk);
-        Estimate::from_labels(&self.sample.rows, means, &labels, self.rules, context)
+        Estimate::from_labels(&self.sample.rows, means, &labels, self.options, context)
     }
 
     /// Every second start takes only one k-means step, since converged ones are often alike.
     fn seeded(&self, k: usize, restart: usize, context: &Context) -> Result<Estimate> {
         let sample = self.shrunk.as_ref().unwrap_or(self.sample);
         let max_iterations = if restart.is_multiple_of(2) { 50 } else { 1 };
-        let limits = Limits { max_iterations, tolerance: 1e-4, variance: self.variance };
+        let limits = StopRule { max_iterations, tolerance: 1e-4, variance: self.variance };
         let seeds = seed(&sample.block, k, restart, context)?;
         let clustering = lloyd::run(&sample.rows, seeds, limits, &context.quiet())?;
         if clustering.lacks_rows && sample.is_whole {
@@ -89,31 +89,37 @@ impl<'a> Starts<'a> {
         Ok(if self.sample.is_whole { start } else { outcome.estimate })
     }
 
-    fn compare(&self, k: usize, restarts: usize, context: &Context) -> Result<(Estimate, Outcome)> {
+    fn compare(
+        &self,
+        k: usize,
+        restarts: usize,
+        context: &Context,
+    ) -> Result<(Estimate, EmOutcome)> {
         let quiet = context.quiet();
-        let rules = Rules { tolerance: self.rules.tolerance.max(TRIAL_TOLERANCE), ..self.rules };
+        let options =
+            EmOptions { tolerance: self.options.tolerance.max(TRIAL_TOLERANCE), ..self.options };
         let attempt = |restart| {
             let start = self.seeded(k, restart, &quiet)?;
-            Ok((start.clone(), start.improve(&self.sample.rows, rules, &quiet)?))
+            Ok((start.clone(), start.improve(&self.sample.rows, options, &quiet)?))
         };
         least_of(restarts, context, attempt, |(_, outcome)| outcome.cost)
     }
 
     /// Six, or fewer where each is costly.
     pub fn usual_restarts(&self, k: usize) -> usize {
-        let per_row = k * (self.rules.covariance.length(self.factors.len()) + 64);
+        let per_row = k * (self.options.covariance.length(self.factors.len()) + 64);
         (50_000_000 / (self.sample.block.rows() * per_row)).clamp(1, 6)
     }
 
     /// The `k` with the least Bayesian information criterion, −2 ln L + parameters × ln rows.
     pub fn choose_k(
         &self,
-        survey: &Survey,
+        survey: &TableSummary,
         terms: &[Term],
         context: &Context,
     ) -> Result<(usize, Vec<Score>)> {
         let rows = self.sample.block.rows();
-        let per_component = free_parameters(self.rules.covariance, survey, terms);
+        let per_component = free_parameters(self.options.covariance, survey, terms);
         let (mut scores, mut best) = (Vec::new(), Score { k: 1, score: f64::INFINITY });
         for k in 1..=MOST_CHOSEN.min(rows / 2).max(1) {
             if k > LEAST_TRIED.max(best.k + PATIENCE) || (k > 1 && context.is_out_of_time()) {
@@ -135,9 +141,9 @@ impl<'a> Starts<'a> {
     }
 }
 
-/// Of one component: its weight, mean and covariance. A constant feature adds none, a two-valued
-/// one has no variance of its own, and a category's last indicator follows from the others.
-fn free_parameters(covariance: Covariance, survey: &Survey, terms: &[Term]) -> usize {
+/// The free parameters in a component's weight, mean and covariance. A constant feature adds none,
+/// a two-valued one has no variance of its own, and a category's last indicator follows from the others.
+fn free_parameters(covariance: Covariance, survey: &TableSummary, terms: &[Term]) -> usize {
     let varying = || survey.columns.iter().zip(terms).filter(|(spread, _)| spread.min < spread.max);
     let levels: Vec<&Term> =
         varying().map(|(_, term)| term).filter(|term| term.kind == TermKind::Indicator).collect();

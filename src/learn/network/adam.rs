@@ -34,7 +34,7 @@ pub struct Adam {
 
 /// What one step has in common for all parameters.
 #[derive(Clone, Copy)]
-struct Step<'a> {
+struct Update<'a> {
     gradients: &'a [Aligned<f32>],
     rate: f64,
     averaging: f64,
@@ -59,7 +59,7 @@ impl Adam {
         self.steps += 1.0;
         let unbiased =
             (1.0 - SQUARE_MOMENTUM.powf(self.steps)).sqrt() / (1.0 - MOMENTUM.powf(self.steps));
-        let step = Step {
+        let step = Update {
             gradients,
             rate: self.learning_rate * unbiased,
             averaging: (RECENCY + 1.0) / (RECENCY + self.steps),
@@ -79,7 +79,7 @@ impl Adam {
 
 /// Updates the parameters from `first` on.
 #[inline(always)]
-fn update<S: Simd>(simd: S, step: Step<'_>, first: usize, state: [&mut [f32]; 4]) {
+fn update<S: Simd>(simd: S, step: Update<'_>, first: usize, state: [&mut [f32]; 4]) {
     let [theta, average, means, squares] = state;
     for at in (0..theta.len()).step_by(S::F32_LANES) {
         let weight = Lanes::<f32, S>::load(simd, &theta[at..]);

@@ -6,18 +6,18 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::{
-    Fitted, Network,
+    Network, NetworkModel,
     adam::Adam,
     model::{MOST_WEIGHT, compress},
-    objective::Objective,
+    objective::NetworkLoss,
     passes::Passes,
-    stopping::Best,
+    stopping::BestEpoch,
 };
 use crate::{
     compute::{Context, Point, Rng, Rows},
     learn::{
         Algorithm, Blocks, Fit, Loss, Moments, Rescaling, TermKind, Training, gathered::Gathered,
-        kernels::dispatch, survey::Survey,
+        kernels::dispatch, survey::TableSummary,
     },
     problem::{Code, Problem, Result},
 };
@@ -40,16 +40,16 @@ pub fn fit(params: &Network, data: Training<'_>, context: &Context) -> Result<Fi
     };
 
     let layout = params.layout(shape, loss.outputs());
-    let objective = Objective { layout, activation, loss };
+    let objective = NetworkLoss { layout, activation, loss };
     let lambda = params.lambda(shape.rows, rows.total_weight(), loss);
     let batch = params.batch_size(shape.rows).min(shape.rows);
     let steps_per_epoch = shape.rows.div_ceil(batch);
     let epochs = params.epochs(steps_per_epoch, stops_early);
-    let mut run = Run::new(&objective, &rows, batch, (params.learning_rate(), lambda), context);
+    let mut run = Trainer::new(&objective, &rows, batch, (params.learning_rate(), lambda), context);
 
     let starting_cost = objective.starting_loss(&rows) + run.adam.penalty();
     let mut point = Point::new(0, starting_cost);
-    let mut best = stops_early.then(|| Best::new(&run.adam.average, steps_per_epoch, epochs));
+    let mut best = stops_early.then(|| BestEpoch::new(&run.adam.average, steps_per_epoch, epochs));
     let mut epoch = 0;
     let converged = loop {
         point.validation_cost = watched.as_ref().map(|rows| run.mean_loss(rows)).transpose()?;
@@ -80,9 +80,16 @@ pub fn fit(params: &Network, data: Training<'_>, context: &Context) -> Result<Fi
         return Err(diverged(params, starting_cost, &point));
     }
     let (layers, classes) = (objective.layout.layers(theta), loss.classes().unwrap_or(0));
-    let turned = OnceLock::new();
-    let fitted =
-        Fitted { rescaling, layers, activation, classes, target_centre, target_scale, turned };
+    let transposed = OnceLock::new();
+    let fitted = NetworkModel {
+        rescaling,
+        layers,
+        activation,
+        classes,
+        target_centre,
+        target_scale,
+        transposed,
+    };
     let params = Network {
         hidden: Some(params.hidden()),
         activation: Some(activation),
@@ -102,7 +109,7 @@ fn standardising(data: &dyn Blocks, context: &Context) -> Result<Rescaling> {
         TermKind::Indicator => 1.0,
         _ => sd.recip(),
     };
-    Ok(Rescaling::new(&Survey::of(data, context)?.columns, factor))
+    Ok(Rescaling::new(&TableSummary::of(data, context)?.columns, factor))
 }
 
 /// The first two steps of a prediction, in single precision.
@@ -142,8 +149,8 @@ fn diverged(params: &Network, starting_cost: f64, point: &Point) -> Problem {
 }
 
 /// A network in training.
-struct Run<'a> {
-    objective: &'a Objective,
+struct Trainer<'a> {
+    objective: &'a NetworkLoss,
     rows: &'a Gathered,
     batch: usize,
     context: &'a Context,
@@ -153,9 +160,9 @@ struct Run<'a> {
     rng: Rng,
 }
 
-impl<'a> Run<'a> {
+impl<'a> Trainer<'a> {
     fn new(
-        objective: &'a Objective,
+        objective: &'a NetworkLoss,
         rows: &'a Gathered,
         batch: usize,
         (learning_rate, lambda): (f64, f64),
@@ -184,7 +191,7 @@ impl<'a> Run<'a> {
         Ok(loss / total_weight + self.adam.penalty())
     }
 
-    /// Of the averaged network, without the penalty.
+    /// The mean loss of the averaged network, without the penalty.
     fn mean_loss(&mut self, data: &Gathered) -> Result<f64> {
         let rows = (data, Rows::Run(0..data.shape.rows));
         let loss = self.passes.run(self.objective, &self.adam.average, rows, None, self.context)?;

@@ -9,7 +9,7 @@ pub const PADDING: usize = 16;
 
 /// One layer's place.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct LayerRanges {
     pub inputs: usize,
     pub outputs: usize,
     /// `outputs`, padded.
@@ -21,12 +21,12 @@ pub struct Place {
 
 /// All weights come first and all biases after them, so that the penalty covers one run.
 #[derive(Clone, Debug)]
-pub struct Layout {
+pub struct ParameterLayout {
     /// The hidden layers, then the output layer.
-    pub places: Vec<Place>,
+    pub places: Vec<LayerRanges>,
 }
 
-impl Layout {
+impl ParameterLayout {
     pub fn new(features: usize, hidden: &[usize], outputs: usize) -> Self {
         let sizes = [&[features], hidden, &[outputs]].concat();
         let padded = |units: usize| units.next_multiple_of(PADDING);
@@ -37,12 +37,18 @@ impl Layout {
             let (inputs, outputs, stride) = (pair[0], pair[1], padded(pair[1]));
             weights = weights.end..weights.end + inputs * stride;
             biases = biases.end..biases.end + stride;
-            Place { inputs, outputs, stride, weights: weights.clone(), biases: biases.clone() }
+            LayerRanges {
+                inputs,
+                outputs,
+                stride,
+                weights: weights.clone(),
+                biases: biases.clone(),
+            }
         };
         Self { places: sizes.windows(2).map(place).collect() }
     }
 
-    pub fn output(&self) -> &Place {
+    pub fn output(&self) -> &LayerRanges {
         self.places.last().expect("there is always an output layer")
     }
 
@@ -56,7 +62,7 @@ impl Layout {
 
     /// The layers as a model stores them.
     pub fn layers(&self, theta: &[f32]) -> Vec<Layer> {
-        let layer = |place: &Place| {
+        let layer = |place: &LayerRanges| {
             let weights = &theta[place.weights.clone()];
             let of_unit = |unit| weights.iter().skip(unit).step_by(place.stride);
             let biases = &theta[place.biases.clone()][..place.outputs];

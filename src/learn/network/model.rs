@@ -33,7 +33,7 @@ const PADDING: usize = 8;
 /// 4. The softmax of the outputs gives the probabilities; or for regression, the prediction is
 ///    `target_centre + target_scale × output`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Fitted {
+pub struct NetworkModel {
     pub rescaling: Rescaling,
     pub layers: Vec<Layer>,
     pub activation: Activation,
@@ -42,7 +42,7 @@ pub struct Fitted {
     pub target_centre: f64,
     pub target_scale: f64,
     /// `layers` as the product reads them, made on first use.
-    pub(crate) turned: OnceLock<Vec<Turned>>,
+    pub(crate) transposed: OnceLock<Vec<TransposedLayer>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,23 +54,23 @@ pub struct Layer {
 
 /// A layer with its outputs side by side and padded, so that a single row fills the registers.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Turned {
+pub(crate) struct TransposedLayer {
     /// Inputs × padded outputs.
     weights: Aligned<f64>,
     biases: Aligned<f64>,
 }
 
-impl Turned {
+impl TransposedLayer {
     fn new(Layer { weights, biases }: &Layer) -> Self {
         let (inputs, stride) =
             (weights.len() / biases.len(), biases.len().next_multiple_of(PADDING));
-        let mut turned = Self { weights: zeros(inputs * stride), biases: zeros(stride) };
-        turned.biases[..biases.len()].copy_from_slice(biases);
+        let mut transposed = Self { weights: zeros(inputs * stride), biases: zeros(stride) };
+        transposed.biases[..biases.len()].copy_from_slice(biases);
         for (unit, weights) in weights.chunks_exact(inputs).enumerate() {
-            let column = turned.weights[unit..].iter_mut().step_by(stride);
+            let column = transposed.weights[unit..].iter_mut().step_by(stride);
             column.zip(weights).for_each(|(slot, &weight)| *slot = weight);
         }
-        turned
+        transposed
     }
 
     fn stride(&self) -> usize {
@@ -82,12 +82,12 @@ impl Turned {
     }
 }
 
-impl Fitted {
+impl NetworkModel {
     /// The number of standard deviations at which an input starts to be compressed.
     pub const KNEE: f64 = 3.0;
 
-    fn turned(&self) -> &[Turned] {
-        self.turned.get_or_init(|| self.layers.iter().map(Turned::new).collect())
+    fn transposed(&self) -> &[TransposedLayer] {
+        self.transposed.get_or_init(|| self.layers.iter().map(TransposedLayer::new).collect())
     }
 
     /// Writes the first layer's sums for some rows.
@@ -96,14 +96,14 @@ impl Fitted {
         let mut inputs = vec![0.0; width * count];
         self.rescaling.write_columns(block, rows, &mut inputs);
         dispatch!(compress(&mut inputs));
-        self.turned()[0].apply(Left::new(&inputs, (width, count), count).transposed(), sums);
+        self.transposed()[0].apply(Left::new(&inputs, (width, count), count).transposed(), sums);
     }
 }
 
 /// Step 2 of a prediction. Training takes it in single precision.
 #[inline(always)]
 pub(super) fn compress<T: NdFloat>(_: impl Simd, values: &mut [T]) {
-    let bend = T::from(Fitted::KNEE.powi(-2)).expect("it is a float");
+    let bend = T::from(NetworkModel::KNEE.powi(-2)).expect("it is a float");
     for z in values {
         *z /= (T::one() + *z * *z * bend).sqrt().sqrt();
     }
@@ -116,7 +116,7 @@ fn activate<S: Simd>(simd: S, activation: Activation, sums: &mut [f64]) {
     }
 }
 
-impl Predictor for Fitted {
+impl Predictor for NetworkModel {
     fn loss(&self) -> Option<Loss> {
         Some(Loss::from_class_count(self.classes))
     }
@@ -131,8 +131,9 @@ impl Predictor for Fitted {
     }
 
     fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
-        let layers = self.turned();
-        let room = layers.iter().map(Turned::stride).fold(0, usize::max) * PIECE.min(out.nrows());
+        let layers = self.transposed();
+        let room =
+            layers.iter().map(TransposedLayer::stride).fold(0, usize::max) * PIECE.min(out.nrows());
         let mut cells = zeros(2 * room);
         let (mut sums, mut next) = cells.split_at_mut(room);
         for (piece, mut out) in out.axis_chunks_iter_mut(Axis(0), PIECE).enumerate() {

@@ -5,7 +5,7 @@ use rand::RngExt;
 
 use super::{
     Activation,
-    layout::{Layout, PADDING},
+    layout::{PADDING, ParameterLayout},
 };
 use crate::{
     compute::Rng,
@@ -19,14 +19,14 @@ use crate::{
 };
 
 /// The shape of the network and of its loss.
-pub struct Objective {
-    pub layout: Layout,
+pub struct NetworkLoss {
+    pub layout: ParameterLayout,
     pub activation: Activation,
     /// Each class has a score of its own, also when there are two.
     pub loss: Loss,
 }
 
-impl Objective {
+impl NetworkLoss {
     /// Random hidden layers under an output layer that ignores them, so that training starts
     /// from the mean or from the shares of the classes.
     pub fn start(&self, data: &Gathered, rng: &mut Rng) -> Aligned<f32> {

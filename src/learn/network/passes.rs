@@ -5,8 +5,8 @@ use rayon::prelude::*;
 
 use super::{
     Activation,
-    layout::{Layout, PADDING, Place},
-    objective::Objective,
+    layout::{LayerRanges, PADDING, ParameterLayout},
+    objective::NetworkLoss,
 };
 use crate::{
     compute::{Context, Rows},
@@ -47,19 +47,20 @@ struct Shard {
     /// Each row's target, weight and offset.
     labels: Vec<[f64; 3]>,
     /// Room for one layer's weights, transposed.
-    turned: Aligned<f32>,
+    transposed: Aligned<f32>,
     loss: Result<f64>,
 }
 
 impl Passes {
-    pub fn new(layout: &Layout, batch: usize) -> Self {
+    pub fn new(layout: &ParameterLayout, batch: usize) -> Self {
         let outputs = || layout.places.iter().map(|place| zeros(PIECE * place.stride));
-        let turned = layout.places.windows(2).map(|pair| pair[0].stride * pair[1].outputs).max();
+        let transposed =
+            layout.places.windows(2).map(|pair| pair[0].stride * pair[1].outputs).max();
         let shard = |_| Shard {
             values: [zeros(PIECE * layout.places[0].inputs)].into_iter().chain(outputs()).collect(),
             slopes: outputs().take(layout.places.len() - 1).collect(),
             labels: Vec::with_capacity(PIECE),
-            turned: zeros(turned.unwrap_or(0)),
+            transposed: zeros(transposed.unwrap_or(0)),
             loss: Ok(0.0),
         };
         let count = shard_count(layout, batch);
@@ -69,7 +70,7 @@ impl Passes {
         }
     }
 
-    pub fn memory(layout: &Layout, batch: usize) -> u64 {
+    pub fn memory(layout: &ParameterLayout, batch: usize) -> u64 {
         let row: usize = layout.places.iter().map(|place| place.inputs + 2 * place.stride).sum();
         (4 * shard_count(layout, batch) * (2 * layout.len() + PIECE * row)) as u64
     }
@@ -78,7 +79,7 @@ impl Passes {
     /// gradient.
     pub fn run(
         &mut self,
-        objective: &Objective,
+        objective: &NetworkLoss,
         theta: &[f32],
         (data, rows): (&Gathered, Rows<'_>),
         scale: Option<f64>,
@@ -113,7 +114,7 @@ impl Passes {
 }
 
 /// A power of two, so that the usual numbers of cores share the shards evenly.
-fn shard_count(layout: &Layout, batch: usize) -> usize {
+fn shard_count(layout: &ParameterLayout, batch: usize) -> usize {
     let worthwhile =
         (batch.saturating_mul(layout.len()) / LEAST_SHARD_WORK).min(batch / LEAST_SHARD_ROWS);
     1 << worthwhile.clamp(1, MOST_SHARDS).ilog2()
@@ -130,7 +131,7 @@ impl Shard {
         }
     }
 
-    fn forward(&mut self, objective: &Objective, theta: &[f32]) {
+    fn forward(&mut self, objective: &NetworkLoss, theta: &[f32]) {
         let rows = self.labels.len();
         for (layer, place) in objective.layout.places.iter().enumerate() {
             let [inputs, sums] =
@@ -145,7 +146,13 @@ impl Shard {
     }
 
     /// Adds the gradient by the parameters to `start`, which is zero or what `out` holds.
-    fn backward(&mut self, layout: &Layout, theta: &[f32], start: Start<'_, f32>, out: &mut [f32]) {
+    fn backward(
+        &mut self,
+        layout: &ParameterLayout,
+        theta: &[f32],
+        start: Start<'_, f32>,
+        out: &mut [f32],
+    ) {
         let rows = self.labels.len();
         for (layer, place) in layout.places.iter().enumerate().rev() {
             let [inputs, errors] =
@@ -160,8 +167,14 @@ impl Shard {
             product(by_input, right, start, &mut out[place.weights.clone()]);
             if layer > 0 {
                 let width = inputs.len() / PIECE;
-                let turned = turn(place, &theta[place.weights.clone()], width, &mut self.turned);
-                product(left(errors, rows, place.outputs), (turned, width), Start::Zero, inputs);
+                let transposed =
+                    transpose(place, &theta[place.weights.clone()], width, &mut self.transposed);
+                product(
+                    left(errors, rows, place.outputs),
+                    (transposed, width),
+                    Start::Zero,
+                    inputs,
+                );
             }
         }
     }
@@ -172,7 +185,12 @@ fn left(cells: &[f32], rows: usize, columns: usize) -> Left<'_, f32> {
 }
 
 /// A layer's weights as outputs × `width`, padded with zeros.
-fn turn<'a>(place: &Place, weights: &[f32], width: usize, out: &'a mut [f32]) -> &'a [f32] {
+fn transpose<'a>(
+    place: &LayerRanges,
+    weights: &[f32],
+    width: usize,
+    out: &'a mut [f32],
+) -> &'a [f32] {
     let out = &mut out[..place.outputs * width];
     for (band, weights) in weights.chunks(PADDING * place.stride).enumerate() {
         for (unit, out) in out.chunks_exact_mut(width).enumerate() {

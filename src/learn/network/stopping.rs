@@ -11,7 +11,7 @@ const PATIENCE_STEPS: usize = 200;
 const LEAST_GAIN: f64 = 2e-3;
 
 /// The epoch that has done best on the watched rows.
-pub struct Best {
+pub struct BestEpoch {
     /// 0 until one counts.
     pub epoch: usize,
     loss: f64,
@@ -22,7 +22,7 @@ pub struct Best {
     patience: usize,
 }
 
-impl Best {
+impl BestEpoch {
     pub fn new(theta: &Aligned<f32>, steps_per_epoch: usize, epochs: usize) -> Self {
         let first_epoch = LEAST_STEPS.div_ceil(steps_per_epoch).min(epochs);
         Self {

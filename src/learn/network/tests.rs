@@ -2,7 +2,7 @@ use ndarray::{Array2, array};
 use rand::RngExt;
 use serde_json::json;
 
-use super::{objective::Objective, *};
+use super::{layout::ParameterLayout, objective::NetworkLoss, *};
 use crate::{
     compute::Rows,
     learn::{Blocks, Matrix, Predictor, Rescaling, aligned::zeros, testing::*},
@@ -21,7 +21,8 @@ fn gradient_matches_differences() {
     for (activation, classes) in [(Relu, 0), (Silu, 2), (Tanh, 19), (Sigmoid, 3)] {
         let mut data = normal((150, 3), 1, |_, rng| rng.random_range(0..classes.max(2)) as f64);
         data.weights = (0..150).map(|row| 0.5 + f64::from(row % 3)).collect();
-        let (layout, context) = (Layout::new(3, &[5, 17], classes.max(1)), Context::new(0));
+        let (layout, context) =
+            (ParameterLayout::new(3, &[5, 17], classes.max(1)), Context::new(0));
         let mut theta = zeros(layout.len());
         let mut rng = context.rng(0);
         for place in &layout.places {
@@ -31,16 +32,16 @@ fn gradient_matches_differences() {
                 }
             }
         }
-        let mut model = Fitted {
+        let mut model = NetworkModel {
             rescaling: Rescaling { centres: vec![0.0; 3].into(), factors: vec![1.0; 3].into() },
             layers: layout.layers(&theta),
             activation,
             classes,
             target_centre: 0.0,
             target_scale: 1.0,
-            turned: Default::default(),
+            transposed: Default::default(),
         };
-        let loss_of = |model: &Fitted| -> f64 {
+        let loss_of = |model: &NetworkModel| -> f64 {
             let outputs = predict(model, &data);
             let loss = |row: usize| match (classes, data.target[row]) {
                 (0, target) => (outputs[[row, 0]] - target).powi(2) / 2.0,
@@ -51,7 +52,7 @@ fn gradient_matches_differences() {
         let loss = Loss::from_class_count(classes);
         let rows = fit::gather(&data, loss, &model.rescaling, &context).unwrap();
         let (mut passes, objective) =
-            (Passes::new(&layout, 150), Objective { layout, activation, loss });
+            (Passes::new(&layout, 150), NetworkLoss { layout, activation, loss });
         let loss =
             passes.run(&objective, &theta, (&rows, Rows::Run(0..150)), Some(1.0 / 150.0), &context);
         assert!((loss.unwrap() / 150.0 - loss_of(&model)).abs() < 1e-5);
@@ -62,7 +63,7 @@ fn gradient_matches_differences() {
                 let mut nudged = |by: f64| {
                     let Layer { weights, biases } = &mut model.layers[layer];
                     *weights.iter_mut().chain(&mut **biases).nth(at).unwrap() += by;
-                    model.turned.take();
+                    model.transposed.take();
                     loss_of(&model)
                 };
                 let difference = (nudged(1e-7) - nudged(-2e-7)) / 2e-7;
@@ -99,7 +100,7 @@ fn minimises_the_stated_objective() {
     let params = json!({"hidden": [], "lambda": 8, "epochs": 2000});
     let predictions = predict(&fit(&network(params), &rows, 0).unwrap().fitted, &rows);
     // The groups' means are 3 ∓ 2, and ridge regression keeps Σz² / (Σz² + λ) of that.
-    let squares = 8.0 / (1.0 + Fitted::KNEE.powi(-2)).sqrt();
+    let squares = 8.0 / (1.0 + NetworkModel::KNEE.powi(-2)).sqrt();
     assert!((predictions[[2, 0]] - 3.0 - 2.0 * squares / (squares + 8.0)).abs() < 1e-3);
 }
 
@@ -152,7 +153,7 @@ fn refuses_bad_parameters_and_damaged_models() {
     assert_eq!(field(json!({"batch_size": 0})), "params.batch_size");
     let rows = normal((20, 2), 1, |row, _| row[0]);
     let sound = fit(&network(json!({"epochs": 1})), &rows, 0).unwrap().fitted;
-    let damages: [fn(&mut Fitted); 5] = [
+    let damages: [fn(&mut NetworkModel); 5] = [
         |model| model.layers[0].weights[0] = f64::NAN,
         |model| model.layers[1].biases.push(0.0),
         |model| model.layers.clear(),

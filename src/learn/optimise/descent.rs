@@ -2,7 +2,7 @@
 
 use rand::seq::SliceRandom;
 
-use super::{Preconditioner, Search, Solution, State, penalty::shrink};
+use super::{Iterate, Minimisation, Precondition, Solution, penalty::shrink};
 use crate::{
     learn::kernels::{axpy, dot},
     problem::{Code, Problem, Result},
@@ -35,11 +35,11 @@ impl MiniBatches<'_> {
 /// `precondition` only judges how far the minimum is, so that tiny steps do not pass for
 /// convergence. A search that ends above its start fails with [`Code::Diverged`].
 pub fn gradient_descent(
-    search: &Search<'_>,
+    search: &Minimisation<'_>,
     start: Vec<f64>,
     mut rate: f64,
     batches: Option<MiniBatches<'_>>,
-    precondition: Preconditioner<'_>,
+    precondition: Precondition<'_>,
 ) -> Result<Solution> {
     let mut state = search.state(start, None)?;
     let first_cost = state.cost;
@@ -60,7 +60,7 @@ pub fn gradient_descent(
         if !go_on || (converged && search.tolerance > 0.0) {
             break converged;
         }
-        let State { mut theta, mut gradient, .. } = state;
+        let Iterate { mut theta, mut gradient, .. } = state;
         if let Some(batches) = &batches {
             order.shuffle(&mut search.context.rng(iterations as u64));
             for rows in order.chunks_mut(batches.size) {
@@ -94,7 +94,7 @@ pub fn gradient_descent(
     Ok(Solution { state, iterations, converged })
 }
 
-fn step(search: &Search<'_>, theta: &mut [f64], gradient: &[f64], rate: f64) {
+fn step(search: &Minimisation<'_>, theta: &mut [f64], gradient: &[f64], rate: f64) {
     axpy(-rate, gradient, theta);
     for (theta, l1) in theta.iter_mut().zip(&search.penalty.l1) {
         *theta = shrink(*theta, rate * l1);
@@ -102,7 +102,7 @@ fn step(search: &Search<'_>, theta: &mut [f64], gradient: &[f64], rate: f64) {
 }
 
 /// How far the cost is expected to fall from here.
-fn fall(search: &Search<'_>, state: &State, precondition: Preconditioner<'_>) -> f64 {
+fn fall(search: &Minimisation<'_>, state: &Iterate, precondition: Precondition<'_>) -> f64 {
     let gradient = search.penalty.subgradient(&state.theta, &state.gradient);
     let mut step = gradient.clone();
     precondition(&mut step);

@@ -3,14 +3,14 @@
 
 use std::collections::VecDeque;
 
-use super::{Preconditioner, Search, Solution, State};
+use super::{Iterate, Minimisation, Precondition, Solution};
 use crate::{
     learn::kernels::{axpy, dot},
     problem::Result,
 };
 
 /// One step, and the change that it made to the gradient.
-struct Pair {
+struct CurvaturePair {
     step: Vec<f64>,
     change: Vec<f64>,
     /// step · change
@@ -18,9 +18,9 @@ struct Pair {
 }
 
 pub fn lbfgs(
-    search: &Search<'_>,
+    search: &Minimisation<'_>,
     start: Vec<f64>,
-    precondition: Preconditioner<'_>,
+    precondition: Precondition<'_>,
 ) -> Result<Solution> {
     // A longer memory saves passes, until reading it costs as much as a pass.
     let capacity = (400_000 / start.len().max(1)).clamp(6, 30);
@@ -43,7 +43,7 @@ pub fn lbfgs(
                 if pairs.len() == capacity {
                     pairs.pop_front();
                 }
-                pairs.extend(Pair::between(search, state, &next));
+                pairs.extend(CurvaturePair::between(search, state, &next));
                 state = next;
             }
             None if pairs.is_empty() && search.tolerance > 0.0 => {
@@ -55,9 +55,9 @@ pub fn lbfgs(
     }
 }
 
-impl Pair {
-    fn between(search: &Search<'_>, from: State, to: &State) -> Option<Self> {
-        let State { theta: mut step, gradient: mut change, .. } = from;
+impl CurvaturePair {
+    fn between(search: &Minimisation<'_>, from: Iterate, to: &Iterate) -> Option<Self> {
+        let Iterate { theta: mut step, gradient: mut change, .. } = from;
         step.iter_mut().zip(&to.theta).for_each(|(from, to)| *from = to - *from);
         change.iter_mut().zip(&to.gradient).for_each(|(from, to)| *from = to - *from);
         // Parameters that rest at zero take no part, so the curvature learnt is that of the others.
@@ -73,11 +73,11 @@ impl Pair {
 
 /// The two-loop recursion.
 fn direction(
-    search: &Search<'_>,
-    state: &State,
+    search: &Minimisation<'_>,
+    state: &Iterate,
     gradient: &[f64],
-    pairs: &VecDeque<Pair>,
-    precondition: Preconditioner<'_>,
+    pairs: &VecDeque<CurvaturePair>,
+    precondition: Precondition<'_>,
 ) -> Vec<f64> {
     let mut direction: Vec<f64> = gradient.iter().map(|slope| -slope).collect();
     let mut shares = Vec::with_capacity(pairs.len());
@@ -109,7 +109,7 @@ fn direction(
 }
 
 /// θ + length × direction, where a parameter under an absolute penalty stops at zero.
-fn advance(search: &Search<'_>, from: &State, direction: &[f64], length: f64) -> Vec<f64> {
+fn advance(search: &Minimisation<'_>, from: &Iterate, direction: &[f64], length: f64) -> Vec<f64> {
     let mut theta = from.theta.clone();
     axpy(length, direction, &mut theta);
     for ((new, old), &l1) in theta.iter_mut().zip(&from.theta).zip(&search.penalty.l1) {

@@ -30,15 +30,15 @@ pub trait Objective {
 }
 
 /// Multiplies a vector, in place, by a guess at the inverse Hessian.
-pub type Preconditioner<'a> = &'a dyn Fn(&mut [f64]);
+pub type Precondition<'a> = &'a dyn Fn(&mut [f64]);
 
 /// Sees the start, as iteration 0, and the state after each iteration. It may end the search.
-pub type Observer<'a> = &'a dyn Fn(usize, &State) -> Result<ControlFlow<()>>;
+pub type Observer<'a> = &'a dyn Fn(usize, &Iterate) -> Result<ControlFlow<()>>;
 
 #[derive(Clone, Debug)]
-pub struct State {
+pub struct Iterate {
     pub theta: Vec<f64>,
-    /// Of the objective and the squared penalty: all that is smooth.
+    /// The gradient of the smooth part: the objective and the squared penalty.
     pub gradient: Vec<f64>,
     /// The objective alone.
     pub loss: f64,
@@ -46,7 +46,7 @@ pub struct State {
     pub cost: f64,
 }
 
-impl State {
+impl Iterate {
     pub fn at(
         theta: Vec<f64>,
         objective: &dyn Objective,
@@ -65,14 +65,14 @@ impl State {
 
 #[derive(Clone, Debug)]
 pub struct Solution {
-    pub state: State,
+    pub state: Iterate,
     pub iterations: usize,
     pub converged: bool,
 }
 
 /// What to minimise, and when to stop.
 #[derive(Clone, Copy)]
-pub struct Search<'a> {
+pub struct Minimisation<'a> {
     pub objective: &'a dyn Objective,
     pub penalty: &'a Penalty,
     pub max_iterations: usize,
@@ -86,27 +86,27 @@ pub struct Search<'a> {
     pub context: &'a Context,
 }
 
-impl Search<'_> {
-    /// So near the minimum, the cost is quadratic to its last digit.
+impl Minimisation<'_> {
+    /// The tolerance by which a search with none of its own is said to have converged.
     const NEAR: f64 = 1e-11;
 
-    fn state(&self, theta: Vec<f64>, hessian: Option<&mut Array2<f64>>) -> Result<State> {
+    fn state(&self, theta: Vec<f64>, hessian: Option<&mut Array2<f64>>) -> Result<Iterate> {
         self.context.check()?;
-        State::at(theta, self.objective, self.penalty, hessian)
+        Iterate::at(theta, self.objective, self.penalty, hessian)
     }
 
-    fn is_within(&self, share: f64, fall: f64, state: &State) -> bool {
+    fn is_within(&self, share: f64, fall: f64, state: &Iterate) -> bool {
         fall <= share * (state.cost + 1e-6 * self.magnitude)
     }
 
     /// Whether a state from which the cost is expected to fall by `fall` counts as the minimum.
-    fn has_converged(&self, fall: f64, state: &State) -> bool {
+    fn has_converged(&self, fall: f64, state: &Iterate) -> bool {
         let tolerance = if self.tolerance > 0.0 { self.tolerance } else { Self::NEAR };
         self.is_within(tolerance, fall, state)
     }
 
     /// Shows a state to the observer, and says whether another iteration may follow.
-    fn may_go_on(&self, iterations: usize, state: &State) -> Result<bool> {
+    fn may_go_on(&self, iterations: usize, state: &Iterate) -> Result<bool> {
         Ok((self.observe)(iterations, state)?.is_continue()
             && iterations < self.max_iterations
             && !self.context.is_out_of_time())
@@ -116,10 +116,10 @@ impl Search<'_> {
     /// one meets Armijo's condition. Returns that state, or `None` if there is none.
     fn backtrack(
         &self,
-        from: &State,
+        from: &Iterate,
         slope: f64,
-        mut state_at: impl FnMut(f64) -> Result<State>,
-    ) -> Result<Option<State>> {
+        mut state_at: impl FnMut(f64) -> Result<Iterate>,
+    ) -> Result<Option<Iterate>> {
         let rounding = 1e-15 * (from.cost + self.magnitude);
         let mut length = 1.0;
         for attempt in 0..40 {

@@ -3,7 +3,7 @@
 
 use ndarray::{Array1, Array2, ArrayView1, Axis, aview1};
 
-use super::{Search, Solution, State, penalty::shrink};
+use super::{Iterate, Minimisation, Solution, penalty::shrink};
 use crate::{
     learn::kernels::{Cholesky, axpy, dot, out_of_range},
     problem::Result,
@@ -16,7 +16,7 @@ pub struct Curvature {
     pub step: Vec<f64>,
 }
 
-pub fn newton(search: &Search<'_>, start: Vec<f64>) -> Result<(Solution, Curvature)> {
+pub fn newton(search: &Minimisation<'_>, start: Vec<f64>) -> Result<(Solution, Curvature)> {
     let mut hessian = Array2::zeros((start.len(), start.len()));
     let mut state = search.state(start, Some(&mut hessian))?;
     let mut iterations = 0;
@@ -82,9 +82,13 @@ fn solve(mut hessian: Array2<f64>, mut right: Array1<f64>) -> Result<Array1<f64>
 ///
 /// Sweeps find which parameters are not zero. They crawl when columns are correlated, so between
 /// sweeps the model is solved exactly over those parameters.
-fn sparse_step(search: &Search<'_>, state: &State, hessian: &Array2<f64>) -> Result<Vec<f64>> {
+fn sparse_step(
+    search: &Minimisation<'_>,
+    state: &Iterate,
+    hessian: &Array2<f64>,
+) -> Result<Vec<f64>> {
     let (theta, gradient) = (state.theta.clone(), state.gradient.clone());
-    let mut model = Model { hessian, l1: &search.penalty.l1, theta, gradient };
+    let mut model = QuadraticModel { hessian, l1: &search.penalty.l1, theta, gradient };
     for round in 1..=1000 {
         search.context.check()?;
         if search.is_within(1e-20, model.sweep(), state) {
@@ -101,14 +105,14 @@ fn sparse_step(search: &Search<'_>, state: &State, hessian: &Array2<f64>) -> Res
 }
 
 /// A point on a quadratic model, with the model's gradient there.
-struct Model<'a> {
+struct QuadraticModel<'a> {
     hessian: &'a Array2<f64>,
     l1: &'a [f64],
     theta: Vec<f64>,
     gradient: Vec<f64>,
 }
 
-impl Model<'_> {
+impl QuadraticModel<'_> {
     fn set(&mut self, index: usize, value: f64) {
         let row: ArrayView1<'_, f64> = self.hessian.row(index);
         axpy(value - self.theta[index], row.as_slice().expect("rows"), &mut self.gradient);

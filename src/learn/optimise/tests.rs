@@ -23,8 +23,8 @@ impl Objective for Bowl {
     }
 }
 
-fn search<'a>(penalty: &'a Penalty, context: &'a Context) -> Search<'a> {
-    Search {
+fn search<'a>(penalty: &'a Penalty, context: &'a Context) -> Minimisation<'a> {
+    Minimisation {
         objective: &Bowl,
         penalty,
         max_iterations: 500,
@@ -35,7 +35,7 @@ fn search<'a>(penalty: &'a Penalty, context: &'a Context) -> Search<'a> {
     }
 }
 
-fn run_all(search: &Search<'_>) -> [Solution; 3] {
+fn run_all(search: &Minimisation<'_>) -> [Solution; 3] {
     [
         gradient_descent(search, vec![1.0; 3], 0.2, None, &|_| ()).unwrap(),
         lbfgs(search, vec![1.0; 3], &|_| ()).unwrap(),
@@ -64,7 +64,7 @@ fn every_method_finds_the_minimum_with_exact_zeros() {
 fn no_tolerance_runs_every_iteration() {
     let (penalty, context) = (Penalty { l2: vec![0.0; 3], l1: vec![] }, Context::new(0));
     for max_iterations in [0, 40] {
-        let search = Search { tolerance: 0.0, max_iterations, ..search(&penalty, &context) };
+        let search = Minimisation { tolerance: 0.0, max_iterations, ..search(&penalty, &context) };
         assert!(run_all(&search).iter().all(|solution| solution.iterations == max_iterations));
     }
 }

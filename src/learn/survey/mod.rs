@@ -16,7 +16,7 @@ pub const LARGEST_VALUE: f64 = 1e130;
 
 /// One dense feature, as blocks hold it.
 #[derive(Clone, Copy, Debug)]
-pub struct Spread {
+pub struct ColumnSummary {
     pub mean: f64,
     /// Σ w (x − mean)² / Σ w
     pub variance: f64,
@@ -27,13 +27,13 @@ pub struct Spread {
 
 /// The spread of every dense feature.
 #[derive(Clone, Debug, Default)]
-pub struct Survey {
+pub struct TableSummary {
     /// The sum of the rows' weights.
     pub weight: f64,
-    pub columns: Vec<Spread>,
+    pub columns: Vec<ColumnSummary>,
 }
 
-impl Survey {
+impl TableSummary {
     /// Refuses rows that no fit by distances or covariances could use.
     pub fn of(data: &dyn Blocks, context: &Context) -> Result<Self> {
         let start = || vec![Moments::default(); data.shape().dense];
@@ -50,7 +50,7 @@ impl Survey {
     }
 
     fn from_moments(columns: &[Moments]) -> Self {
-        let spread = |column: &Moments| Spread {
+        let spread = |column: &Moments| ColumnSummary {
             mean: column.mean(),
             variance: column.variance(),
             min: column.min,

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::Survey;
+use super::TableSummary;
 use crate::{
     compute::{Context, Rows},
     learn::{Block, Blocks, Matrix, Shape, fold_blocks, kernels::squared_distances},
@@ -40,7 +40,7 @@ impl Sample {
     /// small, distant group is not missed. Dividing its weight by its chance undoes the favour.
     pub fn draw(
         data: &dyn Blocks,
-        survey: &Survey,
+        survey: &TableSummary,
         size: usize,
         context: &Context,
     ) -> Result<Self> {
@@ -89,7 +89,7 @@ pub fn least_of<T: Send>(
 
 fn choose_rows(
     data: &dyn Blocks,
-    survey: &Survey,
+    survey: &TableSummary,
     size: usize,
     context: &Context,
 ) -> Result<Vec<(u32, f64)>> {

@@ -73,7 +73,7 @@ impl Band {
         mean_price: f64,
         gradient: &[f64],
     ) -> Result<Vec<f64>> {
-        // With few rows in the band H is singular, or by rounding not even that.
+        // With few rows in the band H is singular, and rounding can make it indefinite.
         let factor = [1e-11, 1e-7, 1e-3, 10.0].into_iter().find_map(|damping| {
             let mut hessian = &self.gram * inverse_width;
             for (entry, penalty) in hessian.diag_mut().iter_mut().zip(penalties) {

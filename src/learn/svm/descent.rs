@@ -7,7 +7,7 @@ use pulp::Simd;
 use rand::seq::SliceRandom;
 
 use super::{
-    machine::{Sides, Solution, Solver, Trace, gap_of},
+    machine::{BinaryProblem, MachineSolution, MachineSolver, Trace, gap_of},
     rows,
 };
 use crate::{
@@ -23,7 +23,7 @@ const MOST_PASSES: usize = 1000;
 /// Rows between two looks at the cancel flag.
 const CHUNK: usize = 4096;
 
-pub struct Descent<'a> {
+pub struct DualDescent<'a> {
     /// Centred, in their own scales.
     data: &'a Gathered,
     /// Each row's ‖x‖².
@@ -32,7 +32,7 @@ pub struct Descent<'a> {
     stiffness: f64,
 }
 
-impl<'a> Descent<'a> {
+impl<'a> DualDescent<'a> {
     pub fn new(data: &'a Gathered) -> Self {
         let norm = |row| {
             let dense: f64 = data.row(row).iter().map(|&cell| f64::from(cell).powi(2)).sum();
@@ -44,10 +44,10 @@ impl<'a> Descent<'a> {
     }
 }
 
-struct State<'a> {
-    solver: &'a Descent<'a>,
-    problem: Sides<'a>,
-    solution: Solution,
+struct DescentState<'a> {
+    solver: &'a DualDescent<'a>,
+    problem: BinaryProblem<'a>,
+    solution: MachineSolution,
     stiffness: f64,
     /// Σ side × multiplier, which is 0 at the optimum.
     imbalance: f64,
@@ -67,30 +67,30 @@ struct Sweep {
     worst: f64,
 }
 
-impl Solver for Descent<'_> {
+impl MachineSolver for DualDescent<'_> {
     fn weights(&self) -> usize {
         self.data.stride + self.data.shape.sparse
     }
 
     fn solve(
         &self,
-        problem: Sides<'_>,
-        start: Solution,
+        problem: BinaryProblem<'_>,
+        start: MachineSolution,
         trace: &mut Trace<'_>,
-    ) -> Result<Solution> {
+    ) -> Result<MachineSolution> {
         let (context, rows) = (trace.context, problem.sides.len());
         let priced: Vec<u32> =
             (0..rows as u32).filter(|&row| problem.prices[row as usize] > 0.0).collect();
         let total_price: f64 = problem.prices.iter().sum();
         trace.record(start.square_norm / 2.0 + problem.loss(&start.margins), f64::INFINITY);
-        let mut state = State {
+        let mut state = DescentState {
             solver: self,
             problem,
             // Where prices are low, so is any imbalance, and the intercept must still move.
             stiffness: self.stiffness.max(total_price.recip()),
             imbalance: dot(&start.multipliers, problem.sides),
             dual: start.multipliers.iter().sum::<f64>() - start.square_norm / 2.0,
-            solution: Solution { converged: false, ..start },
+            solution: MachineSolution { converged: false, ..start },
             active: priced.clone(),
             leeway: f64::INFINITY,
         };
@@ -144,12 +144,12 @@ impl Solver for Descent<'_> {
 #[inline(always)]
 fn visit(
     _: impl Simd,
-    state: &mut State<'_>,
+    state: &mut DescentState<'_>,
     positions: std::ops::Range<usize>,
     sweep: &mut Sweep,
 ) {
-    let Descent { data, norms, .. } = state.solver;
-    let Solution { multipliers, weights, intercept, .. } = &mut state.solution;
+    let DualDescent { data, norms, .. } = state.solver;
+    let MachineSolution { multipliers, weights, intercept, .. } = &mut state.solution;
     for position in positions {
         let row = state.active[position] as usize;
         let (side, price, old) =

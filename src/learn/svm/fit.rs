@@ -5,12 +5,12 @@ use std::{f64::consts::SQRT_2, sync::OnceLock};
 use rand::RngExt;
 
 use super::{
-    Boundary, Expansion, Fitted, Kernel, Svm, calibration,
-    descent::Descent,
+    Boundary, Expansion, Kernel, Svm, SvmModel, calibration,
+    descent::DualDescent,
     gaussian::Gaussian,
     gram::Gram,
     history,
-    machine::Solver,
+    machine::MachineSolver,
     model::ABSENT,
     newton::{self, Newton},
     one_vs_rest::{Machine, OneVsRest},
@@ -18,14 +18,14 @@ use super::{
 };
 use crate::{
     compute::Context,
-    learn::{Fit, Rescaling, Training, gathered::Gathered, survey::Survey},
+    learn::{Fit, Rescaling, Training, gathered::Gathered, survey::TableSummary},
     problem::{Code, Problem, Result, Warning},
 };
 
 #[derive(Clone, Copy, PartialEq)]
-enum Method {
+enum SolverKind {
     Newton,
-    Descent,
+    DualDescent,
     Gaussian { sigma: f64 },
 }
 
@@ -34,23 +34,23 @@ pub fn fit(params: &Svm, data: Training<'_>, context: &Context) -> Result<Fit<Sv
     let (dense, loss) = (data.rows.shape().dense, data.required_loss()?);
     let classes = loss.outputs();
     let stride = match method {
-        Method::Gaussian { .. } => dense,
-        Method::Newton | Method::Descent => (dense + 1).next_multiple_of(PADDING),
+        SolverKind::Gaussian { .. } => dense,
+        SolverKind::Newton | SolverKind::DualDescent => (dense + 1).next_multiple_of(PADDING),
     };
     let mut rows = Gathered::new(data.rows, loss, stride, &rescaling, context)?;
-    if method == Method::Newton {
+    if method == SolverKind::Newton {
         rows.cells.iter_mut().skip(dense).step_by(stride).for_each(|cell| *cell = 1.0);
     }
-    let solver: Box<dyn Solver> = match method {
-        Method::Newton => {
+    let solver: Box<dyn MachineSolver> = match method {
+        SolverKind::Newton => {
             let penalty = |&factor: &f64| if factor > 0.0 { factor * factor } else { 1.0 };
             Box::new(Newton {
                 data: &rows,
                 penalties: rescaling.factors.iter().map(penalty).collect(),
             })
         }
-        Method::Descent => Box::new(Descent::new(&rows)),
-        Method::Gaussian { .. } => Box::new(Gaussian(Gram::new(&rows, context)?)),
+        SolverKind::DualDescent => Box::new(DualDescent::new(&rows)),
+        SolverKind::Gaussian { .. } => Box::new(Gaussian(Gram::new(&rows, context)?)),
     };
     let c = params.c(rows.total_weight() / rows.shape.rows as f64);
     // Below this price, nothing but the intercept matters any more.
@@ -67,10 +67,10 @@ pub fn fit(params: &Svm, data: Training<'_>, context: &Context) -> Result<Fit<Sv
     };
     let mut intercepts: Vec<f64> = machines.iter().map(intercept).collect();
     let (boundary, sigma) = match method {
-        Method::Gaussian { sigma } => (expansion(&machines, &rows, rescaling), Some(sigma)),
+        SolverKind::Gaussian { sigma } => (expansion(&machines, &rows, rescaling), Some(sigma)),
         _ => (hyperplanes(&machines, &rows, &rescaling, &mut intercepts), None),
     };
-    let fitted = Fitted { classes, boundary, intercepts, slope };
+    let fitted = SvmModel { classes, boundary, intercepts, slope };
     let last = history::record(&machines, &fitted, data.watched, context)?;
     let converged = machines.iter().all(|machine| machine.converged);
     Ok(Fit {
@@ -84,13 +84,17 @@ pub fn fit(params: &Svm, data: Training<'_>, context: &Context) -> Result<Fit<Sv
 }
 
 /// The solver, and the coordinates that it wants. Centring changes no machine but its intercept.
-fn plan(params: &Svm, data: Training<'_>, context: &Context) -> Result<(Method, Rescaling)> {
+fn plan(params: &Svm, data: Training<'_>, context: &Context) -> Result<(SolverKind, Rescaling)> {
     let (shape, unsuitable) =
         (data.rows.shape(), |detail: &str| Problem::new(Code::UnsuitableData, detail));
     if data.required_loss()?.outputs() < 2 || shape.rows == 0 {
         return Err(unsuitable("An SVM needs rows, and a target with at least two classes."));
     }
-    let survey = if shape.dense > 0 { Survey::of(data.rows, context)? } else { Survey::default() };
+    let survey = if shape.dense > 0 {
+        TableSummary::of(data.rows, context)?
+    } else {
+        TableSummary::default()
+    };
     let spreads = &survey.columns;
     if params.kernel() == Kernel::Gaussian {
         if shape.dense == 0 || shape.sparse > 0 {
@@ -107,11 +111,11 @@ fn plan(params: &Svm, data: Training<'_>, context: &Context) -> Result<(Method, 
                 *centre = if is_low { spread.min } else { spread.max };
             }
         }
-        return Ok((Method::Gaussian { sigma }, rescaling));
+        return Ok((SolverKind::Gaussian { sigma }, rescaling));
     }
     if newton::suits(shape) {
         return Ok((
-            Method::Newton,
+            SolverKind::Newton,
             Rescaling::new(spreads, |_, sd| if sd > 0.0 { sd.recip() } else { 0.0 }),
         ));
     }
@@ -123,7 +127,7 @@ fn plan(params: &Svm, data: Training<'_>, context: &Context) -> Result<(Method, 
             format!("`{}` is too large to use unscaled. Set `scaling` to `standard`.", term.name);
         return Err(unsuitable(&detail).in_column(&term.column));
     }
-    Ok((Method::Descent, Rescaling::new(spreads, |_, _| 1.0)))
+    Ok((SolverKind::DualDescent, Rescaling::new(spreads, |_, _| 1.0)))
 }
 
 /// The weights of a block's own features. The centres go into `intercepts`.

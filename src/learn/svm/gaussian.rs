@@ -5,8 +5,8 @@
 //! set aside, and caught up before the end.
 
 use super::{
-    gram::{Gram, MOST_ROWS_AT_ONCE, Selection},
-    machine::{Sides, Solution, Solver, Trace, gap_of},
+    gram::{Gram, MOST_ROWS_AT_ONCE, RowSelection},
+    machine::{BinaryProblem, MachineSolution, MachineSolver, Trace, gap_of},
     pairs::{self, Variable},
 };
 use crate::{compute::Context, problem::Result};
@@ -19,20 +19,20 @@ const ROUGH_TOLERANCE: f64 = 0.1;
 pub struct Gaussian<'a>(pub Gram<'a>);
 
 /// Rows whose residuals are no longer kept up to date.
-struct Aside {
+struct ShrunkRows {
     rows: Vec<u32>,
     /// Every row's signed multiplier when these were set aside.
     values: Vec<f64>,
 }
 
-struct State<'a> {
+struct SmoState<'a> {
     gram: &'a Gram<'a>,
     context: &'a Context,
     variables: Vec<Variable>,
     /// Side − Σ value × kernel. At the optimum it is the intercept for rows between their limits.
     residuals: Vec<f64>,
-    active: Selection,
-    aside: Vec<Aside>,
+    active: RowSelection,
+    aside: Vec<ShrunkRows>,
     /// The last working set, newest rows first.
     working: Vec<u32>,
     kernel: Vec<f32>,
@@ -46,18 +46,18 @@ struct Extremes {
     intercept: f64,
 }
 
-impl Solver for Gaussian<'_> {
+impl MachineSolver for Gaussian<'_> {
     fn weights(&self) -> usize {
         self.0.rows()
     }
 
     fn solve(
         &self,
-        problem: Sides<'_>,
-        start: Solution,
+        problem: BinaryProblem<'_>,
+        start: MachineSolution,
         trace: &mut Trace<'_>,
-    ) -> Result<Solution> {
-        let mut state = State::new(&self.0, problem, &start, trace.context);
+    ) -> Result<MachineSolution> {
+        let mut state = SmoState::new(&self.0, problem, &start, trace.context);
         let tolerance = if problem.is_rough { ROUGH_TOLERANCE } else { TOLERANCE };
         let mut dual = start.multipliers.iter().sum::<f64>() - start.square_norm / 2.0;
         let mut steps_left = 10_000_000 + 100 * problem.sides.len();
@@ -91,7 +91,7 @@ impl Solver for Gaussian<'_> {
         let weights: Vec<f64> = state.variables.iter().map(|variable| variable.value).collect();
         let sums =
             || problem.sides.iter().zip(&state.residuals).map(|(side, residual)| side - residual);
-        Ok(Solution {
+        Ok(MachineSolution {
             multipliers: weights.iter().map(|value| value.abs()).collect(),
             square_norm: sums().zip(&weights).map(|(sum, value)| sum * value).sum::<f64>().max(0.0),
             margins: sums().map(|sum| sum + intercept).collect(),
@@ -102,8 +102,13 @@ impl Solver for Gaussian<'_> {
     }
 }
 
-impl<'a> State<'a> {
-    fn new(gram: &'a Gram<'a>, problem: Sides<'_>, start: &Solution, context: &'a Context) -> Self {
+impl<'a> SmoState<'a> {
+    fn new(
+        gram: &'a Gram<'a>,
+        problem: BinaryProblem<'_>,
+        start: &MachineSolution,
+        context: &'a Context,
+    ) -> Self {
         let variable = |((&value, side), price): ((&f64, &f64), &f64)| {
             let limit: f64 = side * price;
             Variable { value, low: limit.min(0.0), high: limit.max(0.0) }
@@ -154,7 +159,7 @@ impl<'a> State<'a> {
     }
 
     /// The duality gap, if the rows set aside are still on their side of the margin.
-    fn gap(&self, problem: Sides<'_>, intercept: f64) -> f64 {
+    fn gap(&self, problem: BinaryProblem<'_>, intercept: f64) -> f64 {
         let of_row = |(row, variable, residual): (u32, Variable, f64)| {
             let shortfall = problem.sides[row as usize] * (residual - intercept);
             gap_of(shortfall, variable.value.abs(), variable.high - variable.low)
@@ -173,7 +178,7 @@ impl<'a> State<'a> {
                 is_idle(self.variables[row as usize], self.residuals[row as usize])
             });
             let values = self.variables.iter().map(|variable| variable.value).collect();
-            self.aside.push(Aside { rows, values });
+            self.aside.push(ShrunkRows { rows, values });
             self.active = self.gram.select(active);
             self.working.retain(|row| self.active.rows.binary_search(row).is_ok());
         }
@@ -181,7 +186,7 @@ impl<'a> State<'a> {
 
     /// Makes every row active again, with an exact residual.
     fn catch_up(&mut self) -> Result<()> {
-        for Aside { rows, values } in std::mem::take(&mut self.aside) {
+        for ShrunkRows { rows, values } in std::mem::take(&mut self.aside) {
             let changes = self.variables.iter().zip(values).map(|(now, then)| now.value - then);
             let changes: Vec<_> = (0..).zip(changes).filter(|&(_, change)| change != 0.0).collect();
             self.gram.shift(

@@ -33,7 +33,7 @@ pub struct Gram<'a> {
 }
 
 /// Some rows, ready to be compared with others.
-pub struct Selection {
+pub struct RowSelection {
     pub rows: Vec<u32>,
     /// Empty where the cache serves instead.
     panels: Panels<f32>,
@@ -54,14 +54,14 @@ impl<'a> Gram<'a> {
         self.data.shape.rows
     }
 
-    pub fn select(&self, rows: Vec<u32>) -> Selection {
-        Selection { panels: self.panels(if self.cache.is_some() { &[] } else { &rows }), rows }
+    pub fn select(&self, rows: Vec<u32>) -> RowSelection {
+        RowSelection { panels: self.panels(if self.cache.is_some() { &[] } else { &rows }), rows }
     }
 
     /// Subtracts Σ change × kernel from the residuals of the selected rows.
     pub fn shift(
         &self,
-        selection: &Selection,
+        selection: &RowSelection,
         changes: &[(u32, f64)],
         residuals: &mut [f64],
         context: &Context,

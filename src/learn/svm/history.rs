@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use super::{Fitted, model::ABSENT, one_vs_rest::Machine};
+use super::{SvmModel, model::ABSENT, one_vs_rest::Machine};
 use crate::{
     compute::{Context, Point},
     learn::{Block, Blocks, fold_blocks},
@@ -13,7 +13,7 @@ use crate::{
 /// the watched rows, since each one takes a whole prediction.
 pub fn record(
     machines: &[Machine],
-    fitted: &Fitted,
+    fitted: &SvmModel,
     watched: Option<&dyn Blocks>,
     context: &Context,
 ) -> Result<Point> {
@@ -30,7 +30,7 @@ pub fn record(
     Ok(last)
 }
 
-fn mean_hinge_loss(fitted: &Fitted, rows: &dyn Blocks, context: &Context) -> Result<f64> {
+fn mean_hinge_loss(fitted: &SvmModel, rows: &dyn Blocks, context: &Context) -> Result<f64> {
     let first_class = fitted.classes - fitted.intercepts.len();
     let step = |(loss, weight): &mut (f64, f64), block: &Block, _| {
         let mut margins = Array2::zeros((block.rows(), fitted.intercepts.len()));

@@ -7,7 +7,7 @@ use crate::{
 
 /// Minimise ‖w‖² / 2 + Σ priceᵢ × max(0, 1 − sideᵢ × marginᵢ).
 #[derive(Clone, Copy)]
-pub struct Sides<'a> {
+pub struct BinaryProblem<'a> {
     /// +1 or −1 for each row.
     pub sides: &'a [f64],
     /// c × weight. A row of price 0 is held out: it only gets a margin.
@@ -17,7 +17,7 @@ pub struct Sides<'a> {
 }
 
 #[derive(Clone, Default)]
-pub struct Solution {
+pub struct MachineSolution {
     /// Each row's Lagrange multiplier, from 0 to its price.
     pub multipliers: Vec<f64>,
     /// A linear solver's weight for each gathered feature, or a kernel's for each row.
@@ -29,34 +29,38 @@ pub struct Solution {
     pub converged: bool,
 }
 
-pub trait Solver: Sync {
-    /// The length of [`Solution::weights`].
+pub trait MachineSolver: Sync {
+    /// The length of [`MachineSolution::weights`].
     fn weights(&self) -> usize;
 
     /// Goes on from `start`, a solution with the same or lower prices, and tells `trace` the
     /// objective at the start of each iteration. Both sides have rows.
-    fn solve(&self, problem: Sides<'_>, start: Solution, trace: &mut Trace<'_>)
-    -> Result<Solution>;
+    fn solve(
+        &self,
+        problem: BinaryProblem<'_>,
+        start: MachineSolution,
+        trace: &mut Trace<'_>,
+    ) -> Result<MachineSolution>;
 }
 
-impl Sides<'_> {
+impl BinaryProblem<'_> {
     pub fn solve(
         self,
-        solver: &dyn Solver,
-        start: Option<Solution>,
+        solver: &dyn MachineSolver,
+        start: Option<MachineSolution>,
         trace: &mut Trace<'_>,
-    ) -> Result<Solution> {
+    ) -> Result<MachineSolution> {
         trace.total_price = self.prices.iter().sum();
-        let zero = || Solution {
+        let zero = || MachineSolution {
             multipliers: vec![0.0; self.sides.len()],
             weights: vec![0.0; solver.weights()],
             margins: vec![0.0; self.sides.len()],
-            ..Solution::default()
+            ..MachineSolution::default()
         };
         let solution = match [1.0, -1.0].into_iter().find(|&side| !self.has(-side)) {
             Some(side) => {
                 let margins = vec![side; self.sides.len()];
-                Solution { intercept: side, margins, converged: true, ..zero() }
+                MachineSolution { intercept: side, margins, converged: true, ..zero() }
             }
             None => solver.solve(self, start.unwrap_or_else(zero), trace)?,
         };
@@ -84,7 +88,7 @@ pub fn gap_of(shortfall: f64, multiplier: f64, price: f64) -> f64 {
 pub struct Trace<'a> {
     pub context: &'a Context,
     pub costs: Vec<f64>,
-    /// Of the problem being solved.
+    /// The sum of the prices in the problem being solved.
     total_price: f64,
 }
 

@@ -23,7 +23,7 @@ const MOST_MARGIN: f64 = 1e100;
 /// With two classes, class 1 has the probability `sigmoid(slope × margin)`. With more, the
 /// probabilities are `softmax(slope × margins)`.
 #[derive(Clone, Debug)]
-pub struct Fitted {
+pub struct SvmModel {
     pub classes: usize,
     pub boundary: Boundary,
     /// Added to each machine's margin.
@@ -39,7 +39,7 @@ pub enum Boundary {
     Gaussian(Expansion),
 }
 
-impl Fitted {
+impl SvmModel {
     /// Writes rows × machines.
     pub(super) fn margins(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
         out.assign(&ndarray::aview1(&self.intercepts));
@@ -76,7 +76,7 @@ fn add_linear(weights: ArrayView2<'_, f64>, block: &Block, mut out: ArrayViewMut
     }
 }
 
-impl Predictor for Fitted {
+impl Predictor for SvmModel {
     /// The probabilities are calibrated by it.
     fn loss(&self) -> Option<Loss> {
         Some(Loss::log(self.classes))

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::{
     band::Band,
-    machine::{Sides, Solution, Solver, Trace, gap_of},
+    machine::{BinaryProblem, MachineSolution, MachineSolver, Trace, gap_of},
     root, rows,
 };
 use crate::{
@@ -40,9 +40,9 @@ pub struct Newton<'a> {
     pub penalties: Vec<f64>,
 }
 
-struct State<'a> {
+struct NewtonState<'a> {
     data: &'a Gathered,
-    problem: Sides<'a>,
+    problem: BinaryProblem<'a>,
     /// 1 − side × margin
     shortfalls: Vec<f64>,
     /// Each multiplier as a share of its price.
@@ -52,7 +52,7 @@ struct State<'a> {
 }
 
 /// What one pass finds. The gradient is of the rounded loss.
-struct Sums {
+struct PassSums {
     loss: f64,
     gap: f64,
     gradient: Vec<f64>,
@@ -62,24 +62,24 @@ struct Sums {
 
 /// The rounded loss along a step, from length 0 to 1.
 #[derive(Default)]
-struct Line {
+struct LineSearch {
     /// The slope at 0 and the curvature, from rows that stay on one piece of the loss.
     steady: (f64, f64),
     /// For the other rows: the unclamped share at 0, its change, and the slope that a share of 1 gives.
     crossing: Vec<[f64; 3]>,
 }
 
-impl Solver for Newton<'_> {
+impl MachineSolver for Newton<'_> {
     fn weights(&self) -> usize {
         self.data.stride
     }
 
     fn solve(
         &self,
-        problem: Sides<'_>,
-        start: Solution,
+        problem: BinaryProblem<'_>,
+        start: MachineSolution,
         trace: &mut Trace<'_>,
-    ) -> Result<Solution> {
+    ) -> Result<MachineSolution> {
         let (context, rows) = (trace.context, problem.sides.len());
         let total_price: f64 = problem.prices.iter().sum();
         let mean_price = total_price / rows as f64;
@@ -92,7 +92,7 @@ impl Solver for Newton<'_> {
             |(multiplier, &price): (&f64, &f64)| if price > 0.0 { multiplier / price } else { 0.0 };
         // A band should hold many more rows than there are features.
         let resumed = (rows as f64 / self.data.stride as f64 / 100.0).clamp(0.5, 20.0);
-        let mut state = State {
+        let mut state = NewtonState {
             data: self.data,
             problem,
             shortfalls: start.margins.iter().zip(problem.sides).map(|(f, y)| 1.0 - y * f).collect(),
@@ -106,7 +106,7 @@ impl Solver for Newton<'_> {
             if problem.is_rough { 1e-3 } else { (1e-12 * rows as f64).clamp(1e-9, 1e-6) };
         let (mut converged, mut last_gap) = (false, 0.0);
         for iteration in 0..MOST_ITERATIONS {
-            let Sums { loss, gap, mut gradient, crossed } = state.sums(context)?;
+            let PassSums { loss, gap, mut gradient, crossed } = state.sums(context)?;
             state.band.update(&crossed, self.data, problem.prices, context)?;
             let pulls: Vec<f64> =
                 theta.iter().zip(&penalties).map(|(theta, p)| theta * p).collect();
@@ -136,7 +136,7 @@ impl Solver for Newton<'_> {
         }
         state.move_multipliers();
         let intercept = std::mem::take(&mut theta[self.penalties.len()]);
-        Ok(Solution {
+        Ok(MachineSolution {
             multipliers: state
                 .shares
                 .iter()
@@ -157,7 +157,7 @@ impl Solver for Newton<'_> {
     }
 }
 
-impl State<'_> {
+impl NewtonState<'_> {
     /// The share that the row's multiplier would move to, before it is clamped to 0..=1.
     #[inline(always)]
     fn wanted_share(&self, row: usize) -> f64 {
@@ -170,12 +170,12 @@ impl State<'_> {
         }
     }
 
-    fn sums(&self, context: &Context) -> Result<Sums> {
+    fn sums(&self, context: &Context) -> Result<PassSums> {
         let width = self.data.stride;
         let start =
-            || Sums { loss: 0.0, gap: 0.0, gradient: vec![0.0; width], crossed: Vec::new() };
-        let step = |sums: &mut Sums, chunk: usize| dispatch!(add_sums(self, chunk, sums));
-        let merge = |left: &mut Sums, right: Sums| {
+            || PassSums { loss: 0.0, gap: 0.0, gradient: vec![0.0; width], crossed: Vec::new() };
+        let step = |sums: &mut PassSums, chunk: usize| dispatch!(add_sums(self, chunk, sums));
+        let merge = |left: &mut PassSums, right: PassSums| {
             (left.loss, left.gap) = (left.loss + right.loss, left.gap + right.gap);
             axpy(1.0, &right.gradient, &mut left.gradient);
             left.crossed.extend(right.crossed);
@@ -185,13 +185,13 @@ impl State<'_> {
     }
 
     /// Also writes what a whole step adds to each shortfall.
-    fn line(&self, step: &[f64], changes: &mut [f64], context: &Context) -> Result<Line> {
+    fn line(&self, step: &[f64], changes: &mut [f64], context: &Context) -> Result<LineSearch> {
         let parts = changes.par_chunks_mut(CHUNK).enumerate().map(|(chunk, changes)| {
             context.check()?;
             Ok(dispatch!(follow_step(self, step, chunk * CHUNK, changes)))
         });
-        let mut line = Line::default();
-        for part in parts.collect::<Result<Vec<Line>>>()? {
+        let mut line = LineSearch::default();
+        for part in parts.collect::<Result<Vec<LineSearch>>>()? {
             line.steady = (line.steady.0 + part.steady.0, line.steady.1 + part.steady.1);
             line.crossing.extend(part.crossing);
         }
@@ -200,8 +200,8 @@ impl State<'_> {
 }
 
 #[inline(always)]
-fn add_sums(_: impl Simd, state: &State<'_>, chunk: usize, sums: &mut Sums) {
-    let Sides { sides, prices, .. } = state.problem;
+fn add_sums(_: impl Simd, state: &NewtonState<'_>, chunk: usize, sums: &mut PassSums) {
+    let BinaryProblem { sides, prices, .. } = state.problem;
     let (mut pulling, mut count) = ([(0, 0.0); CHUNK], 0);
     let (mut loss, mut gap) = (0.0, 0.0);
     // Listing the rows first spares a branch that no processor can predict.
@@ -224,12 +224,12 @@ fn add_sums(_: impl Simd, state: &State<'_>, chunk: usize, sums: &mut Sums) {
 #[inline(always)]
 fn follow_step(
     _: impl Simd,
-    state: &State<'_>,
+    state: &NewtonState<'_>,
     step: &[f64],
     first: usize,
     changes: &mut [f64],
-) -> Line {
-    let mut line = Line::default();
+) -> LineSearch {
+    let mut line = LineSearch::default();
     for (row, change) in (first..).zip(changes) {
         *change = -state.problem.sides[row] * rows::dot(state.data, row, step);
         let (from, rise) = (state.wanted_share(row), *change * state.inverse_width);
@@ -244,7 +244,7 @@ fn follow_step(
     line
 }
 
-impl Line {
+impl LineSearch {
     /// `penalty` is that term's slope at 0 and its curvature.
     fn best_length(&self, penalty: (f64, f64), decrement: f64) -> f64 {
         root::minimise(0.0..1.0, 1.0, 0.01 * decrement, |length| {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::machine::{Sides, Solution, Solver, Trace};
+use super::machine::{BinaryProblem, MachineSolution, MachineSolver, Trace};
 use crate::{compute::Context, problem::Result};
 
 /// What is kept of one machine's solves.
@@ -20,7 +20,7 @@ pub struct Machine {
 
 /// What all the machines share.
 pub struct OneVsRest<'a> {
-    pub solver: &'a dyn Solver,
+    pub solver: &'a dyn MachineSolver,
     pub targets: &'a [f64],
     pub prices: &'a [f64],
     pub folds: &'a [Vec<u32>],
@@ -44,14 +44,15 @@ impl OneVsRest<'_> {
     fn solve(&self, class: usize, context: &Context) -> Result<Machine> {
         let side = |&target: &f64| if target == class as f64 { 1.0 } else { -1.0 };
         let sides: Vec<f64> = self.targets.iter().map(side).collect();
-        let problem = Sides { sides: &sides, prices: self.prices, is_rough: false };
-        let solve_without = |fold: &[u32], trace: &mut Trace<'_>| -> Result<(Vec<f64>, Solution)> {
-            let mut prices = self.prices.to_vec();
-            fold.iter().for_each(|&row| prices[row as usize] = 0.0);
-            let problem = Sides { prices: &prices, is_rough: true, ..problem };
-            let solution = problem.solve(self.solver, None, trace)?;
-            Ok((fold.iter().map(|&row| solution.margins[row as usize]).collect(), solution))
-        };
+        let problem = BinaryProblem { sides: &sides, prices: self.prices, is_rough: false };
+        let solve_without =
+            |fold: &[u32], trace: &mut Trace<'_>| -> Result<(Vec<f64>, MachineSolution)> {
+                let mut prices = self.prices.to_vec();
+                fold.iter().for_each(|&row| prices[row as usize] = 0.0);
+                let problem = BinaryProblem { prices: &prices, is_rough: true, ..problem };
+                let solution = problem.solve(self.solver, None, trace)?;
+                Ok((fold.iter().map(|&row| solution.margins[row as usize]).collect(), solution))
+            };
         let mut trace = Trace::new(context);
         let (held_out, solution) = if let [fold] = self.folds {
             // Going on from the fold's solution makes calibration nearly free on large tables.
@@ -66,7 +67,7 @@ impl OneVsRest<'_> {
             );
             (held_out?.concat(), solution?)
         };
-        let Solution { weights, intercept, converged, .. } = solution;
+        let MachineSolution { weights, intercept, converged, .. } = solution;
         Ok(Machine {
             weights,
             intercept,

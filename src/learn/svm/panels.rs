@@ -46,17 +46,17 @@ pub struct Points<T> {
 
 /// At most [`GROUP`] points.
 #[derive(Clone, Copy)]
-pub struct Group<'a, T> {
+pub struct PointGroup<'a, T> {
     cells: &'a [T],
     offsets: &'a [T],
     entries: &'a [Vec<(u32, T)>],
 }
 
 impl<T: Float> Points<T> {
-    pub fn groups(&self) -> impl Iterator<Item = Group<'_, T>> {
+    pub fn groups(&self) -> impl Iterator<Item = PointGroup<'_, T>> {
         let parts = self.cells.chunks(GROUP * self.width).zip(self.offsets.chunks(GROUP));
         let entries = self.entries.chunks(GROUP).chain(std::iter::repeat(&[][..]));
-        parts.zip(entries).map(|((cells, offsets), entries)| Group { cells, offsets, entries })
+        parts.zip(entries).map(|((cells, offsets), entries)| PointGroup { cells, offsets, entries })
     }
 }
 
@@ -121,7 +121,7 @@ impl<T: Float> Panels<T> {
     pub fn compare<'a>(
         &self,
         panel: usize,
-        points: Group<'_, T>,
+        points: PointGroup<'_, T>,
         room: &'a mut [T],
     ) -> &'a [[T; PANEL]] {
         let (count, width) = (points.offsets.len(), self.width);

@@ -1,5 +1,6 @@
 use ndarray::{Array2, Array3, ArrayView1, Axis};
 use rand::RngExt;
+use serde::Deserialize;
 use serde_json::json;
 
 use super::*;
@@ -16,7 +17,7 @@ fn both_kernels() -> [Svm; 2] {
     [Svm::default(), svm(json!({"kernel": "gaussian"}))]
 }
 
-fn margins(fitted: &Fitted, rows: &Matrix) -> Array2<f64> {
+fn margins(fitted: &SvmModel, rows: &Matrix) -> Array2<f64> {
     let machines = fitted.intercepts.len();
     map_blocks(rows, &Context::new(0), machines, &|block, out| fitted.margins(block, out)).unwrap()
 }
@@ -193,7 +194,7 @@ fn refuses_too_many_rows_and_damaged_models() {
     let many = Matrix::new(Array2::zeros((Svm::MOST_GAUSSIAN_ROWS + 1, 1)).view(), Vec::new());
     assert_eq!(fit(&both_kernels()[1], &many, 2).err().unwrap().code, Code::UnsuitableData);
     let rows = normal((20, 2), 1, logistic);
-    let damages: [fn(&mut Fitted); 4] = [
+    let damages: [fn(&mut SvmModel); 4] = [
         |model| model.slope = -1.0,
         |model| model.classes = 0,
         |model| model.intercepts.push(0.0),

@@ -9,12 +9,12 @@ use crate::{
     problem::Result,
 };
 
-/// With the gap's, this many bins fill a byte.
+/// These bins and the one for gaps are the 256 values of a byte.
 pub const MOST_BINS: usize = 255;
 
 /// How one feature's values fall into bins.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Axis {
+pub enum Binning {
     /// Ascending. A number's bin is one more than the count of cuts below it.
     Cuts(Packed<f64>),
     /// A category with this many levels. A code's bin is one more than the code.
@@ -23,7 +23,7 @@ pub enum Axis {
     Unused,
 }
 
-impl Axis {
+impl Binning {
     /// The bins that values can take, the gap's included.
     pub fn slots(&self) -> usize {
         match self {
@@ -73,7 +73,7 @@ pub fn sample_memory(shape: Shape) -> u64 {
 }
 
 /// Chooses at most `bins` bins for each number, with about as many rows in each.
-pub fn choose_axes(data: &dyn Blocks, bins: usize, context: &Context) -> Result<Vec<Axis>> {
+pub fn choose_axes(data: &dyn Blocks, bins: usize, context: &Context) -> Result<Vec<Binning>> {
     let shape = data.shape();
     if shape.dense == 0 {
         return Ok(Vec::new());
@@ -88,10 +88,10 @@ pub fn choose_axes(data: &dyn Blocks, bins: usize, context: &Context) -> Result<
     let axis = |feature: usize| {
         context.check()?;
         Ok(match data.terms()[feature].kind {
-            TermKind::Codes(levels) => Axis::Levels(levels.min(MOST_BINS as u32) as u8),
+            TermKind::Codes(levels) => Binning::Levels(levels.min(MOST_BINS as u32) as u8),
             _ => {
                 let values = sample.column(feature).into_iter().copied();
-                Axis::Cuts(choose_cuts(values.filter(|x| x.is_finite()).collect(), bins).into())
+                Binning::Cuts(choose_cuts(values.filter(|x| x.is_finite()).collect(), bins).into())
             }
         })
     };

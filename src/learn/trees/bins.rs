@@ -1,9 +1,9 @@
 //! A table's rows as bins.
 
-use ndarray::{Array2, Axis as Dimension};
+use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
-use super::axis::Axis;
+use super::axis::Binning;
 use crate::{
     compute::Context,
     learn::{Blocks, Loss, passes::collect_labels},
@@ -22,10 +22,10 @@ pub struct Binned {
 }
 
 impl Binned {
-    pub fn new(data: &dyn Blocks, loss: Loss, axes: &[Axis], context: &Context) -> Result<Self> {
+    pub fn new(data: &dyn Blocks, loss: Loss, axes: &[Binning], context: &Context) -> Result<Self> {
         let shape = data.shape();
         let mut bins = Array2::zeros((shape.dense, shape.rows));
-        let parts = bins.axis_chunks_iter_mut(Dimension(1), shape.block_rows());
+        let parts = bins.axis_chunks_iter_mut(Axis(1), shape.block_rows());
         let ([target, mut weights, offsets], _) =
             collect_labels(data, loss, context, parts, |block, mut bins| {
                 for (feature, mut out) in bins.outer_iter_mut().enumerate() {
@@ -43,8 +43,11 @@ impl Binned {
         self.target.len()
     }
 
-    pub fn columns(&self) -> Columns<'_> {
-        Columns { bins: self.bins.as_slice().expect("the layout is standard"), rows: self.rows() }
+    pub fn columns(&self) -> BinColumns<'_> {
+        BinColumns {
+            bins: self.bins.as_slice().expect("the layout is standard"),
+            rows: self.rows(),
+        }
     }
 
     /// These rows alone, without their offsets.
@@ -89,12 +92,12 @@ impl Binned {
 
 /// Bins, one feature's after another's.
 #[derive(Clone, Copy)]
-pub struct Columns<'a> {
+pub struct BinColumns<'a> {
     pub bins: &'a [u8],
     pub rows: usize,
 }
 
-impl<'a> Columns<'a> {
+impl<'a> BinColumns<'a> {
     #[inline]
     pub fn column(self, feature: usize) -> &'a [u8] {
         &self.bins[feature * self.rows..][..self.rows]

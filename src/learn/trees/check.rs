@@ -3,14 +3,14 @@
 
 use super::{
     Ensemble,
-    axis::{Axis, MOST_BINS},
+    axis::{Binning, MOST_BINS},
 };
 use crate::learn::{Loss, Shape};
 
 impl Ensemble {
     pub(super) fn find_fault(&self, shape: Shape) -> Option<&'static str> {
-        let is_sound = |axis: &Axis| match axis {
-            Axis::Cuts(cuts) => {
+        let is_sound = |axis: &Binning| match axis {
+            Binning::Cuts(cuts) => {
                 cuts.len() < MOST_BINS && cuts.is_sorted() && cuts.iter().all(|x| x.is_finite())
             }
             _ => true,
@@ -27,7 +27,7 @@ impl Ensemble {
         let (mut least, mut most) = (0.0, 0.0);
         for tree in &self.trees {
             let mut nodes = tree.nodes.iter();
-            let is_category = |feature| matches!(self.axes[feature], Axis::Levels(_));
+            let is_category = |feature| matches!(self.axes[feature], Binning::Levels(_));
             if tree.split_features().any(|feature| feature >= shape.dense)
                 || nodes.any(|node| node.tests_set() && !is_category(usize::from(node.feature)))
             {

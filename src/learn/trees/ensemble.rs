@@ -2,13 +2,13 @@
 
 use std::array;
 
-use ndarray::{ArrayViewMut2, ArrayViewMut3, Axis as Dimension};
+use ndarray::{ArrayViewMut2, ArrayViewMut3, Axis};
 
 use super::{
-    axis::Axis,
-    bins::Columns,
-    prepare::Data,
-    route::{ABREAST, descend},
+    axis::Binning,
+    bins::BinColumns,
+    prepare::TrainingBins,
+    route::{INTERLEAVED, descend},
     shap,
     tree::Tree,
 };
@@ -31,7 +31,7 @@ pub struct Ensemble {
     pub log_odds: bool,
     pub base: Vec<f64>,
     pub scale: f64,
-    pub axes: Vec<Axis>,
+    pub axes: Vec<Binning>,
     /// Those without shares take turns at the scores.
     pub trees: Vec<Tree>,
 }
@@ -55,15 +55,15 @@ pub enum Test {
 
 impl Ensemble {
     pub(super) fn new(
-        data: &Data,
+        data: &TrainingBins,
         link: Link,
         (base, scale): (Vec<f64>, f64),
         trees: Vec<Tree>,
     ) -> Self {
         let (axes, classes) = (&data.axes, data.loss.classes().unwrap_or(0));
-        let mut used = vec![Axis::Unused; axes.len()];
+        let mut used = vec![Binning::Unused; axes.len()];
         for feature in trees.iter().flat_map(Tree::split_features) {
-            if matches!(used[feature], Axis::Unused) {
+            if matches!(used[feature], Binning::Unused) {
                 used[feature] = axes[feature].clone();
             }
         }
@@ -77,7 +77,7 @@ impl Ensemble {
     /// The cost of a prediction in multiplications, where a tree costs `per_tree`. In a wide
     /// table, finding the features' bins costs more than the trees.
     pub(super) fn products_per_row(&self, per_tree: usize) -> usize {
-        let binned = self.axes.iter().filter(|axis| !matches!(axis, Axis::Unused)).count();
+        let binned = self.axes.iter().filter(|axis| !matches!(axis, Binning::Unused)).count();
         (per_tree * self.trees.len()).max(32 * binned)
     }
 
@@ -98,7 +98,7 @@ impl Ensemble {
         };
         let feature = usize::from(node.feature);
         let test = match &self.axes[feature] {
-            Axis::Cuts(cuts) => Test::AtMost(match usize::from(node.low + node.span) {
+            Binning::Cuts(cuts) => Test::AtMost(match usize::from(node.low + node.span) {
                 0 => f64::NEG_INFINITY,
                 last => cuts.get(last - 1).copied().unwrap_or(f64::INFINITY),
             }),
@@ -124,21 +124,21 @@ impl Ensemble {
     }
 
     /// The sums of the leaves, shaped scores × rows. Each is added up in the order of the trees.
-    fn sum_leaves(&self, bins: Columns<'_>) -> Vec<f64> {
+    fn sum_leaves(&self, bins: BinColumns<'_>) -> Vec<f64> {
         let rows = bins.rows;
         let mut sums = vec![0.0; self.base.len() * rows];
-        if rows >= 2 * ABREAST {
+        if rows >= 2 * INTERLEAVED {
             for (index, tree) in self.trees.iter().enumerate() {
                 tree.add_to(bins, 0..rows, &mut sums[self.first_score(index) * rows..]);
             }
             return sums;
         }
-        for (batch, trees) in self.trees.chunks(ABREAST).enumerate() {
-            let abreast = array::from_fn(|path| &trees[path.min(trees.len() - 1)]);
+        for (batch, trees) in self.trees.chunks(INTERLEAVED).enumerate() {
+            let interleaved = array::from_fn(|path| &trees[path.min(trees.len() - 1)]);
             for row in 0..rows {
-                let leaves = descend(abreast, row, bins);
+                let leaves = descend(interleaved, row, bins);
                 for (path, tree) in trees.iter().enumerate() {
-                    let start = self.first_score(batch * ABREAST + path) * rows + row;
+                    let start = self.first_score(batch * INTERLEAVED + path) * rows + row;
                     tree.add_leaf(leaves[path], &mut sums[start..], rows);
                 }
             }
@@ -157,12 +157,13 @@ impl Predictor for Ensemble {
     }
 
     fn heap_bytes(&self) -> usize {
-        let axes = self.axes.iter().map(|axis| size_of::<Axis>() + axis.slots() * size_of::<f64>());
+        let axes =
+            self.axes.iter().map(|axis| size_of::<Binning>() + axis.slots() * size_of::<f64>());
         axes.chain(self.trees.iter().map(Tree::memory_bytes)).sum()
     }
 
     fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
-        let sums = self.sum_leaves(Columns { bins: &self.bin(block), rows: block.rows() });
+        let sums = self.sum_leaves(BinColumns { bins: &self.bin(block), rows: block.rows() });
         let scores = self.base.iter().zip(sums.chunks(block.rows().max(1)));
         for (output, (base, sums)) in (self.outputs() - self.base.len()..).zip(scores) {
             let column = out.column_mut(output).into_iter();
@@ -189,9 +190,9 @@ impl Predictor for Ensemble {
         context: &Context,
     ) -> bool {
         let (bins, rows) = (self.bin(block), block.rows());
-        let base = out.len_of(Dimension(2)) - 1;
-        let mut explainer = shap::Explainer::new(Columns { bins: &bins, rows }, self.axes.len());
-        for (score, mut out) in out.axis_iter_mut(Dimension(1)).enumerate() {
+        let base = out.len_of(Axis(2)) - 1;
+        let mut explainer = shap::Explainer::new(BinColumns { bins: &bins, rows }, self.axes.len());
+        for (score, mut out) in out.axis_iter_mut(Axis(1)).enumerate() {
             let mut mean = 0.0;
             for (index, tree) in
                 self.trees.iter().enumerate().take_while(|_| context.check().is_ok())

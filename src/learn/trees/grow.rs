@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap, ops::Range};
 
 use super::{
-    limits::Limits,
+    limits::TreeLimits,
     partition::partition,
     tree::{MOST_DEPTH, Rule, Tree},
 };
@@ -19,28 +19,33 @@ pub struct Split {
 
 /// A node's rows, and whether the limits let it split.
 #[derive(Clone, Copy)]
-pub struct Part<'a> {
+pub struct NodeRows<'a> {
     pub rows: &'a [u32],
     pub may_split: bool,
 }
 
 /// A node's best split if it has one, and what the search remembers of it.
-pub type Found<S> = (Option<Split>, <S as Search>::Memo);
+pub type Found<S> = (Option<Split>, <S as SplitSearch>::NodeState);
 
 /// A way to find splits.
-pub trait Search: Sized {
-    type Memo;
+pub trait SplitSearch: Sized {
+    type NodeState;
 
     /// Whether one tree may use several threads.
     const PARALLEL: bool;
 
-    fn root(&mut self, part: Part<'_>) -> Found<Self>;
+    fn root(&mut self, part: NodeRows<'_>) -> Found<Self>;
 
     /// Looks at the two sides of the node `at`.
-    fn children(&mut self, at: usize, memo: Self::Memo, parts: [Part<'_>; 2]) -> [Found<Self>; 2];
+    fn children(
+        &mut self,
+        at: usize,
+        state: Self::NodeState,
+        parts: [NodeRows<'_>; 2],
+    ) -> [Found<Self>; 2];
 
     /// Gives a leaf its value.
-    fn close(&mut self, tree: &mut Tree, leaf: usize, memo: Self::Memo, rows: &[u32]);
+    fn close(&mut self, tree: &mut Tree, leaf: usize, state: Self::NodeState, rows: &[u32]);
 
     /// A feature's bins, and the step from row to row.
     fn bins(&self, feature: usize) -> (&[u8], usize);
@@ -51,7 +56,7 @@ struct OpenLeaf<M> {
     depth: usize,
     rows: Range<usize>,
     split: Split,
-    memo: M,
+    state: M,
 }
 
 /// The rows of the tree to be grown. Each node's are one run of them.
@@ -64,10 +69,10 @@ pub struct Grower {
 impl Grower {
     /// With a limit on leaves the greatest gain is taken first. Without one the order cannot
     /// matter, and going depth first keeps a subtree's rows in the cache.
-    pub fn grow<S: Search>(
+    pub fn grow<S: SplitSearch>(
         &mut self,
         search: &mut S,
-        limits: Limits,
+        limits: TreeLimits,
         context: &Context,
     ) -> Result<Tree> {
         let (rows, most_leaves) = (&mut self.rows[..], limits.max_leaves.unwrap_or(usize::MAX));
@@ -78,24 +83,28 @@ impl Grower {
                 && leaves < most_leaves
         };
         let (mut tree, mut open) = (Tree::new(rows.len() as u32), BTreeMap::new());
-        let place = |open: &mut BTreeMap<_, _>, (split, memo): Found<S>, at: usize, depth, rows| {
-            let Some(split) = split else { return Some(memo) };
+        let place = |open: &mut BTreeMap<_, _>,
+                     (split, state): Found<S>,
+                     at: usize,
+                     depth,
+                     rows| {
+            let Some(split) = split else { return Some(state) };
             let priority = if limits.max_leaves.is_some() { split.gain } else { depth as f64 };
             // Priorities are not negative, so their bits sort as they do.
-            open.insert((priority.to_bits(), Reverse(at)), OpenLeaf { depth, rows, split, memo });
+            open.insert((priority.to_bits(), Reverse(at)), OpenLeaf { depth, rows, split, state });
             None
         };
-        let root = search.root(Part { rows, may_split: may_split(rows.len(), 0, 1) });
-        if let Some(memo) = place(&mut open, root, 0, 0, 0..rows.len()) {
-            search.close(&mut tree, 0, memo, rows);
+        let root = search.root(NodeRows { rows, may_split: may_split(rows.len(), 0, 1) });
+        if let Some(state) = place(&mut open, root, 0, 0, 0..rows.len()) {
+            search.close(&mut tree, 0, state, rows);
         }
-        while let Some(((_, Reverse(at)), OpenLeaf { depth, rows: run, split, memo })) =
+        while let Some(((_, Reverse(at)), OpenLeaf { depth, rows: run, split, state })) =
             open.pop_last()
         {
             context.check()?;
             let leaves = tree.nodes.len().div_ceil(2);
             if leaves == most_leaves {
-                search.close(&mut tree, at, memo, &rows[run]);
+                search.close(&mut tree, at, state, &rows[run]);
                 continue;
             }
             let bins = search.bins(split.feature);
@@ -104,14 +113,14 @@ impl Grower {
             let runs = [run.start..middle, middle..run.end];
             let counts = [runs[0].len() as u32, runs[1].len() as u32];
             let left = tree.split(at, split.feature as u16, &split.rule, counts);
-            let parts = runs.clone().map(|run| Part {
+            let parts = runs.clone().map(|run| NodeRows {
                 may_split: may_split(run.len(), depth + 1, leaves + 1),
                 rows: &rows[run],
             });
-            let found = search.children(at, memo, parts);
+            let found = search.children(at, state, parts);
             for (side, (found, run)) in found.into_iter().zip(runs).enumerate() {
-                if let Some(memo) = place(&mut open, found, left + side, depth + 1, run) {
-                    search.close(&mut tree, left + side, memo, parts[side].rows);
+                if let Some(state) = place(&mut open, found, left + side, depth + 1, run) {
+                    search.close(&mut tree, left + side, state, parts[side].rows);
                 }
             }
         }

@@ -12,11 +12,11 @@ pub const GROUP: usize = 16;
 pub type GroupBins = [u8; GROUP];
 
 /// A signed gradient in the high half and a hessian in the low half, so one addition sums both.
-pub type Cell = u64;
+pub type GradientPair = u64;
 
 /// Rounds to a cell. No row is weightless, so a bin is empty exactly when its cell is 0.
 #[inline(always)]
-pub fn cell(gradient: f64, hessian: f64) -> Cell {
+pub fn cell(gradient: f64, hessian: f64) -> GradientPair {
     // Adding this leaves the rounded value in the low bits, and unlike `as` it vectorises.
     const ROUNDER: f64 = (3_u64 << 51) as f64;
     let hessian = if hessian < 1.0 { 1.0 } else { hessian };
@@ -24,17 +24,17 @@ pub fn cell(gradient: f64, hessian: f64) -> Cell {
 }
 
 #[inline(always)]
-pub fn gradient(cell: Cell) -> i32 {
+pub fn gradient(cell: GradientPair) -> i32 {
     (cell >> 32) as i32
 }
 
 #[inline(always)]
-pub fn hessian(cell: Cell) -> i32 {
+pub fn hessian(cell: GradientPair) -> i32 {
     cell as i32
 }
 
-pub fn sum(cells: impl Iterator<Item = Cell>) -> Cell {
-    cells.fold(0, Cell::wrapping_add)
+pub fn sum(cells: impl Iterator<Item = GradientPair>) -> GradientPair {
+    cells.fold(0, GradientPair::wrapping_add)
 }
 
 /// The power of two that takes `total` close below 2³⁰, so that sums of cells cannot overflow.
@@ -46,20 +46,24 @@ pub fn multiplier(total: f64) -> f64 {
 /// One bin of each feature in a group.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub struct Line(pub [Cell; GROUP]);
+pub struct BinSums(pub [GradientPair; GROUP]);
 
 /// At 32 kB, it stays in the first-level cache while it is filled.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Histogram(pub [Line; 256]);
+pub struct Histogram(pub [BinSums; 256]);
 
 impl Histogram {
     /// Adds each row's cell to its bins, for the first `width` features.
-    pub fn add<'a>(&mut self, rows: impl Iterator<Item = (&'a GroupBins, Cell)>, width: usize) {
+    pub fn add<'a>(
+        &mut self,
+        rows: impl Iterator<Item = (&'a GroupBins, GradientPair)>,
+        width: usize,
+    ) {
         #[inline(never)]
         fn unrolled<'a, const WIDTH: usize>(
             to: &mut Histogram,
-            rows: impl Iterator<Item = (&'a GroupBins, Cell)>,
+            rows: impl Iterator<Item = (&'a GroupBins, GradientPair)>,
         ) {
             for (bins, cell) in rows {
                 // One load for all the bins leaves the load units to the sums.
@@ -86,20 +90,25 @@ impl Histogram {
         if width <= GROUP / 2 {
             self.0[..slots].iter_mut().for_each(|line| line.0[..GROUP / 2].fill(0));
         } else {
-            self.0[..slots].fill(Line::zeroed());
+            self.0[..slots].fill(BinSums::zeroed());
         }
     }
 
     /// Combines each cell with its like in `other`.
     #[inline(always)]
-    pub fn merge(&mut self, other: &Self, slots: usize, combine: impl Fn(Cell, Cell) -> Cell) {
-        let own: &mut [Cell] = bytemuck::cast_slice_mut(&mut self.0[..slots]);
-        let other: &[Cell] = bytemuck::cast_slice(&other.0[..slots]);
+    pub fn merge(
+        &mut self,
+        other: &Self,
+        slots: usize,
+        combine: impl Fn(GradientPair, GradientPair) -> GradientPair,
+    ) {
+        let own: &mut [GradientPair] = bytemuck::cast_slice_mut(&mut self.0[..slots]);
+        let other: &[GradientPair] = bytemuck::cast_slice(&other.0[..slots]);
         own.iter_mut().zip(other).for_each(|(own, &other)| *own = combine(*own, other));
     }
 
     #[inline]
-    pub fn get(&self, bin: u8, lane: usize) -> Cell {
+    pub fn get(&self, bin: u8, lane: usize) -> GradientPair {
         self.0[usize::from(bin)].0[lane]
     }
 

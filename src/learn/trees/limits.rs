@@ -14,13 +14,13 @@ pub const ABOUT_TREES: About = About {
 
 /// When a tree stops growing.
 #[derive(Clone, Copy)]
-pub struct Limits {
+pub struct TreeLimits {
     pub max_leaves: Option<usize>,
     pub max_depth: Option<usize>,
     pub min_rows_per_leaf: usize,
 }
 
-impl Limits {
+impl TreeLimits {
     /// The most leaves that a tree on so many rows is expected to have.
     pub fn leaves(self, rows: usize) -> u64 {
         let by_depth = 1 << self.max_depth.unwrap_or(30).min(30);
@@ -30,7 +30,7 @@ impl Limits {
     }
 }
 
-/// So many of `count`, and at least one.
+/// `fraction` of `count`, rounded, and at least one.
 pub fn fraction_of(count: usize, fraction: f64) -> usize {
     ((count as f64 * fraction).round() as usize).max(1).min(count)
 }

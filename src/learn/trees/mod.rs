@@ -23,7 +23,7 @@ mod sweep;
 mod tests;
 mod tree;
 
-pub use axis::Axis;
+pub use axis::Binning;
 pub use boosting::Boosting;
 pub use ensemble::{Ensemble, Step, Test};
 pub use forest::Forest;

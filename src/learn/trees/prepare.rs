@@ -1,7 +1,7 @@
 //! What boosting and forests do before their first tree.
 
 use super::{
-    axis::{Axis, choose_axes},
+    axis::{Binning, choose_axes},
     bins::Binned,
 };
 use crate::{
@@ -11,8 +11,8 @@ use crate::{
 };
 
 /// The training and watched rows as bins.
-pub struct Data {
-    pub axes: Vec<Axis>,
+pub struct TrainingBins {
+    pub axes: Vec<Binning>,
     pub train: Binned,
     pub watched: Option<Binned>,
     pub loss: Loss,
@@ -21,7 +21,7 @@ pub struct Data {
     pub unit: f64,
 }
 
-impl Data {
+impl TrainingBins {
     pub fn new(data: Training<'_>, bins: usize, context: &Context) -> Result<Self> {
         let (shape, loss) = (data.rows.shape(), data.required_loss()?);
         let classes = loss.classes().unwrap_or(0);

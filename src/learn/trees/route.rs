@@ -3,27 +3,31 @@
 use std::ops::Range;
 
 use super::{
-    bins::Columns,
-    sweep::{Crown, SWEEP},
+    bins::BinColumns,
+    sweep::{SWEEP, TreeTop},
     tree::Tree,
 };
 use crate::learn::kernels::prefetch;
 
 /// Paths that are followed side by side, so that each one's loads wait while the others' run.
-pub const ABREAST: usize = 8;
+pub const INTERLEAVED: usize = 8;
 
 /// The rows that go down a tree together. A byte can number them.
-const FLOCK: usize = 256;
+const BATCH_ROWS: usize = 256;
 
 /// One row's leaf in each of the trees. With [`Tree::route`] instead, the benchmark's
 /// `predict-forest-1` takes 1.3 times as long.
 #[inline(always)]
-pub fn descend(trees: [&Tree; ABREAST], row: usize, bins: Columns<'_>) -> [usize; ABREAST] {
-    let mut places = [0; ABREAST];
+pub fn descend(
+    trees: [&Tree; INTERLEAVED],
+    row: usize,
+    bins: BinColumns<'_>,
+) -> [usize; INTERLEAVED] {
+    let mut places = [0; INTERLEAVED];
     let mut moved = !bins.bins.is_empty();
     while moved {
         moved = false;
-        for path in 0..ABREAST {
+        for path in 0..INTERLEAVED {
             let node = trees[path].nodes[places[path]];
             let bin = bins.bins[usize::from(node.feature) * bins.rows + row];
             moved |= node.left as usize != places[path];
@@ -38,23 +42,23 @@ impl Tree {
     #[inline]
     pub fn route(
         &self,
-        bins: Columns<'_>,
+        bins: BinColumns<'_>,
         rows: Range<usize>,
         mut visit: impl FnMut(usize, usize),
     ) {
         if rows.len() >= SWEEP && self.is_small() {
             return self.sweep_whole(bins, rows, visit);
         }
-        let crown = (rows.len() >= SWEEP).then(|| Crown::of(self));
-        let mut places = [0; FLOCK];
-        for start in (0..rows.len()).step_by(FLOCK) {
-            let (first, count) = (rows.start + start, FLOCK.min(rows.len() - start));
-            match &crown {
-                Some(crown) => crown.sweep(bins, first..first + count, &mut places),
+        let top = (rows.len() >= SWEEP).then(|| TreeTop::of(self));
+        let mut places = [0; BATCH_ROWS];
+        for start in (0..rows.len()).step_by(BATCH_ROWS) {
+            let (first, count) = (rows.start + start, BATCH_ROWS.min(rows.len() - start));
+            match &top {
+                Some(top) => top.sweep(bins, first..first + count, &mut places),
                 None => places[..count].fill(0),
             }
             if self.nodes.len() > 1 {
-                self.lead_flock(bins, first, count, &mut places);
+                self.route_batch(bins, first, count, &mut places);
             }
             (start..start + count).zip(&places).for_each(|(at, &leaf)| visit(at, leaf as usize));
         }
@@ -62,23 +66,23 @@ impl Tree {
 
     /// Takes all the rows that have not arrived one step down, again and again. No step waits for
     /// another, so the nodes of a tree that is not in the cache are all fetched at once.
-    fn lead_flock(
+    fn route_batch(
         &self,
-        bins: Columns<'_>,
+        bins: BinColumns<'_>,
         first: usize,
         mut count: usize,
-        places: &mut [u32; FLOCK],
+        places: &mut [u32; BATCH_ROWS],
     ) {
-        let mut moving: [u8; FLOCK] = std::array::from_fn(|row| row as u8);
+        let mut moving: [u8; BATCH_ROWS] = std::array::from_fn(|row| row as u8);
         let (nodes, cells) = (&self.nodes[..], &bins.bins[first..]);
         while count > 0 {
             let mut kept = 0;
-            for at in 0..count.min(FLOCK) {
+            for at in 0..count.min(BATCH_ROWS) {
                 let row = usize::from(moving[at]);
                 let (here, node) = (places[row], nodes[places[row] as usize]);
                 let next = self.next(node, cells[usize::from(node.feature) * bins.rows + row]);
                 prefetch(nodes, next);
-                (places[row], moving[kept % FLOCK]) = (next as u32, row as u8);
+                (places[row], moving[kept % BATCH_ROWS]) = (next as u32, row as u8);
                 kept += usize::from(node.left != here);
             }
             count = kept;
@@ -99,7 +103,7 @@ impl Tree {
     }
 
     /// Adds the leaves of `rows` to `scores`, shaped scores × rows.
-    pub fn add_to(&self, bins: Columns<'_>, rows: Range<usize>, scores: &mut [f64]) {
+    pub fn add_to(&self, bins: BinColumns<'_>, rows: Range<usize>, scores: &mut [f64]) {
         let stride = rows.len();
         if self.shares.is_empty() {
             let nodes = &self.nodes[..];

@@ -8,7 +8,7 @@
 use bytemuck::{Zeroable, cast, cast_slice, cast_slice_mut, pod_read_unaligned};
 use pulp::Simd;
 
-use super::histogram::{Cell, GROUP, GroupBins, Histogram};
+use super::histogram::{GROUP, GradientPair, GroupBins, Histogram};
 use crate::learn::kernels::{Lanes, dispatch};
 
 /// Bins that are rated before any of their merits is divided out. In one loop, the chain from a
@@ -36,7 +36,7 @@ pub fn least_hessian(min_rows: usize, rows: usize, hessian: i32) -> f32 {
 
 /// One feature's best threshold.
 #[derive(Clone, Copy)]
-pub struct Choice {
+pub struct Threshold {
     pub lane: usize,
     /// (L − aμ)²/ab
     pub merit: f32,
@@ -46,17 +46,17 @@ pub struct Choice {
 }
 
 #[derive(Default)]
-pub struct Choices {
+pub struct Thresholds {
     /// Negative where no split is allowed.
     merits: [f32; GROUP],
     /// The last bin on the left, and 256 more if the gap goes right.
     places: [f32; GROUP],
 }
 
-impl Choices {
+impl Thresholds {
     /// The best among `lanes`; of equals, the first.
     #[inline]
-    pub fn best(&self, lanes: impl Iterator<Item = usize>) -> Option<Choice> {
+    pub fn best(&self, lanes: impl Iterator<Item = usize>) -> Option<Threshold> {
         let better = |(lane, merit), next: usize| {
             std::hint::select_unpredictable(
                 self.merits[next] > merit,
@@ -66,29 +66,39 @@ impl Choices {
         };
         let (lane, merit) = lanes.fold((0, -1.0), better);
         let place = self.places[lane] as u32;
-        (merit >= 0.0).then_some(Choice { lane, merit, last: place as u8, gap_right: place > 255 })
+        (merit >= 0.0).then_some(Threshold {
+            lane,
+            merit,
+            last: place as u8,
+            gap_right: place > 255,
+        })
     }
 }
 
 /// Where the sums on the left of each threshold come from.
 #[derive(Clone, Copy)]
-pub enum Source<'a> {
+pub enum SumSource<'a> {
     /// One histogram for each class, and the bins in use. Every bin is a threshold.
     Histograms(&'a [Histogram], usize),
     /// Rows in runs of one class, which end at `ends`. Each threshold costs a pass over them.
     Rows {
         bins: &'a [GroupBins],
-        cells: &'a [Cell],
+        cells: &'a [GradientPair],
         ends: &'a [usize],
         thresholds: &'a [GroupBins],
     },
 }
 
 /// Scans the first `width` features of a group.
-pub fn scan(source: Source<'_>, width: usize, parent: Parent<'_>) -> Choices {
+pub fn scan(source: SumSource<'_>, width: usize, parent: Parent<'_>) -> Thresholds {
     #[inline(always)]
-    fn kernel<S: Simd>(simd: S, source: Source<'_>, width: usize, parent: Parent<'_>) -> Choices {
-        let (mut choices, zero) = (Choices::default(), S::u32s::zeroed());
+    fn kernel<S: Simd>(
+        simd: S,
+        source: SumSource<'_>,
+        width: usize,
+        parent: Parent<'_>,
+    ) -> Thresholds {
+        let (mut choices, zero) = (Thresholds::default(), S::u32s::zeroed());
         for lane in (0..width).step_by(Lanes::<f32, S>::COUNT) {
             // Written thrice so that the usual cases have no branches, and their sums stay in
             // registers.
@@ -120,16 +130,16 @@ pub fn scan(source: Source<'_>, width: usize, parent: Parent<'_>) -> Choices {
 #[inline(always)]
 fn scan_lanes<S: Simd>(
     simd: S,
-    source: Source<'_>,
+    source: SumSource<'_>,
     lane: usize,
     parent: Parent<'_>,
     left: &mut [S::u32s],
     gap: &mut [S::u32s],
 ) -> [Lanes<f32, S>; 2] {
     let none = Lanes::splat(simd, -1.0);
-    let mut judge = Judge { simd, merit: none, place: none };
+    let mut best = BestSplits { simd, merit: none, place: none };
     match source {
-        Source::Histograms(histograms, slots) => {
+        SumSource::Histograms(histograms, slots) => {
             let (histograms, slots) = (&histograms[..left.len() - 1], slots.min(256));
             add_bin(simd, histograms, 0, lane, gap);
             let (mut last, mut ratios) = (none, [[[none; 2]; 2]; STRETCH]);
@@ -137,21 +147,21 @@ fn scan_lanes<S: Simd>(
                 let ratios = &mut ratios[..STRETCH.min(slots - first)];
                 for (bin, ratios) in (first..).zip(&mut *ratios) {
                     add_bin(simd, histograms, bin & 255, lane, left);
-                    judge.rate(parent, (left, gap), ratios);
+                    best.rate(parent, (left, gap), ratios);
                 }
                 for ratios in ratios {
                     last = last + 1.0;
-                    judge.offer(parent, last, ratios);
+                    best.offer(parent, last, ratios);
                 }
             }
             // This undoes the order in which `add_bin` left the lanes.
-            let pairs = simd.interleave_shfl_f32s([judge.merit.vector, judge.place.vector]);
+            let pairs = simd.interleave_shfl_f32s([best.merit.vector, best.place.vector]);
             let pairs: &[[u32; 2]] = cast_slice(&pairs);
             let (merits, places) =
                 (widen::<S, _>(pairs, |it| it[0]), widen::<S, _>(pairs, |it| it[1]));
             [Lanes::new(simd, cast(merits)), Lanes::new(simd, cast(places))]
         }
-        Source::Rows { bins, cells, ends, thresholds } => {
+        SumSource::Rows { bins, cells, ends, thresholds } => {
             if parent.gaps {
                 sum_rows(simd, (bins, cells, ends), lane, S::u32s::zeroed(), gap);
             }
@@ -159,10 +169,10 @@ fn scan_lanes<S: Simd>(
             for threshold in thresholds {
                 let last = widen::<S, _>(&threshold[lane..], u32::from);
                 sum_rows(simd, (bins, cells, ends), lane, last, left);
-                judge.rate(parent, (left, gap), &mut ratios);
-                judge.offer(parent, to_float(simd, last), &ratios);
+                best.rate(parent, (left, gap), &mut ratios);
+                best.offer(parent, to_float(simd, last), &ratios);
             }
-            [judge.merit, judge.place]
+            [best.merit, best.place]
         }
     }
 }
@@ -183,12 +193,12 @@ fn add_bin<S: Simd>(simd: S, from: &[Histogram], bin: usize, lane: usize, sums: 
 #[inline(always)]
 fn sum_rows<S: Simd>(
     simd: S,
-    (bins, cells, ends): (&[GroupBins], &[Cell], &[usize]),
+    (bins, cells, ends): (&[GroupBins], &[GradientPair], &[usize]),
     lane: usize,
     last: S::u32s,
     sums: &mut [S::u32s],
 ) {
-    let (zero, halves) = (S::u32s::zeroed(), cast_slice::<Cell, [u32; 2]>(cells));
+    let (zero, halves) = (S::u32s::zeroed(), cast_slice::<GradientPair, [u32; 2]>(cells));
     let beyond: S::i32s = cast(simd.add_u32s(last, simd.splat_u32s(1)));
     let (mut hessians, mut start) = (zero, 0);
     for (class, &end) in ends[..sums.len() - 1].iter().enumerate() {
@@ -209,14 +219,14 @@ fn sum_rows<S: Simd>(
 /// A merit's numerator and denominator, with the gap on the left and then on the right.
 type Ratios<S> = [[Lanes<f32, S>; 2]; 2];
 
-/// The best split so far in each lane.
-struct Judge<S: Simd> {
+/// The best split so far in each lane. A merit is the fall in the loss, up to a constant factor.
+struct BestSplits<S: Simd> {
     simd: S,
     merit: Lanes<f32, S>,
     place: Lanes<f32, S>,
 }
 
-impl<S: Simd> Judge<S> {
+impl<S: Simd> BestSplits<S> {
     /// Rates a threshold whose `left` sums include the gap's.
     #[inline(always)]
     fn rate(&self, parent: Parent<'_>, sums: (&[S::u32s], &[S::u32s]), out: &mut Ratios<S>) {

@@ -14,7 +14,7 @@ use std::{f64::consts::PI, sync::LazyLock};
 use pulp::Simd;
 
 use super::{
-    bins::Columns,
+    bins::BinColumns,
     tree::{MOST_DEPTH, Tree},
 };
 use crate::learn::kernels::{Lanes, dispatch};
@@ -45,7 +45,7 @@ fn legendre_root(degree: usize, index: usize) -> (f64, f64) {
 
 /// What the path so far says of one feature.
 #[derive(Clone, Copy)]
-struct Passage {
+struct PathFeature {
     /// z
     share: f64,
     /// The depth at which `Explainer::passes` holds o; the root's is all ones.
@@ -56,16 +56,16 @@ struct Passage {
 #[derive(Clone, Copy)]
 struct Edge {
     feature: usize,
-    before: Passage,
-    after: Passage,
+    before: PathFeature,
+    after: PathFeature,
 }
 
 /// Adds up the contributions of several trees to some rows.
 pub struct Explainer<'a> {
-    bins: Columns<'a>,
+    bins: BinColumns<'a>,
     /// Features × rows, the rows padded to whole registers.
     totals: Vec<f64>,
-    passages: Vec<Passage>,
+    passages: Vec<PathFeature>,
     points: &'static [(f64, f64)],
     /// The batch's first row, and its rows with the padding.
     first: usize,
@@ -78,11 +78,11 @@ pub struct Explainer<'a> {
 }
 
 impl<'a> Explainer<'a> {
-    pub fn new(bins: Columns<'a>, features: usize) -> Self {
+    pub fn new(bins: BinColumns<'a>, features: usize) -> Self {
         Self {
             bins,
             totals: vec![0.0; features * bins.rows.next_multiple_of(8)],
-            passages: vec![Passage { share: 1.0, depth: 0 }; features],
+            passages: vec![PathFeature { share: 1.0, depth: 0 }; features],
             points: &[],
             first: 0,
             width: 0,
@@ -144,7 +144,7 @@ impl<'a> Explainer<'a> {
                 continue;
             }
             let share = before.share * f64::from(tree.nodes[child].rows) / f64::from(node.rows);
-            let edge = Edge { feature, before, after: Passage { share, depth: depth + 1 } };
+            let edge = Edge { feature, before, after: PathFeature { share, depth: depth + 1 } };
             let (above, below) = self.passes.split_at_mut((depth + 1) * width);
             let passed = above[before.depth * width..][..width].iter();
             let bins = self.bins.column(feature)[self.first..].iter();

@@ -7,7 +7,7 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
-    bins::Columns,
+    bins::BinColumns,
     tree::{Node, Tree},
 };
 use crate::learn::kernels::dispatch;
@@ -33,7 +33,7 @@ impl Tree {
     #[inline]
     pub fn sweep_whole(
         &self,
-        bins: Columns<'_>,
+        bins: BinColumns<'_>,
         rows: Range<usize>,
         visit: impl FnMut(usize, usize),
     ) {
@@ -47,7 +47,7 @@ impl Tree {
     fn sweep(
         &self,
         splits: impl Iterator<Item = Placed> + Clone,
-        bins: Columns<'_>,
+        bins: BinColumns<'_>,
         rows: Range<usize>,
         mut visit: impl FnMut(usize, usize),
     ) {
@@ -66,14 +66,14 @@ fn count_bits(bytes: &[u8]) -> u64 {
 }
 
 /// The splits of a large tree that enough of the training rows passed to be worth a sweep.
-pub struct Crown<'a> {
+pub struct TreeTop<'a> {
     tree: &'a Tree,
     splits: Vec<Placed>,
     /// The node at each place.
     nodes: [u32; MOST_PLACES],
 }
 
-impl<'a> Crown<'a> {
+impl<'a> TreeTop<'a> {
     pub fn of(tree: &'a Tree) -> Self {
         let (mut splits, mut nodes) = (Vec::with_capacity(MOST_PLACES / 2), [0; MOST_PLACES]);
         let (mut place, mut end) = (0, 1);
@@ -92,8 +92,8 @@ impl<'a> Crown<'a> {
         Self { tree, splits, nodes }
     }
 
-    /// Writes the node at which each row leaves the crown.
-    pub fn sweep(&self, bins: Columns<'_>, rows: Range<usize>, out: &mut [u32]) {
+    /// Writes the node at which each row leaves the top of the tree.
+    pub fn sweep(&self, bins: BinColumns<'_>, rows: Range<usize>, out: &mut [u32]) {
         let splits = self.splits.iter().copied();
         self.tree.sweep(splits, bins, rows, |at, place| out[at] = self.nodes[place]);
     }
@@ -105,7 +105,7 @@ fn test_rows<S: Simd>(
     simd: S,
     tree: &Tree,
     splits: impl Iterator<Item = Placed>,
-    bins: Columns<'_>,
+    bins: BinColumns<'_>,
     first: usize,
 ) -> [u8; SWEEP] {
     let mut places = [0_u8; SWEEP];
@@ -121,7 +121,7 @@ fn test_rows<S: Simd>(
                 }
             }
         }
-        // Of a set, the rows that are still there all go left.
+        // After the bins of a set have moved right, the rows that remain at the node go left.
         let range = if node.tests_set() { (0, u8::MAX) } else { (node.low, node.span) };
         advance(simd, &mut places, column, range, [at, left, left + 1]);
     }

@@ -109,21 +109,21 @@ structs! {
     Text = features::Text { inputs, tokens, idf, dimensions, projection + positions }
     Term = learn::Term { name, column, kind, centre, scale }
 
-    Linear = linear::LinearModel { link, scores, theta, means, spread + study }
+    Linear = linear::LinearModel { link, scores, theta, means, spread + record }
     Spread = learn::ExactIntervals { degrees_of_freedom, variance, centre, root }
-    Network = network::Fitted {
-        rescaling, layers, activation, classes, target_centre, target_scale + turned
+    Network = network::NetworkModel {
+        rescaling, layers, activation, classes, target_centre, target_scale + transposed
     }
     Layer = network::Layer { weights, biases }
     Rescaling = learn::Rescaling { centres, factors }
     Ensemble = trees::Ensemble { classes, log_odds, base, scale, axes, trees }
-    Svm = svm::Fitted { classes, boundary, intercepts, slope }
+    Svm = svm::SvmModel { classes, boundary, intercepts, slope }
     Expansion = svm::Expansion { rescaling, support, coefficients + panels }
-    KMeans = kmeans::Fitted { centres, sizes, inertia, scores }
+    KMeans = kmeans::KMeansModel { centres, sizes, inertia, scores }
     Score = learn::Score { k, score }
-    Mixture = mixture::Fitted { gaussians, log_scale, sizes, log_likelihood, scores }
+    Mixture = mixture::MixtureModel { gaussians, log_scale, sizes, log_likelihood, scores }
     Gaussians = mixture::Gaussians { covariance, weights, means, covariances, roots, log_peaks }
-    Decomposition = decomposition::Fitted {
+    Decomposition = decomposition::Projection {
         means, loadings, mixing, explained_variance, total_variance
     }
 }
@@ -153,7 +153,7 @@ enums! {
     }
     Link = learn::Link { Identity, Logit, Softmax, OneVsAll }
     Activation = network::Activation { Relu, Silu, Tanh, Sigmoid }
-    Axis = trees::Axis { Cuts(cuts), Levels(levels), Unused }
+    Axis = trees::Binning { Cuts(cuts), Levels(levels), Unused }
     Boundary = svm::Boundary { Linear(weights), Gaussian(expansion) }
     Covariance = mixture::Covariance { Full, Diagonal }
 }

@@ -103,9 +103,10 @@ fn rescale<'g>(by: &Rescaling, features: Tensor<'g>) -> Tensor<'g> {
     ((features - &by.centres[..]) * &by.factors[..]).bounded(Rescaling::LIMIT)
 }
 
-fn network<'g>(fitted: &network::Fitted, features: Tensor<'g>) -> Tensor<'g> {
+fn network<'g>(fitted: &network::NetworkModel, features: Tensor<'g>) -> Tensor<'g> {
     let z = rescale(&fitted.rescaling, features);
-    let mut values = z / (z * z * network::Fitted::KNEE.powi(-2) + 1.0).apply("Sqrt").apply("Sqrt");
+    let mut values =
+        z / (z * z * network::NetworkModel::KNEE.powi(-2) + 1.0).apply("Sqrt").apply("Sqrt");
     for (index, network::Layer { weights, biases }) in fitted.layers.iter().enumerate() {
         let sums = values.times(in_rows(biases.len(), weights).t()) + &biases[..];
         values = match fitted.activation {
@@ -131,7 +132,7 @@ fn link_trees<'g>(ensemble: &Ensemble, scores: Tensor<'g>) -> Tensor<'g> {
     }
 }
 
-fn machines<'g>(graph: &'g Graph<'g>, fitted: &svm::Fitted, block: &Encoded<'g>) -> Tensor<'g> {
+fn machines<'g>(graph: &'g Graph<'g>, fitted: &svm::SvmModel, block: &Encoded<'g>) -> Tensor<'g> {
     let count = fitted.intercepts.len();
     let sums = match (&fitted.boundary, block.dense) {
         (Boundary::Linear(weights), _) => weigh(graph, block, in_rows(count, weights).t()),
@@ -162,7 +163,7 @@ fn distances<'g>(expansion: &Expansion, features: Tensor<'g>) -> Tensor<'g> {
 }
 
 /// The memberships, and then the log density.
-fn mixture<'g>(fitted: &mixture::Fitted, features: Tensor<'g>) -> Tensor<'g> {
+fn mixture<'g>(fitted: &mixture::MixtureModel, features: Tensor<'g>) -> Tensor<'g> {
     let (graph, gaussians) = (features.graph, &fitted.gaussians);
     let roots = gaussians.roots.chunks(gaussians.roots.len() / fitted.k());
     let distance = |(component, root): (usize, &[f64])| {

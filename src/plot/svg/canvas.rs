@@ -7,6 +7,9 @@ use super::{
     text::escaped,
 };
 
+/// The pixels left empty around a figure.
+pub const MARGIN: f64 = 16.0;
+
 /// A place in pixels, from the top left.
 pub type Pixel = (f64, f64);
 

@@ -1,11 +1,10 @@
 //! The two axes around a flat plot.
 
 use super::{
-    MARGIN,
-    canvas::{Canvas, Font, Path},
+    canvas::{Canvas, Font, MARGIN, Path},
     marks,
     palette::{MUTED, RULE},
-    ruler::{Frame, Ruler},
+    ruler::{PlotArea, Ruler},
     text,
 };
 use crate::plot::figure::{Figure, Mark, Scale};
@@ -32,7 +31,7 @@ pub fn draw(canvas: &mut Canvas, figure: &Figure, width: f64, top: f64) -> f64 {
     let tick_room = widest(&y_ticks).min(width * 0.36);
     let label_room = if figure.y.label.is_empty() { 0.0 } else { 22.0 };
     let (left, right) = (MARGIN + label_room + tick_room + 8.0, width - MARGIN - 4.0);
-    let frame = Frame { x: Ruler::new(&figure.x, xs, [left, right]), y };
+    let frame = PlotArea { x: Ruler::new(&figure.x, xs, [left, right]), y };
 
     let mut rules = Path::default();
     for (value, label) in &y_ticks {

@@ -4,7 +4,7 @@ use super::{
     canvas::{Canvas, Font, Path, Pixel},
     isolines::outlines,
     palette::{INK, PAPER, colour},
-    ruler::Frame,
+    ruler::PlotArea,
     text,
 };
 use crate::plot::{
@@ -36,7 +36,7 @@ pub fn crowd(mark: &Mark) -> usize {
 }
 
 /// `crowd` counts the points of all layers: the more there are, the lighter each is drawn.
-pub fn draw(canvas: &mut Canvas, frame: &Frame<'_>, layer: &Layer, crowd: usize) {
+pub fn draw(canvas: &mut Canvas, frame: &PlotArea<'_>, layer: &Layer, crowd: usize) {
     let paint = colour(layer.group);
     let pixels =
         |series: &Series| series.points().map(|point| frame.place(point)).collect::<Vec<_>>();
@@ -131,7 +131,7 @@ fn cross(canvas: &mut Canvas, (x, y): Pixel) {
     canvas.stroke(&path, INK, 2.2);
 }
 
-fn outline(frame: &Frame<'_>, grid: &Grid, level: f64) -> Path {
+fn outline(frame: &PlotArea<'_>, grid: &Grid, level: f64) -> Path {
     let mut path = Path::default();
     for points in outlines(grid, level) {
         path.add(points.into_iter().map(|point| frame.place(point)));
@@ -139,7 +139,7 @@ fn outline(frame: &Frame<'_>, grid: &Grid, level: f64) -> Path {
     path
 }
 
-fn cells(canvas: &mut Canvas, frame: &Frame<'_>, values: &[Vec<f64>], shades: &[Vec<f64>]) {
+fn cells(canvas: &mut Canvas, frame: &PlotArea<'_>, values: &[Vec<f64>], shades: &[Vec<f64>]) {
     let (across, down) = (frame.x.lane() / 2.0 - 1.0, frame.y.lane() / 2.0 - 1.0);
     let mut font = Font::LABEL.centred();
     font.size = (across.min(down) * 0.7).clamp(10.0, 15.0).round();

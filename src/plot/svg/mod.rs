@@ -11,7 +11,7 @@ mod text;
 
 use std::ops::RangeInclusive;
 
-use canvas::{Canvas, Font};
+use canvas::{Canvas, Font, MARGIN};
 pub use palette::STYLE;
 
 use super::figure::{Figure, Layer, Mark};
@@ -20,7 +20,6 @@ use super::figure::{Figure, Layer, Mark};
 pub const WIDTHS: RangeInclusive<u32> = 280..=2000;
 pub const DEFAULT_WIDTH: u32 = 640;
 
-const MARGIN: f64 = 16.0;
 const LINE_HEIGHT: f64 = 17.0;
 const MOST_LEGEND_ENTRIES: usize = 24;
 

@@ -11,12 +11,12 @@ use crate::plot::{
 
 const DAY: f64 = 86_400.0;
 
-pub struct Frame<'a> {
+pub struct PlotArea<'a> {
     pub x: Ruler<'a>,
     pub y: Ruler<'a>,
 }
 
-impl Frame<'_> {
+impl PlotArea<'_> {
     pub fn place(&self, (x, y): (f64, f64)) -> Pixel {
         (self.x.place(x), self.y.place(y))
     }

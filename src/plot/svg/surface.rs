@@ -1,8 +1,7 @@
 //! A height over two axes, seen from above one corner.
 
 use super::{
-    MARGIN,
-    canvas::{Canvas, Font, Path, Pixel},
+    canvas::{Canvas, Font, MARGIN, Path, Pixel},
     frame::usual_height,
     marks,
     palette::{MUTED, PAPER, RULE, colour},

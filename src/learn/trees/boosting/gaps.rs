@@ -6,20 +6,20 @@
 
 use crate::learn::trees::tree::Tree;
 
-pub struct Steering {
-    /// By feature: the mean change in the score, so far, from making it a gap.
+pub struct GapRouter {
+    /// For each feature, the mean change in the score, so far, from making it a gap.
     drift: Vec<f64>,
-    /// By feature: how many times more gaps than training rows come down the current path.
+    /// For each feature, how many times more gaps than training rows come down the current path.
     crowding: Vec<f64>,
 }
 
-impl Steering {
+impl GapRouter {
     pub fn new(features: usize) -> Self {
         Self { drift: vec![0.0; features], crowding: vec![1.0; features] }
     }
 
     /// Directs the gaps at the `gapless` splits.
-    pub fn steer(&mut self, tree: &mut Tree, gapless: &[usize]) {
+    pub fn route_gaps(&mut self, tree: &mut Tree, gapless: &[usize]) {
         let mut is_free = vec![false; tree.nodes.len()];
         gapless.iter().for_each(|&at| is_free[at] = true);
         let means = tree.means(|leaf| tree.nodes[leaf].value().into());

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use crate::learn::{
     kernels::prefetch,
     trees::{
-        histogram::{Cell, GROUP, GroupBins, Histogram},
-        prepare::Data,
+        histogram::{GROUP, GradientPair, GroupBins, Histogram},
+        prepare::TrainingBins,
     },
 };
 
@@ -18,7 +18,7 @@ const ROWS_PER_TASK: usize = 1 << 12;
 /// Without that the benchmark's `boosting` takes 2.2 times as long.
 const ROWS_AHEAD: usize = 32;
 
-pub struct Group {
+pub struct FeatureGroup {
     /// The feature in each lane.
     pub features: Vec<usize>,
     /// The most bins that any of the features has.
@@ -28,9 +28,9 @@ pub struct Group {
     bins: Vec<u8>,
 }
 
-impl Group {
+impl FeatureGroup {
     /// Groups features with like counts of bins, so that no scan runs over many unused ones.
-    pub fn all(data: &Data) -> Vec<Self> {
+    pub fn all(data: &TrainingBins) -> Vec<Self> {
         let mut features = data.varying_features();
         features.sort_by_key(|&feature| data.axes[feature].slots());
         let size = features.len().div_ceil(features.len().div_ceil(GROUP).max(1)).max(1);
@@ -44,7 +44,13 @@ impl Group {
     }
 
     /// Adds `rows` to the histogram, in up to `tasks` parts. `cells` has one for every training row.
-    pub fn fill(&self, histogram: &mut Histogram, rows: &[u32], cells: &[Cell], tasks: usize) {
+    pub fn fill(
+        &self,
+        histogram: &mut Histogram,
+        rows: &[u32],
+        cells: &[GradientPair],
+        tasks: usize,
+    ) {
         if tasks > 1 && rows.len() > ROWS_PER_TASK {
             let ((first, second), mut other) =
                 (rows.split_at(rows.len() / 2), Box::new(Histogram::zeroed()));
@@ -52,7 +58,7 @@ impl Group {
                 || self.fill(histogram, first, cells, tasks.div_ceil(2)),
                 || self.fill(&mut other, second, cells, tasks.div_ceil(2)),
             );
-            return histogram.merge(&other, self.slots, Cell::wrapping_add);
+            return histogram.merge(&other, self.slots, GradientPair::wrapping_add);
         }
         let bins: &[GroupBins] = self.bins.as_chunks().0;
         let row = |(at, &row): (usize, &u32)| {

@@ -1,7 +1,7 @@
 //! The best way to part a category's levels: in the order of their mean gradients.
 
 use crate::learn::trees::{
-    histogram::{Cell, Histogram, gradient, hessian},
+    histogram::{GradientPair, Histogram, gradient, hessian},
     scan::Parent,
     tree::Rule,
 };
@@ -15,7 +15,7 @@ pub const SMOOTHING: f64 = 10.0;
 
 /// [`RARE_ROWS`] and [`SMOOTHING`] in the units of a node's cells.
 #[derive(Clone, Copy)]
-pub struct Caution {
+pub struct LevelSmoothing {
     pub rare: f32,
     pub smoothing: f32,
 }
@@ -23,22 +23,22 @@ pub struct Caution {
 /// Stands for all the rare levels where a bin is expected.
 const RARE: usize = 256;
 
-/// The merit of the best split, on the scale of a threshold's, and its rule, if it beats `rival`.
+/// The merit of the best split, on the scale of a threshold's, and its rule, if it is above `to_beat`.
 pub fn best_levels(
     (histogram, lane, slots): (&Histogram, usize, usize),
     parent: Parent<'_>,
-    caution: Caution,
-    rival: f32,
+    shrinkage: LevelSmoothing,
+    to_beat: f32,
     order: &mut Vec<u64>,
 ) -> Option<(f32, Rule)> {
     let mean = parent.means[0];
-    let excess = |cell: Cell| gradient(cell) as f32 - hessian(cell) as f32 * mean;
-    let is_rare = |cell: Cell| (hessian(cell) as f32) < caution.rare;
-    let (mut rare, mut ceiling): (Cell, f32) = (0, 0.0);
+    let excess = |cell: GradientPair| gradient(cell) as f32 - hessian(cell) as f32 * mean;
+    let is_rare = |cell: GradientPair| (hessian(cell) as f32) < shrinkage.rare;
+    let (mut rare, mut ceiling): (GradientPair, f32) = (0, 0.0);
     order.clear();
-    let mut enlist = |bin: usize, cell: Cell| {
+    let mut enlist = |bin: usize, cell: GradientPair| {
         ceiling += excess(cell) * excess(cell) / hessian(cell) as f32;
-        let key = (excess(cell) / (hessian(cell) as f32 + caution.smoothing)).to_bits() as i32;
+        let key = (excess(cell) / (hessian(cell) as f32 + shrinkage.smoothing)).to_bits() as i32;
         // These bits sort as the float does.
         order.push(u64::from((key ^ (key >> 31 | i32::MIN)) as u32) << 32 | bin as u64);
     };
@@ -50,13 +50,13 @@ pub fn best_levels(
     }
     // Giving every level a leaf gains more than any split, so most features need no sorting.
     let total = parent.hessian as f32 + 2.0 * parent.lambda;
-    if ceiling + 2.0 * parent.lambda * mean * mean < rival * total {
+    if ceiling + 2.0 * parent.lambda * mean * mean < to_beat * total {
         return None;
     }
     order.sort_unstable();
-    let smoothing = if order.len() > 4 { caution.smoothing } else { 0.0 };
+    let smoothing = if order.len() > 4 { shrinkage.smoothing } else { 0.0 };
     let bins = || order.iter().map(|&entry| entry as u32 as usize);
-    let (mut left, mut best): (Cell, _) = (0, (rival, 0, 0));
+    let (mut left, mut best): (GradientPair, _) = (0, (to_beat, 0, 0));
     for (count, bin) in (1..).zip(bins()) {
         left = left.wrapping_add(if bin == RARE { rare } else { histogram.get(bin as u8, lane) });
         let sides = [hessian(left) as f32, (parent.hessian - hessian(left)) as f32];

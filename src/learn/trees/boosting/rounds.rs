@@ -3,13 +3,16 @@
 use rand::{Rng as _, RngExt, seq::index};
 use rayon::prelude::*;
 
-use super::{Boosting, gaps::Steering, groups::Group, scores::Scores, search::EveryFeature};
+use super::{
+    Boosting, gaps::GapRouter, groups::FeatureGroup, scores::RunningScores, search::EveryFeature,
+};
 use crate::{
     compute::{Context, Point, Rng},
     learn::{
         Algorithm, Fit,
         trees::{
-            Ensemble, grow::Grower, histogram::Cell, limits::fraction_of, prepare::Data, tree::Tree,
+            Ensemble, grow::Grower, histogram::GradientPair, limits::fraction_of,
+            prepare::TrainingBins, tree::Tree,
         },
     },
     problem::Result,
@@ -17,21 +20,21 @@ use crate::{
 
 /// The buffers for growing one tree at a time. With many classes, each thread has its own.
 #[derive(Default)]
-struct Workshop {
+struct Buffers {
     grower: Grower,
-    cells: Vec<Cell>,
+    cells: Vec<GradientPair>,
 }
 
-pub fn boost(params: &Boosting, data: &Data, context: &Context) -> Result<Fit<Boosting>> {
+pub fn boost(params: &Boosting, data: &TrainingBins, context: &Context) -> Result<Fit<Boosting>> {
     let stops_early = params.stops_early() && data.watched.is_some();
-    let (groups, rounds) = (&Group::all(data)[..], params.rounds(stops_early));
+    let (groups, rounds) = (&FeatureGroup::all(data)[..], params.rounds(stops_early));
     let base = data.loss.link().invert(&data.train.prior(data.loss));
-    let mut scores = Scores::new(&data.train, data.loss, &base);
+    let mut scores = RunningScores::new(&data.train, data.loss, &base);
     let watched = data.watched.as_ref().filter(|_| stops_early || context.keeps_history());
-    let mut watched = watched.map(|rows| Scores::new(rows, data.loss, &base));
+    let mut watched = watched.map(|rows| RunningScores::new(rows, data.loss, &base));
     let share = base.len().div_ceil(rayon::current_num_threads());
-    let mut workshops: Vec<_> = base.chunks(share).map(|_| Workshop::default()).collect();
-    let mut steering: Vec<_> = base.iter().map(|_| Steering::new(data.axes.len())).collect();
+    let mut all_buffers: Vec<_> = base.chunks(share).map(|_| Buffers::default()).collect();
+    let mut router: Vec<_> = base.iter().map(|_| GapRouter::new(data.axes.len())).collect();
     let (mut trees, mut history) = (Vec::new(), Vec::new());
     let (mut kept, mut least_loss, mut converged) = (0, f64::INFINITY, true);
     for round in 0..=rounds {
@@ -54,24 +57,23 @@ pub fn boost(params: &Boosting, data: &Data, context: &Context) -> Result<Fit<Bo
             converged = round == rounds;
             break;
         }
-        let grow_some =
-            |(index, (workshop, steering)): (usize, (&mut Workshop, &mut [Steering]))| {
-                let grow = |(score, steering): (usize, &mut Steering)| {
-                    context.check()?;
-                    let mut rng = context.rng((round * base.len() + score) as u64);
-                    let multipliers = scores.quantise(score, &mut workshop.cells);
-                    let Workshop { grower, cells } = &mut *workshop;
-                    draw_rows(&mut grower.rows, cells.len(), params.row_fraction(), &mut rng);
-                    let allowed = &draw_features(data, groups, params.feature_fraction(), &mut rng);
-                    let mut search =
-                        EveryFeature::new(params, data, groups, (cells, multipliers), allowed);
-                    let mut tree = grower.grow(&mut search, params.limits(cells.len()), context)?;
-                    steering.steer(&mut tree, &search.gapless);
-                    Ok(tree)
-                };
-                (index * share..).zip(steering).map(grow).collect::<Result<Vec<Tree>>>()
+        let grow_some = |(index, (buffers, router)): (usize, (&mut Buffers, &mut [GapRouter]))| {
+            let grow = |(score, router): (usize, &mut GapRouter)| {
+                context.check()?;
+                let mut rng = context.rng((round * base.len() + score) as u64);
+                let multipliers = scores.quantise(score, &mut buffers.cells);
+                let Buffers { grower, cells } = &mut *buffers;
+                draw_rows(&mut grower.rows, cells.len(), params.row_fraction(), &mut rng);
+                let allowed = &draw_features(data, groups, params.feature_fraction(), &mut rng);
+                let mut search =
+                    EveryFeature::new(params, data, groups, (cells, multipliers), allowed);
+                let mut tree = grower.grow(&mut search, params.limits(cells.len()), context)?;
+                router.route_gaps(&mut tree, &search.gapless);
+                Ok(tree)
             };
-        let tasks = workshops.par_iter_mut().zip(steering.par_chunks_mut(share)).enumerate();
+            (index * share..).zip(router).map(grow).collect::<Result<Vec<Tree>>>()
+        };
+        let tasks = all_buffers.par_iter_mut().zip(router.par_chunks_mut(share)).enumerate();
         trees.extend(tasks.map(grow_some).collect::<Result<Vec<_>>>()?.into_iter().flatten());
     }
     if kept + 1 < history.len() {
@@ -85,7 +87,12 @@ pub fn boost(params: &Boosting, data: &Data, context: &Context) -> Result<Fit<Bo
     Ok(Fit { fitted, params, converged, iterations: kept, cost, warnings: Vec::new() })
 }
 
-fn draw_features(data: &Data, groups: &[Group], fraction: f64, rng: &mut Rng) -> Vec<bool> {
+fn draw_features(
+    data: &TrainingBins,
+    groups: &[FeatureGroup],
+    fraction: f64,
+    rng: &mut Rng,
+) -> Vec<bool> {
     let mut allowed = vec![fraction == 1.0; data.axes.len()];
     if fraction < 1.0 {
         let usable: Vec<usize> = groups.iter().flat_map(|group| &group.features).copied().collect();

@@ -11,7 +11,7 @@ use crate::learn::{
     loss::Batch,
     trees::{
         bins::Binned,
-        histogram::{Cell, cell, multiplier},
+        histogram::{GradientPair, cell, multiplier},
         tree::Tree,
     },
 };
@@ -22,7 +22,7 @@ const CHUNK: usize = 4096;
 /// Columns are padded with weightless rows to a multiple of this, the widest register.
 const PADDING: usize = 16;
 
-pub struct Scores<'a> {
+pub struct RunningScores<'a> {
     rows: &'a Binned,
     loss: Loss,
     chunks: Vec<Chunk>,
@@ -39,12 +39,12 @@ struct Chunk {
     scores: Vec<f64>,
     gradients: Vec<f32>,
     hessians: Vec<f32>,
-    /// By score: the sums of the gradients' sizes, and of the hessians.
+    /// For each score, the sums of the gradients' sizes, and of the hessians.
     totals: Vec<[f64; 2]>,
     loss: f64,
 }
 
-impl<'a> Scores<'a> {
+impl<'a> RunningScores<'a> {
     pub fn new(rows: &'a Binned, loss: Loss, base: &[f64]) -> Self {
         let chunk = |(index, (target, weights)): (usize, (&[f64], &[f64]))| {
             let (start, length) = (index * CHUNK, target.len().next_multiple_of(PADDING));
@@ -87,9 +87,15 @@ impl<'a> Scores<'a> {
     }
 
     /// Writes one score's gradients and hessians as cells, and returns their multipliers.
-    pub fn quantise(&self, score: usize, cells: &mut Vec<Cell>) -> [f64; 2] {
+    pub fn quantise(&self, score: usize, cells: &mut Vec<GradientPair>) -> [f64; 2] {
         #[inline(always)]
-        fn kernel<S: Simd>(_: S, from: &Chunk, at: usize, by: [f64; 2], cells: &mut [Cell]) {
+        fn kernel<S: Simd>(
+            _: S,
+            from: &Chunk,
+            at: usize,
+            by: [f64; 2],
+            cells: &mut [GradientPair],
+        ) {
             let pairs = from.gradients[at..].iter().zip(&from.hessians[at..]);
             for (out, (&gradient, &hessian)) in cells.iter_mut().zip(pairs) {
                 *out = cell(f64::from(gradient) * by[0], f64::from(hessian) * by[1]);

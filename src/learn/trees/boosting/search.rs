@@ -9,16 +9,16 @@ use rayon::prelude::*;
 
 use super::{
     Boosting,
-    groups::Group,
-    levels::{Caution, RARE_ROWS, SMOOTHING, best_levels},
+    groups::FeatureGroup,
+    levels::{LevelSmoothing, RARE_ROWS, SMOOTHING, best_levels},
 };
 use crate::learn::{
     kernels::dispatch,
     trees::{
-        grow::{Found, Part, Search, Split},
-        histogram::{Cell, Histogram, gradient, hessian, sum},
-        prepare::Data,
-        scan::{Parent, Source, least_hessian, scan},
+        grow::{Found, NodeRows, Split, SplitSearch},
+        histogram::{GradientPair, Histogram, gradient, hessian, sum},
+        prepare::TrainingBins,
+        scan::{Parent, SumSource, least_hessian, scan},
         tree::{Rule, Tree},
     },
 };
@@ -36,13 +36,13 @@ const LEAST_HESSIAN: f64 = 1e-3;
 const LONGEST_STEP: f64 = 10.0;
 
 pub struct EveryFeature<'a> {
-    data: &'a Data,
-    groups: &'a [Group],
+    data: &'a TrainingBins,
+    groups: &'a [FeatureGroup],
     params: &'a Boosting,
     /// One for each training row, and what gradients and hessians were multiplied by to make them.
-    cells: &'a [Cell],
+    cells: &'a [GradientPair],
     multipliers: [f64; 2],
-    /// By feature: whether this tree may use it.
+    /// Whether this tree may use each feature.
     allowed: &'a [bool],
     /// The leaves that hold histograms.
     kept: usize,
@@ -51,10 +51,10 @@ pub struct EveryFeature<'a> {
 }
 
 #[derive(Default)]
-pub struct Memo {
-    total: Cell,
-    /// Of the node's best split.
-    left: Cell,
+pub struct NodeState {
+    total: GradientPair,
+    /// The sums on the left of the node's best split, and whether its feature has no gaps here.
+    left: GradientPair,
     gapless: bool,
     /// One for each group.
     histograms: Option<Vec<Histogram>>,
@@ -62,37 +62,39 @@ pub struct Memo {
 
 /// The best split within one group.
 #[derive(Clone, Copy)]
-struct Offer {
+struct GroupSplit {
     merit: f32,
     group: usize,
     lane: usize,
     rule: Rule,
 }
 
-fn better(first: Option<Offer>, second: Option<Offer>) -> Option<Offer> {
-    let merit = |offer: &Option<Offer>| offer.as_ref().map_or(-1.0, |offer| offer.merit);
+fn better(first: Option<GroupSplit>, second: Option<GroupSplit>) -> Option<GroupSplit> {
+    let merit = |candidate: &Option<GroupSplit>| {
+        candidate.as_ref().map_or(-1.0, |candidate| candidate.merit)
+    };
     if merit(&second) > merit(&first) { second } else { first }
 }
 
 impl<'a> EveryFeature<'a> {
     pub fn new(
         params: &'a Boosting,
-        data: &'a Data,
-        groups: &'a [Group],
-        (cells, multipliers): (&'a [Cell], [f64; 2]),
+        data: &'a TrainingBins,
+        groups: &'a [FeatureGroup],
+        (cells, multipliers): (&'a [GradientPair], [f64; 2]),
         allowed: &'a [bool],
     ) -> Self {
         Self { data, groups, params, cells, multipliers, allowed, kept: 0, gapless: Vec::new() }
     }
 
-    /// In the units of cells, and small enough that its square fits `f32`.
+    /// λ in the units of cells, kept small enough that its square fits `f32`.
     fn lambda(&self) -> f64 {
         (self.params.lambda(self.data.loss) * self.multipliers[1]).min(1e18)
     }
 
     /// The least groups in one task, for a node of so many rows. Little work stays on one thread.
     fn task_size(&self, rows: usize) -> usize {
-        let work = |group: &Group| rows * group.features.len() + 32 * group.slots;
+        let work = |group: &FeatureGroup| rows * group.features.len() + 32 * group.slots;
         if self.groups.iter().map(work).sum::<usize>() > 2 * WORK_PER_TASK { 1 } else { usize::MAX }
     }
 
@@ -103,13 +105,13 @@ impl<'a> EveryFeature<'a> {
     }
 
     /// One group's best split of a node.
-    fn offer(
+    fn candidate(
         &self,
         index: usize,
         histogram: &Histogram,
-        total: Cell,
-        part: Part<'_>,
-    ) -> Option<Offer> {
+        total: GradientPair,
+        part: NodeRows<'_>,
+    ) -> Option<GroupSplit> {
         if !part.may_split {
             return None;
         }
@@ -132,69 +134,74 @@ impl<'a> EveryFeature<'a> {
         };
         let mut best = lanes(false).next_back().and_then(|widest| {
             let slots = axes[group.features[widest]].slots();
-            let source = Source::Histograms(slice::from_ref(histogram), slots);
+            let source = SumSource::Histograms(slice::from_ref(histogram), slots);
             let choice = scan(source, widest + 1, parent).best(lanes(false))?;
             let next = histogram.next_filled(choice.lane, choice.last, slots);
             let rule = Rule::between(choice.last, next, choice.gap_right);
-            Some(Offer { merit: choice.merit, group: index, lane: choice.lane, rule })
+            Some(GroupSplit { merit: choice.merit, group: index, lane: choice.lane, rule })
         });
         let smoothing = (SMOOTHING * self.multipliers[1]).min(1e18) as f32;
-        let caution = Caution { rare: least(min_rows.min(RARE_ROWS)).max(1.0), smoothing };
+        let shrinkage = LevelSmoothing { rare: least(min_rows.min(RARE_ROWS)).max(1.0), smoothing };
         let mut order = Vec::new();
         for lane in lanes(true) {
             let feature = (histogram, lane, axes[group.features[lane]].slots());
-            let rival = best.map_or(0.0, |offer| offer.merit);
-            if let Some((merit, rule)) = best_levels(feature, parent, caution, rival, &mut order) {
-                best = Some(Offer { merit, group: index, lane, rule });
+            let to_beat = best.map_or(0.0, |candidate| candidate.merit);
+            if let Some((merit, rule)) =
+                best_levels(feature, parent, shrinkage, to_beat, &mut order)
+            {
+                best = Some(GroupSplit { merit, group: index, lane, rule });
             }
         }
         best
     }
 
-    /// Takes up a node's best offer if it lowers the loss.
+    /// Accepts a node's best candidate if it lowers the loss.
     fn settle(
         &mut self,
-        offer: Option<Offer>,
-        total: Cell,
+        candidate: Option<GroupSplit>,
+        total: GradientPair,
         histograms: Vec<Histogram>,
     ) -> Found<Self> {
         let (g, h, lambda) = (f64::from(gradient(total)), f64::from(hessian(total)), self.lambda());
         // Two leaves bear the penalty twice.
-        let toll = g * g * lambda / ((h + lambda) * (h + 2.0 * lambda));
-        let gain = offer.map_or(0.0, |offer| f64::from(offer.merit) * (h + 2.0 * lambda) - toll);
-        let mut memo = Memo { total, ..Memo::default() };
-        let Some(Offer { group, lane, rule, .. }) = offer.filter(|_| gain > 1e-10 * g * g / h)
+        let second_penalty = g * g * lambda / ((h + lambda) * (h + 2.0 * lambda));
+        let gain = candidate.map_or(0.0, |candidate| {
+            f64::from(candidate.merit) * (h + 2.0 * lambda) - second_penalty
+        });
+        let mut state = NodeState { total, ..NodeState::default() };
+        let Some(GroupSplit { group, lane, rule, .. }) =
+            candidate.filter(|_| gain > 1e-10 * g * g / h)
         else {
-            return (None, memo);
+            return (None, state);
         };
         let (feature, histogram) = (self.groups[group].features[lane], &histograms[group]);
         let bins = (0..self.data.axes[feature].slots()).map(|bin| bin as u8);
-        memo.left =
+        state.left =
             sum(bins.filter(|&bin| !rule.goes_right(bin)).map(|bin| histogram.get(bin, lane)));
-        memo.gapless = histogram.get(0, lane) == 0;
+        state.gapless = histogram.get(0, lane) == 0;
         if (self.kept + 1) * size_of_val(&histograms[..]) <= KEPT_BYTES {
-            (memo.histograms, self.kept) = (Some(histograms), self.kept + 1);
+            (state.histograms, self.kept) = (Some(histograms), self.kept + 1);
         }
-        (Some(Split { feature, rule, gain }), memo)
+        (Some(Split { feature, rule, gain }), state)
     }
 }
 
 #[inline(always)]
 fn subtract(_: impl Simd, whole: &mut Histogram, part: &Histogram, slots: usize) {
-    whole.merge(part, slots, Cell::wrapping_sub);
+    whole.merge(part, slots, GradientPair::wrapping_sub);
 }
 
-impl Search for EveryFeature<'_> {
-    type Memo = Memo;
+impl SplitSearch for EveryFeature<'_> {
+    type NodeState = NodeState;
 
     const PARALLEL: bool = true;
 
-    fn root(&mut self, part: Part<'_>) -> Found<Self> {
+    fn root(&mut self, part: NodeRows<'_>) -> Found<Self> {
         let mut histograms: Vec<Histogram> = zeroed_vec(self.groups.len());
         let look = |(group, histogram): (usize, &mut Histogram)| {
             self.fill(group, histogram, part.rows);
             let total = sum(histogram.0[..self.groups[group].slots].iter().map(|line| line.0[0]));
-            (total, self.offer(group, histogram, total, part))
+            (total, self.candidate(group, histogram, total, part))
         };
         let all =
             histograms.par_iter_mut().enumerate().with_min_len(self.task_size(part.rows.len()));
@@ -202,21 +209,26 @@ impl Search for EveryFeature<'_> {
             all.map(look).reduce_with(|(_, first), (total, second)| (total, better(first, second)));
         let without_features =
             || (sum(part.rows.iter().map(|&row| self.cells[row as usize])), None);
-        let (total, offer) = found.unwrap_or_else(without_features);
-        self.settle(offer, total, histograms)
+        let (total, candidate) = found.unwrap_or_else(without_features);
+        self.settle(candidate, total, histograms)
     }
 
-    fn children(&mut self, at: usize, memo: Memo, parts: [Part<'_>; 2]) -> [Found<Self>; 2] {
-        self.kept -= usize::from(memo.histograms.is_some());
-        self.gapless.extend(memo.gapless.then_some(at));
-        let totals = [memo.left, memo.total.wrapping_sub(memo.left)];
+    fn children(
+        &mut self,
+        at: usize,
+        state: NodeState,
+        parts: [NodeRows<'_>; 2],
+    ) -> [Found<Self>; 2] {
+        self.kept -= usize::from(state.histograms.is_some());
+        self.gapless.extend(state.gapless.then_some(at));
+        let totals = [state.left, state.total.wrapping_sub(state.left)];
         if !parts[0].may_split && !parts[1].may_split {
-            return totals.map(|total| (None, Memo { total, ..Memo::default() }));
+            return totals.map(|total| (None, NodeState { total, ..NodeState::default() }));
         }
         let small = usize::from(parts[1].rows.len() < parts[0].rows.len());
-        let (large, is_kept) = (1 - small, memo.histograms.is_some());
+        let (large, is_kept) = (1 - small, state.histograms.is_some());
         let mut smaller: Vec<Histogram> = zeroed_vec(self.groups.len());
-        let mut larger = memo.histograms.unwrap_or_else(|| zeroed_vec(self.groups.len()));
+        let mut larger = state.histograms.unwrap_or_else(|| zeroed_vec(self.groups.len()));
         let look = |(group, (smaller, larger)): (usize, (&mut Histogram, &mut Histogram))| {
             self.fill(group, smaller, parts[small].rows);
             if is_kept {
@@ -224,24 +236,25 @@ impl Search for EveryFeature<'_> {
             } else {
                 self.fill(group, larger, parts[large].rows);
             }
-            [(larger, large), (smaller, small)]
-                .map(|(histogram, side)| self.offer(group, histogram, totals[side], parts[side]))
+            [(larger, large), (smaller, small)].map(|(histogram, side)| {
+                self.candidate(group, histogram, totals[side], parts[side])
+            })
         };
         let all = smaller.par_iter_mut().zip(&mut larger).enumerate();
-        let offers = (all.with_min_len(self.task_size(parts[small].rows.len())).map(look))
+        let candidates = (all.with_min_len(self.task_size(parts[small].rows.len())).map(look))
             .reduce(|| [None; 2], |a, b| [better(a[0], b[0]), better(a[1], b[1])]);
         let mut found = [
-            self.settle(offers[1], totals[small], smaller),
-            self.settle(offers[0], totals[large], larger),
+            self.settle(candidates[1], totals[small], smaller),
+            self.settle(candidates[0], totals[large], larger),
         ];
         found.swap(0, small);
         found
     }
 
-    fn close(&mut self, tree: &mut Tree, leaf: usize, memo: Memo, _: &[u32]) {
-        self.kept -= usize::from(memo.histograms.is_some());
-        let gradient = f64::from(gradient(memo.total)) / self.multipliers[0];
-        let hessian = f64::from(hessian(memo.total)) / self.multipliers[1]
+    fn close(&mut self, tree: &mut Tree, leaf: usize, state: NodeState, _: &[u32]) {
+        self.kept -= usize::from(state.histograms.is_some());
+        let gradient = f64::from(gradient(state.total)) / self.multipliers[0];
+        let hessian = f64::from(hessian(state.total)) / self.multipliers[1]
             + self.params.lambda(self.data.loss);
         let step = (-gradient / hessian.max(LEAST_HESSIAN)).clamp(-LONGEST_STEP, LONGEST_STEP);
         tree.set_value(leaf, (self.params.learning_rate() * step) as f32);

@@ -2,16 +2,17 @@
 
 use rand::{RngExt, seq::index};
 
-use super::plant::Prepared;
+use super::data::ForestData;
 use crate::{compute::Rng, learn::trees::limits::fraction_of};
 
 /// The weight, at the mean of all rows, that each level's mean is shrunk with.
 const SMOOTHING: f64 = 5.0;
 
 /// Categories that are summed side by side, since a row's sum waits for the last of its level.
-const ABREAST: usize = 4;
+const INTERLEAVED: usize = 4;
 
-/// Small, because nodes fetch these from all over. Leaves keep no more digits.
+/// A row's target and weight. Single precision keeps them in the cache, and is all that a leaf
+/// stores.
 #[derive(Clone, Copy)]
 pub struct Label {
     target: f32,
@@ -32,17 +33,17 @@ impl Label {
 }
 
 #[derive(Default)]
-pub struct Sample {
-    /// By row.
+pub struct TreeSample {
+    /// One for each training row.
     pub labels: Vec<Label>,
     draws: Vec<u32>,
-    /// By feature: for a category, each bin's place in the order. The gap stays at 0.
+    /// For each feature that is a category, each bin's place in the order. The gap stays at 0.
     pub ranks: Vec<Option<Box<[u8; 256]>>>,
 }
 
-impl Sample {
+impl TreeSample {
     /// Draws anew, and lists the rows that were drawn.
-    pub(super) fn draw(&mut self, from: &Prepared, rng: &mut Rng, rows: &mut Vec<u32>) {
+    pub(super) fn draw(&mut self, from: &ForestData, rng: &mut Rng, rows: &mut Vec<u32>) {
         let train = &from.data.train;
         let count = fraction_of(train.rows(), from.params.row_fraction());
         self.draws.clear();
@@ -72,7 +73,7 @@ impl Sample {
         self.ranks.resize(from.data.axes.len(), None);
         let is_category = |&feature: &usize| from.data.axes[feature].is_unordered();
         let categories: Vec<usize> = from.features.iter().copied().filter(is_category).collect();
-        for features in categories.chunks(ABREAST) {
+        for features in categories.chunks(INTERLEAVED) {
             for (&feature, sums) in features.iter().zip(&self.sum_levels(from, features, rows, rng))
             {
                 self.ranks[feature] =
@@ -95,21 +96,21 @@ impl Sample {
         (total, weighted / total, f64::from(high) - f64::from(low))
     }
 
-    /// By category and level: the weighted sum of the target, or of the indicator of one random
+    /// For each category and level, the weighted sum of the target, or of the indicator of one random
     /// class, and the weight.
     fn sum_levels(
         &self,
-        from: &Prepared,
+        from: &ForestData,
         features: &[usize],
         rows: &[u32],
         rng: &mut Rng,
-    ) -> [[[f64; 2]; 256]; ABREAST] {
-        let mut lanes = [(from.data.train.columns().column(features[0]), 0.0); ABREAST];
+    ) -> [[[f64; 2]; 256]; INTERLEAVED] {
+        let mut lanes = [(from.data.train.columns().column(features[0]), 0.0); INTERLEAVED];
         for (lane, &feature) in lanes.iter_mut().zip(features) {
             let class = self.labels[rows[rng.random_range(0..rows.len())] as usize].target();
             *lane = (from.data.train.columns().column(feature), class);
         }
-        let mut sums = [[[0.0; 2]; 256]; ABREAST];
+        let mut sums = [[[0.0; 2]; 256]; INTERLEAVED];
         for &row in rows {
             let label = self.labels[row as usize];
             let (target, weight) = (label.target(), label.weight());

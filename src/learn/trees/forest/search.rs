@@ -5,26 +5,28 @@ use std::{array, ops::Range};
 use bytemuck::Zeroable;
 use rand::{Rng as _, SeedableRng};
 
-use super::{plant::Prepared, sample::Sample};
+use super::{data::ForestData, sample::TreeSample};
 use crate::{
     compute::Rng,
     learn::trees::{
-        grow::{Found, Part, Search, Split},
-        histogram::{Cell, GROUP, GroupBins, Histogram, cell, gradient, hessian, multiplier, sum},
+        grow::{Found, NodeRows, Split, SplitSearch},
+        histogram::{
+            GROUP, GradientPair, GroupBins, Histogram, cell, gradient, hessian, multiplier, sum,
+        },
         limits::fraction_of,
-        scan::{Choice, Parent, Source, least_hessian, scan},
+        scan::{Parent, SumSource, Threshold, least_hessian, scan},
         tree::{Rule, Tree},
     },
 };
 
 pub struct SomeFeatures<'a> {
-    from: &'a Prepared,
-    sample: Sample,
+    from: &'a ForestData,
+    sample: TreeSample,
     rng: Rng,
     /// Shuffled a little further at each node.
     features: Vec<usize>,
     /// For each row of the node in hand: its cell, and its bins for the group in hand.
-    cells: Vec<Cell>,
+    cells: Vec<GradientPair>,
     bins: Vec<GroupBins>,
     /// For each class of the node in hand: where its rows end, its mean, and its histogram.
     ends: Vec<usize>,
@@ -38,10 +40,10 @@ fn below(rng: &mut Rng, count: usize) -> usize {
 }
 
 impl<'a> SomeFeatures<'a> {
-    pub(super) fn new(from: &'a Prepared) -> Self {
+    pub(super) fn new(from: &'a ForestData) -> Self {
         Self {
             from,
-            sample: Sample::default(),
+            sample: TreeSample::default(),
             rng: Rng::seed_from_u64(0),
             features: Vec::new(),
             cells: Vec::new(),
@@ -61,7 +63,7 @@ impl<'a> SomeFeatures<'a> {
     }
 
     /// The node's best split, and its mean target.
-    fn look(&mut self, Part { rows, may_split }: Part<'_>) -> Found<Self> {
+    fn look(&mut self, NodeRows { rows, may_split }: NodeRows<'_>) -> Found<Self> {
         let (total, mean, range) = self.sample.summarise(rows);
         if !may_split || range == 0.0 {
             return (None, mean);
@@ -81,7 +83,7 @@ impl<'a> SomeFeatures<'a> {
             drawn = group.end;
             self.gather(rows, group.clone());
             let choice = self.choose(rows.len(), group.clone(), hessian);
-            let gain = |choice: Choice| f64::from(choice.merit) * f64::from(hessian) * unit;
+            let gain = |choice: Threshold| f64::from(choice.merit) * f64::from(hessian) * unit;
             if let Some(choice) = choice.filter(|&it| best.is_none_or(|best| gain(it) > best.gain))
             {
                 let feature = self.features[group.start + choice.lane];
@@ -144,7 +146,7 @@ impl<'a> SomeFeatures<'a> {
     }
 
     /// The best threshold in the gathered group.
-    fn choose(&mut self, rows: usize, group: Range<usize>, hessian: i32) -> Option<Choice> {
+    fn choose(&mut self, rows: usize, group: Range<usize>, hessian: i32) -> Option<Threshold> {
         let (bins, cells, ends) = (&self.bins[..rows], &self.cells[..], &self.ends[..]);
         let (width, classes) = (group.len(), ends.len());
         let least = least_hessian(self.from.limits.min_rows_per_leaf, rows, hessian).max(1.0);
@@ -159,11 +161,11 @@ impl<'a> SomeFeatures<'a> {
         let random;
         let source = if self.from.params.random_splits() {
             random = [random_thresholds(bins, &mut self.rng)];
-            Source::Rows { bins, cells, ends, thresholds: &random }
+            SumSource::Rows { bins, cells, ends, thresholds: &random }
         } else if rows <= 8 || rows * rows <= 5 * classes * slots() {
             // Trying each row's bins on all the others is then less work than scanning every bin.
             // Without this the benchmark's `forest` takes 1.34 times as long.
-            Source::Rows { bins, cells, ends, thresholds: bins }
+            SumSource::Rows { bins, cells, ends, thresholds: bins }
         } else {
             if self.histograms.len() < classes {
                 self.histograms.resize(classes, Histogram::zeroed());
@@ -174,13 +176,13 @@ impl<'a> SomeFeatures<'a> {
                 histogram.add(bins[start..end].iter().zip(cells[start..].iter().copied()), width);
                 start = end;
             }
-            Source::Histograms(&self.histograms, slots)
+            SumSource::Histograms(&self.histograms, slots)
         };
         scan(source, width, parent).best(0..width)
     }
 
-    fn rule(&mut self, rows: usize, feature: usize, choice: Choice) -> Rule {
-        let (bins, Choice { lane, last, gap_right, .. }) = (&self.bins[..rows], choice);
+    fn rule(&mut self, rows: usize, feature: usize, choice: Threshold) -> Rule {
+        let (bins, Threshold { lane, last, gap_right, .. }) = (&self.bins[..rows], choice);
         // Subtraction wraps the bins up to `last` round to beyond those above it.
         let (mut distance, mut lowest) = (u8::MAX, u8::MAX);
         for bins in bins {
@@ -232,17 +234,17 @@ fn random_thresholds(bins: &[GroupBins], rng: &mut Rng) -> GroupBins {
     })
 }
 
-impl Search for SomeFeatures<'_> {
+impl SplitSearch for SomeFeatures<'_> {
     /// The mean target.
-    type Memo = f64;
+    type NodeState = f64;
 
     const PARALLEL: bool = false;
 
-    fn root(&mut self, part: Part<'_>) -> Found<Self> {
+    fn root(&mut self, part: NodeRows<'_>) -> Found<Self> {
         self.look(part)
     }
 
-    fn children(&mut self, _: usize, _: f64, parts: [Part<'_>; 2]) -> [Found<Self>; 2] {
+    fn children(&mut self, _: usize, _: f64, parts: [NodeRows<'_>; 2]) -> [Found<Self>; 2] {
         parts.map(|part| self.look(part))
     }
 

@@ -6,7 +6,7 @@ use super::nearest::read_row;
 use crate::learn::{Block, kernels::axpy};
 
 #[derive(Clone, Copy, Default)]
-pub struct Cluster {
+pub struct ClusterTotals {
     pub rows: i64,
     pub weight: f64,
     /// The squared distance and the position of its farthest row, as of the last full count.
@@ -14,16 +14,20 @@ pub struct Cluster {
 }
 
 /// Sums over rows, or the change in them.
-pub struct Tally {
-    pub clusters: Vec<Cluster>,
+pub struct ClusterSums {
+    pub clusters: Vec<ClusterTotals>,
     /// Σ w (x − c) for each centre c. Unlike Σ w x it stays accurate far from zero.
-    pub pulls: Vec<f64>,
+    pub deviations: Vec<f64>,
     pub inertia: f64,
 }
 
-impl Tally {
+impl ClusterSums {
     pub fn new(k: usize, width: usize) -> Self {
-        Self { clusters: vec![Cluster::default(); k], pulls: vec![0.0; k * width], inertia: 0.0 }
+        Self {
+            clusters: vec![ClusterTotals::default(); k],
+            deviations: vec![0.0; k * width],
+            inertia: 0.0,
+        }
     }
 
     /// A negative weight takes the row out. Returns its squared distance.
@@ -40,17 +44,17 @@ impl Tally {
         let (point, point_rest) = S::as_simd_f64s(point);
         let centre = S::as_simd_f64s(&centres[at..]).0;
         let (factor, mut squares) = (simd.splat_f64s(weight), simd.splat_f64s(0.0));
-        for ((pull, &x), &c) in
-            S::as_mut_simd_f64s(&mut self.pulls[at..]).0.iter_mut().zip(point).zip(centre)
+        for ((deviation, &x), &c) in
+            S::as_mut_simd_f64s(&mut self.deviations[at..]).0.iter_mut().zip(point).zip(centre)
         {
             let gap = simd.sub_f64s(x, c);
-            *pull = simd.mul_add_e_f64s(gap, factor, *pull);
+            *deviation = simd.mul_add_e_f64s(gap, factor, *deviation);
             squares = simd.mul_add_e_f64s(gap, gap, squares);
         }
         let mut distance = simd.reduce_sum_f64s(squares);
         for (at, x) in (at + point.len() * S::F64_LANES..).zip(point_rest) {
             let gap = x - centres[at];
-            self.pulls[at] += weight * gap;
+            self.deviations[at] += weight * gap;
             distance += gap * gap;
         }
         self.clusters[cluster].rows += if weight < 0.0 { -1 } else { 1 };
@@ -67,7 +71,7 @@ impl Tally {
                 ours.farthest = theirs.farthest;
             }
         }
-        axpy(1.0, &other.pulls, &mut self.pulls);
+        axpy(1.0, &other.deviations, &mut self.deviations);
         self.inertia += other.inertia;
     }
 }
@@ -80,13 +84,13 @@ pub fn count_rows(
     first: usize,
     labels: &[u16],
     centres: &[f64],
-    tally: &mut Tally,
+    sums: &mut ClusterSums,
 ) {
     let mut point = vec![0.0; block.width()];
     for (row, &label) in labels[..block.rows()].iter().enumerate() {
         read_row(block, row, &mut point);
-        let distance = tally.add(simd, label.into(), &point, block.weights()[row], centres);
-        let farthest = &mut tally.clusters[usize::from(label)].farthest;
+        let distance = sums.add(simd, label.into(), &point, block.weights()[row], centres);
+        let farthest = &mut sums.clusters[usize::from(label)].farthest;
         if distance > farthest.0 {
             *farthest = (distance, (first + row) as u32);
         }
@@ -101,12 +105,12 @@ pub fn move_rows(
     rows: &[usize],
     [from, to]: [&[u16]; 2],
     centres: &[f64],
-    tally: &mut Tally,
+    sums: &mut ClusterSums,
 ) {
     let mut point = vec![0.0; block.width()];
     for &row in rows {
         read_row(block, row, &mut point);
-        tally.add(simd, from[row].into(), &point, -block.weights()[row], centres);
-        tally.add(simd, to[row].into(), &point, block.weights()[row], centres);
+        sums.add(simd, from[row].into(), &point, -block.weights()[row], centres);
+        sums.add(simd, to[row].into(), &point, block.weights()[row], centres);
     }
 }

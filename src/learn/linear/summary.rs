@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, s};
 use pulp::Simd;
 
-use super::{design::Design, moments::Moments};
+use super::{design::Design, moments::Covariances};
 use crate::{
     compute::Context,
     learn::{
@@ -15,7 +15,7 @@ use crate::{
 
 /// Means and variances are weighted, and of the shifted values.
 #[derive(Clone, Debug)]
-pub(super) struct Survey {
+pub(super) struct FeatureSummary {
     pub rows: usize,
     pub weight: f64,
     pub means: Array1<f64>,
@@ -28,28 +28,28 @@ pub(super) struct Survey {
     pub level_weights: Array2<f64>,
 }
 
-struct Sums {
+struct PowerSums {
     weight: f64,
     has_offsets: bool,
     /// Σwx and Σwx² of each column of a block, then of its target, then of each sparse feature.
     powers: Array2<f64>,
-    /// [`Survey::level_weights`], with the class weights as a last row.
+    /// [`FeatureSummary::level_weights`], with the class weights as a last row.
     levels: Array2<f64>,
 }
 
-impl Survey {
+impl FeatureSummary {
     pub fn new(design: &Design<'_>, context: &Context) -> Result<Self> {
         let classes = design.loss.classes().unwrap_or(0);
         let (dense, width) = (design.shape.dense, design.shape.width());
         let is_level = |&feature: &usize| design.terms()[feature].kind == TermKind::Indicator;
         let levels: Vec<usize> = (0..design.unpacked()).filter(is_level).collect();
-        let start = || Sums {
+        let start = || PowerSums {
             weight: 0.0,
             has_offsets: false,
             powers: Array2::zeros((width + 1, 2)),
             levels: Array2::zeros((dense + 1, classes)),
         };
-        let step = |sums: &mut Sums, block: &Block| {
+        let step = |sums: &mut PowerSums, block: &Block| {
             sums.add_powers(block);
             sums.add_classes(block, &levels);
             sums.has_offsets |= !block.offsets.is_empty();
@@ -64,8 +64,9 @@ impl Survey {
             return Err(out_of_range());
         }
         let mean = |index: usize| sums.powers[[index, 0]] / sums.weight;
-        let variance =
-            |index: usize| Moments::variance(sums.powers[[index, 1]] / sums.weight, mean(index));
+        let variance = |index: usize| {
+            Covariances::variance(sums.powers[[index, 1]] / sums.weight, mean(index))
+        };
         let target = design.unpacked();
         let features = (0..=width).filter(|&index| index != target);
         Ok(Self {
@@ -81,8 +82,8 @@ impl Survey {
         })
     }
 
-    /// The survey of a regression, at no further pass.
-    pub fn from_moments(moments: &Moments, rows: usize) -> Self {
+    /// The summary of a regression, at no further pass.
+    pub fn from_moments(moments: &Covariances, rows: usize) -> Self {
         let width = moments.width();
         Self {
             rows,
@@ -111,7 +112,7 @@ impl Survey {
     }
 }
 
-impl Sums {
+impl PowerSums {
     fn add_powers(&mut self, block: &Block) {
         let (weights, dense) = (block.weights(), block.width());
         self.weight += sum(weights);

@@ -1,6 +1,6 @@
 //! The warnings of a linear or logistic fit.
 
-use super::{Solver, separation::HOLDING_LAMBDA, solve::Run};
+use super::{Solver, options::SolverOptions, separation::HOLDING_LAMBDA};
 use crate::{
     learn::{Term, TermKind},
     problem::Warning,
@@ -98,7 +98,7 @@ pub(super) fn redundant(terms: &[Term], features: &[usize]) -> Option<Warning> {
     (!features.is_empty()).then(|| in_first_column(warning, terms, features))
 }
 
-pub(super) fn not_converged(run: &Run, iterations: usize) -> Warning {
+pub(super) fn not_converged(run: &SolverOptions, iterations: usize) -> Warning {
     let remedy = match run.solver {
         _ if iterations < run.max_iterations => "Allow more time, or set `lambda` above 0",
         Solver::GradientDescent => {
