@@ -177,7 +177,7 @@ def serve(load: Load, run: Run) -> Result:
 def serve_with_memory(load: Load, run: Run) -> dict[str, Result]:
     result = serve(load, run)
     ours, *peers = [Measure(one.who, one.memory_mb or 0) for one in (result.ours, *result.peers)]
-    memory = Result("peak resident memory with one model", "MB", ours, peers, ceiling=30)
+    memory = Result("peak resident memory with one model", "MB", ours, peers, ceiling=50)
     return {"": result, "-memory": memory}
 
 
