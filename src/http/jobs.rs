@@ -24,12 +24,13 @@ use super::{
 };
 use crate::{
     compute::Point,
-    problem::{Code, Problem, Result, require},
+    problem::{Result, require},
     store::{
-        Dataset, EndedJobs, Job, NewJob, Page, Paging, Project, Purpose, Status, check_name,
-        make_name,
+        Dataset, EndedJobs, Job, NewJob, Page, Paging, Project, Purpose, Status, blocking,
+        check_name, make_name,
     },
     train::{self, Promote, Request, Submission},
+    worker::JobInputs,
 };
 
 /// How often a followed job is read again. The end of one in this process is known at once.
@@ -160,18 +161,11 @@ async fn checked(app: &App, project: &Project, mut submission: Submission) -> Re
     let request = &mut submission.request;
     request.model.as_deref().map_or(Ok(()), |name| check_name("model", name))?;
     let dataset = resolve(project, "dataset", &mut request.dataset).await?;
-    let validation = match request
-        .validation
-        .as_mut()
-        .and_then(|validation| validation.dataset.as_mut())
-    {
-        Some(reference) => Some(resolve(project, "validation.dataset", reference).await?),
-        None if request.promote == Some(Promote::IfBetter) => {
-            let detail = "`promote` is \"if_better\", which needs `validation.dataset`: the rows on which both versions are scored.";
-            return Err(Problem::new(Code::InvalidField, detail).in_field("promote"));
-        }
-        None => None,
-    };
+    let validation =
+        match request.validation.as_mut().and_then(|validation| validation.dataset.as_mut()) {
+            Some(reference) => Some(resolve(project, "validation.dataset", reference).await?),
+            None => None,
+        };
     let validation = validation.as_ref().map(|validation| &validation.description);
     let subject = request.target.clone().unwrap_or_else(|| request.algorithm().to_string());
     let model = request
@@ -179,9 +173,16 @@ async fn checked(app: &App, project: &Project, mut submission: Submission) -> Re
         .get_or_insert_with(|| make_name(&format!("{}-{subject}", dataset.name)))
         .clone();
     let kept = project.kept_settings(&model, |bytes| app.turn_for_model(bytes)).await?;
-    let (request, outline) = submission.resolve(kept.as_ref(), |request| {
+    let (request, mut outline) = submission.resolve(kept.as_ref(), |request| {
         train::check(request, &dataset.description, validation, app.workers.settings().threads)
     })?;
+    let request = Arc::new(request);
+    // Only a name that has versions needs the task to be known now.
+    if outline.is_provisional && kept.is_some() {
+        let inputs = JobInputs::open(project, &request).await?;
+        let threads = app.workers.settings().threads;
+        outline = blocking(move || inputs.view().outline(threads)).await?;
+    }
     app.workers.check_memory(outline.least_memory)?;
 
     let combinations: usize =
@@ -189,7 +190,7 @@ async fn checked(app: &App, project: &Project, mut submission: Submission) -> Re
     let cells =
         dataset.description.rows * (dataset.description.columns.len() * combinations) as u64;
     Ok(NewJob {
-        request: Arc::new(request),
+        request,
         model,
         purpose: Purpose { task: outline.task, target: outline.target },
         cells,

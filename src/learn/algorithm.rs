@@ -162,6 +162,9 @@ pub trait Predictor: Debug + Send + Sync {
         None
     }
 
+    /// For rows that are not independent draws, of which such intervals would cover too few.
+    fn forget_exact_intervals(&mut self) {}
+
     fn clusters(&self) -> Option<Clusters<'_>> {
         None
     }

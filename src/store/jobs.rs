@@ -66,6 +66,9 @@ pub struct Job {
     pub model: JobModel,
     /// Whether the alias `default` moved to the new version.
     pub promoted: bool,
+    /// For `if_better`, why it moved or stayed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub promotion: Option<String>,
     /// Why it failed, or why fitd cancelled it.
     #[schema(required)]
     pub error: Option<Problem>,
@@ -100,7 +103,7 @@ pub struct Timings {
 impl Document for Timings {}
 
 /// The columns of a [`Job`] but its request, which never changes and may be megabytes long.
-pub(super) const STATE: &str = "id, status, model, attempts, version, promoted, created_at, \
+pub(super) const STATE: &str = "id, status, model, attempts, version, promoted, promotion, created_at, \
     started_at, finished_at, progress, timings, error";
 
 impl Job {
@@ -123,6 +126,7 @@ impl Job {
             attempts: count(row, "attempts")?,
             model: JobModel { name: row.try_get("model")?, version },
             promoted: count(row, "promoted")? == 1,
+            promotion: row.try_get("promotion")?,
             error: json(row, "error")?,
             timings: Timings {
                 queued_s: since_created(started_at),

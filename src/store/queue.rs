@@ -134,13 +134,17 @@ impl Store {
         claim: &Claim,
         record: &AttemptRecord,
         version: &NewVersion,
-        promotion: Promotion,
+        (promotion, reason): (Promotion, Option<String>),
     ) -> Result<Finish> {
         let mut transaction = self.database.begin_writing().await?;
         let Some(added) = claim.project.add_version(&mut transaction, version, promotion).await?
         else {
             return Ok(Finish::IncumbentChanged);
         };
+        if let Some(reason) = reason {
+            let explain = self.update_held(&claim.lease, "promotion = $3").bind(reason);
+            explain.fetch_all(&mut *transaction).await?;
+        }
         let Some(job) = self.end(transaction, claim, record, Ok(added)).await? else {
             return Ok(Finish::LeaseLost);
         };

@@ -38,7 +38,10 @@ pub use formats::{Source, is_wav};
 pub use inputs::{Batch, InputReader};
 pub use limits::{FREELY_HELD_BYTES, Limits, MAX_COLUMNS, MAX_NAME_BYTES, MAX_NESTING, MemoryTurn};
 pub use mapping::map as map_file;
-pub use name_hints::is_named_like_id;
+pub use name_hints::{
+    is_named_like_class, is_named_like_event, is_named_like_id, is_named_like_lifelong_date,
+    is_named_like_quantity, is_named_like_time_step,
+};
 pub use options::{ColumnOptions, Delimiter, Format, Quote, ReadAs, ReadOptions};
 pub use profile::{Bin, Description, LevelCount, Profile};
 pub use protocols::{

@@ -111,6 +111,37 @@ pub fn is_named_like_code(name: &str) -> bool {
     has_any(&words(name), "code zip zipcode postcode postal plz fips sku phone account")
 }
 
+/// Whether whole numbers under this name are classes, as those of `Cover_Type` are.
+pub fn is_named_like_class(name: &str) -> bool {
+    let words = words(name);
+    let classes = "class type kind category species digit letter code zip id group cluster segment \
+                   status klasse classe clase 类别";
+    words.last().is_some_and(|last| has_any(std::slice::from_ref(last), classes))
+}
+
+/// Whether whole numbers under this name count, measure or rank something.
+pub fn is_named_like_quantity(name: &str) -> bool {
+    let quantities = "count counts cnt num number quantity qty total amount price cost fare sales \
+                      units age size rating ratings stars score quality rank hours minutes anzahl";
+    has_any(&words(name), quantities) || has_any(&words(name), "days weeks months years")
+}
+
+/// Whether a date under this name says when its row happened, as `date` and `sale_date` do.
+pub fn is_named_like_event(name: &str) -> bool {
+    let events =
+        "order sale sold transaction invoice event visit snapshot timestamp observed report";
+    is_named_like_time_step(name) || has_any(&words(name), events)
+}
+
+/// Whether a date under this name belongs to a person or thing, and not to the row's moment.
+pub fn is_named_like_lifelong_date(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    ["birth", "geburt", "naissance", "nacimiento", "nascita", "expir", "出生", "生日"]
+        .iter()
+        .any(|part| lower.contains(part))
+        || has_any(&words(name), "dob born bday hire hired founded built since")
+}
+
 /// Whether this is what pandas calls an index without a name.
 pub fn is_named_like_frame_index(name: &str) -> bool {
     name == "Unnamed: 0" || name.starts_with("__index_level_")

@@ -10,11 +10,6 @@ use crate::{
     table::{ColumnType, Description, Input, Profile, Unused, is_named_like_id},
 };
 
-/// A column named like an id stands for customers or patients, and not for shops or regions, when
-/// it has at least this many values with at most this many rows each.
-const LEAST_ENTITIES: u64 = 20;
-const MOST_ROWS_PER_ENTITY: u64 = 100;
-
 /// A dataset's columns as a request sees them.
 pub struct DatasetColumns<'a> {
     request: &'a Request,
@@ -49,23 +44,38 @@ impl<'a> DatasetColumns<'a> {
     }
 
     pub fn type_of(&self, column: &Profile) -> ColumnType {
-        self.stated_type(column).unwrap_or(column.kind)
+        let own = if self.is_repeated_id(column) { ColumnType::Category } else { column.kind };
+        self.stated_type(column).unwrap_or(own)
     }
 
-    /// A column of ids that repeat, if the request has a target and names no grouping of its own.
-    pub fn repeated_id(&self) -> Option<&'a Profile> {
-        let Request { target, validation, .. } = self.request;
-        let is_grouped = validation.as_ref().is_some_and(|given| given.group_by.is_some());
-        let target = target.as_deref().filter(|_| !is_grouped)?;
-        self.description.columns.iter().find(|column| {
-            let rows = self.description.rows - column.missing;
-            let repeats =
-                |ids| ids >= LEAST_ENTITIES && ids < rows && rows <= ids * MOST_ROWS_PER_ENTITY;
-            *column.name != *target
-                && (column.kind == ColumnType::Category || column.whole)
-                && is_named_like_id(&column.name)
-                && column.distinct.is_none_or(repeats)
+    /// Whether the column has ids that repeat, such as a film's, and the request has a target.
+    pub fn is_repeated_id(&self, column: &Profile) -> bool {
+        let Request { target, weights, exposure, monotone, derive, .. } = self.request;
+        let name = &column.name;
+        let is_a_number = || {
+            [target, weights, exposure].iter().any(|field| field.as_ref() == Some(name))
+                || monotone.as_ref().is_some_and(|columns| columns.contains_key(name))
+                || derive.iter().flatten().any(|(_, formula)| formula.contains(name))
+        };
+        target.is_some()
+            && column.unused.is_none()
+            && (column.kind == ColumnType::Category
+                || column.kind == ColumnType::Number && column.whole)
+            && column
+                .distinct
+                .is_none_or(|ids| 2 < ids && ids < self.description.rows - column.missing)
+            && is_named_like_id(name)
+            && !is_a_number()
+    }
+
+    /// The columns that the request offers to learn from, with their positions.
+    pub fn offered(&self) -> impl Iterator<Item = (usize, &'a Profile)> {
+        let Request { target, features, exclude, .. } = self.request;
+        let listed: HashSet<&String> = features.iter().chain(exclude).flatten().collect();
+        self.description.columns.iter().enumerate().filter(move |(_, column)| {
+            target.as_ref() != Some(&column.name)
                 && column.unused.is_none()
+                && listed.contains(&column.name) == features.is_some()
         })
     }
 

@@ -22,6 +22,8 @@ pub struct Examples {
     pub labels: Labels,
     /// The rows that have a target and a weight above 0, unless all do.
     usable: Option<Vec<u32>>,
+    /// Rows that are left out although they have a target, ascending.
+    set_aside: Vec<u32>,
     pub warnings: Vec<Warning>,
 }
 
@@ -54,7 +56,7 @@ impl Examples {
         frame.known = inputs.iter().zip(profiles).map(known).collect();
         let weights = weight_column.map(|name| weights(table.column(name)?)).transpose()?;
         let labels = Labels { weights, ..Labels::default() };
-        Ok(Self { frame, labels, usable: None, warnings: Vec::new() })
+        Ok(Self { frame, labels, usable: None, set_aside: Vec::new(), warnings: Vec::new() })
     }
 
     /// Adds the targets of the column `profile`, and leaves out the rows that cannot be learnt from.
@@ -66,8 +68,11 @@ impl Examples {
         let has_gaps = profile.is_some_and(|profile| profile.missing > 0 || is_cast(profile));
         self.labels.targets = targets;
         let all = self.frame.rows();
-        let labelled =
-            if has_gaps || self.labels.weights.is_some() { self.pick_usable() } else { all };
+        let labelled = if has_gaps || self.labels.weights.is_some() || self.has_set_aside() {
+            self.pick_usable()
+        } else {
+            all
+        };
         let target = profile.map(|profile| &*profile.name);
         self.warnings.extend(check_targets(target, all, [labelled, self.rows().len()])?);
         Ok(())
@@ -114,9 +119,26 @@ impl Examples {
                 }
             };
         }
-        let mut examples = Self { frame, labels, usable: None, warnings: Vec::from_iter(unknown) };
+        let mut examples = Self {
+            frame,
+            labels,
+            usable: None,
+            set_aside: Vec::new(),
+            warnings: Vec::from_iter(unknown),
+        };
         examples.pick_usable();
         Ok(examples)
+    }
+
+    /// Leaves these rows out from now on.
+    pub fn set_aside(&mut self, mut rows: Vec<u32>) {
+        rows.sort_unstable();
+        self.set_aside = rows;
+        self.pick_usable();
+    }
+
+    pub fn has_set_aside(&self) -> bool {
+        !self.set_aside.is_empty()
     }
 
     /// Leaves out the rows without a target or a weight, and gives how many have a target.
@@ -129,7 +151,9 @@ impl Examples {
         };
         let mut labelled = 0;
         let counts = |&row: &usize| weights.as_ref().is_none_or(|cells| cells.get(row) > 0.0);
-        let usable = (0..all).filter(has_target).inspect(|_| labelled += 1).filter(counts);
+        let is_kept = |&row: &usize| self.set_aside.binary_search(&(row as u32)).is_err();
+        let usable =
+            (0..all).filter(has_target).inspect(|_| labelled += 1).filter(counts).filter(is_kept);
         self.usable =
             Some(usable.map(|row| row as u32).collect::<Vec<_>>()).filter(|rows| rows.len() < all);
         labelled
@@ -205,6 +229,14 @@ pub fn check_targets(
 pub struct Truth {
     pub targets: Vec<f64>,
     pub weights: Vec<f64>,
+}
+
+impl Truth {
+    /// The rows at these positions.
+    pub fn select(&self, positions: &[usize]) -> Self {
+        let pick = |all: &[f64]| positions.iter().filter_map(|&at| all.get(at).copied()).collect();
+        Self { targets: pick(&self.targets), weights: pick(&self.weights) }
+    }
 }
 
 /// The moments that the upload measured, where they can be trusted.

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `request`, `report` | What goes in, and what comes out |
 //! | `columns`, `examples`, `sample` | The columns to learn from, and their rows with targets and weights |
+//! | `inspect` | What the rows show of themselves: codes, time, groups, copies and slips |
 //! | `scoring` | Metrics of any outputs against the truth |
 //! | `tasks` | What each task asks of the target, its loss, and its part of the report |
 //! | `inherit` | What a request takes from its name's default version |
@@ -12,12 +13,15 @@
 //! | `fit` | Candidates fitted on folds, as trials that any worker can run |
 //! | `select` | The choice or blend of candidates, by their out-of-fold predictions |
 //! | `review` | The model, its scores and its diagnosis |
+//! | `compare` | The new version against the current one |
 
 mod columns;
+mod compare;
 mod examples;
 mod fit;
 mod folds;
 mod inherit;
+mod inspect;
 mod job;
 mod plan;
 mod prepared;
@@ -29,6 +33,7 @@ mod scoring;
 mod select;
 mod tasks;
 
+pub use compare::{Comparison, compare};
 pub use examples::Dataset;
 pub use fit::{Fleet, Outcome, Trial};
 pub use inherit::{INHERITABLE, KeptSettings, Submission};

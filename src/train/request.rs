@@ -132,6 +132,12 @@ impl Request {
         self.algorithm.unwrap_or(AlgorithmName::Auto)
     }
 
+    /// Whether a target of whole numbers is looked at, to choose the task or to question one that
+    /// was only inherited.
+    pub(super) fn leaves_the_task_open(&self) -> bool {
+        self.algorithm().task().is_none() && (self.task.is_none() || self.inherits("task"))
+    }
+
     /// Whether this field was taken from the name's default version.
     pub fn inherits(&self, field: &str) -> bool {
         self.inherited.iter().any(|taken| taken == field)

@@ -147,6 +147,7 @@ impl Attempt {
         let job = &self.claim.job;
         let (promotion, verdict) =
             promotion::decide(&self.workers, &self.claim, inputs, trained, context).await?;
+        let reason = verdict.as_ref().map(|verdict| verdict.message.clone());
         let (name, trained) = (job.model.name.clone(), trained.clone());
         let mut version = blocking(move || {
             let mut report = trained.report.clone();
@@ -156,7 +157,7 @@ impl Attempt {
         .await?;
         (version.job, version.dataset) =
             (Some(job.id.clone()), Some(inputs.request.dataset.clone()));
-        self.workers.store.finish_job(&self.claim, record, &version, promotion).await
+        self.workers.store.finish_job(&self.claim, record, &version, (promotion, reason)).await
     }
 
     fn record(&self, timings: &Timings) -> AttemptRecord {

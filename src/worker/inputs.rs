@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     problem::Result,
     store::{OpenTable, Project},
-    train::{self, Inputs, Outline, Request},
+    train::{self, Inputs, Request},
 };
 
 pub struct JobInputs {
@@ -28,14 +28,8 @@ impl JobInputs {
         let validation = self.validation.as_deref().map(view);
         Inputs { request: &self.request, dataset: view(&self.dataset), validation }
     }
-
-    pub(super) fn outline(&self, threads: usize) -> Result<Outline> {
-        let Inputs { request, dataset, validation } = self.view();
-        let validation = validation.map(|validation| validation.description);
-        train::check(request, dataset.description, validation, threads)
-    }
 }
 
-fn view(open: &OpenTable) -> train::Dataset<'_> {
+pub(super) fn view(open: &OpenTable) -> train::Dataset<'_> {
     train::Dataset { table: &open.table, description: &open.dataset.description }
 }

@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{JobInputs, Workers};
+use super::{JobInputs, Workers, inputs::view};
 use crate::{
     compute::Context,
-    model::Model,
-    problem::{Code, Problem, Result, Warning},
-    store::{Claim, ModelRef, Promotion},
-    train::{self, Promote, Trained},
+    problem::{Code, Result, Warning},
+    store::{Claim, ModelRef, OpenTable, Project, Promotion, Selector},
+    train::{self, Comparison, Promote, Trained},
 };
 
-/// For `if_better`, scores both versions on the validation dataset and says how that came out.
+/// For `if_better`, compares both versions on rows that neither has seen, and says how that came out.
 pub(super) async fn decide(
     workers: &Workers,
     Claim { project, job, .. }: &Claim,
@@ -29,31 +28,28 @@ pub(super) async fn decide(
         }
         incumbent => incumbent?,
     };
+    let version = incumbent.version;
+    let learnt_from = training_table(project, &incumbent.name, version).await?;
     let (inputs, trained, context) = (inputs.clone(), trained.clone(), context.quiet());
     let compare = move || {
-        let rows = inputs
-            .view()
-            .validation
-            .ok_or_else(|| Problem::internal("no validation dataset"))?
-            .table;
-        let loss = |model: &Model| {
-            train::evaluate(model, rows, &context).map(|scored| scored.metrics.loss())
-        };
-        let (new, version) = (loss(&trained.model)?, incumbent.version);
-        let (wins, reason) = match loss(&incumbent.model) {
-            Ok(old) => (
-                new < old,
+        let earlier = learnt_from.as_deref().map(view);
+        let (wins, reason) = match train::compare(
+            inputs.view(),
+            &trained,
+            &incumbent.model,
+            earlier,
+            &context,
+        ) {
+            Ok(Comparison { rows, new, current }) => (
+                new < current,
                 format!(
-                    "Its loss on the validation dataset is {new}, and version {version}'s is {old}."
+                    "On {rows} rows that neither had seen, its loss is {new}, and version {version}'s is {current}."
                 ),
             ),
             Err(problem) if problem.code == Code::Cancelled => return Err(problem),
-            Err(problem) => (
-                false,
-                format!(
-                    "Version {version} could not be scored on the validation dataset: {problem}"
-                ),
-            ),
+            Err(problem) => {
+                (false, format!("Version {version} could not be compared with it. {problem}"))
+            }
         };
         let verdict = if wins {
             Warning::new("promoted", format!("`default` moved to this version. {reason}"))
@@ -66,4 +62,21 @@ pub(super) async fn decide(
         Ok((Promotion::Compared { incumbent: Some(version), wins }, Some(verdict)))
     };
     workers.threads.run(compare).await
+}
+
+/// The rows that a version was trained on, unless it was imported or they have been deleted.
+async fn training_table(
+    project: &Project,
+    name: &str,
+    version: u64,
+) -> Result<Option<Arc<OpenTable>>> {
+    let open = async {
+        let reference = ModelRef { name, selector: Selector::Version(version) };
+        match project.model_document(reference).await?.identity.dataset {
+            Some(id) => project.open_table(&project.dataset_by_id(&id).await?).await.map(Some),
+            None => Ok(None),
+        }
+    };
+    open.await
+        .or_else(|problem| if problem.code == Code::NotFound { Ok(None) } else { Err(problem) })
 }

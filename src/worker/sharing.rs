@@ -137,7 +137,7 @@ async fn run_trials(
 ) -> Result<()> {
     let prepare = async {
         let Work::Train(request) = project.job(job).await?.request;
-        let inputs = JobInputs::open(project, &request).await?;
+        let inputs = Arc::new(JobInputs::open(project, &request).await?);
         Result::<_>::Ok((workers.admit(&inputs, context).await?, inputs))
     };
     let Some(((_memory, context), inputs)) = stop.run_until_cancelled(prepare).await.transpose()?

@@ -21,7 +21,7 @@ use super::{
 use crate::{
     compute::{Context, Monitor},
     problem::Result,
-    store::Store,
+    store::{Store, blocking},
 };
 
 /// How often a lease is renewed, and so how soon a worker learns that its job was cancelled elsewhere.
@@ -92,10 +92,11 @@ impl Workers {
     /// Waits for a job's memory. The context is frugal if the job fits no other way.
     pub(super) async fn admit(
         &self,
-        inputs: &JobInputs,
+        inputs: &Arc<JobInputs>,
         context: &Context,
     ) -> Result<(Reservation<'_>, Context)> {
-        let outline = inputs.outline(self.settings.threads)?;
+        let (owned, threads) = (inputs.clone(), self.settings.threads);
+        let outline = blocking(move || owned.view().outline(threads)).await?;
         let is_frugal = outline.memory > self.settings.memory_limit;
         let bytes = if is_frugal { outline.least_memory } else { outline.memory };
         Ok((self.budget.reserve(bytes).await?, context.frugal(is_frugal)))

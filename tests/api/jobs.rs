@@ -54,7 +54,6 @@ async fn refuses_a_bad_request_before_queueing_it() {
         (json!({"targt": "y"}), "targt"),
         (json!({"params": {"lambda": -1}}), "params.lambda"),
         (json!({"model": "a/b"}), "model"),
-        (json!({"promote": "if_better"}), "promote"),
     ] {
         assert_eq!(refusal(more).await.problem(422, "invalid_field")["field"], field);
     }

@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::{
-    app::{TestApp, assert_mentions, each, send},
+    app::{TestApp, assert_mentions, each, send, text},
     samples::{fit_line, line, with},
 };
 
@@ -68,6 +68,22 @@ async fn never_uses_a_version_number_twice() {
     // The name is free for another target.
     let job = app.train(with(fit_line("line"), json!({"target": "x"}))).await;
     assert_eq!((&job["model"]["version"], &job["promoted"]), (&json!(3), &json!(true)));
+}
+
+#[tokio::test]
+async fn without_a_second_dataset_only_new_rows_can_promote() {
+    let app = TestApp::start().await;
+    app.train_line(2.0).await;
+    let retrain = async || app.train(with(fit_line("line"), json!({"promote": "if_better"}))).await;
+    let same_rows = retrain().await;
+    assert_eq!(same_rows["promoted"], false);
+    assert_mentions(&same_rows["promotion"], "Only 0 of the held-out rows are new");
+    let newer = app.upload("line", line(60, 3.0)).await;
+    assert_eq!(retrain().await["promoted"], true);
+    app.delete(&format!("/v1/datasets/{}", text(&newer["id"]))).await.text(204);
+    app.upload("line", line(60, 4.0)).await;
+    assert_mentions(&retrain().await["promotion"], "training rows are unknown");
+    assert_eq!(app.line_at_ten("line").await.0, 3);
 }
 
 #[tokio::test]

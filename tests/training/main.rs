@@ -5,6 +5,7 @@ mod costs;
 mod explanations;
 mod features;
 mod files;
+mod honesty;
 mod inheritance;
 mod requests;
 mod rig;

@@ -124,6 +124,9 @@ fn scores_title(validation: &Value) -> String {
             how += &format!(", {words} {}", safe(column));
         }
     }
+    if let Some(ids) = validation["ids"].as_str() {
+        how += &format!(", for {} ids", safe(ids));
+    }
     if validation["selection_score"] == true {
         how += "; a selection score, as the same rows chose the settings";
     }

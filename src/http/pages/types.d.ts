@@ -202,6 +202,7 @@ interface Model extends ModelSummary {
   validation: {
     method: string;
     folds: number;
+    ids?: "new" | "known";
     group_by: string | null;
     order_by: string | null;
     selection_score: boolean;

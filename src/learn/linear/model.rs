@@ -89,6 +89,10 @@ impl Predictor for LinearModel {
         Ok(Some(inference))
     }
 
+    fn forget_exact_intervals(&mut self) {
+        self.spread = None;
+    }
+
     fn exact_intervals(&self) -> Option<&ExactIntervals> {
         self.spread.as_ref()
     }

@@ -55,10 +55,18 @@ impl Splitter {
         let times =
             scheme.order_by.as_ref().map(|name| table.column(name).and_then(times)).transpose()?;
         let grouping = match &scheme.group_by {
-            Some(name) => Grouping::by_column(table.column(name)?)?,
+            Some(name) => {
+                let known = scheme.learns_ids.then(|| Grouping::by_duplicates(examples));
+                Grouping::by_column(table.column(name)?, known.as_ref())?
+            }
             None => Grouping::by_duplicates(examples),
         };
         Ok(Self { grouping, times, seed })
+    }
+
+    /// A key that rows share if their errors go together: by their time, their id or their features.
+    pub fn group_of(&self, row: usize) -> u64 {
+        self.times.as_ref().map_or_else(|| self.grouping.key(row), |times| times.get(row).to_bits())
     }
 
     /// Empty when the rows cannot be divided.

@@ -9,6 +9,7 @@ pub use scheme::ValidationScheme;
 
 use super::{
     columns::DatasetColumns,
+    inspect::RowFacts,
     request::{Method, Request},
     tasks::{self, TaskRules},
 };
@@ -27,6 +28,8 @@ pub const MOST_ROWS_SIDE_BY_SIDE: usize = 100_000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outline {
     pub task: Task,
+    /// Whether the rows may yet show another task; see [`Inputs::outline`](super::Inputs::outline).
+    pub is_provisional: bool,
     pub target: Option<String>,
     /// An upper estimate of the bytes that the job allocates.
     pub memory: u64,
@@ -41,9 +44,7 @@ pub fn check(
     validation: Option<&Description>,
     threads: usize,
 ) -> Result<Outline> {
-    let plan = Plan::new(request, dataset, validation)?;
-    let [memory, least_memory] = [false, true].map(|is_frugal| plan.memory(threads, is_frugal));
-    Ok(Outline { task: plan.rules.task(), target: request.target.clone(), memory, least_memory })
+    Ok(Plan::new(request, dataset, validation, &RowFacts::default())?.outline(threads))
 }
 
 pub struct Plan<'a> {
@@ -61,12 +62,13 @@ impl<'a> Plan<'a> {
         request: &'a Request,
         dataset: &'a Description,
         validation: Option<&Description>,
+        facts: &RowFacts,
     ) -> Result<Self> {
         require("time_limit_s", request.time_limit_s, "above 0 and at most 10000000", |s| {
             s > 0.0 && s <= 1e7
         })?;
         let available = DatasetColumns::new(request, dataset)?;
-        let rules = tasks::decide(request, &available)?;
+        let rules = tasks::decide(request, &available, facts)?;
         if let Some(name) = &request.weights {
             let weights = available.find(name, "weights")?;
             if available.type_of(weights) != ColumnType::Number || request.weights == request.target
@@ -77,8 +79,9 @@ impl<'a> Plan<'a> {
                 );
             }
         }
-        let scheme = ValidationScheme::new(request, &available, rules.task())?;
-        let (columns, warnings) = available.choose(scheme.group_by.as_deref())?;
+        let scheme = ValidationScheme::new(request, &available, rules.task(), facts)?;
+        let (columns, mut warnings) = available.choose(scheme.unused_group())?;
+        warnings.extend(tasks::explain_guess(request, &*rules, facts));
         if let Some(validation) = validation {
             let other = DatasetColumns::without_types(request, validation);
             for name in columns.inputs.iter().map(|input| &input.name).chain(&request.target) {
@@ -92,6 +95,15 @@ impl<'a> Plan<'a> {
             Self { request, available, rules, columns, scheme, candidates: Vec::new(), warnings };
         plan.candidates = plan.list_candidates()?;
         Ok(plan)
+    }
+
+    pub fn outline(&self, threads: usize) -> Outline {
+        let [memory, least_memory] = [false, true].map(|is_frugal| self.memory(threads, is_frugal));
+        let (task, target) = (self.rules.task(), self.rules.target());
+        let is_provisional = self.request.task.or(self.request.algorithm().task()).is_none()
+            && task == Task::Regression
+            && target.is_some_and(|column| column.whole && column.distinct.is_some());
+        Outline { task, is_provisional, target: self.request.target.clone(), memory, least_memory }
     }
 
     pub fn is_auto(&self) -> bool {

@@ -3,10 +3,10 @@
 use crate::{
     model::{AlgorithmName, Task},
     problem::{Code, Problem, Result, require},
-    table::ColumnType,
     train::{
         columns::DatasetColumns,
-        report::Validated,
+        inspect::RowFacts,
+        report::{Ids, Validated},
         request::{Method, Request, Validation},
     },
 };
@@ -17,7 +17,6 @@ const MOST_ROWS_FOR_FOLDS: usize = 20_000;
 const MOST_ROWS_FOR_AUTO_FOLDS: usize = 10_000;
 const MOST_HELD_ROWS: usize = 100_000;
 const LEAST_ROWS_TO_VALIDATE: usize = 10;
-const LEAST_ROWS_FOR_TIME_ORDER: u64 = 20;
 const MOST_FOLDS: usize = 100;
 
 /// The request's `validation`, with every default settled.
@@ -30,11 +29,19 @@ pub struct ValidationScheme {
     pub folds: usize,
     pub fraction: f64,
     pub group_by: Option<String>,
+    /// Whether `group_by` is a feature too. Some of its ids are then held out whole, and the rows
+    /// of the others singly, so that the choice serves both new ids and known ones.
+    pub learns_ids: bool,
     pub order_by: Option<String>,
 }
 
 impl ValidationScheme {
-    pub fn new(request: &Request, available: &DatasetColumns<'_>, task: Task) -> Result<Self> {
+    pub fn new(
+        request: &Request,
+        available: &DatasetColumns<'_>,
+        task: Task,
+        facts: &RowFacts,
+    ) -> Result<Self> {
         let given = request.validation.clone().unwrap_or_default();
         let rows = available.description.rows as usize;
         let is_reported = given.method != Some(Method::None);
@@ -45,12 +52,7 @@ impl ValidationScheme {
                 Method::Auto if given.folds.is_some() => Method::Kfold,
                 Method::Auto if given.fraction.is_some() => Method::Holdout,
                 Method::Auto if !task.has_target() => Method::None,
-                Method::Auto if rows < LEAST_ROWS_TO_VALIDATE && request.search.is_none() => {
-                    Method::None
-                }
-                Method::Auto if must_choose && rows > MOST_ROWS_FOR_AUTO_FOLDS => Method::Holdout,
-                Method::Auto if rows <= MOST_ROWS_FOR_FOLDS => Method::Kfold,
-                Method::Auto => Method::Holdout,
+                Method::Auto => default_method(request, rows),
                 method => method,
             };
         check_fields(&given, method, task, rows)?;
@@ -61,19 +63,35 @@ impl ValidationScheme {
             column.iter().try_for_each(|name| available.find(name, field).map(drop))?;
         }
         let is_automatic = given.method.is_none_or(|method| method == Method::Auto);
-        if is_automatic && task.has_target() && group_by.is_none() && order_by.is_none() {
-            let columns = available.description.columns.iter();
-            let mut dated = columns
-                .filter(|c| c.kind == ColumnType::Datetime && c.in_order && c.unused.is_none());
-            let dated =
-                dated.find(|c| c.distinct.is_none_or(|times| times >= LEAST_ROWS_FOR_TIME_ORDER));
-            order_by = dated.map(|column| column.name.to_string());
-        }
-        if order_by.is_none() && group_by.is_none() {
-            group_by = available.repeated_id().map(|column| column.name.to_string());
+        let mut learns_ids = false;
+        if group_by.is_none() && order_by.is_none() {
+            let splits = method != Method::Dataset;
+            order_by = facts.time.clone().filter(|_| is_automatic);
+            if let Some(entity) = facts.entity.as_ref().filter(|_| order_by.is_none()) {
+                learns_ids = !entity.fixes_the_target;
+                group_by = Some(entity.column.clone()).filter(|_| splits || !learns_ids);
+            }
         }
         let fraction = fraction.unwrap_or((MOST_HELD_ROWS as f64 / rows as f64).min(0.2));
-        Ok(Self { method, is_reported, folds: folds.unwrap_or(5), fraction, group_by, order_by })
+        Ok(Self {
+            method,
+            is_reported,
+            folds: folds.unwrap_or(5),
+            fraction,
+            group_by,
+            learns_ids,
+            order_by,
+        })
+    }
+
+    /// Divides the training rows after all, because the validation dataset has no others.
+    pub fn do_without_dataset(&mut self, request: &Request, rows: usize) {
+        self.method = default_method(request, rows);
+    }
+
+    /// The column that only groups the rows.
+    pub fn unused_group(&self) -> Option<&str> {
+        self.group_by.as_deref().filter(|_| !self.learns_ids)
     }
 
     /// The fits that validating one candidate takes.
@@ -94,11 +112,24 @@ impl ValidationScheme {
         }
     }
 
-    pub fn describe(&self, folds: usize, selection_score: bool) -> Validated {
+    /// `has_ids` says whether a column of repeated ids is among the features.
+    pub fn describe(&self, folds: usize, selection_score: bool, has_ids: bool) -> Validated {
         let splits = self.method != Method::Dataset;
         let [group_by, order_by] =
             [&self.group_by, &self.order_by].map(|name| name.clone().filter(|_| splits));
-        Validated { method: self.method, folds, group_by, order_by, selection_score }
+        let ids = group_by.as_ref().map(|_| Ids::New).or((has_ids && splits).then_some(Ids::Known));
+        Validated { method: self.method, folds, ids, group_by, order_by, selection_score }
+    }
+}
+
+fn default_method(request: &Request, rows: usize) -> Method {
+    let is_auto = request.algorithm() == AlgorithmName::Auto;
+    if rows < LEAST_ROWS_TO_VALIDATE && request.search.is_none() {
+        Method::None
+    } else if rows <= if is_auto { MOST_ROWS_FOR_AUTO_FOLDS } else { MOST_ROWS_FOR_FOLDS } {
+        Method::Kfold
+    } else {
+        Method::Holdout
     }
 }
 

@@ -57,8 +57,9 @@ pub struct Report {
     /// The rows that the model was fitted on.
     pub rows: usize,
     pub converged: bool,
+    /// Of a blend, those of all its members.
     pub iterations: usize,
-    /// The objective at the end of the final fit.
+    /// The objective at the end of the final fit. A blend has none, but its members do.
     pub cost: Option<f64>,
     pub metrics: Metrics,
     /// How `metrics.validation` was measured.
@@ -111,6 +112,9 @@ pub struct Metrics {
     pub train: Scores,
     /// On rows that the fit had not seen; `null` if there were none.
     pub validation: Option<Scores>,
+    /// Where `validation` is for new ids, the same on held-out rows of ids that the fit knew.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known_ids: Option<Scores>,
     /// Of a model that ignores the features, on the same rows as `validation`, or else as `train`.
     pub baseline: Option<Scores>,
 }
@@ -119,10 +123,20 @@ pub struct Metrics {
 pub struct Validated {
     pub method: Method,
     pub folds: usize,
+    /// Whether the score is for new ids or known ones, if the table has ids that repeat.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ids: Option<Ids>,
     pub group_by: Option<String>,
     pub order_by: Option<String>,
     /// True when the same rows also chose among settings, so that the score flatters a little.
     pub selection_score: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Ids {
+    New,
+    Known,
 }
 
 /// A linear model's coefficient, in the data's units.
@@ -175,6 +189,10 @@ pub struct BlendMember {
     #[serde(flatten)]
     pub settings: FitSettings,
     pub weight: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub iterations: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -220,6 +238,9 @@ pub struct Finding {
     pub message: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub column: Option<String>,
+    /// The rows that it is about, counted from 1.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rows: Vec<u64>,
     /// The columns to leave out of the next request.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub exclude: Vec<String>,

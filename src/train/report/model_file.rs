@@ -97,7 +97,12 @@ impl ModelFile {
                 && scores.confusion.iter().all(|row| row.len() == classes.len())
         };
         let metrics = &report.metrics;
-        let scores = [Some(&metrics.train), metrics.validation.as_ref(), metrics.baseline.as_ref()];
+        let scores = [
+            Some(&metrics.train),
+            metrics.validation.as_ref(),
+            metrics.known_ids.as_ref(),
+            metrics.baseline.as_ref(),
+        ];
         let settings_bytes = serde_json::to_vec(&report.settings).map_or(0, |json| json.len());
         let demands = [
             ("task", report.task == model.task()),

@@ -1,5 +1,6 @@
 //! The final fits as a model, with the part of its report that needs no scoring.
 
+use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
 use super::coefficients;
@@ -10,6 +11,7 @@ use crate::{
     model::{AlgorithmName, Distribution, Fitted, Member, Model},
     problem::{Result, Warning},
     train::{
+        examples::Truth,
         fit::Fits,
         plan::Candidate,
         prepared::PreparedJob,
@@ -26,6 +28,25 @@ pub struct Trained {
     pub model: Model,
     pub report: Report,
     pub evidence: Evidence,
+    pub(in crate::train) held_out: Option<HeldOutRows>,
+}
+
+/// The rows that a model's validation score is from, as fits that had not seen them predict them.
+pub struct HeldOutRows {
+    /// Whether `rows` are the validation dataset's, and not the training one's.
+    pub is_second_dataset: bool,
+    pub rows: Vec<u32>,
+    pub truth: Truth,
+    pub outputs: Array2<f64>,
+    /// Where they stand among all the folds' held-out rows.
+    pub positions: Vec<usize>,
+}
+
+impl HeldOutRows {
+    /// These rows' part of any outputs for all the folds.
+    pub fn same_rows(&self, outputs: &Array2<f64>) -> Array2<f64> {
+        outputs.select(Axis(0), &self.positions)
+    }
 }
 
 /// One member of the served model, fitted on all rows.
@@ -87,7 +108,7 @@ pub fn assemble(
     if sample::is_plotted(report.settings.algorithm, features.shape()) {
         evidence.design = Some(sample::design(examples, features, *response, rows, context));
     }
-    Ok((Trained { model, report, evidence }, exact_loss))
+    Ok((Trained { model, report, evidence, held_out: None }, exact_loss))
 }
 
 fn describe_fits(job: &PreparedJob<'_>, finals: &[FinalFit]) -> Report {
@@ -106,7 +127,14 @@ fn describe_fits(job: &PreparedJob<'_>, finals: &[FinalFit]) -> Report {
     report.metrics.train.rows = report.rows;
     if finals.len() > 1 {
         report.settings = FitSettings { algorithm: AlgorithmName::Blend, ..FitSettings::default() };
-        let member = |one| BlendMember { settings: settings(one), weight: one.weight };
+        let member = |one: &FinalFit| BlendMember {
+            settings: settings(one),
+            weight: one.weight,
+            iterations: Some(one.fit.fitted.iterations),
+            cost: Some(one.fit.fitted.cost).filter(|cost| cost.is_finite()),
+        };
+        report.iterations = finals.iter().map(|one| one.fit.fitted.iterations).sum();
+        report.cost = None;
         report.members = finals.iter().map(member).collect();
     } else {
         report.warnings.clone_from(&heaviest.warnings);
@@ -125,7 +153,17 @@ fn infer(
     };
     let examples = &job.examples;
     let source = Encoded::new(features, &examples.frame).labelled(&examples.labels, *response);
-    fitted.learner.infer(&Subset { source: &source, rows: examples.rows() }, context)
+    let inference =
+        fitted.learner.infer(&Subset { source: &source, rows: examples.rows() }, context);
+    // Their theory takes new rows to be drawn as these were, which later rows and new ids are not.
+    let scheme = &job.plan.scheme;
+    if job.folds() > 0
+        && job.validation.is_none()
+        && (scheme.order_by.is_some() || scheme.group_by.is_some())
+    {
+        fitted.learner.forget_exact_intervals();
+    }
+    inference
 }
 
 fn distributions(job: &PreparedJob<'_>, sample: &[u32]) -> Vec<Distribution> {

@@ -1,8 +1,11 @@
 //! A model's scores on its training rows and on held-out ones.
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 
-use super::assemble::Trained;
+use super::{
+    assemble::{HeldOutRows, Trained},
+    chance::{self, Chance},
+};
 use crate::{
     compute::{Context, Point, Rows},
     model::{Conformal, Goal, Member},
@@ -77,30 +80,55 @@ fn use_exact_loss(report: &mut Report, goal: &Goal, loss: f64) {
     }
 }
 
-/// Also gives a regression its intervals. Returns the truth and the outputs that were scored.
+/// Also gives a regression its intervals. Returns how much of the score could be chance.
 pub fn score_held_out(
     job: &PreparedJob<'_>,
     trained: &mut Trained,
     held_out: HeldOut,
     context: &Context,
-) -> Result<(Truth, Array2<f64>)> {
-    let (truth, (examples, rows)) = (job.held_out_truth(), job.held_out(0));
+) -> Result<Option<Chance>> {
+    let (examples, rows) = job.held_out(0);
     let predict = || trained.model.outputs(&examples.frame, &rows, context);
-    let outputs = held_out.outputs.map_or_else(predict, Ok)?;
+    let (all_outputs, all_rows) = (held_out.outputs.map_or_else(predict, Ok)?, job.held_out_rows());
+    let splitter = job.splitter.as_ref().filter(|_| job.validation.is_none());
+    let has_known_id =
+        |&at: &usize| splitter.is_some_and(|by| by.grouping.has_known_id(all_rows[at] as usize));
+    let (mut known, mut positions): (Vec<usize>, Vec<usize>) =
+        (0..all_rows.len()).partition(has_known_id);
+    if positions.is_empty() {
+        positions = std::mem::take(&mut known);
+    }
+    let all_truth = job.held_out_truth();
+    let rows = HeldOutRows {
+        is_second_dataset: job.validation.is_some(),
+        rows: positions.iter().map(|&at| all_rows[at]).collect(),
+        truth: all_truth.select(&positions),
+        outputs: all_outputs.select(Axis(0), &positions),
+        positions,
+    };
+    let HeldOutRows { truth, outputs, .. } = &rows;
     if let Goal::Regression { conformal, .. } = &mut trained.model.goal {
         *conformal = Conformal::fit(&truth.targets, &outputs.column(0).to_vec());
     }
-    let scheme = &job.plan.scheme;
+    let (scheme, mut chance) = (&job.plan.scheme, None);
     if scheme.is_reported {
-        let scores = score_and_plot(trained, &truth, &outputs, context);
+        let scores = score_and_plot(trained, truth, outputs, context);
+        let baseline = rows.same_rows(&job.held_out_baseline());
+        chance = job.goal.loss().map(|loss| chance::measure(job, loss, &rows, &baseline));
         let Trained { report, evidence, .. } = trained;
         report.metrics.validation = Some(scores);
-        report.metrics.baseline = Some(score(&job.goal, &truth, job.held_out_baseline().view()).0);
+        report.metrics.baseline = Some(score(&job.goal, truth, baseline.view()).0);
+        report.metrics.known_ids = (!known.is_empty()).then(|| {
+            score(&job.goal, &all_truth.select(&known), all_outputs.select(Axis(0), &known).view())
+                .0
+        });
         let has_chosen = scheme.method == Method::Dataset && !report.leaderboard.is_empty();
-        report.validation = Some(scheme.describe(job.folds(), has_chosen));
+        let has_ids = job.plan.profiles().any(|column| job.plan.available.is_repeated_id(column));
+        report.validation = Some(scheme.describe(job.folds(), has_chosen, has_ids));
         (evidence.held_out, evidence.validation_history) = (true, held_out.history);
     }
-    Ok((truth, outputs))
+    trained.held_out = Some(rows);
+    Ok(chance)
 }
 
 /// Scores these outputs, and makes them the ones that plots show.

@@ -2,163 +2,284 @@
 
 use ndarray::ArrayView2;
 
+use super::{
+    chance::Chance,
+    classes,
+    wording::{figure, finding, first_few, in_words},
+};
 use crate::{
     features::Moments,
     learn::Loss,
-    model::AlgorithmName,
     train::{
         examples::Truth,
-        report::{Finding, Report, Scores},
+        prepared::PreparedJob,
+        report::{Finding, FitSettings, Ids, Report, Scores},
         scoring::Metric,
     },
 };
 
-/// Skill is the share of the baseline's squared error or log loss that a model removes.
-const NO_SKILL: f64 = 0.02;
+// Skill is the share of the baseline's error that a model removes.
+
 /// Skill on training rows that exceeds the validated skill by this much is memory, not learning.
 const OVERFIT_GAP: f64 = 0.15;
+/// The gap that is normal for a blend, and what a forest adds to that by its share in the model.
+const BLEND_GAP: f64 = 0.25;
+const FOREST_GAP: f64 = 0.2;
 /// Low skill, for regression and for classification, whose log loss falls more slowly.
 const LOW_SKILL: [f64; 2] = [0.4, 0.12];
 /// Errors that follow the prediction this closely show a shape that the model cannot take.
 const PATTERN_IN_ERRORS: f64 = 0.25;
-/// A class is rare below this part of an even share, or below this many rows.
-const RARE_SHARE: f64 = 0.15;
-const RARE_ROWS: f64 = 10.0;
+/// A gain is beyond chance from this many standard errors, and a lift from this many.
+const CLEAR_GAIN: f64 = 2.0;
+const CLEAR_LIFT: f64 = 4.0;
+/// A score is uncertain if its standard error is more than this share of it.
+const UNCERTAIN: f64 = 0.13;
 
-/// Four significant digits, or a whole number with its thousands apart. `value` is not negative.
-fn figure(value: f64) -> String {
-    match value.log10().floor() {
-        power if (3.0..12.0).contains(&power) => {
-            let digits = format!("{value:.0}");
-            let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
-            groups.collect::<Vec<_>>().join(",")
-        }
-        power if (-4.0..3.0).contains(&power) => {
-            format!("{value:.*}", (3.0 - power) as usize)
-        }
-        _ if value == 0.0 => "0".to_owned(),
-        _ => format!("{value:.3e}"),
-    }
+/// What has been measured besides the report's scores.
+pub struct Symptoms {
+    /// `None` if the model was not validated.
+    pub chance: Option<Chance>,
+    /// See [`pattern_in_errors`].
+    pub pattern: f64,
+    pub leak: Option<Finding>,
+    pub was_cut_short: bool,
 }
 
-pub fn in_words(metric: Metric, scores: &Scores) -> String {
-    let accuracy = scores.accuracy.map(|share| format!(" and accuracy {:.1}%", 100.0 * share));
-    format!("{} {}{}", metric.title, figure(scores.loss()), accuracy.unwrap_or_default())
+/// A report's scores, ready to be put into sentences.
+struct Reading<'a> {
+    report: &'a Report,
+    metric: Metric,
+    baseline: &'a Scores,
+    low_skill: f64,
+    /// Whether the fit ran to its end. If not, that explains a poor score, and no column would help.
+    is_finished: bool,
 }
 
-pub fn finding(code: &str, message: String) -> Finding {
-    Finding { code: code.to_owned(), message, ..Finding::default() }
-}
-
-/// `pattern` is [`pattern_in_errors`] on the training rows; `shares` are the classes'.
-pub fn diagnose(report: &Report, loss: Loss, pattern: f64, shares: &[f64]) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    let metrics = &report.metrics;
-    let Some(baseline) = &metrics.baseline else { return findings };
-    let (flexible, simpler) = advice(report.settings.algorithm, !report.leaderboard.is_empty());
-    let metric = Metric::of(loss);
-    let (error, in_words) = (metric.error, |scores| in_words(metric, scores));
-    let trained = metric.skill(&metrics.train, baseline);
-    let validated = metrics
-        .validation
-        .as_ref()
-        .map(|scores| (metric.skill(scores, baseline), in_words(scores)));
-    let gap = validated.as_ref().map_or(0.0, |(validated, _)| trained - validated);
-    // A forest fits its own rows closely by design, and that does its predictions no harm.
-    let averages = report.settings.algorithm.about().is_none_or(|about| about.memorises);
-    let low_skill = LOW_SKILL[usize::from(!shares.is_empty())];
-    let overfits = gap > OVERFIT_GAP && (!averages || trained - gap < low_skill);
-    if let Some((validated, scores)) = &validated {
-        let (baseline, train) = (in_words(baseline), in_words(&metrics.train));
-        if *validated < NO_SKILL {
-            findings.push(finding("no_better_than_baseline", format!(
-                "On new rows the model has {scores}, which is no better than the baseline that ignores \
-                 the features, with {baseline}. Do not rely on it; add columns that bear on the target."
-            )));
-        }
-        if overfits {
-            findings.push(finding("overfitting", format!(
-                "The model is overfitting: it has {train} on its training rows but {scores} on new ones. {simpler}"
-            )));
-        }
-    }
-    if pattern > PATTERN_IN_ERRORS && trained < 0.999 && gap <= OVERFIT_GAP {
-        findings.push(finding("underfitting", format!(
-            "The model is underfitting: its errors follow a curve that it cannot take. {flexible}"
-        )));
-    } else if trained < low_skill && gap <= OVERFIT_GAP {
-        findings.push(finding("underfitting", format!(
-            "The model may be underfitting: even on its training rows it removes only {:.0}% of the baseline's {error}. {flexible}",
-            100.0 * trained.max(0.0)
-        )));
-    }
-    findings.extend(rare_classes(report, shares).or_else(|| missed_classes(report)));
-    if let Some((validated, scores)) =
-        validated.filter(|(skill, _)| findings.is_empty() && skill.is_finite())
-    {
-        findings.push(finding("sound", format!(
-            "On new rows the model has {scores}, where the baseline has {}. It removes {:.0}% of the baseline's {error}, and nothing is amiss.",
-            in_words(baseline), (100.0 * validated).floor()
-        )));
-    }
-    findings
-}
-
-/// What makes this algorithm more flexible, and what makes it simpler.
-fn advice(algorithm: AlgorithmName, has_searched: bool) -> (&'static str, &'static str) {
-    match algorithm.about().and_then(|about| about.advice).filter(|_| !has_searched) {
-        Some(advice) => (advice.if_underfit, advice.if_overfit),
-        None => (
-            "Other settings did no better, so add columns, or make some with `derive`.",
-            "Add rows, or leave out columns that are only noise.",
-        ),
-    }
-}
-
-fn rare_classes(report: &Report, shares: &[f64]) -> Option<Finding> {
-    let is_rare = |share: f64| {
-        share * (shares.len() as f64) < RARE_SHARE || share * (report.rows as f64) < RARE_ROWS
+pub fn diagnose(
+    job: &PreparedJob<'_>,
+    report: &Report,
+    loss: Loss,
+    symptoms: Symptoms,
+) -> Vec<Finding> {
+    let Symptoms { chance, pattern, leak, was_cut_short } = symptoms;
+    let Some(baseline) = &report.metrics.baseline else { return Vec::new() };
+    let unfinished = unfinished(report, was_cut_short);
+    let reading = Reading {
+        report,
+        metric: Metric::of(loss),
+        baseline,
+        low_skill: LOW_SKILL[usize::from(loss.classes().is_some())],
+        is_finished: unfinished.is_none(),
     };
-    let classes = report.classes.iter().flatten().zip(shares);
-    let rare: Vec<String> = classes
-        .filter(|(_, share)| is_rare(**share))
-        .map(|(class, share)| format!("{class} ({:.1}% of the rows)", 100.0 * share))
-        .collect();
-    (!rare.is_empty()).then(|| {
-        let (rare, remedy) = (first_few(&rare), to_catch_more(report));
+    let validated = report.metrics.validation.as_ref().zip(chance.as_ref());
+    let odd_rows = odd_rows(job);
+    let is_spoilt = odd_rows.is_some() && !job.examples.has_set_aside();
+    let mut findings = Vec::from_iter(leak.into_iter().chain(unfinished));
+    // A slip that was learnt from explains any poor score.
+    if !is_spoilt {
+        let useless = validated.and_then(|(scores, chance)| reading.uselessness(scores, chance));
+        let misfit =
+            reading.overfitting().or_else(|| reading.underfitting(pattern, useless.is_some()));
+        findings.extend(useless.into_iter().chain(misfit));
+    }
+    findings.extend(job.goal.classes().and_then(|all| classes::diagnose(report, &all.shares)));
+    if let Some((scores, chance)) = validated.filter(|_| !is_spoilt) {
+        let is_useless = findings.iter().any(|found| found.code == "no_better_than_baseline");
+        findings.extend(reading.uncertainty(scores, chance).filter(|_| !is_useless));
+        if findings.is_empty() {
+            findings.extend(reading.soundness(scores, chance));
+        }
+    }
+    odd_rows.into_iter().chain(findings).collect()
+}
+
+fn unfinished(report: &Report, was_cut_short: bool) -> Option<Finding> {
+    if was_cut_short {
+        let message = "`time_limit_s` ran out before training had finished, so the model may be \
+                       worse than the table allows. Give it more time.";
+        return Some(finding("cut_short", message.to_owned()));
+    }
+    let remedy = report.warnings.iter().find(|warning| warning.code == "not_converged");
+    let remedy = remedy.map_or("Allow it more iterations.", |warning| &warning.message);
+    let message =
+        format!("The fit did not converge, so its scores say little of the table. {remedy}");
+    // A blend's weights already allow for a member that stopped short.
+    (!report.converged && report.members.is_empty()).then(|| finding("not_converged", message))
+}
+
+/// A report travels with its model, so this names rows and shows no cells.
+fn odd_rows(job: &PreparedJob<'_>) -> Option<Finding> {
+    let first = job.slips.first()?;
+    let cells = job.slips.iter().map(|slip| format!("`{}` in row {}", slip.column, slip.row + 1));
+    let outcome = if job.examples.has_set_aside() {
+        "Such rows were set aside: the model has not learnt from them, and its scores leave them \
+         out. If they are right, name an `algorithm`, which fits every row."
+    } else {
+        "The model has learnt from such rows, which can spoil it and its scores. Correct them, or \
+         read their values as gaps with `missing`."
+    };
+    let message = format!(
+        "Some cells stand so far from the rest of their column that they look like slips: {}. {outcome}",
+        first_few(&cells.collect::<Vec<_>>())
+    );
+    let mut rows: Vec<u64> = job.slips.iter().map(|slip| u64::from(slip.row) + 1).collect();
+    rows.sort_unstable();
+    rows.dedup();
+    Some(Finding { column: Some(first.column.clone()), rows, ..finding("odd_rows", message) })
+}
+
+impl Reading<'_> {
+    fn skill(&self, scores: &Scores) -> f64 {
+        self.metric.skill(scores, self.baseline)
+    }
+
+    fn words(&self, scores: &Scores) -> String {
+        in_words(self.metric, scores)
+    }
+
+    /// The rows that the validation score is for.
+    fn new_rows(&self) -> &'static str {
+        match &self.report.validation {
+            Some(how) if how.order_by.is_some() => "later rows",
+            Some(how) if how.ids == Some(Ids::New) => "rows of new ids",
+            Some(how) if how.ids == Some(Ids::Known) => "new rows of known ids",
+            _ => "new rows",
+        }
+    }
+
+    /// What makes this algorithm more flexible, and what makes it simpler.
+    fn advice(&self) -> Option<[&'static str; 2]> {
+        let advice = self.report.settings.algorithm.about()?.advice?;
+        self.report.leaderboard.is_empty().then_some([advice.if_underfit, advice.if_overfit])
+    }
+
+    fn on_known_ids(&self) -> String {
+        let known = self.report.metrics.known_ids.as_ref();
+        known.map_or(String::new(), |scores| {
+            format!(" On new rows of ids that it knows, it has {}.", self.words(scores))
+        })
+    }
+
+    fn uselessness(&self, scores: &Scores, chance: &Chance) -> Option<Finding> {
+        let skill = self.skill(scores);
+        let ranks_rows = chance.lift.as_ref().is_some_and(|lift| lift.gain > CLEAR_LIFT);
+        let is_useful = chance.gain > CLEAR_GAIN || ranks_rows && skill > -0.005;
+        let how =
+            if skill > 0.0 { "which chance could have made better than" } else { "no better than" };
+        let advice = match (self.is_finished, self.new_rows()) {
+            (false, _) => "",
+            (_, "later rows") if skill < -0.1 => {
+                " The past is a poor guide here; try fewer columns."
+            }
+            _ if skill > 0.02 => " Do not rely on it before it has been tried on more rows.",
+            _ => " Do not rely on it; add columns that bear on the target.",
+        };
         let message = format!(
-            "Some classes are rare: {rare}. Accuracy hides how they fare, so read `per_class` and \
-             `pr_auc`. {remedy} or add rows of them."
+            "On {} the model has {}, {how} the baseline that ignores the features, with {}.{advice}{}",
+            self.new_rows(),
+            self.words(scores),
+            self.words(self.baseline),
+            self.on_known_ids()
         );
-        finding("rare_classes", message)
-    })
-}
+        (!is_useful && !skill.is_nan()).then(|| finding("no_better_than_baseline", message))
+    }
 
-/// Classes of which no held-out row was recognised.
-fn missed_classes(report: &Report) -> Option<Finding> {
-    let classes = report.metrics.validation.as_ref()?.per_class.iter();
-    let missed: Vec<String> = classes
-        .filter(|class| class.recall == Some(0.0) && class.rows as f64 >= RARE_ROWS)
-        .map(|class| class.class.to_string())
-        .collect();
-    (!missed.is_empty()).then(|| {
-        let (missed, remedy) = (first_few(&missed), to_catch_more(report));
+    fn overfitting(&self) -> Option<Finding> {
+        let Report { metrics, settings, members, .. } = self.report;
+        let scores = metrics.known_ids.as_ref().or(metrics.validation.as_ref())?;
+        let (trained, validated) = (self.skill(&metrics.train), self.skill(scores));
+        // A forest fits its own rows closely by design, and that does its predictions no harm.
+        let memorises = |settings: &FitSettings| {
+            f64::from(settings.algorithm.about().is_some_and(|about| about.memorises))
+        };
+        let forest = memorises(settings)
+            + members.iter().map(|one| one.weight * memorises(&one.settings)).sum::<f64>();
+        let averages = (forest > 0.0 || !members.is_empty()) && validated >= self.low_skill;
+        let normal = if averages { BLEND_GAP + FOREST_GAP * forest } else { OVERFIT_GAP };
+        let advice = self
+            .advice()
+            .map_or("Add rows, or leave out columns that are only noise.", |both| both[1]);
         let message = format!(
-            "On new rows the model never recognises some classes: {missed}. {remedy} or add \
-             columns that set them apart."
+            "The model is overfitting: it has {} on its training rows but {} on {}, which is what \
+             to expect of it. {advice}",
+            self.words(&metrics.train),
+            self.words(scores),
+            if metrics.known_ids.is_some() { "new rows of known ids" } else { self.new_rows() },
         );
-        finding("missed_classes", message)
-    })
-}
+        (trained - validated > normal).then(|| finding("overfitting", message))
+    }
 
-fn first_few(names: &[String]) -> String {
-    let more = if names.len() > 5 { " and more" } else { "" };
-    format!("{}{more}", names[..names.len().min(5)].join(", "))
-}
+    fn underfitting(&self, pattern: f64, is_useless: bool) -> Option<Finding> {
+        let trained = self.skill(&self.report.metrics.train);
+        let advice = self.advice().map(|both| both[0]);
+        let message = if pattern > PATTERN_IN_ERRORS && trained < 0.999 {
+            format!(
+                "The model is underfitting: its errors follow a curve that it cannot take. {}",
+                advice.unwrap_or("Other settings did no better, so make columns with `derive`.")
+            )
+        } else if trained < self.low_skill && (is_useless || self.report.validation.is_none()) {
+            // After a search, low skill is the table's and not the model's.
+            format!(
+                "The model may be underfitting: even on its training rows it removes only {:.0}% \
+                 of the baseline's {}. {}",
+                100.0 * trained.max(0.0),
+                self.metric.error,
+                advice?
+            )
+        } else {
+            return None;
+        };
+        self.is_finished.then(|| finding("underfitting", message))
+    }
 
-fn to_catch_more(report: &Report) -> String {
-    let threshold = if report.threshold.is_some() { ", move `threshold`," } else { "" };
-    format!("To catch more of them, set `class_weights` to \"balanced\"{threshold}")
+    fn uncertainty(&self, scores: &Scores, chance: &Chance) -> Option<Finding> {
+        let error = chance.relative_error / if self.metric.is_root { 2.0 } else { 1.0 };
+        let [low, high] =
+            [-2.0, 2.0].map(|errors| figure(scores.loss() * f64::exp(errors * error)));
+        let message = format!(
+            "On {} the model has {}, where the baseline has {}. That rests on a few rows or groups, \
+             so on others its {} could well be anywhere from {low} to {high}. More rows would settle it.{}",
+            self.new_rows(),
+            self.words(scores),
+            self.words(self.baseline),
+            self.metric.title,
+            self.on_known_ids()
+        );
+        let is_exact = self.skill(scores) > 1.0 - 1e-9;
+        (error > UNCERTAIN && !is_exact).then(|| finding("uncertain_score", message))
+    }
+
+    fn soundness(&self, scores: &Scores, chance: &Chance) -> Option<Finding> {
+        let skill = Some(self.skill(scores)).filter(|skill| skill.is_finite())?.max(0.0);
+        let lift = chance.lift.as_ref().filter(|_| skill < self.low_skill).map(|lift| {
+            let [top, bottom] = lift.means.map(|mean| match &self.report.positive {
+                Some(class) => format!("{:.1}% of {class}", 100.0 * mean),
+                None => {
+                    format!("a mean of {}{}", if mean < 0.0 { "-" } else { "" }, figure(mean.abs()))
+                }
+            });
+            format!(
+                " Single rows are hard to foresee, but it tells high from low: the fifth that it \
+                 ranks highest has {top}, and the lowest {bottom}."
+            )
+        });
+        let share = if skill < 0.1 {
+            format!("{:.1}", 100.0 * skill)
+        } else {
+            (100.0 * skill).floor().to_string()
+        };
+        let message = format!(
+            "On {} the model has {}, where the baseline has {}. It removes {share}% of the \
+             baseline's {}, and no check found a fault in it.{}{}",
+            self.new_rows(),
+            self.words(scores),
+            self.words(self.baseline),
+            self.metric.error,
+            lift.unwrap_or_default(),
+            self.on_known_ids()
+        );
+        Some(finding("sound", message))
+    }
 }
 
 /// The share of a regression's squared error that the mean errors of a few stretches of its

@@ -2,11 +2,14 @@
 
 mod assemble;
 mod assess;
+mod chance;
+mod classes;
 mod coefficients;
 mod diagnosis;
 mod leak;
 mod learning_curve;
 mod threshold;
+mod wording;
 
 pub use assemble::{FinalFit, Trained};
 pub use assess::HeldOut;
@@ -36,10 +39,13 @@ pub struct JobFits {
 pub fn review(job: &PreparedJob<'_>, fits: JobFits, context: &Context) -> Result<Trained> {
     let JobFits { finals, held_out, leaderboard, warnings } = fits;
     let (request, heaviest) = (job.plan.request, finals[0].candidate.clone());
+    let was_cut_short = request.time_limit_s.is_some()
+        && (finals.iter().any(|one| !one.fit.fitted.converged)
+            || leaderboard.iter().any(|(entry, _)| entry.status == "skipped"));
     // Plots, deciles and importance come from these rows.
     let rows = sample(&job.examples.rows(), PLOTTED_ROWS, context);
     let (mut trained, exact_loss) = assemble::assemble(job, finals, &rows, warnings, context)?;
-    let Trained { model, report, evidence } = &mut trained;
+    let Trained { model, report, evidence, .. } = &mut trained;
     (report.leaderboard, evidence.trial_histories) = leaderboard.into_iter().unzip();
     if !request.search.as_ref().is_some_and(|search| search.contains_key("learning_rate")) {
         evidence.trial_histories.clear();
@@ -56,16 +62,16 @@ pub fn review(job: &PreparedJob<'_>, fits: JobFits, context: &Context) -> Result
     report.importance.sort_by(|a, b| b.importance.total_cmp(&a.importance));
 
     let (truth, outputs) = assess::score_training(job, &mut trained, exact_loss, context)?;
-    let held_out = held_out.map(|held| assess::score_held_out(job, &mut trained, held, context));
-    threshold::apply_costs(job, &mut trained, (&truth, &outputs), held_out.transpose()?.as_ref());
-    let report = &mut trained.report;
+    let assess = |held_out| assess::score_held_out(job, &mut trained, held_out, context);
+    let chance = held_out.map(assess).transpose()?.flatten();
+    threshold::apply_costs(job, &mut trained, (&truth, &outputs));
+    let Trained { report, held_out, .. } = &mut trained;
+    let find_leak =
+        |held_out| leak::find(job, (report, loss), (&heaviest, held_out), &importance, context);
+    let leak = held_out.as_ref().map(find_leak).transpose()?.flatten();
     let pattern = diagnosis::pattern_in_errors(&truth, outputs.view());
-    let shares = job.goal.classes().map_or(&[][..], |classes| &classes.shares);
-    report.diagnosis = diagnosis::diagnose(report, loss, pattern, shares);
-    if let Some(leak) = leak::find(job, (report, loss), &heaviest, &importance, context)? {
-        report.diagnosis.retain(|finding| finding.code != "sound");
-        report.diagnosis.insert(0, leak);
-    }
+    let symptoms = diagnosis::Symptoms { chance, pattern, leak, was_cut_short };
+    report.diagnosis = diagnosis::diagnose(job, report, loss, symptoms);
     if request.learning_curve == Some(true) {
         context.set_stage("learning curve");
         report.learning_curve = learning_curve::measure(job, &heaviest, context)?;

@@ -5,7 +5,7 @@
 
 use ndarray::{Array2, ArrayView1, Axis};
 
-use super::assemble::Trained;
+use super::assemble::{HeldOutRows, Trained};
 use crate::{
     model::{Classes, Goal},
     problem::Warning,
@@ -19,39 +19,31 @@ use crate::{
 
 const PARTS_OF_A_HOLDOUT: usize = 5;
 
-/// Rows' truth, and a model's outputs for them.
-type Scored = (Truth, Array2<f64>);
-
 /// Gives the model the threshold that the request's `costs` call for, and scores it anew.
 pub fn apply_costs(
     job: &PreparedJob<'_>,
-    Trained { model, report, .. }: &mut Trained,
+    Trained { model, report, held_out, .. }: &mut Trained,
     training: (&Truth, &Array2<f64>),
-    held_out: Option<&Scored>,
 ) {
     let (Some(costs), Goal::Classification { classes, .. }) = (report.costs, &mut model.goal)
     else {
         return;
     };
     let Some(positive) = classes.positive else { return };
+    let held_out = held_out.as_ref();
     // Class weights multiply the odds that a model learns by their ratio.
     let weights = &job.examples.labels.class_weights;
     let ratio = if weights.is_empty() { 1.0 } else { weights[positive] / weights[1 - positive] };
     let expected = 1.0 / (1.0 + costs.false_negative / (costs.false_positive * ratio));
-    let choose = |(truth, outputs): &Scored, rows: &[usize]| {
-        let pick = |values: &[f64]| rows.iter().map(|&row| values[row]).collect();
-        let truth = Truth {
-            targets: pick(&truth.targets),
-            weights: pick(&truth.weights),
-            ..Truth::default()
-        };
+    let choose = |HeldOutRows { truth, outputs, .. }: &HeldOutRows, rows: &[usize]| {
+        let truth = truth.select(rows);
         let probabilities = outputs.column(positive).select(Axis(0), rows);
         let squares: f64 = truth.weights.iter().map(|weight| weight * weight).sum();
         let rows_per_weight = truth.weights.iter().sum::<f64>() / squares;
         let ranking = Ranking::new(positive, &truth, probabilities.view());
         ranking.cheapest_threshold(costs, expected, rows_per_weight)
     };
-    let all = |held: &Scored| Vec::from_iter(0..held.0.targets.len());
+    let all = |held: &HeldOutRows| Vec::from_iter(0..held.rows.len());
     let threshold = held_out.map_or(expected, |held| choose(held, &all(held)));
     (classes.threshold, report.threshold) = (threshold, Some(threshold));
     if threshold != expected {
@@ -74,14 +66,14 @@ pub fn apply_costs(
         Scores { log_loss: metrics.train.log_loss, ..rescore(training, &|_| threshold) };
     let mut reported = training.0;
     if let (Some(scores), Some(held)) = (&mut metrics.validation, held_out) {
-        let (count, parts) = parts(job, held.0.targets.len());
+        let (count, parts) = parts(job, &held.positions);
         let without = |part| {
             let others = Vec::from_iter((0..parts.len()).filter(|&row| parts[row] != part));
             choose(held, &others)
         };
         let thresholds = Vec::from_iter((0..count).map(without));
-        *scores = rescore((&held.0, &held.1), &|row| thresholds[parts[row]]);
-        reported = &held.0;
+        *scores = rescore((&held.truth, &held.outputs), &|row| thresholds[parts[row]]);
+        reported = &held.truth;
     }
     if let Some(baseline) = &mut metrics.baseline {
         let shares = ArrayView1::from(&classes.shares);
@@ -93,10 +85,14 @@ pub fn apply_costs(
 }
 
 /// How many parts the held-out rows are in, and the part of each: its fold, if there are several.
-fn parts(job: &PreparedJob<'_>, rows: usize) -> (usize, Vec<usize>) {
+fn parts(job: &PreparedJob<'_>, positions: &[usize]) -> (usize, Vec<usize>) {
     if job.folds() == 1 {
-        return (PARTS_OF_A_HOLDOUT, (0..rows).map(|row| row % PARTS_OF_A_HOLDOUT).collect());
+        return (
+            PARTS_OF_A_HOLDOUT,
+            positions.iter().map(|row| row % PARTS_OF_A_HOLDOUT).collect(),
+        );
     }
     let of_fold = |fold| std::iter::repeat_n(fold, job.held_out(fold).1.len());
-    (job.folds(), (0..job.folds()).flat_map(of_fold).collect())
+    let folds: Vec<usize> = (0..job.folds()).flat_map(of_fold).collect();
+    (job.folds(), positions.iter().map(|&at| folds[at]).collect())
 }

@@ -26,7 +26,13 @@ pub struct Criterion<'a> {
 
 impl<'a> Criterion<'a> {
     pub fn new(job: &'a PreparedJob<'_>, loss: Loss) -> Self {
-        let (truth, metric) = (job.held_out_truth(), Metric::of(loss));
+        let (mut truth, metric) = (job.held_out_truth(), Metric::of(loss));
+        // The error on a slip's row would outweigh all others, and says nothing of a candidate.
+        if job.validation.is_none() && !job.slips.is_empty() {
+            let rows = truth.weights.iter_mut().zip(job.held_out_rows());
+            rows.filter(|(_, row)| job.slips.iter().any(|slip| slip.row == *row))
+                .for_each(|(weight, _)| *weight = 0.0);
+        }
         let largest = truth.targets.iter().fold(f64::MIN_POSITIVE, |most, y| most.max(y.abs()));
         let about = job.plan.request.algorithm().about();
         Self {

@@ -17,6 +17,8 @@ use crate::{model::AlgorithmName, problem::Code};
 const AUTO_MARGIN: f64 = 0.002;
 /// And it keeps a plain linear model unless a blend's is lower by this share.
 const PLAIN_MARGIN: f64 = 0.005;
+/// Losses further apart than this share are no tie, although one wild row can make them look so.
+const WIDEST_TIE: f64 = 0.05;
 /// Losses closer than this, in squared units of the largest target, differ only by rounding.
 const ROUNDING: f64 = 1e-24;
 
@@ -54,10 +56,12 @@ pub fn select(job: &PreparedJob<'_>, results: &[CrossValidated]) -> Option<Selec
         let mut chosen = positions.iter().zip(&weights).filter(|(_, weight)| **weight > 0.0);
         // A linear model has coefficients to lose. Against any other, a tie within chance goes to
         // the blend, which depends less on the luck of these rows.
+        let (loss, single): (f64, f64) =
+            (losses.iter().sum(), criterion.losses(&outputs).iter().sum());
         let is_better = if chosen.any(|(&at, _)| job.plan.candidates[at].is_plain_linear()) {
-            beats(losses.iter().sum(), criterion.losses(&outputs).iter().sum(), PLAIN_MARGIN)
+            beats(loss, single, PLAIN_MARGIN)
         } else {
-            !criterion.is_clearly_worse(&blended, &outputs)
+            !beats(single, loss, WIDEST_TIE) && !criterion.is_clearly_worse(&blended, &outputs)
         };
         if is_better {
             entry.chosen = blend.iter().filter(|&&weight| weight > 0.0).count() > 1;

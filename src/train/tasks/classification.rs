@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{MOST_NUMBERED_CLASSES, TaskRules, unsuitable_target};
+use super::{TaskRules, unsuitable_target};
 use crate::{
     features::{Targets, sort_levels},
     learn::Loss,
@@ -18,6 +18,8 @@ use crate::{
 };
 
 pub const USUAL_THRESHOLD: f64 = 0.5;
+/// More classes than this need two rows each, on average.
+const ALWAYS_ALLOWED_CLASSES: u64 = 20;
 
 pub struct Classification<'a> {
     request: &'a Request,
@@ -37,7 +39,7 @@ impl<'a> Classification<'a> {
             let fault = "has only one class, so there is nothing to tell apart";
             return Err(unsuitable_target(target, fault));
         }
-        if values > MOST_CLASSES || values > MOST_NUMBERED_CLASSES.max(rows / 2) {
+        if values > MOST_CLASSES || values > ALWAYS_ALLOWED_CLASSES.max(rows / 2) {
             let fault = format!(
                 "has too many different values to be classes: {values} in {rows} rows, where at \
                  most {MOST_CLASSES} with two rows each are allowed. If it is a quantity, choose \

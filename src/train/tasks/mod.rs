@@ -11,19 +11,19 @@ pub use classification::{USUAL_THRESHOLD, position_of_class, usual_positive};
 use super::{
     columns::DatasetColumns,
     examples::{Dataset, Examples},
+    inspect::RowFacts,
     report::Report,
     request::{Request, TargetTransform},
 };
 use crate::{
     learn::Loss,
     model::{AlgorithmName, Goal, Model, Task},
-    problem::{Code, Problem, Result},
+    problem::{Code, Problem, Result, Warning},
     table::{ColumnType, Profile},
 };
 
-/// Up to this many whole numbers, with this many rows each on average, are taken for classes.
-const MOST_NUMBERED_CLASSES: u64 = 20;
-const ROWS_PER_NUMBERED_CLASS: u64 = 10;
+/// Nobody expects more values than this to be classes.
+const FEW_VALUES: u64 = 50;
 
 pub trait TaskRules: Sync {
     fn task(&self) -> Task;
@@ -54,11 +54,12 @@ pub trait TaskRules: Sync {
 pub fn decide<'a>(
     request: &'a Request,
     available: &DatasetColumns<'a>,
+    facts: &RowFacts,
 ) -> Result<Box<dyn TaskRules + 'a>> {
     let target = || find_target(request, available);
     let task = match stated_task(request)? {
         Some(task) => task,
-        None => guess(request, target()?, available),
+        None => guess(request, target()?, available, facts),
     };
     let rules: Box<dyn TaskRules> = match task {
         Task::Regression => Box::new(regression::Regression::new(request, target()?, available)?),
@@ -117,20 +118,51 @@ fn unsuitable_target(column: &Profile, fault: &str) -> Problem {
     Problem::new(Code::UnsuitableData, detail).in_field("target").in_column(&*column.name)
 }
 
-fn guess(request: &Request, column: &Profile, available: &DatasetColumns<'_>) -> Task {
-    let rows = available.description.rows - column.missing;
-    let are_numbered = |count| {
-        (2..=MOST_NUMBERED_CLASSES).contains(&count) && rows >= ROWS_PER_NUMBERED_CLASS * count
-    };
-    let looks_like_classes =
-        column.distinct.is_some_and(|count| count == 2 || column.whole && are_numbered(count));
-    let is_quantity = request.target_transform == Some(TargetTransform::Log)
+fn guess(
+    request: &Request,
+    column: &Profile,
+    available: &DatasetColumns<'_>,
+    facts: &RowFacts,
+) -> Task {
+    let asks_for_a_number = request.target_transform == Some(TargetTransform::Log)
+        || request.loss.is_some()
+        || request.exposure.is_some()
+        || request.quantile.or(request.power).is_some()
         || available.stated_type(column).is_some();
-    if available.type_of(column) != ColumnType::Number || looks_like_classes && !is_quantity {
+    let has_classes =
+        column.distinct == Some(2) || request.class_weights.is_some() || facts.target_has_codes;
+    if available.type_of(column) != ColumnType::Number || has_classes && !asks_for_a_number {
         Task::Classification
     } else {
         Task::Regression
     }
+}
+
+/// Says what a target of whole numbers was taken for, where a user might have meant the other.
+pub fn explain_guess(
+    request: &Request,
+    rules: &dyn TaskRules,
+    facts: &RowFacts,
+) -> Option<Warning> {
+    let target = rules.target().filter(|it| it.kind == ColumnType::Number && it.whole)?;
+    let (name, values) = (&target.name, target.distinct.filter(|&values| values > 2)?);
+    let message = match rules.task() {
+        _ if !request.leaves_the_task_open() => return None,
+        Task::Classification if facts.target_has_codes => format!(
+            "The whole numbers in `{name}` look like codes without an order, so they are taken as \
+             classes. To predict a quantity, state the `task` `regression`."
+        ),
+        Task::Classification if request.inherits("task") => format!(
+            "The whole numbers in `{name}` look like counts or ratings, but this model's name keeps \
+             them as classes. To predict them as numbers, train under a new `model` name."
+        ),
+        Task::Regression if request.task.is_none() && values <= FEW_VALUES => format!(
+            "The whole numbers in `{name}` look like counts or ratings, so they are predicted as \
+             numbers. If they are codes, state the `task` `classification`."
+        ),
+        _ => return None,
+    };
+    Some(Warning::new("whole_number_target", message).in_column(name))
 }
 
 /// Refuses fields that mean nothing for the task.

@@ -62,7 +62,7 @@ impl TaskRules for Regression<'_> {
         let cells = numbers(dataset.table.column(&target)?)?;
         examples.label(Targets::Numbers(cells), Some(self.target))?;
         let moments = profiled_moments(self.target, dataset.table.rows)
-            .filter(|_| !examples.labels.is_weighted())
+            .filter(|_| !examples.labels.is_weighted() && !examples.has_set_aside())
             .unwrap_or_else(|| examples.target_moments(&examples.rows()));
         // Least squares is the textbook's, whose line may cross 0.
         let never_negative =

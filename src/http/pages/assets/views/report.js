@@ -72,12 +72,7 @@ async function trainAgain(model, without = []) {
 
 /** @param {Model} model @param {Model["diagnosis"][number]} finding */
 function advice(model, { code, message, exclude }) {
-  // Its message repeats the figures above it.
-  if (code === "sound")
-    return notice(
-      "good",
-      "The checks for overfitting, underfitting and leaks found nothing amiss.",
-    );
+  if (code === "sound") return notice("good", message);
   const label = `Train without ${exclude?.join(", ")}`;
   const fix = exclude && model.job && button(label, () => trainAgain(model, exclude), "small");
   return notice("caution", message, fix);
@@ -87,10 +82,11 @@ function advice(model, { code, message, exclude }) {
 function howValidated({ validation, metrics }) {
   const baseline = metrics.baseline ? " The baseline ignores the features." : "";
   if (!validation || !metrics.validation) return `Measured on the training rows only.${baseline}`;
-  const { method, folds, group_by: group, order_by: order } = validation;
+  const { method, folds, group_by: group, order_by: order, ids } = validation;
   const how = { kfold: `in ${folds} folds`, dataset: "of a second dataset" }[method] ?? "held out";
   const rules = `${group ? `, kept together by ${group}` : ""}${order ? `, forward in time by ${order}` : ""}`;
-  return `Validated on ${count(metrics.validation.rows, "row")} ${how}${rules}.${baseline}`;
+  const whom = ids ? ` The score is for ${ids} ids.` : "";
+  return `Validated on ${count(metrics.validation.rows, "row")} ${how}${rules}.${whom}${baseline}`;
 }
 
 /** @param {Model} model */

@@ -1,0 +1,56 @@
+"""What a default job reports of itself, beside how it does on new rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from checks.honesty.cases import Case
+from checks.server import Server
+
+
+@dataclass(frozen=True)
+class Outcome:
+    case: Case
+    # The reported loss over the loss on new rows.
+    ratio: float
+    # The share of new rows inside their 90% intervals; `None` for classes.
+    coverage: float | None
+    findings: list[str]
+    suspects: list[str]
+
+    @property
+    def is_close(self) -> bool:
+        return abs(self.ratio - 1) <= 0.25
+
+    @property
+    def covers(self) -> bool:
+        return self.coverage is None or 0.84 <= self.coverage <= 0.96
+
+    @property
+    def is_falsely_sound(self) -> bool:
+        return "sound" in self.findings and not 2 / 3 < self.ratio < 1.5
+
+    @property
+    def has_the_leak_right(self) -> bool:
+        return self.suspects == ([self.case.leak] if self.case.leak else [])
+
+
+def run(server: Server, case: Case) -> Outcome:
+    model = server.train(case.train, target=case.target)
+    truth = case.new[case.target].to_numpy()
+    coverage = None
+    if model["task"] == "regression":
+        reply = server.predict(model, case.new, intervals=0.9)
+        low, high = np.array(reply["intervals"]).T
+        coverage = float(np.mean((low <= truth) & (truth <= high)))
+        metric, loss = "rmse", np.sqrt(np.mean((truth - reply["predictions"]) ** 2))
+    else:
+        chances = server.predict(model, case.new)["probabilities"]
+        own = [row.get(str(label), 0) for row, label in zip(chances, truth, strict=True)]
+        metric, loss = "log_loss", -np.mean(np.log(np.maximum(own, 1e-15)))
+    # A leak can make both losses vanish, and their ratio then means nothing.
+    floor = 0.01 * model["metrics"]["baseline"][metric]
+    ratio = max(model["metrics"]["validation"][metric], floor) / max(loss, floor)
+    findings = model["diagnosis"]
+    suspects = [name for finding in findings for name in finding.get("exclude", [])]
+    return Outcome(case, ratio, coverage, [finding["code"] for finding in findings], suspects)

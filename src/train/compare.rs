@@ -1,0 +1,91 @@
+//! Comparing a new version with the current one, on rows that neither has learnt from.
+
+use ndarray::{Array2, Axis};
+
+use super::{
+    examples::{Dataset, Examples},
+    folds::keys_in_both,
+    inspect::{matched_rows, share_with_a_twin},
+    prepared::Inputs,
+    review::Trained,
+    scoring::score,
+};
+use crate::{
+    compute::{Context, Rows},
+    model::{Goal, Model, class_name},
+    problem::{Code, Problem, Result},
+    table::level_key,
+};
+
+/// Fewer rows than this say too little, unless they are all that the user gave to be judged by.
+const LEAST_ROWS: usize = 30;
+
+/// Each version's loss, as the new one measures it.
+pub struct Comparison {
+    pub rows: usize,
+    pub new: f64,
+    pub current: f64,
+}
+
+/// `learnt_from` is the dataset of the `current` version, if it is still there. A problem says why
+/// the two cannot be compared.
+pub fn compare(
+    inputs: Inputs<'_>,
+    trained: &Trained,
+    current: &Model,
+    learnt_from: Option<Dataset<'_>>,
+    context: &Context,
+) -> Result<Comparison> {
+    let refuse = |detail: &str| Problem::new(Code::UnsuitableData, detail);
+    let held_out = trained.held_out.as_ref();
+    let held_out = held_out.ok_or_else(|| refuse("The new version was not validated."))?;
+    let given = inputs.validation.filter(|_| held_out.is_second_dataset);
+    let dataset = given.unwrap_or(inputs.dataset);
+    let columns = super::scoring::evaluation_inputs(current)?;
+    let conformed = |dataset: Dataset<'_>| {
+        dataset.table.conformed(&dataset.description.read_as, &columns, &current.read_as)
+    };
+    let table = conformed(dataset)?;
+    let was_seen = match learnt_from {
+        Some(earlier) => {
+            let [keys, earlier] = keys_in_both([&table, &conformed(earlier)?], &columns)?;
+            // Where rows seldom agree by chance, a second copy of an old row is as old.
+            matched_rows(&keys, &earlier, share_with_a_twin(&earlier) < 0.5)
+        }
+        None if given.is_some() => vec![false; table.rows],
+        None => {
+            return Err(refuse(
+                "Its training rows are unknown, because it was imported or its dataset is deleted. \
+                 Give `validation.dataset`, with rows that neither has seen.",
+            ));
+        }
+    };
+    let unseen = held_out.rows.iter().enumerate().filter(|(_, row)| !was_seen[**row as usize]);
+    let (positions, rows): (Vec<usize>, Vec<u32>) = unseen.unzip();
+    if rows.len() < LEAST_ROWS.min(given.map_or(usize::MAX, |_| held_out.rows.len())) {
+        return Err(refuse(&format!(
+            "Only {} of the held-out rows are new to it, and {LEAST_ROWS} are needed. Add rows, or \
+             give a `validation.dataset` that neither has seen.",
+            rows.len()
+        )));
+    }
+    let (goal, rows) = (&trained.model.goal, Rows::Picked(&rows));
+    let truth = held_out.truth.select(&positions);
+    let examples = Examples::of_batch(&table, &current.inputs, &current.goal, context)?;
+    let theirs = in_class_order(current.outputs(&examples.frame, &rows, context)?, current, goal);
+    let loss = |outputs: Array2<f64>| score(goal, &truth, outputs.view()).0.loss();
+    let new = loss(held_out.outputs.select(Axis(0), &positions));
+    Ok(Comparison { rows: rows.len(), new, current: loss(theirs) })
+}
+
+/// A model's outputs with a column for each of `goal`'s classes, if it has classes.
+fn in_class_order(outputs: Array2<f64>, model: &Model, goal: &Goal) -> Array2<f64> {
+    let Some(classes) = goal.classes() else { return outputs };
+    let key = |class| level_key(&class_name(class)).into_owned();
+    let known: Vec<String> = model.classes().iter().map(key).collect();
+    let columns: Vec<_> =
+        classes.values.iter().map(|class| known.iter().position(|it| *it == key(class))).collect();
+    Array2::from_shape_fn((outputs.nrows(), columns.len()), |(row, class)| {
+        columns[class].map_or(0.0, |column| outputs[(row, column)])
+    })
+}
