@@ -20,7 +20,7 @@ const WORK: usize = 10_000_000;
 const ROWS: (usize, usize) = (48, 1000);
 /// Past this many nanoseconds, and past a tenth of the work of predicting the whole table, there
 /// are fewer rows and then fewer shuffles, down to these.
-const MOST_WORK: usize = 100_000_000;
+const MOST_WORK: usize = 50_000_000;
 const LEAST_ROWS: usize = 24;
 const LEAST_SHUFFLES: usize = 24;
 /// Shuffles done by one task, which needs its own copy of the block.

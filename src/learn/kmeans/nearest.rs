@@ -1,9 +1,8 @@
 //! Each row's nearest centre.
 //!
-//! [`label_exactly`] defines the answer, in double precision. A [`CentreRanker`] reaches the same answer
-//! five times sooner on the benchmark's `kmeans-ill-scaled`.
-//! It ranks the centres in single precision with a bound on the rounding
-//! error, and hands over only the rows that are too close to call.
+//! [`label_exactly`] defines the answer, in double precision. A [`CentreRanker`] reaches the same
+//! answer five times sooner on the benchmark's `kmeans-ill-scaled`. It ranks the centres in single
+//! precision with a bound on the rounding error, and hands over the rows that are too close to call.
 
 use std::ops::Range;
 
@@ -126,7 +125,8 @@ impl<'a> CentreRanker<'a> {
         out.labels.resize(stride, 0);
         out.margins.resize(stride, 0.0);
         // A tile's features, and its scores for a group of centres.
-        let (tile, scores) = (&mut zeros(width * TILE)[..], &mut zeros(GROUP * TILE)[..]);
+        let tile = &mut zeros(width * TILE.min(stride))[..];
+        let scores = &mut zeros(GROUP.min(self.biases.len()) * TILE)[..];
         for first in (0..stride).step_by(TILE) {
             let rows = TILE.min(stride - first);
             let mut ranking = NearestTwo::new();

@@ -78,7 +78,7 @@ impl Ensemble {
     /// table, finding the features' bins costs more than the trees.
     pub(super) fn products_per_row(&self, per_tree: usize) -> usize {
         let binned = self.axes.iter().filter(|axis| !matches!(axis, Binning::Unused)).count();
-        (per_tree * self.trees.len()).max(32 * binned)
+        (per_tree * self.trees.len()).max(72 * binned)
     }
 
     /// Nodes are numbered from the root, 0, and children come after their parent.
