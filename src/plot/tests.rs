@@ -57,7 +57,9 @@ impl Job {
     fn draw_all(&self) -> Vec<&'static str> {
         let names: Vec<_> = self.subject().list().iter().map(|entry| entry.name).collect();
         for figure in names.iter().map(|name| self.figure(name)) {
-            assert!(!serde_json::to_string(&figure).unwrap().contains("null"), "{}", figure.title);
+            // NaN is written as null. Only the origin of a ROC curve has no threshold.
+            let json = serde_json::to_string(&figure).unwrap().replace(r#""thresholds":[null"#, "");
+            assert!(!json.contains("null"), "{}", figure.title);
             for picture in
                 [svg::WIDTHS.start(), svg::WIDTHS.end()].map(|width| svg::render(&figure, *width))
             {
