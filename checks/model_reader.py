@@ -72,6 +72,11 @@ def encode(features: Json, columns: list[pd.Series]) -> np.ndarray:
     for product in features["products"]:
         dense.append(dense[product["left"]] * dense[product["right"]])
     dense += [np.isnan(raw[at]).astype(float) for at in features["gaps"]]
+    for encoding in features["target_encodings"]:
+        category = encoding["category"]
+        slots = np.array([slot(category, cell) for cell in columns[category["input"]]])
+        effects = packed(encoding["effects"], "<f4").reshape(len(category["shares"]), -1)
+        dense += [np.where(slots == UNSEEN, 0, effect[slots]) for effect in effects.T]
     sparse = []
     for category in features["categories"]:
         slots = np.array([slot(category, cell) for cell in columns[category["input"]]])

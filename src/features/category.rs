@@ -11,13 +11,19 @@ use crate::{
     table::{ColumnType, Input, MISSING_CODE, is_missing_word, level_key},
 };
 
-/// Up to this many levels, each has its own term however rare it is, as in R.
-pub(super) const MOST_PLAIN_LEVELS: usize = 64;
-/// Among more levels than that, those with fewer rows than this share a bucket.
-pub(super) const RARE_BELOW: usize = 5;
 /// The most levels that are given dense columns, or codes for trees.
 pub(super) const MOST_DENSE_LEVELS: usize = 250;
-pub(super) const MOST_SPARSE_LEVELS: usize = 50_000;
+/// The most levels that a model tells apart. Any rarer ones share a bucket.
+pub(super) const MOST_LEVELS: usize = 500_000;
+/// The most levels that a distance tells apart. Each rarer one would add next to nothing to it.
+const MOST_LEVELS_IN_DISTANCE: usize = 64;
+/// Beside a target encoding, a level needs this many rows for a code or an indicator of its own.
+const LEAST_ROWS_ALONE: usize = 20;
+/// Codes and indicators do as well as a target encoding on the first number of levels, and on up
+/// to the second where hardly any row is in a rare one. Those categories go without.
+const FEW_LEVELS: (usize, usize) = (4, 32);
+/// "Hardly any" is one row in this many.
+const ROWS_PER_RARE_ROW: usize = 20;
 /// The slot of a level that training did not have.
 pub(super) const UNSEEN: u32 = u32::MAX;
 
@@ -55,7 +61,9 @@ pub enum Layout {
 pub fn sort_levels<T>(levels: &mut [T], text: impl Fn(&T) -> &str) {
     let value = |level: &T| text(level).trim().parse::<f64>().ok();
     if levels.iter().all(|level| value(level).is_some()) {
-        levels.sort_by(|a, b| value(a).unwrap_or(0.0).total_cmp(&value(b).unwrap_or(0.0)));
+        // These bits sort as the float does.
+        let key = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
+        levels.sort_by_cached_key(|level| value(level).map(|x| key(x.to_bits() as i64)));
     } else {
         levels.sort_by(|a, b| text(a).cmp(text(b)));
     }
@@ -78,12 +86,29 @@ fn read_codes(
     frame.numbers(input).map_into(rows, out, |time| convert(code(part.of(time))));
 }
 
-impl Category {
-    pub fn fit(
-        frame: &Frame<'_>,
+fn is_target_encoded(levels: usize, rare_rows: usize, rows: usize) -> bool {
+    levels > if ROWS_PER_RARE_ROW * rare_rows <= rows { FEW_LEVELS.1 } else { FEW_LEVELS.0 }
+}
+
+/// Whether it could be, however the rows fall into its levels.
+pub(super) fn may_be_target_encoded(levels: usize, rows: usize) -> bool {
+    is_target_encoded(levels, levels * LEAST_ROWS_ALONE, rows)
+}
+
+/// How many of some rows each level has.
+pub struct LevelCounts<'f> {
+    input: usize,
+    part: Option<Part>,
+    names: Cow<'f, [String]>,
+    counts: Vec<usize>,
+    gaps: usize,
+}
+
+impl<'f> LevelCounts<'f> {
+    pub fn new(
+        frame: &'f Frame<'_>,
         (input, part): (usize, Option<Part>),
         rows: &Rows<'_>,
-        encoding: Encoding,
     ) -> Self {
         let names = frame_levels(frame, input, part);
         // The last count is of gaps.
@@ -96,24 +121,53 @@ impl Category {
             });
             codes[..rows.len()].iter().for_each(|&code| counts[code as usize] += 1);
         }
-        let gaps = counts[names.len()];
-        let mut kept: Vec<(&String, usize)> =
-            names.iter().zip(counts).filter(|(_, count)| *count > 0).collect();
-        if kept.len() > MOST_PLAIN_LEVELS {
-            kept.retain(|(_, count)| *count >= RARE_BELOW);
+        let gaps = counts.pop().unwrap_or_default();
+        Self { input, part, names, counts, gaps }
+    }
+
+    /// The number of levels that the rows have.
+    pub fn levels(&self) -> usize {
+        self.counts.iter().filter(|&&count| count > 0).count()
+    }
+
+    /// The category as a family of algorithms reads it, and all its levels where it is also to be
+    /// given a target encoding.
+    pub(super) fn encode(&self, encoding: Encoding) -> (Category, Option<Category>) {
+        let layout = match encoding {
+            Encoding::Linear if self.levels() > MOST_DENSE_LEVELS => {
+                return (self.keep(1, MOST_LEVELS, Layout::Sparse), None);
+            }
+            Encoding::Linear => return (self.keep(1, MOST_DENSE_LEVELS, Layout::Contrasts), None),
+            Encoding::Distance => {
+                return (self.keep(1, MOST_LEVELS_IN_DISTANCE, Layout::Indicators), None);
+            }
+            Encoding::Dense => Layout::Indicators,
+            Encoding::Tree => Layout::Codes,
+        };
+        let rare_rows = self.counts.iter().filter(|&&count| count < LEAST_ROWS_ALONE).sum();
+        let rows = self.counts.iter().sum();
+        if self.part.is_some() || !is_target_encoded(self.levels(), rare_rows, rows) {
+            return (self.keep(1, MOST_DENSE_LEVELS, layout), None);
+        }
+        let all = self.keep(1, MOST_LEVELS, Layout::Sparse);
+        (self.keep(LEAST_ROWS_ALONE, MOST_DENSE_LEVELS, layout), Some(all))
+    }
+
+    /// Lists the `most` commonest of the levels that have `least_rows`. The rest share a bucket.
+    pub fn keep(&self, least_rows: usize, most: usize, layout: Layout) -> Category {
+        let Self { input, part, gaps, .. } = *self;
+        let all = self.names.iter().zip(self.counts.iter().copied());
+        let mut kept: Vec<_> = all.filter(|&(_, count)| count >= least_rows).collect();
+        if kept.len() > most {
             kept.sort_unstable_by_key(|&(name, count)| (Reverse(count), name));
-            kept.truncate(match encoding {
-                Encoding::Linear => MOST_SPARSE_LEVELS,
-                Encoding::Tree | Encoding::Dense => MOST_DENSE_LEVELS,
-                Encoding::Distance => MOST_PLAIN_LEVELS,
-            });
+            kept.truncate(most);
         }
         if part.is_none() {
             sort_levels(&mut kept, |(name, _)| name);
         }
 
         let mut counts: Vec<usize> = kept.iter().map(|(_, count)| *count).collect();
-        let rare = rows.len() - gaps - counts.iter().sum::<usize>();
+        let rare = self.counts.iter().sum::<usize>() - counts.iter().sum::<usize>();
         counts.extend(Some(rare).filter(|&rare| rare > 0));
         // A time's gaps already have the trend's indicator.
         let gap = if gaps > 0 && part.is_none() {
@@ -124,14 +178,8 @@ impl Category {
             let words = (0..kept.len()).filter(|&slot| is_missing_word(kept[slot].0));
             words.max_by_key(|&slot| counts[slot])
         };
-        let layout = match encoding {
-            Encoding::Linear if kept.len() > MOST_DENSE_LEVELS => Layout::Sparse,
-            Encoding::Linear => Layout::Contrasts,
-            Encoding::Dense | Encoding::Distance => Layout::Indicators,
-            Encoding::Tree => Layout::Codes,
-        };
         let total = counts.iter().sum::<usize>() as f64;
-        Self {
+        Category {
             input,
             part,
             levels: kept.into_iter().map(|(name, _)| name.clone()).collect(),
@@ -142,7 +190,9 @@ impl Category {
             slots_by_key: OnceLock::new(),
         }
     }
+}
 
+impl Category {
     pub fn slots(&self) -> usize {
         self.shares.len()
     }

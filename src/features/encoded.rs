@@ -21,7 +21,10 @@ pub struct Encoded<'a> {
     features: &'a Features,
     frame: &'a Frame<'a>,
     labels: Option<(&'a Labels, Response)>,
-    /// For each category and each text, where the frame's levels and tokens go.
+    /// Whether its rows are those that the features were fitted on, and are to be fitted on again.
+    is_for_fitting: bool,
+    /// For each target encoding, category and text, where the frame's levels and tokens go.
+    encoded_slots: Vec<Vec<u32>>,
     slots: Vec<Vec<u32>>,
     tokens: Vec<Vec<Vec<u32>>>,
 }
@@ -34,7 +37,16 @@ impl<'a> Encoded<'a> {
     pub fn new(features: &'a Features, frame: &'a Frame<'a>) -> Self {
         let slots = features.categories.iter().map(|category| category.bind(frame)).collect();
         let tokens = features.texts.iter().map(|text| text.bind(frame)).collect();
-        Self { features, frame, labels: None, slots, tokens }
+        let encoded_slots =
+            features.target_encodings.iter().map(|one| one.category.bind(frame)).collect();
+        Self { features, frame, labels: None, is_for_fitting: false, encoded_slots, slots, tokens }
+    }
+
+    /// Gives the rows their out-of-fold target encodings. The features must be fresh from their
+    /// fit on this frame.
+    #[must_use]
+    pub fn for_fitting(self) -> Self {
+        Self { is_for_fitting: true, ..self }
     }
 
     #[must_use]
@@ -81,7 +93,7 @@ impl<'a> Encoded<'a> {
         }
     }
 
-    /// Writes the labels, the marks of gaps and text unscaled, and the categories scaled if asked.
+    /// Writes the labels, the marks of gaps, effects and text unscaled, and the categories scaled if asked.
     /// Categories that the block has no columns for are packed.
     fn write_rest(&self, rows: &Rows<'_>, block: &mut Block, scaled: bool) {
         let Features { numbers, products, gaps, categories, texts, terms, .. } = self.features;
@@ -94,12 +106,21 @@ impl<'a> Encoded<'a> {
             numbers[number].source.read(self.frame, rows, block.column_mut(feature), is_gap);
             feature += 1;
         }
+        let has_levels = !(categories.is_empty() && self.encoded_slots.is_empty());
+        let mut slots = vec![0; if has_levels { rows.len() } else { 0 }];
+        for (encoding, bound) in self.features.target_encodings.iter().zip(&self.encoded_slots) {
+            encoding.category.read(self.frame, bound, rows, &mut slots);
+            for own in 0..encoding.width() {
+                let training_rows = self.is_for_fitting.then_some(rows);
+                encoding.write(own, &slots, training_rows, block.column_mut(feature));
+                feature += 1;
+            }
+        }
         if block.width() < terms.len() {
             return self.write_packed(rows, block);
         }
         let scaling = |feature: usize| self.scaling(feature, scaled);
         let mut sparse_slots = Vec::new();
-        let mut slots = vec![0; if categories.is_empty() { 0 } else { rows.len() }];
         for (category, bound) in categories.iter().zip(&self.slots) {
             category.read(self.frame, bound, rows, &mut slots);
             match category.layout {
@@ -151,7 +172,8 @@ impl<'a> Encoded<'a> {
         self.write_numbers(rows, block, products.is_empty());
         self.write_products(block, None);
         self.write_rest(rows, block, true);
-        let first_level = numbers.len() + products.len() + gaps.len();
+        let first_level =
+            numbers.len() + products.len() + gaps.len() + self.features.effect_features();
         let first_topic = first_level + categories.iter().map(Category::dense).sum::<usize>();
         for feature in (scaled..first_level).chain(first_topic..width) {
             if is_scaled(&terms[feature]) {

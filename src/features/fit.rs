@@ -5,8 +5,8 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use rayon::prelude::*;
 
 use super::{
-    Category, Columns, Encoded, Encoding, Features, Frame, Labels, Layout, Moments, Number, Part,
-    Product, Recipe, Response, Scaling, Source, Text,
+    Category, Columns, Encoded, Encoding, Features, Frame, Labels, Layout, LevelCounts, Moments,
+    Number, Part, Product, Recipe, Response, Scaling, Source, TargetEncoding, Text,
 };
 use crate::{
     compute::{Context, Rows},
@@ -26,7 +26,7 @@ const ROWS_PER_TOPIC: usize = 64;
 impl Features {
     /// Learns means, scales, levels and words from `rows` alone.
     pub fn fit(
-        (frame, labels): (&Frame<'_>, &Labels),
+        (frame, labels, response): (&Frame<'_>, &Labels, Response),
         columns: &Columns,
         recipe: Recipe,
         rows: &Rows<'_>,
@@ -50,7 +50,9 @@ impl Features {
         // In a distance, another level or topic is about as far as one standard deviation.
         let unit =
             if recipe.encoding == Encoding::Distance { fitter.typical_sd(&moments) } else { 1.0 };
-        fitter.add_categories(&cycles, unit);
+        let to_encode = fitter.fit_categories(&cycles);
+        fitter.add_target_encodings(to_encode, response)?;
+        fitter.add_level_terms(unit);
         fitter.add_texts(unit)?;
         Ok(fitter.features)
     }
@@ -230,22 +232,50 @@ impl Fitter<'_> {
         sds.get(sds.len() / 2).map_or(1.0, |sd| sd.min(1.0))
     }
 
-    fn add_categories(&mut self, cycles: &[(usize, Part)], unit: f64) {
+    /// Returns those that are also to be given a target encoding.
+    fn fit_categories(&mut self, cycles: &[(usize, Part)]) -> Vec<Category> {
         let Recipe { encoding, centred, .. } = self.recipe;
-        let inputs = &self.columns.inputs;
         let mut sources: Vec<_> =
             self.columns.of_type(ColumnType::Category).map(|at| (at, None)).collect();
         if encoding != Encoding::Tree {
             sources.extend(cycles.iter().map(|&(input, part)| (input, Some(part))));
         }
-        let fit = |source| Category::fit(self.frame, source, self.rows, encoding);
-        let mut categories: Vec<Category> = sources.into_par_iter().map(fit).collect();
+        let fit = |source| LevelCounts::new(self.frame, source, self.rows).encode(encoding);
+        let (mut categories, to_encode): (Vec<_>, Vec<_>) =
+            sources.into_par_iter().map(fit).unzip();
+        // Where every level is rare, their bucket is a constant.
+        categories.retain(|category| !(category.bucket && category.slots() == 1));
         // Without an intercept nothing else stands for the first reference level.
         if let Some(first) =
             categories.iter_mut().find(|c| !centred && c.layout == Layout::Contrasts)
         {
             first.layout = Layout::Indicators;
         }
+        self.features.categories = categories;
+        to_encode.into_iter().flatten().collect()
+    }
+
+    fn add_target_encodings(
+        &mut self,
+        categories: Vec<Category>,
+        response: Response,
+    ) -> Result<()> {
+        let (rows, targets) = ((self.frame, self.rows), (self.labels, response));
+        let all = TargetEncoding::fit_all(categories, &self.features, rows, targets, self.context)?;
+        for encoding in &all {
+            let column = &self.columns.inputs[encoding.category.input].name;
+            for number in 1..=encoding.width() {
+                let name = format!("effect{number}({column})");
+                self.add_term(name, column.clone(), TermKind::Number, 1.0, 0.0);
+            }
+        }
+        self.features.target_encodings = all;
+        Ok(())
+    }
+
+    fn add_level_terms(&mut self, unit: f64) {
+        let (encoding, inputs) = (self.recipe.encoding, &self.columns.inputs);
+        let categories = std::mem::take(&mut self.features.categories);
         // Two levels differ in two indicators, which together make one unit.
         let scale =
             if encoding == Encoding::Distance { (unit * FRAC_1_SQRT_2).recip() } else { 1.0 };

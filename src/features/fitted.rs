@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use indexmap::IndexSet;
 
-use super::{Category, Expression, Frame, Number, Source, Text};
+use super::{Category, Expression, Frame, Number, Source, TargetEncoding, Text};
 use crate::{
     compute::Rows,
     learn::{Shape, Term},
@@ -23,6 +23,7 @@ pub struct Features {
     pub products: Vec<Product>,
     /// The numbers that have an indicator of their gaps.
     pub gaps: Vec<usize>,
+    pub target_encodings: Vec<TargetEncoding>,
     pub categories: Vec<Category>,
     pub texts: Vec<Text>,
     /// Each dense feature's name and scaling.
@@ -63,6 +64,11 @@ impl Features {
         Shape { rows: 0, dense: self.terms.len(), sparse }
     }
 
+    /// The number of features that the target encodings give.
+    pub(super) fn effect_features(&self) -> usize {
+        self.target_encodings.iter().map(TargetEncoding::width).sum()
+    }
+
     /// The name of sparse feature `index`, such as `city=Oslo` or `message:free`.
     pub fn sparse_name(&self, mut index: usize, inputs: &[Input]) -> String {
         for category in &self.categories {
@@ -95,6 +101,7 @@ impl Features {
         };
         sets.iter().for_each(|set| add(set, 1));
         self.gaps.iter().for_each(|&number| add(&sets[number], 1));
+        self.target_encodings.iter().for_each(|one| add(&[one.category.input], one.width()));
         self.categories.iter().for_each(|category| add(&[category.input], category.dense()));
         self.texts.iter().for_each(|text| add(&text.inputs, text.dimensions));
         self.categories.iter().for_each(|category| add(&[category.input], category.sparse()));
@@ -109,11 +116,13 @@ impl Features {
         let parts_are_valid = self.numbers.iter().all(|number| number.source.is_valid(inputs))
             && self.products.iter().enumerate().all(is_ordered)
             && self.gaps.iter().all(|&number| number < numbers)
+            && self.target_encodings.iter().all(|encoding| encoding.is_valid(inputs))
             && self.categories.iter().all(|category| category.is_valid(inputs))
             && self.texts.iter().all(|text| text.is_valid(inputs));
         let encoded = || {
             let levels = self.categories.iter().map(Category::dense);
-            levels.chain(self.texts.iter().map(|text| text.dimensions)).sum::<usize>()
+            self.effect_features()
+                + levels.chain(self.texts.iter().map(|text| text.dimensions)).sum::<usize>()
         };
         parts_are_valid
             && self.has_no_repeats()
@@ -134,6 +143,7 @@ impl Features {
         }
         are_distinct(plain)
             && are_distinct(&self.gaps)
+            && are_distinct(self.target_encodings.iter().map(|one| one.category.input))
             && are_distinct(self.categories.iter().map(|category| (category.input, category.part)))
             && are_distinct(self.texts.iter().flat_map(|text| &text.inputs))
     }
@@ -141,7 +151,11 @@ impl Features {
     /// What the user should know of how these rows are read: unseen levels, undefined formulas.
     pub fn warnings(&self, frame: &Frame<'_>, inputs: &[Input]) -> Vec<Warning> {
         const MOST_CELLS_SHOWN: usize = 5;
-        let unseen = self.categories.iter().filter_map(|c| c.unseen_levels(frame, inputs));
+        // A target encoding knows the levels that the codes beside it put in a bucket.
+        let encoded = || self.target_encodings.iter().map(|encoding| &encoding.category);
+        let is_encoded = |own: &Category| own.bucket && encoded().any(|c| c.input == own.input);
+        let fullest = self.categories.iter().filter(|own| !is_encoded(own)).chain(encoded());
+        let unseen = fullest.filter_map(|category| category.unseen_levels(frame, inputs));
         // A large file is predicted in batches, so a row's number would mean nothing here.
         let undefined = self.formulas().filter_map(|(name, formula)| {
             let row = undefined_rows(formula, frame).next()?;

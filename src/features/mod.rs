@@ -3,6 +3,7 @@
 //! [`Features`] are fitted on training rows only and travel with the model. Training and predicting
 //! both read a table through [`Encoded`], so there is one path from a cell to a number.
 
+mod backfit;
 mod calendar;
 mod category;
 mod encoded;
@@ -13,11 +14,12 @@ mod frame;
 mod labels;
 mod number;
 mod recipe;
+mod target_encoding;
 mod text;
 mod tokens;
 
 pub use calendar::{Part, SECONDS_PER_DAY};
-pub use category::{Category, Layout, sort_levels};
+pub use category::{Category, Layout, LevelCounts, sort_levels};
 pub use encoded::Encoded;
 pub use expression::{Expression, Step};
 pub use fitted::{Features, Groups, MOST_FORMULAS, MOST_PRODUCTS, Product, are_distinct};
@@ -25,6 +27,7 @@ pub use frame::Frame;
 pub use labels::{Labels, NO_CLASS, Response, Targets};
 pub use number::{Number, Source};
 pub use recipe::{Columns, Recipe, Scaling};
+pub use target_encoding::TargetEncoding;
 pub use text::Text;
 
 pub use crate::learn::{Encoding, Moments};

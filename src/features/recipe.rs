@@ -5,7 +5,8 @@ use utoipa::ToSchema;
 
 use super::{
     Encoding, Expression, Part,
-    category::{MOST_DENSE_LEVELS, MOST_PLAIN_LEVELS, MOST_SPARSE_LEVELS, RARE_BELOW},
+    category::{MOST_DENSE_LEVELS, MOST_LEVELS, may_be_target_encoded},
+    target_encoding::MOST_WIDTH,
     text::MOST_TOKENS,
 };
 use crate::table::{ColumnType, Input};
@@ -23,20 +24,27 @@ pub enum Scaling {
 }
 
 impl Encoding {
-    /// The most dense and sparse features that a column of so many levels and rows becomes.
-    pub fn most_features(self, kind: ColumnType, levels: usize, rows: usize) -> (usize, usize) {
+    /// The most dense and sparse features that a column of so many levels and rows becomes, for
+    /// a model of so many `scores`.
+    pub fn most_features(
+        self,
+        kind: ColumnType,
+        [levels, rows, scores]: [usize; 3],
+    ) -> (usize, usize) {
         const CALENDAR_TERMS: usize = 44;
         const NEW_TOKENS_PER_ROW: usize = 30;
-        let kept =
-            if levels > MOST_PLAIN_LEVELS { levels.min(rows / RARE_BELOW) + 1 } else { levels };
+        let dense_levels = levels.min(MOST_DENSE_LEVELS);
+        let effects = if may_be_target_encoded(levels, rows) { scores.min(MOST_WIDTH) } else { 0 };
         match (kind, self) {
-            (ColumnType::Number, _) | (ColumnType::Category, Self::Tree) => (1, 0),
+            (ColumnType::Number, _) => (1, 0),
             (ColumnType::Datetime, Self::Tree | Self::Distance) => (1 + Part::CYCLES.len(), 0),
             (ColumnType::Datetime, _) => (CALENDAR_TERMS, 0),
-            (ColumnType::Category, Self::Linear) if kept > MOST_DENSE_LEVELS => {
-                (MOST_DENSE_LEVELS, kept.min(MOST_SPARSE_LEVELS))
+            (ColumnType::Category, Self::Linear) if levels > MOST_DENSE_LEVELS => {
+                (dense_levels, levels.min(MOST_LEVELS))
             }
-            (ColumnType::Category, _) => (kept.min(MOST_DENSE_LEVELS), 0),
+            (ColumnType::Category, Self::Linear | Self::Distance) => (dense_levels, 0),
+            (ColumnType::Category, Self::Dense) => (dense_levels + effects, 0),
+            (ColumnType::Category, Self::Tree) => (1 + effects, 0),
             (ColumnType::Text, Self::Linear) => (0, MOST_TOKENS.min(NEW_TOKENS_PER_ROW * rows)),
             (ColumnType::Text, _) => (self.text_dimensions(), 0),
         }

@@ -6,11 +6,16 @@ use utoipa::ToSchema;
 
 use crate::{
     compute::Rows,
-    features::{Category, Encoding, Frame, SECONDS_PER_DAY},
+    features::{Category, Frame, Layout, LevelCounts, SECONDS_PER_DAY},
     table::{ColumnType, Input, Values, format_datetime},
 };
 
 const BINS: usize = 10;
+/// Among more levels than the first number, those with fewer rows than the second are not listed.
+/// Their shares would be mostly chance, which is no measure of drift.
+const LISTED_HOWEVER_RARE: usize = 64;
+const LEAST_LISTED_ROWS: usize = 5;
+const MOST_LISTED_LEVELS: usize = 250;
 
 /// A column that a prediction needs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -100,7 +105,9 @@ impl Distribution {
     /// Levels are counted over all `rows`; deciles need a sort, so they come from the `sample`.
     pub fn fit(frame: &Frame<'_>, input: usize, rows: &Rows<'_>, sample: &Rows<'_>) -> Self {
         if frame.table().columns[input].kind == ColumnType::Category {
-            let levels = Category::fit(frame, (input, None), rows, Encoding::Dense);
+            let counts = LevelCounts::new(frame, (input, None), rows);
+            let least = if counts.levels() > LISTED_HOWEVER_RARE { LEAST_LISTED_ROWS } else { 1 };
+            let levels = counts.keep(least, MOST_LISTED_LEVELS, Layout::Indicators);
             return Self { rows: rows.len(), bins: Bins::Levels(levels) };
         }
         let values = measures(frame, input, sample);

@@ -39,7 +39,14 @@ fn features_bytes(features: &Features) -> usize {
         .terms
         .iter()
         .map(|term| size_of_val(term) + text_bytes(&term.name) + text_bytes(&term.column));
-    numbers.chain(texts).chain(terms).chain(features.categories.iter().map(category_bytes)).sum()
+    let encodings = (features.target_encodings.iter())
+        .map(|one| category_bytes(&one.category) + size_of_val(&one.effects[..]));
+    numbers
+        .chain(encodings)
+        .chain(texts)
+        .chain(terms)
+        .chain(features.categories.iter().map(category_bytes))
+        .sum()
 }
 
 fn category_bytes(category: &Category) -> usize {

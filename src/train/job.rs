@@ -55,9 +55,10 @@ pub fn design(inputs: Inputs<'_>, context: &Context) -> Result<Option<Design>> {
     if !sample::has_cost_plot(candidate.params.name(), shape) {
         return Ok(None);
     }
-    let features = candidate.features(examples, &job.plan.columns, &examples.rows(), &context)?;
-    let rows = sample(&examples.rows(), sample::PLOTTED_ROWS, &context);
     let response = fit::response(&job, candidate)?;
+    let features =
+        candidate.features((examples, response), &job.plan.columns, &examples.rows(), &context)?;
+    let rows = sample(&examples.rows(), sample::PLOTTED_ROWS, &context);
     Ok(Some(sample::design(examples, &features, response, &rows, &context)))
 }
 

@@ -57,13 +57,6 @@ fn formulas_read_columns_that_are_not_features_themselves() {
 }
 
 #[test]
-fn a_column_of_only_rare_levels_leaves_the_mean() {
-    let data = Data::new(&csv("code,y", 100, |row, _| format!("k{row},{row}.5")));
-    let trained = data.train(linear(json!({"features": ["code"], "types": {"code": "category"}})));
-    assert_close(predict_number(&trained.model, json!({"code": "k7"})), 50.0, 1e-9);
-}
-
-#[test]
 fn a_move_from_a_common_value_is_drift_in_either_direction() {
     let table = |other: u32, every: usize| {
         Data::new(&csv("x,y", 400, |row, rng| {
@@ -115,21 +108,6 @@ fn an_unseen_level_is_neutral_and_named() {
 fn null_is_the_level_na_when_training_had_no_gaps() {
     let model = countries().train(linear(json!({}))).model;
     assert_close(predict_number(&model, json!({"country": null})), 9.5, 1e-9);
-}
-
-#[test]
-fn rare_levels_share_a_bucket_and_stay_out_of_the_model() {
-    let data = Data::new(&csv("shop,y", 400, |row, _| {
-        if row % 2 == 0 {
-            format!("big{},{}.5", row % 4, row % 4)
-        } else {
-            format!("small{}x,20.5", row / 4)
-        }
-    }));
-    let trained = data.train(linear(json!({"types": {"shop": "category"}})));
-    assert_eq!(terms(&trained), ["(intercept)", "shop=big2", "shop=(other)"]);
-    assert_close(predict_number(&trained.model, json!({"shop": "small3x"})), 20.5, 1e-9);
-    assert!(!String::from_utf8(trained.model.to_bytes()).unwrap().contains("small"));
 }
 
 #[test]

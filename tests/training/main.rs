@@ -7,6 +7,7 @@ mod features;
 mod files;
 mod honesty;
 mod inheritance;
+mod levels;
 mod requests;
 mod rig;
 mod validation;

@@ -9,6 +9,7 @@ use super::{
     design::{Design, Shift},
     finish::Minimum,
     fitter::Prepared,
+    levels::most_lambda_for_levels,
     objective::MeanLoss,
     options::SolverOptions,
     precondition::centre_classes,
@@ -113,7 +114,10 @@ impl LinearFit<'_, '_> {
             None if fitter.design.parameters() > shape.rows => {
                 return self.with_chosen_lambda(Reason::FewRows);
             }
-            None => 0.0,
+            None => match most_lambda_for_levels(fitter).filter(|_| !params.is_step_by_step()) {
+                Some(most) => return self.with_chosen_lambda_up_to(most, Reason::Levels),
+                None => 0.0,
+            },
         };
         if lambda == 0.0 && fitter.loss().classes().is_some() && !params.is_step_by_step() {
             return self.minding_separation();
@@ -124,11 +128,16 @@ impl LinearFit<'_, '_> {
     }
 
     fn with_chosen_lambda(&self, reason: Reason) -> Result<Minimum> {
+        self.with_chosen_lambda_up_to(f64::INFINITY, reason)
+    }
+
+    fn with_chosen_lambda_up_to(&self, most: f64, reason: Reason) -> Result<Minimum> {
         let l1_ratio = self.params.l1_ratio();
         let choice = choose_lambda(self.fitter, l1_ratio, &self.context.part(0.0..0.7))?;
-        let run = self.run(self.fitter.penalty(choice.lambda, l1_ratio))?;
+        let lambda = choice.lambda.min(most);
+        let run = self.run(self.fitter.penalty(lambda, l1_ratio))?;
         let outcome = self.solve(&run, choice.theta, &self.context.part(0.7..1.0))?;
-        Ok(Minimum { run, outcome, lambda: choice.lambda, reason: Some(reason), held: Vec::new() })
+        Ok(Minimum { run, outcome, lambda, reason: Some(reason), held: Vec::new() })
     }
 
     /// An unpenalised logistic fit, which may turn out to have no minimum.

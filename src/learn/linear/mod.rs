@@ -9,6 +9,7 @@ mod fitter;
 mod inference;
 mod layout;
 mod least_squares;
+mod levels;
 mod memory;
 mod model;
 mod moments;

@@ -12,6 +12,7 @@ pub(super) enum Reason {
     Asked,
     Lasso,
     Sparse,
+    Levels,
     FewRows,
     Separable,
 }
@@ -42,6 +43,7 @@ pub(super) fn lambda_chosen(reason: Reason, lambda: f64) -> Option<Warning> {
         Reason::Asked | Reason::Separable => return None,
         Reason::Lasso => "`l1_ratio` has no effect without a penalty",
         Reason::Sparse => "Text and categories with very many levels need a penalty",
+        Reason::Levels => "A category has many levels with few rows each",
         Reason::FewRows => "There are more terms than rows",
     };
     let message = format!("{cause}, so `lambda` was set to {lambda:?} by validation.");

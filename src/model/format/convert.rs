@@ -102,7 +102,10 @@ structs! {
     Conformal = model::Conformal { knots, ratios }
     Distribution = model::Distribution { rows, bins }
 
-    Features = features::Features { numbers, products, gaps, categories, texts, terms, typical }
+    Features = features::Features {
+        numbers, products, gaps, target_encodings, categories, texts, terms, typical
+    }
+    TargetEncoding = features::TargetEncoding { category, effects + out_of_fold }
     Number = features::Number { source, fill }
     Product = features::Product { left, right }
     Category = features::Category { input, part, levels, bucket, gap, shares, layout + slots_by_key }

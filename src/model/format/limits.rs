@@ -18,7 +18,7 @@ const FORMULAS: usize = 1000;
 const FORMULA_STEPS: usize = 1000;
 const PRODUCTS: usize = 5000;
 const DENSE_LEVELS: usize = 250;
-const SPARSE_LEVELS: usize = 50_000;
+const SPARSE_LEVELS: usize = 500_000;
 const DECILE_EDGES: usize = 9;
 const CLUSTERS: usize = 4096;
 const LAYERS: usize = 11;
@@ -77,6 +77,7 @@ fn features_fit(features: &Features) -> bool {
     formulas().count() <= FORMULAS
         && formulas().all(|steps| steps.len() <= FORMULA_STEPS)
         && features.products.len() <= PRODUCTS
+        && features.target_encodings.iter().all(|encoding| category_fits(&encoding.category))
         && features.categories.iter().all(category_fits)
 }
 

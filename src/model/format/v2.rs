@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 pub use super::v1::*;
 use super::v1::{self, stored};
-use crate::table;
+use crate::{learn::Packed, table};
 
 stored! {
     pub struct Model {
@@ -14,6 +14,29 @@ stored! {
         pub goal: Goal,
         pub members: Vec<Member>,
         pub distributions: Vec<Distribution>,
+    }
+
+    pub struct Member {
+        pub weight: f64,
+        pub features: Features,
+        pub response: Response,
+        pub learner: Learner,
+    }
+
+    pub struct Features {
+        pub numbers: Vec<Number>,
+        pub products: Vec<Product>,
+        pub gaps: Vec<usize>,
+        pub target_encodings: Vec<TargetEncoding>,
+        pub categories: Vec<Category>,
+        pub texts: Vec<Text>,
+        pub terms: Vec<Term>,
+        pub typical: Vec<f64>,
+    }
+
+    pub struct TargetEncoding {
+        pub category: Category,
+        pub effects: Packed<f32>,
     }
 }
 
@@ -28,10 +51,21 @@ impl From<v1::Model> for Model {
             inputs: old.inputs.into_iter().map(upgrade_input).collect(),
             read_as: upgrade_read_as(old.read_as),
             goal: old.goal,
-            members: old.members,
+            members: old.members.into_iter().map(upgrade_member).collect(),
             distributions: old.distributions,
         }
     }
+}
+
+fn upgrade_member(old: v1::Member) -> Member {
+    let v1::Member { weight, features, response, learner } = old;
+    Member { weight, features: upgrade_features(features), response, learner }
+}
+
+fn upgrade_features(old: v1::Features) -> Features {
+    let v1::Features { numbers, products, gaps, categories, texts, terms, typical } = old;
+    let target_encodings = Vec::new();
+    Features { numbers, products, gaps, target_encodings, categories, texts, terms, typical }
 }
 
 /// Makes a variant of an old enum into the new enum's variant of the same name.

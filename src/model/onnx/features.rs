@@ -3,6 +3,7 @@
 
 use bytes::Bytes;
 use indexmap::IndexMap;
+use ndarray::Array2;
 
 use super::{
     graph::{Graph, ML_DOMAIN, Tensor},
@@ -50,8 +51,16 @@ impl<'g> Columns<'g> {
 
     pub fn encode(&self, features: &Features) -> Result<Encoded<'g>> {
         // A field that is added there must be given its ONNX form here.
-        let Features { numbers, products, gaps, categories, texts: _, terms, typical: _ } =
-            features;
+        let Features {
+            numbers,
+            products,
+            gaps,
+            target_encodings,
+            categories,
+            texts: _,
+            terms,
+            typical: _,
+        } = features;
         let (graph, mut parts, mut sparse) = (self.graph, Vec::new(), Vec::new());
         if !numbers.is_empty() {
             let columns = numbers.iter().map(|number| self.number(&number.source));
@@ -60,6 +69,16 @@ impl<'g> Columns<'g> {
             if !gaps.is_empty() {
                 parts.push(raw.columns(gaps.iter().copied()).apply("IsNaN").cast(Element::Double));
             }
+        }
+        for encoding in target_encodings {
+            // The row after the last is an unseen level's.
+            let (slots, width) = (encoding.category.slots(), encoding.width());
+            let effect = |(slot, at): (usize, usize)| {
+                encoding.effects.get(slot * width + at).map_or(0.0, |&x| f64::from(x))
+            };
+            let by_slot = graph.matrix(Array2::from_shape_fn((slots + 1, width), effect).view());
+            parts.push(by_slot.with("Gather", self.slots(&encoding.category).into_list()));
+            graph.check_room(0)?;
         }
         for category in categories {
             if category.layout == Layout::Sparse {

@@ -55,9 +55,10 @@ pub fn fit(
     context: &Context,
 ) -> Result<Fits> {
     let (examples, first) = (&job.examples, candidates[0].0);
-    let features = first.features(examples, on.columns, &on.rows, context)?;
     let response = response(job, first)?;
-    let encoded = Encoded::new(&features, &examples.frame).labelled(&examples.labels, response);
+    let features = first.features((examples, response), on.columns, &on.rows, context)?;
+    let encoded =
+        Encoded::new(&features, &examples.frame).for_fitting().labelled(&examples.labels, response);
     let rows = Subset { source: &encoded, rows: on.rows.clone() };
     let params: Vec<_> =
         candidates.iter().map(|(c, context)| (c.params.clone(), context.clone())).collect();

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     compute::{Context, Rows},
-    features::{Columns, Encoding, Features, Recipe, Scaling},
+    features::{Columns, Encoding, Features, Recipe, Response, Scaling},
     fields,
     model::{AlgorithmName, Params, Task},
     problem::{Code, Problem, Result, require},
@@ -105,7 +105,7 @@ impl Candidate {
     /// Its features, as `rows` of `examples` give them.
     pub fn features(
         &self,
-        examples: &Examples,
+        (examples, response): (&Examples, Response),
         columns: &Columns,
         rows: &Rows<'_>,
         context: &Context,
@@ -114,7 +114,13 @@ impl Candidate {
         let excluded: Vec<usize> =
             inputs.filter(|&at| self.excluded.contains(&columns.inputs[at].name)).collect();
         let columns = columns.without(&excluded);
-        Features::fit((&examples.frame, &examples.labels), &columns, self.recipe(), rows, context)
+        Features::fit(
+            (&examples.frame, &examples.labels, response),
+            &columns,
+            self.recipe(),
+            rows,
+            context,
+        )
     }
 
     fn recipe(&self) -> Recipe {

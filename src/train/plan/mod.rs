@@ -156,7 +156,7 @@ impl<'a> Plan<'a> {
 
     /// An upper estimate of the blocks that a candidate would be fitted on.
     pub fn shape(&self, encoding: Encoding, degree: u32) -> Shape {
-        let rows = self.rows();
+        let (rows, scores) = (self.rows(), self.rules.loss().map_or(1, Loss::scores));
         let mut shape = Shape {
             rows,
             dense: self.columns.products(degree) as usize + 2 * self.columns.derived.len(),
@@ -164,7 +164,7 @@ impl<'a> Plan<'a> {
         };
         for (input, profile) in self.columns.inputs.iter().zip(self.profiles()) {
             let levels = profile.distinct.map_or(rows, |count| count as usize);
-            let (dense, sparse) = encoding.most_features(input.kind, levels, rows);
+            let (dense, sparse) = encoding.most_features(input.kind, [levels, rows, scores]);
             shape.dense += dense + usize::from(profile.missing > 0 && encoding != Encoding::Tree);
             shape.sparse += sparse;
         }
