@@ -223,7 +223,7 @@ impl Category {
     }
 
     /// Such as `rank=2` or `weekday(date)=Tue`.
-    pub(super) fn term_name(&self, slot: usize, inputs: &[Input]) -> String {
+    pub fn term_name(&self, slot: usize, inputs: &[Input]) -> String {
         let column = &inputs[self.input].name;
         let name = self.part.map_or_else(|| column.clone(), |part| part.name(column));
         format!("{name}={}", self.slot_name(slot))

@@ -74,7 +74,7 @@ impl Fitter<'_> {
     }
 
     fn add_term(&mut self, name: String, column: String, kind: TermKind, scale: f64, mean: f64) {
-        self.features.terms.push(Term { name, column, kind, centre: 0.0, scale });
+        self.features.terms.push(Term { name, column, kind, centre: 0.0, scale, direction: None });
         self.features.typical.push(mean / scale);
     }
 

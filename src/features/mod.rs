@@ -24,7 +24,7 @@ pub use encoded::Encoded;
 pub use expression::{Expression, Step};
 pub use fitted::{Features, Groups, MOST_FORMULAS, MOST_PRODUCTS, Product, are_distinct};
 pub use frame::Frame;
-pub use labels::{Labels, NO_CLASS, Response, Targets};
+pub use labels::{Exposure, Labels, NO_CLASS, Response, Targets};
 pub use number::{Number, Source};
 pub use recipe::{Columns, Recipe, Scaling};
 pub use target_encoding::TargetEncoding;

@@ -22,6 +22,10 @@ pub struct About {
     /// Whether it can be given NaN, and whether it can be given sparse features.
     pub reads_gaps: bool,
     pub reads_sparse: bool,
+    /// Whether it fits a number under any loss, and not only the squared one.
+    pub fits_any_loss: bool,
+    /// Whether it keeps to its terms' directions.
+    pub can_be_monotone: bool,
 }
 
 impl About {
@@ -36,6 +40,8 @@ impl About {
         plot: None,
         reads_gaps: false,
         reads_sparse: false,
+        fits_any_loss: false,
+        can_be_monotone: false,
     };
 }
 

@@ -56,6 +56,11 @@ pub trait Algorithm:
         Ok(())
     }
 
+    /// Refuses parameters that cannot fit this loss, or cannot keep to directions.
+    fn check_loss(&self, _loss: Loss, _is_monotone: bool) -> Result<()> {
+        Ok(())
+    }
+
     fn encoding(&self) -> Encoding;
 
     /// Without an intercept, features must not be centred.
@@ -110,7 +115,8 @@ pub struct Fit<A: Algorithm> {
 
 /// Fitted parameters. They hold no NaN or infinity, which a stored model has no form for.
 pub trait Predictor: Debug + Send + Sync {
-    /// The loss that it was fitted under; `None` without a target.
+    /// The loss that says what its outputs are; `None` without a target. For a number it is the
+    /// squared one, whichever was fitted.
     fn loss(&self) -> Option<Loss> {
         None
     }

@@ -5,7 +5,10 @@ use std::ops::Range;
 use ndarray::{ArrayView2, ShapeBuilder};
 use serde::{Deserialize, Serialize};
 
-use super::aligned::{Aligned, zeros};
+use super::{
+    Direction,
+    aligned::{Aligned, zeros},
+};
 
 /// A block's dense part aims at this size, to stay in the second-level cache beside its source and
 /// the source of the next block.
@@ -60,6 +63,9 @@ pub struct Term {
     pub kind: TermKind,
     pub centre: f64,
     pub scale: f64,
+    /// The only way in which a fit may let the score follow it. A stored model does not keep this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub direction: Option<Direction>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -127,20 +133,11 @@ pub struct Block {
     /// Whether any weight may differ from 1.
     pub weighted: bool,
     pub sparse: Sparse,
-    /// Empty, or for each row a known part of its one score, such as the logarithm of an exposure.
-    pub offsets: Vec<f64>,
 }
 
 impl Default for Block {
     fn default() -> Self {
-        Self {
-            rows: 0,
-            width: 0,
-            cells: zeros(0),
-            weighted: false,
-            sparse: Sparse::default(),
-            offsets: Vec::new(),
-        }
+        Self { rows: 0, width: 0, cells: zeros(0), weighted: false, sparse: Sparse::default() }
     }
 }
 
@@ -170,7 +167,6 @@ impl Block {
         self.target_mut().fill(0.0);
         self.column_mut(width + 1).fill(1.0);
         self.sparse.clear();
-        self.offsets.clear();
     }
 
     pub fn rows(&self) -> usize {
@@ -225,12 +221,6 @@ impl Block {
 
     pub fn target_mut(&mut self) -> &mut [f64] {
         self.column_mut(self.width)
-    }
-
-    /// Takes the offsets off the targets, which leaves a shift-invariant loss as it was.
-    pub fn absorb_offsets(&mut self) {
-        let offsets = std::mem::take(&mut self.offsets);
-        self.target_mut().iter_mut().zip(offsets).for_each(|(target, offset)| *target -= offset);
     }
 
     /// The padded weights, each above 0. A row of weight 2 counts as that row twice.

@@ -98,11 +98,26 @@ pub struct Statistics {
     pub f_statistic: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub f_p_value: Option<f64>,
-    /// This and the next are for logistic regression.
+    /// This and the next are for classes, and for the Poisson, gamma and Tweedie losses.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deviance: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub null_deviance: Option<f64>,
+    /// Pearson's χ² over `df_residual`, for those three losses. Poisson's standard errors take it to
+    /// be 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dispersion: Option<f64>,
+}
+
+impl Statistics {
+    /// These with a log-likelihood, and the criteria that follow from it.
+    #[must_use]
+    pub fn with_likelihood(self, likelihood: f64, parameters: usize, rows: usize) -> Self {
+        let finite = |value: f64| value.is_finite().then_some(value);
+        let criterion = |price: f64| finite(price * parameters as f64 - 2.0 * likelihood);
+        let (aic, bic) = (criterion(2.0), criterion((rows as f64).ln()));
+        Self { log_likelihood: finite(likelihood), aic, bic, ..self }
+    }
 }
 
 /// Groups of rows, on the scaled features.

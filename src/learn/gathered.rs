@@ -1,6 +1,6 @@
 //! A rescaled copy of the rows in single precision, for solvers that visit them in an order of their own.
 
-use super::{Blocks, Loss, Rescaling, Shape, Sparse, passes::collect_labels};
+use super::{Blocks, Rescaling, Shape, Sparse, passes::collect_labels};
 use crate::{compute::Context, problem::Result};
 
 pub(super) struct Gathered {
@@ -10,8 +10,6 @@ pub(super) struct Gathered {
     pub cells: Vec<f32>,
     pub targets: Vec<f64>,
     pub weights: Vec<f64>,
-    /// Empty when there are none.
-    pub offsets: Vec<f64>,
     /// The sparse part of each block.
     sparse: Vec<Sparse>,
     block_rows: usize,
@@ -20,7 +18,6 @@ pub(super) struct Gathered {
 impl Gathered {
     pub fn new(
         data: &dyn Blocks,
-        loss: Loss,
         stride: usize,
         rescaling: &Rescaling,
         context: &Context,
@@ -29,12 +26,11 @@ impl Gathered {
         let block_rows = shape.block_rows();
         let mut cells = vec![0.0; shape.rows * stride];
         let parts = cells.chunks_mut(block_rows * stride);
-        let ([targets, weights, offsets], sparse) =
-            collect_labels(data, loss, context, parts, |block, cells| {
-                rescaling.write_rows(block, stride, cells);
-                block.sparse.clone()
-            })?;
-        Ok(Self { shape, stride, cells, targets, weights, offsets, sparse, block_rows })
+        let ([targets, weights], sparse) = collect_labels(data, context, parts, |block, cells| {
+            rescaling.write_rows(block, stride, cells);
+            block.sparse.clone()
+        })?;
+        Ok(Self { shape, stride, cells, targets, weights, sparse, block_rows })
     }
 
     /// The bytes of the dense part, the targets and the weights.

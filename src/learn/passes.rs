@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{Array2, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 
-use super::{Block, Loss, Shape, Term, kernels::fetching};
+use super::{Block, Shape, Term, kernels::fetching};
 use crate::{
     compute::{Context, Rows, fold_stripes},
     problem::Result,
@@ -125,27 +125,20 @@ pub fn map_blocks(
     Ok(out)
 }
 
-/// The targets, weights and offsets of all rows, and what `visit` returned for each block. A
-/// shift-invariant loss has its offsets taken off the targets instead.
+/// The targets and weights of all rows, and what `visit` returned for each block.
 pub(super) fn collect_labels<P: Send, R: Send>(
     data: &dyn Blocks,
-    loss: Loss,
     context: &Context,
     parts: impl Iterator<Item = P>,
     visit: impl Fn(&Block, P) -> R + Sync,
-) -> Result<([Vec<f64>; 3], Vec<R>)> {
+) -> Result<([Vec<f64>; 2], Vec<R>)> {
     let (rows, length) = (data.shape().rows, data.shape().block_rows());
     let (mut targets, mut weights) = (vec![0.0; rows], vec![0.0; rows]);
     let parts = parts.zip(targets.chunks_mut(length).zip(weights.chunks_mut(length)));
     let found = visit_blocks(data, context, parts, |block, (part, (targets, weights))| {
         targets.copy_from_slice(&block.target()[..block.rows()]);
         weights.copy_from_slice(&block.weights()[..block.rows()]);
-        (block.offsets.clone(), visit(block, part))
+        visit(block, part)
     })?;
-    let (offsets, results): (Vec<_>, _) = found.into_iter().unzip();
-    let mut offsets = offsets.concat();
-    if loss.is_shift_invariant() {
-        targets.iter_mut().zip(offsets.drain(..)).for_each(|(target, offset)| *target -= offset);
-    }
-    Ok(([targets, weights, offsets], results))
+    Ok(([targets, weights], found))
 }

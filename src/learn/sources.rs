@@ -17,8 +17,6 @@ pub struct Matrix {
     pub target: Vec<f64>,
     /// Empty when every row counts once.
     pub weights: Vec<f64>,
-    /// Empty when there are none.
-    pub offsets: Vec<f64>,
     /// The sparse features' count, and their rows.
     pub sparse: (usize, Sparse),
 }
@@ -28,14 +26,20 @@ impl Matrix {
     pub fn new(features: ArrayView2<'_, f64>, target: Vec<f64>) -> Self {
         let term = |position| {
             let name = format!("x{position}");
-            Term { column: name.clone(), name, kind: TermKind::Number, centre: 0.0, scale: 1.0 }
+            Term {
+                column: name.clone(),
+                name,
+                kind: TermKind::Number,
+                centre: 0.0,
+                scale: 1.0,
+                direction: None,
+            }
         };
         Self {
             columns: features.t().as_standard_layout().into_owned(),
             terms: (1..=features.ncols()).map(term).collect(),
             target,
             weights: Vec::new(),
-            offsets: Vec::new(),
             sparse: (0, Sparse::default()),
         }
     }
@@ -71,7 +75,6 @@ impl Blocks for Matrix {
         if !self.weights.is_empty() {
             gather(&self.weights, rows, block.weights_mut());
         }
-        block.offsets.extend(rows.iter().map_while(|row| self.offsets.get(row)));
         if self.sparse.0 > 0 {
             for (indices, values) in rows.iter().map(|row| self.sparse.1.row(row)) {
                 indices.iter().zip(values).for_each(|(&i, &value)| block.sparse.push(i, value));

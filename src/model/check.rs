@@ -4,6 +4,7 @@ use super::{Classes, Goal, Member, Model, Task};
 use crate::{
     features::{Features, Layout, Response, are_distinct},
     learn::Loss,
+    table::{ColumnType, Input},
 };
 
 impl Model {
@@ -27,6 +28,10 @@ impl Model {
         if let Goal::Regression { conformal: Some(conformal), .. } = &self.goal {
             demand(conformal.is_valid(), "its intervals are not valid")?;
         }
+        demand(self.goal.loss().is_none_or(Loss::is_valid), "its loss is not valid")?;
+        let is_number =
+            |at| self.inputs.get(at).is_some_and(|it: &Input| it.kind == ColumnType::Number);
+        demand(self.goal.exposure().is_none_or(is_number), "its exposure is not a number input")?;
         demand(self.has_valid_weights(), "its members' number or weights are not valid")?;
         for member in &self.members {
             demand(member.features.is_valid(&self.inputs), "its features are not valid")?;
@@ -52,7 +57,8 @@ impl Model {
             member.learner.name().task().map_or(task.has_target(), |own| own == task);
         let responds = match member.response {
             Response::Same => true,
-            Response::Log { .. } => task == Task::Regression,
+            Response::Log { factor, .. } => task == Task::Regression && factor > 0.0,
+            Response::LogLink { .. } => self.goal.loss().is_some_and(Loss::has_log_link),
             Response::Swapped => classes == 2,
         };
         let has_outputs = member.learner.loss().and_then(Loss::classes)

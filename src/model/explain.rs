@@ -61,6 +61,8 @@ impl Model {
                 context.check()
             })?;
         }
+        // The rate is explained, so the base too is that of the row's own exposure.
+        self.goal.apply_exposure(frame, rows, &mut out);
         Ok(out)
     }
 

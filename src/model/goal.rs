@@ -13,8 +13,11 @@ pub const MOST_CLASSES: u64 = 1000;
 pub enum Goal {
     Regression {
         target: String,
-        /// The training mean, which is the baseline's prediction.
-        mean: f64,
+        loss: Loss,
+        /// The position of the input that multiplies the members' outputs, which are then rates.
+        exposure: Option<usize>,
+        /// The best constant under the loss, which is the baseline's prediction or rate.
+        constant: f64,
         /// Whether predictions and intervals stop at 0.
         never_negative: bool,
         /// From held-out rows. Least squares has exact intervals instead.
@@ -120,7 +123,7 @@ impl Goal {
     /// What the model was fitted and is judged by; `None` without a target.
     pub fn loss(&self) -> Option<Loss> {
         match self {
-            Self::Regression { .. } => Some(Loss::Squared),
+            Self::Regression { loss, .. } => Some(*loss),
             Self::Classification { classes, .. } => Some(Loss::log(classes.values.len())),
             Self::Clustering | Self::Decomposition => None,
         }
@@ -130,10 +133,10 @@ impl Goal {
         if let Self::Classification { classes, .. } = self { Some(classes) } else { None }
     }
 
-    /// The outputs of a model that ignores the features; empty without a target.
+    /// The outputs of a model that ignores the features, before any exposure; empty without a target.
     pub fn baseline(&self) -> &[f64] {
         match self {
-            Self::Regression { mean, .. } => std::slice::from_ref(mean),
+            Self::Regression { constant, .. } => std::slice::from_ref(constant),
             Self::Classification { classes, .. } => &classes.shares,
             Self::Clustering | Self::Decomposition => &[],
         }

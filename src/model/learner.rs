@@ -114,6 +114,10 @@ macro_rules! algorithms {
                 match self { $(Self::$name(params) => params.check_rows(rows),)* }
             }
 
+            pub fn check_loss(&self, loss: Loss, is_monotone: bool) -> Result<()> {
+                match self { $(Self::$name(params) => params.check_loss(loss, is_monotone),)* }
+            }
+
             pub fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64 {
                 match self { $(Self::$name(params) => params.memory(shape, loss),)* }
             }
@@ -198,6 +202,12 @@ fn erase<A: Algorithm>(
 }
 
 impl AlgorithmName {
+    /// Those that something is true of, and `auto`, as a message lists them.
+    pub fn listed(suits: impl Fn(&About) -> bool) -> String {
+        let named = Self::ALL.iter().filter(|name| name.about().is_some_and(&suits));
+        format!("{} or `auto`", Vec::from_iter(named.map(|name| format!("`{name}`"))).join(", "))
+    }
+
     /// The task, where the algorithm has only one.
     pub fn task(self) -> Option<Task> {
         if let &[task] = self.about()?.tasks { Some(task) } else { None }

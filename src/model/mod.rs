@@ -5,6 +5,7 @@ mod check;
 mod conformal;
 mod distribution;
 mod explain;
+mod exposure;
 mod format;
 mod goal;
 mod importance;

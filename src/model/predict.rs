@@ -54,7 +54,7 @@ impl Member {
         map_blocks(&Subset { source: &encoded, rows: rows.clone() }, context, outputs, write)
     }
 
-    /// Rows × outputs, in the target's units and class order, without the weight.
+    /// Rows × outputs, in the target's units and class order, without the weight or any exposure.
     pub fn outputs(
         &self,
         frame: &Frame<'_>,
@@ -83,6 +83,7 @@ impl Model {
         }
         if self.task() == super::Task::Regression {
             total.mapv_inplace(|value| self.goal.floor(value));
+            self.goal.apply_exposure(frame, rows, &mut total);
         }
         Ok(total)
     }
@@ -186,6 +187,7 @@ impl Model {
         context: &Context,
     ) -> Result<Vec<AnswerColumn<'_>>> {
         let (first, rows) = (rows.start, Rows::Run(rows));
+        self.goal.check_exposure(frame, &rows)?;
         let outputs = finite(self.outputs(frame, &rows, context)?, first)?;
         let intervals =
             options.intervals.map(|level| self.intervals((frame, &rows), &outputs, level, context));
@@ -285,7 +287,8 @@ impl Model {
             for (mut ends, error) in out.rows_mut().into_iter().zip(spread.errors(block)) {
                 (ends[0], ends[1]) = (ends[0] - multiplier * error, ends[0] + multiplier * error);
             }
-            out.iter_mut().for_each(|end| member.response.undo(std::slice::from_mut(end)));
+            let response = member.response.for_quantiles();
+            out.iter_mut().for_each(|end| response.undo(std::slice::from_mut(end)));
         }))
     }
 }

@@ -14,7 +14,8 @@ const MOST_BANDS: usize = 3;
 
 /// A regression's curve, or the positive class's probability, along one input.
 pub(super) fn fit(subject: Subject<'_>) -> Option<Pending<'_>> {
-    let trained = subject.trained?;
+    // Along an exposure the curve would only be a straight line.
+    let trained = subject.trained.filter(|trained| trained.model.goal.exposure().is_none())?;
     let (target, dimensions) = (trained.model.target()?, Dimension::all(trained)?);
     let positive = match trained.model.goal.classes() {
         Some(classes) => Some(classes.positive.filter(|_| dimensions.len() == 1)?),

@@ -81,7 +81,7 @@ impl<'a> DatasetColumns<'a> {
 
     /// The model's columns, and a warning for each that is left out unasked.
     pub fn choose(&self, group_by: Option<&str>) -> Result<(Columns, Vec<Warning>)> {
-        let Request { features, exclude, derive, target, weights, .. } = self.request;
+        let Request { features, exclude, derive, target, weights, exposure, .. } = self.request;
         if features.is_some() && exclude.is_some() {
             let detail = "Give either `features` or `exclude`, not both.";
             return Err(Problem::new(Code::InvalidField, detail).in_field("exclude"));
@@ -91,12 +91,15 @@ impl<'a> DatasetColumns<'a> {
         let mut warnings = Vec::new();
         let mut chosen: IndexMap<&str, &Profile> = IndexMap::new();
         if let Some(features) = features {
-            for name in features.iter().filter(|name| !is_derived(name)) {
+            for name in features
+                .iter()
+                .filter(|&name| !is_derived(&name) && exposure.as_ref() != Some(name))
+            {
                 chosen.insert(name, self.feature(name, "features")?);
             }
         } else {
             let mut skipped: HashSet<&str> =
-                [target, weights].into_iter().flatten().map(|name| &**name).collect();
+                [target, weights, exposure].into_iter().flatten().map(|name| &**name).collect();
             for name in exclude.iter().flatten() {
                 skipped.insert(&self.find(name, "exclude")?.name);
             }
@@ -128,6 +131,10 @@ impl<'a> DatasetColumns<'a> {
                 warnings.iter().take(5).map(|warning| &*warning.message).collect();
             let detail = format!("There is no column to learn from. {}", reasons.join(" "));
             return Err(Problem::new(Code::UnsuitableData, detail.trim_end()).in_field("features"));
+        }
+        // The exposure is an input but no feature, so that predictions are in proportion to it.
+        if let Some(name) = exposure {
+            chosen.insert(name, self.find(name, "exposure")?);
         }
         let input =
             |column: &&Profile| Input { name: column.name.to_string(), kind: self.type_of(column) };

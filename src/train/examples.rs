@@ -1,11 +1,14 @@
 //! A table's rows with their targets and weights, ready to be fitted on or scored.
 
 use foldhash::HashMap;
+use ndarray::{Array2, ArrayView2, CowArray, Ix2, ShapeBuilder};
 use serde_json::Value;
 
+use super::request::LossName;
 use crate::{
     compute::{Context, Rows},
-    features::{Frame, Labels, Moments, NO_CLASS, Targets},
+    features::{Exposure, Frame, Labels, Moments, NO_CLASS, Targets},
+    learn::Loss,
     model::{Goal, class_name},
     problem::{Code, Problem, Result, Warning},
     table::{Chunked, Column, ColumnType, Description, Input, Profile, Table, Values, level_key},
@@ -127,6 +130,7 @@ impl Examples {
             warnings: Vec::from_iter(unknown),
         };
         examples.pick_usable();
+        examples.suit(goal)?;
         Ok(examples)
     }
 
@@ -139,6 +143,20 @@ impl Examples {
 
     pub fn has_set_aside(&self) -> bool {
         !self.set_aside.is_empty()
+    }
+
+    /// Takes the goal's exposure, and refuses rows that its loss has no value for.
+    pub fn suit(&mut self, goal: &Goal) -> Result<()> {
+        let (Some(loss), Some(name)) = (goal.loss(), goal.target()) else { return Ok(()) };
+        if let (Targets::Numbers(cells), true) = (&self.labels.targets, loss.has_log_link())
+            && let Some(row) = self.rows().iter().find(|&row| !loss.allows(cells.get(row)))
+        {
+            return Err(unsuitable_for(loss, name, cells.get(row)).in_row(row as u64 + 1));
+        }
+        goal.check_exposure(&self.frame, &self.rows())?;
+        let cells = goal.exposure_in(&self.frame).map(|(_, cells)| cells.clone());
+        self.labels.exposure = cells.map(|cells| Exposure::new(cells, loss));
+        Ok(())
     }
 
     /// Leaves out the rows without a target or a weight, and gives how many have a target.
@@ -167,7 +185,7 @@ impl Examples {
     fn scan(&self, rows: &Rows<'_>, mut visit: impl FnMut(&[f64], &[f64])) {
         const STRETCH: usize = 4096;
         for start in (0..rows.len()).step_by(STRETCH) {
-            let Truth { targets, weights } =
+            let Truth { targets, weights, .. } =
                 self.truth(&rows.slice(start..rows.len().min(start + STRETCH)));
             visit(&targets, &weights);
         }
@@ -191,17 +209,32 @@ impl Examples {
 
     /// The outputs of a model of `goal` that knows only these rows' targets.
     pub fn baseline(&self, goal: &Goal, rows: &Rows<'_>) -> Vec<f64> {
-        match goal.classes() {
-            Some(classes) => self.class_shares(rows, classes.values.len()),
-            None => vec![self.target_moments(rows).mean()],
+        match (goal.classes(), goal.loss()) {
+            (Some(classes), _) => self.class_shares(rows, classes.values.len()),
+            (None, Some(loss)) if loss.level().is_some() || goal.exposure().is_some() => {
+                let [rates, weights] = self.rates_and_weights(rows);
+                loss.best_constant(&rates, &weights)
+            }
+            (None, _) => vec![self.target_moments(rows).mean()],
         }
     }
 
+    /// A regression's rows as its solvers see them.
+    pub fn rates_and_weights(&self, rows: &Rows<'_>) -> [Vec<f64>; 2] {
+        let [mut rates, mut weights] = [(); 2].map(|()| vec![0.0; rows.len()]);
+        self.labels.rates_into(rows, &mut rates);
+        self.labels.weights_into(rows, &mut weights);
+        [rates, weights]
+    }
+
     pub fn truth(&self, rows: &Rows<'_>) -> Truth {
-        let mut truth = Truth { targets: vec![0.0; rows.len()], weights: vec![1.0; rows.len()] };
+        let mut truth = Truth::new(vec![0.0; rows.len()], vec![1.0; rows.len()]);
         self.labels.targets_into(rows, &mut truth.targets);
         if let Some(weights) = &self.labels.weights {
             weights.map_into(rows, &mut truth.weights, |weight| weight);
+        }
+        if let Some(exposure) = &self.labels.exposure {
+            truth.exposures = rows.iter().map(|row| exposure.cells.get(row)).collect();
         }
         truth
     }
@@ -229,14 +262,46 @@ pub fn check_targets(
 pub struct Truth {
     pub targets: Vec<f64>,
     pub weights: Vec<f64>,
+    /// Empty unless the model has an exposure.
+    pub exposures: Vec<f64>,
 }
 
 impl Truth {
+    pub fn new(targets: Vec<f64>, weights: Vec<f64>) -> Self {
+        Self { targets, weights, exposures: Vec::new() }
+    }
+
     /// The rows at these positions.
     pub fn select(&self, positions: &[usize]) -> Self {
         let pick = |all: &[f64]| positions.iter().filter_map(|&at| all.get(at).copied()).collect();
-        Self { targets: pick(&self.targets), weights: pick(&self.weights) }
+        let Self { targets, weights, exposures } = self;
+        Self { targets: pick(targets), weights: pick(weights), exposures: pick(exposures) }
     }
+
+    /// These rows' outputs under a baseline with this `constant`, which exposures multiply.
+    pub fn baseline<'c>(&self, constant: &'c [f64]) -> CowArray<'c, f64, Ix2> {
+        let shape = (self.targets.len(), constant.len());
+        if self.exposures.is_empty() {
+            let repeated = ArrayView2::from_shape(shape.strides((0, 1)), constant);
+            return repeated.expect("a row repeats").into();
+        }
+        Array2::from_shape_fn(shape, |(row, at)| self.exposures[row] * constant[at]).into()
+    }
+}
+
+/// The refusal of a `value` of the target that a loss with a log link does not allow.
+pub fn unsuitable_for(loss: Loss, target: &str, value: f64) -> Problem {
+    let (needs, instead) = match (loss.allows(0.0), value == 0.0) {
+        (true, _) => ("0 or more", "`squared`"),
+        (false, true) => ("above 0", "`tweedie`, which allows zeros"),
+        (false, false) => ("above 0", "`squared`"),
+    };
+    let detail = format!(
+        "The target `{target}` has the value {value}, but the loss `{}` needs every value to be \
+         {needs}. Leave out such rows, or train with the `loss` {instead}.",
+        LossName::of(loss).0
+    );
+    Problem::new(Code::UnsuitableData, detail).in_column(target)
 }
 
 /// The moments that the upload measured, where they can be trusted.

@@ -52,7 +52,7 @@ pub fn design(inputs: Inputs<'_>, context: &Context) -> Result<Option<Design>> {
         return Ok(None);
     };
     let shape = job.plan.shape(candidate.params.encoding(), candidate.degree);
-    if !sample::has_cost_plot(candidate.params.name(), shape) {
+    if !sample::has_cost_plot(candidate.params.name(), job.goal.loss(), shape) {
         return Ok(None);
     }
     let response = fit::response(&job, candidate)?;
@@ -94,6 +94,7 @@ fn fit_and_validate(
         context.set_stage("validating");
         let (alone, rest) = (std::slice::from_ref(candidate), context.part(share..1.0));
         let result = cross_validate(job, alone, &[], None, &rest)?.remove(0);
+        fit::adopt_smearing(&mut fits.finals[0].fit, &result);
         match result.outputs {
             Ok(outputs) => {
                 let outputs = Some(outputs.mapv_into(|output| job.goal.floor(output)));
@@ -138,6 +139,7 @@ fn choose_and_fit(
         let done = |left: usize| 1.0 - 0.15 * left as f64 / selection.members.len() as f64;
         let part = context.part(done(left + 1)..done(left));
         finals.insert(0, refit(job, &candidates[at], &results[at], weight, &part)?);
+        fit::adopt_smearing(&mut finals[0].fit, &results[at]);
     }
     let heaviest = &results[selection.members[0].0];
     if let ([only], Ok(outputs)) = (&mut finals[..], &heaviest.outputs)

@@ -1,6 +1,6 @@
 //! A job's rows, read and divided once for all its fits.
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 
 use super::{
     examples::{Dataset, Examples, Truth},
@@ -124,9 +124,10 @@ impl<'a> PreparedJob<'a> {
     pub(super) fn held_out_truth(&self) -> Truth {
         let mut all = Truth::default();
         for (examples, rows) in (0..self.folds()).map(|fold| self.held_out(fold)) {
-            let Truth { targets, weights } = examples.truth(&rows);
+            let Truth { targets, weights, exposures } = examples.truth(&rows);
             all.targets.extend(targets);
             all.weights.extend(weights);
+            all.exposures.extend(exposures);
         }
         all
     }
@@ -142,9 +143,9 @@ impl<'a> PreparedJob<'a> {
             } else {
                 self.examples.baseline(&self.goal, &self.training_rows(fold))
             };
-            for _ in 0..self.held_out(fold).1.len() {
-                outputs.push_row(constant.as_slice().into()).expect("the widths agree");
-            }
+            let (examples, rows) = self.held_out(fold);
+            let own = examples.truth(&rows).baseline(&constant);
+            outputs.append(Axis(0), own.view()).expect("the widths agree");
         }
         outputs
     }

@@ -12,7 +12,7 @@ use utoipa::{
 
 use crate::{
     features::Scaling,
-    learn::Direction,
+    learn::{Direction, Loss},
     model::{AlgorithmName, Task},
     problem::{Problem, require},
     table::ColumnType,
@@ -275,6 +275,23 @@ pub enum LossName {
     Poisson,
     Gamma,
     Tweedie,
+}
+
+impl LossName {
+    /// A regression's loss as a request gives it: `loss`, `quantile` and `power`.
+    pub fn of(loss: Loss) -> (Self, Option<f64>, Option<f64>) {
+        match loss {
+            Loss::Squared => (Self::Squared, None, None),
+            Loss::Absolute => (Self::Absolute, None, None),
+            Loss::Quantile { level } => (Self::Quantile, Some(level), None),
+            Loss::Poisson => (Self::Poisson, None, None),
+            Loss::Gamma => (Self::Gamma, None, None),
+            Loss::Tweedie { power } => (Self::Tweedie, None, Some(power)),
+            Loss::Logistic | Loss::Softmax { .. } | Loss::OneVsAll { .. } => {
+                unreachable!("only a regression's loss has a name")
+            }
+        }
+    }
 }
 
 impl fmt::Display for LossName {

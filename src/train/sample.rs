@@ -9,7 +9,7 @@ use super::{
 use crate::{
     compute::{Context, Rows},
     features::{Encoded, Features, Response},
-    learn::{Block, Blocks, RowPlot, Shape},
+    learn::{Block, Blocks, Loss, RowPlot, Shape},
     model::AlgorithmName,
     table::Values,
 };
@@ -42,16 +42,17 @@ pub fn sample(rows: &Rows<'_>, most: usize, context: &Context) -> Vec<u32> {
 }
 
 /// Whether a model's cost can be drawn over its parameters.
-pub fn has_cost_plot(algorithm: AlgorithmName, shape: Shape) -> bool {
+pub fn has_cost_plot(algorithm: AlgorithmName, loss: Option<Loss>, shape: Shape) -> bool {
     algorithm.about().is_some_and(|about| about.plot == Some(RowPlot::Cost))
+        && loss.is_some_and(|loss| loss == Loss::Squared || loss.classes().is_some())
         && shape.sparse == 0
         && shape.dense <= MOST_COST_PLOT_TERMS
 }
 
 /// Whether any of a model's plots is drawn from a [`design`].
-pub fn is_plotted(algorithm: AlgorithmName, shape: Shape) -> bool {
+pub fn is_plotted(algorithm: AlgorithmName, loss: Option<Loss>, shape: Shape) -> bool {
     let plot = algorithm.about().and_then(|about| about.plot);
-    plot.is_some_and(|plot| plot != RowPlot::Cost) || has_cost_plot(algorithm, shape)
+    plot.is_some_and(|plot| plot != RowPlot::Cost) || has_cost_plot(algorithm, loss, shape)
 }
 
 /// Some of `rows` as a solver sees them.

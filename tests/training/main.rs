@@ -8,6 +8,8 @@ mod files;
 mod honesty;
 mod inheritance;
 mod levels;
+mod losses;
+mod monotone;
 mod requests;
 mod rig;
 mod validation;

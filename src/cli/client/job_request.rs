@@ -37,6 +37,21 @@ pub struct Flags {
     /// log or none
     #[arg(long, value_name = "TRANSFORM")]
     target_transform: Option<String>,
+    /// squared, absolute, quantile, poisson, gamma or tweedie
+    #[arg(long)]
+    loss: Option<String>,
+    /// For --loss quantile: the share of targets to lie below the prediction, such as 0.9
+    #[arg(long, value_name = "LEVEL")]
+    quantile: Option<f64>,
+    /// For --loss tweedie: from 1 to 2 [default: 1.5]
+    #[arg(long)]
+    power: Option<f64>,
+    /// A column that multiplies the predicted rate, such as the years insured
+    #[arg(long, value_name = "COLUMN")]
+    exposure: Option<String>,
+    /// Let predictions only rise or only fall with a column, such as age=down; may be repeated
+    #[arg(long, value_name = "COLUMN=up|down", value_parser = directions)]
+    monotone: Vec<Value>,
     /// `balanced`, or weights such as yes=5,no=1
     #[arg(long, value_name = "WEIGHTS", value_parser = class_weights)]
     class_weights: Option<Value>,
@@ -116,6 +131,7 @@ impl Flags {
             if is_list && value.is_number() { json!([value]) } else { value }
         };
         let columns = |given: &[String]| column_list(given, dataset);
+        let monotone = self.monotone.iter().filter_map(Value::as_object).flat_map(Map::clone);
         let validation = without_nulls(json!({
             "method": self.validation,
             "folds": self.folds,
@@ -134,6 +150,11 @@ impl Flags {
             "params": object(&self.params, |name, text| shaped(name, parameter(text))),
             "search": object(&self.search, |name, text| list(text).into_iter().map(|value| shaped(name, value)).collect()),
             "target_transform": self.target_transform,
+            "loss": self.loss,
+            "quantile": self.quantile,
+            "power": self.power,
+            "exposure": self.exposure,
+            "monotone": without_nulls(monotone.collect()),
             "class_weights": self.class_weights,
             "positive": self.positive,
             "threshold": self.threshold,
@@ -200,6 +221,13 @@ fn costs(text: &str) -> Result<Value, &'static str> {
         }
         None => Err("it must be two numbers, such as 50,250"),
     }
+}
+
+/// Commas separate pairs, unless they are part of a column's name.
+fn directions(text: &str) -> Result<Value, &'static str> {
+    let pairs = text.split(',').map(last_pair).collect::<Result<Vec<_>, _>>();
+    let pairs = pairs.or_else(|_| last_pair(text).map(|pair| vec![pair]))?;
+    Ok(object(&pairs, |_, direction| json!(direction)))
 }
 
 /// JSON if it reads as JSON, then a number such as `.5`, and otherwise the word itself.
@@ -282,6 +310,7 @@ mod tests {
             "-a", "svm", "-p", "c=.5", "-p", "kernel=linear", "-p", "hidden=8,4", "--promote",
             "--search", "scaling=none,range", "--search", "hidden=[8],[8,4]", "--folds", "3",
             "--exclude", "mass (kg, dry)", "--exclude", "a, b", "--class-weights", "<=50K=2",
+            "--monotone", "a=up,b=down", "--monotone", "mass (kg, dry)=up",
         ]);
         let expected = json!({
             "dataset": "ds_1",
@@ -289,6 +318,7 @@ mod tests {
             "promote": true,
             "params": { "c": 0.5, "kernel": "linear", "hidden": [8, 4] },
             "search": { "scaling": ["none", "range"], "hidden": [[8], [8, 4]] },
+            "monotone": { "a": "up", "b": "down", "mass (kg, dry)": "up" },
             "class_weights": { "<=50K": 2 },
             "exclude": ["mass (kg, dry)", "a", "b"],
             "validation": { "folds": 3 },

@@ -21,6 +21,7 @@ const COLUMNS: &[(&str, &str)] = &[
     ("aliases", "/aliases"),
     ("algorithm", "/algorithm"),
     ("target", "/target"),
+    ("loss", "/metrics/validation/loss"),
     ("rmse", "/metrics/validation/rmse"),
     ("log_loss", "/metrics/validation/log_loss"),
     ("accuracy", "/metrics/validation/accuracy"),

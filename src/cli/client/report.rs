@@ -42,6 +42,7 @@ pub fn model(model: &Value) -> String {
         confusion(&metrics["validation"]),
         listed("Coefficients", "coefficients", MOST_ROWS, &coefficients),
         indented(&model["statistics"]),
+        rating_table(items(&model["rating_table"])),
         clusters(items(&model["clusters"])),
         by_field("Components", &components(items(&model["components"])), MOST_ROWS),
         listed("Members", "members", MOST_ROWS, &members),
@@ -98,6 +99,11 @@ fn heading(model: &Value) -> String {
     for field in [
         "degree",
         "target_transform",
+        "loss",
+        "quantile",
+        "power",
+        "exposure",
+        "monotone",
         "positive",
         "threshold",
         "costs",
@@ -157,6 +163,21 @@ fn confusion(scores: &Value) -> String {
         std::iter::once(class.clone()).chain(items(counts).iter().map(plain)).collect()
     });
     grid(&header, &rows.collect::<Vec<_>>())
+}
+
+/// It is never cut, since a price needs all of it.
+fn rating_table(factors: &[Value]) -> String {
+    let rows = factors.iter().map(|row| {
+        json!({
+            "term": row["term"],
+            "factor": row["factor"],
+            "95% low": row["ci_low"],
+            "95% high": row["ci_high"],
+            "": if row["reference"] == true { "reference" } else { "" },
+        })
+    });
+    let title = "Rating table (a number's factor is for each unit of it)";
+    by_field(title, &rows.collect::<Vec<_>>(), usize::MAX)
 }
 
 fn clusters(clusters: &[Value]) -> String {

@@ -49,6 +49,13 @@ impl<T: Real, S: Simd> Lanes<T, S> {
         self.if_less(least, self.constant(0.0), rest.mul_add(power, power))
     }
 
+    /// eˣ, and eˣ − 1 with all its digits also where x is tiny. Neither reaches 0 or infinity.
+    #[inline(always)]
+    pub fn exp_and_exp_m1(self) -> (Self, Self) {
+        let (power, rest) = self.split_exp();
+        (rest.mul_add(power, power), rest.mul_add(power, power - 1.0))
+    }
+
     /// `(p, r)` with eˣ = p (1 + r), where p is a power of two.
     #[inline(always)]
     fn split_exp(self) -> (Self, Self) {
@@ -104,8 +111,7 @@ impl<T: Real, S: Simd> Lanes<T, S> {
 
     #[inline(always)]
     pub fn tanh(self) -> Self {
-        let (power, rest) = (self.abs() * -2.0).split_exp();
-        let exp_m1 = rest.mul_add(power, power - 1.0);
+        let (_, exp_m1) = (self.abs() * -2.0).exp_and_exp_m1();
         (exp_m1 / (exp_m1 + 2.0)).abs().apply(Operation::Or, self.sign_bit())
     }
 

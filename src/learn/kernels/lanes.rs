@@ -47,6 +47,7 @@ pub trait Real: Pod + Send + Sync {
     fn load_partial<S: Simd>(simd: S, values: &[Self]) -> Self::Vector<S>;
     fn store_partial<S: Simd>(simd: S, out: &mut [Self], a: Self::Vector<S>);
     fn total<S: Simd>(simd: S, a: Self::Vector<S>) -> Self;
+    fn sqrt<S: Simd>(simd: S, a: Self::Vector<S>) -> Self::Vector<S>;
     fn apply<S: Simd>(
         simd: S,
         operation: Operation,
@@ -75,7 +76,7 @@ pub enum Operation {
 
 macro_rules! real {
     ($float:ident, $bits:ident, $vector:ident: $splat:ident $load:ident $store:ident $total:ident
-     $mul_add:ident $less:ident $select:ident; $($operation:ident $method:ident)*) => {
+     $sqrt:ident $mul_add:ident $less:ident $select:ident; $($operation:ident $method:ident)*) => {
         impl Real for $float {
             type Vector<S: Simd> = S::$vector;
             const FRACTION_BITS: u32 = $float::MANTISSA_DIGITS - 1;
@@ -96,6 +97,10 @@ macro_rules! real {
             #[inline(always)]
             fn total<S: Simd>(simd: S, a: S::$vector) -> Self {
                 simd.$total(a)
+            }
+            #[inline(always)]
+            fn sqrt<S: Simd>(simd: S, a: S::$vector) -> S::$vector {
+                simd.$sqrt(a)
             }
             #[inline(always)]
             fn apply<S: Simd>(simd: S, which: Operation, a: S::$vector, b: S::$vector) -> S::$vector {
@@ -124,10 +129,10 @@ macro_rules! real {
     };
 }
 
-real!(f64, u64, f64s: splat_f64s partial_load_f64s partial_store_f64s reduce_sum_f64s
+real!(f64, u64, f64s: splat_f64s partial_load_f64s partial_store_f64s reduce_sum_f64s sqrt_f64s
     mul_add_e_f64s less_than_f64s select_f64s; Add add_f64s Sub sub_f64s Mul mul_f64s Div div_f64s
     Min min_f64s Max max_f64s Or or_f64s Xor xor_f64s And and_f64s);
-real!(f32, u32, f32s: splat_f32s partial_load_f32s partial_store_f32s reduce_sum_f32s
+real!(f32, u32, f32s: splat_f32s partial_load_f32s partial_store_f32s reduce_sum_f32s sqrt_f32s
     mul_add_e_f32s less_than_f32s select_f32s; Add add_f32s Sub sub_f32s Mul mul_f32s Div div_f32s
     Min min_f32s Max max_f32s Or or_f32s Xor xor_f32s And and_f32s);
 
@@ -210,6 +215,11 @@ impl<T: Real, S: Simd> Lanes<T, S> {
             true => self.apply(Operation::Max, other),
             false => other.if_less(self, self, other),
         }
+    }
+
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        Self::new(self.simd, T::sqrt(self.simd, self.vector))
     }
 
     #[inline(always)]

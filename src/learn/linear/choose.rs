@@ -153,7 +153,7 @@ fn deal<'a>(fitter: &Prepared<'a>, context: &Context) -> Result<Vec<LambdaFold<'
         Ok(LambdaFold {
             fitter: fitter.subset(rest, context)?,
             held_out,
-            theta: fitter.zeros(),
+            theta: fitter.start(),
             earlier: Vec::new(),
         })
     };
@@ -167,7 +167,9 @@ fn candidates(fitter: &Prepared<'_>, l1_ratio: f64) -> Vec<f64> {
     let curvature = fitter.curvatures().fold(0.0, |a: f64, &b| a.max(b));
     // Well above the largest eigenvalue of the Hessian, a ridge leaves nearly nothing.
     let mut largest = 3.0 * summary.weight * curvature * spreads.sum() / (1.0 - l1_ratio);
-    let mut smallest = 1e-4 * summary.mean_weight() * spreads.sum().min(1.0);
+    // The loss of a number has the target's units, and so has its penalty.
+    let unit = if fitter.loss().classes().is_none() { curvature } else { 1.0 };
+    let mut smallest = 1e-4 * unit * summary.mean_weight() * spreads.sum().min(1.0);
     if l1_ratio > 0.0 {
         // Above the largest slope of the loss, a lasso leaves exactly nothing.
         let widest = spreads.fold(0.0, |a: f64, &b| a.max(b));

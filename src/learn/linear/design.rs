@@ -228,9 +228,6 @@ impl Blocks for Design<'_> {
         for (feature, &shift) in self.shift.features.iter().enumerate().take(block.width()) {
             subtract(block.column_mut(feature), shift);
         }
-        if self.loss.is_shift_invariant() {
-            block.absorb_offsets();
-        }
         subtract(block.target_mut(), self.shift.target);
     }
 
@@ -241,9 +238,7 @@ impl Blocks for Design<'_> {
         )
     }
 
-    /// For least squares, and so with the offsets taken off the target.
     fn fill_unscaled(&self, positions: &Rows<'_>, high: &mut Block, low: &mut Block) {
         self.source.fill_unscaled(&self.rows().select(positions, &mut Vec::new()), high, low);
-        high.absorb_offsets();
     }
 }

@@ -49,6 +49,7 @@ impl Minimum {
             self.tidy(fitter, redundancy.is_some(), context)?;
         }
         let is_classical = converged
+            && loss.level().is_none()
             && self.run.batch_size.is_none()
             && !fitter.lacks_a_class()
             && (may_tidy || !loss.couples_scores());
@@ -65,7 +66,8 @@ impl Minimum {
             theta: state.theta,
             gradient: design.widen(&gradient),
             columns: design.columns(),
-            loss: state.loss,
+            loss,
+            mean_loss: state.loss,
             summary: fitter.summary.clone(),
             intercept: design.intercept,
             shift: design.shift.clone(),
@@ -103,14 +105,17 @@ impl Minimum {
 
     fn warnings(&self, fitter: &Prepared<'_>) -> Vec<Warning> {
         let (terms, solution) = (fitter.design.terms(), &self.outcome.solution);
-        let mut warnings = warnings::held_back(terms, &self.held);
+        let mut warnings = warnings::held_back(terms, &self.held, fitter.loss());
+        let slopes = terms.iter().zip(&solution.state.theta[1..]).filter(|_| solution.converged);
+        let level = slopes.filter(|&(term, &slope)| term.direction.is_some() && slope == 0.0);
+        warnings.extend(level.map(|(term, _)| warnings::held_level(term)));
         warnings
             .extend(self.reason.and_then(|reason| warnings::lambda_chosen(reason, self.lambda)));
         if self.has_no_minimum() || self.reason == Some(Reason::Separable) {
             let shape = (1 + fitter.design.shape.width(), fitter.scores());
             let theta = ArrayView2::from_shape(shape, &solution.state.theta).expect("θ's shape");
             let features = largest_features(fitter, theta.slice(s![1.., ..]), 0.5);
-            warnings.push(warnings::separated(terms, &features, self.lambda));
+            warnings.push(warnings::separated(terms, &features, fitter.loss(), self.lambda));
         } else if !solution.converged && self.run.tolerance > 0.0 && self.run.max_iterations > 0 {
             warnings.push(warnings::not_converged(&self.run, solution.iterations));
         }
@@ -138,7 +143,8 @@ impl Minimum {
         context: &Context,
     ) -> Result<()> {
         let theta = &mut self.outcome.solution.state.theta;
-        if knows_redundancy && self.outcome.solved.is_none() {
+        // The shortest θ might have the wrong signs.
+        if knows_redundancy && self.outcome.solved.is_none() && self.run.penalty.signs.is_empty() {
             fitter.shorten(theta, context)?;
         }
         let scores = fitter.scores();

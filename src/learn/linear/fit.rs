@@ -85,6 +85,9 @@ pub(super) fn prepare<'a>(
     let mut design = Design::new(data.rows, loss, params.intercept(), shift);
     design.may_keep = !context.is_frugal();
     let mut fitter = Prepared::new(design, context)?;
+    if loss.has_log_link() {
+        fitter.summary.null_fit.checked()?;
+    }
     let present = fitter.summary.present_classes();
     if fitter.scores() > 1 && present.len() >= 2 {
         fitter.design.classes = present;
@@ -119,7 +122,9 @@ impl LinearFit<'_, '_> {
                 None => 0.0,
             },
         };
-        if lambda == 0.0 && fitter.loss().classes().is_some() && !params.is_step_by_step() {
+        let may_run_away =
+            fitter.loss().classes().is_some() || fitter.summary.present_classes().len() > 1;
+        if lambda == 0.0 && may_run_away && !params.is_step_by_step() {
             return self.minding_separation();
         }
         let run = self.run(fitter.penalty(lambda, params.l1_ratio()))?;
@@ -140,7 +145,7 @@ impl LinearFit<'_, '_> {
         Ok(Minimum { run, outcome, lambda, reason: Some(reason), held: Vec::new() })
     }
 
-    /// An unpenalised logistic fit, which may turn out to have no minimum.
+    /// An unpenalised fit of classes, or of targets with zeros under a log link, which may turn out to have no minimum.
     fn minding_separation(&self) -> Result<Minimum> {
         let (fitter, may_choose) = (self.fitter, self.params.lambda.is_none());
         let mut held = one_sided_levels(fitter);
@@ -187,7 +192,9 @@ impl LinearFit<'_, '_> {
         let params = self.params;
         let solver = match params.solver() {
             _ if params.descends() => Solver::GradientDescent,
-            Solver::Auto => self.fitter.default_solver(params.l1_ratio() == 0.0),
+            Solver::Auto => {
+                self.fitter.default_solver(self.fitter.penalty(1.0, params.l1_ratio()).is_smooth())
+            }
             Solver::NormalEquation | Solver::Newton if self.fitter.design.shape.sparse > 0 => {
                 let allowed = "`lbfgs`, `gradient_descent` or `auto` when there is text, or a \
                                category with very many levels";
@@ -209,6 +216,7 @@ impl LinearFit<'_, '_> {
             (run.may_slow_down, run.tolerance) = (params.learning_rate.is_none(), 1e-4);
         }
         run.max_iterations = params.max_iterations.unwrap_or(run.max_iterations);
+        run.keeps_start = params.initial.is_some();
         run.tolerance = params.tolerance.unwrap_or(run.tolerance);
         if run.solver == Solver::GradientDescent {
             let found = || safe_rate(fitter, &run, self.context);
@@ -220,6 +228,9 @@ impl LinearFit<'_, '_> {
     fn initial(&self) -> Result<Vec<f64>> {
         if let Some(initial) = &self.params.initial {
             return self.fitter.design.for_solver(initial);
+        }
+        if self.fitter.loss().has_log_link() || self.fitter.loss().level().is_some() {
+            return Ok(self.fitter.start());
         }
         let mut zeros = self.fitter.zeros();
         self.fitter.design.shift.apply(&mut zeros, self.fitter.scores());
@@ -274,10 +285,9 @@ impl LinearFit<'_, '_> {
     fn initial_cost(&self, initial: &[f64], run: &SolverOptions) -> Result<f64> {
         let (fitter, scores) = (self.fitter, self.fitter.scores() as f64);
         Ok(match fitter.loss() {
-            Loss::Softmax { .. } if !fitter.summary.has_offsets => scores.ln(),
-            Loss::Logistic | Loss::OneVsAll { .. } if !fitter.summary.has_offsets => {
-                scores * 2_f64.ln()
-            }
+            Loss::Softmax { .. } => scores.ln(),
+            Loss::Logistic | Loss::OneVsAll { .. } => scores * 2_f64.ln(),
+            loss if loss.has_log_link() => fitter.null_loss(),
             _ => {
                 let rows = MeanLoss::new(&fitter.design, self.context);
                 Iterate::at(initial.to_vec(), fitter.objective(&rows, true), &run.penalty, None)?

@@ -12,9 +12,12 @@ use super::{
 };
 use crate::{
     compute::Context,
-    learn::{Blocks, Loss, Shape, optimise::Penalty},
+    learn::{Blocks, Loss, Shape, loss::Family, monotone, optimise::Penalty},
     problem::Result,
 };
+
+/// A fold whose targets are all 0 is taken to have this mean.
+const LEAST_MEAN: f64 = 1e-150;
 
 pub(super) struct Prepared<'a> {
     pub design: Design<'a>,
@@ -75,6 +78,28 @@ impl<'a> Prepared<'a> {
 
     pub fn zeros(&self) -> Vec<f64> {
         vec![0.0; (1 + self.design.shape.width()) * self.scores()]
+    }
+
+    /// Where a solver starts when nothing better is known. Under a log link or a pinball loss, zeros
+    /// could be any number of steps from the targets, so the intercept starts at their mean.
+    pub fn start(&self) -> Vec<f64> {
+        let (mut theta, mean) = (self.zeros(), self.summary.target_mean);
+        theta[0] = match self.loss().family() {
+            Family::Tweedie { .. } if self.design.intercept => mean.max(LEAST_MEAN).ln(),
+            Family::Pinball { .. } if self.design.intercept => mean,
+            _ => 0.0,
+        };
+        theta
+    }
+
+    /// The mean loss at [`Self::start`], under a log link.
+    pub fn null_loss(&self) -> f64 {
+        self.summary.null_deviance(self.loss(), self.design.intercept) / 2.0
+    }
+
+    /// The penalty on a slope that stands for a prior of precision 1, under a log link or for classes.
+    pub fn unit_prior(&self) -> f64 {
+        self.magnitude() / self.summary.rows as f64
     }
 
     pub fn moments(&self, context: &Context) -> Result<&Covariances> {
@@ -146,12 +171,13 @@ impl<'a> Prepared<'a> {
     pub fn curvatures(&self) -> Array1<f64> {
         let share = |class: usize| self.summary.class_weights[class] / self.summary.weight;
         let least = 0.1 / self.summary.rows as f64;
-        let curvature = |&class: &usize| match self.loss() {
-            Loss::Squared => 1.0,
-            Loss::Logistic | Loss::OneVsAll { .. } => {
-                (share(class) * (1.0 - share(class))).max(least)
-            }
-            Loss::Softmax { .. } => share(class).max(least),
+        let curvature = |&class: &usize| match self.loss().family() {
+            Family::Squared => 1.0,
+            // The density of a normal target at its median.
+            Family::Pinball { .. } => 0.4 / self.magnitude().max(LEAST_MEAN),
+            Family::Tweedie { power } => self.summary.target_mean.max(LEAST_MEAN).powf(2.0 - power),
+            Family::Classes if self.loss().couples_scores() => share(class).max(least),
+            Family::Classes => (share(class) * (1.0 - share(class))).max(least),
         };
         self.design.classes.iter().map(curvature).collect()
     }
@@ -159,10 +185,16 @@ impl<'a> Prepared<'a> {
     /// The size of the loss before any feature is used.
     pub fn magnitude(&self) -> f64 {
         let FeatureSummary { target_mean, target_variance, .. } = self.summary;
-        match self.loss() {
-            Loss::Squared if self.design.intercept && target_variance > 0.0 => target_variance,
-            Loss::Squared => target_variance + (target_mean + self.design.shift.target).powi(2),
-            Loss::Logistic | Loss::Softmax { .. } | Loss::OneVsAll { .. } => 1.0,
+        let square = match self.design.intercept && target_variance > 0.0 {
+            true => target_variance,
+            false => target_variance + (target_mean + self.design.shift.target).powi(2),
+        };
+        match self.loss().family() {
+            Family::Squared => square,
+            Family::Pinball { .. } => square.sqrt(),
+            // The deviance, since one huge target would rule Pearson's χ².
+            Family::Tweedie { .. } => (2.0 * self.null_loss()).max(1e-12 * self.curvatures()[0]),
+            Family::Classes => 1.0,
         }
     }
 
@@ -180,7 +212,11 @@ impl<'a> Prepared<'a> {
         }
         let l1 =
             if strength * l1_ratio > 0.0 { on_slopes(strength * l1_ratio) } else { Vec::new() };
-        Penalty { l2, l1 }
+        let mut signs = monotone::signs(self.design.terms());
+        if !signs.is_empty() {
+            signs.insert(0, 0.0);
+        }
+        Penalty { l2, l1, signs }
     }
 
     pub fn lacks_a_class(&self) -> bool {

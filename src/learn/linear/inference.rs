@@ -11,13 +11,15 @@ use super::{
     rank::Redundancy,
     statistics::{finite, least_squares_statistics, logistic_statistics},
     summary::FeatureSummary,
+    warnings,
 };
 use crate::{
     compute::Context,
     learn::{
-        Blocks, Coefficient, ExactIntervals, Inference, Link, Loss, Term,
+        Blocks, Coefficient, ExactIntervals, Inference, Link, Loss, Statistics, Term,
         intervals::student_quantile,
         kernels::Cholesky,
+        loss::Family,
         optimise::{Iterate, Penalty},
     },
     problem::{Result, Warning},
@@ -42,8 +44,9 @@ pub(crate) struct FitRecord {
     pub(super) gradient: Array2<f64>,
     /// The model's scores that were fitted.
     pub(super) columns: Vec<usize>,
-    /// The mean loss, without the penalty.
-    pub(super) loss: f64,
+    pub(super) loss: Loss,
+    /// It does not include the penalty.
+    pub(super) mean_loss: f64,
     pub(super) summary: FeatureSummary,
     pub(super) intercept: bool,
     pub(super) shift: Shift,
@@ -62,37 +65,53 @@ impl FitRecord {
     pub fn infer(
         &self,
         theta: ArrayView2<'_, f64>,
-        loss: Loss,
         rows: &dyn Blocks,
         context: &Context,
     ) -> Result<(Inference, Option<ExactIntervals>)> {
+        let loss = self.loss;
         let mut design = Design::new(rows, loss, self.intercept, self.shift.clone());
         if loss.scores() > 1 {
             design.classes.clone_from(&self.columns);
         }
         let is_deviance = loss.link() != Link::OneVsAll;
         let mut found =
-            Inference { loss: is_deviance.then_some(self.loss), ..Inference::default() };
+            Inference { loss: is_deviance.then_some(self.mean_loss), ..Inference::default() };
         // Variances of the scaled slopes and of the intercept in the data's units; NaN if unknown.
         let (mut variances, mut intervals) = (Array2::from_elem(theta.dim(), f64::NAN), None);
         if let Some(redundancy) = &self.redundancy {
             let (summary, rank) = (&self.summary, redundancy.kept.len());
-            found.statistics = Some(match loss {
-                Loss::Squared => {
+            found.statistics = Some(match loss.family() {
+                Family::Squared => {
                     intervals = self.least_squares_errors(&design, &mut variances, context)?;
-                    least_squares_statistics(&design, summary, self.loss, rank, self.log_weights)
+                    least_squares_statistics(
+                        &design,
+                        summary,
+                        self.mean_loss,
+                        rank,
+                        self.log_weights,
+                    )
                 }
-                Loss::Logistic | Loss::Softmax { .. } | Loss::OneVsAll { .. } => {
+                Family::Tweedie { .. } => {
+                    let (statistics, warning) =
+                        self.log_link_errors(&design, rank, &mut variances, context)?;
+                    found.warnings.extend(warning);
+                    statistics
+                }
+                Family::Pinball { .. } => unreachable!("a quantile has no classical theory"),
+                Family::Classes => {
                     found.warnings.extend(self.logistic_errors(
                         &design,
                         &mut variances,
                         context,
                     )?);
-                    logistic_statistics(&design, summary, self.loss, rank)
+                    logistic_statistics(&design, summary, self.mean_loss, rank)
                 }
             });
             let undetermined = redundancy.undetermined(design.shape.dense);
-            let is_held = |j: usize| self.penalty.l2[(1 + j) * self.columns.len()] > 0.0;
+            let is_bound =
+                |j: usize| design.terms()[j].direction.is_some() && self.theta[1 + j] == 0.0;
+            let is_held =
+                |j: usize| self.penalty.l2[(1 + j) * self.columns.len()] > 0.0 || is_bound(j);
             for feature in (0..undetermined.len()).filter(|&j| undetermined[j] || is_held(j)) {
                 variances.row_mut(1 + feature).fill(f64::NAN);
             }
@@ -103,7 +122,7 @@ impl FitRecord {
 
         let freedom = found.statistics.as_ref().map_or(0, |statistics| statistics.df_residual);
         let student = StudentsT::new(0.0, 1.0, freedom as f64).ok();
-        let student = student.filter(|_| loss.classes().is_none());
+        let student = student.filter(|_| loss.is_quadratic());
         let reach = match student {
             Some(_) => student_quantile(freedom as f64, LEVEL),
             None => Normal::standard().inverse_cdf(0.5 + LEVEL / 2.0),
@@ -173,7 +192,7 @@ impl FitRecord {
             return Ok(None);
         }
         // σ² / m, the variance of the fitted mean.
-        let unit = 2.0 * self.loss / freedom as f64;
+        let unit = 2.0 * self.mean_loss / freedom as f64;
         for (feature, column) in root.columns().into_iter().enumerate() {
             variances[[1 + feature, 0]] = unit * column.dot(&column);
         }
@@ -223,6 +242,50 @@ impl FitRecord {
                 &made
             }
         };
+        self.write_variances(design, hessian, variances);
+        Ok(None)
+    }
+
+    /// Wald's errors from Fisher's information, as in R and statsmodels. Weights are precisions. The
+    /// dispersion is Pearson's estimate, but 1 for Poisson counts.
+    fn log_link_errors(
+        &self,
+        design: &Design<'_>,
+        rank: usize,
+        variances: &mut Array2<f64>,
+        context: &Context,
+    ) -> Result<(Statistics, Option<Warning>)> {
+        let (mut information, pearson) = MeanLoss::new(design, context).information(&self.theta)?;
+        information.diag_mut().iter_mut().zip(&self.penalty.l2).for_each(|(own, l2)| *own += l2);
+        self.write_variances(design, &information, variances);
+        let (summary, is_poisson) = (&self.summary, self.loss == Loss::Poisson);
+        let df_residual = summary.rows.saturating_sub(rank + usize::from(self.intercept));
+        let dispersion = finite(pearson / df_residual as f64);
+        if !is_poisson {
+            *variances *= dispersion.unwrap_or(f64::NAN);
+        }
+        let statistics = Statistics {
+            df_model: rank,
+            df_residual,
+            deviance: finite(2.0 * self.mean_loss * summary.weight),
+            null_deviance: finite(
+                summary.null_deviance(self.loss, self.intercept) * summary.weight,
+            ),
+            dispersion,
+            ..Statistics::default()
+        };
+        let assumed = dispersion.filter(|_| is_poisson);
+        Ok((statistics, assumed.and_then(|found| warnings::overdispersed(found, df_residual))))
+    }
+
+    /// From the inverse of a Hessian of the mean loss. They stay unknown if it has none.
+    fn write_variances(
+        &self,
+        design: &Design<'_>,
+        hessian: &Array2<f64>,
+        variances: &mut Array2<f64>,
+    ) {
+        let scores = self.columns.len();
         // Softmax is measured from its first class, whose parameters are fixed at zero.
         let fitted = usize::from(design.loss.couples_scores())..scores;
         let kept = self.redundancy.iter().flat_map(|redundancy| &redundancy.kept);
@@ -231,7 +294,7 @@ impl FitRecord {
         let free: Vec<usize> =
             fitted.clone().flat_map(|k| rows.iter().map(move |j| j * scores + k)).collect();
         let part = hessian.select(Axis(0), &free).select(Axis(1), &free) * self.summary.weight;
-        let Some(cholesky) = Cholesky::new(part.view()) else { return Ok(None) };
+        let Some(cholesky) = Cholesky::new(part.view()) else { return };
         let (covariance, from_zero) = (cholesky.inverse(), self.shift_from_zero(design.terms()));
         for (position, score) in fitted.enumerate() {
             let (first, column) = (position * rows.len(), self.columns[score]);
@@ -245,6 +308,5 @@ impl FitRecord {
                 variances[[0, column]] = at_zero.pow2().sum();
             }
         }
-        Ok(None)
     }
 }

@@ -18,6 +18,7 @@ mod options;
 mod params;
 mod precise;
 mod precondition;
+mod quantile;
 mod rank;
 mod scores;
 mod separation;
@@ -57,6 +58,8 @@ impl Algorithm for Linear {
         }),
         plot: Some(RowPlot::Cost),
         reads_sparse: true,
+        fits_any_loss: true,
+        can_be_monotone: true,
         ..About::USUAL
     };
 
@@ -77,6 +80,19 @@ impl Algorithm for Linear {
             return Err(Problem::invalid("params.multiclass", "given", "left out for `linear`"));
         }
         self.check_values()
+    }
+
+    fn check_loss(&self, loss: Loss, is_monotone: bool) -> Result<()> {
+        let (given, needs) = match self.solver() {
+            _ if self.descends() && loss.greatest_curvature().is_infinite() => {
+                ("gradient descent", "this `loss`, for which no learning rate is safe")
+            }
+            Solver::NormalEquation if !loss.is_quadratic() => ("`normal_equation`", "this `loss`"),
+            Solver::NormalEquation if is_monotone => ("`normal_equation`", "`monotone`"),
+            _ => return Ok(()),
+        };
+        let allowed = format!("`auto`, `newton` or `lbfgs` with {needs}");
+        Err(Problem::invalid("params.solver", given, allowed))
     }
 
     fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64 {
@@ -122,6 +138,10 @@ impl Algorithm for Logistic {
             return Err(Problem::invalid("params.solver", "`normal_equation`", allowed));
         }
         self.0.check_values()
+    }
+
+    fn check_loss(&self, loss: Loss, is_monotone: bool) -> Result<()> {
+        self.0.check_loss(loss, is_monotone)
     }
 
     fn memory(&self, shape: Shape, loss: Option<Loss>) -> u64 {

@@ -65,7 +65,7 @@ impl Predictor for LinearModel {
         {
             out.column_mut(output).assign(&aview1(&scores[..block.rows()]));
         }
-        self.link.predict(&block.offsets, out);
+        self.link.predict(out);
     }
 
     fn check(&self, shape: Shape) -> Result<()> {
@@ -83,8 +83,7 @@ impl Predictor for LinearModel {
 
     fn infer(&mut self, rows: &dyn Blocks, context: &Context) -> Result<Option<Inference>> {
         let record = self.record.take().ok_or_else(|| Problem::internal("the fit is not fresh"))?;
-        let (inference, intervals) =
-            record.infer(self.theta(), self.fitted_loss(), rows, context)?;
+        let (inference, intervals) = record.infer(self.theta(), rows, context)?;
         self.spread = intervals;
         Ok(Some(inference))
     }

@@ -16,7 +16,7 @@ use crate::{
         Block, Blocks, Loss,
         aligned::{Aligned, zeros},
         kernels::{axpy, sparse::add_gram, sum},
-        loss::{Batch, cross_curvatures},
+        loss::{Batch, Form, cross_curvatures},
         optimise::Objective,
     },
     problem::Result,
@@ -25,6 +25,7 @@ use crate::{
 pub(super) struct MeanLoss<'a> {
     design: &'a Design<'a>,
     loss: Loss,
+    form: Form,
     classes: &'a [usize],
     context: &'a Context,
     /// Set once some θ has told a class from the rest without an error.
@@ -35,6 +36,8 @@ pub(super) struct MeanLoss<'a> {
 struct Totals {
     weight: f64,
     loss: f64,
+    /// Σ slope² / curvature, measured only with the expected curvature.
+    pearson: f64,
     gradient: Vec<f64>,
     /// For each pair of scores, the lower triangle of [1 X]ᵀW[1 X], with the sums for the intercept in
     /// its first row.
@@ -52,12 +55,32 @@ struct Derivatives {
 impl<'a> MeanLoss<'a> {
     pub fn new(design: &'a Design<'a>, context: &'a Context) -> Self {
         let (loss, classes) = (design.loss, &design.classes[..]);
-        Self { design, loss, classes, context, separates: AtomicBool::new(false) }
+        Self {
+            design,
+            loss,
+            form: Form::Exact,
+            classes,
+            context,
+            separates: AtomicBool::new(false),
+        }
     }
 
     /// The squared loss on the same rows, whatever the design's is.
     pub fn squared(design: &'a Design<'a>, context: &'a Context) -> Self {
         Self { loss: Loss::Squared, classes: &[0], ..Self::new(design, context) }
+    }
+
+    pub fn in_form(self, form: Form) -> Self {
+        Self { form, ..self }
+    }
+
+    /// Under a log link: Fisher's information for each unit of weight, and Pearson's χ².
+    pub fn information(self, theta: &[f64]) -> Result<(Array2<f64>, f64)> {
+        let expected = self.in_form(Form::Expected);
+        let totals = expected.pass(theta, false, &expected.pairs())?;
+        let mut hessian = Array2::zeros((theta.len(), theta.len()));
+        expected.write_hessian(&totals, &mut hessian);
+        Ok((hessian, totals.pearson))
     }
 
     pub fn separates(&self) -> bool {
@@ -90,10 +113,12 @@ impl<'a> MeanLoss<'a> {
         let count = self.classes.len();
         let [mut slopes, mut curvatures] = [(); 2].map(|()| zeros(count * block.stride()));
         write_scores(theta, count, block, &mut slopes);
-        slopes.iter_mut().zip(&block.offsets).for_each(|(score, offset)| *score += offset);
         let (targets, weights) = (block.target(), block.weights());
         let batch = Batch { targets, weights, scores: &mut slopes, curvatures: &mut curvatures };
-        (self.loss.differentiate(self.classes, batch), Derivatives { slopes, curvatures })
+        (
+            self.loss.differentiate_in(self.form, self.classes, batch),
+            Derivatives { slopes, curvatures },
+        )
     }
 
     /// The pairs of scores whose second derivative is not zero.
@@ -108,6 +133,7 @@ impl<'a> MeanLoss<'a> {
         let start = || Totals {
             weight: 0.0,
             loss: 0.0,
+            pearson: 0.0,
             gradient: vec![0.0; length],
             hessians: Array3::zeros((pairs.len(), side, side)),
             worst_errors: vec![0.0; scores],
@@ -116,7 +142,12 @@ impl<'a> MeanLoss<'a> {
             totals.weight += sum(block.weights());
             let (loss, derivatives) = self.differentiate(theta, block);
             totals.loss += loss;
-            totals.note_errors(block, &derivatives.slopes);
+            if self.loss.classes().is_some() {
+                totals.note_errors(block, &derivatives.slopes);
+            } else if self.form == Form::Expected {
+                let rows = derivatives.slopes.iter().zip(&derivatives.curvatures[..block.rows()]);
+                totals.pearson += rows.map(|(slope, own)| slope / own * slope).sum::<f64>();
+            }
             if with_gradient {
                 add_transposed(block, &derivatives.slopes, &mut totals.gradient);
             }
@@ -130,6 +161,23 @@ impl<'a> MeanLoss<'a> {
         self.design.fold(self.context, least_rows, start, step, Totals::merge)
     }
 
+    fn write_hessian(&self, totals: &Totals, hessian: &mut Array2<f64>) {
+        let (scores, share) = (self.classes.len(), 1.0 / totals.weight);
+        let first = usize::from(!self.design.intercept);
+        hessian.fill(0.0);
+        for (&(k, l), sums) in self.pairs().iter().zip(totals.hessians.outer_iter()) {
+            for i in first..sums.nrows() {
+                for j in first..=i {
+                    let entry = share * if j == 0 { sums[[0, i]] } else { sums[[i, j]] };
+                    for (k, l) in [(k, l), (l, k)] {
+                        hessian[[i * scores + k, j * scores + l]] = entry;
+                        hessian[[j * scores + l, i * scores + k]] = entry;
+                    }
+                }
+            }
+        }
+    }
+
     /// Each row's second derivative by scores `k` and `l`.
     fn curvatures(&self, block: &Block, of: &Derivatives, (k, l): (usize, usize)) -> Vec<f64> {
         let (stride, weights) = (block.stride(), block.weights());
@@ -138,7 +186,7 @@ impl<'a> MeanLoss<'a> {
             return cross_curvatures(block.target(), weights, pair);
         }
         // The floor outweighs the rounding of 1 − p, so the Hessian stays positive.
-        let floor = if self.loss.is_quadratic() { 0.0 } else { 1e-15 };
+        let floor = if self.loss.classes().is_some() { 1e-15 } else { 0.0 };
         of.curvatures[k * stride..].iter().zip(weights).map(|(own, w)| own + floor * w).collect()
     }
 }
@@ -159,6 +207,7 @@ impl Totals {
     fn merge(&mut self, other: Self) {
         self.weight += other.weight;
         self.loss += other.loss;
+        self.pearson += other.pearson;
         axpy(1.0, &other.gradient, &mut self.gradient);
         self.hessians += &other.hessians;
         let worst_errors = self.worst_errors.iter_mut().zip(other.worst_errors);
@@ -180,18 +229,7 @@ impl Objective for MeanLoss<'_> {
         let first = usize::from(!self.design.intercept);
         gradient[..first * scores].fill(0.0);
         if let Some(hessian) = hessian {
-            hessian.fill(0.0);
-            for (&(k, l), sums) in pairs.iter().zip(totals.hessians.outer_iter()) {
-                for i in first..sums.nrows() {
-                    for j in first..=i {
-                        let entry = share * if j == 0 { sums[[0, i]] } else { sums[[i, j]] };
-                        for (k, l) in [(k, l), (l, k)] {
-                            hessian[[i * scores + k, j * scores + l]] = entry;
-                            hessian[[j * scores + l, i * scores + k]] = entry;
-                        }
-                    }
-                }
-            }
+            self.write_hessian(&totals, hessian);
         }
         let is_faultless = totals.worst_errors.iter().any(|&error| error < 0.499);
         if self.loss.classes().is_some() && is_faultless && totals.loss.is_finite() {

@@ -20,4 +20,6 @@ pub(super) struct SolverOptions {
     pub least_fall_if_separated: f64,
     /// Whether the result only serves to compare penalties, or as a start.
     pub rough: bool,
+    /// Whether the start is the request's own, and so is kept however bad it is.
+    pub keeps_start: bool,
 }

@@ -34,7 +34,8 @@ parameters! {
         batch_size: usize, allow AtLeast(1);
         /// Stops when the cost is expected to fall by no more than this share. 0 runs every iteration.
         tolerance: f64, allow Between(0, 1);
-        /// On the scaled features, the intercept first, and one class after another. By default zeros.
+        /// On the scaled features, the intercept first, and one class after another. By default zeros,
+        /// but under a `loss` other than `squared` the intercept starts at the mean target.
         initial: Vec<f64>, label "Starting θ";
         /// Whether to fit a constant term, which is never penalised.
         intercept: bool = true;

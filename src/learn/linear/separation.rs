@@ -1,4 +1,5 @@
-//! Finding out when an unpenalised logistic fit has no minimum, and which terms are the cause.
+//! Finding out when an unpenalised fit has no minimum, and which terms are the cause. That happens
+//! where a class never occurs, and under a log link where every target is 0.
 
 use ndarray::{Array1, ArrayView1, ArrayView2, Axis, aview1, s};
 
@@ -23,7 +24,10 @@ pub(super) fn one_sided_levels(fitter: &Prepared<'_>) -> Vec<usize> {
     let is_one_sided = |weights: ArrayView1<'_, f64>| {
         let is_absent =
             |&class: &usize| weights[class].abs() <= 1e-13 * summary.class_weights[class];
-        present.iter().any(is_absent) && !present.iter().all(is_absent)
+        match fitter.loss().has_log_link() {
+            true => is_absent(&1) && !is_absent(&0),
+            false => present.iter().any(is_absent) && !present.iter().all(is_absent),
+        }
     };
     let levels: Vec<usize> =
         (0..terms.len()).filter(|&j| terms[j].kind == TermKind::Indicator).collect();
@@ -54,8 +58,7 @@ pub(super) fn holding_back(
     }
     let (mut penalty, scores) = (fitter.penalty(0.0, 0.0), fitter.scores());
     for feature in features.iter().chain(others) {
-        penalty.l2[(1 + feature) * scores..][..scores]
-            .fill(HOLDING_LAMBDA / fitter.summary.rows as f64);
+        penalty.l2[(1 + feature) * scores..][..scores].fill(HOLDING_LAMBDA * fitter.unit_prior());
     }
     Ok(penalty)
 }
@@ -80,8 +83,9 @@ pub(super) fn runaway_features(
     let slopes = step.slice(s![1.., ..]);
     let products = fitter.typical_moments(context)?.feature_products();
     let movement: f64 = slopes.columns().into_iter().map(|d| d.dot(&products.dot(&d))).sum();
+    let unit = if fitter.loss().has_log_link() { fitter.curvatures()[0] } else { 1.0 };
     // Each step moves a separated row by about 1, so their mean square is at least 1 / rows.
-    if movement * (fitter.summary.rows as f64) < 0.01 || resistance > 1e-3 * movement {
+    if movement * (fitter.summary.rows as f64) < 0.01 || resistance > 1e-3 * unit * movement {
         return Ok(Vec::new());
     }
     Ok(largest_features(fitter, slopes, 1e-3))

@@ -9,11 +9,13 @@ use super::{
     objective::MeanLoss,
     options::SolverOptions,
     precondition::{Preconditioner, centre_classes},
+    quantile,
 };
 use crate::{
     compute::Context,
     learn::{
         Loss, Shape,
+        kernels::out_of_range,
         optimise::{Curvature, Iterate, Minimisation, Objective, Penalty, Solution, lbfgs, newton},
     },
     problem::Result,
@@ -72,6 +74,7 @@ impl Prepared<'_> {
             may_slow_down: false,
             least_fall_if_separated: f64::NEG_INFINITY,
             rough: false,
+            keeps_start: false,
         }
     }
 
@@ -85,7 +88,7 @@ impl Prepared<'_> {
     /// The minimum on a sample, from which few passes over all rows remain. Without it the
     /// benchmark's `logistic` takes 1.6 times as long.
     pub fn head_start(&self, penalty: &Penalty, context: &Context) -> Result<Option<Vec<f64>>> {
-        if self.loss().is_quadratic() {
+        if self.loss().is_shift_invariant() {
             return Ok(None);
         }
         let Some(sample) = self.sample(context)? else { return Ok(None) };
@@ -93,9 +96,9 @@ impl Prepared<'_> {
         let mut penalty = penalty.clone();
         let slopes = penalty.l2.chunks_mut(self.scores()).skip(1);
         for (strengths, variance) in slopes.zip(&self.summary.variances) {
-            strengths.iter_mut().for_each(|l2| *l2 += 0.1 * variance / sample.summary.rows as f64);
+            strengths.iter_mut().for_each(|l2| *l2 += 0.1 * variance * sample.unit_prior());
         }
-        let start = sample.head_start(&penalty, context)?.unwrap_or_else(|| self.zeros());
+        let start = sample.head_start(&penalty, context)?.unwrap_or_else(|| sample.start());
         let outcome = sample.solve(&sample.rough_run(penalty), start, &|_, _| Ok(()), context)?;
         Ok(Some(outcome.solution.state.theta))
     }
@@ -104,7 +107,7 @@ impl Prepared<'_> {
     pub fn solve(
         &self,
         run: &SolverOptions,
-        start: Vec<f64>,
+        mut start: Vec<f64>,
         watch: Watch<'_>,
         context: &Context,
     ) -> Result<SolverOutcome> {
@@ -121,6 +124,34 @@ impl Prepared<'_> {
                 solved: Some(solved),
             });
         }
+        run.penalty.bound(&mut start);
+        if let Some(level) = self.loss().level() {
+            let solution = quantile::solve(self, run, (level, start), watch, context)?;
+            return Ok(SolverOutcome { solution, separated: false, curvature: None, solved: None });
+        }
+        if !self.loss().has_log_link() || run.keeps_start || start == self.start() {
+            return self.iterate(run, start, watch, context);
+        }
+        // A guess from other rows may send one far row's exponential out of all bounds, from where
+        // each iteration would win back only one power of e.
+        let is_astray = Cell::new(false);
+        let guarded = |iteration, state: &Iterate| {
+            let is_near = state.loss <= 2.0 * self.null_loss();
+            is_astray.set(iteration == 0 && !is_near);
+            if is_astray.get() { Err(out_of_range()) } else { watch(iteration, state) }
+        };
+        let outcome = self.iterate(run, start, &guarded, context);
+        if is_astray.get() { self.iterate(run, self.start(), watch, context) } else { outcome }
+    }
+
+    /// Runs an iterative solver on a smooth loss.
+    fn iterate(
+        &self,
+        run: &SolverOptions,
+        start: Vec<f64>,
+        watch: Watch<'_>,
+        context: &Context,
+    ) -> Result<SolverOutcome> {
         let rows = MeanLoss::new(&self.design, context);
         let previous_cost = Cell::new(f64::INFINITY);
         let observe = |iteration, state: &Iterate| {
@@ -154,7 +185,7 @@ impl Prepared<'_> {
     /// The covariance of many features costs as much as dozens of passes, and a penalised fit
     /// often needs fewer. So it first gets that many with the variances alone. Without that the
     /// benchmark's `logistic-wide` takes 1.5 times as long.
-    fn lbfgs(&self, search: &Minimisation<'_>, start: Vec<f64>) -> Result<Solution> {
+    pub fn lbfgs(&self, search: &Minimisation<'_>, start: Vec<f64>) -> Result<Solution> {
         let run = |search: &Minimisation<'_>, start: Vec<f64>, correlates: bool| {
             let guess =
                 Preconditioner::new(self, search.penalty, &start, correlates, search.context)?;

@@ -36,7 +36,7 @@ pub(super) fn least_squares_statistics(
         f_statistic: fisher.and(f_statistic),
         f_p_value: fisher.zip(f_statistic).map(|(fisher, statistic)| fisher.sf(statistic)),
         // R counts the residual variance as a parameter.
-        ..criteria(likelihood, parameters + 1, summary.rows)
+        ..Statistics::default().with_likelihood(likelihood, parameters + 1, summary.rows)
     }
 }
 
@@ -61,16 +61,6 @@ pub(super) fn logistic_statistics(
         df_residual: summary.rows.saturating_sub(parameters),
         deviance: finite(2.0 * loss * total),
         null_deviance: finite(-2.0 * null),
-        ..criteria(-loss * total, parameters, summary.rows)
-    }
-}
-
-fn criteria(likelihood: f64, parameters: usize, rows: usize) -> Statistics {
-    let criterion = |price: f64| finite(price * parameters as f64 - 2.0 * likelihood);
-    Statistics {
-        log_likelihood: finite(likelihood),
-        aic: criterion(2.0),
-        bic: criterion((rows as f64).ln()),
-        ..Statistics::default()
+        ..Statistics::default().with_likelihood(-loss * total, parameters, summary.rows)
     }
 }

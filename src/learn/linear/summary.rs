@@ -7,8 +7,9 @@ use super::{design::Design, moments::Covariances};
 use crate::{
     compute::Context,
     learn::{
-        Block, Blocks, TermKind,
+        Block, Blocks, Loss, TermKind,
         kernels::{Lanes, dispatch, dot, out_of_range, sum},
+        loss::NullFit,
     },
     problem::Result,
 };
@@ -20,9 +21,11 @@ pub(super) struct FeatureSummary {
     pub weight: f64,
     pub means: Array1<f64>,
     pub variances: Array1<f64>,
-    pub has_offsets: bool,
+    /// Measured only under a log link.
+    pub null_fit: NullFit,
     pub target_mean: f64,
     pub target_variance: f64,
+    /// Under a log link the classes are the targets that are 0, and the rest.
     pub class_weights: Array1<f64>,
     /// Dense features × classes: for an indicator, the weight of the rows that have it.
     pub level_weights: Array2<f64>,
@@ -30,7 +33,7 @@ pub(super) struct FeatureSummary {
 
 struct PowerSums {
     weight: f64,
-    has_offsets: bool,
+    null_fit: NullFit,
     /// Σwx and Σwx² of each column of a block, then of its target, then of each sparse feature.
     powers: Array2<f64>,
     /// [`FeatureSummary::level_weights`], with the class weights as a last row.
@@ -39,24 +42,31 @@ struct PowerSums {
 
 impl FeatureSummary {
     pub fn new(design: &Design<'_>, context: &Context) -> Result<Self> {
-        let classes = design.loss.classes().unwrap_or(0);
+        let (loss, has_log_link) = (design.loss, design.loss.has_log_link());
+        let classes = loss.classes().unwrap_or(if has_log_link { 2 } else { 0 });
         let (dense, width) = (design.shape.dense, design.shape.width());
         let is_level = |&feature: &usize| design.terms()[feature].kind == TermKind::Indicator;
         let levels: Vec<usize> = (0..design.unpacked()).filter(is_level).collect();
         let start = || PowerSums {
             weight: 0.0,
-            has_offsets: false,
+            null_fit: NullFit::default(),
             powers: Array2::zeros((width + 1, 2)),
             levels: Array2::zeros((dense + 1, classes)),
         };
         let step = |sums: &mut PowerSums, block: &Block| {
             sums.add_powers(block);
-            sums.add_classes(block, &levels);
-            sums.has_offsets |= !block.offsets.is_empty();
+            if has_log_link {
+                sums.null_fit.merge(loss, NullFit::of(loss, block.target(), block.weights()));
+                let classes: Vec<f64> =
+                    block.target().iter().map(|&y| f64::from(y > 0.0)).collect();
+                sums.add_classes(block, &classes, &levels);
+            } else {
+                sums.add_classes(block, block.target(), &levels);
+            }
         };
         let sums = design.fold(context, width / 32, start, step, |sums, other| {
             sums.weight += other.weight;
-            sums.has_offsets |= other.has_offsets;
+            sums.null_fit.merge(loss, other.null_fit);
             sums.powers += &other.powers;
             sums.levels += &other.levels;
         })?;
@@ -74,7 +84,7 @@ impl FeatureSummary {
             weight: sums.weight,
             means: features.clone().map(mean).collect(),
             variances: features.map(variance).collect(),
-            has_offsets: sums.has_offsets,
+            null_fit: sums.null_fit,
             target_mean: mean(target),
             target_variance: variance(target),
             class_weights: sums.levels.row(dense).to_owned(),
@@ -90,12 +100,17 @@ impl FeatureSummary {
             weight: moments.weight,
             means: moments.means.slice(s![..width]).to_owned(),
             variances: moments.covariance.diag().slice(s![..width]).to_owned(),
-            has_offsets: false,
+            null_fit: NullFit::default(),
             target_mean: moments.means[width],
             target_variance: moments.covariance[[width, width]],
             class_weights: Array1::zeros(0),
             level_weights: Array2::zeros((width, 0)),
         }
+    }
+
+    /// The mean deviance under a log link, before any feature is used.
+    pub fn null_deviance(&self, loss: Loss, intercept: bool) -> f64 {
+        self.null_fit.mean_deviance_from(loss, if intercept { self.null_fit.mean } else { 1.0 })
     }
 
     pub fn mean_weight(&self) -> f64 {
@@ -130,20 +145,18 @@ impl PowerSums {
         }
     }
 
-    fn add_classes(&mut self, block: &Block, levels: &[usize]) {
+    fn add_classes(&mut self, block: &Block, classes: &[f64], levels: &[usize]) {
         let (mut weights, dense) = (vec![0.0; block.stride()], self.levels.nrows() - 1);
         for (class, mut sums) in self.levels.columns_mut().into_iter().enumerate() {
-            for ((out, &target), &weight) in
-                weights.iter_mut().zip(block.target()).zip(block.weights())
-            {
+            for ((out, &target), &weight) in weights.iter_mut().zip(classes).zip(block.weights()) {
                 *out = if target == class as f64 { weight } else { 0.0 };
             }
             sums[dense] += sum(&weights);
             levels.iter().for_each(|&level| sums[level] += dot(block.column(level), &weights));
         }
         if block.width() < dense && !self.levels.is_empty() {
-            for row in 0..block.rows() {
-                let (class, weight) = (block.target()[row] as usize, block.weights()[row]);
+            for (row, &class) in classes.iter().enumerate().take(block.rows()) {
+                let (class, weight) = (class as usize, block.weights()[row]);
                 let (indices, values) = block.sparse.row(row);
                 for (&index, value) in indices.iter().zip(values) {
                     self.levels[[block.width() + index as usize, class]] += weight * value;

@@ -2,7 +2,7 @@
 
 use super::{Solver, options::SolverOptions, separation::HOLDING_LAMBDA};
 use crate::{
-    learn::{Term, TermKind},
+    learn::{Loss, Term, TermKind},
     problem::Warning,
 };
 
@@ -51,7 +51,7 @@ pub(super) fn lambda_chosen(reason: Reason, lambda: f64) -> Option<Warning> {
 }
 
 /// `lambda` is the penalty that was chosen in answer, or 0.
-pub(super) fn separated(terms: &[Term], features: &[usize], lambda: f64) -> Warning {
+pub(super) fn separated(terms: &[Term], features: &[usize], loss: Loss, lambda: f64) -> Warning {
     let by = match features {
         [] => String::new(),
         _ => format!(", mostly by {}", names(terms, features)),
@@ -61,19 +61,25 @@ pub(super) fn separated(terms: &[Term], features: &[usize], lambda: f64) -> Warn
     } else {
         "These are the ones at which the fit stopped; set `lambda` to \"auto\".".to_owned()
     };
-    let message = format!(
-        "Some rows' classes can be told apart without an error{by}, so without a penalty the \
-         coefficients grow for ever. {remedy}"
-    );
+    let cause = match loss.classes() {
+        Some(_) => "Some rows' classes can be told apart without an error",
+        None => "Some rows whose target is 0 can be told from all the others",
+    };
+    let message =
+        format!("{cause}{by}, so without a penalty the coefficients grow for ever. {remedy}");
     in_first_column(Warning::new("separation", message), terms, features)
 }
 
 /// One warning for each column; `features` ascend.
-pub(super) fn held_back(terms: &[Term], features: &[usize]) -> Vec<Warning> {
+pub(super) fn held_back(terms: &[Term], features: &[usize], loss: Loss) -> Vec<Warning> {
+    let (cause, penalty) = match loss.classes() {
+        Some(_) => ("Some class never occurs", format!("A penalty of {HOLDING_LAMBDA}")),
+        None => ("The target is always 0", "A slight penalty".to_owned()),
+    };
     let warning = |features: &[usize]| {
         let message = format!(
-            "Some class never occurs with a certain value or the gaps of `{}`, which would make a \
-             coefficient grow for ever. A penalty of {HOLDING_LAMBDA} holds back {}, so there is \
+            "{cause} with a certain value or the gaps of `{}`, which would make a \
+             coefficient grow for ever. {penalty} holds back {}, so there is \
              no p-value there.",
             terms[features[0]].column,
             names(terms, features),
@@ -112,4 +118,25 @@ pub(super) fn not_converged(run: &SolverOptions, iterations: usize) -> Warning {
     let message =
         format!("The fit stopped after {iterations} iterations, short of the minimum. {remedy}.");
     Warning::new("not_converged", message)
+}
+
+/// A slope that rests on the bound of its sign.
+pub(super) fn held_level(term: &Term) -> Warning {
+    let message = format!(
+        "In these rows `{}` does not act the way that `monotone` says, so its coefficient is 0.",
+        term.name
+    );
+    Warning::new("monotone_level", message).in_column(&term.column)
+}
+
+/// Targets that scatter far more than Poisson counts, by more than chance.
+pub(super) fn overdispersed(dispersion: f64, freedom: usize) -> Option<Warning> {
+    let message = format!(
+        "The targets vary {dispersion:.1} times as much as Poisson counts would, so the standard \
+         errors are about {:.1} times too small. The loss `tweedie` with `power` 1 has the same \
+         estimates, and errors that allow for it.",
+        dispersion.sqrt()
+    );
+    let chance = 1.0 + 3.0 * (2.0 / freedom as f64).sqrt();
+    (dispersion > chance.max(1.5)).then(|| Warning::new("overdispersion", message))
 }

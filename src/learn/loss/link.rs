@@ -18,10 +18,9 @@ pub enum Link {
 
 impl Link {
     /// Turns scores into predictions in place. `out` is rows × outputs , with the scores in its
-    /// last columns. `offsets` are those of a block.
-    pub fn predict(self, offsets: &[f64], mut out: ArrayViewMut2<'_, f64>) {
+    /// last columns.
+    pub fn predict(self, mut out: ArrayViewMut2<'_, f64>) {
         let outputs = out.ncols();
-        out.column_mut(outputs - 1).iter_mut().zip(offsets).for_each(|(score, x)| *score += x);
         match out.as_slice_mut() {
             Some(cells) => self.apply(cells, outputs),
             None => {

@@ -1,4 +1,5 @@
-//! The losses of one score, and the loop that applies any of them to columns of rows.
+//! What a loss of one score offers, the squared and logistic ones, and the loop that applies any of
+//! them to columns of rows.
 
 use pulp::Simd;
 
@@ -22,7 +23,7 @@ pub trait PointLoss: Copy {
     fn at<T: Real, S: Simd>(self, score: Lanes<T, S>, target: Lanes<T, S>) -> [Lanes<T, S>; 3];
 
     /// See [`super::Loss::deviance`].
-    fn deviance(outputs: &[f64], target: f64) -> f64;
+    fn deviance(self, outputs: &[f64], target: f64) -> f64;
 }
 
 #[derive(Clone, Copy)]
@@ -35,7 +36,7 @@ impl PointLoss for Squared {
         [error * error * 0.5, error, error.constant(1.0)]
     }
 
-    fn deviance(outputs: &[f64], target: f64) -> f64 {
+    fn deviance(self, outputs: &[f64], target: f64) -> f64 {
         (outputs[0] - target).powi(2)
     }
 }
@@ -57,7 +58,7 @@ impl PointLoss for Logistic {
     }
 
     /// A class that the outputs lack has probability 0.
-    fn deviance(outputs: &[f64], target: f64) -> f64 {
+    fn deviance(self, outputs: &[f64], target: f64) -> f64 {
         -2.0 * outputs.get(target as usize).unwrap_or(&0.0).max(LEAST_PROBABILITY).ln()
     }
 }

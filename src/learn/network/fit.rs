@@ -12,11 +12,12 @@ use super::{
     objective::NetworkLoss,
     passes::Passes,
     stopping::BestEpoch,
+    targets::{TargetUnits, standardise_targets},
 };
 use crate::{
     compute::{Context, Point, Rng, Rows},
     learn::{
-        Algorithm, Blocks, Fit, Loss, Moments, Rescaling, TermKind, Training, gathered::Gathered,
+        Algorithm, Blocks, Fit, Rescaling, TermKind, Training, gathered::Gathered,
         kernels::dispatch, survey::TableSummary,
     },
     problem::{Code, Problem, Result},
@@ -29,18 +30,16 @@ pub fn fit(params: &Network, data: Training<'_>, context: &Context) -> Result<Fi
     }
     let activation = params.activation();
     let rescaling = standardising(data.rows, context)?;
-    let mut rows = gather(data.rows, loss, &rescaling, context)?;
+    let mut rows = gather(data.rows, &rescaling, context)?;
     let watched = data.watched.filter(|watched| watched.shape().rows > 0);
     let stops_early = params.stops_early() && watched.is_some();
     let watched = watched.filter(|_| stops_early || context.keeps_history());
-    let mut watched = watched.map(|rows| gather(rows, loss, &rescaling, context)).transpose()?;
-    let (target_centre, target_scale) = match loss.is_shift_invariant() {
-        true => standardise_targets(&mut rows, watched.as_mut()),
-        false => (0.0, 1.0),
-    };
+    let mut watched = watched.map(|rows| gather(rows, &rescaling, context)).transpose()?;
+    let TargetUnits { centre: target_centre, scale: target_scale, score_unit, loss_unit } =
+        standardise_targets(loss, &mut rows, watched.as_mut())?;
 
     let layout = params.layout(shape, loss.outputs());
-    let objective = NetworkLoss { layout, activation, loss };
+    let objective = NetworkLoss { layout, activation, loss, score_unit, loss_unit };
     let lambda = params.lambda(shape.rows, rows.total_weight(), loss);
     let batch = params.batch_size(shape.rows).min(shape.rows);
     let steps_per_epoch = shape.rows.div_ceil(batch);
@@ -113,26 +112,10 @@ fn standardising(data: &dyn Blocks, context: &Context) -> Result<Rescaling> {
 }
 
 /// The first two steps of a prediction, in single precision.
-pub fn gather(
-    data: &dyn Blocks,
-    loss: Loss,
-    rescaling: &Rescaling,
-    context: &Context,
-) -> Result<Gathered> {
-    let mut rows = Gathered::new(data, loss, data.shape().dense, rescaling, context)?;
+pub fn gather(data: &dyn Blocks, rescaling: &Rescaling, context: &Context) -> Result<Gathered> {
+    let mut rows = Gathered::new(data, data.shape().dense, rescaling, context)?;
     rows.cells.par_chunks_mut(1 << 16).for_each(|cells| dispatch!(compress(cells)));
     Ok(rows)
-}
-
-/// Returns the mean and the standard deviation of `rows`' targets.
-fn standardise_targets(rows: &mut Gathered, watched: Option<&mut Gathered>) -> (f64, f64) {
-    let moments = Moments::of(&rows.targets, &rows.weights);
-    let (mean, sd) = (moments.mean(), moments.root_mean_square(moments.mean()));
-    for target in [Some(rows), watched].into_iter().flatten().flat_map(|rows| &mut rows.targets) {
-        // In halves, the difference cannot overflow.
-        *target = if sd > 0.0 { (*target / 2.0 - mean / 2.0) / sd * 2.0 } else { 0.0 };
-    }
-    (mean, sd)
 }
 
 fn diverged(params: &Network, starting_cost: f64, point: &Point) -> Problem {

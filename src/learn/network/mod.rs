@@ -9,6 +9,7 @@ mod objective;
 mod params;
 mod passes;
 mod stopping;
+mod targets;
 #[cfg(test)]
 mod tests;
 
@@ -39,6 +40,7 @@ impl Algorithm for Network {
             if_underfit: "Raise `epochs`, widen `hidden`, or add columns.",
             if_overfit: "Raise `lambda`, narrow `hidden`, or add rows.",
         }),
+        fits_any_loss: true,
         ..About::USUAL
     };
 

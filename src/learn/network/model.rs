@@ -153,11 +153,10 @@ impl Predictor for NetworkModel {
             }
         }
         if self.outputs() > 1 {
-            return Link::Softmax.predict(&block.offsets, out);
+            return Link::Softmax.predict(out);
         }
         let (centre, scale) = (self.target_centre, self.target_scale);
         out.mapv_inplace(|output| (centre + scale * output).clamp(f64::MIN, f64::MAX));
-        self.link().predict(&block.offsets, out);
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

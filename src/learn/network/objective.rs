@@ -24,6 +24,9 @@ pub struct NetworkLoss {
     pub activation: Activation,
     /// Each class has a score of its own, also when there are two.
     pub loss: Loss,
+    /// For a number: the score that an output of 1 stands for, and the loss that counts as 1.
+    pub score_unit: f64,
+    pub loss_unit: f64,
 }
 
 impl NetworkLoss {
@@ -46,7 +49,7 @@ impl NetworkLoss {
         let constant = self.loss.best_constant(&data.targets, &data.weights);
         let scores = match self.loss.classes() {
             Some(_) => constant.iter().map(|share| share.max(1e-9).ln()).collect(),
-            None => self.loss.link().invert(&constant),
+            None => vec![self.loss.scores_for(&constant)[0] / self.score_unit],
         };
         biases.iter_mut().zip(scores).for_each(|(bias, score)| *bias = score as f32);
         theta
@@ -58,12 +61,12 @@ impl NetworkLoss {
         let rows = data.targets.iter().zip(&data.weights);
         let deviance: f64 =
             rows.map(|(&y, weight)| weight * self.loss.deviance(&constant, y)).sum();
-        deviance / 2.0 / data.total_weight()
+        deviance / 2.0 / self.loss_unit / data.total_weight()
     }
 
     /// Returns Σ weight × loss, and replaces the outputs by `scale` times its gradient by them.
-    /// `labels` has each row's target, weight and offset.
-    pub fn compare(&self, outputs: &mut [f32], labels: &[[f64; 3]], scale: f64) -> f64 {
+    /// `labels` has each row's target and weight.
+    pub fn compare(&self, outputs: &mut [f32], labels: &[[f64; 2]], scale: f64) -> f64 {
         let stride = self.layout.output().stride;
         if let Some(classes) = self.loss.classes() {
             return dispatch!(compare_classes(
@@ -76,9 +79,9 @@ impl NetworkLoss {
         let padded = labels.len().next_multiple_of(PADDING);
         let [mut targets, mut weights, mut scores, mut curvatures] =
             [(); 4].map(|()| vec![0.0; padded]);
-        for (row, &[target, weight, offset]) in labels.iter().enumerate() {
+        for (row, &[target, weight]) in labels.iter().enumerate() {
             (targets[row], weights[row]) = (target, weight);
-            scores[row] = f64::from(outputs[row * stride]) + offset;
+            scores[row] = f64::from(outputs[row * stride]) * self.score_unit;
         }
         let batch = Batch {
             targets: &targets,
@@ -86,7 +89,8 @@ impl NetworkLoss {
             scores: &mut scores,
             curvatures: &mut curvatures,
         };
-        let total = self.loss.differentiate(&[0], batch);
+        let total = self.loss.differentiate(&[0], batch) / self.loss_unit;
+        let scale = scale * self.score_unit / self.loss_unit;
         (0..labels.len()).for_each(|row| outputs[row * stride] = (scores[row] * scale) as f32);
         total
     }
@@ -97,12 +101,11 @@ fn compare_classes<'a>(
     simd: impl Simd,
     rows: impl Iterator<Item = &'a mut [f32]>,
     classes: usize,
-    labels: &[[f64; 3]],
+    labels: &[[f64; 2]],
     scale: f64,
 ) -> f64 {
     let mut total = 0.0;
-    for (&[class, weight, offset], scores) in labels.iter().zip(rows) {
-        scores[classes - 1] += offset as f32;
+    for (&[class, weight], scores) in labels.iter().zip(rows) {
         let loss = differentiate_row(simd, scores, (classes, class as usize), weight * scale);
         total += weight * f64::from(loss);
     }

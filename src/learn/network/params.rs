@@ -8,7 +8,7 @@ use crate::learn::{
 
 parameters! {
     /// Minimises J = mean loss + λΣw² / 2m over m rows, where biases are not penalised. The loss is
-    /// the log loss of a softmax, or half the squared error of the standardised target.
+    /// the log loss of a softmax, or the job's loss of the standardised target.
     ///
     /// The learning rate is constant, and the model is a running average of the weights. Nothing
     /// depends on the planned length, so a shorter run is the exact start of a longer one.

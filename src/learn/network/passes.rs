@@ -44,8 +44,8 @@ struct Shard {
     values: Vec<Aligned<f32>>,
     /// The activation's slope at each hidden unit.
     slopes: Vec<Aligned<f32>>,
-    /// Each row's target, weight and offset.
-    labels: Vec<[f64; 3]>,
+    /// Each row's target and weight.
+    labels: Vec<[f64; 2]>,
     /// Room for one layer's weights, transposed.
     transposed: Aligned<f32>,
     loss: Result<f64>,
@@ -123,9 +123,7 @@ fn shard_count(layout: &ParameterLayout, batch: usize) -> usize {
 impl Shard {
     fn load(&mut self, data: &Gathered, rows: &Rows<'_>) {
         self.labels.clear();
-        let offset = |row: usize| data.offsets.get(row).copied().unwrap_or(0.0);
-        self.labels
-            .extend(rows.iter().map(|row| [data.targets[row], data.weights[row], offset(row)]));
+        self.labels.extend(rows.iter().map(|row| [data.targets[row], data.weights[row]]));
         for (features, row) in self.values[0].chunks_exact_mut(data.stride).zip(rows.iter()) {
             features.copy_from_slice(data.row(row));
         }

@@ -50,9 +50,11 @@ fn gradient_matches_differences() {
             (0..150).map(|row| data.weights[row] * loss(row)).sum::<f64>() / 150.0
         };
         let loss = Loss::from_class_count(classes);
-        let rows = fit::gather(&data, loss, &model.rescaling, &context).unwrap();
-        let (mut passes, objective) =
-            (Passes::new(&layout, 150), NetworkLoss { layout, activation, loss });
+        let rows = fit::gather(&data, &model.rescaling, &context).unwrap();
+        let (mut passes, objective) = (
+            Passes::new(&layout, 150),
+            NetworkLoss { layout, activation, loss, score_unit: 1.0, loss_unit: 1.0 },
+        );
         let loss =
             passes.run(&objective, &theta, (&rows, Rows::Run(0..150)), Some(1.0 / 150.0), &context);
         assert!((loss.unwrap() / 150.0 - loss_of(&model)).abs() < 1e-5);

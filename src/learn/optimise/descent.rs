@@ -2,7 +2,7 @@
 
 use rand::seq::SliceRandom;
 
-use super::{Iterate, Minimisation, Precondition, Solution, penalty::shrink};
+use super::{Iterate, Minimisation, Precondition, Solution};
 use crate::{
     learn::kernels::{axpy, dot},
     problem::{Code, Problem, Result},
@@ -96,8 +96,8 @@ pub fn gradient_descent(
 
 fn step(search: &Minimisation<'_>, theta: &mut [f64], gradient: &[f64], rate: f64) {
     axpy(-rate, gradient, theta);
-    for (theta, l1) in theta.iter_mut().zip(&search.penalty.l1) {
-        *theta = shrink(*theta, rate * l1);
+    for index in search.penalty.stopping() {
+        theta[index] = search.penalty.shrink(index, theta[index], rate);
     }
 }
 

@@ -61,8 +61,8 @@ impl CurvaturePair {
         step.iter_mut().zip(&to.theta).for_each(|(from, to)| *from = to - *from);
         change.iter_mut().zip(&to.gradient).for_each(|(from, to)| *from = to - *from);
         // Parameters that rest at zero take no part, so the curvature learnt is that of the others.
-        for (index, &l1) in search.penalty.l1.iter().enumerate() {
-            if l1 > 0.0 && step[index] == 0.0 {
+        for index in search.penalty.stopping() {
+            if step[index] == 0.0 {
                 change[index] = 0.0;
             }
         }
@@ -100,21 +100,21 @@ fn direction(
         axpy(correction, &pair.step, &mut direction);
     }
     // A penalised parameter leaves zero only downhill.
-    for (index, &l1) in search.penalty.l1.iter().enumerate() {
-        if l1 > 0.0 && state.theta[index] == 0.0 && direction[index] * gradient[index] >= 0.0 {
+    for index in search.penalty.stopping() {
+        if state.theta[index] == 0.0 && direction[index] * gradient[index] >= 0.0 {
             direction[index] = 0.0;
         }
     }
     direction
 }
 
-/// θ + length × direction, where a parameter under an absolute penalty stops at zero.
+/// θ + length × direction, where a parameter under an absolute penalty or a bound stops at zero.
 fn advance(search: &Minimisation<'_>, from: &Iterate, direction: &[f64], length: f64) -> Vec<f64> {
     let mut theta = from.theta.clone();
     axpy(length, direction, &mut theta);
-    for ((new, old), &l1) in theta.iter_mut().zip(&from.theta).zip(&search.penalty.l1) {
-        if l1 > 0.0 && *new * old < 0.0 {
-            *new = 0.0;
+    for index in search.penalty.stopping() {
+        if theta[index] * from.theta[index] < 0.0 {
+            theta[index] = 0.0;
         }
     }
     theta

@@ -1,9 +1,9 @@
-//! Newton's method with a line search. Under an absolute penalty each quadratic model is minimised
-//! by coordinate descent, which gives exact zeros.
+//! Newton's method with a line search. Under an absolute penalty or bounds on signs, each quadratic
+//! model is minimised by coordinate descent, which gives exact zeros.
 
 use ndarray::{Array1, Array2, ArrayView1, Axis, aview1};
 
-use super::{Iterate, Minimisation, Solution, penalty::shrink};
+use super::{Iterate, Minimisation, Penalty, Solution};
 use crate::{
     learn::kernels::{Cholesky, axpy, dot, out_of_range},
     problem::Result,
@@ -88,7 +88,7 @@ fn sparse_step(
     hessian: &Array2<f64>,
 ) -> Result<Vec<f64>> {
     let (theta, gradient) = (state.theta.clone(), state.gradient.clone());
-    let mut model = QuadraticModel { hessian, l1: &search.penalty.l1, theta, gradient };
+    let mut model = QuadraticModel { hessian, penalty: search.penalty, theta, gradient };
     for round in 1..=1000 {
         search.context.check()?;
         if search.is_within(1e-20, model.sweep(), state) {
@@ -107,7 +107,7 @@ fn sparse_step(
 /// A point on a quadratic model, with the model's gradient there.
 struct QuadraticModel<'a> {
     hessian: &'a Array2<f64>,
-    l1: &'a [f64],
+    penalty: &'a Penalty,
     theta: Vec<f64>,
     gradient: Vec<f64>,
 }
@@ -124,7 +124,7 @@ impl QuadraticModel<'_> {
         let mut fall = 0.0;
         for index in 0..self.theta.len() {
             let (old, curvature) = (self.theta[index], self.hessian[[index, index]]);
-            let pull = shrink(curvature * old - self.gradient[index], self.l1[index]);
+            let pull = self.penalty.shrink(index, curvature * old - self.gradient[index], 1.0);
             let new = if curvature > 0.0 { pull / curvature } else { 0.0 };
             if new != old {
                 fall += curvature * (new - old).powi(2) / 2.0;
@@ -135,7 +135,9 @@ impl QuadraticModel<'_> {
     }
 
     fn free(&self) -> Vec<usize> {
-        (0..self.theta.len()).filter(|&j| self.theta[j] != 0.0 || self.l1[j] == 0.0).collect()
+        (0..self.theta.len())
+            .filter(|&j| self.theta[j] != 0.0 || !self.penalty.stops_at_zero(j))
+            .collect()
     }
 
     /// Moves towards the minimum at the present signs. Returns false if a parameter reached zero
@@ -144,10 +146,11 @@ impl QuadraticModel<'_> {
         let free = self.free();
         let size = (free.len(), free.len());
         let hessian = Array2::from_shape_fn(size, |(a, b)| self.hessian[[free[a], free[b]]]);
-        let downhill = free.iter().map(|&j| -self.gradient[j] - self.l1[j].copysign(self.theta[j]));
+        let downhill =
+            free.iter().map(|&j| -self.gradient[j] - self.penalty.l1(j).copysign(self.theta[j]));
         let step = solve(hessian, downhill.collect())?;
         let reaches_zero_at = |j: usize, step: f64| {
-            let crosses = self.l1[j] > 0.0 && self.theta[j] * step < 0.0;
+            let crosses = self.penalty.stops_at_zero(j) && self.theta[j] * step < 0.0;
             if crosses { -self.theta[j] / step } else { f64::INFINITY }
         };
         let limits: Vec<f64> =

@@ -47,8 +47,8 @@ fn run_all(search: &Minimisation<'_>) -> [Solution; 3] {
 fn every_method_finds_the_minimum_with_exact_zeros() {
     // By hand: (A + diag(l2)) θ = Ac − l1 × sign θ, where Ac = (4, −1, 0.1).
     let cases = [
-        (Penalty { l2: vec![1.0; 3], l1: vec![] }, [1.625, -0.875, 0.05]),
-        (Penalty { l2: vec![0.0; 3], l1: vec![0.5; 3] }, [2.5, -1.5, 0.0]),
+        (Penalty { l2: vec![1.0; 3], l1: vec![], signs: vec![] }, [1.625, -0.875, 0.05]),
+        (Penalty { l2: vec![0.0; 3], l1: vec![0.5; 3], signs: vec![] }, [2.5, -1.5, 0.0]),
     ];
     for (penalty, expected) in cases {
         for solution in run_all(&search(&penalty, &Context::new(0))) {
@@ -62,7 +62,8 @@ fn every_method_finds_the_minimum_with_exact_zeros() {
 
 #[test]
 fn no_tolerance_runs_every_iteration() {
-    let (penalty, context) = (Penalty { l2: vec![0.0; 3], l1: vec![] }, Context::new(0));
+    let (penalty, context) =
+        (Penalty { l2: vec![0.0; 3], l1: vec![], signs: vec![] }, Context::new(0));
     for max_iterations in [0, 40] {
         let search = Minimisation { tolerance: 0.0, max_iterations, ..search(&penalty, &context) };
         assert!(run_all(&search).iter().all(|solution| solution.iterations == max_iterations));
@@ -71,7 +72,8 @@ fn no_tolerance_runs_every_iteration() {
 
 #[test]
 fn a_rate_past_two_over_the_curvature_diverges() {
-    let (penalty, context) = (Penalty { l2: vec![0.0; 3], l1: vec![] }, Context::new(0));
+    let (penalty, context) =
+        (Penalty { l2: vec![0.0; 3], l1: vec![], signs: vec![] }, Context::new(0));
     let run =
         |rate| gradient_descent(&search(&penalty, &context), vec![0.0; 3], rate, None, &|_| ());
     assert!(run(0.6).unwrap().converged);

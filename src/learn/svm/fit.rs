@@ -37,7 +37,7 @@ pub fn fit(params: &Svm, data: Training<'_>, context: &Context) -> Result<Fit<Sv
         SolverKind::Gaussian { .. } => dense,
         SolverKind::Newton | SolverKind::DualDescent => (dense + 1).next_multiple_of(PADDING),
     };
-    let mut rows = Gathered::new(data.rows, loss, stride, &rescaling, context)?;
+    let mut rows = Gathered::new(data.rows, stride, &rescaling, context)?;
     if method == SolverKind::Newton {
         rows.cells.iter_mut().skip(dense).step_by(stride).for_each(|cell| *cell = 1.0);
     }

@@ -95,7 +95,7 @@ impl Predictor for SvmModel {
     fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {
         self.margins(block, out.slice_mut(s![.., self.classes - self.intercepts.len()..]));
         out *= self.slope;
-        self.link().predict(&[], out);
+        self.link().predict(out);
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

@@ -17,17 +17,15 @@ pub struct Binned {
     pub target: Vec<f64>,
     /// Scaled to average 1, so that penalties mean the same in any unit of weight.
     pub weights: Vec<f64>,
-    /// Empty when there are none.
-    pub offsets: Vec<f64>,
 }
 
 impl Binned {
-    pub fn new(data: &dyn Blocks, loss: Loss, axes: &[Binning], context: &Context) -> Result<Self> {
+    pub fn new(data: &dyn Blocks, axes: &[Binning], context: &Context) -> Result<Self> {
         let shape = data.shape();
         let mut bins = Array2::zeros((shape.dense, shape.rows));
         let parts = bins.axis_chunks_iter_mut(Axis(1), shape.block_rows());
-        let ([target, mut weights, offsets], _) =
-            collect_labels(data, loss, context, parts, |block, mut bins| {
+        let ([target, mut weights], _) =
+            collect_labels(data, context, parts, |block, mut bins| {
                 for (feature, mut out) in bins.outer_iter_mut().enumerate() {
                     let out = out.as_slice_mut().expect("a feature's bins are contiguous");
                     axes[feature].bin(block.column(feature), out);
@@ -36,7 +34,7 @@ impl Binned {
         let heaviest = weights.iter().copied().fold(0.0, f64::max);
         let mean = weights.iter().map(|weight| weight / heaviest).sum::<f64>() / shape.rows as f64;
         weights.iter_mut().for_each(|weight| *weight = *weight / heaviest / mean);
-        Ok(Self { bins, target, weights, offsets })
+        Ok(Self { bins, target, weights })
     }
 
     pub fn rows(&self) -> usize {
@@ -50,13 +48,13 @@ impl Binned {
         }
     }
 
-    /// These rows alone, without their offsets.
+    /// These rows alone.
     pub fn select(&self, rows: &[u32]) -> Self {
         let pick = |values: &[f64]| rows.iter().map(|&row| values[row as usize]).collect();
         let bins = Array2::from_shape_fn((self.bins.nrows(), rows.len()), |(feature, at)| {
             self.bins[(feature, rows[at] as usize)]
         });
-        Self { bins, target: pick(&self.target), weights: pick(&self.weights), offsets: Vec::new() }
+        Self { bins, target: pick(&self.target), weights: pick(&self.weights) }
     }
 
     /// The bins row by row, `length` bytes each, with `features` and then zeros.

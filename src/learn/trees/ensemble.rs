@@ -169,9 +169,7 @@ impl Predictor for Ensemble {
             let column = out.column_mut(output).into_iter();
             column.zip(sums).for_each(|(out, sum)| *out = base + self.scale * sum);
         }
-        // A forest's probabilities have no score to add an offset to.
-        let has_scores = self.log_odds || self.outputs() == 1;
-        self.link().predict(if has_scores { &block.offsets } else { &[] }, out);
+        self.link().predict(out);
     }
 
     fn check(&self, shape: Shape) -> Result<()> {

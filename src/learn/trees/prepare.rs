@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     compute::Context,
-    learn::{Loss, Training},
+    learn::{Loss, Training, loss::NullFit, monotone},
     problem::{Code, Problem, Result},
 };
 
@@ -16,9 +16,14 @@ pub struct TrainingBins {
     pub train: Binned,
     pub watched: Option<Binned>,
     pub loss: Loss,
-    /// A regression target is `centre + unit × y`, with `y` from −2 to 2, so that leaves fit `f32`.
+    /// A score in the target's units is `centre + unit × score`. Targets are brought near 1, so that
+    /// leaves fit `f32`.
     pub centre: f64,
     pub unit: f64,
+    /// What a mean loss is multiplied by to be in the target's units, in two factors for its range.
+    loss_units: [f64; 2],
+    /// The sign of each feature's direction; empty if all are free.
+    pub signs: Vec<f64>,
 }
 
 impl TrainingBins {
@@ -34,11 +39,10 @@ impl TrainingBins {
             return Err(Problem::new(Code::UnsuitableData, detail));
         }
         let axes = choose_axes(data.rows, bins, context)?;
-        let mut train = Binned::new(data.rows, loss, &axes, context)?;
+        let mut train = Binned::new(data.rows, &axes, context)?;
         let watched = data.watched.filter(|rows| rows.shape().rows > 0);
-        let mut watched =
-            watched.map(|rows| Binned::new(rows, loss, &axes, context)).transpose()?;
-        let (mut centre, mut unit) = (0.0, 1.0);
+        let mut watched = watched.map(|rows| Binned::new(rows, &axes, context)).transpose()?;
+        let (mut centre, mut unit, mut loss_units) = (0.0, 1.0, [1.0; 2]);
         if loss.is_shift_invariant() {
             centre = round_median(train.target.clone());
             let reach = train.target.iter().fold(0.0, |most, y| (y - centre).abs().max(most));
@@ -50,13 +54,25 @@ impl TrainingBins {
             for rows in std::iter::once(&mut train).chain(&mut watched) {
                 rows.target.iter_mut().for_each(|y| *y = (*y - centre) / unit);
             }
+            loss_units = [unit, if loss.is_quadratic() { unit } else { 1.0 }];
+        } else if loss.has_log_link() {
+            // Over its dispersion the loss is about a log-likelihood, so penalties mean what they do
+            // for classes, in any unit of the target.
+            let null_fit = NullFit::of(loss, &train.target, &train.weights).checked()?;
+            let (mean, dispersion) = (null_fit.mean, null_fit.relative_deviance(loss));
+            for rows in std::iter::once(&mut train).chain(&mut watched) {
+                rows.target.iter_mut().for_each(|y| *y /= mean);
+                rows.weights.iter_mut().for_each(|weight| *weight /= dispersion);
+            }
+            (centre, loss_units) = (mean.ln(), [dispersion, mean.powf(loss.degree())]);
         }
-        Ok(Self { axes, train, watched, loss, centre, unit })
+        let signs = monotone::signs(data.rows.terms());
+        Ok(Self { axes, train, watched, loss, centre, unit, loss_units, signs })
     }
 
     /// A mean loss in the target's own units, held below infinity.
     pub fn cost(&self, loss: f64) -> f64 {
-        (loss * self.unit * self.unit).min(f64::MAX)
+        (loss * self.loss_units[0] * self.loss_units[1]).min(f64::MAX)
     }
 
     /// The features that have more than one bin in use.

@@ -26,6 +26,17 @@ pub struct Parent<'a> {
     pub lambda: f32,
     /// Whether any of the features may have a gap, which is then tried on both sides.
     pub gaps: bool,
+    /// Only boosting has them, and only with monotone features.
+    pub bounds: Option<&'a Bounds>,
+}
+
+/// What keeps a tree monotone, in terms of a node's mean gradient. A leaf's value falls as that rises.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    /// For each lane, 1 if the left side's may not be below the right's, −1 for the reverse, or 0.
+    pub signs: [f32; GROUP],
+    /// The least and the greatest that either side may have.
+    pub range: [f32; 2],
 }
 
 /// The least hessian of a side. Cells hold no count, so a side's rows are judged by its share of
@@ -100,21 +111,25 @@ pub fn scan(source: SumSource<'_>, width: usize, parent: Parent<'_>) -> Threshol
     ) -> Thresholds {
         let (mut choices, zero) = (Thresholds::default(), S::u32s::zeroed());
         for lane in (0..width).step_by(Lanes::<f32, S>::COUNT) {
-            // Written thrice so that the usual cases have no branches, and their sums stay in
+            // Each case is written apart so that the usual cases have no branches, and their sums stay in
             // registers.
             let [merits, places] = match (parent.means, parent.gaps) {
+                (&[mean], _) if parent.bounds.is_some() => {
+                    let parent = Parent { means: &[mean], ..parent };
+                    scan_lanes(simd, source, lane, parent, &mut [zero; 2], &mut [zero; 2])
+                }
                 (&[mean], false) => {
-                    let parent = Parent { means: &[mean], gaps: false, ..parent };
+                    let parent = Parent { means: &[mean], gaps: false, bounds: None, ..parent };
                     scan_lanes(simd, source, lane, parent, &mut [zero; 2], &mut [zero; 2])
                 }
                 (&[mean], true) => {
-                    let parent = Parent { means: &[mean], gaps: true, ..parent };
+                    let parent = Parent { means: &[mean], gaps: true, bounds: None, ..parent };
                     scan_lanes(simd, source, lane, parent, &mut [zero; 2], &mut [zero; 2])
                 }
                 _ => {
                     let mut sums = vec![zero; 2 * (parent.means.len() + 1)];
                     let (left, gap) = sums.split_at_mut(parent.means.len() + 1);
-                    scan_lanes(simd, source, lane, parent, left, gap)
+                    scan_lanes(simd, source, lane, Parent { bounds: None, ..parent }, left, gap)
                 }
             };
             merits.store(&mut choices.merits[lane..]);
@@ -137,7 +152,11 @@ fn scan_lanes<S: Simd>(
     gap: &mut [S::u32s],
 ) -> [Lanes<f32, S>; 2] {
     let none = Lanes::splat(simd, -1.0);
-    let mut best = BestSplits { simd, merit: none, place: none };
+    let signs = match parent.bounds {
+        Some(bounds) => in_scan_order(simd, &bounds.signs[lane..]),
+        None => none,
+    };
+    let mut best = BestSplits { simd, signs, merit: none, place: none };
     match source {
         SumSource::Histograms(histograms, slots) => {
             let (histograms, slots) = (&histograms[..left.len() - 1], slots.min(256));
@@ -189,6 +208,16 @@ fn add_bin<S: Simd>(simd: S, from: &[Histogram], bin: usize, lane: usize, sums: 
     }
 }
 
+/// A value for each lane, in the order in which [`add_bin`] leaves them.
+#[inline(always)]
+fn in_scan_order<S: Simd>(simd: S, values: &[f32]) -> Lanes<f32, S> {
+    let mut halves = [S::u32s::zeroed(); 2];
+    for (pair, value) in cast_slice_mut::<S::u32s, [u32; 2]>(&mut halves).iter_mut().zip(values) {
+        pair[0] = value.to_bits();
+    }
+    Lanes::new(simd, cast(simd.deinterleave_shfl_f32s(halves)[0]))
+}
+
 /// Writes the sums of the rows whose bin is at most `last`.
 #[inline(always)]
 fn sum_rows<S: Simd>(
@@ -222,6 +251,8 @@ type Ratios<S> = [[Lanes<f32, S>; 2]; 2];
 /// The best split so far in each lane. A merit is the fall in the loss, up to a constant factor.
 struct BestSplits<S: Simd> {
     simd: S,
+    /// [`Bounds::signs`], if there are bounds.
+    signs: Lanes<f32, S>,
     merit: Lanes<f32, S>,
     place: Lanes<f32, S>,
 }
@@ -247,13 +278,27 @@ impl<S: Simd> BestSplits<S> {
         let rest = simd.sub_u32s(simd.splat_u32s(parent.hessian as u32), hessian);
         let (hessian, rest) = (to_float(simd, hessian), to_float(simd, rest));
         let (a, b) = (hessian + f64::from(parent.lambda), rest + f64::from(parent.lambda));
+        let (least, barred) = (a.constant(parent.least.into()), a.constant(f64::NEG_INFINITY));
         let mut squares = a.constant(0.0);
         for (at, &mean) in (1..).zip(parent.means) {
             let gradient = if GAP_RIGHT { simd.sub_u32s(left[at], gap[at]) } else { left[at] };
             let excess = to_float(simd, gradient) - a * f64::from(mean);
+            if let Some(bounds) = parent.bounds {
+                // A side whose mean is d from μ gains d(2 × its excess − its hessian × d).
+                let (zero, [low, high]) = (squares, bounds.range);
+                let (low, high) =
+                    (a.constant((low - mean).into()), a.constant((high - mean).into()));
+                let on_left = (excess / a).max(low).min(high);
+                let on_right = (-excess / b).max(low).min(high);
+                let unsplit = zero.max(low).min(high);
+                let gain = on_left * (excess * 2.0 - a * on_left)
+                    - on_right * (excess * 2.0 + b * on_right)
+                    + (a + b) * unsplit * unsplit;
+                let gain = (excess * self.signs).if_less(zero, barred, gain);
+                return [hessian.min(rest).if_less(least, barred, gain), a + b];
+            }
             squares = if at == 1 { excess * excess } else { squares + excess * excess };
         }
-        let (least, barred) = (a.constant(parent.least.into()), a.constant(f64::NEG_INFINITY));
         [hessian.min(rest).if_less(least, barred, squares), a * b]
     }
 

@@ -110,7 +110,7 @@ structs! {
     Product = features::Product { left, right }
     Category = features::Category { input, part, levels, bucket, gap, shares, layout + slots_by_key }
     Text = features::Text { inputs, tokens, idf, dimensions, projection + positions }
-    Term = learn::Term { name, column, kind, centre, scale }
+    Term = learn::Term { name, column, kind, centre, scale + direction }
 
     Linear = linear::LinearModel { link, scores, theta, means, spread + record }
     Spread = learn::ExactIntervals { degrees_of_freedom, variance, centre, root }
@@ -133,14 +133,14 @@ structs! {
 
 enums! {
     Goal = model::Goal {
-        Regression { target, mean, never_negative, conformal },
+        Regression { target, loss, exposure, constant, never_negative, conformal },
         Classification { target, classes },
         Clustering,
         Decomposition
     }
     Bins = model::distribution::Bins { Deciles { edges, shares, median }, Levels(category) }
 
-    Response = features::Response { Same, Log { shift, ceiling }, Swapped }
+    Response = features::Response { Same, Log { shift, ceiling, factor }, LogLink { ceiling }, Swapped }
     Source = features::Source { Input(input), Formula(steps), Time(input, part) }
     Step = features::Step {
         Input(input), Constant(value), Add, Subtract, Multiply, Divide, Power, Negate, Sqrt, Log,
@@ -159,6 +159,32 @@ enums! {
     Axis = trees::Binning { Cuts(cuts), Levels(levels), Unused }
     Boundary = svm::Boundary { Linear(weights), Gaussian(expansion) }
     Covariance = mixture::Covariance { Full, Diagonal }
+}
+
+impl Stores<learn::Loss> for stored::Loss {
+    fn store(working: &learn::Loss) -> Self {
+        use learn::Loss::*;
+        match *working {
+            Squared => Self::Squared,
+            Absolute => Self::Absolute,
+            Quantile { level } => Self::Quantile(level),
+            Poisson => Self::Poisson,
+            Gamma => Self::Gamma,
+            Tweedie { power } => Self::Tweedie(power),
+            Logistic | Softmax { .. } | OneVsAll { .. } => unreachable!("it is a regression's"),
+        }
+    }
+
+    fn load(self) -> Result<learn::Loss, Fault> {
+        Ok(match self {
+            Self::Squared => learn::Loss::Squared,
+            Self::Absolute => learn::Loss::Absolute,
+            Self::Quantile(level) => learn::Loss::Quantile { level },
+            Self::Poisson => learn::Loss::Poisson,
+            Self::Gamma => learn::Loss::Gamma,
+            Self::Tweedie(power) => learn::Loss::Tweedie { power },
+        })
+    }
 }
 
 impl Stores<features::Expression> for Vec<stored::Step> {

@@ -16,6 +16,22 @@ stored! {
         pub distributions: Vec<Distribution>,
     }
 
+    pub enum Goal {
+        Regression {
+            target: String,
+            loss: Loss,
+            exposure: Option<usize>,
+            constant: f64,
+            never_negative: bool,
+            conformal: Option<Conformal>,
+        },
+        Classification { target: String, classes: Classes },
+        Clustering,
+        Decomposition,
+    }
+
+    pub enum Loss { Squared, Absolute, Quantile(f64), Poisson, Gamma, Tweedie(f64) }
+
     pub struct Member {
         pub weight: f64,
         pub features: Features,
@@ -38,6 +54,13 @@ stored! {
         pub category: Category,
         pub effects: Packed<f32>,
     }
+
+    pub enum Response {
+        Same,
+        Log { shift: f64, ceiling: Option<f64>, factor: f64 },
+        LogLink { ceiling: Option<f64> },
+        Swapped,
+    }
 }
 
 /// These two have the form that the API gives them.
@@ -50,7 +73,7 @@ impl From<v1::Model> for Model {
             format_version: 2,
             inputs: old.inputs.into_iter().map(upgrade_input).collect(),
             read_as: upgrade_read_as(old.read_as),
-            goal: old.goal,
+            goal: upgrade_goal(old.goal),
             members: old.members.into_iter().map(upgrade_member).collect(),
             distributions: old.distributions,
         }
@@ -59,13 +82,39 @@ impl From<v1::Model> for Model {
 
 fn upgrade_member(old: v1::Member) -> Member {
     let v1::Member { weight, features, response, learner } = old;
-    Member { weight, features: upgrade_features(features), response, learner }
+    Member {
+        weight,
+        features: upgrade_features(features),
+        response: upgrade_response(response),
+        learner,
+    }
 }
 
 fn upgrade_features(old: v1::Features) -> Features {
     let v1::Features { numbers, products, gaps, categories, texts, terms, typical } = old;
     let target_encodings = Vec::new();
     Features { numbers, products, gaps, target_encodings, categories, texts, terms, typical }
+}
+
+fn upgrade_goal(old: v1::Goal) -> Goal {
+    match old {
+        v1::Goal::Regression { target, mean: constant, never_negative, conformal } => {
+            let (loss, exposure) = (Loss::Squared, None);
+            Goal::Regression { target, loss, exposure, constant, never_negative, conformal }
+        }
+        v1::Goal::Classification { target, classes } => Goal::Classification { target, classes },
+        v1::Goal::Clustering => Goal::Clustering,
+        v1::Goal::Decomposition => Goal::Decomposition,
+    }
+}
+
+fn upgrade_response(old: v1::Response) -> Response {
+    match old {
+        v1::Response::Same => Response::Same,
+        // Such a model predicted the median, and goes on doing so.
+        v1::Response::Log { shift, ceiling } => Response::Log { shift, ceiling, factor: 1.0 },
+        v1::Response::Swapped => Response::Swapped,
+    }
 }
 
 /// Makes a variant of an old enum into the new enum's variant of the same name.

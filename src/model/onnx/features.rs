@@ -99,6 +99,12 @@ impl<'g> Columns<'g> {
         Ok(Encoded { dense, sparse })
     }
 
+    /// A graph cannot refuse a row, so an exposure that is not above 0 becomes NaN.
+    pub fn exposure(&self, input: usize) -> Tensor<'g> {
+        let (cells, graph) = (self.cells[input], self.graph);
+        cells.replace(cells.with("LessOrEqual", graph.row(&[0.0])), graph.row(&[f64::NAN]))
+    }
+
     fn number(&self, source: &Source) -> Result<Tensor<'g>> {
         self.graph.check_room(0)?;
         match source {

@@ -37,6 +37,12 @@ impl Model {
         for member in &self.members[1..] {
             total = total + weighted_outputs(&graph, &columns, member)?;
         }
+        if let Goal::Regression { never_negative: true, .. } = self.goal {
+            total = total.at_least(0.0);
+        }
+        if let Some(input) = self.goal.exposure() {
+            total = total * columns.exposure(input);
+        }
         self.write_answers(total);
         let operator_set =
             |(domain, version): (&str, i64)| OperatorSet { domain: domain.to_owned(), version };
@@ -58,9 +64,8 @@ impl Model {
         let probabilities =
             |rows, count| graph.output("probabilities", rows, Element::Double, Some(count));
         match (&self.goal, learner) {
-            (Goal::Regression { never_negative, .. }, _) => {
-                let values = if *never_negative { outputs.at_least(0.0) } else { outputs };
-                predictions(values.into_list(), Element::Double);
+            (Goal::Regression { .. }, _) => {
+                predictions(outputs.into_list(), Element::Double);
             }
             (Goal::Classification { classes, .. }, _) => {
                 let (values, element) = class_values(&classes.values);
@@ -122,14 +127,18 @@ fn weighted_outputs<'g>(
     let outputs = learners::outputs(graph, member, &columns.encode(&member.features)?)?;
     let outputs = match member.response {
         Response::Same => outputs,
-        Response::Log { shift, ceiling } => {
-            let values = outputs.apply("Exp") - shift;
-            ceiling.map_or(values, |ceiling| values.at_most(ceiling))
+        Response::Log { shift, ceiling, factor } => {
+            at_most(outputs.apply("Exp") * factor - shift, ceiling)
         }
+        Response::LogLink { ceiling } => at_most(outputs.apply("Exp"), ceiling),
         Response::Swapped => outputs.columns([1, 0]),
     };
     graph.check_room(0)?;
     Ok(if member.weight == 1.0 { outputs } else { outputs * member.weight })
+}
+
+fn at_most(values: Tensor<'_>, ceiling: Option<f64>) -> Tensor<'_> {
+    ceiling.map_or(values, |ceiling| values.at_most(ceiling))
 }
 
 /// A list of positions in the classes; see [`Classes::decide`].

@@ -5,7 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::trial::{CandidateOutcome, Fleet, Outcome, Trial};
+use super::{
+    once::response,
+    smearing,
+    trial::{CandidateOutcome, Fleet, Outcome, Trial},
+};
 use crate::{
     compute::{Context, Point},
     features::Encoding,
@@ -30,6 +34,8 @@ pub struct CrossValidated {
     pub outputs: Result<Array2<f64>>,
     /// The parameters of the fold whose fit had the median length.
     pub params: Option<Params>,
+    /// For a log target: what makes its medians means. The outputs include it.
+    pub smearing: Option<f64>,
     pub seconds: f64,
     pub history: Vec<Point>,
 }
@@ -59,7 +65,7 @@ pub fn cross_validate(
         let own = outcome.into_iter().flat_map(|outcome| outcome.0);
         groups[at / folds].iter().zip(own).for_each(|(&of, one)| by_candidate[of].push(one));
     }
-    Ok(by_candidate.into_iter().map(|outcomes| gather(job, outcomes)).collect())
+    Ok(by_candidate.into_iter().zip(candidates).map(|(own, it)| gather(job, it, own)).collect())
 }
 
 /// Each trial's outcome, or `None` where time ran out.
@@ -97,7 +103,11 @@ fn run_all(
     Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
 }
 
-fn gather(job: &PreparedJob<'_>, mut outcomes: Vec<CandidateOutcome>) -> CrossValidated {
+fn gather(
+    job: &PreparedJob<'_>,
+    candidate: &Candidate,
+    mut outcomes: Vec<CandidateOutcome>,
+) -> CrossValidated {
     let seconds = outcomes.iter().map(|outcome| outcome.seconds).sum();
     let history =
         outcomes.first_mut().map(|first| std::mem::take(&mut first.history)).unwrap_or_default();
@@ -107,14 +117,17 @@ fn gather(job: &PreparedJob<'_>, mut outcomes: Vec<CandidateOutcome>) -> CrossVa
         Err(Problem::new(Code::Timeout, "Time ran out before it was tried on every fold."))
     };
     let mut params = None;
-    let outputs = fits.map(|mut fits| {
+    let mut outputs = fits.map(|mut fits| {
         let cells: Vec<f64> = fits.iter().flat_map(|fold| fold.outputs.iter().copied()).collect();
         fits.sort_by_key(|fold| fold.iterations);
         params = Some(fits.swap_remove(fits.len() / 2).params);
         let width = job.goal.baseline().len();
         Array2::from_shape_vec((cells.len() / width, width), cells).expect("rows are whole")
     });
-    CrossValidated { outputs, params, seconds, history }
+    let folded = outputs.as_mut().ok().filter(|_| candidate.log_target && job.validation.is_none());
+    let smearing =
+        folded.and_then(|outputs| smearing::on_folds(job, response(job, candidate).ok()?, outputs));
+    CrossValidated { outputs, params, smearing, seconds, history }
 }
 
 /// Positions of the candidates that are fitted together, in order of their first.

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use ndarray::Array2;
 
+use super::smearing;
 use crate::{
     compute::{Context, Point, Rows},
     features::{Columns, Encoded, Features, Response},
-    learn::{Blocks, Subset, Training},
+    learn::{Blocks, Loss, Subset, Training},
     model::{Fitted, Goal, Params},
     problem::{Code, Problem, Result},
     train::{examples::Examples, plan::Candidate, prepared::PreparedJob},
@@ -17,8 +18,8 @@ use crate::{
 const WATCHED_SHARE: f64 = 0.15;
 /// In a fold of more rows than this, the watched ones are hardly missed, and no refit follows.
 const MOST_ROWS_TO_REFIT_IN_FOLDS: usize = 5000;
-/// `auto` stops a log model's predictions at this multiple of the largest target, since one odd
-/// cell can otherwise throw them out by orders of magnitude.
+/// `auto` stops the predictions of a model of logarithms at this multiple of the largest target or
+/// rate, since one odd cell can otherwise throw them out by orders of magnitude.
 const LOG_CEILING: f64 = 2.0;
 
 /// What is to be fitted on, and what is only watched.
@@ -44,7 +45,10 @@ pub fn fit_one(
 ) -> Result<Fits<Fitted>> {
     let Fits { features, response, mut fitted } =
         fit(job, &[(candidate, context.clone())], on, &context.quiet())?;
-    Ok(Fits { features, response, fitted: fitted.remove(0)? })
+    let fitted = fitted.remove(0)?;
+    let response =
+        smearing::on_own_rows(job, (&features, response, &fitted.learner), &on.rows, context)?;
+    Ok(Fits { features, response, fitted })
 }
 
 /// The candidates all share work with each other. Each comes with the context for its history.
@@ -115,6 +119,13 @@ pub fn response(job: &PreparedJob<'_>, candidate: &Candidate) -> Result<Response
     if job.goal.classes().is_some_and(|classes| classes.positive == Some(0)) {
         return Ok(Response::Swapped);
     }
+    let ceiling = |largest: f64| Some(LOG_CEILING * largest).filter(|top| top.is_finite());
+    if job.goal.loss().is_some_and(Loss::has_log_link) {
+        let rates =
+            job.plan.is_auto().then(|| job.examples.rates_and_weights(&job.examples.rows()));
+        let largest = rates.map(|[rates, _]| rates.into_iter().fold(0.0, f64::max));
+        return Ok(Response::LogLink { ceiling: largest.and_then(ceiling) });
+    }
     let Some(target) = job.goal.target().filter(|_| candidate.log_target) else {
         return Ok(Response::Same);
     };
@@ -123,14 +134,14 @@ pub fn response(job: &PreparedJob<'_>, candidate: &Candidate) -> Result<Response
         let detail = format!("The target `{target}` has negative values, which have no logarithm.");
         return Err(Problem::new(Code::UnsuitableData, detail).in_field("target_transform"));
     }
-    let ceiling = Some(LOG_CEILING * range.max).filter(|top| job.plan.is_auto() && top.is_finite());
-    Ok(Response::Log { shift: f64::from(range.min == 0.0), ceiling })
+    let ceiling = ceiling(range.max).filter(|_| job.plan.is_auto());
+    Ok(Response::Log { shift: f64::from(range.min == 0.0), ceiling, factor: 1.0 })
 }
 
 /// Steady growth goes on past any ceiling. So a plain linear model that is served alone keeps its
 /// own only if one of the held-out `outputs` reached it.
 pub fn drop_unreached_ceiling(response: &mut Response, outputs: &Array2<f64>) {
-    if let Response::Log { ceiling, .. } = response {
+    if let Response::Log { ceiling, .. } | Response::LogLink { ceiling } = response {
         *ceiling = ceiling.filter(|top| outputs.iter().any(|output| output >= top));
     }
 }

@@ -6,7 +6,10 @@ use std::{sync::Arc, time::Instant};
 use ndarray::{ArrayViewMut2, s};
 use serde::{Deserialize, Serialize};
 
-use super::once::{FitRows, Fits, fit};
+use super::{
+    once::{FitRows, Fits, fit},
+    smearing,
+};
 use crate::{
     compute::{Context, Monitor, Point},
     features::Encoded,
@@ -103,6 +106,15 @@ impl Trial {
         let Fits { features, response, fitted } = fits;
         let (examples, rows) = job.held_out(self.fold);
         let width = job.goal.baseline().len();
+        // A second dataset must not set a log target's factor. Folds get theirs once they are joined.
+        let own_response = |fitted: &Result<Fitted>| match (fitted, &job.validation) {
+            (Ok(fitted), Some(_)) => {
+                let fit = (&features, response, &fitted.learner);
+                smearing::on_own_rows(job, fit, &job.training_rows(self.fold), context)
+            }
+            _ => Ok(response),
+        };
+        let responses = fitted.iter().map(own_response).collect::<Result<Vec<_>>>()?;
         let write = |block: &Block, mut out: ArrayViewMut2<'_, f64>| {
             let mut own = ndarray::Array2::zeros((block.rows(), width));
             for (at, fitted) in fitted
@@ -111,13 +123,18 @@ impl Trial {
                 .filter_map(|(at, fit)| Some((at * width, fit.as_ref().ok()?)))
             {
                 fitted.learner.predict(block, own.view_mut());
-                response.undo_rows(own.view_mut());
+                responses[at / width].undo_rows(own.view_mut());
                 out.slice_mut(s![.., at..at + width]).assign(&own);
             }
         };
         let source = Encoded::new(&features, &examples.frame);
-        let all =
-            map_blocks(&Subset { source: &source, rows }, context, width * fitted.len(), &write)?;
+        let mut all = map_blocks(
+            &Subset { source: &source, rows: rows.clone() },
+            context,
+            width * fitted.len(),
+            &write,
+        )?;
+        job.goal.apply_exposure(&examples.frame, &rows, &mut all);
         let score = |(at, fitted): (usize, Result<Fitted>)| {
             let Fitted { params, iterations, .. } = fitted?;
             let outputs: Packed<f64> =

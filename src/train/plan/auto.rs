@@ -53,6 +53,7 @@ pub fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
         let products = plan.columns.products(2);
         let has_text = plan.columns.of_type(ColumnType::Text).next().is_some();
         if plan.request.degree.is_none()
+            && !plan.is_monotone()
             && products > 0.0
             && products <= MOST_PRODUCTS.min(rows as f64 / ROWS_PER_PRODUCT)
         {
@@ -90,7 +91,16 @@ pub fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
             tries.push((NeuralNetwork, without_texts(json!({}))));
         }
     }
-    let tries_log = plan.rules.task() == Task::Regression
+    let loss = plan.rules.loss();
+    let needs_any_loss = plan.rules.task() == Task::Regression && loss != Some(Loss::Squared);
+    tries.retain(|(algorithm, _)| {
+        algorithm.about().is_some_and(|about| {
+            (about.fits_any_loss || !needs_any_loss)
+                && (about.can_be_monotone || !plan.is_monotone())
+        })
+    });
+    let tries_log = loss == Some(Loss::Squared)
+        && plan.request.exposure.is_none()
         && plan.request.target_transform.is_none()
         && tries.len() > 1
         && is_skewed(plan);

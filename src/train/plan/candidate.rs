@@ -1,12 +1,14 @@
 //! Settings to be tried: the request's own, or every combination of its `search`.
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
     compute::{Context, Rows},
-    features::{Columns, Encoding, Features, Recipe, Response, Scaling},
+    features::{Columns, Encoding, Features, Recipe, Response, Scaling, Source},
     fields,
+    learn::Direction,
     model::{AlgorithmName, Params, Task},
     problem::{Code, Problem, Result, require},
     train::{
@@ -29,6 +31,7 @@ pub struct Candidate {
     pub excluded: Vec<String>,
     /// See [`Recipe`].
     pub flags_as_levels: bool,
+    pub monotone: IndexMap<String, Direction>,
     /// What tells it from the other candidates, for the leaderboard.
     pub label: Map<String, Value>,
 }
@@ -67,6 +70,7 @@ impl Candidate {
             excluded,
             flags_as_levels: request.scaling.is_none()
                 && algorithm.task() == Some(Task::Clustering),
+            monotone: request.monotone.clone().unwrap_or_default(),
             label,
         })
     }
@@ -114,13 +118,19 @@ impl Candidate {
         let excluded: Vec<usize> =
             inputs.filter(|&at| self.excluded.contains(&columns.inputs[at].name)).collect();
         let columns = columns.without(&excluded);
-        Features::fit(
+        let mut features = Features::fit(
             (&examples.frame, &examples.labels, response),
             &columns,
             self.recipe(),
             rows,
             context,
-        )
+        )?;
+        for (number, term) in features.numbers.iter().zip(&mut features.terms) {
+            if let Source::Input(input) = number.source {
+                term.direction = self.monotone.get(&columns.inputs[input].name).copied();
+            }
+        }
+        Ok(features)
     }
 
     fn recipe(&self) -> Recipe {

@@ -2,6 +2,7 @@
 
 mod auto;
 mod candidate;
+mod monotone;
 mod scheme;
 
 pub use candidate::Candidate;
@@ -94,6 +95,7 @@ impl<'a> Plan<'a> {
         let mut plan =
             Self { request, available, rules, columns, scheme, candidates: Vec::new(), warnings };
         plan.candidates = plan.list_candidates()?;
+        monotone::check(&plan)?;
         Ok(plan)
     }
 
@@ -108,6 +110,10 @@ impl<'a> Plan<'a> {
 
     pub fn is_auto(&self) -> bool {
         self.request.algorithm() == AlgorithmName::Auto
+    }
+
+    pub fn is_monotone(&self) -> bool {
+        self.request.monotone.as_ref().is_some_and(|directions| !directions.is_empty())
     }
 
     pub fn rows(&self) -> usize {
@@ -143,6 +149,9 @@ impl<'a> Plan<'a> {
             return Err(Problem::invalid("validation.method", "`none`", allowed));
         }
         candidates.iter().try_for_each(|candidate| candidate.params.check_rows(self.rows()))?;
+        if let Some(loss) = self.rules.loss() {
+            candidates.iter().try_for_each(|it| it.params.check_loss(loss, self.is_monotone()))?;
+        }
         let degree = candidates.iter().map(|candidate| candidate.degree).max().unwrap_or(1);
         let products = self.columns.products(degree);
         if products > MOST_PRODUCTS as f64 {

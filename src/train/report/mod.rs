@@ -66,6 +66,9 @@ pub struct Report {
     pub validation: Option<Validated>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub coefficients: Vec<Coefficient>,
+    /// For a linear model under `poisson`, `gamma` or `tweedie`: the factors whose product is the rate.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rating_table: Vec<Factor>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub statistics: Option<Statistics>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -158,6 +161,22 @@ pub struct Coefficient {
     pub scaled: Scaled,
 }
 
+/// What a level multiplies the rate by, or what each unit of a number does. `(base)` is the rate at
+/// the reference levels, with every number 0.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Factor {
+    pub term: String,
+    /// `null` if it is too large for a number.
+    pub factor: Option<f64>,
+    /// The 95% confidence interval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ci_low: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ci_high: Option<f64>,
+    /// Whether this is the level that its column's others are measured from.
+    pub reference: bool,
+}
+
 /// A cluster in the data's units. Its place in the list is its number.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Cluster {
@@ -223,7 +242,7 @@ pub struct LeaderboardEntry {
     pub error: Option<String>,
 }
 
-/// The loss (`rmse` or `log_loss`) of fits on this many rows.
+/// The `loss` of fits on this many rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LearningPoint {
     pub rows: usize,

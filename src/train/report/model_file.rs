@@ -9,6 +9,7 @@ use crate::{
     model::{AlgorithmName, Model},
     problem::{Code, Problem, Result},
     table::MAX_NESTING,
+    train::request::LossName,
 };
 
 /// A value of two bytes takes up to a hundred in memory. A file may have this many, and one more
@@ -96,6 +97,8 @@ impl ModelFile {
                 && is_by_class(scores.confusion.len())
                 && scores.confusion.iter().all(|row| row.len() == classes.len())
         };
+        let stated_loss = (report.loss.unwrap_or(LossName::Squared), report.quantile, report.power);
+        let own_loss = model.goal.loss().filter(|loss| loss.classes().is_none());
         let metrics = &report.metrics;
         let scores = [
             Some(&metrics.train),
@@ -107,6 +110,11 @@ impl ModelFile {
         let demands = [
             ("task", report.task == model.task()),
             ("target", report.target.as_deref() == model.target()),
+            (
+                "exposure",
+                report.exposure.as_ref() == model.goal.exposure().map(|at| &model.inputs[at].name),
+            ),
+            ("loss", stated_loss == own_loss.map_or((LossName::Squared, None, None), LossName::of)),
             ("classes", report.classes.as_deref().unwrap_or_default() == classes),
             ("positive", report.positive.as_ref() == positive.map(|(at, _)| &classes[at])),
             ("threshold", report.threshold == positive.map(|(_, threshold)| threshold)),

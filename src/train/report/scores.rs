@@ -27,6 +27,9 @@ macro_rules! scores {
 }
 
 scores! {
+    /// What the model was fitted and is judged by: the RMSE, mean absolute error, mean pinball loss,
+    /// mean deviance or log loss.
+    loss,
     rmse,
     mae,
     r2,

@@ -94,10 +94,15 @@ pub fn assemble(
     let mut exact_loss = None;
     if let Some(inference) = inference {
         report.warnings.extend(inference.warnings);
-        report.coefficients = coefficients::named(&model, inference.coefficients);
-        report.statistics = inference.statistics;
-        let is_plain =
-            !matches!(response, Response::Log { .. }) && examples.labels.class_weights.is_empty();
+        coefficients::describe(
+            job,
+            &model,
+            (inference.coefficients, inference.statistics),
+            &mut report,
+        );
+        let is_plain = !matches!(response, Response::Log { .. })
+            && job.goal.exposure().is_none()
+            && examples.labels.class_weights.is_empty();
         exact_loss = inference.loss.filter(|_| is_plain);
     }
 
@@ -105,7 +110,7 @@ pub fn assemble(
     if !evidence.inputs.is_empty() && model.target().is_some() {
         evidence.targets = examples.truth(&Rows::Picked(rows)).targets.into();
     }
-    if sample::is_plotted(report.settings.algorithm, features.shape()) {
+    if sample::is_plotted(report.settings.algorithm, job.goal.loss(), features.shape()) {
         evidence.design = Some(sample::design(examples, features, *response, rows, context));
     }
     Ok((Trained { model, report, evidence, held_out: None }, exact_loss))
@@ -118,6 +123,7 @@ fn describe_fits(job: &PreparedJob<'_>, finals: &[FinalFit]) -> Report {
         settings: settings(&finals[0]),
         task: job.goal.task(),
         target: job.goal.target().map(str::to_owned),
+        monotone: finals[0].candidate.monotone.clone(),
         rows: job.examples.rows().len(),
         converged: finals.iter().all(|one| one.fit.fitted.converged),
         iterations: heaviest.iterations,
@@ -157,10 +163,10 @@ fn infer(
         fitted.learner.infer(&Subset { source: &source, rows: examples.rows() }, context);
     // Their theory takes new rows to be drawn as these were, which later rows and new ids are not.
     let scheme = &job.plan.scheme;
-    if job.folds() > 0
-        && job.validation.is_none()
-        && (scheme.order_by.is_some() || scheme.group_by.is_some())
-    {
+    let is_divided = job.folds() > 0 && job.validation.is_none();
+    let rows_differ = is_divided && (scheme.order_by.is_some() || scheme.group_by.is_some());
+    // It would also be about the rate, and not about the target.
+    if rows_differ || job.goal.exposure().is_some() {
         fitted.learner.forget_exact_intervals();
     }
     inference

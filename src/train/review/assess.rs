@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     compute::{Context, Point, Rows},
+    learn::Loss,
     model::{Conformal, Goal, Member},
     problem::{Code, Problem, Result},
     train::{
@@ -67,15 +68,17 @@ fn use_exact_loss(report: &mut Report, goal: &Goal, loss: f64) {
     let Report { metrics, statistics, rows, .. } = report;
     let train = &mut metrics.train;
     match goal {
-        Goal::Regression { never_negative: false, .. } => {
+        Goal::Regression { loss: Loss::Squared, never_negative: false, .. } => {
             let rmse = if train.rows < *rows { Some((2.0 * loss).sqrt()) } else { train.rmse };
             let rescaled = train.r2.zip(rmse.zip(train.rmse)).map(|(r2, (all, sampled))| {
                 if sampled > 0.0 { 1.0 - (1.0 - r2) * (all / sampled).powi(2) } else { r2 }
             });
             train.r2 = statistics.as_ref().and_then(|statistics| statistics.r2).or(rescaled);
-            train.rmse = rmse;
+            (train.rmse, train.loss) = (rmse, rmse);
         }
-        Goal::Classification { .. } if train.rows < *rows => train.log_loss = Some(loss),
+        Goal::Classification { .. } if train.rows < *rows => {
+            (train.log_loss, train.loss) = (Some(loss), Some(loss));
+        }
         _ => {}
     }
 }

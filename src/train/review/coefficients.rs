@@ -1,11 +1,79 @@
-//! A linear model's coefficients, by the names of its terms.
+//! A linear model's coefficients by the names of its terms, and under a log link its rating table.
 
-use crate::{learn, model::Model, train::report::Coefficient};
+use statrs::function::factorial::ln_factorial;
+
+use crate::{
+    features::Layout,
+    learn::{self, Loss, Statistics},
+    model::Model,
+    train::{
+        prepared::PreparedJob,
+        report::{Coefficient, Factor, Report},
+    },
+};
 
 /// Of text's tokens and a large category's levels, only this many are listed: the strongest.
 const MOST_SPARSE_COEFFICIENTS: usize = 200;
+const INTERCEPT: &str = "(intercept)";
 
-pub fn named(model: &Model, mut found: Vec<learn::Coefficient>) -> Vec<Coefficient> {
+pub fn describe(
+    job: &PreparedJob<'_>,
+    model: &Model,
+    (found, statistics): (Vec<learn::Coefficient>, Option<Statistics>),
+    report: &mut Report,
+) {
+    report.coefficients = named(model, found);
+    if job.goal.loss().is_some_and(Loss::has_log_link) {
+        report.rating_table = rating_table(model, &report.coefficients);
+    }
+    report.statistics = statistics.map(|found| match poisson_likelihood(job, &found) {
+        Some(likelihood) => {
+            let parameters = report.rows - found.df_residual;
+            found.with_likelihood(likelihood, parameters, report.rows)
+        }
+        None => found,
+    });
+}
+
+/// The log-likelihood, if the targets are counts under the Poisson loss. Solvers see only rates, so
+/// they give its distance from that of a perfect fit: half the deviance.
+fn poisson_likelihood(job: &PreparedJob<'_>, statistics: &Statistics) -> Option<f64> {
+    let deviance = statistics.deviance.filter(|_| job.goal.loss() == Some(Loss::Poisson))?;
+    let truth = job.examples.truth(&job.examples.rows());
+    let perfect = |(&count, weight): (&f64, &f64)| {
+        let at_own_mean = count * count.max(1.0).ln() - count - ln_factorial(count as u64);
+        (count == count as u64 as f64).then_some(weight * at_own_mean)
+    };
+    Some(
+        truth.targets.iter().zip(&truth.weights).map(perfect).sum::<Option<f64>>()?
+            - deviance / 2.0,
+    )
+}
+
+/// Each coefficient as a factor, with each category's reference level before its others.
+fn rating_table(model: &Model, coefficients: &[Coefficient]) -> Vec<Factor> {
+    let categories = model.members[0].features.categories.iter();
+    let with_reference = categories.filter(|it| it.layout == Layout::Contrasts && it.slots() > 1);
+    let references: foldhash::HashMap<String, String> = with_reference
+        .map(|it| (it.term_name(1, &model.inputs), it.term_name(0, &model.inputs)))
+        .collect();
+    let exp = |logarithm: Option<f64>| logarithm.map(f64::exp).filter(|it| it.is_finite());
+    let mut table = Vec::new();
+    for Coefficient { term, estimate, ci_low, ci_high, .. } in coefficients {
+        table.extend(references.get(term).map(|level| Factor {
+            term: level.clone(),
+            factor: Some(1.0),
+            reference: true,
+            ..Factor::default()
+        }));
+        let [factor, ci_low, ci_high] = [Some(*estimate), *ci_low, *ci_high].map(exp);
+        let term = if term == INTERCEPT { "(base)" } else { term }.to_owned();
+        table.push(Factor { term, factor, ci_low, ci_high, reference: false });
+    }
+    table
+}
+
+fn named(model: &Model, mut found: Vec<learn::Coefficient>) -> Vec<Coefficient> {
     let features = &model.members[0].features;
     let is_sparse =
         |found: &learn::Coefficient| found.feature.is_some_and(|at| at >= features.terms.len());
@@ -30,7 +98,7 @@ pub fn named(model: &Model, mut found: Vec<learn::Coefficient>) -> Vec<Coefficie
             ci_high,
             scaled,
         } = found;
-        let term = feature.map_or_else(|| "(intercept)".to_owned(), name);
+        let term = feature.map_or_else(|| INTERCEPT.to_owned(), name);
         let class = class.map(|class| model.classes()[class].clone());
         Coefficient { term, class, estimate, std_error, p_value, ci_low, ci_high, scaled }
     };

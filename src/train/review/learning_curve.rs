@@ -65,7 +65,8 @@ fn learn_from_share(
         let rows = sample(&rows, MOST_SCORED_ROWS, context);
         let outputs: Array2<f64> =
             member.outputs(&examples.frame, &Rows::Picked(&rows), context).ok()?;
-        let outputs = outputs.mapv_into(|output| job.goal.floor(output));
+        let mut outputs = outputs.mapv_into(|output| job.goal.floor(output));
+        job.goal.apply_exposure(&examples.frame, &Rows::Picked(&rows), &mut outputs);
         Some(score(&job.goal, &examples.truth(&Rows::Picked(&rows)), outputs.view()).0.loss())
     };
     Some([rows.len() as f64, loss((&job.examples, on.rows.clone()))?, loss(job.held_out(fold))?])

@@ -59,6 +59,10 @@ pub fn review(job: &PreparedJob<'_>, fits: JobFits, context: &Context) -> Result
     report.importance = ranked
         .map(|(input, &importance)| Importance { column: input.name.clone(), importance })
         .collect();
+    // Importance is that of the rate, in which the exposure has no part but through a formula.
+    report
+        .importance
+        .retain(|it| it.importance > 0.0 || request.exposure.as_ref() != Some(&it.column));
     report.importance.sort_by(|a, b| b.importance.total_cmp(&a.importance));
 
     let (truth, outputs) = assess::score_training(job, &mut trained, exact_loss, context)?;
@@ -69,7 +73,12 @@ pub fn review(job: &PreparedJob<'_>, fits: JobFits, context: &Context) -> Result
     let find_leak =
         |held_out| leak::find(job, (report, loss), (&heaviest, held_out), &importance, context);
     let leak = held_out.as_ref().map(find_leak).transpose()?.flatten();
-    let pattern = diagnosis::pattern_in_errors(&truth, outputs.view());
+    // The errors about a quantile need not average 0, however right it is.
+    let pattern = if loss.level().is_some() {
+        0.0
+    } else {
+        diagnosis::pattern_in_errors(&truth, outputs.view())
+    };
     let symptoms = diagnosis::Symptoms { chance, pattern, leak, was_cut_short };
     report.diagnosis = diagnosis::diagnose(job, report, loss, symptoms);
     if request.learning_curve == Some(true) {

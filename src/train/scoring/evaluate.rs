@@ -1,7 +1,7 @@
 //! Scoring a stored model on new rows, and finding the columns that have drifted since training.
 
 use foldhash::HashMap;
-use ndarray::{Array2, ArrayView1, ArrayView2};
+use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ChiSquared, ContinuousCDF};
@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     compute::Context,
+    learn::Loss,
     model::{Model, PredictOptions},
     problem::{Code, Problem, Result, Warning},
     table::{Column, ColumnType, Input, Table},
@@ -99,10 +100,9 @@ pub fn evaluate_parts(
     };
     // The model and the baseline are scored alike.
     let mut scorers = [(); 2].map(|()| Scorer::new(model, context));
-    let baseline = ArrayView1::from(model.goal.baseline());
     let add = |scorers: &mut [Scorer<'_>; 2], truth: &Truth, outputs: &Array2<f64>| {
         scorers[0].add(truth, outputs.view());
-        scorers[1].add(truth, baseline.broadcast(outputs.dim()).expect("a row repeats"));
+        scorers[1].add(truth, truth.baseline(model.goal.baseline()).view());
     };
     let (mut rows, mut labelled, mut warnings) = (0, 0, Vec::new());
     let (mut bins, mut kept) = (vec![Vec::new(); model.inputs.len()], Some(Vec::new()));
@@ -159,7 +159,7 @@ impl<'a> Scorer<'a> {
             Some(classes) => {
                 Self::Classes(Confusion::new(classes), Edges::new(model.width(), context.rng(0)))
             }
-            None => Self::Numbers(Errors::default()),
+            None => Self::Numbers(Errors::new(model.goal.loss().unwrap_or(Loss::Squared))),
         }
     }
 

@@ -102,7 +102,7 @@ mod tests {
         edges.add(&targets, outputs.view());
         let mut histograms = edges.into_histograms();
         histograms.add(&targets, outputs.view());
-        let truth = Truth { targets, weights: vec![1.0; rows] };
+        let truth = Truth::new(targets, vec![1.0; rows]);
         let errors = (0..2).flat_map(|class| {
             let (found, exact) =
                 (histograms.ranking(class), Ranking::new(class, &truth, outputs.column(class)));

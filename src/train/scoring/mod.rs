@@ -24,9 +24,9 @@ use crate::{
 const MOST_CURVES: usize = 20;
 
 impl Scores {
-    /// RMSE or log loss: the figure that models are compared by. NaN without a target.
+    /// The figure that models are compared by; NaN without a target. Format 1 had only its two kinds.
     pub fn loss(&self) -> f64 {
-        self.rmse.or(self.log_loss).unwrap_or(f64::NAN)
+        self.loss.or(self.rmse).or(self.log_loss).unwrap_or(f64::NAN)
     }
 }
 
@@ -46,22 +46,18 @@ pub struct Metric {
 
 impl Metric {
     pub fn of(loss: Loss) -> Self {
-        match loss {
-            Loss::Squared => Self {
-                name: "rmse",
-                title: "RMSE",
-                error: "squared error",
-                is_root: true,
-                factor: 1.0,
-            },
-            Loss::Logistic | Loss::Softmax { .. } | Loss::OneVsAll { .. } => Self {
-                name: "log_loss",
-                title: "log loss",
-                error: "log loss",
-                is_root: false,
-                factor: 0.5,
-            },
-        }
+        let (name, title, error, factor) = match loss {
+            Loss::Squared => ("rmse", "RMSE", "squared error", 1.0),
+            Loss::Absolute => ("mae", "mean absolute error", "absolute error", 1.0),
+            Loss::Quantile { .. } => ("pinball_loss", "pinball loss", "pinball loss", 0.5),
+            Loss::Poisson => ("poisson_deviance", "Poisson deviance", "deviance", 1.0),
+            Loss::Gamma => ("gamma_deviance", "gamma deviance", "deviance", 1.0),
+            Loss::Tweedie { .. } => ("tweedie_deviance", "Tweedie deviance", "deviance", 1.0),
+            Loss::Logistic | Loss::Softmax { .. } | Loss::OneVsAll { .. } => {
+                ("log_loss", "log loss", "log loss", 0.5)
+            }
+        };
+        Self { name, title, error, is_root: loss == Loss::Squared, factor }
     }
 
     /// The share of the baseline's error that a model removes.
@@ -79,23 +75,20 @@ pub fn score(
 ) -> (Scores, Vec<ClassCurves>) {
     match goal.classes() {
         Some(classes) => score_classes(classes, truth, outputs),
-        None => (score_numbers(truth, outputs.column(0)), Vec::new()),
+        None => (
+            score_numbers(goal.loss().unwrap_or(Loss::Squared), truth, outputs.column(0)),
+            Vec::new(),
+        ),
     }
 }
 
-/// The scores of a model that always gives the goal's training mean or class shares.
+/// The scores of a model that ignores the features.
 pub fn score_baseline(goal: &Goal, truth: &Truth) -> Scores {
-    let outputs = ArrayView1::from(goal.baseline());
-    score(
-        goal,
-        truth,
-        outputs.broadcast((truth.targets.len(), outputs.len())).expect("a row repeats"),
-    )
-    .0
+    score(goal, truth, truth.baseline(goal.baseline()).view()).0
 }
 
-fn score_numbers(truth: &Truth, predicted: ArrayView1<'_, f64>) -> Scores {
-    let mut errors = Errors::default();
+fn score_numbers(loss: Loss, truth: &Truth, predicted: ArrayView1<'_, f64>) -> Scores {
+    let mut errors = Errors::new(loss);
     errors.add(truth, predicted);
     errors.scores()
 }
@@ -111,29 +104,42 @@ fn score_classes(
 }
 
 /// A regression's errors, gathered batch by batch.
-#[derive(Default)]
 pub struct Errors {
+    loss: Loss,
+    /// Σ weight × deviance, unless the loss is the squared one, whose sum may overflow.
+    deviance: f64,
     actual: Moments,
     errors: Moments,
 }
 
 impl Errors {
+    pub fn new(loss: Loss) -> Self {
+        Self { loss, deviance: 0.0, actual: Moments::default(), errors: Moments::default() }
+    }
+
     pub fn add(&mut self, truth: &Truth, predicted: ArrayView1<'_, f64>) {
-        let Truth { targets, weights } = truth;
+        let Truth { targets, weights, .. } = truth;
         let errors: Vec<f64> = targets.iter().zip(predicted).map(|(y, p)| (y - p).abs()).collect();
+        if self.loss != Loss::Squared {
+            for ((&target, weight), &prediction) in targets.iter().zip(weights).zip(predicted) {
+                self.deviance += weight * self.loss.deviance(&[prediction], target);
+            }
+        }
         self.actual.merge(Moments::of(targets, weights));
         self.errors.merge(Moments::of(&errors, weights));
     }
 
     pub fn scores(&self) -> Scores {
-        let Self { actual, errors } = self;
+        let Self { loss, deviance, actual, errors } = self;
         // Moments would pass over a prediction that has overflowed, as they do over a gap.
         let is_defined = errors.gaps == 0 && errors.max.is_finite();
         let [rmse, mae] =
             if is_defined { [errors.root_mean_square(0.0), errors.mean()] } else { [f64::NAN; 2] };
         let spread = actual.root_mean_square(actual.mean());
+        let mean_loss = Metric::of(*loss).factor * deviance / actual.weight();
         Scores {
             rows: actual.count + actual.gaps,
+            loss: Some(if *loss == Loss::Squared || !is_defined { rmse } else { mean_loss }),
             rmse: Some(rmse),
             mae: Some(mae),
             r2: Some(if spread > 0.0 { 1.0 - (rmse / spread).powi(2) } else { f64::NAN }),
@@ -236,6 +242,7 @@ impl<'a> Confusion<'a> {
             rows: rows.sum() as usize,
             accuracy: Some(mass.diag().sum() / mass.sum()),
             balanced_accuracy: Some(mean(|class| class.recall)),
+            loss: Some(log_loss / mass.sum()),
             log_loss: Some(log_loss / mass.sum()),
             auc: summary(|class| class.auc),
             pr_auc: summary(|class| class.pr_auc),
@@ -264,7 +271,7 @@ mod tests {
         assert_eq!(cases.len(), 3);
         for case in cases {
             let list = |name: &str| from_value::<Vec<f64>>(case[name].clone()).unwrap();
-            let truth = Truth { targets: list("targets"), weights: list("weights") };
+            let truth = Truth::new(list("targets"), list("weights"));
             let width = list("outputs").len() / truth.targets.len();
             let outputs =
                 Array2::from_shape_vec((truth.targets.len(), width), list("outputs")).unwrap();
@@ -275,7 +282,7 @@ mod tests {
                 0.5,
             );
             let scores = match width {
-                1 => score_numbers(&truth, outputs.column(0)),
+                1 => score_numbers(Loss::Squared, &truth, outputs.column(0)),
                 _ => score_classes(&classes, &truth, outputs.view()).0,
             };
             let scores = serde_json::to_value(scores).unwrap();

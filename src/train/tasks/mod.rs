@@ -180,7 +180,6 @@ fn check_fields(request: &Request, rules: &dyn TaskRules) -> Result<()> {
         ("quantile", request.quantile.is_some(), "regression"),
         ("power", request.power.is_some(), "regression"),
         ("exposure", request.exposure.is_some(), "regression"),
-        ("monotone", request.monotone.is_some(), "regression or two classes"),
         ("class_weights", request.class_weights.is_some(), "classification"),
         ("positive", request.positive.is_some(), two_classes),
         ("threshold", request.threshold.is_some(), two_classes),

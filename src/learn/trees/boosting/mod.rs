@@ -3,6 +3,7 @@
 mod gaps;
 mod groups;
 mod levels;
+mod monotone;
 mod params;
 mod rounds;
 mod scores;
@@ -30,6 +31,8 @@ impl Algorithm for Boosting {
     const ABOUT: About = About {
         title: "Boosted trees",
         summary: "Often the most accurate on tables.",
+        fits_any_loss: true,
+        can_be_monotone: true,
         ..ABOUT_TREES
     };
 

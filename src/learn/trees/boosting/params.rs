@@ -7,7 +7,7 @@ use crate::learn::{
 };
 
 parameters! {
-    /// Minimises half the mean squared error, or the mean log loss. A leaf whose rows have gradients
+    /// Minimises the mean loss. A leaf whose rows have gradients
     /// G and hessians H adds −`learning_rate` × G / (H + `lambda`) to their score.
     pub struct Boosting {
         /// Rounds, each of one tree, or of one for each class if there are over two. By default 100,
@@ -26,7 +26,8 @@ parameters! {
         early_stopping: bool;
         /// The rounds without a better loss that end the search; by default 3 / `learning_rate`.
         patience: usize, allow AtLeast(1);
-        /// The L2 penalty on leaves; by default 0 for regression and 1 for classes.
+        /// The L2 penalty on leaves; by default 1 for classes and the Poisson, gamma and Tweedie
+        /// losses, and else 0.
         lambda: f64, label "Penalty λ", allow AtLeast(0);
         /// The share of the features that each tree may use.
         feature_fraction: f64 = 1.0, allow PositiveUpTo(1.0);
@@ -47,7 +48,7 @@ impl Boosting {
     }
 
     pub(super) fn lambda(&self, loss: Loss) -> f64 {
-        self.lambda.unwrap_or(if loss.is_quadratic() { 0.0 } else { 1.0 })
+        self.lambda.unwrap_or(if loss.is_shift_invariant() { 0.0 } else { 1.0 })
     }
 
     pub(super) fn limits(&self, rows: usize) -> TreeLimits {

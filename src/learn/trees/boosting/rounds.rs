@@ -4,7 +4,8 @@ use rand::{Rng as _, RngExt, seq::index};
 use rayon::prelude::*;
 
 use super::{
-    Boosting, gaps::GapRouter, groups::FeatureGroup, scores::RunningScores, search::EveryFeature,
+    Boosting, gaps::GapRouter, groups::FeatureGroup, monotone::pool_leaves, scores::RunningScores,
+    search::EveryFeature,
 };
 use crate::{
     compute::{Context, Point, Rng},
@@ -28,7 +29,7 @@ struct Buffers {
 pub fn boost(params: &Boosting, data: &TrainingBins, context: &Context) -> Result<Fit<Boosting>> {
     let stops_early = params.stops_early() && data.watched.is_some();
     let (groups, rounds) = (&FeatureGroup::all(data)[..], params.rounds(stops_early));
-    let base = data.loss.link().invert(&data.train.prior(data.loss));
+    let base = data.loss.scores_for(&data.train.prior(data.loss));
     let mut scores = RunningScores::new(&data.train, data.loss, &base);
     let watched = data.watched.as_ref().filter(|_| stops_early || context.keeps_history());
     let mut watched = watched.map(|rows| RunningScores::new(rows, data.loss, &base));
@@ -66,8 +67,9 @@ pub fn boost(params: &Boosting, data: &TrainingBins, context: &Context) -> Resul
                 draw_rows(&mut grower.rows, cells.len(), params.row_fraction(), &mut rng);
                 let allowed = &draw_features(data, groups, params.feature_fraction(), &mut rng);
                 let mut search =
-                    EveryFeature::new(params, data, groups, (cells, multipliers), allowed);
+                    EveryFeature::new(params, data, groups, &scores, (cells, multipliers), allowed);
                 let mut tree = grower.grow(&mut search, params.limits(cells.len()), context)?;
+                pool_leaves(&mut tree, &search.ordered, &search.leaf_hessians);
                 router.route_gaps(&mut tree, &search.gapless);
                 Ok(tree)
             };

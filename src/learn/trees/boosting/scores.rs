@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::learn::{
     Loss,
     kernels::{Lanes, dispatch},
-    loss::Batch,
+    loss::{Batch, Form, weighted_quantile},
     trees::{
         bins::Binned,
         histogram::{GradientPair, cell, multiplier},
@@ -53,10 +53,7 @@ impl<'a> RunningScores<'a> {
             };
             let (origins, targets) =
                 if loss.is_shift_invariant() { (target, &[][..]) } else { (&[][..], target) };
-            let mut scores: Vec<f64> =
-                base.iter().flat_map(|&base| repeat_n(base, length)).collect();
-            let offsets = rows.offsets.iter().skip(start).take(target.len());
-            scores.iter_mut().zip(offsets).for_each(|(score, offset)| *score += offset);
+            let scores: Vec<f64> = base.iter().flat_map(|&base| repeat_n(base, length)).collect();
             Chunk {
                 start,
                 origins: origins.to_vec(),
@@ -84,6 +81,19 @@ impl<'a> RunningScores<'a> {
             dispatch!(differentiate(chunk, loss, &classes));
         });
         self.chunks.iter().map(|chunk| chunk.loss).sum::<f64>() / rows.rows() as f64
+    }
+
+    /// The step that gives these rows the least pinball loss. Many rows are thinned to those that
+    /// settle it, since a tree takes only a part of the step, and later ones mend the rest.
+    pub fn residual_quantile(&self, rows: &[u32], level: f64) -> f64 {
+        const ROWS_IN_THE_TAIL: f64 = 500.0;
+        let step = (rows.len() as f64 * level.min(1.0 - level) / ROWS_IN_THE_TAIL).max(1.0);
+        let residual = |&row: &u32| {
+            let (chunk, at) = (&self.chunks[row as usize / CHUNK], row as usize % CHUNK);
+            (chunk.origins[at] - chunk.scores[at], f64::from(chunk.weights[at]))
+        };
+        let mut residuals: Vec<_> = rows.iter().step_by(step as usize).map(residual).collect();
+        weighted_quantile(&mut residuals, level)
     }
 
     /// Writes one score's gradients and hessians as cells, and returns their multipliers.
@@ -120,7 +130,8 @@ fn differentiate<S: Simd>(simd: S, chunk: &mut Chunk, loss: Loss, classes: &[usi
         *residual = (score - origin) as f32;
     }
     let batch = Batch { targets, weights, scores: gradients, curvatures: hessians };
-    chunk.loss = loss.differentiate(classes, batch).into();
+    // The expected curvature does not depend on the target, so it can stand for a count of rows.
+    chunk.loss = loss.differentiate_in(Form::Expected, classes, batch).into();
     // K scores have K − 1 degrees of freedom, so steps on all at once would overshoot by this.
     let free = classes.len() - usize::from(loss.couples_scores());
     let (redundancy, rows) = (classes.len() as f64 / free.max(1) as f64, weights.len());

@@ -11,6 +11,8 @@ use super::{
     Boosting,
     groups::FeatureGroup,
     levels::{LevelSmoothing, RARE_ROWS, SMOOTHING, best_levels},
+    monotone::Range,
+    scores::RunningScores,
 };
 use crate::learn::{
     kernels::dispatch,
@@ -18,7 +20,7 @@ use crate::learn::{
         grow::{Found, NodeRows, Split, SplitSearch},
         histogram::{GradientPair, Histogram, gradient, hessian, sum},
         prepare::TrainingBins,
-        scan::{Parent, SumSource, least_hessian, scan},
+        scan::{Bounds, Parent, SumSource, least_hessian, scan},
         tree::{Rule, Tree},
     },
 };
@@ -32,13 +34,14 @@ const WORK_PER_TASK: usize = 1 << 14;
 /// A leaf's hessian must reach this, or rows that are already certain would take wild steps.
 const LEAST_HESSIAN: f64 = 1e-3;
 
-/// No Newton step is longer. Regression residuals are smaller, so it binds only in log-odds.
+/// No Newton step is longer. Regression residuals are smaller, so it binds only in logarithms.
 const LONGEST_STEP: f64 = 10.0;
 
 pub struct EveryFeature<'a> {
     data: &'a TrainingBins,
     groups: &'a [FeatureGroup],
     params: &'a Boosting,
+    scores: &'a RunningScores<'a>,
     /// One for each training row, and what gradients and hessians were multiplied by to make them.
     cells: &'a [GradientPair],
     multipliers: [f64; 2],
@@ -48,6 +51,10 @@ pub struct EveryFeature<'a> {
     kept: usize,
     /// The splits made on a feature with no gaps among their rows.
     pub gapless: Vec<usize>,
+    /// The splits whose sides must keep an order, with its sign, and each node's hessian if it is a
+    /// leaf.
+    pub ordered: Vec<(usize, f64)>,
+    pub leaf_hessians: Vec<f64>,
 }
 
 #[derive(Default)]
@@ -56,6 +63,9 @@ pub struct NodeState {
     /// The sums on the left of the node's best split, and whether its feature has no gaps here.
     left: GradientPair,
     gapless: bool,
+    /// The sign of the order that the best split must keep, or 0.
+    sign: f64,
+    range: Range,
     /// One for each group.
     histograms: Option<Vec<Histogram>>,
 }
@@ -81,10 +91,23 @@ impl<'a> EveryFeature<'a> {
         params: &'a Boosting,
         data: &'a TrainingBins,
         groups: &'a [FeatureGroup],
+        scores: &'a RunningScores<'a>,
         (cells, multipliers): (&'a [GradientPair], [f64; 2]),
         allowed: &'a [bool],
     ) -> Self {
-        Self { data, groups, params, cells, multipliers, allowed, kept: 0, gapless: Vec::new() }
+        Self {
+            data,
+            groups,
+            params,
+            scores,
+            cells,
+            multipliers,
+            allowed,
+            kept: 0,
+            gapless: Vec::new(),
+            ordered: Vec::new(),
+            leaf_hessians: Vec::new(),
+        }
     }
 
     /// λ in the units of cells, kept small enough that its square fits `f32`.
@@ -104,12 +127,25 @@ impl<'a> EveryFeature<'a> {
         self.groups[group].fill(histogram, rows, self.cells, tasks);
     }
 
+    fn sign(&self, feature: usize) -> f64 {
+        self.data.signs.get(feature).copied().unwrap_or(0.0)
+    }
+
+    /// `None` where nothing holds a node's splits on this group.
+    fn bounds(&self, group: &FeatureGroup, range: Range) -> Option<Bounds> {
+        self.data.signs.first()?;
+        let sign = |lane: usize| group.features.get(lane).map_or(0.0, |&at| self.sign(at) as f32);
+        let bounds = Bounds { signs: std::array::from_fn(sign), range: range.0 };
+        (range != Range::default() || bounds.signs.iter().any(|&sign| sign != 0.0))
+            .then_some(bounds)
+    }
+
     /// One group's best split of a node.
     fn candidate(
         &self,
         index: usize,
         histogram: &Histogram,
-        total: GradientPair,
+        (total, range): (GradientPair, Range),
         part: NodeRows<'_>,
     ) -> Option<GroupSplit> {
         if !part.may_split {
@@ -125,12 +161,14 @@ impl<'a> EveryFeature<'a> {
         let least = |rows| least_hessian(rows, count, hessian(total));
         let min_rows = self.params.limits(self.cells.len()).min_rows_per_leaf;
         let mean = f64::from(gradient(total)) / (f64::from(hessian(total)) + 2.0 * self.lambda());
+        let bounds = self.bounds(group, range);
         let parent = Parent {
             hessian: hessian(total),
             means: &[mean as f32],
             least: least(min_rows).max((LEAST_HESSIAN * self.multipliers[1]) as f32).max(1.0),
             lambda: self.lambda() as f32,
             gaps: group.has_gaps,
+            bounds: bounds.as_ref(),
         };
         let mut best = lanes(false).next_back().and_then(|widest| {
             let slots = axes[group.features[widest]].slots();
@@ -146,9 +184,13 @@ impl<'a> EveryFeature<'a> {
         for lane in lanes(true) {
             let feature = (histogram, lane, axes[group.features[lane]].slots());
             let to_beat = best.map_or(0.0, |candidate| candidate.merit);
-            if let Some((merit, rule)) =
-                best_levels(feature, parent, shrinkage, to_beat, &mut order)
-            {
+            let found = best_levels(feature, parent, shrinkage, to_beat, &mut order);
+            let Some((mut merit, rule)) = found else { continue };
+            if range != Range::default() {
+                let left = left_sum(feature, &rule);
+                merit *= range.share_of_gain([left, total.wrapping_sub(left)], self.lambda());
+            }
+            if merit > to_beat {
                 best = Some(GroupSplit { merit, group: index, lane, rule });
             }
         }
@@ -159,7 +201,7 @@ impl<'a> EveryFeature<'a> {
     fn settle(
         &mut self,
         candidate: Option<GroupSplit>,
-        total: GradientPair,
+        (total, range): (GradientPair, Range),
         histograms: Vec<Histogram>,
     ) -> Found<Self> {
         let (g, h, lambda) = (f64::from(gradient(total)), f64::from(hessian(total)), self.lambda());
@@ -168,22 +210,28 @@ impl<'a> EveryFeature<'a> {
         let gain = candidate.map_or(0.0, |candidate| {
             f64::from(candidate.merit) * (h + 2.0 * lambda) - second_penalty
         });
-        let mut state = NodeState { total, ..NodeState::default() };
+        let mut state = NodeState { total, range, ..NodeState::default() };
         let Some(GroupSplit { group, lane, rule, .. }) =
             candidate.filter(|_| gain > 1e-10 * g * g / h)
         else {
             return (None, state);
         };
         let (feature, histogram) = (self.groups[group].features[lane], &histograms[group]);
-        let bins = (0..self.data.axes[feature].slots()).map(|bin| bin as u8);
-        state.left =
-            sum(bins.filter(|&bin| !rule.goes_right(bin)).map(|bin| histogram.get(bin, lane)));
+        state.left = left_sum((histogram, lane, self.data.axes[feature].slots()), &rule);
+        // Gaps have no place in the order, so parting them from the rest is free.
+        let parts_gaps = matches!(rule, Rule::Above { last: 0, .. });
+        state.sign = if parts_gaps { 0.0 } else { self.sign(feature) };
         state.gapless = histogram.get(0, lane) == 0;
         if (self.kept + 1) * size_of_val(&histograms[..]) <= KEPT_BYTES {
             (state.histograms, self.kept) = (Some(histograms), self.kept + 1);
         }
         (Some(Split { feature, rule, gain }), state)
     }
+}
+
+fn left_sum((histogram, lane, slots): (&Histogram, usize, usize), rule: &Rule) -> GradientPair {
+    let bins = (0..slots).map(|bin| bin as u8).filter(|&bin| !rule.goes_right(bin));
+    sum(bins.map(|bin| histogram.get(bin, lane)))
 }
 
 #[inline(always)]
@@ -201,7 +249,7 @@ impl SplitSearch for EveryFeature<'_> {
         let look = |(group, histogram): (usize, &mut Histogram)| {
             self.fill(group, histogram, part.rows);
             let total = sum(histogram.0[..self.groups[group].slots].iter().map(|line| line.0[0]));
-            (total, self.candidate(group, histogram, total, part))
+            (total, self.candidate(group, histogram, (total, Range::default()), part))
         };
         let all =
             histograms.par_iter_mut().enumerate().with_min_len(self.task_size(part.rows.len()));
@@ -210,7 +258,7 @@ impl SplitSearch for EveryFeature<'_> {
         let without_features =
             || (sum(part.rows.iter().map(|&row| self.cells[row as usize])), None);
         let (total, candidate) = found.unwrap_or_else(without_features);
-        self.settle(candidate, total, histograms)
+        self.settle(candidate, (total, Range::default()), histograms)
     }
 
     fn children(
@@ -222,6 +270,8 @@ impl SplitSearch for EveryFeature<'_> {
         self.kept -= usize::from(state.histograms.is_some());
         self.gapless.extend(state.gapless.then_some(at));
         let totals = [state.left, state.total.wrapping_sub(state.left)];
+        self.ordered.extend((state.sign != 0.0).then_some((at, state.sign)));
+        let ranges = state.range.divide(state.sign, totals, self.lambda());
         if !parts[0].may_split && !parts[1].may_split {
             return totals.map(|total| (None, NodeState { total, ..NodeState::default() }));
         }
@@ -237,27 +287,37 @@ impl SplitSearch for EveryFeature<'_> {
                 self.fill(group, larger, parts[large].rows);
             }
             [(larger, large), (smaller, small)].map(|(histogram, side)| {
-                self.candidate(group, histogram, totals[side], parts[side])
+                self.candidate(group, histogram, (totals[side], ranges[side]), parts[side])
             })
         };
         let all = smaller.par_iter_mut().zip(&mut larger).enumerate();
         let candidates = (all.with_min_len(self.task_size(parts[small].rows.len())).map(look))
             .reduce(|| [None; 2], |a, b| [better(a[0], b[0]), better(a[1], b[1])]);
         let mut found = [
-            self.settle(candidates[1], totals[small], smaller),
-            self.settle(candidates[0], totals[large], larger),
+            self.settle(candidates[1], (totals[small], ranges[small]), smaller),
+            self.settle(candidates[0], (totals[large], ranges[large]), larger),
         ];
         found.swap(0, small);
         found
     }
 
-    fn close(&mut self, tree: &mut Tree, leaf: usize, state: NodeState, _: &[u32]) {
+    fn close(&mut self, tree: &mut Tree, leaf: usize, state: NodeState, rows: &[u32]) {
         self.kept -= usize::from(state.histograms.is_some());
         let gradient = f64::from(gradient(state.total)) / self.multipliers[0];
-        let hessian = f64::from(hessian(state.total)) / self.multipliers[1]
-            + self.params.lambda(self.data.loss);
-        let step = (-gradient / hessian.max(LEAST_HESSIAN)).clamp(-LONGEST_STEP, LONGEST_STEP);
-        tree.set_value(leaf, (self.params.learning_rate() * step) as f32);
+        let hessian = f64::from(hessian(state.total)) / self.multipliers[1];
+        let (loss, rate) = (self.data.loss, self.params.learning_rate());
+        let penalised = hessian + self.params.lambda(loss);
+        let step = match loss.level() {
+            Some(level) => self.scores.residual_quantile(rows, level) * hessian / penalised,
+            None => (-gradient / penalised.max(LEAST_HESSIAN)).clamp(-LONGEST_STEP, LONGEST_STEP),
+        };
+        // Under a log link the least loss is at ln(1 + step), which a long step up would overshoot.
+        let most = if loss.has_log_link() && step > 0.0 { step.ln_1p() } else { f64::INFINITY };
+        tree.set_value(leaf, (rate * step).min(most) as f32);
+        if !self.ordered.is_empty() {
+            self.leaf_hessians.resize(tree.nodes.len(), 0.0);
+            self.leaf_hessians[leaf] = penalised;
+        }
     }
 
     fn bins(&self, feature: usize) -> (&[u8], usize) {

@@ -150,8 +150,14 @@ impl<'a> SomeFeatures<'a> {
         let (bins, cells, ends) = (&self.bins[..rows], &self.cells[..], &self.ends[..]);
         let (width, classes) = (group.len(), ends.len());
         let least = least_hessian(self.from.limits.min_rows_per_leaf, rows, hessian).max(1.0);
-        let parent =
-            Parent { hessian, means: &self.means, least, lambda: 0.0, gaps: self.from.has_gaps };
+        let parent = Parent {
+            hessian,
+            means: &self.means,
+            least,
+            lambda: 0.0,
+            gaps: self.from.has_gaps,
+            bounds: None,
+        };
         let slots = || {
             self.features[group.clone()]
                 .iter()
