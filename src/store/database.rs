@@ -19,6 +19,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("version parts", include_str!("../../migrations/0002_version_parts.sql")),
     ("shared rows", include_str!("../../migrations/0003_shared_rows.sql")),
     ("projects", include_str!("../../migrations/0004_projects.sql")),
+    ("promotion", include_str!("../../migrations/0005_promotion.sql")),
 ];
 
 /// The database's name in the data folder.
