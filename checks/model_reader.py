@@ -69,6 +69,8 @@ def encode(features: Json, columns: list[pd.Series]) -> np.ndarray:
         values if entry["fill"] is None else np.where(np.isnan(values), entry["fill"], values)
         for values, entry in zip(raw, features["numbers"], strict=True)
     ]
+    for at, (low, high) in enumerate(features["bounds"]):
+        dense[at] = np.clip(dense[at], low, high)
     for product in features["products"]:
         dense.append(dense[product["left"]] * dense[product["right"]])
     dense += [np.isnan(raw[at]).astype(float) for at in features["gaps"]]

@@ -6,6 +6,8 @@ pub mod problem;
 
 pub mod fields;
 
+pub mod prose;
+
 pub mod compute;
 
 pub mod table;

@@ -69,7 +69,13 @@ impl<'a> Encoded<'a> {
                 let (centre, inverse) = from.scaling(feature, scaled);
                 let fill = number.fill.unwrap_or(f64::NAN);
                 let convert = |x: f64| (if x.is_nan() { fill } else { x } - centre) * inverse;
-                number.source.read(from.frame, rows, block.column_mut(feature), convert);
+                let (source, out) = (&number.source, block.column_mut(feature));
+                match from.features.bounds.get(feature) {
+                    Some(&[low, high]) => {
+                        source.read(from.frame, rows, out, |x| convert(x.clamp(low, high)));
+                    }
+                    None => source.read(from.frame, rows, out, convert),
+                }
             }
         }
         dispatch!(kernel(self, rows, block, scaled));
@@ -203,14 +209,18 @@ impl<'a> Encoded<'a> {
             for (text, bound) in self.features.texts.iter().zip(&self.tokens) {
                 text.read(self.frame, bound, row, &mut entries);
                 if text.dimensions == 0 {
+                    text.mute(self.frame, row, &mut entries);
                     entries.iter().for_each(|&(token, x)| block.sparse.push(sparse + token, x));
                     sparse += text.sparse() as u32;
                     continue;
                 }
                 projected.resize(text.dimensions, 0.0);
-                text.project(&entries, &mut projected);
+                let inverse = text.project(&entries, &mut projected);
+                if text.mute(self.frame, row, &mut entries) {
+                    text.project(&entries, &mut projected);
+                }
                 for &value in &projected {
-                    block.column_mut(dense)[position] = f64::from(value);
+                    block.column_mut(dense)[position] = f64::from(value * inverse);
                     dense += 1;
                 }
             }

@@ -20,6 +20,8 @@ pub const MOST_PRODUCTS: usize = 5000;
 #[derive(Clone, Debug, Default)]
 pub struct Features {
     pub numbers: Vec<Number>,
+    /// None, or for each number the values at which it is held once it goes beyond them.
+    pub bounds: Vec<[f64; 2]>,
     pub products: Vec<Product>,
     /// The numbers that have an indicator of their gaps.
     pub gaps: Vec<usize>,
@@ -69,6 +71,12 @@ impl Features {
         self.target_encodings.iter().map(TargetEncoding::width).sum()
     }
 
+    /// The forms in which it reads a category column.
+    pub fn levels_of(&self, input: usize) -> impl Iterator<Item = &Category> {
+        let encoded = self.target_encodings.iter().map(|encoding| &encoding.category);
+        self.categories.iter().chain(encoded).filter(move |category| category.input == input)
+    }
+
     /// The name of sparse feature `index`, such as `city=Oslo` or `message:free`.
     pub fn sparse_name(&self, mut index: usize, inputs: &[Input]) -> String {
         for category in &self.categories {
@@ -114,6 +122,7 @@ impl Features {
         let numbers = self.numbers.len();
         let is_ordered = |(at, p): (usize, &Product)| p.left < numbers + at && p.right < numbers;
         let parts_are_valid = self.numbers.iter().all(|number| number.source.is_valid(inputs))
+            && self.has_valid_bounds()
             && self.products.iter().enumerate().all(is_ordered)
             && self.gaps.iter().all(|&number| number < numbers)
             && self.target_encodings.iter().all(|encoding| encoding.is_valid(inputs))
@@ -129,6 +138,13 @@ impl Features {
             && self.terms.len() == numbers + self.products.len() + self.gaps.len() + encoded()
             && self.typical.len() == self.terms.len()
             && self.terms.iter().all(|term| term.scale.is_normal())
+    }
+
+    fn has_valid_bounds(&self) -> bool {
+        let suits =
+            |([low, high], number): (&[f64; 2], &Number)| low <= high && number.fill.is_some();
+        (self.bounds.is_empty() || self.bounds.len() == self.numbers.len())
+            && self.bounds.iter().zip(&self.numbers).all(suits)
     }
 
     /// Repeats would let a few bytes of a file ask for much work on each row.

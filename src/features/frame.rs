@@ -15,6 +15,8 @@ pub struct Frame<'a> {
     tokens: Vec<(usize, Tokens)>,
     /// By input, the moments over all rows where the upload measured them.
     pub known: Vec<Option<Moments>>,
+    /// For as many rows as it has entries: a text input, and a word that is to have no say in it.
+    pub muted: Vec<(usize, String)>,
 }
 
 impl<'a> Frame<'a> {
@@ -31,7 +33,7 @@ impl<'a> Frame<'a> {
                 _ => return Err(Problem::internal(format!("`{}` was not cast.", input.name))),
             }
         }
-        Ok(Self { table, tokens, known: Vec::new() })
+        Ok(Self { table, tokens, known: Vec::new(), muted: Vec::new() })
     }
 
     /// Picks the inputs from any table by name, and casts them to their types.
@@ -56,7 +58,7 @@ impl<'a> Frame<'a> {
         self.table.rows
     }
 
-    pub(super) fn numbers(&self, input: usize) -> &Chunked<f64> {
+    pub fn numbers(&self, input: usize) -> &Chunked<f64> {
         match &self.table.columns[input].values {
             Values::Numbers(cells) => cells,
             _ => unreachable!("features read an input by its type"),

@@ -29,5 +29,6 @@ pub use number::{Number, Source};
 pub use recipe::{Columns, Recipe, Scaling};
 pub use target_encoding::TargetEncoding;
 pub use text::Text;
+pub use tokens::words_of;
 
 pub use crate::learn::{Encoding, Moments};

@@ -68,7 +68,7 @@ impl Source {
         }
     }
 
-    pub(super) fn moments(
+    pub fn moments(
         &self,
         frame: &Frame<'_>,
         rows: &Rows<'_>,

@@ -5,7 +5,10 @@ use std::{cmp::Reverse, sync::OnceLock};
 
 use foldhash::HashMap;
 
-use super::{Encoding, Frame, tokens::is_word};
+use super::{
+    Encoding, Frame,
+    tokens::{has_word, is_word},
+};
 use crate::{
     compute::Rows,
     learn::Packed,
@@ -99,10 +102,25 @@ impl Text {
             && self.idf.iter().chain(self.projection.iter()).all(|value| value.is_finite())
     }
 
+    fn positions(&self) -> &HashMap<String, u32> {
+        self.positions.get_or_init(|| self.tokens.iter().cloned().zip(0..).collect())
+    }
+
+    /// `None` for a token that it does not count.
+    pub fn idf_of(&self, token: &str) -> Option<f32> {
+        self.positions().get(token).map(|&position| self.idf[position as usize])
+    }
+
+    /// A supervised model's plain words, the commonest first, each with about the share of the
+    /// training rows that have it.
+    pub fn words_with_shares(&self) -> impl Iterator<Item = (&str, f64)> {
+        let words = self.tokens.iter().zip(self.idf.iter()).filter(|(token, _)| is_word(token));
+        words.map(|(word, &idf)| (&**word, (1.0 - f64::from(idf)).exp().min(1.0)))
+    }
+
     /// For each input, the position in `tokens` of each entry of the frame's dictionary.
     pub(super) fn bind(&self, frame: &Frame<'_>) -> Vec<Vec<u32>> {
-        let positions =
-            self.positions.get_or_init(|| self.tokens.iter().cloned().zip(0..).collect());
+        let positions = self.positions();
         let position = |token: &str| positions.get(token).copied().unwrap_or(UNKNOWN);
         let bind =
             |&input: &usize| frame.tokens(input).dictionary.iter().map(|t| position(t)).collect();
@@ -135,16 +153,30 @@ impl Text {
         entries.iter_mut().for_each(|(_, value)| *value *= inverse);
     }
 
-    /// Projects a row from [`Self::read`] onto `dimensions` numbers.
-    pub(super) fn project(&self, entries: &[(u32, f64)], out: &mut [f32]) {
+    /// Takes the frame's muted word out of a row from [`Self::read`], and says whether there is one.
+    /// The other words keep their values, or they would seem to act against it.
+    pub(super) fn mute(
+        &self,
+        frame: &Frame<'_>,
+        row: usize,
+        entries: &mut Vec<(u32, f64)>,
+    ) -> bool {
+        let muted = frame.muted.get(row).filter(|(input, _)| self.inputs.contains(input));
+        let Some((_, word)) = muted else { return false };
+        entries.retain(|&(token, _)| !has_word(&self.tokens[token as usize], word));
+        true
+    }
+
+    /// Projects a row from [`Self::read`] onto `dimensions` numbers, and returns the factor that
+    /// gives them unit length.
+    pub(super) fn project(&self, entries: &[(u32, f64)], out: &mut [f32]) -> f32 {
         out.fill(0.0);
         for &(token, value) in entries {
             let directions =
                 &self.projection[token as usize * self.dimensions..][..self.dimensions];
             out.iter_mut().zip(directions).for_each(|(sum, part)| *sum += value as f32 * part);
         }
-        let inverse = inverse_length(out.iter().map(|&value| f64::from(value))) as f32;
-        out.iter_mut().for_each(|value| *value *= inverse);
+        inverse_length(out.iter().map(|&value| f64::from(value))) as f32
     }
 }
 

@@ -30,6 +30,17 @@ pub(super) fn is_word(token: &str) -> bool {
     token.starts_with(char::is_alphabetic) && !token.contains(' ')
 }
 
+/// Whether a token is this word, or a pair that has it.
+pub(super) fn has_word(token: &str, word: &str) -> bool {
+    token.split(' ').any(|part| part == word) || is_unspaced(word) && token.contains(word)
+}
+
+/// A text's words, numbers and symbols.
+pub fn words_of(text: &str) -> impl Iterator<Item = &str> {
+    let pieces = text.split_word_bounds().filter(|piece| !piece.trim_start().is_empty());
+    pieces.filter(|piece| piece.len() <= LONGEST_WORD)
+}
+
 impl Tokens {
     pub fn of(cells: &Strings, context: &Context) -> Result<Self> {
         let cut = |start: usize| {
@@ -58,8 +69,7 @@ impl Tokens {
     fn add_row(&mut self, text: &str) {
         let text = text.to_lowercase();
         let (mut previous, mut joined) = (None, String::new());
-        let pieces = text.split_word_bounds().filter(|piece| !piece.trim_start().is_empty());
-        for piece in pieces.filter(|piece| piece.len() <= LONGEST_WORD) {
+        for piece in words_of(&text) {
             self.add(piece);
             if piece.bytes().any(|byte| byte.is_ascii_digit()) {
                 // Most numbers occur once, but their shapes recur: prices, years, phone numbers.

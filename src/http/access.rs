@@ -26,6 +26,10 @@ impl Caller {
         self.require(Scope::Admin, "`promote`").map_err(|problem| problem.in_field("promote"))
     }
 
+    pub fn may_read_reports(&self) -> bool {
+        self.scope >= Scope::Train
+    }
+
     /// The model that `reference` stands for. One in memory needs no call to the database.
     pub async fn model(&self, reference: ModelRef<'_>) -> Result<Arc<LoadedModel>> {
         match self.project.model_in_memory(reference) {

@@ -17,7 +17,7 @@ use super::{
     predict,
     protocols::{inference, kserve, mlflow},
 };
-use crate::{problem::Result, store::ModelRef};
+use crate::{model::PredictOptions, problem::Result, store::ModelRef};
 
 /// The reply to a body of at most this many bytes is not worth compressing.
 const MOST_BYTES: u64 = 4096;
@@ -82,10 +82,12 @@ impl Direct {
         let reference = Self::matching(request.uri().path()).map_or("", |(_, reference)| reference);
         let reference = percent_decode_str(reference).decode_utf8_lossy();
         let loaded = caller.model(ModelRef::parse(&reference)).await?;
+        let shows_ranges = caller.may_read_reports();
+        let query = || (Default::default(), PredictOptions { shows_ranges, ..Default::default() });
         match self {
-            Self::Native => predict::answer(app, loaded, Default::default(), request).await,
-            Self::Inference => inference::answer(app, loaded, request).await,
-            Self::Mlflow => mlflow::answer(app, loaded, request).await,
+            Self::Native => predict::answer(app, loaded, query(), request).await,
+            Self::Inference => inference::answer(app, loaded, shows_ranges, request).await,
+            Self::Mlflow => mlflow::answer(app, loaded, shows_ranges, request).await,
             Self::Kserve => kserve::answer(app, loaded, None, request).await,
         }
     }

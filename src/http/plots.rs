@@ -1,4 +1,4 @@
-//! `/v1/models/{ref}/plots` and `/v1/jobs/{id}/plots`
+//! `/v1/models/{ref}/effects`, `/v1/models/{ref}/plots` and `/v1/jobs/{id}/plots`
 
 use std::sync::Arc;
 
@@ -21,7 +21,8 @@ use super::{
     pages::PLOT_STYLE_SOURCE,
 };
 use crate::{
-    plot::{Descent, Figure, PlotEntry, Subject, svg},
+    compute::Context,
+    plot::{Descent, Effect, Figure, PlotEntry, Subject, svg},
     problem::{Code, Problem, Result, require},
     store::{Job, ModelRef, Project, Selector, Work},
     train::{self, FitSettings},
@@ -36,6 +37,12 @@ pub(super) struct Plots {
     items: Vec<PlotEntry>,
 }
 
+#[derive(Serialize, ToSchema)]
+pub(super) struct Effects {
+    /// The most important first, and at most 200.
+    items: Vec<Effect>,
+}
+
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
 pub(super) struct PlotPath {
@@ -46,36 +53,48 @@ pub(super) struct PlotPath {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct PlotSize {
+pub(super) struct PlotOptions {
     /// The picture's width in pixels; 640 by default. Its text is the same size at any width.
     #[param(minimum = 280, maximum = 2000)]
     width: Option<u32>,
+    /// The column that the plot `effect` shows; by default the most important.
+    column: Option<String>,
 }
 
 struct PlotRequest {
     name: String,
+    column: Option<String>,
     /// `None` asks for the numbers in place of a picture.
     width: Option<u32>,
 }
 
 impl PlotRequest {
-    fn new(PlotPath { file }: PlotPath, PlotSize { width }: PlotSize) -> Result<Self> {
+    fn new(
+        PlotPath { file }: PlotPath,
+        PlotOptions { width, column }: PlotOptions,
+    ) -> Result<Self> {
         let allowed = format!("from {} to {}", svg::WIDTHS.start(), svg::WIDTHS.end());
         require("width", width, &allowed, |width| svg::WIDTHS.contains(&width))?;
-        match file.rsplit_once('.') {
-            Some((name, "svg")) => {
-                Ok(Self { name: name.to_owned(), width: width.or(Some(svg::DEFAULT_WIDTH)) })
+        let (name, width) = match file.rsplit_once('.') {
+            Some((name, "svg")) => (name, width.or(Some(svg::DEFAULT_WIDTH))),
+            Some((name, "json")) => (name, None),
+            _ => {
+                let detail = format!("`{file}` must end in `.svg` or `.json`.");
+                return Err(Problem::new(Code::NotFound, detail));
             }
-            Some((name, "json")) => Ok(Self { name: name.to_owned(), width: None }),
-            _ => Err(Problem::new(
-                Code::NotFound,
-                format!("`{file}` must end in `.svg` or `.json`."),
-            )),
+        };
+        if column.is_some() && name != "effect" {
+            return Err(Problem::invalid(
+                "column",
+                "given",
+                "left out unless the plot is `effect`",
+            ));
         }
+        Ok(Self { name: name.to_owned(), column, width })
     }
 
     fn reply(&self, subject: Subject<'_>) -> Result<Response> {
-        let figure = subject.figure(&self.name)?;
+        let figure = subject.of_column(self.column.as_deref()).figure(&self.name)?;
         let Some(width) = self.width else { return Ok(Json(figure).into_response()) };
         let policy = format!("default-src 'none'; style-src {}", *PLOT_STYLE_SOURCE);
         let headers =
@@ -84,13 +103,13 @@ impl PlotRequest {
     }
 }
 
-fn list(subject: Subject<'_>) -> Result<Response> {
+fn list(subject: Subject<'_>, _: &Context) -> Result<Response> {
     Ok(Json(Plots { items: subject.list() }).into_response())
 }
 
 /// Makes a reply from a subject, off the Tokio threads.
-trait Render: Fn(Subject<'_>) -> Result<Response> + Send + Sync + 'static {}
-impl<F: Fn(Subject<'_>) -> Result<Response> + Send + Sync + 'static> Render for F {}
+trait Render: Fn(Subject<'_>, &Context) -> Result<Response> + Send + Sync + 'static {}
+impl<F: Fn(Subject<'_>, &Context) -> Result<Response> + Send + Sync + 'static> Render for F {}
 
 impl App {
     async fn plot_model(
@@ -110,8 +129,8 @@ impl App {
             Some(job) => project.history(job).await?,
             None => Vec::new(),
         };
-        self.compute(QUEUE, move |_, _| {
-            render(Subject::model(&loaded.model, &document.report, &evidence, &history))
+        self.compute(QUEUE, move |_, context| {
+            render(Subject::model(&loaded.model, &document.report, &evidence, &history), context)
         })
         .await
     }
@@ -137,9 +156,9 @@ impl App {
                 found => found?,
             };
         }
-        self.compute(QUEUE, move |_, _| {
+        self.compute(QUEUE, move |_, context| {
             let descent = rows.as_deref().map(|(design, settings)| Descent { design, settings });
-            render(Subject::job(&history, descent))
+            render(Subject::job(&history, descent), context)
         })
         .await
     }
@@ -163,6 +182,25 @@ impl App {
     }
 }
 
+/// Say which way each column acts
+///
+/// Each point is a partial dependence: the mean prediction of sampled training rows that are all
+/// given that value. A model without a target has none.
+#[utoipa::path(
+    get, path = "/v1/models/{ref}/effects", tag = "models", security(("key" = ["train"])), params(ModelPath),
+    responses((status = 200, description = "A curve and a sentence for each column.", body = Effects)),
+)]
+pub(super) async fn list_effects(
+    State(app): State<Arc<App>>,
+    MayTrain(caller): MayTrain,
+    Path(model): Path<ModelPath>,
+) -> Result<Response> {
+    let list = |subject: Subject<'_>, context: &Context| {
+        Ok(Json(Effects { items: subject.effects(context)? }).into_response())
+    };
+    app.plot_model(&caller.project, model.reference(), list).await
+}
+
 /// List a model's plots
 #[utoipa::path(
     get, path = "/v1/models/{ref}/plots", tag = "plots", security(("key" = ["train"])), params(ModelPath),
@@ -181,7 +219,7 @@ pub(super) async fn list_model_plots(
 /// Plots show training rows, so a `predict` key cannot read them.
 #[utoipa::path(
     get, path = "/v1/models/{ref}/plots/{file}", tag = "plots", security(("key" = ["train"])),
-    params(ModelPath, PlotPath, PlotSize),
+    params(ModelPath, PlotPath, PlotOptions),
     responses((status = 200, description = "The picture, or its numbers.",
         content((String = "image/svg+xml"), (Figure = "application/json")))),
 )]
@@ -190,10 +228,10 @@ pub(super) async fn get_model_plot(
     MayTrain(caller): MayTrain,
     Path(model): Path<ModelPath>,
     Path(plot): Path<PlotPath>,
-    Query(size): Query<PlotSize>,
+    Query(options): Query<PlotOptions>,
 ) -> Result<Response> {
-    let wanted = PlotRequest::new(plot, size)?;
-    app.plot_model(&caller.project, model.reference(), move |subject: Subject<'_>| {
+    let wanted = PlotRequest::new(plot, options)?;
+    app.plot_model(&caller.project, model.reference(), move |subject: Subject<'_>, _: &_| {
         wanted.reply(subject)
     })
     .await
@@ -217,7 +255,7 @@ pub(super) async fn list_job_plots(
 /// Get a job's plot
 #[utoipa::path(
     get, path = "/v1/jobs/{id}/plots/{file}", tag = "plots", security(("key" = ["train"])),
-    params(JobPath, PlotPath, PlotSize),
+    params(JobPath, PlotPath, PlotOptions),
     responses((status = 200, description = "The picture, or its numbers.",
         content((String = "image/svg+xml"), (Figure = "application/json")))),
 )]
@@ -226,11 +264,14 @@ pub(super) async fn get_job_plot(
     MayTrain(caller): MayTrain,
     Path(job): Path<JobPath>,
     Path(plot): Path<PlotPath>,
-    Query(size): Query<PlotSize>,
+    Query(options): Query<PlotOptions>,
 ) -> Result<Response> {
-    let wanted = PlotRequest::new(plot, size)?;
-    app.plot_job(&caller.project, &job.id, wanted.name != "cost", move |subject: Subject<'_>| {
-        wanted.reply(subject)
-    })
+    let wanted = PlotRequest::new(plot, options)?;
+    app.plot_job(
+        &caller.project,
+        &job.id,
+        wanted.name != "cost",
+        move |subject: Subject<'_>, _: &_| wanted.reply(subject),
+    )
     .await
 }

@@ -69,6 +69,7 @@ pub(super) async fn predict(
 ) -> Result<Response> {
     let loaded = caller.model(path.reference()).await?;
     loaded.model.check_options(&options)?;
+    let options = PredictOptions { shows_ranges: caller.may_read_reports(), ..options };
     answer(&app, loaded, (reading, options), request).await
 }
 

@@ -51,7 +51,7 @@ routes! {
     models: list_models, get_model, delete_model, list_versions, set_alias, delete_alias;
     predict: predict;
     evaluate: evaluate;
-    plots: list_model_plots, get_model_plot, list_job_plots, get_job_plot;
+    plots: list_effects, list_model_plots, get_model_plot, list_job_plots, get_job_plot;
     transfer: export_model, import_model;
     keys: create_key, list_keys, get_current_key, delete_key;
     operations: check_health, check_readiness, get_metrics;

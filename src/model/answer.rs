@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use super::{Classes, class_name};
+use super::{Classes, class_name, words::Words};
 use crate::{
     problem::Warning,
     table::{Cell, Input},
@@ -37,6 +37,8 @@ pub struct AnswerColumn<'m> {
     pub entry: Entry<'m>,
     /// Rows × the numbers of an entry, row by row. All are finite.
     pub values: Array2<f64>,
+    /// Beside the contributions of a model that reads text: each row's words. Only JSON has them.
+    pub words: Vec<Words>,
 }
 
 /// What a row's numbers in a column stand for.
@@ -65,7 +67,7 @@ impl<'m> AnswerColumn<'m> {
         entry: Entry<'m>,
         values: Array2<f64>,
     ) -> Self {
-        Self { name, heading, tensor: None, is_optional: false, entry, values }
+        Self { name, heading, tensor: None, is_optional: false, entry, values, words: Vec::new() }
     }
 
     /// The column that every answer starts with.

@@ -24,6 +24,7 @@ impl Model {
                 && distributions.all(|(at, shape)| shape.is_valid(at, &self.inputs)),
             "its distributions do not fit its inputs",
         )?;
+        demand(self.ranges.is_valid(&self.inputs), "its ranges do not fit its inputs")?;
         demand(self.goal.classes().is_none_or(Classes::is_valid), "its classes are not valid")?;
         if let Goal::Regression { conformal: Some(conformal), .. } = &self.goal {
             demand(conformal.is_valid(), "its intervals are not valid")?;

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use crate::{
     compute::Rows,
     features::{Category, Frame, Layout, LevelCounts, SECONDS_PER_DAY},
-    table::{ColumnType, Input, Values, format_datetime},
+    table::{ColumnType, Input, MISSING_CODE, Values, format_datetime},
 };
 
 const BINS: usize = 10;
@@ -126,6 +126,57 @@ impl Distribution {
             median = median.map(|time| (time / SECONDS_PER_DAY).floor() * SECONDS_PER_DAY);
         }
         Self { rows: sample.len(), bins: Bins::Deciles { edges, shares, median } }
+    }
+
+    /// The first and the last decile of a number.
+    pub fn central(&self) -> Option<[f64; 2]> {
+        let Bins::Deciles { edges, .. } = &self.bins else { return None };
+        Some([*edges.first()?, *edges.last()?])
+    }
+
+    /// So many cells, in order, that are spread about as training's were. Texts are empty.
+    pub fn typical_cells(&self, kind: ColumnType, rows: usize) -> Values {
+        // Each row's bin, and how far through that bin it lies.
+        let places = |shares: &[f64]| -> Vec<(usize, f64)> {
+            let place = |row: usize| {
+                let (mut bin, mut left) = (0, (row as f64 + 0.5) / rows as f64);
+                while bin + 1 < shares.len() && left >= shares[bin] {
+                    (bin, left) = (bin + 1, left - shares[bin]);
+                }
+                (bin, shares.get(bin).map_or(0.0, |share| left / share))
+            };
+            (0..rows).map(place).collect()
+        };
+        match (&self.bins, kind) {
+            (Bins::Levels(category), _) => {
+                // A rare level has no name here, so it is one that the model has not seen.
+                let names = (0..category.slots()).map(|slot| category.slot_name(slot).to_owned());
+                let named = category.levels.len() + usize::from(category.bucket);
+                let code = |(slot, _)| if slot < named { slot as u32 } else { MISSING_CODE };
+                let codes: Vec<u32> = places(&category.shares).into_iter().map(code).collect();
+                Values::Codes { codes: codes.into(), levels: names.collect() }
+            }
+            (_, ColumnType::Category) => {
+                Values::Codes { codes: vec![MISSING_CODE; rows].into(), levels: [].into() }
+            }
+            (_, ColumnType::Text) => Values::Strings(std::iter::repeat_n("", rows).collect()),
+            (Bins::Deciles { edges, shares, .. }, _) => {
+                let cell = |(bin, through): (usize, f64)| {
+                    let nearer = if through < 0.5 { bin.saturating_sub(1) } else { bin };
+                    let nearer = nearer.min(edges.len().saturating_sub(1));
+                    let Some(&edge) = edges.get(nearer).filter(|_| bin <= edges.len()) else {
+                        return f64::NAN;
+                    };
+                    // An edge just below a common value stands for that value.
+                    edges
+                        .get(nearer + 1)
+                        .copied()
+                        .filter(|&next| next == edge.next_up())
+                        .unwrap_or(edge)
+                };
+                Values::Numbers(places(shares).into_iter().map(cell).collect::<Vec<_>>().into())
+            }
+        }
     }
 
     /// Each bin's share of the training rows, and of these rows.

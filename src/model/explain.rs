@@ -117,7 +117,7 @@ impl Model {
 }
 
 /// Summing the other classes keeps the digits that 1 − p would lose.
-fn log_odds(probabilities: &[f64], class: usize) -> f64 {
+pub(super) fn log_odds(probabilities: &[f64], class: usize) -> f64 {
     let rest: f64 = probabilities[..class].iter().chain(&probabilities[class + 1..]).sum();
     ln(probabilities[class]) - ln(rest)
 }

@@ -23,7 +23,7 @@ impl Model {
         let inputs = self.inputs.iter().map(|input| 5 * text_bytes(&input.name));
         let classes = self.classes().iter().map(|class| 4 * text_bytes(&class.to_string()));
         let parts = members.chain(distributions).chain(inputs).chain(classes);
-        (size_of::<Self>() + parts.sum::<usize>()) as u64
+        (size_of::<Self>() + size_of_val(&self.ranges.inputs[..]) + parts.sum::<usize>()) as u64
     }
 }
 

@@ -14,7 +14,9 @@ mod memory;
 mod mixer;
 mod onnx;
 mod predict;
+mod ranges;
 mod reply;
+mod words;
 mod work;
 
 pub use crate::learn::Task;
@@ -25,6 +27,7 @@ pub use format::FORMAT_VERSION;
 pub use goal::{Classes, Goal, MOST_CLASSES, class_name, most_likely};
 pub use learner::{AlgorithmName, Fitted, Learner, Params};
 pub use predict::PredictOptions;
+pub use ranges::{InputRange, Ranges, round_outwards};
 pub use reply::{PredictionReply, write_list};
 use serde_json::Value;
 
@@ -44,6 +47,7 @@ pub struct Model {
     pub members: Vec<Member>,
     /// One per input.
     pub distributions: Vec<Distribution>,
+    pub ranges: Ranges,
 }
 
 #[derive(Clone, Debug)]

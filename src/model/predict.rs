@@ -32,6 +32,10 @@ pub struct PredictOptions {
     pub explain: Option<bool>,
     /// The probability from which the positive one of two classes is predicted.
     pub threshold: Option<f64>,
+    /// Whether the caller may read the report, and so be told training's ranges.
+    #[serde(skip)]
+    #[param(ignore)]
+    pub shows_ranges: bool,
 }
 
 /// A column of what `pick` makes of each row.
@@ -126,7 +130,7 @@ impl Model {
         self.check_options(options)?;
         let frame = Frame::new(Cow::Borrowed(table), &self.inputs, context)?;
         let columns = self.answer(&frame, 0..table.rows, options, context)?;
-        Ok(Predictions { columns, warnings: self.warnings(&frame) })
+        Ok(Predictions { columns, warnings: self.warnings(&frame, options.shows_ranges) })
     }
 
     /// As [`Self::predict`], in memory that does not grow with the answer. `take` gets each run of
@@ -154,7 +158,7 @@ impl Model {
             };
             take(rows, &columns?)?;
         }
-        Ok(self.warnings(&frame))
+        Ok(self.warnings(&frame, options.shows_ranges))
     }
 
     /// How many rows are predicted at a time.
@@ -189,8 +193,11 @@ impl Model {
         let (first, rows) = (rows.start, Rows::Run(rows));
         self.goal.check_exposure(frame, &rows)?;
         let outputs = finite(self.outputs(frame, &rows, context)?, first)?;
-        let intervals =
-            options.intervals.map(|level| self.intervals((frame, &rows), &outputs, level, context));
+        let intervals = options.intervals.map(|level| -> Result<_> {
+            let mut ends = self.intervals((frame, &rows), &outputs, level, context)?;
+            self.ranges.widen((frame, &rows), &outputs, &mut ends);
+            Ok(ends)
+        });
         let mut columns = self.columns_of(outputs, options);
         if let Some(ends) = intervals {
             let ends = finite(ends?, first)?.mapv_into(|end| self.goal.floor(end));
@@ -198,7 +205,10 @@ impl Model {
         }
         if options.explain == Some(true) {
             let parts = self.explain(frame, &rows, columns[0].numbers(), context)?;
-            columns.push(self.explanation_column(finite(parts, first)?));
+            let classes = parts.column(parts.ncols() - 1).mapv(|class| class as usize);
+            let column = self.explanation_column(finite(parts, first)?);
+            let words = self.explain_words((frame, &rows), classes.into_iter(), context)?;
+            columns.push(AnswerColumn { words, ..column });
         }
         Ok(columns)
     }
@@ -242,10 +252,12 @@ impl Model {
     }
 
     /// What the user should know of how these rows are read.
-    pub fn warnings(&self, frame: &Frame<'_>) -> Vec<Warning> {
+    pub fn warnings(&self, frame: &Frame<'_>, shows_ranges: bool) -> Vec<Warning> {
         let mut columns = foldhash::HashSet::default();
         let all = self.members.iter().flat_map(|m| m.features.warnings(frame, &self.inputs));
-        all.filter(|warning| columns.insert(warning.column.clone())).collect()
+        let mut warnings = self.out_of_range(frame, shows_ranges);
+        warnings.extend(all.filter(|warning| columns.insert(warning.column.clone())));
+        warnings
     }
 
     /// Rows × (low, high).

@@ -8,11 +8,16 @@ use std::{
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{AnswerColumn, Classes, Entry};
-use crate::{problem::Warning, table::Input};
+use super::{AnswerColumn, Classes, Entry, words::MOST_NAMED_WORDS};
+use crate::{
+    problem::Warning,
+    table::{ColumnType, Input},
+};
 
 /// The most bytes of a number, with the comma after it.
 const NUMBER_BYTES: usize = 25;
+/// The same for a long word with its number.
+const WORD_BYTES: usize = 70 + NUMBER_BYTES;
 
 /// The answer to a prediction. Each list has one entry per row.
 #[derive(ToSchema)]
@@ -39,6 +44,9 @@ pub struct Explanation {
     pub class: Option<Value>,
     pub base: f64,
     pub contributions: BTreeMap<String, f64>,
+    /// By text column, up to ten words, the strongest first: how far the prediction or the log-odds
+    /// would fall without each.
+    pub words: Option<BTreeMap<String, BTreeMap<String, f64>>>,
 }
 
 /// Writes each value after its prefix. Numbers are formatted several at a time, since copying one
@@ -140,6 +148,7 @@ impl AnswerColumn<'_> {
             |(before, input): (&str, &Input)| format!("{before}{}:", Value::from(&*input.name));
         let before = once(",\"contributions\":{").chain(repeat(","));
         let keys: Vec<String> = before.zip(inputs).map(key).collect();
+        let mut words = self.words.iter();
         write_joined(out, self.numbers().chunks_exact(self.values.ncols()), |out, row| {
             let (contributions, rest) = row.split_at(keys.len());
             out.push(b'{');
@@ -149,7 +158,12 @@ impl AnswerColumn<'_> {
             }
             write_numbers(out, &rest[..1], once("\"base\":"));
             write_numbers(out, contributions, keys.iter().map(String::as_str));
-            out.extend_from_slice(b"}}");
+            out.push(b'}');
+            if let Some(words) = words.next() {
+                out.extend_from_slice(b",\"words\":");
+                serde_json::to_writer(&mut *out, words).expect("its keys are strings");
+            }
+            out.push(b'}');
         });
     }
 
@@ -165,7 +179,11 @@ impl AnswerColumn<'_> {
             Entry::ByClass(classes) => keys(classes).0,
             Entry::ByInteger => 8 * self.values.ncols(),
             Entry::Contributions(inputs, classes) => {
-                let names: usize = inputs.iter().map(|input| input.name.len() + 3).sum();
+                let bytes = |input: &Input| match input.kind {
+                    ColumnType::Text => 2 * input.name.len() + MOST_NAMED_WORDS * WORD_BYTES,
+                    _ => input.name.len() + 3,
+                };
+                let names: usize = inputs.iter().map(bytes).sum();
                 names + classes.map_or(0, |classes| keys(classes).1)
             }
         };

@@ -15,6 +15,8 @@ use crate::{
     train::Cells,
 };
 
+/// Plots of the data itself need few dimensions.
+const MOST_INPUTS: usize = 3;
 const MOST_LEVELS: usize = 30;
 
 /// One input along an axis. A category's levels are at 0, 1, ….
@@ -30,7 +32,8 @@ impl<'a> Dimension<'a> {
     pub fn all(trained: Trained<'a>) -> Option<Vec<Self>> {
         let (inputs, cells) = (&trained.model.inputs, &trained.evidence.inputs);
         let dimension = |(input, cells)| Self::new(input, cells, trained);
-        (inputs.len() == cells.len()).then(|| inputs.iter().zip(cells).map(dimension).collect())?
+        (inputs.len() == cells.len() && inputs.len() <= MOST_INPUTS)
+            .then(|| inputs.iter().zip(cells).map(dimension).collect())?
     }
 
     fn new(input: &'a Input, cells: &Cells, trained: Trained<'_>) -> Option<Self> {

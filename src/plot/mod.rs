@@ -7,6 +7,7 @@ mod classes;
 mod clusters;
 mod components;
 mod descent;
+mod effects;
 mod figure;
 mod fit;
 mod inputs;
@@ -22,6 +23,7 @@ mod tests;
 mod trained;
 
 pub use descent::Descent;
+pub use effects::Effect;
 pub use figure::Figure;
 use serde::Serialize;
 use trained::Trained;
@@ -40,6 +42,8 @@ pub struct Subject<'a> {
     history: &'a [Point],
     descent: Option<Descent<'a>>,
     trained: Option<Trained<'a>>,
+    /// The column that `effect` shows; by default the most important.
+    column: Option<&'a str>,
 }
 
 /// A plot that applies. The work of making it waits until it is asked for, so listing is cheap.
@@ -62,6 +66,7 @@ const CATALOGUE: &[(&str, &str, Maker)] = &[
     ("predicted_vs_actual", "Predicted and actual", regression::predicted_vs_actual),
     ("confusion", "Confusion matrix", classes::confusion),
     ("importance", "Importance", terms::importance),
+    ("effect", "Effect", effects::effect),
     ("residuals", "Residuals", regression::residuals),
     ("roc", "ROC curve", classes::roc),
     ("precision_recall", "Precision and recall", classes::precision_recall),
@@ -92,11 +97,16 @@ impl<'a> Subject<'a> {
     ) -> Self {
         let settings = &report.settings;
         let descent = evidence.design.as_ref().map(|design| Descent { design, settings });
-        Self { history, descent, trained: Some(Trained { model, report, evidence }) }
+        Self { history, descent, trained: Some(Trained { model, report, evidence }), column: None }
     }
 
     pub fn job(history: &'a [Point], descent: Option<Descent<'a>>) -> Self {
-        Self { history, descent, trained: None }
+        Self { history, descent, trained: None, column: None }
+    }
+
+    #[must_use]
+    pub fn of_column(self, column: Option<&'a str>) -> Self {
+        Self { column, ..self }
     }
 
     /// The plots that apply.

@@ -79,6 +79,28 @@ impl Column {
             Values::Strings(strings) => Cell::trimmed(strings.get(row)),
         }
     }
+
+    /// A copy of these rows, which may repeat. It lists only the levels that they have.
+    #[must_use]
+    pub fn pick(&self, rows: &[u32]) -> Self {
+        let rows = rows.iter().map(|&row| row as usize);
+        let values = match &self.values {
+            Values::Numbers(numbers) => {
+                Values::Numbers(rows.map(|row| numbers.get(row)).collect::<Vec<_>>().into())
+            }
+            Values::Codes { codes, levels } => {
+                let mut kept = indexmap::IndexSet::new();
+                let code = |row| match levels.get(codes.get(row) as usize) {
+                    Some(level) => kept.insert_full(level).0 as u32,
+                    None => MISSING_CODE,
+                };
+                let codes = rows.map(code).collect::<Vec<_>>().into();
+                Values::Codes { codes, levels: kept.into_iter().cloned().collect() }
+            }
+            Values::Strings(strings) => Values::Strings(rows.map(|row| strings.get(row)).collect()),
+        };
+        Self { name: self.name.clone(), kind: self.kind, values }
+    }
 }
 
 /// Columns of one length. Cloning copies no cells.
@@ -89,6 +111,12 @@ pub struct Table {
 }
 
 impl Table {
+    /// As [`Column::pick`].
+    #[must_use]
+    pub fn pick(&self, rows: &[u32]) -> Self {
+        Self { rows: rows.len(), columns: self.columns.iter().map(|it| it.pick(rows)).collect() }
+    }
+
     /// The column of this name, or a problem that offers the nearest.
     pub fn column(&self, name: &str) -> Result<&Column> {
         let names = || self.columns.iter().map(|column| &*column.name);

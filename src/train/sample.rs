@@ -18,8 +18,10 @@ pub const PLOTTED_ROWS: usize = 2000;
 /// A design has fewer rows where it would have more cells than this, but never fewer than these.
 const MOST_DESIGN_CELLS: usize = 32_000;
 const LEAST_DESIGN_ROWS: usize = 100;
-/// Plots of the data itself, and of a cost over its parameters, need few dimensions.
-const MOST_PLOTTED_INPUTS: usize = 3;
+/// Likewise for the inputs' own cells.
+const MOST_KEPT_CELLS: usize = 8000;
+const LEAST_KEPT_ROWS: usize = 24;
+/// A plot of a cost over its parameters needs few dimensions.
 const MOST_COST_PLOT_TERMS: usize = 12;
 /// The stream of the job's seed that samples draw from.
 const STREAM: u64 = 0x5a3f;
@@ -78,6 +80,15 @@ pub fn design(
     }
 }
 
+/// Those of the sampled `rows` whose cells are stored, for plots and effects.
+pub fn rows_to_keep(rows: &[u32], inputs: usize) -> Vec<u32> {
+    let count = (MOST_KEPT_CELLS / inputs).max(LEAST_KEPT_ROWS).min(rows.len());
+    // An even step could fall in with a period of the table, such as its weeks.
+    let mut rng = Context::new(0).rng(STREAM);
+    let stretch = |at: usize| at * rows.len() / count..(at + 1) * rows.len() / count;
+    (0..count).map(|at| rows[rng.random_range(stretch(at))]).collect()
+}
+
 /// The inputs' own cells in these rows.
 pub fn cells(examples: &Examples, rows: &[u32]) -> Vec<Cells> {
     let columns = &examples.frame.table().columns;
@@ -91,9 +102,5 @@ pub fn cells(examples: &Examples, rows: &[u32]) -> Vec<Cells> {
         ),
         Values::Strings(_) => Cells::Text,
     };
-    columns
-        .iter()
-        .filter(|_| columns.len() <= MOST_PLOTTED_INPUTS)
-        .map(|column| of_column(&column.values))
-        .collect()
+    columns.iter().map(|column| of_column(&column.values)).collect()
 }

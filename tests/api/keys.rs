@@ -206,3 +206,29 @@ async fn keeps_its_folder_private_and_no_secret_in_it() {
     let database = fs::read(app.home.data_dir().join("fitd.db")).unwrap();
     assert!(!String::from_utf8_lossy(&database).contains(&secret) && !app.log().contains(&secret));
 }
+
+#[tokio::test]
+async fn only_a_key_that_may_read_the_report_learns_trainings_range() {
+    let mut app = TestApp::start().await;
+    app.train_line(2.0).await;
+    app.key = Some(text(&create_key(&app, "admin").await["key"]));
+    let keys = [create_key(&app, "predict").await, create_key(&app, "train").await];
+    let tensors =
+        json!({"inputs": [{"name": "x", "shape": [1], "datatype": "FP64", "data": [98765]}]});
+    let requests = [
+        ("/v1/models/line/predict", r#"{"x": 98765}"#.to_owned()),
+        ("/v1/models/line/predict?intervals=0.9", "x\n1\n98765\n".to_owned()),
+        ("/v2/models/line/infer", tensors.to_string()),
+        ("/v2/models/line/versions/1/infer", tensors.to_string()),
+        ("/mlflow/line/invocations", r#"{"dataframe_records": [{"x": 98765}]}"#.to_owned()),
+        ("/mlflow/line/invocations", "x\n98765\n".to_owned()),
+    ];
+    for (key, may_read) in keys.iter().zip([false, true]) {
+        app.key = Some(text(&key["key"]));
+        for (path, body) in &requests {
+            let reply = app.post(path, body.clone()).await.text(200);
+            assert!(reply.contains("out_of_range") && reply.contains("`x` is 98765"), "{reply}");
+            assert_eq!(reply.contains("(about "), may_read, "{path}: {reply}");
+        }
+    }
+}

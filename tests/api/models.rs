@@ -177,3 +177,24 @@ async fn a_list_leaves_out_the_starting_point() {
     let listed = &app.get("/v1/models").await.json(200)["items"][0]["params"];
     assert_eq!((&listed["k"], listed.get("initial")), (&json!(2), None));
 }
+
+#[tokio::test]
+async fn gives_each_columns_effect_and_its_plot_also_for_an_imported_model() {
+    let app = TestApp::start().await;
+    app.train_buyers().await;
+    let export = app.get("/v1/models/buys/export").await.text(200);
+    app.post("/v1/models/import?name=copy", export).await.json(201);
+    for model in ["buys", "copy"] {
+        let effects = app.get(&format!("/v1/models/{model}/effects")).await.json(200);
+        let age = &effects["items"][0];
+        assert_eq!((&age["column"], &age["class"]), (&json!("age"), &json!("yes")));
+        assert!(age["summary"].as_str().unwrap().contains("is yes rises from"), "{age}");
+        let plot = format!("/v1/models/{model}/plots/effect");
+        let curve = app.get(&format!("{plot}.json")).await.json(200);
+        assert_eq!(curve["layers"][0]["y"][0], age["points"][0]["prediction"]);
+        assert!(app.get(&format!("{plot}.svg?column=area")).await.text(200).contains("farm"));
+        let unknown = app.get(&format!("{plot}.svg?column=aera")).await.text(422);
+        assert!(unknown.contains("Did you mean `area`?"), "{unknown}");
+    }
+    app.get("/v1/models/buys/plots/roc.svg?column=age").await.problem(422, "invalid_field");
+}

@@ -2,6 +2,7 @@
 
 mod contract;
 mod costs;
+mod effects;
 mod explanations;
 mod features;
 mod files;
@@ -10,6 +11,7 @@ mod inheritance;
 mod levels;
 mod losses;
 mod monotone;
+mod ranges;
 mod requests;
 mod rig;
 mod validation;

@@ -11,7 +11,7 @@ use super::{
     failure::Result,
     output::{Destination, has_extension, no_preview},
     report,
-    text::plain,
+    text::{items, plain},
     upload::attach,
 };
 
@@ -41,6 +41,8 @@ pub enum Action {
     },
     /// Print a model's report
     Show { model: String },
+    /// Say which way each column acts; --json has the curves
+    Effects { model: String },
     /// Make a version, such as NAME@3, the one that the bare name serves
     Promote { model: String },
     /// Point an alias at a version, such as NAME@3
@@ -82,8 +84,10 @@ impl Action {
                 let path = ["v1", "models", &name, "versions"];
                 api.show_list(&api.list(&path, listing.limit).await?, COLUMNS)
             }
-            Self::Show { model } => {
-                api.show(&api.get(&["v1", "models", &model]).await?, report::model)
+            Self::Show { model } => api.show(&report_of(api, &model).await?, report::model),
+            Self::Effects { model } => {
+                let effects = api.get(&["v1", "models", &model, "effects"]).await?;
+                api.show(&effects, |effects| report::sentences(items(&effects["items"])))
             }
             Self::Promote { model } => point(api, "default", &model).await,
             Self::Alias { model, alias } => point(api, &alias, &model).await,
@@ -121,9 +125,23 @@ async fn point(api: &Api, alias: &str, reference: &str) -> Result<()> {
     api.show(&answer, |_| format!("{pointer} now serves version {}.", plain(&model["version"])))
 }
 
+/// A model's document. For people to read, its effects are added.
+async fn report_of(api: &Api, reference: &str) -> Result<Value> {
+    let mut model = api.get(&["v1", "models", reference]).await?;
+    if !api.json && model["importance"].is_array() {
+        let version =
+            format!("{}@{}", model["name"].as_str().unwrap_or_default(), model["version"]);
+        // The report is worth printing also where a busy server has no time for these.
+        if let Ok(mut effects) = api.get(&["v1", "models", &version, "effects"]).await {
+            model["effects"] = effects["items"].take();
+        }
+    }
+    Ok(model)
+}
+
 /// Prints the report of a version that was just trained, and how to use it.
 pub async fn show_new(api: &Api, name: &str, version: &Value, promoted: bool) -> Result<()> {
-    let model = api.get(&["v1", "models", &format!("{name}@{version}")]).await?;
+    let model = report_of(api, &format!("{name}@{version}")).await?;
     api.show(&model, |model| {
         let (name, reference) = (plain(&model["name"]), report::reference(model));
         let advice = if promoted {

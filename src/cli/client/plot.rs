@@ -16,6 +16,9 @@ pub struct Plot {
     model: String,
     /// The plot to draw; without it, those that apply are listed
     name: Option<String>,
+    /// For the plot `effect`: the column to show [default: the most important]
+    #[arg(long, requires = "name")]
+    column: Option<String>,
     /// Write here: the plot's numbers for .json, otherwise SVG
     #[arg(short, long, value_name = "FILE", requires = "name")]
     output: Option<PathBuf>,
@@ -36,6 +39,7 @@ impl Plot {
         let file = format!("{name}.{}", if numbers { "json" } else { "svg" });
         let destination = Destination::open(output)?;
         let request = api.request(Method::GET, &["v1", owners, &self.model, "plots", &file])?;
+        let request = request.query(&[("column", &self.column)]);
         let preview = if numbers { json_preview } else { no_preview };
         destination.receive(send(request).await?, preview).await
     }

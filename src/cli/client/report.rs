@@ -6,6 +6,7 @@ use super::{
     table::{self, grid},
     text::{self, items, plain, safe},
 };
+use crate::prose::percent;
 
 /// Longer lists are cut here; `--json` has them whole.
 const MOST_ROWS: usize = 25;
@@ -47,6 +48,8 @@ pub fn model(model: &Value) -> String {
         by_field("Components", &components(items(&model["components"])), MOST_ROWS),
         listed("Members", "members", MOST_ROWS, &members),
         listed("Importance", "importance", MOST_RANKED, &importance),
+        section("Effects", items(&model["effects"]), MOST_RANKED, sentences)
+            .replace("--json has", "`fitd models effects` has"),
         leaderboard(items(&model["leaderboard"])),
         by_field("Learning curve", items(&model["learning_curve"]), MOST_ROWS),
         text::messages("diagnosis", &model["diagnosis"]).join("\n"),
@@ -180,17 +183,33 @@ fn rating_table(factors: &[Value]) -> String {
     by_field(title, &rows.collect::<Vec<_>>(), usize::MAX)
 }
 
+/// Each item's `summary`, on a line of its own.
+pub fn sentences(summarised: &[Value]) -> String {
+    let lines = summarised.iter().map(|item| indented(&item["summary"]));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
 fn clusters(clusters: &[Value]) -> String {
     let rows = clusters.iter().enumerate().map(|(number, cluster)| {
+        // The commonest level may hold a small part of a cluster, so it comes with its share.
+        let mut centre = cluster["centre"].clone();
+        for (column, levels) in cluster["shares"].as_object().into_iter().flatten() {
+            let [own, all] =
+                ["share", "overall"].map(|of| percent(levels[0][of].as_f64().unwrap_or_default()));
+            centre[column] = format!("{own} {} (table {all})", plain(&levels[0]["level"])).into();
+        }
         json!({
             "cluster": number,
             "size": cluster["size"],
             "weight": cluster["weight"],
-            "centre": cluster["centre"],
+            "centre": centre,
             "top words": cluster["top_words"],
         })
     });
-    by_field("Clusters", &rows.collect::<Vec<_>>(), MOST_ROWS)
+    let summaries = clusters.iter().take(MOST_ROWS).enumerate().filter_map(|(number, cluster)| {
+        Some(format!("\n  {number}: {}", safe(cluster["summary"].as_str()?)))
+    });
+    by_field("Clusters", &rows.collect::<Vec<_>>(), MOST_ROWS) + &summaries.collect::<String>()
 }
 
 /// Each component with the features that weigh most in it.

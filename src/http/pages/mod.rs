@@ -23,7 +23,8 @@ const ASSETS: &[(&str, &str)] = assets! {
     "styles/base.css" "styles/content.css" "styles/forms.css"
     "lib/api.js" "lib/curl.js" "lib/dom.js" "lib/format.js" "lib/forms.js" "lib/gallery.js"
     "lib/samples.js" "lib/widgets.js"
-    "views/dataset.js" "views/datasets.js" "views/jobs.js" "views/keys.js" "views/models.js"
+    "views/dataset.js" "views/datasets.js" "views/effects.js" "views/jobs.js" "views/keys.js"
+    "views/models.js"
     "views/predict.js" "views/reading.js" "views/report.js" "views/score.js" "views/settings.js"
     "views/tables.js" "views/training.js" "views/verdict.js" "views/versions.js"
 };

@@ -209,12 +209,21 @@ interface Model extends ModelSummary {
   } | null;
   coefficients?: Coefficient[];
   statistics?: Record<string, number | null>;
-  clusters?: { size: number; centre: Record<string, unknown>; top_words?: string[] }[];
+  clusters?: { size: number; summary?: string; centre: Record<string, unknown>; shares?: Record<string, LevelShare[]>; top_words?: string[] }[];
   components?: unknown[];
   members?: (Settings & { weight: number })[];
   leaderboard?: Trial[];
   diagnosis: (Warning & { exclude?: string[] })[];
   warnings: Warning[];
+}
+interface LevelShare {
+  level: string;
+  share: number;
+  overall: number;
+}
+interface Effect {
+  column: string;
+  summary: string;
 }
 interface Coefficient {
   term: string;
@@ -238,7 +247,7 @@ interface Prediction {
   predictions: unknown[];
   probabilities?: Record<string, number>[];
   intervals?: [number, number][];
-  explanations?: { class?: unknown; base: number; contributions: Record<string, number> }[];
+  explanations?: { class?: unknown; base: number; contributions: Record<string, number>; words?: Record<string, Record<string, number>> }[];
   log_density?: number[];
   warnings?: Warning[];
 }

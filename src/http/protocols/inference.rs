@@ -70,7 +70,7 @@ pub async fn infer(
     Path(path): Path<ModelPath>,
     request: Request,
 ) -> Result<Response> {
-    answer(&app, caller.model(path.reference()).await?, request).await
+    answer(&app, caller.model(path.reference()).await?, caller.may_read_reports(), request).await
 }
 
 /// Predict from tensors with a given version
@@ -85,12 +85,13 @@ pub async fn infer_with_version(
     Path(path): Path<VersionPath>,
     request: Request,
 ) -> Result<Response> {
-    answer(&app, path.model(&caller).await?, request).await
+    answer(&app, path.model(&caller).await?, caller.may_read_reports(), request).await
 }
 
 pub async fn answer(
     app: &Arc<App>,
     loaded: Arc<LoadedModel>,
+    shows_ranges: bool,
     request: Request,
 ) -> Result<Response> {
     let json_length = json_length(request.headers())?;
@@ -98,8 +99,11 @@ pub async fn answer(
         make_room_for(body, limits)?;
         let request = parse_tensors(body, json_length)?;
         let (table, warnings) = request.cells.read(&loaded.reader)?;
-        let options =
-            PredictOptions { threshold: request.parameters.threshold, ..PredictOptions::default() };
+        let options = PredictOptions {
+            threshold: request.parameters.threshold,
+            shows_ranges,
+            ..PredictOptions::default()
+        };
         let writer = TensorAnswer::new(request, &loaded.model)?;
         Ok(ParsedRequest { table, warnings, options, writer })
     })

@@ -111,12 +111,13 @@ pub async fn invoke(
     Path(path): Path<ModelPath>,
     request: Request,
 ) -> Result<Response> {
-    answer(&app, caller.model(path.reference()).await?, request).await
+    answer(&app, caller.model(path.reference()).await?, caller.may_read_reports(), request).await
 }
 
 pub async fn answer(
     app: &Arc<App>,
     loaded: Arc<LoadedModel>,
+    shows_ranges: bool,
     request: Request,
 ) -> Result<Response> {
     let content_type = request.headers().get(header::CONTENT_TYPE);
@@ -127,15 +128,16 @@ pub async fn answer(
     let body = receive(app, request).await?;
     if !is_called_json && (is_called_csv || !is_json(&body.bytes()?)) {
         let new_writer = |_: &_| JsonAnswer::bare(false);
-        return Box::pin(app.predict_file(loaded, body, Default::default(), new_writer)).await;
+        let query = (Default::default(), PredictOptions { shows_ranges, ..Default::default() });
+        return Box::pin(app.predict_file(loaded, body, query, new_writer)).await;
     }
-    app.predict_parsed(loaded, body, |body, loaded, limits| {
+    app.predict_parsed(loaded, body, move |body, loaded, limits| {
         make_room_for(body, limits)?;
         let request = parse_mlflow(body, limits)?;
         let (table, mut warnings) = request.cells.read(&loaded.reader)?;
         let InvocationParams { probabilities, threshold, intervals, explain } =
             InvocationParams::read(request.params, &mut warnings)?;
-        let options = PredictOptions { threshold, intervals, explain };
+        let options = PredictOptions { threshold, intervals, explain, shows_ranges };
         let writer = JsonAnswer::bare(probabilities == Some(true));
         Ok(ParsedRequest { table, warnings, options, writer })
     })

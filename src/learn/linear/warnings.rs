@@ -4,6 +4,7 @@ use super::{Solver, options::SolverOptions, separation::HOLDING_LAMBDA};
 use crate::{
     learn::{Loss, Term, TermKind},
     problem::Warning,
+    prose,
 };
 
 /// Why λ was chosen by validation.
@@ -24,10 +25,7 @@ fn list(names: impl Iterator<Item = impl AsRef<str>>) -> String {
         let rest = names.split_off(5).len();
         names.push(format!("{rest} more"));
     }
-    match names.split_last() {
-        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
-        _ => names.concat(),
-    }
+    prose::list(&names)
 }
 
 fn names(terms: &[Term], features: &[usize]) -> String {

@@ -101,9 +101,11 @@ structs! {
     Classes = model::Classes { values, shares, positive, threshold + spellings }
     Conformal = model::Conformal { knots, ratios }
     Distribution = model::Distribution { rows, bins }
+    Ranges = model::Ranges { inputs, target }
+    InputRange = model::InputRange { seen, margins }
 
     Features = features::Features {
-        numbers, products, gaps, target_encodings, categories, texts, terms, typical
+        numbers, bounds, products, gaps, target_encodings, categories, texts, terms, typical
     }
     TargetEncoding = features::TargetEncoding { category, effects + out_of_fold }
     Number = features::Number { source, fill }
@@ -206,6 +208,7 @@ impl Stores<model::Model> for stored::Model {
             goal: Stores::store(&working.goal),
             members: Stores::store(&working.members),
             distributions: Stores::store(&working.distributions),
+            ranges: Stores::store(&working.ranges),
         }
     }
 
@@ -216,6 +219,7 @@ impl Stores<model::Model> for stored::Model {
             goal: self.goal.load()?,
             members: self.members.load()?,
             distributions: self.distributions.load()?,
+            ranges: self.ranges.load()?,
         })
     }
 }

@@ -14,6 +14,18 @@ stored! {
         pub goal: Goal,
         pub members: Vec<Member>,
         pub distributions: Vec<Distribution>,
+        pub ranges: Ranges,
+    }
+
+    #[derive(Default)]
+    pub struct Ranges {
+        pub inputs: Vec<Option<InputRange>>,
+        pub target: Option<[f64; 2]>,
+    }
+
+    pub struct InputRange {
+        pub seen: [f64; 2],
+        pub margins: [f64; 2],
     }
 
     pub enum Goal {
@@ -41,6 +53,7 @@ stored! {
 
     pub struct Features {
         pub numbers: Vec<Number>,
+        pub bounds: Vec<[f64; 2]>,
         pub products: Vec<Product>,
         pub gaps: Vec<usize>,
         pub target_encodings: Vec<TargetEncoding>,
@@ -76,6 +89,7 @@ impl From<v1::Model> for Model {
             goal: upgrade_goal(old.goal),
             members: old.members.into_iter().map(upgrade_member).collect(),
             distributions: old.distributions,
+            ranges: Ranges::default(),
         }
     }
 }
@@ -92,8 +106,18 @@ fn upgrade_member(old: v1::Member) -> Member {
 
 fn upgrade_features(old: v1::Features) -> Features {
     let v1::Features { numbers, products, gaps, categories, texts, terms, typical } = old;
-    let target_encodings = Vec::new();
-    Features { numbers, products, gaps, target_encodings, categories, texts, terms, typical }
+    let (bounds, target_encodings) = Default::default();
+    Features {
+        numbers,
+        bounds,
+        products,
+        gaps,
+        target_encodings,
+        categories,
+        texts,
+        terms,
+        typical,
+    }
 }
 
 fn upgrade_goal(old: v1::Goal) -> Goal {

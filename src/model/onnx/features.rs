@@ -53,6 +53,7 @@ impl<'g> Columns<'g> {
         // A field that is added there must be given its ONNX form here.
         let Features {
             numbers,
+            bounds,
             products,
             gaps,
             target_encodings,
@@ -65,7 +66,7 @@ impl<'g> Columns<'g> {
         if !numbers.is_empty() {
             let columns = numbers.iter().map(|number| self.number(&number.source));
             let raw = graph.join(&columns.collect::<Result<Vec<_>>>()?);
-            parts.push(with_products(fill(raw, numbers), numbers.len(), products));
+            parts.push(with_products(bound(fill(raw, numbers), bounds), numbers.len(), products));
             if !gaps.is_empty() {
                 parts.push(raw.columns(gaps.iter().copied()).apply("IsNaN").cast(Element::Double));
             }
@@ -189,6 +190,15 @@ fn fill<'g>(raw: Tensor<'g>, numbers: &[Number]) -> Tensor<'g> {
     }
     let fills: Vec<f64> = numbers.iter().map(|number| number.fill.unwrap_or(f64::NAN)).collect();
     raw.replace(raw.apply("IsNaN"), raw.graph.row(&fills))
+}
+
+fn bound<'g>(filled: Tensor<'g>, bounds: &[[f64; 2]]) -> Tensor<'g> {
+    if bounds.is_empty() {
+        return filled;
+    }
+    let ends =
+        |side: usize| filled.graph.row(&bounds.iter().map(|it| it[side]).collect::<Vec<_>>());
+    filled.with("Max", ends(0)).with("Min", ends(1))
 }
 
 /// Appends the products to `width` numbers. All whose factors are at hand are made at once.

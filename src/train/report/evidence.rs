@@ -11,7 +11,8 @@ use crate::{
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Evidence {
-    /// Sampled training rows, one entry per input of the model. Empty beyond three inputs.
+    /// Sampled training rows, one entry per input of a model with a target. Format 1 has none
+    /// beyond three inputs.
     pub inputs: Vec<Cells>,
     /// The same rows' targets, if there are such rows: numbers, or positions in the model's classes.
     pub targets: Packed<f64>,

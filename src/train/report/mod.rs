@@ -181,9 +181,15 @@ pub struct Factor {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Cluster {
     pub size: u64,
-    /// By column: a number's mean, or a category's commonest level.
+    /// What sets it apart from the whole table, in one sentence. Format 1 has none.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub summary: String,
+    /// By column: a number's mean, or a category's commonest level, which may hold well under half.
     #[schema(value_type = HashMap<String, Value>)]
     pub centre: Map<String, Value>,
+    /// By category column, up to eight levels, the commonest in the cluster first.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub shares: IndexMap<String, Vec<LevelShare>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub weight: Option<f64>,
     /// Between the numbers of `centre`, in their order.
@@ -192,6 +198,14 @@ pub struct Cluster {
     /// The words that mark its text most.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub top_words: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LevelShare {
+    pub level: String,
+    /// Its share of the cluster's rows, and of the whole table's.
+    pub share: f64,
+    pub overall: f64,
 }
 
 /// A component of PCA or ICA.

@@ -3,7 +3,7 @@
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 
-use super::coefficients;
+use super::{coefficients, ranges};
 use crate::{
     compute::{Context, Rows},
     features::{Encoded, Response},
@@ -68,6 +68,11 @@ pub fn assemble(
     let (plan, examples) = (&job.plan, &job.examples);
     let mut report = describe_fits(job, &finals);
     let inference = infer(job, &mut finals, context)?;
+    let distributions = distributions(job, rows);
+    let ranges = ranges::measure(job, &distributions, context)?;
+    if plan.is_auto() {
+        ranges::bound_curves(&mut finals, &ranges);
+    }
     let member = |FinalFit { weight, fit, .. }| Member {
         weight,
         features: fit.features,
@@ -82,7 +87,8 @@ pub fn assemble(
         read_as,
         goal: job.goal.clone(),
         members: finals.into_iter().map(member).collect(),
-        distributions: distributions(job, rows),
+        distributions,
+        ranges,
     };
     report.inputs = model.input_summaries();
 
@@ -106,9 +112,11 @@ pub fn assemble(
         exact_loss = inference.loss.filter(|_| is_plain);
     }
 
-    let mut evidence = Evidence { inputs: sample::cells(examples, rows), ..Evidence::default() };
-    if !evidence.inputs.is_empty() && model.target().is_some() {
-        evidence.targets = examples.truth(&Rows::Picked(rows)).targets.into();
+    let mut evidence = Evidence::default();
+    if model.target().is_some() {
+        let kept = sample::rows_to_keep(rows, model.inputs.len());
+        evidence.inputs = sample::cells(examples, &kept);
+        evidence.targets = examples.truth(&Rows::Picked(&kept)).targets.into();
     }
     if sample::is_plotted(report.settings.algorithm, job.goal.loss(), features.shape()) {
         evidence.design = Some(sample::design(examples, features, *response, rows, context));

@@ -8,6 +8,7 @@ mod coefficients;
 mod diagnosis;
 mod leak;
 mod learning_curve;
+mod ranges;
 mod threshold;
 mod wording;
 
@@ -50,7 +51,7 @@ pub fn review(job: &PreparedJob<'_>, fits: JobFits, context: &Context) -> Result
     if !request.search.as_ref().is_some_and(|search| search.contains_key("learning_rate")) {
         evidence.trial_histories.clear();
     }
-    job.plan.rules.describe(model, report);
+    job.plan.rules.describe(model, (&job.examples, context), report)?;
     inherit::describe(request, report);
     let Some(loss) = job.goal.loss() else { return Ok(trained) };
 

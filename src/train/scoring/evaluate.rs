@@ -108,7 +108,7 @@ pub fn evaluate_parts(
     let (mut bins, mut kept) = (vec![Vec::new(); model.inputs.len()], Some(Vec::new()));
     pass(&mut |examples, truth, outputs| {
         (rows, labelled) = (rows + examples.frame.rows(), labelled + truth.targets.len());
-        Warning::add_new(&mut warnings, model.warnings(&examples.frame));
+        Warning::add_new(&mut warnings, model.warnings(&examples.frame, true));
         Warning::add_new(&mut warnings, examples.warnings.clone());
         count_bins(model, examples, &mut bins);
         add(&mut scorers, &truth, &outputs);

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{TaskRules, unsuitable_target};
 use crate::{
+    compute::Context,
     features::{Targets, sort_levels},
     learn::Loss,
     model::{Classes, Goal, MOST_CLASSES, Model, Task, class_name},
@@ -95,13 +96,14 @@ impl TaskRules for Classification<'_> {
         Ok(Goal::Classification { target, classes })
     }
 
-    fn describe(&self, model: &Model, report: &mut Report) {
-        let Some(classes) = model.goal.classes() else { return };
+    fn describe(&self, model: &Model, _: (&Examples, &Context), report: &mut Report) -> Result<()> {
+        let Some(classes) = model.goal.classes() else { return Ok(()) };
         report.classes = Some(classes.values.clone());
         report.positive = classes.positive.map(|positive| classes.values[positive].clone());
         report.threshold = classes.positive.map(|_| classes.threshold);
         let names = names_of(&classes.values);
         report.costs = self.request.costs.filter(|_| applies(self.request, "costs", &names));
+        Ok(())
     }
 }
 

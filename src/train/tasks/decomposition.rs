@@ -4,6 +4,7 @@ use ndarray::ArrayView1;
 
 use super::TaskRules;
 use crate::{
+    compute::Context,
     features::Targets,
     learn::Components,
     model::{Goal, Member, Model, Task},
@@ -28,9 +29,9 @@ impl TaskRules for Decomposition {
         examples.label(Targets::None, None).map(|()| Goal::Decomposition)
     }
 
-    fn describe(&self, model: &Model, report: &mut Report) {
+    fn describe(&self, model: &Model, _: (&Examples, &Context), report: &mut Report) -> Result<()> {
         let Member { features, learner, .. } = &model.members[0];
-        let Some(Components { loadings, shares }) = learner.components() else { return };
+        let Some(Components { loadings, shares }) = learner.components() else { return Ok(()) };
         let terms = &features.terms;
         report.metrics.train.explained_variance_ratio = Some(shares.iter().sum());
         let component = |(loadings, explained_variance_ratio): (ArrayView1<'_, f64>, f64)| {
@@ -43,5 +44,6 @@ impl TaskRules for Decomposition {
             Component { explained_variance_ratio, loadings: loadings.collect() }
         };
         report.components = loadings.rows().into_iter().zip(shares).map(component).collect();
+        Ok(())
     }
 }

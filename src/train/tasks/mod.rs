@@ -5,6 +5,7 @@ mod classification;
 mod clustering;
 mod decomposition;
 mod regression;
+mod segments;
 
 pub use classification::{USUAL_THRESHOLD, position_of_class, usual_positive};
 
@@ -16,6 +17,7 @@ use super::{
     request::{Request, TargetTransform},
 };
 use crate::{
+    compute::Context,
     learn::Loss,
     model::{AlgorithmName, Goal, Model, Task},
     problem::{Code, Problem, Result, Warning},
@@ -47,7 +49,9 @@ pub trait TaskRules: Sync {
     fn label(&self, examples: &mut Examples, dataset: Dataset<'_>) -> Result<Goal>;
 
     /// Adds what only this task has to show.
-    fn describe(&self, _model: &Model, _report: &mut Report) {}
+    fn describe(&self, _: &Model, _rows: (&Examples, &Context), _: &mut Report) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// The request's task, checked against its columns.

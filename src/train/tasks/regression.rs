@@ -2,6 +2,7 @@
 
 use super::{TaskRules, unsuitable_target};
 use crate::{
+    compute::Context,
     features::Targets,
     learn::Loss,
     model::{AlgorithmName, Goal, Model, Task},
@@ -158,9 +159,10 @@ impl TaskRules for Regression<'_> {
         Ok(goal(examples.baseline(&by_mean, &examples.rows())[0]))
     }
 
-    fn describe(&self, _: &Model, report: &mut Report) {
+    fn describe(&self, _: &Model, _: (&Examples, &Context), report: &mut Report) -> Result<()> {
         let (name, quantile, power) = LossName::of(self.loss);
         (report.loss, report.quantile, report.power) = (Some(name), quantile, power);
         report.exposure.clone_from(&self.request.exposure);
+        Ok(())
     }
 }

@@ -29,12 +29,18 @@ export function gallery(owner, left, skipped = []) {
   return { element, refresh };
 }
 
-/** @param {string} owner @param {PlotEntry} entry @param {AbortSignal} left */
-function plot(owner, { name, title }, left) {
-  const address = owner + path`/plots/${name}`;
+/**
+ * One plot, which draws itself once it is on the page.
+ * @param {string} owner @param {PlotEntry} entry @param {AbortSignal} left
+ * @param {Record<string, string>} [query]
+ */
+export function plot(owner, { name, title }, left, query = {}) {
+  /** @param {string} format @param {Record<string, string>} [more] */
+  const address = (format, more) =>
+    `${owner}${path`/plots/${name}`}.${format}?${new URLSearchParams({ ...query, ...more })}`;
   const image = el("img", { alt: title });
   const downloads = ["svg", "json"].map((format) => {
-    const download = async () => save(await getFile(`${address}.${format}`), `${name}.${format}`);
+    const download = async () => save(await getFile(address(format)), `${name}.${format}`);
     const control = button(format.toUpperCase(), download, "small");
     control.ariaLabel = `Download ${title} as ${format.toUpperCase()}`;
     return control;
@@ -47,7 +53,7 @@ function plot(owner, { name, title }, left) {
     if (!element.clientWidth || left.aborted) return;
     const width = (drawnWidth = element.clientWidth);
     try {
-      const svg = await getFile(`${address}.svg?width=${Math.min(Math.max(width, 280), 2000)}`);
+      const svg = await getFile(address("svg", { width: String(Math.min(Math.max(width, 280), 2000)) }));
       if (width !== drawnWidth || left.aborted) return;
       const old = image.src;
       image.src = URL.createObjectURL(svg);

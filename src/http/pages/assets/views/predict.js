@@ -130,7 +130,7 @@ const largest = (named) =>
     .slice(0, MOST_BARS);
 
 /** @param {NonNullable<Prediction["explanations"]>[number]} explanation @param {string | null} [target] */
-function reasons({ class: explained, base, contributions }, target) {
+function reasons({ class: explained, base, contributions, words: texts }, target) {
   const entries = largest(contributions);
   const signed = (/** @type {number} */ amount) => `${amount > 0 ? "+" : ""}${number(amount, 3)}`;
   return [
@@ -144,5 +144,14 @@ function reasons({ class: explained, base, contributions }, target) {
       ),
     ),
     bars(entries, signed, Math.abs(entries[0]?.[1])),
+    Object.entries(texts ?? {}).map(([column, added]) => {
+      const strongest = largest(added);
+      return (
+        strongest.length > 0 && [
+          muted(`What each word of ${column} adds, against the same text without it.`),
+          bars(strongest, signed, Math.abs(strongest[0][1])),
+        ]
+      );
+    }),
   ];
 }

@@ -5,9 +5,11 @@ import { div, el, fill, go, muted, route, trainingRoute } from "../lib/dom.js";
 import { count, metricsOf, value } from "../lib/format.js";
 import { gallery } from "../lib/gallery.js";
 import { button, card, facts, failure, link, notes, notice } from "../lib/widgets.js";
+import { effectsSection } from "./effects.js";
 import { labelOf, settingsOf } from "./settings.js";
 import {
   classTable,
+  clusterSummaries,
   clusterTable,
   coefficientTable,
   memberTable,
@@ -20,7 +22,7 @@ import { verdict } from "./verdict.js";
 /** @param {Model} model @param {AbortSignal} left @returns {Content} */
 export function reportTab(model, left) {
   // An exact solution takes one step, which makes no curve.
-  const plots = gallery(modelPath(model), left, model.iterations > 1 ? [] : ["cost"]);
+  const plots = gallery(modelPath(model), left, model.iterations > 1 ? ["effect"] : ["effect", "cost"]);
   plots.refresh().catch((error) => fill(plots.element, failure(error)));
   const { coefficients, clusters, members, leaderboard, warnings } = model;
   const { train, validation, baseline } = model.metrics;
@@ -35,7 +37,8 @@ export function reportTab(model, left) {
       notes(warnings),
     ),
     plots.element,
-    clusters && card("Clusters", clusterTable(clusters, model.rows)),
+    model.target && effectsSection(modelPath(model), left),
+    clusters && card("Clusters", clusterSummaries(clusters), clusterTable(clusters, model.rows)),
     coefficients && card("Coefficients", coefficientTable(coefficients), statistics(model)),
     model.target && card("Scores", muted(howValidated(model)), scoresSideBySide(scores)),
     perClass && card("Scores by class", classTable(perClass)),
