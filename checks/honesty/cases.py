@@ -32,7 +32,12 @@ def columns(random: Generator, rows: int) -> pd.DataFrame:
 
 def signal(frame: pd.DataFrame) -> pd.Series:
     """Made up, with a standard deviation of about 1."""
-    return 0.7 * frame.a + 0.6 * np.sin(2 * frame.b) + 0.3 * frame.a * frame.c + 0.5 * (frame.region == "east")
+    return (
+        0.7 * frame.a
+        + 0.6 * np.sin(2 * frame.b)
+        + 0.3 * frame.a * frame.c
+        + 0.5 * (frame.region == "east")
+    )
 
 
 def yes_or_no(random: Generator, log_odds: pd.Series) -> np.ndarray:
@@ -232,7 +237,10 @@ def all_cases(seed: int) -> Iterator[tuple[str, Case]]:
         frame = tables.read(file).drop(columns=dropped)
         frame = frame[: len(frame) - random.integers(len(frame) // 4)].tail(MOST_TRAINING_ROWS)
         rows = len(frame) * 10 // 11
-        yield file, Case("public", frame[:rows].sample(frac=1, random_state=random), frame[rows:], target)
+        yield (
+            file,
+            Case("public", frame[:rows].sample(frac=1, random_state=random), frame[rows:], target),
+        )
     policies = pd.read_parquet(DATA / "more/dataCar.parquet").drop(columns="claimcst0")
     yield "dataCar", shuffled(policies.drop(columns="clm"), "numclaims", random)
     yield "dataCar with clm", shuffled(policies, "numclaims", random, leak="clm")

@@ -167,3 +167,18 @@ fn small_files_are_merged_and_the_large_one_is_shared() {
     assert_eq!((dataset.table.rows, dataset.slices[0].rows.len()), (5200, 5000));
     assert!(written <= 3 * 200, "{written}");
 }
+
+#[test]
+fn a_local_time_that_may_be_two_moments_replaces_no_row() {
+    let autumn = "at,n\n2024-10-26T02:30+02:00,1\n2024-10-27T02:30+02:00,2\n";
+    let hour_later = "at,n\n2024-10-27T02:30+01:00,3\n";
+    for query in ["", "timezone=Europe/Berlin"] {
+        let refused = extend(&read_with(autumn, query), hour_later, Some("at")).map(drop);
+        assert!(refused.unwrap_err().detail.contains("`timezone=UTC`"), "{query}");
+        let corrected = "at,n\n2024-10-26T02:30+02:00,4\n2024-10-28T02:30+01:00,5\n";
+        let extended = extend(&read_with(autumn, query), corrected, Some("at")).unwrap();
+        assert_eq!(extended.column("n"), json!([2, 4, 5]));
+    }
+    let in_utc = extend(&read_with(autumn, "timezone=UTC"), hour_later, Some("at")).unwrap();
+    assert_eq!(in_utc.column("n"), json!([1, 2, 3]));
+}

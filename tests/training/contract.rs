@@ -112,7 +112,9 @@ fn records_its_history(request: &Value) {
         Data::new(&file(150, 1.0)).run(&with_features(request), None, &context).unwrap().report;
     let history = context.monitor().history();
     assert_eq!(history[0].iteration, 0);
-    let (last, cost) = (history[history.len() - 1].cost, report.cost.unwrap());
+    // A blend's history is that of its heaviest member.
+    let cost = report.cost.or_else(|| report.members[0].cost).unwrap();
+    let last = history[history.len() - 1].cost;
     assert!((last - cost).abs() <= 1e-9 * cost.abs(), "{last} {cost}");
 }
 

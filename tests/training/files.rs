@@ -291,13 +291,13 @@ fn a_damaged_tree_is_refused_or_harmless() {
 #[test]
 fn refuses_an_ensemble_whose_parts_do_not_fit_together() {
     let params = json!({"trees": 9, "min_rows_per_leaf": 2, "learning_rate": 1});
-    let file = exported(json!({"algorithm": "boosting", "target": "amount", "params": params}), 60);
+    let file = exported(json!({"algorithm": "forest", "target": "amount", "params": params}), 60);
     let leaf = [0, 1, 0, 0, 0, 0];
     let chain =
         |depth: usize| STANDARD.encode([[3, 1].repeat(depth), leaf.repeat(depth + 1)].concat());
     let with = |field: &str, value| {
         let mut changed = file.clone();
-        changed["model"]["members"][0]["learner"]["boosting"][field] = value;
+        changed["model"]["members"][0]["learner"]["forest"][field] = value;
         read(&changed)
     };
     assert!(with("trees", json!([chain(128)])).is_ok());

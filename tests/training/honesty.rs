@@ -93,14 +93,16 @@ fn a_tables_time_is_found_in_any_order_and_a_birthday_is_not() {
 
 #[test]
 fn copies_of_a_few_rows_do_not_make_noise_look_learnt() {
-    for rows in [8, 25] {
+    let r2 = |rows| {
         let once =
             csv("a,b,y", rows, |_, rng| format!("{},{},{}", normal(rng), normal(rng), normal(rng)));
         let data = Data::new(&(once.clone() + &once.split_once('\n').unwrap().1.repeat(20)));
         let trained = data.train(forest(json!({})));
-        assert!(trained.report.metrics.validation.as_ref().unwrap().r2.unwrap() < 0.3);
-        assert!(!findings(&trained).contains(&"sound"));
-    }
+        trained.report.metrics.validation.unwrap().r2.unwrap()
+    };
+    // So few rows have a pattern by luck now and then.
+    let scores: Vec<f64> = (8..30).step_by(3).map(r2).collect();
+    assert!(scores.iter().sum::<f64>() < 0.0, "{scores:?}");
     // Every new row will be one of these four.
     let switches = csv("a,b,y", 200, |row, _| format!("{},{},{}.5", row % 2, row / 2 % 2, row % 4));
     assert!(

@@ -26,8 +26,9 @@ fn the_task_follows_from_the_algorithm_or_else_the_target() {
         (json!({"target": "price"}), Task::Regression),
         (json!({"target": "town"}), Task::Classification),
         (json!({"target": "sold"}), Task::Classification),
-        (json!({"target": "rooms"}), Task::Classification),
-        (json!({"target": "rooms", "task": "regression"}), Task::Regression),
+        (json!({"target": "rooms"}), Task::Regression),
+        (json!({"target": "rooms", "task": "classification"}), Task::Classification),
+        (json!({"target": "rooms", "algorithm": "logistic"}), Task::Classification),
         (json!({"target": "sold", "algorithm": "linear"}), Task::Regression),
         (json!({"algorithm": "kmeans"}), Task::Clustering),
     ] {

@@ -120,6 +120,38 @@ impl Zone {
         })
     }
 
+    /// The two offsets at which this zone's clock shows `time`, if it is put back across it.
+    fn fold(self, time: f64) -> Option<[Self; 2]> {
+        match self.rules()?.to_ambiguous_timestamp(Offset::UTC.to_datetime(clamped(time))).offset()
+        {
+            tz::AmbiguousOffset::Fold { before, after } => {
+                Some([before, after].map(|offset| Self::Offset(offset.seconds())))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether `time` could be two moments in a column that is on this `clock`, or whose times were
+    /// taken as written beside these `offsets`.
+    pub fn is_in_doubt(clock: Option<Self>, offsets: &[Self], time: f64) -> bool {
+        // Clocks are put back at night.
+        let is_night = !(5.0..22.0).contains(&(time / 3600.0).rem_euclid(24.0));
+        let some_fold = |fits: &dyn Fn([Self; 2]) -> bool| {
+            let zones = tz::db().available().filter_map(|name| Self::from_name(name.as_str()));
+            is_night && zones.filter_map(|zone| zone.fold(time)).any(fits)
+        };
+        match (clock, offsets) {
+            (Some(zone), _) => zone.fold(time).is_some(),
+            (None, [] | [_]) => false,
+            (None, [Self::Abbreviation(_), Self::Abbreviation(_)]) => some_fold(&|_| true),
+            (None, [Self::Offset(a), Self::Offset(b)]) if a.abs_diff(*b) <= 3600 => {
+                some_fold(&|both| both.iter().all(|offset| offsets.contains(offset)))
+            }
+            // The times are from several places.
+            (None, _) => true,
+        }
+    }
+
     /// What the clock of `other` shows when this one shows `time`. An abbreviation is known only to
     /// a zone that uses it.
     pub fn convert(self, time: f64, other: Self) -> Option<f64> {

@@ -71,7 +71,7 @@ impl Base<'_> {
         &self,
         mut added: Stored,
         out: W,
-        warnings: &mut Vec<Warning>,
+        (warnings, replaced_times): (&mut Vec<Warning>, &mut Vec<f64>),
     ) -> Result<(W, Vec<RowSet>)> {
         added.table.columns = self.in_order(&added.table)?;
         let decide = |(position, column): (usize, &Column)| {
@@ -85,7 +85,9 @@ impl Base<'_> {
             if self.merged_spellings().any(|warning| warning.column.as_deref() == self.key) {
                 keys.check_unmerged(self.slices, key)?;
             }
-            slices.iter_mut().for_each(|slice| slice.rows = keys.rows_kept(slice, key));
+            slices
+                .iter_mut()
+                .for_each(|slice| slice.rows = keys.rows_kept(slice, key, replaced_times));
         }
         warnings.extend(self.row_warnings(slices.iter().map(|slice| slice.rows.len()).sum()));
 

@@ -9,9 +9,9 @@ use foldhash::HashSet;
 use crate::{
     problem::{Code, Problem, Result, Warning},
     table::{
-        Cell, Column, Values,
-        cells::excerpt,
-        level_key,
+        Cell, Column, ReadAs, Values,
+        cells::{Zone, excerpt},
+        format_datetime, level_key,
         stored::{RowSet, Slice},
     },
 };
@@ -61,9 +61,21 @@ impl<'a> Keys<'a> {
     }
 
     /// The rows of `slice` that no new row replaces. Its key is the column at `position`.
-    pub fn rows_kept(&self, slice: &Slice, position: usize) -> RowSet {
+    /// Where the key is a time, those of the replaced rows are added to `replaced_times`.
+    pub fn rows_kept(
+        &self,
+        slice: &Slice,
+        position: usize,
+        replaced_times: &mut Vec<f64>,
+    ) -> RowSet {
         let old = &slice.file.table.columns[position];
-        let is_kept = |&row: &usize| !self.keys.contains(&self.key(old.cell(row)));
+        let is_kept = |&row: &usize| {
+            let is_replaced = self.keys.contains(&self.key(old.cell(row)));
+            if let (true, Cell::Time(time)) = (is_replaced, old.cell(row)) {
+                replaced_times.push(time);
+            }
+            !is_replaced
+        };
         let kept = slice.rows.iter().filter(is_kept).map(|row| row..row + 1).collect();
         slice.file.release();
         kept
@@ -106,6 +118,22 @@ impl<'a> Keys<'a> {
             _ => Key::Text(without_zero_fraction(&cell.to_text()).to_owned().into()),
         }
     }
+}
+
+/// A dataset holds what the clock showed. This refuses a key that it may have shown at two moments.
+pub fn check_times(key: &str, read_as: &ReadAs, mut replaced_times: Vec<f64>) -> Result<()> {
+    let column = read_as.column(key);
+    // Clocks are put back by whole half hours, so one time in each stands for the rest.
+    replaced_times.sort_unstable_by(f64::total_cmp);
+    replaced_times.dedup_by_key(|time| (*time / 1800.0).floor());
+    let is_in_doubt = |time: &f64| Zone::is_in_doubt(column.timezone, &column.offsets, *time);
+    let Some(time) = replaced_times.into_iter().find(is_in_doubt) else { return Ok(()) };
+    let detail = format!(
+        "The key `{key}` holds local times, and {} may be two different moments, so a new row could \
+         replace the wrong one. Upload the dataset again with `timezone=UTC`, or use another key.",
+        format_datetime(time).trim_end_matches('Z')
+    );
+    Err(Problem::new(Code::InvalidValue, detail).in_field("key").in_column(key))
 }
 
 /// `3.0` as `3`. Other zeros stay, since `1.10` and `1.1` may be two articles.

@@ -80,13 +80,18 @@ fn store(
     let (file, mut report) = pass.settle(read_again)?;
     let mut columns_synced = file.finish();
     let (mut written, mut inherited) = (Stored::mapped(columns, false)?, Vec::new());
+    let mut replaced_times = Vec::new();
     if let Some(base) = spec.base {
         let file;
-        (file, inherited) = base.extend(written, create()?, &mut report.warnings)?;
+        (file, inherited) =
+            base.extend(written, create()?, (&mut report.warnings, &mut replaced_times))?;
         columns_synced = file.finish();
         written = base.join(&inherited, Stored::mapped(columns, false)?, &spec.limits.scratch)?;
     }
     let mut description = report.describe(&written, &written.table, spec.base);
+    if let Some(key) = spec.base.and_then(|base| base.key) {
+        keys::check_times(key, &description.read_as, replaced_times)?;
+    }
     if let Some(plan) = ReadPlan::without_totals(spec, &written.table, &description) {
         let (file, report) = read_again(plan)?.settle(read_again)?;
         columns_synced = file.finish();

@@ -194,7 +194,7 @@ impl Reading<'_> {
         };
         let forest = memorises(settings)
             + members.iter().map(|one| one.weight * memorises(&one.settings)).sum::<f64>();
-        let averages = (forest > 0.0 || !members.is_empty()) && validated >= self.low_skill;
+        let averages = forest > 0.0 || !members.is_empty();
         let normal = if averages { BLEND_GAP + FOREST_GAP * forest } else { OVERFIT_GAP };
         let advice = self
             .advice()
@@ -212,7 +212,10 @@ impl Reading<'_> {
     fn underfitting(&self, pattern: f64, is_useless: bool) -> Option<Finding> {
         let trained = self.skill(&self.report.metrics.train);
         let advice = self.advice().map(|both| both[0]);
-        let message = if pattern > PATTERN_IN_ERRORS && trained < 0.999 {
+        // If a search found nothing, what looks like a curve is noise.
+        let has_a_pattern =
+            pattern > PATTERN_IN_ERRORS && trained < 0.999 && (advice.is_some() || !is_useless);
+        let message = if has_a_pattern {
             format!(
                 "The model is underfitting: its errors follow a curve that it cannot take. {}",
                 advice.unwrap_or("Other settings did no better, so make columns with `derive`.")

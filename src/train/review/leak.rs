@@ -161,14 +161,20 @@ fn follows_the_target(
     skill: f64,
 ) -> bool {
     let column = &job.held_out(0).0.frame.table().columns[suspect];
-    let suspect = match &column.values {
+    let suspect: Array1<f64> = match &column.values {
         Values::Numbers(cells) if column.kind == ColumnType::Number => {
-            ranks(held_out.rows.iter().map(|&row| cells.get(row as usize)))
+            held_out.rows.iter().map(|&row| cells.get(row as usize)).collect()
         }
-        _ => ranks(held_out.outputs.iter().copied()),
+        _ => held_out.outputs.iter().copied().collect(),
     };
-    let (target, others) =
-        (ranks(held_out.truth.targets.iter().copied()), ranks(others.iter().copied()));
+    let values =
+        [suspect, Array1::from(held_out.truth.targets.clone()), others.column(0).to_owned()];
+    let has_its_unit = (values[0].std(0.0) / values[1].std(0.0)).ln().abs() < 0.3;
+    // Ranks straighten a curve, but blur a line.
+    let [plain, ranked] =
+        [values.clone(), values.each_ref().map(ranks)].map(|all| all.map(unit_vector));
+    let is_line = plain[0].dot(&plain[1]).abs() > ranked[0].dot(&ranked[1]).abs();
+    let [suspect, target, others] = if is_line { plain } else { ranked };
     // The partial correlation of `others` with `with`, in standard errors.
     let beyond = |with: &Array1<f64>, given: &Array1<f64>| {
         let [others, with] = [&others, with].map(|ranks| ranks - ranks.dot(given) * given);
@@ -179,19 +185,25 @@ fn follows_the_target(
     // The closer the column is to the target, the less there is left to tell the two ways by.
     let others_matter = others.dot(&target) > 0.25;
     let is_too_close = skill > 0.9995 || skill > 0.995 && others_matter;
-    forward > 3.0 && backward < forward / 2.0 || is_too_close && backward < 3.0
+    // A cause can look so too, if the others' own effect happens to cancel what they say of it. But
+    // it is seldom in the target's unit as well.
+    has_its_unit && forward > 2.5 && backward < forward / 2.0 || is_too_close && backward < 3.0
 }
 
-/// The values' ranks, with ties sharing one, centred and scaled to length 1.
-fn ranks(values: impl Iterator<Item = f64>) -> Array1<f64> {
-    let mut sorted: Vec<(f64, usize)> = values.zip(0..).collect();
+/// Tied values share a rank.
+fn ranks(values: &Array1<f64>) -> Array1<f64> {
+    let mut sorted: Vec<(f64, usize)> = values.iter().copied().zip(0..).collect();
     sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let (mut ranks, mut below) = (Array1::zeros(sorted.len()), 0);
     for tied in sorted.chunk_by(|a, b| a.0.total_cmp(&b.0).is_eq()) {
-        let rank = (2 * below + tied.len()) as f64 - sorted.len() as f64;
-        tied.iter().for_each(|&(_, position)| ranks[position] = rank);
+        tied.iter().for_each(|&(_, position)| ranks[position] = (2 * below + tied.len()) as f64);
         below += tied.len();
     }
-    let length = f64::sqrt(ranks.dot(&ranks)).max(1.0);
-    ranks / length
+    ranks
+}
+
+/// Centred and scaled to length 1, so that the product of two is their correlation.
+fn unit_vector(values: Array1<f64>) -> Array1<f64> {
+    let centred = &values - values.mean().unwrap_or(0.0);
+    &centred / centred.dot(&centred).sqrt().max(f64::MIN_POSITIVE)
 }
