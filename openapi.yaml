@@ -1335,6 +1335,12 @@ paths:
           format: int32
           maximum: 2000
           minimum: 280
+      - name: column
+        in: query
+        description: The column that the plot `effect` shows; by default the most important.
+        required: false
+        schema:
+          type: string
       responses:
         '200':
           description: The picture, or its numbers.
@@ -1930,6 +1936,52 @@ paths:
       - key:
         - admin
       - {}
+  /v1/models/{ref}/effects:
+    get:
+      tags:
+      - models
+      summary: Say which way each column acts
+      description: |-
+        Each point is a partial dependence: the mean prediction of sampled training rows that are all
+        given that value. A model without a target has none.
+      operationId: list_effects
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      responses:
+        '200':
+          description: A curve and a sentence for each column.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Effects'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
   /v1/models/{ref}/evaluate:
     post:
       tags:
@@ -2279,6 +2331,12 @@ paths:
           format: int32
           maximum: 2000
           minimum: 280
+      - name: column
+        in: query
+        description: The column that the plot `effect` shows; by default the most important.
+        required: false
+        schema:
+          type: string
       responses:
         '200':
           description: The picture, or its numbers.
@@ -3142,6 +3200,16 @@ components:
           weight:
             type: number
             format: double
+          iterations:
+            type:
+            - integer
+            - 'null'
+            minimum: 0
+          cost:
+            type:
+            - number
+            - 'null'
+            format: double
     Bytes:
       type: string
       format: binary
@@ -3201,10 +3269,22 @@ components:
           type: integer
           format: int64
           minimum: 0
+        summary:
+          type: string
+          description: What sets it apart from the whole table, in one sentence. Format 1 has none.
         centre:
           type: object
-          description: 'By column: a number''s mean, or a category''s commonest level.'
+          description: 'By column: a number''s mean, or a category''s commonest level, which may hold well under half.'
           additionalProperties: {}
+          propertyNames:
+            type: string
+        shares:
+          type: object
+          description: By category column, up to eight levels, the commonest in the cluster first.
+          additionalProperties:
+            type: array
+            items:
+              $ref: '#/components/schemas/LevelShare'
           propertyNames:
             type: string
         weight:
@@ -3541,6 +3621,55 @@ components:
       enum:
       - h:mm
       - m:ss
+    Effect:
+      type: object
+      description: How the prediction depends on one column.
+      required:
+      - column
+      - summary
+      - points
+      properties:
+        column:
+          type: string
+        summary:
+          type: string
+          description: One sentence.
+        class:
+          description: |-
+            The class whose probability `prediction` is: the positive one of two, or else the one that
+            the column moves most.
+        points:
+          type: array
+          items:
+            $ref: '#/components/schemas/EffectPoint'
+          description: Numbers and dates ascend. Levels and words go from the highest prediction to the lowest.
+    EffectPoint:
+      type: object
+      required:
+      - value
+      - prediction
+      - share
+      properties:
+        value:
+          description: A number, a date, a level (`null` for a gap) or a word.
+        prediction:
+          type: number
+          format: double
+          description: The mean prediction when every row has this value.
+        share:
+          type: number
+          format: double
+          description: The share of the training rows that are near this number, or have this level or word.
+    Effects:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Effect'
+          description: The most important first, and at most 200.
     Evaluation:
       type: object
       required:
@@ -3596,6 +3725,53 @@ components:
             format: double
           propertyNames:
             type: string
+        words:
+          type:
+          - object
+          - 'null'
+          description: |-
+            By text column, up to ten words, the strongest first: how far the prediction or the log-odds
+            would fall without each.
+          additionalProperties:
+            type: object
+            additionalProperties:
+              type: number
+              format: double
+            propertyNames:
+              type: string
+          propertyNames:
+            type: string
+    Factor:
+      type: object
+      description: |-
+        What a level multiplies the rate by, or what each unit of a number does. `(base)` is the rate at
+        the reference levels, with every number 0.
+      required:
+      - term
+      - reference
+      properties:
+        term:
+          type: string
+        factor:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: '`null` if it is too large for a number.'
+        ci_low:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The 95% confidence interval.
+        ci_high:
+          type:
+          - number
+          - 'null'
+          format: double
+        reference:
+          type: boolean
+          description: Whether this is the level that its column's others are measured from.
     Figure:
       type: object
       description: Everything that a plot shows. The SVG is drawn from this alone.
@@ -3644,6 +3820,13 @@ components:
           type:
           - string
           - 'null'
+        rows:
+          type: array
+          items:
+            type: integer
+            format: int64
+            minimum: 0
+          description: The rows that it is about, counted from 1.
         exclude:
           type: array
           items:
@@ -3721,6 +3904,11 @@ components:
           cost: 32.07
         - iteration: 1
           cost: 6.74
+    Ids:
+      type: string
+      enum:
+      - new
+      - known
     ImportRequest:
       type: object
       required:
@@ -3992,6 +4180,11 @@ components:
         promoted:
           type: boolean
           description: Whether the alias `default` moved to the new version.
+        promotion:
+          type:
+          - string
+          - 'null'
+          description: For `if_better`, why it moved or stayed.
         error:
           oneOf:
           - $ref: '#/components/schemas/Problem'
@@ -4333,7 +4526,7 @@ components:
           - 'null'
     LearningPoint:
       type: object
-      description: The loss (`rmse` or `log_loss`) of fits on this many rows.
+      description: The `loss` of fits on this many rows.
       required:
       - rows
       - train
@@ -4360,6 +4553,22 @@ components:
           type: integer
           format: int64
           minimum: 0
+    LevelShare:
+      type: object
+      required:
+      - level
+      - share
+      - overall
+      properties:
+        level:
+          type: string
+        share:
+          type: number
+          format: double
+          description: Its share of the cluster's rows, and of the whole table's.
+        overall:
+          type: number
+          format: double
     Liveness:
       type: object
       required:
@@ -4575,6 +4784,11 @@ components:
           oneOf:
           - $ref: '#/components/schemas/Scores'
             description: On rows that the fit had not seen; `null` if there were none.
+          - type: 'null'
+        known_ids:
+          oneOf:
+          - $ref: '#/components/schemas/Scores'
+            description: Where `validation` is for new ids, the same on held-out rows of ids that the fit knew.
           - type: 'null'
         baseline:
           oneOf:
@@ -4877,6 +5091,11 @@ components:
               promoted:
                 type: boolean
                 description: Whether the alias `default` moved to the new version.
+              promotion:
+                type:
+                - string
+                - 'null'
+                description: For `if_better`, why it moved or stayed.
               error:
                 oneOf:
                 - $ref: '#/components/schemas/Problem'
@@ -5563,13 +5782,14 @@ components:
             type: boolean
           iterations:
             type: integer
+            description: Of a blend, those of all its members.
             minimum: 0
           cost:
             type:
             - number
             - 'null'
             format: double
-            description: The objective at the end of the final fit.
+            description: The objective at the end of the final fit. A blend has none, but its members do.
           metrics:
             $ref: '#/components/schemas/Metrics'
           validation:
@@ -5581,6 +5801,11 @@ components:
             type: array
             items:
               $ref: '#/components/schemas/Coefficient'
+          rating_table:
+            type: array
+            items:
+              $ref: '#/components/schemas/Factor'
+            description: 'For a linear model under `poisson`, `gamma` or `tweedie`: the factors whose product is the rate.'
           statistics:
             oneOf:
             - $ref: '#/components/schemas/Statistics'
@@ -5717,6 +5942,14 @@ components:
           type: integer
           description: The rows that were scored.
           minimum: 0
+        loss:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: |-
+            What the model was fitted and is judged by: the RMSE, mean absolute error, mean pinball loss,
+            mean deviance or log loss.
         rmse:
           type:
           - number
@@ -5962,12 +6195,20 @@ components:
           - number
           - 'null'
           format: double
-          description: This and the next are for logistic regression.
+          description: This and the next are for classes, and for the Poisson, gamma and Tweedie losses.
         null_deviance:
           type:
           - number
           - 'null'
           format: double
+        dispersion:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: |-
+            Pearson's χ² over `df_residual`, for those three losses. Poisson's standard errors take it to
+            be 1.
     TargetTransform:
       type: string
       description: Predictions and metrics stay in the target's units either way.
@@ -6103,6 +6344,11 @@ components:
         folds:
           type: integer
           minimum: 0
+        ids:
+          oneOf:
+          - $ref: '#/components/schemas/Ids'
+            description: Whether the score is for new ids or known ones, if the table has ids that repeat.
+          - type: 'null'
         group_by:
           type:
           - string

@@ -209,7 +209,13 @@ interface Model extends ModelSummary {
   } | null;
   coefficients?: Coefficient[];
   statistics?: Record<string, number | null>;
-  clusters?: { size: number; summary?: string; centre: Record<string, unknown>; shares?: Record<string, LevelShare[]>; top_words?: string[] }[];
+  clusters?: {
+    size: number;
+    summary?: string;
+    centre: Record<string, unknown>;
+    shares?: Record<string, LevelShare[]>;
+    top_words?: string[];
+  }[];
   components?: unknown[];
   members?: (Settings & { weight: number })[];
   leaderboard?: Trial[];
@@ -247,7 +253,12 @@ interface Prediction {
   predictions: unknown[];
   probabilities?: Record<string, number>[];
   intervals?: [number, number][];
-  explanations?: { class?: unknown; base: number; contributions: Record<string, number>; words?: Record<string, Record<string, number>> }[];
+  explanations?: {
+    class?: unknown;
+    base: number;
+    contributions: Record<string, number>;
+    words?: Record<string, Record<string, number>>;
+  }[];
   log_density?: number[];
   warnings?: Warning[];
 }

@@ -53,7 +53,9 @@ export function plot(owner, { name, title }, left, query = {}) {
     if (!element.clientWidth || left.aborted) return;
     const width = (drawnWidth = element.clientWidth);
     try {
-      const svg = await getFile(address("svg", { width: String(Math.min(Math.max(width, 280), 2000)) }));
+      const svg = await getFile(
+        address("svg", { width: String(Math.min(Math.max(width, 280), 2000)) }),
+      );
       if (width !== drawnWidth || left.aborted) return;
       const old = image.src;
       image.src = URL.createObjectURL(svg);

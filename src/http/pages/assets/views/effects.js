@@ -24,7 +24,11 @@ export function effectsSection(owner, left) {
   async function load() {
     /** @type {{items: Effect[]}} */
     const { items } = await get(`${owner}/effects`);
-    for (const { column } of items) choices.set(column, button(column, () => show(column), "small"));
+    for (const { column } of items)
+      choices.set(
+        column,
+        button(column, () => show(column), "small"),
+      );
     /** @type {TableColumn<Effect>[]} */
     const columns = [
       { title: "Column", cell: ({ column }) => choices.get(column) },

@@ -22,7 +22,11 @@ import { verdict } from "./verdict.js";
 /** @param {Model} model @param {AbortSignal} left @returns {Content} */
 export function reportTab(model, left) {
   // An exact solution takes one step, which makes no curve.
-  const plots = gallery(modelPath(model), left, model.iterations > 1 ? ["effect"] : ["effect", "cost"]);
+  const plots = gallery(
+    modelPath(model),
+    left,
+    model.iterations > 1 ? ["effect"] : ["effect", "cost"],
+  );
   plots.refresh().catch((error) => fill(plots.element, failure(error)));
   const { coefficients, clusters, members, leaderboard, warnings } = model;
   const { train, validation, baseline } = model.metrics;

@@ -110,12 +110,17 @@ const SHOWN_LEVELS = 3;
 
 /** @param {LevelShare} level */
 const levelShare = ({ level, share, overall }) =>
-  div("", `${percent(share)} ${level} `, el("small", { class: "muted" }, `table ${percent(overall)}`));
+  div(
+    "",
+    `${percent(share)} ${level} `,
+    el("small", { class: "muted" }, `table ${percent(overall)}`),
+  );
 
 /** @param {NonNullable<Model["clusters"]>} clusters */
 export const clusterSummaries = (clusters) =>
   clusters.map(
-    ({ summary }, at) => summary && el("p", {}, el("strong", {}, `Cluster ${at}. `), prose(summary)),
+    ({ summary }, at) =>
+      summary && el("p", {}, el("strong", {}, `Cluster ${at}. `), prose(summary)),
   );
 
 /** @param {NonNullable<Model["clusters"]>} clusters @param {number} rows */
@@ -129,7 +134,10 @@ export function clusterTable(clusters, rows) {
   for (const name of Object.keys(clusters[0].centre)) {
     columns.push(
       clusters[0].shares?.[name]
-        ? { title: name, cell: ({ shares }) => shares?.[name].slice(0, SHOWN_LEVELS).map(levelShare) }
+        ? {
+            title: name,
+            cell: ({ shares }) => shares?.[name].slice(0, SHOWN_LEVELS).map(levelShare),
+          }
         : { title: name, kind: "number", cell: ({ centre }) => value(centre[name]) },
     );
   }
