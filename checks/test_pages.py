@@ -138,6 +138,7 @@ def test_from_an_empty_server_to_a_prediction(
     page.get_by_label("File", exact=True).last.set_input_files(houses)
     press(page, "Evaluate")
     expect(page.get_by_text("No column has drifted")).to_be_visible()
+    expect(page.get_by_text("The model holds")).to_be_visible()
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ MOST_MB = 300
 MOST_HELD_MB = 1000
 CLASSES, COLUMNS, REQUEST_CELLS = 1000, 20_000, 1 << 23
 GZIP, CSV = {"Content-Encoding": "gzip"}, {"Accept": "text/csv"}
+TYPED = {"Parquet": "application/vnd.apache.parquet", "Arrow": "application/vnd.apache.arrow.file"}
 
 
 @dataclass
@@ -155,6 +156,17 @@ class MadeUp:
         yield Case(predict, "20,000 columns, explained", ("wide",), lambda: self.wide, explain)
         yield Case(predict, "The same as CSV", ("wide",), lambda: self.wide, explain, CSV)
         yield Case(predict, f"{len(self.long) / 1e6:.0f} MB of CSV", ("line",), lambda: self.long)
+        yield Case(predict, f"{many}, `top=1`", ("classes",), objects, {"top": 1})
+        yield Case(predict, "The long dataset", ("line",), query={"dataset": "long"}, headers=CSV)
+        header, line = "x" + "".join(f",x{at}" for at in range(1, 9990)), ",".join("1" * 9990)
+        broad = (header + f"\n{line}" * run.count(2000, 100)).encode
+        for name, media_type in TYPED.items():
+            typed = partial(Case, predict, headers={"Accept": media_type})
+            yield typed(f"{many}, as {name}", ("classes",), objects)
+            yield typed(f"The long dataset, as {name}", ("line",), query={"dataset": "long"})
+            yield typed(f"9,990 columns, as {name}", ("line",), broad)
+        stored, arrow = explain | {"dataset": "wide"}, {"Accept": TYPED["Arrow"]}
+        yield Case(predict, "20,000 columns, explained, as Arrow", ("wide",), bytes, stored, arrow)
         sound = partial(recording, run.count(16_000_000, 1000))
         yield Case(predict, "Sound", ("sound",), sound, headers={"Accept": "audio/wav"})
         for route in ("POST /v1/models/{ref}:predict", "POST /mlflow/{ref}/invocations"):
@@ -182,6 +194,8 @@ class MadeUp:
             lines = file.count(b"\n") - 1
             yield Case(evaluate, f"`{name}`, {lines:,} rows", (model,), query={"dataset": name})
             yield Case(evaluate, "The same as a body", (model,), partial(bytes, file))
+        unlabelled = partial(self.long.replace, b"x,y", b"x,z", 1)
+        yield Case(evaluate, "The long CSV without its target", ("line",), unlabelled)
 
     def reads(self) -> Iterator[Case]:
         """Every `GET` of the OpenAPI document, on the widest things that it can name."""

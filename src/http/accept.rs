@@ -4,12 +4,18 @@ use std::cmp::Reverse;
 
 use axum::http::{HeaderMap, header};
 
+use crate::table::TypedFormat;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum AnswerFormat {
     Json,
     Csv,
     Wav,
+    Typed(TypedFormat),
 }
+
+const TYPED: [TypedFormat; 3] =
+    [TypedFormat::Parquet, TypedFormat::ArrowFile, TypedFormat::ArrowStream];
 
 impl AnswerFormat {
     /// The acceptable formats, the best first. Between equal weights, one that is named beats one
@@ -19,7 +25,7 @@ impl AnswerFormat {
         let ranges: Vec<String> =
             lines.flat_map(|line| line.split(',')).map(str::to_ascii_lowercase).collect();
         let mut ranked = Vec::new();
-        for format in [Self::Json, Self::Csv, Self::Wav] {
+        for format in [Self::Json, Self::Csv, Self::Wav].into_iter().chain(TYPED.map(Self::Typed)) {
             let matches = ranges.iter().enumerate().filter_map(|(position, range)| {
                 let mut parts = range.split(';').map(str::trim);
                 let precision = format.precision_of(parts.next()?)?;
@@ -45,8 +51,15 @@ impl AnswerFormat {
             Self::Json => ("application", &["json"]),
             Self::Csv => ("text", &["csv"]),
             Self::Wav => ("audio", &["wav", "x-wav", "wave", "vnd.wave"]),
+            Self::Typed(TypedFormat::Parquet) => {
+                ("application", &["vnd.apache.parquet", "x-parquet"])
+            }
+            Self::Typed(TypedFormat::ArrowFile) => ("application", &["vnd.apache.arrow.file"]),
+            Self::Typed(TypedFormat::ArrowStream) => ("application", &["vnd.apache.arrow.stream"]),
         };
         match range.split_once('/')? {
+            // A client that can read these names them.
+            (_, "*") if matches!(self, Self::Typed(_)) => None,
             ("*", "*") => Some(0),
             (given, "*") => (given == kind).then_some(1),
             (given, subtype) => (given == kind && subtypes.contains(&subtype)).then_some(2),
@@ -71,6 +84,7 @@ mod tests {
             (&["text/*, text/csv;Q=0", "audio/*;q=0.001"], &[Wav]),
             (&["audio/wav, text/csv"], &[Wav, Csv]),
             (&["text/csv;q=0, text/html"], &[]),
+            (&["application/*, application/x-parquet"], &[Typed(TypedFormat::Parquet), Json]),
         ] {
             let headers = lines.iter().map(|line| (header::ACCEPT, line.parse().unwrap()));
             assert_eq!(AnswerFormat::accepted(&headers.collect()), expected, "{lines:?}");

@@ -30,6 +30,10 @@ impl Caller {
         self.scope >= Scope::Train
     }
 
+    pub fn may_read_datasets(&self) -> Result<()> {
+        self.require(Scope::Train, "`dataset`").map_err(|problem| problem.in_field("dataset"))
+    }
+
     /// The model that `reference` stands for. One in memory needs no call to the database.
     pub async fn model(&self, reference: ModelRef<'_>) -> Result<Arc<LoadedModel>> {
         match self.project.model_in_memory(reference) {

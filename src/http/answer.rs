@@ -7,6 +7,7 @@ use axum::response::Response;
 use super::{
     App,
     body::Received,
+    rows::RowSource,
     spool::{IN_MEMORY_BYTES, Spool},
 };
 use crate::{
@@ -14,7 +15,7 @@ use crate::{
     model::{AnswerColumn, PredictOptions},
     problem::{Code, Problem, Result, Warning},
     store::LoadedModel,
-    table::{Batch, Limits, ReadOptions, Table},
+    table::{Batch, Limits, ReadAs, Table},
 };
 
 /// JSON or tensors of at most this many bytes are parsed more quickly than a thread is woken.
@@ -22,6 +23,11 @@ const QUICKLY_READ_BYTES: usize = 512 << 10;
 
 /// Writes answers in one format.
 pub(super) trait AnswerWriter: Sized {
+    /// Whether [`Self::survey`] must see every batch before any is answered.
+    const SURVEYS: bool = false;
+
+    fn survey(&mut self, _batch: &Batch, _trained: &ReadAs) {}
+
     /// Takes the answer to some `rows` of a table, which is a `batch` of a file if one was sent.
     /// It is called at least once.
     fn add(
@@ -96,31 +102,34 @@ impl App {
         }
     }
 
-    /// Answers a file of any size and format, whose rows stream through the model.
-    pub(super) async fn predict_file<W: AnswerWriter + 'static>(
+    /// Answers a file or a dataset of any size, whose rows stream through the model.
+    pub(super) async fn predict_rows<W: AnswerWriter + 'static>(
         self: &Arc<Self>,
         loaded: Arc<LoadedModel>,
-        file: Received,
-        (reading, options): (ReadOptions, PredictOptions),
-        new_writer: fn(&LoadedModel) -> W,
+        source: RowSource,
+        options: PredictOptions,
+        new_writer: impl Fn(&LoadedModel) -> W + Send + Sync + 'static,
     ) -> Result<Response> {
         self.compute(&queue_of(&loaded, &options), move |app, context| {
             let (mut writer, mut out) = (new_writer(&loaded), Spool::new(&app.limits));
             let (limits, mut noticed) = (app.limits_for(context), Vec::new());
-            let mut warnings =
-                loaded.reader.stream(file.source()?, &reading, &limits, |batch| {
-                    let in_file = |problem: Problem| Problem {
-                        row: problem.row.map(|row| row + batch.first_row),
-                        ..problem
-                    };
-                    let add = &mut |rows, columns: &[_]| {
-                        writer.add(Some(&batch), rows, columns, &mut out)
-                    };
-                    let found =
-                        loaded.model.predict_in_batches(&batch.table, &options, context, add);
-                    Warning::add_new(&mut noticed, found.map_err(in_file)?);
-                    Ok(())
+            if W::SURVEYS {
+                source.stream(&loaded.reader, &limits, &mut |batch| {
+                    writer.survey(&batch, &loaded.model.read_as);
+                    context.check()
                 })?;
+            }
+            let mut warnings = source.stream(&loaded.reader, &limits, &mut |batch| {
+                let in_file = |problem: Problem| Problem {
+                    row: problem.row.map(|row| row + batch.first_row),
+                    ..problem
+                };
+                let add =
+                    &mut |rows, columns: &[_]| writer.add(Some(&batch), rows, columns, &mut out);
+                let found = loaded.model.predict_in_batches(&batch.table, &options, context, add);
+                Warning::add_new(&mut noticed, found.map_err(in_file)?);
+                Ok(())
+            })?;
             warnings.append(&mut noticed);
             writer.finish(&loaded, &warnings, out)
         })

@@ -15,86 +15,150 @@ use super::{
     body::Receiver,
     extract::{Path, Query},
     models::ModelPath,
+    rows::{RowSource, StoredRows},
     schemas::{File, Row},
 };
 use crate::{
-    problem::{Code, Problem, Result},
-    table::{InputReader, ReadOptions},
-    train::{self, Evaluation},
+    compute::Context,
+    model::{Model, PredictOptions},
+    problem::{Code, Problem, Result, Warning},
+    store::LoadedModel,
+    table::{InputReader, Limits, ReadOptions},
+    train::{self, Decision, Drift, Evaluation, Scores, Verdict},
 };
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct StoredRows {
-    /// A stored dataset to score in place of the body.
-    dataset: Option<String>,
+pub(super) struct EvaluateOptions {
+    /// The probability from which the positive one of two classes is predicted.
+    threshold: Option<f64>,
 }
 
-#[derive(Serialize, ToSchema)]
+/// Without the target, there is no `verdict`, `metrics` or `baseline`.
+#[derive(Default, Serialize, ToSchema)]
 pub(super) struct EvaluationReply {
     model: String,
     version: u64,
-    #[serde(flatten)]
-    evaluation: Evaluation,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verdict: Option<Verdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metrics: Option<Scores>,
+    /// The scores of a model that ignores the features, on the same rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    baseline: Option<Scores>,
+    /// Every input, those that drifted first and the largest change first.
+    drift: Vec<Drift>,
+    warnings: Vec<Warning>,
 }
 
-/// Score a model on labelled rows
+/// Check a model on new rows
 ///
-/// The body is read as for `predict`, and must also have the target. The answer says how the model
-/// does on these rows, and which columns have drifted from those it was trained on.
+/// The body is read as for `predict`. The answer says which columns have drifted from those that
+/// the model was trained on. If the rows have the target, it also says whether the model holds.
 #[utoipa::path(
     post, path = "/v1/models/{ref}/evaluate", tag = "models", security(("key" = ["train"])),
-    params(ModelPath, StoredRows, ReadOptions),
+    params(ModelPath, StoredRows, EvaluateOptions, ReadOptions),
     request_body(content(
         (Vec<Row> = "application/json", example = json!([{"size": 1650, "bedrooms": 3, "price": 300000}])),
         (String = "text/csv", example = json!("size,bedrooms,price\n1650,3,300000\n")),
         (File = "application/vnd.apache.parquet"),
     )),
-    responses((status = 200, description = "The scores and the drift.", body = EvaluationReply)),
+    responses((status = 200, description = "The verdict, the scores and the drift.", body = EvaluationReply)),
 )]
 pub(super) async fn evaluate(
     State(app): State<Arc<App>>,
     MayTrain(caller): MayTrain,
     Path(path): Path<ModelPath>,
     Query(source): Query<StoredRows>,
+    Query(EvaluateOptions { threshold }): Query<EvaluateOptions>,
     Query(reading): Query<ReadOptions>,
     request: Request,
 ) -> Result<Json<EvaluationReply>> {
     let loaded = caller.model(path.reference()).await?;
-    let (model, version) = (loaded.name.clone(), loaded.version);
-    let body = Receiver::of_file(&app, request, app.settings.max_upload)?.whole(&app).await?;
-    let stored = match source.dataset {
-        Some(_) if body.in_memory().is_none_or(|bytes| !bytes.is_empty()) => {
-            let detail = "The request has both a body and `dataset`, but may have only one.";
-            return Err(Problem::new(Code::InvalidField, detail).in_field("dataset"));
+    loaded.model.check_options(&PredictOptions { threshold, ..PredictOptions::default() })?;
+    let rows = match source.dataset {
+        Some(reference) => RowSource::of_dataset(&app, &caller, &reference, request).await?,
+        None => {
+            let body = Receiver::of_file(&app, request, app.settings.max_upload)?;
+            RowSource::File(body.whole(&app).await?, Box::new(reading))
         }
-        Some(reference) => {
-            Some(caller.project.open_table(&caller.project.dataset(&reference).await?).await?)
-        }
-        None => None,
     };
-    let queue = format!("{model} evaluated");
-    let evaluation = app.compute(&queue, move |app, context| {
-        let model = &loaded.model;
-        if let Some(stored) = &stored {
-            let (own, inputs) =
-                (&stored.dataset.description.read_as, train::evaluation_inputs(model)?);
-            return train::evaluate(
-                model,
-                &stored.table.conformed(own, &inputs, &model.read_as)?,
-                context,
-            );
+    let summary = caller.project.summary(&loaded.name, loaded.version).await?;
+    let decision = Decision { threshold, costs: summary.costs };
+    let queue = format!("{} evaluated", loaded.name);
+    let reply = app.compute(&queue, move |app, context| {
+        let (model, limits) = (&loaded.model, app.limits_for(context));
+        let named = EvaluationReply {
+            model: loaded.name.clone(),
+            version: loaded.version,
+            ..EvaluationReply::default()
+        };
+        let mut no_target = None;
+        if let Some(loss) = model.goal.loss() {
+            match score(model, decision, (&rows, &limits), context) {
+                Ok(scored) => {
+                    let verdict = Some(scored.verdict(loss, summary.metrics.validation.as_ref()));
+                    let Evaluation { metrics, baseline, drift, warnings, .. } = scored;
+                    let (metrics, baseline) = (Some(metrics), Some(baseline));
+                    return Ok(EvaluationReply {
+                        verdict,
+                        metrics,
+                        baseline,
+                        drift,
+                        warnings,
+                        ..named
+                    });
+                }
+                Err(problem) => no_target = Some(as_missing_target(problem, model)?),
+            }
         }
-        let reader =
-            InputReader::new(&train::evaluation_inputs(model)?, &model.read_as).for_evaluation();
-        let (limits, mut warnings) = (app.limits_for(context), Vec::new());
-        let mut evaluation = train::evaluate_parts(model, context, &mut |take| {
-            warnings =
-                reader.stream(body.source()?, &reading, &limits, |batch| take(&batch.table))?;
-            Ok(())
-        })?;
-        evaluation.warnings.extend(warnings);
-        Ok(evaluation)
+        let (drift, mut warnings) = drift(&loaded, (&rows, &limits), context)?;
+        warnings.splice(..0, no_target);
+        Ok(EvaluationReply { drift, warnings, ..named })
     });
-    Ok(Json(EvaluationReply { model, version, evaluation: evaluation.await? }))
+    reply.await.map(Json)
+}
+
+fn score(
+    model: &Model,
+    decision: Decision,
+    (rows, limits): (&RowSource, &Limits),
+    context: &Context,
+) -> Result<Evaluation> {
+    let reader =
+        InputReader::new(&train::evaluation_inputs(model)?, &model.read_as).for_evaluation();
+    let mut warnings = Vec::new();
+    let mut evaluation = train::evaluate_parts(model, decision, context, &mut |take| {
+        warnings = rows.stream(&reader, limits, &mut |batch| take(&batch.table))?;
+        Ok(())
+    })?;
+    evaluation.warnings.extend(warnings);
+    Ok(evaluation)
+}
+
+fn drift(
+    loaded: &LoadedModel,
+    (rows, limits): (&RowSource, &Limits),
+    context: &Context,
+) -> Result<(Vec<Drift>, Vec<Warning>)> {
+    let (reader, mut of_reading) = (loaded.reader.clone().for_evaluation(), Vec::new());
+    let (drift, warnings) = train::drift_of_parts(&loaded.model, context, &mut |take| {
+        of_reading = rows.stream(&reader, limits, &mut |batch| take(&batch.table))?;
+        Ok(())
+    })?;
+    Ok((drift, [warnings, of_reading].concat()))
+}
+
+/// The warning that stands for `problem` if that is the lack of any target, and otherwise `problem`.
+fn as_missing_target(problem: Problem, model: &Model) -> Result<Warning> {
+    let is_lack = matches!(problem.code, Code::UnknownColumn | Code::UnsuitableData)
+        && problem.row.is_none()
+        && problem.field.is_none();
+    let Some(target) =
+        model.target().filter(|&it| is_lack && problem.column.as_deref() == Some(it))
+    else {
+        return Err(problem);
+    };
+    let message = format!("The target `{target}` is absent or empty, so only drift was measured.");
+    Ok(Warning::new("no_target", message).in_column(target))
 }

@@ -30,6 +30,7 @@ mod predict;
 mod protocols;
 mod reply;
 mod routes;
+mod rows;
 mod scheduler;
 mod schemas;
 mod server;

@@ -16,8 +16,9 @@ use super::{
     body::Receiver,
     extract::{Path, Query, is_json},
     models::ModelPath,
+    rows::{RowSource, StoredRows},
     schemas::{File, Row},
-    writers::{CsvAnswer, JsonAnswer, SoundAnswer},
+    writers::{CsvAnswer, JsonAnswer, SoundAnswer, TypedAnswer},
 };
 use crate::{
     model::{Entry, PredictOptions, PredictionReply},
@@ -43,7 +44,7 @@ enum Rows {
 // Listing `application/octet-stream` or a form beside an array breaks generated Python clients.
 #[utoipa::path(
     post, path = "/v1/models/{ref}/predict", tag = "models", security(("key" = ["predict"])),
-    params(ModelPath, PredictOptions, ReadOptions),
+    params(ModelPath, PredictOptions, StoredRows, ReadOptions),
     request_body(content(
         (Rows = "application/json", example = json!({"size": 1650, "bedrooms": 3})),
         (String = "text/csv", example = json!("size,bedrooms\n1650,3\n")),
@@ -51,11 +52,18 @@ enum Rows {
     )),
     responses((
         status = 200,
-        description = "JSON, unless `Accept` asks for CSV (the input's columns and then the answers) or for WAV (the components of `ica` or `pca`).",
-        content((PredictionReply = "application/json"), (String = "text/csv"), (File = "audio/wav")),
+        description = "JSON, unless `Accept` asks for CSV, Parquet or Arrow (the input's columns and then the answers) or for WAV (the components of `ica` or `pca`).",
+        content(
+            (PredictionReply = "application/json"),
+            (String = "text/csv"),
+            (File = "application/vnd.apache.parquet"),
+            (File = "application/vnd.apache.arrow.file"),
+            (File = "application/vnd.apache.arrow.stream"),
+            (File = "audio/wav"),
+        ),
         headers(
-            ("Fitd-Model" = String, description = "With CSV and WAV: `name@version`, percent-encoded."),
-            ("Fitd-Warnings" = String, description = "With CSV and WAV: the first warnings, if any, as a JSON array."),
+            ("Fitd-Model" = String, description = "With all but JSON: `name@version`, percent-encoded."),
+            ("Fitd-Warnings" = String, description = "With all but JSON: the first warnings, if any, as a JSON array."),
         ),
     )),
 )]
@@ -64,43 +72,64 @@ pub(super) async fn predict(
     MayPredict(caller): MayPredict,
     Path(path): Path<ModelPath>,
     Query(options): Query<PredictOptions>,
+    Query(source): Query<StoredRows>,
     Query(reading): Query<ReadOptions>,
     request: Request,
 ) -> Result<Response> {
     let loaded = caller.model(path.reference()).await?;
     loaded.model.check_options(&options)?;
     let options = PredictOptions { shows_ranges: caller.may_read_reports(), ..options };
-    answer(&app, loaded, (reading, options), request).await
+    let Some(reference) = source.dataset else {
+        return answer(&app, loaded, (reading, options), request).await;
+    };
+    if reading != ReadOptions::default() {
+        let detail =
+            "A stored dataset has been read already, so `dataset` takes no reading options.";
+        return Err(Problem::new(Code::InvalidField, detail).in_field("dataset"));
+    }
+    let format = format_for(&loaded, request.headers())?;
+    let rows = Box::pin(RowSource::of_dataset(&app, &caller, &reference, request)).await?;
+    Box::pin(answer_rows(&app, loaded, rows, options, format)).await
 }
 
 pub(super) async fn answer(
     app: &Arc<App>,
     loaded: Arc<LoadedModel>,
-    query: (ReadOptions, PredictOptions),
+    (reading, options): (ReadOptions, PredictOptions),
     request: Request,
 ) -> Result<Response> {
     let format = format_for(&loaded, request.headers())?;
     let body = Receiver::of_file(app, request, app.settings.max_upload)?.whole(app).await?;
     if format == AnswerFormat::Json && body.in_memory().is_some_and(|bytes| is_json(bytes)) {
-        let (reading, options) = query;
         let answered = app.predict_parsed(loaded, body, move |body, loaded, limits| {
             let (table, warnings) = loaded.reader.read(body, &reading, limits)?;
             Ok(ParsedRequest { table, warnings, options, writer: JsonAnswer::native(loaded) })
         });
         return answered.await;
     }
-    Box::pin(async {
-        match format {
-            AnswerFormat::Json => app.predict_file(loaded, body, query, JsonAnswer::native).await,
-            AnswerFormat::Csv => {
-                app.predict_file(loaded, body, query, |_| CsvAnswer::default()).await
-            }
-            AnswerFormat::Wav => {
-                app.predict_file(loaded, body, query, |_| SoundAnswer::default()).await
-            }
+    Box::pin(answer_rows(app, loaded, RowSource::File(body, Box::new(reading)), options, format))
+        .await
+}
+
+async fn answer_rows(
+    app: &Arc<App>,
+    loaded: Arc<LoadedModel>,
+    rows: RowSource,
+    options: PredictOptions,
+    format: AnswerFormat,
+) -> Result<Response> {
+    match format {
+        AnswerFormat::Json => app.predict_rows(loaded, rows, options, JsonAnswer::native).await,
+        AnswerFormat::Csv => {
+            app.predict_rows(loaded, rows, options, |_| CsvAnswer::default()).await
         }
-    })
-    .await
+        AnswerFormat::Wav => {
+            app.predict_rows(loaded, rows, options, |_| SoundAnswer::default()).await
+        }
+        AnswerFormat::Typed(format) => {
+            app.predict_rows(loaded, rows, options, move |_| TypedAnswer::new(format)).await
+        }
+    }
 }
 
 /// The best format that the model can answer in. A header that allows none of ours is disregarded.

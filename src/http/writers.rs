@@ -1,4 +1,4 @@
-//! Answers as JSON, CSV and sound.
+//! Answers as JSON, CSV, Parquet, Arrow and sound.
 
 use std::{collections::HashSet, io::BufWriter, ops::Range};
 
@@ -16,7 +16,7 @@ use crate::{
     model::AnswerColumn,
     problem::{Code, Problem, Result, Warning},
     store::LoadedModel,
-    table::{Batch, Cell, CsvWriter, WavWriter},
+    table::{Batch, Cell, CsvWriter, OwnColumns, ReadAs, TypedFormat, TypedWriter, WavWriter},
 };
 
 /// Proxies refuse replies whose headers pass 4 KiB.
@@ -99,6 +99,19 @@ impl AnswerWriter for JsonAnswer {
     }
 }
 
+/// The names of the rows' own columns, and then the answer's, numbered where they are taken.
+fn headings(batch: Option<&Batch>, columns: &[AnswerColumn<'_>]) -> Vec<String> {
+    let mut names = Vec::from_iter(batch.into_iter().flat_map(Batch::names).map(str::to_owned));
+    let mut taken: HashSet<String> = names.iter().cloned().collect();
+    for heading in columns.iter().flat_map(AnswerColumn::headings) {
+        let numbered = (2..).map(|number| format!("{heading}_{number}"));
+        let mut spellings = std::iter::once(heading.clone()).chain(numbered);
+        let free = spellings.find(|spelling| taken.insert(spelling.clone()));
+        names.push(free.expect("the numbers never end"));
+    }
+    names
+}
+
 /// The file's own columns, and then the answer's.
 #[derive(Default)]
 pub(super) struct CsvAnswer {
@@ -115,20 +128,12 @@ impl AnswerWriter for CsvAnswer {
     ) -> Result<()> {
         let mut csv = CsvWriter::default();
         if !std::mem::replace(&mut self.has_header, true) {
-            let own = || batch.into_iter().flat_map(Batch::names);
-            let mut taken: HashSet<String> = own().map(str::to_owned).collect();
-            own().for_each(|name| csv.cell(Cell::Text(name)));
-            for heading in columns.iter().flat_map(AnswerColumn::headings) {
-                let numbered = (2..).map(|number| format!("{heading}_{number}"));
-                let mut spellings = std::iter::once(heading.clone()).chain(numbered);
-                let free = spellings.find(|spelling| taken.insert(spelling.clone()));
-                csv.cell(Cell::Text(&free.expect("the numbers never end")));
-            }
+            headings(batch, columns).iter().for_each(|name| csv.cell(Cell::Text(name)));
             csv.end_row();
         }
         for (position, row) in rows.enumerate() {
             if let Some(batch) = batch {
-                batch.cells(row).for_each(|cell| csv.cell(cell));
+                csv.own_cells(batch, row);
             }
             columns.iter().for_each(|column| column.cells(position, |cell| csv.cell(cell)));
             csv.end_row();
@@ -144,6 +149,62 @@ impl AnswerWriter for CsvAnswer {
         out: Spool<'_>,
     ) -> Result<Response> {
         Ok(described(out.into_response("text/csv; charset=utf-8")?, loaded, warnings))
+    }
+}
+
+/// The columns of a [`CsvAnswer`], with types.
+pub(super) struct TypedAnswer {
+    format: TypedFormat,
+    own: OwnColumns,
+    writer: Option<TypedWriter>,
+}
+
+impl TypedAnswer {
+    pub fn new(format: TypedFormat) -> Self {
+        Self { format, own: OwnColumns::default(), writer: None }
+    }
+}
+
+impl AnswerWriter for TypedAnswer {
+    const SURVEYS: bool = true;
+
+    fn survey(&mut self, batch: &Batch, trained: &ReadAs) {
+        self.own.survey(batch, trained);
+    }
+
+    fn add(
+        &mut self,
+        batch: Option<&Batch>,
+        rows: Range<usize>,
+        columns: &[AnswerColumn<'_>],
+        out: &mut Spool<'_>,
+    ) -> Result<()> {
+        let writer = match &mut self.writer {
+            Some(writer) => writer,
+            None => {
+                let added = columns.iter().flat_map(AnswerColumn::field_types);
+                let kinds = self.own.field_types().chain(added).collect();
+                self.writer.insert(TypedWriter::new(self.format, headings(batch, columns), kinds)?)
+            }
+        };
+        let cells = |position: usize, put: &mut dyn FnMut(Cell<'_>)| {
+            if let Some(batch) = batch {
+                self.own.cells(batch, rows.start + position).for_each(&mut *put);
+            }
+            columns.iter().for_each(|column| column.cells(position, &mut *put));
+        };
+        writer.add(rows.len(), cells, out.section(0)?)
+    }
+
+    fn finish(
+        self,
+        loaded: &LoadedModel,
+        warnings: &[Warning],
+        mut out: Spool<'_>,
+    ) -> Result<Response> {
+        let writer = self.writer.ok_or_else(|| Problem::internal("No batch was answered."))?;
+        out.section(0)?.append(&mut writer.finish()?);
+        Ok(described(out.into_response(self.format.media_type())?, loaded, warnings))
     }
 }
 

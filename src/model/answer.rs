@@ -1,11 +1,12 @@
 //! A model's answer as named columns. Every format and protocol writes whatever columns there are.
 
 use ndarray::Array2;
+use serde_json::Value;
 
 use super::{Classes, class_name, words::Words};
 use crate::{
     problem::Warning,
-    table::{Cell, Input},
+    table::{Cell, FieldType, Input},
 };
 
 /// The answer to some rows.
@@ -56,6 +57,9 @@ pub enum Entry<'m> {
     ByClass(&'m Classes),
     /// A number for each of the integers from 0.
     ByInteger,
+    /// Pairs of a position among these classes, or else an integer, and its probability. The
+    /// likeliest comes first.
+    Likeliest(Option<&'m Classes>),
     /// A contribution for each input, and the base. With classes, the explained one comes last.
     Contributions(&'m [Input], Option<&'m Classes>),
 }
@@ -80,6 +84,23 @@ impl<'m> AnswerColumn<'m> {
         Self { tensor: Some("predict_proba"), is_optional: true, ..column }
     }
 
+    /// These probabilities with only each row's `top` largest. Of equal ones, the earlier stays.
+    pub fn likeliest(self, top: usize) -> Self {
+        let (rows, width) = self.values.dim();
+        let top = top.min(width);
+        let (mut pairs, mut order) = (Vec::with_capacity(2 * top * rows), Vec::from_iter(0..width));
+        for row in self.numbers().chunks_exact(width) {
+            let by_rank = |&a: &usize, &b: &usize| row[b].total_cmp(&row[a]).then(a.cmp(&b));
+            order.select_nth_unstable_by(top - 1, by_rank);
+            order[..top].sort_unstable_by(by_rank);
+            pairs.extend(order[..top].iter().flat_map(|&at| [at as f64, row[at]]));
+        }
+        let classes = if let Entry::ByClass(classes) = self.entry { Some(classes) } else { None };
+        let values =
+            Array2::from_shape_vec((rows, 2 * top), pairs).expect("each row has its pairs");
+        Self { entry: Entry::Likeliest(classes), values, ..self }
+    }
+
     /// All of its numbers, row by row.
     pub fn numbers(&self) -> &[f64] {
         self.values.as_slice().expect("the layout is standard")
@@ -97,9 +118,34 @@ impl<'m> AnswerColumn<'m> {
                 classes.values.iter().map(|class| named(&class_name(class))).collect()
             }
             Entry::ByInteger => (0..width).map(|number| named(&number)).collect(),
+            Entry::Likeliest(_) => (1..=width / 2)
+                .flat_map(|rank| [format!("top_{rank}"), format!("top_{rank}_{}", self.heading)])
+                .collect(),
             Entry::Contributions(inputs, _) => {
                 inputs.iter().map(|input| named(&input.name)).chain(["base".to_owned()]).collect()
             }
+        }
+    }
+
+    /// The type of each of [`Self::headings`].
+    pub fn field_types(&self) -> Vec<FieldType> {
+        let of_classes = |classes: &Classes| {
+            let are_all = |test: fn(&Value) -> bool| classes.values.iter().all(test);
+            match () {
+                () if are_all(Value::is_boolean) => FieldType::Boolean,
+                () if are_all(Value::is_i64) => FieldType::Integer,
+                () if are_all(Value::is_number) => FieldType::Float,
+                () => FieldType::Text,
+            }
+        };
+        match self.entry {
+            Entry::Integer => vec![FieldType::Integer],
+            Entry::Class(classes) => vec![of_classes(classes)],
+            Entry::Likeliest(classes) => {
+                [classes.map_or(FieldType::Integer, of_classes), FieldType::Float]
+                    .repeat(self.values.ncols() / 2)
+            }
+            _ => vec![FieldType::Float; self.headings().len()],
         }
     }
 
@@ -107,10 +153,21 @@ impl<'m> AnswerColumn<'m> {
     pub fn cells(&self, row: usize, mut put: impl FnMut(Cell<'_>)) {
         let width = self.values.ncols();
         let numbers = &self.numbers()[row * width..][..width];
+        let mut put_position = |classes: Option<&Classes>, position: f64, then: &[f64]| {
+            match classes.map(|classes| &classes.values[position as usize]) {
+                Some(class) => {
+                    put(class.as_f64().map_or(Cell::Text(&class_name(class)), Cell::Number))
+                }
+                None => put(Cell::Number(position)),
+            }
+            then.iter().for_each(|&number| put(Cell::Number(number)));
+        };
         let shown = match self.entry {
-            Entry::Class(classes) => {
-                let class = &classes.values[numbers[0] as usize];
-                return put(class.as_f64().map_or(Cell::Text(&class_name(class)), Cell::Number));
+            Entry::Class(classes) => return put_position(Some(classes), numbers[0], &[]),
+            Entry::Likeliest(classes) => {
+                return numbers
+                    .chunks(2)
+                    .for_each(|pair| put_position(classes, pair[0], &pair[1..]));
             }
             Entry::Contributions(inputs, _) => inputs.len() + 1,
             _ => width,

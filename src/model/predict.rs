@@ -32,6 +32,9 @@ pub struct PredictOptions {
     pub explain: Option<bool>,
     /// The probability from which the positive one of two classes is predicted.
     pub threshold: Option<f64>,
+    /// Keeps only this many of the likeliest classes in `probabilities`.
+    #[param(minimum = 1)]
+    pub top: Option<usize>,
     /// Whether the caller may read the report, and so be told training's ranges.
     #[serde(skip)]
     #[param(ignore)]
@@ -110,6 +113,14 @@ impl Model {
         if options.threshold.is_some() && self.classes().len() != 2 {
             return refuse("threshold", "a model of two classes");
         }
+        require("top", options.top, "at least 1", |top| top > 0)?;
+        let has_probabilities = || {
+            let columns = self.empty_answer(&PredictOptions::default());
+            columns.iter().any(|column| column.name == "probabilities")
+        };
+        if options.top.is_some() && !has_probabilities() {
+            return refuse("top", "a model that gives probabilities");
+        }
         if options.explain == Some(true) && !self.task().has_target() {
             return refuse("explain", "a model with a target");
         }
@@ -164,7 +175,9 @@ impl Model {
     /// How many rows are predicted at a time.
     pub fn batch_rows(&self, options: &PredictOptions) -> usize {
         let features = self.members.iter().map(|member| member.features.terms.len()).max();
-        (BATCH_BYTES / (self.answer_bytes(options) + 8 * features.unwrap_or(0))).max(1)
+        // With `top`, the outputs may be far wider than the answer.
+        let numbers = features.unwrap_or(0) + options.top.map_or(0, |_| 2 * self.width());
+        (BATCH_BYTES / (self.answer_bytes(options) + 8 * numbers)).max(1)
     }
 
     /// About the most bytes that the answer to one row takes.
@@ -215,6 +228,10 @@ impl Model {
 
     /// The columns that the model's task makes of its [`Self::outputs`].
     fn columns_of(&self, outputs: Array2<f64>, options: &PredictOptions) -> Vec<AnswerColumn<'_>> {
+        let probabilities = |entry, values| {
+            let all = AnswerColumn::probabilities(entry, values);
+            if let Some(top) = options.top { all.likeliest(top) } else { all }
+        };
         match (&self.goal, &self.members[0].learner) {
             (Goal::Regression { .. }, _) => vec![AnswerColumn::predictions(Entry::Number, outputs)],
             (Goal::Classification { classes, .. }, _) => {
@@ -222,7 +239,7 @@ impl Model {
                 let decided = per_row(&outputs, |row| classes.decide(row, threshold));
                 vec![
                     AnswerColumn::predictions(Entry::Class(classes), decided),
-                    AnswerColumn::probabilities(Entry::ByClass(classes), outputs),
+                    probabilities(Entry::ByClass(classes), outputs),
                 ]
             }
             (Goal::Clustering, learner)
@@ -234,7 +251,7 @@ impl Model {
                     AnswerColumn::new("log_density", "log_density", Entry::Number, density);
                 vec![
                     AnswerColumn::predictions(Entry::Integer, per_row(&memberships, most_likely)),
-                    AnswerColumn::probabilities(Entry::ByInteger, memberships),
+                    probabilities(Entry::ByInteger, memberships),
                     AnswerColumn { is_optional: true, ..density },
                 ]
             }

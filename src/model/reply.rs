@@ -27,7 +27,7 @@ pub struct PredictionReply {
     pub version: u64,
     /// A number, a class as it stood in the data, a cluster from 0, or an array of components.
     pub predictions: Vec<Value>,
-    /// By class, or by a mixture's cluster.
+    /// By class, or by a mixture's cluster. With `top`, only the likeliest, in that order.
     pub probabilities: Option<Vec<BTreeMap<String, f64>>>,
     /// `[low, high]`
     pub intervals: Option<Vec<Vec<f64>>>,
@@ -139,8 +139,24 @@ impl AnswerColumn<'_> {
                 let keys: Vec<String> = (0..width).map(|key| format!("\"{key}\":")).collect();
                 write_rows(out, numbers, ["{", "}"], keys.iter().map(String::as_str));
             }
+            Entry::Likeliest(classes) => self.write_likeliest(out, classes),
             Entry::Contributions(inputs, classes) => self.write_explanations(out, inputs, classes),
         }
+    }
+
+    fn write_likeliest(&self, out: &mut Vec<u8>, classes: Option<&Classes>) {
+        write_joined(out, self.numbers().chunks_exact(self.values.ncols()), |out, row| {
+            out.push(b'{');
+            write_joined(out, row.chunks_exact(2), |out, pair| {
+                let position = pair[0] as usize;
+                match classes {
+                    Some(classes) => out.extend(classes.spellings()[position].key.as_bytes()),
+                    None => out.extend(format!("\"{position}\":").as_bytes()),
+                }
+                out.extend(zmij::Buffer::new().format_finite(pair[1]).as_bytes());
+            });
+            out.push(b'}');
+        });
     }
 
     fn write_explanations(&self, out: &mut Vec<u8>, inputs: &[Input], classes: Option<&Classes>) {
@@ -177,7 +193,8 @@ impl AnswerColumn<'_> {
             Entry::Number | Entry::Integer | Entry::Vector | Entry::Interval => 0,
             Entry::Class(classes) => keys(classes).1,
             Entry::ByClass(classes) => keys(classes).0,
-            Entry::ByInteger => 8 * self.values.ncols(),
+            Entry::ByInteger | Entry::Likeliest(None) => 8 * self.values.ncols(),
+            Entry::Likeliest(Some(classes)) => keys(classes).1 * self.values.ncols() / 2,
             Entry::Contributions(inputs, classes) => {
                 let bytes = |input: &Input| match input.kind {
                     ColumnType::Text => 2 * input.name.len() + MOST_NAMED_WORDS * WORD_BYTES,

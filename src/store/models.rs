@@ -20,7 +20,7 @@ use crate::{
     model::{Model, Task},
     problem::{Code, Problem, Result},
     table::InputReader,
-    train::{Evidence, FitSettings, KeptSettings, Metrics, Report, Scores},
+    train::{Costs, Evidence, FitSettings, KeptSettings, Metrics, Report, Scores},
 };
 
 /// A version that is ready to predict.
@@ -67,6 +67,8 @@ pub struct Summary {
     pub task: Task,
     pub target: Option<String>,
     pub rows: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub costs: Option<Costs>,
     /// Without the figures by class.
     pub metrics: Metrics,
 }
@@ -90,7 +92,14 @@ impl Summary {
         let mut settings = report.settings.clone();
         settings.params.shift_remove("initial");
         let target = report.target.clone();
-        Self { settings, task: report.task, target, rows: report.rows, metrics }
+        Self {
+            settings,
+            task: report.task,
+            target,
+            rows: report.rows,
+            costs: report.costs,
+            metrics,
+        }
     }
 }
 

@@ -51,4 +51,4 @@ pub use protocols::{
 pub use stored::{RowSet, Slice, Stored, join, open};
 pub use typing::UnreadCell;
 pub use upload::{Base, COLUMNS_FILE, ORIGINAL_FILE, Uploaded, read_table, upload};
-pub use write::{CsvWriter, WavWriter};
+pub use write::{CsvWriter, FieldType, OwnColumns, TypedFormat, TypedWriter, WavWriter};

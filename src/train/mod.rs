@@ -45,4 +45,7 @@ pub use request::{
     ClassWeights, Costs, LossName, Method, Promote, Request, TargetTransform, Validation,
 };
 pub use review::Trained;
-pub use scoring::{Drift, Evaluation, evaluate, evaluate_parts, evaluation_inputs};
+pub use scoring::{
+    Decision, Drift, Evaluation, Verdict, VerdictCode, drift_of_parts, evaluate, evaluate_parts,
+    evaluation_inputs,
+};

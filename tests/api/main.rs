@@ -4,10 +4,12 @@
 //! and FITD_TEST_BLOB_URL are set, as `checks/backends.sh` does. Those that need them run only with
 //! `--include-ignored`. All tables here are made up.
 
+mod answers;
 mod app;
 mod blobs;
 mod datasets;
 mod deletion;
+mod evaluations;
 mod extensions;
 mod fairness;
 mod faults;

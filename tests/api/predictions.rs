@@ -154,5 +154,4 @@ async fn evaluates_on_a_body_or_a_stored_dataset() {
     assert_near(&scored["metrics"]["mae"], 3.5);
     app.upload("fresh", file).await;
     assert_eq!(app.post(&format!("{path}?dataset=fresh"), "").await.json(200), scored);
-    assert_eq!(app.post(path, "x\n1\n2\n").await.json(422)["column"], "y");
 }

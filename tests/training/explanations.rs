@@ -5,8 +5,13 @@ use serde_json::{Value, json};
 
 use crate::rig::{Data, assert_close, csv, normal, try_predict};
 
-const EXPLAIN: PredictOptions =
-    PredictOptions { explain: Some(true), intervals: None, threshold: None, shows_ranges: false };
+const EXPLAIN: PredictOptions = PredictOptions {
+    explain: Some(true),
+    intervals: None,
+    threshold: None,
+    top: None,
+    shows_ranges: false,
+};
 
 fn file(rows: usize) -> String {
     csv("strong,noise,kind,amount,flag,grade", rows, |row, rng| {

@@ -148,11 +148,7 @@ fn an_exposure_multiplies_every_answer() {
     let explained = &reply["explanations"][1];
     assert_close(number(&explained["base"]) + number(&explained["contributions"]["x"]), long, 1e-9);
     let scored = evaluate(&model, &data.0, &Context::new(0)).unwrap();
-    assert_close(
-        json!(scored)["metrics"]["loss"].as_f64().unwrap(),
-        trained.report.metrics.train.loss(),
-        1e-12,
-    );
+    assert_close(scored.metrics.loss.unwrap(), trained.report.metrics.train.loss(), 1e-12);
     for exposure in ["0", "-1", ""] {
         let rows = format!("x,years\n1,1\n1,{exposure}\n");
         let refusal = try_predict(&model, &rows, PredictOptions::default()).unwrap_err();

@@ -15,3 +15,4 @@ mod ranges;
 mod requests;
 mod rig;
 mod validation;
+mod verdicts;

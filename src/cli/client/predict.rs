@@ -13,6 +13,7 @@ use super::{
     table, text,
     upload::attach,
 };
+use crate::table::TypedFormat;
 
 const PREVIEW_ROWS: usize = 40;
 
@@ -21,9 +22,12 @@ pub struct Predict {
     /// NAME, NAME@3, NAME@latest or NAME@ALIAS
     model: String,
     /// The rows to score, `-` for standard input, or one mono WAV file for each microphone
-    #[arg(value_name = "FILE", required = true)]
+    #[arg(value_name = "FILE", required_unless_present = "dataset")]
     files: Vec<PathBuf>,
-    /// Write here: JSON for .json, sound for .wav, otherwise CSV
+    /// Score a stored dataset rather than a file
+    #[arg(long, value_name = "REF", conflicts_with_all = ["files", "ReadingFlags"])]
+    dataset: Option<String>,
+    /// Write here: as the name says for .json, .parquet, .arrow, .feather and .wav, otherwise as CSV
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -44,20 +48,29 @@ struct Extras {
     /// The probability from which the positive class is predicted
     #[arg(long)]
     threshold: Option<f64>,
+    /// Give only the N likeliest classes, each with its probability
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
 }
 
 impl Predict {
     pub async fn run(self, api: &Api) -> Result<()> {
         let output = self.output.as_deref();
-        let unwritten = ["xlsx", "xls", "ods", "parquet", "arrow", "tsv", "jsonl", "gz"];
+        let unwritten = ["xlsx", "xls", "ods", "tsv", "jsonl", "gz"];
         if let Some(extension) = unwritten.iter().find(|end| has_extension(output, end)) {
             return Err(Failure::Local(format!(
-                "Predictions are written as .csv, .json or .wav, not as .{extension}."
+                "Predictions are written as .csv, .json, .parquet, .arrow or .wav, not as .{extension}."
             )));
         }
-        let (accept, preview): (_, fn(File) -> io::Result<String>) = if has_extension(output, "wav")
-        {
-            ("audio/wav", no_preview)
+        let binary = [
+            ("wav", "audio/wav"),
+            ("parquet", TypedFormat::Parquet.media_type()),
+            ("arrow", TypedFormat::ArrowFile.media_type()),
+            ("feather", TypedFormat::ArrowFile.media_type()),
+        ];
+        let binary = binary.into_iter().find(|(extension, _)| has_extension(output, extension));
+        let (accept, preview): (_, fn(File) -> io::Result<String>) = if let Some(found) = binary {
+            (found.1, no_preview)
         } else if has_extension(output, "json") || api.json && !has_extension(output, "csv") {
             ("application/json", json_preview)
         } else {
@@ -65,9 +78,13 @@ impl Predict {
         };
         let destination = Destination::open(output)?;
         let request = api.request(Method::POST, &["v1", "models", &self.model, "predict"])?;
-        let request = request.query(&self.extras).query(&self.reading).header(ACCEPT, accept);
-        let response = send(attach(request, &self.files)?).await?;
-        // CSV and WAV have no place for warnings, so theirs come in a header.
+        let request = request.query(&self.extras).header(ACCEPT, accept);
+        let request = match &self.dataset {
+            Some(dataset) => request.query(&[("dataset", dataset)]),
+            None => attach(request.query(&self.reading), &self.files)?,
+        };
+        let response = send(request).await?;
+        // Only JSON has a place for warnings, so the others' come in a header.
         if let Some(listed) = response.headers().get("fitd-warnings") {
             text::warn(&serde_json::from_slice(listed.as_bytes()).unwrap_or_default());
         }

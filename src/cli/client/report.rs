@@ -61,6 +61,7 @@ pub fn evaluation(evaluation: &Value) -> String {
     let metrics = &evaluation["metrics"];
     let drift = items(&evaluation["drift"]);
     paragraphs([
+        text::messages("verdict", &json!(Vec::from_iter(evaluation.get("verdict")))).join("\n"),
         scores("Scores", &[("model", metrics), ("baseline", &evaluation["baseline"])]),
         confusion(metrics),
         by_field("Drift from training", drift, MOST_ROWS),

@@ -153,6 +153,7 @@ type Metric =
   | "precision"
   | "recall"
   | "f1"
+  | "expected_cost"
   | "inertia"
   | "log_likelihood"
   | "explained_variance_ratio";
@@ -174,6 +175,7 @@ interface ModelOutline {
   version: number;
   task: "regression" | "classification" | "clustering" | "decomposition";
   target?: string | null;
+  classes?: unknown[] | null;
   inputs: ModelInput[];
 }
 interface Settings {
@@ -199,6 +201,8 @@ interface Model extends ModelSummary {
   dataset: string | null;
   positive?: unknown;
   threshold?: number;
+  costs?: { false_positive: number; false_negative: number };
+  inherited?: string[];
   validation: {
     method: string;
     folds: number;
@@ -263,7 +267,8 @@ interface Prediction {
   warnings?: Warning[];
 }
 interface Evaluation {
-  metrics: Scores;
+  verdict?: { code: string; message: string };
+  metrics?: Scores;
   baseline?: Scores;
   drift: { column: string; drifted: boolean }[];
   warnings?: Warning[];

@@ -21,6 +21,7 @@ use crate::{
         extract::{Path, is_json},
         models::ModelPath,
         reply::JSON,
+        rows::RowSource,
         schemas::File,
         writers::JsonAnswer,
     },
@@ -128,8 +129,9 @@ pub async fn answer(
     let body = receive(app, request).await?;
     if !is_called_json && (is_called_csv || !is_json(&body.bytes()?)) {
         let new_writer = |_: &_| JsonAnswer::bare(false);
-        let query = (Default::default(), PredictOptions { shows_ranges, ..Default::default() });
-        return Box::pin(app.predict_file(loaded, body, query, new_writer)).await;
+        let rows = RowSource::File(body, Box::default());
+        let options = PredictOptions { shows_ranges, ..Default::default() };
+        return Box::pin(app.predict_rows(loaded, rows, options, new_writer)).await;
     }
     app.predict_parsed(loaded, body, move |body, loaded, limits| {
         make_room_for(body, limits)?;
@@ -137,7 +139,7 @@ pub async fn answer(
         let (table, mut warnings) = request.cells.read(&loaded.reader)?;
         let InvocationParams { probabilities, threshold, intervals, explain } =
             InvocationParams::read(request.params, &mut warnings)?;
-        let options = PredictOptions { threshold, intervals, explain, shows_ranges };
+        let options = PredictOptions { threshold, intervals, explain, top: None, shows_ranges };
         let writer = JsonAnswer::bare(probabilities == Some(true));
         Ok(ParsedRequest { table, warnings, options, writer })
     })

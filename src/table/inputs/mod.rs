@@ -1,16 +1,19 @@
 //! Reads rows to predict, with a model's types in place of fresh guesses.
 
+mod batch;
 mod converter;
 mod ready;
+mod stored;
 
 use std::{fs::File, io::Seek, sync::Arc};
 
 use bytes::Bytes;
 
+pub use self::batch::Batch;
 use self::converter::BatchConverter;
-pub(super) use self::ready::View;
+pub(super) use self::{batch::OwnCells, ready::View};
 use super::{
-    Cell, Column, ColumnType, Format, Input, Limits, ReadAs, ReadOptions, Table, Values,
+    Column, ColumnType, Format, Input, Limits, ReadAs, ReadOptions, Table, Values,
     cells::Gaps,
     formats::{self, EarlierFile, JsonKeys, Piece, ReadContext, Seekable, Source},
     grid::{Grid, locate},
@@ -37,32 +40,6 @@ pub struct InputReader {
     trained: ReadAs,
     gaps: Arc<[Arc<Gaps>]>,
     is_prediction: bool,
-}
-
-/// A run of a file's rows.
-#[derive(Debug)]
-pub struct Batch {
-    pub table: Table,
-    /// How many rows came before.
-    pub first_row: u64,
-    /// Of a WAV file, in hertz.
-    pub sample_rate: Option<u32>,
-    header: Arc<Header>,
-    /// How many columns the first batch had. A JSON file may bring more later.
-    shown: usize,
-    grid: Grid,
-}
-
-impl Batch {
-    /// The names of the file's own columns. They are the same in every batch of a file.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.header.names[..self.shown].iter().map(String::as_str)
-    }
-
-    /// A row's cells as the file has them.
-    pub fn cells(&self, row: usize) -> impl Iterator<Item = Cell<'_>> {
-        self.grid.row(row).take(self.shown)
-    }
 }
 
 impl Source<'_> {
@@ -239,7 +216,8 @@ impl InputReader {
                 if is_void { vec![0; self.inputs.len()] } else { self.wanted.find_in(&header)? };
             let table = converter.read(&grid, &positions, &header, delimiter)?;
             let shown = *shown.get_or_insert(header.names.len());
-            take(Batch { table, first_row, sample_rate, header, shown, grid })
+            let own = OwnCells::File { header, shown, grid, delimiter };
+            take(Batch { table, first_row, sample_rate, positions, own })
         };
         let context = ReadContext { options, limits, expected: Some(expected), whole: None };
         let summary = match source {

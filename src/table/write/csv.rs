@@ -1,8 +1,9 @@
 //! Rows as CSV.
 
 use crate::table::{
-    Cell,
-    cells::{parse_number, write_number},
+    Batch, Cell,
+    cells::{format_time_in, parse_number, write_number},
+    inputs::OwnCells,
 };
 
 /// Writes CSV that is safe to open in a spreadsheet.
@@ -27,6 +28,19 @@ impl CsvWriter {
             _ => self.out.extend_from_slice(cell.to_text().as_bytes()),
         }
         self.row_has_text |= self.out.len() > before;
+    }
+
+    /// Repeats a row's own cells. A dataset's times get the offset of their column's clock.
+    pub fn own_cells(&mut self, batch: &Batch, row: usize) {
+        for (position, cell) in batch.cells(row).enumerate() {
+            match (cell, &batch.own) {
+                (Cell::Time(time), OwnCells::Stored(table, read_as)) => {
+                    let zone = read_as.column(&table.columns[position].name).shown_zone();
+                    self.cell(Cell::Text(&format_time_in(time, zone)));
+                }
+                _ => self.cell(cell),
+            }
+        }
     }
 
     /// Text that a spreadsheet would run as a formula gets an apostrophe in front; a number does

@@ -2,6 +2,13 @@
 
 mod csv;
 mod objects;
+mod own_columns;
+mod typed;
 mod wav;
 
-pub use self::{csv::CsvWriter, wav::WavWriter};
+pub use self::{
+    csv::CsvWriter,
+    own_columns::OwnColumns,
+    typed::{FieldType, TypedFormat, TypedWriter},
+    wav::WavWriter,
+};

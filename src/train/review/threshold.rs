@@ -62,8 +62,8 @@ pub fn apply_costs(
     };
     let metrics = &mut report.metrics;
     // The log loss may be over more rows than the others, and needs no threshold.
-    metrics.train =
-        Scores { log_loss: metrics.train.log_loss, ..rescore(training, &|_| threshold) };
+    let Scores { loss, log_loss, .. } = metrics.train;
+    metrics.train = Scores { loss, log_loss, ..rescore(training, &|_| threshold) };
     let mut reported = training.0;
     if let (Some(scores), Some(held)) = (&mut metrics.validation, held_out) {
         let (count, parts) = parts(job, &held.positions);

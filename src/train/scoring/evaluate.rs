@@ -1,53 +1,47 @@
-//! Scoring a stored model on new rows, and finding the columns that have drifted since training.
+//! Scoring a stored model on new rows.
 
 use foldhash::HashMap;
 use ndarray::{Array2, ArrayView2};
-use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
-use statrs::distribution::{ChiSquared, ContinuousCDF};
-use utoipa::ToSchema;
 
 use super::{
     Confusion, Errors,
+    drift::{Drift, DriftCounter},
     histograms::{Edges, Histograms},
+    verdict::RowLosses,
 };
 use crate::{
     compute::Context,
+    features::Frame,
     learn::Loss,
-    model::{Model, PredictOptions},
+    model::{Classes, Model, PredictOptions},
     problem::{Code, Problem, Result, Warning},
     table::{Column, ColumnType, Input, Table},
     train::{
         examples::{Examples, Truth, check_targets},
         report::Scores,
+        request::Costs,
     },
 };
 
 /// A classifier's outputs are needed twice. Up to so many are kept, and more are predicted again.
 const MOST_KEPT_OUTPUTS: usize = 1 << 22;
 
-/// A column has drifted when its index is above this, and chance would give one as large less
-/// often than this.
-const NOTABLE_PSI: f64 = 0.1;
-const CHANCE: f64 = 1e-4;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug)]
 pub struct Evaluation {
     pub metrics: Scores,
     /// The scores of the training mean or class shares on the same rows.
     pub baseline: Scores,
-    /// Every input, those that drifted first and the largest change first.
     pub drift: Vec<Drift>,
     pub warnings: Vec<Warning>,
+    pub(super) row_losses: RowLosses,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Drift {
-    pub column: String,
-    /// The population stability index over deciles or levels, and gaps. Text is compared by length.
-    pub psi: f64,
-    /// Whether the change is both notable and beyond chance for this many rows.
-    pub drifted: bool,
+/// How a two-class model's decisions are made and priced.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Decision {
+    /// In place of the model's own.
+    pub threshold: Option<f64>,
+    pub costs: Option<Costs>,
 }
 
 /// The columns that [`evaluate`] needs: the model's inputs, and then its target.
@@ -75,7 +69,7 @@ pub fn evaluate(model: &Model, table: &Table, context: &Context) -> Result<Evalu
     };
     let columns = evaluation_inputs(model)?.into_iter().map(pick).collect::<Result<_>>()?;
     let table = Table { rows: table.rows, columns };
-    evaluate_parts(model, context, &mut |take| take(&table))
+    evaluate_parts(model, Decision::default(), context, &mut |take| take(&table))
 }
 
 /// Hands on the same rows, in parts, each time that it is called.
@@ -84,6 +78,7 @@ type ReadParts<'a> = dyn FnMut(&mut dyn FnMut(&Table) -> Result<()>) -> Result<(
 /// As [`evaluate`], in memory that does not grow with the rows.
 pub fn evaluate_parts(
     model: &Model,
+    decision: Decision,
     context: &Context,
     read: &mut ReadParts<'_>,
 ) -> Result<Evaluation> {
@@ -98,52 +93,70 @@ pub fn evaluate_parts(
             })
         })
     };
-    // The model and the baseline are scored alike.
-    let mut scorers = [(); 2].map(|()| Scorer::new(model, context));
+    // The model and the baseline are scored alike, but with costs the baseline takes the cheaper of the two decisions.
+    let thresholds =
+        [decision.threshold, decision.costs.map(Costs::break_even).or(decision.threshold)];
+    let classes = thresholds.map(|threshold| {
+        let mut classes = model.goal.classes()?.clone();
+        classes.threshold = threshold.unwrap_or(classes.threshold);
+        Some(classes)
+    });
+    let loss = model.goal.loss().ok_or_else(|| Problem::internal("The model has no target."))?;
+    let mut scorers =
+        classes.each_ref().map(|it| Scorer::new(loss, it.as_ref(), decision.costs, context));
     let add = |scorers: &mut [Scorer<'_>; 2], truth: &Truth, outputs: &Array2<f64>| {
         scorers[0].add(truth, outputs.view());
         scorers[1].add(truth, truth.baseline(model.goal.baseline()).view());
     };
-    let (mut rows, mut labelled, mut warnings) = (0, 0, Vec::new());
-    let (mut bins, mut kept) = (vec![Vec::new(); model.inputs.len()], Some(Vec::new()));
+    let (mut labelled, mut warnings, mut kept) = (0, Vec::new(), Some(Vec::new()));
+    let (mut drift, mut row_losses) = (DriftCounter::new(model), RowLosses::default());
     pass(&mut |examples, truth, outputs| {
-        (rows, labelled) = (rows + examples.frame.rows(), labelled + truth.targets.len());
+        labelled += truth.targets.len();
         Warning::add_new(&mut warnings, model.warnings(&examples.frame, true));
         Warning::add_new(&mut warnings, examples.warnings.clone());
-        count_bins(model, examples, &mut bins);
+        drift.add(&examples.frame);
+        let constant = truth.baseline(model.goal.baseline());
+        row_losses.add(loss, &truth, [outputs.view(), constant.view()]);
         add(&mut scorers, &truth, &outputs);
         kept.take_if(|_| labelled * (model.width() + 2) > MOST_KEPT_OUTPUTS);
         if let Some(kept) = &mut kept {
             kept.push((truth, outputs));
         }
     })?;
-    warnings.extend(check_targets(model.target(), rows, [labelled; 2])?);
+    if let Some(target) = model.target().filter(|_| labelled == 0) {
+        let detail = format!("No row has a `{target}`.");
+        return Err(Problem::new(Code::UnsuitableData, detail).in_column(target));
+    }
+    warnings.extend(check_targets(model.target(), drift.rows, [labelled; 2])?);
     let mut scorers = scorers.map(Scorer::after_first_pass);
     match kept {
         _ if matches!(scorers[0], Scorer::Numbers(_)) => {}
         Some(kept) => kept.iter().for_each(|(truth, outputs)| add(&mut scorers, truth, outputs)),
         None => pass(&mut |_, truth, outputs| add(&mut scorers, &truth, &outputs))?,
     }
-
-    let of_input = |(position, bins): (usize, &Vec<[f64; 2]>)| {
-        let shares: Vec<_> = bins.iter().map(|&[then, now]| [then, now / rows as f64]).collect();
-        drift(&model.inputs[position].name, &shares, [model.distributions[position].rows, rows])
-    };
-    let mut drift: Vec<Drift> = bins.par_iter().enumerate().map(of_input).collect();
-    drift.sort_by(|a, b| b.drifted.cmp(&a.drifted).then(b.psi.total_cmp(&a.psi)));
     let [metrics, baseline] = scorers.map(Scorer::scores);
-    Ok(Evaluation { metrics, baseline, drift, warnings })
+    Ok(Evaluation { metrics, baseline, drift: drift.finish(), warnings, row_losses })
 }
 
-/// Adds a batch to each input's bins, which have their share in training and their rows now.
-fn count_bins(model: &Model, examples: &Examples, bins: &mut [Vec<[f64; 2]>]) {
-    bins.par_iter_mut().enumerate().for_each(|(input, bins)| {
-        let shares = model.distributions[input].compare(&examples.frame, input);
-        bins.resize(shares.len(), [0.0; 2]);
-        for (bin, [then, now]) in bins.iter_mut().zip(shares) {
-            *bin = [then, bin[1] + (now * examples.frame.rows() as f64).round()];
+/// The drift alone, of parts that need have only the model's inputs.
+pub fn drift_of_parts(
+    model: &Model,
+    context: &Context,
+    read: &mut ReadParts<'_>,
+) -> Result<(Vec<Drift>, Vec<Warning>)> {
+    let (mut drift, mut warnings) = (DriftCounter::new(model), Vec::new());
+    read(&mut |table| {
+        let frame = Frame::select(table, &model.inputs, context)?;
+        Warning::add_new(&mut warnings, model.warnings(&frame, true));
+        if table.rows > 0 {
+            drift.add(&frame);
         }
-    });
+        context.check()
+    })?;
+    if drift.rows == 0 {
+        return Err(Problem::new(Code::UnsuitableData, "There are no rows to evaluate."));
+    }
+    Ok((drift.finish(), warnings))
 }
 
 /// Scores rows that come in batches. Classes need a second pass over them.
@@ -154,12 +167,18 @@ enum Scorer<'a> {
 }
 
 impl<'a> Scorer<'a> {
-    fn new(model: &'a Model, context: &Context) -> Self {
-        match model.goal.classes() {
-            Some(classes) => {
-                Self::Classes(Confusion::new(classes), Edges::new(model.width(), context.rng(0)))
-            }
-            None => Self::Numbers(Errors::new(model.goal.loss().unwrap_or(Loss::Squared))),
+    fn new(
+        loss: Loss,
+        classes: Option<&'a Classes>,
+        costs: Option<Costs>,
+        context: &Context,
+    ) -> Self {
+        match classes {
+            Some(classes) => Self::Classes(
+                Confusion::new(classes).with_costs(costs),
+                Edges::new(classes.values.len(), context.rng(0)),
+            ),
+            None => Self::Numbers(Errors::new(loss)),
         }
     }
 
@@ -190,17 +209,4 @@ impl<'a> Scorer<'a> {
             }
         }
     }
-}
-
-/// PSI = Σ (q − p) ln(q / p) over the bins' shares then and now.
-fn drift(column: &str, shares: &[[f64; 2]], rows: [usize; 2]) -> Drift {
-    let [then, now] = rows.map(|rows| rows.max(1) as f64);
-    let shares: Vec<[f64; 2]> = shares.iter().copied().filter(|[p, q]| p + q > 0.0).collect();
-    // Half a row of the smaller sample in every bin keeps an empty one finite.
-    let least = 0.5 / then.min(now);
-    let psi: f64 = shares.iter().map(|[p, q]| (q - p) * ((q + least) / (p + least)).ln()).sum();
-    // Without drift, PSI / (1/n + 1/m) is about χ² with one degree fewer than there are bins.
-    let chance = ChiSquared::new(shares.len() as f64 - 1.0).ok().filter(|_| psi > NOTABLE_PSI);
-    let drifted = chance.is_some_and(|chance| chance.sf(psi / (1.0 / then + 1.0 / now)) < CHANCE);
-    Drift { column: column.to_owned(), psi: if psi.is_finite() { psi } else { 0.0 }, drifted }
 }

@@ -1,13 +1,19 @@
 //! Scoring a model's outputs against the truth. Row weights count; class weights do not.
 
 mod curves;
+mod drift;
 mod evaluate;
 mod histograms;
+mod verdict;
 
 pub use curves::Ranking;
-pub use evaluate::{Drift, Evaluation, evaluate, evaluate_parts, evaluation_inputs};
+pub use drift::Drift;
+pub use evaluate::{
+    Decision, Evaluation, drift_of_parts, evaluate, evaluate_parts, evaluation_inputs,
+};
 use ndarray::{Array2, ArrayView1, ArrayView2};
 use rayon::prelude::*;
+pub use verdict::{Verdict, VerdictCode};
 
 use super::{
     examples::Truth,

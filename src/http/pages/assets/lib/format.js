@@ -71,6 +71,7 @@ const METRICS = [
   { key: "rmse", label: "RMSE", isLoss: true, show: number },
   { key: "mae", label: "Mean absolute error", isLoss: true, show: number },
   { key: "r2", label: "R²", show: fixed },
+  { key: "expected_cost", label: "Cost per row", isLoss: true, show: number },
   { key: "accuracy", label: "Accuracy", show: percent },
   { key: "auc", label: "ROC area", show: fixed },
   { key: "f1", label: "F1", show: fixed },

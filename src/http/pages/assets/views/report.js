@@ -106,6 +106,8 @@ function settings(model) {
     cost,
     positive,
     threshold,
+    costs: model.costs,
+    inherited: model.inherited,
   };
   const all = Object.entries({ ...outcome, ...settingsOf(model) }).filter(
     ([, fact]) => fact != null,

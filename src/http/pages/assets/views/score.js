@@ -3,40 +3,87 @@
 import { formOf, may, modelPath, send, sendForFile } from "../lib/api.js";
 import { curl } from "../lib/curl.js";
 import { div, el, fill, muted, save } from "../lib/dom.js";
-import { count } from "../lib/format.js";
-import { chosenFiles, field, form, progressBar } from "../lib/forms.js";
+import { count, number } from "../lib/format.js";
+import { chosenFiles, field, form, progressBar, select, textInput } from "../lib/forms.js";
 import { card, copyable, notes, notice } from "../lib/widgets.js";
 import { scoresSideBySide } from "./tables.js";
 
+/** By the ending of a file's name. @type {Record<string, string>} */
+const MEDIA_TYPES = {
+  csv: "text/csv",
+  parquet: "application/vnd.apache.parquet",
+  arrow: "application/vnd.apache.arrow.file",
+  wav: "audio/wav",
+};
+
+/** @type {Record<string, "good" | "bad">} */
+const TONES = { holds: "good", worse: "bad", no_better_than_baseline: "bad" };
+
 /** @param {Model} model @returns {Content} */
 export const scoreTab = (model) =>
-  div("halves", predictions(model), model.target && may("train") && evaluation(model));
+  div("halves", predictions(model), may("train") && evaluation(model));
 
 /**
+ * A form that sends a file, or names a stored dataset.
  * @param {string} label Of the button.
- * @param {(files: File[], progress: HTMLProgressElement) => Promise<Content>} work
+ * @param {Content[]} fields Those of its controls that have a `name` go into the query.
+ * @param {(rows: {name: string, query: string, body: Blob | FormData}, progress: HTMLProgressElement) => Promise<Content>} work
  */
-function fileForm(label, work) {
+function rowsForm(label, fields, work) {
   const [picker, progress] = [el("input", { type: "file", multiple: true }), progressBar()];
+  const dataset = parameter("dataset");
+  // The rows come from whichever was set last.
+  dataset.oninput = () => (picker.value = "");
+  picker.onchange = () => (dataset.value = "");
   const outcome = el("div", { class: "stack", "aria-live": "polite" });
-  const submit = async () => fill(fill(outcome), await work(chosenFiles(picker), progress));
-  return [form(label, submit, field("file", "File", picker), progress), outcome];
+  async function submit() {
+    const stored = dataset.value.trim();
+    const files = stored ? [] : chosenFiles(picker);
+    const typed = [...new FormData(element)].map(([name, text]) => [name, `${text}`.trim()]);
+    const query = `?${new URLSearchParams(typed.filter(([, text]) => text))}`;
+    const rows = {
+      name: stored || files[0].name,
+      query,
+      body: stored ? new Blob() : formOf(files),
+    };
+    fill(fill(outcome), await work(rows, progress));
+  }
+  const element = form(
+    label,
+    submit,
+    field("file", "File", picker),
+    div("fields snug", may("train") && field("dataset", "Or a stored dataset", dataset), fields),
+    progress,
+  );
+  return [element, outcome];
 }
+
+/** @param {string} name */
+const parameter = (name, placeholder = "") => Object.assign(textInput("", placeholder), { name });
 
 /** @param {ModelOutline} model */
 function predictions(model) {
   const address = `${modelPath(model)}/predict`;
-  const fields = fileForm("Predict and download", async (files, progress) => {
-    const isSound = model.task === "decomposition" && /\.wav$/i.test(files[0].name);
-    const name = `${files[0].name.replace(/\.\w+$/, "")}-predictions.${isSound ? "wav" : "csv"}`;
-    const accept = isSound ? "audio/wav" : "text/csv";
-    const { content, warnings } = await sendForFile(address, formOf(files), progress, accept);
-    save(content, name);
-    return [notice("good", `Saved as ${name}.`), notes(warnings)];
+  const format = select([
+    ["csv", "CSV"],
+    ["parquet", "Parquet"],
+    ["arrow", "Arrow"],
+  ]);
+  const options = [
+    field("format", "Save as", format),
+    (model.classes?.length ?? 0) > 2 && field("top", "Likeliest classes", parameter("top", "all")),
+  ];
+  const fields = rowsForm("Predict and download", options, async (rows, progress) => {
+    const isSound = model.task === "decomposition" && /\.wav$/i.test(rows.name);
+    const ending = isSound && format.value === "csv" ? "wav" : format.value;
+    const name = `${rows.name.replace(/\.\w+$/, "")}-predictions.${ending}`;
+    const reply = await sendForFile(address + rows.query, rows.body, progress, MEDIA_TYPES[ending]);
+    save(reply.content, name);
+    return [notice("good", `Saved as ${name}.`), notes(reply.warnings)];
   });
   return card(
     "Predict every row",
-    muted("You get the file back as CSV, with the predictions in new columns."),
+    muted("You get the rows back, with the predictions in new columns."),
     fields,
     copyable(curl(address, "-H 'Accept: text/csv'", "--data-binary @rows.csv -o predictions.csv")),
   );
@@ -45,25 +92,34 @@ function predictions(model) {
 /** @param {Model} model */
 function evaluation(model) {
   const address = `${modelPath(model)}/evaluate`;
-  const fields = fileForm("Evaluate", async (files, progress) => {
+  const threshold =
+    model.threshold != null &&
+    field("threshold", "Threshold", parameter("threshold", number(model.threshold, 3)));
+  const fields = rowsForm("Evaluate", [threshold], async ({ query, body }, progress) => {
     /** @type {Evaluation} */
-    const { metrics, baseline, drift, warnings } = await send(address, formOf(files), progress);
+    const { verdict, metrics, baseline, drift, warnings } = await send(
+      address + query,
+      body,
+      progress,
+    );
     const drifted = drift.filter(({ drifted }) => drifted).map(({ column }) => column);
     return [
-      scoresSideBySide({
-        [count(metrics.rows, "new row")]: metrics,
-        Baseline: baseline,
-        "At training": model.metrics.validation,
-      }),
+      verdict && notice(TONES[verdict.code] ?? "caution", verdict.message),
+      metrics &&
+        scoresSideBySide({
+          [count(metrics.rows, "new row")]: metrics,
+          Baseline: baseline,
+          "At training": model.metrics.validation,
+        }),
+      // Steady inputs are no good news about the model, so they are not shown as such.
       drifted.length > 0
         ? notice("caution", `These columns have drifted from training: ${drifted.join(", ")}.`)
-        : notice("good", "No column has drifted from training."),
+        : el("p", {}, "No column has drifted from training."),
       notes(warnings),
     ];
   });
-  return card(
-    "Check it on new rows",
-    muted(`With a file that has the true ${model.target}, see if the model still holds.`),
-    fields,
-  );
+  const holds = model.target
+    ? ` With the true ${model.target}, also see if the model still holds.`
+    : "";
+  return card("Check it on new rows", muted(`See which columns have drifted.${holds}`), fields);
 }

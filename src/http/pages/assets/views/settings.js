@@ -53,6 +53,12 @@ export const targetSettings = (columns) => [
   { path: "positive", label: "Positive class", kind: "text" },
   { path: "threshold", label: "Threshold", hint: "The probability that counts as positive" },
   {
+    path: "costs.false_positive",
+    label: "Cost of a false alarm",
+    hint: "With the cost of a miss, it sets the threshold",
+  },
+  { path: "costs.false_negative", label: "Cost of a miss" },
+  {
     path: "class_weights",
     label: "Class weights",
     kind: "json",
@@ -92,6 +98,9 @@ export const JOB_SETTINGS = [
   { path: "time_limit_s", label: "Time limit in seconds" },
   { path: "seed", label: "Seed" },
 ];
+
+/** What a new version takes from its name's default one, unless it is stated or `null`. */
+export const INHERITED = ["loss", "monotone", "positive", "costs", "threshold"];
 
 /** Only these can be searched. @param {string} path */
 const searchKey = (path) => /^(?:params\.(.+)|(degree|scaling))$/.exec(path)?.slice(1).join("");

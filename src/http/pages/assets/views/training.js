@@ -7,6 +7,7 @@ import { checkbox, field, form, select, textInput } from "../lib/forms.js";
 import { button, folded } from "../lib/widgets.js";
 import {
   FEATURE_SETTINGS,
+  INHERITED,
   JOB_SETTINGS,
   apply,
   isSupervised,
@@ -33,6 +34,12 @@ export function trainingForm(dataset, preset) {
     group("Target", targetSettings(names), preset),
     group("Validation", validationSettings(names), preset),
   ];
+  // A form that starts from a job shows its settings, so one that is emptied must stay empty.
+  const isRetraining = INHERITED.some((name) => preset[name] != null);
+  const inherits = checkbox(
+    "Take the loss, monotone columns, positive class and threshold that are left empty from the name's default version",
+    !isRetraining,
+  );
   let params = group("", [], preset);
   const paramsPlace = div("stack");
 
@@ -70,6 +77,7 @@ export function trainingForm(dataset, preset) {
     for (const some of [params, features, job, ...(hasTarget() ? forTarget : [])])
       some.addTo(request);
     columns.addTo(request);
+    if (!inherits.box.checked) for (const name of INHERITED) request[name] ??= null;
     go(route("jobs", (await post("v1/jobs", request)).id));
   }
 
@@ -79,6 +87,7 @@ export function trainingForm(dataset, preset) {
     paramsPlace,
     columns.element,
     [features, ...forTarget, job].map(({ element }) => element),
+    inherits.element,
   );
   return form("Train", submit, div("fields roomy", targetField, algorithmField), advanced);
 }

@@ -26,6 +26,16 @@ function sentence({ task, target, metrics, rows, clusters = [], components = [],
     ? "the rows that chose its settings"
     : "rows it had not seen";
   const where = `On ${metrics.validation ? unseen : "its own training rows, which flatters it"}, `;
+  if (scores.expected_cost != null) {
+    const plain = number(metrics.baseline?.expected_cost, 3);
+    const cost = strong(number(scores.expected_cost, 3));
+    return [
+      where,
+      "the model's mistakes cost ",
+      cost,
+      ` a row. Treating all rows alike costs ${plain}.`,
+    ];
+  }
   if (task === "classification") {
     const right = [
       where,
