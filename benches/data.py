@@ -28,6 +28,9 @@ class Target:
     classes: int | None
     curved: bool = False
     sources: int = 0
+    # For a number that is drawn around the exponential of its score: 1 is a Poisson count, 2 a
+    # gamma amount, and 1.5 a sum of such amounts.
+    power: float | None = None
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,17 @@ def categories(random: np.random.Generator, groups: np.ndarray, columns: int) ->
     return np.where(random.random(favourites.shape) < 0.3, favourites, anything)
 
 
+def draw_tweedie(random: np.random.Generator, means: np.ndarray, power: float) -> np.ndarray:
+    if power == 1:
+        return random.poisson(means).astype(float)
+    if power == 2:
+        return random.gamma(2, means / 2)
+    counts = random.poisson(means ** (2 - power))
+    return random.gamma(
+        counts * (2 - power) / (power - 1), (power - 1) / (2 - power) * means ** (power - 1)
+    )
+
+
 def respond(random: np.random.Generator, values: np.ndarray, target: Target) -> np.ndarray:
     """A noisy function of `values`."""
     outputs = target.classes if target.classes and target.classes > 2 else 1
@@ -141,6 +155,8 @@ def respond(random: np.random.Generator, values: np.ndarray, target: Target) -> 
         values = np.sin(values[:, : len(units)] @ units)
     scores = values @ random.normal(size=(values.shape[1], outputs))
     scores = 2 * (scores - scores.mean(0)) / scores.std(0)
+    if target.power:
+        return draw_tweedie(random, np.exp(scores[:, 0] / 4), target.power)
     if not target.classes:
         return scores[:, 0] + random.normal(size=len(scores))
     if outputs == 1:

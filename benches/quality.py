@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,16 @@ def share_explained(data: Data, components: np.ndarray) -> float:
 
 def against_truth(metric: Callable[..., float]) -> Callable[[Data, np.ndarray], float]:
     return lambda data, answers: metric(data.test_truth, answers)
+
+
+def deviance(power: float) -> Quality:
+    metric = against_truth(partial(metrics.mean_tweedie_deviance, power=power))
+    return Quality(Score("deviance", is_loss=True), "predictions", "predict", metric)
+
+
+def pinball(level: float) -> Quality:
+    metric = against_truth(partial(metrics.mean_pinball_loss, alpha=level))
+    return Quality(Score("pinball loss", is_loss=True), "predictions", "predict", metric)
 
 
 RMSE = Quality(

@@ -15,7 +15,7 @@ from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
-from benches import contests
+from benches import contests, loss_contests
 from benches.contests import Contest
 from benches.data import Data, Form, Kind, Target, draw, size_in_bytes
 from benches.load import Body, as_json, connect, exchange
@@ -62,6 +62,16 @@ OTHERS = [
     Workload("linear-search", contests.linear_search, 200_000, 50, NUMBER),
     Workload("logistic-search", contests.logistic_search, 100_000, 50, TWO_CLASSES),
 ]
+
+
+def losses() -> Iterator[Workload]:
+    for loss, power in loss_contests.POWERS.items():
+        linear, trees = partial(loss_contests.linear, loss), partial(loss_contests.boosting, loss)
+        yield Workload(f"linear-{loss}", linear, 1_000_000, 50, Target(0, power=power), 3)
+        yield Workload(f"boosting-{loss}", trees, 500_000, 30, Target(0, True, power=power), 2)
+    skewed, curved = Target(0, curved=True, power=2), Target(0, curved=True)
+    yield Workload("boosting-quantile", loss_contests.quantile_boosting, 500_000, 30, skewed, 2)
+    yield Workload("boosting-monotone", loss_contests.monotone_boosting, 500_000, 30, curved, 2)
 
 
 def variants(listed: Workload) -> Iterator[tuple[str, Workload]]:
@@ -189,6 +199,8 @@ def rows() -> Iterator[Row]:
     listed = ("listed", "training")
     for workload in ALGORITHMS + OTHERS:
         yield Row(workload.name, listed, partial(train, workload))
+    for workload in losses():
+        yield Row(workload.name, (*listed, "losses"), partial(train, workload))
     yield Row("linear-job", listed, partial(small_job, "linear", NUMBER))
     yield Row("logistic-job", listed, partial(small_job, "logistic", TWO_CLASSES))
     yield Row("explain", listed, explain)

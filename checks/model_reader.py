@@ -226,7 +226,9 @@ def outputs_of(member: Json, columns: list[pd.Series]) -> np.ndarray:
     (name, fitted), (response, log) = variant(member["learner"]), variant(member["response"])
     outputs = LEARNERS[name](fitted, encode(member["features"], columns))
     if response == "log":
-        return np.minimum(np.exp(outputs) - log["shift"], log["ceiling"] or np.inf)
+        return np.minimum(np.exp(outputs) * log["factor"] - log["shift"], log["ceiling"] or np.inf)
+    if response == "log_link":
+        return np.minimum(np.exp(outputs), log["ceiling"] or np.inf)
     return outputs[:, ::-1] if response == "swapped" else outputs
 
 
@@ -235,7 +237,9 @@ def predict(model: Json, rows: pd.DataFrame) -> dict[str, np.ndarray]:
     total = np.sum([m["weight"] * outputs_of(m, columns) for m in model["members"]], axis=0)
     task, goal = variant(model["goal"])
     if task == "regression":
-        return {"predictions": np.maximum(total[:, 0], 0 if goal["never_negative"] else -np.inf)}
+        rate = np.maximum(total[:, 0], 0 if goal["never_negative"] else -np.inf)
+        exposure = 1 if goal["exposure"] is None else columns[goal["exposure"]].to_numpy(float)
+        return {"predictions": rate * exposure}
     if task == "classification":
         classes, decided = goal["classes"], total.argmax(axis=1)
         if (positive := classes["positive"]) is not None:

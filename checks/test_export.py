@@ -43,6 +43,7 @@ def made_up(rows, seed, shops=12):
             "visits": np.maximum(0, 10 * effect).round(1),
             "balance": 1e9 + effect,
             "bought": np.where(effect > 0.5, "yes", "no"),
+            "years": rng.uniform(0.1, 2, rows).round(2),
             "grade": np.digitize(effect, [-0.2, 0.3, 0.8]),
         }
     )
@@ -94,6 +95,9 @@ CASES = {
     "linear-log-of-zero": case("linear", "visits", target_transform="log"),
     "linear-no-intercept": case("linear", "amount", {"intercept": False}, scaling="none"),
     "linear-one-category": case("linear", "amount", features=[KIND]),
+    "linear-poisson-exposure": case("linear", "visits", exposure="years"),
+    "linear-squared-exposure": case("linear", "visits", exposure="years", loss="squared"),
+    "linear-quantile": case("linear", "amount", loss="quantile", quantile=0.9),
     "logistic": case("logistic", "bought"),
     "logistic-threshold": case("logistic", "bought", positive="no", threshold=0.8),
     "logistic-softmax": case("logistic", "grade"),
@@ -102,6 +106,12 @@ CASES = {
     "network-silu": case("neural_network", "bought", NETWORK | {"activation": "silu"}),
     "network-tanh": case("neural_network", "grade", NETWORK | {"activation": "tanh"}),
     "network-sigmoid": case("neural_network", "balance", NETWORK | {"activation": "sigmoid"}),
+    "network-gamma": case("neural_network", "amount", NETWORK, loss="gamma"),
+    "network-absolute": case("neural_network", "amount", NETWORK, loss="absolute"),
+    "boosting-tweedie-monotone": case(
+        "boosting", "visits", TREES, loss="tweedie", exposure="years", monotone={AREA: "up"}
+    ),
+    "boosting-quantile": case("boosting", "amount", TREES, loss="quantile", quantile=0.2),
     "boosting-number": case("boosting", "visits", TREES),
     "boosting-offset": case("boosting", "balance", TREES),
     "boosting-log-derive": case(
@@ -122,6 +132,7 @@ CASES = {
     "pca": case("pca"),
     "ica": case("ica", params={"components": 3}),
     "auto-number": case("auto", "amount"),
+    "auto-exposure": case("auto", "visits", exposure="years"),
     "auto-classes": case("auto", "bought"),
 }
 
@@ -195,6 +206,12 @@ def test_onnx_runtime_gives_the_same_predictions(server, model):
     properties = {entry.key: entry.value for entry in parsed.metadata_props}
     assert json.loads(properties.get("classes", "null")) == model["classes"]
     assert len(run_onnx(file, rows[:1])["predictions"]) == 1
+
+
+def test_onnx_gives_no_number_for_an_exposure_that_fitd_refuses(server, dataset):
+    file = export(server, server.train(dataset, **CASES["linear-poisson-exposure"]), "onnx")
+    rows = new_rows()[:4].assign(years=[1, 0, -1, np.nan])
+    assert np.isnan(run_onnx(file, rows)["predictions"]).tolist() == [False, True, True, True]
 
 
 def test_a_second_server_gives_the_same_answers(server, second_server, model):

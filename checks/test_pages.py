@@ -115,7 +115,9 @@ def test_from_an_empty_server_to_a_prediction(
     follow(page, "Read the report")
     expect(page.locator(".verdict")).to_contain_text("On rows it had not seen")
     expect(page.get_by_role("row", name=AREA).get_by_role("cell").nth(1)).to_have_text("2")
-    expect_plots(page, "fit", "predicted_vs_actual", "residuals", "coefficients", "importance", "effect")
+    expect_plots(
+        page, "fit", "predicted_vs_actual", "residuals", "coefficients", "importance", "effect"
+    )
 
     follow(page, "Predict")
     page.get_by_label(AREA).fill("100")

@@ -27,7 +27,12 @@ def test_an_export_and_a_predict_key_reveal_no_cells(keyed_server: Server) -> No
         told = keyed_server.request("GET", path, headers=headers).text
         exported = keyed_server.request("GET", f"{path}/export").content
         assert [cell for row in rows for cell in row if cell in told + exported.decode()] == []
-        for closed in (f"{path}/plots", f"{path}/effects", f"{path}/export", f"/v1/jobs/{model['job']}/plots"):
+        for closed in (
+            f"{path}/plots",
+            f"{path}/effects",
+            f"{path}/export",
+            f"/v1/jobs/{model['job']}/plots",
+        ):
             assert keyed_server.request("GET", closed, headers=headers).status_code == 403
 
         copy = keyed_server.call("POST", "/v1/models/import", data=exported)

@@ -33,9 +33,16 @@ impl Document for Problem {}
 impl Document for Vec<Point> {}
 impl Document for Trial {}
 impl Document for Outcome {}
-impl Document for Report {}
 impl Document for KeptSettings {}
 impl Document for Evidence {}
+
+impl Document for Report {
+    fn upgrade(_version: u32, json: &[u8]) -> serde_json::Result<Self> {
+        let mut old: Self = serde_json::from_slice(json)?;
+        old.metrics.fill_in_losses();
+        Ok(old)
+    }
+}
 
 impl<T: Document> Document for Option<T> {
     fn upgrade(version: u32, json: &[u8]) -> serde_json::Result<Self> {

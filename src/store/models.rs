@@ -73,7 +73,13 @@ pub struct Summary {
     pub metrics: Metrics,
 }
 
-impl Document for Summary {}
+impl Document for Summary {
+    fn upgrade(_version: u32, json: &[u8]) -> serde_json::Result<Self> {
+        let mut old: Self = serde_json::from_slice(json)?;
+        old.metrics.fill_in_losses();
+        Ok(old)
+    }
+}
 
 impl Summary {
     pub(super) fn of(report: &Report) -> Self {

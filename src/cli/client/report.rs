@@ -171,12 +171,19 @@ fn confusion(scores: &Value) -> String {
 
 /// It is never cut, since a price needs all of it.
 fn rating_table(factors: &[Value]) -> String {
+    // One that is near 1 keeps three digits of its distance from 1.
+    let factor = |size: &Value| match size.as_f64().map(|size| (size, (size - 1.0).abs())) {
+        Some((size, distance @ 1e-12..0.1)) => {
+            format!("{size:.*}", (3.0 - distance.log10()) as usize)
+        }
+        _ => plain(size),
+    };
     let rows = factors.iter().map(|row| {
         json!({
             "term": row["term"],
-            "factor": row["factor"],
-            "95% low": row["ci_low"],
-            "95% high": row["ci_high"],
+            "factor": factor(&row["factor"]),
+            "95% low": factor(&row["ci_low"]),
+            "95% high": factor(&row["ci_high"]),
             "": if row["reference"] == true { "reference" } else { "" },
         })
     });

@@ -142,6 +142,7 @@ interface Job {
 }
 
 type Metric =
+  | "loss"
   | "rmse"
   | "mae"
   | "r2"
@@ -211,6 +212,12 @@ interface Model extends ModelSummary {
     order_by: string | null;
     selection_score: boolean;
   } | null;
+  loss?: string;
+  quantile?: number;
+  power?: number;
+  exposure?: string;
+  monotone?: Record<string, "up" | "down">;
+  rating_table?: Factor[];
   coefficients?: Coefficient[];
   statistics?: Record<string, number | null>;
   clusters?: {
@@ -243,6 +250,13 @@ interface Coefficient {
   p_value?: number;
   ci_low?: number;
   ci_high?: number;
+}
+interface Factor {
+  term: string;
+  factor: number | null;
+  ci_low?: number;
+  ci_high?: number;
+  reference: boolean;
 }
 interface Trial extends Settings {
   status: string;

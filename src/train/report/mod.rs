@@ -122,6 +122,16 @@ pub struct Metrics {
     pub baseline: Option<Scores>,
 }
 
+impl Metrics {
+    /// Format 1 had no `loss` among its scores, since that was always the RMSE or the log loss.
+    pub fn fill_in_losses(&mut self) {
+        let sets = [Some(&mut self.train), self.validation.as_mut(), self.baseline.as_mut()];
+        for scores in sets.into_iter().flatten() {
+            scores.loss = scores.loss.or(scores.rmse).or(scores.log_loss);
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Validated {
     pub method: Method,

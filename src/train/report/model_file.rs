@@ -63,7 +63,8 @@ impl ModelFile {
     pub fn read(bytes: &[u8]) -> Result<Self> {
         let read = || {
             check_size(bytes)?;
-            let file = Self::parse(bytes)?;
+            let mut file = Self::parse(bytes)?;
+            file.report.metrics.fill_in_losses();
             match file.fault_in_report() {
                 Some(field) => Err(format!("`report.{field}` does not fit the model")),
                 None => Ok(file),

@@ -14,7 +14,6 @@ use crate::{
 
 /// Of text's tokens and a large category's levels, only this many are listed: the strongest.
 const MOST_SPARSE_COEFFICIENTS: usize = 200;
-const INTERCEPT: &str = "(intercept)";
 
 pub fn describe(
     job: &PreparedJob<'_>,
@@ -22,10 +21,12 @@ pub fn describe(
     (found, statistics): (Vec<learn::Coefficient>, Option<Statistics>),
     report: &mut Report,
 ) {
-    report.coefficients = named(model, found);
-    if job.goal.loss().is_some_and(Loss::has_log_link) {
-        report.rating_table = rating_table(model, &report.coefficients);
+    // Nobody can look up the value of a word, so text has no rating table.
+    if job.goal.loss().is_some_and(Loss::has_log_link) && model.members[0].features.texts.is_empty()
+    {
+        report.rating_table = rating_table(model, &found);
     }
+    report.coefficients = named(model, found);
     report.statistics = statistics.map(|found| match poisson_likelihood(job, &found) {
         Some(likelihood) => {
             let parameters = report.rows - found.df_residual;
@@ -51,7 +52,7 @@ fn poisson_likelihood(job: &PreparedJob<'_>, statistics: &Statistics) -> Option<
 }
 
 /// Each coefficient as a factor, with each category's reference level before its others.
-fn rating_table(model: &Model, coefficients: &[Coefficient]) -> Vec<Factor> {
+fn rating_table(model: &Model, coefficients: &[learn::Coefficient]) -> Vec<Factor> {
     let categories = model.members[0].features.categories.iter();
     let with_reference = categories.filter(|it| it.layout == Layout::Contrasts && it.slots() > 1);
     let references: foldhash::HashMap<String, String> = with_reference
@@ -59,18 +60,26 @@ fn rating_table(model: &Model, coefficients: &[Coefficient]) -> Vec<Factor> {
         .collect();
     let exp = |logarithm: Option<f64>| logarithm.map(f64::exp).filter(|it| it.is_finite());
     let mut table = Vec::new();
-    for Coefficient { term, estimate, ci_low, ci_high, .. } in coefficients {
-        table.extend(references.get(term).map(|level| Factor {
+    for &learn::Coefficient { feature, estimate, ci_low, ci_high, .. } in coefficients {
+        let term = feature.map_or_else(|| "(base)".to_owned(), |at| feature_name(model, at));
+        table.extend(references.get(&term).map(|level| Factor {
             term: level.clone(),
             factor: Some(1.0),
             reference: true,
             ..Factor::default()
         }));
-        let [factor, ci_low, ci_high] = [Some(*estimate), *ci_low, *ci_high].map(exp);
-        let term = if term == INTERCEPT { "(base)" } else { term }.to_owned();
+        let [factor, ci_low, ci_high] = [Some(estimate), ci_low, ci_high].map(exp);
         table.push(Factor { term, factor, ci_low, ci_high, reference: false });
     }
     table
+}
+
+fn feature_name(model: &Model, feature: usize) -> String {
+    let features = &model.members[0].features;
+    match features.terms.get(feature) {
+        Some(term) => term.name.clone(),
+        None => features.sparse_name(feature - features.terms.len(), &model.inputs),
+    }
 }
 
 fn named(model: &Model, mut found: Vec<learn::Coefficient>) -> Vec<Coefficient> {
@@ -83,10 +92,6 @@ fn named(model: &Model, mut found: Vec<learn::Coefficient>) -> Vec<Coefficient> 
         .collect();
     sparse.sort_by(|a, b| b.estimate.abs().total_cmp(&a.estimate.abs()));
     sparse.truncate(MOST_SPARSE_COEFFICIENTS);
-    let name = |feature: usize| match features.terms.get(feature) {
-        Some(term) => term.name.clone(),
-        None => features.sparse_name(feature - features.terms.len(), &model.inputs),
-    };
     let describe = |found: learn::Coefficient| {
         let learn::Coefficient {
             feature,
@@ -98,7 +103,7 @@ fn named(model: &Model, mut found: Vec<learn::Coefficient>) -> Vec<Coefficient> 
             ci_high,
             scaled,
         } = found;
-        let term = feature.map_or_else(|| INTERCEPT.to_owned(), name);
+        let term = feature.map_or_else(|| "(intercept)".to_owned(), |at| feature_name(model, at));
         let class = class.map(|class| model.classes()[class].clone());
         Coefficient { term, class, estimate, std_error, p_value, ci_low, ci_high, scaled }
     };

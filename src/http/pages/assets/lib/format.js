@@ -68,6 +68,7 @@ export const algorithm = (name = "auto") => algorithms.get(name)?.title ?? words
  * @type {{key: Metric, label: string, isLoss?: boolean, show: (value: number | null | undefined) => string}[]}
  */
 const METRICS = [
+  { key: "loss", label: "Loss", isLoss: true, show: number },
   { key: "rmse", label: "RMSE", isLoss: true, show: number },
   { key: "mae", label: "Mean absolute error", isLoss: true, show: number },
   { key: "r2", label: "R²", show: fixed },
@@ -90,6 +91,12 @@ function fixed(score) {
   return score == null || score < -100 ? number(score) : score.toFixed(3).replace("-", "−");
 }
 
+/** Whether `loss` is neither RMSE nor log loss. @param {Scores | null | undefined} scores */
+const hasOwnLoss = (scores) =>
+  scores?.loss !== undefined && scores.loss !== (scores.log_loss ?? scores.rmse);
+
 /** The metrics that these scores have. @param {(Scores | null | undefined)[]} scores */
 export const metricsOf = (...scores) =>
-  METRICS.filter(({ key }) => scores.some((some) => some?.[key] !== undefined));
+  METRICS.filter(({ key }) =>
+    scores.some((some) => (key === "loss" ? hasOwnLoss(some) : some?.[key] !== undefined)),
+  );

@@ -13,11 +13,15 @@ import {
   clusterTable,
   coefficientTable,
   memberTable,
+  ratingTable,
   scoresSideBySide,
   statistics,
   trialTable,
 } from "./tables.js";
 import { verdict } from "./verdict.js";
+
+const HOW_TO_RATE =
+  "Multiply the base by the factor of each of a row's levels, and by a number's factor once for each unit of it.";
 
 /** @param {Model} model @param {AbortSignal} left @returns {Content} */
 export function reportTab(model, left) {
@@ -43,6 +47,7 @@ export function reportTab(model, left) {
     plots.element,
     model.target && effectsSection(modelPath(model), left),
     clusters && card("Clusters", clusterSummaries(clusters), clusterTable(clusters, model.rows)),
+    model.rating_table && card("Rating table", muted(HOW_TO_RATE), ratingTable(model.rating_table)),
     coefficients && card("Coefficients", coefficientTable(coefficients), statistics(model)),
     model.target && card("Scores", muted(howValidated(model)), scoresSideBySide(scores)),
     perClass && card("Scores by class", classTable(perClass)),
@@ -104,6 +109,11 @@ function settings(model) {
     iterations,
     converged: model.converged,
     cost,
+    loss: model.loss,
+    quantile: model.quantile,
+    power: model.power,
+    exposure: model.exposure,
+    monotone: model.monotone,
     positive,
     threshold,
     costs: model.costs,

@@ -49,6 +49,27 @@ export const FEATURE_SETTINGS = [
 /** @param {string[]} columns @returns {Setting[]} */
 export const targetSettings = (columns) => [
   { path: "task", label: "Task", options: ["regression", "classification"] },
+  {
+    path: "loss",
+    label: "Loss",
+    options: ["squared", "absolute", "quantile", "poisson", "gamma", "tweedie"],
+    hint: "poisson for counts, gamma for amounts, tweedie for amounts with zeros",
+  },
+  { path: "quantile", label: "Quantile", hint: "For the quantile loss, such as 0.9" },
+  { path: "power", label: "Power", hint: "For the tweedie loss, from 1 to 2" },
+  {
+    path: "exposure",
+    label: "Exposure",
+    kind: "text",
+    options: columns,
+    hint: "The prediction is this times a rate",
+  },
+  {
+    path: "monotone",
+    label: "Monotone columns",
+    kind: "formulas",
+    hint: "One on a line, such as age = down or value = up",
+  },
   { path: "target_transform", label: "Transform the target", options: ["none", "log"] },
   { path: "positive", label: "Positive class", kind: "text" },
   { path: "threshold", label: "Threshold", hint: "The probability that counts as positive" },
@@ -172,7 +193,11 @@ function formulas(text, field) {
     .filter((line) => line.trim())
     .map((line) => {
       const [, name, formula] = /^([^=]+)=(.+)$/.exec(line) ?? [];
-      if (!name) throw new Problem({ field, detail: `\`${line}\` must read name = formula.` });
+      if (!name)
+        throw new Problem({
+          field,
+          detail: `\`${line}\` must have a name, then =, then its value.`,
+        });
       return [name.trim(), formula.trim()];
     });
   return Object.fromEntries(entries);

@@ -73,6 +73,33 @@ export function coefficientTable(coefficients) {
   return sparseTable(columns, coefficients);
 }
 
+/** @param {Factor[]} factors */
+export function ratingTable(factors) {
+  /** @type {(TableColumn<Factor> & {needs: keyof Factor})[]} */
+  const columns = [
+    {
+      needs: "term",
+      title: "Term",
+      cell: ({ term, reference }) => div("row", term, reference && badge("reference")),
+    },
+    { needs: "factor", title: "Factor", kind: "number", cell: (row) => factor(row.factor) },
+    {
+      needs: "ci_low",
+      title: "95% interval",
+      kind: "number",
+      cell: ({ ci_low: low, ci_high: high }) =>
+        low == null ? "–" : `${factor(low)} to ${factor(high)}`,
+    },
+  ];
+  return sparseTable(columns, factors);
+}
+
+/** One that is near 1 keeps three digits of its distance from 1. @param {number | null} [size] */
+function factor(size) {
+  const zeros = -Math.floor(Math.log10(Math.abs((size ?? 0) - 1) || 1));
+  return number(size, Math.min(Math.max(4, zeros + 3), 15));
+}
+
 /**
  * Leaves out the columns that no row has a value for.
  * @template Row

@@ -3,6 +3,15 @@
 import { el } from "../lib/dom.js";
 import { count, metricsOf, number, percent } from "../lib/format.js";
 
+/** @type {Record<string, string>} */
+const LOSSES = {
+  absolute: "absolute error",
+  quantile: "pinball loss",
+  poisson: "Poisson deviance",
+  gamma: "gamma deviance",
+  tweedie: "Tweedie deviance",
+};
+
 /** @param {string} text */
 const strong = (text) => el("strong", {}, text);
 
@@ -10,7 +19,8 @@ const strong = (text) => el("strong", {}, text);
 export const verdict = (model) => el("p", { class: "verdict" }, sentence(model));
 
 /** @param {Model} model @returns {Content} */
-function sentence({ task, target, metrics, rows, clusters = [], components = [], validation }) {
+function sentence(model) {
+  const { task, target, metrics, rows, clusters = [], components = [], validation } = model;
   const scores = metrics.validation ?? metrics.train;
   if (task === "clustering") {
     return [`The ${count(rows, "row")} fall into `, strong(count(clusters.length, "cluster")), "."];
@@ -47,6 +57,14 @@ function sentence({ task, target, metrics, rows, clusters = [], components = [],
     return [
       right,
       guess == null ? "." : `. Always guessing the commonest class gets ${percent(guess)}.`,
+    ];
+  }
+  if (model.loss && model.loss !== "squared") {
+    const guess = metrics.baseline?.loss;
+    return [
+      [where, `the model of ${target} has a mean ${LOSSES[model.loss]} of `],
+      strong(number(scores.loss)),
+      guess ? `. The best constant ${model.exposure ? "rate " : ""}has ${number(guess)}.` : ".",
     ];
   }
   const miss = [where, `the model typically misses ${target} by `, strong(number(scores.rmse, 3))];

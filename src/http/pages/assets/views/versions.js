@@ -49,7 +49,9 @@ function comparison(versions, current) {
     const best = show(isLoss ? Math.min(...all) : Math.max(...all));
     return (model) => {
       const shown = show(scores(model)?.[key]);
-      return shown === best && current.target ? el("strong", {}, shown) : shown;
+      // Versions may have been fitted under different losses.
+      const isBest = shown === best && current.target && key !== "loss";
+      return isBest ? el("strong", {}, shown) : shown;
     };
   };
 

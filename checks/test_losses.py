@@ -1,0 +1,20 @@
+"""The losses on real tables, beside LightGBM and a Poisson GLM."""
+
+from statistics import geometric_mean
+
+import pytest
+
+from checks import losses
+
+
+@pytest.mark.slow
+def test_boosting_is_within_a_hundredth_of_lightgbm(server):
+    pairs = [losses.beside_lightgbm(server, case) for case in losses.CASES]
+    assert geometric_mean(ours / theirs for ours, theirs in pairs) < 1.01, pairs
+
+
+@pytest.mark.slow
+def test_auto_rates_car_claims_as_well_as_a_glm(server):
+    found = losses.car_claims(server)
+    assert found.deviance <= found.glm_deviance
+    assert found.total == pytest.approx(1, abs=0.03)
