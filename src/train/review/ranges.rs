@@ -44,10 +44,13 @@ pub fn measure(
 }
 
 /// A curve that `auto` chose for its fit within training can run away outside it, so it is held
-/// level from some way out. A straight line goes on, and trees are level there anyway.
+/// level from some way out. A straight line that is served alone goes on, and trees are level
+/// there anyway.
 pub fn bound_curves(finals: &mut [FinalFit], ranges: &Ranges) {
+    let is_alone = finals.len() == 1;
     for FinalFit { candidate, fit, .. } in finals {
-        let is_straight = candidate.is_plain_linear()
+        let is_straight = is_alone
+            && candidate.is_plain_linear()
             && matches!(fit.response, Response::Same | Response::Swapped);
         if !is_straight && candidate.params.encoding() != Encoding::Tree {
             let numbers = fit.features.numbers.iter();
