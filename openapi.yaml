@@ -1986,10 +1986,10 @@ paths:
     post:
       tags:
       - models
-      summary: Score a model on labelled rows
+      summary: Check a model on new rows
       description: |-
-        The body is read as for `predict`, and must also have the target. The answer says how the model
-        does on these rows, and which columns have drifted from those it was trained on.
+        The body is read as for `predict`. The answer says which columns have drifted from those that
+        the model was trained on. If the rows have the target, it also says whether the model holds.
       operationId: evaluate
       parameters:
       - name: ref
@@ -2001,10 +2001,17 @@ paths:
         example: price
       - name: dataset
         in: query
-        description: A stored dataset to score in place of the body.
+        description: A stored dataset to score in place of the body. It needs the scope `train`.
         required: false
         schema:
           type: string
+      - name: threshold
+        in: query
+        description: The probability from which the positive one of two classes is predicted.
+        required: false
+        schema:
+          type: number
+          format: double
       - name: format
         in: query
         required: false
@@ -2166,7 +2173,7 @@ paths:
         required: true
       responses:
         '200':
-          description: The scores and the drift.
+          description: The verdict, the scores and the drift.
           content:
             application/json:
               schema:
@@ -2408,6 +2415,19 @@ paths:
         schema:
           type: number
           format: double
+      - name: top
+        in: query
+        description: Keeps only this many of the likeliest classes in `probabilities`.
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+      - name: dataset
+        in: query
+        description: A stored dataset to score in place of the body. It needs the scope `train`.
+        required: false
+        schema:
+          type: string
       - name: format
         in: query
         required: false
@@ -2566,16 +2586,16 @@ paths:
         required: true
       responses:
         '200':
-          description: JSON, unless `Accept` asks for CSV (the input's columns and then the answers) or for WAV (the components of `ica` or `pca`).
+          description: JSON, unless `Accept` asks for CSV, Parquet or Arrow (the input's columns and then the answers) or for WAV (the components of `ica` or `pca`).
           headers:
             Fitd-Model:
               schema:
                 type: string
-              description: 'With CSV and WAV: `name@version`, percent-encoded.'
+              description: 'With all but JSON: `name@version`, percent-encoded.'
             Fitd-Warnings:
               schema:
                 type: string
-              description: 'With CSV and WAV: the first warnings, if any, as a JSON array.'
+              description: 'With all but JSON: the first warnings, if any, as a JSON array.'
           content:
             application/json:
               schema:
@@ -2583,6 +2603,15 @@ paths:
             text/csv:
               schema:
                 type: string
+            application/vnd.apache.parquet:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+            application/vnd.apache.arrow.file:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+            application/vnd.apache.arrow.stream:
+              schema:
+                $ref: '#/components/schemas/Bytes'
             audio/wav:
               schema:
                 $ref: '#/components/schemas/Bytes'
@@ -3670,19 +3699,34 @@ components:
           items:
             $ref: '#/components/schemas/Effect'
           description: The most important first, and at most 200.
-    Evaluation:
+    EvaluationReply:
       type: object
+      description: Without the target, there is no `verdict`, `metrics` or `baseline`.
       required:
-      - metrics
-      - baseline
+      - model
+      - version
       - drift
       - warnings
       properties:
+        model:
+          type: string
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+        verdict:
+          oneOf:
+          - $ref: '#/components/schemas/Verdict'
+          - type: 'null'
         metrics:
-          $ref: '#/components/schemas/Scores'
+          oneOf:
+          - $ref: '#/components/schemas/Scores'
+          - type: 'null'
         baseline:
-          $ref: '#/components/schemas/Scores'
-          description: The scores of the training mean or class shares on the same rows.
+          oneOf:
+          - $ref: '#/components/schemas/Scores'
+            description: The scores of a model that ignores the features, on the same rows.
+          - type: 'null'
         drift:
           type: array
           items:
@@ -3692,20 +3736,6 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Warning'
-    EvaluationReply:
-      allOf:
-      - $ref: '#/components/schemas/Evaluation'
-      - type: object
-        required:
-        - model
-        - version
-        properties:
-          model:
-            type: string
-          version:
-            type: integer
-            format: int64
-            minimum: 0
     Explanation:
       type: object
       description: '`base` and the contributions add up to the prediction, or to the log-odds of `class`.'
@@ -5334,7 +5364,7 @@ components:
               format: double
             propertyNames:
               type: string
-          description: By class, or by a mixture's cluster.
+          description: By class, or by a mixture's cluster. With `top`, only the likeliest, in that order.
         intervals:
           type:
           - array
@@ -5864,6 +5894,10 @@ components:
           rows:
             type: integer
             minimum: 0
+          costs:
+            oneOf:
+            - $ref: '#/components/schemas/Costs'
+            - type: 'null'
           metrics:
             $ref: '#/components/schemas/Metrics'
             description: Without the figures by class.
@@ -6405,6 +6439,25 @@ components:
       - holdout
       - kfold
       - dataset
+    Verdict:
+      type: object
+      required:
+      - code
+      - message
+      properties:
+        code:
+          $ref: '#/components/schemas/VerdictCode'
+        message:
+          type: string
+          description: The comparison in plain words.
+    VerdictCode:
+      type: string
+      enum:
+      - holds
+      - worse
+      - no_better_than_baseline
+      - inconclusive
+      - not_validated
     VersionSummary:
       allOf:
       - $ref: '#/components/schemas/ModelIdentity'
