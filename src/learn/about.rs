@@ -86,7 +86,10 @@ pub enum Task {
 
 impl Task {
     pub fn has_target(self) -> bool {
-        matches!(self, Self::Regression | Self::Classification)
+        match self {
+            Self::Regression | Self::Classification => true,
+            Self::Clustering | Self::Decomposition => false,
+        }
     }
 }
 

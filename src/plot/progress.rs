@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     compute::Point,
-    model::{AlgorithmName, Task},
-    train::{LeaderboardEntry, LearningPoint, Method},
+    model::AlgorithmName,
+    train::{LeaderboardEntry, LearningPoint, Method, Metric},
 };
 
 const MOST_TRIALS: usize = 16;
@@ -78,7 +78,7 @@ pub(super) fn learning_curve(subject: Subject<'_>) -> Option<Pending<'_>> {
     let curve = |loss: fn(&LearningPoint) -> f64| {
         Mark::Steps(points.iter().map(|point| (point.rows as f64, loss(point))).collect())
     };
-    let loss = if report.task == Task::Regression { "RMSE" } else { "log loss" };
+    let loss = Metric::of(subject.trained?.model.goal.loss()?).title;
     ready(Figure::new(
         "While the validation loss still falls, more rows would help.",
         Axis::new("training rows", Scale::Count),

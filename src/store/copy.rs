@@ -15,6 +15,9 @@ use super::{
 };
 use crate::problem::{Code, Problem, Result};
 
+/// The lock that a copy holds on its target.
+pub(super) const COPYING: &str = "copying";
+
 /// Each comes after those that it refers to. Trials belong to leases, which are not copied.
 const TABLES: [&str; 11] = [
     "api_keys",
@@ -41,6 +44,10 @@ pub struct Copied {
 impl Store {
     /// Fills the empty installation `target`. Its rows commit at once, after all its files.
     pub async fn copy_to(&self, target: &Self) -> Result<Copied> {
+        target.with_lock(COPYING, self.copy_all(target)).await
+    }
+
+    async fn copy_all(&self, target: &Self) -> Result<Copied> {
         if self.blobs.marker().await? == target.blobs.marker().await? {
             let detail = "The source and the destination are the same installation. \
                           FITD_DATABASE_URL and FITD_BLOB_URL, if they are set, name the source.";

@@ -4,6 +4,7 @@ use std::{sync::Mutex, time::Duration};
 
 use tokio::time::{sleep, timeout};
 
+use super::copy::COPYING;
 use super::{
     Store,
     blobs::Blobs,
@@ -99,7 +100,13 @@ impl Store {
     async fn collect_orphans(&self, least_age: Duration) -> Result<()> {
         let mut suspects = self.blobs.folders().await?;
         suspects.retain(|id| age_of(id, DATASET_PREFIX).is_some_and(|age| age >= least_age));
-        let used = self.used_folders(&self.database.reader, None).await?;
+        // A copy puts old folders in place before the rows that name them.
+        let mut transaction = self.database.begin_reading().await?;
+        if self.is_locked(&mut transaction, COPYING).await? {
+            return Ok(());
+        }
+        let used = self.used_folders(&mut *transaction, None).await?;
+        drop(transaction);
         for id in suspects.into_iter().filter(|id| !used.contains_key(id)) {
             self.blobs.remove(&id).await?;
             tracing::info!(dataset = id, "removed orphaned files");

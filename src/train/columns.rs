@@ -55,7 +55,7 @@ impl<'a> DatasetColumns<'a> {
         let is_a_number = || {
             [target, weights, exposure].iter().any(|field| field.as_ref() == Some(name))
                 || monotone.as_ref().is_some_and(|columns| columns.contains_key(name))
-                || derive.iter().flatten().any(|(_, formula)| formula.contains(name))
+                || derive.iter().flatten().any(|(_, formula)| names_column(formula, name))
         };
         target.is_some()
             && column.unused.is_none()
@@ -214,4 +214,12 @@ impl<'a> DatasetColumns<'a> {
         }
         Ok(formulas.into_iter().collect())
     }
+}
+
+/// Whether `name` stands in the formula on its own, and not as part of a longer name.
+fn names_column(formula: &str, name: &str) -> bool {
+    let is_part = |letter: char| letter.is_alphanumeric() || letter == '_';
+    formula.match_indices(name).any(|(at, _)| {
+        !formula[..at].ends_with(is_part) && !formula[at + name.len()..].starts_with(is_part)
+    })
 }

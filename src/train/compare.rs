@@ -3,8 +3,8 @@
 use ndarray::{Array2, Axis};
 
 use super::{
-    examples::{Dataset, Examples},
-    folds::keys_in_both,
+    examples::Dataset,
+    folds::{keys_in_both, overlap},
     inspect::{matched_rows, share_with_a_twin},
     prepared::Inputs,
     review::Trained,
@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     compute::{Context, Rows},
+    features::Frame,
     model::{Goal, Model, class_name},
     problem::{Code, Problem, Result},
     table::level_key,
@@ -37,7 +38,8 @@ pub fn compare(
     context: &Context,
 ) -> Result<Comparison> {
     let refuse = |detail: &str| Problem::new(Code::UnsuitableData, detail);
-    let held_out = trained.held_out.as_ref();
+    // The current version knows most ids, so the new one is judged where it knew them too.
+    let held_out = trained.of_known_ids.as_ref().or(trained.held_out.as_ref());
     let held_out = held_out.ok_or_else(|| refuse("The new version was not validated."))?;
     let given = inputs.validation.filter(|_| held_out.is_second_dataset);
     let dataset = given.unwrap_or(inputs.dataset);
@@ -47,6 +49,10 @@ pub fn compare(
     };
     let table = conformed(dataset)?;
     let was_seen = match learnt_from {
+        Some(earlier) if given.is_some() => {
+            let seen = overlap([&table, &conformed(earlier)?], &columns, false)?;
+            (0..table.rows as u32).map(|row| seen.binary_search(&row).is_ok()).collect()
+        }
         Some(earlier) => {
             let [keys, earlier] = keys_in_both([&table, &conformed(earlier)?], &columns)?;
             // Where rows seldom agree by chance, a second copy of an old row is as old.
@@ -71,8 +77,8 @@ pub fn compare(
     }
     let (goal, rows) = (&trained.model.goal, Rows::Picked(&rows));
     let truth = held_out.truth.select(&positions);
-    let examples = Examples::of_batch(&table, &current.inputs, &current.goal, context)?;
-    let theirs = in_class_order(current.outputs(&examples.frame, &rows, context)?, current, goal);
+    let frame = Frame::select(&table, &current.inputs, context)?;
+    let theirs = in_class_order(current.outputs(&frame, &rows, context)?, current, goal);
     let loss = |outputs: Array2<f64>| score(goal, &truth, outputs.view()).0.loss();
     let new = loss(held_out.outputs.select(Axis(0), &positions));
     Ok(Comparison { rows: rows.len(), new, current: loss(theirs) })

@@ -46,6 +46,6 @@ pub use request::{
 };
 pub use review::Trained;
 pub use scoring::{
-    Decision, Drift, Evaluation, Verdict, VerdictCode, drift_of_parts, evaluate, evaluate_parts,
-    evaluation_inputs,
+    Decision, Drift, Evaluation, Metric, Verdict, VerdictCode, drift_of_parts, evaluate,
+    evaluate_parts, evaluation_inputs,
 };

@@ -157,7 +157,11 @@ fn slips(plan: &Plan<'_>, dataset: Dataset<'_>, examples: &Examples) -> Result<V
     if plan.rules.loss().is_some_and(|loss| loss.classes().is_none()) {
         columns.push((dataset.table.column(&target.name)?, target));
     }
-    Ok(find_slips(&columns))
+    let mut slips = find_slips(&columns);
+    if let Rows::Picked(usable) = examples.rows() {
+        slips.retain(|slip| usable.binary_search(&slip.row).is_ok());
+    }
+    Ok(slips)
 }
 
 /// Whether the rows of these slips are few enough to be missed by nothing.

@@ -141,6 +141,35 @@ fn training_rows_in_a_validation_dataset_are_not_scored() {
 }
 
 #[test]
+fn a_rare_class_does_not_make_fresh_rows_look_like_copies() {
+    let churn = |rows| {
+        Data::new(&csv("a,b,y", rows, |_, rng| {
+            format!(
+                "{},{},{}",
+                rng.random_range(0..8),
+                rng.random_range(0..8),
+                rng.random_bool(0.03)
+            )
+        }))
+    };
+    let fields = forest(json!({"validation": {"dataset": "other"}}));
+    let trained = churn(4000).run(&fields, Some(&churn(500)), &Context::new(0)).unwrap();
+    assert_eq!(trained.report.metrics.validation.unwrap().rows, 500);
+}
+
+#[test]
+fn a_few_labelled_rows_of_a_large_table_are_all_validated() {
+    let sparse = csv("a,y", 25_000, |row, rng| {
+        let a = normal(rng);
+        format!(
+            "{a},{}",
+            if row % 250 == 0 { (a + normal(rng)).to_string() } else { String::new() }
+        )
+    });
+    assert_eq!(Data::new(&sparse).train(linear()).report.metrics.validation.unwrap().rows, 100);
+}
+
+#[test]
 fn versions_are_compared_on_rows_that_the_current_one_never_saw() {
     let earlier = Data::new(&noise(300));
     let memoriser = earlier.train(forest(json!({"params": {"min_rows_per_leaf": 1}}))).model;

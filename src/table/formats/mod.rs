@@ -44,6 +44,7 @@ pub use self::{
     piece::Piece,
     wav::is_wav,
 };
+use super::FREELY_HELD_BYTES;
 use super::{Format, limits::unreadable};
 use crate::problem::Result;
 
@@ -145,8 +146,11 @@ fn read_text(
     match format {
         Format::Json => json::read(&mut text, context, sink)?,
         Format::Octave => {
-            text.fill(context.limits.held_bytes() as usize + 1)?;
-            context.limits.check_held(text.bytes.len() as u64)?;
+            // The turn to hold much comes before the memory is taken.
+            for most in [FREELY_HELD_BYTES, context.limits.held_bytes()] {
+                text.fill(most.min(context.limits.held_bytes()) as usize + 1)?;
+                context.limits.check_held(text.bytes.len() as u64)?;
+            }
             matlab::emit(&octave::variables(text.as_str()?)?, context, summary, sink)?;
         }
         _ => delimited::read(&mut text, context, summary, sink)?,

@@ -97,7 +97,13 @@ impl Base<'_> {
             slice.append_to(&mut writer, &columns)?;
         }
         let newly_merged: Vec<_> = writer.merge_warnings(|column| &columns[column].0).collect();
-        for merged in self.merged_spellings().cloned().chain(newly_merged) {
+        // Their examples are left out, since those rows may be replaced and their dataset deleted.
+        let earlier = self.merged_spellings().map(|warning| Warning {
+            message: "In the earlier rows, spellings that differ in case or spacing are one level."
+                .to_owned(),
+            ..warning.clone()
+        });
+        for merged in newly_merged.into_iter().chain(earlier) {
             let is_told = |told: &Warning| told.code == merged.code && told.column == merged.column;
             if !warnings.iter().any(is_told) {
                 warnings.push(merged);

@@ -19,6 +19,9 @@ use crate::{
 /// From 2⁵³ on, an `f64` stands for several whole numbers.
 const LEAST_INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
+/// What the set of the new rows' keys takes for each, at its emptiest.
+pub const BYTES_PER_KEY: u64 = 64;
+
 #[derive(PartialEq, Eq, Hash)]
 enum Key<'a> {
     Value(u64),
@@ -87,20 +90,17 @@ impl<'a> Keys<'a> {
         let level = |row| level_key(&self.column.cell(row).to_text()).into_owned();
         let new: HashSet<String> = (0..self.column.values.len()).map(level).collect();
         for slice in slices {
-            let Column { name, values, .. } = &slice.file.table.columns[position];
-            let Values::Codes { codes, levels } = values else { continue };
-            let mut counts = vec![0_u64; levels.len() + 1];
-            for &code in slice.rows.runs().flat_map(|run| codes.pieces(run)).flatten() {
-                counts[levels.len().min(code as usize)] += 1;
-            }
-            let is_in_doubt =
-                |&(level, count): &(&String, u64)| count > 1 && new.contains(&*level_key(level));
-            if let Some((level, _)) = levels.iter().zip(counts).find(is_in_doubt) {
+            // A later extension may have rewritten the levels as text, so cells are counted.
+            let (column, mut seen) = (&slice.file.table.columns[position], HashSet::default());
+            let name = &column.name;
+            let cells = slice.rows.iter().map(|row| column.cell(row).to_text().to_string());
+            let mut named = cells.filter(|cell| new.contains(&*level_key(cell)));
+            if let Some(level) = named.find(|cell| !seen.insert(cell.clone())) {
                 let detail = format!(
                     "The dataset keeps one spelling of values of `{name}` that differ in case or \
                      spacing, so it cannot tell which of its rows have the key `{}`. Upload its rows \
                      again with `types={name}:text`.",
-                    excerpt(level)
+                    excerpt(&level)
                 );
                 return Err(Problem::new(Code::InvalidValue, detail).in_column(&**name));
             }

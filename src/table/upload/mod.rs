@@ -82,6 +82,9 @@ fn store(
     let (mut written, mut inherited) = (Stored::mapped(columns, false)?, Vec::new());
     let mut replaced_times = Vec::new();
     if let Some(base) = spec.base {
+        if base.key.is_some() {
+            spec.limits.make_room(keys::BYTES_PER_KEY * written.table.rows as u64)?;
+        }
         let file;
         (file, inherited) =
             base.extend(written, create()?, (&mut report.warnings, &mut replaced_times))?;

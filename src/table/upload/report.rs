@@ -204,7 +204,8 @@ impl UploadReport {
         self.warnings.retain(|warning| {
             let count = counts.entry(warning.code.clone()).or_default();
             *count += 1;
-            *count <= Self::MOST_WARNINGS
+            // An extension with a key relies on knowing every column that was merged.
+            *count <= Self::MOST_WARNINGS || warning.code == "levels_merged"
         });
         Description {
             rows: table.rows as u64,

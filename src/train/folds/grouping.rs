@@ -56,8 +56,11 @@ impl Repeats {
         let distinct = sets.len() * keys.len().div_ceil(ROWS_TO_JUDGE);
         let is_varied = distinct >= MANY_DISTINCT_ROWS
             && has_more_than_levels(&table.columns, distinct, table.rows);
-        let are_copies =
-            10 * differing < repeats && (is_varied || could_differ(&table.columns, &sets));
+        // A rare class leaves most repeats alike by chance, as it does any two rows.
+        let targets = examples.truth(&Rows::Picked(&judged)).targets;
+        let unlike = targets.iter().zip(targets.iter().rev()).filter(|(a, b)| a != b).count();
+        let agree = 10 * differing * judged.len() < repeats * unlike;
+        let are_copies = agree && (is_varied || could_differ(&table.columns, &sets));
         // A row that fills a quarter of the table, such as one of zeros, would fill a fold.
         let is_huge = |set: &&&[u32]| is_varied && 4 * set.len() >= judged.len();
         let huge: Vec<u32> = sets.iter().filter(is_huge).map(|set| keys[set[0] as usize]).collect();

@@ -12,8 +12,9 @@ use crate::table::{Chunked, Column, Profile, Values};
 const MOST_SLIPS: usize = 3;
 /// The distances from which the tail's scale is taken.
 const TAIL: usize = 20;
-/// A slip's gap is this many times that scale, which chance gives about once in 1,500 columns.
-const SCALES: f64 = 9.0;
+/// A slip's gap is this many times that scale, which chance gives about once in 1,000 columns. The
+/// more columns a table has, the more it takes.
+const SCALES: f64 = 8.0;
 /// It is also at least this many times as far from the median as the next cell.
 const LEAST_RATIO: f64 = 6.0;
 const MEDIAN_ROWS: usize = 2000;
@@ -26,9 +27,12 @@ pub struct Slip {
 }
 
 pub fn find_slips(columns: &[(&Column, &Profile)]) -> Vec<Slip> {
+    let scales = SCALES + (columns.len() as f64).ln();
     let of_column = |&(column, profile): &(&Column, &Profile)| {
         let rows = match &column.values {
-            Values::Numbers(cells) if reaches_far(profile, cells.len()) => isolated_rows(cells),
+            Values::Numbers(cells) if reaches_far(profile, cells.len()) => {
+                isolated_rows(cells, scales)
+            }
             _ => Vec::new(),
         };
         rows.into_iter().map(|row| Slip { column: profile.name.clone(), row }).collect::<Vec<_>>()
@@ -46,7 +50,7 @@ fn reaches_far(profile: &Profile, rows: usize) -> bool {
     profile.sd.is_none_or(|sd| (max - mean).max(mean - min) > deviations * sd)
 }
 
-fn isolated_rows(cells: &Chunked<f64>) -> Vec<u32> {
+fn isolated_rows(cells: &Chunked<f64>, scales: f64) -> Vec<u32> {
     let sample = (0..cells.len()).step_by(cells.len().div_ceil(MEDIAN_ROWS));
     let mut sample: Vec<f64> = sample.map(|row| cells.get(row)).filter(|x| !x.is_nan()).collect();
     sample.sort_unstable_by(f64::total_cmp);
@@ -65,7 +69,7 @@ fn isolated_rows(cells: &Chunked<f64>) -> Vec<u32> {
     let stand_apart = |&count: &usize| {
         let (gap, tail) = (logs[count - 1] - logs[count], &logs[count..=count + TAIL]);
         let scale = tail.iter().map(|log| log - tail[TAIL]).sum::<f64>() / TAIL as f64;
-        gap > LEAST_RATIO.ln() && gap > SCALES * scale
+        gap > LEAST_RATIO.ln() && gap > scales * scale
     };
     let count = (1..=MOST_SLIPS).rev().find(stand_apart).unwrap_or(0);
     largest[..count].iter().map(|&(_, row)| row).collect()

@@ -40,7 +40,11 @@ const MOST_SPEED_UP: f64 = 4.0;
 pub fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
     use AlgorithmName::{Boosting, Forest, Linear, Logistic, NeuralNetwork, Svm};
     let rows = plan.rows();
-    let linear = if plan.rules.task() == Task::Regression { Linear } else { Logistic };
+    let linear = match plan.rules.task() {
+        Task::Regression => Linear,
+        Task::Classification => Logistic,
+        Task::Clustering | Task::Decomposition => unreachable!("`auto` needs a target"),
+    };
     let mut tries = vec![(linear, json!({}))];
     if plan.scheme.method != Method::None {
         let shape = plan.shape(Encoding::Linear, 1);

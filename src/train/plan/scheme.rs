@@ -43,7 +43,8 @@ impl ValidationScheme {
         facts: &RowFacts,
     ) -> Result<Self> {
         let given = request.validation.clone().unwrap_or_default();
-        let rows = available.description.rows as usize;
+        let target = request.target.as_ref().and_then(|name| available.find(name, "target").ok());
+        let rows = (available.description.rows - target.map_or(0, |it| it.missing)) as usize;
         let is_reported = given.method != Some(Method::None);
         let must_choose = request.algorithm() == AlgorithmName::Auto;
         let method =

@@ -29,6 +29,8 @@ pub struct Trained {
     pub report: Report,
     pub evidence: Evidence,
     pub(in crate::train) held_out: Option<HeldOutRows>,
+    /// Further such rows, if those are all of new ids.
+    pub(in crate::train) of_known_ids: Option<HeldOutRows>,
 }
 
 /// The rows that a model's validation score is from, as fits that had not seen them predict them.
@@ -121,7 +123,7 @@ pub fn assemble(
     if sample::is_plotted(report.settings.algorithm, job.goal.loss(), features.shape()) {
         evidence.design = Some(sample::design(examples, features, *response, rows, context));
     }
-    Ok((Trained { model, report, evidence, held_out: None }, exact_loss))
+    Ok((Trained { model, report, evidence, held_out: None, of_known_ids: None }, exact_loss))
 }
 
 fn describe_fits(job: &PreparedJob<'_>, finals: &[FinalFit]) -> Report {

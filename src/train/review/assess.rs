@@ -102,13 +102,14 @@ pub fn score_held_out(
         positions = std::mem::take(&mut known);
     }
     let all_truth = job.held_out_truth();
-    let rows = HeldOutRows {
+    let at = |positions: Vec<usize>| HeldOutRows {
         is_second_dataset: job.validation.is_some(),
         rows: positions.iter().map(|&at| all_rows[at]).collect(),
         truth: all_truth.select(&positions),
         outputs: all_outputs.select(Axis(0), &positions),
         positions,
     };
+    let (rows, known) = (at(positions), (!known.is_empty()).then(|| at(known)));
     let HeldOutRows { truth, outputs, .. } = &rows;
     if let Goal::Regression { conformal, .. } = &mut trained.model.goal {
         *conformal = Conformal::fit(&truth.targets, &outputs.column(0).to_vec());
@@ -121,16 +122,14 @@ pub fn score_held_out(
         let Trained { report, evidence, .. } = trained;
         report.metrics.validation = Some(scores);
         report.metrics.baseline = Some(score(&job.goal, truth, baseline.view()).0);
-        report.metrics.known_ids = (!known.is_empty()).then(|| {
-            score(&job.goal, &all_truth.select(&known), all_outputs.select(Axis(0), &known).view())
-                .0
-        });
+        report.metrics.known_ids =
+            known.as_ref().map(|rows| score(&job.goal, &rows.truth, rows.outputs.view()).0);
         let has_chosen = scheme.method == Method::Dataset && !report.leaderboard.is_empty();
         let has_ids = job.plan.profiles().any(|column| job.plan.available.is_repeated_id(column));
         report.validation = Some(scheme.describe(job.folds(), has_chosen, has_ids));
         (evidence.held_out, evidence.validation_history) = (true, held_out.history);
     }
-    trained.held_out = Some(rows);
+    (trained.held_out, trained.of_known_ids) = (Some(rows), known);
     Ok(chance)
 }
 

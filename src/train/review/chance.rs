@@ -63,8 +63,10 @@ fn lift(job: &PreparedJob<'_>, held_out: &HeldOutRows, groups: usize) -> Option<
     let column = positive.unwrap_or(Some(0))?;
     let target = |&y: &f64| if positive.is_some() { f64::from(y == column as f64) } else { y };
     let mut targets: Vec<f64> = held_out.truth.targets.iter().map(target).collect();
-    let predictions = held_out.outputs.column(column);
-    let mut rows: Vec<(f64, f64)> = predictions.iter().copied().zip(targets.clone()).collect();
+    // A longer exposure is no foresight, so rows are ranked by their rates.
+    let mut predictions = held_out.outputs.column(column).to_vec();
+    predictions.iter_mut().zip(&held_out.truth.exposures).for_each(|(rate, by)| *rate /= by);
+    let mut rows: Vec<(f64, f64)> = predictions.into_iter().zip(targets.clone()).collect();
     rows.par_sort_by(|a, b| a.0.total_cmp(&b.0));
     let (count, fifth) = (rows.len(), Some(rows.len() / 5).filter(|&rows| rows > 0)?);
     let median = *targets.select_nth_unstable_by(count / 2, f64::total_cmp).1;

@@ -34,6 +34,8 @@ const CLEAR_GAIN: f64 = 2.0;
 const CLEAR_LIFT: f64 = 4.0;
 /// A score is uncertain if its standard error is more than this share of it.
 const UNCERTAIN: f64 = 0.13;
+/// With a standard error of this share, one row makes most of the loss.
+const ERRATIC: f64 = 0.5;
 
 /// What has been measured besides the report's scores.
 pub struct Symptoms {
@@ -73,7 +75,10 @@ pub fn diagnose(
     };
     let validated = report.metrics.validation.as_ref().zip(chance.as_ref());
     let odd_rows = odd_rows(job);
-    let is_spoilt = odd_rows.is_some() && !job.examples.has_set_aside();
+    let is_in_target = job.slips.iter().any(|slip| Some(&slip.column) == report.target.as_ref());
+    let is_erratic = chance.as_ref().is_none_or(|chance| chance.relative_error > ERRATIC);
+    let is_spoilt =
+        odd_rows.is_some() && !job.examples.has_set_aside() && (is_in_target || is_erratic);
     let mut findings = Vec::from_iter(leak.into_iter().chain(unfinished));
     // A slip that was learnt from explains any poor score.
     if !is_spoilt {

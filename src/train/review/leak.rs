@@ -1,7 +1,7 @@
 //! Finding columns that give the target away: those that follow from it, and so are not known
 //! before it is. A column that merely explains nearly all of the target is none.
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, Axis, aview1};
 use rayon::prelude::*;
 
 use super::{
@@ -167,8 +167,9 @@ fn follows_the_target(
         }
         _ => held_out.outputs.iter().copied().collect(),
     };
-    let values =
-        [suspect, Array1::from(held_out.truth.targets.clone()), others.column(0).to_owned()];
+    let filled: Vec<usize> = (0..suspect.len()).filter(|&row| !suspect[row].is_nan()).collect();
+    let values = [suspect.view(), aview1(&held_out.truth.targets), others.column(0)]
+        .map(|all| all.select(Axis(0), &filled));
     let has_its_unit = (values[0].std(0.0) / values[1].std(0.0)).ln().abs() < 0.3;
     // Ranks straighten a curve, but blur a line.
     let [plain, ranked] =
