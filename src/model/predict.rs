@@ -41,6 +41,9 @@ pub struct PredictOptions {
     pub shows_ranges: bool,
 }
 
+/// Takes a run of rows with its columns.
+type TakeAnswer<'a, 'm> = dyn FnMut(Range<usize>, &[AnswerColumn<'m>]) -> Result<()> + 'a;
+
 /// A column of what `pick` makes of each row.
 fn per_row(array: &Array2<f64>, pick: impl Fn(&[f64]) -> usize) -> Array2<f64> {
     let rows = array.as_slice().expect("the layout is standard").chunks_exact(array.ncols());
@@ -151,7 +154,7 @@ impl Model {
         table: &Table,
         options: &PredictOptions,
         context: &Context,
-        take: &mut dyn FnMut(Range<usize>, &[AnswerColumn<'m>]) -> Result<()>,
+        take: &mut TakeAnswer<'_, 'm>,
     ) -> Result<Vec<Warning>> {
         self.check_options(options)?;
         let frame = Frame::new(Cow::Borrowed(table), &self.inputs, context)?;
