@@ -158,13 +158,13 @@ class MadeUp:
         yield Case(predict, f"{len(self.long) / 1e6:.0f} MB of CSV", ("line",), lambda: self.long)
         yield Case(predict, f"{many}, `top=1`", ("classes",), objects, {"top": 1})
         yield Case(predict, "The long dataset", ("line",), query={"dataset": "long"}, headers=CSV)
-        header, line = "x" + "".join(f",x{at}" for at in range(1, 9990)), ",".join("1" * 9990)
-        broad = (header + f"\n{line}" * run.count(2000, 100)).encode
+        header, line = "x" + "".join(f",x{at}" for at in range(1, 3990)), ",".join("1" * 3990)
+        broad = (header + f"\n{line}" * run.count(2600, 100)).encode
         for name, media_type in TYPED.items():
             typed = partial(Case, predict, headers={"Accept": media_type})
             yield typed(f"{many}, as {name}", ("classes",), objects)
             yield typed(f"The long dataset, as {name}", ("line",), query={"dataset": "long"})
-            yield typed(f"9,990 columns, as {name}", ("line",), broad)
+            yield typed(f"3,990 columns, as {name}", ("line",), broad)
         stored, arrow = explain | {"dataset": "wide"}, {"Accept": TYPED["Arrow"]}
         yield Case(predict, "20,000 columns, explained, as Arrow", ("wide",), bytes, stored, arrow)
         sound = partial(recording, run.count(16_000_000, 1000))

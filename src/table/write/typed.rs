@@ -22,10 +22,10 @@ use crate::{
 };
 
 /// Parquet holds a row group in memory, and a description of each of its columns until the end.
-const ROW_GROUP_BYTES: usize = 32 << 20;
+const ROW_GROUP_BYTES: usize = 16 << 20;
 const MOST_COLUMN_CHUNKS: usize = 50_000;
-/// The writer of each Parquet column takes about 10 kB.
-const MOST_PARQUET_COLUMNS: usize = 10_000;
+/// The writer of each Parquet column takes tens of kilobytes.
+const MOST_PARQUET_COLUMNS: usize = 4000;
 /// Each column's dictionary and compressor take memory of their own, so wider tables have none.
 const MOST_PACKED_COLUMNS: usize = 500;
 
