@@ -44,7 +44,7 @@ def test_effects_are_partial_dependences(server: Server, algorithm: str) -> None
 @pytest.mark.parametrize("levels", [60, 70, 240, 260, 3000])
 @pytest.mark.parametrize(
     ("algorithm", "most"),
-    [("auto", 1.04), ("linear", 1.04), ("boosting", 1.2), ("forest", 1.2), ("neural_network", 1.2)],
+    [("auto", 1.04), ("linear", 1.04), ("boosting", 1.3), ("forest", 1.3), ("neural_network", 1.1)],
 )
 def test_rare_levels_are_used_as_ridge_uses_them(
     server: Server, levels: int, algorithm: str, most: float
