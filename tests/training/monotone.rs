@@ -72,7 +72,10 @@ fn the_served_model_keeps_to_its_directions() {
         };
         for row in 0..found.len() {
             assert!(row % STEPS == 0 || found[row] >= found[row - 1], "{request}");
-            assert!(row / STEPS % STEPS == 0 || found[row] <= found[row - STEPS], "{request}");
+            assert!(
+                (row / STEPS).is_multiple_of(STEPS) || found[row] <= found[row - STEPS],
+                "{request}"
+            );
         }
         let metrics = trained.report.metrics;
         assert!(metrics.train.loss() < 0.95 * metrics.baseline.unwrap().loss(), "{request}");

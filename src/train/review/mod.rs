@@ -2,6 +2,7 @@
 
 mod assemble;
 mod assess;
+mod balance;
 mod chance;
 mod classes;
 mod coefficients;
@@ -71,6 +72,7 @@ pub fn review(job: &PreparedJob<'_>, fits: JobFits, context: &Context) -> Result
     let chance = held_out.map(assess).transpose()?.flatten();
     threshold::apply_costs(job, &mut trained, (&truth, &outputs));
     let Trained { report, held_out, .. } = &mut trained;
+    report.warnings.extend(balance::warning(loss, &truth, outputs.view()));
     let find_leak =
         |held_out| leak::find(job, (report, loss), (&heaviest, held_out), &importance, context);
     let leak = held_out.as_ref().map(find_leak).transpose()?.flatten();

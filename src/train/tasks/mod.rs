@@ -160,6 +160,7 @@ pub fn explain_guess(
             "The whole numbers in `{name}` look like counts or ratings, but this model's name keeps \
              them as classes. To predict them as numbers, train under a new `model` name."
         ),
+        Task::Regression if request.loss.is_some() || request.exposure.is_some() => return None,
         Task::Regression if request.task.is_none() && values <= FEW_VALUES => format!(
             "The whole numbers in `{name}` look like counts or ratings, so they are predicted as \
              numbers. If they are codes, state the `task` `classification`."
