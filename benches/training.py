@@ -127,6 +127,7 @@ def train(workload: Workload, run: Run) -> Result:
     contest = contests.with_defaults(contest) if workload.defaults else contest
     request: Json = {"algorithm": contest.algorithm, "params": contest.params}
     request |= {"target": "y", "validation": {"method": "none"}} if data.supervised else {}
+    request |= {"task": "classification"} if data.supervised and workload.target.classes else {}
     request |= contest.request
 
     note = ""

@@ -114,16 +114,19 @@ def test_from_an_empty_server_to_a_prediction(
 
     follow(page, "Read the report")
     expect(page.locator(".verdict")).to_contain_text("On rows it had not seen")
-    expect(page.get_by_role("row", name=AREA).get_by_role("cell").nth(1)).to_have_text("2")
+    expect(
+        page.get_by_role("row", name=AREA).get_by_role("cell", name="2", exact=True)
+    ).to_be_visible()
     expect_plots(
         page, "fit", "predicted_vs_actual", "residuals", "coefficients", "importance", "effect"
     )
 
     follow(page, "Predict")
-    page.get_by_label(AREA).fill("100")
+    area = page.get_by_label(AREA).and_(page.locator("input"))
+    area.fill("100")
     page.get_by_label(DISTRICT, exact=True).select_option("north")
     page.get_by_label("Explain it").check()
-    page.get_by_label(AREA).press("Enter")
+    area.press("Enter")
     expect(page.locator(".answer")).to_have_text("280")
     environment = {"PATH": os.environ["PATH"], "FITD_KEY": server.key or ""}
     command = ["sh", "-c", page.locator("pre").inner_text()]

@@ -1,13 +1,18 @@
 """A FastAPI route that does what an upload does: receive, parse, and sync the file and columns."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from uuid import uuid4
 
 import polars
 from fastapi import FastAPI, Request
 
-READERS = {"csv": polars.read_csv, "parquet": polars.read_parquet, "jsonl": polars.read_ndjson}
+READERS: dict[str, Callable[[Path], polars.DataFrame]] = {
+    "csv": polars.read_csv,
+    "parquet": polars.read_parquet,
+    "jsonl": polars.read_ndjson,
+}
 app = FastAPI()
 
 

@@ -18,6 +18,7 @@ def summary(kind: str, outcomes: list[Outcome]) -> str:
         len(outcomes),
         sum(one.is_close for one in outcomes),
         f"{sum(one.covers for one in numbers)} of {len(numbers)}",
+        sum(one.is_close and one.covers for one in outcomes),
         sum(one.is_falsely_sound for one in outcomes),
         sum(not one.has_the_leak_right for one in outcomes),
     ]
@@ -34,7 +35,8 @@ def main() -> None:
                 coverage = "" if one.coverage is None else f"{one.coverage:.1%}"
                 print(f"| {name} | {one.ratio:.2f} | {coverage} | {' '.join(one.findings)} |")
     print("\n| Kind | Jobs | Loss within a quarter | Intervals cover 84–96% ", end="")
-    print("| `sound`, but off by half | Leaks missed or imagined |\n|---|--:|--:|--:|--:|--:|")
+    print("| Both | `sound`, but off by half | Leaks missed or imagined |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     for kind in dict.fromkeys(one.case.kind for one in outcomes):
         print(summary(kind.capitalize(), [one for one in outcomes if one.case.kind == kind]))
     print(summary("**All**", outcomes))

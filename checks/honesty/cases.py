@@ -67,7 +67,7 @@ def panel(stores: int, days: int, drift: float, random: Generator) -> Case:
         }
     )
     levels = random.normal(200, 30, (stores, 1)) + random.normal(0, drift, (stores, span)).cumsum(1)
-    weekend = frame.date.dt.dayofweek > 4
+    weekend = frame.date.dt.day_of_week > 4
     noise = random.normal(0, 4, len(frame))
     frame["y"] = (levels.ravel() + 15 * frame.promo + 20 * weekend + noise).round(1)
     is_new = frame.date >= frame.date[days]
@@ -215,6 +215,12 @@ SHUFFLED = [
     ("penguins.csv", "body_mass_g", []),
     ("breast_cancer_data.csv", "diagnosis", []),
 ]
+# Their last column is the target.
+WORKBOOKS = [
+    ("Concrete_Data.xls", []),
+    ("ENB2012_data.xlsx", ["Y2"]),
+    ("Real_estate_valuation.xlsx", []),
+]
 DATED = [
     ("bike_day.csv", "cnt", ["casual", "registered"]),
     ("bike_hour.csv", "cnt", ["casual", "registered"]),
@@ -241,6 +247,9 @@ def all_cases(seed: int) -> Iterator[tuple[str, Case]]:
             file,
             Case("public", frame[:rows].sample(frac=1, random_state=random), frame[rows:], target),
         )
+    for file, dropped in WORKBOOKS:
+        frame = pd.read_excel(tables.TABLES / file).rename(columns=str.strip).drop(columns=dropped)
+        yield file, shuffled(frame, frame.columns[-1], random)
     policies = pd.read_parquet(DATA / "more/dataCar.parquet").drop(columns="claimcst0")
     yield "dataCar", shuffled(policies.drop(columns="clm"), "numclaims", random)
     yield "dataCar with clm", shuffled(policies, "numclaims", random, leak="clm")

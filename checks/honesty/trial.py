@@ -37,6 +37,10 @@ class Outcome:
 
 def run(server: Server, case: Case) -> Outcome:
     model = server.train(case.train, target=case.target)
+    suspects = [name for finding in model["diagnosis"] for name in finding.get("exclude", [])]
+    # A user's new rows lack the leaked column, so the score that counts is the one without it.
+    if suspects:
+        model = server.train(case.train, target=case.target, exclude=suspects)
     truth = case.new[case.target].to_numpy()
     coverage = None
     if model["task"] == "regression":
@@ -48,9 +52,6 @@ def run(server: Server, case: Case) -> Outcome:
         chances = server.predict(model, case.new)["probabilities"]
         own = [row.get(str(label), 0) for row, label in zip(chances, truth, strict=True)]
         metric, loss = "log_loss", -np.mean(np.log(np.maximum(own, 1e-15)))
-    # A leak can make both losses vanish, and their ratio then means nothing.
-    floor = 0.01 * model["metrics"]["baseline"][metric]
-    ratio = max(model["metrics"]["validation"][metric], floor) / max(loss, floor)
-    findings = model["diagnosis"]
-    suspects = [name for finding in findings for name in finding.get("exclude", [])]
-    return Outcome(case, ratio, coverage, [finding["code"] for finding in findings], suspects)
+    ratio = model["metrics"]["validation"][metric] / loss
+    findings = ["leak"] * bool(suspects) + [finding["code"] for finding in model["diagnosis"]]
+    return Outcome(case, ratio, coverage, findings, suspects)

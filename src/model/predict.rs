@@ -275,9 +275,8 @@ impl Model {
     pub fn warnings(&self, frame: &Frame<'_>, shows_ranges: bool) -> Vec<Warning> {
         let mut columns = foldhash::HashSet::default();
         let all = self.members.iter().flat_map(|m| m.features.warnings(frame, &self.inputs));
-        let mut warnings = self.out_of_range(frame, shows_ranges);
-        warnings.extend(all.filter(|warning| columns.insert(warning.column.clone())));
-        warnings
+        let once_each = all.filter(|warning| columns.insert(warning.column.clone()));
+        once_each.chain(self.out_of_range(frame, shows_ranges)).collect()
     }
 
     /// Rows × (low, high).

@@ -290,7 +290,7 @@ fn a_damaged_tree_is_refused_or_harmless() {
 
 #[test]
 fn refuses_an_ensemble_whose_parts_do_not_fit_together() {
-    let params = json!({"trees": 9, "min_rows_per_leaf": 2, "learning_rate": 1});
+    let params = json!({"trees": 9, "min_rows_per_leaf": 2});
     let file = exported(json!({"algorithm": "forest", "target": "amount", "params": params}), 60);
     let leaf = [0, 1, 0, 0, 0, 0];
     let chain =

@@ -61,10 +61,10 @@ pub fn are_codes(available: &DatasetColumns<'_>, table: &Table, target: &Profile
     // Round prices zigzag too, but along a trend that codes would have only by a rare chance.
     let is_mostly_trend =
         has_a_trend && all.trend * (by_value.len() - 1) as f64 > 6.0 * all.between;
-    // A few equally common values are the classes of a designed sample; counts never are so.
+    // Equally common values are the classes of a designed sample, unless they show an order.
     let sizes = || by_value.iter().map(Vec::len);
     let is_even = sizes().max() <= sizes().min().map(|least| 2 * least);
-    let is_designed = is_even && (values == 3 || values <= 5 && !has_a_trend);
+    let is_designed = is_even && (values == 3 || !has_a_trend && (values <= 5 || all.zigzag > 0.0));
     Ok(is_designed || is_beyond_chance(|shape| shape.zigzag) && !is_mostly_trend)
 }
 

@@ -6,8 +6,12 @@ use rayon::prelude::*;
 use super::assemble::HeldOutRows;
 use crate::{features::Moments, learn::Loss, train::prepared::PreparedJob};
 
+/// Rows that were held out by time are compared in this many stretches.
+const STRETCHES: usize = 5;
+
 pub struct Chance {
-    /// The standard error of the mean deviance, as a share of it.
+    /// The standard error of the mean deviance, as a share of it. Where rows are in time, it allows
+    /// for the next stretch to differ as the earlier ones did.
     pub relative_error: f64,
     /// By how many standard errors the model's deviance is below the baseline's.
     pub gain: f64,
@@ -44,9 +48,20 @@ pub fn measure(
         job.groups_of(&held_out.rows).into_iter().zip(0..).collect();
     by_group.par_sort_unstable();
     let groups: Vec<&[(u64, usize)]> = by_group.chunk_by(|a, b| a.0 == b.0).collect();
+    let drift = job
+        .plan
+        .scheme
+        .order_by
+        .as_ref()
+        .filter(|_| job.validation.is_none())
+        .map(|_| spread_between_stretches(&own, &truth.weights, &groups));
     let [own, gain] = [&own, &gains].map(|values| mean_and_error(values, &truth.weights, &groups));
     let lift = lift(job, held_out, groups.len());
-    Chance { relative_error: own[1] / own[0], gain: gain[0] / gain[1], lift }
+    let error = drift.map_or(own[1], |drift| {
+        // The stretches' spread includes the chance within each, which all the rows together average out.
+        (drift * drift - (STRETCHES - 1) as f64 * own[1] * own[1]).max(own[1] * own[1]).sqrt()
+    });
+    Chance { relative_error: error / own[0], gain: gain[0] / gain[1], lift }
 }
 
 /// A weighted mean and its standard error, where the rows of a group count as one draw.
@@ -56,6 +71,18 @@ fn mean_and_error(values: &[f64], weights: &[f64], groups: &[&[(u64, usize)]]) -
     let excesses: Vec<f64> = groups.iter().map(|rows| rows.iter().map(excess).sum()).collect();
     let spread = Moments::of(&excesses, &vec![1.0; excesses.len()]).sd();
     [mean, spread * (excesses.len() as f64).sqrt()]
+}
+
+/// The standard deviation of the means of stretches of `groups`, which are in order of time.
+fn spread_between_stretches(values: &[f64], weights: &[f64], groups: &[&[(u64, usize)]]) -> f64 {
+    let stretches = groups.chunks(groups.len().div_ceil(STRETCHES).max(1));
+    let mean = |groups: &[&[(u64, usize)]]| {
+        let rows = || groups.iter().copied().flatten().map(|&(_, row)| row);
+        rows().map(|row| values[row] * weights[row]).sum::<f64>()
+            / rows().map(|row| weights[row]).sum::<f64>()
+    };
+    let means: Vec<f64> = stretches.map(mean).collect();
+    Moments::of(&means, &[1.0; STRETCHES]).sd()
 }
 
 fn lift(job: &PreparedJob<'_>, held_out: &HeldOutRows, groups: usize) -> Option<Lift> {

@@ -142,10 +142,14 @@ impl Reading<'_> {
         in_words(self.metric, scores)
     }
 
+    fn is_forward(&self) -> bool {
+        self.report.validation.as_ref().is_some_and(|how| how.order_by.is_some())
+    }
+
     /// The rows that the validation score is for.
     fn new_rows(&self) -> &'static str {
         match &self.report.validation {
-            Some(how) if how.order_by.is_some() => "later rows",
+            _ if self.is_forward() => "later rows",
             Some(how) if how.ids == Some(Ids::New) => "rows of new ids",
             Some(how) if how.ids == Some(Ids::Known) => "new rows of known ids",
             _ => "new rows",
@@ -171,11 +175,9 @@ impl Reading<'_> {
         let is_useful = chance.gain > CLEAR_GAIN || ranks_rows && skill > -0.005;
         let how =
             if skill > 0.0 { "which chance could have made better than" } else { "no better than" };
-        let advice = match (self.is_finished, self.new_rows()) {
+        let advice = match (self.is_finished, self.is_forward()) {
             (false, _) => "",
-            (_, "later rows") if skill < -0.1 => {
-                " The past is a poor guide here; try fewer columns."
-            }
+            (_, true) if skill < -0.1 => " The past is a poor guide here; try fewer columns.",
             _ if skill > 0.02 => " Do not rely on it before it has been tried on more rows.",
             _ => " Do not rely on it; add columns that bear on the target.",
         };
@@ -244,9 +246,14 @@ impl Reading<'_> {
         let error = chance.relative_error / if self.metric.is_root { 2.0 } else { 1.0 };
         let [low, high] =
             [-2.0, 2.0].map(|errors| figure(scores.loss() * f64::exp(errors * error)));
+        let cause = if self.is_forward() {
+            "That changes from one stretch of time to the next"
+        } else {
+            "That rests on a few rows or groups"
+        };
         let message = format!(
-            "On {} the model has {}, where the baseline has {}. That rests on a few rows or groups, \
-             so on others its {} could well be anywhere from {low} to {high}. More rows would settle it.{}",
+            "On {} the model has {}, where the baseline has {}. {cause}, so on others its {} could \
+             well be anywhere from {low} to {high}.{}",
             self.new_rows(),
             self.words(scores),
             self.words(self.baseline),
