@@ -219,9 +219,14 @@ impl Reading<'_> {
     fn underfitting(&self, pattern: f64, is_useless: bool) -> Option<Finding> {
         let trained = self.skill(&self.report.metrics.train);
         let advice = self.advice().map(|both| both[0]);
-        // If a search found nothing, what looks like a curve is noise.
-        let has_a_pattern =
-            pattern > PATTERN_IN_ERRORS && trained < 0.999 && (advice.is_some() || !is_useless);
+        // If a search found nothing, what looks like a curve is noise. Rows that a model has
+        // partly memorised show one too.
+        let validated =
+            self.report.metrics.validation.as_ref().map_or(trained, |it| self.skill(it));
+        let has_a_pattern = pattern > PATTERN_IN_ERRORS
+            && trained < 0.999
+            && trained - validated <= OVERFIT_GAP
+            && (advice.is_some() || !is_useless);
         let message = if has_a_pattern {
             format!(
                 "The model is underfitting: its errors follow a curve that it cannot take. {}",
