@@ -262,6 +262,11 @@ fn a_column_that_follows_from_the_target_is_a_leak_and_its_cause_is_none() {
         [second, first]
     };
     assert_eq!(diagnose(&reversed), "leak");
+    let calories = |distance: f64, rng: &mut Rng| {
+        let seconds = 1800.0 * (distance + 0.2 * normal(rng));
+        [seconds, seconds / 5.0 + 12.0 * normal(rng)]
+    };
+    assert_eq!(diagnose(&calories), "sound");
     let has_claimed = |other: f64, rng: &mut Rng| {
         let claims = count(rng, 0.8 * (other / 3.0).exp()) as f64;
         [claims.min(1.0), claims]

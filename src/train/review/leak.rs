@@ -183,12 +183,17 @@ fn follows_the_target(
         others.dot(&with) / lengths * (target.len() as f64).sqrt()
     };
     let (forward, backward) = (beyond(&target, &suspect), beyond(&suspect, &target).abs());
-    // The closer the column is to the target, the less there is left to tell the two ways by.
-    let others_matter = others.dot(&target) > 0.25;
-    let is_too_close = skill > 0.9995 || skill > 0.995 && others_matter;
-    // A cause can look so too, if the others' own effect happens to cancel what they say of it. But
-    // it is seldom in the target's unit as well.
-    has_its_unit && forward > 2.5 && backward < forward / 2.0 || is_too_close && backward < 3.0
+    // The closer the column is to the target, the less there is left to tell the two ways by, and
+    // the less it takes. A cause can also look like a copy, if the others' own effect happens to
+    // cancel what they say of it. But it is seldom in the target's unit as well.
+    match skill {
+        0.9995.. => backward < 3.0,
+        0.995.. => {
+            let others_matter = others.dot(&target) > 0.25;
+            backward < 3.0 && (has_its_unit && others_matter || forward > backward + 1.0)
+        }
+        _ => has_its_unit && forward > 2.5 && backward < forward / 2.0,
+    }
 }
 
 /// Tied values share a rank.
