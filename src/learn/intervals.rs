@@ -53,7 +53,7 @@ impl ExactIntervals {
 }
 
 /// The t with P(|T| ≤ t) = `level`.
-pub(super) fn student_quantile(freedom: f64, level: f64) -> f64 {
+pub fn student_quantile(freedom: f64, level: f64) -> f64 {
     // Beyond this the quantile is the normal one to seven digits, and the library's search stalls.
     let student = StudentsT::new(0.0, 1.0, freedom.min(1e7)).expect("the freedom is positive");
     student.inverse_cdf(0.5 + level / 2.0)

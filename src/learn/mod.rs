@@ -34,7 +34,7 @@ pub use about::{About, Advice, Encoding, RowPlot, Task};
 pub use algorithm::{Algorithm, Fit, Predictor, Training};
 pub use block::{Block, Shape, Sparse, Term, TermKind};
 pub use details::{Clusters, Coefficient, Components, Inference, Scaled, Score, Statistics};
-pub use intervals::ExactIntervals;
+pub use intervals::{ExactIntervals, student_quantile};
 pub use loss::{Link, Loss};
 pub use moments::Moments;
 pub use monotone::Direction;

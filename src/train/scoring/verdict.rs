@@ -5,13 +5,13 @@ use std::f64::consts::SQRT_2;
 
 use ndarray::ArrayView2;
 use serde::Serialize;
-use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
+use statrs::distribution::{ContinuousCDF, Normal};
 use utoipa::ToSchema;
 
 use super::{Evaluation, Metric};
 use crate::{
     features::Moments,
-    learn::Loss,
+    learn::{Loss, student_quantile},
     prose,
     train::{examples::Truth, report::Scores},
 };
@@ -78,7 +78,8 @@ impl RowLosses {
     /// Whether the model beats the baseline; `None` if the rows cannot tell.
     fn beats_baseline(&self) -> Option<bool> {
         let rows = self.gains.count as f64;
-        let multiplier = StudentsT::new(0.0, 1.0, rows - 1.0).ok()?.inverse_cdf(1.0 - CHANCE);
+        let freedom = Some(rows - 1.0).filter(|&freedom| freedom > 0.0)?;
+        let multiplier = student_quantile(freedom, 1.0 - 2.0 * CHANCE);
         let (gain, margin) = (self.gains.mean(), multiplier * self.gains.sd() / rows.sqrt());
         if gain > margin { Some(true) } else { (gain + margin <= 0.0).then_some(false) }
     }
