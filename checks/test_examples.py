@@ -11,6 +11,7 @@ import pytest
 import statsmodels.formula.api as smf
 from pytest import approx
 
+from checks.manual import RECIPES, REFERENCE, blocks, first_missing_line, steps
 from checks.server import BINARY, HOUSES, NEW_HOUSES, ROOT, Server, environment_of
 
 EXAMPLES = ROOT / "examples"
@@ -28,18 +29,11 @@ def test_flow(request: pytest.FixtureRequest, fixture: str, runner: str, file: s
     assert float(printed) == approx(fitted.predict(house).item())
 
 
-def blocks(page: Path, language: str) -> list[str]:
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
-
-
 def client_commands(page: Path) -> list[str]:
     """The commands of the page's `sh` blocks that talk to the local server."""
     commands = re.split(r"\n(?=\S)", "".join(blocks(page, "sh")))
     is_local = re.compile(r"curl .*localhost:8420|fitd (?!serve|backup|copy)", re.DOTALL)
     return [command for command in commands if is_local.match(command)]
-
-
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def stock(server: Server) -> None:
@@ -55,14 +49,14 @@ def run(written: str, runner: list[str], server: Server, folder: Path) -> str:
     env = server.client_environment()
     env["PATH"] = f"{folder}:{env['PATH']}"
     program = written.replace("localhost:8420", server.url.removeprefix("http://"))
-    program = re.sub(r"^curl ", "curl --fail-with-body ", program)
+    program = re.sub(r"(?m)^curl ", "curl --fail-with-body ", program)
     command = [*runner, "-c", program]
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, f"{written}\n{done.stdout}{done.stderr}"
     return done.stdout
 
 
-@pytest.mark.parametrize("page", filter(client_commands, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", filter(client_commands, REFERENCE), ids=lambda page: page.name)
 def test_documented_commands(empty_server: Server, tmp_path: Path, page: Path) -> None:
     if page.name != "README.md":
         stock(empty_server)
@@ -87,12 +81,44 @@ def test_documented_programs(empty_server: Server, tmp_path: Path, page: str) ->
     assert prices == approx(expected[: max(1, len(prices))], rel=1e-9)
 
 
+@pytest.mark.parametrize("page", RECIPES, ids=lambda page: page.stem)
+def test_recipe(empty_server: Server, tmp_path: Path, page: Path) -> None:
+    """The page's `sh` blocks are one script, and its `python` blocks are another."""
+    assert any(step.shown for step in steps(page)), "A recipe shows its result."
+    assert f"({page.name})" in (page.parent / "README.md").read_text(), "The index lists it."
+    end = "end-of-step"
+    for language, runner, say_end in [
+        ("sh", ["bash", "-e", "-o", "pipefail"], f"echo {end}"),
+        ("python", [sys.executable], f"print('{end}')"),
+    ]:
+        if chosen := [step for step in steps(page) if step.language == language]:
+            script = "".join(f"{step.code}{say_end}\n" for step in chosen)
+            outputs = run(script, runner, empty_server, tmp_path).split(end)[:-1]
+            for step, printed in zip(chosen, outputs, strict=True):
+                missing = first_missing_line(step.shown, printed)
+                assert missing is None, f"{step.code}\ndid not print\n{missing}\nbut\n{printed}"
+
+
+@pytest.mark.parametrize(
+    ("shown", "printed", "matches"),
+    [
+        ("loss  1,200 of 0.31", "first\nloss 1,230   of 0.30\nlast", True),
+        ("loss 1,200", "loss 1,300", False),
+        ("gain 0.5", "loss 0.5", False),
+        ("job ... took 12 s", "job job_7f3 took 12 s", True),
+        ("a\nb", "b\na", False),
+    ],
+)
+def test_what_counts_as_the_result_shown(shown: str, printed: str, matches: bool) -> None:
+    assert (first_missing_line(shown, printed) is None) == matches
+
+
 def anchor(heading: str) -> str:
     return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
 
 def test_links_lead_somewhere() -> None:
-    for page in PAGES:
+    for page in [*REFERENCE, *ROOT.glob("docs/recipes/*.md")]:
         for file, part in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             assert target.exists(), f"{page.name}: {file}"
