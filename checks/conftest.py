@@ -9,6 +9,8 @@ import pytest
 
 from checks.server import Server
 
+pytest_plugins = ["checks.browser"]
+
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:

@@ -6,52 +6,25 @@ import os
 import random
 import re
 import subprocess
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import Browser, FilePayload, Locator, Page, expect
+from playwright.sync_api import FilePayload, Locator, expect
 from scipy.io import savemat
 
-from checks.chromium import chromium
+from checks.browser import (
+    Visit,
+    at_root_and_behind_a_prefix,
+    expect_no_sideways_scroll,
+    expect_plots,
+    follow,
+    press,
+    sign_in,
+)
 from checks.server import HOUSES, Json, Server
 
 AREA = "面积 <img src=x onerror=alert(1)>"
 DISTRICT = 'owner\'s "district"'
-
-Visit = Callable[..., Page]
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def visit(browser: Browser) -> Iterator[Visit]:
-    """Opens a server's pages. The browser logs each refusal, so a check states those it causes."""
-    context = browser.new_context()
-    page = context.new_page()
-    faults: list[str] = []
-    expected: list[str] = []
-
-    def open_pages(server: Server, path: str = "/", refusals: tuple[int, ...] = ()) -> Page:
-        own = (f"{server.url}/", f"blob:{server.url}/")
-        page.on(
-            "request", lambda sent: None if sent.url.startswith(own) else faults.append(sent.url)
-        )
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        expected.extend(f"responded with a status of {status}" for status in refusals)
-        page.goto(server.url + path)
-        return page
-
-    yield open_pages
-    context.close()
-    assert len(faults) == len(expected), faults
-    assert all(words in fault for words, fault in zip(expected, faults, strict=True)), faults
 
 
 @pytest.fixture
@@ -68,30 +41,7 @@ def houses(tmp_path: Path) -> Path:
     return path
 
 
-def press(page: Page | Locator, name: str) -> None:
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def follow(page: Page, name: str) -> None:
-    page.get_by_role("link", name=name, exact=True).click()
-
-
-def sign_in(page: Page, key: str) -> None:
-    page.get_by_label("Key", exact=True).fill(key)
-    press(page, "Sign in")
-
-
-def expect_plots(page: Page, *names: str) -> None:
-    for name in names:
-        picture = page.locator(f"[data-plot={name}] img")
-        expect(picture).to_be_visible()
-        assert picture.evaluate("image => image.naturalWidth") >= 280
-
-
-def expect_no_sideways_scroll(page: Page) -> None:
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
+@at_root_and_behind_a_prefix
 @pytest.mark.parametrize("fixture", ["empty_server", "keyed_server"])
 def test_from_an_empty_server_to_a_prediction(
     fixture: str, request: pytest.FixtureRequest, visit: Visit, houses: Path

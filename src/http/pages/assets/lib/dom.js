@@ -39,6 +39,9 @@ export const div = (classes, ...children) => el("div", { class: classes }, child
 /** @param {Content[]} children */
 export const muted = (...children) => el("p", { class: "muted" }, children);
 
+/** @param {Content[]} children */
+export const strong = (...children) => el("strong", {}, children);
+
 /**
  * The address of a page.
  * @param {(string | number)[]} parts

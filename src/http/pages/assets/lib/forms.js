@@ -2,7 +2,7 @@
 
 import { Problem } from "./api.js";
 import { div, el, fill } from "./dom.js";
-import { failure, prose, whileBusy } from "./widgets.js";
+import { button, failure, prose, whileBusy } from "./widgets.js";
 
 /** @type {Choice[]} */
 export const YES_OR_NO = [
@@ -15,10 +15,11 @@ let fieldCount = 0;
 /**
  * @param {string} name What a problem's `field` or `column` calls it.
  * @param {string} label
- * @param {HTMLElement} control
+ * @param {HTMLElement} content A control, or an element that starts with one.
  * @param {string} [hint]
  */
-export function field(name, label, control, hint) {
+export function field(name, label, content, hint) {
+  const control = content.querySelector("select") ?? content;
   const id = `field-${++fieldCount}`;
   control.id = id;
   Object.assign(control.dataset, { field: name, label });
@@ -26,7 +27,7 @@ export function field(name, label, control, hint) {
   return div(
     "field",
     el("label", { for: id }, label),
-    control,
+    content,
     el("small", { id: `${id}-error`, class: "error", role: "alert" }),
     hint && el("small", { id: `${id}-hint`, class: "muted" }, hint),
   );
@@ -55,6 +56,42 @@ export function select(options, value) {
     {},
     pairs.map(([key, label]) => el("option", { value: key, selected: key === value }, label)),
   );
+}
+
+/**
+ * A list from which several options are picked, one after another.
+ * @param {string[]} options
+ * @param {{value: string} & EventTarget} store Holds the picked ones as JSON, or nothing if there are none.
+ * @param {string} unset What the list says while none is picked.
+ */
+export function severalOf(options, store, unset) {
+  const [list, picked] = [select([]), div("row picked")];
+  /** @returns {string[]} */
+  const read = () => JSON.parse(store.value || "[]");
+  /** @param {string[]} names */
+  function set(names) {
+    store.value = names.length > 0 ? JSON.stringify(names) : "";
+    store.dispatchEvent(new Event("input"));
+    draw();
+  }
+  /** @param {string} name */
+  function remover(name) {
+    const drop = () => {
+      set(read().filter((other) => other !== name));
+      list.dispatchEvent(new Event("change", { bubbles: true }));
+      list.focus();
+    };
+    return Object.assign(button(`${name} ×`, drop, "small"), { ariaLabel: `Remove ${name}` });
+  }
+  function draw() {
+    const names = read();
+    const rest = options.filter((name) => !names.includes(name));
+    fill(list, [...select([["", names.length > 0 ? "Add another…" : unset], ...rest], "").options]);
+    fill(picked, names.map(remover));
+  }
+  list.onchange = () => list.value && set([...read(), list.value]);
+  draw();
+  return div("several", list, picked);
 }
 
 /** @param {Content} label */

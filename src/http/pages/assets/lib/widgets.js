@@ -68,6 +68,9 @@ export const facts = (entries, classes = "facts") =>
     entries.map(([name, value]) => div("", el("dt", {}, name), el("dd", {}, value))),
   );
 
+/** The head of a prediction. @param {Content} name @param {Content} text */
+export const shownValue = (name, text) => div("", muted(name), el("p", { class: "answer" }, text));
+
 /**
  * Runs `work` unless the control is still at it. The control stays focusable, as a disabled one
  * would not.

@@ -16,6 +16,7 @@ import {
   paged,
   table,
 } from "../lib/widgets.js";
+import { taskOf } from "../tasks/index.js";
 import { verdict } from "./verdict.js";
 
 const LIST = "v1/jobs?limit=25";
@@ -33,10 +34,7 @@ const TONES = {
 const isActive = ({ status }) => status === "queued" || status === "running";
 
 /** @param {Job} job */
-function titleOf({ request: { target, algorithm = "" } }) {
-  if (target) return `Predict ${target}`;
-  return ["pca", "ica"].includes(algorithm) ? "Find components" : "Find clusters";
-}
+const titleOf = ({ request }) => taskOf(request).title(request);
 
 /** @param {Job} job */
 function elapsed({ started_at: start, finished_at: end }) {
@@ -154,7 +152,7 @@ export async function jobPage({ parts: [id], left }) {
 
 /** @param {Job} job */
 function liveFigures(job) {
-  const { fraction = 0, stage, iteration, cost } = job.progress ?? {};
+  const { fraction = 0, stage, iteration, cost, seconds_left: left } = job.progress ?? {};
   /** @type {[string, string][]} */
   const entries = [
     [
@@ -162,10 +160,10 @@ function liveFigures(job) {
       percent(Math.floor(fraction * 100) / 100),
     ],
     ["Time", elapsed(job)],
-    ["Iteration", number(iteration)],
-    ["Cost", number(cost)],
   ];
-  return facts(entries.slice(0, iteration == null ? 2 : 4), "figures");
+  if (left != null) entries.push(["Time left", `about ${duration(Math.max(Math.round(left), 1))}`]);
+  if (iteration != null) entries.push(["Iteration", number(iteration)], ["Cost", number(cost)]);
+  return facts(entries, "figures");
 }
 
 /** @param {Job} job */

@@ -5,6 +5,7 @@ import { div, el, go, muted, route, save } from "../lib/dom.js";
 import { algorithm, moment } from "../lib/format.js";
 import { chosenFiles, field, form, progressBar, textInput } from "../lib/forms.js";
 import { badge, button, folded, heading, link, paged, table } from "../lib/widgets.js";
+import { taskOf } from "../tasks/index.js";
 import { predictTab } from "./predict.js";
 import { reportTab } from "./report.js";
 import { scoreTab } from "./score.js";
@@ -70,7 +71,7 @@ function importForm() {
   return form("Import", submit, div("fields roomy", fields), progress);
 }
 
-/** @type {{name: string, label: string, scope: Scope, show: (model: Model, left: AbortSignal) => Content | Promise<Content>}[]} */
+/** Those that every task has, unless it hides them. @type {Tab[]} */
 const TABS = [
   { name: "report", label: "Report", scope: "train", show: reportTab },
   { name: "predict", label: "Predict", scope: "predict", show: predictTab },
@@ -82,7 +83,9 @@ const TABS = [
 export async function modelPage({ parts: [name, version = "default", tabName], left }) {
   /** @type {Model} */
   const model = await get(path`v1/models/${name}@${version}`);
-  const tabs = TABS.filter(({ scope }) => may(scope));
+  const { tabs: own = [], hiddenTabs = [] } = taskOf(model);
+  const common = TABS.filter((tab) => !hiddenTabs.includes(tab.name));
+  const tabs = common.toSpliced(1, 0, ...own).filter(({ scope }) => may(scope));
   const current = tabs.find((tab) => tab.name === tabName) ?? tabs[0];
   const links = tabs.map((tab) => {
     const href = route("models", name, model.version, tab.name);

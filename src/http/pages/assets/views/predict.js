@@ -5,7 +5,8 @@ import { curl, shellQuoted } from "../lib/curl.js";
 import { div, el, fill, muted } from "../lib/dom.js";
 import { number, percent, value, words } from "../lib/format.js";
 import { checkbox, field, form, select, textInput } from "../lib/forms.js";
-import { bars, card, copyable, facts, notice } from "../lib/widgets.js";
+import { bars, card, copyable, notice, shownValue } from "../lib/widgets.js";
+import { taskOf } from "../tasks/index.js";
 
 const MOST_BARS = 10;
 /** @type {Record<string, string>} */
@@ -99,7 +100,8 @@ function inputField({ name, type, typical, levels }) {
 }
 
 /** @param {ModelOutline} model @param {Prediction} reply @returns {Content} */
-function shownAnswer({ target }, reply) {
+function shownAnswer(model, reply) {
+  const { target } = model;
   const { predictions, intervals, probabilities, explanations, warnings, ...others } = reply;
   const [prediction, interval] = [predictions[0], intervals?.[0]];
   const [chances, explanation] = [probabilities?.[0], explanations?.[0]];
@@ -107,12 +109,7 @@ function shownAnswer({ target }, reply) {
   const shown = chances ? String(prediction) : value(prediction);
   const columns = Object.entries(others).filter(([, list]) => Array.isArray(list));
   return [
-    Array.isArray(prediction)
-      ? facts(
-          prediction.map((score, index) => [`Component ${index + 1}`, number(score)]),
-          "figures",
-        )
-      : div("", muted(target ?? "Cluster"), el("p", { class: "answer" }, shown)),
+    taskOf(model).answer?.(model, reply) ?? shownValue(target, shown),
     interval && el("p", {}, `90% interval: ${number(interval[0])} to ${number(interval[1])}`),
     chances && bars(largest(chances), percent, 1),
     columns.map(([name, list]) =>

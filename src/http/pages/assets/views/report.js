@@ -1,27 +1,14 @@
 // A model's report: the verdict, what to watch out for, the plots and the figures.
 
 import { get, modelPath, path } from "../lib/api.js";
-import { div, el, fill, go, muted, route, trainingRoute } from "../lib/dom.js";
-import { count, metricsOf, value } from "../lib/format.js";
+import { div, el, fill, go, route, trainingRoute } from "../lib/dom.js";
+import { metricsOf, value } from "../lib/format.js";
 import { gallery } from "../lib/gallery.js";
 import { button, card, facts, failure, link, notes, notice } from "../lib/widgets.js";
-import { effectsSection } from "./effects.js";
+import { taskOf } from "../tasks/index.js";
 import { labelOf, settingsOf } from "./settings.js";
-import {
-  classTable,
-  clusterSummaries,
-  clusterTable,
-  coefficientTable,
-  memberTable,
-  ratingTable,
-  scoresSideBySide,
-  statistics,
-  trialTable,
-} from "./tables.js";
+import { memberTable, trialTable } from "./tables.js";
 import { verdict } from "./verdict.js";
-
-const HOW_TO_RATE =
-  "Multiply the base by the factor of each of a row's levels, and by a number's factor once for each unit of it.";
 
 /** @param {Model} model @param {AbortSignal} left @returns {Content} */
 export function reportTab(model, left) {
@@ -32,10 +19,7 @@ export function reportTab(model, left) {
     model.iterations > 1 ? ["effect"] : ["effect", "cost"],
   );
   plots.refresh().catch((error) => fill(plots.element, failure(error)));
-  const { coefficients, clusters, members, leaderboard, warnings } = model;
-  const { train, validation, baseline } = model.metrics;
-  const scores = { Validation: validation, Baseline: baseline, Training: train };
-  const perClass = (validation ?? train).per_class;
+  const { members, leaderboard, warnings } = model;
   return [
     div(
       "card",
@@ -45,12 +29,7 @@ export function reportTab(model, left) {
       notes(warnings),
     ),
     plots.element,
-    model.target && effectsSection(modelPath(model), left),
-    clusters && card("Clusters", clusterSummaries(clusters), clusterTable(clusters, model.rows)),
-    model.rating_table && card("Rating table", muted(HOW_TO_RATE), ratingTable(model.rating_table)),
-    coefficients && card("Coefficients", coefficientTable(coefficients), statistics(model)),
-    model.target && card("Scores", muted(howValidated(model)), scoresSideBySide(scores)),
-    perClass && card("Scores by class", classTable(perClass)),
+    taskOf(model).report(model, left),
     members && card("Members of the blend", memberTable(members)),
     leaderboard && card("Leaderboard", trialTable(leaderboard)),
     card("How it was trained", settings(model), origin(model)),
@@ -88,17 +67,6 @@ function advice(model, { code, message, exclude }) {
   const label = `Train without ${exclude?.join(", ")}`;
   const fix = exclude && model.job && button(label, () => trainAgain(model, exclude), "small");
   return notice("caution", message, fix);
-}
-
-/** @param {Model} model */
-function howValidated({ validation, metrics }) {
-  const baseline = metrics.baseline ? " The baseline ignores the features." : "";
-  if (!validation || !metrics.validation) return `Measured on the training rows only.${baseline}`;
-  const { method, folds, group_by: group, order_by: order, ids } = validation;
-  const how = { kfold: `in ${folds} folds`, dataset: "of a second dataset" }[method] ?? "held out";
-  const rules = `${group ? `, kept together by ${group}` : ""}${order ? `, forward in time by ${order}` : ""}`;
-  const whom = ids ? ` The score is for ${ids} ids.` : "";
-  return `Validated on ${count(metrics.validation.rows, "row")} ${how}${rules}.${whom}${baseline}`;
 }
 
 /** @param {Model} model */

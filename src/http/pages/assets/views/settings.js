@@ -4,10 +4,6 @@ import { Problem, algorithms } from "../lib/api.js";
 import { words } from "../lib/format.js";
 import { YES_OR_NO } from "../lib/forms.js";
 
-/** @param {string} algorithm */
-export const isSupervised = (algorithm) =>
-  !!algorithms.get(algorithm)?.tasks.some((task) => /^(regression|classification)$/.test(task));
-
 /** A parameter's name as the form has it, where all algorithms agree on that. @param {string} name */
 export function labelOf(name) {
   const all = [...algorithms.values()].flatMap(({ parameters }) => parameters);
@@ -28,6 +24,7 @@ export const paramsOf = (algorithm) =>
     const hint = help.replaceAll("`", "") + (usual == null ? "" : ` The default is ${usual}.`);
     /** @type {Setting} */
     const setting = { path: `params.${name}`, label: label ?? words(name), hint };
+    setting.meaning = JSON.stringify([schema, rest.default]);
     if (schema.type === "boolean") setting.options = YES_OR_NO;
     if (schema.enum) setting.options = schema.enum.map((word) => [word, word.replaceAll("_", " ")]);
     if (schema.items) setting.kind = schema.items.items ? "json" : "list";
@@ -46,79 +43,21 @@ export const FEATURE_SETTINGS = [
   },
 ];
 
-/** @param {string[]} columns @returns {Setting[]} */
-export const targetSettings = (columns) => [
-  { path: "task", label: "Task", options: ["regression", "classification"] },
-  {
-    path: "loss",
-    label: "Loss",
-    options: ["squared", "absolute", "quantile", "poisson", "gamma", "tweedie"],
-    hint: "poisson for counts, gamma for amounts, tweedie for amounts with zeros",
-  },
-  { path: "quantile", label: "Quantile", hint: "For the quantile loss, such as 0.9" },
-  { path: "power", label: "Power", hint: "For the tweedie loss, from 1 to 2" },
-  {
-    path: "exposure",
-    label: "Exposure",
-    kind: "text",
-    options: columns,
-    hint: "The prediction is this times a rate",
-  },
-  {
-    path: "monotone",
-    label: "Monotone columns",
-    kind: "formulas",
-    hint: "One on a line, such as age = down or value = up",
-  },
-  { path: "target_transform", label: "Transform the target", options: ["none", "log"] },
-  { path: "positive", label: "Positive class", kind: "text" },
-  { path: "threshold", label: "Threshold", hint: "The probability that counts as positive" },
-  {
-    path: "costs.false_positive",
-    label: "Cost of a false alarm",
-    hint: "With the cost of a miss, it sets the threshold",
-  },
-  { path: "costs.false_negative", label: "Cost of a miss" },
-  {
-    path: "class_weights",
-    label: "Class weights",
-    kind: "json",
-    options: [['"balanced"', "balanced"]],
-  },
-  { path: "weights", label: "Row weights", kind: "text", options: columns },
-];
-
-/** @param {string[]} columns @returns {Setting[]} */
-export const validationSettings = (columns) => [
-  {
-    path: "validation.method",
-    label: "Method",
-    options: [["kfold", "cross-validation"], "holdout", "none"],
-  },
-  { path: "validation.folds", label: "Folds" },
-  { path: "validation.fraction", label: "Share held out" },
-  {
-    path: "validation.dataset",
-    label: "Validation dataset",
-    kind: "text",
-    hint: "The name of a second dataset",
-  },
-  { path: "validation.group_by", label: "Keep together by", kind: "text", options: columns },
-  { path: "validation.order_by", label: "Forward in time by", kind: "text", options: columns },
-  {
-    path: "learning_curve",
-    label: "Learning curve",
-    options: YES_OR_NO,
-    hint: "Shows if more rows would help",
-  },
-];
-
 /** @type {Setting[]} */
 export const JOB_SETTINGS = [
   { path: "model", label: "Model name", kind: "text", hint: "A name in use gets a new version" },
   { path: "time_limit_s", label: "Time limit in seconds" },
   { path: "seed", label: "Seed" },
 ];
+
+/** @type {Setting} */
+export const EFFORT = {
+  path: "effort",
+  label: "Effort",
+  options: ["quick", "best"],
+  unset: "normal",
+  hint: "More effort tries more models, and takes longer.",
+};
 
 /** What a new version takes from its name's default one, unless it is stated or `null`. */
 export const INHERITED = ["loss", "monotone", "positive", "costs", "threshold"];
@@ -153,7 +92,7 @@ export function textOf(request, { path, kind }) {
     return Object.entries(given)
       .map((entry) => entry.join(" = "))
       .join("\n");
-  if (kind === "json") return JSON.stringify(given);
+  if (kind === "json" || kind === "columns") return JSON.stringify(given);
   const text = (/** @type {unknown} */ one) =>
     Array.isArray(one) ? `[${one.join(", ")}]` : String(one);
   return Array.isArray(given) ? given.map(text).join(", ") : text(given);
@@ -165,7 +104,8 @@ export function textOf(request, { path, kind }) {
  * @param {Setting} setting
  * @param {string} text
  */
-export function apply(request, { path, kind }, text) {
+export function apply(request, { path, kind, required }, text) {
+  if (!text && required) throw new Problem({ field: path, detail: required });
   if (!text.trim()) return;
   // "0,5" and "1,000" are each one number to some people, so only ", " parts values for sure.
   if (!kind && /\d,\d/.test(text)) {
@@ -177,6 +117,8 @@ export function apply(request, { path, kind }, text) {
   const searched = (lists.length > 1 || (!kind && values.length > 1)) && searchKey(path);
   const read = {
     text: () => text,
+    column: () => text,
+    columns: () => JSON.parse(text),
     list: () => values,
     json: () => JSON.parse(text),
     formulas: () => formulas(text, path),

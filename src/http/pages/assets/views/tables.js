@@ -1,8 +1,8 @@
 // The tables of a model's figures.
 
-import { div, el } from "../lib/dom.js";
+import { div } from "../lib/dom.js";
 import { algorithm, duration, metricsOf, number, percent, value, words } from "../lib/format.js";
-import { badge, facts, prose, table } from "../lib/widgets.js";
+import { badge, facts, table } from "../lib/widgets.js";
 import { settingsOf } from "./settings.js";
 
 /** @param {Record<string, Scores | null | undefined>} named */
@@ -131,51 +131,6 @@ export function statistics(model) {
   return (
     known.length > 0 && facts(known.map(([name, figure]) => [statistic(name), number(figure)]))
   );
-}
-
-const SHOWN_LEVELS = 3;
-
-/** @param {LevelShare} level */
-const levelShare = ({ level, share, overall }) =>
-  div(
-    "",
-    `${percent(share)} ${level} `,
-    el("small", { class: "muted" }, `table ${percent(overall)}`),
-  );
-
-/** @param {NonNullable<Model["clusters"]>} clusters */
-export const clusterSummaries = (clusters) =>
-  clusters.map(
-    ({ summary }, at) =>
-      summary && el("p", {}, el("strong", {}, `Cluster ${at}. `), prose(summary)),
-  );
-
-/** @param {NonNullable<Model["clusters"]>} clusters @param {number} rows */
-export function clusterTable(clusters, rows) {
-  /** @type {TableColumn<(typeof clusters)[number]>[]} */
-  const columns = [
-    { title: "Cluster", cell: (cluster) => String(clusters.indexOf(cluster)) },
-    { title: "Rows", kind: "number", cell: ({ size }) => number(size) },
-    { title: "Share", kind: "number", cell: ({ size }) => percent(size / rows) },
-  ];
-  for (const name of Object.keys(clusters[0].centre)) {
-    columns.push(
-      clusters[0].shares?.[name]
-        ? {
-            title: name,
-            cell: ({ shares }) => shares?.[name].slice(0, SHOWN_LEVELS).map(levelShare),
-          }
-        : { title: name, kind: "number", cell: ({ centre }) => value(centre[name]) },
-    );
-  }
-  if (clusters.some((cluster) => cluster.top_words)) {
-    columns.push({
-      title: "Top words",
-      kind: "prose",
-      cell: (cluster) => cluster.top_words?.join(", "),
-    });
-  }
-  return table(columns, clusters);
 }
 
 /** @param {NonNullable<Model["members"]>} members */

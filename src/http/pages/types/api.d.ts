@@ -1,36 +1,4 @@
-// Types for checking the pages' JavaScript. The API's are cut down to what the pages read.
-
-type Content = Node | string | false | null | undefined | Content[];
-type Tone = "good" | "caution" | "bad" | "info";
-/** An option's value, or its value and its label. */
-type Choice = string | [string, string];
-
-interface Visit {
-  /** The address after the section's name. */
-  parts: string[];
-  query: URLSearchParams;
-  /** Aborted when the user goes to another page. */
-  left: AbortSignal;
-}
-type View = (visit: Visit) => Promise<Content>;
-
-interface TableColumn<Row> {
-  title: Content;
-  cell: (row: Row) => Content;
-  /** A `minor` column is left out on a phone. */
-  kind?: "number" | "prose" | "minor" | "number minor";
-}
-
-/** A field of the training form. */
-interface Setting {
-  /** Its place in the request, such as `params.lambda`. */
-  path: string;
-  label: string;
-  hint?: string;
-  options?: Choice[];
-  /** How its text is read. By default as one number or word; several are searched. */
-  kind?: "text" | "list" | "json" | "formulas";
-}
+// The API's types, cut down to what the pages read. Another file here may add fields to any of them.
 
 interface AlgorithmDescription {
   name: string;
@@ -114,6 +82,7 @@ interface Dataset {
 
 interface JobRequest {
   dataset: string;
+  task?: string;
   target?: string;
   algorithm?: string;
   model?: string;
@@ -133,6 +102,7 @@ interface Job {
     stage: string;
     iteration: number | null;
     cost: number | null;
+    seconds_left?: number | null;
   } | null;
   model: { name: string; version: number | null };
   error: ProblemBody | null;
@@ -141,24 +111,25 @@ interface Job {
   finished_at: string | null;
 }
 
-type Metric =
-  | "loss"
-  | "rmse"
-  | "mae"
-  | "r2"
-  | "accuracy"
-  | "balanced_accuracy"
-  | "log_loss"
-  | "auc"
-  | "pr_auc"
-  | "precision"
-  | "recall"
-  | "f1"
-  | "expected_cost"
-  | "inertia"
-  | "log_likelihood"
-  | "explained_variance_ratio";
-type Figures = Partial<Record<Metric, number | null>>;
+interface Figures {
+  loss?: number | null;
+  rmse?: number | null;
+  mae?: number | null;
+  r2?: number | null;
+  accuracy?: number | null;
+  balanced_accuracy?: number | null;
+  log_loss?: number | null;
+  auc?: number | null;
+  pr_auc?: number | null;
+  precision?: number | null;
+  recall?: number | null;
+  f1?: number | null;
+  expected_cost?: number | null;
+  inertia?: number | null;
+  log_likelihood?: number | null;
+  explained_variance_ratio?: number | null;
+}
+type Metric = keyof Figures;
 interface Scores extends Figures {
   rows: number;
   per_class?: (Figures & { class: unknown; rows: number })[];
@@ -174,7 +145,7 @@ interface ModelInput {
 interface ModelOutline {
   name: string;
   version: number;
-  task: "regression" | "classification" | "clustering" | "decomposition";
+  task: string;
   target?: string | null;
   classes?: unknown[] | null;
   inputs: ModelInput[];
