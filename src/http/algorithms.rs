@@ -8,6 +8,7 @@ use super::access::MayPredict;
 use crate::{
     learn::{About, Parameter, Task},
     model::AlgorithmName,
+    train::TASK_JOBS,
 };
 
 const AUTO: About =
@@ -35,11 +36,15 @@ struct AlgorithmDescription {
 pub(super) async fn list_algorithms(_: MayPredict) -> Json<Algorithms> {
     let describe = |&name: &AlgorithmName| {
         let &About { title, summary, tasks, .. } = name.about().unwrap_or(&AUTO);
+        let borrowers = TASK_JOBS.iter().filter(|job| {
+            let is_taken = name == AlgorithmName::Auto || job.algorithms().contains(&name);
+            is_taken && !tasks.contains(&job.task())
+        });
         AlgorithmDescription {
             name,
             title,
             summary,
-            tasks: tasks.to_vec(),
+            tasks: tasks.iter().copied().chain(borrowers.map(|job| job.task())).collect(),
             parameters: name.parameters(),
         }
     };

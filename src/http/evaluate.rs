@@ -24,7 +24,7 @@ use crate::{
     problem::{Code, Problem, Result, Warning},
     store::LoadedModel,
     table::{InputReader, Limits, ReadOptions},
-    train::{self, Decision, Drift, Evaluation, Scores, Verdict},
+    train::{self, Assessment, Decision, Drift, Scores, Verdict},
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -94,23 +94,21 @@ pub(super) async fn evaluate(
             ..EvaluationReply::default()
         };
         let mut no_target = None;
-        if let Some(loss) = model.goal.loss() {
-            match score(model, decision, (&rows, &limits), context) {
-                Ok(scored) => {
-                    let verdict = Some(scored.verdict(loss, summary.metrics.validation.as_ref()));
-                    let Evaluation { metrics, baseline, drift, warnings, .. } = scored;
-                    let (metrics, baseline) = (Some(metrics), Some(baseline));
-                    return Ok(EvaluationReply {
-                        verdict,
-                        metrics,
-                        baseline,
-                        drift,
-                        warnings,
-                        ..named
-                    });
-                }
-                Err(problem) => no_target = Some(as_missing_target(problem, model)?),
+        let validated = summary.metrics.validation.as_ref();
+        match assess(model, (decision, validated), (&rows, &limits), context) {
+            Ok(Some(Assessment { verdict, metrics, baseline, drift, warnings })) => {
+                let (verdict, metrics, baseline) = (Some(verdict), Some(metrics), Some(baseline));
+                return Ok(EvaluationReply {
+                    verdict,
+                    metrics,
+                    baseline,
+                    drift,
+                    warnings,
+                    ..named
+                });
             }
+            Ok(None) => {}
+            Err(problem) => no_target = Some(as_missing_target(problem, model)?),
         }
         let (drift, mut warnings) = drift(&loaded, (&rows, &limits), context)?;
         warnings.splice(..0, no_target);
@@ -119,21 +117,22 @@ pub(super) async fn evaluate(
     reply.await.map(Json)
 }
 
-fn score(
+/// `None` for a model that has nothing to be scored against.
+fn assess(
     model: &Model,
-    decision: Decision,
+    (decision, validated): (Decision, Option<&Scores>),
     (rows, limits): (&RowSource, &Limits),
     context: &Context,
-) -> Result<Evaluation> {
-    let reader =
-        InputReader::new(&train::evaluation_inputs(model)?, &model.read_as).for_evaluation();
+) -> Result<Option<Assessment>> {
+    let Some(inputs) = train::assessment_inputs(model)? else { return Ok(None) };
+    let reader = InputReader::new(&inputs, &model.read_as).for_evaluation();
     let mut warnings = Vec::new();
-    let mut evaluation = train::evaluate_parts(model, decision, context, &mut |take| {
+    let mut assessment = train::assess(model, (decision, validated), context, &mut |take| {
         warnings = rows.stream(&reader, limits, &mut |batch| take(&batch.table))?;
         Ok(())
     })?;
-    evaluation.warnings.extend(warnings);
-    Ok(evaluation)
+    assessment.warnings.extend(warnings);
+    Ok(Some(assessment))
 }
 
 fn drift(

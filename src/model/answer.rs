@@ -84,6 +84,11 @@ impl<'m> AnswerColumn<'m> {
         Self { tensor: Some("predict_proba"), is_optional: true, ..column }
     }
 
+    /// Rows × (low, high).
+    pub fn intervals(ends: Array2<f64>) -> Self {
+        Self::new("intervals", "interval", Entry::Interval, ends)
+    }
+
     /// These probabilities with only each row's `top` largest. Of equal ones, the earlier stays.
     pub fn likeliest(self, top: usize) -> Self {
         let (rows, width) = self.values.dim();

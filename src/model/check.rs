@@ -19,12 +19,17 @@ impl Model {
         )?;
         demand(are_distinct(names()), "two of its inputs and target have the same name")?;
         let mut distributions = self.distributions.iter().enumerate();
+        let own = self.goal.task_model();
         demand(
-            distributions.len() == self.inputs.len()
+            (distributions.len() == self.inputs.len() || distributions.len() == 0 && own.is_some())
                 && distributions.all(|(at, shape)| shape.is_valid(at, &self.inputs)),
             "its distributions do not fit its inputs",
         )?;
         demand(self.ranges.is_valid(&self.inputs), "its ranges do not fit its inputs")?;
+        if let Some(own) = own {
+            demand(self.members.is_empty(), "its task has no members")?;
+            return own.check(&self.inputs);
+        }
         demand(self.goal.classes().is_none_or(Classes::is_valid), "its classes are not valid")?;
         if let Goal::Regression { conformal: Some(conformal), .. } = &self.goal {
             demand(conformal.is_valid(), "its intervals are not valid")?;

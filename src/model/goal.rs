@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::OnceLock};
 
 use serde_json::Value;
 
-use super::{Conformal, Task};
+use super::{Conformal, Task, TaskModel};
 use crate::{features::are_distinct, learn::Loss};
 
 pub const MOST_CLASSES: u64 = 1000;
@@ -113,19 +113,25 @@ impl Goal {
         }
     }
 
+    /// The task's own model, which answers in place of members.
+    #[inline]
+    pub fn task_model(&self) -> Option<&dyn TaskModel> {
+        None
+    }
+
     pub fn target(&self) -> Option<&str> {
         match self {
             Self::Regression { target, .. } | Self::Classification { target, .. } => Some(target),
-            Self::Clustering | Self::Decomposition => None,
+            _ => self.task_model()?.target(),
         }
     }
 
-    /// What the model was fitted and is judged by; `None` without a target.
+    /// What the members were fitted and are judged by; `None` without a target or members.
     pub fn loss(&self) -> Option<Loss> {
         match self {
             Self::Regression { loss, .. } => Some(*loss),
             Self::Classification { classes, .. } => Some(Loss::log(classes.values.len())),
-            Self::Clustering | Self::Decomposition => None,
+            _ => None,
         }
     }
 
@@ -138,7 +144,7 @@ impl Goal {
         match self {
             Self::Regression { constant, .. } => std::slice::from_ref(constant),
             Self::Classification { classes, .. } => &classes.shares,
-            Self::Clustering | Self::Decomposition => &[],
+            _ => &[],
         }
     }
 

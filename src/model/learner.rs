@@ -36,7 +36,7 @@ pub struct Fitted {
 }
 
 macro_rules! algorithms {
-    ($($name:ident = $params:ty,)*) => {
+    ($($name:ident = $params:ty,)* ; $($own:ident = $own_params:ty,)*) => {
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
         #[serde(rename_all = "snake_case")]
         #[schema(as = Algorithm)]
@@ -45,18 +45,20 @@ macro_rules! algorithms {
             #[default]
             Auto,
             $($name,)*
+            $($own,)*
             /// In a model: a weighted mean of `members`, as `auto` makes it.
             Blend,
         }
 
         impl AlgorithmName {
             /// Those that a request may name.
-            pub const ALL: &[Self] = &[Self::Auto, $(Self::$name,)*];
+            pub const ALL: &[Self] = &[Self::Auto, $(Self::$name,)* $(Self::$own,)*];
 
             /// `None` for `auto` and a blend, which are not one algorithm.
             pub fn about(self) -> Option<&'static About> {
                 match self {
                     $(Self::$name => Some(&<$params>::ABOUT),)*
+                    $(Self::$own => Some(&<$own_params>::ABOUT),)*
                     Self::Auto | Self::Blend => None,
                 }
             }
@@ -64,6 +66,7 @@ macro_rules! algorithms {
             pub fn parameters(self) -> Vec<Parameter> {
                 match self {
                     $(Self::$name => <$params>::parameters(),)*
+                    $(Self::$own => <$own_params as crate::learn::Parameters>::describe(),)*
                     Self::Auto | Self::Blend => Vec::new(),
                 }
             }
@@ -183,6 +186,8 @@ algorithms! {
     GaussianMixture = Mixture,
     Ica = Ica,
     Pca = Pca,
+    ;
+    // These belong to tasks that run their own job. Each has parameters and a constant `ABOUT`.
 }
 
 fn erase<A: Algorithm>(

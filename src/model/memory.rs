@@ -22,7 +22,8 @@ impl Model {
         // The reader of rows keeps each input's name in a few spellings, as replies do each class.
         let inputs = self.inputs.iter().map(|input| 5 * text_bytes(&input.name));
         let classes = self.classes().iter().map(|class| 4 * text_bytes(&class.to_string()));
-        let parts = members.chain(distributions).chain(inputs).chain(classes);
+        let own = self.goal.task_model().map(|own| own.heap_bytes());
+        let parts = members.chain(own).chain(distributions).chain(inputs).chain(classes);
         (size_of::<Self>() + size_of_val(&self.ranges.inputs[..]) + parts.sum::<usize>()) as u64
     }
 }

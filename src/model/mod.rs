@@ -16,6 +16,7 @@ mod onnx;
 mod predict;
 mod ranges;
 mod reply;
+mod task_model;
 mod words;
 mod work;
 
@@ -30,6 +31,7 @@ pub use predict::PredictOptions;
 pub use ranges::{InputRange, Ranges, round_outwards};
 pub use reply::{PredictionReply, write_list};
 use serde_json::Value;
+pub use task_model::TaskModel;
 
 use crate::{
     features::{Features, Response},
@@ -43,9 +45,10 @@ pub struct Model {
     /// How the training file was read; it settles what is ambiguous in a file to be scored.
     pub read_as: ReadAs,
     pub goal: Goal,
-    /// The model's outputs are the weighted sum of theirs. Only a blend has several.
+    /// The model's outputs are the weighted sum of theirs. Only a blend has several, and a
+    /// [`TaskModel`] has none.
     pub members: Vec<Member>,
-    /// One per input.
+    /// One per input. A [`TaskModel`] may have none.
     pub distributions: Vec<Distribution>,
     pub ranges: Ranges,
 }
@@ -59,6 +62,18 @@ pub struct Member {
 }
 
 impl Model {
+    /// The model of a goal that holds a [`TaskModel`].
+    pub fn of_task(inputs: Vec<Input>, read_as: &ReadAs, goal: Goal) -> Self {
+        let (members, distributions, ranges) = Default::default();
+        Self { inputs, read_as: Self::kept_read_as(read_as), goal, members, distributions, ranges }
+    }
+
+    /// An export that is passed on should not name the other sheets of a workbook.
+    pub fn kept_read_as(read_as: &ReadAs) -> ReadAs {
+        let (sheets, hidden_sheets) = Default::default();
+        ReadAs { sheets, hidden_sheets, ..read_as.clone() }
+    }
+
     pub fn task(&self) -> Task {
         self.goal.task()
     }
@@ -73,7 +88,13 @@ impl Model {
     }
 
     pub fn input_summaries(&self) -> Vec<InputSummary> {
-        let pairs = self.distributions.iter().zip(&self.inputs);
-        pairs.map(|(distribution, input)| distribution.summary(input)).collect()
+        let summary = |(at, input): (usize, &Input)| match self.distributions.get(at) {
+            Some(distribution) => distribution.summary(input),
+            None => {
+                let (name, kind) = (input.name.clone(), input.kind);
+                InputSummary { name, kind, typical: None, levels: Vec::new() }
+            }
+        };
+        self.inputs.iter().enumerate().map(summary).collect()
     }
 }

@@ -86,9 +86,12 @@ impl Model {
         rows: &Rows<'_>,
         context: &Context,
     ) -> Result<Array2<f64>> {
-        let mut total = self.members[0].outputs(frame, rows, context)?;
-        total *= self.members[0].weight;
-        for member in &self.members[1..] {
+        let [first, others @ ..] = &self.members[..] else {
+            return Err(Problem::internal(format!("A model for {} has no members.", self.task())));
+        };
+        let mut total = first.outputs(frame, rows, context)?;
+        total *= first.weight;
+        for member in others {
             total.scaled_add(member.weight, &member.outputs(frame, rows, context)?);
         }
         if self.task() == super::Task::Regression {
@@ -100,7 +103,7 @@ impl Model {
 
     /// How many numbers [`Self::outputs`] has for a row.
     pub fn width(&self) -> usize {
-        self.members[0].learner.outputs()
+        self.members.first().map_or(0, |member| member.learner.outputs())
     }
 
     /// Refuses options that this model has no answer to.
@@ -123,6 +126,14 @@ impl Model {
         };
         if options.top.is_some() && !has_probabilities() {
             return refuse("top", "a model that gives probabilities");
+        }
+        if let Some(own) = self.goal.task_model() {
+            if options.explain == Some(true) {
+                return refuse("explain", "a model that predicts from a row's features");
+            }
+            if own.gives_intervals() {
+                return Ok(());
+            }
         }
         if options.explain == Some(true) && !self.task().has_target() {
             return refuse("explain", "a model with a target");
@@ -160,7 +171,7 @@ impl Model {
         let frame = Frame::new(Cow::Borrowed(table), &self.inputs, context)?;
         let batch = if table.rows > 1 { self.batch_rows(options) } else { 1 };
         let cost = if options.explain == Some(true) { EXPLANATION_COST } else { 1 };
-        let work = cost * self.members.iter().map(Member::work_per_row).sum::<usize>();
+        let work = cost * self.work_per_row();
         let is_long = table.rows > 1 && work.saturating_mul(batch.min(table.rows)) > SHARED_WORK;
         let own_threads = is_long.then(|| training_pool(cores())).transpose()?;
         for start in (0..table.rows.max(1)).step_by(batch) {
@@ -190,9 +201,12 @@ impl Model {
 
     /// The columns that an answer has, without any rows.
     pub fn empty_answer(&self, options: &PredictOptions) -> Vec<AnswerColumn<'_>> {
+        if let Some(own) = self.goal.task_model() {
+            return own.empty_answer(options);
+        }
         let empty = |width: usize| Array2::zeros((0, width));
         let mut columns = self.columns_of(empty(self.width()), options);
-        columns.extend(options.intervals.map(|_| interval_column(empty(2))));
+        columns.extend(options.intervals.map(|_| AnswerColumn::intervals(empty(2))));
         if options.explain == Some(true) {
             columns.push(self.explanation_column(empty(self.explanation_width())));
         }
@@ -206,6 +220,9 @@ impl Model {
         options: &PredictOptions,
         context: &Context,
     ) -> Result<Vec<AnswerColumn<'_>>> {
+        if let Some(own) = self.goal.task_model() {
+            return own.answer(&self.inputs, frame, rows, options, context);
+        }
         let (first, rows) = (rows.start, Rows::Run(rows));
         self.goal.check_exposure(frame, &rows)?;
         let outputs = finite(self.outputs(frame, &rows, context)?, first)?;
@@ -217,7 +234,7 @@ impl Model {
         let mut columns = self.columns_of(outputs, options);
         if let Some(ends) = intervals {
             let ends = finite(ends?, first)?.mapv_into(|end| self.goal.floor(end));
-            columns.push(interval_column(ends));
+            columns.push(AnswerColumn::intervals(ends));
         }
         if options.explain == Some(true) {
             let parts = self.explain(frame, &rows, columns[0].numbers(), context)?;
@@ -273,6 +290,9 @@ impl Model {
 
     /// What the user should know of how these rows are read.
     pub fn warnings(&self, frame: &Frame<'_>, shows_ranges: bool) -> Vec<Warning> {
+        if let Some(own) = self.goal.task_model() {
+            return own.warnings(&self.inputs, frame, shows_ranges);
+        }
         let mut columns = foldhash::HashSet::default();
         let all = self.members.iter().flat_map(|m| m.features.warnings(frame, &self.inputs));
         let once_each = all.filter(|warning| columns.insert(warning.column.clone()));
@@ -322,10 +342,6 @@ impl Model {
             out.iter_mut().for_each(|end| response.undo(std::slice::from_mut(end)));
         }))
     }
-}
-
-fn interval_column(ends: Array2<f64>) -> AnswerColumn<'static> {
-    AnswerColumn::new("intervals", "interval", Entry::Interval, ends)
 }
 
 /// JSON has no infinity, and a reply never holds a wrong number in its place.

@@ -32,10 +32,18 @@ impl Member {
 }
 
 impl Model {
+    /// Roughly the nanoseconds that one row's prediction takes in a batch.
+    pub(super) fn work_per_row(&self) -> usize {
+        match self.goal.task_model() {
+            Some(own) => own.work_per_row(),
+            None => self.members.iter().map(Member::work_per_row).sum(),
+        }
+    }
+
     /// Whether these rows are predicted too quickly to be worth handing to another thread.
     pub fn is_quick(&self, table: &Table, options: &PredictOptions) -> bool {
         const PER_TEXT_BYTE: usize = 20;
-        let per_row: usize = self.members.iter().map(Member::work_per_row).sum();
+        let per_row = self.work_per_row();
         let text_bytes = table.columns.iter().map(|column| match &column.values {
             Values::Strings(cells) => cells.iter().map(str::len).sum(),
             _ => 0,

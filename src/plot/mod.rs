@@ -42,6 +42,8 @@ pub struct Subject<'a> {
     history: &'a [Point],
     descent: Option<Descent<'a>>,
     trained: Option<Trained<'a>>,
+    /// A model without members. It stands here and not in `trained`, which the usual plots read.
+    of_task: Option<Trained<'a>>,
     /// The column that `effect` shows; by default the most important.
     column: Option<&'a str>,
 }
@@ -97,11 +99,15 @@ impl<'a> Subject<'a> {
     ) -> Self {
         let settings = &report.settings;
         let descent = evidence.design.as_ref().map(|design| Descent { design, settings });
-        Self { history, descent, trained: Some(Trained { model, report, evidence }), column: None }
+        let trained = Some(Trained { model, report, evidence });
+        match model.goal.task_model() {
+            Some(_) => Self { of_task: trained, ..Self::job(&[], None) },
+            None => Self { trained, ..Self::job(history, descent) },
+        }
     }
 
     pub fn job(history: &'a [Point], descent: Option<Descent<'a>>) -> Self {
-        Self { history, descent, trained: None, column: None }
+        Self { history, descent, trained: None, of_task: None, column: None }
     }
 
     #[must_use]

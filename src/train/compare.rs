@@ -28,8 +28,6 @@ pub struct Comparison {
     pub current: f64,
 }
 
-/// `learnt_from` is the dataset of the `current` version, if it is still there. A problem says why
-/// the two cannot be compared.
 pub fn compare(
     inputs: Inputs<'_>,
     trained: &Trained,

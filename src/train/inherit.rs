@@ -117,7 +117,7 @@ impl Submission {
         let is_alike = |kept: &&KeptSettings| {
             kept.task.has_target()
                 && kept.target == request.target
-                && implied.or(request.task).is_none_or(|task| task == kept.task)
+                && request.task.or(implied).is_none_or(|task| task == kept.task)
         };
         let Some(kept) = kept.filter(is_alike) else { return request };
         let is_cleared = |field: &str| self.cleared.contains(&field) || also_cleared == Some(field);

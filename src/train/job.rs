@@ -7,7 +7,7 @@ use super::{
     plan::Candidate,
     prepared::{Inputs, PreparedJob},
     report::Design,
-    request::Method,
+    request::{Method, Request},
     review::{FinalFit, HeldOut, JobFits, Trained, review},
     sample::{self, sample},
     select::select,
@@ -20,14 +20,16 @@ use crate::{
 /// The share of `time_limit_s` that fitting may use; the rest is for the report and for storing.
 const FITTING_SHARE: f64 = 0.9;
 
-/// Runs on the current thread pool. The result depends only on `inputs`, unless they set a time limit.
-pub fn train(inputs: Inputs<'_>, fleet: Option<&dyn Fleet>, context: &Context) -> Result<Trained> {
-    let limit = inputs
-        .request
-        .time_limit_s
-        .map(|seconds| Duration::try_from_secs_f64(seconds * FITTING_SHARE));
+/// The context with the request's seed and deadline.
+pub fn context_for(request: &Request, context: &Context) -> Context {
+    let limit =
+        request.time_limit_s.map(|seconds| Duration::try_from_secs_f64(seconds * FITTING_SHARE));
     let deadline = limit.and_then(Result::ok).and_then(|limit| Instant::now().checked_add(limit));
-    let context = context.with_seed(inputs.request.seed.unwrap_or(0)).until(deadline);
+    context.with_seed(request.seed.unwrap_or(0)).until(deadline)
+}
+
+pub fn train(inputs: Inputs<'_>, fleet: Option<&dyn Fleet>, context: &Context) -> Result<Trained> {
+    let context = context_for(inputs.request, context);
     context.set_stage("preparing");
     let job = PreparedJob::new(inputs, &context)?;
     let fitting = context.part(0.0..0.97);

@@ -14,9 +14,11 @@
 //! | `select` | The choice or blend of candidates, by their out-of-fold predictions |
 //! | `review` | The model, its scores and its diagnosis |
 //! | `compare` | The new version against the current one |
+//! | `task_job`, `dispatch` | Tasks that run their own job in place of these steps, and the choice of either |
 
 mod columns;
 mod compare;
+mod dispatch;
 mod examples;
 mod fit;
 mod folds;
@@ -31,14 +33,16 @@ mod review;
 mod sample;
 mod scoring;
 mod select;
+mod task_job;
 mod tasks;
 
-pub use compare::{Comparison, compare};
+pub use compare::Comparison;
+pub use dispatch::{TASK_JOBS, assess, assessment_inputs, check, compare, task_job, train};
 pub use examples::Dataset;
 pub use fit::{Fleet, Outcome, Trial};
 pub use inherit::{INHERITABLE, KeptSettings, Submission};
-pub use job::{design, train};
-pub use plan::{Outline, check};
+pub use job::design;
+pub use plan::Outline;
 pub use prepared::{Inputs, PreparedJob};
 pub use report::*;
 pub use request::{
@@ -46,6 +50,7 @@ pub use request::{
 };
 pub use review::Trained;
 pub use scoring::{
-    Decision, Drift, Evaluation, Metric, Verdict, VerdictCode, drift_of_parts, evaluate,
+    Decision, Drift, Evaluation, Metric, ReadParts, Verdict, VerdictCode, drift_of_parts, evaluate,
     evaluate_parts, evaluation_inputs,
 };
+pub use task_job::{Assessment, TaskJob, parse_params};

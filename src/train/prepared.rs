@@ -6,7 +6,7 @@ use super::{
     examples::{Dataset, Examples, Truth},
     folds::{Fold, Repeats, Splitter, overlap},
     inspect::{RowFacts, Slip, find_slips},
-    plan::{Outline, Plan},
+    plan::Plan,
     request::{Method, Request},
 };
 use crate::{
@@ -31,12 +31,7 @@ pub struct Inputs<'a> {
 }
 
 impl<'a> Inputs<'a> {
-    /// As [`check`](super::check), but with what a sample of the rows shows.
-    pub fn outline(self, threads: usize) -> Result<Outline> {
-        Ok(self.plan()?.outline(threads))
-    }
-
-    fn plan(self) -> Result<Plan<'a>> {
+    pub(super) fn plan(self) -> Result<Plan<'a>> {
         let facts = RowFacts::of(self.request, self.dataset)?;
         let validation = self.validation.map(|other| other.description);
         Plan::new(self.request, self.dataset.description, validation, &facts)

@@ -39,6 +39,9 @@ pub struct Request {
     pub target: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<Task>,
+    /// The column that says when each row happened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_transform: Option<TargetTransform>,
     /// What a regression minimises: by default `squared`, or `poisson` with an `exposure`.

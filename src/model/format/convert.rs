@@ -3,6 +3,8 @@
 //! The tables below pair types whose fields or variants agree by name. When a working type departs
 //! from its stored form, its line stops compiling: implement [`Stores`] for that pair by hand.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::{FORMAT_VERSION, Fault, latest as stored};
@@ -36,6 +38,16 @@ impl<W, S: Stores<W>> Stores<Option<W>> for Option<S> {
 
     fn load(self) -> Result<Option<W>, Fault> {
         self.map(S::load).transpose()
+    }
+}
+
+impl<W, S: Stores<W>> Stores<Arc<W>> for Box<S> {
+    fn store(working: &Arc<W>) -> Self {
+        Self::new(S::store(working))
+    }
+
+    fn load(self) -> Result<Arc<W>, Fault> {
+        S::load(*self).map(Arc::new)
     }
 }
 

@@ -30,6 +30,13 @@ const OPERATOR_SETS: [(&str, i64); 2] = [("", 17), (ML_DOMAIN, 3)];
 impl Model {
     /// `name` becomes the graph's.
     pub fn to_onnx(&self, name: &str) -> Result<Vec<u8>> {
+        if self.goal.task_model().is_some() {
+            let detail = format!(
+                "A model for {} has no form in ONNX. Export it in the format `fitd`.",
+                self.task()
+            );
+            return Err(Problem::new(Code::UnsuitableData, detail).in_field("format"));
+        }
         refuse_text_and_dates(&self.inputs)?;
         let graph = Graph::new(name, &self.inputs);
         let columns = Columns::new(&graph, self)?;

@@ -80,7 +80,10 @@ impl Subject<'_> {
     /// Each input's effect, the most important first.
     pub fn effects(self, context: &Context) -> Result<Vec<Effect>> {
         let Some(trained) = self.trained.filter(|trained| trained.model.target().is_some()) else {
-            let detail = "Only a model with a target has effects.";
+            let detail = match self.of_task {
+                Some(_) => "Only a model that predicts from a row's features has effects.",
+                None => "Only a model with a target has effects.",
+            };
             return Err(Problem::new(Code::NotFound, detail));
         };
         let (background, inputs) = (trained.background(), trained.inputs_by_importance());

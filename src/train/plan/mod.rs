@@ -48,6 +48,11 @@ pub fn check(
     Ok(Plan::new(request, dataset, validation, &RowFacts::default())?.outline(threads))
 }
 
+pub fn check_time_limit(request: &Request) -> Result<()> {
+    let allowed = "above 0 and at most 10000000";
+    require("time_limit_s", request.time_limit_s, allowed, |s| s > 0.0 && s <= 1e7)
+}
+
 pub struct Plan<'a> {
     pub request: &'a Request,
     pub available: DatasetColumns<'a>,
@@ -65,9 +70,7 @@ impl<'a> Plan<'a> {
         validation: Option<&Description>,
         facts: &RowFacts,
     ) -> Result<Self> {
-        require("time_limit_s", request.time_limit_s, "above 0 and at most 10000000", |s| {
-            s > 0.0 && s <= 1e7
-        })?;
+        check_time_limit(request)?;
         let available = DatasetColumns::new(request, dataset)?;
         let rules = tasks::decide(request, &available, facts)?;
         if let Some(name) = &request.weights {

@@ -128,7 +128,7 @@ impl ModelFile {
             ),
             ("params", settings_bytes <= MOST_SETTINGS_BYTES),
             ("metrics", scores.into_iter().flatten().all(fits_classes)),
-            ("members", report.members.len() <= model.members.len()),
+            ("members", model.members.is_empty() || report.members.len() <= model.members.len()),
             ("components", learners().all(|learner| report.components.len() <= learner.outputs())),
             ("importance", report.importance.len() <= model.inputs.len()),
             ("leaderboard", report.leaderboard.len() <= MOST_TRIALS),

@@ -33,6 +33,12 @@ pub struct Trained {
     pub(in crate::train) of_known_ids: Option<HeldOutRows>,
 }
 
+impl Trained {
+    pub fn new(model: Model, report: Report, evidence: Evidence) -> Self {
+        Self { model, report, evidence, held_out: None, of_known_ids: None }
+    }
+}
+
 /// The rows that a model's validation score is from, as fits that had not seen them predict them.
 pub struct HeldOutRows {
     /// Whether `rows` are the validation dataset's, and not the training one's.
@@ -81,12 +87,9 @@ pub fn assemble(
         response: fit.response,
         learner: fit.fitted.learner,
     };
-    let mut read_as = plan.available.description.read_as.clone();
-    // An export that is passed on should not name the other sheets of a workbook.
-    (read_as.sheets, read_as.hidden_sheets) = Default::default();
     let model = Model {
         inputs: plan.columns.inputs.clone(),
-        read_as,
+        read_as: Model::kept_read_as(&plan.available.description.read_as),
         goal: job.goal.clone(),
         members: finals.into_iter().map(member).collect(),
         distributions,
@@ -123,7 +126,7 @@ pub fn assemble(
     if sample::is_plotted(report.settings.algorithm, job.goal.loss(), features.shape()) {
         evidence.design = Some(sample::design(examples, features, *response, rows, context));
     }
-    Ok((Trained { model, report, evidence, held_out: None, of_known_ids: None }, exact_loss))
+    Ok((Trained::new(model, report, evidence), exact_loss))
 }
 
 fn describe_fits(job: &PreparedJob<'_>, finals: &[FinalFit]) -> Report {

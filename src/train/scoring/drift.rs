@@ -31,7 +31,7 @@ pub struct DriftCounter<'a> {
 
 impl<'a> DriftCounter<'a> {
     pub fn new(model: &'a Model) -> Self {
-        Self { model, bins: vec![Vec::new(); model.inputs.len()], rows: 0 }
+        Self { model, bins: vec![Vec::new(); model.distributions.len()], rows: 0 }
     }
 
     pub fn add(&mut self, frame: &Frame<'_>) {

@@ -73,7 +73,7 @@ pub fn evaluate(model: &Model, table: &Table, context: &Context) -> Result<Evalu
 }
 
 /// Hands on the same rows, in parts, each time that it is called.
-type ReadParts<'a> = dyn FnMut(&mut dyn FnMut(&Table) -> Result<()>) -> Result<()> + 'a;
+pub type ReadParts<'a> = dyn FnMut(&mut dyn FnMut(&Table) -> Result<()>) -> Result<()> + 'a;
 
 /// As [`evaluate`], in memory that does not grow with the rows.
 pub fn evaluate_parts(
