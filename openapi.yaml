@@ -2422,6 +2422,12 @@ paths:
         schema:
           type: integer
           minimum: 1
+      - name: keep_columns
+        in: query
+        description: With `false`, an answer in CSV, Parquet or Arrow does not repeat the input's columns.
+        required: false
+        schema:
+          type: boolean
       - name: dataset
         in: query
         description: A stored dataset to score in place of the body. It needs the scope `train`.

@@ -70,6 +70,9 @@ pub struct Serve {
     /// A private host that datasets may be imported from; repeatable
     #[arg(long, env = "FITD_IMPORT_HOST", value_name = "HOST", value_delimiter = ',', value_parser = host)]
     import_host: Vec<url::Host>,
+    /// Also stop when standard input closes, so as not to outlive the program that started the server
+    #[arg(long, env = "FITD_STOP_WITH_STDIN", value_parser = clap::builder::BoolishValueParser::new())]
+    stop_with_stdin: bool,
     /// `json` gives an object for each line
     #[arg(long, env = "FITD_LOG_FORMAT", value_name = "FORMAT", value_enum, default_value_t = LogFormat::Text)]
     log_format: LogFormat,
@@ -87,7 +90,13 @@ enum LogFormat {
 impl Serve {
     pub async fn run(self) -> Result<()> {
         self.start_logging();
-        let stop = stop_signal()?;
+        let (signal, stop_with_stdin) = (stop_signal()?, self.stop_with_stdin);
+        let stop = async move {
+            tokio::select! {
+                () = signal => {}
+                () = end_of_stdin(), if stop_with_stdin => {}
+            }
+        };
         let storage = store::StoreSettings {
             model_cache_bytes: self.model_cache.0,
             blob_cache_bytes: self.blob_cache.0,
@@ -158,6 +167,11 @@ fn stop_signal() -> Result<impl Future<Output = ()>> {
 #[cfg(not(unix))]
 fn stop_signal() -> Result<impl Future<Output = ()>> {
     Ok(async { drop(tokio::signal::ctrl_c().await) })
+}
+
+/// The system closes a pipe however its writer ends, even by `kill -9`.
+async fn end_of_stdin() {
+    let _ = tokio::task::spawn_blocking(|| io::copy(&mut io::stdin(), &mut io::sink())).await;
 }
 
 /// Where a server that listens on `listen` answers this machine.

@@ -113,7 +113,8 @@ impl App {
         self.compute(&queue_of(&loaded, &options), move |app, context| {
             let (mut writer, mut out) = (new_writer(&loaded), Spool::new(&app.limits));
             let (limits, mut noticed) = (app.limits_for(context), Vec::new());
-            if W::SURVEYS {
+            let keeps_columns = options.keep_columns != Some(false);
+            if W::SURVEYS && keeps_columns {
                 source.stream(&loaded.reader, &limits, &mut |batch| {
                     writer.survey(&batch, &loaded.model.read_as);
                     context.check()
@@ -124,8 +125,8 @@ impl App {
                     row: problem.row.map(|row| row + batch.first_row),
                     ..problem
                 };
-                let add =
-                    &mut |rows, columns: &[_]| writer.add(Some(&batch), rows, columns, &mut out);
+                let own = keeps_columns.then_some(&batch);
+                let add = &mut |rows, columns: &[_]| writer.add(own, rows, columns, &mut out);
                 let found = loaded.model.predict_in_batches(&batch.table, &options, context, add);
                 Warning::add_new(&mut noticed, found.map_err(in_file)?);
                 Ok(())

@@ -124,6 +124,8 @@ async fn answer_rows(
             app.predict_rows(loaded, rows, options, |_| CsvAnswer::default()).await
         }
         AnswerFormat::Wav => {
+            // Sound repeats no columns, but takes its sample rate from the rows.
+            let options = PredictOptions { keep_columns: None, ..options };
             app.predict_rows(loaded, rows, options, |_| SoundAnswer::default()).await
         }
         AnswerFormat::Typed(format) => {

@@ -35,6 +35,8 @@ pub struct PredictOptions {
     /// Keeps only this many of the likeliest classes in `probabilities`.
     #[param(minimum = 1)]
     pub top: Option<usize>,
+    /// With `false`, an answer in CSV, Parquet or Arrow does not repeat the input's columns.
+    pub keep_columns: Option<bool>,
     /// Whether the caller may read the report, and so be told training's ranges.
     #[serde(skip)]
     #[param(ignore)]

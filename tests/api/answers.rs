@@ -28,6 +28,8 @@ async fn keeps_only_the_likeliest_classes() {
     assert_eq!(predict("?top=9", "*/*").await.json(200)["probabilities"][0], all);
     let csv = predict("?top=1", "text/csv").await.text(200);
     assert_eq!(csv, format!("x,prediction,top_1,top_1_probability\n120,c,c,{}\n", all["c"]));
+    let alone = predict("?top=1&keep_columns=false", "text/csv").await.text(200);
+    assert_eq!(alone, format!("prediction,top_1,top_1_probability\nc,c,{}\n", all["c"]));
     assert_eq!(predict("?top=0", "*/*").await.problem(422, "invalid_field")["field"], "top");
     app.train_line(2.0).await;
     app.post("/v1/models/line/predict?top=1", "x\n1\n").await.problem(422, "invalid_field");

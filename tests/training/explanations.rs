@@ -8,6 +8,7 @@ use crate::rig::{Data, assert_close, csv, normal, try_predict};
 const EXPLAIN: PredictOptions = PredictOptions {
     explain: Some(true),
     intervals: None,
+    keep_columns: None,
     threshold: None,
     top: None,
     shows_ranges: false,

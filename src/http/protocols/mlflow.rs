@@ -139,7 +139,8 @@ pub async fn answer(
         let (table, mut warnings) = request.cells.read(&loaded.reader)?;
         let InvocationParams { probabilities, threshold, intervals, explain } =
             InvocationParams::read(request.params, &mut warnings)?;
-        let options = PredictOptions { threshold, intervals, explain, top: None, shows_ranges };
+        let options =
+            PredictOptions { threshold, intervals, explain, shows_ranges, ..Default::default() };
         let writer = JsonAnswer::bare(probabilities == Some(true));
         Ok(ParsedRequest { table, warnings, options, writer })
     })
