@@ -53,7 +53,7 @@ fn has_database(folder: &Path) -> bool {
 /// Makes a key without a server, for whoever can reach the storage itself. These options do not
 /// come from the environment, so that it is never done by accident.
 #[derive(clap::Args)]
-pub struct Direct {
+pub struct DirectStorage {
     /// Write the key straight into this data folder, without a server or another key
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
@@ -62,7 +62,7 @@ pub struct Direct {
     database_url: Option<String>,
 }
 
-impl Direct {
+impl DirectStorage {
     pub fn is_given(&self) -> bool {
         self.data_dir.is_some() || self.database_url.is_some()
     }

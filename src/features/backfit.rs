@@ -5,21 +5,21 @@
 //! earns its effect row by row, and the levels of a factor that is only noise get none.
 
 /// Each row's level, which is below `levels`.
-pub(super) struct Factor<L> {
+pub(super) struct RowLevels<L> {
     pub of_row: Vec<L>,
     pub levels: usize,
 }
 
 #[derive(Clone)]
-pub(super) struct Effects {
+pub(super) struct LevelEffects {
     pub of_level: Vec<f64>,
     /// σ²/τ². It is infinite where the levels differ no more than chance would make them.
     pub penalty: f64,
 }
 
-impl<L: Copy + Into<u32>> Factor<L> {
-    pub fn no_effects(&self, penalty: f64) -> Effects {
-        Effects { of_level: vec![0.0; self.levels], penalty }
+impl<L: Copy + Into<u32>> RowLevels<L> {
+    pub fn no_effects(&self, penalty: f64) -> LevelEffects {
+        LevelEffects { of_level: vec![0.0; self.levels], penalty }
     }
 
     pub fn rows(&self) -> impl Iterator<Item = usize> {
@@ -29,7 +29,7 @@ impl<L: Copy + Into<u32>> Factor<L> {
     /// Fits `effects` to what the other factors leave, and takes the change off the `residuals`.
     pub fn refit(
         &self,
-        effects: &mut Effects,
+        effects: &mut LevelEffects,
         (residuals, weights): (&mut [f64], &[f64]),
         estimates_penalty: bool,
     ) {
@@ -74,8 +74,8 @@ fn variance_ratio(totals: &[[f64; 2]], [weight, sum, squares]: [f64; 3], rows: u
 mod tests {
     use super::*;
 
-    fn fit(targets: &[f64]) -> Effects {
-        let factor = Factor { of_row: vec![0_u8, 0, 1, 1, 2, 2], levels: 4 };
+    fn fit(targets: &[f64]) -> LevelEffects {
+        let factor = RowLevels { of_row: vec![0_u8, 0, 1, 1, 2, 2], levels: 4 };
         let mut effects = factor.no_effects(0.0);
         factor.refit(&mut effects, (&mut targets.to_vec(), &[1.0; 6]), true);
         effects

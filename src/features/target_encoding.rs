@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{
     Category, Features, Frame, Labels, Response, Source, Targets,
-    backfit::{Effects, Factor},
+    backfit::{LevelEffects, RowLevels},
     category::UNSEEN,
 };
 use crate::{
@@ -144,7 +144,7 @@ fn aim_of(feature: usize, targets: &[f64], classes: Option<usize>) -> Vec<f64> {
 }
 
 /// A number as bins of about equal size, and one for its gaps.
-fn binned(source: &Source, frame: &Frame<'_>, rows: &Rows<'_>) -> Factor<u8> {
+fn binned(source: &Source, frame: &Frame<'_>, rows: &Rows<'_>) -> RowLevels<u8> {
     let mut values = vec![0.0; rows.len()];
     source.read(frame, rows, &mut values, |value| value);
     let sample = values.iter().step_by(rows.len().div_ceil(ROWS_FOR_EDGES));
@@ -156,7 +156,7 @@ fn binned(source: &Source, frame: &Frame<'_>, rows: &Rows<'_>) -> Factor<u8> {
     let bin = |&value: &f64| {
         edges.partition_point(|&edge| edge < value) as u8 + u8::from(!value.is_nan())
     };
-    Factor { of_row: values.iter().map(bin).collect(), levels: bins + 2 }
+    RowLevels { of_row: values.iter().map(bin).collect(), levels: bins + 2 }
 }
 
 /// A category's slots, and one more for the cells that have none.
@@ -164,17 +164,17 @@ fn levels<L: TryFrom<u32> + Default>(
     category: &Category,
     frame: &Frame<'_>,
     rows: &Rows<'_>,
-) -> Factor<L> {
+) -> RowLevels<L> {
     let mut slots = vec![0; rows.len()];
     category.read(frame, &category.bind(frame), rows, &mut slots);
     let level = |slot: u32| L::try_from(slot.min(category.slots() as u32)).unwrap_or_default();
-    Factor { of_row: slots.into_iter().map(level).collect(), levels: category.slots() + 1 }
+    RowLevels { of_row: slots.into_iter().map(level).collect(), levels: category.slots() + 1 }
 }
 
 struct AdditiveModel {
     /// These have so few levels that a row's own target hardly shows in their effects.
-    plain: Vec<Factor<u8>>,
-    encoded: Vec<Factor<u32>>,
+    plain: Vec<RowLevels<u8>>,
+    encoded: Vec<RowLevels<u32>>,
     folds: Vec<u8>,
     weights: Vec<f64>,
 }
@@ -202,7 +202,7 @@ impl AdditiveModel {
         }
         let without = |fold| self.fit_without(fold, &whole, residuals.clone(), context);
         let parts: Vec<_> = (0..FOLDS as u8).into_par_iter().map(without).collect::<Result<_>>()?;
-        let table = |(at, factor): (usize, &Factor<u32>)| {
+        let table = |(at, factor): (usize, &RowLevels<u32>)| {
             let squares: f64 = factor.rows().map(|level| whole[at].of_level[level].powi(2)).sum();
             let size = (squares / residuals.len() as f64).sqrt();
             let inverse = if size > 1e-12 { size.recip() } else { 0.0 };
@@ -218,10 +218,10 @@ impl AdditiveModel {
     fn fit_without(
         &self,
         fold: u8,
-        whole: &[Effects],
+        whole: &[LevelEffects],
         mut residuals: Vec<f64>,
         context: &Context,
-    ) -> Result<Vec<Effects>> {
+    ) -> Result<Vec<LevelEffects>> {
         let rows = self.weights.iter().zip(&self.folds);
         let weights: Vec<f64> =
             rows.map(|(weight, &own)| weight * f64::from(own != fold)).collect();

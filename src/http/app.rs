@@ -6,7 +6,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    metrics::Metrics,
+    metrics::ServerMetrics,
     scheduler::{NoTurn, Scheduler, Turn, acquire},
 };
 use crate::{
@@ -39,14 +39,14 @@ pub struct ServerSettings {
 }
 
 /// What a job's cost over θ is computed from, if it can be drawn.
-pub(super) type DescentRows = Option<Arc<(train::Design, train::FitSettings)>>;
+pub(super) type DescentRows = Option<Arc<(train::DesignSample, train::FitSettings)>>;
 
 pub(super) struct App {
     pub store: Arc<Store>,
     pub workers: Arc<Workers>,
     pub settings: ServerSettings,
     pub admin_hash: Option<[u8; 32]>,
-    pub metrics: Metrics,
+    pub metrics: ServerMetrics,
     pub limits: Limits,
     /// For predictions on the Tokio threads, which are too short to be worth cancelling.
     pub inline_context: Context,
@@ -68,7 +68,7 @@ impl App {
             Limits { bytes: settings.max_upload, scratch: store.scratch_path(), turn: None };
         Self {
             admin_hash: settings.admin_key.as_ref().map(|key| hash_secret(key.as_bytes())),
-            metrics: Metrics::new(&workers),
+            metrics: ServerMetrics::new(&workers),
             inline_limits: Limits { turn: Some(Arc::new(NoTurn)), ..limits.clone() },
             limits,
             body_memory: Arc::new(Semaphore::new(BODIES_BYTES)),

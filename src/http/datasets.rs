@@ -55,7 +55,7 @@ pub(super) struct Naming {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Extension {
+pub(super) struct ExtensionQuery {
     /// A dataset whose rows come first, and whose column types apply.
     extends: Option<String>,
     /// With `extends`: a column by which new rows replace old ones.
@@ -65,7 +65,7 @@ pub(super) struct Extension {
 fn upload_request(
     app: &App,
     name: Option<String>,
-    Extension { extends, key }: Extension,
+    ExtensionQuery { extends, key }: ExtensionQuery,
     options: ReadOptions,
 ) -> UploadRequest {
     UploadRequest { name, extends, key, options, limits: app.limits_for(&Context::new(0)) }
@@ -91,7 +91,7 @@ fn announce(dataset: Arc<Dataset>) -> Response {
 /// the answer shows each guess, and the query parameter of the same name overrides it.
 #[utoipa::path(
     post, path = "/v1/datasets", tag = "datasets", security(("key" = ["train"])),
-    params(Naming, Extension, ReadOptions, IdempotencyKey),
+    params(Naming, ExtensionQuery, ReadOptions, IdempotencyKey),
     request_body(content(
         (File = "application/octet-stream"),
         (String = "text/csv", example = json!("size,bedrooms,price\n2100,3,400000\n1600,3,330000\n2400,4,460000\n1400,2,240000\n")),
@@ -103,7 +103,7 @@ pub(super) async fn upload_dataset(
     State(app): State<Arc<App>>,
     MayTrain(caller): MayTrain,
     Query(naming): Query<Naming>,
-    Query(extension): Query<Extension>,
+    Query(extension): Query<ExtensionQuery>,
     Query(options): Query<ReadOptions>,
     idempotency: IdempotencyKey,
     request: Request,
@@ -138,14 +138,14 @@ pub(super) struct ImportRequest {
 /// Import a table from a URL
 #[utoipa::path(
     post, path = "/v1/datasets/import", tag = "datasets", security(("key" = ["train"])),
-    params(Extension, ReadOptions, IdempotencyKey),
+    params(ExtensionQuery, ReadOptions, IdempotencyKey),
     request_body = ImportRequest,
     responses((status = 201, description = "The dataset, stored and synced.", body = Dataset, headers(("Location" = String)))),
 )]
 pub(super) async fn import_dataset(
     State(app): State<Arc<App>>,
     MayTrain(caller): MayTrain,
-    Query(extension): Query<Extension>,
+    Query(extension): Query<ExtensionQuery>,
     Query(options): Query<ReadOptions>,
     idempotency: IdempotencyKey,
     uri: Uri,

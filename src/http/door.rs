@@ -32,7 +32,7 @@ use tower_http::{
 use super::{
     App,
     direct::Direct,
-    metrics::Series,
+    metrics::RequestSeries,
     openapi,
     protocols::errors::in_protocol,
     routes::{self, Template},
@@ -49,7 +49,7 @@ pub(super) struct Door {
     app: Arc<App>,
     routed: Routed,
     /// The series of each direct route's successes, looked up once.
-    direct_series: [OnceLock<Series>; Direct::COUNT],
+    direct_series: [OnceLock<RequestSeries>; Direct::COUNT],
     /// Starts at random, so that the ids of different processes do not meet.
     next_id: AtomicU64,
 }

@@ -24,7 +24,7 @@ use crate::{
     problem::{Code, Problem, Result, Warning},
     store::LoadedModel,
     table::{InputReader, Limits, ReadOptions},
-    train::{self, Assessment, Decision, Drift, Scores, Verdict},
+    train::{self, Assessment, DecisionRule, Drift, Scores, Verdict},
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -84,7 +84,7 @@ pub(super) async fn evaluate(
         }
     };
     let summary = caller.project.summary(&loaded.name, loaded.version).await?;
-    let decision = Decision { threshold, costs: summary.costs };
+    let decision = DecisionRule { threshold, costs: summary.costs };
     let queue = format!("{} evaluated", loaded.name);
     let reply = app.compute(&queue, move |app, context| {
         let (model, limits) = (&loaded.model, app.limits_for(context));
@@ -120,7 +120,7 @@ pub(super) async fn evaluate(
 /// `None` for a model that has nothing to be scored against.
 fn assess(
     model: &Model,
-    (decision, validated): (Decision, Option<&Scores>),
+    (decision, validated): (DecisionRule, Option<&Scores>),
     (rows, limits): (&RowSource, &Limits),
     context: &Context,
 ) -> Result<Option<Assessment>> {

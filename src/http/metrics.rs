@@ -28,7 +28,7 @@ struct Route {
 
 type Requests = Family<(Route, [(&'static str, u16); 1]), Counter>;
 
-pub(super) struct Metrics {
+pub(super) struct ServerMetrics {
     registry: Registry,
     requests: Requests,
     seconds: Family<Route, Histogram, fn() -> Histogram>,
@@ -37,16 +37,16 @@ pub(super) struct Metrics {
 }
 
 /// Where the requests of one route, method and status are counted.
-pub(super) struct Series(Counter, Histogram);
+pub(super) struct RequestSeries(Counter, Histogram);
 
-impl Series {
+impl RequestSeries {
     pub fn record(&self, took: Duration) {
         self.0.inc();
         self.1.observe(took.as_secs_f64());
     }
 }
 
-impl Metrics {
+impl ServerMetrics {
     pub fn new(workers: &Workers) -> Self {
         let requests = Requests::default();
         let seconds: Family<_, _, fn() -> Histogram> =
@@ -68,12 +68,20 @@ impl Metrics {
     }
 
     /// `route` is the template that matched, if one did.
-    pub fn series(&self, method: &Method, route: Option<&str>, status: StatusCode) -> Series {
+    pub fn series(
+        &self,
+        method: &Method,
+        route: Option<&str>,
+        status: StatusCode,
+    ) -> RequestSeries {
         const METHODS: [&str; 6] = ["GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"];
         let method = METHODS.into_iter().find(|known| *known == method).unwrap_or("other");
         let route = Route { method, route: route.unwrap_or("unmatched").to_owned() };
         let seconds = self.seconds.get_or_create_owned(&route);
-        Series(self.requests.get_or_create_owned(&(route, [("status", status.as_u16())])), seconds)
+        RequestSeries(
+            self.requests.get_or_create_owned(&(route, [("status", status.as_u16())])),
+            seconds,
+        )
     }
 
     pub async fn render(&self, store: &Store) -> Result<String> {

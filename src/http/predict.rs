@@ -29,8 +29,9 @@ use crate::{
 
 #[derive(utoipa::ToSchema)]
 #[serde(untagged)]
+#[schema(as = Rows)]
 #[expect(dead_code, reason = "only its schema is used")]
-enum Rows {
+enum RowsToPredict {
     One(Row),
     Many(Vec<Row>),
 }
@@ -46,7 +47,7 @@ enum Rows {
     post, path = "/v1/models/{ref}/predict", tag = "models", security(("key" = ["predict"])),
     params(ModelPath, PredictOptions, StoredRows, ReadOptions),
     request_body(content(
-        (Rows = "application/json", example = json!({"size": 1650, "bedrooms": 3})),
+        (RowsToPredict = "application/json", example = json!({"size": 1650, "bedrooms": 3})),
         (String = "text/csv", example = json!("size,bedrooms\n1650,3\n")),
         (File = "application/vnd.apache.parquet"),
     )),

@@ -63,12 +63,12 @@ routes! {
 }
 
 /// The names in each operation's query, by route and method.
-type Parameters = HashMap<String, HashMap<Method, LazyLock<Vec<String>>>>;
+type QueryNames = HashMap<String, HashMap<Method, LazyLock<Vec<String>>>>;
 
 #[derive(Default)]
 struct Routes {
     router: Router<Arc<App>>,
-    parameters: Parameters,
+    parameters: QueryNames,
 }
 
 impl Routes {
@@ -136,7 +136,7 @@ pub(super) struct Template(pub String);
 /// tells the door which route it was. Routes outside the document, such as the pages, take any
 /// parameters.
 async fn at_route(
-    State((app, parameters)): State<(Arc<App>, Arc<Parameters>)>,
+    State((app, parameters)): State<(Arc<App>, Arc<QueryNames>)>,
     request: Request,
     next: Next,
 ) -> Response {

@@ -10,7 +10,7 @@ use crate::problem::Warning;
 #[derive(Clone, Debug, Default)]
 pub struct Inference {
     /// For each score in turn, the intercept and then every feature.
-    pub coefficients: Vec<Coefficient>,
+    pub coefficients: Vec<FeatureCoefficient>,
     /// For unpenalised fits that converged.
     pub statistics: Option<Statistics>,
     /// The mean loss over all training rows, where it is half the mean deviance.
@@ -19,7 +19,7 @@ pub struct Inference {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Coefficient {
+pub struct FeatureCoefficient {
     /// Dense features first, then sparse ones; `None` for the intercept.
     pub feature: Option<usize>,
     /// It is given only when there are three or more classes.
@@ -45,7 +45,7 @@ pub struct Scaled {
     pub scale: f64,
 }
 
-impl Coefficient {
+impl FeatureCoefficient {
     /// One score's coefficients without errors, from its θ on the scaled features, intercept first.
     pub(super) fn all(
         theta: ArrayView1<'_, f64>,

@@ -33,7 +33,7 @@ pub mod trees;
 pub use about::{About, Advice, Encoding, RowPlot, Task};
 pub use algorithm::{Algorithm, Fit, Predictor, Training};
 pub use block::{Block, Shape, Sparse, Term, TermKind};
-pub use details::{Clusters, Coefficient, Components, Inference, Scaled, Score, Statistics};
+pub use details::{Clusters, Components, FeatureCoefficient, Inference, Scaled, Score, Statistics};
 pub use intervals::{ExactIntervals, student_quantile};
 pub use loss::{Link, Loss};
 pub use moments::Moments;

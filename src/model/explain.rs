@@ -25,7 +25,7 @@ const STRETCHES: usize = 4;
 const MOST_NUMBERS: usize = 1 << 21;
 
 /// Rows × scores × (inputs + 1), the base last, and how the scores become outputs.
-type Parts = (Array3<f64>, Link);
+type ScoreParts = (Array3<f64>, Link);
 
 impl Model {
     /// How many numbers [`Self::explain`] has for a row.
@@ -50,7 +50,7 @@ impl Model {
             let rows = rows.slice(start..start + out.nrows());
             let parts =
                 self.members.iter().map(|member| member.parts(frame, &rows, places, context));
-            let parts: Vec<Parts> = parts.collect::<Result<_>>()?;
+            let parts: Vec<ScoreParts> = parts.collect::<Result<_>>()?;
             let cells = out.as_slice_mut().expect("the layout is standard");
             let each_row = cells.par_chunks_mut(width).with_min_len(256).enumerate();
             each_row.try_for_each(|(row, out)| {
@@ -67,7 +67,7 @@ impl Model {
     }
 
     /// Turns the members' contributions to their scores into those to the explained quantity.
-    fn combine(&self, parts: &[Parts], row: usize, class: Option<usize>, out: &mut [f64]) {
+    fn combine(&self, parts: &[ScoreParts], row: usize, class: Option<usize>, out: &mut [f64]) {
         let base = out.len() - 1;
         let scores: Vec<_> = parts
             .iter()
@@ -133,7 +133,7 @@ impl Member {
         rows: &Rows<'_>,
         places: usize,
         context: &Context,
-    ) -> Result<Parts> {
+    ) -> Result<ScoreParts> {
         let groups = self.features.groups();
         let outputs = self.learner.outputs();
         let scores = if outputs == 2 { 1 } else { outputs };

@@ -59,7 +59,7 @@ impl Model {
 }
 
 /// Some groups that are shuffled together, and how far that moves the outputs.
-type Change = (Range<usize>, f64);
+type Shuffle = (Range<usize>, f64);
 
 /// The change for each of `count` groups, from about `shuffles` measurements.
 ///
@@ -68,7 +68,7 @@ type Change = (Range<usize>, f64);
 fn changes_by_group(
     count: usize,
     shuffles: usize,
-    shuffle: impl Fn(Vec<Range<usize>>) -> Result<Vec<Change>>,
+    shuffle: impl Fn(Vec<Range<usize>>) -> Result<Vec<Shuffle>>,
 ) -> Result<Vec<f64>> {
     let size = if count <= shuffles { 1 } else { count.div_ceil(shuffles / 2) };
     let mut sets = shuffle((0..count).step_by(size).map(|at| at..count.min(at + size)).collect())?;
@@ -96,7 +96,7 @@ impl Member {
         rows: &[u32],
         groups: &Groups,
         context: &Context,
-    ) -> impl Fn(Vec<Range<usize>>) -> Result<Vec<Change>> {
+    ) -> impl Fn(Vec<Range<usize>>) -> Result<Vec<Shuffle>> {
         let encoded = Encoded::new(&self.features, frame);
         let [own, others] = [rows, &[&rows[1..], &rows[..1]].concat()]
             .map(|rows| encoded.block(&Rows::Picked(rows)));

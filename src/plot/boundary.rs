@@ -4,7 +4,7 @@ use ndarray::ArrayView1;
 
 use super::{
     Pending, Subject,
-    figure::{Figure, Grid, Mark, Series},
+    figure::{Figure, Mark, Series, ValueGrid},
     inputs::{Dimension, predict},
     spacing::spaced,
 };
@@ -40,7 +40,7 @@ pub(super) fn decision_boundary(subject: Subject<'_>) -> Option<Pending<'_>> {
             if leads.iter().any(|lead| *lead > 0.0) {
                 let z = leads.chunks(GRID_POINTS[0]).map(<[f64]>::to_vec).collect();
                 regions.push(
-                    Mark::Region(Grid { x: nodes[0].clone(), y: nodes[1].clone(), z })
+                    Mark::Region(ValueGrid { x: nodes[0].clone(), y: nodes[1].clone(), z })
                         .in_group(class),
                 );
             }

@@ -1,7 +1,7 @@
 //! How well a classifier tells its classes apart.
 
 use super::{
-    Pending, Subject, Trained,
+    Pending, Subject, TrainedRef,
     figure::{Axis, Figure, Layer, Mark, Series},
     ready,
 };
@@ -11,7 +11,7 @@ use crate::train::{ClassCurves, ClassScores, Scores};
 const MOST_CURVES: usize = 10;
 const MOST_CONFUSED: usize = 20;
 
-impl<'a> Trained<'a> {
+impl<'a> TrainedRef<'a> {
     fn scores(self) -> &'a Scores {
         self.report.metrics.validation.as_ref().unwrap_or(&self.report.metrics.train)
     }
@@ -71,7 +71,7 @@ struct Curves {
 }
 
 impl Curves {
-    fn figure(self, trained: Trained<'_>, guide: Option<Layer>) -> Option<Pending<'_>> {
+    fn figure(self, trained: TrainedRef<'_>, guide: Option<Layer>) -> Option<Pending<'_>> {
         let (names, (classes, note)) = (trained.class_names(), trained.commonest(MOST_CURVES));
         let shown = trained.evidence.curves.iter().filter(|curves| classes.contains(&curves.class));
         let layer = |curves: &ClassCurves| {

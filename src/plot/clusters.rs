@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
 
 use super::{
-    Pending, Subject, Trained,
+    Pending, Subject, TrainedRef,
     figure::{Axis, Figure, Mark, Series},
     spacing::{jitter, spaced},
 };
@@ -14,7 +14,7 @@ use crate::{
     learn::{Algorithm, Clusters, Components, Predictor, Training, decomposition::Pca},
     model::most_likely,
     problem::Result,
-    train::Design,
+    train::DesignSample,
 };
 
 /// 95% of a Gaussian on a plane is within this Mahalanobis distance: √(−2 ln 0.05).
@@ -30,7 +30,7 @@ struct Plane {
 
 impl Plane {
     /// One or two features are shown in the data's units, and more by their principal components.
-    fn new(trained: Trained<'_>, design: &Design) -> Result<Self> {
+    fn new(trained: TrainedRef<'_>, design: &DesignSample) -> Result<Self> {
         let width = design.terms.len();
         let mut plane = Self {
             directions: Array2::zeros((2, width)),

@@ -1,14 +1,14 @@
 //! What the components of PCA and ICA are.
 
 use super::{
-    Pending, Subject, Trained,
+    Pending, Subject, TrainedRef,
     figure::{Axis, Figure, Mark, Scale, Series},
     ready,
 };
 use crate::{
     learn::RowPlot,
     problem::Result,
-    train::{Component, Design},
+    train::{Component, DesignSample},
 };
 
 const MOST_COMPONENTS: usize = 8;
@@ -29,7 +29,7 @@ fn numbered(count: usize) -> Vec<String> {
     (1..=count).map(|number| number.to_string()).collect()
 }
 
-fn signals(trained: Trained<'_>, design: &Design) -> Result<Figure> {
+fn signals(trained: TrainedRef<'_>, design: &DesignSample) -> Result<Figure> {
     let sources = trained.outputs(design)?;
     let rows_per_point = trained.report.rows as f64 / sources.nrows() as f64;
     let mut layers = Vec::new();

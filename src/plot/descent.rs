@@ -11,7 +11,7 @@ use crate::{
         linear::{Lambda, Linear},
     },
     problem::Result,
-    train::{Design, FitSettings},
+    train::{DesignSample, FitSettings},
 };
 
 /// A diverging path is followed until its cost is this many times the first, but for at least
@@ -22,7 +22,7 @@ const FEWEST_STEPS: usize = 2;
 /// What a fit's cost is made of.
 #[derive(Clone, Copy)]
 pub struct Descent<'a> {
-    pub design: &'a Design,
+    pub design: &'a DesignSample,
     pub settings: &'a FitSettings,
 }
 

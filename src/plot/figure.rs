@@ -116,15 +116,15 @@ pub enum Mark {
         shades: Vec<Vec<f64>>,
     },
     /// The part of the plane where `z` is above zero.
-    Region(Grid),
+    Region(ValueGrid),
     Contours {
-        grid: Grid,
+        grid: ValueGrid,
         levels: Vec<f64>,
     },
     /// `z` as a height, with a path of `[x, y, z]` on it. It is the only layer of its figure.
     Surface {
         label: String,
-        grid: Grid,
+        grid: ValueGrid,
         path: Vec<[f64; 3]>,
     },
 }
@@ -162,7 +162,8 @@ impl FromIterator<(f64, f64)> for Series {
 
 /// A function sampled at evenly spaced points: `z[j][i]` is its value at `x[i]`, `y[j]`.
 #[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct Grid {
+#[schema(as = Grid)]
+pub struct ValueGrid {
     pub x: Vec<f64>,
     pub y: Vec<f64>,
     pub z: Vec<Vec<f64>>,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Trained,
+    TrainedRef,
     figure::{Axis, Scale},
     spacing::{extent, jitter, padded},
 };
@@ -29,14 +29,14 @@ pub(super) struct Dimension<'a> {
 }
 
 impl<'a> Dimension<'a> {
-    pub fn all(trained: Trained<'a>) -> Option<Vec<Self>> {
+    pub fn all(trained: TrainedRef<'a>) -> Option<Vec<Self>> {
         let (inputs, cells) = (&trained.model.inputs, &trained.evidence.inputs);
         let dimension = |(input, cells)| Self::new(input, cells, trained);
         (inputs.len() == cells.len() && inputs.len() <= MOST_INPUTS)
             .then(|| inputs.iter().zip(cells).map(dimension).collect())?
     }
 
-    fn new(input: &'a Input, cells: &Cells, trained: Trained<'_>) -> Option<Self> {
+    fn new(input: &'a Input, cells: &Cells, trained: TrainedRef<'_>) -> Option<Self> {
         let label = trained.label(&input.name);
         match cells {
             Cells::Numbers(numbers) => {
@@ -97,7 +97,7 @@ impl<'a> Dimension<'a> {
 
 /// The model's answers at every combination of `nodes`, one list per input; the first varies fastest.
 pub(super) fn predict<'a>(
-    trained: Trained<'a>,
+    trained: TrainedRef<'a>,
     dimensions: &[Dimension<'_>],
     nodes: &[Vec<f64>],
     intervals: Option<f64>,

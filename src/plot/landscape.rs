@@ -3,7 +3,7 @@
 use super::{
     Pending, Subject,
     descent::{Cost, Descent, Trajectory},
-    figure::{Axis, Figure, Grid, Layer, Mark, Series},
+    figure::{Axis, Figure, Layer, Mark, Series, ValueGrid},
     spacing::{extent, spaced},
 };
 use crate::{compute::Point, problem::Result};
@@ -126,7 +126,7 @@ impl<'a> Landscape<'a> {
         theta
     }
 
-    fn grid(&self, points: usize) -> Result<Grid> {
+    fn grid(&self, points: usize) -> Result<ValueGrid> {
         let [(across, x), (up, y)] =
             [0, 1].map(|axis| (self.varied[axis].0, spaced(self.varied[axis].2, points)));
         let thetas: Vec<_> = y
@@ -134,7 +134,7 @@ impl<'a> Landscape<'a> {
             .flat_map(|y| x.iter().map(move |x| self.theta(&[(across, *x), (up, *y)])))
             .collect();
         let z = self.cost.at(&thetas)?.chunks(points).map(<[f64]>::to_vec).collect();
-        Ok(Grid { x, y, z })
+        Ok(ValueGrid { x, y, z })
     }
 
     /// Each step's θ and cost on the slice.

@@ -26,7 +26,7 @@ pub use descent::Descent;
 pub use effects::Effect;
 pub use figure::Figure;
 use serde::Serialize;
-use trained::Trained;
+use trained::TrainedRef;
 use utoipa::ToSchema;
 
 use crate::{
@@ -41,9 +41,9 @@ use crate::{
 pub struct Subject<'a> {
     history: &'a [Point],
     descent: Option<Descent<'a>>,
-    trained: Option<Trained<'a>>,
+    trained: Option<TrainedRef<'a>>,
     /// A model without members. It stands here and not in `trained`, which the usual plots read.
-    of_task: Option<Trained<'a>>,
+    of_task: Option<TrainedRef<'a>>,
     /// The column that `effect` shows; by default the most important.
     column: Option<&'a str>,
 }
@@ -99,7 +99,7 @@ impl<'a> Subject<'a> {
     ) -> Self {
         let settings = &report.settings;
         let descent = evidence.design.as_ref().map(|design| Descent { design, settings });
-        let trained = Some(Trained { model, report, evidence });
+        let trained = Some(TrainedRef { model, report, evidence });
         match model.goal.task_model() {
             Some(_) => Self { of_task: trained, ..Self::job(&[], None) },
             None => Self { trained, ..Self::job(history, descent) },

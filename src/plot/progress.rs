@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{
-    Pending, Subject, Trained,
+    Pending, Subject, TrainedRef,
     figure::{Axis, Figure, Layer, Mark, Scale, Series},
     number, ready,
     spacing::{extent, padded},
@@ -43,7 +43,7 @@ pub(super) fn cost(subject: Subject<'_>) -> Option<Pending<'_>> {
     let training = costs(history, |point| Some(point.cost));
     let mut validation = costs(history, |point| point.validation_cost);
     let mut caption = "The cost is what training makes smaller.".to_owned();
-    if let Some(Trained { report, evidence, .. }) = subject.trained {
+    if let Some(TrainedRef { report, evidence, .. }) = subject.trained {
         // PCA's history runs over components, which their own plot shows.
         let algorithm = report.settings.algorithm;
         if !report.components.is_empty() && algorithm.about()?.plot.is_none() {

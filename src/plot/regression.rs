@@ -1,14 +1,14 @@
 //! A regression's predictions beside the truth.
 
 use super::{
-    Pending, Subject, Trained,
+    Pending, Subject, TrainedRef,
     figure::{Axis, Figure, Mark, Series},
     ready,
     spacing::{extent, padded},
 };
 
 /// The target's label, and (predicted, actual) pairs.
-fn pairs(trained: Trained<'_>) -> Option<(String, Series)> {
+fn pairs(trained: TrainedRef<'_>) -> Option<(String, Series)> {
     let evidence = trained.evidence;
     let pairs: Series =
         evidence.predicted.iter().copied().zip(evidence.actual.iter().copied()).collect();

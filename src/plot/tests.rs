@@ -13,14 +13,14 @@ use crate::{
     compute::{Context, Point},
     problem::{Code, Result},
     table::{ReadOptions, read_table},
-    train::{self, Dataset, Design, FitSettings, Inputs, Request, Trained},
+    train::{self, DescribedTable, DesignSample, FitSettings, Inputs, Request, Trained},
 };
 
 struct Job {
     asked: FitSettings,
     outcome: Result<Trained>,
     history: Vec<Point>,
-    design: Option<Design>,
+    design: Option<DesignSample>,
 }
 
 impl Job {
@@ -28,7 +28,7 @@ impl Job {
         request["dataset"] = json!("made-up");
         let request: Request = serde_json::from_value(request).unwrap();
         let (table, description) = read_table(csv.as_bytes(), &ReadOptions::default()).unwrap();
-        let dataset = Dataset { table: &table, description: &description };
+        let dataset = DescribedTable { table: &table, description: &description };
         let (inputs, context) =
             (Inputs { request: &request, dataset, validation: None }, Context::new(0));
         let outcome = train::train(inputs, None, &context);

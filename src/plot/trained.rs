@@ -8,17 +8,17 @@ use crate::{
     learn::map_blocks,
     model::{Model, class_name},
     problem::Result,
-    train::{Design, Evidence, Report},
+    train::{DesignSample, Evidence, Report},
 };
 
 #[derive(Clone, Copy)]
-pub(super) struct Trained<'a> {
+pub(super) struct TrainedRef<'a> {
     pub model: &'a Model,
     pub report: &'a Report,
     pub evidence: &'a Evidence,
 }
 
-impl Trained<'_> {
+impl TrainedRef<'_> {
     /// A column's name, with the unit that stood beside its numbers in the file.
     pub fn label(self, column: &str) -> String {
         match self.model.read_as.units.get(column) {
@@ -49,7 +49,7 @@ impl Trained<'_> {
     }
 
     /// What the model's algorithm gives for each of the design's rows.
-    pub fn outputs(self, design: &Design) -> Result<Array2<f64>> {
+    pub fn outputs(self, design: &DesignSample) -> Result<Array2<f64>> {
         let learner = &self.model.members[0].learner;
         map_blocks(&design.matrix(), &Context::new(0), learner.outputs(), &|block, out| {
             learner.predict(block, out)

@@ -10,7 +10,7 @@ use sqlx::{
 
 use super::{
     Store, blocking,
-    database::{Query, Transaction, count},
+    database::{SqlQuery, Transaction, count},
     shared_rows::FolderUse,
 };
 use crate::problem::{Code, Problem, Result};
@@ -148,7 +148,7 @@ impl Store {
     }
 
     /// NULLs are left out, since SQLite does not tell their types and PostgreSQL must know them.
-    fn insertion(&self, table: &str, row: &AnyRow) -> Result<Query> {
+    fn insertion(&self, table: &str, row: &AnyRow) -> Result<SqlQuery> {
         let mut present = Vec::new();
         for column in row.columns() {
             let value = row.try_get_raw(column.ordinal())?;

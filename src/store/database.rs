@@ -27,7 +27,7 @@ pub const SQLITE_FILE: &str = "fitd.db";
 
 const READ_ONLY: &str = "The database is read-only, as during a failover; try again shortly.";
 
-pub(super) type Query = sqlx::query::Query<'static, Any, AnyArguments>;
+pub(super) type SqlQuery = sqlx::query::Query<'static, Any, AnyArguments>;
 pub(super) type Transaction = sqlx::Transaction<'static, Any>;
 
 struct Dialect {
@@ -151,7 +151,7 @@ impl Database {
     }
 
     /// `sql` is our own text, never a user's: values are always bound.
-    pub fn query(&self, sql: &str) -> Query {
+    pub fn query(&self, sql: &str) -> SqlQuery {
         let placeholders = self.dialect.placeholders.iter();
         let sql =
             placeholders.fold(sql.to_owned(), |sql, (word, meaning)| sql.replace(word, meaning));

@@ -9,6 +9,7 @@ mod cache;
 mod checksum;
 mod compaction;
 mod copy;
+mod creation;
 mod database;
 mod datasets;
 mod documents;
@@ -49,8 +50,9 @@ use self::{
 pub use self::{
     checksum::Checksummed,
     copy::Copied,
+    creation::{Creation, Extension, NewDataset},
     database::SQLITE_FILE,
-    datasets::{Creation, Dataset, Extension, NewDataset},
+    datasets::Dataset,
     folder::sync_folder,
     idempotency::Idempotency,
     jobs::{EndedJobs, Job, JobModel, NewJob, Status, Timings, Work},

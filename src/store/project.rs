@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, ops::Deref, sync::Arc};
 
-use super::{Store, database::Query};
+use super::{Store, database::SqlQuery};
 
 /// The project of all that names no other.
 pub const DEFAULT_PROJECT: &str = "default";
@@ -33,7 +33,7 @@ impl Deref for Project {
 
 impl Project {
     /// A query in which `$1` is the project.
-    pub(super) fn query(&self, sql: &str) -> Query {
+    pub(super) fn query(&self, sql: &str) -> SqlQuery {
         self.database.query(sql).bind(&*self.name)
     }
 

@@ -10,7 +10,7 @@ use sqlx::Row;
 
 use super::{
     Job, NewVersion, Project, Promotion, Store, Timings,
-    database::{Query, Transaction, count},
+    database::{SqlQuery, Transaction, count},
     documents::to_json,
     jobs::STATE,
     names::new_id,
@@ -192,7 +192,7 @@ impl Store {
 
     /// An update that applies only while `lease` holds, and then returns the job's state.
     /// The values of `set` start at `$3`.
-    fn update_held(&self, lease: &Lease, set: &str) -> Query {
+    fn update_held(&self, lease: &Lease, set: &str) -> SqlQuery {
         self.database
             .query(&format!("UPDATE jobs SET {set} WHERE {HELD} RETURNING {STATE}"))
             .bind(&*lease.job)

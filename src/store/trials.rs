@@ -9,7 +9,7 @@ use sqlx::Row;
 
 use super::{
     Lease, Project, Store,
-    database::{Query, count},
+    database::{SqlQuery, count},
     documents::{json, to_json},
     names::new_id,
 };
@@ -103,7 +103,7 @@ impl Store {
         Ok(())
     }
 
-    fn update_trial(&self, claim: &TrialClaim, set: &str) -> Query {
+    fn update_trial(&self, claim: &TrialClaim, set: &str) -> SqlQuery {
         let is_wanted = "job_lease IN (SELECT lease FROM jobs WHERE status = 'running')";
         self.database
             .query(&format!("UPDATE trials SET {set} WHERE lease = $1 AND {is_wanted}"))

@@ -10,19 +10,19 @@ use crate::compute::Rows;
 
 /// Chunks with the first row of each.
 #[derive(Clone, Debug)]
-struct Chunks<C> {
-    parts: Parts<C>,
+struct PlacedChunks<C> {
+    parts: ChunkList<C>,
     rows: usize,
 }
 
 #[derive(Clone, Debug)]
-enum Parts<C> {
+enum ChunkList<C> {
     /// As in most requests, where an allocation for each column would cost more than its cells.
     One([(usize, C); 1]),
     Many(Arc<[(usize, C)]>),
 }
 
-impl<C> Chunks<C> {
+impl<C> PlacedChunks<C> {
     fn new(chunks: impl IntoIterator<Item = C>, length: impl Fn(&C) -> usize) -> Self {
         let mut rows = 0;
         let place = |chunk| {
@@ -30,15 +30,15 @@ impl<C> Chunks<C> {
             rows += length(&chunk);
             (start, chunk)
         };
-        let parts = Parts::Many(chunks.into_iter().map(place).collect());
+        let parts = ChunkList::Many(chunks.into_iter().map(place).collect());
         Self { parts, rows }
     }
 
     #[inline]
     fn parts(&self) -> &[(usize, C)] {
         match &self.parts {
-            Parts::One(part) => part,
-            Parts::Many(parts) => parts,
+            ChunkList::One(part) => part,
+            ChunkList::Many(parts) => parts,
         }
     }
 
@@ -46,8 +46,8 @@ impl<C> Chunks<C> {
     #[inline]
     fn holding(&self, row: usize) -> (usize, &C) {
         let (start, chunk) = match &self.parts {
-            Parts::One([part]) => part,
-            Parts::Many(parts) => &parts[self.position_of(row)],
+            ChunkList::One([part]) => part,
+            ChunkList::Many(parts) => &parts[self.position_of(row)],
         };
         (*start, chunk)
     }
@@ -88,11 +88,11 @@ pub fn runs(rows: usize, length: usize) -> impl Iterator<Item = Range<usize>> {
 
 /// Numbers or codes.
 #[derive(Clone, Debug)]
-pub struct Chunked<T: ArrowNativeType>(Chunks<ScalarBuffer<T>>);
+pub struct Chunked<T: ArrowNativeType>(PlacedChunks<ScalarBuffer<T>>);
 
 impl<T: ArrowNativeType> Chunked<T> {
     pub fn new(chunks: impl IntoIterator<Item = ScalarBuffer<T>>) -> Self {
-        Self(Chunks::new(chunks, |chunk| chunk.len()))
+        Self(PlacedChunks::new(chunks, |chunk| chunk.len()))
     }
 
     pub fn len(&self) -> usize {
@@ -170,7 +170,7 @@ impl<T: ArrowNativeType> Chunked<T> {
 impl<T: ArrowNativeType> From<ScalarBuffer<T>> for Chunked<T> {
     #[inline]
     fn from(cells: ScalarBuffer<T>) -> Self {
-        Self(Chunks { rows: cells.len(), parts: Parts::One([(0, cells)]) })
+        Self(PlacedChunks { rows: cells.len(), parts: ChunkList::One([(0, cells)]) })
     }
 }
 
@@ -182,11 +182,11 @@ impl<T: ArrowNativeType> From<Vec<T>> for Chunked<T> {
 
 /// Text cells. An empty one is a gap.
 #[derive(Clone, Debug)]
-pub struct Strings(Chunks<Box<StringArray>>);
+pub struct Strings(PlacedChunks<Box<StringArray>>);
 
 impl Strings {
     pub fn new(chunks: impl IntoIterator<Item = StringArray>) -> Self {
-        Self(Chunks::new(chunks.into_iter().map(Box::new), |chunk| chunk.len()))
+        Self(PlacedChunks::new(chunks.into_iter().map(Box::new), |chunk| chunk.len()))
     }
 
     pub fn len(&self) -> usize {

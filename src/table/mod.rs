@@ -34,7 +34,7 @@ pub use cells::{
 };
 pub use chunked::{Chunked, Strings};
 pub use column::{Column, ColumnType, Input, MISSING_CODE, Table, Unused, Values};
-pub use formats::{Source, is_wav};
+pub use formats::{FileSource, is_wav};
 pub use inputs::{Batch, InputReader};
 pub use limits::{FREELY_HELD_BYTES, Limits, MAX_COLUMNS, MAX_NAME_BYTES, MAX_NESTING, MemoryTurn};
 pub use mapping::map as map_file;

@@ -3,7 +3,7 @@
 use ndarray::{Array2, Axis};
 
 use super::{
-    examples::Dataset,
+    examples::DescribedTable,
     folds::{keys_in_both, overlap},
     inspect::{matched_rows, share_with_a_twin},
     prepared::Inputs,
@@ -32,7 +32,7 @@ pub fn compare(
     inputs: Inputs<'_>,
     trained: &Trained,
     current: &Model,
-    learnt_from: Option<Dataset<'_>>,
+    learnt_from: Option<DescribedTable<'_>>,
     context: &Context,
 ) -> Result<Comparison> {
     let refuse = |detail: &str| Problem::new(Code::UnsuitableData, detail);
@@ -42,7 +42,7 @@ pub fn compare(
     let given = inputs.validation.filter(|_| held_out.is_second_dataset);
     let dataset = given.unwrap_or(inputs.dataset);
     let columns = super::scoring::evaluation_inputs(current)?;
-    let conformed = |dataset: Dataset<'_>| {
+    let conformed = |dataset: DescribedTable<'_>| {
         dataset.table.conformed(&dataset.description.read_as, &columns, &current.read_as)
     };
     let table = conformed(dataset)?;

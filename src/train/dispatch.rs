@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{
     compare::{self, Comparison},
-    examples::Dataset,
+    examples::DescribedTable,
     fit::Fleet,
     inherit, job,
     plan::{self, Outline},
@@ -13,7 +13,7 @@ use super::{
     report::Scores,
     request::Request,
     review::Trained,
-    scoring::{self, Decision, Evaluation, ReadParts},
+    scoring::{self, DecisionRule, Evaluation, ReadParts},
     task_job::{Assessment, TaskJob},
 };
 use crate::{
@@ -120,7 +120,7 @@ pub fn compare(
     inputs: Inputs<'_>,
     trained: &Trained,
     current: &Model,
-    learnt_from: Option<Dataset<'_>>,
+    learnt_from: Option<DescribedTable<'_>>,
     context: &Context,
 ) -> Result<Comparison> {
     match task_job(current.task()) {
@@ -140,7 +140,7 @@ pub fn assessment_inputs(model: &Model) -> Result<Option<Vec<Input>>> {
 /// Scores any model on new rows. `validated` are its scores on held-out rows, if it has any.
 pub fn assess(
     model: &Model,
-    (decision, validated): (Decision, Option<&Scores>),
+    (decision, validated): (DecisionRule, Option<&Scores>),
     context: &Context,
     read: &mut ReadParts<'_>,
 ) -> Result<Assessment> {

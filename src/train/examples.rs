@@ -15,7 +15,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy)]
-pub struct Dataset<'a> {
+pub struct DescribedTable<'a> {
     pub table: &'a Table,
     pub description: &'a Description,
 }

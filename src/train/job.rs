@@ -6,7 +6,7 @@ use super::{
     fit::{self, CrossValidated, FitRows, Fleet, cross_validate},
     plan::Candidate,
     prepared::{Inputs, PreparedJob},
-    report::Design,
+    report::DesignSample,
     request::{Method, Request},
     review::{FinalFit, HeldOut, JobFits, Trained, review},
     sample::{self, sample},
@@ -47,7 +47,7 @@ pub fn train(inputs: Inputs<'_>, fleet: Option<&dyn Fleet>, context: &Context) -
 
 /// Sampled rows as the solver of a running or diverged job sees them, for its cost plots. `None`
 /// where the finished model would have none either, or where the job has yet to choose.
-pub fn design(inputs: Inputs<'_>, context: &Context) -> Result<Option<Design>> {
+pub fn design(inputs: Inputs<'_>, context: &Context) -> Result<Option<DesignSample>> {
     let context = context.quiet().with_seed(inputs.request.seed.unwrap_or(0));
     let job = PreparedJob::new(inputs, &context)?;
     let ([candidate], examples) = (&job.plan.candidates[..], &job.examples) else {

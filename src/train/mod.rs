@@ -38,7 +38,7 @@ mod tasks;
 
 pub use compare::Comparison;
 pub use dispatch::{TASK_JOBS, assess, assessment_inputs, check, compare, task_job, train};
-pub use examples::Dataset;
+pub use examples::DescribedTable;
 pub use fit::{Fleet, Outcome, Trial};
 pub use inherit::{INHERITABLE, KeptSettings, Submission};
 pub use job::design;
@@ -50,7 +50,7 @@ pub use request::{
 };
 pub use review::Trained;
 pub use scoring::{
-    Decision, Drift, Evaluation, Metric, ReadParts, Verdict, VerdictCode, drift_of_parts, evaluate,
-    evaluate_parts, evaluation_inputs,
+    DecisionRule, Drift, Evaluation, Metric, ReadParts, Verdict, VerdictCode, drift_of_parts,
+    evaluate, evaluate_parts, evaluation_inputs,
 };
 pub use task_job::{Assessment, TaskJob, parse_params};

@@ -3,7 +3,7 @@
 use ndarray::{Array2, Axis};
 
 use super::{
-    examples::{Dataset, Examples, Truth},
+    examples::{DescribedTable, Examples, Truth},
     folds::{Fold, Repeats, Splitter, overlap},
     inspect::{RowFacts, Slip, find_slips},
     plan::Plan,
@@ -25,9 +25,9 @@ const LEAST_NEW_ROWS: usize = 10;
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
     pub request: &'a Request,
-    pub dataset: Dataset<'a>,
+    pub dataset: DescribedTable<'a>,
     /// The one that `request.validation` names.
-    pub validation: Option<Dataset<'a>>,
+    pub validation: Option<DescribedTable<'a>>,
 }
 
 impl<'a> Inputs<'a> {
@@ -146,7 +146,7 @@ impl<'a> PreparedJob<'a> {
     }
 }
 
-fn slips(plan: &Plan<'_>, dataset: Dataset<'_>, examples: &Examples) -> Result<Vec<Slip>> {
+fn slips(plan: &Plan<'_>, dataset: DescribedTable<'_>, examples: &Examples) -> Result<Vec<Slip>> {
     let Some(target) = plan.rules.target() else { return Ok(Vec::new()) };
     let mut columns: Vec<_> = examples.frame.table().columns.iter().zip(plan.profiles()).collect();
     if plan.rules.loss().is_some_and(|loss| loss.classes().is_none()) {
@@ -177,7 +177,7 @@ fn can_do_without(slips: &[Slip], examples: &Examples, goal: &Goal) -> bool {
 fn read_validation(
     plan: &mut Plan<'_>,
     (training, goal): (&Examples, &Goal),
-    [other, dataset]: [Dataset<'_>; 2],
+    [other, dataset]: [DescribedTable<'_>; 2],
     context: &Context,
 ) -> Result<Option<Examples>> {
     let inputs = &plan.columns.inputs;

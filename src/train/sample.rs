@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::{
     examples::Examples,
-    report::{Cells, Design},
+    report::{Cells, DesignSample},
 };
 use crate::{
     compute::{Context, Rows},
@@ -64,14 +64,14 @@ pub fn design(
     response: Response,
     rows: &[u32],
     context: &Context,
-) -> Design {
+) -> DesignSample {
     let most = (MOST_DESIGN_CELLS / features.terms.len().max(1)).max(LEAST_DESIGN_ROWS);
     let rows = sample(&Rows::Picked(rows), most, context);
     let mut block = Block::default();
     Encoded::new(features, &examples.frame)
         .labelled(&examples.labels, response)
         .fill(&Rows::Picked(&rows), &mut block);
-    Design {
+    DesignSample {
         terms: features.terms.clone(),
         cells: block.view().iter().copied().collect(),
         targets: block.target()[..rows.len()].to_vec().into(),

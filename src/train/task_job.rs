@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{
     compare::Comparison,
-    examples::Dataset,
+    examples::DescribedTable,
     plan::Outline,
     prepared::Inputs,
     report::Scores,
@@ -53,7 +53,7 @@ pub trait TaskJob: Sync {
         inputs: Inputs<'_>,
         trained: &Trained,
         current: &Model,
-        learnt_from: Option<Dataset<'_>>,
+        learnt_from: Option<DescribedTable<'_>>,
         context: &Context,
     ) -> Result<Comparison>;
 

@@ -30,6 +30,6 @@ impl JobInputs {
     }
 }
 
-pub(super) fn view(open: &OpenTable) -> train::Dataset<'_> {
-    train::Dataset { table: &open.table, description: &open.dataset.description }
+pub(super) fn view(open: &OpenTable) -> train::DescribedTable<'_> {
+    train::DescribedTable { table: &open.table, description: &open.dataset.description }
 }

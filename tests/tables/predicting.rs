@@ -2,7 +2,7 @@
 
 use fitd::{
     problem::Result,
-    table::{Cell, CsvWriter, InputReader, Source},
+    table::{Cell, CsvWriter, FileSource, InputReader},
 };
 use serde_json::{Value, json};
 
@@ -124,7 +124,7 @@ fn a_stream_stops_if_late_rows_show_that_earlier_ones_were_misread() {
 fn a_recording_brings_its_own_sample_rate() {
     let (reader, mut rates) = (read(wav(1, 8000, &[1, 2])).reader(&["c1"]), Vec::new());
     let streamed = reader.stream(
-        Source::Held(wav(1, 44_100, &[3]).into()),
+        FileSource::Held(wav(1, 44_100, &[3]).into()),
         &Default::default(),
         &Default::default(),
         |batch| {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use fitd::table::{Cell, CsvWriter, Source, parse_mlflow};
+use fitd::table::{Cell, CsvWriter, FileSource, parse_mlflow};
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
@@ -111,7 +111,7 @@ fn rows_that_span_the_pieces_of_a_long_stream_stay_whole() {
     let reader = read_with("v\nsome text\n", "types=v:text").reader(&["v"]);
     for file in [csv, json] {
         let (source, mut found) =
-            (Source::Arriving(Box::new(Trickle(file.as_bytes(), 999))), Vec::new());
+            (FileSource::Arriving(Box::new(Trickle(file.as_bytes(), 999))), Vec::new());
         let streamed = reader.stream(source, &Default::default(), &Default::default(), |batch| {
             let column = &batch.table.columns[0];
             found.extend((0..batch.table.rows).map(|row| column.cell(row).to_text().into_owned()));

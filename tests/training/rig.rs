@@ -5,7 +5,7 @@ use fitd::{
     model::{Model, PredictOptions},
     problem::{Problem, Result},
     table::{Description, InputReader, Limits, ReadOptions, Table, read_table},
-    train::{self, Dataset, Inputs, Request, Trained},
+    train::{self, DescribedTable, Inputs, Request, Trained},
 };
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -29,8 +29,8 @@ impl Data {
         Self(table, description)
     }
 
-    pub fn dataset(&self) -> Dataset<'_> {
-        Dataset { table: &self.0, description: &self.1 }
+    pub fn dataset(&self) -> DescribedTable<'_> {
+        DescribedTable { table: &self.0, description: &self.1 }
     }
 
     pub fn run(

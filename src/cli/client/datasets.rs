@@ -23,9 +23,9 @@ pub enum Action {
     /// List datasets, the newest first
     List(Listing),
     /// Store a file as a dataset
-    Upload(Box<Upload>),
+    Upload(Box<UploadArgs>),
     /// Have the server fetch a file and store it as a dataset
-    Import(Box<Import>),
+    Import(Box<ImportArgs>),
     /// Show a dataset's columns, and how it was read
     Show { dataset: String },
     /// Show a dataset's first rows, as read
@@ -45,7 +45,7 @@ pub enum Action {
 }
 
 #[derive(clap::Args)]
-pub struct Upload {
+pub struct UploadArgs {
     /// The table, `-` for standard input, or one mono WAV file for each microphone
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
@@ -54,7 +54,7 @@ pub struct Upload {
 }
 
 #[derive(clap::Args)]
-pub struct Import {
+pub struct ImportArgs {
     #[arg(value_name = "URL")]
     source: String,
     #[command(flatten)]
@@ -90,7 +90,7 @@ impl Action {
                 &[("id", "/id"), ("name", "/name"), ("rows", "/rows"), ("created", "/created_at")],
             ),
             Self::Upload(given) => {
-                let Upload { files, storing } = *given;
+                let UploadArgs { files, storing } = *given;
                 let implied = storing.extends.is_none().then(|| name_for(&files[0]));
                 let request = api.request(Method::POST, &["v1", "datasets"])?;
                 let request = request
@@ -99,7 +99,7 @@ impl Action {
                 api.show(&upload(request, &files, &storing.reading).await?, describe)
             }
             Self::Import(given) => {
-                let Import { source, storing } = *given;
+                let ImportArgs { source, storing } = *given;
                 let request = api.request(Method::POST, &["v1", "datasets", "import"])?;
                 let request = request.query(&storing.extension()).query(&storing.reading);
                 let body = json!({ "url": source, "name": storing.name });

@@ -10,7 +10,7 @@ use super::{
     failure::Result,
     text::plain,
 };
-use crate::{cli::storage::Direct, store::Scope};
+use crate::{cli::storage::DirectStorage, store::Scope};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -25,7 +25,7 @@ pub enum Action {
         #[arg(long, value_parser = scope(), required_unless_present_any = ["data_dir", "database_url"])]
         scope: Option<Scope>,
         #[command(flatten)]
-        direct: Direct,
+        direct: DirectStorage,
     },
     /// Revoke a key
     Delete {

@@ -20,7 +20,8 @@ const CHUNK_BYTES: usize = 256 << 10;
 
 /// Makes `files` the body of `request`: one file raw, several as a form. `-` is standard input.
 pub fn attach(request: RequestBuilder, files: &[PathBuf]) -> Result<RequestBuilder> {
-    let mut sources = files.iter().map(|path| Source::open(path)).collect::<Result<Vec<_>>>()?;
+    let mut sources =
+        files.iter().map(|path| FileToSend::open(path)).collect::<Result<Vec<_>>>()?;
     let bar = progress_bar(sources.iter().map(|source| source.length).sum());
     if sources.len() == 1 {
         let source = sources.remove(0);
@@ -37,13 +38,13 @@ pub fn attach(request: RequestBuilder, files: &[PathBuf]) -> Result<RequestBuild
     Ok(request.multipart(form))
 }
 
-struct Source {
+struct FileToSend {
     reader: Box<dyn Read + Send>,
     /// Unknown for a pipe.
     length: Option<u64>,
 }
 
-impl Source {
+impl FileToSend {
     fn open(path: &Path) -> Result<Self> {
         if path == Path::new("-") {
             return Ok(Self { reader: Box::new(io::stdin()), length: None });

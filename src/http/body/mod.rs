@@ -17,7 +17,7 @@ use super::app::App;
 use crate::{
     problem::Result,
     store::blocking,
-    table::{Source, map_file},
+    table::{FileSource, map_file},
 };
 
 /// A larger body waits on disk.
@@ -131,10 +131,10 @@ impl Received {
     }
 
     /// It can be read any number of times, though not by two readers at once.
-    pub fn source(&self) -> Result<Source<'static>> {
+    pub fn source(&self) -> Result<FileSource<'static>> {
         match self {
-            Self::Memory(bytes, _) => Ok(Source::Held(bytes.clone())),
-            Self::Disk(file) => Source::of_file(file),
+            Self::Memory(bytes, _) => Ok(FileSource::Held(bytes.clone())),
+            Self::Disk(file) => FileSource::of_file(file),
         }
     }
 }

@@ -7,7 +7,7 @@ use ndarray::{Array1, ArrayViewMut2, s};
 use super::{
     design::Design,
     moments::Covariances,
-    rank::{Factor, Redundancy},
+    rank::{Factorisation, Redundancy},
     summary::FeatureSummary,
 };
 use crate::{
@@ -145,7 +145,8 @@ impl<'a> Prepared<'a> {
         get_or_make(&self.redundancy, || {
             let products = self.typical_moments(context)?.feature_products();
             let most_rank = self.design.shape.rows - usize::from(self.design.intercept);
-            Ok(Factor::new(products.view(), self.design.terms(), most_rank, context)?.redundancy)
+            Ok(Factorisation::new(products.view(), self.design.terms(), most_rank, context)?
+                .redundancy)
         })
     }
 

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     compute::Context,
     learn::{
-        Blocks, Coefficient, ExactIntervals, Inference, Link, Loss, Statistics, Term,
+        Blocks, ExactIntervals, FeatureCoefficient, Inference, Link, Loss, Statistics, Term,
         intervals::student_quantile,
         kernels::Cholesky,
         loss::Family,
@@ -131,7 +131,7 @@ impl FitRecord {
             |t: f64| student.map_or_else(|| Normal::standard().sf(t), |student| student.sf(t));
         for &score in &self.columns {
             let class = (loss.scores() > 1).then_some(score);
-            let mut all = Coefficient::all(theta.column(score), class, design.terms());
+            let mut all = FeatureCoefficient::all(theta.column(score), class, design.terms());
             for (row, one) in all.iter_mut().enumerate() {
                 if let Some(Solved::Precise(solved)) = &self.solved {
                     one.estimate = solved.estimates[row];
@@ -147,7 +147,7 @@ impl FitRecord {
             found.coefficients.append(&mut all);
         }
         // Features that are centred imply a constant in the data's units, fitted or not.
-        let is_zero = |one: &Coefficient| one.feature.is_some() || one.estimate == 0.0;
+        let is_zero = |one: &FeatureCoefficient| one.feature.is_some() || one.estimate == 0.0;
         if !self.intercept && found.coefficients.iter().all(is_zero) {
             found.coefficients.retain(|one| one.feature.is_some());
         }

@@ -7,7 +7,7 @@ use super::{
     moments::Covariances,
     objective::MeanLoss,
     precise,
-    rank::{Factor, Redundancy},
+    rank::{Factorisation, Redundancy},
 };
 use crate::{
     compute::Context,
@@ -24,7 +24,7 @@ const MOST_PRECISE_TERMS: usize = 400;
 /// What a solution leaves for its standard errors.
 #[derive(Clone, Debug)]
 pub(super) enum Solved {
-    Plain(Factor),
+    Plain(Factorisation),
     Precise(precise::PreciseSolution),
 }
 
@@ -61,7 +61,7 @@ pub(super) fn solve(
     let mut products = moments.products();
     let mut matrix = products.slice_mut(s![..width, ..width]);
     matrix.diag_mut().zip_mut_with(&aview1(ridge), |entry, strength| *entry += strength);
-    let factor = Factor::new(matrix.view(), design.terms(), most_rank, context)?;
+    let factor = Factorisation::new(matrix.view(), design.terms(), most_rank, context)?;
 
     if !rough && needs_precision(design, &factor, is_penalised) {
         let (mut theta, loss, solved) = precise::solve(design, ridge, most_rank, context)?;
@@ -98,7 +98,7 @@ pub(super) fn solve(
 }
 
 /// The worse the conditioning, the more time the last digits are worth.
-fn needs_precision(design: &Design<'_>, factor: &Factor, is_penalised: bool) -> bool {
+fn needs_precision(design: &Design<'_>, factor: &Factorisation, is_penalised: bool) -> bool {
     let width = design.shape.dense;
     let work = (design.shape.rows + 8 * width) as f64 * (width * width) as f64;
     let is_product = |&j: &usize| design.terms()[j].kind == TermKind::Product;

@@ -16,7 +16,7 @@ use crate::{
         Block, Blocks, Loss,
         aligned::{Aligned, zeros},
         kernels::{axpy, sparse::add_gram, sum},
-        loss::{Batch, Form, cross_curvatures},
+        loss::{Form, LossBatch, cross_curvatures},
         optimise::Objective,
     },
     problem::Result,
@@ -114,7 +114,8 @@ impl<'a> MeanLoss<'a> {
         let [mut slopes, mut curvatures] = [(); 2].map(|()| zeros(count * block.stride()));
         write_scores(theta, count, block, &mut slopes);
         let (targets, weights) = (block.target(), block.weights());
-        let batch = Batch { targets, weights, scores: &mut slopes, curvatures: &mut curvatures };
+        let batch =
+            LossBatch { targets, weights, scores: &mut slopes, curvatures: &mut curvatures };
         (
             self.loss.differentiate_in(self.form, self.classes, batch),
             Derivatives { slopes, curvatures },

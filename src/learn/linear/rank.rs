@@ -172,7 +172,7 @@ impl Redundancy {
 
 /// A factorisation in `f64` of the columns that are not redundant.
 #[derive(Clone, Debug)]
-pub(super) struct Factor {
+pub(super) struct Factorisation {
     pub redundancy: Redundancy,
     cholesky: Cholesky,
     /// About the smallest eigenvalue of the kept columns' correlations. A solution loses as many
@@ -180,7 +180,7 @@ pub(super) struct Factor {
     pub weakest: f64,
 }
 
-impl Factor {
+impl Factorisation {
     pub fn new(
         matrix: ArrayView2<'_, f64>,
         terms: &[Term],

@@ -16,12 +16,12 @@ mod tweedie;
 pub use link::Link;
 pub(super) use null_fit::NullFit;
 pub(super) use pinball::weighted_quantile;
-pub use pointwise::Batch;
+pub use pointwise::LossBatch;
 pub(super) use softmax::{cross_curvatures, differentiate_row};
 
 use self::{
     pinball::{Pinball, RoundedPinball},
-    pointwise::{Logistic, PointLoss, Squared},
+    pointwise::{LogisticLoss, PointLoss, Squared},
     tweedie::Tweedie,
 };
 use super::kernels::{Real, dispatch};
@@ -222,13 +222,13 @@ impl Loss {
             Family::Tweedie { power } => {
                 Tweedie { power, is_expected: false }.deviance(outputs, target)
             }
-            Family::Classes => Logistic.deviance(outputs, target),
+            Family::Classes => LogisticLoss.deviance(outputs, target),
         }
     }
 
     /// Returns Σ weight × loss, and writes the derivatives to `batch`. `classes` has the class of
     /// each score: [`Self::scored_outputs`], from which a fit may leave classes without rows.
-    pub(super) fn differentiate<T: Real>(self, classes: &[usize], batch: Batch<'_, T>) -> T {
+    pub(super) fn differentiate<T: Real>(self, classes: &[usize], batch: LossBatch<'_, T>) -> T {
         self.differentiate_in(Form::Exact, classes, batch)
     }
 
@@ -237,7 +237,7 @@ impl Loss {
         self,
         form: Form,
         classes: &[usize],
-        batch: Batch<'_, T>,
+        batch: LossBatch<'_, T>,
     ) -> T {
         use pointwise::differentiate as each_score;
         match (self.family(), form) {
@@ -252,9 +252,9 @@ impl Loss {
             }
             (Family::Classes, _) if self.couples_scores() => softmax::differentiate(classes, batch),
             (Family::Classes, _) if self == Self::Logistic => {
-                dispatch!(each_score(Logistic, None, batch))
+                dispatch!(each_score(LogisticLoss, None, batch))
             }
-            (Family::Classes, _) => dispatch!(each_score(Logistic, Some(classes), batch)),
+            (Family::Classes, _) => dispatch!(each_score(LogisticLoss, Some(classes), batch)),
         }
     }
 }

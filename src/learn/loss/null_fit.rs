@@ -1,7 +1,7 @@
 //! The fit that ignores the features, under a loss with a log link. It gives solvers their start,
 //! and a unit for the loss that does not depend on the target's.
 
-use super::{Batch, Loss};
+use super::{Loss, LossBatch};
 use crate::{
     learn::Block,
     problem::{Code, Problem, Result},
@@ -27,7 +27,7 @@ impl NullFit {
             let length = targets.len().next_multiple_of(Block::LANES);
             let padded = |values: &[f64]| [values, &vec![0.0; length - values.len()]].concat();
             let deviance = (mean > 0.0).then(|| {
-                let batch = Batch {
+                let batch = LossBatch {
                     targets: &padded(targets),
                     weights: &padded(weights),
                     scores: &mut vec![mean.ln(); length],

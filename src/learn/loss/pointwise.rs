@@ -9,7 +9,7 @@ use crate::learn::kernels::{Lanes, Real};
 const LEAST_PROBABILITY: f64 = 1e-15;
 
 /// Some rows as columns, which are padded to whole registers with rows of weight 0.
-pub struct Batch<'a, T> {
+pub struct LossBatch<'a, T> {
     pub targets: &'a [T],
     pub weights: &'a [T],
     /// A column for each score. Each is replaced by the weighted loss's derivative by it.
@@ -42,9 +42,9 @@ impl PointLoss for Squared {
 }
 
 #[derive(Clone, Copy)]
-pub struct Logistic;
+pub struct LogisticLoss;
 
-impl PointLoss for Logistic {
+impl PointLoss for LogisticLoss {
     #[inline(always)]
     fn at<T: Real, S: Simd>(self, score: Lanes<T, S>, target: Lanes<T, S>) -> [Lanes<T, S>; 3] {
         let (zero, one) = (score.constant(0.0), score.constant(1.0));
@@ -82,7 +82,7 @@ pub fn differentiate<T: Real, S: Simd>(
     simd: S,
     loss: impl PointLoss,
     classes: Option<&[usize]>,
-    Batch { targets, weights, scores, curvatures }: Batch<'_, T>,
+    LossBatch { targets, weights, scores, curvatures }: LossBatch<'_, T>,
 ) -> T {
     let (rows, mut total) = (targets.len(), Lanes::splat(simd, 0.0));
     let columns = scores.chunks_mut(rows).zip(curvatures.chunks_mut(rows));

@@ -2,16 +2,16 @@
 
 use pulp::Simd;
 
-use super::pointwise::{Batch, indicator, odds_of};
+use super::pointwise::{LossBatch, indicator, odds_of};
 use crate::learn::kernels::{Lanes, Real, dispatch};
 
-pub fn differentiate<T: Real>(classes: &[usize], batch: Batch<'_, T>) -> T {
+pub fn differentiate<T: Real>(classes: &[usize], batch: LossBatch<'_, T>) -> T {
     dispatch!(by_columns(classes, batch))
 }
 
 #[inline(always)]
-fn by_columns<T: Real, S: Simd>(simd: S, classes: &[usize], batch: Batch<'_, T>) -> T {
-    let Batch { targets, weights, scores, curvatures } = batch;
+fn by_columns<T: Real, S: Simd>(simd: S, classes: &[usize], batch: LossBatch<'_, T>) -> T {
+    let LossBatch { targets, weights, scores, curvatures } = batch;
     let (rows, zero) = (targets.len(), Lanes::<T, S>::splat(simd, 0.0));
     let mut total = zero;
     for at in (0..rows).step_by(Lanes::<T, S>::COUNT) {

@@ -12,7 +12,7 @@ const OF_NUMBERS: [Loss; 6] = [
 /// The loss, its slope and its curvature for one row.
 fn at(loss: Loss, form: Form, score: f64, target: f64) -> [f64; 3] {
     let (scores, curvatures) = (&mut [score; 16], &mut [0.0; 16]);
-    let batch = Batch { targets: &[target; 16], weights: &[1.0; 16], scores, curvatures };
+    let batch = LossBatch { targets: &[target; 16], weights: &[1.0; 16], scores, curvatures };
     [loss.differentiate_in(form, &[0], batch) / 16.0, scores[0], curvatures[0]]
 }
 
@@ -26,7 +26,7 @@ fn the_loss_is_half_the_deviance_of_what_the_link_predicts() {
         assert!(outputs.iter().zip(&constant).all(|(a, b)| (a - b).abs() < 1e-15));
         let scores = &mut scores.iter().flat_map(|&score| [score; 16]).collect::<Vec<_>>();
         let curvatures = &mut scores.clone();
-        let batch = Batch { targets: &[1.0; 16], weights: &[0.125; 16], scores, curvatures };
+        let batch = LossBatch { targets: &[1.0; 16], weights: &[0.125; 16], scores, curvatures };
         let twice = loss.differentiate(&loss.scored_outputs(), batch);
         assert!((twice - loss.deviance(&outputs, 1.0)).abs() < 1e-14, "{loss:?}");
     }

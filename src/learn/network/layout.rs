@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Layer;
+use super::DenseLayer;
 
 /// Rows of weights and of activations are padded to a multiple of the widest register.
 pub const PADDING: usize = 16;
@@ -61,12 +61,12 @@ impl ParameterLayout {
     }
 
     /// The layers as a model stores them.
-    pub fn layers(&self, theta: &[f32]) -> Vec<Layer> {
+    pub fn layers(&self, theta: &[f32]) -> Vec<DenseLayer> {
         let layer = |place: &LayerRanges| {
             let weights = &theta[place.weights.clone()];
             let of_unit = |unit| weights.iter().skip(unit).step_by(place.stride);
             let biases = &theta[place.biases.clone()][..place.outputs];
-            Layer {
+            DenseLayer {
                 weights: (0..place.outputs).flat_map(of_unit).map(|&w| f64::from(w)).collect(),
                 biases: biases.iter().map(|&bias| f64::from(bias)).collect(),
             }

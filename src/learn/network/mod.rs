@@ -14,7 +14,7 @@ mod targets;
 mod tests;
 
 pub use activation::Activation;
-pub use model::{Layer, NetworkModel};
+pub use model::{DenseLayer, NetworkModel};
 
 pub use params::Network;
 

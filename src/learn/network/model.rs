@@ -35,7 +35,7 @@ const PADDING: usize = 8;
 #[derive(Clone, Debug, PartialEq)]
 pub struct NetworkModel {
     pub rescaling: Rescaling,
-    pub layers: Vec<Layer>,
+    pub layers: Vec<DenseLayer>,
     pub activation: Activation,
     /// 0 for regression. Otherwise each class has an output, also when there are two.
     pub classes: usize,
@@ -46,7 +46,7 @@ pub struct NetworkModel {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Layer {
+pub struct DenseLayer {
     /// Outputs × inputs.
     pub weights: Packed<f64>,
     pub biases: Packed<f64>,
@@ -61,7 +61,7 @@ pub(crate) struct TransposedLayer {
 }
 
 impl TransposedLayer {
-    fn new(Layer { weights, biases }: &Layer) -> Self {
+    fn new(DenseLayer { weights, biases }: &DenseLayer) -> Self {
         let (inputs, stride) =
             (weights.len() / biases.len(), biases.len().next_multiple_of(PADDING));
         let mut transposed = Self { weights: zeros(inputs * stride), biases: zeros(stride) };
@@ -123,7 +123,7 @@ impl Predictor for NetworkModel {
 
     fn heap_bytes(&self) -> usize {
         // Each layer is also held transposed, with its outputs padded.
-        let layer_bytes = |Layer { weights, biases }: &Layer| {
+        let layer_bytes = |DenseLayer { weights, biases }: &DenseLayer| {
             weights.bytes()
                 + weights.bytes() / biases.len() * biases.len().next_multiple_of(PADDING)
         };
@@ -161,7 +161,7 @@ impl Predictor for NetworkModel {
 
     fn check(&self, shape: Shape) -> Result<()> {
         let outputs =
-            self.layers.iter().try_fold(shape.dense, |inputs, Layer { weights, biases }| {
+            self.layers.iter().try_fold(shape.dense, |inputs, DenseLayer { weights, biases }| {
                 let fits =
                     !weights.is_empty() && inputs.checked_mul(biases.len()) == Some(weights.len());
                 let is_finite = weights.iter().chain(biases.iter()).all(|value| value.is_finite());

@@ -14,7 +14,7 @@ use crate::{
         aligned::{Aligned, zeros},
         gathered::Gathered,
         kernels::dispatch,
-        loss::{Batch, differentiate_row},
+        loss::{LossBatch, differentiate_row},
     },
 };
 
@@ -83,7 +83,7 @@ impl NetworkLoss {
             (targets[row], weights[row]) = (target, weight);
             scores[row] = f64::from(outputs[row * stride]) * self.score_unit;
         }
-        let batch = Batch {
+        let batch = LossBatch {
             targets: &targets,
             weights: &weights,
             scores: &mut scores,

@@ -63,7 +63,7 @@ fn gradient_matches_differences() {
                 gradient.weights.iter().chain(&*gradient.biases).enumerate().step_by(2)
             {
                 let mut nudged = |by: f64| {
-                    let Layer { weights, biases } = &mut model.layers[layer];
+                    let DenseLayer { weights, biases } = &mut model.layers[layer];
                     *weights.iter_mut().chain(&mut **biases).nth(at).unwrap() += by;
                     model.transposed.take();
                     loss_of(&model)

@@ -6,7 +6,7 @@ use super::Expansion;
 use crate::{
     compute::Context,
     learn::{
-        Block, Blocks, Coefficient, Inference, Loss, Packed, Predictor, Shape,
+        Block, Blocks, FeatureCoefficient, Inference, Loss, Packed, Predictor, Shape,
         kernels::add_combinations,
     },
     problem::{Code, Problem, Result},
@@ -122,7 +122,7 @@ impl Predictor for SvmModel {
             let theta: Array1<f64> =
                 [self.intercepts[machine]].iter().chain(weights).copied().collect();
             let class = (self.classes > 2).then_some(machine);
-            coefficients.extend(Coefficient::all(theta.view(), class, rows.terms()));
+            coefficients.extend(FeatureCoefficient::all(theta.view(), class, rows.terms()));
         }
         Ok(Some(Inference { coefficients, ..Inference::default() }))
     }

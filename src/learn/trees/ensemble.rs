@@ -38,7 +38,7 @@ pub struct Ensemble {
 
 /// One node of a tree.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Step {
+pub enum NodeView {
     /// Rows that pass the test go left. NaN, and a code that is not a level, go by `gap_left`.
     Split { feature: usize, test: Test, gap_left: bool, left: usize, right: usize },
     /// Scores, and what the leaf adds to each before `scale`.
@@ -86,15 +86,15 @@ impl Ensemble {
         self.trees[tree].nodes.len()
     }
 
-    pub fn step(&self, tree: usize, node: usize) -> Step {
+    pub fn step(&self, tree: usize, node: usize) -> NodeView {
         let (score, tree, at) = (tree % self.base.len(), &self.trees[tree], node);
         let node = tree.nodes[at];
         let Some([left, right]) = tree.children(at) else {
             if tree.shares.is_empty() {
-                return Step::Leaf(vec![(score, node.value().into())]);
+                return NodeView::Leaf(vec![(score, node.value().into())]);
             }
             let shares = tree.shares(at).iter();
-            return Step::Leaf(shares.map(|it| (it.class.into(), it.value.into())).collect());
+            return NodeView::Leaf(shares.map(|it| (it.class.into(), it.value.into())).collect());
         };
         let feature = usize::from(node.feature);
         let test = match &self.axes[feature] {
@@ -107,7 +107,7 @@ impl Ensemble {
                 Test::OneOf((0..axis.slots() as u32 - 1).filter(goes_left).collect())
             }
         };
-        Step::Split { feature, test, gap_left: !tree.goes_right(node, 0), left, right }
+        NodeView::Split { feature, test, gap_left: !tree.goes_right(node, 0), left, right }
     }
 
     fn bin(&self, block: &Block) -> Vec<u8> {

@@ -25,6 +25,6 @@ mod tree;
 
 pub use axis::Binning;
 pub use boosting::Boosting;
-pub use ensemble::{Ensemble, Step, Test};
+pub use ensemble::{Ensemble, NodeView, Test};
 pub use forest::Forest;
 pub use tree::{MOST_DEPTH, Rule, Tree};

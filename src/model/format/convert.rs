@@ -131,7 +131,7 @@ structs! {
     Network = network::NetworkModel {
         rescaling, layers, activation, classes, target_centre, target_scale + transposed
     }
-    Layer = network::Layer { weights, biases }
+    Layer = network::DenseLayer { weights, biases }
     Rescaling = learn::Rescaling { centres, factors }
     Ensemble = trees::Ensemble { classes, log_odds, base, scale, axes, trees }
     Svm = svm::SvmModel { classes, boundary, intercepts, slope }

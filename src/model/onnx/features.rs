@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// A block, as the graph holds it.
-pub struct Encoded<'g> {
+pub struct GraphBlock<'g> {
     /// The scaled features, unless there are none.
     pub dense: Option<Tensor<'g>>,
     /// For each sparse category, a column of `int64` slots and their count. An unseen level has the
@@ -26,14 +26,14 @@ pub struct Encoded<'g> {
 }
 
 /// The inputs, which all members of a model share.
-pub struct Columns<'g> {
+pub struct GraphInputs<'g> {
     graph: &'g Graph<'g>,
     /// In number columns, the values that were declared to be gaps are NaN.
     cells: Vec<Tensor<'g>>,
     model: &'g Model,
 }
 
-impl<'g> Columns<'g> {
+impl<'g> GraphInputs<'g> {
     pub fn new(graph: &'g Graph<'g>, model: &'g Model) -> Result<Self> {
         let mut cells = Vec::new();
         for (position, input) in model.inputs.iter().enumerate() {
@@ -49,7 +49,7 @@ impl<'g> Columns<'g> {
         Ok(Self { graph, cells, model })
     }
 
-    pub fn encode(&self, features: &Features) -> Result<Encoded<'g>> {
+    pub fn encode(&self, features: &Features) -> Result<GraphBlock<'g>> {
         // A field that is added there must be given its ONNX form here.
         let Features {
             numbers,
@@ -97,7 +97,7 @@ impl<'g> Columns<'g> {
                 terms.iter().map(|term| (term.centre, term.scale.recip())).unzip();
             (graph.join(&parts) - &centres[..]) * &inverses[..]
         });
-        Ok(Encoded { dense, sparse })
+        Ok(GraphBlock { dense, sparse })
     }
 
     /// A graph cannot refuse a row, so an exposure that is not above 0 becomes NaN.

@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView2, Axis, concatenate, s};
 
 use super::{
-    features::Encoded,
+    features::GraphBlock,
     graph::{Graph, Tensor},
     proto::Element,
     trees,
@@ -31,7 +31,7 @@ const MOST_EXPANDED: f64 = 1e6;
 pub fn outputs<'g>(
     graph: &'g Graph<'g>,
     member: &Member,
-    block: &Encoded<'g>,
+    block: &GraphBlock<'g>,
 ) -> Result<Tensor<'g>> {
     let terms = &member.features.terms;
     // Only linear models and trees can do without dense features, and they never read this column.
@@ -62,7 +62,7 @@ fn in_rows(rows: usize, values: &[f64]) -> ArrayView2<'_, f64> {
 /// `weights` is features × scores, the dense features first.
 fn weigh<'g>(
     graph: &'g Graph<'g>,
-    block: &Encoded<'g>,
+    block: &GraphBlock<'g>,
     weights: ArrayView2<'_, f64>,
 ) -> Tensor<'g> {
     let sparse: usize = block.sparse.iter().map(|(_, slots)| slots).sum();
@@ -84,7 +84,7 @@ fn softmax(scores: Tensor<'_>, count: usize) -> Tensor<'_> {
     if count == 1 { graph.join(&[graph.filled(0.0), scores]) } else { scores }.apply("Softmax")
 }
 
-fn linear<'g>(graph: &'g Graph<'g>, line: &LinearModel, block: &Encoded<'g>) -> Tensor<'g> {
+fn linear<'g>(graph: &'g Graph<'g>, line: &LinearModel, block: &GraphBlock<'g>) -> Tensor<'g> {
     let theta = line.theta();
     let intercepts = graph.matrix(theta.slice(s![..1, ..]));
     let scores = weigh(graph, block, theta.slice(s![1.., ..])) + intercepts;
@@ -107,7 +107,7 @@ fn network<'g>(fitted: &network::NetworkModel, features: Tensor<'g>) -> Tensor<'
     let z = rescale(&fitted.rescaling, features);
     let mut values =
         z / (z * z * network::NetworkModel::KNEE.powi(-2) + 1.0).apply("Sqrt").apply("Sqrt");
-    for (index, network::Layer { weights, biases }) in fitted.layers.iter().enumerate() {
+    for (index, network::DenseLayer { weights, biases }) in fitted.layers.iter().enumerate() {
         let sums = values.times(in_rows(biases.len(), weights).t()) + &biases[..];
         values = match fitted.activation {
             _ if index + 1 == fitted.layers.len() => sums,
@@ -132,7 +132,11 @@ fn link_trees<'g>(ensemble: &Ensemble, scores: Tensor<'g>) -> Tensor<'g> {
     }
 }
 
-fn machines<'g>(graph: &'g Graph<'g>, fitted: &svm::SvmModel, block: &Encoded<'g>) -> Tensor<'g> {
+fn machines<'g>(
+    graph: &'g Graph<'g>,
+    fitted: &svm::SvmModel,
+    block: &GraphBlock<'g>,
+) -> Tensor<'g> {
     let count = fitted.intercepts.len();
     let sums = match (&fitted.boundary, block.dense) {
         (Boundary::Linear(weights), _) => weigh(graph, block, in_rows(count, weights).t()),

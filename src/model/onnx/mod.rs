@@ -12,7 +12,7 @@ use prost::Message;
 use serde_json::{Value, json};
 
 use self::{
-    features::Columns,
+    features::GraphInputs,
     graph::{Graph, ML_DOMAIN, Tensor},
     proto::{Constant, Element, OperatorSet, Property},
 };
@@ -39,7 +39,7 @@ impl Model {
         }
         refuse_text_and_dates(&self.inputs)?;
         let graph = Graph::new(name, &self.inputs);
-        let columns = Columns::new(&graph, self)?;
+        let columns = GraphInputs::new(&graph, self)?;
         let mut total = weighted_outputs(&graph, &columns, &self.members[0])?;
         for member in &self.members[1..] {
             total = total + weighted_outputs(&graph, &columns, member)?;
@@ -128,7 +128,7 @@ fn refuse_text_and_dates(inputs: &[Input]) -> Result<()> {
 /// A member's part of the model's outputs.
 fn weighted_outputs<'g>(
     graph: &'g Graph<'g>,
-    columns: &Columns<'g>,
+    columns: &GraphInputs<'g>,
     member: &Member,
 ) -> Result<Tensor<'g>> {
     let outputs = learners::outputs(graph, member, &columns.encode(&member.features)?)?;

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     learn::{
         Term, TermKind,
-        trees::{Ensemble, Step, Test},
+        trees::{Ensemble, NodeView, Test},
     },
     problem::Result,
 };
@@ -42,7 +42,7 @@ struct Weight {
     value: f64,
 }
 
-struct Writer<'a> {
+struct TreeWriter<'a> {
     graph: &'a Graph<'a>,
     ensemble: &'a Ensemble,
     nodes: Nodes,
@@ -68,7 +68,7 @@ pub fn scores<'g>(ensemble: &Ensemble, terms: &[Term], features: Tensor<'g>) -> 
         TermKind::Codes(count) => (0..count.min(u8::MAX.into())).collect(),
         _ => Vec::new(),
     };
-    let mut writer = Writer {
+    let mut writer = TreeWriter {
         graph,
         ensemble,
         nodes: Nodes::default(),
@@ -82,7 +82,7 @@ pub fn scores<'g>(ensemble: &Ensemble, terms: &[Term], features: Tensor<'g>) -> 
         (writer.tree, writer.root) = (tree, writer.nodes.numbers.len());
         writer.subtree(0)?;
     }
-    let Writer { nodes, weights, offsets, .. } = writer;
+    let TreeWriter { nodes, weights, offsets, .. } = writer;
     let mut attributes = nodes.into_attributes();
     attributes.extend(in_two_parts(&weights, count as u32));
     let operator = (ML_DOMAIN, "TreeEnsembleRegressor");
@@ -91,24 +91,24 @@ pub fn scores<'g>(ensemble: &Ensemble, terms: &[Term], features: Tensor<'g>) -> 
     Ok(sums * ensemble.scale + &ensemble.base[..])
 }
 
-impl Writer<'_> {
+impl TreeWriter<'_> {
     /// Writes a node and all below it, and returns its number.
     fn subtree(&mut self, at: usize) -> Result<u32> {
         self.graph.check_room(NODE_BYTES * self.nodes.numbers.len())?;
         match self.ensemble.step(self.tree, at) {
-            Step::Leaf(parts) => {
+            NodeView::Leaf(parts) => {
                 let (tree, node) = (self.tree as u32, self.push("LEAF", 0, 0.0, false));
                 let weight = |(score, value)| Weight { tree, node, score: score as u32, value };
                 self.weights.extend(parts.into_iter().map(weight));
                 Ok(node)
             }
-            Step::Split { feature, test: Test::AtMost(cut), gap_left, left, right } => {
+            NodeView::Split { feature, test: Test::AtMost(cut), gap_left, left, right } => {
                 let node = self.push("BRANCH_LEQ", feature, cut, gap_left);
                 let children = [self.subtree(left)?, self.subtree(right)?];
                 self.link(node, children);
                 Ok(node)
             }
-            Step::Split { feature, test: Test::OneOf(listed), gap_left, left, right } => {
+            NodeView::Split { feature, test: Test::OneOf(listed), gap_left, left, right } => {
                 let here = std::mem::take(&mut self.codes[feature]);
                 let (lefts, rights): (Vec<u32>, Vec<u32>) =
                     here.iter().partition(|code| listed.binary_search(code).is_ok());

@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 
 use crate::{
     compute::Context,
-    plot::Trained,
+    plot::TrainedRef,
     table::{Column, Input, MISSING_CODE, Table, Values},
     train::Cells,
 };
@@ -26,7 +26,7 @@ pub(super) fn spread(rows: usize, most: usize) -> Vec<u32> {
     (0..count).map(|at| (at * rows / count) as u32).collect()
 }
 
-impl Trained<'_> {
+impl TrainedRef<'_> {
     /// The stored sample. An imported model has none, nor has a wide one of format 1: there each
     /// column is drawn by itself from its distribution in training.
     pub(super) fn background(self) -> Background {

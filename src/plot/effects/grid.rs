@@ -16,7 +16,7 @@ pub(super) const MOST_POINTS: usize = 24;
 /// A text's commonest words are tried.
 const MOST_WORDS: usize = 300;
 
-pub(super) struct Grid {
+pub(super) struct TriedValues {
     /// Without their predictions.
     pub points: Vec<EffectPoint>,
     /// The column of so many rows at one of the points.
@@ -27,7 +27,7 @@ fn point(value: impl Into<Value>, share: f64, place: f64) -> EffectPoint {
     EffectPoint { value: value.into(), prediction: 0.0, share, place }
 }
 
-impl Grid {
+impl TriedValues {
     pub fn new(model: &Model, input: usize, sample: &Table) -> Self {
         let column = &sample.columns[input];
         let features = || model.members.iter().map(|member| &member.features);

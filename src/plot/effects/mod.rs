@@ -16,10 +16,10 @@ use utoipa::ToSchema;
 
 use self::{
     background::Background,
-    grid::{Grid, MOST_POINTS},
+    grid::{MOST_POINTS, TriedValues},
 };
 use super::{
-    Pending, Subject, Trained,
+    Pending, Subject, TrainedRef,
     figure::{Axis, Figure, Mark, Scale},
 };
 use crate::{
@@ -92,7 +92,7 @@ impl Subject<'_> {
     }
 }
 
-impl Trained<'_> {
+impl TrainedRef<'_> {
     fn inputs_by_importance(self) -> Vec<usize> {
         let columns = self.report.importance.iter().map(|entry| &*entry.column);
         let ranks: foldhash::HashMap<&str, usize> = columns.zip(0..).collect();
@@ -116,7 +116,7 @@ impl Trained<'_> {
 
     fn effect(self, input: usize, background: &Background, context: &Context) -> Result<Effect> {
         let (model, column) = (self.model, &self.model.inputs[input]);
-        let Grid { mut points, cells } = Grid::new(model, input, &background.sample);
+        let TriedValues { mut points, cells } = TriedValues::new(model, input, &background.sample);
         // A text has many words to try, and so fewer rows for each.
         let most = (self.affordable_rows() * MOST_POINTS).div_ceil(points.len().max(MOST_POINTS));
         let mut table = background.sample.pick(&background::spread(background.sample.rows, most));

@@ -44,9 +44,9 @@ impl Font {
 
 /// The `d` attribute of a path.
 #[derive(Default)]
-pub struct Path(String);
+pub struct PathData(String);
 
-impl Path {
+impl PathData {
     pub fn through(points: impl IntoIterator<Item = Pixel>) -> Self {
         let mut path = Self::default();
         path.add(points);
@@ -104,26 +104,26 @@ impl Canvas {
         ));
     }
 
-    pub fn stroke(&mut self, path: &Path, colour: &str, width: f64) {
+    pub fn stroke(&mut self, path: &PathData, colour: &str, width: f64) {
         self.put(format_args!(
             r#"<path d="{}" stroke="{colour}" stroke-width="{width}"/>"#,
             path.0
         ));
     }
 
-    pub fn dash(&mut self, path: &Path, colour: &str) {
+    pub fn dash(&mut self, path: &PathData, colour: &str) {
         self.put(format_args!(
             r#"<path d="{}" stroke="{colour}" stroke-dasharray="5 5"/>"#,
             path.0
         ));
     }
 
-    pub fn fill(&mut self, path: &Path, colour: &str, opacity: f64) {
+    pub fn fill(&mut self, path: &PathData, colour: &str, opacity: f64) {
         self.put(format_args!(r#"<path d="{}" fill="{colour}" opacity="{opacity:.2}"/>"#, path.0));
     }
 
     /// An outlined fill.
-    pub fn tile(&mut self, path: &Path, colour: &str, opacity: f64) {
+    pub fn tile(&mut self, path: &PathData, colour: &str, opacity: f64) {
         self.put(format_args!(
             r#"<path d="{}" fill="{colour}" fill-opacity="{opacity:.2}" stroke="{colour}" stroke-width="0.3"/>"#,
             path.0

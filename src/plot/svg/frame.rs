@@ -1,7 +1,7 @@
 //! The two axes around a flat plot.
 
 use super::{
-    canvas::{Canvas, Font, MARGIN, Path},
+    canvas::{Canvas, Font, MARGIN, PathData},
     marks,
     palette::{MUTED, RULE},
     ruler::{PlotArea, Ruler},
@@ -33,7 +33,7 @@ pub fn draw(canvas: &mut Canvas, figure: &Figure, width: f64, top: f64) -> f64 {
     let (left, right) = (MARGIN + label_room + tick_room + 8.0, width - MARGIN - 4.0);
     let frame = PlotArea { x: Ruler::new(&figure.x, xs, [left, right]), y };
 
-    let mut rules = Path::default();
+    let mut rules = PathData::default();
     for (value, label) in &y_ticks {
         let y = frame.y.place(*value);
         rules.add([(left, y), (right, y)]);
@@ -43,7 +43,7 @@ pub fn draw(canvas: &mut Canvas, figure: &Figure, width: f64, top: f64) -> f64 {
     let ticks_end = draw_x_ticks(canvas, &frame.x, &mut rules, [top, bottom], width);
     if !is_table {
         canvas.stroke(&rules, RULE, 1.0);
-        canvas.stroke(&Path::through([(left, bottom), (right, bottom)]), MUTED, 1.0);
+        canvas.stroke(&PathData::through([(left, bottom), (right, bottom)]), MUTED, 1.0);
     }
     canvas.clipped((left, top), (right, bottom), |canvas| {
         let crowd = figure.layers.iter().map(|layer| marks::crowd(&layer.mark)).sum();
@@ -68,7 +68,7 @@ pub fn usual_height(width: f64) -> f64 {
 fn draw_x_ticks(
     canvas: &mut Canvas,
     x: &Ruler<'_>,
-    rules: &mut Path,
+    rules: &mut PathData,
     [top, bottom]: [f64; 2],
     width: f64,
 ) -> f64 {

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use crate::plot::figure::Grid;
+use crate::plot::figure::ValueGrid;
 
 /// Column and row, where −1 and the grid's size stand for a ring of nodes outside it.
-type Node = (isize, isize);
+type GridNode = (isize, isize);
 
 /// Closed loops, in the grid's units, to be filled by the even-odd rule. Where the area meets the
 /// grid's edge, its loop closes half a cell outside.
-pub fn outlines(grid: &Grid, level: f64) -> Vec<Vec<(f64, f64)>> {
-    let value = |(i, j): Node| grid.z.get(usize::try_from(j).ok()?)?.get(usize::try_from(i).ok()?);
-    let above = |node: Node| value(node).is_some_and(|z| *z > level);
+pub fn outlines(grid: &ValueGrid, level: f64) -> Vec<Vec<(f64, f64)>> {
+    let value =
+        |(i, j): GridNode| grid.z.get(usize::try_from(j).ok()?)?.get(usize::try_from(i).ok()?);
+    let above = |node: GridNode| value(node).is_some_and(|z| *z > level);
 
     // A crossed edge is named by its node above the level, then its other node. Going round a
     // cell, each edge that leaves the area is joined to the next one that enters it.
@@ -28,7 +29,7 @@ pub fn outlines(grid: &Grid, level: f64) -> Vec<Vec<(f64, f64)>> {
         }
     }
 
-    let crossing = |(inner, outer): (Node, Node)| {
+    let crossing = |(inner, outer): (GridNode, GridNode)| {
         let share = value(inner).zip(value(outer)).map_or(0.5, |(a, b)| (a - level) / (a - b));
         let along = |nodes: &[f64], from: isize, to: isize| {
             nodes[0] + (nodes[1] - nodes[0]) * (from as f64 + share * (to - from) as f64)
@@ -56,7 +57,7 @@ mod tests {
     fn the_outline_of_a_cone_is_a_closed_circle() {
         let nodes = spaced([-2.0, 2.0], 41);
         let z = nodes.iter().map(|y| nodes.iter().map(|x| -x.hypot(*y)).collect()).collect();
-        let loops = outlines(&Grid { x: nodes.clone(), y: nodes, z }, -1.25);
+        let loops = outlines(&ValueGrid { x: nodes.clone(), y: nodes, z }, -1.25);
         let [circle] = &loops[..] else { panic!("{} loops", loops.len()) };
         assert_eq!(circle.first(), circle.last());
         assert!(circle.iter().all(|(x, y)| (x.hypot(*y) - 1.25).abs() < 2e-3));

@@ -1,14 +1,14 @@
 //! Drawing each kind of mark, in a frame and in the legend.
 
 use super::{
-    canvas::{Canvas, Font, Path, Pixel},
+    canvas::{Canvas, Font, PathData, Pixel},
     isolines::outlines,
     palette::{INK, PAPER, colour},
     ruler::PlotArea,
     text,
 };
 use crate::plot::{
-    figure::{Grid, Layer, Mark, Series},
+    figure::{Layer, Mark, Series, ValueGrid},
     number,
 };
 
@@ -43,9 +43,9 @@ pub fn draw(canvas: &mut Canvas, frame: &PlotArea<'_>, layer: &Layer, crowd: usi
     match &layer.mark {
         Mark::Line(series) => {
             let pixels = pixels(series);
-            canvas.stroke(&Path::through(pixels.iter().copied()), paint, line_width(&pixels));
+            canvas.stroke(&PathData::through(pixels.iter().copied()), paint, line_width(&pixels));
         }
-        Mark::Guide(series) => canvas.dash(&Path::through(pixels(series)), paint),
+        Mark::Guide(series) => canvas.dash(&PathData::through(pixels(series)), paint),
         Mark::Steps(series) => steps(canvas, &pixels(series), layer.group),
         Mark::Points(series) => {
             let (radius, opacity) = match crowd {
@@ -54,21 +54,21 @@ pub fn draw(canvas: &mut Canvas, frame: &PlotArea<'_>, layer: &Layer, crowd: usi
                 _ => (2.3, 0.6),
             };
             for pixel in pixels(series) {
-                canvas.fill(&Path::symbol(layer.group, pixel, radius), paint, opacity);
+                canvas.fill(&PathData::symbol(layer.group, pixel, radius), paint, opacity);
             }
         }
         Mark::Landmarks(series) => {
             pixels(series).into_iter().for_each(|pixel| cross(canvas, pixel))
         }
-        Mark::Area(series) => canvas.fill(&Path::through(pixels(series)), paint, AREA_OPACITY),
+        Mark::Area(series) => canvas.fill(&PathData::through(pixels(series)), paint, AREA_OPACITY),
         Mark::Bars(series) => {
             let (zero, half) = (frame.x.place(0.0), (frame.y.lane() * 0.34).min(18.0));
             for (x, y) in pixels(series) {
-                canvas.fill(&Path::rectangle((zero, y - half), (x, y + half)), paint, 0.9);
+                canvas.fill(&PathData::rectangle((zero, y - half), (x, y + half)), paint, 0.9);
             }
         }
         Mark::Intervals { y, low, high } => {
-            let mut path = Path::default();
+            let mut path = PathData::default();
             for ((y, low), high) in y.iter().zip(low).zip(high) {
                 path.add([frame.place((*low, *y)), frame.place((*high, *y))]);
             }
@@ -94,25 +94,25 @@ pub fn draw(canvas: &mut Canvas, frame: &PlotArea<'_>, layer: &Layer, crowd: usi
 
 /// The layer's sample in the legend, about 16 pixels wide.
 pub fn swatch(canvas: &mut Canvas, layer: &Layer, (x, y): Pixel) {
-    let (paint, line) = (colour(layer.group), Path::through([(x - 7.0, y), (x + 7.0, y)]));
+    let (paint, line) = (colour(layer.group), PathData::through([(x - 7.0, y), (x + 7.0, y)]));
     match layer.mark {
         Mark::Guide(_) => canvas.dash(&line, paint),
-        Mark::Points(_) => canvas.fill(&Path::symbol(layer.group, (x, y), 4.0), paint, 1.0),
+        Mark::Points(_) => canvas.fill(&PathData::symbol(layer.group, (x, y), 4.0), paint, 1.0),
         Mark::Landmarks(_) => cross(canvas, (x, y)),
         _ => canvas.stroke(&line, paint, 2.5),
     }
     if let Mark::Steps(_) | Mark::Surface { .. } = layer.mark {
-        canvas.fill(&Path::symbol(layer.group, (x, y), 3.5), paint, 1.0);
+        canvas.fill(&PathData::symbol(layer.group, (x, y), 3.5), paint, 1.0);
     }
 }
 
 /// A line with a dot at each point, but for dots that would run together.
 pub fn steps(canvas: &mut Canvas, pixels: &[Pixel], group: Option<usize>) {
-    canvas.stroke(&Path::through(pixels.iter().copied()), colour(group), 1.8);
+    canvas.stroke(&PathData::through(pixels.iter().copied()), colour(group), 1.8);
     let mut last = (f64::INFINITY, 0.0);
     for &(x, y) in pixels {
         if (x - last.0).hypot(y - last.1) >= 9.0 {
-            canvas.fill(&Path::symbol(group, (x, y), 3.2), colour(group), 1.0);
+            canvas.fill(&PathData::symbol(group, (x, y), 3.2), colour(group), 1.0);
             last = (x, y);
         }
     }
@@ -125,14 +125,14 @@ fn line_width(pixels: &[Pixel]) -> f64 {
 }
 
 fn cross(canvas: &mut Canvas, (x, y): Pixel) {
-    let mut path = Path::through([(x - 4.0, y - 4.0), (x + 4.0, y + 4.0)]);
+    let mut path = PathData::through([(x - 4.0, y - 4.0), (x + 4.0, y + 4.0)]);
     path.add([(x - 4.0, y + 4.0), (x + 4.0, y - 4.0)]);
     canvas.stroke(&path, PAPER, 5.0);
     canvas.stroke(&path, INK, 2.2);
 }
 
-fn outline(frame: &PlotArea<'_>, grid: &Grid, level: f64) -> Path {
-    let mut path = Path::default();
+fn outline(frame: &PlotArea<'_>, grid: &ValueGrid, level: f64) -> PathData {
+    let mut path = PathData::default();
     for points in outlines(grid, level) {
         path.add(points.into_iter().map(|point| frame.place(point)));
     }
@@ -149,7 +149,7 @@ fn cells(canvas: &mut Canvas, frame: &PlotArea<'_>, values: &[Vec<f64>], shades:
     for (row, (values, shades)) in values.iter().zip(shades).enumerate() {
         for (column, (value, shade)) in values.iter().zip(shades).enumerate() {
             let (x, y) = frame.place((column as f64, row as f64));
-            let cell = Path::rectangle((x - across, y - down), (x + across, y + down));
+            let cell = PathData::rectangle((x - across, y - down), (x + across, y + down));
             // The deepest shade still leaves the ink readable, in light and in dark.
             canvas.fill(&cell, colour(Some(usize::from(*shade < 0.0))), 0.04 + 0.52 * shade.abs());
             if has_room {

@@ -1,7 +1,7 @@
 //! A height over two axes, seen from above one corner.
 
 use super::{
-    canvas::{Canvas, Font, MARGIN, Path, Pixel},
+    canvas::{Canvas, Font, MARGIN, PathData, Pixel},
     frame::usual_height,
     marks,
     palette::{MUTED, PAPER, RULE, colour},
@@ -9,7 +9,7 @@ use super::{
     text,
 };
 use crate::plot::{
-    figure::{Axis, Figure, Grid},
+    figure::{Axis, Figure, ValueGrid},
     spacing::extent,
 };
 
@@ -17,21 +17,21 @@ use crate::plot::{
 const SIDE: f64 = 100.0;
 
 /// The nearest corner of the floor is (0, 0); x runs from it to the right and y to the left.
-struct View {
+struct Camera {
     nearest: Pixel,
     half_width: f64,
     height: f64,
 }
 
-impl View {
+impl Camera {
     fn place(&self, [x, y, z]: [f64; 3]) -> Pixel {
         let across = self.half_width * (x - y) / SIDE;
         let up = self.height * (0.24 * (x + y) + 0.52 * z) / SIDE;
         (self.nearest.0 + across, self.nearest.1 - up)
     }
 
-    fn path(&self, corners: impl IntoIterator<Item = [f64; 3]>) -> Path {
-        Path::through(corners.into_iter().map(|corner| self.place(corner)))
+    fn path(&self, corners: impl IntoIterator<Item = [f64; 3]>) -> PathData {
+        PathData::through(corners.into_iter().map(|corner| self.place(corner)))
     }
 }
 
@@ -39,13 +39,13 @@ impl View {
 pub fn draw(
     canvas: &mut Canvas,
     figure: &Figure,
-    (label, grid, path): (&str, &Grid, &[[f64; 3]]),
+    (label, grid, path): (&str, &ValueGrid, &[[f64; 3]]),
     width: f64,
     top: f64,
 ) -> f64 {
     let height = usual_height(width) + 14.0;
     let (left, right) = (MARGIN + 62.0, width - MARGIN - 30.0);
-    let view = View {
+    let view = Camera {
         nearest: ((left + right) / 2.0, top + height),
         half_width: (right - left) / 2.0,
         height,
@@ -80,7 +80,7 @@ pub fn draw(
 
 /// Whether the corner to look from is at the high end of x, and of y. A low corner gives a view along
 /// a valley, and one far from the path's start shows the wall that the path comes down.
-fn viewpoint(grid: &Grid, path: &[[f64; 3]]) -> [bool; 2] {
+fn viewpoint(grid: &ValueGrid, path: &[[f64; 3]]) -> [bool; 2] {
     let end = |is_high: bool, nodes: &[f64]| if is_high { nodes.len() - 1 } else { 0 };
     let is_start_high = |axis: usize, nodes: &[f64]| {
         path.first().is_none_or(|start| start[axis] > nodes[nodes.len() / 2])
@@ -95,7 +95,7 @@ fn viewpoint(grid: &Grid, path: &[[f64; 3]]) -> [bool; 2] {
 }
 
 /// The floor and the two far walls, with their ticks and labels.
-fn draw_box(canvas: &mut Canvas, view: &View, [x, y, z]: &[Ruler<'_>; 3]) {
+fn draw_box(canvas: &mut Canvas, view: &Camera, [x, y, z]: &[Ruler<'_>; 3]) {
     let gap = SIDE / (view.half_width / 48.0).min(5.0);
     let mut rule = |corners: [[f64; 3]; 3], label: &str, (dx, dy): Pixel, font: Font| {
         canvas.stroke(&view.path(corners), RULE, 1.0);

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// A file to read.
-pub enum Source<'a> {
+pub enum FileSource<'a> {
     Held(Bytes),
     Arriving(Box<dyn Read + Send + 'a>),
 }

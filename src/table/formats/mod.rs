@@ -35,7 +35,7 @@ use self::{
     text::TextStream,
 };
 pub use self::{
-    bytes::{Source, peek},
+    bytes::{FileSource, peek},
     context::{EarlierFile, ReadContext, ReadSummary, Seekable},
     json::{
         JsonKeys, ListReader, RowBuilder, ScanError, ScanResult, Scanner, read_known,

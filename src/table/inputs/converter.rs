@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{InputReader, View};
+use super::{ready::View, schema::InputSchema};
 use crate::{
     problem::{Code, Problem, Result, Warning},
     table::{
@@ -20,7 +20,7 @@ use crate::{
 };
 
 pub struct BatchConverter<'a> {
-    reader: &'a InputReader,
+    schema: &'a InputSchema,
     overrides: Overrides,
     /// The names in `columns` that the training file lacks, and that this file must then have.
     foreign_names: Vec<String>,
@@ -32,17 +32,17 @@ pub struct BatchConverter<'a> {
 }
 
 impl<'a> BatchConverter<'a> {
-    pub fn new(reader: &'a InputReader, options: &ReadOptions) -> Result<Self> {
+    pub fn new(schema: &'a InputSchema, options: &ReadOptions) -> Result<Self> {
         let (mut overrides, mut foreign_names) = (Overrides::new(options)?, Vec::new());
         let named = overrides.named().filter(|&(_, option)| option == "columns");
         for given in Vec::from_iter(named.map(|(name, _)| name.to_owned())) {
-            if reader.names().contains(&given) || reader.trained.column(&given).kind.is_some() {
+            if schema.names().contains(&given) || schema.trained.column(&given).kind.is_some() {
                 continue;
             }
-            match reader
+            match schema
                 .names()
                 .iter()
-                .filter(|_| reader.needs(&given))
+                .filter(|_| schema.wanted.has(&given))
                 .find(|name| fold(name) == fold(&given))
             {
                 Some(name) => overrides.rename(&given, name),
@@ -50,19 +50,19 @@ impl<'a> BatchConverter<'a> {
             }
         }
         let file =
-            FileFacts { stated: &overrides, earlier: Some(&reader.trained), delimiter: None };
+            FileFacts { stated: &overrides, earlier: Some(&schema.trained), delimiter: None };
         let gaps = match options.missing.is_some() || options.columns.is_some() {
             true => {
-                file.gaps(reader.names().iter().map(|name| (name.as_str(), Declared::default())))
+                file.gaps(schema.names().iter().map(|name| (name.as_str(), Declared::default())))
             }
-            false => reader.gaps.clone(),
+            false => schema.gaps.clone(),
         };
         Ok(Self {
-            reader,
+            schema,
             overrides,
             foreign_names,
             gaps,
-            evidence: vec![CellEvidence::default(); reader.inputs.len()],
+            evidence: vec![CellEvidence::default(); schema.inputs.len()],
             readings: Vec::new(),
             rows: 0,
             warnings: Vec::new(),
@@ -81,7 +81,7 @@ impl<'a> BatchConverter<'a> {
         // Delimited text has neither ready numbers nor absent cells.
         if delimiter.is_none() {
             let cells = View { positions: Some(positions), ..View::of(grid) };
-            if let Some(table) = self.reader.ready_table(cells, &self.gaps) {
+            if let Some(table) = self.schema.ready_table(cells, &self.gaps) {
                 self.rows += grid.rows as u64;
                 return Ok(table);
             }
@@ -100,10 +100,10 @@ impl<'a> BatchConverter<'a> {
     ) -> Result<Table> {
         self.refuse_foreign_names(header)?;
         let file =
-            FileFacts { stated: &self.overrides, earlier: Some(&self.reader.trained), delimiter };
+            FileFacts { stated: &self.overrides, earlier: Some(&self.schema.trained), delimiter };
         let declared: Vec<Declared> =
             positions.iter().map(|&column| header.declared(column)).collect();
-        let kinds: Vec<ColumnType> = self.reader.inputs.iter().map(|&(_, kind)| kind).collect();
+        let kinds: Vec<ColumnType> = self.schema.inputs.iter().map(|&(_, kind)| kind).collect();
         let decide = |evidence: &[CellEvidence]| -> (Locale, Vec<Reading>) {
             let columns = self.facts(file, &declared, evidence);
             let locale = Locale::new(file, &columns, &kinds);
@@ -145,7 +145,7 @@ impl<'a> BatchConverter<'a> {
         self.warnings = warnings;
         (self.evidence, self.readings) = (evidence, readings);
         self.rows += grid.rows as u64;
-        Ok(self.reader.table(grid.rows, parts.into_iter().map(Values::from)))
+        Ok(self.schema.table(grid.rows, parts.into_iter().map(Values::from)))
     }
 
     fn facts<'f>(
@@ -158,7 +158,7 @@ impl<'a> BatchConverter<'a> {
             is_prediction: true,
             ..file.column(name, declared[input], &evidence[input])
         };
-        self.reader.names().iter().enumerate().map(facts).collect()
+        self.schema.names().iter().enumerate().map(facts).collect()
     }
 
     /// A misspelt name in `columns` would otherwise do nothing.
@@ -166,7 +166,7 @@ impl<'a> BatchConverter<'a> {
         let Some(name) = self.foreign_names.iter().find(|name| !header.names.contains(name)) else {
             return Ok(());
         };
-        let names = self.reader.names().iter().map(String::as_str);
+        let names = self.schema.names().iter().map(String::as_str);
         Err(Problem::unknown_column(name, names).in_field("columns"))
     }
 
@@ -177,7 +177,7 @@ impl<'a> BatchConverter<'a> {
                 positions.iter().position(|&column| matches!(grid.slot(row, column), Slot::Absent))
             {
                 return Err(locate(
-                    absent(&self.reader.inputs[input].0, []).in_row(row as u64 + 1),
+                    absent(&self.schema.inputs[input].0, []).in_row(row as u64 + 1),
                     self.rows,
                 ));
             }
@@ -206,7 +206,7 @@ impl<'a> BatchConverter<'a> {
                 }
                 _ => continue,
             };
-            let name = &*self.reader.inputs[input].0;
+            let name = &*self.schema.inputs[input].0;
             let detail = format!(
                 "After row {}, `{name}` turns out to be written in another way than its earlier rows \
                  were read. State {}.",

@@ -3,25 +3,24 @@
 mod batch;
 mod converter;
 mod ready;
+mod schema;
 mod stored;
 
-use std::{fs::File, io::Seek, sync::Arc};
+use std::{fs::File, io::Seek};
 
 use bytes::Bytes;
 
 pub use self::batch::Batch;
-use self::converter::BatchConverter;
 pub(super) use self::{batch::OwnCells, ready::View};
+use self::{converter::BatchConverter, schema::InputSchema};
 use super::{
-    Column, ColumnType, Format, Input, Limits, ReadAs, ReadOptions, Table, Values,
-    cells::Gaps,
-    formats::{self, EarlierFile, JsonKeys, Piece, ReadContext, Seekable, Source},
+    ColumnType, Format, Input, Limits, ReadAs, ReadOptions, Table,
+    formats::{self, EarlierFile, FileSource, JsonKeys, Piece, ReadContext, Seekable},
     grid::{Grid, locate},
     limits::MAX_ROW_BYTES,
     mapping::map,
-    names::{Declared, Header, WantedColumns},
+    names::Header,
     oddities::Oddities,
-    typing::{FileFacts, Overrides},
 };
 use crate::problem::{Result, Warning};
 
@@ -29,20 +28,13 @@ use crate::problem::{Result, Warning};
 /// and dates as `Numbers`, categories as `Codes`, text as `Strings`.
 #[derive(Clone, Debug)]
 pub struct InputReader {
-    /// Each with the type that its cells are read as.
-    inputs: Vec<(Arc<str>, ColumnType)>,
-    /// The inputs that the model takes as another type than that.
-    casts: Vec<(usize, ColumnType)>,
+    schema: InputSchema,
     are_all_numbers: bool,
-    wanted: WantedColumns,
     keys: JsonKeys,
-    /// How the training file was read. It settles what these rows leave open.
-    trained: ReadAs,
-    gaps: Arc<[Arc<Gaps>]>,
     is_prediction: bool,
 }
 
-impl Source<'_> {
+impl FileSource<'_> {
     /// A file on disk, from its start. Only a format that needs seeking is mapped into memory.
     pub fn of_file(mut file: &File) -> Result<Self> {
         file.rewind()?;
@@ -58,30 +50,13 @@ impl Source<'_> {
 
 impl InputReader {
     pub fn new(inputs: &[Input], trained: &ReadAs) -> Self {
-        // A job that made classes of `01:30:00` saw 5400, so rows are first read as the dataset's were.
-        let read_kind = |input: &Input| {
-            let column = trained.column(&input.name);
-            let is_parsed = column.has_notation() || trained.units.contains_key(&input.name);
-            let is_reread =
-                column.kind == Some(ColumnType::Number) && input.kind == ColumnType::Datetime;
-            column.kind.filter(|_| is_parsed && !is_reread).unwrap_or(input.kind)
-        };
-        let casts = inputs.iter().enumerate().filter(|(_, input)| read_kind(input) != input.kind);
-        let file =
-            FileFacts { stated: &Overrides::default(), earlier: Some(trained), delimiter: None };
+        let schema = InputSchema::new(inputs, trained);
         Self {
-            inputs: inputs
-                .iter()
-                .map(|input| (input.name.as_str().into(), read_kind(input)))
-                .collect(),
-            casts: casts.map(|(position, input)| (position, input.kind)).collect(),
             are_all_numbers: !inputs.is_empty()
-                && inputs.iter().all(|input| read_kind(input) == ColumnType::Number),
-            wanted: WantedColumns::new(inputs.iter().map(|input| input.name.clone()).collect()),
+                && schema.inputs.iter().all(|&(_, kind)| kind == ColumnType::Number),
             keys: JsonKeys::new(inputs.iter().map(|input| input.name.as_str())),
-            trained: trained.clone(),
-            gaps: file.gaps(inputs.iter().map(|input| (input.name.as_str(), Declared::default()))),
             is_prediction: true,
+            schema,
         }
     }
 
@@ -92,12 +67,12 @@ impl InputReader {
 
     /// The names of the inputs, in order.
     pub fn names(&self) -> &[String] {
-        &self.wanted.names
+        self.schema.names()
     }
 
     /// Whether a column of this name could be one of the inputs.
     pub(super) fn needs(&self, name: &str) -> bool {
-        self.wanted.has(name)
+        self.schema.wanted.has(name)
     }
 
     /// Reads a whole file of any format.
@@ -117,10 +92,11 @@ impl InputReader {
             return Ok(read);
         }
         let mut tables = Vec::new();
-        let warnings = self.stream(Source::Arriving(Box::new(body)), options, limits, |batch| {
-            tables.push(batch.table);
-            Ok(())
-        })?;
+        let warnings =
+            self.stream(FileSource::Arriving(Box::new(body)), options, limits, |batch| {
+                tables.push(batch.table);
+                Ok(())
+            })?;
         Ok((Table::concatenate(tables), warnings))
     }
 
@@ -132,11 +108,12 @@ impl InputReader {
     ) -> Result<(Table, Vec<Warning>)> {
         let is_in_order = std::ptr::eq(names, self.names()) || names == self.names();
         let positions =
-            (!is_in_order).then(|| self.wanted.find_in(&Header::new(names)?)).transpose()?;
+            (!is_in_order).then(|| self.schema.wanted.find_in(&Header::new(names)?)).transpose()?;
         let cells = View { positions: positions.as_deref(), ..cells };
-        match self.ready_table(cells, &self.gaps) {
+        match self.schema.ready_table(cells, &self.schema.gaps) {
             Some(table) => Ok((table, Vec::new())),
-            None => self.convert_grid(&cells.to_grid(self.inputs.len())?, &ReadOptions::default()),
+            None => self
+                .convert_grid(&cells.to_grid(self.schema.inputs.len())?, &ReadOptions::default()),
         }
     }
 
@@ -149,56 +126,45 @@ impl InputReader {
             && !has_options
             && let Some(numbers) = formats::read_known_numbers(text, &self.keys)
         {
-            return Some((self.table_of_numbers(numbers), Vec::new()));
+            return Some((self.schema.table_of_numbers(numbers), Vec::new()));
         }
         let grid = formats::read_known(text, &self.keys)?;
-        if !has_options && let Some(table) = self.ready_table(View::of(&grid), &self.gaps) {
+        if !has_options
+            && let Some(table) = self.schema.ready_table(View::of(&grid), &self.schema.gaps)
+        {
             return Some((table, Vec::new()));
         }
         self.convert_grid(&grid, options).ok()
     }
 
     fn convert_grid(&self, grid: &Grid, options: &ReadOptions) -> Result<(Table, Vec<Warning>)> {
-        let mut converter = BatchConverter::new(self, options)?;
+        let mut converter = BatchConverter::new(&self.schema, options)?;
         let table = converter.convert(
             grid,
-            &Vec::from_iter(0..self.inputs.len()),
+            &Vec::from_iter(0..self.schema.inputs.len()),
             &Header::default(),
             None,
         )?;
         Ok((table, converter.warnings))
     }
 
-    fn table(&self, rows: usize, values: impl Iterator<Item = Values>) -> Table {
-        let column = |((name, kind), values): (&(Arc<str>, _), _)| Column {
-            name: name.clone(),
-            kind: *kind,
-            values,
-        };
-        let mut columns: Vec<Column> = self.inputs.iter().zip(values).map(column).collect();
-        for &(input, kind) in &self.casts {
-            columns[input] = columns[input].cast(kind).expect("numbers and times need no parsing");
-        }
-        Table { rows, columns }
-    }
-
     /// Reads a file of any format in bounded memory, and hands on its rows batch by batch: at least
     /// one, which may be empty.
     pub fn stream(
         &self,
-        source: Source<'_>,
+        source: FileSource<'_>,
         options: &ReadOptions,
         limits: &Limits,
         mut take: impl FnMut(Batch) -> Result<()>,
     ) -> Result<Vec<Warning>> {
-        let is_lone_text = matches!(self.inputs[..], [(_, ColumnType::Text)]);
+        let is_lone_text = matches!(self.schema.inputs[..], [(_, ColumnType::Text)]);
         let expected = EarlierFile {
-            wanted: &self.wanted,
-            read_as: &self.trained,
+            wanted: &self.schema.wanted,
+            read_as: &self.schema.trained,
             is_prediction: self.is_prediction,
             is_lone_text,
         };
-        let mut converter = BatchConverter::new(self, options)?;
+        let mut converter = BatchConverter::new(&self.schema, options)?;
         let mut oddities = Oddities::default();
         let mut shown = None;
         let mut take_piece = |piece: Piece| {
@@ -212,8 +178,11 @@ impl InputReader {
             limits.check_shape(first_row + grid.rows as u64, header.names.len())?;
             // An empty array has no keys to match.
             let is_void = grid.rows == 0 && header.names.is_empty();
-            let positions =
-                if is_void { vec![0; self.inputs.len()] } else { self.wanted.find_in(&header)? };
+            let positions = if is_void {
+                vec![0; self.schema.inputs.len()]
+            } else {
+                self.schema.wanted.find_in(&header)?
+            };
             let table = converter.read(&grid, &positions, &header, delimiter)?;
             let shown = *shown.get_or_insert(header.names.len());
             let own = OwnCells::File { header, shown, grid, delimiter };
@@ -221,11 +190,13 @@ impl InputReader {
         };
         let context = ReadContext { options, limits, expected: Some(expected), whole: None };
         let summary = match source {
-            Source::Held(file) => {
+            FileSource::Held(file) => {
                 let context = ReadContext { whole: Some(Seekable::Memory(&file)), ..context };
                 formats::read(&mut &file[..], context, &mut take_piece)
             }
-            Source::Arriving(mut stream) => formats::read(&mut stream, context, &mut take_piece),
+            FileSource::Arriving(mut stream) => {
+                formats::read(&mut stream, context, &mut take_piece)
+            }
         }?;
         Ok(summary
             .warnings

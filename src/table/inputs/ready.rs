@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use arrow_buffer::ScalarBuffer;
 
-use super::InputReader;
+use super::schema::InputSchema;
 use crate::{
     problem::Result,
     table::{
@@ -60,7 +60,7 @@ impl<'a> View<'a> {
     }
 }
 
-impl InputReader {
+impl InputSchema {
     /// The table, unless a cell is absent, or a number or date has to be made from something else.
     pub(super) fn ready_table(&self, cells: View<'_>, gaps: &[Arc<Gaps>]) -> Option<Table> {
         let (rows, mut numbers) = (cells.rows, self.ready_numbers(cells)?);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Batch, BatchConverter, InputReader, OwnCells};
+use super::{Batch, BatchConverter, InputReader, InputSchema, OwnCells};
 use crate::{
     problem::{Result, Warning},
     table::{
@@ -22,8 +22,8 @@ impl InputReader {
         mut take: impl FnMut(Batch) -> Result<()>,
     ) -> Result<Vec<Warning>> {
         let input = |(name, kind): &(Arc<str>, _)| Input { name: name.to_string(), kind: *kind };
-        let mut inputs: Vec<Input> = self.inputs.iter().map(input).collect();
-        self.casts.iter().for_each(|&(position, kind)| inputs[position].kind = kind);
+        let mut inputs: Vec<Input> = self.schema.inputs.iter().map(input).collect();
+        self.schema.casts.iter().for_each(|&(position, kind)| inputs[position].kind = kind);
         let names = || table.columns.iter().map(|column| &*column.name);
         let by_name: foldhash::HashMap<&str, usize> = names().zip(0..).collect();
         let find = |input: &Input| {
@@ -42,15 +42,20 @@ impl InputReader {
                 _ => false,
             };
         let unread: Vec<usize> = (0..inputs.len()).filter(is_unread).collect();
-        let reader =
-            Self::new(&Vec::from_iter(unread.iter().map(|&at| inputs[at].clone())), &self.trained);
-        let mut converter = BatchConverter::new(&reader, &ReadOptions::default())?;
+        let schema = InputSchema::new(
+            &Vec::from_iter(unread.iter().map(|&at| inputs[at].clone())),
+            &self.schema.trained,
+        );
+        let mut converter = BatchConverter::new(&schema, &ReadOptions::default())?;
 
         let (own, mut first_row) = (Arc::new(own.clone()), 0);
         for part in table.parts(Grid::rows_for(table.columns.len())) {
             let columns = positions.iter().map(|&column| part.columns[column].clone()).collect();
-            let mut read =
-                Table { rows: part.rows, columns }.conformed(&own, &inputs, &self.trained)?;
+            let mut read = Table { rows: part.rows, columns }.conformed(
+                &own,
+                &inputs,
+                &self.schema.trained,
+            )?;
             if !unread.is_empty() {
                 let mut grid = Grid::new(unread.len());
                 for row in 0..part.rows {

@@ -56,7 +56,7 @@ pub fn parse_tensors(body: &[u8], json_length: Option<usize>) -> Result<TensorRe
         let allowed = format_args!("at most the body's {} bytes", body.len());
         Problem::invalid("Inference-Header-Content-Length", json_length, allowed)
     })?;
-    let mut inputs = Inputs { binary, ..Inputs::default() };
+    let mut inputs = InputTensors { binary, ..InputTensors::default() };
     let (mut id, mut parameters, mut outputs) = (None, None::<TensorParameters>, None);
     read_object(json, |scanner, key| {
         match key {
@@ -90,7 +90,7 @@ pub fn parse_tensors(body: &[u8], json_length: Option<usize>) -> Result<TensorRe
 }
 
 #[derive(Default)]
-struct Inputs<'a> {
+struct InputTensors<'a> {
     /// What the inputs so far have left of the bytes after the JSON.
     binary: &'a [u8],
     cells: CellBuffer,
@@ -98,7 +98,7 @@ struct Inputs<'a> {
     content_type: Option<String>,
 }
 
-impl Inputs<'_> {
+impl InputTensors<'_> {
     fn read(&mut self, scanner: &mut Scanner<'_>) -> ScanResult<()> {
         let (position, first_cell) = (self.arrays.len(), self.cells.count());
         check_columns(position + 1)?;

@@ -39,12 +39,12 @@ struct StoredColumn {
     /// `None` for a column that turned out to be unnamed and empty, and is passed over.
     name: Option<String>,
     kind: ColumnType,
-    storage: Storage,
+    storage: ChunkKind,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Storage {
+enum ChunkKind {
     Numbers,
     Codes(Vec<String>),
     Strings,

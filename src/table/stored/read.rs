@@ -9,7 +9,7 @@ use memmap2::Mmap;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{ALIGNMENT, Footer, MAGIC, Segment, Storage, StoredColumn, VERSION};
+use super::{ALIGNMENT, ChunkKind, Footer, MAGIC, Segment, StoredColumn, VERSION};
 use crate::{
     problem::{Code, Problem, Result},
     table::{Chunked, Column, Strings, Table, Values, mapping::map},
@@ -78,7 +78,8 @@ impl Stored {
     fn read(self, file: &Buffer, verify: bool) -> Result<Self> {
         let Footer { columns, segments, .. } = read_footer(file)?;
         let mut rest = Rest(file.slice(MAGIC.len()));
-        let mut gathered: Vec<Chunks> = columns.iter().map(|_| Chunks::default()).collect();
+        let mut gathered: Vec<ColumnChunks> =
+            columns.iter().map(|_| ColumnChunks::default()).collect();
         for window in segments.chunks(self.window(segments.len())) {
             let bytes: Option<Vec<_>> = window.iter().map(|one| rest.take(one.bytes)).collect();
             let bytes = bytes.ok_or_else(|| damaged("it is too short"))?;
@@ -88,7 +89,7 @@ impl Stored {
                 }
                 let mut rest = Rest(bytes);
                 let take = |column: &StoredColumn| rest.chunk(&column.storage, segment.rows);
-                let chunks: Option<Vec<Chunk>> = columns.iter().map(take).collect();
+                let chunks: Option<Vec<ColumnChunk>> = columns.iter().map(take).collect();
                 chunks.ok_or_else(|| damaged("a column is malformed"))
             };
             for chunks in bytes.into_par_iter().zip(window).map(split).collect::<Vec<_>>() {
@@ -96,7 +97,7 @@ impl Stored {
             }
             self.release();
         }
-        let join = |(column, chunks): (StoredColumn, Chunks)| {
+        let join = |(column, chunks): (StoredColumn, ColumnChunks)| {
             let values = chunks.into_values(column.storage);
             Some(Column { name: column.name?.into(), kind: column.kind, values })
         };
@@ -130,7 +131,7 @@ fn read_footer(file: &[u8]) -> Result<Footer> {
 }
 
 /// One column of one segment.
-pub(super) enum Chunk {
+pub(super) enum ColumnChunk {
     Numbers(ScalarBuffer<f64>),
     Codes(ScalarBuffer<u32>),
     Strings(StringArray),
@@ -138,18 +139,18 @@ pub(super) enum Chunk {
 
 /// A column's chunks, which are all of one kind.
 #[derive(Default)]
-pub(super) struct Chunks {
+pub(super) struct ColumnChunks {
     numbers: Vec<ScalarBuffer<f64>>,
     codes: Vec<ScalarBuffer<u32>>,
     strings: Vec<StringArray>,
 }
 
-impl Chunks {
-    pub fn push(&mut self, chunk: Chunk) {
+impl ColumnChunks {
+    pub fn push(&mut self, chunk: ColumnChunk) {
         match chunk {
-            Chunk::Numbers(numbers) => self.numbers.push(numbers),
-            Chunk::Codes(codes) => self.codes.push(codes),
-            Chunk::Strings(strings) => self.strings.push(strings),
+            ColumnChunk::Numbers(numbers) => self.numbers.push(numbers),
+            ColumnChunk::Codes(codes) => self.codes.push(codes),
+            ColumnChunk::Strings(strings) => self.strings.push(strings),
         }
     }
 
@@ -162,13 +163,13 @@ impl Chunks {
         }
     }
 
-    pub fn into_values(self, storage: Storage) -> Values {
+    pub fn into_values(self, storage: ChunkKind) -> Values {
         match storage {
-            Storage::Numbers => Values::Numbers(Chunked::new(self.numbers)),
-            Storage::Codes(levels) => {
+            ChunkKind::Numbers => Values::Numbers(Chunked::new(self.numbers)),
+            ChunkKind::Codes(levels) => {
                 Values::Codes { codes: Chunked::new(self.codes), levels: levels.into() }
             }
-            Storage::Strings => Values::Strings(Strings::new(self.strings)),
+            ChunkKind::Strings => Values::Strings(Strings::new(self.strings)),
         }
     }
 }
@@ -177,11 +178,11 @@ impl Chunks {
 pub(super) struct Rest(pub Buffer);
 
 impl Rest {
-    pub fn chunk(&mut self, storage: &Storage, rows: usize) -> Option<Chunk> {
+    pub fn chunk(&mut self, storage: &ChunkKind, rows: usize) -> Option<ColumnChunk> {
         match storage {
-            Storage::Numbers => self.scalars(rows).map(Chunk::Numbers),
-            Storage::Codes(_) => self.scalars(rows).map(Chunk::Codes),
-            Storage::Strings => self.strings(rows).map(Chunk::Strings),
+            ChunkKind::Numbers => self.scalars(rows).map(ColumnChunk::Numbers),
+            ChunkKind::Codes(_) => self.scalars(rows).map(ColumnChunk::Codes),
+            ChunkKind::Strings => self.strings(rows).map(ColumnChunk::Strings),
         }
     }
 

@@ -12,8 +12,8 @@ use std::{
 use indexmap::IndexMap;
 
 use super::{
-    RowSet, Storage,
-    read::{Chunks, Rest, Stored, map_buffer},
+    ChunkKind, RowSet,
+    read::{ColumnChunks, Rest, Stored, map_buffer},
     write::{Writer, padded_bytes},
 };
 use crate::{
@@ -117,13 +117,13 @@ pub fn join(slices: &[Slice], scratch: &Path) -> Result<Stored> {
 struct ColumnPlan<'a> {
     /// It has the name, type and layout of the joined column.
     last: &'a Column,
-    sources: Vec<Source<'a>>,
+    sources: Vec<RowSource<'a>>,
     /// Each level's spelling by its key. They are in the order of first use, as in a single file,
     /// so the table is the same however its rows are spread over files.
     levels: IndexMap<String, &'a str, foldhash::fast::RandomState>,
 }
 
-enum Source<'a> {
+enum RowSource<'a> {
     InPlace(&'a Values, &'a RowSet),
     /// The next chunk of the temporary file.
     Converted {
@@ -148,7 +148,7 @@ impl<'a> ColumnPlan<'a> {
         let keeps_codes =
             recoding.iter().zip(0..).all(|(new, old)| new.is_none_or(|new| new == old));
         if column.values.reading() == layout && keeps_codes && !slice.is_fragmented() {
-            self.sources.push(Source::InPlace(&column.values, &slice.rows));
+            self.sources.push(RowSource::InPlace(&column.values, &slice.rows));
             return Ok(());
         }
         for rows in slice.rows.batches(BATCH_ROWS) {
@@ -165,7 +165,7 @@ impl<'a> ColumnPlan<'a> {
                 _ => column.part(layout, rows.iter().copied()),
             };
             padded_bytes(&part).try_for_each(|bytes| converted.write_all(bytes))?;
-            self.sources.push(Source::Converted { rows: rows.len() });
+            self.sources.push(RowSource::Converted { rows: rows.len() });
         }
         Ok(())
     }
@@ -191,19 +191,19 @@ impl<'a> ColumnPlan<'a> {
 
     fn assemble(self, converted: &mut Rest) -> Result<Column> {
         let storage = match self.last.values {
-            Values::Numbers(_) => Storage::Numbers,
+            Values::Numbers(_) => ChunkKind::Numbers,
             Values::Codes { .. } => {
-                Storage::Codes(self.levels.into_values().map(str::to_owned).collect())
+                ChunkKind::Codes(self.levels.into_values().map(str::to_owned).collect())
             }
-            Values::Strings(_) => Storage::Strings,
+            Values::Strings(_) => ChunkKind::Strings,
         };
-        let mut chunks = Chunks::default();
+        let mut chunks = ColumnChunks::default();
         for source in self.sources {
             match source {
-                Source::InPlace(values, rows) => {
+                RowSource::InPlace(values, rows) => {
                     rows.runs().for_each(|run| chunks.push_shared(values, run));
                 }
-                Source::Converted { rows } => {
+                RowSource::Converted { rows } => {
                     let chunk = converted.chunk(&storage, rows);
                     chunks.push(chunk.ok_or_else(|| Problem::internal("a chunk was not written"))?);
                 }

@@ -4,7 +4,7 @@ use std::io::{self, IoSlice, Write};
 
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-use super::{ALIGNMENT, Footer, MAGIC, Segment, Storage, StoredColumn, VERSION};
+use super::{ALIGNMENT, ChunkKind, Footer, MAGIC, Segment, StoredColumn, VERSION};
 use crate::{
     problem::{Problem, Result, Warning},
     table::typing::{ColumnPart, Decision, Dictionary, Reading},
@@ -105,9 +105,9 @@ impl<W: Write> Writer<W> {
         let describe = |(name, decision): (_, Decision)| {
             let dictionary = dictionaries.next().unwrap_or_default();
             let storage = match decision.reading {
-                Reading::Numbers(_) | Reading::Times(_) => Storage::Numbers,
-                Reading::Codes => Storage::Codes(dictionary.into_levels()),
-                Reading::Strings => Storage::Strings,
+                Reading::Numbers(_) | Reading::Times(_) => ChunkKind::Numbers,
+                Reading::Codes => ChunkKind::Codes(dictionary.into_levels()),
+                Reading::Strings => ChunkKind::Strings,
             };
             StoredColumn { name, kind: decision.kind, storage }
         };

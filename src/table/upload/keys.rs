@@ -23,7 +23,7 @@ const LEAST_INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 pub const BYTES_PER_KEY: u64 = 64;
 
 #[derive(PartialEq, Eq, Hash)]
-enum Key<'a> {
+enum RowKey<'a> {
     Value(u64),
     Text(Cow<'a, str>),
 }
@@ -31,7 +31,7 @@ enum Key<'a> {
 /// The keys of the new rows.
 pub struct Keys<'a> {
     column: &'a Column,
-    keys: HashSet<Key<'a>>,
+    keys: HashSet<RowKey<'a>>,
 }
 
 impl<'a> Keys<'a> {
@@ -108,14 +108,14 @@ impl<'a> Keys<'a> {
         Ok(())
     }
 
-    fn key<'c>(&self, cell: Cell<'c>) -> Key<'c> {
+    fn key<'c>(&self, cell: Cell<'c>) -> RowKey<'c> {
         match (&self.column.values, cell) {
             // Adding zero makes -0 and 0 one value.
             (Values::Numbers(_), Cell::Number(value) | Cell::Time(value)) => {
-                Key::Value((value + 0.0).to_bits())
+                RowKey::Value((value + 0.0).to_bits())
             }
-            (_, Cell::Text(text)) => Key::Text(without_zero_fraction(text).into()),
-            _ => Key::Text(without_zero_fraction(&cell.to_text()).to_owned().into()),
+            (_, Cell::Text(text)) => RowKey::Text(without_zero_fraction(text).into()),
+            _ => RowKey::Text(without_zero_fraction(&cell.to_text()).to_owned().into()),
         }
     }
 }

@@ -9,7 +9,7 @@ mod time;
 pub use keys::{cell_keys, matched_rows, row_keys, scramble, share_with_a_twin};
 pub use slips::{Slip, find_slips};
 
-use super::{columns::DatasetColumns, examples::Dataset, request::Request};
+use super::{columns::DatasetColumns, examples::DescribedTable, request::Request};
 use crate::problem::Result;
 
 /// Choices that a request leaves to the rows. The default stands in before any is read.
@@ -32,7 +32,7 @@ pub struct Entity {
 
 impl RowFacts {
     /// Reads a bounded sample of the rows. Their order makes no difference but by chance.
-    pub fn of(request: &Request, dataset: Dataset<'_>) -> Result<Self> {
+    pub fn of(request: &Request, dataset: DescribedTable<'_>) -> Result<Self> {
         let available = DatasetColumns::new(request, dataset.description)?;
         let Some(target) = &request.target else { return Ok(Self::default()) };
         let target = available.find(target, "target")?;

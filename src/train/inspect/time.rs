@@ -12,7 +12,7 @@ use crate::{
         ColumnType, Profile, is_named_like_event, is_named_like_lifelong_date,
         is_named_like_time_step,
     },
-    train::examples::{Dataset, numbers},
+    train::examples::{DescribedTable, numbers},
 };
 
 /// With fewer times or rows, too little would be left to learn from before the first cut.
@@ -24,7 +24,7 @@ const MOST_GAPS: f64 = 0.2;
 const LONGEST_RECORD: f64 = 20.0 * 365.25 * SECONDS_PER_DAY;
 const MOST_JUDGED_ROWS: usize = 200_000;
 
-pub fn time_column(dataset: Dataset<'_>, target: &Profile) -> Result<Option<String>> {
+pub fn time_column(dataset: DescribedTable<'_>, target: &Profile) -> Result<Option<String>> {
     let rows = dataset.description.rows;
     let mut columns: Vec<&Profile> = dataset.description.columns.iter().collect();
     columns.retain(|column| {
@@ -59,7 +59,7 @@ fn span(column: &Profile) -> f64 {
     column.max.zip(column.min).map_or(0.0, |(max, min)| max - min)
 }
 
-fn dates_a_record(dataset: Dataset<'_>, column: &Profile) -> Result<bool> {
+fn dates_a_record(dataset: DescribedTable<'_>, column: &Profile) -> Result<bool> {
     if is_named_like_lifelong_date(&column.name) {
         return Ok(false);
     }
@@ -83,7 +83,7 @@ fn dates_a_record(dataset: Dataset<'_>, column: &Profile) -> Result<bool> {
 
 /// Whether numbers such as `week` or `year` have one row each, or one for each store or country.
 /// The month of a sale or the year of a car do not.
-fn counts_periods(dataset: Dataset<'_>, column: &Profile, target: &Profile) -> Result<bool> {
+fn counts_periods(dataset: DescribedTable<'_>, column: &Profile, target: &Profile) -> Result<bool> {
     let rows = dataset.description.rows;
     // Plurals, such as `days` and `years`, are lengths of time.
     if !column.whole || column.name.ends_with(['s', 'S']) {

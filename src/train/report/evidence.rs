@@ -18,7 +18,7 @@ pub struct Evidence {
     pub targets: Packed<f64>,
     /// Sampled rows as the solver saw them: for clusters and ICA, and for linear and logistic
     /// models of few terms.
-    pub design: Option<Design>,
+    pub design: Option<DesignSample>,
     /// Whether `actual`, `predicted` and `curves` come from rows that the fit had not seen.
     pub held_out: bool,
     /// A regression's sampled targets, and its predictions of them.
@@ -46,7 +46,7 @@ pub enum Cells {
 
 /// Dense, scaled features of sampled rows, with the targets and weights that the solver saw.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Design {
+pub struct DesignSample {
     pub terms: Vec<Term>,
     /// Rows × terms, row by row.
     pub cells: Packed<f64>,
@@ -56,7 +56,7 @@ pub struct Design {
     pub of_rows: usize,
 }
 
-impl Design {
+impl DesignSample {
     /// Rows × terms.
     pub fn view(&self) -> ArrayView2<'_, f64> {
         ArrayView2::from_shape((self.targets.len(), self.terms.len()), &self.cells)

@@ -4,7 +4,7 @@ mod evidence;
 mod model_file;
 mod scores;
 
-pub use evidence::{Cells, ClassCurves, Design, Evidence};
+pub use evidence::{Cells, ClassCurves, DesignSample, Evidence};
 use indexmap::IndexMap;
 pub use model_file::ModelFile;
 pub use scores::{ClassScores, Scores};

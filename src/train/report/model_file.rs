@@ -26,7 +26,7 @@ const MOST_SETTINGS_BYTES: usize = 16 << 20;
 const MOST_QUOTED: usize = 400;
 
 #[derive(Serialize, Deserialize, ToSchema)]
-enum Signature {
+enum FileSignature {
     #[serde(rename = "fitd")]
     Fitd,
 }
@@ -36,7 +36,7 @@ enum Signature {
 #[serde(deny_unknown_fields)]
 pub struct ModelFile {
     #[schema(inline)]
-    format: Signature,
+    format: FileSignature,
     /// Its name where it was exported.
     pub name: String,
     /// All that predicting needs, with its own `format_version`.
@@ -47,7 +47,7 @@ pub struct ModelFile {
 
 impl ModelFile {
     pub fn new(name: String, model: Model, report: Report) -> Self {
-        Self { format: Signature::Fitd, name, model, report }
+        Self { format: FileSignature::Fitd, name, model, report }
     }
 
     /// A model of very many short values is followed by spaces, so that [`Self::read`] takes it.

@@ -18,7 +18,7 @@ const MOST_SPARSE_COEFFICIENTS: usize = 200;
 pub fn describe(
     job: &PreparedJob<'_>,
     model: &Model,
-    (found, statistics): (Vec<learn::Coefficient>, Option<Statistics>),
+    (found, statistics): (Vec<learn::FeatureCoefficient>, Option<Statistics>),
     report: &mut Report,
 ) {
     // Nobody can look up the value of a word, so text has no rating table.
@@ -52,7 +52,7 @@ fn poisson_likelihood(job: &PreparedJob<'_>, statistics: &Statistics) -> Option<
 }
 
 /// Each coefficient as a factor, with each category's reference level before its others.
-fn rating_table(model: &Model, coefficients: &[learn::Coefficient]) -> Vec<Factor> {
+fn rating_table(model: &Model, coefficients: &[learn::FeatureCoefficient]) -> Vec<Factor> {
     let categories = model.members[0].features.categories.iter();
     let with_reference = categories.filter(|it| it.layout == Layout::Contrasts && it.slots() > 1);
     let references: foldhash::HashMap<String, String> = with_reference
@@ -60,7 +60,7 @@ fn rating_table(model: &Model, coefficients: &[learn::Coefficient]) -> Vec<Facto
         .collect();
     let exp = |logarithm: Option<f64>| logarithm.map(f64::exp).filter(|it| it.is_finite());
     let mut table = Vec::new();
-    for &learn::Coefficient { feature, estimate, ci_low, ci_high, .. } in coefficients {
+    for &learn::FeatureCoefficient { feature, estimate, ci_low, ci_high, .. } in coefficients {
         let term = feature.map_or_else(|| "(base)".to_owned(), |at| feature_name(model, at));
         table.extend(references.get(&term).map(|level| Factor {
             term: level.clone(),
@@ -82,18 +82,19 @@ fn feature_name(model: &Model, feature: usize) -> String {
     }
 }
 
-fn named(model: &Model, mut found: Vec<learn::Coefficient>) -> Vec<Coefficient> {
+fn named(model: &Model, mut found: Vec<learn::FeatureCoefficient>) -> Vec<Coefficient> {
     let features = &model.members[0].features;
-    let is_sparse =
-        |found: &learn::Coefficient| found.feature.is_some_and(|at| at >= features.terms.len());
+    let is_sparse = |found: &learn::FeatureCoefficient| {
+        found.feature.is_some_and(|at| at >= features.terms.len())
+    };
     let mut sparse: Vec<_> = found
         .extract_if(.., |found| is_sparse(found))
         .filter(|found| found.estimate != 0.0)
         .collect();
     sparse.sort_by(|a, b| b.estimate.abs().total_cmp(&a.estimate.abs()));
     sparse.truncate(MOST_SPARSE_COEFFICIENTS);
-    let describe = |found: learn::Coefficient| {
-        let learn::Coefficient {
+    let describe = |found: learn::FeatureCoefficient| {
+        let learn::FeatureCoefficient {
             feature,
             class,
             estimate,

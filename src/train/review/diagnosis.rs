@@ -48,7 +48,7 @@ pub struct Symptoms {
 }
 
 /// A report's scores, ready to be put into sentences.
-struct Reading<'a> {
+struct ReportScores<'a> {
     report: &'a Report,
     metric: Metric,
     baseline: &'a Scores,
@@ -66,7 +66,7 @@ pub fn diagnose(
     let Symptoms { chance, pattern, leak, was_cut_short } = symptoms;
     let Some(baseline) = &report.metrics.baseline else { return Vec::new() };
     let unfinished = unfinished(report, was_cut_short);
-    let reading = Reading {
+    let reading = ReportScores {
         report,
         metric: Metric::of(loss),
         baseline,
@@ -133,7 +133,7 @@ fn odd_rows(job: &PreparedJob<'_>) -> Option<Finding> {
     Some(Finding { column: Some(first.column.clone()), rows, ..finding("odd_rows", message) })
 }
 
-impl Reading<'_> {
+impl ReportScores<'_> {
     fn skill(&self, scores: &Scores) -> f64 {
         self.metric.skill(scores, self.baseline)
     }

@@ -13,13 +13,13 @@ const DECISIVE: f64 = 10.0;
 /// The weights of the class's rows and of the others at each distinct probability, descending.
 pub struct Ranking {
     class: usize,
-    steps: Vec<Step>,
+    steps: Vec<CurveStep>,
     positives: f64,
     negatives: f64,
 }
 
 #[derive(Clone, Copy)]
-struct Step {
+struct CurveStep {
     probability: f64,
     positives: f64,
     negatives: f64,
@@ -41,7 +41,7 @@ impl Ranking {
         let mut rows: Vec<(u64, f64)> =
             probabilities.iter().map(|&p| rank_key(p)).zip(signed).collect();
         rows.sort_unstable_by_key(|row| row.0);
-        let step = |tied: &[(u64, f64)]| Step {
+        let step = |tied: &[(u64, f64)]| CurveStep {
             probability: f64::from_bits(!tied[0].0),
             positives: tied.iter().map(|row| row.1.max(0.0)).sum(),
             negatives: tied.iter().map(|row| (-row.1).max(0.0)).sum(),
@@ -51,7 +51,7 @@ impl Ranking {
 
     /// From the other rows and the class's own in each bin. It has areas, but no calibration.
     pub fn of_counts(class: usize, counts: &[[u32; 2]]) -> Self {
-        let step = |&[others, own]: &[u32; 2]| Step {
+        let step = |&[others, own]: &[u32; 2]| CurveStep {
             probability: f64::NAN,
             positives: own.into(),
             negatives: others.into(),
@@ -59,14 +59,14 @@ impl Ranking {
         Self::of_steps(class, counts.iter().filter(|&&bin| bin != [0; 2]).map(step).collect())
     }
 
-    fn of_steps(class: usize, steps: Vec<Step>) -> Self {
+    fn of_steps(class: usize, steps: Vec<CurveStep>) -> Self {
         let positives = steps.iter().map(|step| step.positives).sum();
         let negatives = steps.iter().map(|step| step.negatives).sum();
         Self { class, steps, positives, negatives }
     }
 
     /// Each step, with the true and false positives down to and including it.
-    fn running(&self) -> impl Iterator<Item = (Step, f64, f64)> {
+    fn running(&self) -> impl Iterator<Item = (CurveStep, f64, f64)> {
         self.steps.iter().scan((0.0, 0.0), |(found, mistaken), &step| {
             (*found, *mistaken) = (*found + step.positives, *mistaken + step.negatives);
             Some((step, *found, *mistaken))

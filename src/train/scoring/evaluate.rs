@@ -38,7 +38,7 @@ pub struct Evaluation {
 
 /// How a two-class model's decisions are made and priced.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Decision {
+pub struct DecisionRule {
     /// In place of the model's own.
     pub threshold: Option<f64>,
     pub costs: Option<Costs>,
@@ -69,7 +69,7 @@ pub fn evaluate(model: &Model, table: &Table, context: &Context) -> Result<Evalu
     };
     let columns = evaluation_inputs(model)?.into_iter().map(pick).collect::<Result<_>>()?;
     let table = Table { rows: table.rows, columns };
-    evaluate_parts(model, Decision::default(), context, &mut |take| take(&table))
+    evaluate_parts(model, DecisionRule::default(), context, &mut |take| take(&table))
 }
 
 /// Hands on the same rows, in parts, each time that it is called.
@@ -78,7 +78,7 @@ pub type ReadParts<'a> = dyn FnMut(&mut dyn FnMut(&Table) -> Result<()>) -> Resu
 /// As [`evaluate`], in memory that does not grow with the rows.
 pub fn evaluate_parts(
     model: &Model,
-    decision: Decision,
+    decision: DecisionRule,
     context: &Context,
     read: &mut ReadParts<'_>,
 ) -> Result<Evaluation> {

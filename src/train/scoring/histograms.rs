@@ -23,9 +23,9 @@ pub struct Edges {
 }
 
 /// The second pass.
-pub struct Histograms(Vec<Histogram>);
+pub struct Histograms(Vec<ScoreHistogram>);
 
-struct Histogram {
+struct ScoreHistogram {
     edges: Vec<u64>,
     /// The other rows and the class's own: before the first edge, at it, before the next, and so on.
     counts: Vec<[u32; 2]>,
@@ -62,7 +62,7 @@ impl Edges {
             edges.sort_unstable();
             edges.dedup();
             edges.shrink_to_fit();
-            Histogram { counts: vec![[0; 2]; 2 * edges.len() + 1], edges }
+            ScoreHistogram { counts: vec![[0; 2]; 2 * edges.len() + 1], edges }
         };
         Histograms(self.by_class.into_par_iter().map(histogram).collect())
     }
@@ -70,7 +70,7 @@ impl Edges {
 
 impl Histograms {
     pub fn add(&mut self, targets: &[f64], probabilities: ArrayView2<'_, f64>) {
-        self.0.par_iter_mut().enumerate().for_each(|(class, Histogram { edges, counts })| {
+        self.0.par_iter_mut().enumerate().for_each(|(class, ScoreHistogram { edges, counts })| {
             for (&target, &probability) in targets.iter().zip(probabilities.column(class)) {
                 let found = edges.binary_search(&rank_key(probability));
                 let bin = found.map_or_else(|next| 2 * next, |edge| 2 * edge + 1);

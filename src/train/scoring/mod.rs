@@ -9,7 +9,8 @@ mod verdict;
 pub use curves::Ranking;
 pub use drift::Drift;
 pub use evaluate::{
-    Decision, Evaluation, ReadParts, drift_of_parts, evaluate, evaluate_parts, evaluation_inputs,
+    DecisionRule, Evaluation, ReadParts, drift_of_parts, evaluate, evaluate_parts,
+    evaluation_inputs,
 };
 use ndarray::{Array2, ArrayView1, ArrayView2};
 use rayon::prelude::*;

@@ -12,7 +12,7 @@ use crate::{
     table::{ColumnType, Format, Profile, level_key},
     train::{
         columns::DatasetColumns,
-        examples::{Dataset, Examples, class_positions, codes},
+        examples::{DescribedTable, Examples, class_positions, codes},
         report::Report,
         request::{ClassWeights, Costs, Request},
     },
@@ -84,7 +84,7 @@ impl TaskRules for Classification<'_> {
             || is_for_two && (self.classes == 2 || self.request.inherits(field))
     }
 
-    fn label(&self, examples: &mut Examples, dataset: Dataset<'_>) -> Result<Goal> {
+    fn label(&self, examples: &mut Examples, dataset: DescribedTable<'_>) -> Result<Goal> {
         let target = self.target.name.to_string();
         let (codes, levels) = codes(dataset.table.column(&target)?)?;
         let values = values(&levels, self.target, dataset);
@@ -108,7 +108,7 @@ impl TaskRules for Classification<'_> {
 }
 
 /// Classes as they stood in the data, sorted: numbers stay numbers, and typed files' booleans stay booleans.
-fn values(levels: &[String], profile: &Profile, dataset: Dataset<'_>) -> Vec<Value> {
+fn values(levels: &[String], profile: &Profile, dataset: DescribedTable<'_>) -> Vec<Value> {
     let mut levels = levels.to_vec();
     sort_levels(&mut levels, |level| level);
     let are_flags =

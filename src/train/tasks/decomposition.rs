@@ -10,7 +10,7 @@ use crate::{
     model::{Goal, Member, Model, Task},
     problem::Result,
     train::{
-        examples::{Dataset, Examples},
+        examples::{DescribedTable, Examples},
         report::{Component, Report},
     },
 };
@@ -25,7 +25,7 @@ impl TaskRules for Decomposition {
         Task::Decomposition
     }
 
-    fn label(&self, examples: &mut Examples, _: Dataset<'_>) -> Result<Goal> {
+    fn label(&self, examples: &mut Examples, _: DescribedTable<'_>) -> Result<Goal> {
         examples.label(Targets::None, None).map(|()| Goal::Decomposition)
     }
 

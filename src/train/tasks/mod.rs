@@ -11,7 +11,7 @@ pub use classification::{USUAL_THRESHOLD, position_of_class, usual_positive};
 
 use super::{
     columns::DatasetColumns,
-    examples::{Dataset, Examples},
+    examples::{DescribedTable, Examples},
     inspect::RowFacts,
     report::Report,
     request::{Request, TargetTransform},
@@ -46,7 +46,7 @@ pub trait TaskRules: Sync {
     }
 
     /// Gives the training rows their targets, and returns what a model of them is for.
-    fn label(&self, examples: &mut Examples, dataset: Dataset<'_>) -> Result<Goal>;
+    fn label(&self, examples: &mut Examples, dataset: DescribedTable<'_>) -> Result<Goal>;
 
     /// Adds what only this task has to show.
     fn describe(&self, _: &Model, _rows: (&Examples, &Context), _: &mut Report) -> Result<()> {

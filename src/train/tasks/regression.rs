@@ -10,7 +10,7 @@ use crate::{
     table::{ColumnType, Profile},
     train::{
         columns::DatasetColumns,
-        examples::{Dataset, Examples, numbers, profiled_moments, unsuitable_for},
+        examples::{DescribedTable, Examples, numbers, profiled_moments, unsuitable_for},
         report::Report,
         request::{LossName, Request, TargetTransform},
     },
@@ -134,7 +134,7 @@ impl TaskRules for Regression<'_> {
             || matches!(field, "loss" | "quantile" | "power" | "exposure")
     }
 
-    fn label(&self, examples: &mut Examples, dataset: Dataset<'_>) -> Result<Goal> {
+    fn label(&self, examples: &mut Examples, dataset: DescribedTable<'_>) -> Result<Goal> {
         let target = self.target.name.to_string();
         let cells = numbers(dataset.table.column(&target)?)?;
         examples.label(Targets::Numbers(cells), Some(self.target))?;

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::*;
 use crate::learn::{
-    Blocks, Coefficient, Inference, Matrix, Predictor,
+    Blocks, FeatureCoefficient, Inference, Matrix, Predictor,
     testing::{assert_near, normals, partly_sparse, predict, training, whole_block},
 };
 

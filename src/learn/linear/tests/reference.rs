@@ -36,8 +36,9 @@ fn rows(target: &str, scaled: bool, weighted: bool) -> Matrix {
 
 #[track_caller]
 fn assert_classical(inference: &Inference, expected: &Value) {
-    let figures =
-        |c: &Coefficient| Some([c.estimate, c.std_error?, c.p_value?, c.ci_low?, c.ci_high?]);
+    let figures = |c: &FeatureCoefficient| {
+        Some([c.estimate, c.std_error?, c.p_value?, c.ci_low?, c.ci_high?])
+    };
     let table: Vec<f64> = inference.coefficients.iter().filter_map(figures).flatten().collect();
     assert_near(&table, &numbers(&expected["table"]), 1e-6, 1e-30);
     let statistics = json!(inference.statistics);

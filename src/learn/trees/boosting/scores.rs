@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use crate::learn::{
     Loss,
     kernels::{Lanes, dispatch},
-    loss::{Batch, Form, weighted_quantile},
+    loss::{Form, LossBatch, weighted_quantile},
     trees::{
         bins::Binned,
         histogram::{GradientPair, cell, multiplier},
@@ -129,7 +129,7 @@ fn differentiate<S: Simd>(simd: S, chunk: &mut Chunk, loss: Loss, classes: &[usi
     for (residual, (score, origin)) in gradients.iter_mut().zip(scores.iter().zip(&*origins)) {
         *residual = (score - origin) as f32;
     }
-    let batch = Batch { targets, weights, scores: gradients, curvatures: hessians };
+    let batch = LossBatch { targets, weights, scores: gradients, curvatures: hessians };
     // The expected curvature does not depend on the target, so it can stand for a count of rows.
     chunk.loss = loss.differentiate_in(Form::Expected, classes, batch).into();
     // K scores have K − 1 degrees of freedom, so steps on all at once would overshoot by this.

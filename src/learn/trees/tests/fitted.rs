@@ -9,21 +9,21 @@ use crate::{
     learn::{
         Block, Predictor, Subset,
         testing::whole_block,
-        trees::{Ensemble, Forest, Step, Test},
+        trees::{Ensemble, Forest, NodeView, Test},
     },
 };
 
 /// The leaf that a row reaches by the thresholds in the data's units.
 fn leaf_of(model: &Ensemble, tree: usize, row: ArrayView1<'_, f64>) -> usize {
     let mut node = 0;
-    while let Step::Split { .. } = model.step(tree, node) {
+    while let NodeView::Split { .. } = model.step(tree, node) {
         node = next_node(model.step(tree, node), row);
     }
     node
 }
 
-fn next_node(step: Step, row: ArrayView1<'_, f64>) -> usize {
-    let Step::Split { feature, test, gap_left, left, right } = step else { unreachable!() };
+fn next_node(step: NodeView, row: ArrayView1<'_, f64>) -> usize {
+    let NodeView::Split { feature, test, gap_left, left, right } = step else { unreachable!() };
     let passes = match test {
         _ if row[feature].is_nan() => gap_left,
         Test::AtMost(limit) => row[feature] <= limit,
@@ -35,7 +35,9 @@ fn next_node(step: Step, row: ArrayView1<'_, f64>) -> usize {
 fn scores(model: &Ensemble, row: ArrayView1<'_, f64>) -> Vec<f64> {
     let mut scores = model.base.clone();
     for tree in 0..model.tree_count() {
-        let Step::Leaf(adds) = model.step(tree, leaf_of(model, tree, row)) else { unreachable!() };
+        let NodeView::Leaf(adds) = model.step(tree, leaf_of(model, tree, row)) else {
+            unreachable!()
+        };
         adds.into_iter().for_each(|(score, value)| scores[score] += model.scale * value);
     }
     scores
@@ -83,11 +85,11 @@ fn expectation(
 ) -> f64 {
     let below = |node| expectation((model, tree, score), counts, (row, known), node);
     match model.step(tree, node) {
-        Step::Leaf(adds) => adds.iter().filter(|add| add.0 == score).map(|add| add.1).sum(),
-        step @ Step::Split { feature, .. } if known >> feature & 1 == 1 => {
+        NodeView::Leaf(adds) => adds.iter().filter(|add| add.0 == score).map(|add| add.1).sum(),
+        step @ NodeView::Split { feature, .. } if known >> feature & 1 == 1 => {
             below(next_node(step, row))
         }
-        Step::Split { left, right, .. } => {
+        NodeView::Split { left, right, .. } => {
             (counts[left] * below(left) + counts[right] * below(right)) / counts[node]
         }
     }
@@ -98,7 +100,7 @@ fn counts(model: &Ensemble, tree: usize, rows: &Block) -> Vec<f64> {
     let mut counts = vec![0.0; model.node_count(tree)];
     rows.view().outer_iter().for_each(|row| counts[leaf_of(model, tree, row)] += 1.0);
     for node in (0..counts.len()).rev() {
-        if let Step::Split { left, right, .. } = model.step(tree, node) {
+        if let NodeView::Split { left, right, .. } = model.step(tree, node) {
             counts[node] = counts[left] + counts[right];
         }
     }

@@ -8,7 +8,7 @@ use crate::{
     compute::{Context, training_pool},
     learn::{
         Algorithm, Loss, Matrix, TermKind, Training,
-        trees::{Boosting, Ensemble, Forest, Step},
+        trees::{Boosting, Ensemble, Forest, NodeView},
     },
     problem::Code,
 };
@@ -178,7 +178,7 @@ fn keeps_to_the_limits_on_leaves() {
         for model in
             [fit::<Boosting>(limits, &rows, 0).fitted, fit::<Forest>(whole, &rows, 0).fitted]
         {
-            let is_leaf = |node: &usize| matches!(model.step(0, *node), Step::Leaf(_));
+            let is_leaf = |node: &usize| matches!(model.step(0, *node), NodeView::Leaf(_));
             assert!((4..=most_leaves).contains(&(0..model.node_count(0)).filter(is_leaf).count()));
             let mut values = predict(&model, &rows).into_raw_vec_and_offset().0;
             values.sort_by(f64::total_cmp);
