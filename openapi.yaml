@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: fitd
-  description: Upload a table, train a model and get its predictions. Outside the other servers' protocols, every error is an RFC 9457 problem object. The word in an operation's security requirement is the least scope that its key needs.
+  description: Upload a table, train a model and get its predictions. Outside the other servers' protocols, every error is an RFC 9457 problem object. The word in an operation's security requirement is the least scope that its key needs. An admin key without a project, and a server without keys, choose a project with the header `Fitd-Project`, whose name is percent-encoded; without it, the project is `default`.
   version: 0.1.0
 servers:
 - url: .
@@ -264,6 +264,55 @@ paths:
       security:
       - key:
         - predict
+      - {}
+  /v1/changes:
+    get:
+      tags:
+      - projects
+      summary: List who changed what
+      description: A key without a project sees every project's changes, unless it chooses one. They are kept for 400 days.
+      operationId: list_changes
+      parameters:
+      - name: limit
+        in: query
+        description: The most items to return. A page of very large items has fewer.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Change'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
       - {}
   /v1/datasets:
     get:
@@ -962,6 +1011,28 @@ paths:
       summary: List jobs
       operationId: list_jobs
       parameters:
+      - name: tag
+        in: query
+        description: Only items with this tag. Several, repeated or with commas between them, must all be there.
+        required: false
+        schema:
+          type: string
+      - name: task
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - regression
+          - classification
+          - clustering
+          - decomposition
+      - name: q
+        in: query
+        description: Words that must all be in the model's name, the notes or the tags, in any case.
+        required: false
+        schema:
+          type: string
       - name: limit
         in: query
         description: The most items to return. A page of very large items has fewer.
@@ -1378,6 +1449,7 @@ paths:
       tags:
       - keys
       summary: List keys
+      description: A key without a project sees the keys of every project, unless it chooses one.
       operationId: list_keys
       parameters:
       - name: limit
@@ -1551,8 +1623,31 @@ paths:
       tags:
       - models
       summary: List models
+      description: A model passes the filters if any of its versions does.
       operationId: list_models
       parameters:
+      - name: tag
+        in: query
+        description: Only items with this tag. Several, repeated or with commas between them, must all be there.
+        required: false
+        schema:
+          type: string
+      - name: task
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - regression
+          - classification
+          - clustering
+          - decomposition
+      - name: q
+        in: query
+        description: Words that must all be in the model's name, the notes or the tags, in any case.
+        required: false
+        schema:
+          type: string
       - name: limit
         in: query
         description: The most items to return. A page of very large items has fewer.
@@ -1801,6 +1896,28 @@ paths:
         schema:
           type: string
         example: price
+      - name: tag
+        in: query
+        description: Only items with this tag. Several, repeated or with commas between them, must all be there.
+        required: false
+        schema:
+          type: string
+      - name: task
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - regression
+          - classification
+          - clustering
+          - decomposition
+      - name: q
+        in: query
+        description: Words that must all be in the model's name, the notes or the tags, in any case.
+        required: false
+        schema:
+          type: string
       - name: limit
         in: query
         description: The most items to return. A page of very large items has fewer.
@@ -2250,6 +2367,66 @@ paths:
           $ref: '#/components/responses/Forbidden'
         '404':
           $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/{ref}/notes:
+    put:
+      tags:
+      - models
+      summary: Replace a version's notes and tags
+      description: A field that is left out is cleared. The version's job keeps those that it was sent with.
+      operationId: set_notes
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NotesRequest'
+        required: true
+      responses:
+        '200':
+          description: The notes and tags as they now stand.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/VersionNotes'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
         '422':
           $ref: '#/components/responses/Invalid'
         '429':
@@ -2748,6 +2925,158 @@ paths:
       security:
       - key:
         - predict
+      - {}
+  /v1/projects:
+    get:
+      tags:
+      - projects
+      summary: List projects
+      operationId: list_projects
+      parameters:
+      - name: limit
+        in: query
+        description: The most items to return. A page of very large items has fewer.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first. A key that has a project sees only that.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Project'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+    post:
+      tags:
+      - projects
+      summary: Create a project
+      description: It needs an `admin` key that has no project.
+      operationId: create_project
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: |-
+          Any text of your choice. For a day, repeating the request with it returns what the first
+          one created.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 255
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ProjectRequest'
+        required: true
+      responses:
+        '201':
+          description: The project, which is empty.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Project'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/projects/{name}:
+    delete:
+      tags:
+      - projects
+      summary: Delete an empty project
+      description: It needs an `admin` key that has no project. The project's finished jobs go with it.
+      operationId: delete_project
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: marketing
+      responses:
+        '204':
+          description: Deleted.
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
       - {}
   /v2:
     get:
@@ -3249,6 +3578,43 @@ components:
       type: string
       format: binary
       description: A file's bytes.
+    Change:
+      type: object
+      required:
+      - id
+      - action
+      - subject
+      - project
+      - key_id
+      - key_name
+      - created_at
+      properties:
+        id:
+          type: string
+        action:
+          type: string
+          description: Such as `dataset.created` or `alias.moved`.
+        subject:
+          type: string
+          description: The name or id of what changed.
+        project:
+          type:
+          - string
+          - 'null'
+          description: '`null` for a change to the projects, or to a key without one.'
+        key_id:
+          type:
+          - string
+          - 'null'
+          description: |-
+            The id of the request's key, or `FITD_ADMIN_KEY`. It is `null` on a server without keys, and
+            for what fitd does by itself.
+        key_name:
+          type:
+          - string
+          - 'null'
+        created_at:
+          $ref: '#/components/schemas/Time'
     ClassScores:
       type: object
       required:
@@ -3549,6 +3915,18 @@ components:
           - string
           - 'null'
           description: The name of the request's key, if it is a stored one.
+        project:
+          type:
+          - string
+          - 'null'
+          description: The project that the key belongs to, if it belongs to one.
+        models:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: The only models that it may call, if it is narrowed.
     Dataset:
       allOf:
       - $ref: '#/components/schemas/Description'
@@ -4276,6 +4654,18 @@ components:
           oneOf:
           - $ref: '#/components/schemas/Promote'
           - type: 'null'
+        notes:
+          type:
+          - string
+          - 'null'
+          description: Free text, which the new version carries too.
+        tags:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: Words that lists of jobs, models and versions can be filtered by.
         target:
           type:
           - string
@@ -4285,6 +4675,11 @@ components:
           oneOf:
           - $ref: '#/components/schemas/Task'
           - type: 'null'
+        time:
+          type:
+          - string
+          - 'null'
+          description: The column that says when each row happened.
         target_transform:
           oneOf:
           - $ref: '#/components/schemas/TargetTransform'
@@ -4455,6 +4850,7 @@ components:
       - id
       - name
       - scope
+      - project
       - created_at
       properties:
         id:
@@ -4468,6 +4864,18 @@ components:
           - string
           - 'null'
           description: The secret. It is shown once, in the first answer to the request that made it.
+        project:
+          type:
+          - string
+          - 'null'
+          description: All that it can see. Only an `admin` key may have `null`, and then sees every project.
+        models:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: The only models that a `predict` key may call, if it is narrowed.
         created_at:
           $ref: '#/components/schemas/Time'
     KeyRequest:
@@ -4483,6 +4891,20 @@ components:
           minLength: 1
         scope:
           $ref: '#/components/schemas/Scope'
+        project:
+          type:
+          - string
+          - 'null'
+          description: |-
+            By default the project that the request is made in. An `admin` key has none if its maker has
+            none, and has chosen none.
+        models:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: The only models that a `predict` key may call, by name. They need not exist yet.
       additionalProperties: false
       example:
         name: operator
@@ -4870,39 +5292,41 @@ components:
           $ref: '#/components/schemas/Report'
       additionalProperties: false
     ModelIdentity:
-      type: object
-      description: Which version this is, and where it came from.
-      required:
-      - name
-      - version
-      - aliases
-      - job
-      - dataset
-      - created_at
-      properties:
-        name:
-          type: string
-        version:
-          type: integer
-          format: int64
-          minimum: 0
-        aliases:
-          type: array
-          items:
+      allOf:
+      - $ref: '#/components/schemas/Notes'
+      - type: object
+        required:
+        - name
+        - version
+        - aliases
+        - job
+        - dataset
+        - created_at
+        properties:
+          name:
             type: string
-          description: The aliases that point at this version.
-        job:
-          type:
-          - string
-          - 'null'
-          description: '`null` for an imported model, like `dataset`.'
-        dataset:
-          type:
-          - string
-          - 'null'
-          description: The id of the dataset that it was trained on, which may since have been deleted.
-        created_at:
-          $ref: '#/components/schemas/Time'
+          version:
+            type: integer
+            format: int64
+            minimum: 0
+          aliases:
+            type: array
+            items:
+              type: string
+            description: The aliases that point at this version.
+          job:
+            type:
+            - string
+            - 'null'
+            description: '`null` for an imported model, like `dataset`.'
+          dataset:
+            type:
+            - string
+            - 'null'
+            description: The id of the dataset that it was trained on, which may since have been deleted.
+          created_at:
+            $ref: '#/components/schemas/Time'
+      description: Which version this is, and where it came from.
     ModelInput:
       type: object
       description: A column that a prediction needs.
@@ -5010,6 +5434,38 @@ components:
       oneOf:
       - $ref: '#/components/schemas/Model'
       - $ref: '#/components/schemas/ModelInterface'
+    Notes:
+      type: object
+      properties:
+        notes:
+          type:
+          - string
+          - 'null'
+          description: Free text.
+        tags:
+          type: array
+          items:
+            type: string
+          description: Words that lists can be filtered by.
+    NotesRequest:
+      type: object
+      properties:
+        notes:
+          type:
+          - string
+          - 'null'
+          description: Free text.
+        tags:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+      additionalProperties: false
+      example:
+        notes: Approved for the spring campaign.
+        tags:
+        - approved
     OutputParameters:
       type: object
       description: The protocol allows no lists or objects among parameters, so these stand as JSON in a string.
@@ -5055,6 +5511,56 @@ components:
           - 'null'
           items: {}
           description: Row by row. Absent if the tensor follows the JSON as bytes.
+    Page_Change:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - action
+            - subject
+            - project
+            - key_id
+            - key_name
+            - created_at
+            properties:
+              id:
+                type: string
+              action:
+                type: string
+                description: Such as `dataset.created` or `alias.moved`.
+              subject:
+                type: string
+                description: The name or id of what changed.
+              project:
+                type:
+                - string
+                - 'null'
+                description: '`null` for a change to the projects, or to a key without one.'
+              key_id:
+                type:
+                - string
+                - 'null'
+                description: |-
+                  The id of the request's key, or `FITD_ADMIN_KEY`. It is `null` on a server without keys, and
+                  for what fitd does by itself.
+              key_name:
+                type:
+                - string
+                - 'null'
+              created_at:
+                $ref: '#/components/schemas/Time'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
     Page_Dataset:
       type: object
       required:
@@ -5168,6 +5674,7 @@ components:
             - id
             - name
             - scope
+            - project
             - created_at
             properties:
               id:
@@ -5181,6 +5688,18 @@ components:
                 - string
                 - 'null'
                 description: The secret. It is shown once, in the first answer to the request that made it.
+              project:
+                type:
+                - string
+                - 'null'
+                description: All that it can see. Only an `admin` key may have `null`, and then sees every project.
+              models:
+                type:
+                - array
+                - 'null'
+                items:
+                  type: string
+                description: The only models that a `predict` key may call, if it is narrowed.
               created_at:
                 $ref: '#/components/schemas/Time'
         next_cursor:
@@ -5223,6 +5742,32 @@ components:
                   propertyNames:
                     type: string
             description: 'A model in a list: the version that its bare name stands for, or else its newest.'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Page_Project:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - name
+            - created_at
+            properties:
+              name:
+                type: string
+              created_at:
+                oneOf:
+                - $ref: '#/components/schemas/Time'
+                  description: '`null` for `default`, which always exists.'
+                - type: 'null'
         next_cursor:
           type:
           - string
@@ -5560,6 +6105,29 @@ components:
           - number
           - 'null'
           format: double
+    Project:
+      type: object
+      required:
+      - name
+      - created_at
+      properties:
+        name:
+          type: string
+        created_at:
+          oneOf:
+          - $ref: '#/components/schemas/Time'
+            description: '`null` for `default`, which always exists.'
+          - type: 'null'
+    ProjectRequest:
+      type: object
+      required:
+      - name
+      properties:
+        name:
+          type: string
+      additionalProperties: false
+      example:
+        name: marketing
     Promote:
       oneOf:
       - type: boolean
@@ -6464,6 +7032,20 @@ components:
       - no_better_than_baseline
       - inconclusive
       - not_validated
+    VersionNotes:
+      allOf:
+      - $ref: '#/components/schemas/Notes'
+      - type: object
+        required:
+        - name
+        - version
+        properties:
+          name:
+            type: string
+          version:
+            type: integer
+            format: int64
+            minimum: 0
     VersionSummary:
       allOf:
       - $ref: '#/components/schemas/ModelIdentity'
@@ -6668,5 +7250,7 @@ tags:
   description: MLflow's scoring protocol
 - name: keys
   description: Who may do what
+- name: projects
+  description: Teams that share a server, and the log of changes
 - name: operations
   description: Health and metrics

@@ -63,7 +63,7 @@ fn read(matches: &ArgMatches) -> Result<Cli, clap::Error> {
         Command::Client(_) | Command::Completions { .. } => return Ok(cli),
     };
     let is_typed = |flag: &&str| matches.value_source(flag) == Some(ValueSource::CommandLine);
-    let Some(flag) = ["url", "key"].into_iter().find(is_typed) else { return Ok(cli) };
+    let Some(flag) = ["url", "key", "project"].into_iter().find(is_typed) else { return Ok(cli) };
     let message = format!("--{flag} is for commands that talk to a server. {instead}\n");
     Err(clap::Error::raw(ErrorKind::ArgumentConflict, message))
 }

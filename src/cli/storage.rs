@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::{
     problem::{Code, Problem, Result},
-    store::{self, Key, Scope, Store},
+    store::{self, Key, NewKey, Store},
 };
 
 #[derive(clap::Args)]
@@ -74,8 +74,8 @@ impl DirectStorage {
             .filter(|folder| self.database_url.is_none() && !has_database(folder))
     }
 
-    pub async fn create_key(self, name: &str, scope: Scope) -> Result<Key> {
+    pub async fn create_key(self, new: &NewKey<'_>) -> Result<Key> {
         let data_dir = self.data_dir.unwrap_or_default();
-        store::create_key_directly(&data_dir, self.database_url.as_deref(), name, scope).await
+        store::create_key_directly(&data_dir, self.database_url.as_deref(), new).await
     }
 }

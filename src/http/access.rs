@@ -4,14 +4,17 @@ use std::{net::IpAddr, sync::Arc};
 
 use axum::{
     extract::FromRequestParts,
-    http::{HeaderMap, header, request::Parts},
+    http::{HeaderMap, HeaderName, header, request::Parts},
 };
+use percent_encoding::percent_decode;
 
 use super::App;
 use crate::{
     problem::{Code, Problem, Result},
-    store::{DEFAULT_PROJECT, Key, LoadedModel, ModelRef, Project, Scope, hash_secret},
+    store::{DEFAULT_PROJECT, Key, LoadedModel, ModelRef, Project, Reach, Scope, hash_secret},
 };
+
+const PROJECT: HeaderName = HeaderName::from_static("fitd-project");
 
 /// A caller whose key, or lack of one, has been accepted.
 #[derive(Clone)]
@@ -19,9 +22,24 @@ pub(super) struct Caller {
     pub scope: Scope,
     /// All that the caller may see of the store.
     pub project: Project,
+    pub reach: Reach,
 }
 
 impl Caller {
+    /// The same caller in the project `name`, which it gave as `field`.
+    pub fn within(&self, name: &str, field: &str) -> Result<Self> {
+        let project = self.project.enter(name).map_err(|problem| problem.in_field(field))?;
+        Ok(Self { scope: self.scope, project, reach: Reach::Project })
+    }
+
+    pub fn may_manage_projects(&self) -> Result<()> {
+        if self.project.may_leave() {
+            return Ok(());
+        }
+        let detail = "Only an `admin` key without a project may create and delete projects.";
+        Err(Problem::new(Code::Forbidden, detail))
+    }
+
     pub fn may_promote(&self) -> Result<()> {
         self.require(Scope::Admin, "`promote`").map_err(|problem| problem.in_field("promote"))
     }
@@ -59,34 +77,42 @@ impl App {
         self.admin_hash.is_none() && !self.store.keyring().required
     }
 
+    /// The caller, in the project that it belongs to or has chosen.
     pub(super) fn identify(&self, headers: &HeaderMap) -> Result<Caller> {
-        self.identify_with(headers, |_| ())
+        let caller = self.identify_key(headers)?;
+        match headers.get(PROJECT).filter(|name| !name.is_empty()) {
+            Some(name) => {
+                caller.within(&percent_decode(name.as_bytes()).decode_utf8_lossy(), "Fitd-Project")
+            }
+            None => Ok(caller),
+        }
     }
 
-    /// Calls `found` with the caller's key, if it is a stored one.
-    pub(super) fn identify_with(
-        &self,
-        headers: &HeaderMap,
-        found: impl FnOnce(&Key),
-    ) -> Result<Caller> {
-        let admin = || Caller { scope: Scope::Admin, project: self.store.project(DEFAULT_PROJECT) };
+    /// The caller, whatever project the request chooses.
+    pub(super) fn identify_key(&self, headers: &HeaderMap) -> Result<Caller> {
+        let key = self.find_key(headers)?;
+        let scope = key.as_ref().map_or(Scope::Admin, |key| key.scope);
+        let (project, reach) = match key.as_ref().and_then(|key| key.project.as_deref()) {
+            Some(name) => (self.store.project(name), Reach::Project),
+            None => (self.store.project(DEFAULT_PROJECT), Reach::Installation),
+        };
+        Ok(Caller { scope, project: project.with_key(key), reach })
+    }
+
+    /// `None` on a server without keys.
+    fn find_key(&self, headers: &HeaderMap) -> Result<Option<Arc<Key>>> {
         if self.is_open() {
-            refuse_other_sites(headers, &self.settings.cors_origins)?;
-            return Ok(admin());
+            return refuse_other_sites(headers, &self.settings.cors_origins).map(|()| None);
         }
         let refuse = |detail| Problem::new(Code::Unauthorized, detail);
         let secret = bearer(headers)
             .ok_or_else(|| refuse("This server needs a key: send `Authorization: Bearer KEY`."))?;
         let hash = hash_secret(secret);
         if self.admin_hash == Some(hash) {
-            return Ok(admin());
+            return Ok(Some(self.operator.clone()));
         }
-        let keyring = self.store.keyring();
-        let key = keyring
-            .find(&hash)
-            .ok_or_else(|| refuse("The key is not known here; it may have been deleted."))?;
-        found(key);
-        Ok(Caller { scope: key.scope, project: self.store.project(&key.project) })
+        let key = self.store.keyring().find(&hash).cloned();
+        key.map(Some).ok_or_else(|| refuse("The key is not known here; it may have been deleted."))
     }
 }
 
@@ -117,7 +143,7 @@ fn refuse_other_sites(headers: &HeaderMap, allowed_origins: &[String]) -> Result
             !is_own && !allowed_origins.iter().any(|allowed| allowed == origin)
         }
         None => {
-            const SITE: header::HeaderName = header::HeaderName::from_static("sec-fetch-site");
+            const SITE: HeaderName = HeaderName::from_static("sec-fetch-site");
             text(SITE).is_some_and(|site| !matches!(site, "same-origin" | "none"))
         }
     };

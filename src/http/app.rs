@@ -12,7 +12,7 @@ use super::{
 use crate::{
     compute::Context,
     problem::Result,
-    store::{ModelDocument, ModelRef, Project, Store, hash_secret},
+    store::{Key, ModelDocument, ModelRef, Project, Store, hash_secret},
     table::{FREELY_HELD_BYTES, Limits},
     train,
     worker::{self, Workers},
@@ -46,6 +46,8 @@ pub(super) struct App {
     pub workers: Arc<Workers>,
     pub settings: ServerSettings,
     pub admin_hash: Option<[u8; 32]>,
+    /// What the key of that hash stands for.
+    pub operator: Arc<Key>,
     pub metrics: ServerMetrics,
     pub limits: Limits,
     /// For predictions on the Tokio threads, which are too short to be worth cancelling.
@@ -68,6 +70,7 @@ impl App {
             Limits { bytes: settings.max_upload, scratch: store.scratch_path(), turn: None };
         Self {
             admin_hash: settings.admin_key.as_ref().map(|key| hash_secret(key.as_bytes())),
+            operator: Arc::new(Key::of_operator()),
             metrics: ServerMetrics::new(&workers),
             inline_limits: Limits { turn: Some(Arc::new(NoTurn)), ..limits.clone() },
             limits,

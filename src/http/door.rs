@@ -37,7 +37,10 @@ use super::{
     protocols::errors::in_protocol,
     routes::{self, Template},
 };
-use crate::problem::Problem;
+use crate::{
+    problem::{Code, Problem},
+    store::Project,
+};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 const FORWARDED_PREFIX: HeaderName = HeaderName::from_static("x-forwarded-prefix");
@@ -69,12 +72,20 @@ impl Door {
         let (method, uri) = (request.method().clone(), request.uri().clone());
         let has_body = !request.body().is_end_stream();
         let prefix = request.headers().get(FORWARDED_PREFIX).cloned();
-        let caller = self.app.identify(request.headers());
+        let mut caller = self.app.identify(request.headers());
+        // Another server may just have made the project.
+        if caller.as_ref().is_err_and(|problem| problem.code == Code::NotFound)
+            && Box::pin(self.app.store.refresh()).await.is_ok()
+        {
+            caller = self.app.identify(request.headers());
+        }
         let (direct, mut request) = (Direct::of(&request), request.map(Body::new));
 
+        let mut project = None;
         let response = if let Some(direct) = direct {
             guarded(direct.predict(&self.app, caller, request)).await
         } else {
+            project = caller.as_ref().ok().map(|caller| caller.project.clone());
             request.extensions_mut().insert(caller);
             Box::pin(guarded(self.routed.clone().oneshot(request))).await
         };
@@ -88,7 +99,7 @@ impl Door {
             Some(direct) => self.direct_series[direct as usize].get_or_init(series).record(took),
             None => series().record(took),
         }
-        log(&response, &id, &method, uri.path(), took);
+        log(&response, (&id, project.as_ref()), &method, uri.path(), took);
         // A refusal may leave the body unread. hyper then closes the connection without a word,
         // and the client's next request on it would fail.
         if has_body && status.as_u16() >= 400 {
@@ -159,13 +170,21 @@ fn guarded<T: IntoResponse>(answer: impl Future<Output = T>) -> impl Future<Outp
 }
 
 /// Failures of the server and changes to what it stores are logged; the rest only for debugging.
-fn log(response: &Response, id: &HeaderValue, method: &Method, path: &str, took: Duration) {
+fn log(
+    response: &Response,
+    (id, project): (&HeaderValue, Option<&Project>),
+    method: &Method,
+    path: &str,
+    took: Duration,
+) {
     let status = response.status().as_u16();
     let problem = response.extensions().get::<Problem>();
     macro_rules! at {
         ($level:ident) => {
             tracing::$level!(
                 request_id = id.to_str().unwrap_or_default(),
+                project = project.map(Project::name),
+                key = project.and_then(Project::key).map(|key| &*key.id),
                 %method,
                 path,
                 status,

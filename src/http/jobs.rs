@@ -20,13 +20,14 @@ use super::{
     App,
     access::MayTrain,
     extract::{IdempotencyKey, JsonBody, Path, Query},
+    notes::FilterOptions,
     reply::created,
 };
 use crate::{
     compute::Point,
     problem::{Result, require},
     store::{
-        Dataset, EndedJobs, Job, NewJob, Page, Paging, Project, Purpose, Status, blocking,
+        Dataset, EndedJobs, Filter, Job, NewJob, Page, Paging, Project, Purpose, Status, blocking,
         check_name, make_name,
     },
     train::{self, Promote, Request, Submission},
@@ -206,15 +207,16 @@ async fn resolve(project: &Project, field: &str, reference: &mut String) -> Resu
 
 /// List jobs
 #[utoipa::path(
-    get, path = "/v1/jobs", tag = "jobs", security(("key" = ["train"])), params(Paging),
+    get, path = "/v1/jobs", tag = "jobs", security(("key" = ["train"])), params(FilterOptions, Paging),
     responses((status = 200, description = "Newest first.", body = Page<Job>)),
 )]
 pub(super) async fn list_jobs(
     State(app): State<Arc<App>>,
     MayTrain(caller): MayTrain,
+    filter: Filter,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Job>>> {
-    let Page { items, next_cursor } = caller.project.list_jobs(&paging).await?;
+    let Page { items, next_cursor } = caller.project.list_jobs(&filter, &paging).await?;
     Ok(Json(Page { items: items.into_iter().map(|job| live(&app, job)).collect(), next_cursor }))
 }
 

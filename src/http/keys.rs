@@ -29,6 +29,13 @@ pub(super) struct KeyRequest {
     #[schema(min_length = 1, max_length = 128)]
     name: String,
     scope: Scope,
+    /// By default the project that the request is made in. An `admin` key has none if its maker has
+    /// none, and has chosen none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    project: Option<String>,
+    /// The only models that a `predict` key may call, by name. They need not exist yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    models: Option<Vec<String>>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -47,22 +54,24 @@ pub(super) struct KeyPath {
     responses((status = 201, description = "The key, with its secret this once.", body = Key)),
 )]
 pub(super) async fn create_key(
-    MayAdmin(caller): MayAdmin,
+    MayAdmin(mut caller): MayAdmin,
     idempotency: IdempotencyKey,
     JsonBody(request): JsonBody<KeyRequest>,
 ) -> Result<impl IntoResponse> {
-    let key = caller
-        .project
-        .create_key(
-            &request.name,
-            request.scope,
-            idempotency.for_request("key", &request)?.as_ref(),
-        )
-        .await?;
+    if let Some(project) = &request.project {
+        // Another server may just have made the project.
+        caller.project.refresh().await?;
+        caller = caller.within(project, "project")?;
+    }
+    let idempotency = idempotency.for_request("key", &request)?;
+    let new = (&*request.name, request.scope, request.models.as_deref());
+    let key = caller.project.create_key(new, caller.reach, idempotency.as_ref()).await?;
     Ok((StatusCode::CREATED, [(header::CACHE_CONTROL, "no-store")], Json(key)))
 }
 
 /// List keys
+///
+/// A key without a project sees the keys of every project, unless it chooses one.
 #[utoipa::path(
     get, path = "/v1/keys", tag = "keys", security(("key" = ["admin"])), params(Paging),
     responses((status = 200, description = "Newest first, without their secrets.", body = Page<Key>)),
@@ -71,7 +80,7 @@ pub(super) async fn list_keys(
     MayAdmin(caller): MayAdmin,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Key>>> {
-    caller.project.list_keys(&paging).await.map(Json)
+    caller.project.list_keys(caller.reach, &paging).await.map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -95,7 +104,7 @@ pub(super) async fn delete_key(
     Query(revocation): Query<Revocation>,
 ) -> Result<StatusCode> {
     let even_last_admin = revocation.force == Some(true) || app.admin_hash.is_some();
-    caller.project.delete_key(&path.id, even_last_admin).await?;
+    caller.project.delete_key(&path.id, caller.reach, even_last_admin).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -109,6 +118,12 @@ pub(super) struct CurrentKey {
     /// The name of the request's key, if it is a stored one.
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<String>,
+    /// The project that the key belongs to, if it belongs to one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    project: Option<String>,
+    /// The only models that it may call, if it is narrowed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    models: Option<Vec<String>>,
 }
 
 /// Learn what a key may do
@@ -120,7 +135,14 @@ pub(super) async fn get_current_key(
     State(app): State<Arc<App>>,
     headers: HeaderMap,
 ) -> Json<CurrentKey> {
-    let mut name = None;
-    let caller = app.identify_with(&headers, |key| name = Some(key.name.clone()));
-    Json(CurrentKey { open: app.is_open(), scope: caller.ok().map(|caller| caller.scope), name })
+    let caller = app.identify_key(&headers).ok();
+    let key = caller.as_ref().and_then(|caller| caller.project.key());
+    let stored = key.filter(|key| key.id != app.operator.id);
+    Json(CurrentKey {
+        open: app.is_open(),
+        scope: caller.as_ref().map(|caller| caller.scope),
+        name: stored.map(|key| key.name.clone()),
+        project: stored.and_then(|key| key.project.clone()),
+        models: stored.and_then(|key| key.models.clone()),
+    })
 }

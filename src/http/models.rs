@@ -16,11 +16,15 @@ use super::{
     App,
     access::{MayAdmin, MayPredict, MayTrain},
     extract::{JsonBody, Path, Query},
+    notes::FilterOptions,
 };
 use crate::{
     model::Task,
     problem::{Code, Problem, Result},
-    store::{ModelDocument, ModelListing, ModelRef, Page, Paging, Scope, Selector, VersionSummary},
+    store::{
+        Filter, ModelDocument, ModelListing, ModelRef, Page, Paging, Scope, Selector,
+        VersionSummary,
+    },
     table::Input,
 };
 
@@ -57,28 +61,32 @@ pub(super) struct AliasPath {
 }
 
 /// List models
+///
+/// A model passes the filters if any of its versions does.
 #[utoipa::path(
-    get, path = "/v1/models", tag = "models", security(("key" = ["train"])), params(Paging),
+    get, path = "/v1/models", tag = "models", security(("key" = ["train"])), params(FilterOptions, Paging),
     responses((status = 200, description = "One item per name, the newest name first.", body = Page<ModelListing>)),
 )]
 pub(super) async fn list_models(
     MayTrain(caller): MayTrain,
+    filter: Filter,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<ModelListing>>> {
-    caller.project.list_models(&paging).await.map(Json)
+    caller.project.list_models(&filter, &paging).await.map(Json)
 }
 
 /// List a model's versions
 #[utoipa::path(
-    get, path = "/v1/models/{name}/versions", tag = "models", security(("key" = ["train"])), params(NamePath, Paging),
+    get, path = "/v1/models/{name}/versions", tag = "models", security(("key" = ["train"])), params(NamePath, FilterOptions, Paging),
     responses((status = 200, description = "Newest first.", body = Page<VersionSummary>)),
 )]
 pub(super) async fn list_versions(
     MayTrain(caller): MayTrain,
     Path(path): Path<NamePath>,
+    filter: Filter,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<VersionSummary>>> {
-    caller.project.list_versions(&path.name, &paging).await.map(Json)
+    caller.project.list_versions(&path.name, &filter, &paging).await.map(Json)
 }
 
 /// What a `predict` key is told of a model: how to call it, and nothing of its data.

@@ -36,7 +36,7 @@ use crate::{
     info(
         title = "fitd",
         description = "Upload a table, train a model and get its predictions. Outside the other \
-                       servers' protocols, every error is an RFC 9457 problem object. The word in an operation's security requirement is the least scope that its key needs.",
+                       servers' protocols, every error is an RFC 9457 problem object. The word in an operation's security requirement is the least scope that its key needs. An admin key without a project, and a server without keys, choose a project with the header `Fitd-Project`, whose name is percent-encoded; without it, the project is `default`.",
     ),
     tags(
         (name = "datasets", description = "Tables, which never change once uploaded"),
@@ -47,6 +47,7 @@ use crate::{
         (name = "kserve", description = "KServe's V1 protocol"),
         (name = "mlflow", description = "MLflow's scoring protocol"),
         (name = "keys", description = "Who may do what"),
+        (name = "projects", description = "Teams that share a server, and the log of changes"),
         (name = "operations", description = "Health and metrics"),
     ),
     // Relative to this document, so that it holds under a proxy's path prefix too.

@@ -17,7 +17,8 @@ use axum::{
 use utoipa::openapi::{HttpMethod, RefOr, path::ParameterIn};
 
 use super::{
-    App, algorithms, datasets, evaluate, jobs, keys, models, operations, pages, plots, predict,
+    App, algorithms, datasets, evaluate, jobs, keys, models, notes, operations, pages, plots,
+    predict, projects,
     protocols::{inference, kserve, metadata, mlflow},
     spool::spool_if_large,
     transfer,
@@ -49,11 +50,13 @@ routes! {
     algorithms: list_algorithms;
     jobs: submit_job, list_jobs, get_job, get_history, follow_job, cancel_job;
     models: list_models, get_model, delete_model, list_versions, set_alias, delete_alias;
+    notes: set_notes;
     predict: predict;
     evaluate: evaluate;
     plots: list_effects, list_model_plots, get_model_plot, list_job_plots, get_job_plot;
     transfer: export_model, import_model;
     keys: create_key, list_keys, get_current_key, delete_key;
+    projects: create_project, list_projects, delete_project, list_changes;
     operations: check_health, check_readiness, get_metrics;
     metadata: describe_server, is_server_live, is_server_ready, describe_tensors,
         describe_version_tensors, is_model_ready, is_version_ready;

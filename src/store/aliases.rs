@@ -33,6 +33,7 @@ impl Project {
         let mut transaction = self.begin_change(name).await?;
         let delete = self.database.query("DELETE FROM aliases WHERE model = $1 AND alias = $2");
         delete.bind(&*self.qualified(name)).bind(alias).execute(&mut *transaction).await?;
+        self.log_change(&mut transaction, "alias.deleted", &format!("{name}@{alias}")).await?;
         self.commit_and_refresh(transaction).await
     }
 
@@ -60,6 +61,7 @@ impl Project {
             .bind(&*self.qualified(name))
             .execute(&mut *transaction)
             .await?;
+        self.log_change(&mut transaction, "version.deleted", &format!("{name}@{version}")).await?;
         self.database.note_deletion(&mut transaction).await?;
         self.commit_and_refresh(transaction).await
     }
@@ -80,6 +82,7 @@ impl Project {
                 .execute(&mut *transaction)
                 .await?;
         }
+        self.log_change(&mut transaction, "model.deleted", name).await?;
         self.cancel_jobs_of(&mut transaction, name).await?;
         self.database.note_deletion(&mut transaction).await?;
         self.commit_and_refresh(transaction).await
@@ -110,6 +113,8 @@ impl Project {
         alias: &str,
         version: u64,
     ) -> Result<bool> {
+        self.log_change(transaction, "alias.moved", &format!("{name}@{alias} to {version}"))
+            .await?;
         let point = self.database.query(
             "INSERT INTO aliases (model, alias, version) SELECT model, $2, version FROM versions
              WHERE model = $1 AND version = $3

@@ -19,7 +19,9 @@ use crate::problem::{Code, Problem, Result};
 pub(super) const COPYING: &str = "copying";
 
 /// Each comes after those that it refers to. Trials belong to leases, which are not copied.
-const TABLES: [&str; 11] = [
+const TABLES: &[&str] = &[
+    "projects",
+    "changes",
     "api_keys",
     "datasets",
     "shared_rows",
@@ -29,6 +31,7 @@ const TABLES: [&str; 11] = [
     "models",
     "versions",
     "version_parts",
+    "version_notes",
     "aliases",
     "idempotency",
 ];

@@ -107,6 +107,7 @@ impl Project {
         let insert = insert.bind(id).bind(&*name).bind(checksum.cast_signed());
         let row = insert.bind(stored_description).fetch_one(&mut *transaction).await?;
         let created_at = Time::read(&row, "created_at")?;
+        self.log_change(&mut transaction, "dataset.created", &format!("{name} ({id})")).await?;
         transaction.commit().await?;
         let (id, project) = (id.to_owned(), self.name.to_string());
         Ok(Some(Arc::new(Dataset { id, name, description, created_at, checksum, project })))

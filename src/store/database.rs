@@ -20,6 +20,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("shared rows", include_str!("../../migrations/0003_shared_rows.sql")),
     ("projects", include_str!("../../migrations/0004_projects.sql")),
     ("promotion", include_str!("../../migrations/0005_promotion.sql")),
+    ("access", include_str!("../../migrations/0006_access.sql")),
 ];
 
 /// The database's name in the data folder.

@@ -134,6 +134,7 @@ impl Project {
                 format!("The job `{job}` needs this dataset. Wait for it to end, or cancel it.");
             return Err(Problem::new(Code::Conflict, detail));
         }
+        self.log_change(&mut transaction, "dataset.deleted", &id).await?;
         self.redact_job_errors(&mut transaction, &id).await?;
         self.release_folders(&mut transaction, &id).await?;
         self.database.note_deletion(&mut transaction).await?;

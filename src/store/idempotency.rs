@@ -78,6 +78,20 @@ impl Project {
         Ok(Some(row.try_get("resource")?))
     }
 
+    /// Forgets the keys of a project other than `default`.
+    pub(super) async fn forget_idempotency_keys(
+        &self,
+        transaction: &mut Transaction,
+    ) -> Result<()> {
+        let prefix = self.qualified("").as_bytes().to_vec();
+        let delete = self.database.query(
+            "DELETE FROM idempotency WHERE key_hash BETWEEN $1 AND $2 AND LENGTH(key_hash) = LENGTH($2)",
+        );
+        let last = [&prefix[..], &[0xff; 32]].concat();
+        delete.bind(prefix).bind(last).execute(&mut **transaction).await?;
+        Ok(())
+    }
+
     fn key_hash(&self, idempotency: &Idempotency) -> Vec<u8> {
         [self.qualified("").as_bytes(), &idempotency.key_hash].concat()
     }

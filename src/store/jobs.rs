@@ -9,15 +9,16 @@ use tokio::sync::broadcast::{self, error::RecvError};
 use utoipa::ToSchema;
 
 use super::{
-    Idempotency, Page, Paging, Project, Purpose, Store, Time,
+    Filter, Idempotency, Page, Paging, Project, Purpose, Store, Time,
     database::{Transaction, count, variant},
     documents::{Document, json, to_json},
     names::{self, JOB_PREFIX, new_id, not_found},
+    page::FIRST_OWN_VALUE,
 };
 use crate::{
     compute::{Point, Progress},
     problem::{Code, Problem, Result},
-    train::Request,
+    train::{Notes, Request},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -199,15 +200,18 @@ impl Project {
             .bind(to_json(request)?);
         let row = insert.fetch_one(&mut *transaction).await?;
         let job = Job::read_state(&row, &Work::Train(request.clone()))?;
+        let about = (&*job.id, &*new.model, new.purpose.task);
+        self.index_job(&mut transaction, about, &Notes::of(request)?).await?;
+        self.log_change(&mut transaction, "job.created", &job.id).await?;
         transaction.commit().await?;
         self.queued.notify_one();
         Ok(job)
     }
 
-    /// Refuses a job when the queue is full.
+    /// Refuses a job when the project's queue is full.
     async fn check_queue_length(&self, transaction: &mut Transaction) -> Result<()> {
-        let query =
-            self.database.query("SELECT COUNT(*) AS queued FROM jobs WHERE status = 'queued'");
+        let query = self
+            .query("SELECT COUNT(*) AS queued FROM jobs WHERE project = $1 AND status = 'queued'");
         let queued = count(&query.fetch_one(&mut **transaction).await?, "queued")?;
         if queued < self.settings.max_queued {
             return Ok(());
@@ -235,8 +239,10 @@ impl Project {
         Ok(job)
     }
 
-    pub async fn list_jobs(&self, paging: &Paging) -> Result<Page<Job>> {
-        self.page("SELECT * FROM jobs", "request", paging, Job::read).await
+    pub async fn list_jobs(&self, filter: &Filter, paging: &Paging) -> Result<Page<Job>> {
+        let (condition, values) = filter.condition(FIRST_OWN_VALUE);
+        let select = format!("SELECT * FROM jobs WHERE {condition}");
+        self.page_with((&select, &values), "request", paging, Job::read).await
     }
 
     /// The cost history as it was last stored. It outlives the job's dataset and model.
@@ -262,7 +268,11 @@ impl Project {
             "UPDATE jobs SET status = 'cancelled', finished_at = {now}
              WHERE id = $1 AND status IN ('queued', 'running')",
         );
-        cancel.bind(id).execute(&self.database.writer).await?;
+        let mut transaction = self.database.begin_writing().await?;
+        if cancel.bind(id).execute(&mut *transaction).await?.rows_affected() == 1 {
+            self.log_change(&mut transaction, "job.cancelled", id).await?;
+        }
+        transaction.commit().await?;
         let job = self.reload_job(&job).await?;
         if job.status == Status::Cancelled {
             self.announce_end(job.clone());

@@ -35,6 +35,7 @@ impl Store {
             tokio::task::spawn_blocking(|| mimalloc::collect(true));
             self.forget_deleted_files().await?;
             self.forget_abandoned_trials().await?;
+            self.expire_changes().await?;
             self.expire_idempotency_keys().await
         };
         let (orphan_age, checks) = (self.settings.orphan_age, Mutex::default());

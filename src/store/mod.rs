@@ -6,6 +6,7 @@
 mod aliases;
 mod blobs;
 mod cache;
+mod changes;
 mod checksum;
 mod compaction;
 mod copy;
@@ -21,8 +22,10 @@ mod locks;
 mod maintenance;
 mod models;
 mod names;
+mod notes;
 mod page;
 mod project;
+mod projects;
 mod queue;
 mod reclaim;
 mod s3;
@@ -48,6 +51,7 @@ use self::{
     snapshot::Snapshot,
 };
 pub use self::{
+    changes::Change,
     checksum::Checksummed,
     copy::Copied,
     creation::{Creation, Extension, NewDataset},
@@ -56,11 +60,13 @@ pub use self::{
     folder::sync_folder,
     idempotency::Idempotency,
     jobs::{EndedJobs, Job, JobModel, NewJob, Status, Timings, Work},
-    keys::{Key, Keyring, Scope, create_key_directly, hash_secret},
+    keys::{Key, Keyring, NewKey, Scope, create_key_directly, hash_secret},
     models::{LoadedModel, ModelDocument, ModelListing, VersionSummary},
     names::{DEFAULT_ALIAS, ModelRef, Selector, check_name, make_name},
+    notes::Filter,
     page::{Page, Paging},
-    project::{DEFAULT_PROJECT, Project},
+    project::{DEFAULT_PROJECT, Project, Reach},
+    projects::ProjectEntry,
     queue::{AttemptRecord, Claim, Finish, Lease, Pick, QueueDepth},
     settings::StoreSettings,
     snapshot::ModelVersions,

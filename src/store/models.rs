@@ -9,18 +9,20 @@ use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
-    DEFAULT_ALIAS, ModelRef, Page, Paging, Project, Selector, Time, blocking,
+    DEFAULT_ALIAS, Filter, ModelRef, Page, Paging, Project, Selector, Time, blocking,
     cache::Weighted,
     database::count,
     documents::{Document, json},
     names::not_found,
+    notes::read_notes,
+    page::FIRST_OWN_VALUE,
     project::unqualified,
 };
 use crate::{
     model::{Model, Task},
     problem::{Code, Problem, Result},
     table::InputReader,
-    train::{Costs, Evidence, FitSettings, KeptSettings, Metrics, Report, Scores},
+    train::{Costs, Evidence, FitSettings, KeptSettings, Metrics, Notes, Report, Scores},
 };
 
 /// A version that is ready to predict.
@@ -46,6 +48,8 @@ pub struct Identity {
     /// The id of the dataset that it was trained on, which may since have been deleted.
     #[schema(required)]
     pub dataset: Option<String>,
+    #[serde(flatten)]
+    pub notes: Notes,
     pub created_at: Time,
 }
 
@@ -133,7 +137,11 @@ pub struct ModelListing {
 /// The allocator would keep it, on top of the cache.
 const LARGE_BYTES: usize = 1 << 20;
 
-const IDENTITY: &str = "v.model, v.version, v.job, v.dataset, v.created_at AS added_at";
+const IDENTITY: &str =
+    "v.model, v.version, v.job, v.dataset, v.created_at AS added_at, notes, tags";
+
+/// The versions with their notes.
+const VERSIONS: &str = "versions AS v JOIN version_notes AS n ON n.serial = v.serial";
 
 impl Project {
     /// The model that `reference` stands for, if it is in memory. This never waits.
@@ -256,13 +264,21 @@ impl Project {
         blocking(move || json(&row, "evidence")).await
     }
 
-    pub async fn list_models(&self, paging: &Paging) -> Result<Page<ModelListing>> {
+    /// The models of which any version passes `filter`.
+    pub async fn list_models(
+        &self,
+        filter: &Filter,
+        paging: &Paging,
+    ) -> Result<Page<ModelListing>> {
         self.refresh().await?;
+        let (condition, values) = filter.condition(FIRST_OWN_VALUE);
         let select = format!(
-            "SELECT name AS id, project, models.created_at, {IDENTITY}, summary
+            "SELECT name AS id, models.project, models.created_at, {IDENTITY}, summary
              FROM models JOIN versions AS v ON v.model = name AND v.version = COALESCE(
                  (SELECT version FROM aliases WHERE model = name AND alias = 'default'),
-                 (SELECT MAX(version) FROM versions WHERE model = name))"
+                 (SELECT MAX(version) FROM versions WHERE model = name))
+             JOIN version_notes AS n ON n.serial = v.serial
+             WHERE EXISTS (SELECT 1 FROM {VERSIONS} WHERE v.model = name AND {condition})"
         );
         let listing = |row: &AnyRow| {
             let shown = self.version_summary(row)?;
@@ -271,20 +287,27 @@ impl Project {
             let versions = known.versions().len().max(1);
             Ok(ModelListing { shown, latest_version, versions, all_aliases: known.aliases })
         };
-        self.page(&select, "summary", paging, listing).await
+        self.page_with((&select, &values), "summary", paging, listing).await
     }
 
-    pub async fn list_versions(&self, name: &str, paging: &Paging) -> Result<Page<VersionSummary>> {
+    pub async fn list_versions(
+        &self,
+        name: &str,
+        filter: &Filter,
+        paging: &Paging,
+    ) -> Result<Page<VersionSummary>> {
         let (limit, before) = (paging.limit()?, paging.position(|cursor| cursor.parse().ok())?);
         self.resolve_in_database(ModelRef { name, selector: Selector::Latest }).await?;
+        let (condition, values) = filter.condition(4);
         let query = self.database.query(&format!(
-            "SELECT {IDENTITY}, summary FROM versions AS v WHERE model = $1 AND version < $2
+            "SELECT {IDENTITY}, summary FROM {VERSIONS} WHERE model = $1 AND version < $2 AND {condition}
              ORDER BY version DESC LIMIT $3"
         ));
         let query = query
             .bind(&*self.qualified(name))
             .bind(before.unwrap_or(i64::MAX))
             .bind(limit as i64 + 1);
+        let query = values.into_iter().fold(query, |query, value| query.bind(value));
         let rows = query.fetch_all(&self.database.reader).await?;
         Page::from_rows(
             &rows,
@@ -295,9 +318,9 @@ impl Project {
     }
 
     async fn version_row(&self, columns: &str, name: &str, version: u64) -> Result<AnyRow> {
-        let query = self.database.query(&format!(
-            "SELECT {columns} FROM versions AS v WHERE model = $1 AND version = $2"
-        ));
+        let query = self
+            .database
+            .query(&format!("SELECT {columns} FROM {VERSIONS} WHERE model = $1 AND version = $2"));
         let row = query
             .bind(&*self.qualified(name))
             .bind(version.cast_signed())
@@ -318,6 +341,7 @@ impl Project {
             version,
             job: row.try_get("job")?,
             dataset: row.try_get("dataset")?,
+            notes: read_notes(row)?,
             created_at: Time::read(row, "added_at")?,
         })
     }

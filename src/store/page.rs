@@ -13,6 +13,9 @@ const LARGEST_LIMIT: u32 = 1000;
 /// A page ends early with the item that takes it past this size.
 const PAGE_BYTES: u64 = 8 << 20;
 
+/// The number of the first placeholder that the query of a page may use, beside `$1`.
+pub(super) const FIRST_OWN_VALUE: usize = 5;
+
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
@@ -76,6 +79,17 @@ impl Project {
         paging: &Paging,
         read: impl Fn(&AnyRow) -> Result<T>,
     ) -> Result<Page<T>> {
+        self.page_with((select, &[]), largest, paging, read).await
+    }
+
+    /// The same for a `select` with `values` of its own.
+    pub(super) async fn page_with<T>(
+        &self,
+        (select, values): (&str, &[String]),
+        largest: &str,
+        paging: &Paging,
+        read: impl Fn(&AnyRow) -> Result<T>,
+    ) -> Result<Page<T>> {
         let limit = paging.limit()?;
         let position = paging.position(|cursor| {
             let (time, id) = cursor.split_once('-')?;
@@ -88,7 +102,11 @@ impl Project {
                  WHERE project = $1 AND (created_at, id) < ($2, $3)
                  ORDER BY created_at DESC, id DESC LIMIT $4"
             ));
-            query.bind(time).bind(id).bind(most as i64).fetch_all(&self.database.reader)
+            let query = query.bind(time).bind(id).bind(most as i64);
+            values
+                .iter()
+                .fold(query, |query, value| query.bind(&**value))
+                .fetch_all(&self.database.reader)
         };
         let sizes = fetch(&format!("CAST(LENGTH({largest}) AS BIGINT) AS bytes"), limit).await?;
         let mut bytes = 0;

@@ -39,7 +39,11 @@ pub struct Claim {
 /// Which queued job to take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pick {
-    Oldest,
+    /// The oldest of the project whose turn it is: that with the fewest running jobs, and of those
+    /// the one that has gone longest without a start.
+    InTurn,
+    /// The same, among the projects that have nothing running while others hold the workers.
+    Unserved,
     /// The smallest of at most so many cells. Those that have been preempted come last.
     Smallest(u64),
     /// The same, but never one that has been preempted.
@@ -70,6 +74,25 @@ pub struct QueueDepth {
 
 const HELD: &str = "id = $1 AND lease = $2 AND status = 'running'";
 
+/// How long a job waits before it counts as unserved. Any free worker takes it well before.
+const UNSERVED_MICROSECONDS: i64 = 2_000_000;
+
+/// The number of running jobs in the project `known`.
+const RUNNING: &str =
+    "(SELECT COUNT(*) FROM jobs WHERE project = known.name AND status = 'running')";
+
+/// Narrows a claim to the project whose turn it is, among those that meet `condition`.
+fn in_turn(condition: &str) -> String {
+    format!(
+        "AND project = (
+             SELECT name FROM (SELECT name FROM projects UNION ALL SELECT 'default') AS known
+             WHERE EXISTS (SELECT 1 FROM jobs WHERE project = known.name AND status = 'queued') AND {condition}
+             ORDER BY {RUNNING}, COALESCE((SELECT MAX(started_at) FROM jobs WHERE project = known.name), 0)
+             LIMIT 1)
+         ORDER BY"
+    )
+}
+
 impl Store {
     /// Resolves when this process has queued a job.
     pub async fn job_queued(&self) {
@@ -78,7 +101,12 @@ impl Store {
 
     pub async fn claim_job(self: &Arc<Self>, pick: Pick) -> Result<Option<Claim>> {
         let choice = match pick {
-            Pick::Oldest => "ORDER BY".to_owned(),
+            Pick::InTurn => in_turn("1 = 1"),
+            Pick::Unserved => in_turn(&format!(
+                "{RUNNING} = 0 AND EXISTS (SELECT 1 FROM jobs WHERE status = 'running')
+                 AND EXISTS (SELECT 1 FROM jobs WHERE project = known.name AND status = 'queued'
+                     AND created_at < {{now}} - {UNSERVED_MICROSECONDS})"
+            )),
             Pick::Smallest(most) => format!("AND cells <= {most} ORDER BY preempted, cells,"),
             Pick::SmallestUntried(most) => {
                 format!("AND cells <= {most} AND preempted = 0 ORDER BY cells,")

@@ -87,6 +87,9 @@ impl Project {
 
     /// The version that `reference` stands for, and its serial.
     pub(super) fn resolve(&self, reference: ModelRef<'_>) -> Option<(u64, u64)> {
+        if self.narrowed_without(reference.name).is_some() {
+            return None;
+        }
         self.snapshot.models().get(&*self.qualified(reference.name))?.select(reference.selector)
     }
 
@@ -100,6 +103,10 @@ impl Project {
     /// Why `reference` stands for nothing. Other models' names are offered only if `may_list`.
     pub(super) fn missing(&self, reference: ModelRef<'_>, may_list: bool) -> Problem {
         let (models, name) = (self.snapshot.models(), reference.name);
+        if let Some(allowed) = self.narrowed_without(name) {
+            let detail = format!("This key may call only `{}`.", allowed.join("`, `"));
+            return Problem::new(Code::Forbidden, detail);
+        }
         let Some(known) = models.get(&*self.qualified(name)) else {
             let names =
                 models.keys().filter(|key| may_list && self.qualified(unqualified(key)) == **key);
@@ -146,9 +153,8 @@ impl Store {
         // A revision that fell means that the database was restored: nothing in memory is valid.
         let since = if revision < shown { 0 } else { shown };
         if since == 0 || count(&now, "keys_revision")? > since {
-            let rows =
-                database.query("SELECT * FROM api_keys").fetch_all(&mut *transaction).await?;
-            let keyring = Keyring::from_rows(count(&now, "keys_required")? == 1, &rows)?;
+            let is_required = count(&now, "keys_required")? == 1;
+            let keyring = Keyring::read(database, &mut transaction, is_required).await?;
             self.snapshot.keys.store(Arc::new(keyring));
         }
         let changed = self.changed_models(&mut transaction, since).await?;

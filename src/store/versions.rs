@@ -12,7 +12,7 @@ use super::{
 use crate::{
     model::{Model, Task},
     problem::{Code, Problem, Result},
-    train::{Evidence, Report},
+    train::{Evidence, Notes, Report},
 };
 
 /// A value is copied four times on its way into SQLite, so a large model goes in parts that stay
@@ -42,6 +42,7 @@ pub struct NewVersion {
     pub name: String,
     pub job: Option<String>,
     pub dataset: Option<String>,
+    pub notes: Notes,
     purpose: Purpose,
     summary: Vec<u8>,
     report: Vec<u8>,
@@ -62,6 +63,7 @@ impl NewVersion {
             name: name.to_owned(),
             job: None,
             dataset: None,
+            notes: Notes::default(),
             purpose: Purpose { task: model.task(), target: model.target().map(str::to_owned) },
             summary: to_json(&Summary::of(report))?,
             report: to_json(report)?,
@@ -163,6 +165,15 @@ impl Project {
                 .query("INSERT INTO version_parts (serial, place, fitted) VALUES ($1, $2, $3)");
             insert.bind(serial).bind(place).bind(part).execute(&mut **transaction).await?;
         }
+        let task = new.purpose.task;
+        self.insert_notes(transaction, (serial, &new.name, task), &new.notes).await?;
+        if let Some(job) = &new.job {
+            // Only training settles some jobs' task.
+            self.index_job(transaction, (job, &new.name, task), &new.notes).await?;
+        }
+        let origin = new.job.as_ref().map(|job| format!(" ({job})")).unwrap_or_default();
+        let subject = format!("{}@{version}{origin}", new.name);
+        self.log_change(transaction, "version.created", &subject).await?;
         if promoted {
             self.point_alias(transaction, &new.name, DEFAULT_ALIAS, version).await?;
         }

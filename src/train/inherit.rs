@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
+    notes::Notes,
     report::{Metrics, Report},
     request::{Costs, LossName, Request},
     tasks::{USUAL_THRESHOLD, position_of_class, usual_positive},
@@ -75,6 +76,7 @@ impl Submission {
         let cleared = INHERITABLE.into_iter().filter(is_null).collect();
         // A job's own request may be sent again, and then states what that job inherited.
         let request = Request { inherited: Vec::new(), ..fields::parse(fields, "")? };
+        Notes::of(&request)?;
         Ok(Self { request, cleared })
     }
 

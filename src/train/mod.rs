@@ -2,7 +2,7 @@
 //!
 //! | Step | |
 //! |---|---|
-//! | `request`, `report` | What goes in, and what comes out |
+//! | `request`, `notes`, `report` | What goes in, and what comes out |
 //! | `columns`, `examples`, `sample` | The columns to learn from, and their rows with targets and weights |
 //! | `inspect` | What the rows show of themselves: codes, time, groups, copies and slips |
 //! | `scoring` | Metrics of any outputs against the truth |
@@ -25,6 +25,7 @@ mod folds;
 mod inherit;
 mod inspect;
 mod job;
+mod notes;
 mod plan;
 mod prepared;
 mod report;
@@ -42,6 +43,7 @@ pub use examples::DescribedTable;
 pub use fit::{Fleet, Outcome, Trial};
 pub use inherit::{INHERITABLE, KeptSettings, Submission};
 pub use job::design;
+pub use notes::{Notes, check_tag};
 pub use plan::Outline;
 pub use prepared::{Inputs, PreparedJob};
 pub use report::*;

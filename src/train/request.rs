@@ -34,6 +34,12 @@ pub struct Request {
     pub model: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub promote: Option<Promote>,
+    /// Free text, which the new version carries too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notes: Option<String>,
+    /// Words that lists of jobs, models and versions can be filtered by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tags: Option<Vec<String>>,
     /// The column to predict.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,

@@ -155,6 +155,7 @@ impl Attempt {
             NewVersion::new(&name, &trained.model, &report, Some(&trained.evidence))
         })
         .await?;
+        version.notes = train::Notes::of(&inputs.request)?;
         (version.job, version.dataset) =
             (Some(job.id.clone()), Some(inputs.request.dataset.clone()));
         self.workers.store.finish_job(&self.claim, record, &version, (promotion, reason)).await

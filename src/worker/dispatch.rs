@@ -13,7 +13,7 @@ use super::{
     slots::{Running, Slots},
     workers::Workers,
 };
-use crate::problem::Result;
+use crate::{problem::Result, store::Pick};
 
 /// How soon a job that another process queued is noticed.
 const POLL_EVERY: Duration = Duration::from_millis(100);
@@ -46,7 +46,16 @@ impl Workers {
 
     /// Starts a job if one is waiting. With nothing at all to do, helps with another's search.
     async fn start_next(self: &Arc<Self>, slots: &mut Slots) -> Result<bool> {
-        let Some(pick) = slots.wanted(Instant::now()) else { return Ok(false) };
+        if let Some(pick) = slots.wanted(Instant::now())
+            && self.start(pick, slots).await?
+        {
+            return Ok(true);
+        }
+        let is_contested = slots.may_overflow() && self.store.keyring().has_several_projects();
+        Ok(is_contested && self.start(Pick::Unserved, slots).await?)
+    }
+
+    async fn start(self: &Arc<Self>, pick: Pick, slots: &mut Slots) -> Result<bool> {
         let (workers, interrupted) = (self.clone(), self.stopping.child_token());
         let (cells, ended) = if let Some(claim) = self.store.claim_job(pick).await? {
             (claim.cells, self.spawn(attempt::run(workers, claim, interrupted.clone())))

@@ -1,9 +1,12 @@
 //! Which job a process starts next.
 //!
-//! Jobs take the ordinary slots in the order in which they came. With more than two workers, the
+//! Jobs take the ordinary slots in turn by project, and within one in the order in which they came. With more than two workers, the
 //! last slot is an express one, for the smallest job. Size says little about time, so a job that
 //! lingers there is preempted for one that waits. It loses only work that it could not have done
 //! while waiting for an ordinary slot.
+//!
+//! A project that has nothing running while others hold every slot gets one beyond them. Its job then
+//! shares the cores, and nobody's work is lost.
 
 use std::time::{Duration, Instant};
 
@@ -19,6 +22,9 @@ const SHORT_GRACE: Duration = Duration::from_secs(1);
 
 /// How long it is safe from any. Shorter, and a batch of like jobs would preempt each other.
 const LONG_GRACE: Duration = Duration::from_secs(15);
+
+/// The most slots that are added for projects with nothing running.
+const MOST_EXTRA_SLOTS: usize = 16;
 
 /// A job, or the trials of another's search, that this process is running.
 #[derive(Clone)]
@@ -58,7 +64,7 @@ impl Slots {
             self.ordinary.extend(self.express.take_if(|job| now - job.started >= LONG_GRACE));
         }
         if self.ordinary.len() < self.ordinary_count {
-            return Some(Pick::Oldest);
+            return Some(Pick::InTurn);
         }
         let Some(express) = &self.express else {
             return self.has_express.then_some(Pick::Smallest(SMALL_CELLS));
@@ -70,9 +76,16 @@ impl Slots {
         }
     }
 
+    /// Whether the ordinary slots are taken, and one more may be added. It is gone again as soon as
+    /// any of their jobs ends.
+    pub fn may_overflow(&self) -> bool {
+        let allowed = self.ordinary_count..self.ordinary_count + MOST_EXTRA_SLOTS;
+        self.ordinary_count > 0 && allowed.contains(&self.ordinary.len())
+    }
+
     /// Gives a slot to the job that [`Self::wanted`] asked for as `pick`.
     pub fn fill(&mut self, pick: Pick, running: Running) {
-        if pick == Pick::Oldest {
+        if matches!(pick, Pick::InTurn | Pick::Unserved) {
             self.ordinary.push(running);
         } else if let Some(preempted) = self.express.replace(running) {
             preempted.interrupted.cancel();

@@ -3,40 +3,12 @@ use serde_json::{Value, json};
 
 use crate::{
     app::{FITD, Home, TestApp, each, eventually, send, text},
+    openapi::operations,
     samples::{fit_line, with},
 };
 
 async fn create_key(app: &TestApp, scope: &str) -> Value {
     app.post_json("/v1/keys", json!({"name": scope, "scope": scope})).await.json(201)
-}
-
-/// Each operation in `openapi.yaml` outside `operations`, with the scope that it documents.
-fn documented_operations() -> Vec<(Method, String, Option<&'static str>)> {
-    let (mut operations, mut path) = (Vec::<(Method, String, _)>::new(), "");
-    for line in include_str!("../../openapi.yaml").lines().take_while(|line| *line != "components:")
-    {
-        match line
-            .strip_suffix(':')
-            .map(|key| (key.trim_start(), key.len() - key.trim_start().len()))
-        {
-            Some((route, 2)) => path = route,
-            Some((method @ ("get" | "post" | "put" | "delete"), 4)) => {
-                operations.push((
-                    method.to_uppercase().parse().unwrap(),
-                    path.replace(['{', '}'], ""),
-                    None,
-                ));
-            }
-            _ => {
-                if let Some(scope @ ("predict" | "train" | "admin")) =
-                    line.strip_prefix("        - ")
-                {
-                    operations.last_mut().unwrap().2 = Some(scope);
-                }
-            }
-        }
-    }
-    operations
 }
 
 #[tokio::test]
@@ -48,9 +20,11 @@ async fn every_route_demands_the_scope_that_it_documents() {
     for scope in SCOPES {
         keys.push(Some(text(&create_key(&app, scope).await["key"])));
     }
-    let operations = documented_operations();
+    let operations = operations();
     assert!(operations.len() > 20);
-    for (method, path, scope) in operations {
+    for operation in operations {
+        let (method, scope) = (&operation.method, operation.scope());
+        let path = operation.path.replace(['{', '}'], "");
         let has_data = path.starts_with("/v1/") && path != "/v1/keys/current";
         assert!(scope.is_some() || !has_data, "{method} {path} documents no scope");
         let needed =
@@ -91,7 +65,7 @@ async fn narrow_keys_neither_see_data_nor_promote() {
     app.key = Some(text(&train["key"]));
     assert_eq!(
         app.get("/v1/keys/current").await.json(200),
-        json!({"open": false, "scope": "train", "name": "train"})
+        json!({"open": false, "scope": "train", "name": "train", "project": "default"})
     );
     app.post_json("/v1/jobs", with(fit_line("line"), json!({"promote": true})))
         .await

@@ -78,7 +78,13 @@ async fn opens_and_predicts_from_the_first_fixture() {
         assert_predicts(&format!("imported-{name}"), recorded).await;
     }
     assert_predicts("linear@stable", &expected["models"]["linear"]).await;
-    app.get("/v1/models").await.json(200);
+    for list in ["models", "jobs"] {
+        let found = app.get(&format!("/v1/{list}?task=regression&q=linear")).await.json(200);
+        let items = found["items"].as_array().unwrap();
+        assert!(items.iter().any(|it| it["name"] == "linear" || it["model"]["name"] == "linear"));
+    }
+    // What was the server's admin key still reaches all of it.
+    app.post_json("/v1/projects", json!({"name": "new"})).await.json(201);
 
     let rows = app.get("/v1/datasets/houses/rows").await.json(200);
     assert_eq!(rows["items"][0], expected["first_row"]);

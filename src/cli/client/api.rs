@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Client, Method, RequestBuilder, Response, redirect};
 use serde_json::Value;
 use url::{Host, Url};
@@ -19,6 +20,7 @@ pub struct Api {
     http: Client,
     base: Url,
     key: Option<String>,
+    pub project: Option<String>,
     /// Whether to print the server's JSON rather than text for people.
     pub json: bool,
 }
@@ -39,7 +41,8 @@ impl Api {
             builder = builder.tls_certs_only([]);
         }
         let key = options.key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
-        Ok(Self { http: builder.build()?, base, key, json: options.json })
+        let project = options.project.filter(|name| !name.is_empty());
+        Ok(Self { http: builder.build()?, base, key, project, json: options.json })
     }
 
     /// Each of `segments` stays one segment of the path, whatever it holds.
@@ -51,7 +54,11 @@ impl Api {
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(segments);
         }
-        let request = self.http.request(method, url);
+        let mut request = self.http.request(method, url);
+        if let Some(project) = &self.project {
+            let encoded = utf8_percent_encode(project, NON_ALPHANUMERIC);
+            request = request.header("Fitd-Project", encoded.to_string());
+        }
         Ok(match &self.key {
             Some(key) => request.bearer_auth(key),
             None => request,
@@ -64,10 +71,20 @@ impl Api {
 
     /// The first `limit` items of a list, over as many pages as that takes.
     pub async fn list(&self, segments: &[&str], limit: usize) -> Result<Value> {
+        self.list_where(segments, &[], limit).await
+    }
+
+    pub async fn list_where(
+        &self,
+        segments: &[&str],
+        filters: &[(&str, &String)],
+        limit: usize,
+    ) -> Result<Value> {
         let (mut items, mut cursor) = (Vec::new(), Value::Null);
         while items.len() < limit {
             let size = (limit - items.len()).min(PAGE_SIZE);
-            let request = self.request(Method::GET, segments)?.query(&[("limit", size)]);
+            let request =
+                self.request(Method::GET, segments)?.query(filters).query(&[("limit", size)]);
             let mut page = fetch(request.query(&[("cursor", cursor.as_str())])).await?;
             items.extend_from_slice(text::items(&page["items"]));
             cursor = page["next_cursor"].take();
@@ -152,7 +169,8 @@ mod tests {
     use super::*;
 
     fn address(base: &str, segments: &[&str]) -> Result<String> {
-        let api = Api::new(Options { url: base.to_owned(), key: None, json: false })?;
+        let api =
+            Api::new(Options { url: base.to_owned(), key: None, project: None, json: false })?;
         Ok(api.request(Method::GET, segments)?.build()?.url().to_string())
     }
 

@@ -21,6 +21,12 @@ pub struct Flags {
     /// The model's name [default: DATASET-TARGET]
     #[arg(short, long, value_name = "NAME")]
     model: Option<String>,
+    /// Free text to keep with the job and the version
+    #[arg(long)]
+    notes: Option<String>,
+    /// Words to find them by, such as spring,baseline
+    #[arg(long, alias = "tag", value_delimiter = ',')]
+    tags: Option<Vec<String>>,
     /// Point the alias `default` at the new version, always or only if it validates better
     #[arg(long, value_name = "WHEN", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "true", value_parser = ["true", "false", "if_better"])]
@@ -145,6 +151,8 @@ impl Flags {
             "target": self.target,
             "algorithm": self.algorithm,
             "model": self.model,
+            "notes": self.notes,
+            "tags": self.tags,
             "promote": self.promote.as_deref().map(scalar),
             "task": self.task,
             "params": object(&self.params, |name, text| shaped(name, parameter(text))),

@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::Value;
 
 use super::{
-    Listing,
+    FilteredListing,
     api::{Api, fetch},
     failure::{Failure, Result},
     models, table,
@@ -22,7 +22,7 @@ const BAR_STEPS: u64 = 1000;
 #[derive(clap::Subcommand)]
 pub enum Action {
     /// List jobs, the newest first
-    List(Listing),
+    List(FilteredListing),
     /// Show a job's request and state
     Show { id: String },
     /// Wait for a job and print its model's report; Ctrl-C leaves the job running
@@ -36,8 +36,8 @@ pub enum Action {
 impl Action {
     pub async fn run(self, api: &Api) -> Result<()> {
         match self {
-            Self::List(Listing { limit }) => api.show_list(
-                &api.list(&["v1", "jobs"], limit).await?,
+            Self::List(listing) => api.show_list(
+                &listing.fetch(api, &["v1", "jobs"]).await?,
                 &[
                     ("id", "/id"),
                     ("status", "/status"),
@@ -45,6 +45,7 @@ impl Action {
                     ("target", "/request/target"),
                     ("model", "/model/name"),
                     ("version", "/model/version"),
+                    ("tags", "/request/tags"),
                     ("created", "/created_at"),
                 ],
             ),

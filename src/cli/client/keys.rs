@@ -10,7 +10,10 @@ use super::{
     failure::Result,
     text::plain,
 };
-use crate::{cli::storage::DirectStorage, store::Scope};
+use crate::{
+    cli::storage::DirectStorage,
+    store::{NewKey, Scope},
+};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -24,6 +27,9 @@ pub enum Action {
         /// What the key may do [default: admin, when it is written directly]
         #[arg(long, value_parser = scope(), required_unless_present_any = ["data_dir", "database_url"])]
         scope: Option<Scope>,
+        /// The only models that a predict key may call
+        #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+        models: Option<Vec<String>>,
         #[command(flatten)]
         direct: DirectStorage,
     },
@@ -50,10 +56,12 @@ impl Action {
                     ("id", "/id"),
                     ("name", "/name"),
                     ("scope", "/scope"),
+                    ("project", "/project"),
+                    ("models", "/models"),
                     ("created", "/created_at"),
                 ],
             ),
-            Self::Create { name, scope, direct } => {
+            Self::Create { name, scope, models, direct } => {
                 // Going around the server is for getting back in, which takes an admin key.
                 let scope = scope.unwrap_or(Scope::Admin);
                 let made = if direct.is_given() {
@@ -63,10 +71,12 @@ impl Action {
                             "There is no fitd database in {folder}, so this makes one."
                         ));
                     }
-                    json!(direct.create_key(&name, scope).await?)
+                    let (project, models) = (api.project.as_deref(), models.as_deref());
+                    json!(direct.create_key(&NewKey { name: &name, scope, project, models }).await?)
                 } else {
                     let request = api.request(Method::POST, &["v1", "keys"])?;
-                    fetch(request.json(&json!({ "name": name, "scope": scope }))).await?
+                    fetch(request.json(&json!({ "name": name, "scope": scope, "models": models })))
+                        .await?
                 };
                 api.remark(&format!("Made {}. Its key is shown only now:", plain(&made["id"])));
                 api.show(&made, |made| plain(&made["key"]))

@@ -12,6 +12,7 @@ mod models;
 mod output;
 mod plot;
 mod predict;
+mod projects;
 mod reading;
 mod report;
 mod table;
@@ -35,6 +36,9 @@ pub struct Options {
     /// The key to send
     #[arg(long, global = true, env = "FITD_KEY", hide_env_values = true)]
     key: Option<String>,
+    /// The project to work in, for a key that has none
+    #[arg(long, global = true, env = "FITD_PROJECT", value_name = "NAME")]
+    project: Option<String>,
     /// Print JSON rather than text for people
     #[arg(long, global = true)]
     pub json: bool,
@@ -75,11 +79,18 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<keys::Action>,
     },
+    /// List, create and delete projects
+    Projects {
+        #[command(subcommand)]
+        action: Option<projects::Action>,
+    },
+    /// List who changed what, the newest first
+    Changes(Listing),
     /// Succeed if the server is ready for requests. Without --url, it asks the one at FITD_LISTEN
     Health,
 }
 
-/// How much of a list to print.
+// How much of a list to print.
 #[derive(clap::Args)]
 pub struct Listing {
     /// The most items to print
@@ -90,6 +101,31 @@ pub struct Listing {
 impl Default for Listing {
     fn default() -> Self {
         Self { limit: 50 }
+    }
+}
+
+// Which jobs, models or versions to print.
+#[derive(Default, clap::Args)]
+pub struct FilteredListing {
+    /// Only those with this tag; may be repeated
+    #[arg(long)]
+    tag: Vec<String>,
+    /// Only those for this task
+    #[arg(long)]
+    task: Option<String>,
+    /// Only those with these words in the model's name, the notes or the tags
+    #[arg(short = 'q', long, value_name = "WORDS")]
+    search: Option<String>,
+    #[command(flatten)]
+    listing: Listing,
+}
+
+impl FilteredListing {
+    async fn fetch(&self, api: &Api, segments: &[&str]) -> Result<serde_json::Value> {
+        let tags = self.tag.iter().map(|tag| ("tag", tag));
+        let others = [("task", &self.task), ("q", &self.search)];
+        let others = others.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+        api.list_where(segments, &Vec::from_iter(tags.chain(others)), self.listing.limit).await
     }
 }
 
@@ -107,11 +143,18 @@ impl Command {
             Self::Datasets { action } => {
                 interruptible(action.unwrap_or(datasets::Action::List(all)).run(api)).await
             }
-            Self::Jobs { action } => action.unwrap_or(jobs::Action::List(all)).run(api).await,
+            Self::Jobs { action } => {
+                action.unwrap_or(jobs::Action::List(Default::default())).run(api).await
+            }
             Self::Models { action } => {
-                interruptible(action.unwrap_or(models::Action::List(all)).run(api)).await
+                interruptible(action.unwrap_or(models::Action::List(Default::default())).run(api))
+                    .await
             }
             Self::Keys { action } => action.unwrap_or(keys::Action::List(all)).run(api).await,
+            Self::Projects { action } => {
+                action.unwrap_or(projects::Action::List(all)).run(api).await
+            }
+            Self::Changes(listing) => projects::show_changes(api, listing).await,
             Self::Health => {
                 api::send(api.request(reqwest::Method::GET, &["readyz"])?).await?;
                 api.show(&serde_json::json!({ "ready": true }), |_| "ready".to_owned())

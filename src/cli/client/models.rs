@@ -6,12 +6,12 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{
-    Listing,
+    FilteredListing,
     api::{Api, fetch, send},
     failure::Result,
     output::{Destination, has_extension, no_preview},
     report,
-    text::{items, plain},
+    text::{self, items, plain},
     upload::attach,
 };
 
@@ -25,6 +25,7 @@ const COLUMNS: &[(&str, &str)] = &[
     ("rmse", "/metrics/validation/rmse"),
     ("log_loss", "/metrics/validation/log_loss"),
     ("accuracy", "/metrics/validation/accuracy"),
+    ("tags", "/tags"),
     ("created", "/created_at"),
 ];
 
@@ -32,12 +33,12 @@ const COLUMNS: &[(&str, &str)] = &[
 #[command(after_help = "A MODEL is NAME, NAME@3, NAME@latest or NAME@ALIAS.")]
 pub enum Action {
     /// List models, the newest first
-    List(Listing),
+    List(FilteredListing),
     /// List a model's versions with their validation scores
     Versions {
         name: String,
         #[command(flatten)]
-        listing: Listing,
+        listing: FilteredListing,
     },
     /// Print a model's report
     Show { model: String },
@@ -49,6 +50,15 @@ pub enum Action {
     Alias { model: String, alias: String },
     /// Remove an alias
     Unalias { name: String, alias: String },
+    /// Show or change a version's notes and tags
+    Notes {
+        model: String,
+        /// The new notes; "" clears them
+        notes: Option<String>,
+        /// The new tags; "" clears them
+        #[arg(long, value_delimiter = ',')]
+        tags: Option<Vec<String>>,
+    },
     /// Write a model to a file
     Export {
         model: String,
@@ -77,12 +87,12 @@ pub enum Action {
 impl Action {
     pub async fn run(self, api: &Api) -> Result<()> {
         match self {
-            Self::List(Listing { limit }) => {
-                api.show_list(&api.list(&["v1", "models"], limit).await?, COLUMNS)
+            Self::List(listing) => {
+                api.show_list(&listing.fetch(api, &["v1", "models"]).await?, COLUMNS)
             }
             Self::Versions { name, listing } => {
                 let path = ["v1", "models", &name, "versions"];
-                api.show_list(&api.list(&path, listing.limit).await?, COLUMNS)
+                api.show_list(&listing.fetch(api, &path).await?, COLUMNS)
             }
             Self::Show { model } => api.show(&report_of(api, &model).await?, report::model),
             Self::Effects { model } => {
@@ -95,6 +105,7 @@ impl Action {
                 let path = ["v1", "models", &name, "aliases", &alias];
                 api.delete(api.request(Method::DELETE, &path)?, &format!("{name}@{alias}")).await
             }
+            Self::Notes { model, notes, tags } => annotate(api, &model, notes, tags).await,
             Self::Export { model, format, output } => {
                 let implied =
                     if has_extension(output.as_deref(), "onnx") { "onnx" } else { "fitd" };
@@ -123,6 +134,30 @@ async fn point(api: &Api, alias: &str, reference: &str) -> Result<()> {
     let answer = fetch(request.json(&json!({ "version": model["version"] }))).await?;
     let pointer = plain(&json!(format!("{name}@{alias}")));
     api.show(&answer, |_| format!("{pointer} now serves version {}.", plain(&model["version"])))
+}
+
+/// What is not given stays as it is.
+async fn annotate(
+    api: &Api,
+    reference: &str,
+    notes: Option<String>,
+    tags: Option<Vec<String>>,
+) -> Result<()> {
+    let model = api.get(&["v1", "models", reference]).await?;
+    let mut written = json!({ "notes": model["notes"], "tags": model["tags"] });
+    if notes.is_some() || tags.is_some() {
+        if let Some(notes) = notes {
+            written["notes"] = json!(notes);
+        }
+        if let Some(tags) = tags {
+            written["tags"] = tags.into_iter().filter(|tag| !tag.is_empty()).collect();
+        }
+        let version =
+            format!("{}@{}", model["name"].as_str().unwrap_or_default(), model["version"]);
+        let request = api.request(Method::PUT, &["v1", "models", &version, "notes"])?;
+        written = fetch(request.json(&written)).await?;
+    }
+    api.show(&written, text::fields)
 }
 
 /// A model's document. For people to read, its effects are added.
