@@ -14,12 +14,18 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benches import serving, training, uploads, whole_server
+from benches import python_package, serving, training, uploads, whole_server
 from benches.measure import Row, Run
 from benches.results import HEADER, Result
 from checks.server import ROOT
 
-ROWS = [*training.rows(), *uploads.rows(), *serving.rows(), *whole_server.rows()]
+ROWS = [
+    *training.rows(),
+    *uploads.rows(),
+    *python_package.rows(),
+    *serving.rows(),
+    *whole_server.rows(),
+]
 
 
 def parse_arguments() -> argparse.Namespace:

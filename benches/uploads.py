@@ -16,6 +16,9 @@ from benches.measure import Row, Run
 from benches.results import Measure, Result, Score
 from checks.server import Json, memory_mb
 
+CURL = ["curl", "--silent", "--show-error", "--fail-with-body", "--noproxy", "*"]
+CURL += ["--request", "POST", "--header", "Expect:", "--write-out", r"\n%{time_total}"]
+
 
 def table_of(kind: Kind, rows: int, columns: int, run: Run) -> pa.Table:
     data = draw(run.random, run.rows(rows, least=100), columns, Target(None), kind)
@@ -42,9 +45,7 @@ def write(table: pa.Table, path: Path) -> None:
 
 def send(path: Path, url: str) -> tuple[float, Json]:
     """curl sends a file several times as fast as Python does, and does not time its own start."""
-    command = ["curl", "--silent", "--show-error", "--fail-with-body", "--noproxy", "*"]
-    command += ["--request", "POST", "--header", "Expect:", "--write-out", r"\n%{time_total}"]
-    output = subprocess.check_output([*command, "--upload-file", str(path), url])
+    output = subprocess.check_output([*CURL, "--upload-file", str(path), url])
     reply, seconds = output.rsplit(b"\n", 1)
     return float(seconds), json.loads(reply)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pytest
 
+import fitd
 from checks.server import Server
 
 pytest_plugins = ["checks.browser"]
@@ -17,6 +18,13 @@ def server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
     """An open server that the checks share, so none may stop it or make a key on it."""
     with Server(tmp_path_factory.mktemp("shared")) as shared:
         yield shared
+
+
+@pytest.fixture(scope="session")
+def client(server: Server) -> Iterator[fitd.Client]:
+    """The Python package's client of the shared server."""
+    with fitd.connect(server.url) as connected:
+        yield connected
 
 
 @pytest.fixture

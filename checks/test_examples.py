@@ -1,5 +1,6 @@
 """The examples, and the commands in the README and the docs, run as they are written."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -12,9 +13,11 @@ import statsmodels.formula.api as smf
 from pytest import approx
 
 from checks.manual import RECIPES, REFERENCE, blocks, first_missing_line, steps
-from checks.server import BINARY, HOUSES, NEW_HOUSES, ROOT, Server, environment_of
+from checks.server import BINARY, DATA, HOUSES, NEW_HOUSES, ROOT, Server, environment_of
 
 EXAMPLES = ROOT / "examples"
+# The environment that `checks/wheel` made. Without one, the package runs from its source.
+INSTALLED = os.environ.get("FITD_INSTALLED")
 
 
 @pytest.mark.parametrize(
@@ -43,11 +46,19 @@ def stock(server: Server) -> None:
 
 def run(written: str, runner: list[str], server: Server, folder: Path) -> str:
     """From a folder that holds only the examples and the binary, as after installing."""
-    if not (folder / "fitd").exists():
+    if not (folder / "bin").exists():
         shutil.copytree(EXAMPLES, folder / "examples")
-        (folder / "fitd").symlink_to(BINARY)
+        (folder / "course").symlink_to(DATA / "course")
+        (folder / "bin").mkdir()
+        (folder / "bin/fitd").symlink_to(Path(INSTALLED, "bin/fitd") if INSTALLED else BINARY)
     env = server.client_environment()
-    env["PATH"] = f"{folder}:{env['PATH']}"
+    if runner == ["python"]:
+        # Nothing of the checkout is in reach of the installed package, and neither is Rust.
+        sources = {"PYTHONPATH": str(ROOT / "python"), "FITD_BIN": str(BINARY)}
+        env |= {"PATH": "", "PYTHONPATH": ""} if INSTALLED else sources
+        runner = [f"{INSTALLED}/bin/python" if INSTALLED else sys.executable]
+    else:
+        env["PATH"] = f"{folder / 'bin'}:{env['PATH']}"
     program = written.replace("localhost:8420", server.url.removeprefix("http://"))
     program = re.sub(r"(?m)^curl ", "curl --fail-with-body ", program)
     command = [*runner, "-c", program]
@@ -56,7 +67,9 @@ def run(written: str, runner: list[str], server: Server, folder: Path) -> str:
     return done.stdout
 
 
-@pytest.mark.parametrize("page", filter(client_commands, REFERENCE), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", list(filter(client_commands, REFERENCE)), ids=lambda page: page.name
+)
 def test_documented_commands(empty_server: Server, tmp_path: Path, page: Path) -> None:
     if page.name != "README.md":
         stock(empty_server)
@@ -89,7 +102,7 @@ def test_recipe(empty_server: Server, tmp_path: Path, page: Path) -> None:
     end = "end-of-step"
     for language, runner, say_end in [
         ("sh", ["bash", "-e", "-o", "pipefail"], f"echo {end}"),
-        ("python", [sys.executable], f"print('{end}')"),
+        ("python", ["python"], f"print('{end}')"),
     ]:
         if chosen := [step for step in steps(page) if step.language == language]:
             script = "".join(f"{step.code}{say_end}\n" for step in chosen)
