@@ -26,7 +26,7 @@ impl Part {
         [(Self::Month, 365.25), (Self::Day, 30.4), (Self::Weekday, 7.0), (Self::Hour, 1.0)];
 
     /// The part of a time in seconds since 1970 on that clock; NaN for a gap.
-    pub(super) fn of(self, seconds: f64) -> f64 {
+    pub fn of(self, seconds: f64) -> f64 {
         let days = seconds / SECONDS_PER_DAY;
         let date = || {
             let time = Timestamp::from_second(seconds.floor() as i64).ok();
@@ -43,7 +43,7 @@ impl Part {
     }
 
     /// The names of a cycle's values, in order.
-    pub(super) fn levels(self) -> Vec<String> {
+    pub fn levels(self) -> Vec<String> {
         match self {
             Self::Days => Vec::new(),
             Self::Month => MONTHS.map(String::from).into(),
@@ -55,14 +55,17 @@ impl Part {
 
     /// The feature's name, such as `weekday(date)`.
     pub(super) fn name(self, column: &str) -> String {
-        let part = match self {
+        format!("{}({column})", self.word())
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
             Self::Days => "days",
             Self::Month => "month",
             Self::Day => "day",
             Self::Weekday => "weekday",
             Self::Hour => "hour",
-        };
-        format!("{part}({column})")
+        }
     }
 }
 

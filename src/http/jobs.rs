@@ -168,7 +168,9 @@ async fn checked(app: &App, project: &Project, mut submission: Submission) -> Re
             None => None,
         };
     let validation = validation.as_ref().map(|validation| &validation.description);
-    let subject = request.target.clone().unwrap_or_else(|| request.algorithm().to_string());
+    let unnamed = request.task.filter(|_| request.algorithm.is_none()).map(|task| task.to_string());
+    let subject =
+        request.target.clone().or(unnamed).unwrap_or_else(|| request.algorithm().to_string());
     let model = request
         .model
         .get_or_insert_with(|| make_name(&format!("{}-{subject}", dataset.name)))

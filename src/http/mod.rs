@@ -8,6 +8,7 @@ mod accept;
 mod access;
 mod addresses;
 mod algorithms;
+mod anomalies;
 mod answer;
 mod app;
 mod body;

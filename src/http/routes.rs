@@ -17,8 +17,8 @@ use axum::{
 use utoipa::openapi::{HttpMethod, RefOr, path::ParameterIn};
 
 use super::{
-    App, algorithms, datasets, evaluate, jobs, keys, models, notes, operations, pages, plots,
-    predict, projects,
+    App, algorithms, anomalies, datasets, evaluate, jobs, keys, models, notes, operations, pages,
+    plots, predict, projects,
     protocols::{inference, kserve, metadata, mlflow},
     spool::spool_if_large,
     transfer,
@@ -53,6 +53,7 @@ routes! {
     notes: set_notes;
     predict: predict;
     evaluate: evaluate;
+    anomalies: list_anomalies;
     plots: list_effects, list_model_plots, get_model_plot, list_job_plots, get_job_plot;
     transfer: export_model, import_model;
     keys: create_key, list_keys, get_current_key, delete_key;

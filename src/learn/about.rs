@@ -82,13 +82,14 @@ pub enum Task {
     Classification,
     Clustering,
     Decomposition,
+    Anomaly,
 }
 
 impl Task {
     pub fn has_target(self) -> bool {
         match self {
             Self::Regression | Self::Classification => true,
-            Self::Clustering | Self::Decomposition => false,
+            Self::Clustering | Self::Decomposition | Self::Anomaly => false,
         }
     }
 }

@@ -125,6 +125,7 @@ impl Sparse {
 /// Each dense feature is one contiguous column of `stride()` values, aligned to 64 bytes and
 /// padded with zeros, so kernels vectorise across rows and have no tails. Padding rows have target
 /// 0 and weight 0.
+#[derive(Debug)]
 pub struct Block {
     rows: usize,
     width: usize,

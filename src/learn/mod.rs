@@ -22,6 +22,7 @@ pub mod kernels;
 pub mod optimise;
 pub mod survey;
 
+pub mod anomaly;
 pub mod decomposition;
 pub mod kmeans;
 pub mod linear;

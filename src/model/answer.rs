@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use serde_json::Value;
 
-use super::{Classes, class_name, words::Words};
+use super::{Classes, Reason, class_name, words::Words};
 use crate::{
     problem::Warning,
     table::{Cell, FieldType, Input},
@@ -40,6 +40,8 @@ pub struct AnswerColumn<'m> {
     pub values: Array2<f64>,
     /// Beside the contributions of a model that reads text: each row's words. Only JSON has them.
     pub words: Vec<Words>,
+    /// For [`Entry::Reasons`]: each row's.
+    pub reasons: Vec<Vec<Reason>>,
 }
 
 /// What a row's numbers in a column stand for.
@@ -62,6 +64,8 @@ pub enum Entry<'m> {
     Likeliest(Option<&'m Classes>),
     /// A contribution for each input, and the base. With classes, the explained one comes last.
     Contributions(&'m [Input], Option<&'m Classes>),
+    /// A contribution for each input and the base, beside the column's `reasons`.
+    Reasons(&'m [Input]),
 }
 
 impl<'m> AnswerColumn<'m> {
@@ -71,7 +75,8 @@ impl<'m> AnswerColumn<'m> {
         entry: Entry<'m>,
         values: Array2<f64>,
     ) -> Self {
-        Self { name, heading, tensor: None, is_optional: false, entry, values, words: Vec::new() }
+        let (words, reasons) = Default::default();
+        Self { name, heading, tensor: None, is_optional: false, entry, values, words, reasons }
     }
 
     /// The column that every answer starts with.
@@ -129,6 +134,10 @@ impl<'m> AnswerColumn<'m> {
             Entry::Contributions(inputs, _) => {
                 inputs.iter().map(|input| named(&input.name)).chain(["base".to_owned()]).collect()
             }
+            Entry::Reasons(inputs) => {
+                let last = ["base", "reasons"].map(str::to_owned);
+                inputs.iter().map(|input| named(&input.name)).chain(last).collect()
+            }
         }
     }
 
@@ -149,6 +158,9 @@ impl<'m> AnswerColumn<'m> {
             Entry::Likeliest(classes) => {
                 [classes.map_or(FieldType::Integer, of_classes), FieldType::Float]
                     .repeat(self.values.ncols() / 2)
+            }
+            Entry::Reasons(inputs) => {
+                [vec![FieldType::Float; inputs.len() + 1], vec![FieldType::Text]].concat()
             }
             _ => vec![FieldType::Float; self.headings().len()],
         }
@@ -178,5 +190,9 @@ impl<'m> AnswerColumn<'m> {
             _ => width,
         };
         numbers[..shown].iter().for_each(|&number| put(Cell::Number(number)));
+        if let Some(reasons) = self.reasons.get(row) {
+            let sentences = Vec::from_iter(reasons.iter().map(|reason| &*reason.message));
+            put(Cell::trimmed(&sentences.join(" ")));
+        }
     }
 }

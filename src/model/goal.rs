@@ -1,10 +1,13 @@
 //! What a model's outputs mean.
 
-use std::{borrow::Cow, sync::OnceLock};
+use std::{
+    borrow::Cow,
+    sync::{Arc, OnceLock},
+};
 
 use serde_json::Value;
 
-use super::{Conformal, Task, TaskModel};
+use super::{AnomalyModel, Conformal, Task, TaskModel};
 use crate::{features::are_distinct, learn::Loss};
 
 pub const MOST_CLASSES: u64 = 1000;
@@ -29,6 +32,7 @@ pub enum Goal {
     },
     Clustering,
     Decomposition,
+    Anomaly(Arc<AnomalyModel>),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -110,13 +114,17 @@ impl Goal {
             Self::Classification { .. } => Task::Classification,
             Self::Clustering => Task::Clustering,
             Self::Decomposition => Task::Decomposition,
+            Self::Anomaly(_) => Task::Anomaly,
         }
     }
 
     /// The task's own model, which answers in place of members.
     #[inline]
     pub fn task_model(&self) -> Option<&dyn TaskModel> {
-        None
+        match self {
+            Self::Anomaly(own) => Some(&**own),
+            _ => None,
+        }
     }
 
     pub fn target(&self) -> Option<&str> {

@@ -14,6 +14,7 @@ use crate::{
     fields,
     learn::{
         About, Algorithm, Encoding, Fit, Loss, Parameter, Predictor, Shape, Task, Training,
+        anomaly::{IsolationForest, NearestNeighbours},
         decomposition::{Ica, Pca},
         kmeans::KMeans,
         linear::{Linear, Logistic},
@@ -188,6 +189,8 @@ algorithms! {
     Pca = Pca,
     ;
     // These belong to tasks that run their own job. Each has parameters and a constant `ABOUT`.
+    IsolationForest = IsolationForest,
+    NearestNeighbours = NearestNeighbours,
 }
 
 fn erase<A: Algorithm>(

@@ -28,7 +28,7 @@ impl Model {
     }
 }
 
-fn features_bytes(features: &Features) -> usize {
+pub(super) fn features_bytes(features: &Features) -> usize {
     let numbers = features.numbers.iter().map(|number| match &number.source {
         Source::Formula(formula) => size_of_val(number) + size_of_val(&formula.0[..]),
         Source::Input(_) | Source::Time(..) => size_of_val(number),

@@ -1,5 +1,6 @@
 //! Fitted features and fitted parameters: predict, explain, save, export.
 
+mod anomaly;
 mod answer;
 mod check;
 mod conformal;
@@ -15,12 +16,14 @@ mod mixer;
 mod onnx;
 mod predict;
 mod ranges;
+mod reason;
 mod reply;
 mod task_model;
 mod words;
 mod work;
 
 pub use crate::learn::Task;
+pub use anomaly::{AnomalyModel, CaseMarks, Percentiles};
 pub use answer::{AnswerColumn, Entry, Predictions};
 pub use conformal::Conformal;
 pub use distribution::{Distribution, InputSummary};
@@ -29,6 +32,7 @@ pub use goal::{Classes, Goal, MOST_CLASSES, class_name, most_likely};
 pub use learner::{AlgorithmName, Fitted, Learner, Params};
 pub use predict::PredictOptions;
 pub use ranges::{InputRange, Ranges, round_outwards};
+pub use reason::{Explained, Reason};
 pub use reply::{PredictionReply, write_list};
 use serde_json::Value;
 pub use task_model::TaskModel;

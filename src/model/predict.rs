@@ -6,7 +6,7 @@ use ndarray::{Array2, ArrayViewMut2, s};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{AnswerColumn, Entry, Goal, Member, Model, Predictions, goal::most_likely};
+use super::{AnswerColumn, Entry, Explained, Goal, Member, Model, Predictions, goal::most_likely};
 use crate::{
     compute::{Context, Rows, cores, training_pool},
     features::{Encoded, Frame},
@@ -28,7 +28,8 @@ const EXPLANATION_COST: usize = 1000;
 pub struct PredictOptions {
     /// Adds a regression's prediction intervals at this level, such as 0.95.
     pub intervals: Option<f64>,
-    /// Adds each column's contribution to the prediction, or to a class's log-odds.
+    /// Adds each column's contribution to the prediction, or to a class's log-odds. For an
+    /// anomaly, it also says in words why the row is strange.
     pub explain: Option<bool>,
     /// The probability from which the positive one of two classes is predicted.
     pub threshold: Option<f64>,
@@ -130,10 +131,10 @@ impl Model {
             return refuse("top", "a model that gives probabilities");
         }
         if let Some(own) = self.goal.task_model() {
-            if options.explain == Some(true) {
+            if options.explain == Some(true) && !own.gives_explanations() {
                 return refuse("explain", "a model that predicts from a row's features");
             }
-            if own.gives_intervals() {
+            if own.gives_intervals() || options.intervals.is_none() {
                 return Ok(());
             }
         }
@@ -204,7 +205,11 @@ impl Model {
     /// The columns that an answer has, without any rows.
     pub fn empty_answer(&self, options: &PredictOptions) -> Vec<AnswerColumn<'_>> {
         if let Some(own) = self.goal.task_model() {
-            return own.empty_answer(options);
+            let mut columns = own.empty_answer(options);
+            if options.explain == Some(true) {
+                columns.push(Explained::empty(&self.inputs).into_column(&self.inputs));
+            }
+            return columns;
         }
         let empty = |width: usize| Array2::zeros((0, width));
         let mut columns = self.columns_of(empty(self.width()), options);
@@ -223,7 +228,14 @@ impl Model {
         context: &Context,
     ) -> Result<Vec<AnswerColumn<'_>>> {
         if let Some(own) = self.goal.task_model() {
-            return own.answer(&self.inputs, frame, rows, options, context);
+            let mut columns = own.answer(&self.inputs, frame, rows.clone(), options, context)?;
+            if options.explain == Some(true) {
+                let rows = (&self.inputs[..], frame, &Rows::Run(rows));
+                let explained =
+                    own.explain(rows, columns[0].numbers(), options.shows_ranges, context)?;
+                columns.push(explained.into_column(&self.inputs));
+            }
+            return Ok(columns);
         }
         let (first, rows) = (rows.start, Rows::Run(rows));
         self.goal.check_exposure(frame, &rows)?;
@@ -278,6 +290,7 @@ impl Model {
                 ]
             }
             (Goal::Clustering, _) => vec![AnswerColumn::predictions(Entry::Integer, outputs)],
+            (Goal::Anomaly(_), _) => unreachable!("its own model answers"),
             (Goal::Decomposition, _) => {
                 let components = AnswerColumn::predictions(Entry::Vector, outputs);
                 vec![AnswerColumn { heading: "component", ..components }]

@@ -8,7 +8,7 @@ use std::{
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{AnswerColumn, Classes, Entry, words::MOST_NAMED_WORDS};
+use super::{AnswerColumn, Classes, Entry, Reason, words::MOST_NAMED_WORDS};
 use crate::{
     problem::Warning,
     table::{ColumnType, Input},
@@ -19,13 +19,17 @@ const NUMBER_BYTES: usize = 25;
 /// The same for a long word with its number.
 const WORD_BYTES: usize = 70 + NUMBER_BYTES;
 
+/// The same for a row's reasons.
+const REASONS_BYTES: usize = 2000;
+
 /// The answer to a prediction. Each list has one entry per row.
 #[derive(ToSchema)]
 #[schema(example = json!({"model": "price", "version": 1, "predictions": [293081.46]}))]
 pub struct PredictionReply {
     pub model: String,
     pub version: u64,
-    /// A number, a class as it stood in the data, a cluster from 0, or an array of components.
+    /// A number, a class as it stood in the data, a cluster from 0, an array of components, or
+    /// whether the row is flagged as an anomaly.
     pub predictions: Vec<Value>,
     /// By class, or by a mixture's cluster. With `top`, only the likeliest, in that order.
     pub probabilities: Option<Vec<BTreeMap<String, f64>>>,
@@ -34,10 +38,15 @@ pub struct PredictionReply {
     pub explanations: Option<Vec<Explanation>>,
     /// A mixture's log density in the data's units. A low one marks an unusual row.
     pub log_density: Option<Vec<f64>>,
+    /// For anomalies: the higher, the stranger the row.
+    pub scores: Option<Vec<f64>>,
+    /// For anomalies: the percentage of training rows that score lower.
+    pub percentiles: Option<Vec<f64>>,
     pub warnings: Option<Vec<Warning>>,
 }
 
-/// `base` and the contributions add up to the prediction, or to the log-odds of `class`.
+/// `base` and the contributions add up to the prediction, to the log-odds of `class`, or to an
+/// anomaly's score.
 #[derive(ToSchema)]
 pub struct Explanation {
     /// The positive one of two classes, or else the predicted one.
@@ -47,6 +56,8 @@ pub struct Explanation {
     /// By text column, up to ten words, the strongest first: how far the prediction or the log-odds
     /// would fall without each.
     pub words: Option<BTreeMap<String, BTreeMap<String, f64>>>,
+    /// For anomalies: up to three columns that make a flagged row strange, the strongest first.
+    pub reasons: Option<Vec<Reason>>,
 }
 
 /// Writes each value after its prefix. Numbers are formatted several at a time, since copying one
@@ -141,6 +152,7 @@ impl AnswerColumn<'_> {
             }
             Entry::Likeliest(classes) => self.write_likeliest(out, classes),
             Entry::Contributions(inputs, classes) => self.write_explanations(out, inputs, classes),
+            Entry::Reasons(inputs) => self.write_explanations(out, inputs, None),
         }
     }
 
@@ -164,7 +176,7 @@ impl AnswerColumn<'_> {
             |(before, input): (&str, &Input)| format!("{before}{}:", Value::from(&*input.name));
         let before = once(",\"contributions\":{").chain(repeat(","));
         let keys: Vec<String> = before.zip(inputs).map(key).collect();
-        let mut words = self.words.iter();
+        let (mut words, mut reasons) = (self.words.iter(), self.reasons.iter());
         write_joined(out, self.numbers().chunks_exact(self.values.ncols()), |out, row| {
             let (contributions, rest) = row.split_at(keys.len());
             out.push(b'{');
@@ -178,6 +190,10 @@ impl AnswerColumn<'_> {
             if let Some(words) = words.next() {
                 out.extend_from_slice(b",\"words\":");
                 serde_json::to_writer(&mut *out, words).expect("its keys are strings");
+            }
+            if let Some(reasons) = reasons.next() {
+                out.extend_from_slice(b",\"reasons\":");
+                serde_json::to_writer(&mut *out, reasons).expect("its keys are strings");
             }
             out.push(b'}');
         });
@@ -195,6 +211,9 @@ impl AnswerColumn<'_> {
             Entry::ByClass(classes) => keys(classes).0,
             Entry::ByInteger | Entry::Likeliest(None) => 8 * self.values.ncols(),
             Entry::Likeliest(Some(classes)) => keys(classes).1 * self.values.ncols() / 2,
+            Entry::Reasons(inputs) => {
+                REASONS_BYTES + inputs.iter().map(|input| input.name.len() + 3).sum::<usize>()
+            }
             Entry::Contributions(inputs, classes) => {
                 let bytes = |input: &Input| match input.kind {
                     ColumnType::Text => 2 * input.name.len() + MOST_NAMED_WORDS * WORD_BYTES,

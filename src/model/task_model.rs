@@ -4,11 +4,11 @@ use std::{fmt::Debug, ops::Range};
 
 use ndarray::Array2;
 
-use super::{AnswerColumn, Entry, PredictOptions};
+use super::{AnswerColumn, Entry, Explained, PredictOptions};
 use crate::{
-    compute::Context,
+    compute::{Context, Rows},
     features::Frame,
-    problem::{Result, Warning},
+    problem::{Problem, Result, Warning},
     table::Input,
 };
 
@@ -17,8 +17,13 @@ use crate::{
 pub trait TaskModel: Debug + Send + Sync {
     fn target(&self) -> Option<&str>;
 
-    /// Whether it takes the option `intervals`. The other options are refused for it.
+    /// Whether it takes the option `intervals`.
     fn gives_intervals(&self) -> bool {
+        false
+    }
+
+    /// Whether it takes the option `explain`. Options other than these two are refused for it.
+    fn gives_explanations(&self) -> bool {
         false
     }
 
@@ -38,6 +43,18 @@ pub trait TaskModel: Debug + Send + Sync {
         options: &PredictOptions,
         context: &Context,
     ) -> Result<Vec<AnswerColumn<'_>>>;
+
+    /// `predictions` are the numbers of the first column of the same rows' answer. `shows_ranges`
+    /// says whether the caller may be told of the training rows.
+    fn explain(
+        &self,
+        _rows: (&[Input], &Frame<'_>, &Rows<'_>),
+        _predictions: &[f64],
+        _shows_ranges: bool,
+        _context: &Context,
+    ) -> Result<Explained> {
+        Err(Problem::internal("The model gives no explanations."))
+    }
 
     /// What the user should know of how these rows are read.
     fn warnings(&self, _inputs: &[Input], _frame: &Frame<'_>, _shows_ranges: bool) -> Vec<Warning> {

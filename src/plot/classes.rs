@@ -106,11 +106,11 @@ impl Curves {
     }
 }
 
-fn series(points: &[[f64; 2]]) -> Series {
+pub(super) fn series(points: &[[f64; 2]]) -> Series {
     points.iter().map(|&[x, y]| (x, y)).collect()
 }
 
-fn guide(label: &str, [from, to]: [f64; 2]) -> Layer {
+pub(super) fn guide(label: &str, [from, to]: [f64; 2]) -> Layer {
     Mark::Guide(series(&[[0.0, from], [1.0, to]])).in_grey().named(label)
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Figures are made on demand from what is stored beside a model, never from its dataset.
 
+mod anomaly;
 mod boundary;
 mod classes;
 mod clusters;
@@ -62,6 +63,7 @@ fn ready<'a>(figure: Figure) -> Option<Pending<'a>> {
 const CATALOGUE: &[(&str, &str, Maker)] = &[
     ("fit", "Fit", fit::fit),
     ("decision_boundary", "Decision boundary", boundary::decision_boundary),
+    ("scores", "Scores", anomaly::scores),
     ("clusters", "Clusters", clusters::clusters),
     ("components", "Components", components::components),
     ("explained_variance", "Explained variance", components::explained_variance),
@@ -70,8 +72,10 @@ const CATALOGUE: &[(&str, &str, Maker)] = &[
     ("importance", "Importance", terms::importance),
     ("effect", "Effect", effects::effect),
     ("residuals", "Residuals", regression::residuals),
-    ("roc", "ROC curve", classes::roc),
-    ("precision_recall", "Precision and recall", classes::precision_recall),
+    ("roc", "ROC curve", |it| classes::roc(it).or_else(|| anomaly::roc(it))),
+    ("precision_recall", "Precision and recall", |it| {
+        classes::precision_recall(it).or_else(|| anomaly::precision_recall(it))
+    }),
     ("calibration", "Calibration", classes::calibration),
     ("coefficients", "Coefficients", terms::coefficients),
     ("cost", "Cost", progress::cost),
@@ -101,7 +105,7 @@ impl<'a> Subject<'a> {
         let descent = evidence.design.as_ref().map(|design| Descent { design, settings });
         let trained = Some(TrainedRef { model, report, evidence });
         match model.goal.task_model() {
-            Some(_) => Self { of_task: trained, ..Self::job(&[], None) },
+            Some(_) => Self { of_task: trained, ..Self::job(history, None) },
             None => Self { trained, ..Self::job(history, descent) },
         }
     }

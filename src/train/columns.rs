@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use super::request::Request;
 use crate::{
     features::{Columns, Expression, MOST_FORMULAS, SECONDS_PER_DAY, Step},
+    model::Task,
     problem::{Code, Problem, Result, Warning},
     table::{ColumnType, Description, Input, Profile, Unused, is_named_like_id},
 };
@@ -48,7 +49,7 @@ impl<'a> DatasetColumns<'a> {
         self.stated_type(column).unwrap_or(own)
     }
 
-    /// Whether the column has ids that repeat, such as a film's, and the request has a target.
+    /// Whether the column has ids that repeat, such as a film's, and the task can tell ids apart.
     pub fn is_repeated_id(&self, column: &Profile) -> bool {
         let Request { target, weights, exposure, monotone, derive, .. } = self.request;
         let name = &column.name;
@@ -57,7 +58,8 @@ impl<'a> DatasetColumns<'a> {
                 || monotone.as_ref().is_some_and(|columns| columns.contains_key(name))
                 || derive.iter().flatten().any(|(_, formula)| names_column(formula, name))
         };
-        target.is_some()
+        (target.is_some()
+            || self.request.task.or(self.request.algorithm().task()) == Some(Task::Anomaly))
             && column.unused.is_none()
             && (column.kind == ColumnType::Category
                 || column.kind == ColumnType::Number && column.whole)

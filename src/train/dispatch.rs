@@ -4,6 +4,7 @@
 use serde_json::Value;
 
 use super::{
+    anomaly::AnomalyJob,
     compare::{self, Comparison},
     examples::DescribedTable,
     fit::Fleet,
@@ -23,7 +24,7 @@ use crate::{
     table::{Description, Input},
 };
 
-pub const TASK_JOBS: &[&dyn TaskJob] = &[];
+pub const TASK_JOBS: &[&dyn TaskJob] = &[&AnomalyJob];
 
 /// The fields of a request that every task takes.
 const COMMON_FIELDS: &[&str] = &[
@@ -132,7 +133,7 @@ pub fn compare(
 /// The columns that [`assess`] needs; `None` for a model that has nothing to be scored against.
 pub fn assessment_inputs(model: &Model) -> Result<Option<Vec<Input>>> {
     match task_job(model.task()) {
-        Some(job) => job.evaluation_inputs(model).map(Some),
+        Some(job) => job.can_evaluate(model).then(|| job.evaluation_inputs(model)).transpose(),
         None => model.goal.loss().map(|_| scoring::evaluation_inputs(model)).transpose(),
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     notes::Notes,
-    report::{Metrics, Report},
+    report::{AnomalyReport, Metrics, Report, ShareSource},
     request::{Costs, LossName, Request},
     tasks::{USUAL_THRESHOLD, position_of_class, usual_positive},
 };
@@ -18,8 +18,18 @@ use crate::{
     problem::{Problem, Result, Warning},
 };
 
-pub const INHERITABLE: [&str; 9] =
-    ["task", "loss", "quantile", "power", "exposure", "monotone", "positive", "costs", "threshold"];
+pub const INHERITABLE: [&str; 10] = [
+    "task",
+    "loss",
+    "quantile",
+    "power",
+    "exposure",
+    "monotone",
+    "positive",
+    "costs",
+    "threshold",
+    "share",
+];
 
 /// A request as it was sent, where `null` differs from a field that is left out.
 #[derive(Clone, Debug, Serialize)]
@@ -46,6 +56,7 @@ pub struct KeptSettings {
     costs: Option<Costs>,
     threshold: Option<f64>,
     metrics: Metrics,
+    anomaly: Option<AnomalyReport>,
 }
 
 impl KeptSettings {
@@ -117,7 +128,7 @@ impl Submission {
         let implied = request.algorithm().task();
         // Another target or task is refused, and in plainer words without the name's settings.
         let is_alike = |kept: &&KeptSettings| {
-            kept.task.has_target()
+            (kept.task.has_target() || kept.task == Task::Anomaly)
                 && kept.target == request.target
                 && request.task.or(implied).is_none_or(|task| task == kept.task)
         };
@@ -144,6 +155,10 @@ impl Submission {
         }
         take!(monotone = Some(kept.monotone.clone()).filter(|columns| !columns.is_empty()));
         take!(positive = kept.positive.clone());
+        if let Some(AnomalyReport { share, share_from, known_cases, .. }) = &kept.anomaly {
+            take!(share = Some(*share).filter(|_| *share_from == ShareSource::Request));
+            take!(positive = known_cases.as_ref().and_then(|known| known.positive.clone()));
+        }
         // Costs and thresholds are those of one class, and would be wrong for the other.
         let is_decision_open = request.costs.is_none()
             && request.threshold.is_none()
@@ -170,7 +185,9 @@ pub(super) fn describe(request: &Request, report: &mut Report) {
         request.positive.as_ref().is_none_or(is_own)
     });
     let applies = |field: &String| {
-        has_same_classes || !matches!(field.as_str(), "positive" | "costs" | "threshold")
+        has_same_classes
+            || report.anomaly.is_some()
+            || !matches!(field.as_str(), "positive" | "costs" | "threshold")
     };
     let (taken, dropped): (Vec<_>, Vec<_>) = request.inherited.iter().cloned().partition(applies);
     let list = |fields: &[String]| {

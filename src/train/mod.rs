@@ -14,8 +14,10 @@
 //! | `select` | The choice or blend of candidates, by their out-of-fold predictions |
 //! | `review` | The model, its scores and its diagnosis |
 //! | `compare` | The new version against the current one |
+//! | `anomaly` | The job that finds unusual rows |
 //! | `task_job`, `dispatch` | Tasks that run their own job in place of these steps, and the choice of either |
 
+mod anomaly;
 mod columns;
 mod compare;
 mod dispatch;
@@ -37,6 +39,7 @@ mod select;
 mod task_job;
 mod tasks;
 
+pub use anomaly::MOST_LISTED_ROWS;
 pub use compare::Comparison;
 pub use dispatch::{TASK_JOBS, assess, assessment_inputs, check, compare, task_job, train};
 pub use examples::DescribedTable;

@@ -21,7 +21,7 @@ use crate::{
 /// What to train, and how. Only `dataset` and, for most algorithms, `target` are needed.
 ///
 /// A new version takes `task`, `loss` with its `quantile`, `power` and `exposure`, `monotone`,
-/// `positive`, and `costs` or `threshold` from the name's default version, unless they are stated.
+/// `positive`, `share`, and `costs` or `threshold` from the name's default version, unless they are stated.
 /// `null` clears one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -40,11 +40,15 @@ pub struct Request {
     /// Words that lists of jobs, models and versions can be filtered by.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tags: Option<Vec<String>>,
-    /// The column to predict.
+    /// The column to predict, or for the task `anomaly` one that marks known cases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<Task>,
+    /// For the task `anomaly`: the share of the training rows to flag. By default it is 0.01, or
+    /// what the known cases advise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub share: Option<f64>,
     /// The column that says when each row happened.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<String>,
@@ -93,7 +97,8 @@ pub struct Request {
     pub weights: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub class_weights: Option<ClassWeights>,
-    /// The positive one of two classes: by default yes, true or 1, else the rarer.
+    /// The positive one of two classes: by default yes, true or 1, else the rarer. For the task
+    /// `anomaly`, the target's value or list of values that marks a case.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub positive: Option<Value>,
     /// The probability from which the positive class is predicted; 0.5 by default.

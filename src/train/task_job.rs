@@ -57,6 +57,11 @@ pub trait TaskJob: Sync {
         context: &Context,
     ) -> Result<Comparison>;
 
+    /// False for a model that has nothing to be scored against.
+    fn can_evaluate(&self, _model: &Model) -> bool {
+        true
+    }
+
     /// The columns of the tables that [`Self::evaluate`] is given.
     fn evaluation_inputs(&self, model: &Model) -> Result<Vec<Input>> {
         scoring::evaluation_inputs(model)

@@ -4,7 +4,7 @@ use std::{sync::Arc, thread};
 
 use fitd::{
     compute::{Context, Monitor, training_pool},
-    model::{Model, PredictOptions},
+    model::{Model, PredictOptions, Task},
     problem::Code,
 };
 use serde_json::{Value, json};
@@ -169,8 +169,10 @@ fn a_tampered_file_is_refused_or_harmless(request: &Value) {
             refused += 1;
             continue;
         };
-        let options =
-            PredictOptions { explain: Some(model.target().is_some()), ..PredictOptions::default() };
+        let options = PredictOptions {
+            explain: Some(model.target().is_some() || model.task() == Task::Anomaly),
+            ..PredictOptions::default()
+        };
         if let Err(problem) = try_predict(&model, &rows, options) {
             assert_eq!(problem.status, 422, "{path}");
         }
@@ -218,5 +220,8 @@ contract! {
     gaussian_mixture: {"algorithm": "gaussian_mixture", "params": {"k": 2}},
     ica: {"algorithm": "ica"},
     pca: {"algorithm": "pca"},
+    isolation_forest: {"algorithm": "isolation_forest", "params": {"trees": 10}},
+    nearest_neighbours: {"algorithm": "nearest_neighbours", "params": {"reference_rows": 50}},
+    anomaly: {"algorithm": "auto", "task": "anomaly"},
     auto: {"algorithm": "auto", "target": "flag"},
 }

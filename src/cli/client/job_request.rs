@@ -13,7 +13,7 @@ type Pair = (String, String);
 #[command(next_help_heading = "The model")]
 pub struct Flags {
     /// The column to predict
-    #[arg(short, long, value_name = "COLUMN", required_unless_present = "algorithm")]
+    #[arg(short, long, value_name = "COLUMN", required_unless_present_any = ["algorithm", "task"])]
     target: Option<String>,
     /// auto (the default), or another that `fitd algorithms` lists
     #[arg(short, long)]
@@ -31,7 +31,7 @@ pub struct Flags {
     #[arg(long, value_name = "WHEN", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "true", value_parser = ["true", "false", "if_better"])]
     promote: Option<String>,
-    /// regression or classification
+    /// regression, classification or anomaly
     #[arg(long)]
     task: Option<String>,
     /// A parameter of the algorithm, such as lambda=1 or hidden=[64,32]; see `fitd algorithms NAME`
@@ -70,6 +70,9 @@ pub struct Flags {
     /// What a false positive and a false negative cost, such as 50,250; it sets the threshold
     #[arg(long, value_name = "FP,FN", value_parser = costs)]
     costs: Option<Value>,
+    /// For --task anomaly: the share of rows to flag [default: 0.01, or by the known cases]
+    #[arg(long)]
+    share: Option<f64>,
     /// Settings not to take from the name's default version
     #[arg(long, value_name = "FIELDS", value_delimiter = ',', value_parser = INHERITABLE)]
     clear: Vec<String>,
@@ -167,6 +170,7 @@ impl Flags {
             "positive": self.positive,
             "threshold": self.threshold,
             "costs": self.costs,
+            "share": self.share,
             "seed": self.seed,
             "time_limit_s": self.time_limit,
             "features": columns(&self.features),

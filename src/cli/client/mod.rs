@@ -1,6 +1,7 @@
 //! The commands that talk to a running server.
 
 mod algorithms;
+mod anomalies;
 mod api;
 mod datasets;
 mod evaluate;
@@ -57,6 +58,8 @@ pub enum Command {
     Predict(predict::Predict),
     /// Score a model on new labelled rows, and see which columns have drifted
     Evaluate(evaluate::Evaluate),
+    /// List the strangest rows that a model was trained on, and say why
+    Anomalies(anomalies::Anomalies),
     /// List a model's plots, or draw one
     Plot(plot::Plot),
     /// List, upload, inspect and delete datasets
@@ -139,6 +142,7 @@ impl Command {
             Self::Algorithms { name } => algorithms::show(api, name).await,
             Self::Predict(predict) => interruptible(predict.run(api)).await,
             Self::Evaluate(evaluate) => evaluate.run(api).await,
+            Self::Anomalies(anomalies) => anomalies.run(api).await,
             Self::Plot(plot) => interruptible(plot.run(api)).await,
             Self::Datasets { action } => {
                 interruptible(action.unwrap_or(datasets::Action::List(all)).run(api)).await

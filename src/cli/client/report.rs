@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
+    anomalies,
     table::{self, grid},
     text::{self, items, plain, safe},
 };
@@ -44,6 +45,7 @@ pub fn model(model: &Value) -> String {
         listed("Coefficients", "coefficients", MOST_ROWS, &coefficients),
         indented(&model["statistics"]),
         rating_table(items(&model["rating_table"])),
+        anomalies::summary(model),
         clusters(items(&model["clusters"])),
         by_field("Components", &components(items(&model["components"])), MOST_ROWS),
         listed("Members", "members", MOST_ROWS, &members),

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{FORMAT_VERSION, Fault, latest as stored};
 use crate::{
     features,
-    learn::{self, Packed, decomposition, kmeans, linear, mixture, network, svm, trees},
+    learn::{self, Packed, anomaly, decomposition, kmeans, linear, mixture, network, svm, trees},
     model,
 };
 
@@ -106,7 +106,7 @@ macro_rules! enums {
 }
 
 unchanged!(bool, u8, u32, u64, usize, f64, [f64; 2], String, Value, Packed<f32>, Packed<f64>);
-unchanged!(stored::Input);
+unchanged!(Packed<u32>, stored::Input);
 
 structs! {
     Member = model::Member { weight, features, response, learner }
@@ -143,6 +143,17 @@ structs! {
     Decomposition = decomposition::Projection {
         means, loadings, mixing, explained_variance, total_variance
     }
+
+    AnomalyModel = model::AnomalyModel { features, detector, percentiles, threshold, marks }
+    Percentiles = model::Percentiles { scores, percents }
+    CaseMarks = model::CaseMarks { target, anomalous, ordinary }
+    Detector = anomaly::Detector { space, reference, members + placed }
+    Space = anomaly::Space { rows, axes + layout }
+    DetectorMember = anomaly::DetectorMember { weight, method }
+    IsolationTrees = anomaly::IsolationTrees { trees }
+    IsolationTree = anomaly::IsolationTree { coordinates, nodes, fixed, fixed_values }
+    Neighbours = anomaly::Neighbours { count, whitening + whitened }
+    Whitening = anomaly::Whitening { centre, matrix + precision }
 }
 
 enums! {
@@ -150,7 +161,8 @@ enums! {
         Regression { target, loss, exposure, constant, never_negative, conformal },
         Classification { target, classes },
         Clustering,
-        Decomposition
+        Decomposition,
+        Anomaly(own)
     }
     Bins = model::distribution::Bins { Deciles { edges, shares, median }, Levels(category) }
 
@@ -173,6 +185,11 @@ enums! {
     Axis = trees::Binning { Cuts(cuts), Levels(levels), Unused }
     Boundary = svm::Boundary { Linear(weights), Gaussian(expansion) }
     Covariance = mixture::Covariance { Full, Diagonal }
+
+    SpaceAxis = anomaly::Axis {
+        Number { median, span, usual, gaps }, Date { seen, gaps }, Levels { rarities, unseen, indicated }
+    }
+    DetectorMethod = anomaly::Method { IsolationForest(trees), NearestNeighbours(neighbours) }
 }
 
 impl Stores<learn::Loss> for stored::Loss {

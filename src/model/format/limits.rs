@@ -32,6 +32,7 @@ pub fn check(model: &Model) -> Result<(), Fault> {
         Goal::Regression { target, .. } => (Some(target), 0),
         Goal::Classification { target, classes } => (Some(target), classes.values.len()),
         Goal::Clustering | Goal::Decomposition => (None, 0),
+        Goal::Anomaly(own) => (own.marks.as_ref().map(|marks| &marks.target), 0),
     };
     let mut names = model.inputs.iter().map(|input| &input.name).chain(target);
     let mut bins = model.distributions.iter().map(|distribution| &distribution.bins);
@@ -50,6 +51,10 @@ pub fn check(model: &Model) -> Result<(), Fault> {
         (bins.all(bins_fit), "a distribution has too many bins"),
         (model.members.len() <= MEMBERS, "it has too many members and weights"),
         (members().all(|member| features_fit(&member.features)), "it has too many features"),
+        (
+            !matches!(&model.goal, Goal::Anomaly(own) if !features_fit(&own.features)),
+            "it has too many features",
+        ),
         (members().all(|member| learner_fits(&member.learner)), "a learner is too large"),
     ];
     demands.into_iter().try_for_each(|(holds, fault)| holds.then_some(()).ok_or(fault))

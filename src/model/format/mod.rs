@@ -4,6 +4,7 @@
 //! the format's `limits`, converted to the working types, and checked. So a working type can be
 //! renamed, or a limit of training lowered, without harm to what users have stored.
 
+mod anomaly;
 mod convert;
 mod limits;
 mod tree_bytes;

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-pub use super::v1::*;
 use super::v1::{self, stored};
+pub use super::{anomaly::*, v1::*};
 use crate::{learn::Packed, table};
 
 stored! {
@@ -40,6 +40,7 @@ stored! {
         Classification { target: String, classes: Classes },
         Clustering,
         Decomposition,
+        Anomaly(Box<AnomalyModel>),
     }
 
     pub enum Loss { Squared, Absolute, Quantile(f64), Poisson, Gamma, Tweedie(f64) }

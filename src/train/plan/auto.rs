@@ -43,7 +43,7 @@ pub fn candidates(plan: &Plan<'_>) -> Result<Vec<Candidate>> {
     let linear = match plan.rules.task() {
         Task::Regression => Linear,
         Task::Classification => Logistic,
-        Task::Clustering | Task::Decomposition => unreachable!("`auto` needs a target"),
+        _ => unreachable!("`auto` needs a target"),
     };
     let mut tries = vec![(linear, json!({}))];
     if plan.scheme.method != Method::None {

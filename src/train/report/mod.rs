@@ -1,9 +1,11 @@
 //! The public description of a trained model.
 
+mod anomaly;
 mod evidence;
 mod model_file;
 mod scores;
 
+pub use anomaly::{AnomalyReport, KnownCases, NamedRow, ShareSource, StrangeRow};
 pub use evidence::{Cells, ClassCurves, DesignSample, Evidence};
 use indexmap::IndexMap;
 pub use model_file::ModelFile;
@@ -75,6 +77,8 @@ pub struct Report {
     pub clusters: Vec<Cluster>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub components: Vec<Component>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub anomaly: Option<AnomalyReport>,
     /// The parts of a `blend`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<BlendMember>,

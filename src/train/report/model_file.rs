@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::{Report, Scores};
 use crate::{
-    model::{AlgorithmName, Model},
+    model::{AlgorithmName, Model, Task},
     problem::{Code, Problem, Result},
     table::MAX_NESTING,
     train::request::LossName,
@@ -129,6 +129,7 @@ impl ModelFile {
             ("params", settings_bytes <= MOST_SETTINGS_BYTES),
             ("metrics", scores.into_iter().flatten().all(fits_classes)),
             ("members", model.members.is_empty() || report.members.len() <= model.members.len()),
+            ("anomaly", report.anomaly.is_some() == (report.task == Task::Anomaly)),
             ("components", learners().all(|learner| report.components.len() <= learner.outputs())),
             ("importance", report.importance.len() <= model.inputs.len()),
             ("leaderboard", report.leaderboard.len() <= MOST_TRIALS),

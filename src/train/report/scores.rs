@@ -28,7 +28,7 @@ macro_rules! scores {
 
 scores! {
     /// What the model was fitted and is judged by: the RMSE, mean absolute error, mean pinball loss,
-    /// mean deviance or log loss.
+    /// mean deviance or log loss. For anomalies it is 1 less `auc`.
     loss,
     rmse,
     mae,
@@ -45,6 +45,9 @@ scores! {
     precision,
     recall,
     f1,
+    /// For anomalies: the share of the rows that are flagged, and the number of known cases.
+    flagged,
+    cases,
     /// With `costs`: what the mistakes cost for each row, on average.
     expected_cost,
     /// The sum of squared distances to the centres, on the scaled features.

@@ -13,7 +13,7 @@ mod ranges;
 mod threshold;
 mod wording;
 
-pub use assemble::{FinalFit, Trained};
+pub use assemble::{FinalFit, HeldOutRows, Trained};
 pub use assess::HeldOut;
 
 use super::{

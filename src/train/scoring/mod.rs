@@ -7,7 +7,7 @@ mod histograms;
 mod verdict;
 
 pub use curves::Ranking;
-pub use drift::Drift;
+pub use drift::{Drift, DriftCounter};
 pub use evaluate::{
     DecisionRule, Evaluation, ReadParts, drift_of_parts, evaluate, evaluate_parts,
     evaluation_inputs,

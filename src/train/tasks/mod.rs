@@ -72,6 +72,7 @@ pub fn decide<'a>(
         }
         Task::Clustering => Box::new(clustering::Clustering),
         Task::Decomposition => Box::new(decomposition::Decomposition),
+        Task::Anomaly => return Err(Problem::internal("The task runs its own job.")),
     };
     check_fields(request, &*rules)?;
     Ok(rules)

@@ -1,0 +1,21 @@
+//! How strange a row is, without any target.
+//!
+//! A [`Space`] turns numbers, gaps, dates and levels into coordinates of comparable size. An
+//! isolation forest or the distance to neighbours then scores the points, and a [`Detector`] is a
+//! weighted sum of such scores.
+
+mod axis;
+mod detector;
+mod forest;
+mod neighbours;
+mod space;
+#[cfg(test)]
+mod tests;
+mod whitening;
+
+pub use axis::Axis;
+pub use detector::{Detector, DetectorMember, Method, MethodFit, MethodParams, weighted_sum};
+pub use forest::{IsolationForest, IsolationTree, IsolationTrees};
+pub use neighbours::{NearestNeighbours, Neighbours};
+pub use space::Space;
+pub use whitening::{MOST_WHITENED, Whitening};
