@@ -132,6 +132,7 @@ def test_columns_keep_their_types(client):
             "sparse": pd.arrays.SparseArray([0, 2, 0]),
             "amount": [Decimal("1.25"), None, Decimal("3")],
             "mixed": [1, "2.5", np.nan],
+            "entered": [pd.Timestamp("2024-01-05"), 5, None],
             7: ["a", None, "b"],
         }
     )
@@ -149,10 +150,11 @@ def test_columns_keep_their_types(client):
         "sparse": 0,
         "amount": 1.25,
         "mixed": 1,
+        "entered": "2024-01-05 00:00:00",
         "7": "a",
     }
     present = {name for name, cell in rows[1].items() if cell is not None}
-    assert present == {"code", "month", "band", "sparse", "mixed"}
+    assert present == {"code", "month", "band", "sparse", "mixed", "entered"}
     assert rows[2]["band"] is None and rows[2]["mixed"] is None
 
 
@@ -164,6 +166,7 @@ def test_an_index_is_data_only_if_it_has_a_name_or_is_a_time(client, houses):
     shuffled = houses.sample(frac=1, random_state=0)
     assert uses(shuffled) == own
     assert uses(shuffled.rename_axis("plot")) == own | {"plot": "identifier"}
+    assert uses(houses.set_index("district")) == own
     assert uses(houses.set_index("size", drop=False)) == own
     assert uses(houses.set_axis(pd.date_range("2024", periods=80))) == own | {"time": None}
 
@@ -179,7 +182,8 @@ def test_a_large_frame_arrives_whole_and_in_order(client):
 @pytest.mark.parametrize("labels", [(False, True), (3, 8), ("no", "yes")])
 def test_classes_keep_their_type(client, houses, labels):
     dear = np.where(houses.price > houses.price.median(), labels[1], labels[0])
-    model = client.train(houses[["size"]].assign(dear=dear), target="dear", algorithm="logistic")
+    request = {"algorithm": "logistic", "class_weights": dict.fromkeys(np.unique(dear), 1)}
+    model = client.train(houses[["size"]].assign(dear=dear), target="dear", **request)
     answer = model.predict(pd.DataFrame({"size": [800, 2800]}))
     assert [(type(label), label) for label in answer["prediction"].tolist()] == [
         (type(label), label) for label in labels

@@ -97,11 +97,12 @@ def model_html(report: Json, effects: list[Json], plots: list[Plot]) -> str:
     if effects:
         summaries = [effect["summary"] for effect in effects[:MOST_EFFECTS]]
         parts += ["<h4>Effects</h4>", _sentences(summaries)]
-    for field, (title, columns) in TABLES.items():
-        parts.append(_records(title, report.get(field) or [], columns))
     images = "".join(plot._repr_html_() for plot in plots)
     style = "display:flex;flex-wrap:wrap;align-items:flex-start;gap:12px;margin-top:12px"
-    return _page(_heading(report), [*parts, f'<div style="{style}">{images}</div>'])
+    parts.append(f'<div style="{style}">{images}</div>')
+    for field, (title, columns) in TABLES.items():
+        parts.append(_records(title, report.get(field) or [], columns))
+    return _page(_heading(report), parts)
 
 
 def dataset_html(dataset: Json) -> str:

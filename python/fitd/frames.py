@@ -1,6 +1,7 @@
 """Data frames to Arrow and back. pandas and polars are optional, and imported only when used."""
 
 import json
+import math
 import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
@@ -23,6 +24,8 @@ def library_of(data: object) -> Library | None:
 
 
 def is_gap(value: object) -> bool:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return True
     pandas = sys.modules.get("pandas")
     return pandas is not None and (value is pandas.NA or value is pandas.NaT)
 
@@ -32,7 +35,7 @@ def to_arrow(data: Any) -> pa.Table:
     if library == "pandas":
         return _from_pandas(data.to_frame() if data.ndim == 1 else data)
     if library == "polars":
-        return data.lazy().collect().to_arrow()
+        return (data if hasattr(data, "lazy") else data.to_frame()).lazy().collect().to_arrow()
     if hasattr(data, "__arrow_c_stream__"):
         return pa.table(data)
     if getattr(data, "ndim", None) == 2:
@@ -53,7 +56,8 @@ def _from_pandas(frame: Any) -> pa.Table:
             label = "time"
         # An index without a name only numbers the rows.
         if label is not None and str(label) not in names:
-            index_names.append(str(label))
+            # A level whose values repeat, such as a store's, is a column like any other.
+            index_names += [str(label)] if values.is_unique else []
             names.append(str(label))
             arrays.append(_pandas_array(values))
     # The server knows an index by this note, which pandas itself writes.
@@ -79,18 +83,25 @@ def _pandas_array(column: Any) -> Any:
 
 
 def _array(values: Any) -> Any:
+    """Cells of several types go as text, which the server reads as it would in a file."""
+    if values.dtype == object and _is_mixed(values):
+        return _as_text(values)
     # The server takes NaN for a gap, so floats need not be searched for it, or copied.
     is_float = values.dtype.kind == "f" and not hasattr(values.dtype, "na_value")
     try:
         return pa.array(values, from_pandas=not is_float)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
-        # The cells are of several types, as in a file, and the server reads them as it would there.
+    except (pa.ArrowException, OverflowError):
         return _as_text(values)
 
 
-def _as_text(values: Any) -> Any:
-    cells = (None if cell is None or is_gap(cell) or cell != cell else str(cell) for cell in values)
-    return pa.array(cells, pa.large_string())
+def _is_mixed(cells: Any) -> bool:
+    """Arrow would take the type of the first cell, and so make a date of a later number."""
+    # Floats do not count, since NaN is the usual gap among cells of any type.
+    return len(set(map(type, cells)) - {type(None), float}) > 1
+
+
+def _as_text(cells: Any) -> Any:
+    return pa.array((None if is_gap(cell) else str(cell) for cell in cells), pa.large_string())
 
 
 class ArrowStream:
@@ -127,11 +138,13 @@ def from_arrow(table: pa.Table, library: Library | None) -> Frame:
 def from_records(records: list[dict[str, Any]]) -> pa.Table:
     """Rows of JSON as a table. A field that only some rows have is a gap in the others."""
     names = dict.fromkeys(name for record in records for name in record)
-    return pa.table({name: _json_array([row.get(name) for row in records]) for name in names})
+    columns = {name: _json_array([row.get(name) for row in records]) for name in names}
+    # An object's fields become columns, such as `params.lambda`.
+    return pa.table(columns).flatten()
 
 
 def _json_array(cells: list[Any]) -> Any:
     try:
         return pa.array(cells)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
+    except (pa.ArrowException, OverflowError):
         return _as_text(cells)

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 class Resource:
     """Something on the server. Each field of its JSON is both `it["field"]` and `it.field`."""
 
+    # Python would otherwise iterate by asking for the fields 0, 1 and so on.
+    __iter__ = None
+
     def __init__(self, transport: "Transport", fields: Json) -> None:
         self._transport = transport
         self._fields = fields

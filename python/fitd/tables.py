@@ -24,7 +24,13 @@ ARROW = "application/vnd.apache.arrow.stream"
 @contextmanager
 def body_of(table: Table) -> Iterator[Any]:
     if isinstance(table, str | os.PathLike):
-        with Path(table).expanduser().open("rb") as file:
+        path = Path(table).expanduser()
+        if not path.exists():
+            raise FileNotFoundError(
+                f"There is no file {table}. For a stored dataset, use `client.dataset(name)`, "
+                "and for a URL, `client.import_dataset(url)`."
+            )
+        with path.open("rb") as file:
             yield file
     elif isinstance(table, io.TextIOBase):
         yield table.read().encode()

@@ -8,7 +8,7 @@ from datetime import date, time
 from decimal import Decimal
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import quote, urlsplit
 
 import requests
@@ -16,7 +16,7 @@ from requests.adapters import HTTPAdapter, Retry
 
 from fitd.errors import FitdError, error_of, unreachable
 from fitd.fields import Json
-from fitd.frames import Library, is_gap
+from fitd.frames import Library, is_gap, library_of
 from fitd.process import ServerProcess
 from fitd.resource import Resource
 
@@ -55,7 +55,18 @@ def _plain(value: Any) -> Any:
         return dict(value)
     if isinstance(value, range | set | frozenset):
         return list(value)
-    raise TypeError(f"A {type(value).__name__} cannot be sent to fitd.")
+    hint = " Store it with `upload` first." if library_of(value) else ""
+    raise TypeError(f"A {type(value).__name__} cannot be sent as a setting or a cell.{hint}")
+
+
+def _with_plain_keys(value: Any) -> Any:
+    """`json` has no hook for keys, and the classes in `class_weights` often come from numpy."""
+    if not isinstance(value, Mapping):
+        return value
+    return {
+        key.item() if hasattr(key, "item") else key: _with_plain_keys(inner)
+        for key, inner in value.items()
+    }
 
 
 def _parameter(name: str, value: Any) -> Any:
@@ -102,6 +113,8 @@ class Transport:
         frames: Library | None,
         process: ServerProcess | None = None,
     ) -> None:
+        if frames not in (None, *get_args(Library)):
+            raise ValueError(f"`frames` is {frames!r}, but must be one of {get_args(Library)}.")
         self.url = (url if "://" in url else f"http://{url}").rstrip("/")
         self.frames = frames
         self.process = process
@@ -158,7 +171,7 @@ class Transport:
                 method,
                 self.url + template.format(*map(_segment, names)),
                 params={name: _parameter(name, value) for name, value in given.items()},
-                data=to_json(body) if isinstance(body, dict) else body,
+                data=to_json(_with_plain_keys(body)) if isinstance(body, dict) else body,
                 headers=headers,
                 timeout=(SEND_TIMEOUT_S, None),
                 # Following one would turn a POST into a GET.
