@@ -604,9 +604,28 @@ paths:
     post:
       tags:
       - datasets
-      summary: Import a table from a URL
+      summary: Import a table
+      description: |-
+        From a URL, or from a source that the operator has named. `extends`, `key` and the reading
+        options may stand in the body or, as for an upload, in the query.
       operationId: import_dataset
       parameters:
+      - name: job
+        in: query
+        description: Answers at once with a job, which has progress, can be cancelled and survives a restart.
+        required: false
+        schema:
+          type: boolean
+      - name: wait
+        in: query
+        description: Answers as soon as the job ends, or after this many seconds with the job as it then is.
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 86400
+          minimum: 0
+        example: 60
       - name: extends
         in: query
         description: A dataset whose rows come first, and whose column types apply.
@@ -785,6 +804,16 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Dataset'
+        '202':
+          description: 'With `job=true`: the job. Once it has succeeded, its `dataset` is the dataset''s id.'
+          headers:
+            Location:
+              schema:
+                type: string
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
         '400':
           $ref: '#/components/responses/Malformed'
         '401':
@@ -1011,6 +1040,16 @@ paths:
       summary: List jobs
       operationId: list_jobs
       parameters:
+      - name: kind
+        in: query
+        description: By default `train`.
+        required: false
+        schema:
+          type: string
+          enum:
+          - train
+          - import
+          - score
       - name: tag
         in: query
         description: Only items with this tag. Several, repeated or with commas between them, must all be there.
@@ -1208,7 +1247,7 @@ paths:
       tags:
       - jobs
       summary: Cancel a job
-      description: The job makes no model. Cancelling it again is harmless; one that has succeeded or failed is a conflict.
+      description: The job makes no model or dataset. Cancelling it again is harmless; one that has succeeded or failed is a conflict.
       operationId: cancel_job
       parameters:
       - name: id
@@ -3078,6 +3117,978 @@ paths:
       - key:
         - admin
       - {}
+  /v1/schedules:
+    get:
+      tags:
+      - schedules
+      summary: List schedules
+      operationId: list_schedules
+      parameters:
+      - name: limit
+        in: query
+        description: The most items to return. A page of very large items has fewer.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Schedule'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+    post:
+      tags:
+      - schedules
+      summary: Create a schedule
+      description: A schedule that promotes or prunes needs the scope `admin`, also to be changed, run or deleted.
+      operationId: create_schedule
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: |-
+          Any text of your choice. For a day, repeating the request with it returns what the first
+          one created.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 255
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Schedule'
+        required: true
+      responses:
+        '201':
+          description: The schedule.
+          headers:
+            Location:
+              schema:
+                type: string
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Schedule'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/schedules/{name}:
+    get:
+      tags:
+      - schedules
+      summary: Get a schedule
+      operationId: get_schedule
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: weekly-price
+      responses:
+        '200':
+          description: The schedule, with its next tick and its last run.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Schedule'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+    put:
+      tags:
+      - schedules
+      summary: Replace a schedule
+      description: |-
+        The body is the whole schedule, and may leave out `name`. The history stays, and a run that is
+        under way ends as it began.
+      operationId: replace_schedule
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: weekly-price
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Schedule'
+        required: true
+      responses:
+        '200':
+          description: The schedule.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Schedule'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+    delete:
+      tags:
+      - schedules
+      summary: Delete a schedule
+      description: Its history goes too, and the job of a run under way is cancelled. What it has made stays.
+      operationId: delete_schedule
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: weekly-price
+      responses:
+        '204':
+          description: Deleted.
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/schedules/{name}/pause:
+    post:
+      tags:
+      - schedules
+      summary: Pause a schedule
+      description: A run that is under way carries on.
+      operationId: pause_schedule
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: weekly-price
+      responses:
+        '200':
+          description: The schedule.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Schedule'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/schedules/{name}/resume:
+    post:
+      tags:
+      - schedules
+      summary: Resume a schedule
+      description: It next runs at its next tick. Those that fell in the pause are not made up for.
+      operationId: resume_schedule
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: weekly-price
+      responses:
+        '200':
+          description: The schedule.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Schedule'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/schedules/{name}/run:
+    post:
+      tags:
+      - schedules
+      summary: Run a schedule now
+      description: This works on a paused schedule too. It is a conflict while another run is under way.
+      operationId: run_schedule
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: weekly-price
+      - name: wait
+        in: query
+        description: Answers as soon as the job ends, or after this many seconds with the job as it then is.
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 86400
+          minimum: 0
+        example: 60
+      - name: Idempotency-Key
+        in: header
+        description: |-
+          Any text of your choice. For a day, repeating the request with it returns what the first
+          one created.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 255
+      responses:
+        '202':
+          description: The run. Its `status` says whether it has ended, and how.
+          headers:
+            Location:
+              schema:
+                type: string
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/schedules/{name}/runs:
+    get:
+      tags:
+      - schedules
+      summary: List a schedule's runs
+      operationId: list_runs
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: weekly-price
+      - name: limit
+        in: query
+        description: The most items to return. A page of very large items has fewer.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: The latest thousand, newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Run'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/schedules/{name}/runs/{id}:
+    get:
+      tags:
+      - schedules
+      summary: Get a run, or wait for it
+      operationId: get_run
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+        example: weekly-price
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: run_0663a1f0c4d2e8b71f09a3c5
+      - name: wait
+        in: query
+        description: Answers as soon as the job ends, or after this many seconds with the job as it then is.
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 86400
+          minimum: 0
+        example: 60
+      responses:
+        '200':
+          description: The run.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/sources:
+    get:
+      tags:
+      - datasets
+      summary: List sources
+      description: The operator names them with `fitd serve --source`. Their addresses are never shown.
+      operationId: list_sources
+      parameters:
+      - name: limit
+        in: query
+        description: The most items to return. A page of very large items has fewer.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: By name.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Source'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/webhooks:
+    get:
+      tags:
+      - webhooks
+      summary: List webhooks
+      operationId: list_webhooks
+      parameters:
+      - name: limit
+        in: query
+        description: The most items to return. A page of very large items has fewer.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first, without their secrets.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Webhook'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+    post:
+      tags:
+      - webhooks
+      summary: Create a webhook
+      description: |-
+        Each event is posted to the URL as `{type, timestamp, project, data}`, signed as Standard
+        Webhooks describes, and sent again for three days until it gets a 2xx answer.
+      operationId: create_webhook
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: |-
+          Any text of your choice. For a day, repeating the request with it returns what the first
+          one created.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
+          maxLength: 255
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/WebhookRequest'
+        required: true
+      responses:
+        '201':
+          description: The webhook, with its secret this once.
+          headers:
+            Location:
+              schema:
+                type: string
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Webhook'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/webhooks/{id}:
+    get:
+      tags:
+      - webhooks
+      summary: Get a webhook
+      operationId: get_webhook
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: webhook_0663a1f0c4d2e8b71f09a3c5
+      responses:
+        '200':
+          description: Without its secret.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Webhook'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+    delete:
+      tags:
+      - webhooks
+      summary: Delete a webhook
+      operationId: delete_webhook
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: webhook_0663a1f0c4d2e8b71f09a3c5
+      responses:
+        '204':
+          description: Deleted, with the messages that were still to be sent.
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/webhooks/{id}/deliveries:
+    get:
+      tags:
+      - webhooks
+      summary: List a webhook's messages
+      operationId: list_deliveries
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: webhook_0663a1f0c4d2e8b71f09a3c5
+      - name: limit
+        in: query
+        description: The most items to return. A page of very large items has fewer.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Those of the last 30 days, newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Delivery'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/webhooks/{id}/pause:
+    post:
+      tags:
+      - webhooks
+      summary: Pause a webhook
+      description: Messages that are pending wait, and new events pass it by.
+      operationId: pause_webhook
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: webhook_0663a1f0c4d2e8b71f09a3c5
+      responses:
+        '200':
+          description: The webhook.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Webhook'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/webhooks/{id}/resume:
+    post:
+      tags:
+      - webhooks
+      summary: Resume a webhook
+      operationId: resume_webhook
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: webhook_0663a1f0c4d2e8b71f09a3c5
+      responses:
+        '200':
+          description: The webhook.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Webhook'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/webhooks/{id}/test:
+    post:
+      tags:
+      - webhooks
+      summary: Send a test message
+      description: Its `type` is `webhook.test`. The webhook's deliveries show how it fares.
+      operationId: test_webhook
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+        example: webhook_0663a1f0c4d2e8b71f09a3c5
+      responses:
+        '202':
+          description: The message, queued.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Delivery'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
   /v2:
     get:
       tags:
@@ -3983,6 +4994,50 @@ components:
       - '|'
       - ' '
       - none
+    Delivery:
+      type: object
+      description: One message to one webhook.
+      required:
+      - id
+      - status
+      - attempts
+      - last_error
+      - next_attempt_at
+      - payload
+      - created_at
+      properties:
+        id:
+          type: string
+          description: The header `webhook-id`, which is the same in every attempt.
+        status:
+          $ref: '#/components/schemas/DeliveryStatus'
+        attempts:
+          type: integer
+          format: int64
+          minimum: 0
+        last_error:
+          type:
+          - string
+          - 'null'
+          description: Why the latest attempt failed.
+        next_attempt_at:
+          oneOf:
+          - $ref: '#/components/schemas/Time'
+          - type: 'null'
+        payload:
+          type: object
+          description: The body that is sent.
+          additionalProperties: {}
+          propertyNames:
+            type: string
+        created_at:
+          $ref: '#/components/schemas/Time'
+    DeliveryStatus:
+      type: string
+      enum:
+      - pending
+      - delivered
+      - failed
     Description:
       type: object
       description: A dataset without its cells.
@@ -4120,6 +5175,15 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Warning'
+    EventType:
+      type: string
+      enum:
+      - job.succeeded
+      - job.failed
+      - alias.moved
+      - model.drifted
+      - model.degraded
+      - schedule.failed
     Explanation:
       type: object
       description: '`base` and the contributions add up to the prediction, or to the log-odds of `class`.'
@@ -4325,21 +5389,54 @@ components:
       - known
     ImportRequest:
       type: object
-      required:
-      - url
+      description: 'Where a table is to be fetched: at a `url`, or from a `source` by `query` or `path`.'
       properties:
         url:
-          type: string
+          type:
+          - string
+          - 'null'
           description: An `http` or `https` URL on a public address, or on a host that the operator allows.
+        source:
+          type:
+          - string
+          - 'null'
+          description: One of the names that `GET /v1/sources` lists.
+        query:
+          type:
+          - string
+          - 'null'
+          description: 'For a database: one `SELECT` statement.'
+        path:
+          type:
+          - string
+          - 'null'
+          description: 'For a bucket: a file below the source''s prefix.'
         name:
           type:
           - string
           - 'null'
-          description: By default that of the dataset it extends, or else of the file.
+          description: By default that of the dataset it extends, or else of the schedule, the file or the source.
+        extends:
+          type:
+          - string
+          - 'null'
+          description: A dataset whose rows come first, and whose column types apply.
+        key:
+          type:
+          - string
+          - 'null'
+          description: 'With `extends`: a column by which new rows replace old ones.'
+        options:
+          type: object
+          description: 'The reading options of an upload, such as `{"timezone": "Europe/Berlin"}`.'
+          additionalProperties: {}
+          propertyNames:
+            type: string
       additionalProperties: false
       example:
-        url: https://example.com/houses.csv
-        name: houses
+        source: dwh
+        query: SELECT * FROM sales
+        name: sales
     Importance:
       type: object
       required:
@@ -4563,6 +5660,7 @@ components:
       type: object
       required:
       - id
+      - kind
       - status
       - request
       - progress
@@ -4577,10 +5675,12 @@ components:
       properties:
         id:
           type: string
+        kind:
+          $ref: '#/components/schemas/JobKind'
         status:
           $ref: '#/components/schemas/JobStatus'
         request:
-          $ref: '#/components/schemas/JobRequest'
+          $ref: '#/components/schemas/Work'
           description: As it was sent, with the datasets' ids, the model's name and what it inherits filled in.
         progress:
           $ref: '#/components/schemas/Progress'
@@ -4590,7 +5690,15 @@ components:
           description: How many times a worker has started it.
           minimum: 0
         model:
-          $ref: '#/components/schemas/JobModel'
+          oneOf:
+          - $ref: '#/components/schemas/JobModel'
+            description: '`null` for an import.'
+          - type: 'null'
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: The id of the dataset that an import or a scoring job has made.
         promoted:
           type: boolean
           description: Whether the alias `default` moved to the new version.
@@ -4616,6 +5724,12 @@ components:
           oneOf:
           - $ref: '#/components/schemas/Time'
           - type: 'null'
+    JobKind:
+      type: string
+      enum:
+      - train
+      - import
+      - score
     JobModel:
       type: object
       required:
@@ -5590,6 +6704,57 @@ components:
           - string
           - 'null'
           description: '`null` on the last page.'
+    Page_Delivery:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            description: One message to one webhook.
+            required:
+            - id
+            - status
+            - attempts
+            - last_error
+            - next_attempt_at
+            - payload
+            - created_at
+            properties:
+              id:
+                type: string
+                description: The header `webhook-id`, which is the same in every attempt.
+              status:
+                $ref: '#/components/schemas/DeliveryStatus'
+              attempts:
+                type: integer
+                format: int64
+                minimum: 0
+              last_error:
+                type:
+                - string
+                - 'null'
+                description: Why the latest attempt failed.
+              next_attempt_at:
+                oneOf:
+                - $ref: '#/components/schemas/Time'
+                - type: 'null'
+              payload:
+                type: object
+                description: The body that is sent.
+                additionalProperties: {}
+                propertyNames:
+                  type: string
+              created_at:
+                $ref: '#/components/schemas/Time'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
     Page_Job:
       type: object
       required:
@@ -5602,6 +6767,7 @@ components:
             type: object
             required:
             - id
+            - kind
             - status
             - request
             - progress
@@ -5616,10 +6782,12 @@ components:
             properties:
               id:
                 type: string
+              kind:
+                $ref: '#/components/schemas/JobKind'
               status:
                 $ref: '#/components/schemas/JobStatus'
               request:
-                $ref: '#/components/schemas/JobRequest'
+                $ref: '#/components/schemas/Work'
                 description: As it was sent, with the datasets' ids, the model's name and what it inherits filled in.
               progress:
                 $ref: '#/components/schemas/Progress'
@@ -5629,7 +6797,15 @@ components:
                 description: How many times a worker has started it.
                 minimum: 0
               model:
-                $ref: '#/components/schemas/JobModel'
+                oneOf:
+                - $ref: '#/components/schemas/JobModel'
+                  description: '`null` for an import.'
+                - type: 'null'
+              dataset:
+                type:
+                - string
+                - 'null'
+                description: The id of the dataset that an import or a scoring job has made.
               promoted:
                 type: boolean
                 description: Whether the alias `default` moved to the new version.
@@ -5795,6 +6971,183 @@ components:
           - string
           - 'null'
           description: '`null` on the last page.'
+    Page_Run:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            allOf:
+            - $ref: '#/components/schemas/RunDetails'
+            - type: object
+              required:
+              - id
+              - schedule
+              - status
+              - step
+              - due_at
+              - dataset
+              - model
+              - scores
+              - error
+              - created_at
+              - finished_at
+              properties:
+                id:
+                  type: string
+                schedule:
+                  type: string
+                status:
+                  $ref: '#/components/schemas/JobStatus'
+                  description: '`running`, `succeeded`, `failed` or `cancelled`.'
+                step:
+                  $ref: '#/components/schemas/RunStep'
+                  description: The step that is under way, or at which the run ended.
+                due_at:
+                  oneOf:
+                  - $ref: '#/components/schemas/Time'
+                    description: The tick that it is for; `null` if it was asked for.
+                  - type: 'null'
+                dataset:
+                  type:
+                  - string
+                  - 'null'
+                  description: The id of the imported dataset.
+                model:
+                  oneOf:
+                  - $ref: '#/components/schemas/JobModel'
+                    description: The version that it trained.
+                  - type: 'null'
+                scores:
+                  type:
+                  - string
+                  - 'null'
+                  description: The id of the dataset of predictions.
+                error:
+                  oneOf:
+                  - $ref: '#/components/schemas/Problem'
+                  - type: 'null'
+                created_at:
+                  $ref: '#/components/schemas/Time'
+                finished_at:
+                  oneOf:
+                  - $ref: '#/components/schemas/Time'
+                  - type: 'null'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Page_Schedule:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            description: 'Steps that run in this order at each tick: `import`, `job`, `score` and `prune`.'
+            required:
+            - name
+            - cron
+            properties:
+              name:
+                type: string
+              cron:
+                type: string
+                description: Minute, hour, day, month and weekday, or a word such as `@daily`. A sixth field in front is the second.
+              timezone:
+                type: string
+                description: The zone whose clock `cron` is read on.
+              import:
+                oneOf:
+                - $ref: '#/components/schemas/ImportRequest'
+                - type: 'null'
+              job:
+                type:
+                - object
+                - 'null'
+                description: A request as for `POST /v1/jobs`. Without `dataset`, it trains on what was imported.
+                additionalProperties: {}
+                propertyNames:
+                  type: string
+              score:
+                oneOf:
+                - $ref: '#/components/schemas/Scoring'
+                - type: 'null'
+              prune:
+                oneOf:
+                - $ref: '#/components/schemas/PruneRule'
+                - type: 'null'
+              paused:
+                type:
+                - boolean
+                - 'null'
+                description: A paused schedule runs only on request. If a `PUT` leaves this out, it stays as it is.
+              next_run_at:
+                oneOf:
+                - $ref: '#/components/schemas/Time'
+                  description: '`null` while it is paused.'
+                - type: 'null'
+                readOnly: true
+              last_run:
+                oneOf:
+                - $ref: '#/components/schemas/Run'
+                - type: 'null'
+                readOnly: true
+              created_at:
+                oneOf:
+                - $ref: '#/components/schemas/Time'
+                - type: 'null'
+                readOnly: true
+            additionalProperties: false
+            example:
+              name: weekly-price
+              cron: 0 3 * * MON
+              timezone: Europe/Berlin
+              import:
+                source: dwh
+                query: SELECT * FROM houses
+                name: houses
+              job:
+                target: price
+                model: price
+                promote: if_better
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Page_Source:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            description: A source, without its address.
+            required:
+            - name
+            - kind
+            properties:
+              name:
+                type: string
+              kind:
+                $ref: '#/components/schemas/SourceKind'
+                description: '`s3` takes a `path`, and the others a `query`.'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
     Page_VersionSummary:
       type: object
       required:
@@ -5807,6 +7160,46 @@ components:
             allOf:
             - $ref: '#/components/schemas/ModelIdentity'
             - $ref: '#/components/schemas/ReportSummary'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: '`null` on the last page.'
+    Page_Webhook:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - url
+            - events
+            - paused
+            - created_at
+            properties:
+              id:
+                type: string
+              url:
+                type: string
+              events:
+                type: array
+                items:
+                  $ref: '#/components/schemas/EventType'
+              paused:
+                type: boolean
+                description: While it is paused, nothing is sent to it, and new events pass it by.
+              secret:
+                type:
+                - string
+                - 'null'
+                description: What its messages are signed with. Only the answer that creates the webhook has it.
+              created_at:
+                $ref: '#/components/schemas/Time'
         next_cursor:
           type:
           - string
@@ -6105,6 +7498,13 @@ components:
           - number
           - 'null'
           format: double
+        rows:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The rows that an import has received from a database, or that have been scored.
+          minimum: 0
     Project:
       type: object
       required:
@@ -6134,6 +7534,29 @@ components:
       - type: string
         enum:
         - if_better
+    PruneRule:
+      type: object
+      description: What a run that succeeds deletes of that which the schedule's runs have made.
+      properties:
+        keep_versions:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: How many of the newest versions stay. So does each that has an alias.
+          maximum: 100
+          minimum: 1
+        keep_datasets:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: |-
+            How many of the newest imports stay, and as many scored datasets. So does each that a
+            version with an alias was trained on.
+          maximum: 100
+          minimum: 1
+      additionalProperties: false
     Quote:
       type: string
       description: How a quote is written inside a quoted cell.
@@ -6503,6 +7926,97 @@ components:
       - type: array
         items:
           $ref: '#/components/schemas/Row'
+    Run:
+      allOf:
+      - $ref: '#/components/schemas/RunDetails'
+      - type: object
+        required:
+        - id
+        - schedule
+        - status
+        - step
+        - due_at
+        - dataset
+        - model
+        - scores
+        - error
+        - created_at
+        - finished_at
+        properties:
+          id:
+            type: string
+          schedule:
+            type: string
+          status:
+            $ref: '#/components/schemas/JobStatus'
+            description: '`running`, `succeeded`, `failed` or `cancelled`.'
+          step:
+            $ref: '#/components/schemas/RunStep'
+            description: The step that is under way, or at which the run ended.
+          due_at:
+            oneOf:
+            - $ref: '#/components/schemas/Time'
+              description: The tick that it is for; `null` if it was asked for.
+            - type: 'null'
+          dataset:
+            type:
+            - string
+            - 'null'
+            description: The id of the imported dataset.
+          model:
+            oneOf:
+            - $ref: '#/components/schemas/JobModel'
+              description: The version that it trained.
+            - type: 'null'
+          scores:
+            type:
+            - string
+            - 'null'
+            description: The id of the dataset of predictions.
+          error:
+            oneOf:
+            - $ref: '#/components/schemas/Problem'
+            - type: 'null'
+          created_at:
+            $ref: '#/components/schemas/Time'
+          finished_at:
+            oneOf:
+            - $ref: '#/components/schemas/Time'
+            - type: 'null'
+    RunDetails:
+      type: object
+      properties:
+        jobs:
+          type: array
+          items:
+            type: string
+          description: The ids of its jobs so far, in order.
+          default: []
+        promoted:
+          type: boolean
+          description: Whether the alias `default` moved to the new version.
+          default: false
+        promotion:
+          type:
+          - string
+          - 'null'
+          description: For `if_better`, why it moved or stayed.
+          default: null
+        pruned:
+          type: array
+          items:
+            type: string
+          description: 'What it deleted: versions as `name@version`, and datasets by id.'
+          default: []
+    RunStep:
+      type: string
+      description: A run's steps, in their order.
+      enum:
+      - start
+      - import
+      - train
+      - score
+      - prune
     Scaled:
       type: object
       description: A coefficient as the solver saw it, on the feature (value − centre) / scale.
@@ -6533,6 +8047,75 @@ components:
       - standard
       - range
       - none
+    Schedule:
+      type: object
+      description: 'Steps that run in this order at each tick: `import`, `job`, `score` and `prune`.'
+      required:
+      - name
+      - cron
+      properties:
+        name:
+          type: string
+        cron:
+          type: string
+          description: Minute, hour, day, month and weekday, or a word such as `@daily`. A sixth field in front is the second.
+        timezone:
+          type: string
+          description: The zone whose clock `cron` is read on.
+        import:
+          oneOf:
+          - $ref: '#/components/schemas/ImportRequest'
+          - type: 'null'
+        job:
+          type:
+          - object
+          - 'null'
+          description: A request as for `POST /v1/jobs`. Without `dataset`, it trains on what was imported.
+          additionalProperties: {}
+          propertyNames:
+            type: string
+        score:
+          oneOf:
+          - $ref: '#/components/schemas/Scoring'
+          - type: 'null'
+        prune:
+          oneOf:
+          - $ref: '#/components/schemas/PruneRule'
+          - type: 'null'
+        paused:
+          type:
+          - boolean
+          - 'null'
+          description: A paused schedule runs only on request. If a `PUT` leaves this out, it stays as it is.
+        next_run_at:
+          oneOf:
+          - $ref: '#/components/schemas/Time'
+            description: '`null` while it is paused.'
+          - type: 'null'
+          readOnly: true
+        last_run:
+          oneOf:
+          - $ref: '#/components/schemas/Run'
+          - type: 'null'
+          readOnly: true
+        created_at:
+          oneOf:
+          - $ref: '#/components/schemas/Time'
+          - type: 'null'
+          readOnly: true
+      additionalProperties: false
+      example:
+        name: weekly-price
+        cron: 0 3 * * MON
+        timezone: Europe/Berlin
+        import:
+          source: dwh
+          query: SELECT * FROM houses
+          name: houses
+        job:
+          target: price
+          model: price
+          promote: if_better
     Scope:
       type: string
       description: What a key may do. Each scope includes those before it.
@@ -6540,6 +8123,33 @@ components:
       - predict
       - train
       - admin
+    ScoreRequest:
+      type: object
+      description: The request of a job that predicts the rows of an imported file into a dataset.
+      required:
+      - dataset
+      - model
+      - name
+      - score
+      - options
+      properties:
+        dataset:
+          type: string
+          description: The id of the imported dataset.
+        model:
+          type: string
+        name:
+          type: string
+          description: The name of the dataset to make.
+        score:
+          $ref: '#/components/schemas/Scoring'
+          description: As the schedule states it.
+        options:
+          type: object
+          description: The options that the file was imported with.
+          additionalProperties: {}
+          propertyNames:
+            type: string
     Scores:
       type: object
       description: A figure that does not apply is left out; one that is undefined is `null`.
@@ -6655,6 +8265,41 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/ClassScores'
+    Scoring:
+      type: object
+      description: How a schedule predicts its imported rows into a dataset.
+      properties:
+        model:
+          type:
+          - string
+          - 'null'
+          description: A model's `ref`. By default it is the job's model, at the version that `default` then means.
+        name:
+          type:
+          - string
+          - 'null'
+          description: The new dataset's name; by default `DATASET-scored`.
+        intervals:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: As for `predict`, like `explain`, `threshold` and `top`.
+        explain:
+          type:
+          - boolean
+          - 'null'
+        threshold:
+          type:
+          - number
+          - 'null'
+          format: double
+        top:
+          type:
+          - integer
+          - 'null'
+          minimum: 0
+      additionalProperties: false
     Series:
       type: object
       description: Points as two lists of the same length.
@@ -6721,6 +8366,25 @@ components:
           items:
             type: string
           description: Text columns that `auto` kept from this fit.
+    Source:
+      type: object
+      description: A source, without its address.
+      required:
+      - name
+      - kind
+      properties:
+        name:
+          type: string
+        kind:
+          $ref: '#/components/schemas/SourceKind'
+          description: '`s3` takes a `path`, and the others a `query`.'
+    SourceKind:
+      type: string
+      enum:
+      - postgres
+      - mysql
+      - sqlite
+      - s3
     SplitFrame:
       type: object
       required:
@@ -7065,6 +8729,60 @@ components:
           type:
           - string
           - 'null'
+    Webhook:
+      type: object
+      required:
+      - id
+      - url
+      - events
+      - paused
+      - created_at
+      properties:
+        id:
+          type: string
+        url:
+          type: string
+        events:
+          type: array
+          items:
+            $ref: '#/components/schemas/EventType'
+        paused:
+          type: boolean
+          description: While it is paused, nothing is sent to it, and new events pass it by.
+        secret:
+          type:
+          - string
+          - 'null'
+          description: What its messages are signed with. Only the answer that creates the webhook has it.
+        created_at:
+          $ref: '#/components/schemas/Time'
+    WebhookRequest:
+      type: object
+      required:
+      - url
+      properties:
+        url:
+          type: string
+          description: An `http` or `https` URL on a public address, or on a host that the operator allows.
+        events:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/EventType'
+          description: By default all of them.
+      additionalProperties: false
+      example:
+        url: https://example.com/hooks/fitd
+        events:
+        - schedule.failed
+        - model.drifted
+    Work:
+      oneOf:
+      - $ref: '#/components/schemas/JobRequest'
+      - $ref: '#/components/schemas/ImportRequest'
+      - $ref: '#/components/schemas/ScoreRequest'
+      description: What a job is asked to do.
   responses:
     Conflict:
       description: The request is at odds with what is stored.
@@ -7237,7 +8955,7 @@ tags:
 - name: datasets
   description: Tables, which never change once uploaded
 - name: jobs
-  description: Training
+  description: Training, and imports that run in the background
 - name: models
   description: Versions, aliases and predictions
 - name: plots
@@ -7248,6 +8966,10 @@ tags:
   description: KServe's V1 protocol
 - name: mlflow
   description: MLflow's scoring protocol
+- name: schedules
+  description: Importing, training and scoring by the clock
+- name: webhooks
+  description: Events, posted to your own server
 - name: keys
   description: Who may do what
 - name: projects

@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# Starts a throwaway PostgreSQL and S3 server (SeaweedFS) on loopback, runs a command, and stops them.
+# Starts a throwaway PostgreSQL, MariaDB and S3 server (SeaweedFS) on loopback, runs a command, and
+# stops them.
 #
 #   checks/backends.sh cargo test --release --test api -- --include-ignored
 #
 # The command is given FITD_TEST_DATABASE_URL, FITD_TEST_BLOB_URL and the AWS_* variables, and in
 # FITD_TEST_PG_CTL a program that takes `stop`, `start` or `restart` for the database. The database
 # offers TLS as `localhost`, under the private authority whose certificate is FITD_TEST_AUTHORITY.
-# PostgreSQL is the one on PATH or Debian's. SeaweedFS is $WEED, or `weed` on PATH, or else is
+# FITD_TEST_MYSQL_URL is an account of MariaDB that may do anything.
+# PostgreSQL and MariaDB are those on PATH or Debian's. SeaweedFS is $WEED, or `weed` on PATH, or else is
 # installed from conda-forge with micromamba.
 set -euo pipefail
 
@@ -83,6 +85,19 @@ END
   export FITD_TEST_DATABASE_URL="postgres://fitd:$password@127.0.0.1:$ports/postgres"
 }
 
+start_mariadb() {
+  local options=(--no-defaults --datadir="$scratch/mariadb" --user="$(id --user --name)"
+    --innodb-log-file-size=8M --innodb-flush-log-at-trx-commit=0 --skip-name-resolve)
+  PATH=$PATH:/usr/sbin
+  mariadb-install-db "${options[@]}" --skip-test-db >"$scratch/mariadb.log" 2>&1
+  cat >"$scratch/mariadb.sql" <<END
+CREATE USER fitd@'127.0.0.1' IDENTIFIED BY '$mariadb_password';
+GRANT ALL ON *.* TO fitd@'127.0.0.1';
+END
+  exec mariadbd "${options[@]}" --bind-address=127.0.0.1 --port=$((ports + 9)) --socket="$scratch/mariadb.sock" \
+    --character-set-server=utf8mb4 --init-file="$scratch/mariadb.sql" >>"$scratch/mariadb.log" 2>&1
+}
+
 start_seaweed() {
   # Whoever runs this may have real credentials, which nothing here may use.
   unset "${!AWS_@}"
@@ -109,12 +124,22 @@ put() {
     --header 'content-type: text/plain' --data-binary "$2" "$AWS_ENDPOINT/$1"
 }
 
-wait_for_bucket() {
+has_bucket() {
+  put fitd '' || true
+  put fitd/ready yes
+}
+
+mariadb_is_ready() {
+  grep --quiet --no-messages 'ready for connections' "$scratch/mariadb.log"
+}
+
+# Takes a server's name, its process and the test of whether it is ready.
+wait_for() {
   local deadline=$((SECONDS + 120))
-  until put fitd '' || true && put fitd/ready yes; do
-    if ((SECONDS > deadline)) || ! kill -0 "$seaweed" 2>/dev/null; then
-      cat "$scratch/seaweed.log" >&2
-      echo "SeaweedFS did not start." >&2
+  until "$3"; do
+    if ((SECONDS > deadline)) || ! kill -0 "$2" 2>/dev/null; then
+      cat "$scratch/$1.log" >&2
+      echo "$1 did not start." >&2
       exit 1
     fi
     sleep 0.5
@@ -123,16 +148,24 @@ wait_for_bucket() {
 
 clean_up() {
   [[ -z ${FITD_TEST_PG_CTL:-} ]] || "$FITD_TEST_PG_CTL" stop --mode immediate || true
-  [[ -z ${seaweed:-} ]] || { kill -KILL "$seaweed" && wait "$seaweed"; } 2>/dev/null || true
+  local process
+  for process in ${seaweed:-} ${mariadb:-}; do
+    { kill -KILL "$process" && wait "$process"; } 2>/dev/null || true
+  done
   rm -rf "$scratch"
 }
 
-unset FITD_TEST_PG_CTL seaweed
+unset FITD_TEST_PG_CTL seaweed mariadb
 weed=$(find_weed)
 ports=$(find_ports)
 scratch=$(mktemp -d)
 trap clean_up EXIT
 start_seaweed
+mariadb_password=secret$RANDOM$RANDOM$RANDOM
+export FITD_TEST_MYSQL_URL="mysql://fitd:$mariadb_password@127.0.0.1:$((ports + 9))/mysql"
+start_mariadb &
+mariadb=$!
 start_postgres
-wait_for_bucket
+wait_for seaweed "$seaweed" has_bucket
+wait_for mariadb "$mariadb" mariadb_is_ready
 "$@"

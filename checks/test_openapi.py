@@ -51,8 +51,12 @@ config = schemathesis.Config.from_dict(
     }
 )
 schemathesis.serializer.alias("application/vnd.apache.parquet", "application/octet-stream")
-# An import would have the server fetch whatever URL was made up. `tests/api` covers that route.
-schema = schemathesis.openapi.from_path(DOCUMENT, config=config).exclude(path="/v1/datasets/import")
+# These would have the server call whatever URL was made up. `tests/api` covers them.
+schema = (
+    schemathesis.openapi.from_path(DOCUMENT, config=config)
+    .exclude(path=["/v1/datasets/import", "/v1/webhooks", "/v1/schedules"], method="POST")
+    .exclude(path="/v1/schedules/{name}", method="PUT")
+)
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,18 @@
 //! From a file to a stored dataset, for whoever has the file: a request or a worker.
 
-use std::{io::Read, sync::Arc};
+use std::{
+    io::{self, Read},
+    sync::Arc,
+};
+
+use bytes::{Buf, Bytes};
+use tokio::sync::mpsc;
 
 use crate::{
     problem::{Code, Problem, Result},
     store::{
-        Checksummed, Creation, Dataset, Extension, Idempotency, NewDataset, OpenTable, Project,
-        blocking, check_name, make_name,
+        Checksummed, Creation, Dataset, Extension, Idempotency, JobEnd, NewDataset, OpenTable,
+        Project, blocking, check_name, make_name,
     },
     table::{self, Base, Limits, ReadOptions},
 };
@@ -22,6 +28,8 @@ pub struct UploadRequest {
     pub key: Option<String>,
     pub options: ReadOptions,
     pub limits: Limits,
+    /// The job that ends when the dataset is stored.
+    pub job: Option<JobEnd>,
 }
 
 /// An upload that has been checked as far as it can be without its file.
@@ -36,25 +44,29 @@ pub struct Upload {
 impl Upload {
     pub async fn new(project: Project, mut request: UploadRequest) -> Result<Self> {
         request.name.as_deref().map_or(Ok(()), |name| check_name("name", name))?;
-        let base = match (&request.extends, &request.key) {
-            (Some(reference), _) => {
+        check_key(request.extends.as_deref(), request.key.as_deref())?;
+        let base = match &request.extends {
+            Some(reference) => {
                 let open = async { project.open_table(&project.dataset(reference).await?).await };
                 Some(open.await.map_err(|problem| problem.in_field("extends"))?)
             }
-            (None, Some(_)) => {
-                let detail =
-                    "`key` says which rows of another dataset to replace, so it needs `extends`.";
-                return Err(Problem::new(Code::InvalidField, detail).in_field("key"));
-            }
-            (None, None) => None,
+            None => None,
         };
         request.name = request.name.or_else(|| base.as_ref().map(|open| open.dataset.name.clone()));
         Ok(Self { project, request, base, has_turn: false })
     }
 
+    pub fn project(&self) -> &Project {
+        &self.project
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.request.limits
+    }
+
     /// Parses the file as it arrives, into a folder that vanishes unless it is stored. This blocks.
     pub fn read(&self, file: impl Read, file_name: Option<&str>) -> Result<NewDataset> {
-        let UploadRequest { name, extends, key, options, limits } = &self.request;
+        let UploadRequest { name, extends, key, options, limits, job } = &self.request;
         let stem = file_name.and_then(|name| name.rsplit(['/', '\\']).next()?.split('.').next());
         let name = name.clone().unwrap_or_else(|| {
             make_name(stem.filter(|stem| !stem.is_empty()).unwrap_or("dataset"))
@@ -74,7 +86,7 @@ impl Upload {
             has_turn: self.has_turn,
         });
         let (description, checksum) = (uploaded.description, file.checksum());
-        Ok(NewDataset { name, description, checksum, staged, extension })
+        Ok(NewDataset { name, description, checksum, staged, extension, job: job.clone() })
     }
 
     /// Stores what [`Self::read`] made. If another extension of the name came first, the file is
@@ -119,5 +131,42 @@ impl Upload {
             });
         }
         Ok(creation)
+    }
+}
+
+pub fn check_key(extends: Option<&str>, key: Option<&str>) -> Result<()> {
+    if key.is_some() && extends.is_none() {
+        let detail = "`key` says which rows of another dataset to replace, so it needs `extends`.";
+        return Err(Problem::new(Code::InvalidField, detail).in_field("key"));
+    }
+    Ok(())
+}
+
+/// A blocking reader of the chunks that a task receives.
+pub struct ChunkReader {
+    chunk: Bytes,
+    /// The end is an explicit `None`, so that a sender that vanishes is never taken for one.
+    rest: Option<mpsc::Receiver<Result<Option<Bytes>>>>,
+}
+
+impl ChunkReader {
+    pub fn new(chunk: Bytes, rest: Option<mpsc::Receiver<Result<Option<Bytes>>>>) -> Self {
+        Self { chunk, rest }
+    }
+}
+
+impl Read for ChunkReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.chunk.is_empty() {
+            let Some(rest) = &mut self.rest else { return Ok(0) };
+            let cut_off = || Err(Problem::new(Code::MalformedRequest, "The body was cut off."));
+            match rest.blocking_recv().unwrap_or_else(cut_off)? {
+                Some(chunk) => self.chunk = chunk,
+                None => self.rest = None,
+            }
+        }
+        let length = buffer.len().min(self.chunk.len());
+        self.chunk.copy_to_slice(&mut buffer[..length]);
+        Ok(length)
     }
 }

@@ -26,7 +26,13 @@ pub mod store;
 
 pub mod ingest;
 
+pub mod outbound;
+
+pub mod import;
+
 pub mod worker;
+
+pub mod automation;
 
 pub mod http;
 

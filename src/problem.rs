@@ -46,7 +46,7 @@ codes! {
     UnsuitableData = 422 "The data does not suit the request",
     Diverged = 422 "The fit diverged",
     MemoryLimit = 422 "The job needs more memory than is allowed",
-    ImportFailed = 422 "The URL could not be fetched",
+    ImportFailed = 422 "The table could not be fetched",
     Overloaded = 429 "Too much work is waiting",
     Internal = 500 "Internal error",
     Damaged = 500 "Stored data is damaged",

@@ -8,7 +8,7 @@ use std::{
 use super::{client, storage::Storage};
 use crate::{
     problem::{Code, Problem, Result},
-    store::{self, Copied, Store},
+    store::{self, Copied, CopyUse, Store},
 };
 
 #[derive(clap::Args)]
@@ -40,7 +40,8 @@ impl Backup {
 async fn back_up(source: Store, parent: &Path, destination: &Path) -> Result<Copied> {
     fs::create_dir_all(parent)?;
     let partial = tempfile::Builder::new().prefix(".fitd-partial-").tempdir_in(parent)?;
-    let copied = copy(source, store::StoreSettings::in_folder(partial.path().to_owned())).await?;
+    let target = store::StoreSettings::in_folder(partial.path().to_owned());
+    let copied = copy(source, target, CopyUse::Backup).await?;
     fs::rename(partial.path(), destination)?;
     store::sync_folder(parent)?;
     Ok(copied)
@@ -65,13 +66,13 @@ impl Copy {
             blob_url: Some(self.to_blob_url),
             ..self.storage.settings()
         };
-        report(copy(self.storage.open_existing().await?, target).await?, as_json)
+        report(copy(self.storage.open_existing().await?, target, CopyUse::Move).await?, as_json)
     }
 }
 
-async fn copy(source: Store, target: store::StoreSettings) -> Result<Copied> {
+async fn copy(source: Store, target: store::StoreSettings, purpose: CopyUse) -> Result<Copied> {
     let target = Store::open(target).await?;
-    let copied = source.copy_to(&target).await;
+    let copied = source.copy_to(&target, purpose).await;
     target.close().await;
     source.close().await;
     copied

@@ -14,6 +14,7 @@ use super::storage::Storage;
 use crate::{
     compute::cores,
     http::{self, Server},
+    import::Sources,
     problem::Result,
     store, worker,
 };
@@ -67,9 +68,16 @@ pub struct Serve {
     /// A site whose pages may call the API, such as `https://app.example.com`; repeatable
     #[arg(long, env = "FITD_CORS_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
     cors_origin: Vec<String>,
-    /// A private host that datasets may be imported from; repeatable
+    /// A private host that imports and webhooks may reach; repeatable
     #[arg(long, env = "FITD_IMPORT_HOST", value_name = "HOST", value_delimiter = ',', value_parser = host)]
     import_host: Vec<url::Host>,
+    /// A database or bucket to import from, as NAME=URL or PROJECT/NAME=URL; repeatable. Prefer the
+    /// variable, since other users can see arguments
+    #[arg(long, env = "FITD_SOURCE", value_name = "NAME=URL", hide_env_values = true)]
+    source: Vec<String>,
+    /// How long an import's query or download may take
+    #[arg(long, env = "FITD_IMPORT_TIMEOUT", value_name = "SECONDS", default_value = "1800", value_parser = seconds)]
+    import_timeout: Duration,
     /// Also stop when standard input closes, so as not to outlive the program that started the server
     #[arg(long, env = "FITD_STOP_WITH_STDIN", value_parser = clap::builder::BoolishValueParser::new())]
     stop_with_stdin: bool,
@@ -89,6 +97,8 @@ enum LogFormat {
 
 impl Serve {
     pub async fn run(self) -> Result<()> {
+        // This comes first, since sqlx logs the parts of an address that it does not know.
+        let sources = Sources::parse(&self.source, self.storage.settings().instance_credentials)?;
         self.start_logging();
         let (signal, stop_with_stdin) = (stop_signal()?, self.stop_with_stdin);
         let stop = async move {
@@ -121,6 +131,8 @@ impl Serve {
             admin_key: self.admin_key,
             cors_origins: self.cors_origin,
             import_hosts: self.import_host,
+            import_timeout: self.import_timeout,
+            sources,
         };
         let mut server = Server::bind(storage, work, service).await?;
         if let Some(secret) = server.first_key.take().and_then(|key| key.key) {

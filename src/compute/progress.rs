@@ -39,6 +39,9 @@ pub struct Progress {
     /// The latest iteration of the final fit.
     pub iteration: Option<u64>,
     pub cost: Option<f64>,
+    /// The rows that an import has received from a database, or that have been scored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rows: Option<u64>,
 }
 
 /// Shared between a computation and whoever watches it. Solvers write to memory only; the watcher
@@ -77,6 +80,10 @@ impl Monitor {
     pub fn history(&self) -> Vec<Point> {
         let state = self.state();
         state.kept.iter().chain(&state.latest).cloned().collect()
+    }
+
+    pub fn count_rows(&self, rows: u64) {
+        self.state().progress.rows = Some(rows);
     }
 
     pub(super) fn advance(&self, fraction: f64) {

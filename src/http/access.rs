@@ -61,7 +61,7 @@ impl Caller {
     }
 
     /// `action` begins the refusal's sentence.
-    fn require(&self, needed: Scope, action: &str) -> Result<()> {
+    pub fn require(&self, needed: Scope, action: &str) -> Result<()> {
         if self.scope >= needed {
             return Ok(());
         }

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     compute::Context,
     model::{AnswerColumn, PredictOptions},
-    problem::{Code, Problem, Result, Warning},
+    problem::{Code, Result, Warning},
     store::LoadedModel,
     table::{Batch, Limits, ReadAs, Table},
 };
@@ -121,14 +121,10 @@ impl App {
                 })?;
             }
             let mut warnings = source.stream(&loaded.reader, &limits, &mut |batch| {
-                let in_file = |problem: Problem| Problem {
-                    row: problem.row.map(|row| row + batch.first_row),
-                    ..problem
-                };
                 let own = keeps_columns.then_some(&batch);
                 let add = &mut |rows, columns: &[_]| writer.add(own, rows, columns, &mut out);
                 let found = loaded.model.predict_in_batches(&batch.table, &options, context, add);
-                Warning::add_new(&mut noticed, found.map_err(in_file)?);
+                Warning::add_new(&mut noticed, found.map_err(|problem| batch.locate(problem))?);
                 Ok(())
             })?;
             warnings.append(&mut noticed);

@@ -10,7 +10,10 @@ use super::{
     scheduler::{NoTurn, Scheduler, Turn, acquire},
 };
 use crate::{
+    automation::ScheduleRunner,
     compute::Context,
+    import::{Importer, Sources},
+    outbound::AddressRule,
     problem::Result,
     store::{Key, ModelDocument, ModelRef, Project, Store, hash_secret},
     table::{FREELY_HELD_BYTES, Limits},
@@ -34,8 +37,11 @@ pub struct ServerSettings {
     pub admin_key: Option<String>,
     /// Origins, such as `https://app.example.com`, whose pages may call the API.
     pub cors_origins: Vec<String>,
-    /// Hosts that imports may fetch from although their addresses are private.
+    /// Hosts that imports and webhooks may reach although their addresses are private.
     pub import_hosts: Vec<url::Host>,
+    /// How long an import's query or download may take.
+    pub import_timeout: Duration,
+    pub sources: Sources,
 }
 
 /// What a job's cost over θ is computed from, if it can be drawn.
@@ -44,6 +50,7 @@ pub(super) type DescentRows = Option<Arc<(train::DesignSample, train::FitSetting
 pub(super) struct App {
     pub store: Arc<Store>,
     pub workers: Arc<Workers>,
+    pub schedules: Arc<ScheduleRunner>,
     pub settings: ServerSettings,
     pub admin_hash: Option<[u8; 32]>,
     /// What the key of that hash stands for.
@@ -56,7 +63,7 @@ pub(super) struct App {
     /// A permit for each byte.
     pub body_memory: Arc<Semaphore>,
     transfers: Arc<Semaphore>,
-    scheduler: Scheduler,
+    scheduler: Arc<Scheduler>,
     /// By job, for the few that are being watched: a page redraws their plots again and again.
     pub descents: quick_cache::sync::Cache<String, DescentRows>,
     pub stopping: CancellationToken,
@@ -65,10 +72,23 @@ pub(super) struct App {
 impl App {
     pub fn new(store: Arc<Store>, work: worker::WorkerSettings, settings: ServerSettings) -> Self {
         let stopping = CancellationToken::new();
-        let workers = Arc::new(Workers::new(store.clone(), work, stopping.clone()));
         let limits =
             Limits { bytes: settings.max_upload, scratch: store.scratch_path(), turn: None };
+        let scheduler = Arc::new(Scheduler::new());
+        let (common, turns) = (limits.clone(), scheduler.clone());
+        let importer = Importer {
+            sources: settings.sources.clone(),
+            addresses: AddressRule::allowing(&settings.import_hosts),
+            stall_limit: settings.client_timeout,
+            time_limit: settings.import_timeout,
+            limits_for: Box::new(move |context| Limits {
+                turn: Some(turns.memory_turn(context)),
+                ..common.clone()
+            }),
+        };
+        let workers = Arc::new(Workers::new(store.clone(), work, importer, stopping.clone()));
         Self {
+            schedules: Arc::new(ScheduleRunner::new(store.clone(), workers.clone())),
             admin_hash: settings.admin_key.as_ref().map(|key| hash_secret(key.as_bytes())),
             operator: Arc::new(Key::of_operator()),
             metrics: ServerMetrics::new(&workers),
@@ -77,7 +97,7 @@ impl App {
             body_memory: Arc::new(Semaphore::new(BODIES_BYTES)),
             inline_context: Context::new(0).brief(),
             transfers: Arc::new(Semaphore::new(settings.max_uploads)),
-            scheduler: Scheduler::new(),
+            scheduler,
             descents: quick_cache::sync::Cache::new(32),
             stopping,
             store,
@@ -88,7 +108,7 @@ impl App {
 
     /// The limits for reading a file. A turn at the memory lasts until they are dropped.
     pub fn limits_for(&self, context: &Context) -> Limits {
-        Limits { turn: Some(self.scheduler.memory_turn(context)), ..self.limits.clone() }
+        (self.workers.importer.limits_for)(context)
     }
 
     /// Waits until a model of `stored_bytes` may be held whole, which lasts as long as the turn.

@@ -5,20 +5,18 @@ use std::sync::Arc;
 use axum::{
     Json,
     extract::{Request, State},
-    http::{StatusCode, Uri},
+    http::StatusCode,
     response::Response,
 };
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
-use tokio::sync::OwnedSemaphorePermit;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use super::{
     App,
     access::{MayAdmin, MayTrain},
-    body::{PartialBody, Receiver},
-    extract::{IdempotencyKey, JsonBody, Path, Query},
-    fetch,
+    body::Receiver,
+    extract::{IdempotencyKey, Path, Query},
     reply::{BINARY, JSON, attachment, created},
     scheduler::run_with,
     schemas::{File, FileForm, Row},
@@ -28,7 +26,7 @@ use crate::{
     compute::Context,
     ingest::{Upload, UploadRequest},
     problem::{Problem, Result},
-    store::{Dataset, NewDataset, Page, Paging},
+    store::{Dataset, Page, Paging},
     table::ReadOptions,
 };
 
@@ -57,31 +55,12 @@ pub(super) struct Naming {
 #[into_params(parameter_in = Query)]
 pub(super) struct ExtensionQuery {
     /// A dataset whose rows come first, and whose column types apply.
-    extends: Option<String>,
+    pub extends: Option<String>,
     /// With `extends`: a column by which new rows replace old ones.
-    key: Option<String>,
+    pub key: Option<String>,
 }
 
-fn upload_request(
-    app: &App,
-    name: Option<String>,
-    ExtensionQuery { extends, key }: ExtensionQuery,
-    options: ReadOptions,
-) -> UploadRequest {
-    UploadRequest { name, extends, key, options, limits: app.limits_for(&Context::new(0)) }
-}
-
-async fn read(
-    upload: &Upload,
-    permit: OwnedSemaphorePermit,
-    file: PartialBody,
-    file_name: Option<String>,
-) -> Result<NewDataset> {
-    let (upload, file) = (upload.clone(), file.into_reader());
-    run_with(permit, move |_| upload.read(file, file_name.as_deref())).await
-}
-
-fn announce(dataset: Arc<Dataset>) -> Response {
+pub(super) fn announce(dataset: Arc<Dataset>) -> Response {
     created(StatusCode::CREATED, format!("/v1/datasets/{}", dataset.id), dataset)
 }
 
@@ -103,14 +82,15 @@ pub(super) async fn upload_dataset(
     State(app): State<Arc<App>>,
     MayTrain(caller): MayTrain,
     Query(naming): Query<Naming>,
-    Query(extension): Query<ExtensionQuery>,
+    Query(ExtensionQuery { extends, key }): Query<ExtensionQuery>,
     Query(options): Query<ReadOptions>,
     idempotency: IdempotencyKey,
     request: Request,
 ) -> Result<Response> {
     let query = request.uri().query().map(str::to_owned);
-    let upload =
-        Upload::new(caller.project, upload_request(&app, naming.name, extension, options)).await?;
+    let (name, limits) = (naming.name, app.limits_for(&Context::new(0)));
+    let asked = UploadRequest { name, extends, key, options, limits, job: None };
+    let upload = Upload::new(caller.project, asked).await?;
     let receiver = Receiver::of_file(&app, request, app.settings.max_upload)?;
     let file_name = receiver.file_name.clone();
     let (permit, file) = if receiver.length.is_some_and(|bytes| bytes <= SMALL_BYTES) {
@@ -120,49 +100,9 @@ pub(super) async fn upload_dataset(
         (app.transfer_permit().await?, receiver.start(0).await?)
     };
     let file_name = file_name.as_ref().and_then(|name| name.get()).cloned();
-    let new = read(&upload, permit, file, file_name).await?;
+    let (reader, file) = (upload.clone(), file.into_reader());
+    let new = run_with(permit, move |_| reader.read(file, file_name.as_deref())).await?;
     let idempotency = idempotency.for_request("upload", (query, new.checksum))?;
-    upload.store(new, idempotency.as_ref()).await.map(announce)
-}
-
-#[derive(Deserialize, Serialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(example = json!({"url": "https://example.com/houses.csv", "name": "houses"}))]
-pub(super) struct ImportRequest {
-    /// An `http` or `https` URL on a public address, or on a host that the operator allows.
-    url: String,
-    /// By default that of the dataset it extends, or else of the file.
-    name: Option<String>,
-}
-
-/// Import a table from a URL
-#[utoipa::path(
-    post, path = "/v1/datasets/import", tag = "datasets", security(("key" = ["train"])),
-    params(ExtensionQuery, ReadOptions, IdempotencyKey),
-    request_body = ImportRequest,
-    responses((status = 201, description = "The dataset, stored and synced.", body = Dataset, headers(("Location" = String)))),
-)]
-pub(super) async fn import_dataset(
-    State(app): State<Arc<App>>,
-    MayTrain(caller): MayTrain,
-    Query(extension): Query<ExtensionQuery>,
-    Query(options): Query<ReadOptions>,
-    idempotency: IdempotencyKey,
-    uri: Uri,
-    JsonBody(request): JsonBody<ImportRequest>,
-) -> Result<Response> {
-    let idempotency = idempotency.for_request("import", (uri.query(), &request))?;
-    if let Some(earlier) = caller.project.created_before(idempotency.as_ref()).await? {
-        return Ok(announce(caller.project.dataset(&earlier).await?));
-    }
-    let url = fetch::parse_url(&request.url)?;
-    let file_name =
-        percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().into_owned();
-    let upload =
-        Upload::new(caller.project, upload_request(&app, request.name, extension, options)).await?;
-    let permit = app.transfer_permit().await?;
-    let file = fetch::fetch(&app, url).await?.start(0).await?;
-    let new = read(&upload, permit, file, Some(file_name)).await?;
     upload.store(new, idempotency.as_ref()).await.map(announce)
 }
 

@@ -26,12 +26,8 @@ use super::{
 use crate::{
     compute::Point,
     problem::{Result, require},
-    store::{
-        Dataset, EndedJobs, Filter, Job, NewJob, Page, Paging, Project, Purpose, Status, blocking,
-        check_name, make_name,
-    },
-    train::{self, Promote, Request, Submission},
-    worker::JobInputs,
+    store::{EndedJobs, Filter, Idempotency, Job, JobKind, NewJob, Page, Paging, Project, Status},
+    train::{Promote, Request, Submission},
 };
 
 /// How often a followed job is read again. The end of one in this process is known at once.
@@ -53,7 +49,7 @@ pub(super) struct Waiting {
 }
 
 impl Waiting {
-    fn duration(&self) -> Result<Duration> {
+    pub fn duration(&self) -> Result<Duration> {
         require("wait", self.wait, "from 0 to 86400 seconds", |wait| {
             (0.0..=86_400.0).contains(&wait)
         })?;
@@ -139,86 +135,56 @@ pub(super) async fn submit_job(
     headers: HeaderMap,
     JsonBody(fields): JsonBody<serde_json::Value>,
 ) -> Result<Response> {
-    let (submission, patience) = (Submission::parse(fields)?, waiting.duration()?);
+    let submission = Submission::parse(fields)?;
     if submission.request.promote.is_some_and(|promote| promote != Promote::Never) {
         caller.may_promote()?;
     }
     let idempotency = idempotency.for_request("job", &submission)?;
-    let submit = async {
-        match caller.project.created_before(idempotency.as_ref()).await? {
-            Some(earlier) => caller.project.job(&earlier).await,
-            None => {
-                let new = checked(&app, &caller.project, submission).await?;
-                caller.project.submit_job(&new, idempotency.as_ref()).await
-            }
+    let check = app.workers.check(&caller.project, submission, |bytes| app.turn_for_model(bytes));
+    submit(&app, &caller.project, check, idempotency, (headers, waiting)).await
+}
+
+/// Queues the job that `check` gives, unless the request has been sent before, and waits as asked.
+pub(super) async fn submit(
+    app: &Arc<App>,
+    project: &Project,
+    check: impl Future<Output = Result<NewJob>>,
+    idempotency: Option<Idempotency>,
+    (headers, waiting): (HeaderMap, Waiting),
+) -> Result<Response> {
+    let patience = waiting.duration()?;
+    let submit = Box::pin(async {
+        match project.created_before(idempotency.as_ref()).await? {
+            Some(earlier) => project.job(&earlier).await,
+            None => project.submit_job(&check.await?, idempotency.as_ref()).await,
         }
-    };
-    let job = Follower::new(&app, headers, submit).await?.wait(patience).await?;
+    });
+    let job = Follower::new(app, headers, submit).await?.wait(patience).await?;
     Ok(created(StatusCode::ACCEPTED, format!("/v1/jobs/{}", job.id), job))
 }
 
-/// Resolves the request's names and what it inherits, and refuses what could not be trained.
-async fn checked(app: &App, project: &Project, mut submission: Submission) -> Result<NewJob> {
-    let request = &mut submission.request;
-    request.model.as_deref().map_or(Ok(()), |name| check_name("model", name))?;
-    let dataset = resolve(project, "dataset", &mut request.dataset).await?;
-    let validation =
-        match request.validation.as_mut().and_then(|validation| validation.dataset.as_mut()) {
-            Some(reference) => Some(resolve(project, "validation.dataset", reference).await?),
-            None => None,
-        };
-    let validation = validation.as_ref().map(|validation| &validation.description);
-    let unnamed = request.task.filter(|_| request.algorithm.is_none()).map(|task| task.to_string());
-    let subject =
-        request.target.clone().or(unnamed).unwrap_or_else(|| request.algorithm().to_string());
-    let model = request
-        .model
-        .get_or_insert_with(|| make_name(&format!("{}-{subject}", dataset.name)))
-        .clone();
-    let kept = project.kept_settings(&model, |bytes| app.turn_for_model(bytes)).await?;
-    let (request, mut outline) = submission.resolve(kept.as_ref(), |request| {
-        train::check(request, &dataset.description, validation, app.workers.settings().threads)
-    })?;
-    let request = Arc::new(request);
-    // Only a name that has versions needs the task to be known now.
-    if outline.is_provisional && kept.is_some() {
-        let inputs = JobInputs::open(project, &request).await?;
-        let threads = app.workers.settings().threads;
-        outline = blocking(move || inputs.view().outline(threads)).await?;
-    }
-    app.workers.check_memory(outline.least_memory)?;
-
-    let combinations: usize =
-        request.search.iter().flatten().map(|(_, values)| values.len()).product();
-    let cells =
-        dataset.description.rows * (dataset.description.columns.len() * combinations) as u64;
-    Ok(NewJob {
-        request,
-        model,
-        purpose: Purpose { task: outline.task, target: outline.target },
-        cells,
-    })
-}
-
-/// Replaces `reference` by the dataset's id.
-async fn resolve(project: &Project, field: &str, reference: &mut String) -> Result<Arc<Dataset>> {
-    let dataset = project.dataset(reference).await.map_err(|problem| problem.in_field(field))?;
-    reference.clone_from(&dataset.id);
-    Ok(dataset)
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct KindFilter {
+    /// By default `train`.
+    #[param(inline)]
+    kind: Option<JobKind>,
 }
 
 /// List jobs
 #[utoipa::path(
-    get, path = "/v1/jobs", tag = "jobs", security(("key" = ["train"])), params(FilterOptions, Paging),
+    get, path = "/v1/jobs", tag = "jobs", security(("key" = ["train"])), params(KindFilter, FilterOptions, Paging),
     responses((status = 200, description = "Newest first.", body = Page<Job>)),
 )]
 pub(super) async fn list_jobs(
     State(app): State<Arc<App>>,
     MayTrain(caller): MayTrain,
+    Query(KindFilter { kind }): Query<KindFilter>,
     filter: Filter,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Job>>> {
-    let Page { items, next_cursor } = caller.project.list_jobs(&filter, &paging).await?;
+    let Page { items, next_cursor } =
+        caller.project.list_jobs(kind.unwrap_or_default(), &filter, &paging).await?;
     Ok(Json(Page { items: items.into_iter().map(|job| live(&app, job)).collect(), next_cursor }))
 }
 
@@ -296,7 +262,7 @@ pub(super) async fn follow_job(
 
 /// Cancel a job
 ///
-/// The job makes no model. Cancelling it again is harmless; one that has succeeded or failed is a conflict.
+/// The job makes no model or dataset. Cancelling it again is harmless; one that has succeeded or failed is a conflict.
 #[utoipa::path(
     post, path = "/v1/jobs/{id}/cancel", tag = "jobs", security(("key" = ["train"])), params(JobPath),
     responses((status = 200, description = "The cancelled job.", body = Job)),

@@ -6,7 +6,6 @@
 
 mod accept;
 mod access;
-mod addresses;
 mod algorithms;
 mod anomalies;
 mod answer;
@@ -18,7 +17,7 @@ mod direct;
 mod door;
 mod evaluate;
 mod extract;
-mod fetch;
+mod imports;
 mod jobs;
 mod keys;
 mod metrics;
@@ -35,10 +34,12 @@ mod reply;
 mod routes;
 mod rows;
 mod scheduler;
+mod schedules;
 mod schemas;
 mod server;
 mod spool;
 mod transfer;
+mod webhooks;
 mod writers;
 
 use self::app::App;

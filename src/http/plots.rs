@@ -24,7 +24,7 @@ use crate::{
     compute::Context,
     plot::{Descent, Effect, Figure, PlotEntry, Subject, svg},
     problem::{Code, Problem, Result, require},
-    store::{Job, ModelRef, Project, Selector, Work},
+    store::{Job, JobModel, ModelRef, Project, Selector, Work},
     train::{self, FitSettings},
     worker::JobInputs,
 };
@@ -165,8 +165,11 @@ impl App {
 
     /// A model keeps its sample. Without a model, making one takes a pass over the dataset.
     async fn descent_rows(self: &Arc<Self>, project: &Project, job: &Job) -> Result<DescentRows> {
-        let (name, Work::Train(request)) = (&job.model.name, &job.request);
-        if let Some(version) = job.model.version {
+        let (Some(JobModel { name, version }), Work::Train(request)) = (&job.model, &job.request)
+        else {
+            return Ok(None);
+        };
+        if let &Some(version) = version {
             let reference = ModelRef { name, selector: Selector::Version(version) };
             let settings = self.report(project, reference).await?.0.report.settings;
             let evidence = project.evidence(name, version).await?.unwrap_or_default();

@@ -18,10 +18,10 @@ use super::{
     models::ModelPath,
     rows::{RowSource, StoredRows},
     schemas::{File, Row},
-    writers::{CsvAnswer, JsonAnswer, SoundAnswer, TypedAnswer},
+    writers::{CsvAnswer, JsonAnswer, SoundAnswer},
 };
 use crate::{
-    model::{Entry, PredictOptions, PredictionReply},
+    model::{Entry, PredictOptions, PredictionReply, TypedAnswer},
     problem::{Code, Problem, Result},
     store::LoadedModel,
     table::ReadOptions,

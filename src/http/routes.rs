@@ -17,11 +17,12 @@ use axum::{
 use utoipa::openapi::{HttpMethod, RefOr, path::ParameterIn};
 
 use super::{
-    App, algorithms, anomalies, datasets, evaluate, jobs, keys, models, notes, operations, pages,
-    plots, predict, projects,
+    App, algorithms, anomalies, datasets, evaluate, imports, jobs, keys, models, notes, operations,
+    pages, plots, predict, projects,
     protocols::{inference, kserve, metadata, mlflow},
+    schedules,
     spool::spool_if_large,
-    transfer,
+    transfer, webhooks,
 };
 use crate::problem::{Code, Problem, Result, did_you_mean};
 
@@ -45,8 +46,9 @@ macro_rules! routes {
 }
 
 routes! {
-    datasets: upload_dataset, import_dataset, list_datasets, get_dataset, delete_dataset, list_rows,
+    datasets: upload_dataset, list_datasets, get_dataset, delete_dataset, list_rows,
         download_dataset;
+    imports: import_dataset, list_sources;
     algorithms: list_algorithms;
     jobs: submit_job, list_jobs, get_job, get_history, follow_job, cancel_job;
     models: list_models, get_model, delete_model, list_versions, set_alias, delete_alias;
@@ -56,6 +58,10 @@ routes! {
     anomalies: list_anomalies;
     plots: list_effects, list_model_plots, get_model_plot, list_job_plots, get_job_plot;
     transfer: export_model, import_model;
+    schedules: create_schedule, list_schedules, get_schedule, replace_schedule, delete_schedule,
+        pause_schedule, resume_schedule, run_schedule, list_runs, get_run;
+    webhooks: create_webhook, list_webhooks, get_webhook, delete_webhook, pause_webhook,
+        resume_webhook, test_webhook, list_deliveries;
     keys: create_key, list_keys, get_current_key, delete_key;
     projects: create_project, list_projects, delete_project, list_changes;
     operations: check_health, check_readiness, get_metrics;

@@ -152,7 +152,7 @@ pub(super) async fn acquire(
 }
 
 /// Cancels its context when it is dropped, as it is when a client leaves.
-struct Cancelling(Context);
+pub(super) struct Cancelling(pub Context);
 
 impl Drop for Cancelling {
     fn drop(&mut self) {

@@ -9,11 +9,13 @@ use hyper_util::{
 };
 use tokio::{
     net::{TcpListener, TcpSocket},
+    task::JoinHandle,
     time::{sleep, timeout},
 };
 
 use super::{App, ServerSettings, connection::Connection, door::Door};
 use crate::{
+    automation::WebhookSender,
     problem::{Problem, Result},
     store::{self, Key, Store},
     worker,
@@ -70,6 +72,9 @@ impl Server {
         let workers = tokio::spawn(app.workers.clone().run());
         let store = app.store.clone();
         let upkeep = tokio::spawn(async move { store.maintain().await });
+        let schedules = tokio::spawn(app.schedules.clone().run());
+        let addresses = app.workers.importer.addresses.clone();
+        let webhooks = tokio::spawn(WebhookSender::new(app.store.clone(), addresses).run());
         let connections = tokio::spawn(accept(listener, app.clone()));
 
         signal.await;
@@ -77,7 +82,7 @@ impl Server {
         app.stopping.cancel();
         let wind_down = async {
             let _ = tokio::join!(connections, workers);
-            upkeep.abort();
+            [upkeep, schedules, webhooks].iter().for_each(JoinHandle::abort);
             app.store.close().await;
         };
         if timeout(GRACE, wind_down).await.is_err() {

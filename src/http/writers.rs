@@ -1,6 +1,6 @@
 //! Answers as JSON, CSV, Parquet, Arrow and sound.
 
-use std::{collections::HashSet, io::BufWriter, ops::Range};
+use std::{io::BufWriter, ops::Range};
 
 use axum::{
     http::{HeaderName, HeaderValue},
@@ -13,10 +13,10 @@ use super::{
     spool::{Spool, file_reply},
 };
 use crate::{
-    model::AnswerColumn,
+    model::{AnswerColumn, TypedAnswer, headings},
     problem::{Code, Problem, Result, Warning},
     store::LoadedModel,
-    table::{Batch, Cell, CsvWriter, OwnColumns, ReadAs, TypedFormat, TypedWriter, WavWriter},
+    table::{Batch, Cell, CsvWriter, ReadAs, WavWriter},
 };
 
 /// Proxies refuse replies whose headers pass 4 KiB.
@@ -99,19 +99,6 @@ impl AnswerWriter for JsonAnswer {
     }
 }
 
-/// The names of the rows' own columns, and then the answer's, numbered where they are taken.
-fn headings(batch: Option<&Batch>, columns: &[AnswerColumn<'_>]) -> Vec<String> {
-    let mut names = Vec::from_iter(batch.into_iter().flat_map(Batch::names).map(str::to_owned));
-    let mut taken: HashSet<String> = names.iter().cloned().collect();
-    for heading in columns.iter().flat_map(AnswerColumn::headings) {
-        let numbered = (2..).map(|number| format!("{heading}_{number}"));
-        let mut spellings = std::iter::once(heading.clone()).chain(numbered);
-        let free = spellings.find(|spelling| taken.insert(spelling.clone()));
-        names.push(free.expect("the numbers never end"));
-    }
-    names
-}
-
 /// The file's own columns, and then the answer's.
 #[derive(Default)]
 pub(super) struct CsvAnswer {
@@ -152,24 +139,11 @@ impl AnswerWriter for CsvAnswer {
     }
 }
 
-/// The columns of a [`CsvAnswer`], with types.
-pub(super) struct TypedAnswer {
-    format: TypedFormat,
-    own: OwnColumns,
-    writer: Option<TypedWriter>,
-}
-
-impl TypedAnswer {
-    pub fn new(format: TypedFormat) -> Self {
-        Self { format, own: OwnColumns::default(), writer: None }
-    }
-}
-
 impl AnswerWriter for TypedAnswer {
     const SURVEYS: bool = true;
 
     fn survey(&mut self, batch: &Batch, trained: &ReadAs) {
-        self.own.survey(batch, trained);
+        self.survey_batch(batch, trained);
     }
 
     fn add(
@@ -179,21 +153,7 @@ impl AnswerWriter for TypedAnswer {
         columns: &[AnswerColumn<'_>],
         out: &mut Spool<'_>,
     ) -> Result<()> {
-        let writer = match &mut self.writer {
-            Some(writer) => writer,
-            None => {
-                let added = columns.iter().flat_map(AnswerColumn::field_types);
-                let kinds = self.own.field_types().chain(added).collect();
-                self.writer.insert(TypedWriter::new(self.format, headings(batch, columns), kinds)?)
-            }
-        };
-        let cells = |position: usize, put: &mut dyn FnMut(Cell<'_>)| {
-            if let Some(batch) = batch {
-                self.own.cells(batch, rows.start + position).for_each(&mut *put);
-            }
-            columns.iter().for_each(|column| column.cells(position, &mut *put));
-        };
-        writer.add(rows.len(), cells, out.section(0)?)
+        self.add_rows(batch, rows, columns, out.section(0)?)
     }
 
     fn finish(
@@ -202,9 +162,9 @@ impl AnswerWriter for TypedAnswer {
         warnings: &[Warning],
         mut out: Spool<'_>,
     ) -> Result<Response> {
-        let writer = self.writer.ok_or_else(|| Problem::internal("No batch was answered."))?;
-        out.section(0)?.append(&mut writer.finish()?);
-        Ok(described(out.into_response(self.format.media_type())?, loaded, warnings))
+        let media_type = self.format.media_type();
+        out.section(0)?.append(&mut self.last_bytes()?);
+        Ok(described(out.into_response(media_type)?, loaded, warnings))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod anomaly;
 mod answer;
+mod answer_table;
 mod check;
 mod conformal;
 mod distribution;
@@ -25,6 +26,7 @@ mod work;
 pub use crate::learn::Task;
 pub use anomaly::{AnomalyModel, CaseMarks, Percentiles};
 pub use answer::{AnswerColumn, Entry, Predictions};
+pub use answer_table::{TypedAnswer, headings};
 pub use conformal::Conformal;
 pub use distribution::{Distribution, InputSummary};
 pub use format::FORMAT_VERSION;

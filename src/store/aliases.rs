@@ -1,10 +1,11 @@
 //! Moving aliases, and deleting versions and models.
 
+use serde_json::json;
 use sqlx::Row;
 
 use super::{
-    ModelRef, Project, Selector,
-    database::Transaction,
+    EventType, ModelRef, Project, Selector,
+    database::{Transaction, count},
     names::{check_alias, not_found},
 };
 use crate::problem::{Code, Problem, Result};
@@ -31,6 +32,7 @@ impl Project {
     pub async fn delete_alias(&self, name: &str, alias: &str) -> Result<()> {
         self.resolve_in_database(ModelRef { name, selector: Selector::Alias(alias) }).await?;
         let mut transaction = self.begin_change(name).await?;
+        self.record_move(&mut transaction, name, alias, None).await?;
         let delete = self.database.query("DELETE FROM aliases WHERE model = $1 AND alias = $2");
         delete.bind(&*self.qualified(name)).bind(alias).execute(&mut *transaction).await?;
         self.log_change(&mut transaction, "alias.deleted", &format!("{name}@{alias}")).await?;
@@ -83,7 +85,8 @@ impl Project {
                 .await?;
         }
         self.log_change(&mut transaction, "model.deleted", name).await?;
-        self.cancel_jobs_of(&mut transaction, name).await?;
+        let why = "The job's model was deleted before the job ended.";
+        self.cancel_jobs_where(&mut transaction, ("model", name), why).await?;
         self.database.note_deletion(&mut transaction).await?;
         self.commit_and_refresh(transaction).await
     }
@@ -105,6 +108,25 @@ impl Project {
         Ok(transaction)
     }
 
+    /// Tells webhooks that the alias is about to point at `version`, or to be deleted.
+    async fn record_move(
+        &self,
+        transaction: &mut Transaction,
+        name: &str,
+        alias: &str,
+        version: Option<u64>,
+    ) -> Result<()> {
+        let query =
+            self.database.query("SELECT version FROM aliases WHERE model = $1 AND alias = $2");
+        let row = query.bind(&*self.qualified(name)).bind(alias).fetch_optional(&mut **transaction);
+        let previous = row.await?.map(|row| count(&row, "version")).transpose()?;
+        if previous == version {
+            return Ok(());
+        }
+        let data = json!({"model": name, "alias": alias, "version": version, "previous": previous});
+        self.record_event(transaction, EventType::AliasMoved, data).await
+    }
+
     /// False if there is no such version.
     pub(super) async fn point_alias(
         &self,
@@ -115,6 +137,7 @@ impl Project {
     ) -> Result<bool> {
         self.log_change(transaction, "alias.moved", &format!("{name}@{alias} to {version}"))
             .await?;
+        self.record_move(transaction, name, alias, Some(version)).await?;
         let point = self.database.query(
             "INSERT INTO aliases (model, alias, version) SELECT model, $2, version FROM versions
              WHERE model = $1 AND version = $3

@@ -34,6 +34,29 @@ const TABLES: &[&str] = &[
     "version_notes",
     "aliases",
     "idempotency",
+    "schedules",
+    "schedule_runs",
+    "webhooks",
+    "deliveries",
+];
+
+/// What a copy is made for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CopyUse {
+    /// It takes the original's place, and carries on all its work.
+    Move,
+    /// It may be started beside the original, or much later.
+    Backup,
+}
+
+/// Keeps a restored backup from querying sources, promoting and calling webhooks unasked.
+const PAUSES: [&str; 4] = [
+    "UPDATE schedules SET paused = 1",
+    "UPDATE webhooks SET paused = 1",
+    "UPDATE jobs SET status = 'cancelled', finished_at = {now} WHERE status = 'queued'
+     AND id IN (SELECT job FROM schedule_runs WHERE status = 'running')",
+    "UPDATE schedule_runs SET status = 'cancelled', finished_at = {now}, plan = NULL
+     WHERE status = 'running'",
 ];
 
 #[derive(Clone, Copy, Debug, serde::Serialize)]
@@ -46,11 +69,11 @@ pub struct Copied {
 
 impl Store {
     /// Fills the empty installation `target`. Its rows commit at once, after all its files.
-    pub async fn copy_to(&self, target: &Self) -> Result<Copied> {
-        target.with_lock(COPYING, self.copy_all(target)).await
+    pub async fn copy_to(&self, target: &Self, purpose: CopyUse) -> Result<Copied> {
+        target.with_lock(COPYING, self.copy_all(target, purpose)).await
     }
 
-    async fn copy_all(&self, target: &Self) -> Result<Copied> {
+    async fn copy_all(&self, target: &Self, purpose: CopyUse) -> Result<Copied> {
         if self.blobs.marker().await? == target.blobs.marker().await? {
             let detail = "The source and the destination are the same installation. \
                           FITD_DATABASE_URL and FITD_BLOB_URL, if they are set, name the source.";
@@ -100,6 +123,9 @@ impl Store {
             // Servers that already run on the target then see every model as changed.
             "UPDATE models SET (revision, pruned) = (SELECT revision, revision FROM installation)",
         ] {
+            target.database.query(sql).execute(&mut *sink).await?;
+        }
+        for sql in PAUSES.iter().filter(|_| purpose == CopyUse::Backup) {
             target.database.query(sql).execute(&mut *sink).await?;
         }
         let totals = target.totals(&mut sink).await?;

@@ -5,7 +5,7 @@ use std::{fs::File, sync::Arc};
 use tempfile::TempDir;
 
 use super::{
-    Dataset, Idempotency, OpenTable, Project, Time,
+    Dataset, Idempotency, JobEnd, OpenTable, Project, Time,
     database::Transaction,
     documents::to_json,
     names::{DATASET_PREFIX, new_id},
@@ -24,6 +24,7 @@ pub struct NewDataset {
     /// The folder that [`crate::table::upload`] filled and synced.
     pub staged: TempDir,
     pub extension: Option<Extension>,
+    pub job: Option<JobEnd>,
 }
 
 /// What a new dataset has of the one that it extends.
@@ -84,7 +85,7 @@ impl Project {
         new: NewDataset,
         idempotency: Option<&Idempotency>,
     ) -> Result<Option<Arc<Dataset>>> {
-        let NewDataset { name, description, checksum, staged, extension } = new;
+        let NewDataset { name, description, checksum, staged, extension, job } = new;
         let stored_description = to_json(&description)?;
         self.publish_folder(id, staged).await?;
         let mut transaction = self.lock_datasets().await?;
@@ -108,7 +109,12 @@ impl Project {
         let row = insert.bind(stored_description).fetch_one(&mut *transaction).await?;
         let created_at = Time::read(&row, "created_at")?;
         self.log_change(&mut transaction, "dataset.created", &format!("{name} ({id})")).await?;
+        let ended = match &job {
+            Some(job) => Some(self.end_with_dataset(&mut transaction, job, id).await?),
+            None => None,
+        };
         transaction.commit().await?;
+        ended.into_iter().for_each(|job| self.announce_end(job));
         let (id, project) = (id.to_owned(), self.name.to_string());
         Ok(Some(Arc::new(Dataset { id, name, description, created_at, checksum, project })))
     }

@@ -2,7 +2,7 @@
 
 use std::{fs::File, path::Path, str::FromStr, time::Duration};
 
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{
     Any, AnyConnection, AnyPool, AssertSqlSafe, ConnectOptions, Row, SqlSafeStr,
     any::{AnyArguments, AnyConnectOptions, AnyPoolOptions, AnyRow},
@@ -14,13 +14,15 @@ use super::{folder, names::new_id};
 use crate::problem::{Code, Problem, Result};
 
 /// A released migration never changes: sqlx refuses a database whose checksums differ.
-const MIGRATIONS: &[(&str, &str)] = &[
-    ("initial", include_str!("../../migrations/0001_initial.sql")),
-    ("version parts", include_str!("../../migrations/0002_version_parts.sql")),
-    ("shared rows", include_str!("../../migrations/0003_shared_rows.sql")),
-    ("projects", include_str!("../../migrations/0004_projects.sql")),
-    ("promotion", include_str!("../../migrations/0005_promotion.sql")),
-    ("access", include_str!("../../migrations/0006_access.sql")),
+const MIGRATIONS: &[(i64, &str, &str)] = &[
+    (1, "initial", include_str!("../../migrations/0001_initial.sql")),
+    (2, "version parts", include_str!("../../migrations/0002_version_parts.sql")),
+    (3, "shared rows", include_str!("../../migrations/0003_shared_rows.sql")),
+    (4, "projects", include_str!("../../migrations/0004_projects.sql")),
+    (5, "promotion", include_str!("../../migrations/0005_promotion.sql")),
+    (6, "access", include_str!("../../migrations/0006_access.sql")),
+    (8, "webhooks", include_str!("../../migrations/0008_webhooks.sql")),
+    (9, "schedules", include_str!("../../migrations/0009_schedules.sql")),
 ];
 
 /// The database's name in the data folder.
@@ -236,7 +238,7 @@ fn cannot_connect(error: sqlx::Error) -> Problem {
 }
 
 async fn migrate(pool: &AnyPool) -> Result<()> {
-    let migrations = (1..).zip(MIGRATIONS).map(|(version, &(name, sql))| {
+    let migrations = MIGRATIONS.iter().map(|&(version, name, sql)| {
         Migration::new(version, name.into(), MigrationType::Simple, sql.into_sql_str(), false)
     });
     let migrator = Migrator::with_migrations(migrations.collect());
@@ -248,7 +250,7 @@ async fn migrate(pool: &AnyPool) -> Result<()> {
             format!(
                 "The database is from a newer fitd (schema {version}; this one knows {}). \
                  It was left untouched; upgrade fitd to open it.",
-                MIGRATIONS.len()
+                MIGRATIONS[MIGRATIONS.len() - 1].0
             ),
         ),
         other => Problem::internal(format!("The database could not be migrated: {other}")),
@@ -303,6 +305,11 @@ fn classify(code: &str) -> Code {
 /// Reads a TEXT column that holds the name of an enum's variant.
 pub(super) fn variant<T: DeserializeOwned>(row: &AnyRow, column: &str) -> Result<T> {
     serde_json::from_value(row.try_get::<String, _>(column)?.into()).map_err(Problem::internal)
+}
+
+/// The name of an enum's variant, as JSON and such a column have it.
+pub(super) fn variant_name(variant: impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
 }
 
 /// Reads a BIGINT column that counts something.

@@ -9,8 +9,8 @@ use tokio::sync::broadcast::{self, error::RecvError};
 use utoipa::ToSchema;
 
 use super::{
-    Filter, Idempotency, Page, Paging, Project, Purpose, Store, Time,
-    database::{Transaction, count, variant},
+    Filter, Idempotency, JobKind, Page, Paging, Project, Purpose, Store, Time, Work,
+    database::{Transaction, count, variant, variant_name},
     documents::{Document, json, to_json},
     names::{self, JOB_PREFIX, new_id, not_found},
     page::FIRST_OWN_VALUE,
@@ -18,7 +18,7 @@ use super::{
 use crate::{
     compute::{Point, Progress},
     problem::{Code, Problem, Result},
-    train::{Notes, Request},
+    train::Notes,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -38,33 +38,22 @@ impl Status {
     }
 }
 
-/// The kinds of job, each with its request.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(untagged)]
-pub enum Work {
-    Train(Arc<Request>),
-}
-
-impl Work {
-    fn read(row: &AnyRow) -> Result<Self> {
-        match row.try_get("kind")? {
-            "train" => Ok(Self::Train(Arc::new(json(row, "request")?))),
-            kind => Err(Problem::internal(format!("Jobs of the kind `{kind}` need a newer fitd."))),
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
 pub struct Job {
     pub id: String,
+    pub kind: JobKind,
     pub status: Status,
     /// As it was sent, with the datasets' ids, the model's name and what it inherits filled in.
-    #[schema(value_type = Request)]
     pub request: Work,
     pub progress: Progress,
     /// How many times a worker has started it.
     pub attempts: u64,
-    pub model: JobModel,
+    /// `null` for an import.
+    #[schema(required)]
+    pub model: Option<JobModel>,
+    /// The id of the dataset that an import or a scoring job has made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dataset: Option<String>,
     /// Whether the alias `default` moved to the new version.
     pub promoted: bool,
     /// For `if_better`, why it moved or stayed.
@@ -105,7 +94,7 @@ impl Document for Timings {}
 
 /// The columns of a [`Job`] but its request, which never changes and may be megabytes long.
 pub(super) const STATE: &str = "id, status, model, attempts, version, promoted, promotion, created_at, \
-    started_at, finished_at, progress, timings, error";
+    started_at, finished_at, progress, timings, error, made_dataset";
 
 impl Job {
     pub(super) fn read(row: &AnyRow) -> Result<Self> {
@@ -118,14 +107,17 @@ impl Job {
         let finished_at = Time::read_optional(row, "finished_at")?;
         let since_created = |time: Option<Time>| time.map(|time| time.seconds_since(created_at));
         let measured: Option<Timings> = json(row, "timings")?;
+        let model: String = row.try_get("model")?;
         let version = row.try_get::<Option<i64>, _>("version")?.map(i64::cast_unsigned);
         Ok(Self {
             id: row.try_get("id")?,
+            kind: request.kind(),
             status: variant(row, "status")?,
             request: request.clone(),
             progress: json::<Option<Progress>>(row, "progress")?.unwrap_or_default(),
             attempts: count(row, "attempts")?,
-            model: JobModel { name: row.try_get("model")?, version },
+            model: (!model.is_empty()).then_some(JobModel { name: model, version }),
+            dataset: row.try_get("made_dataset")?,
             promoted: count(row, "promoted")? == 1,
             promotion: row.try_get("promotion")?,
             error: json(row, "error")?,
@@ -143,11 +135,19 @@ impl Job {
 
 /// A request that has been checked against its datasets, which it names by id.
 pub struct NewJob {
-    pub request: Arc<Request>,
-    pub model: String,
-    pub purpose: Purpose,
+    pub work: Work,
+    /// Of the version that it is to add.
+    pub purpose: Option<Purpose>,
     /// The dataset's rows times its columns, and times the combinations of a search.
     pub cells: u64,
+}
+
+impl NewJob {
+    /// A job that makes a dataset. It counts as large, so that it never takes the slot for small
+    /// jobs, where it could be preempted and have to fetch everything again.
+    pub fn for_dataset(work: Work) -> Self {
+        Self { work, purpose: None, cells: u32::MAX.into() }
+    }
 }
 
 /// A subscription to the jobs that this process ends. A listener must also poll, since it hears
@@ -168,43 +168,56 @@ impl EndedJobs {
 
 impl Project {
     pub async fn submit_job(&self, new: &NewJob, idempotency: Option<&Idempotency>) -> Result<Job> {
-        let (id, request) = (new_id(JOB_PREFIX), &new.request);
+        let id = new_id(JOB_PREFIX);
         let mut transaction = self.database.begin_writing().await?;
         if let Some(earlier) = self.record_idempotency(&mut transaction, idempotency, &id).await? {
             drop(transaction);
             return self.job(&earlier).await;
         }
-        self.check_queue_length(&mut transaction).await?;
-        self.check_purpose(&mut transaction, &new.model, &new.purpose).await?;
-        for dataset in [Some(&*request.dataset), request.validation_dataset()].into_iter().flatten()
-        {
+        let job = self.enqueue(&mut transaction, &id, new).await?;
+        transaction.commit().await?;
+        self.queued.notify_one();
+        Ok(job)
+    }
+
+    pub(super) async fn enqueue(
+        &self,
+        transaction: &mut Transaction,
+        id: &str,
+        NewJob { work, purpose, cells }: &NewJob,
+    ) -> Result<Job> {
+        let (model, [dataset, validation]) = (work.model().unwrap_or_default(), work.datasets());
+        self.check_queue_length(transaction).await?;
+        if let Some(purpose) = purpose {
+            self.check_purpose(transaction, model, purpose).await?;
+        }
+        for dataset in [dataset, validation].into_iter().flatten() {
             // The lock keeps the dataset until this job is there for a deletion to see.
             let hold = self
                 .query("SELECT id FROM datasets WHERE project = $1 AND id = $2 {for_share}")
                 .bind(dataset);
-            if hold.fetch_optional(&mut *transaction).await?.is_none() {
+            if hold.fetch_optional(&mut **transaction).await?.is_none() {
                 return Err(not_found("dataset", dataset, " It was just deleted."));
             }
         }
         let insert = self.query(&format!(
             "INSERT INTO jobs (project, id, kind, status, model, dataset, validation_dataset, cells,
                  created_at, request)
-             VALUES ($1, $2, 'train', 'queued', $3, $4, $5, $6, {{now}}, $7) RETURNING {STATE}"
+             VALUES ($1, $2, $3, 'queued', $4, $5, $6, $7, {{now}}, $8) RETURNING {STATE}"
         ));
         let insert = insert
             .bind(id)
-            .bind(&*new.model)
-            .bind(&*request.dataset)
-            .bind(request.validation_dataset().map(str::to_owned))
-            .bind(new.cells.cast_signed())
-            .bind(to_json(request)?);
-        let row = insert.fetch_one(&mut *transaction).await?;
-        let job = Job::read_state(&row, &Work::Train(request.clone()))?;
-        let about = (&*job.id, &*new.model, new.purpose.task);
-        self.index_job(&mut transaction, about, &Notes::of(request)?).await?;
-        self.log_change(&mut transaction, "job.created", &job.id).await?;
-        transaction.commit().await?;
-        self.queued.notify_one();
+            .bind(variant_name(work.kind()))
+            .bind(model)
+            .bind(dataset.unwrap_or_default())
+            .bind(validation.map(str::to_owned))
+            .bind(cells.cast_signed())
+            .bind(to_json(work)?);
+        let job = Job::read_state(&insert.fetch_one(&mut **transaction).await?, work)?;
+        if let (Work::Train(request), Some(purpose)) = (work, purpose) {
+            self.index_job(transaction, (id, model, purpose.task), &Notes::of(request)?).await?;
+        }
+        self.log_change(transaction, "job.created", id).await?;
         Ok(job)
     }
 
@@ -239,9 +252,15 @@ impl Project {
         Ok(job)
     }
 
-    pub async fn list_jobs(&self, filter: &Filter, paging: &Paging) -> Result<Page<Job>> {
+    pub async fn list_jobs(
+        &self,
+        kind: JobKind,
+        filter: &Filter,
+        paging: &Paging,
+    ) -> Result<Page<Job>> {
         let (condition, values) = filter.condition(FIRST_OWN_VALUE);
-        let select = format!("SELECT * FROM jobs WHERE {condition}");
+        let kind = variant_name(kind);
+        let select = format!("SELECT * FROM jobs WHERE kind = '{kind}' AND {condition}");
         self.page_with((&select, &values), "request", paging, Job::read).await
     }
 
@@ -285,19 +304,19 @@ impl Project {
         ))
     }
 
-    /// Cancels the jobs that would add a version to a model that is being deleted.
-    pub(super) async fn cancel_jobs_of(
+    /// Cancels the unfinished jobs that have this value in this column, and tells them `why`.
+    pub(super) async fn cancel_jobs_where(
         &self,
         transaction: &mut Transaction,
-        model: &str,
+        (column, value): (&str, &str),
+        why: &str,
     ) -> Result<()> {
-        let cancel = self.query(
-            "UPDATE jobs SET status = 'cancelled', finished_at = {now}, error = $3
-             WHERE project = $1 AND model = $2 AND status IN ('queued', 'running')",
-        );
-        let why =
-            Problem::new(Code::Cancelled, "The job's model was deleted before the job ended.");
-        cancel.bind(model).bind(to_json(&why)?).execute(&mut **transaction).await?;
+        let cancel = self.query(&format!(
+            "UPDATE jobs SET status = 'cancelled', finished_at = {{now}}, error = $3
+             WHERE project = $1 AND {column} = $2 AND status IN ('queued', 'running')"
+        ));
+        let why = to_json(&Problem::new(Code::Cancelled, why))?;
+        cancel.bind(value).bind(why).execute(&mut **transaction).await?;
         Ok(())
     }
 
@@ -308,17 +327,23 @@ impl Project {
         dataset: &str,
     ) -> Result<()> {
         use Code::{InvalidField, InvalidValue, UnsuitableData};
-        let failed = self.database.query(
-            "SELECT id, error FROM jobs
-             WHERE status = 'failed' AND (dataset = $1 OR validation_dataset = $1)",
-        );
-        for row in failed.bind(dataset).fetch_all(&mut **transaction).await? {
-            let mut problem: Problem = json(&row, "error")?;
-            if matches!(problem.code, InvalidField | InvalidValue | UnsuitableData) {
-                problem.detail = "The details were deleted with the job's dataset.".to_owned();
-                let update = self.database.query("UPDATE jobs SET error = $2 WHERE id = $1");
-                let update = update.bind(row.try_get::<&str, _>("id")?).bind(to_json(&problem)?);
-                update.execute(&mut **transaction).await?;
+        for (table, has_used) in
+            [("jobs", "$1 IN (dataset, validation_dataset)"), ("schedule_runs", "dataset = $1")]
+        {
+            let failed = self.database.query(&format!(
+                "SELECT id, error FROM {table} WHERE status = 'failed' AND {has_used}"
+            ));
+            for row in failed.bind(dataset).fetch_all(&mut **transaction).await? {
+                let mut problem: Problem = json(&row, "error")?;
+                if matches!(problem.code, InvalidField | InvalidValue | UnsuitableData) {
+                    problem.detail = "The details were deleted with the job's dataset.".to_owned();
+                    let update = self
+                        .database
+                        .query(&format!("UPDATE {table} SET error = $2 WHERE id = $1"));
+                    let update =
+                        update.bind(row.try_get::<&str, _>("id")?).bind(to_json(&problem)?);
+                    update.execute(&mut **transaction).await?;
+                }
             }
         }
         Ok(())

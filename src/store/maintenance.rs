@@ -1,6 +1,9 @@
 //! Background tasks: following other servers' changes, erasing, and clearing up after crashes.
 
-use std::{sync::Mutex, time::Duration};
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use tokio::time::{sleep, timeout};
 
@@ -28,7 +31,7 @@ const LONG_TIMEOUT: Duration = Duration::from_secs(3600);
 
 impl Store {
     /// Runs the background tasks until this future is dropped.
-    pub async fn maintain(&self) {
+    pub async fn maintain(self: &Arc<Self>) {
         let sweep = || async {
             self.close_idle_tables();
             // The allocator returns freed memory only when it is next busy, which may be never.
@@ -36,6 +39,7 @@ impl Store {
             self.forget_deleted_files().await?;
             self.forget_abandoned_trials().await?;
             self.expire_changes().await?;
+            self.expire_deliveries().await?;
             self.expire_idempotency_keys().await
         };
         let (orphan_age, checks) = (self.settings.orphan_age, Mutex::default());

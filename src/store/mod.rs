@@ -13,7 +13,9 @@ mod copy;
 mod creation;
 mod database;
 mod datasets;
+mod deliveries;
 mod documents;
+mod events;
 mod folder;
 mod idempotency;
 mod jobs;
@@ -26,16 +28,22 @@ mod notes;
 mod page;
 mod project;
 mod projects;
+mod pruning;
 mod queue;
 mod reclaim;
+mod runs;
 mod s3;
+mod schedules;
 mod settings;
 mod shared_rows;
 mod snapshot;
 mod tables;
 mod time;
+mod timetable;
 mod trials;
 mod versions;
+mod webhooks;
+mod work;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -53,13 +61,15 @@ use self::{
 pub use self::{
     changes::Change,
     checksum::Checksummed,
-    copy::Copied,
+    copy::{Copied, CopyUse},
     creation::{Creation, Extension, NewDataset},
     database::SQLITE_FILE,
     datasets::Dataset,
+    deliveries::{Delivery, DeliveryClaim, DeliveryOutcome},
+    events::EventType,
     folder::sync_folder,
     idempotency::Idempotency,
-    jobs::{EndedJobs, Job, JobModel, NewJob, Status, Timings, Work},
+    jobs::{EndedJobs, Job, JobModel, NewJob, Status, Timings},
     keys::{Key, Keyring, NewKey, Scope, create_key_directly, hash_secret},
     models::{LoadedModel, ModelDocument, ModelListing, VersionSummary},
     names::{DEFAULT_ALIAS, ModelRef, Selector, check_name, make_name},
@@ -67,13 +77,19 @@ pub use self::{
     page::{Page, Paging},
     project::{DEFAULT_PROJECT, Project, Reach},
     projects::ProjectEntry,
-    queue::{AttemptRecord, Claim, Finish, Lease, Pick, QueueDepth},
+    queue::{AttemptRecord, Claim, Finish, JobEnd, Lease, Pick, QueueDepth},
+    runs::{Run, RunClaim, RunStep},
+    s3::with_s3_settings,
+    schedules::{Permission, PruneRule, Schedule},
     settings::StoreSettings,
     snapshot::ModelVersions,
     tables::OpenTable,
     time::Time,
+    timetable::Timetable,
     trials::TrialClaim,
     versions::{NewVersion, Promotion, Purpose},
+    webhooks::{SECRET_PREFIX, Webhook},
+    work::{ImportRequest, JobKind, Origin, ScoreRequest, Scoring, Work, read_options},
 };
 use crate::problem::{Code, Problem, Result};
 

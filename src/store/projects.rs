@@ -20,6 +20,8 @@ const HOLDINGS: &[(&str, &str)] = &[
     ("datasets", "datasets WHERE project = $1"),
     ("models", "models JOIN versions ON model = name WHERE project = $1"),
     ("unfinished jobs", "jobs WHERE project = $1 AND status IN ('queued', 'running')"),
+    ("schedules", "schedules WHERE project = $1"),
+    ("webhooks", "webhooks WHERE project = $1"),
     ("keys", "api_keys WHERE project = $1"),
 ];
 

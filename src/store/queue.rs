@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     compute::{Point, Progress},
-    problem::{Problem, Result},
+    problem::{Code, Problem, Result},
 };
 
 /// The right to run one job, for as long as it is renewed.
@@ -34,6 +34,14 @@ pub struct Claim {
     pub lease: Lease,
     /// As in [`super::NewJob`].
     pub cells: u64,
+}
+
+/// Ends a job in the transaction that stores its dataset, so that no crash makes that twice.
+#[derive(Clone)]
+pub struct JobEnd {
+    pub lease: Lease,
+    /// The version of the model that a scoring job has used.
+    pub version: Option<u64>,
 }
 
 /// Which queued job to take.
@@ -231,7 +239,7 @@ impl Store {
     async fn end(
         &self,
         mut transaction: Transaction,
-        Claim { job, lease, .. }: &Claim,
+        Claim { project, job, lease, .. }: &Claim,
         record: &AttemptRecord,
         outcome: Result<Added, &Problem>,
     ) -> Result<Option<Job>> {
@@ -248,6 +256,7 @@ impl Store {
         let Some(row) = end.fetch_optional(&mut *transaction).await? else { return Ok(None) };
         let job = Job::read_state(&row, &job.request)?;
         self.store_history(&mut transaction, lease, &record.history).await?;
+        project.record_job_end(&mut transaction, &job).await?;
         transaction.commit().await?;
         Ok(Some(job))
     }
@@ -269,5 +278,27 @@ impl Store {
             .execute(&mut **transaction)
             .await?;
         Ok(())
+    }
+}
+
+impl Project {
+    /// Ends the job that has made `dataset`, or fails if its lease is lost.
+    pub(super) async fn end_with_dataset(
+        &self,
+        transaction: &mut Transaction,
+        JobEnd { lease, version }: &JobEnd,
+        dataset: &str,
+    ) -> Result<Job> {
+        let end = self.database.query(&format!(
+            "UPDATE jobs SET status = 'succeeded', finished_at = {{now}}, progress = $3,
+                 made_dataset = $4, version = NULLIF($5, 0)
+             WHERE {HELD} RETURNING *"
+        ));
+        let done = Progress { fraction: 1.0, stage: "done".to_owned(), ..Progress::default() };
+        let end = end.bind(&*lease.job).bind(&*lease.token).bind(to_json(&done)?).bind(dataset);
+        let row = end.bind(version.unwrap_or(0).cast_signed()).fetch_optional(&mut **transaction);
+        let lost = || Problem::new(Code::Cancelled, "The job was cancelled, or has moved on.");
+        let job = Job::read(&row.await?.ok_or_else(lost)?)?;
+        self.record_job_end(transaction, &job).await.map(|()| job)
     }
 }

@@ -1,13 +1,13 @@
 //! Taking jobs back from workers that have fallen silent.
 
 use std::{
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
 use sqlx::Row;
 
-use super::{Store, documents::to_json};
+use super::{Job, Store, documents::to_json};
 use crate::problem::{Code, Problem, Result};
 
 pub(super) const RECLAIM_EVERY: Duration = Duration::from_secs(1);
@@ -36,7 +36,7 @@ impl LeaseChecks {
 
 impl Store {
     /// Queues the jobs whose leases have run out, or fails them if they have had their attempts.
-    pub(super) async fn reclaim_jobs(&self, checks: &Mutex<LeaseChecks>) -> Result<()> {
+    pub(super) async fn reclaim_jobs(self: &Arc<Self>, checks: &Mutex<LeaseChecks>) -> Result<()> {
         let database = &self.database;
         let look = database.query(
             "SELECT {now} AS now, COALESCE(MIN(lease_until), {now}) AS first_end
@@ -52,11 +52,12 @@ impl Store {
         }
 
         let most = self.settings.max_attempts;
-        let update = |set: &str, attempts: &str| {
+        let update = |set: &str, attempts: &str, returning: &str| {
             let sql = format!(
                 "UPDATE jobs SET lease = NULL, {set} WHERE id IN (
                      SELECT id FROM jobs
-                     WHERE status = 'running' AND lease_until < $1 AND {attempts} {{skip_locked}})"
+                     WHERE status = 'running' AND lease_until < $1 AND {attempts} {{skip_locked}})
+                 {returning}"
             );
             database.query(&sql).bind(cutoff).bind(i64::from(most))
         };
@@ -64,11 +65,19 @@ impl Store {
             "The job was started {most} times, and each time its worker died or lost its storage. \
              If the worker ran out of memory, lower `--memory-limit` or train on less."
         );
-        let fail = update("status = 'failed', finished_at = {now}, error = $3", "attempts >= $2");
-        fail.bind(to_json(&Problem::new(Code::Internal, detail))?)
-            .execute(&database.writer)
-            .await?;
-        let requeue = update("status = 'queued'", "attempts < $2");
+        let fail = update(
+            "status = 'failed', finished_at = {now}, error = $3",
+            "attempts >= $2",
+            "RETURNING *",
+        );
+        let fail = fail.bind(to_json(&Problem::new(Code::Internal, detail))?);
+        let mut transaction = database.begin_writing().await?;
+        for row in fail.fetch_all(&mut *transaction).await? {
+            let project = self.project(row.try_get("project")?);
+            project.record_job_end(&mut transaction, &Job::read(&row)?).await?;
+        }
+        transaction.commit().await?;
+        let requeue = update("status = 'queued'", "attempts < $2", "");
         let jobs = requeue.execute(&database.writer).await?.rows_affected();
         if jobs > 0 {
             tracing::warn!(jobs, "queued again after their workers fell silent");

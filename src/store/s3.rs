@@ -31,23 +31,30 @@ const COMPLETION_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 /// The client for `name`, as the `AWS_*` variables describe it.
 pub(super) fn bucket(name: &str, instance_credentials: bool) -> Result<AmazonS3> {
-    let refuse = |detail: &str| Problem::new(Code::InvalidField, detail);
-    let mut builder = AmazonS3Builder::from_env().with_bucket_name(name);
+    let builder = AmazonS3Builder::from_env().with_bucket_name(name);
+    let builder = with_s3_settings(builder, instance_credentials)?;
+    let client = builder.with_retry(RETRIES).with_http_connector(Connector).build();
+    client.map_err(|error| Problem::new(Code::InvalidField, error.to_string()))
+}
+
+/// Insists on credentials, and allows plain HTTP to an endpoint that asks for it.
+pub fn with_s3_settings(
+    builder: AmazonS3Builder,
+    instance_credentials: bool,
+) -> Result<AmazonS3Builder> {
     // Without a key, object_store would ask the machine's metadata service for one.
     if builder.get_config_value(&AmazonS3ConfigKey::AccessKeyId).is_none() && !instance_credentials
     {
-        return Err(refuse(
+        return Err(Problem::new(
+            Code::InvalidField,
             "S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or `--s3-instance-credentials` \
              to use the role of this machine or pod.",
         ));
     }
     let endpoints = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint];
     let endpoint = endpoints.iter().find_map(|key| builder.get_config_value(key));
-    if endpoint.is_some_and(|endpoint| endpoint.starts_with("http://")) {
-        builder = builder.with_allow_http(true);
-    }
-    let builder = builder.with_retry(RETRIES).with_http_connector(Connector);
-    builder.build().map_err(|error| refuse(&error.to_string()))
+    let is_plain = endpoint.is_some_and(|endpoint| endpoint.starts_with("http://"));
+    Ok(if is_plain { builder.with_allow_http(true) } else { builder })
 }
 
 #[derive(Debug)]

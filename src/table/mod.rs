@@ -30,13 +30,16 @@ mod vectorised;
 mod write;
 
 pub use cells::{
-    Cell, DateOrder, Decimal, Gaps, MISSING_WORDS, format_datetime, is_missing_word, level_key,
+    Cell, DateOrder, Decimal, Gaps, MISSING_WORDS, format_datetime, format_ticks, is_missing_word,
+    level_key,
 };
 pub use chunked::{Chunked, Strings};
 pub use column::{Column, ColumnType, Input, MISSING_CODE, Table, Unused, Values};
 pub use formats::{FileSource, is_wav};
 pub use inputs::{Batch, InputReader};
-pub use limits::{FREELY_HELD_BYTES, Limits, MAX_COLUMNS, MAX_NAME_BYTES, MAX_NESTING, MemoryTurn};
+pub use limits::{
+    FREELY_HELD_BYTES, Limits, MAX_COLUMNS, MAX_NAME_BYTES, MAX_NESTING, MemoryTurn, check_bytes,
+};
 pub use mapping::map as map_file;
 pub use name_hints::{
     is_named_like_class, is_named_like_event, is_named_like_id, is_named_like_lifelong_date,
@@ -51,4 +54,6 @@ pub use protocols::{
 pub use stored::{RowSet, Slice, Stored, join, open};
 pub use typing::UnreadCell;
 pub use upload::{Base, COLUMNS_FILE, ORIGINAL_FILE, Uploaded, read_table, upload};
-pub use write::{CsvWriter, FieldType, OwnColumns, TypedFormat, TypedWriter, WavWriter};
+pub use write::{
+    CsvWriter, FieldType, OwnColumns, TypedBatch, TypedFormat, TypedWriter, WavWriter,
+};

@@ -9,14 +9,15 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    JobInputs, promotion,
+    JobInputs, dataset_jobs, promotion,
     sharing::SharedTrials,
     workers::{HEARTBEAT_EVERY, Workers},
 };
 use crate::{
     compute::{Context, Monitor},
+    ingest::Upload,
     problem::{Code, Problem, Result},
-    store::{AttemptRecord, Claim, Finish, NewVersion, Timings, Work, blocking},
+    store::{AttemptRecord, Claim, Finish, NewDataset, NewVersion, Timings, Work, blocking},
     train::{self, Fleet, Request, Trained},
 };
 
@@ -55,8 +56,16 @@ impl Attempt {
     async fn run_to_end(&self) -> &'static str {
         let (store, lease) = (&self.workers.store, &self.claim.lease);
         let mut timings = Timings::default();
-        let outcome = match &self.claim.job.request {
-            Work::Train(request) => self.train_and_store(request, &mut timings).await,
+        let (workers, claim) = (&*self.workers, &self.claim);
+        let context = Context::watched_by(self.monitor.clone(), 0);
+        let outcome = match &claim.job.request {
+            Work::Train(request) => self.train_and_store(request, &context, &mut timings).await,
+            Work::Import(request) => {
+                self.store_dataset(dataset_jobs::import(workers, claim, request, &context)).await
+            }
+            Work::Score(request) => {
+                self.store_dataset(dataset_jobs::score(workers, claim, request, &context)).await
+            }
         };
         let problem = match outcome {
             Ok(Finish::Stored) => return "succeeded",
@@ -71,7 +80,7 @@ impl Attempt {
                 let is_preempted = !self.workers.stopping.is_cancelled();
                 history.and(store.release_job(lease, is_preempted).await).map(|()| "interrupted")
             }
-            Code::Unavailable => Err(problem),
+            Code::Unavailable | Code::Overloaded => Err(problem),
             _ => {
                 // The detail of a refusal may quote cells, which a log must not hold.
                 let fault = (problem.status >= 500).then_some(&*problem.detail);
@@ -87,20 +96,30 @@ impl Attempt {
         })
     }
 
+    /// Only `make` can be interrupted, since a commit that is dropped may still happen.
+    async fn store_dataset(
+        &self,
+        make: impl Future<Output = Result<(Upload, NewDataset)>>,
+    ) -> Result<Finish> {
+        let made = self.interrupted.run_until_cancelled(Box::pin(make)).await;
+        let (upload, new) = made.ok_or_else(interruption)??;
+        Box::pin(upload.store(new, None)).await.map(|_| Finish::Stored)
+    }
+
     async fn train_and_store(
         &self,
         request: &Arc<Request>,
+        context: &Context,
         timings: &mut Timings,
     ) -> Result<Finish> {
         let (workers, project) = (&self.workers, &self.claim.project);
-        let context = Context::watched_by(self.monitor.clone(), 0);
         let started = Instant::now();
         let prepare = async {
             context.set_stage("loading");
             let inputs =
                 Arc::new(self.retry_in_outage(|| JobInputs::open(project, request)).await?);
             context.set_stage("waiting for memory");
-            Ok::<_, Problem>((workers.admit(&inputs, &context).await?, inputs))
+            Ok::<_, Problem>((workers.admit(&inputs, context).await?, inputs))
         };
         let ((_memory, context), inputs) = self
             .interrupted
@@ -148,7 +167,7 @@ impl Attempt {
         let (promotion, verdict) =
             promotion::decide(&self.workers, &self.claim, inputs, trained, context).await?;
         let reason = verdict.as_ref().map(|verdict| verdict.message.clone());
-        let (name, trained) = (job.model.name.clone(), trained.clone());
+        let (name, trained) = (inputs.model().to_owned(), trained.clone());
         let mut version = blocking(move || {
             let mut report = trained.report.clone();
             report.warnings.extend(verdict);

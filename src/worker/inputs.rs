@@ -24,6 +24,11 @@ impl JobInputs {
         Ok(Self { request: request.clone(), dataset, validation })
     }
 
+    /// The name of the model, which a queued request always has.
+    pub fn model(&self) -> &str {
+        self.request.model.as_deref().unwrap_or_default()
+    }
+
     pub fn view(&self) -> Inputs<'_> {
         let validation = self.validation.as_deref().map(view);
         Inputs { request: &self.request, dataset: view(&self.dataset), validation }

@@ -1,12 +1,14 @@
-//! Tokio tasks that claim jobs and run `train` on threads of low priority.
+//! Tokio tasks that claim jobs and run them: `train` and scoring on threads of low priority.
 
 mod attempt;
+mod dataset_jobs;
 mod dispatch;
 mod inputs;
 mod memory;
 mod promotion;
 mod sharing;
 mod slots;
+mod submission;
 mod threads;
 mod workers;
 

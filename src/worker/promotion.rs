@@ -13,7 +13,7 @@ use crate::{
 /// For `if_better`, compares both versions on rows that neither has seen, and says how that came out.
 pub(super) async fn decide(
     workers: &Workers,
-    Claim { project, job, .. }: &Claim,
+    Claim { project, .. }: &Claim,
     inputs: &Arc<JobInputs>,
     trained: &Arc<Trained>,
     context: &Context,
@@ -22,7 +22,7 @@ pub(super) async fn decide(
         return Ok((Promotion::Stated(inputs.request.promote == Some(Promote::Always)), None));
     }
     project.refresh().await?;
-    let incumbent = match project.load_model(ModelRef::parse(&job.model.name), false).await {
+    let incumbent = match project.load_model(ModelRef::parse(inputs.model()), false).await {
         Err(problem) if problem.code == Code::NotFound => {
             return Ok((Promotion::Compared { incumbent: None, wins: true }, None));
         }

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     compute::Context,
-    problem::Result,
+    problem::{Problem, Result},
     store::{Lease, Project, Store, TrialClaim, Work},
     train::{Fleet, Outcome, PreparedJob, Trial},
 };
@@ -136,7 +136,9 @@ async fn run_trials(
     stop: &CancellationToken,
 ) -> Result<()> {
     let prepare = async {
-        let Work::Train(request) = project.job(job).await?.request;
+        let Work::Train(request) = project.job(job).await?.request else {
+            return Err(Problem::internal("Only training has trials."));
+        };
         let inputs = Arc::new(JobInputs::open(project, &request).await?);
         Result::<_>::Ok((workers.admit(&inputs, context).await?, inputs))
     };

@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     compute::{Context, Monitor},
+    import::Importer,
     problem::Result,
     store::{Store, blocking},
 };
@@ -40,6 +41,7 @@ pub struct WorkerSettings {
 pub struct Workers {
     pub(super) store: Arc<Store>,
     settings: WorkerSettings,
+    pub importer: Importer,
     /// Notified when a slot becomes free.
     pub(super) vacated: Notify,
     budget: Budget,
@@ -54,9 +56,15 @@ pub struct Workers {
 type OutcomeLabel = [(&'static str, &'static str); 1];
 
 impl Workers {
-    pub fn new(store: Arc<Store>, settings: WorkerSettings, stopping: CancellationToken) -> Self {
+    pub fn new(
+        store: Arc<Store>,
+        settings: WorkerSettings,
+        importer: Importer,
+        stopping: CancellationToken,
+    ) -> Self {
         Self {
             store,
+            importer,
             vacated: Notify::new(),
             budget: Budget::new(settings.memory_limit),
             threads: Threads::new(settings.threads),

@@ -1,14 +1,17 @@
 //! Imports, only ever from a loopback server of the test's own.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
 };
 
 use axum::{Router, body::Body, extract::Request, middleware, response::Redirect, routing::get};
 use futures_util::{StreamExt, stream};
 use serde_json::json;
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, time::sleep};
 
 use crate::{
     app::{Reply, TestApp, assert_mentions},
@@ -21,6 +24,16 @@ async fn file_server() -> (u16, Arc<AtomicUsize>) {
     let (port, requests) = (listener.local_addr().unwrap().port(), Arc::new(AtomicUsize::new(0)));
     let counter = requests.clone();
     let start = || stream::iter([Ok::<_, std::io::Error>(line(10, 2.0))]);
+    let cut = async || {
+        sleep(Duration::from_millis(50)).await;
+        Err(std::io::ErrorKind::BrokenPipe.into())
+    };
+    let drops = || {
+        stream::repeat(()).then(async |()| {
+            sleep(Duration::from_millis(100)).await;
+            Ok("1,2\n".to_owned())
+        })
+    };
     let files = Router::new()
         .route("/line.csv", get(async || line(10, 2.0)))
         .route("/moved", get(async || Redirect::to("/line.csv")))
@@ -35,6 +48,10 @@ async fn file_server() -> (u16, Arc<AtomicUsize>) {
                 Body::from_stream(start().chain(stream::repeat_with(|| Ok("1,2\n".repeat(999)))))
             }),
         )
+        .route("/silent", get(std::future::pending::<()>))
+        .route("/to-a-file", get(async || Redirect::to("file:///line.csv")))
+        .route("/dripping", get(async move || Body::from_stream(start().chain(drops()))))
+        .route("/cut", get(async move || Body::from_stream(start().chain(stream::once(cut())))))
         .route("/stalled", get(async move || Body::from_stream(start().chain(stream::pending()))))
         .layer(middleware::map_request(move |request: Request| {
             counter.fetch_add(1, Ordering::SeqCst);
@@ -75,6 +92,25 @@ async fn fetches_from_an_allowed_host_within_limits() {
         assert_mentions(&from(path).await.problem(422, "import_failed")["detail"], cause);
     }
     from("endless").await.problem(413, "too_large");
-    from("stalled").await.problem(422, "import_failed");
     assert_eq!(app.get("/v1/datasets").await.json(200)["items"].as_array().unwrap().len(), 2);
+}
+
+#[tokio::test]
+async fn gives_up_on_a_server_that_hangs_and_keeps_nothing() {
+    let options = ["--import-host", "localhost", "--client-timeout", "1", "--import-timeout", "2"];
+    let (app, (port, _)) = (TestApp::with(&options).await, file_server().await);
+    let fails = async |(path, cause)| {
+        let reply = import(&app, format!("http://localhost:{port}/{path}?token=hunter2")).await;
+        assert_mentions(&reply.problem(422, "import_failed")["detail"], cause);
+        assert!(!reply.text(422).contains("hunter2"));
+    };
+    let cases = [
+        ("silent", "timed out"),
+        ("stalled", "timed out"),
+        ("dripping", "--import-timeout"),
+        ("cut", "could not be fetched"),
+        ("to-a-file", "URL"),
+    ];
+    futures_util::future::join_all(cases.map(fails)).await;
+    assert_eq!(app.get("/v1/datasets").await.json(200)["items"], json!([]));
 }

@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 use crate::{
     app::{TestApp, send, text},
     openapi::{Operation, example_of, operations},
+    receiver::{ALLOWED, Receiver},
+    warehouse::Warehouse,
 };
 
 /// Routes that answer every project's key alike, and so need nothing in [`furnish`].
@@ -44,17 +46,27 @@ async fn train_price(tenant: &Tenant<'_>, word: &str) -> Value {
 }
 
 /// Gives the owner something in every collection.
-async fn furnish(owner: &Tenant<'_>) -> Things {
+async fn furnish(owner: &Tenant<'_>, receiver: &Receiver) -> Things {
     let job = train_price(owner, MARK).await;
     let dataset = text(&job["request"]["dataset"]);
     let key = json!({"name": MARK, "scope": "predict"});
     let key = owner.make(Method::POST, "/v1/keys", key).await;
+    let import = json!({"source": "dwh", "query": format!("SELECT '{MARK}' AS word")});
+    let schedule =
+        json!({"name": "weekly-price", "cron": "@yearly", "import": import, "paused": true});
+    owner.make(Method::POST, "/v1/schedules", schedule).await;
+    let run = owner.make(Method::POST, "/v1/schedules/weekly-price/run?wait=100", json!("")).await;
+    let webhook = json!({"url": format!("{}/{MARK}", receiver.url), "events": ["schedule.failed"]});
+    let webhook = owner.make(Method::POST, "/v1/webhooks", webhook).await;
     let qualified = |name: &str| format!("{}%2F{name}", owner.project);
     vec![
         ("datasets", vec![dataset, "houses".into(), "house".into(), qualified("houses")]),
         ("jobs", vec![text(&job["id"])]),
         ("models", vec!["price".into(), "price@1".into(), "prices".into(), qualified("price")]),
         ("keys", vec![text(&key["id"])]),
+        ("schedules", vec!["weekly-price".into(), qualified("weekly-price")]),
+        ("runs", vec![text(&run["id"])]),
+        ("webhooks", vec![text(&webhook["id"])]),
         ("projects", vec![owner.project.into()]),
     ]
 }
@@ -100,6 +112,10 @@ fn calls(operation: &Operation, things: &Things) -> Vec<Call> {
             names.iter().map(|name| format!("{start}/{name}{end}")).collect()
         }
     };
+    if route.contains("/runs/") {
+        let run = &spellings(things, "runs", route)[0];
+        paths.iter_mut().for_each(|path| *path = path.replace("{id}", run));
+    }
     for parameter in operation.parameters("path") {
         let place = format!("{{{}}}", text(&parameter["name"]));
         for path in paths.iter_mut().filter(|path| path.contains(&place)) {
@@ -176,14 +192,17 @@ impl<'a> Tenant<'a> {
 }
 
 async fn sweep(owners_project: &'static str, strangers_project: &'static str) {
+    let (warehouse, receiver) =
+        (Warehouse::sqlite("CREATE TABLE t (x)").await, Receiver::answering(&[]).await);
+    let source = format!("--source={owners_project}/dwh={}", warehouse.url);
     let mut servers = Vec::new();
-    for _ in 0..2 {
-        let mut app = TestApp::with(&["--admin-key", "secret"]).await;
+    for owned in [&[&*source][..], &[]] {
+        let mut app = TestApp::with(&[&["--admin-key", "secret"], &ALLOWED, owned].concat()).await;
         app.key = Some("secret".to_owned());
         servers.push(app);
     }
     let owner = Tenant::new(&servers[0], owners_project).await;
-    let things = furnish(&owner).await;
+    let things = furnish(&owner, &receiver).await;
     let stranger = Tenant::new(&servers[0], strangers_project).await;
     let alone = Tenant::new(&servers[1], strangers_project).await;
 

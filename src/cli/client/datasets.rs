@@ -9,8 +9,10 @@ use super::{
     Listing,
     api::{Api, fetch, send},
     failure::Result,
+    jobs,
     output::{Destination, has_extension, no_preview},
     reading::ReadingFlags,
+    sources::OriginFlags,
     table,
     text::{self, items, plain},
     upload::attach,
@@ -24,7 +26,7 @@ pub enum Action {
     List(Listing),
     /// Store a file as a dataset
     Upload(Box<UploadArgs>),
-    /// Have the server fetch a file and store it as a dataset
+    /// Have the server fetch a URL, a query's rows or a bucket's file, and store it as a dataset
     Import(Box<ImportArgs>),
     /// Show a dataset's columns, and how it was read
     Show { dataset: String },
@@ -55,8 +57,11 @@ pub struct UploadArgs {
 
 #[derive(clap::Args)]
 pub struct ImportArgs {
-    #[arg(value_name = "URL")]
-    source: String,
+    #[command(flatten)]
+    origin: OriginFlags,
+    /// Run it as a job, which shows its progress and survives a restart; Ctrl-C leaves it running
+    #[arg(long)]
+    job: bool,
     #[command(flatten)]
     storing: Storing,
 }
@@ -99,11 +104,18 @@ impl Action {
                 api.show(&upload(request, &files, &storing.reading).await?, describe)
             }
             Self::Import(given) => {
-                let ImportArgs { source, storing } = *given;
+                let ImportArgs { origin, job, storing } = *given;
                 let request = api.request(Method::POST, &["v1", "datasets", "import"])?;
                 let request = request.query(&storing.extension()).query(&storing.reading);
-                let body = json!({ "url": source, "name": storing.name });
-                api.show(&fetch(request.json(&body)).await?, describe)
+                let mut body = origin.fields()?;
+                body.insert("name".to_owned(), storing.name.into());
+                let answer =
+                    fetch(request.query(&[("job", job.then_some(true))]).json(&body)).await?;
+                if !job {
+                    return api.show(&answer, describe);
+                }
+                api.remark(&format!("Queued {}.", plain(&answer["id"])));
+                jobs::follow(api, answer).await
             }
             Self::Show { dataset } => {
                 api.show(&api.get(&["v1", "datasets", &dataset]).await?, describe)
@@ -155,7 +167,7 @@ pub fn headline(dataset: &Value) -> String {
     format!("dataset {name} ({id}): {rows} rows, {} columns", items(&dataset["columns"]).len())
 }
 
-fn describe(dataset: &Value) -> String {
+pub fn describe(dataset: &Value) -> String {
     let options = |column: &Value| &dataset["read_as"]["columns"][plain(&column["name"])];
     let columns: Vec<Value> =
         items(&dataset["columns"]).iter().map(|column| summary(column, options(column))).collect();

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{
     FilteredListing,
     api::{Api, fetch},
+    datasets,
     failure::{Failure, Result},
     models, table,
     text::{self, items, plain},
@@ -22,10 +23,16 @@ const BAR_STEPS: u64 = 1000;
 #[derive(clap::Subcommand)]
 pub enum Action {
     /// List jobs, the newest first
-    List(FilteredListing),
+    List {
+        /// train (the default), import or score
+        #[arg(long)]
+        kind: Option<String>,
+        #[command(flatten)]
+        listing: FilteredListing,
+    },
     /// Show a job's request and state
     Show { id: String },
-    /// Wait for a job and print its model's report; Ctrl-C leaves the job running
+    /// Wait for a job and print its model's report or its dataset; Ctrl-C leaves the job running
     Follow { id: String },
     /// Show the cost at each iteration of the final fit
     History { id: String },
@@ -36,8 +43,8 @@ pub enum Action {
 impl Action {
     pub async fn run(self, api: &Api) -> Result<()> {
         match self {
-            Self::List(listing) => api.show_list(
-                &listing.fetch(api, &["v1", "jobs"]).await?,
+            Self::List { kind, listing } => api.show_list(
+                &listing.fetch_kind(api, &["v1", "jobs"], kind).await?,
                 &[
                     ("id", "/id"),
                     ("status", "/status"),
@@ -45,6 +52,8 @@ impl Action {
                     ("target", "/request/target"),
                     ("model", "/model/name"),
                     ("version", "/model/version"),
+                    ("source", "/request/source"),
+                    ("dataset", "/dataset"),
                     ("tags", "/request/tags"),
                     ("created", "/created_at"),
                 ],
@@ -66,19 +75,26 @@ pub async fn cancel(api: &Api, id: &str) -> Result<Value> {
 
 /// Waits for `job` to end and prints its model. Any end but success is a failure.
 pub async fn follow(api: &Api, job: Value) -> Result<()> {
-    let mut job = wait(api, job).await?;
-    if job["status"] == "succeeded" {
-        let name = job["model"]["name"].as_str().unwrap_or_default();
-        return models::show_new(api, name, &job["model"]["version"], job["promoted"] == true)
-            .await;
+    let job = wait(api, &["v1", "jobs", &plain(&job["id"])], job).await?;
+    succeeded(&job, "job")?;
+    if let Some(dataset) = job["dataset"].as_str() {
+        return api.show(&api.get(&["v1", "datasets", dataset]).await?, datasets::describe);
     }
-    Err(match serde_json::from_value::<Problem>(job["error"].take()) {
-        Ok(problem) => problem.into(),
-        Err(_) => Failure::Local(format!("The job was {}.", plain(&job["status"]))),
-    })
+    let name = job["model"]["name"].as_str().unwrap_or_default();
+    models::show_new(api, name, &job["model"]["version"], job["promoted"] == true).await
 }
 
-async fn wait(api: &Api, mut job: Value) -> Result<Value> {
+/// The failure of a job or a run that has `ended`, if it has one. `noun` is which of the two it is.
+pub fn succeeded(ended: &Value, noun: &str) -> Result<()> {
+    match serde_json::from_value::<Problem>(ended["error"].clone()) {
+        _ if ended["status"] == "succeeded" => Ok(()),
+        Ok(problem) => Err(problem.into()),
+        Err(_) => Err(Failure::Local(format!("The {noun} was {}.", plain(&ended["status"])))),
+    }
+}
+
+/// Shows the progress of the job or the run at `path`, until it ends.
+pub async fn wait(api: &Api, path: &[&str], mut job: Value) -> Result<Value> {
     let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {elapsed:>3} {wide_msg}");
     let bar = ProgressBar::new(BAR_STEPS)
         .with_style(style.expect("the template is valid"))
@@ -90,12 +106,14 @@ async fn wait(api: &Api, mut job: Value) -> Result<Value> {
         bar.set_position((fraction * BAR_STEPS as f64) as u64);
         bar.set_message(if away_since.is_some() { "reconnecting".into() } else { activity(&job) });
 
-        let request = api.request(Method::GET, &["v1", "jobs", &plain(&job["id"])])?;
+        let request = api.request(Method::GET, path)?;
         match fetch(request.query(&[("wait", seconds)])).await {
             Ok(latest) => (job, away_since) = (latest, None),
             Err(failure) if !may_pass(&failure) => return Err(failure),
             Err(failure) if away_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE => {
-                api.remark(&format!("Carry on with: fitd jobs follow {}", plain(&job["id"])));
+                if let [_, "jobs", id] = path {
+                    api.remark(&format!("Carry on with: fitd jobs follow {id}"));
+                }
                 return Err(failure);
             }
             Err(_) => tokio::time::sleep(Duration::from_millis(500)).await,
@@ -116,6 +134,8 @@ fn activity(job: &Value) -> String {
     let [stage, iteration, cost] = ["stage", "iteration", "cost"].map(|at| plain(&progress[at]));
     match job["status"].as_str() {
         Some("queued") => "waiting for a worker".to_owned(),
+        _ if job["step"].is_string() => plain(&job["step"]),
+        _ if progress["rows"].is_number() => format!("{stage}: {} rows", progress["rows"]),
         _ if cost.is_empty() => stage,
         _ => format!("{stage}: iteration {iteration}, cost {cost}"),
     }

@@ -16,10 +16,13 @@ mod predict;
 mod projects;
 mod reading;
 mod report;
+mod schedules;
+mod sources;
 mod table;
 mod text;
 mod train;
 mod upload;
+mod webhooks;
 
 use clap::Subcommand;
 use tokio::signal::ctrl_c;
@@ -77,6 +80,18 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<models::Action>,
     },
+    /// List the databases and buckets that datasets can be imported from
+    Sources,
+    /// List, create, run and change the schedules that import, train and score
+    Schedules {
+        #[command(subcommand)]
+        action: Option<schedules::Action>,
+    },
+    /// List, create and test the webhooks that events are posted to
+    Webhooks {
+        #[command(subcommand)]
+        action: Option<webhooks::Action>,
+    },
     /// List, create and delete keys
     Keys {
         #[command(subcommand)]
@@ -125,8 +140,17 @@ pub struct FilteredListing {
 
 impl FilteredListing {
     async fn fetch(&self, api: &Api, segments: &[&str]) -> Result<serde_json::Value> {
+        self.fetch_kind(api, segments, None).await
+    }
+
+    async fn fetch_kind(
+        &self,
+        api: &Api,
+        segments: &[&str],
+        kind: Option<String>,
+    ) -> Result<serde_json::Value> {
         let tags = self.tag.iter().map(|tag| ("tag", tag));
-        let others = [("task", &self.task), ("q", &self.search)];
+        let others = [("task", &self.task), ("q", &self.search), ("kind", &kind)];
         let others = others.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
         api.list_where(segments, &Vec::from_iter(tags.chain(others)), self.listing.limit).await
     }
@@ -148,11 +172,21 @@ impl Command {
                 interruptible(action.unwrap_or(datasets::Action::List(all)).run(api)).await
             }
             Self::Jobs { action } => {
-                action.unwrap_or(jobs::Action::List(Default::default())).run(api).await
+                action
+                    .unwrap_or(jobs::Action::List { kind: None, listing: Default::default() })
+                    .run(api)
+                    .await
             }
             Self::Models { action } => {
                 interruptible(action.unwrap_or(models::Action::List(Default::default())).run(api))
                     .await
+            }
+            Self::Sources => sources::list(api).await,
+            Self::Schedules { action } => {
+                action.unwrap_or(schedules::Action::List(all)).run(api).await
+            }
+            Self::Webhooks { action } => {
+                action.unwrap_or(webhooks::Action::List(all)).run(api).await
             }
             Self::Keys { action } => action.unwrap_or(keys::Action::List(all)).run(api).await,
             Self::Projects { action } => {

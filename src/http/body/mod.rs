@@ -12,7 +12,8 @@ use futures_util::{StreamExt, TryStreamExt};
 use tokio::sync::OwnedSemaphorePermit;
 
 use self::encoding::{content_coding, damaged, decoded};
-pub(super) use self::receiver::{PartialBody, Receiver};
+use self::receiver::PartialBody;
+pub(super) use self::receiver::Receiver;
 use super::app::App;
 use crate::{
     problem::Result,

@@ -1,12 +1,11 @@
 //! Receiving bytes within limits of size and time, and handing them to a blocking reader.
 
 use std::{
-    io::{self, Read},
     sync::{Arc, OnceLock},
     time::Duration,
 };
 
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 use bytesize::ByteSize;
 use futures_util::{FutureExt, TryStreamExt, stream::BoxStream};
 use tokio::{
@@ -14,7 +13,10 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use crate::problem::{Code, Problem, Result};
+use crate::{
+    ingest::ChunkReader,
+    problem::{Code, Problem, Result},
+};
 
 /// A sender that averages less than this, beyond the first timeout's worth, is given up on.
 const LEAST_BYTES_PER_SECOND: f64 = 1024.0;
@@ -122,7 +124,7 @@ impl Receiver {
 
 impl PartialBody {
     /// A blocking reader of the whole body. A task receives ahead of it, by a few chunks.
-    pub fn into_reader(self) -> BodyReader {
+    pub fn into_reader(self) -> ChunkReader {
         let rest = self.rest.map(|mut receiver| {
             let (sender, rest) = mpsc::channel(8);
             tokio::spawn(async move {
@@ -139,28 +141,6 @@ impl PartialBody {
             });
             rest
         });
-        BodyReader { chunk: self.start, rest }
-    }
-}
-
-pub struct BodyReader {
-    chunk: Bytes,
-    /// The end is an explicit `None`, so that a sender that vanishes is never taken for one.
-    rest: Option<mpsc::Receiver<Result<Option<Bytes>>>>,
-}
-
-impl Read for BodyReader {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.chunk.is_empty() {
-            let Some(rest) = &mut self.rest else { return Ok(0) };
-            let cut_off = || Err(Problem::new(Code::MalformedRequest, "The body was cut off."));
-            match rest.blocking_recv().unwrap_or_else(cut_off)? {
-                Some(chunk) => self.chunk = chunk,
-                None => self.rest = None,
-            }
-        }
-        let length = buffer.len().min(self.chunk.len());
-        self.chunk.copy_to_slice(&mut buffer[..length]);
-        Ok(length)
+        ChunkReader::new(self.start, rest)
     }
 }

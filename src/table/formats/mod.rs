@@ -35,6 +35,7 @@ use self::{
     text::TextStream,
 };
 pub use self::{
+    arrow::MEANING_KEY,
     bytes::{FileSource, peek},
     context::{EarlierFile, ReadContext, ReadSummary, Seekable},
     json::{

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::table::{Cell, Delimiter, ReadAs, Table, grid::Grid, names::Header};
+use crate::{
+    problem::Problem,
+    table::{Cell, Delimiter, ReadAs, Table, grid::Grid, names::Header},
+};
 
 #[derive(Debug)]
 pub struct Batch {
@@ -44,6 +47,11 @@ impl Batch {
             OwnCells::File { grid, .. } => grid.cell(row, column),
             OwnCells::Stored(table, _) => table.columns[column].cell(row),
         })
+    }
+
+    /// Counts the row of a refusal of this batch from the start of the file.
+    pub fn locate(&self, problem: Problem) -> Problem {
+        Problem { row: problem.row.map(|row| row + self.first_row), ..problem }
     }
 
     fn width(&self) -> usize {

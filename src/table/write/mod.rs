@@ -9,6 +9,6 @@ mod wav;
 pub use self::{
     csv::CsvWriter,
     own_columns::OwnColumns,
-    typed::{FieldType, TypedFormat, TypedWriter},
+    typed::{FieldType, TypedBatch, TypedFormat, TypedWriter},
     wav::WavWriter,
 };

@@ -1,6 +1,6 @@
 //! Rows as Parquet or Arrow.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use arrow_array::{
     ArrayRef, RecordBatch,
@@ -18,7 +18,7 @@ use parquet::{
 
 use crate::{
     problem::{Code, Problem, Result},
-    table::Cell,
+    table::{Cell, formats::MEANING_KEY},
 };
 
 /// Parquet holds a row group in memory, and a description of each of its columns until the end.
@@ -54,6 +54,10 @@ pub enum FieldType {
     /// With the name of a zone, its cells are instants. Otherwise they are what a clock shows.
     Time(Option<&'static str>),
     Text,
+    /// Text that fitd reads back as levels, whatever they look like.
+    Category,
+    /// Numerals of any length and precision, which fitd reads back as numbers.
+    Decimal,
 }
 
 enum Builder {
@@ -73,7 +77,9 @@ impl Builder {
             FieldType::Time(zone) => {
                 Self::Time(TimestampMicrosecondBuilder::with_capacity(rows).with_timezone_opt(zone))
             }
-            FieldType::Text => Self::Text(StringBuilder::with_capacity(rows, 0)),
+            FieldType::Text | FieldType::Category | FieldType::Decimal => {
+                Self::Text(StringBuilder::with_capacity(rows, 0))
+            }
         }
     }
 
@@ -81,7 +87,9 @@ impl Builder {
     fn push(&mut self, cell: Cell<'_>) {
         match (self, cell) {
             (Self::Boolean(flags), _) => {
-                flags.append_option(cell.to_text().to_ascii_lowercase().parse().ok());
+                let text = cell.to_text();
+                let flag = ["false", "true"].iter().position(|it| text.eq_ignore_ascii_case(it));
+                flags.append_option(flag.map(|flag| flag == 1));
             }
             (Self::Integer(numbers), Cell::Number(value)) => numbers.append_value(value as i64),
             (Self::Integer(numbers), _) => numbers.append_option(cell.to_text().parse().ok()),
@@ -112,6 +120,15 @@ impl Builder {
     }
 }
 
+/// Rows that are being gathered for [`TypedWriter::write`].
+pub struct TypedBatch(Vec<Builder>);
+
+impl TypedBatch {
+    pub fn push(&mut self, column: usize, cell: Cell<'_>) {
+        self.0[column].push(cell);
+    }
+}
+
 enum Encoder {
     Parquet(ArrowWriter<Vec<u8>>),
     ArrowFile(FileWriter<Vec<u8>>),
@@ -135,9 +152,15 @@ impl TypedWriter {
                 FieldType::Time(zone) => {
                     DataType::Timestamp(TimeUnit::Microsecond, zone.map(Arc::from))
                 }
-                FieldType::Text => DataType::Utf8,
+                FieldType::Text | FieldType::Category | FieldType::Decimal => DataType::Utf8,
             };
-            Field::new(name, data_type, true)
+            let meaning = match kind {
+                FieldType::Category => Some("category"),
+                FieldType::Decimal => Some("decimal"),
+                _ => None,
+            };
+            let metadata = meaning.map(|meaning| (MEANING_KEY.to_owned(), meaning.to_owned()));
+            Field::new(name, data_type, true).with_metadata(HashMap::from_iter(metadata))
         };
         let schema =
             Arc::new(Schema::new(Vec::from_iter(names.into_iter().zip(&kinds).map(field))));
@@ -168,12 +191,22 @@ impl TypedWriter {
         row_cells: impl Fn(usize, &mut dyn FnMut(Cell<'_>)),
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        let mut builders = Vec::from_iter(self.kinds.iter().map(|&kind| Builder::new(kind, rows)));
+        let mut batch = self.batch(rows);
         for row in 0..rows {
-            let mut columns = builders.iter_mut();
+            let mut columns = batch.0.iter_mut();
             row_cells(row, &mut |cell| columns.next().expect("it has a column").push(cell));
         }
-        let arrays = builders.into_iter().map(Builder::finish).collect();
+        self.write(batch, out)
+    }
+
+    /// An empty batch with room for `rows`.
+    pub fn batch(&self, rows: usize) -> TypedBatch {
+        TypedBatch(self.kinds.iter().map(|&kind| Builder::new(kind, rows)).collect())
+    }
+
+    /// Adds the batch's rows, and moves the bytes that are ready to `out`.
+    pub fn write(&mut self, batch: TypedBatch, out: &mut Vec<u8>) -> Result<()> {
+        let arrays = batch.0.into_iter().map(Builder::finish).collect();
         let batch = RecordBatch::try_new(self.schema.clone(), arrays).map_err(Problem::internal)?;
         out.append(match &mut self.encoder {
             Encoder::Parquet(writer) => {

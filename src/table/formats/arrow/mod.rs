@@ -13,6 +13,7 @@ use arrow_buffer::ArrowNativeType;
 use arrow_schema::{ArrowError, DataType, Schema};
 use foldhash::HashMap;
 
+pub use self::schema::MEANING_KEY;
 use self::schema::{FieldMeaning, meanings};
 use super::{Emitter, PieceSink, ReadContext, ReadSummary, damaged};
 use crate::{
@@ -164,6 +165,7 @@ fn getter<'r>(array: &'r dyn Array, meaning: &FieldMeaning) -> Option<Getter<'r>
         DataType::Decimal64(..) => decimals::<Decimal64Type>(array),
         DataType::Decimal128(..) => decimals::<Decimal128Type>(array),
         DataType::Decimal256(..) => decimals::<Decimal256Type>(array),
+        DataType::Utf8 if meaning.is_decimal => cells(|row| numeral(array.as_string::<i32>().value(row))),
         DataType::Utf8 => cells(|row| Cell::Text(array.as_string::<i32>().value(row))),
         DataType::LargeUtf8 => cells(|row| Cell::Text(array.as_string::<i64>().value(row))),
         DataType::Utf8View => cells(|row| Cell::Text(array.as_string_view().value(row))),
@@ -183,6 +185,17 @@ fn getter<'r>(array: &'r dyn Array, meaning: &FieldMeaning) -> Option<Getter<'r>
         _ => return None,
     };
     Some(unless_null(array, getter))
+}
+
+/// The number that `text` spells, unless it is an id: a long integer, or one with a leading zero.
+fn numeral(text: &str) -> Cell<'_> {
+    let digits = text.strip_prefix('-').unwrap_or(text).as_bytes();
+    let is_plain = matches!(digits, [b'1'..=b'9', ..] | [b'0'] | [b'0', b'.', ..]);
+    let is_no_id = |value: &f64| {
+        value.abs() < LONG_WHOLE_NUMBER || value.is_finite() && text.contains(['.', 'e'])
+    };
+    let value = fast_float2::parse(text).ok().filter(|value| is_plain && is_no_id(value));
+    value.map_or(Cell::Text(text), Cell::Number)
 }
 
 fn floats<T: ArrowPrimitiveType<Native: Into<f64>>>(array: &dyn Array) -> Getter<'_> {

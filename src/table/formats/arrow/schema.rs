@@ -6,11 +6,16 @@ use serde::Deserialize;
 
 use crate::table::{cells::Zone, limits::MAX_NAME_BYTES, names::Declared};
 
+/// In a field's metadata, what fitd's own text stands for: `category` or `decimal`.
+pub const MEANING_KEY: &str = "fitd.meaning";
+
 /// What the writer meant by a column. Parquet stores durations and periods as bare integers.
 #[derive(Clone, Debug, Default)]
 pub struct FieldMeaning {
     pub declared: Declared,
     pub duration: Option<TimeUnit>,
+    /// Whether its text is numerals.
+    pub is_decimal: bool,
     /// The frequency of a pandas period, such as `Q-DEC`.
     pub period: Option<String>,
     /// Whether the rows are for a model or a dataset of format 1, which heeded none of this.
@@ -53,6 +58,11 @@ fn add(name: String, field: &Field, meanings: &mut HashMap<String, FieldMeaning>
                 .for_each(|member| add(format!("{name}.{}", member.name()), member, meanings));
         }
         DataType::Dictionary(..) => meaning.declared.is_category = true,
+        DataType::Utf8 => {
+            let stated = field.metadata().get(MEANING_KEY).map(String::as_str);
+            meaning.declared.is_category = stated == Some("category");
+            meaning.is_decimal = stated == Some("decimal");
+        }
         DataType::Float32 => meaning.declared.is_float32 = true,
         DataType::Duration(unit) => meaning.duration = Some(*unit),
         // The times are held as UTC, whether or not the zone's name is known.

@@ -1,30 +1,45 @@
-//! Fetching a file by URL for a user, without lending them the server's place in the network.
+//! Calling a URL for a user, without lending them the server's place in the network.
 //!
 //! Names are filtered in the resolver, so the address that was checked is the one connected to.
 //! Literal addresses bypass a resolver, and are checked in the first URL and in every redirect.
 
+mod addresses;
+
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use futures_util::{StreamExt, TryStreamExt};
 use reqwest::{
-    Client,
+    Client, ClientBuilder,
     dns::{Addrs, Name, Resolve, Resolving},
-    redirect::Policy,
 };
+use tokio::{net::lookup_host, time::timeout};
 use url::{Host, Url};
 
-use super::{App, addresses::is_public, body::Receiver};
+use self::addresses::is_public;
 use crate::problem::{Code, Problem, Result, causes};
 
-const MOST_REDIRECTS: usize = 5;
-const LONGEST_FETCH: Duration = Duration::from_secs(1800);
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// The hosts that the operator allows whatever their addresses.
-#[derive(Clone)]
-struct AllowList(Arc<[Host]>);
+/// Allows public addresses, and the hosts that the operator lists whatever their addresses.
+#[derive(Clone, Debug)]
+pub struct AddressRule(Arc<[Host]>);
 
-impl AllowList {
-    fn check_url(&self, url: &Url) -> Result<()> {
+impl AddressRule {
+    pub fn allowing(hosts: &[Host]) -> Self {
+        Self(hosts.into())
+    }
+
+    /// A client that resolves names only to what is allowed. Each URL that it is given, or is
+    /// redirected to, must also pass [`Self::check_url`].
+    pub fn client(&self) -> ClientBuilder {
+        Client::builder()
+            // A proxy would resolve the name itself, unchecked.
+            .no_proxy()
+            .dns_resolver(self.clone())
+            .referer(false)
+            .user_agent(concat!("fitd/", env!("CARGO_PKG_VERSION")))
+    }
+
+    pub fn check_url(&self, url: &Url) -> Result<()> {
         if !matches!(url.scheme(), "http" | "https") {
             return Err(failed(format!(
                 "The URL's scheme is `{}`, but must be `http` or `https`.",
@@ -36,6 +51,18 @@ impl AllowList {
             Some(Host::Ipv6(address)) if !self.allows(address.into()) => Err(refused(address)),
             _ => Ok(()),
         }
+    }
+
+    /// Also refuses a name by the addresses that it has now, for a URL that is called only later.
+    /// A name that has none passes, since it may have by then.
+    pub async fn check_resolved(&self, url: &Url) -> Result<()> {
+        self.check_url(url)?;
+        if let Some(name) = url.domain()
+            && let Ok(Ok(found)) = timeout(LOOKUP_TIMEOUT, lookup_host((name, 0))).await
+        {
+            self.filter(name, found.collect())?;
+        }
+        Ok(())
     }
 
     fn allows(&self, address: std::net::IpAddr) -> bool {
@@ -54,74 +81,36 @@ impl AllowList {
     }
 }
 
-impl Resolve for AllowList {
+impl Resolve for AddressRule {
     fn resolve(&self, name: Name) -> Resolving {
         let allowed = self.clone();
         Box::pin(async move {
-            let found = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
+            let found = lookup_host((name.as_str(), 0)).await?.collect();
             Ok(Box::new(allowed.filter(name.as_str(), found)?.into_iter()) as Addrs)
         })
     }
 }
 
-pub(super) fn parse_url(url: &str) -> Result<Url> {
+pub fn parse_url(url: &str) -> Result<Url> {
     let refusal = |error| {
         Problem::new(Code::InvalidField, format!("`url` is not a URL: {error}.")).in_field("url")
     };
     Url::parse(url).map_err(refusal)
 }
 
-pub(super) async fn fetch(app: &App, url: Url) -> Result<Receiver> {
-    let allowed = AllowList(app.settings.import_hosts.as_slice().into());
-    allowed.check_url(&url)?;
-    let timeout = app.settings.client_timeout;
-    let redirects = allowed.clone();
-    let client = Client::builder()
-        // A proxy would resolve the name itself, unchecked.
-        .no_proxy()
-        .dns_resolver(allowed)
-        .redirect(Policy::custom(move |attempt| match redirects.check_url(attempt.url()) {
-            Err(problem) => attempt.error(problem),
-            Ok(()) if attempt.previous().len() > MOST_REDIRECTS => attempt
-                .error(failed(format!("The URL redirects more than {MOST_REDIRECTS} times."))),
-            Ok(()) => attempt.follow(),
-        }))
-        .referer(false)
-        .user_agent(concat!("fitd/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(timeout)
-        .read_timeout(timeout)
-        .timeout(LONGEST_FETCH)
-        .build()
-        .map_err(explain)?;
-    let response = client.get(url).send().await.map_err(explain)?;
-    if response.status() != reqwest::StatusCode::OK {
-        return Err(failed(format!("The URL answered {}.", response.status())));
-    }
-    let length = response.content_length();
-    Receiver::new(
-        response.bytes_stream().map_err(explain).boxed(),
-        length,
-        app.settings.max_upload,
-        Duration::MAX,
-    )
-}
-
 /// Our own refusal if there is one among the causes, or else the deepest of them. The URL is
 /// left out, since it may hold a token.
-fn explain(error: reqwest::Error) -> Problem {
+pub fn explain(error: reqwest::Error, what_failed: &str) -> Problem {
     let error = error.without_url();
     Problem::behind(&error).unwrap_or_else(|| {
-        failed(format!(
-            "The URL could not be fetched: {}.",
-            causes(&error).last().unwrap_or(&error)
-        ))
+        failed(format!("{what_failed}: {}.", causes(&error).last().unwrap_or(&error)))
     })
 }
 
 fn refused(host: impl std::fmt::Display) -> Problem {
     failed(format!(
-        "`{host}` is a private, loopback or link-local address, which imports may not reach. \
-         Upload the file instead, or have the operator allow the host with `--import-host`."
+        "`{host}` is a private, loopback or link-local address, which fitd does not call unless \
+         the operator allows the host with `--import-host`."
     ))
 }
 
@@ -133,14 +122,14 @@ fn failed(detail: String) -> Problem {
 mod tests {
     use super::*;
 
-    fn allowing(hosts: &[&str]) -> AllowList {
-        AllowList(hosts.iter().map(|host| Host::parse(host).unwrap()).collect())
+    fn allowing(hosts: &[&str]) -> AddressRule {
+        AddressRule(hosts.iter().map(|host| Host::parse(host).unwrap()).collect())
     }
 
     #[test]
     fn checks_literal_addresses_however_they_are_spelled() {
         let passes =
-            |allowed: &AllowList, url| allowed.check_url(&Url::parse(url).unwrap()).is_ok();
+            |allowed: &AddressRule, url| allowed.check_url(&Url::parse(url).unwrap()).is_ok();
         for url in [
             "http://10.0.0.1/",
             "http://2130706433/",

@@ -1,4 +1,4 @@
-//! Which addresses an import may fetch from: those of the public internet, and no others.
+//! Which addresses fitd may call for a user: those of the public internet, and no others.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 

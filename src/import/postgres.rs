@@ -1,0 +1,191 @@
+//! A query's rows from PostgreSQL.
+
+use futures_util::TryStreamExt;
+use sqlx::{
+    AssertSqlSafe, Column, Connection, Executor, PgConnection, Row, SqlSafeStr, Statement,
+    TypeInfo, ValueRef,
+    postgres::{PgConnectOptions, PgRow, PgTypeInfo, PgTypeKind},
+};
+
+use super::{
+    Importer, failed,
+    feed::{Feed, RowFeed},
+    query::{QueryError, connect, refused, statement_limit_ms, words},
+};
+use crate::table::{Cell, FieldType};
+
+/// PostgreSQL counts time from the year 2000.
+const EPOCH_SECONDS: f64 = 946_684_800.0;
+
+/// The starts of the names of functions and views that reach files, other servers, other sessions
+/// or passwords. The last line could undo the session's settings, or run SQL that is given as text.
+#[rustfmt::skip]
+const FORBIDDEN: [&str; 18] = [
+    "pg_read_file", "pg_read_binary_file", "pg_stat_file", "pg_ls_", "lo_import", "lo_export",
+    "dblink", "pg_terminate_backend", "pg_cancel_backend", "pg_authid", "pg_shadow", "pg_user_mapping",
+    "set_config", "query_to_xml", "ts_stat", "ts_rewrite", "crosstab", "connectby",
+];
+
+/// `query` is in lower case.
+pub(super) fn forbidden_word(query: &str) -> Option<&str> {
+    let is_forbidden = |word: &&str| {
+        // `ts_status` is a likely name for a column.
+        let matches =
+            |start: &&str| word.starts_with(start) && (*start != "ts_stat" || word == start);
+        FORBIDDEN.iter().any(matches)
+    };
+    // `U&"…"` spells a name in escapes.
+    words(query).find(is_forbidden).or(query.contains("u&\"").then_some("U&"))
+}
+
+/// How a column's values arrive.
+#[derive(Clone, Copy)]
+enum Encoding {
+    Boolean,
+    Integer,
+    Float,
+    Days,
+    Microseconds,
+    Text,
+}
+
+/// A column's type, its encoding, and the expression that gives that, with `{}` for the column.
+/// Whatever has no simple binary form is cast to text by the database.
+fn plan(kind: &PgTypeInfo) -> (FieldType, Encoding, &'static str) {
+    match (kind.name(), kind.kind()) {
+        (_, PgTypeKind::Domain(base)) => plan(base),
+        (_, PgTypeKind::Enum(_)) => (FieldType::Category, Encoding::Text, "{}::text"),
+        ("BOOL", _) => (FieldType::Boolean, Encoding::Boolean, "{}"),
+        ("INT2" | "INT4" | "INT8", _) => (FieldType::Integer, Encoding::Integer, "{}"),
+        ("FLOAT4" | "FLOAT8", _) => (FieldType::Float, Encoding::Float, "{}"),
+        ("NUMERIC" | "MONEY", _) => (FieldType::Decimal, Encoding::Text, "{}::numeric::text"),
+        ("DATE", _) => (FieldType::Time(None), Encoding::Days, "{}"),
+        ("TIMESTAMP", _) => (FieldType::Time(None), Encoding::Microseconds, "{}"),
+        ("TIMESTAMPTZ", _) => (FieldType::Time(Some("UTC")), Encoding::Microseconds, "{}"),
+        ("TIMETZ", _) => (FieldType::Text, Encoding::Text, "{}::time::text"),
+        // Hours, minutes and seconds alone, as in `51:00:00`.
+        ("INTERVAL", _) => {
+            (FieldType::Text, Encoding::Text, "make_interval(secs => extract(epoch FROM {}))::text")
+        }
+        _ => (FieldType::Text, Encoding::Text, "{}::text"),
+    }
+}
+
+pub(super) async fn send(
+    importer: &Importer,
+    options: &PgConnectOptions,
+    query: &str,
+    feed: &mut Feed,
+) -> Result<(), QueryError> {
+    let mut connection = connect(importer, options).await?;
+    begin_reading(&mut connection, importer).await?;
+
+    // The protocol prepares only a single, whole statement, which is then safe to put in brackets.
+    let statement = connection.prepare(AssertSqlSafe(query).into_sql_str()).await?;
+    let (mut columns, mut encodings, mut inner, mut outer) = (vec![], vec![], vec![], vec![]);
+    for column in statement.columns() {
+        let (kind, encoding, expression) = plan(column.type_info());
+        let alias = format!("c{}", column.ordinal());
+        columns.push((column.name().to_owned(), kind));
+        encodings.push(encoding);
+        outer.push(expression.replace("{}", &alias));
+        inner.push(alias);
+    }
+    if columns.is_empty() {
+        return Err(refused("The query gives no columns.").into());
+    }
+    let select =
+        format!("SELECT {} FROM (\n{query}\n) AS q({})", outer.join(", "), inner.join(", "));
+    feed.expected = estimate_rows(&mut connection, &select).await?;
+
+    let mut table = RowFeed::new(feed, columns)?;
+    let mut rows = sqlx::query(AssertSqlSafe(select)).persistent(false).fetch(&mut connection);
+    while let Some(row) = rows.try_next().await? {
+        push_row(&row, &encodings, &mut table).map_err(sqlx::Error::Decode)?;
+        table.end_row().await?;
+    }
+    drop(rows);
+    // All rows are here, so a failure to say goodbye loses nothing.
+    let _ = connection.close().await;
+    Ok(table.finish().await?)
+}
+
+async fn begin_reading(
+    connection: &mut PgConnection,
+    importer: &Importer,
+) -> Result<(), QueryError> {
+    // Without this, a query outlasts a cancelled import. Servers before 14, or on Windows, lack it.
+    let _ = connection.execute("SET client_connection_check_interval = 1000").await;
+    let begin = format!(
+        "BEGIN READ ONLY; SET LOCAL statement_timeout = {}; SET LOCAL client_min_messages = error;
+         SET LOCAL IntervalStyle = postgres",
+        statement_limit_ms(importer)
+    );
+    connection.execute(AssertSqlSafe(begin)).await?;
+    let superuser = connection.fetch_one("SELECT current_setting('is_superuser') = 'on'").await?;
+    if superuser.try_get(0)? {
+        // Names keep their meaning, and a table whose policy would now hide rows is an error.
+        let only_read = connection.execute(
+            "SELECT set_config('search_path', string_agg(quote_ident(name), ','), true)
+             FROM unnest(current_schemas(false)) AS name;
+             SET LOCAL row_security = off; SET LOCAL ROLE pg_read_all_data",
+        );
+        let detail = "The source's account is a superuser, which before PostgreSQL 14 cannot be \
+                      limited to reading tables. The operator must give it another account.";
+        only_read.await.map_err(|_| failed("source", detail))?;
+    }
+    Ok(())
+}
+
+/// The planner's estimate, from a first line such as `Seq Scan on t  (cost=0.00..9.50 rows=850 width=8)`.
+async fn estimate_rows(connection: &mut PgConnection, select: &str) -> sqlx::Result<Option<u64>> {
+    let explain = sqlx::query(AssertSqlSafe(format!("EXPLAIN {select}"))).persistent(false);
+    let top = explain.fetch_one(connection).await?;
+    let rest = top.try_get::<&str, _>(0)?.rsplit_once(" rows=").map(|(_, rest)| rest);
+    Ok(rest.and_then(|rest| rest.split(' ').next()?.parse().ok()))
+}
+
+fn push_row(
+    row: &PgRow,
+    encodings: &[Encoding],
+    table: &mut RowFeed<'_>,
+) -> Result<(), sqlx::error::BoxDynError> {
+    for (column, encoding) in encodings.iter().enumerate() {
+        let value = row.try_get_raw(column)?;
+        if value.is_null() {
+            table.push(column, Cell::Gap);
+            continue;
+        }
+        let bytes = value.as_bytes()?;
+        // The extremes stand for `-infinity` and `infinity`, which are no dates.
+        let time = |is_finite: bool, seconds: f64| match is_finite {
+            true => Cell::Time(EPOCH_SECONDS + seconds),
+            false => Cell::Gap,
+        };
+        let cell = match (encoding, bytes.len()) {
+            (Encoding::Boolean, _) => Cell::Text(if bytes == [0] { "false" } else { "true" }),
+            (Encoding::Integer, 2) => Cell::Number(i16::from_be_bytes(bytes.try_into()?).into()),
+            (Encoding::Integer, 4) => Cell::Number(i32::from_be_bytes(bytes.try_into()?).into()),
+            (Encoding::Integer, _) => {
+                table.push_integer(column, i64::from_be_bytes(bytes.try_into()?));
+                continue;
+            }
+            (Encoding::Float, 4) => {
+                table.push_float32(column, f32::from_be_bytes(bytes.try_into()?));
+                continue;
+            }
+            (Encoding::Float, _) => Cell::Number(f64::from_be_bytes(bytes.try_into()?)),
+            (Encoding::Days, _) => {
+                let days = i32::from_be_bytes(bytes.try_into()?);
+                time(days != i32::MIN && days != i32::MAX, f64::from(days) * 86_400.0)
+            }
+            (Encoding::Microseconds, _) => {
+                let ticks = i64::from_be_bytes(bytes.try_into()?);
+                time(ticks != i64::MIN && ticks != i64::MAX, ticks as f64 / 1e6)
+            }
+            (Encoding::Text, _) => Cell::Text(simdutf8::basic::from_utf8(bytes)?),
+        };
+        table.push(column, cell);
+    }
+    Ok(())
+}

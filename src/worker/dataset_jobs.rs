@@ -1,0 +1,90 @@
+//! The jobs that make a dataset: imports, and the scoring of what was imported.
+//!
+//! Each only prepares its dataset. Storing that also ends the job, in one transaction.
+
+use std::io::{Seek, Write};
+
+use super::Workers;
+use crate::{
+    compute::Context,
+    ingest::{Upload, UploadRequest},
+    model::TypedAnswer,
+    problem::{Code, Problem, Result, Warning},
+    store::{Claim, ImportRequest, JobEnd, ModelRef, NewDataset, ScoreRequest, read_options},
+    table::{FileSource, ReadOptions, TypedFormat},
+};
+
+pub(super) async fn import(
+    workers: &Workers,
+    Claim { project, lease, .. }: &Claim,
+    request: &ImportRequest,
+    context: &Context,
+) -> Result<(Upload, NewDataset)> {
+    let end = JobEnd { lease: lease.clone(), version: None };
+    let upload = workers.importer.prepare(project, request, Some(end), context).await?;
+    let new = workers.importer.fetch(&upload, request, context, ()).await?;
+    Ok((upload, new))
+}
+
+/// Predicts the imported file, which after `extends` has only the added rows.
+pub(super) async fn score(
+    workers: &Workers,
+    Claim { project, lease, .. }: &Claim,
+    request: &ScoreRequest,
+    context: &Context,
+) -> Result<(Upload, NewDataset)> {
+    context.set_stage("loading");
+    project.refresh().await?;
+    let loaded = project.load_model(ModelRef::parse(&request.model), true).await?;
+    let (options, reading) = (request.score.predict_options(), read_options(&request.options)?);
+    loaded.model.check_options(&options)?;
+    let dataset = project.dataset_by_id(&request.dataset).await?;
+    if dataset.name == request.name {
+        let detail =
+            "The predictions would take the imported dataset's name. Give `score` another.";
+        return Err(Problem::new(Code::InvalidField, detail).in_field("score.name"));
+    }
+    let file = project.open_original(&dataset).await?;
+    let limits = (workers.importer.limits_for)(context);
+    let storing = UploadRequest {
+        name: Some(request.name.clone()),
+        options: ReadOptions { totals_row: Some(false), ..ReadOptions::default() },
+        limits: limits.clone(),
+        job: Some(JobEnd { lease: lease.clone(), version: Some(loaded.version) }),
+        ..UploadRequest::default()
+    };
+    let (upload, context) = (Upload::new(project.clone(), storing).await?, context.clone());
+    let predict = move || {
+        context.set_stage("predicting");
+        let (mut table, mut rows) = (TypedAnswer::new(TypedFormat::ArrowStream), 0);
+        loaded.reader.stream(FileSource::of_file(&file)?, &reading, &limits, |batch| {
+            table.survey_batch(&batch, &loaded.model.read_as);
+            rows += batch.table.rows;
+            context.check()
+        })?;
+        let (mut answers, mut bytes) = (tempfile::tempfile_in(&limits.scratch)?, Vec::new());
+        let mut noticed = Vec::new();
+        let mut warnings =
+            loaded.reader.stream(FileSource::of_file(&file)?, &reading, &limits, |batch| {
+                let add = &mut |rows, columns: &[_]| {
+                    table.add_rows(Some(&batch), rows, columns, &mut bytes)?;
+                    Ok(answers.write_all(&std::mem::take(&mut bytes))?)
+                };
+                let found =
+                    loaded.model.predict_in_batches(&batch.table, &options, &context.quiet(), add);
+                Warning::add_new(&mut noticed, found.map_err(|problem| batch.locate(problem))?);
+                let done = batch.first_row + batch.table.rows as u64;
+                context.monitor().count_rows(done);
+                context.advance(0.8 * done as f64 / rows.max(1) as f64);
+                Ok(())
+            })?;
+        answers.write_all(&table.last_bytes()?)?;
+        answers.rewind()?;
+        context.set_stage("reading");
+        let mut new = upload.read(answers, None)?;
+        warnings.append(&mut noticed);
+        new.description.warnings.append(&mut warnings);
+        Ok((upload, new))
+    };
+    workers.threads.run(predict).await
+}
