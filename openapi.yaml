@@ -321,6 +321,13 @@ paths:
       summary: List datasets
       operationId: list_datasets
       parameters:
+      - name: name
+        in: query
+        description: Only the datasets of this name. The first is the one that the name stands for.
+        required: false
+        schema:
+          type: string
+        example: houses
       - name: limit
         in: query
         description: The most items to return. A page of very large items has fewer.
@@ -4757,6 +4764,11 @@ components:
       properties:
         term:
           type: string
+        reference:
+          type:
+          - string
+          - 'null'
+          description: 'For a level: the one that it is measured from, such as `Contract=Month-to-month`.'
         class: {}
         estimate:
           type: number
@@ -4921,11 +4933,16 @@ components:
           - $ref: '#/components/schemas/Scope'
             description: What this request may do; `null` if nothing.
           - type: 'null'
+        id:
+          type:
+          - string
+          - 'null'
+          description: The id of the request's key, if it is a stored one.
         name:
           type:
           - string
           - 'null'
-          description: The name of the request's key, if it is a stored one.
+          description: The name of that key.
         project:
           type:
           - string
@@ -5914,7 +5931,9 @@ components:
           type:
           - object
           - 'null'
-          description: Values to try for parameters, `degree` and `scaling`, in every combination.
+          description: |-
+            Values to try for parameters, `degree` and `scaling`, in every combination. A clustering
+            takes values for `k`.
           additionalProperties:
             type: array
             items: {}

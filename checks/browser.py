@@ -94,3 +94,27 @@ def expect_plots(page: Page, *names: str) -> None:
 
 def expect_no_sideways_scroll(page: Page) -> None:
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def drop(page: Page, name: str, content: str) -> None:
+    """Lets a file go over the page."""
+    script = """([name, content]) => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([content], name));
+        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+    }"""
+    page.evaluate(script, [name, content])
+
+
+def choose(page: Page, label: str, option: str) -> None:
+    """Picks from a list by the words that it shows."""
+    page.get_by_label(label, exact=True).select_option(label=option)
+
+
+def unfold(page: Page, title: str) -> None:
+    page.locator("summary", has_text=title).click()
+
+
+def expect_news(page: Page, words: str) -> None:
+    """The page says what an action did, and has the focus there."""
+    expect(page.get_by_role("status").filter(has_text=words)).to_be_focused()

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import FilePayload, Locator, expect
-from scipy.io import savemat
 
 from checks.browser import (
     Visit,
@@ -159,60 +158,6 @@ def test_a_running_job_is_drawn_and_can_be_cancelled(
     expect(page.get_by_role("status")).to_have_text("cancelled")
 
 
-def test_a_wrong_guess_can_be_corrected(empty_server: Server, visit: Visit) -> None:
-    dataset = empty_server.upload("level,reading\n1,-200\n2,5\n3,7\n", name="sensor")
-    page = visit(empty_server, f"/#/datasets/{dataset['id']}")
-    page.get_by_text("Correct it").click()
-    page.get_by_label("Read as a gap").fill("-200")
-    press(page, "Read again")
-    expect(page.get_by_text("5 to 7, mean 6")).to_be_visible()
-
-
-def test_a_second_correction_keeps_the_first(empty_server: Server, visit: Visit) -> None:
-    dataset = empty_server.upload("zone,reading\n1,-200\n2,5\n3,7\n", name="sensor")
-    page = visit(empty_server, f"/#/datasets/{dataset['id']}")
-    for label, text in [("Types", "zone:category"), ("Read as a gap", "-200")]:
-        page.get_by_text("Correct it").click()
-        page.get_by_label(label, exact=True).fill(text)
-        press(page, "Read again")
-        expect(page.get_by_role("definition").filter(has_text=text)).to_be_visible()
-    zone, reading = empty_server.call("GET", "/v1/datasets/sensor")["columns"]
-    assert (zone["type"], reading["missing"]) == ("category", 1)
-
-
-def test_a_correction_of_one_column_changes_no_other(empty_server: Server, visit: Visit) -> None:
-    rows = "price;weight;us;uk;zip\n2,5;1.036;01/04/2024;04/01/2024;10115\n"
-    rows += "7,25;0.726;01/13/2024;13/01/2024;20095\n"
-    before = empty_server.rows(empty_server.upload(rows, name="parcels"))
-    page = visit(empty_server, "/#/datasets/parcels")
-    page.get_by_text("Correct one column").click()
-    page.get_by_label("Column", exact=True).select_option("zip")
-    page.get_by_label("Its type").select_option("category")
-    press(page, "Change this column")
-    expect(page.get_by_role("cell", name="category")).to_be_visible()
-    after = empty_server.rows(empty_server.call("GET", "/v1/datasets/parcels"))
-    assert after == [row | {"zip": str(row["zip"])} for row in before]
-
-
-def test_a_correction_can_restate_what_cannot_be_guessed(server: Server, visit: Visit) -> None:
-    rows = "day,sold\n01/02/2024,1\n02/02/2024,4\n03/02/2024,2\n"
-    dataset = server.upload(rows, date_order="dmy")
-    page = visit(server, f"/#/datasets/{dataset['id']}", refusals=(422,))
-    page.get_by_text("Correct it").click()
-    page.get_by_label("Encoding").fill("windows-1252")
-    press(page, "Read again")
-    expect(page.get_by_label("Date order")).to_be_focused()
-    press(page, "Read again")
-    expect(page.get_by_role("definition").filter(has_text="windows-1252")).to_be_visible()
-
-
-def test_added_rows_are_not_offered_as_the_whole_file(server: Server, visit: Visit) -> None:
-    dataset = server.upload("x,y\n5,6\n", extends=server.upload("x,y\n1,2\n3,5\n")["id"])
-    page = visit(server, f"/#/datasets/{dataset['id']}")
-    expect(page.get_by_role("heading", name="How it was read")).to_be_visible()
-    expect(page.get_by_text("Correct it")).to_have_count(0)
-
-
 @pytest.mark.parametrize(
     "asked",
     [
@@ -244,51 +189,6 @@ def test_a_scored_file_comes_with_its_warnings(server: Server, visit: Visit) -> 
     expect(page.locator(".notes")).to_contain_text("港区")
 
 
-def test_a_stand_in_for_gaps_is_mended_with_one_press(server: Server, visit: Visit) -> None:
-    readings = [-200 if row % 10 == 0 else 5 + row % 7 for row in range(200)]
-    lines = "".join(f"{row % 3};{reading}\n" for row, reading in enumerate(readings))
-    dataset = server.upload("level;reading\n" + lines)
-    page = visit(server, f"/#/datasets/{dataset['id']}")
-    press(page, "Read -200 as a gap")
-    expect(page.get_by_text("5 to 11, mean")).to_be_visible()
-
-
-def test_a_refused_file_asks_for_what_is_missing(
-    server: Server, visit: Visit, tmp_path: Path
-) -> None:
-    path = tmp_path / "uneven.mat"
-    savemat(path, {"X": [[1.0], [2.0], [4.0]], "y": [[2.0], [4.0], [9.0]], "Xval": [[3.0], [5.0]]})
-    page = visit(server, refusals=(422,))
-    page.locator("input[type=file]").set_input_files(path)
-    page.get_by_label("Variables").fill("X,y")
-    press(page, "Try again")
-    expect(page.get_by_text("3 rows · 2 columns")).to_be_visible()
-
-
-def test_versions_and_aliases(empty_server: Server, visit: Visit, houses: Path) -> None:
-    dataset = empty_server.upload(houses)
-    for penalty in (0, 50):
-        params = {"lambda": penalty}
-        empty_server.train(
-            dataset, model="price", target="price", algorithm="linear", params=params
-        )
-    page = visit(empty_server, "/#/models")
-    follow(page, "price")
-    follow(page, "Versions")
-    press(page, "Make default")
-    expect(page.get_by_role("row", name="Aliases").get_by_role("cell").nth(1)).to_have_text(
-        "default"
-    )
-    assert empty_server.call("GET", "/v1/models/price")["version"] == 2
-    press(page, "Delete")
-    press(page.get_by_role("dialog"), "Delete")
-    expect(page.get_by_role("link", name="Version 1")).to_have_count(0)
-    page.get_by_label("Alias", exact=True).fill("staging")
-    press(page, "Point the alias")
-    expect(page.get_by_role("button", name="Remove staging")).to_be_visible()
-    assert empty_server.call("GET", "/v1/models/price@staging")["version"] == 2
-
-
 def test_the_first_key_closes_the_server_and_a_predict_key_only_predicts(
     empty_server: Server, visit: Visit, houses: Path
 ) -> None:
@@ -298,7 +198,7 @@ def test_the_first_key_closes_the_server_and_a_predict_key_only_predicts(
         page.get_by_label("Name", exact=True).fill(name)
         press(page, "Make a key")
         expect(page.get_by_role("cell", name=name)).to_be_visible()
-    key = page.locator("pre").inner_text()
+    key = page.locator("pre").first.inner_text()
     headers = {"Authorization": f"Bearer {key}"}
     for path in ("/v1/models/price/plots", "/v1/models/price/plots/fit.json"):
         assert empty_server.request("GET", path, headers=headers).status_code == 403
@@ -307,11 +207,37 @@ def test_the_first_key_closes_the_server_and_a_predict_key_only_predicts(
     sign_in(page, key)
     page.get_by_label("Model name").fill("price")
     press(page, "Open")
+    expect(page.get_by_label(AREA)).to_have_accessible_description(re.compile("A number"))
+    expect(page.get_by_label(DISTRICT)).to_have_accessible_description(re.compile("A category"))
     page.get_by_label(AREA).fill("10")
     page.get_by_label(DISTRICT).fill("north")
     press(page, "Predict")
     expect(page.locator(".answer")).to_have_text("100")
     expect(page.get_by_role("link", name="Report")).to_have_count(0)
+
+
+def test_keys_of_one_name_can_be_told_apart_and_a_secret_stays(
+    keyed_server: Server, visit: Visit
+) -> None:
+    own = keyed_server.call("POST", "/v1/keys", json={"name": "operator", "scope": "admin"})
+    old = keyed_server.call("POST", "/v1/keys", json={"name": "shop", "scope": "predict"})
+    page = visit(keyed_server, "/#/keys")
+    sign_in(page, own["key"])
+    expect(page.get_by_role("row", name="operator")).to_contain_text("yours")
+    page.get_by_label("Name", exact=True).fill("shop")
+    press(page, "Make a key")
+    expect(page.get_by_role("row", name="shop")).to_have_count(2)
+    secret = page.locator("pre").inner_text()
+
+    press(page.get_by_role("row", name=old["id"][-6:]), "Revoke")
+    press(page.get_by_role("dialog"), "Revoke")
+    expect(page.get_by_role("status")).to_be_focused()
+    expect(page.get_by_role("row", name="shop")).to_have_count(1)
+    expect(page.locator("pre")).to_have_text(secret)
+    headers = {"Authorization": f"Bearer {secret}"}
+    assert keyed_server.call("GET", "/v1/keys/current", headers=headers)["name"] == "shop"
+    press(page, "Hide")
+    expect(page.locator("pre")).to_have_count(0)
 
 
 def test_a_keyboard_alone_trains_and_predicts(empty_server: Server, visit: Visit) -> None:

@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use indexmap::IndexSet;
 
-use super::{Category, Expression, Frame, Number, Source, TargetEncoding, Text};
+use super::{Category, Expression, Frame, Layout, Number, Source, TargetEncoding, Text};
 use crate::{
     compute::Rows,
     learn::{Shape, Term},
@@ -75,6 +75,13 @@ impl Features {
     pub fn levels_of(&self, input: usize) -> impl Iterator<Item = &Category> {
         let encoded = self.target_encodings.iter().map(|encoding| &encoding.category);
         self.categories.iter().chain(encoded).filter(move |category| category.input == input)
+    }
+
+    /// By the term of a level, that of the level which it is measured from.
+    pub fn reference_levels(&self, inputs: &[Input]) -> foldhash::HashMap<String, String> {
+        let contrasts = self.categories.iter().filter(|it| it.layout == Layout::Contrasts);
+        let others = contrasts.flat_map(|it| (1..it.slots()).map(move |slot| (it, slot)));
+        others.map(|(it, slot)| (it.term_name(slot, inputs), it.term_name(0, inputs))).collect()
     }
 
     /// The name of sparse feature `index`, such as `city=Oslo` or `message:free`.

@@ -106,16 +106,25 @@ pub(super) async fn upload_dataset(
     upload.store(new, idempotency.as_ref()).await.map(announce)
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct NameFilter {
+    /// Only the datasets of this name. The first is the one that the name stands for.
+    #[param(example = "houses")]
+    name: Option<String>,
+}
+
 /// List datasets
 #[utoipa::path(
-    get, path = "/v1/datasets", tag = "datasets", security(("key" = ["train"])), params(Paging),
+    get, path = "/v1/datasets", tag = "datasets", security(("key" = ["train"])), params(NameFilter, Paging),
     responses((status = 200, description = "Newest first.", body = Page<Dataset>)),
 )]
 pub(super) async fn list_datasets(
     MayTrain(caller): MayTrain,
+    Query(filter): Query<NameFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Dataset>>> {
-    caller.project.list_datasets(&paging).await.map(Json)
+    caller.project.list_datasets(filter.name.as_deref(), &paging).await.map(Json)
 }
 
 /// Describe a dataset

@@ -115,7 +115,10 @@ pub(super) struct CurrentKey {
     /// What this request may do; `null` if nothing.
     #[schema(required)]
     scope: Option<Scope>,
-    /// The name of the request's key, if it is a stored one.
+    /// The id of the request's key, if it is a stored one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<String>,
+    /// The name of that key.
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<String>,
     /// The project that the key belongs to, if it belongs to one.
@@ -141,6 +144,7 @@ pub(super) async fn get_current_key(
     Json(CurrentKey {
         open: app.is_open(),
         scope: caller.as_ref().map(|caller| caller.scope),
+        id: stored.map(|key| key.id.clone()),
         name: stored.map(|key| key.name.clone()),
         project: stored.and_then(|key| key.project.clone()),
         models: stored.and_then(|key| key.models.clone()),

@@ -8,7 +8,8 @@ use super::{
 use crate::train::{ClassCurves, ClassScores, Scores};
 
 /// More classes than these are unreadable in one plot, so only the commonest are shown.
-const MOST_CURVES: usize = 10;
+/// As many as there are colours.
+const MOST_CURVES: usize = 8;
 const MOST_CONFUSED: usize = 20;
 
 impl<'a> TrainedRef<'a> {

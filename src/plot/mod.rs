@@ -16,6 +16,7 @@ mod landscape;
 mod number;
 mod progress;
 mod regression;
+mod search;
 mod spacing;
 pub mod svg;
 mod terms;
@@ -82,7 +83,7 @@ const CATALOGUE: &[(&str, &str, Maker)] = &[
     ("cost_contour", "Contours of the cost", landscape::contour),
     ("cost_surface", "Surface of the cost", landscape::surface),
     ("cost_curve", "Cost along one θ", landscape::curve),
-    ("search", "Search", progress::search),
+    ("search", "Search", search::search),
     ("learning_curve", "Learning curve", progress::learning_curve),
 ];
 

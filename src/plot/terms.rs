@@ -15,6 +15,7 @@ use crate::{
     features::Scaling,
     learn::TermKind,
     model::{Model, class_name},
+    prose,
     table::ColumnType,
     train::{Coefficient, TargetTransform},
 };
@@ -37,7 +38,7 @@ pub(super) fn importance(subject: Subject<'_>) -> Option<Pending<'_>> {
         shown.iter().enumerate().map(|(row, column)| (100.0 * column.importance, row as f64));
     ready(Figure::new(
         format!(
-            "How much the predictions change when a column is shuffled.{}",
+            "How much the predictions change when a column is shuffled, in either direction. Its effect shows which way it acts.{}",
             left_out(all.len())
         ),
         Axis::linear("share of the change (%)"),
@@ -121,11 +122,25 @@ pub(super) fn coefficients(subject: Subject<'_>) -> Option<Pending<'_>> {
     let with =
         if terms.iter().any(|term| term.ci_low.is_some()) { ", with 95% intervals" } else { "" };
     ready(Figure::new(
-        format!("The effect of {causes}{with}.{}", left_out(total)),
+        format!(
+            "The effect of {causes}{with}.{}{}",
+            against(trained.model, &terms),
+            left_out(total)
+        ),
         Axis::linear(effect).within(range),
         Axis::of_categories("", terms.iter().map(|term| term.term.clone()).collect()),
         layers,
     ))
+}
+
+/// The sentence that names the levels from which those among `terms` are measured.
+fn against(model: &Model, terms: &[&Coefficient]) -> String {
+    let references = model.members[0].features.reference_levels(&model.inputs);
+    let named = terms.iter().filter_map(|term| references.get(&term.term).cloned());
+    match Vec::from_iter(named.collect::<IndexSet<_>>()) {
+        named if named.is_empty() => String::new(),
+        named => format!(" Levels are measured from {}.", prose::list(&named)),
+    }
 }
 
 /// A word's term starts with the name of a text column, and a level's with that of its category.

@@ -246,6 +246,25 @@ fn every_kind_of_model_draws_the_plots_that_it_lists() {
 }
 
 #[test]
+fn a_large_search_stays_legible() {
+    let csv = table("x,y", 30, |[x, noise, _]| format!("{x},{}", x + noise));
+    let search = |search| {
+        let params = json!({"solver": "gradient_descent", "max_iterations": 5});
+        let request =
+            json!({"target": "y", "algorithm": "linear", "params": params, "search": search});
+        Job::run(&csv, request).figure("search")
+    };
+    let halvings = Vec::from_iter((0..20).map(|step| 0.5f64.powi(step)));
+    let rates = search(json!({"learning_rate": halvings}));
+    assert!(rates.layers.len() <= 8);
+    assert!(rates.layers.iter().flat_map(|layer| &layer.label).any(|it| it.ends_with("(chosen)")));
+    assert_eq!(search(json!({"lambda": halvings})).x.label, "λ, log scale");
+    let grid = search(json!({"learning_rate": [0.1, 0.2], "lambda": [0, 1], "degree": [1, 2]}));
+    assert!(grid.y.categories.contains(&"0.1 · 0 · 2".to_owned()), "{:?}", grid.y.categories);
+    assert!(grid.caption.contains("learning rate, λ and degree"), "{}", grid.caption);
+}
+
+#[test]
 fn names_stay_text() {
     let csv = table("<script>&面积\u{1},y", 20, |[x, noise, _]| format!("{x},{}", x + noise));
     let job = Job::run(&csv, json!({"target": "y", "algorithm": "linear"}));

@@ -13,6 +13,7 @@ use super::{
     documents::json,
     folder::Reserve,
     names::{self, DATASET_PREFIX, not_found},
+    page::FIRST_OWN_VALUE,
 };
 use crate::{
     problem::{Code, Problem, Result, did_you_mean},
@@ -99,8 +100,20 @@ impl Project {
         Err(not_found("dataset", reference, &did_you_mean(reference, names)))
     }
 
-    pub async fn list_datasets(&self, paging: &Paging) -> Result<Page<Dataset>> {
-        self.page("SELECT * FROM datasets", "description", paging, Dataset::read).await
+    /// All datasets, or those that have had one `name`.
+    pub async fn list_datasets(
+        &self,
+        name: Option<&str>,
+        paging: &Paging,
+    ) -> Result<Page<Dataset>> {
+        let Some(name) = name else {
+            return self.page("SELECT * FROM datasets", "description", paging, Dataset::read).await;
+        };
+        if !names::is_plausible(name) {
+            return Ok(Page { items: Vec::new(), next_cursor: None });
+        }
+        let select = format!("SELECT * FROM datasets WHERE name = ${FIRST_OWN_VALUE}");
+        self.page_with((&select, &[name.to_owned()]), "description", paging, Dataset::read).await
     }
 
     /// This works on a full disk too.

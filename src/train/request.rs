@@ -109,7 +109,8 @@ pub struct Request {
     pub costs: Option<Costs>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub validation: Option<Validation>,
-    /// Values to try for parameters, `degree` and `scaling`, in every combination.
+    /// Values to try for parameters, `degree` and `scaling`, in every combination. A clustering
+    /// takes values for `k`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub search: Option<IndexMap<String, Vec<Value>>>,
     /// Also fits on growing shares of the rows, to show whether more data would help.

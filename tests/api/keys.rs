@@ -65,7 +65,7 @@ async fn narrow_keys_neither_see_data_nor_promote() {
     app.key = Some(text(&train["key"]));
     assert_eq!(
         app.get("/v1/keys/current").await.json(200),
-        json!({"open": false, "scope": "train", "name": "train", "project": "default"})
+        json!({"open": false, "scope": "train", "id": train["id"], "name": "train", "project": "default"})
     );
     app.post_json("/v1/jobs", with(fit_line("line"), json!({"promote": true})))
         .await

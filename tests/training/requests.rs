@@ -71,6 +71,8 @@ fn classes_stay_as_they_stood() {
 #[test]
 fn a_refusal_names_the_field_and_the_way_out() {
     let data = houses();
+    let classes = |more| merged(&json!({"algorithm": "logistic", "target": "town"}), &more);
+    let clusters = |more| merged(&json!({"algorithm": "kmeans", "target": null}), &more);
     for (fields, field, hint) in [
         (json!({"target": "prise"}), "target", "Did you mean `price`?"),
         (json!({"target": null}), "target", "needs a `target`"),
@@ -99,6 +101,14 @@ fn a_refusal_names_the_field_and_the_way_out() {
         (json!({"threshold": 0.3}), "threshold", "two classes"),
         (json!({"target_transform": "log"}), "target", "negative"),
         (json!({"weights": "town"}), "weights", "a number column"),
+        (json!({"types": {"town": "number"}}), "types.town", "cannot be a number"),
+        (json!({"types": {"town": "datetime"}}), "types.town", "cannot be a date"),
+        (classes(json!({"target": "sold", "positive": 7})), "positive", "are \"0\" and \"1\""),
+        (classes(json!({"class_weights": {"zz": 2}})), "class_weights", "not a class"),
+        (clusters(json!({"params": {"k": 4000}})), "params.k", "the number of rows"),
+        (clusters(json!({"search": {"k": [2, 0]}})), "search.k", "`search.k` is 0"),
+        (clusters(json!({"search": {"k": [2, "x"]}})), "search.k", "`search.k` is not valid"),
+        (clusters(json!({"search": {"restarts": [1, 2]}})), "search.restarts", "only `k`"),
         (json!({"validation": {"folds": 101}}), "validation.folds", "from 2 to 100"),
         (json!({"validation": {"method": "holdout", "folds": 3}}), "validation.folds", "`kfold`"),
         (json!({"validation": {"method": "dataset"}}), "validation.dataset", "required"),
@@ -109,6 +119,32 @@ fn a_refusal_names_the_field_and_the_way_out() {
             data.refusal(merged(&json!({"algorithm": "linear", "target": "price"}), &fields));
         assert_eq!((problem.status, problem.field.as_deref()), (422, Some(field)), "{problem}");
         assert!(problem.detail.contains(hint), "{problem}");
+    }
+}
+
+#[test]
+fn a_count_of_values_is_not_made_up() {
+    let rows: String = (0..3000).map(|row| format!("{row},{}.5\n", row / 2)).collect();
+    let request = json!({"algorithm": "logistic", "target": "y"});
+    let detail = Data::new(&format!("x,y\n{rows}")).refusal(request).detail;
+    assert!(detail.contains("over 1000 in 3000 rows"), "{detail}");
+}
+
+#[test]
+fn a_search_of_k_tries_just_those() {
+    // Four tight groups on a line.
+    let rows: String = (0..80).map(|row| format!("{}.{row:02}\n", 100 * (row % 4))).collect();
+    let data = Data::new(&format!("x\n{rows}"));
+    for algorithm in ["kmeans", "gaussian_mixture"] {
+        for (listed, best) in [(vec![12, 4, 3], 4), (vec![5], 5)] {
+            let report =
+                data.train(json!({"algorithm": algorithm, "search": {"k": listed}})).report;
+            assert_eq!(report.clusters.len(), best, "{algorithm}");
+            assert_eq!(report.leaderboard.len(), listed.len());
+            assert!(
+                report.leaderboard.iter().all(|it| listed.iter().any(|k| it.params["k"] == *k))
+            );
+        }
     }
 }
 

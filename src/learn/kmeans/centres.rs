@@ -1,4 +1,7 @@
-//! What k-means and mixtures have in common: their starting centres, and the order of clusters.
+//! What k-means and mixtures have in common: the number of clusters, their starting centres, and
+//! their order.
+
+use std::{collections::BTreeSet, ops::RangeInclusive};
 
 use crate::{
     learn::{Blocks, survey::LARGEST_VALUE},
@@ -7,6 +10,38 @@ use crate::{
 
 /// Labels are stored in two bytes, and a sample holds several rows for each cluster.
 pub const MOST_CLUSTERS: usize = 4096;
+
+/// `k` is chosen on a sample, which is too small to judge more clusters than this.
+const MOST_LISTED_CLUSTERS: usize = 100;
+
+/// Refuses a list to choose `k` from that is of no use. `stated` is a `k` that is already settled.
+pub fn check_choices(choices: Option<&[usize]>, stated: Option<usize>) -> Result<()> {
+    let Some(choices) = choices else { return Ok(()) };
+    let field = "params.k_choices";
+    if stated.is_some() {
+        return Err(Problem::invalid(field, "given", "left out when `k` or `initial` is given"));
+    }
+    if choices.is_empty() {
+        return Err(Problem::invalid(field, "empty", "a list of numbers"));
+    }
+    let allowed = format!("from 1 to {MOST_LISTED_CLUSTERS}");
+    let is_allowed = |k| (1..=MOST_LISTED_CLUSTERS).contains(&k);
+    choices.iter().try_for_each(|&k| require(field, Some(k), &allowed, is_allowed))
+}
+
+/// The numbers of clusters to try, ascending: the `choices`, or else the `usual` ones.
+pub fn counts_to_try(choices: Option<&[usize]>, usual: RangeInclusive<usize>) -> Vec<usize> {
+    let Some(choices) = choices else { return usual.collect() };
+    BTreeSet::from_iter(choices.iter().copied()).into_iter().collect()
+}
+
+/// Refuses more clusters than rows.
+pub fn check_count(k: Option<usize>, choices: Option<&[usize]>, rows: usize) -> Result<()> {
+    let allowed = format!("at most the number of rows, {rows}");
+    require("params.k", k, &allowed, |k| k <= rows)?;
+    let most = choices.and_then(|choices| choices.iter().copied().max());
+    require("params.k_choices", most, &allowed, |k| k <= rows)
+}
 
 /// Refuses starting centres that contradict `k` or `restarts`.
 pub fn check_initial(
@@ -27,15 +62,9 @@ pub fn check_initial(
     require("params.restarts", restarts, "1 when `initial` is given", |n| n == 1)
 }
 
-/// Refuses more clusters than rows, and returns `initial` on the scaled features.
-pub fn scaled_initial(
-    initial: Option<&[Vec<f64>]>,
-    k: Option<usize>,
-    data: &dyn Blocks,
-) -> Result<Option<Vec<f64>>> {
-    let (rows, terms) = (data.shape().rows, data.terms());
-    let allowed = format!("at most the number of rows, {rows}");
-    require("params.k", k, &allowed, |k| k <= rows)?;
+/// `initial` on the scaled features.
+pub fn scaled_initial(initial: Option<&[Vec<f64>]>, data: &dyn Blocks) -> Result<Option<Vec<f64>>> {
+    let terms = data.terms();
     let Some(initial) = initial else { return Ok(None) };
     let mut centres = Vec::new();
     for (position, centre) in initial.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{lloyd::StopRule, nearest::labels, restarts::best_restart};
+use super::{centres::counts_to_try, lloyd::StopRule, nearest::labels, restarts::best_restart};
 use crate::{
     compute::Context,
     learn::{
@@ -25,16 +25,21 @@ const LEAST_TRIED: usize = 10;
 /// whose largest part has more than this share is chosen only if there is no other.
 const LARGEST_SHARE: f64 = 0.98;
 
+/// All the `choices` are tried, if there are any.
 pub fn choose_k(
     sample: &Sample,
+    choices: Option<&[usize]>,
     limits: StopRule,
     context: &Context,
 ) -> Result<(usize, Vec<Score>)> {
     let block = &sample.block;
     let distances = distances_between_rows(block, context)?;
-    let (mut scores, mut best) = (Vec::new(), (1, (false, f64::NEG_INFINITY)));
-    for k in 2..=MOST_CHOSEN.min(block.rows().saturating_sub(1)) {
-        if k > LEAST_TRIED.max(best.0 + PATIENCE) || (k > 2 && context.is_out_of_time()) {
+    let counts = counts_to_try(choices, 2..=MOST_CHOSEN.min(block.rows().saturating_sub(1)));
+    let fewest = choices.map_or(1, |_| counts[0]);
+    let (mut scores, mut best) = (Vec::new(), (fewest, (false, f64::NEG_INFINITY)));
+    for k in counts {
+        let is_far_past = choices.is_none() && k > LEAST_TRIED.max(best.0 + PATIENCE);
+        if is_far_past || (!scores.is_empty() && context.is_out_of_time()) {
             break;
         }
         let (_, clustering) = best_restart(sample, k, RESTARTS, limits, context)?;

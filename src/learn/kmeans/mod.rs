@@ -15,8 +15,8 @@ use ndarray::ArrayViewMut2;
 
 use self::{
     centres::{
-        MOST_CLUSTERS, check_initial, order_by_size, reordered, scaled_initial,
-        too_few_distinct_rows,
+        MOST_CLUSTERS, check_choices, check_count, check_initial, order_by_size, reordered,
+        scaled_initial, too_few_distinct_rows,
     },
     lloyd::{Partition, StopRule},
     nearest::labels,
@@ -38,6 +38,8 @@ parameters! {
     pub struct KMeans {
         /// By default the number with the best silhouette.
         k: usize, label "Clusters", allow Between(1, MOST_CLUSTERS);
+        /// The numbers to choose `k` from, in place of the usual ones.
+        k_choices: Vec<usize>, label "Clusters to try";
         /// How many k-means++ starts are tried: 10, or fewer where each is costly.
         restarts: usize, allow Between(1, 1000);
         /// The most steps of Lloyd's algorithm.
@@ -68,6 +70,12 @@ impl KMeans {
     fn stated_k(&self) -> Option<usize> {
         self.k.or(self.initial.as_ref().map(Vec::len))
     }
+
+    /// The most clusters that the fit may have.
+    fn most_k(&self) -> usize {
+        let listed = self.k_choices.iter().flatten().copied().max();
+        self.stated_k().or(listed).unwrap_or(choose::MOST_CHOSEN)
+    }
 }
 
 impl Algorithm for KMeans {
@@ -91,15 +99,20 @@ impl Algorithm for KMeans {
 
     fn check(&self) -> Result<()> {
         self.check_ranges()?;
+        check_choices(self.k_choices.as_deref(), self.stated_k())?;
         self.initial
             .as_ref()
             .map_or(Ok(()), |initial| check_initial(initial, self.k, self.restarts))
     }
 
+    fn check_rows(&self, rows: usize) -> Result<()> {
+        check_count(self.stated_k(), self.k_choices.as_deref(), rows)
+    }
+
     fn memory(&self, shape: Shape, _: Option<Loss>) -> u64 {
         let threads = rayon::current_num_threads() as u64;
         let stated = self.stated_k();
-        let k = stated.unwrap_or(choose::MOST_CHOSEN);
+        let k = self.most_k();
         let size = sample_size(shape, k).min(shape.rows);
         let centres = 8 * k as u64 * (shape.dense as u64 + 4);
         let block = 16 * shape.block_rows() as u64 * (shape.dense as u64 + 4);
@@ -112,8 +125,9 @@ impl Algorithm for KMeans {
     fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {
         self.check()?;
         let (data, shape) = (data.rows, data.rows.shape());
+        self.check_rows(shape.rows)?;
         let survey = TableSummary::of(data, context)?;
-        let initial = scaled_initial(self.initial.as_deref(), self.stated_k(), data)?;
+        let initial = scaled_initial(self.initial.as_deref(), data)?;
         let limits = StopRule {
             max_iterations: self.max_iterations(),
             tolerance: self.tolerance.unwrap_or(if shape.rows <= 10_000 { 1e-10 } else { 1e-4 }),
@@ -124,7 +138,7 @@ impl Algorithm for KMeans {
             None => {
                 let sample = Sample::draw(data, &survey, choose::SAMPLE_ROWS, context)?;
                 let limits = StopRule { max_iterations: 100, tolerance: 1e-4, ..limits };
-                choose::choose_k(&sample, limits, context)?
+                choose::choose_k(&sample, self.k_choices.as_deref(), limits, context)?
             }
         };
         let (clustering, restarts) = match initial {
@@ -156,6 +170,7 @@ impl Algorithm for KMeans {
         }));
         let params = Self {
             k: Some(k),
+            k_choices: None,
             restarts: Some(restarts),
             initial: self.initial.clone(),
             max_iterations: Some(limits.max_iterations),

@@ -23,7 +23,10 @@ use super::{
     About, Algorithm, Block, Clusters, Encoding, Fit, Loss, Parameters, Predictor, RowPlot, Score,
     Shape, Task, Training,
     kmeans::{
-        centres::{MOST_CLUSTERS, check_initial, order_by_size, reordered, scaled_initial},
+        centres::{
+            MOST_CLUSTERS, check_choices, check_count, check_initial, order_by_size, reordered,
+            scaled_initial,
+        },
         sample_size,
     },
     parameters::{Allowed::*, parameters},
@@ -45,6 +48,8 @@ parameters! {
     pub struct Mixture {
         /// By default the number with the least BIC.
         k: usize, label "Clusters", allow Between(1, MOST_CLUSTERS);
+        /// The numbers to choose `k` from, in place of the usual ones.
+        k_choices: Vec<usize>, label "Clusters to try";
         /// The default is `full`, and `diagonal` above 100 features.
         covariance: Covariance;
         /// How many starts are tried: 6, or fewer where each is costly.
@@ -79,6 +84,12 @@ impl Mixture {
         self.k.or(self.initial.as_ref().map(Vec::len))
     }
 
+    /// The most clusters that the fit may have.
+    fn most_k(&self) -> usize {
+        let listed = self.k_choices.iter().flatten().copied().max();
+        self.stated_k().or(listed).unwrap_or(MOST_CHOSEN)
+    }
+
     fn covariance_for(&self, width: usize) -> Covariance {
         let usual = if width <= USUAL_FULL_WIDTH { Covariance::Full } else { Covariance::Diagonal };
         self.covariance.unwrap_or(usual)
@@ -106,13 +117,18 @@ impl Algorithm for Mixture {
 
     fn check(&self) -> Result<()> {
         self.check_ranges()?;
+        check_choices(self.k_choices.as_deref(), self.stated_k())?;
         self.initial
             .as_ref()
             .map_or(Ok(()), |initial| check_initial(initial, self.k, self.restarts))
     }
 
+    fn check_rows(&self, rows: usize) -> Result<()> {
+        check_count(self.stated_k(), self.k_choices.as_deref(), rows)
+    }
+
     fn memory(&self, shape: Shape, _: Option<Loss>) -> u64 {
-        let k = self.stated_k().unwrap_or(MOST_CHOSEN);
+        let k = self.most_k();
         let size = sample_size(shape, k).max(CHOOSING_ROWS).min(shape.rows);
         let matrix =
             8 * (self.covariance_for(shape.dense).length(shape.dense) + shape.dense) as u64;
@@ -124,15 +140,15 @@ impl Algorithm for Mixture {
     fn fit(&self, data: Training<'_>, context: &Context) -> Result<Fit<Self>> {
         self.check()?;
         let (data, shape) = (data.rows, data.rows.shape());
+        self.check_rows(shape.rows)?;
         let covariance = self.covariance_for(shape.dense);
         if covariance == Covariance::Full && shape.dense > MOST_FULL_WIDTH {
             let allowed = format!("`diagonal` above {MOST_FULL_WIDTH} features");
             return Err(Problem::invalid("params.covariance", "`full`", allowed));
         }
         let survey = TableSummary::of(data, context)?;
-        let initial = scaled_initial(self.initial.as_deref(), self.stated_k(), data)?;
-        let stated = self.stated_k();
-        let size = sample_size(shape, stated.unwrap_or(MOST_CHOSEN));
+        let initial = scaled_initial(self.initial.as_deref(), data)?;
+        let size = sample_size(shape, self.most_k());
         let sample = Sample::draw(data, &survey, size, context)?;
         let options = EmOptions {
             covariance,
@@ -141,12 +157,13 @@ impl Algorithm for Mixture {
             tolerance: self.tolerance.unwrap_or(if shape.rows <= 10_000 { 1e-6 } else { 1e-4 }),
             log_scale: data.terms().iter().map(|term| term.scale.abs().ln()).sum(),
         };
-        let (k, scores) = match stated {
+        let (k, scores) = match self.stated_k() {
             Some(k) => (k, Vec::new()),
             None => {
                 let sample = Sample::draw(data, &survey, CHOOSING_ROWS, context)?;
                 let options = EmOptions { max_iterations: 100, ..options };
-                Starts::new(&sample, &survey, options).choose_k(&survey, data.terms(), context)?
+                let starts = Starts::new(&sample, &survey, options);
+                starts.choose_k(self.k_choices.as_deref(), &survey, data.terms(), context)?
             }
         };
         let starts = Starts::new(&sample, &survey, options);
@@ -169,6 +186,7 @@ impl Algorithm for Mixture {
         }
         let params = Self {
             k: Some(k),
+            k_choices: None,
             covariance: Some(covariance),
             restarts: Some(restarts),
             initial: self.initial.clone(),

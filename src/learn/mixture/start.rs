@@ -9,7 +9,7 @@ use crate::{
     learn::{
         Score, Term, TermKind,
         kmeans::{
-            centres::too_few_distinct_rows,
+            centres::{counts_to_try, too_few_distinct_rows},
             lloyd::{self, StopRule},
             nearest::labels,
             seed::seed,
@@ -112,8 +112,10 @@ impl<'a> Starts<'a> {
     }
 
     /// The `k` with the least Bayesian information criterion, −2 ln L + parameters × ln rows.
+    /// All the `choices` are tried, if there are any.
     pub fn choose_k(
         &self,
+        choices: Option<&[usize]>,
         survey: &TableSummary,
         terms: &[Term],
         context: &Context,
@@ -121,13 +123,14 @@ impl<'a> Starts<'a> {
         let rows = self.sample.block.rows();
         let per_component = free_parameters(self.options.covariance, survey, terms);
         let (mut scores, mut best) = (Vec::new(), Score { k: 1, score: f64::INFINITY });
-        for k in 1..=MOST_CHOSEN.min(rows / 2).max(1) {
-            if k > LEAST_TRIED.max(best.k + PATIENCE) || (k > 1 && context.is_out_of_time()) {
+        for k in counts_to_try(choices, 1..=MOST_CHOSEN.min(rows / 2).max(1)) {
+            let is_far_past = choices.is_none() && k > LEAST_TRIED.max(best.k + PATIENCE);
+            if is_far_past || (!scores.is_empty() && context.is_out_of_time()) {
                 break;
             }
             let restarts = if k == 1 { 1 } else { self.usual_restarts(k) };
             let cost = match self.compare(k, restarts, context) {
-                Err(problem) if k > 1 && problem.code == Code::UnsuitableData => break,
+                Err(problem) if !scores.is_empty() && problem.code == Code::UnsuitableData => break,
                 result => result?.1.cost,
             };
             let penalty = (k * per_component - 1) as f64 * (rows as f64).ln();

@@ -13,6 +13,7 @@ use crate::plot::{
 };
 
 const AREA_OPACITY: f64 = 0.17;
+const MOST_COLUMNS_WITH_ZEROS: usize = 8;
 
 /// The points that the axes must take in. NaN asks nothing of an axis.
 pub fn reach(mark: &Mark) -> Vec<(f64, f64)> {
@@ -152,7 +153,8 @@ fn cells(canvas: &mut Canvas, frame: &PlotArea<'_>, values: &[Vec<f64>], shades:
             let cell = PathData::rectangle((x - across, y - down), (x + across, y + down));
             // The deepest shade still leaves the ink readable, in light and in dark.
             canvas.fill(&cell, colour(Some(usize::from(*shade < 0.0))), 0.04 + 0.52 * shade.abs());
-            if has_room {
+            // In a large table, zeros would hide the few cells that matter.
+            if has_room && (*value != 0.0 || values.len() <= MOST_COLUMNS_WITH_ZEROS) {
                 canvas.text(&label(value), (x, y), font);
             }
         }

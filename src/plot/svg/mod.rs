@@ -63,7 +63,7 @@ fn legend(canvas: &mut Canvas, layers: &[Layer], width: f64, top: f64) -> f64 {
         }
         marks::swatch(canvas, layer, (x + 8.0, bottom - 8.0));
         canvas.text(&label, (x + 21.0, bottom - 8.0), Font::LABEL);
-        x += length + 12.0;
+        x += length + 18.0;
     }
     bottom
 }

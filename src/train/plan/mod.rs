@@ -2,8 +2,10 @@
 
 mod auto;
 mod candidate;
+mod clusters;
 mod monotone;
 mod scheme;
+mod types;
 
 pub use candidate::Candidate;
 pub use scheme::ValidationScheme;
@@ -99,6 +101,7 @@ impl<'a> Plan<'a> {
             Self { request, available, rules, columns, scheme, candidates: Vec::new(), warnings };
         plan.candidates = plan.list_candidates()?;
         monotone::check(&plan)?;
+        types::check(&plan)?;
         Ok(plan)
     }
 
@@ -144,6 +147,8 @@ impl<'a> Plan<'a> {
                 return Err(Problem::new(Code::InvalidField, detail).in_field(field));
             }
             auto::candidates(self)?
+        } else if search.is_some() && self.rules.task() == Task::Clustering {
+            vec![clusters::candidate(self.request, self.rows())?]
         } else {
             Candidate::grid(self.request)?
         };

@@ -160,6 +160,9 @@ pub enum Ids {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Coefficient {
     pub term: String,
+    /// For a level: the one that it is measured from, such as `Contract=Month-to-month`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub class: Option<Value>,
     pub estimate: f64,

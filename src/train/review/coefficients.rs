@@ -3,7 +3,6 @@
 use statrs::function::factorial::ln_factorial;
 
 use crate::{
-    features::Layout,
     learn::{self, Loss, Statistics},
     model::Model,
     train::{
@@ -53,20 +52,14 @@ fn poisson_likelihood(job: &PreparedJob<'_>, statistics: &Statistics) -> Option<
 
 /// Each coefficient as a factor, with each category's reference level before its others.
 fn rating_table(model: &Model, coefficients: &[learn::FeatureCoefficient]) -> Vec<Factor> {
-    let categories = model.members[0].features.categories.iter();
-    let with_reference = categories.filter(|it| it.layout == Layout::Contrasts && it.slots() > 1);
-    let references: foldhash::HashMap<String, String> = with_reference
-        .map(|it| (it.term_name(1, &model.inputs), it.term_name(0, &model.inputs)))
-        .collect();
+    let references = model.members[0].features.reference_levels(&model.inputs);
+    let mut listed = foldhash::HashSet::default();
     let exp = |logarithm: Option<f64>| logarithm.map(f64::exp).filter(|it| it.is_finite());
     let mut table = Vec::new();
     for &learn::FeatureCoefficient { feature, estimate, ci_low, ci_high, .. } in coefficients {
         let term = feature.map_or_else(|| "(base)".to_owned(), |at| feature_name(model, at));
-        table.extend(references.get(&term).map(|level| Factor {
-            term: level.clone(),
-            factor: Some(1.0),
-            reference: true,
-            ..Factor::default()
+        table.extend(references.get(&term).filter(|level| listed.insert(*level)).map(|level| {
+            Factor { term: level.clone(), factor: Some(1.0), reference: true, ..Factor::default() }
         }));
         let [factor, ci_low, ci_high] = [Some(estimate), ci_low, ci_high].map(exp);
         table.push(Factor { term, factor, ci_low, ci_high, reference: false });
@@ -93,6 +86,7 @@ fn named(model: &Model, mut found: Vec<learn::FeatureCoefficient>) -> Vec<Coeffi
         .collect();
     sparse.sort_by(|a, b| b.estimate.abs().total_cmp(&a.estimate.abs()));
     sparse.truncate(MOST_SPARSE_COEFFICIENTS);
+    let references = features.reference_levels(&model.inputs);
     let describe = |found: learn::FeatureCoefficient| {
         let learn::FeatureCoefficient {
             feature,
@@ -106,7 +100,18 @@ fn named(model: &Model, mut found: Vec<learn::FeatureCoefficient>) -> Vec<Coeffi
         } = found;
         let term = feature.map_or_else(|| "(intercept)".to_owned(), |at| feature_name(model, at));
         let class = class.map(|class| model.classes()[class].clone());
-        Coefficient { term, class, estimate, std_error, p_value, ci_low, ci_high, scaled }
+        let reference = references.get(&term).cloned();
+        Coefficient {
+            term,
+            reference,
+            class,
+            estimate,
+            std_error,
+            p_value,
+            ci_low,
+            ci_high,
+            scaled,
+        }
     };
     found.into_iter().chain(sparse).map(describe).collect()
 }

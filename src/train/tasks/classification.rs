@@ -41,6 +41,11 @@ impl<'a> Classification<'a> {
             return Err(unsuitable_target(target, fault));
         }
         if values > MOST_CLASSES || values > ALWAYS_ALLOWED_CLASSES.max(rows / 2) {
+            // A profile stops counting past the most classes.
+            let values = match target.distinct {
+                Some(values) => values.to_string(),
+                None => format!("over {MOST_CLASSES}"),
+            };
             let fault = format!(
                 "has too many different values to be classes: {values} in {rows} rows, where at \
                  most {MOST_CLASSES} with two rows each are allowed. If it is a quantity, choose \
@@ -60,8 +65,45 @@ impl<'a> Classification<'a> {
                 "`costs` sets the threshold, so a request has `costs` or `threshold`, not both.";
             return Err(Problem::new(Code::InvalidField, detail).in_field("costs"));
         }
+        if let Some(names) = profiled_classes(target) {
+            check_named_classes(request, &names)?;
+        }
         Ok(Self { request, target, classes: values as usize })
     }
+}
+
+/// The names of all classes, if the target's profile has them.
+fn profiled_classes(target: &Profile) -> Option<Vec<String>> {
+    let mut names: Vec<String> = match target.min.zip(target.max) {
+        Some((least, most)) if target.whole => vec![least.to_string(), most.to_string()],
+        _ => target.levels.iter().map(|level| level.value.clone()).collect(),
+    };
+    sort_levels(&mut names, |name| name);
+    // A profile cuts long levels short.
+    let is_whole = names.iter().all(|name| !name.ends_with('…'));
+    (is_whole && target.distinct == Some(names.len() as u64)).then_some(names)
+}
+
+fn check_named_classes(request: &Request, names: &[String]) -> Result<()> {
+    if let Some(class) = request.positive.as_ref().filter(|_| applies(request, "positive", names)) {
+        find_class(names, "positive", &class_name(class))?;
+    }
+    if let Some(ClassWeights::Stated(stated)) = &request.class_weights {
+        stated.keys().try_for_each(|name| find_class(names, "class_weights", name).map(drop))?;
+    }
+    Ok(())
+}
+
+/// The position of the class that the request's `field` names.
+fn find_class(names: &[String], field: &str, name: &str) -> Result<usize> {
+    position_of_class(names, name).ok_or_else(|| {
+        let nearest = match names {
+            [first, second] => format!(" The classes are \"{first}\" and \"{second}\"."),
+            _ => did_you_mean(name, names.iter().map(String::as_str)),
+        };
+        let detail = format!("`{field}` names \"{name}\", which is not a class.{nearest}");
+        Problem::new(Code::InvalidField, detail).in_field(field)
+    })
 }
 
 impl TaskRules for Classification<'_> {
@@ -154,23 +196,10 @@ fn apply_request(
         return Err(Problem::new(Code::UnsuitableData, detail).in_field("target"));
     }
     let names = names_of(&values);
-    let find = |field: &str, name: &str| {
-        position_of_class(&names, name).ok_or_else(|| {
-            let nearest = match &names[..] {
-                [first, second] => format!(" The classes are \"{first}\" and \"{second}\"."),
-                _ => did_you_mean(name, names.iter().map(String::as_str)),
-            };
-            Problem::new(
-                Code::InvalidField,
-                format!("`{field}` names \"{name}\", which is not a class.{nearest}"),
-            )
-            .in_field(field)
-        })
-    };
     let positive = match &request.positive {
         _ if values.len() != 2 => None,
         Some(class) if applies(request, "positive", &names) => {
-            Some(find("positive", &class_name(class))?)
+            Some(find_class(&names, "positive", &class_name(class))?)
         }
         _ => Some(usual_positive(&names, &shares)),
     };
@@ -187,7 +216,7 @@ fn apply_request(
         Some(ClassWeights::Stated(stated)) => {
             let mut weights = vec![1.0; values.len()];
             for (name, &weight) in stated {
-                weights[find("class_weights", name)?] = weight;
+                weights[find_class(&names, "class_weights", name)?] = weight;
             }
             weights
         }

@@ -25,6 +25,10 @@ impl TaskRules for Clustering {
         Task::Clustering
     }
 
+    fn takes(&self, field: &str) -> bool {
+        field == "search"
+    }
+
     fn label(&self, examples: &mut Examples, _: DescribedTable<'_>) -> Result<Goal> {
         examples.label(Targets::None, None).map(|()| Goal::Clustering)
     }

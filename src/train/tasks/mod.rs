@@ -179,7 +179,6 @@ fn check_fields(request: &Request, rules: &dyn TaskRules) -> Result<()> {
         return Err(Problem::new(Code::InvalidField, detail).in_field("target"));
     }
     let two_classes = "classification into two classes";
-    let to_search = "a target (without `k`, clustering tries many and shows their scores)";
     let fields = [
         ("target_transform", request.target_transform == Some(TargetTransform::Log), "regression"),
         ("loss", request.loss.is_some(), "regression"),
@@ -190,7 +189,7 @@ fn check_fields(request: &Request, rules: &dyn TaskRules) -> Result<()> {
         ("positive", request.positive.is_some(), two_classes),
         ("threshold", request.threshold.is_some(), two_classes),
         ("costs", request.costs.is_some(), two_classes),
-        ("search", request.search.is_some(), to_search),
+        ("search", request.search.is_some(), "a target"),
         ("learning_curve", request.learning_curve == Some(true), "a target"),
     ];
     match fields.into_iter().find(|&(field, is_given, _)| is_given && !rules.takes(field)) {

@@ -1,13 +1,15 @@
 // Picks the page for the address after `#`, and draws the frame around it.
 
 import { Problem, caller, identify, loadAlgorithms, may, useKey } from "./lib/api.js";
-import { el, fill, go, route } from "./lib/dom.js";
+import { el, fill, focus, go, route, takeNews } from "./lib/dom.js";
 import { words } from "./lib/format.js";
-import { button, failure, heading } from "./lib/widgets.js";
+import { button, failure, heading, notice } from "./lib/widgets.js";
+import { forgetNames, keepNames, learnLabels } from "./lib/wording.js";
 import { datasetPage } from "./views/dataset.js";
 import { datasetsPage } from "./views/datasets.js";
 import { jobPage, jobsPage } from "./views/jobs.js";
 import { keysPage, signInPage } from "./views/keys.js";
+import { allLabels } from "./views/labels.js";
 import { modelPage, modelsPage } from "./views/models.js";
 
 /** @type {{name: string, scope: Scope, list: View, item?: View}[]} */
@@ -27,6 +29,9 @@ async function currentPage(left) {
   await loadAlgorithms();
   const address = new URL(location.hash.slice(1) || "/", location.origin);
   const [name, ...parts] = address.pathname.split("/").filter(Boolean).map(decodeURIComponent);
+  learnLabels(allLabels());
+  forgetNames();
+  keepNames(parts);
   const sections = SECTIONS.filter(({ scope }) => may(scope));
   const section = sections.find((section) => section.name === name) ?? sections[0];
   if (!left.aborted)
@@ -55,6 +60,14 @@ function drawAccount() {
   fill(part("account"), signedIn && [caller.name, button("Sign out", signOut, "small")]);
 }
 
+// A file that is dropped where no page takes it would replace the page.
+for (const type of /** @type {const} */ (["dragover", "drop"])) {
+  addEventListener(type, (event) => {
+    const isForInput = event.target instanceof HTMLInputElement;
+    if (event.dataTransfer?.types.includes("Files") && !isForInput) event.preventDefault();
+  });
+}
+
 let visit = new AbortController();
 
 /** @param {Event} [navigation] */
@@ -62,6 +75,7 @@ async function show(navigation) {
   visit.abort();
   const { signal } = (visit = new AbortController());
   const page = part("page");
+  const news = takeNews();
   page.ariaBusy = "true";
   const content = await currentPage(signal).catch((error) => [
     heading((error instanceof Problem && error.body.title) || "Something went wrong"),
@@ -70,10 +84,12 @@ async function show(navigation) {
   if (signal.aborted) return;
   fill(page, content).ariaBusy = null;
   document.title = `${page.querySelector("h1")?.textContent} · fitd`;
-  if (navigation) {
-    scrollTo(0, 0);
-    page.focus({ preventScroll: true });
-  }
+  const told = news ? Object.assign(notice("good", news), { role: "status" }) : undefined;
+  if (told) page.firstElementChild?.after(told);
+  if (navigation) scrollTo(0, 0);
+  const invalid = page.querySelector("[aria-invalid]");
+  if (invalid instanceof HTMLElement) invalid.focus();
+  else if (navigation) focus(told ?? page);
 }
 
 addEventListener("identified", drawAccount);

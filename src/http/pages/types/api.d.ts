@@ -24,11 +24,13 @@ interface Caller {
   open: boolean;
   scope: Scope | null;
   name?: string | null;
+  id?: string;
 }
 interface Key {
   id: string;
   name: string;
   scope: Scope;
+  key?: string;
   created_at: string;
 }
 
@@ -149,6 +151,8 @@ interface ModelOutline {
   target?: string | null;
   classes?: unknown[] | null;
   inputs: ModelInput[];
+  /** Added by the page: the alias or the number that it was opened at. */
+  selector: string;
 }
 interface Settings {
   algorithm: string;
@@ -159,6 +163,8 @@ interface Settings {
 }
 interface ModelSummary extends Omit<ModelOutline, "inputs">, Settings {
   rows: number;
+  dataset: string | null;
+  costs?: { false_positive: number; false_negative: number };
   aliases: string[];
   latest_version?: number;
   metrics: { train: Scores; validation: Scores | null; baseline: Scores | null };
@@ -170,10 +176,8 @@ interface Model extends ModelSummary {
   iterations: number;
   cost: number | null;
   job: string | null;
-  dataset: string | null;
   positive?: unknown;
   threshold?: number;
-  costs?: { false_positive: number; false_negative: number };
   inherited?: string[];
   validation: {
     method: string;
@@ -215,6 +219,7 @@ interface Effect {
 }
 interface Coefficient {
   term: string;
+  reference?: string;
   class?: unknown;
   estimate: number;
   std_error?: number;
@@ -239,6 +244,7 @@ interface Trial extends Settings {
 }
 
 interface Prediction {
+  version: number;
   predictions: unknown[];
   probabilities?: Record<string, number>[];
   intervals?: [number, number][];

@@ -18,7 +18,7 @@ interface TableColumn<Row> {
   title: Content;
   cell: (row: Row) => Content;
   /** A `minor` column is left out on a phone. */
-  kind?: "number" | "prose" | "minor" | "number minor";
+  kind?: "number" | "prose" | "minor" | "number minor" | "prose minor";
 }
 
 /** A field of the training form. */
@@ -39,6 +39,15 @@ interface Setting {
   required?: string;
   /** Settings of one path share what was typed, unless they differ in this. */
   meaning?: string;
+}
+
+/** One option for reading a file, or with a `column` for reading that one. */
+interface ReadOption {
+  key: string;
+  column?: string;
+  value: unknown;
+  /** Set where it only repeats what the server guessed. */
+  isGuess?: boolean;
 }
 
 /** One of a model's pages. */
@@ -64,10 +73,14 @@ interface Task {
   advanced: Record<string, Setting[]>;
   /** Whether the form offers the columns to learn from. */
   takesFeatures: boolean;
+  /** Which of its algorithms' parameters take several values, if any do. */
+  howToSearch?: string;
   /** The name of a job. */
   title: (request: JobRequest) => string;
   /** How good a model is, in a sentence or two. */
   verdict: (model: Model) => Content;
+  /** What comes before the plots in a report. */
+  lead?: (model: Model, left: AbortSignal) => Content;
   /** The cards that follow the plots in a report. */
   report: (model: Model, left: AbortSignal) => Content;
   /** The head of an answer on the Predict page, if it is not simply the target's value. */

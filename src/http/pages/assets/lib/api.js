@@ -61,9 +61,23 @@ export const path = (fixed, ...parts) => String.raw(fixed, ...parts.map(encodeUR
 /** @param {{name: string, version: number}} model */
 export const modelPath = ({ name, version }) => path`v1/models/${name}@${version}`;
 
+/**
+ * The address for predictions. It follows the alias that the page was opened at, as an app would.
+ * @param {ModelOutline} model
+ */
+export const servingPath = ({ name, selector }) =>
+  selector === "default" ? path`v1/models/${name}` : path`v1/models/${name}@${selector}`;
+
 /** @param {number} status @param {Blob} content */
 async function refusal(status, content) {
   if (content.type.includes("json")) return new Problem(JSON.parse(await content.text()));
+  // Anything but JSON comes from a proxy.
+  if (status >= 502 && status <= 504) return unreachable();
+  if (status === 413)
+    return new Problem({
+      status,
+      detail: "This is more than the proxy in front of the server takes.",
+    });
   return new Problem({ status, detail: `The server answered with status ${status}.` });
 }
 
@@ -86,6 +100,16 @@ async function call(method, address, json) {
 /** @param {string} address */
 export const get = async (address) => (await call("GET", address)).json();
 
+/** Every page of a list. @param {string} address Ends in a query, such as `?limit=1000`. */
+export async function getAll(address) {
+  let { items, next_cursor: cursor } = await get(address);
+  while (cursor) {
+    const page = await get(address + path`&cursor=${cursor}`);
+    [items, cursor] = [items.concat(page.items), page.next_cursor];
+  }
+  return items;
+}
+
 /** @param {string} address */
 export const getFile = async (address) => (await call("GET", address)).blob();
 
@@ -97,6 +121,32 @@ export const put = (address, json) => call("PUT", address, json);
 
 /** @param {string} address */
 export const remove = (address) => call("DELETE", address);
+
+/** @param {File} file */
+const isReadable = (file) =>
+  file
+    .slice(0, 1)
+    .text()
+    .then(
+      () => true,
+      () => false,
+    );
+
+/**
+ * Why an upload broke off. A browser gives no reason, and also refuses to send a file that was
+ * saved again after it was chosen.
+ * @param {Blob | FormData} body
+ */
+async function brokenUpload(body) {
+  for (const file of body instanceof FormData ? body.values() : [body]) {
+    if (!(file instanceof File) || (await isReadable(file))) continue;
+    const detail = `\`${file.name}\` has changed since you chose it, or cannot be read. Choose it again.`;
+    return new Problem({ detail, field: "file", code: "stale_file" });
+  }
+  const detail =
+    "The upload broke off, although the server is up. The file may be larger than it takes.";
+  return get("v1/keys/current").then(() => new Problem({ detail }), unreachable);
+}
 
 /**
  * Posts a file or a form of files. Unlike `fetch`, this can tell how much has been sent.
@@ -119,7 +169,7 @@ export function sendForFile(address, body, progress, accept) {
   return new Promise((resolve, reject) => {
     request.onloadend = async () => {
       progress.hidden = true;
-      if (request.status === 0) reject(unreachable());
+      if (request.status === 0) reject(await brokenUpload(body));
       else if (request.status >= 400) reject(await refusal(request.status, request.response));
       else {
         const warnings = JSON.parse(request.getResponseHeader("Fitd-Warnings") ?? "[]");
@@ -142,6 +192,9 @@ export function formOf(files) {
   for (const file of files) form.append("file", file);
   return form;
 }
+
+/** The datasets that have had a name, the newest first. @param {string} name */
+export const namesakesPath = (name, limit = 25) => path`v1/datasets?name=${name}&limit=${limit}`;
 
 /**
  * @param {Blob[]} files

@@ -3,17 +3,20 @@
 import { algorithms } from "./api.js";
 
 /**
- * To `digits` significant digits, but whole numbers keep all of theirs.
+ * To `digits` significant digits, but whole numbers keep all of theirs. Four digits stay ungrouped,
+ * since they are often years.
  * @param {number | null | undefined} value
  */
 export function number(value, digits = 4) {
   if (value == null) return "–";
   const size = Math.abs(value);
+  if (size === 0) return "0";
   const text =
-    size !== 0 && (size < 1e-4 || size >= 1e15)
+    size < 1e-4 || size >= 1e15
       ? value.toExponential(Math.max(digits - 2, 1)).replace(/\.?0*e\+?/, "e")
       : value.toLocaleString("en", {
           maximumSignificantDigits: Math.max(digits, Math.floor(Math.log10(size)) + 1),
+          useGrouping: size >= 1e4,
         });
   return text.replaceAll("-", "−");
 }
@@ -27,8 +30,11 @@ export function percent(share) {
   return share.toLocaleString("en", { style: "percent", maximumFractionDigits: 1 });
 }
 
+/** A number of things, which is never a year. @param {number} amount */
+export const tally = (amount) => amount.toLocaleString("en");
+
 /** @param {number} amount @param {string} noun */
-export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+export const count = (amount, noun) => `${tally(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 
 /** @param {number | null | undefined} seconds */
 export function duration(seconds) {
@@ -67,7 +73,7 @@ export const algorithm = (name = "auto") => algorithms.get(name)?.title ?? words
  * The metrics in the order in which they are shown.
  * @type {{key: Metric, label: string, isLoss?: boolean, show: (value: number | null | undefined) => string}[]}
  */
-const METRICS = [
+export const METRICS = [
   { key: "loss", label: "Loss", isLoss: true, show: number },
   { key: "rmse", label: "RMSE", isLoss: true, show: number },
   { key: "mae", label: "Mean absolute error", isLoss: true, show: number },
@@ -88,7 +94,12 @@ const METRICS = [
 
 /** A score whose best value is 1. @param {number | null | undefined} score */
 function fixed(score) {
-  return score == null || score < -100 ? number(score) : score.toFixed(3).replace("-", "−");
+  return score == null || score < -100
+    ? number(score)
+    : score
+        .toFixed(3)
+        .replace(/^-(?=0.000)/, "")
+        .replace("-", "−");
 }
 
 /** Whether `loss` is neither RMSE nor log loss. @param {Scores | null | undefined} scores */

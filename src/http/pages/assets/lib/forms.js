@@ -3,6 +3,7 @@
 import { Problem } from "./api.js";
 import { div, el, fill } from "./dom.js";
 import { button, failure, prose, whileBusy } from "./widgets.js";
+import { keepNames } from "./wording.js";
 
 /** @type {Choice[]} */
 export const YES_OR_NO = [
@@ -114,7 +115,7 @@ export function chosenFiles(input) {
  * @param {Content[]} content
  */
 export function form(label, submit, ...content) {
-  const general = div("stack");
+  const general = div("stack problem");
   const send = el("button", { class: "primary" }, label);
   const element = el(
     "form",
@@ -123,24 +124,37 @@ export function form(label, submit, ...content) {
     general,
     div("row", send),
   );
-  /** @param {unknown} error */
-  const report = (error) => {
-    const control = error instanceof Problem && blamed(element, error.body);
-    if (!control) return void fill(general, failure(error));
-    // Beside its field, a setting goes by its label and not by its name in the API.
-    const { field: name, label = "" } = control.dataset;
-    const isOwn = name !== label && error.message.startsWith(`\`${name}\``);
-    mark(control, isOwn ? label + error.message.slice(`\`${name}\``.length) : error.message);
-    control.closest("details")?.setAttribute("open", "");
-    control.focus();
-  };
   element.onsubmit = (event) => {
     event.preventDefault();
     fill(general);
     for (const control of controls(element)) mark(control, "");
-    whileBusy(send, submit, report);
+    whileBusy(send, submit, (error) => showProblem(element, error));
   };
   return element;
+}
+
+/**
+ * Shows an error beside the field that caused it, or else above the form's button.
+ * @param {HTMLFormElement} element
+ * @param {unknown} error
+ */
+export function showProblem(element, error) {
+  const problem = error instanceof Problem ? error.body : undefined;
+  const control = problem && blamed(element, problem);
+  keepNames([problem?.column]);
+  if (!control)
+    return void fill(
+      /** @type {HTMLElement} */ (element.querySelector(".problem")),
+      failure(error),
+    );
+  // Beside its field, a setting goes by its label and not by its name in the API.
+  const { field: name, label = "" } = control.dataset;
+  const isOwn = name !== label && problem.detail.startsWith(`\`${name}\``);
+  mark(control, isOwn ? label + problem.detail.slice(`\`${name}\``.length) : problem.detail);
+  // A browser does not tell of a file that is chosen twice in a row.
+  if (problem.code === "stale_file") Object.assign(control, { value: "" });
+  control.closest("details")?.setAttribute("open", "");
+  control.focus();
 }
 
 /** @param {HTMLFormElement} element @returns {HTMLElement[]} */
@@ -150,8 +164,8 @@ const controls = (element) =>
 /** @param {HTMLElement} control @param {string} message Empty to clear it. */
 function mark(control, message) {
   control.ariaInvalid = message ? "true" : null;
-  const place = document.getElementById(`${control.id}-error`);
-  if (place) fill(place, message && prose(message));
+  const place = control.closest(".field, .choice")?.querySelector(".error");
+  if (place instanceof HTMLElement) fill(place, message && prose(message));
 }
 
 /**
@@ -162,9 +176,11 @@ function blamed(element, problem) {
   // Values to search are typed into the field of their parameter.
   const searched = problem.field?.replace(/^search\./, "");
   const names = [problem.field, searched, `params.${searched}`, problem.column];
-  return controls(element).find(({ dataset: { field } }) =>
-    names.some(
-      (name) => name === field || name?.startsWith(`${field}.`) || name?.startsWith(`${field}[`),
-    ),
+  /** Whether one is the other, or a part of it. @param {string} part @param {string} whole */
+  const isIn = (part, whole) =>
+    part === whole || [".", "["].some((mark) => part.startsWith(whole + mark));
+  return controls(element).find(
+    ({ dataset: { field = "" } }) =>
+      names.some((name) => name && isIn(name, field)) || isIn(field, problem.field ?? ""),
   );
 }

@@ -1,8 +1,9 @@
 // The parts that pages are put together from.
 
 import { get } from "./api.js";
-import { div, el, fill, muted } from "./dom.js";
-import { number } from "./format.js";
+import { div, el, fill, focus, muted } from "./dom.js";
+import { tally } from "./format.js";
+import { keepNames, reworded } from "./wording.js";
 
 /** Longer tables and lists of notes are folded. */
 const SHOWN_ROWS = 25;
@@ -26,9 +27,11 @@ export const badge = (text, tone) => el("span", { class: `badge ${tone ?? ""}` }
 /** @param {string} href @param {Content} text */
 export const link = (href, text, classes = "") => el("a", { href, class: classes }, text);
 
-/** The server's messages quote names in backticks. @param {string} message */
+/** A message of the server's, in the pages' words. @param {string} message */
 export const prose = (message) =>
-  message.split(/`([^`]+)`/).map((part, index) => (index % 2 ? el("code", {}, part) : part));
+  reworded(message).map(({ text, kind }) =>
+    kind === "plain" ? text : el(kind === "name" ? "code" : "em", {}, text),
+  );
 
 /** @param {Tone} tone @param {string} message @param {Content[]} more */
 export const notice = (tone, message, ...more) =>
@@ -43,15 +46,20 @@ export const notice = (tone, message, ...more) =>
 export const failure = (error) =>
   notice("bad", error instanceof Error ? error.message : `${error}`);
 
-/** @param {Warning[]} [warnings] @returns {Content} */
-export function notes(warnings = []) {
+/**
+ * @param {Warning[]} [warnings]
+ * @param {(warning: Warning) => Content} [remedy] What follows each.
+ * @returns {Content}
+ */
+export function notes(warnings = [], remedy) {
+  keepNames(warnings.map(({ column }) => column));
   /** @param {Warning[]} some */
   const list = (some) =>
     some.length > 0 &&
     el(
       "ul",
       { class: "notes" },
-      some.map(({ message }) => el("li", {}, prose(message))),
+      some.map((warning) => el("li", {}, prose(warning.message), " ", remedy?.(warning))),
     );
   const rest = warnings.slice(SHOWN_NOTES);
   return [
@@ -109,25 +117,31 @@ export function button(label, action, classes = "") {
  * @param {() => unknown} action
  */
 export function dangerButton(label, { question, consequence }, action, classes = "") {
-  const guarded = async () => (await ask(question, muted(consequence), label)) && action();
+  /** @type {[string, string][]} */
+  const answers = [
+    ["Keep it", ""],
+    [label, "danger"],
+  ];
+  const guarded = async () => (await ask(question, muted(consequence), answers)) === 1 && action();
   return button(label, guarded, `danger ${classes}`);
 }
 
 /**
  * @param {string} title
  * @param {Content} content
- * @param {string} [agree] The label of the button that answers yes.
- * @returns {Promise<boolean>}
+ * @param {[string, string][]} answers Each button's label and classes. Escape gives the first.
+ * @returns {Promise<number>} The place of the answer.
  */
-function ask(title, content, agree) {
-  const no = el("button", { value: "no" }, agree ? "Keep it" : "Close");
-  const yes = agree && el("button", { value: "yes", class: "danger" }, agree);
+export function ask(title, content, answers = [["Close", ""]]) {
+  const buttons = answers.map(([label, classes], value) =>
+    el("button", { value, class: classes }, label),
+  );
   const form = el(
     "form",
     { method: "dialog", class: "card" },
     el("h2", {}, title),
     content,
-    div("row", no, yes),
+    div("row", buttons),
   );
   const dialog = el("dialog", { "aria-label": title }, form);
   document.body.append(dialog);
@@ -135,13 +149,13 @@ function ask(title, content, agree) {
   return new Promise((resolve) => {
     dialog.onclose = () => {
       dialog.remove();
-      resolve(dialog.returnValue === "yes");
+      resolve(Number(dialog.returnValue));
     };
   });
 }
 
-/** Text to paste elsewhere. @param {string} text */
-export function copyable(text) {
+/** Text to paste elsewhere. @param {string} text @param {Content[]} actions */
+export function copyable(text, ...actions) {
   const block = el("pre", { tabindex: 0 }, text);
   const copy = button(
     "Copy",
@@ -153,7 +167,7 @@ export function copyable(text) {
     },
     "small",
   );
-  return [block, div("row", copy)];
+  return [block, div("row", copy, actions)];
 }
 
 /**
@@ -179,9 +193,9 @@ export function table(columns, rows, shown = SHOWN_ROWS) {
   const more = div(
     "row",
     button(
-      `Show all ${number(rows.length)}`,
+      `Show all ${tally(rows.length)}`,
       () => {
-        fill(body, rows.map(line));
+        focus(fill(body, rows.map(line)).rows[shown]);
         more.remove();
       },
       "small",
@@ -207,8 +221,10 @@ export function paged(address, first, show) {
       async () => {
         /** @type {Page<Item>} */
         const page = await get(`${address}&cursor=${encodeURIComponent(cursor ?? "")}`);
+        const known = holder.querySelector("tbody")?.rows.length ?? 0;
         [items, cursor] = [items.concat(page.items), page.next_cursor];
         draw();
+        focus(holder.querySelector("tbody")?.rows[known] ?? holder);
       },
       "small",
     ),
@@ -222,17 +238,24 @@ export function paged(address, first, show) {
 }
 
 /**
- * Labelled bars, with negative ones in another colour.
+ * Labelled bars from one line. Negative ones go to its left, in another colour.
  * @param {[string, number][]} entries
  * @param {(value: number) => string} show
- * @param {number} full The value of a bar of full length.
+ * @param {number} [full] The value of a bar of full length; by default the largest.
  */
-export function bars(entries, show, full) {
+export function bars(entries, show, full = 0) {
+  const values = entries.map(([, value]) => value);
+  const [low, high] = [Math.min(0, ...values), Math.max(full, ...values)];
+  /** @param {number} length */
+  const share = (length) => `${(100 * length) / (high - low || 1)}%`;
   return div(
     "bars",
     entries.map(([name, value]) => {
       const bar = div(value < 0 ? "bar negative" : "bar");
-      bar.style.width = `${(100 * Math.abs(value)) / (full || 1)}%`;
+      Object.assign(bar.style, {
+        width: share(Math.abs(value)),
+        marginLeft: share(Math.min(value, 0) - low),
+      });
       return [el("span", {}, name), bar, el("span", { class: "number" }, show(value))];
     }),
   );

@@ -1,7 +1,7 @@
 // Finding groups of rows that are alike.
 
 import { div, el, strong } from "../lib/dom.js";
-import { count, number, percent, value } from "../lib/format.js";
+import { count, percent, tally, value } from "../lib/format.js";
 import { card, prose, shownValue, table } from "../lib/widgets.js";
 import { FEATURE_SETTINGS } from "../views/settings.js";
 
@@ -12,6 +12,7 @@ export const clustering = {
   essentials: [],
   advanced: { Features: FEATURE_SETTINGS },
   takesFeatures: true,
+  howToSearch: "Several numbers of clusters, such as 3, 4, 5, are each tried and the best is kept.",
   title: () => "Find clusters",
   verdict: ({ rows, clusters = [] }) => [
     `The ${count(rows, "row")} fall into `,
@@ -44,7 +45,7 @@ function clusterTable(clusters, rows) {
   /** @type {TableColumn<(typeof clusters)[number]>[]} */
   const columns = [
     { title: "Cluster", cell: (cluster) => String(clusters.indexOf(cluster)) },
-    { title: "Rows", kind: "number", cell: ({ size }) => number(size) },
+    { title: "Rows", kind: "number", cell: ({ size }) => tally(size) },
     { title: "Share", kind: "number", cell: ({ size }) => percent(size / rows) },
   ];
   for (const name of Object.keys(clusters[0].centre)) {

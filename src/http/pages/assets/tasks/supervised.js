@@ -104,7 +104,7 @@ export const supervised = {
       kind: "column",
       unset: "Choose a column…",
       required: "Choose the column to predict.",
-      hint: "The other columns are used to predict it.",
+      hint: "The model learns from the others.",
     },
   ],
   advanced: {
@@ -113,8 +113,10 @@ export const supervised = {
     Validation: VALIDATION_SETTINGS,
   },
   takesFeatures: true,
+  howToSearch: "Several values, such as 0.01, 0.1, 1, are each tried and the best is kept.",
   title: ({ target }) => `Predict ${target}`,
   verdict,
+  lead: (model, left) => effectsSection(modelPath(model), left),
   report,
 };
 
@@ -162,14 +164,13 @@ function verdict(model) {
   return [miss, guess ? `. Always guessing the average misses by ${number(guess, 3)}.` : "."];
 }
 
-/** @param {Model} model @param {AbortSignal} left @returns {Content} */
-function report(model, left) {
+/** @param {Model} model @returns {Content} */
+function report(model) {
   const { coefficients, rating_table: factors } = model;
   const { train, validation, baseline } = model.metrics;
   const scores = { Validation: validation, Baseline: baseline, Training: train };
   const perClass = (validation ?? train).per_class;
   return [
-    effectsSection(modelPath(model), left),
     factors && card("Rating table", muted(HOW_TO_RATE), ratingTable(factors)),
     coefficients && card("Coefficients", coefficientTable(coefficients), statistics(model)),
     card("Scores", muted(howValidated(model)), scoresSideBySide(scores)),

@@ -19,10 +19,12 @@ export function columnChoices(columns, { features, exclude = [], types = {} }, k
       ["number", "category", "text", "datetime"],
       stated.get(column.name) ?? column.type,
     );
-    type.ariaLabel = `Type of ${column.name}`;
+    type.ariaLabel = `Learn from ${column.name} as`;
+    const error = el("small", { class: "error", role: "alert" });
+    Object.assign(type.dataset, { field: `types.${column.name}`, label: type.ariaLabel });
     kept(`use ${column.name}`, box);
     kept(`type ${column.name}`, type);
-    return { column, box, type, element: div("choice", label, type) };
+    return { column, box, type, element: div("choice", label, type, error) };
   });
   /** @param {boolean} checked */
   const setAll = (checked) => () =>

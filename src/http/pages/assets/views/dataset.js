@@ -1,43 +1,137 @@
 // One dataset: what is in it, how it was read, and the form that trains on it.
 
-import { get, may, path, remove } from "../lib/api.js";
-import { div, el, go, muted, route } from "../lib/dom.js";
-import { count, moment, number, percent } from "../lib/format.js";
-import { badge, card, dangerButton, heading, paged, table } from "../lib/widgets.js";
-import { reading, suspectedGaps } from "./reading.js";
-import { trainingForm } from "./training.js";
+import { get, may, namesakesPath, path, remove } from "../lib/api.js";
+import { div, el, fill, go, muted, replacePage, route } from "../lib/dom.js";
+import { count, moment, number, percent, tally } from "../lib/format.js";
+import { field, select, showProblem } from "../lib/forms.js";
+import {
+  badge,
+  button,
+  card,
+  dangerButton,
+  heading,
+  link,
+  notice,
+  paged,
+  table,
+} from "../lib/widgets.js";
+import { keepNames } from "../lib/wording.js";
+import { intake } from "./intake.js";
+import { hasWholeFile } from "./read-again.js";
+import { columnCorrection, doubts, reading } from "./reading.js";
+import { trainingForm, wrongSetting } from "./training.js";
 
 const PREVIEW_COLUMNS = 100;
 
 /** @type {View} */
-export async function datasetPage({ parts: [ref], query }) {
+export async function datasetPage({ parts: [ref], query, left }) {
   /** @type {Dataset} */
   const dataset = await get(path`v1/datasets/${ref}`);
-  const address = path`v1/datasets/${dataset.id}`;
-  const rows = `${address}/rows?limit=8`;
-  const { name, columns } = dataset;
+  const { id, name, columns } = dataset;
+  const address = path`v1/datasets/${id}`;
+  const [rows, named] = [`${address}/rows?limit=8`, namesakesPath(name, 5)];
+  /** @type {[Page<Record<string, unknown>>, Page<Dataset>]} */
+  const [firstRows, namesakes] = await Promise.all([get(rows), get(named)]);
+  const [newest, earlier] = namesakes.items;
+  keepNames([name, ...columns.map((column) => column.name)]);
   const warning = {
     question: `Delete ${name}?`,
-    consequence: "Its models stay, and keep predicting.",
+    consequence: `Its models stay, and keep predicting.${earlier && newest.id === id ? " The name goes back to the dataset that had it before." : ""}`,
   };
-  const discard = () => remove(address).then(() => go(route("datasets")));
+  const discard = () =>
+    remove(address).then(() =>
+      go(route("datasets"), `The dataset of ${count(dataset.rows, "row")} was deleted.`),
+    );
   return [
     heading(
       name,
       `${count(dataset.rows, "row")} · ${count(columns.length, "column")} · ${moment(dataset.created_at)}`,
     ),
-    suspectedGaps(dataset),
-    card("Train a model", trainingForm(dataset, JSON.parse(query.get("request") ?? "{}"))),
+    newest.id !== id &&
+      notice(
+        "info",
+        "A newer dataset has taken this name.",
+        link(route("datasets", newest.id), "Open the newest"),
+      ),
+    doubts(dataset),
+    card("Train a model", await training(dataset, query)),
     card(
       "First rows",
       columns.length > PREVIEW_COLUMNS && muted(`The first ${PREVIEW_COLUMNS} columns.`),
-      paged(rows, await get(rows), (items) => preview(columns.slice(0, PREVIEW_COLUMNS), items)),
+      paged(rows, firstRows, (items) => preview(columns.slice(0, PREVIEW_COLUMNS), items)),
     ),
+    moreRows(dataset, newest.id === id ? name : id, left),
     card("How it was read", reading(dataset)),
     card("Columns", profile(dataset)),
+    earlier &&
+      card(
+        "History",
+        muted(
+          "Each correction, and each file of added rows, makes a dataset that takes over the name.",
+        ),
+        paged(named, namesakes, (items) => history(items, id)),
+      ),
     may("admin") && div("row", dangerButton("Delete the dataset", warning, discard)),
   ];
 }
+
+/** The form, which shows the error of the job that it is to mend. @param {Dataset} dataset @param {URLSearchParams} query */
+async function training(dataset, query) {
+  const element = trainingForm(dataset, JSON.parse(query.get("request") ?? "{}"));
+  const failed = query.get("failed");
+  const fault = failed && wrongSetting(await get(path`v1/jobs/${failed}`));
+  if (fault) showProblem(element, fault);
+  return element;
+}
+
+/**
+ * @param {Dataset} dataset
+ * @param {string} base By its name where possible, so that rows that others add meanwhile stay.
+ * @param {AbortSignal} left
+ */
+function moreRows({ columns, rows }, base, left) {
+  const zone = el("section", { class: "card more-rows" });
+  const key = select([["", "replace none"], ...columns.map(({ name }) => name)]);
+  const { choose, picker, outcome } = intake(left, {
+    zone,
+    label: "Add a file's rows",
+    destination: async () => ({ extends: base, ...(key.value && { key: key.value }) }),
+    done: (added, file) =>
+      replacePage(
+        route("datasets", added.id),
+        `The rows of ${file} were added. The dataset had ${count(rows, "row")}, and now has ${tally(added.rows)}.`,
+      ),
+  });
+  return fill(
+    zone,
+    el("h2", {}, "Add rows"),
+    muted("Drop a file with the same columns anywhere on this page."),
+    div("fields level", field("key", "Replace rows with the same", key), div("", choose, picker)),
+    outcome,
+  );
+}
+
+/** @param {Dataset[]} datasets @param {string} shown The id of this page's. */
+const history = (datasets, shown) =>
+  table(
+    [
+      {
+        title: "Made",
+        cell: ({ id, created_at: time }) =>
+          id === shown
+            ? div("row", moment(time), badge("this one"))
+            : link(route("datasets", id), moment(time)),
+      },
+      {
+        title: "From",
+        kind: "minor",
+        cell: (dataset) => (hasWholeFile(dataset) ? "a whole file" : "added rows"),
+      },
+      { title: "Rows", kind: "number", cell: ({ rows }) => tally(rows) },
+    ],
+    datasets,
+    Infinity,
+  );
 
 /** @param {Column[]} columns @param {Record<string, unknown>[]} rows */
 const preview = (columns, rows) =>
@@ -52,25 +146,34 @@ const preview = (columns, rows) =>
   );
 
 /** @param {Dataset} dataset */
-const profile = ({ columns, rows }) =>
-  table(
+function profile(dataset) {
+  const correction = hasWholeFile(dataset) && columnCorrection(dataset);
+  /** @param {Column} column */
+  function typeOf({ name, type }) {
+    if (!correction) return type;
+    const control = button(type, () => correction.open(name), "small");
+    return Object.assign(control, { title: `Correct ${name}` });
+  }
+  const columns = table(
     [
       { title: "Name", cell: ({ name }) => name },
       {
         title: "Type",
-        cell: ({ type, unused }) =>
-          div("row", type, unused && badge(`${unused}, left out`, "caution")),
+        cell: (column) =>
+          div(
+            "row",
+            typeOf(column),
+            column.unused && badge(`${column.unused}, left out`, "caution"),
+          ),
       },
       { title: "Spread", cell: histogram },
-      { title: "Values", kind: "prose", cell: (column) => summary(column, rows) },
-      {
-        title: "Gaps",
-        kind: "number",
-        cell: ({ missing }) => (missing ? number(missing) : "none"),
-      },
+      { title: "Values", kind: "prose", cell: (column) => summary(column, dataset.rows) },
+      { title: "Gaps", kind: "number", cell: ({ missing }) => (missing ? tally(missing) : "none") },
     ],
-    columns,
+    dataset.columns,
   );
+  return [columns, correction && correction.element];
+}
 
 /** @param {Column} column */
 function histogram({ type, histogram, levels = [], unused }) {
@@ -102,7 +205,12 @@ function summary({ min, max, mean, earliest, latest, distinct, levels = [] }, ro
     value.length > 40 ? `${[...value].slice(0, 39).join("")}…` : value,
     aside(` (${percent(count / rows)})`),
   ]);
-  const rest = (distinct ?? 0) - shown.length;
-  const more = shown.length > 0 ? ` and ${number(rest)} more` : `${number(rest)} distinct`;
+  if (distinct == null)
+    return [
+      commonest,
+      aside(shown.length > 0 ? " and thousands more" : "thousands of distinct values"),
+    ];
+  const rest = distinct - shown.length;
+  const more = shown.length > 0 ? ` and ${tally(rest)} more` : `${tally(rest)} distinct`;
   return [commonest, rest > 0 && aside(more)];
 }

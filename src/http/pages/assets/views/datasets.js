@@ -1,22 +1,12 @@
 // The first page: bring a table, or open one that is here.
 
-import { get, post, upload } from "../lib/api.js";
+import { get, namesakesPath, post, upload } from "../lib/api.js";
 import { div, el, fill, go, muted, route, trainingRoute } from "../lib/dom.js";
-import { moment, number } from "../lib/format.js";
+import { count, moment, tally } from "../lib/format.js";
 import { field, form, progressBar, textInput } from "../lib/forms.js";
 import { SAMPLES, sampleFile } from "../lib/samples.js";
-import {
-  button,
-  card,
-  failure,
-  folded,
-  heading,
-  link,
-  paged,
-  table,
-  whileBusy,
-} from "../lib/widgets.js";
-import { optionsForm, wantedOption } from "./reading.js";
+import { ask, button, card, folded, heading, link, paged, table } from "../lib/widgets.js";
+import { intake } from "./intake.js";
 
 const LIST = "v1/datasets?limit=25";
 
@@ -41,82 +31,91 @@ export async function datasetsPage({ left }) {
   ];
 }
 
-/** @param {Dataset[]} datasets */
+/** The newest of each name. Its page leads to the earlier ones. @param {Dataset[]} datasets */
 const list = (datasets) =>
   table(
     [
       { title: "Name", cell: ({ id, name }) => link(route("datasets", id), name) },
-      { title: "Rows", kind: "number", cell: ({ rows }) => number(rows) },
-      { title: "Columns", kind: "number", cell: ({ columns }) => number(columns.length) },
+      { title: "Rows", kind: "number", cell: ({ rows }) => tally(rows) },
+      { title: "Columns", kind: "number", cell: ({ columns }) => tally(columns.length) },
       { title: "Uploaded", kind: "number minor", cell: ({ created_at }) => moment(created_at) },
     ],
-    datasets,
+    datasets.filter(
+      ({ name }, place) => datasets.findIndex((other) => other.name === name) === place,
+    ),
     Infinity,
   );
 
 /** @param {AbortSignal} left */
 function dropZone(left) {
-  const picker = el("input", { type: "file", multiple: true, hidden: true });
-  const choose = button("Choose a file", () => picker.click(), "primary");
-  const [progress, outcome] = [progressBar(), div("stack")];
-  const zone = div(
-    "card drop",
+  const zone = div("card drop");
+  const { choose, picker, outcome, take } = intake(left, {
+    zone,
+    label: "Choose a file",
+    destination,
+    done: ({ id }, file, query) =>
+      go(route("datasets", id), query.extends && `The rows of ${file} were added.`),
+  });
+  choose.className = "primary";
+  return fill(
+    zone,
     el("h2", {}, "Drop a file here"),
     muted("CSV, Excel, JSON, Parquet, Arrow, MATLAB or WAV, just as you saved it"),
     [choose, picker],
-    div("stack", progress, outcome, folded("Import from a URL", importForm())),
+    div("stack", folded("Import from a URL", importForm(take)), outcome),
   );
-
-  /** @param {File[]} files @param {Record<string, string>} query */
-  async function send(files, query) {
-    const { id } = await upload(files, query, progress);
-    if (!left.aborted) go(route("datasets", id));
-  }
-
-  /** @param {File[]} files @param {unknown} error */
-  function refusal(files, error) {
-    const wanted = wantedOption(error);
-    return [
-      failure(error),
-      wanted && optionsForm("Try again", [], (query) => send(files, query), wanted),
-    ];
-  }
-
-  /** @param {FileList | null | undefined} chosen */
-  function take(chosen) {
-    const files = [...(chosen ?? [])];
-    picker.value = "";
-    if (files.length === 0) return;
-    const start = () => {
-      fill(outcome, el("p", { role: "status" }, `Reading ${files[0].name}…`));
-      return send(files, {});
-    };
-    whileBusy(choose, start, (error) => fill(outcome, refusal(files, error)));
-  }
-
-  picker.onchange = () => take(picker.files);
-  // The whole page takes a drop, since a near miss would make the browser open the file.
-  for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"])) {
-    /** @param {DragEvent} event */
-    const follow = (event) => {
-      if (!event.dataTransfer?.types.includes("Files")) return;
-      event.preventDefault();
-      zone.classList.toggle("over", type === "dragover");
-      if (type === "drop") take(event.dataTransfer.files);
-    };
-    addEventListener(type, follow, { signal: left });
-  }
-  return zone;
 }
 
-function importForm() {
-  const url = textInput("", "https://example.com/houses.csv");
-  const submit = async () => {
-    const { id } = await post("v1/datasets/import", { url: url.value.trim() });
-    go(route("datasets", id));
-  };
-  return form("Import", submit, field("url", "Address of the file", url));
+/** @param {string} name @returns {Promise<Dataset | undefined>} */
+const datasetNamed = async (name) => (await get(namesakesPath(name, 1))).items[0];
+
+/**
+ * Asks before a file takes the name of a dataset, which jobs and apps may go by.
+ * @param {string} file
+ * @returns {Promise<Record<string, string> | null>}
+ */
+async function destination(file) {
+  // The server names a dataset in this way.
+  const name =
+    file
+      .split(".")[0]
+      .match(/[\p{Alphabetic}\p{N}\p{M}_-]+/gu)
+      ?.join("_") ?? "dataset";
+  const taken = await datasetNamed(name);
+  if (!taken) return {};
+  let copy = 2;
+  while (await datasetNamed(`${name}-${copy}`)) copy++;
+  const about = `It has ${count(taken.rows, "row")}. To keep both, this file becomes ${name}-${copy}.`;
+  const answer = await ask(`There is already a dataset ${name}`, muted(about), [
+    ["Cancel", ""],
+    ["Replace it", ""],
+    ["Keep both", ""],
+    ["Add the rows", "primary"],
+  ]);
+  /** @type {(Record<string, string> | null)[]} */
+  const queries = [null, { name }, { name: `${name}-${copy}` }, { extends: name }];
+  return queries[answer];
 }
+
+/** @param {ReturnType<typeof intake>["take"]} take */
+function importForm(take) {
+  const address = textInput("", "https://example.com/houses.csv");
+  function submit() {
+    const url = address.value.trim();
+    const file =
+      url
+        .replace(/[?#].*/, "")
+        .split("/")
+        .at(-1) ?? "";
+    return take(file.replace(/(%[\da-f]{2})+/gi, unescaped), ({ name, ...query }) =>
+      post(`v1/datasets/import?${new URLSearchParams(query)}`, { url, name }),
+    );
+  }
+  return form("Import", submit, field("url", "Address of the file", address));
+}
+
+/** Unlike `decodeURIComponent`, this takes bytes that are not UTF-8. @param {string} escapes */
+const unescaped = (escapes) => new URLSearchParams(`text=${escapes}`).get("text") ?? "";
 
 function samples() {
   const buttons = SAMPLES.map((sample) => {

@@ -10,7 +10,7 @@ const SHOWN_COLUMNS = 6;
 /** @param {string} owner The model's address. @param {AbortSignal} left */
 export function effectsSection(owner, left) {
   const element = div("halves effects");
-  const holder = div("stack");
+  const holder = div("stack beside");
   /** @type {Map<string, HTMLElement>} */
   const choices = new Map();
 
@@ -18,7 +18,7 @@ export function effectsSection(owner, left) {
   function show(column) {
     for (const [name, control] of choices) control.ariaPressed = String(name === column);
     const curve = plot(owner, { name: "effect", title: `Effect of ${column}` }, left, { column });
-    fill(holder, curve.element);
+    return fill(holder, curve.element);
   }
 
   async function load() {
@@ -27,7 +27,7 @@ export function effectsSection(owner, left) {
     for (const { column } of items)
       choices.set(
         column,
-        button(column, () => show(column), "small"),
+        button(column, () => show(column).scrollIntoView({ block: "nearest" }), "small"),
       );
     /** @type {TableColumn<Effect>[]} */
     const columns = [

@@ -1,6 +1,6 @@
 // The list of jobs, and one job as it runs.
 
-import { get, modelPath, path, post } from "../lib/api.js";
+import { Problem, get, modelPath, path, post } from "../lib/api.js";
 import { div, el, fill, muted, repeat, route, trainingRoute } from "../lib/dom.js";
 import { algorithm, duration, moment, number, percent, words } from "../lib/format.js";
 import { gallery } from "../lib/gallery.js";
@@ -16,7 +16,9 @@ import {
   paged,
   table,
 } from "../lib/widgets.js";
+import { keepNames } from "../lib/wording.js";
 import { taskOf } from "../tasks/index.js";
+import { findings, isDoubtful } from "./findings.js";
 import { verdict } from "./verdict.js";
 
 const LIST = "v1/jobs?limit=25";
@@ -30,8 +32,25 @@ const TONES = {
   cancelled: undefined,
 };
 
+const ENDINGS = ["succeeded", "failed", "cancelled"];
+
 /** @param {Job} job */
-const isActive = ({ status }) => status === "queued" || status === "running";
+const isActive = ({ status }) => !ENDINGS.includes(status);
+
+/**
+ * Says why a page has stopped following its jobs, until it does again.
+ * @param {HTMLElement} place
+ * @param {unknown} trouble
+ */
+function tellTrouble(place, trouble) {
+  const cause = trouble instanceof Error ? trouble.message : "";
+  if (place.dataset.cause === cause) return;
+  place.dataset.cause = cause;
+  const outlook =
+    "This page keeps trying. A job that was under way goes on once the server is back.";
+  const isRefusal = trouble instanceof Problem && (trouble.body.status ?? 500) < 500;
+  fill(place, cause && notice("bad", isRefusal ? cause : `${cause} ${outlook}`));
+}
 
 /** @param {Job} job */
 const titleOf = ({ request }) => taskOf(request).title(request);
@@ -67,15 +86,22 @@ function liveRow(job) {
       : muted(model.name);
     fill(outcome, isActive(now) ? cancelButton(now, "small") : result);
   }
+  /** While the server is silent, nobody knows whether the job still runs. */
+  function loseTrack() {
+    if (shown !== "queued" && shown !== "running") return;
+    shown = "unknown";
+    fill(status, badge(shown, "caution"));
+    time.textContent = "–";
+  }
   update(job);
-  return { job, status, time, outcome, update };
+  return { job, status, time, outcome, update, loseTrack, isOpen: () => !ENDINGS.includes(shown) };
 }
 
 /** @type {View} */
 export async function jobsPage({ left }) {
   /** @type {Map<string, ReturnType<typeof liveRow>>} */
   const rows = new Map();
-  const holder = div("card");
+  const [holder, silence] = [div("card"), div("stack")];
   /** @param {Job[]} jobs */
   const list = (jobs) =>
     table(
@@ -104,12 +130,18 @@ export async function jobsPage({ left }) {
         muted("No jobs yet. ", link(route("datasets"), "Pick a dataset"), " to train on."),
       );
     } else if (!rows.has(page.items[0].id)) fill(holder, paged(LIST, page, list));
-    for (const job of page.items) rows.get(job.id)?.update(job);
+    const listed = new Map(page.items.map((job) => [job.id, job]));
+    for (const [id, row] of rows) {
+      if (row.isOpen()) row.update(listed.get(id) ?? (await get(path`v1/jobs/${id}`)));
+    }
     return true;
   }
   await refresh();
-  repeat(left, 1000, refresh);
-  return [heading("Jobs", "Each job trains one version of a model."), holder];
+  repeat(left, 1000, refresh, (trouble) => {
+    tellTrouble(silence, trouble);
+    if (trouble) rows.forEach((row) => row.loseTrack());
+  });
+  return [heading("Jobs", "Each job trains one version of a model."), silence, holder];
 }
 
 /** @type {View} */
@@ -117,8 +149,8 @@ export async function jobPage({ parts: [id], left }) {
   const address = path`v1/jobs/${id}`;
   /** @type {Job} */
   let job = await get(address);
-  const { status, update } = liveRow(job);
-  const [state, figures] = [div("card"), div("")];
+  const { status, update, loseTrack } = liveRow(job);
+  const [state, figures, silence] = [div("card"), div(""), div("stack")];
   const progress = el("progress", { "aria-label": "Progress" });
   const plots = gallery(address, left);
   status.role = "status";
@@ -129,12 +161,12 @@ export async function jobPage({ parts: [id], left }) {
     status.querySelector("progress")?.remove();
     progress.value = job.progress?.fraction ?? 0;
     if (isActive(job)) fill(figures, liveFigures(job));
-    else fill(state, await ending(job));
+    else fill(state, await ending(job, status));
   }
   await draw();
 
   let isDrawn = false;
-  repeat(left, 150, async () => {
+  async function follow() {
     if (isDrawn) job = await get(address);
     const wasActive = isActive(job);
     if (isDrawn) await draw();
@@ -143,11 +175,22 @@ export async function jobPage({ parts: [id], left }) {
     if (wasActive) await get(`${address}?wait=0.4`);
     isDrawn = true;
     return wasActive;
+  }
+  repeat(left, 150, follow, (trouble) => {
+    tellTrouble(silence, trouble);
+    state.classList.toggle("stale", !!trouble && isActive(job));
+    if (trouble) loseTrack();
   });
 
   const about = `${job.model.name} · ${algorithm(job.request.algorithm)} · ${moment(job.created_at)}`;
   const request = folded("The request", copyable(JSON.stringify(job.request, null, 2)));
-  return [heading(titleOf(job), about, status), state, plots.element, div("card", request)];
+  return [
+    heading(titleOf(job), about, status),
+    silence,
+    state,
+    plots.element,
+    div("card", request),
+  ];
 }
 
 /** @param {Job} job */
@@ -166,35 +209,45 @@ function liveFigures(job) {
   return facts(entries, "figures");
 }
 
-/** @param {Job} job */
-async function ending(job) {
-  const again = link(trainingRoute(job.request), "Change and train again", "button");
+/** @param {Job} job @param {HTMLElement} status Its badge, which a doubtful model changes. */
+async function ending(job, status) {
+  const form =
+    trainingRoute(job.request) + (job.status === "failed" ? path`&failed=${job.id}` : "");
+  const again = link(form, "Change and train again", "button");
   const { name, version } = job.model;
   if (!version) {
     const cause = job.status === "failed" && job.error?.detail;
+    keepNames([job.error?.column]);
     return [
       cause ? notice("bad", cause) : muted("The job was cancelled. No model was made."),
       div("row", again),
     ];
   }
   /** @type {Model | null} */
-  const model = await get(modelPath({ name, version })).catch(() => null);
+  const model = await get(modelPath({ name, version })).catch((error) =>
+    error instanceof Problem && error.body.status === 404 ? null : Promise.reject(error),
+  );
   if (!model)
     return [muted(`It made ${name}@${version}, which is no longer here.`), div("row", again)];
+  if (isDoubtful(model)) fill(status, badge("finished, with warnings", "caution"));
+  const isDefault = model.aliases.includes("default");
+  const page = (/** @type {string} */ tab) =>
+    route("models", name, isDefault ? "default" : version, tab);
   return [
     verdict(model),
+    findings(model),
     muted(
       `Trained ${name}@${version} in ${elapsed(job)}.`,
-      !model.aliases.includes("default") && [
+      !isDefault && [
         ` Apps that call ${name} keep their version until you `,
-        link(route("models", name, version, "versions"), "make this one the default"),
+        link(page("versions"), "make this one the default"),
         ".",
       ],
     ),
     div(
       "row",
-      link(route("models", name, version), "Read the report", "button primary"),
-      link(route("models", name, version, "predict"), "Try a prediction", "button"),
+      link(page("report"), "Read the report", "button primary"),
+      link(page("predict"), "Try a prediction", "button"),
       again,
     ),
   ];

@@ -1,11 +1,12 @@
 // Making and revoking keys, and signing in with one.
 
-import { Problem, caller, get, identify, path, post, remove, useKey } from "../lib/api.js";
+import { Problem, caller, get, identify, may, path, post, remove, useKey } from "../lib/api.js";
 import { div, el, fill, go, muted } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
 import { checkbox, field, form, select, textInput } from "../lib/forms.js";
 import {
   badge,
+  button,
   card,
   copyable,
   dangerButton,
@@ -15,6 +16,7 @@ import {
   prose,
   table,
 } from "../lib/widgets.js";
+import { keepNames } from "../lib/wording.js";
 
 const LIST = "v1/keys?limit=50";
 
@@ -47,6 +49,28 @@ export function signInPage() {
   );
 }
 
+/** The keys that were made in this tab, until the user has copied them. @type {Set<Key>} */
+const secrets = new Set();
+addEventListener("identified", () => may("admin") || secrets.clear());
+
+/** The end of its id, which tells keys of one name apart. @param {Key} key */
+const tail = ({ id }) => `…${id.slice(-6)}`;
+
+/** @param {HTMLElement} place */
+function showSecrets(place) {
+  /** @param {Key} made */
+  function secret(made) {
+    function hide() {
+      secrets.delete(made);
+      showSecrets(place);
+    }
+    const message = `Copy the key \`${made.name}\` (${tail(made)}) now. Once you hide it or reload the page, it is not shown again.`;
+    return notice("good", message, copyable(made.key ?? "", button("Hide", hide, "small")));
+  }
+  keepNames([...secrets].map(({ name }) => name));
+  return fill(place, [...secrets].reverse().map(secret));
+}
+
 /** @type {View} */
 export async function keysPage() {
   const listed = div("card");
@@ -67,7 +91,13 @@ export async function keysPage() {
 const list = (keys) =>
   table(
     [
-      { title: "Name", cell: ({ name }) => name },
+      {
+        title: "Name",
+        cell: (key) => [
+          div("row", key.name, key.id === caller.id && badge("yours", "info")),
+          el("small", { class: "muted" }, tail(key)),
+        ],
+      },
       { title: "Scope", cell: ({ scope }) => badge(scope) },
       { title: "Made", kind: "minor", cell: ({ created_at }) => moment(created_at) },
       { title: el("span", { class: "unseen" }, "Actions"), kind: "number", cell: revokeButton },
@@ -77,17 +107,19 @@ const list = (keys) =>
   );
 
 /** @param {Key} key */
-function revokeButton({ id, name }) {
+function revokeButton(key) {
+  const { id, name, scope, created_at: time } = key;
+  const who = id === caller.id ? "You are signed in with it, and are" : "Whoever uses it is";
   const warning = {
-    question: `Revoke ${name}?`,
-    consequence: "Whoever uses it is shut out at once.",
+    question: `Revoke ${name} (${tail(key)})?`,
+    consequence: `This ${scope} key was made on ${moment(time)}. ${who} shut out at once.`,
   };
-  return dangerButton(
-    "Revoke",
-    warning,
-    () => remove(path`v1/keys/${id}`).then(() => go()),
-    "small",
-  );
+  async function revoke() {
+    await remove(path`v1/keys/${id}`);
+    for (const made of secrets) if (made.id === id) secrets.delete(made);
+    go(undefined, `The key ${name} (${tail(key)}) was revoked.`);
+  }
+  return dangerButton("Revoke", warning, revoke, "small");
 }
 
 /** @param {() => Promise<void>} refresh */
@@ -95,15 +127,18 @@ function newKey(refresh) {
   const name = textInput();
   // The first key closes the server, so it has to be one that can make others.
   const scope = select(caller.open ? SCOPES.slice(-1) : SCOPES);
-  const outcome = el("div", { class: "stack", "aria-live": "polite" });
+  const outcome = showSecrets(el("div", { class: "stack", "aria-live": "polite" }));
   const closing =
     "This server is open to programs on its own machine. Once a key exists, every request needs one.";
   const opening = div("stack", caller.open && notice("info", closing));
   const submit = async () => {
-    const { key } = await post("v1/keys", { name: name.value.trim(), scope: scope.value });
-    fill(outcome, notice("good", "Copy the key now. It is not shown again.", copyable(key)));
+    if (!name.value.trim()) throw new Problem({ field: "name", detail: "Give the key a name." });
+    /** @type {Key} */
+    const made = await post("v1/keys", { name: name.value.trim(), scope: scope.value });
+    secrets.add(made);
+    showSecrets(outcome).querySelector("button")?.focus();
     if (caller.open) {
-      useKey(key);
+      useKey(made.key);
       await identify();
       fill(
         opening,

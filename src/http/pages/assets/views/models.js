@@ -1,10 +1,11 @@
 // The list of models, and the frame around one version's pages.
 
-import { get, getFile, may, modelPath, path, send } from "../lib/api.js";
+import { Problem, get, getFile, may, modelPath, path, send } from "../lib/api.js";
 import { div, el, go, muted, route, save } from "../lib/dom.js";
 import { algorithm, moment } from "../lib/format.js";
 import { chosenFiles, field, form, progressBar, textInput } from "../lib/forms.js";
-import { badge, button, folded, heading, link, paged, table } from "../lib/widgets.js";
+import { badge, button, folded, heading, link, notice, paged, table } from "../lib/widgets.js";
+import { keepNames } from "../lib/wording.js";
 import { taskOf } from "../tasks/index.js";
 import { predictTab } from "./predict.js";
 import { reportTab } from "./report.js";
@@ -31,7 +32,7 @@ export async function modelsPage() {
 const list = (models) =>
   table(
     [
-      { title: "Name", cell: ({ name, version }) => link(route("models", name, version), name) },
+      { title: "Name", cell: ({ name }) => link(route("models", name), name) },
       { title: "Score", cell: headline },
       { title: "Predicts", kind: "minor", cell: ({ target }) => target ?? "–" },
       { title: "Algorithm", kind: "minor", cell: (model) => algorithm(model.algorithm) },
@@ -52,11 +53,23 @@ const list = (models) =>
 function openByName() {
   const name = textInput();
   const open = async () => {
-    const model = await get(path`v1/models/${name.value.trim()}`);
-    go(route("models", model.name, model.version));
+    const reference = name.value.trim();
+    if (!reference) throw new Problem({ field: "name", detail: "Type the model's name." });
+    keepNames([reference]);
+    await get(path`v1/models/${reference}`);
+    go(route("models", ...reference.split("@")));
   };
   const about = muted("This key can predict with a model, but not list the models.");
-  const fields = form("Open", open, field("name", "Model name", name));
+  const fields = form(
+    "Open",
+    open,
+    field(
+      "name",
+      "Model name",
+      name,
+      "As its trainer gave it to you, such as price or price@staging",
+    ),
+  );
   return div("card narrow", el("h1", {}, "Open a model"), about, fields);
 }
 
@@ -80,15 +93,16 @@ const TABS = [
 ];
 
 /** @type {View} */
-export async function modelPage({ parts: [name, version = "default", tabName], left }) {
+export async function modelPage({ parts: [name, selector = "default", tabName], left }) {
   /** @type {Model} */
-  const model = await get(path`v1/models/${name}@${version}`);
+  const model = { ...(await get(path`v1/models/${name}@${selector}`)), selector };
+  keepNames([model.target, ...model.inputs.map((input) => input.name)]);
   const { tabs: own = [], hiddenTabs = [] } = taskOf(model);
   const common = TABS.filter((tab) => !hiddenTabs.includes(tab.name));
   const tabs = common.toSpliced(1, 0, ...own).filter(({ scope }) => may(scope));
   const current = tabs.find((tab) => tab.name === tabName) ?? tabs[0];
   const links = tabs.map((tab) => {
-    const href = route("models", name, model.version, tab.name);
+    const href = route("models", name, selector, tab.name);
     return el("a", { href, "aria-current": tab === current && "page" }, tab.label);
   });
   const details = may("train") && [
@@ -117,6 +131,17 @@ export async function modelPage({ parts: [name, version = "default", tabName], l
       ],
     ),
     el("nav", { "aria-label": "This model" }, links),
+    current.name !== "versions" && notDefault(model, current),
     await current.show(model, left),
   ];
 }
+
+/** @param {Model} model @param {Tab} tab */
+const notDefault = ({ name, version, aliases }, tab) =>
+  may("train") &&
+  !aliases.includes("default") &&
+  notice(
+    "info",
+    `This is version ${version}. Apps that call \`${name}\` get another.`,
+    link(route("models", name, "default", tab.name), "Open the default version"),
+  );

@@ -1,14 +1,21 @@
 // A form built from a model's inputs, its answer, and the curl command that asks the same.
 
-import { modelPath, post } from "../lib/api.js";
+import { post, servingPath } from "../lib/api.js";
 import { curl, shellQuoted } from "../lib/curl.js";
 import { div, el, fill, muted } from "../lib/dom.js";
 import { number, percent, value, words } from "../lib/format.js";
 import { checkbox, field, form, select, textInput } from "../lib/forms.js";
 import { bars, card, copyable, notice, shownValue } from "../lib/widgets.js";
 import { taskOf } from "../tasks/index.js";
+import { largest, reasons } from "./reasons.js";
 
-const MOST_BARS = 10;
+/** @type {Record<ColumnType, string>} */
+const WHAT_TO_TYPE = {
+  number: "A number",
+  category: "A category, spelt as in the training table",
+  text: "Any text",
+  datetime: "A date, such as 2030-12-31",
+};
 /** @type {Record<string, string>} */
 const HINTS = { log_density: "The lower, the odder the row." };
 
@@ -26,6 +33,11 @@ export function predictTab(model) {
     { class: "stack", "aria-live": "polite" },
     muted("Fill in the form and press Predict."),
   );
+  const outdated = el(
+    "p",
+    { class: "muted", role: "status", hidden: true },
+    "The inputs have changed. Press Predict again.",
+  );
   const command = div("stack");
 
   function request() {
@@ -35,21 +47,30 @@ export function predictTab(model) {
     ];
     const query = options.filter(Boolean).join("&");
     const row = Object.fromEntries(inputs.map(({ name, read }) => [name, read()]));
-    return { address: `${modelPath(model)}/predict${query && "?"}${query}`, row };
+    return { address: `${servingPath(model)}/predict${query && "?"}${query}`, row };
   }
   function showCommand() {
     const { address, row } = request();
     fill(command, copyable(curl(address, `--json ${shellQuoted(JSON.stringify(row))}`)));
   }
+  /** The request that the answer on the page is for. @type {string | undefined} */
+  let answered;
+  function dimIfStale() {
+    const isStale = answered != null && answered !== JSON.stringify(request());
+    answer.classList.toggle("stale", isStale);
+    outdated.hidden = !isStale;
+  }
   async function submit() {
-    const { address, row } = request();
+    const sent = request();
     try {
-      fill(answer, shownAnswer(model, await post(address, row)));
+      fill(answer, shownAnswer(model, await post(sent.address, sent.row), sent.row));
+      answered = JSON.stringify(sent);
     } catch (error) {
       fill(answer, muted("No answer."));
+      answered = undefined;
       throw error;
     } finally {
-      answer.classList.remove("stale");
+      dimIfStale();
     }
     answer.scrollIntoView({ block: "nearest" });
   }
@@ -66,23 +87,26 @@ export function predictTab(model) {
   );
   fields.oninput = () => {
     showCommand();
-    if (answer.querySelector(".answer, .figures")) answer.classList.add("stale");
+    dimIfStale();
   };
   showCommand();
   return div(
     "halves",
-    card("Inputs", muted("An empty field is sent as a gap."), fields),
-    div("stack beside", card("Prediction", answer), card("The same from a terminal", command)),
+    card("Inputs", muted("Leave a field empty if you do not know its value."), fields),
+    div(
+      "stack beside",
+      card("Prediction", outdated, answer),
+      card("The same from a terminal", command),
+    ),
   );
 }
 
 /** @param {ModelInput} input */
 function inputField({ name, type, typical, levels }) {
   const start = String(typical ?? "");
-  const example = type === "datetime" ? "2030-12-31" : "";
-  const typed = type === "text" ? el("textarea", { rows: 2 }) : textInput(start, example);
+  const typed = type === "text" ? el("textarea", { rows: 2 }) : textInput(start);
   const listed = levels && select([...levels, ["", "other, or none…"]], start);
-  const element = field(name, name, listed ?? typed);
+  const element = field(name, name, listed ?? typed, start ? undefined : WHAT_TO_TYPE[type]);
   // The list leaves out rare levels, so there is room to type another.
   if (listed) {
     Object.assign(typed, { value: "", hidden: true, ariaLabel: `Another value of ${name}` });
@@ -99,8 +123,8 @@ function inputField({ name, type, typical, levels }) {
   return { name, element, read };
 }
 
-/** @param {ModelOutline} model @param {Prediction} reply @returns {Content} */
-function shownAnswer(model, reply) {
+/** @param {ModelOutline} model @param {Prediction} reply @param {Record<string, unknown>} row @returns {Content} */
+function shownAnswer(model, reply, row) {
   const { target } = model;
   const { predictions, intervals, probabilities, explanations, warnings, ...others } = reply;
   const [prediction, interval] = [predictions[0], intervals?.[0]];
@@ -109,46 +133,23 @@ function shownAnswer(model, reply) {
   const shown = chances ? String(prediction) : value(prediction);
   const columns = Object.entries(others).filter(([, list]) => Array.isArray(list));
   return [
+    reply.version !== model.version &&
+      notice(
+        "info",
+        `Version ${reply.version} answered, since \`${model.selector}\` has moved to it.`,
+      ),
     taskOf(model).answer?.(model, reply) ?? shownValue(target, shown),
     interval && el("p", {}, `90% interval: ${number(interval[0])} to ${number(interval[1])}`),
-    chances && bars(largest(chances), percent, 1),
+    chances &&
+      bars(
+        largest(chances, (rest) => `${rest} other classes`),
+        percent,
+        1,
+      ),
     columns.map(([name, list]) =>
       muted(`${words(name)} ${value(Object(list)[0])}. ${HINTS[name] ?? ""}`),
     ),
-    explanation && reasons(explanation, target),
+    explanation && reasons(explanation, { target, predicted: prediction, row }),
     warnings?.map(({ message }) => notice("caution", message)),
-  ];
-}
-
-/** @param {Record<string, number>} named */
-const largest = (named) =>
-  Object.entries(named)
-    .sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]))
-    .slice(0, MOST_BARS);
-
-/** @param {NonNullable<Prediction["explanations"]>[number]} explanation @param {string | null} [target] */
-function reasons({ class: explained, base, contributions, words: texts }, target) {
-  const entries = largest(contributions);
-  const signed = (/** @type {number} */ amount) => `${amount > 0 ? "+" : ""}${number(amount, 3)}`;
-  return [
-    div(
-      "",
-      el("h3", {}, "Why"),
-      muted(
-        explained == null
-          ? `What each input adds to a typical ${target} of ${number(base)}.`
-          : `What each input adds to the log-odds that ${target} is ${explained}, which start at ${number(base, 3)}.`,
-      ),
-    ),
-    bars(entries, signed, Math.abs(entries[0]?.[1])),
-    Object.entries(texts ?? {}).map(([column, added]) => {
-      const strongest = largest(added);
-      return (
-        strongest.length > 0 && [
-          muted(`What each word of ${column} adds, against the same text without it.`),
-          bars(strongest, signed, Math.abs(strongest[0][1])),
-        ]
-      );
-    }),
   ];
 }

@@ -1,11 +1,12 @@
 // A model's report: the verdict, what to watch out for, the plots and the figures.
 
-import { get, modelPath, path } from "../lib/api.js";
-import { div, el, fill, go, route, trainingRoute } from "../lib/dom.js";
-import { metricsOf, value } from "../lib/format.js";
+import { modelPath } from "../lib/api.js";
+import { div, el, fill, route } from "../lib/dom.js";
+import { metricsOf, tally, value } from "../lib/format.js";
 import { gallery } from "../lib/gallery.js";
-import { button, card, facts, failure, link, notes, notice } from "../lib/widgets.js";
+import { button, card, facts, failure, link } from "../lib/widgets.js";
 import { taskOf } from "../tasks/index.js";
+import { findings, trainAgain } from "./findings.js";
 import { labelOf, settingsOf } from "./settings.js";
 import { memberTable, trialTable } from "./tables.js";
 import { verdict } from "./verdict.js";
@@ -19,15 +20,10 @@ export function reportTab(model, left) {
     model.iterations > 1 ? ["effect"] : ["effect", "cost"],
   );
   plots.refresh().catch((error) => fill(plots.element, failure(error)));
-  const { members, leaderboard, warnings } = model;
+  const { members, leaderboard } = model;
   return [
-    div(
-      "card",
-      verdict(model),
-      keyFigures(model),
-      model.diagnosis.map((finding) => advice(model, finding)),
-      notes(warnings),
-    ),
+    div("card", verdict(model), keyFigures(model), findings(model)),
+    taskOf(model).lead?.(model, left),
     plots.element,
     taskOf(model).report(model, left),
     members && card("Members of the blend", memberTable(members)),
@@ -48,32 +44,11 @@ function keyFigures({ metrics: { train, validation, baseline } }) {
   return facts(entries, "figures");
 }
 
-/** Opens the form with this model's request. @param {Model} model @param {string[]} [without] */
-async function trainAgain(model, without = []) {
-  /** @type {Job} */
-  const { request } = await get(path`v1/jobs/${model.job ?? ""}`);
-  go(
-    trainingRoute({
-      ...request,
-      model: model.name,
-      exclude: [...(request.exclude ?? []), ...without],
-    }),
-  );
-}
-
-/** @param {Model} model @param {Model["diagnosis"][number]} finding */
-function advice(model, { code, message, exclude }) {
-  if (code === "sound") return notice("good", message);
-  const label = `Train without ${exclude?.join(", ")}`;
-  const fix = exclude && model.job && button(label, () => trainAgain(model, exclude), "small");
-  return notice("caution", message, fix);
-}
-
 /** @param {Model} model */
 function settings(model) {
   const { rows, iterations, cost, positive, threshold } = model;
   const outcome = {
-    rows,
+    rows: tally(rows),
     iterations,
     converged: model.converged,
     cost,

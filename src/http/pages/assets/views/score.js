@@ -1,6 +1,6 @@
 // Whole files through a model: predictions to download, or scores against the true answers.
 
-import { formOf, may, modelPath, send, sendForFile } from "../lib/api.js";
+import { formOf, may, modelPath, send, sendForFile, servingPath } from "../lib/api.js";
 import { curl } from "../lib/curl.js";
 import { div, el, fill, muted, save } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
@@ -46,7 +46,8 @@ function rowsForm(label, fields, work) {
       query,
       body: stored ? new Blob() : formOf(files),
     };
-    fill(fill(outcome), await work(rows, progress));
+    fill(outcome).classList.remove("stale");
+    fill(outcome, await work(rows, progress));
   }
   const element = form(
     label,
@@ -55,6 +56,8 @@ function rowsForm(label, fields, work) {
     div("fields snug", may("train") && field("dataset", "Or a stored dataset", dataset), fields),
     progress,
   );
+  // An outcome that is on its way is dimmed too.
+  element.oninput = () => outcome.classList.add("stale");
   return [element, outcome];
 }
 
@@ -63,7 +66,7 @@ const parameter = (name, placeholder = "") => Object.assign(textInput("", placeh
 
 /** @param {ModelOutline} model */
 function predictions(model) {
-  const address = `${modelPath(model)}/predict`;
+  const address = `${servingPath(model)}/predict`;
   const format = select([
     ["csv", "CSV"],
     ["parquet", "Parquet"],

@@ -17,19 +17,25 @@ export function settingsOf({ params, degree, scaling, target_transform }) {
   return Object.fromEntries(all.filter(([, setting]) => setting != null));
 }
 
+/** Several values for `k` are a search, which says the same. @param {{name: string}} parameter */
+const isOffered = ({ name }) => name !== "k_choices";
+
 /** @param {string} algorithm @returns {Setting[]} */
 export const paramsOf = (algorithm) =>
-  (algorithms.get(algorithm)?.parameters ?? []).map(({ name, label, help, schema, ...rest }) => {
-    const usual = rest.default === true ? "yes" : rest.default === false ? "no" : rest.default;
-    const hint = help.replaceAll("`", "") + (usual == null ? "" : ` The default is ${usual}.`);
-    /** @type {Setting} */
-    const setting = { path: `params.${name}`, label: label ?? words(name), hint };
-    setting.meaning = JSON.stringify([schema, rest.default]);
-    if (schema.type === "boolean") setting.options = YES_OR_NO;
-    if (schema.enum) setting.options = schema.enum.map((word) => [word, word.replaceAll("_", " ")]);
-    if (schema.items) setting.kind = schema.items.items ? "json" : "list";
-    return setting;
-  });
+  (algorithms.get(algorithm)?.parameters ?? [])
+    .filter(isOffered)
+    .map(({ name, label, help, schema, ...rest }) => {
+      const usual = rest.default === true ? "yes" : rest.default === false ? "no" : rest.default;
+      const hint = help.replaceAll("`", "") + (usual == null ? "" : ` The default is ${usual}.`);
+      /** @type {Setting} */
+      const setting = { path: `params.${name}`, label: label ?? words(name), hint };
+      setting.meaning = JSON.stringify([schema, rest.default]);
+      if (schema.type === "boolean") setting.options = YES_OR_NO;
+      if (schema.enum)
+        setting.options = schema.enum.map((word) => [word, word.replaceAll("_", " ")]);
+      if (schema.items) setting.kind = schema.items.items ? "json" : "list";
+      return setting;
+    });
 
 /** @type {Setting[]} */
 export const FEATURE_SETTINGS = [
@@ -46,6 +52,17 @@ export const FEATURE_SETTINGS = [
 /** @type {Setting[]} */
 export const JOB_SETTINGS = [
   { path: "model", label: "Model name", kind: "text", hint: "A name in use gets a new version" },
+  {
+    path: "promote",
+    label: "Make it the default",
+    kind: "json",
+    options: [
+      ["true", "yes"],
+      ['"if_better"', "if it is better"],
+    ],
+    unset: "if it is the first",
+    hint: "Apps that call the name get its default version",
+  },
   { path: "time_limit_s", label: "Time limit in seconds" },
   { path: "seed", label: "Seed" },
 ];

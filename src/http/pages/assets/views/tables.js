@@ -1,7 +1,16 @@
 // The tables of a model's figures.
 
 import { div } from "../lib/dom.js";
-import { algorithm, duration, metricsOf, number, percent, value, words } from "../lib/format.js";
+import {
+  algorithm,
+  duration,
+  metricsOf,
+  number,
+  percent,
+  tally,
+  value,
+  words,
+} from "../lib/format.js";
 import { badge, facts, table } from "../lib/widgets.js";
 import { settingsOf } from "./settings.js";
 
@@ -31,7 +40,7 @@ export function classTable(classes) {
   return table(
     [
       { title: "Class", cell: (scores) => String(scores.class) },
-      { title: "Rows", kind: "number", cell: ({ rows }) => number(rows) },
+      { title: "Rows", kind: "number", cell: ({ rows }) => tally(rows) },
       ...columns,
     ],
     classes,
@@ -43,6 +52,7 @@ export function coefficientTable(coefficients) {
   /** @type {(TableColumn<Coefficient> & {needs: keyof Coefficient})[]} */
   const columns = [
     { needs: "term", title: "Term", cell: ({ term }) => term },
+    { needs: "reference", title: "Against", cell: referenceLevel },
     { needs: "class", title: "Class", cell: (row) => String(row.class) },
     {
       needs: "estimate",
@@ -71,6 +81,14 @@ export function coefficientTable(coefficients) {
     },
   ];
   return sparseTable(columns, coefficients);
+}
+
+/** Without the `column=` that the term already shows. @param {Coefficient} coefficient */
+function referenceLevel({ term, reference = "" }) {
+  const same = [...reference.matchAll(/=/g)].findLast(({ index }) =>
+    term.startsWith(reference.slice(0, index + 1)),
+  );
+  return reference.slice(same ? same.index + 1 : 0);
 }
 
 /** @param {Factor[]} factors */

@@ -1,6 +1,6 @@
 // The training form: a task, its few essentials and an algorithm. All else is folded away.
 
-import { algorithms, post } from "../lib/api.js";
+import { Problem, algorithms, get, path, post } from "../lib/api.js";
 import { div, el, fill, go, muted, route } from "../lib/dom.js";
 import { draft } from "../lib/draft.js";
 import * as format from "../lib/format.js";
@@ -9,8 +9,6 @@ import { folded } from "../lib/widgets.js";
 import { TASKS, taskOf } from "../tasks/index.js";
 import { columnChoices } from "./columns.js";
 import { EFFORT, INHERITED, JOB_SETTINGS, apply, paramsOf, textOf } from "./settings.js";
-
-const HOW_TO_SEARCH = "Several values, such as 3, 4, 5, are each tried and the best is kept.";
 
 /**
  * @param {Dataset} dataset
@@ -74,7 +72,10 @@ export function trainingForm(dataset, preset) {
       const params = fieldsOf(paramsOf(name), name === preset.algorithm ? preset : {});
       const effort = fieldsOf(name === "auto" && task === TASKS[0] ? [EFFORT] : []);
       ownFields = [...params, ...effort];
-      fill(paramsPlace, params.length > 0 && group(format.algorithm(name), params, HOW_TO_SEARCH));
+      fill(
+        paramsPlace,
+        params.length > 0 && group(format.algorithm(name), params, task.howToSearch),
+      );
       fill(
         effortPlace,
         effort.map(({ element }) => element),
@@ -113,7 +114,14 @@ export function trainingForm(dataset, preset) {
   let request = followTask();
   goal.onchange = () => (request = followTask());
 
-  const submit = async () => go(route("jobs", (await post("v1/jobs", request())).id));
+  async function submit() {
+    const { id } = await post("v1/jobs", request());
+    // Some settings can be checked only against the features, which a job makes in its first moment.
+    const fault = await get(path`v1/jobs/${id}?wait=0.4`).then(wrongSetting, () => null);
+    // A divergence is worth seeing, in the job's plots.
+    if (fault && fault.body.code !== "diverged") throw fault;
+    go(route("jobs", id));
+  }
   const advanced = folded(
     "Advanced settings",
     muted("Whatever you leave alone is chosen for you."),
@@ -122,6 +130,18 @@ export function trainingForm(dataset, preset) {
     inherits.element,
   );
   return form("Train", submit, div("fields", goalField, essentialsPlace, effortPlace), advanced);
+}
+
+/** The error of a job that failed because of one of the form's fields. @param {Job} job */
+export function wrongSetting({ error, request }) {
+  const column = error?.column;
+  const ofColumn =
+    column != null &&
+    (Object.hasOwn(request.types ?? {}, column)
+      ? `types.${column}`
+      : request.exposure === column && "exposure");
+  const field = error?.field ?? ofColumn;
+  return error && field ? new Problem({ ...error, field }) : null;
 }
 
 /** @typedef {ReturnType<typeof settingField>} SettingField */
@@ -145,10 +165,10 @@ const group = (title, fields, about) =>
  * @param {Keep} kept
  */
 function settingField(setting, text, names, kept) {
-  const { path, label, hint, kind, unset = "default", meaning = "" } = setting;
+  const { label, hint, kind, unset = "default", meaning = "" } = setting;
   const options = kind === "column" ? names : setting.options;
   const control = kept(
-    `${path} ${meaning}`,
+    `${setting.path} ${meaning}`,
     options
       ? select([["", unset], ...options], text === unset && kind !== "column" ? "" : text)
       : kind === "formulas"
@@ -157,7 +177,7 @@ function settingField(setting, text, names, kept) {
   );
   return {
     element: field(
-      path,
+      setting.path,
       label,
       kind === "columns" ? severalOf(names, control, unset) : control,
       hint,

@@ -1,105 +1,165 @@
 // A model's versions side by side, and the aliases that point at them.
 
-import { Problem, get, may, modelPath, path, put, remove } from "../lib/api.js";
-import { div, el, go, muted, route } from "../lib/dom.js";
-import { algorithm, metricsOf, moment, number, value } from "../lib/format.js";
+import { Problem, getAll, may, modelPath, path, put, remove } from "../lib/api.js";
+import { div, el, fill, go, muted, replacePage, route, strong } from "../lib/dom.js";
+import { algorithm, metricsOf, moment, tally, value } from "../lib/format.js";
 import { field, form, select, textInput } from "../lib/forms.js";
-import { badge, button, card, dangerButton, link, paged, table } from "../lib/widgets.js";
+import { badge, button, card, dangerButton, link, table } from "../lib/widgets.js";
 import { labelOf, settingsOf } from "./settings.js";
+
+/** Older versions are folded away, unless they have an alias. */
+const SHOWN_VERSIONS = 25;
 
 /** @param {string} name @param {string} alias */
 const aliasPath = (name, alias) => path`v1/models/${name}/aliases/${alias}`;
 
 /** @param {Model} model @returns {Promise<Content>} */
 export async function versionsTab(model) {
-  const address = path`v1/models/${model.name}/versions?limit=25`;
-  /** @type {Page<ModelSummary>} */
-  const page = await get(address);
+  /** @type {ModelSummary[]} */
+  const versions = await getAll(path`v1/models/${model.name}/versions?limit=1000`);
   const warning = {
     question: `Delete ${model.name} and all its versions?`,
     consequence: "Apps that call it will get errors. This cannot be undone.",
   };
   const discard = () =>
-    remove(path`v1/models/${model.name}?all=true`).then(() => go(route("models")));
+    remove(path`v1/models/${model.name}?all=true`).then(() =>
+      go(route("models"), `\`${model.name}\` was deleted.`),
+    );
   return [
-    card(
-      "Side by side",
-      model.target &&
-        muted("Scores are on rows that each version had not seen. The best are bold."),
-      paged(address, page, (versions) => comparison(versions, model)),
-    ),
-    may("admin") && card("Aliases", aliasForm(model, page.items)),
+    card("Side by side", comparison(versions, model)),
+    may("admin") && card("Aliases", aliasForm(model, versions)),
     may("admin") && div("row", dangerButton("Delete the whole model", warning, discard)),
   ];
 }
 
+/**
+ * Scores can be compared only on the same rows. A baseline ignores the features, so two versions of
+ * one dataset have the same one only if they held out the same rows.
+ * @param {ModelSummary} model
+ */
+function heldOutRows({ version, dataset, metrics: { validation, baseline } }) {
+  if (!dataset || !validation) return version;
+  const figure = baseline?.rmse ?? baseline?.log_loss ?? baseline?.loss;
+  return JSON.stringify([dataset, validation.rows, figure?.toPrecision(10)]);
+}
+
 /** @param {ModelSummary[]} versions @param {Model} current */
 function comparison(versions, current) {
+  const isValidated = versions.some(({ metrics }) => metrics.validation);
   /** @param {ModelSummary} model */
-  const scores = ({ metrics }) => (current.target ? metrics.validation : metrics.train);
-  const settings = new Set(versions.flatMap((model) => Object.keys(settingsOf(model))));
-  /** Among the versions whose algorithm has this setting. @param {string} name */
-  const differs = (name) => {
-    const stated = versions.map((model) => settingsOf(model)[name]);
-    return new Set(stated.filter((setting) => setting != null).map(value)).size > 1;
-  };
-  /** @param {ReturnType<typeof metricsOf>[number]} metric @returns {(model: ModelSummary) => Content} */
-  const scoreCell = ({ key, isLoss, show }) => {
+  const scores = ({ metrics }) => (isValidated ? metrics.validation : metrics.train);
+  const scored = versions.filter(scores);
+  const canRank = isValidated && scored.length > 1 && new Set(scored.map(heldOutRows)).size === 1;
+  const metrics = metricsOf(...versions.map(scores)).slice(0, 4);
+
+  /** @param {(typeof metrics)[number]} metric @param {number} place @returns {TableColumn<ModelSummary>} */
+  function scoreColumn({ key, label, isLoss, show }, place) {
     const all = versions.flatMap((model) => scores(model)?.[key] ?? []);
     const best = show(isLoss ? Math.min(...all) : Math.max(...all));
-    return (model) => {
-      const shown = show(scores(model)?.[key]);
-      // Versions may have been fitted under different losses.
-      const isBest = shown === best && current.target && key !== "loss";
-      return isBest ? el("strong", {}, shown) : shown;
-    };
-  };
+    // Versions may have been fitted under different losses, or costs.
+    const isRanked =
+      canRank &&
+      key !== "loss" &&
+      new Set(versions.map((model) => key === "expected_cost" && value(model.costs))).size === 1;
+    /** @param {ModelSummary} model */
+    function cell(model) {
+      const [shown, baseline] = [show(scores(model)?.[key]), model.metrics.baseline?.[key]];
+      const beside =
+        place === 0 &&
+        !canRank &&
+        baseline != null &&
+        el("small", { class: "muted" }, `baseline ${show(baseline)}`);
+      return [isRanked && shown === best ? strong(shown) : shown, beside];
+    }
+    return { title: label, kind: place === 0 ? "number" : "number minor", cell };
+  }
 
-  /** @type {{label: string, cell: (model: ModelSummary) => Content}[]} */
-  const lines = [
+  /** @type {TableColumn<ModelSummary>[]} */
+  const columns = [
     {
-      label: "Aliases",
-      cell: ({ aliases }) =>
+      title: "Version",
+      cell: ({ name, version, aliases }) =>
         div(
           "row",
+          link(route("models", name, version), `Version ${version}`),
           aliases.map((alias) => badge(alias, "info")),
         ),
     },
-    { label: "Algorithm", cell: (model) => algorithm(model.algorithm) },
-    ...metricsOf(...versions.map(scores))
-      .slice(0, 4)
-      .map((metric) => ({ label: metric.label, cell: scoreCell(metric) })),
-    { label: "Rows", cell: ({ rows }) => number(rows) },
-    ...[...settings].filter(differs).map((name) => ({
-      label: labelOf(name),
-      cell: (/** @type {ModelSummary} */ model) => value(settingsOf(model)[name]),
-    })),
-    { label: "Trained", cell: ({ created_at }) => moment(created_at) },
+    ...metrics.map(scoreColumn),
+    { title: "Trained with", kind: "prose minor", cell: trainedWith(versions) },
+    {
+      title: "Rows",
+      kind: "number minor",
+      cell: ({ rows, created_at: time }) => [
+        tally(rows),
+        el("small", { class: "muted" }, moment(time)),
+      ],
+    },
   ];
-  if (may("admin") && versions.length > 1)
-    lines.push({ label: "Actions", cell: (model) => actions(model, current) });
-  /** @type {TableColumn<(typeof lines)[number]>[]} */
-  const columns = versions.map((model) => ({
-    title: link(route("models", model.name, model.version), `Version ${model.version}`),
-    cell: ({ cell }) => cell(model),
-  }));
-  const labels = {
-    title: el("span", { class: "unseen" }, "Figure"),
-    cell: (/** @type {{label: string}} */ line) => muted(line.label),
+  if (may("admin") && versions.length > 1) {
+    columns.push({
+      title: el("span", { class: "unseen" }, "Actions"),
+      kind: "number",
+      cell: (model) => actions(model, current),
+    });
+  }
+  const recent = versions.filter(
+    ({ version, aliases }, place) =>
+      place < SHOWN_VERSIONS || aliases.length > 0 || version === current.version,
+  );
+  const showAll = () => fill(holder, table(columns, versions, Infinity));
+  /** @type {HTMLElement} */
+  const holder = div(
+    "stack versions",
+    table(columns, recent, Infinity),
+    recent.length < versions.length &&
+      div("row", button(`Show all ${tally(versions.length)}`, showAll, "small")),
+  );
+  const advice = canRank
+    ? "All were scored on the same rows, which they had not seen. The best are bold."
+    : "These versions were scored on different rows, so their scores do not say which is best. To compare two, check each on the same new file.";
+  return [isValidated && scored.length > 1 && muted(advice), holder];
+}
+
+/** A version's algorithm, and the settings in which it differs from others. @param {ModelSummary[]} versions */
+function trainedWith(versions) {
+  const all = versions.flatMap((model) =>
+    Object.entries(settingsOf(model)).map(([name, setting]) => [
+      `${model.algorithm} ${name}`,
+      value(setting),
+    ]),
+  );
+  const first = new Map(/** @type {[string, string][]} */ (all));
+  const varying = new Set(
+    all.filter(([key, setting]) => first.get(key) !== setting).map(([key]) => key),
+  );
+  return (/** @type {ModelSummary} */ model) => {
+    const own = Object.entries(settingsOf(model)).filter(([name]) =>
+      varying.has(`${model.algorithm} ${name}`),
+    );
+    const settings = own.map(([name, setting]) => `${labelOf(name)} ${value(setting)}`).join(", ");
+    return [algorithm(model.algorithm), el("small", { class: "muted" }, settings)];
   };
-  return table([labels, ...columns], lines, Infinity);
 }
 
 /** @param {ModelSummary} model @param {Model} current */
 function actions(model, current) {
   const { name, version, aliases } = model;
-  const promote = () => put(aliasPath(name, "default"), { version }).then(() => go());
+  const atDefault = route("models", name, "default", "versions");
+  async function promote() {
+    await put(aliasPath(name, "default"), { version });
+    replacePage(atDefault, `Apps that call \`${name}\` now get version ${version}.`);
+  }
   const warning = { question: `Delete version ${version}?`, consequence: "This cannot be undone." };
-  const next =
-    version === current.version ? route("models", name, "latest", "versions") : undefined;
-  const discard = () => remove(modelPath(model)).then(() => go(next));
+  async function discard() {
+    await remove(modelPath(model));
+    replacePage(
+      version === current.version ? atDefault : undefined,
+      `Version ${version} was deleted.`,
+    );
+  }
   return div(
-    "row",
+    "row actions",
     !aliases.includes("default") && button("Make default", promote, "small"),
     aliases.length === 0 && dangerButton("Delete", warning, discard, "small"),
   );
@@ -116,7 +176,7 @@ function aliasForm({ name, version: shown }, versions) {
     if (!alias.value.trim())
       throw new Problem({ field: "alias", detail: "Give the alias a name." });
     await put(aliasPath(name, alias.value.trim()), { version: Number(version.value) });
-    go();
+    go(undefined, `\`${name}@${alias.value.trim()}\` now stands for version ${version.value}.`);
   };
   const removable = versions
     .flatMap(({ aliases }) => aliases)
@@ -129,7 +189,10 @@ function aliasForm({ name, version: shown }, versions) {
     return dangerButton(
       `Remove ${alias}`,
       warning,
-      () => remove(aliasPath(name, alias)).then(() => go()),
+      () =>
+        remove(aliasPath(name, alias)).then(() =>
+          go(undefined, `The alias \`${alias}\` was removed.`),
+        ),
       "small",
     );
   });
