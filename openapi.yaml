@@ -613,7 +613,8 @@ paths:
       - datasets
       summary: Import a table
       description: |-
-        From a URL, or from a source that the operator has named. `extends`, `key` and the reading
+        From a URL, from a source that the operator has named, or from a model's kept rows.
+        `extends`, `key` and the reading
         options may stand in the body or, as for an upload, in the query.
       operationId: import_dataset
       parameters:
@@ -1073,6 +1074,7 @@ paths:
           - classification
           - clustering
           - decomposition
+          - anomaly
       - name: q
         in: query
         description: Words that must all be in the model's name, the notes or the tags, in any case.
@@ -1454,7 +1456,7 @@ paths:
           minimum: 280
       - name: column
         in: query
-        description: The column that the plot `effect` shows; by default the most important.
+        description: The column that the plot `effect` or `input` shows; by default the most important or most changed.
         required: false
         schema:
           type: string
@@ -1688,6 +1690,7 @@ paths:
           - classification
           - clustering
           - decomposition
+          - anomaly
       - name: q
         in: query
         description: Words that must all be in the model's name, the notes or the tags, in any case.
@@ -1929,6 +1932,517 @@ paths:
       - key:
         - admin
       - {}
+  /v1/models/{name}/monitoring:
+    get:
+      tags:
+      - monitoring
+      summary: See how a model is doing
+      description: |-
+        Every model's predictions are counted, without their rows. Other servers' counts arrive within
+        about a second. `metrics` needs predictions that are kept by id, and their outcomes.
+      operationId: get_monitoring
+      parameters:
+      - name: name
+        in: path
+        description: A model's name. To read one version's monitoring, add `@` and its number or alias.
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: days
+        in: query
+        description: How many days to show, counting today. Days are UTC's.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 30
+          maximum: 400
+          minimum: 1
+      responses:
+        '200':
+          description: Its volume, drift and live scores.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Monitoring'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+    put:
+      tags:
+      - monitoring
+      summary: Keep a model's predictions by id
+      description: It holds for every version and protocol. A row without the id is still answered, and is counted in `not_kept`.
+      operationId: set_monitoring
+      parameters:
+      - name: name
+        in: path
+        description: A model's name. To read one version's monitoring, add `@` and its number or alias.
+        required: true
+        schema:
+          type: string
+        example: price
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/MonitoringSettings'
+        required: true
+      responses:
+        '200':
+          description: The settings as they now stand.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MonitoringSettings'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
+  /v1/models/{name}/monitoring/{file}:
+    get:
+      tags:
+      - monitoring
+      summary: Get a plot of a model's monitoring
+      operationId: get_monitoring_plot
+      parameters:
+      - name: name
+        in: path
+        description: A model's name. To read one version's monitoring, add `@` and its number or alias.
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: file
+        in: path
+        description: '`volume`, `drift`, `score`, `predictions` or `input`, and then `.svg` or `.json`.'
+        required: true
+        schema:
+          type: string
+        example: volume.svg
+      - name: days
+        in: query
+        description: How many days to show, counting today. Days are UTC's.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 30
+          maximum: 400
+          minimum: 1
+      - name: width
+        in: query
+        description: The picture's width in pixels; 640 by default. Its text is the same size at any width.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          maximum: 2000
+          minimum: 280
+      - name: column
+        in: query
+        description: The column that the plot `effect` or `input` shows; by default the most important or most changed.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: The picture, or its numbers.
+          content:
+            image/svg+xml:
+              schema:
+                type: string
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Figure'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/{name}/outcomes:
+    post:
+      tags:
+      - monitoring
+      summary: Send what really happened
+      description: |-
+        The body is any table with the id and the target, read as for `predict`. An outcome goes to the
+        newest prediction for its id, and sending it again corrects it.
+      operationId: add_outcomes
+      parameters:
+      - name: name
+        in: path
+        description: A model's name. To read one version's monitoring, add `@` and its number or alias.
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: dataset
+        in: query
+        description: A stored dataset to score in place of the body. It needs the scope `train`.
+        required: false
+        schema:
+          type: string
+      - name: format
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - csv
+          - json
+          - parquet
+          - arrow
+          - xlsx
+          - xls
+          - ods
+          - mat
+          - octave
+          - wav
+      - name: delimiter
+        in: query
+        description: 'Also by name: `comma`, `semicolon`, `tab`, `pipe`, `spaces`.'
+        required: false
+        schema:
+          type: string
+          enum:
+          - ','
+          - ;
+          - \t
+          - '|'
+          - ' '
+          - none
+      - name: quoting
+        in: query
+        required: false
+        schema:
+          type: string
+          description: How a quote is written inside a quoted cell.
+          enum:
+          - double
+          - backslash
+          - none
+      - name: decimal
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The decimal mark.
+          enum:
+          - .
+          - ','
+      - name: header
+        in: query
+        description: Whether the table's first row names its columns.
+        required: false
+        schema:
+          type: boolean
+      - name: header_rows
+        in: query
+        description: How many rows the header has. They are joined into names, or skipped where they only describe.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: skip_rows
+        in: query
+        description: How many rows, empty ones included, stand above the table.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: units_row
+        in: query
+        description: Whether the row below the header holds units, and is left out.
+        required: false
+        schema:
+          type: boolean
+      - name: totals_row
+        in: query
+        description: |-
+          Whether rows of totals are left out: those that add up, or else the last row. `false` also
+          keeps notes below the table.
+        required: false
+        schema:
+          type: boolean
+      - name: encoding
+        in: query
+        description: A WHATWG label, such as `windows-1252`, `gbk` or `utf-16le`.
+        required: false
+        schema:
+          type: string
+      - name: date_order
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The order of day, month and year in a date such as 01/02/03.
+          enum:
+          - dmy
+          - mdy
+          - ymd
+      - name: timezone
+        in: query
+        description: |-
+          The clock of times that name none, such as `Europe/Berlin`. Times in UTC or with an offset
+          are converted to it.
+        required: false
+        schema:
+          type: string
+      - name: missing
+        in: query
+        description: 'Further values that stand for a gap, separated by commas or as a JSON list: `-200,unknown`.'
+        required: false
+        schema:
+          type: string
+      - name: types
+        in: query
+        description: 'Types for columns, in place of the guesses: `zip:category,notes:text`.'
+        required: false
+        schema:
+          type: string
+      - name: columns
+        in: query
+        description: |-
+          Options for single columns, as a JSON object in the form of `read_as.columns`:
+          `{"pdays": {"missing": ["-1"]}, "price": {"decimal": "comma"}}`.
+        required: false
+        schema:
+          type: string
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name, or by its number from 1 among those that are not hidden.
+        required: false
+        schema:
+          type: string
+      - name: variables
+        in: query
+        description: 'A MATLAB file''s variables: `X,y`, or `X:Xval,y:yval` to rename.'
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: array
+              items:
+                $ref: '#/components/schemas/Row'
+            example:
+            - id: A17
+              price: 300000
+          application/vnd.apache.parquet:
+            schema:
+              $ref: '#/components/schemas/Bytes'
+          text/csv:
+            schema:
+              type: string
+            example: |
+              id,price
+              A17,300000
+        required: true
+      responses:
+        '200':
+          description: How many found their predictions. Those are stored and synced.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MatchCounts'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+  /v1/models/{name}/predictions:
+    get:
+      tags:
+      - monitoring
+      summary: See what is kept under an id
+      operationId: list_kept
+      parameters:
+      - name: name
+        in: path
+        description: A model's name. To read one version's monitoring, add `@` and its number or alias.
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: id
+        in: query
+        description: A value of the id column.
+        required: true
+        schema:
+          type: string
+        example: A17
+      responses:
+        '200':
+          description: Its predictions, with their inputs and outcomes.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KeptPredictions'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
+      - {}
+    delete:
+      tags:
+      - monitoring
+      summary: Delete what is kept under an id
+      description: Its predictions go, with their inputs and outcomes. The counts, and datasets that were made from the rows, stay.
+      operationId: delete_kept
+      parameters:
+      - name: name
+        in: path
+        description: A model's name. To read one version's monitoring, add `@` and its number or alias.
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: id
+        in: query
+        description: A value of the id column.
+        required: true
+        schema:
+          type: string
+        example: A17
+      responses:
+        '204':
+          description: Deleted.
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - admin
+      - {}
   /v1/models/{name}/versions:
     get:
       tags:
@@ -1958,6 +2472,7 @@ paths:
           - classification
           - clustering
           - decomposition
+          - anomaly
       - name: q
         in: query
         description: Words that must all be in the model's name, the notes or the tags, in any case.
@@ -2098,6 +2613,60 @@ paths:
       security:
       - key:
         - admin
+      - {}
+  /v1/models/{ref}/anomalies:
+    get:
+      tags:
+      - models
+      summary: List the strangest training rows
+      description: |-
+        For a model of the task `anomaly`. Each row comes with the columns that make it strange, their
+        values and what is usual.
+      operationId: list_anomalies
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: n
+        in: query
+        description: How many rows; 100 by default.
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+      responses:
+        '200':
+          description: The rows, by their numbers in the dataset.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Anomalies'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - train
       - {}
   /v1/models/{ref}/effects:
     get:
@@ -2563,7 +3132,7 @@ paths:
           minimum: 280
       - name: column
         in: query
-        description: The column that the plot `effect` shows; by default the most important.
+        description: The column that the plot `effect` or `input` shows; by default the most important or most changed.
         required: false
         schema:
           type: string
@@ -2627,7 +3196,9 @@ paths:
           format: double
       - name: explain
         in: query
-        description: Adds each column's contribution to the prediction, or to a class's log-odds.
+        description: |-
+          Adds each column's contribution to the prediction, or to a class's log-odds. For an
+          anomaly, it also says in words why the row is strange.
         required: false
         schema:
           type: boolean
@@ -2648,6 +3219,12 @@ paths:
       - name: keep_columns
         in: query
         description: With `false`, an answer in CSV, Parquet or Arrow does not repeat the input's columns.
+        required: false
+        schema:
+          type: boolean
+      - name: monitor
+        in: query
+        description: With `false`, the request is left out of the model's monitoring, as a test or a probe should be.
         required: false
         schema:
           type: boolean
@@ -4443,6 +5020,30 @@ paths:
       - {}
 components:
   schemas:
+    Alert:
+      type: object
+      required:
+      - kind
+      - version
+      - since
+      - message
+      properties:
+        kind:
+          $ref: '#/components/schemas/AlertKind'
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+        since:
+          $ref: '#/components/schemas/Day'
+        message:
+          type: string
+          description: What was found when it began.
+    AlertKind:
+      type: string
+      enum:
+      - drifted
+      - degraded
     Algorithm:
       type: string
       enum:
@@ -4457,6 +5058,8 @@ components:
       - gaussian_mixture
       - ica
       - pca
+      - isolation_forest
+      - nearest_neighbours
       - blend
     AlgorithmDescription:
       type: object
@@ -4517,6 +5120,71 @@ components:
       additionalProperties: false
       example:
         version: 1
+    Anomalies:
+      type: object
+      required:
+      - model
+      - version
+      - items
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/StrangeRow'
+          description: The strangest first.
+    AnomalyReport:
+      type: object
+      description: It travels with an export, so it names rows and columns but shows no cells.
+      required:
+      - share
+      - share_from
+      - threshold
+      - flagged
+      - reference_rows
+      - strangest
+      - first_reasons
+      properties:
+        share:
+          type: number
+          format: double
+          description: The share of the training rows that is to be flagged, and what set it.
+        share_from:
+          $ref: '#/components/schemas/ShareSource'
+        threshold:
+          type: number
+          format: double
+          description: A row is flagged if its score is above this.
+        flagged:
+          type: integer
+          description: The training rows that are flagged. Rows of equal score are flagged all or none.
+          minimum: 0
+        reference_rows:
+          type: integer
+          description: The training rows that the model, and so its export, holds whole.
+          minimum: 0
+        known_cases:
+          oneOf:
+          - $ref: '#/components/schemas/KnownCases'
+          - type: 'null'
+        strangest:
+          type: array
+          items:
+            $ref: '#/components/schemas/NamedRow'
+          description: The ten strangest training rows.
+        first_reasons:
+          type: object
+          description: For each column, how many of the listed flagged rows have it as their first reason.
+          additionalProperties:
+            type: integer
+            minimum: 0
+          propertyNames:
+            type: string
     Axis:
       type: object
       required:
@@ -4996,6 +5664,12 @@ components:
       - dmy
       - mdy
       - ymd
+    Day:
+      type: string
+      format: date
+      description: A date in UTC.
+      examples:
+      - 2027-01-01
     Decimal:
       type: string
       description: The decimal mark.
@@ -5203,7 +5877,9 @@ components:
       - schedule.failed
     Explanation:
       type: object
-      description: '`base` and the contributions add up to the prediction, or to the log-odds of `class`.'
+      description: |-
+        `base` and the contributions add up to the prediction, to the log-odds of `class`, or to an
+        anomaly's score.
       required:
       - base
       - contributions
@@ -5236,6 +5912,13 @@ components:
               type: string
           propertyNames:
             type: string
+        reasons:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Reason'
+          description: 'For anomalies: up to three columns that make a flagged row strange, the strongest first.'
     Factor:
       type: object
       description: |-
@@ -5383,6 +6066,59 @@ components:
       example:
         status: ok
         version: 0.1.0
+    Histogram:
+      type: object
+      required:
+      - column
+      - bins
+      properties:
+        column:
+          type: string
+        bins:
+          type: array
+          items:
+            $ref: '#/components/schemas/HistogramBin'
+    HistogramBin:
+      type: object
+      required:
+      - label
+      - rows
+      - share
+      - training_share
+      properties:
+        label:
+          type: string
+          description: A level, or where the bin ends.
+        rows:
+          type: integer
+          format: int64
+          description: Live rows, and their share of all.
+          minimum: 0
+        share:
+          type: number
+          format: double
+        training_share:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: '`null` where training''s predictions are not known, as for an imported regression.'
+    Histograms:
+      type: object
+      required:
+      - prediction
+      - inputs
+      properties:
+        prediction:
+          oneOf:
+          - $ref: '#/components/schemas/Histogram'
+            description: '`null` for a model whose prediction is not one value.'
+          - type: 'null'
+        inputs:
+          type: array
+          items:
+            $ref: '#/components/schemas/Histogram'
+          description: In the order of `drift`, for its first 100 columns.
     History:
       type: object
       required:
@@ -5406,7 +6142,9 @@ components:
       - known
     ImportRequest:
       type: object
-      description: 'Where a table is to be fetched: at a `url`, or from a `source` by `query` or `path`.'
+      description: |-
+        Where a table is to be fetched: at a `url`, from a `source` by `query` or `path`, or among a
+        `model`'s kept rows.
       properties:
         url:
           type:
@@ -5428,6 +6166,11 @@ components:
           - string
           - 'null'
           description: 'For a bucket: a file below the source''s prefix.'
+        model:
+          type:
+          - string
+          - 'null'
+          description: A model whose kept rows, with their outcomes, are to be the table.
         name:
           type:
           - string
@@ -5768,7 +6511,7 @@ components:
         What to train, and how. Only `dataset` and, for most algorithms, `target` are needed.
 
         A new version takes `task`, `loss` with its `quantile`, `power` and `exposure`, `monotone`,
-        `positive`, and `costs` or `threshold` from the name's default version, unless they are stated.
+        `positive`, `share`, and `costs` or `threshold` from the name's default version, unless they are stated.
         `null` clears one.
       required:
       - dataset
@@ -5801,11 +6544,19 @@ components:
           type:
           - string
           - 'null'
-          description: The column to predict.
+          description: The column to predict, or for the task `anomaly` one that marks known cases.
         task:
           oneOf:
           - $ref: '#/components/schemas/Task'
           - type: 'null'
+        share:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: |-
+            For the task `anomaly`: the share of the training rows to flag. By default it is 0.01, or
+            what the known cases advise.
         time:
           type:
           - string
@@ -5911,7 +6662,9 @@ components:
           - $ref: '#/components/schemas/ClassWeights'
           - type: 'null'
         positive:
-          description: 'The positive one of two classes: by default yes, true or 1, else the rarer.'
+          description: |-
+            The positive one of two classes: by default yes, true or 1, else the rarer. For the task
+            `anomaly`, the target's value or list of values that marks a case.
         threshold:
           type:
           - number
@@ -5977,6 +6730,43 @@ components:
       - succeeded
       - failed
       - cancelled
+    KeptPrediction:
+      type: object
+      required:
+      - version
+      - predicted_at
+      - prediction
+      - outcome
+      properties:
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+        predicted_at:
+          $ref: '#/components/schemas/Time'
+        prediction:
+          description: '`null` if the version has been deleted.'
+        outcome:
+          type:
+          - string
+          - 'null'
+          description: As text; `null` until it arrives.
+        inputs:
+          type: object
+          description: Its inputs as they were read, if rows are kept.
+          additionalProperties: {}
+          propertyNames:
+            type: string
+    KeptPredictions:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/KeptPrediction'
+          description: The newest 100, the newest first.
     Key:
       type: object
       required:
@@ -6042,6 +6832,27 @@ components:
       example:
         name: operator
         scope: admin
+    KnownCases:
+      type: object
+      description: How the target was read.
+      required:
+      - rows
+      - values
+      - unmarked_are_ordinary
+      properties:
+        rows:
+          type: integer
+          description: The rows that it marks as anomalies, and the values that do so.
+          minimum: 0
+        values:
+          type: array
+          items:
+            type: string
+        positive:
+          description: The request's `positive`, if it had one.
+        unmarked_are_ordinary:
+          type: boolean
+          description: Whether rows without a mark count as ordinary in the scores. Otherwise they are left out.
     Layer:
       allOf:
       - $ref: '#/components/schemas/Mark'
@@ -6363,6 +7174,27 @@ components:
             type: string
             enum:
             - surface
+    MatchCounts:
+      type: object
+      required:
+      - matched
+      - unmatched
+      - warnings
+      properties:
+        matched:
+          type: integer
+          format: int64
+          description: Rows whose outcome now belongs to a kept prediction.
+          minimum: 0
+        unmatched:
+          type: integer
+          format: int64
+          description: Rows for whose id no prediction is kept. Their outcomes are not stored.
+          minimum: 0
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
     Metrics:
       type: object
       required:
@@ -6567,6 +7399,228 @@ components:
       oneOf:
       - $ref: '#/components/schemas/Model'
       - $ref: '#/components/schemas/ModelInterface'
+    Monitoring:
+      type: object
+      description: The counts are of all versions, unless one was asked for. The rest is of `version`.
+      required:
+      - model
+      - version
+      - first_day
+      - last_day
+      - summary
+      - predictions
+      - errors
+      - kept
+      - not_kept
+      - outcomes
+      - drift
+      - metrics
+      - baseline
+      - validation
+      - verdict
+      - alerts
+      - histograms
+      - id
+      - keep_days
+      - rows
+      - days
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+          format: int64
+          description: |-
+            The one that was asked for. For a bare name it is the default one or, if that made no
+            prediction in these days, the last that did.
+          minimum: 0
+        first_day:
+          $ref: '#/components/schemas/Day'
+          description: The first and the last of the days.
+        last_day:
+          $ref: '#/components/schemas/Day'
+        summary:
+          type: string
+          description: The state of things in plain words.
+        predictions:
+          type: integer
+          format: int64
+          description: Rows that were answered.
+          minimum: 0
+        errors:
+          type: integer
+          format: int64
+          description: Requests whose rows were refused, or that failed.
+          minimum: 0
+        kept:
+          type: integer
+          format: int64
+          description: Predictions that are kept by id.
+          minimum: 0
+        not_kept:
+          type: integer
+          format: int64
+          description: Predictions that were to be kept, but had no id or found no room.
+          minimum: 0
+        outcomes:
+          type: integer
+          format: int64
+          description: Kept predictions that have an outcome.
+          minimum: 0
+        drift:
+          type: array
+          items:
+            $ref: '#/components/schemas/Drift'
+          description: Every input, those that drifted first and the largest change first.
+        metrics:
+          oneOf:
+          - $ref: '#/components/schemas/Scores'
+            description: The scores of the predictions that have outcomes; `null` without any.
+          - type: 'null'
+        baseline:
+          oneOf:
+          - $ref: '#/components/schemas/Scores'
+            description: The scores of a model that ignores the features, on the same rows.
+          - type: 'null'
+        validation:
+          oneOf:
+          - $ref: '#/components/schemas/Scores'
+            description: The version's scores on held-out rows when it was made.
+          - type: 'null'
+        verdict:
+          oneOf:
+          - $ref: '#/components/schemas/Verdict'
+          - type: 'null'
+        alerts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Alert'
+          description: The episodes that have been announced, and have not ended.
+        histograms:
+          $ref: '#/components/schemas/Histograms'
+        id:
+          type:
+          - string
+          - 'null'
+          description: The column by which predictions are kept, if they are.
+        keep_days:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          minimum: 0
+        rows:
+          type: boolean
+          description: Whether their inputs are kept too.
+        days:
+          type: array
+          items:
+            $ref: '#/components/schemas/MonitoringDay'
+          description: Each day and version that has anything, the oldest first.
+    MonitoringDay:
+      type: object
+      required:
+      - day
+      - version
+      - predictions
+      - errors
+      - kept
+      - not_kept
+      - outcomes
+      - drift
+      - metrics
+      properties:
+        day:
+          $ref: '#/components/schemas/Day'
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+        predictions:
+          type: integer
+          format: int64
+          minimum: 0
+        errors:
+          type: integer
+          format: int64
+          minimum: 0
+        kept:
+          type: integer
+          format: int64
+          minimum: 0
+        not_kept:
+          type: integer
+          format: int64
+          minimum: 0
+        outcomes:
+          type: integer
+          format: int64
+          description: For this day's predictions, whenever they arrived.
+          minimum: 0
+        mean_prediction:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Where the predictions are numbers.
+        drift:
+          type: array
+          items:
+            $ref: '#/components/schemas/Drift'
+          description: The first 100 columns. A version that has been deleted has no `drift` or `metrics`.
+        metrics:
+          oneOf:
+          - $ref: '#/components/schemas/Scores'
+            description: Without the figures by class.
+          - type: 'null'
+    MonitoringSettings:
+      type: object
+      required:
+      - id
+      properties:
+        id:
+          type:
+          - string
+          - 'null'
+          description: |-
+            The column of a request under whose value each prediction is kept. `null` keeps none, and
+            deletes those that were kept.
+        keep_days:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: For how long; 90 by default.
+          maximum: 3650
+          minimum: 1
+        rows:
+          type: boolean
+          description: Whether to keep its inputs too. Turning it off deletes those that were kept.
+      additionalProperties: false
+      example:
+        id: id
+        keep_days: 90
+        rows: false
+    NamedRow:
+      type: object
+      required:
+      - row
+      - score
+      - columns
+      properties:
+        row:
+          type: integer
+          format: int64
+          description: Counted from 1.
+          minimum: 0
+        score:
+          type: number
+          format: double
+        columns:
+          type: array
+          items:
+            type: string
+          description: Those that make it strange.
     Notes:
       type: object
       properties:
@@ -7315,7 +8369,9 @@ components:
         predictions:
           type: array
           items: {}
-          description: A number, a class as it stood in the data, a cluster from 0, or an array of components.
+          description: |-
+            A number, a class as it stood in the data, a cluster from 0, an array of components, or
+            whether the row is flagged as an anomaly.
         probabilities:
           type:
           - array
@@ -7352,6 +8408,22 @@ components:
             type: number
             format: double
           description: A mixture's log density in the data's units. A low one marks an unusual row.
+        scores:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: 'For anomalies: the higher, the stranger the row.'
+        percentiles:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: 'For anomalies: the percentage of training rows that score lower.'
         warnings:
           type:
           - array
@@ -7738,6 +8810,26 @@ components:
           description: The model's, if one was asked about.
         ready:
           type: boolean
+    Reason:
+      type: object
+      description: A column that makes a row strange.
+      required:
+      - column
+      - value
+      - message
+      properties:
+        column:
+          type: string
+          description: An input, or a feature that is derived from some.
+        value:
+          description: The row's own; `null` for a gap. A long text is cut short.
+        usual:
+          description: |-
+            `[low, high]` for a number or a date, or a list of levels. It is left out where the value is
+            odd only in combination, and for a key that may not read the report.
+        message:
+          type: string
+          description: All of that in a sentence.
     ReplyParameters:
       type: object
       required:
@@ -7864,6 +8956,10 @@ components:
             type: array
             items:
               $ref: '#/components/schemas/Component'
+          anomaly:
+            oneOf:
+            - $ref: '#/components/schemas/AnomalyReport'
+            - type: 'null'
           members:
             type: array
             items:
@@ -8186,7 +9282,7 @@ components:
           format: double
           description: |-
             What the model was fitted and is judged by: the RMSE, mean absolute error, mean pinball loss,
-            mean deviance or log loss.
+            mean deviance or log loss. For anomalies it is 1 less `auc`.
         rmse:
           type:
           - number
@@ -8243,6 +9339,17 @@ components:
           - 'null'
           format: double
         f1:
+          type:
+          - number
+          - 'null'
+          format: double
+        flagged:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'For anomalies: the share of the rows that are flagged, and the number of known cases.'
+        cases:
           type:
           - number
           - 'null'
@@ -8385,6 +9492,12 @@ components:
           items:
             type: string
           description: Text columns that `auto` kept from this fit.
+    ShareSource:
+      type: string
+      enum:
+      - default
+      - request
+      - known_cases
     Source:
       type: object
       description: A source, without its address.
@@ -8500,6 +9613,47 @@ components:
           description: |-
             Pearson's χ² over `df_residual`, for those three losses. Poisson's standard errors take it to
             be 1.
+    StrangeRow:
+      type: object
+      description: One of the strangest training rows.
+      required:
+      - row
+      - score
+      - percentile
+      - flagged
+      - reasons
+      properties:
+        row:
+          type: integer
+          format: int64
+          description: Counted from 1.
+          minimum: 0
+        ids:
+          type: object
+          description: Its cells in the columns that identify rows.
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+        score:
+          type: number
+          format: double
+        percentile:
+          type: number
+          format: double
+          description: The percentage of training rows that score lower.
+        flagged:
+          type: boolean
+        known:
+          type:
+          - boolean
+          - 'null'
+          description: True for a known case, and false for a row that the target marks as ordinary.
+        reasons:
+          type: array
+          items:
+            $ref: '#/components/schemas/Reason'
+          description: Empty unless it is flagged or among the strangest tenth.
     TargetTransform:
       type: string
       description: Predictions and metrics stay in the target's units either way.
@@ -8513,6 +9667,7 @@ components:
       - classification
       - clustering
       - decomposition
+      - anomaly
     TensorMetadata:
       type: object
       required:
@@ -8977,6 +10132,8 @@ tags:
   description: Training, and imports that run in the background
 - name: models
   description: Versions, aliases and predictions
+- name: monitoring
+  description: Live volume, drift and scores, and the predictions that are kept
 - name: plots
   description: Pictures of a model or a job, and their numbers
 - name: inference

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benches import python_package, serving, training, uploads, whole_server
+from benches import monitoring, python_package, serving, training, uploads, whole_server
 from benches.measure import Row, Run
 from benches.results import HEADER, Result
 from checks.server import ROOT
@@ -24,6 +24,7 @@ ROWS = [
     *uploads.rows(),
     *python_package.rows(),
     *serving.rows(),
+    *monitoring.rows(),
     *whole_server.rows(),
 ]
 

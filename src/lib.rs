@@ -20,6 +20,8 @@ pub mod model;
 
 pub mod train;
 
+pub mod monitor;
+
 pub mod plot;
 
 pub mod store;

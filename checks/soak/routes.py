@@ -42,6 +42,7 @@ class Case:
     headers: dict[str, str] = field(default_factory=dict)
     clients: int = 1
     is_held: bool = False
+    is_saved: bool = False
 
     def run(self, server: Server) -> float:
         """The peak of a new process in MB. No answer is read before all of them have begun."""
@@ -62,6 +63,9 @@ class Case:
                     assert reply.ok, f"{self.route}, {self.what}: {reply.text}"
                     for _ in reply.iter_content(1 << 20):
                         pass
+                if self.is_saved:
+                    # Asking for the monitoring stores the kept predictions, which the kill would lose.
+                    server.call("GET", f"/v1/models/{self.values[0]}/monitoring")
             # The quickest requests end before the first reading.
             return max(peak.mb, anonymous_mb(server))
         finally:
@@ -207,8 +211,9 @@ class MadeUp:
                 first = {"": ""}
             elif "/datasets" not in path:
                 first["classes"] = "1,000 classes"
-            second = ["cost.svg"] * ("{file}" in path) + ["1"] * ("{version}" in path)
+            second = ["volume.svg" if "/monitoring/" in path else "cost.svg"] * ("{file}" in path) + ["1"] * ("{version}" in path)
             query = {"limit": 1000} if path.endswith("/rows") else {}
+            query |= {"id": 1} if path.endswith("/predictions") else {}
             for value, what in first.items():
                 values = (value, *second) if value else ()
                 yield Case(f"GET {path}", what, values, query=query)
@@ -239,6 +244,17 @@ class MadeUp:
         yield Case("POST /v1/projects", "", body=encoded({"name": "a"}))
         yield Case("DELETE /v1/projects/{name}", "", ("a",))
         yield Case("PUT /v1/models/{ref}/notes", "", ("wide",), encoded({"tags": ["a"]}))
+        keeping = encoded({"id": "id", "rows": True})
+        yield Case("PUT /v1/models/{name}/monitoring", "", ("line",), keeping)
+        ids = range(run.count(1_000_000, 1000))
+        labelled = ("id,x,y\n" + "".join(f"customer-{at},1,True\n" for at in ids)).encode
+        many = f"{len(ids):,} rows"
+        yield Case("POST /v1/models/{ref}/predict", f"{many}, kept", ("line",), labelled, is_saved=True)
+        yield Case("POST /v1/models/{name}/outcomes", many, ("line",), labelled)
+        yield Case("GET /v1/models/{name}/monitoring", "With those outcomes", ("line",))
+        yield Case("POST /v1/datasets/import", "Those rows", body=encoded({"model": "line"}))
+        kept = {"id": "customer-1"}
+        yield Case("DELETE /v1/models/{name}/predictions", "", ("line",), query=kept)
         yield Case("DELETE /v1/keys/{id}", "", (self.key,))
         yield Case("DELETE /v1/models/{ref}", "20,000 columns", ("wide",), query={"all": "true"})
         yield Case("DELETE /v1/datasets/{ref}", "The long one", ("long",))

@@ -269,15 +269,6 @@ impl Category {
         read_codes((frame, self.input, self.part), rows, out, slot);
     }
 
-    /// Each slot's share of the frame's rows, and last that of unseen levels.
-    pub fn shares_in(&self, frame: &Frame<'_>) -> Vec<f64> {
-        let mut slots = vec![0; frame.rows()];
-        self.read(frame, &self.bind(frame), &Rows::Run(0..frame.rows()), &mut slots);
-        let mut counts = vec![0_u32; self.slots() + 1];
-        slots.into_iter().for_each(|slot| counts[self.slots().min(slot as usize)] += 1);
-        counts.into_iter().map(|count| f64::from(count) / frame.rows() as f64).collect()
-    }
-
     /// Names the frame's levels that have no slot of their own.
     pub(super) fn unseen_levels(&self, frame: &Frame<'_>, inputs: &[Input]) -> Option<Warning> {
         const MOST_NAMED: usize = 10;

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     compute::Context,
     model::{AnswerColumn, PredictOptions},
+    monitor::{Ids, Recording},
     problem::{Code, Result, Warning},
     store::LoadedModel,
     table::{Batch, Limits, ReadAs, Table},
@@ -47,6 +48,7 @@ pub(super) struct ParsedRequest<W> {
     /// From the model's `reader`, like `warnings`.
     pub table: Table,
     pub warnings: Vec<Warning>,
+    pub ids: Option<Ids>,
     pub options: PredictOptions,
     pub writer: W,
 }
@@ -61,29 +63,37 @@ impl<W: AnswerWriter + Clone> ParsedRequest<W> {
     fn answer(&self, app: &App, loaded: &LoadedModel, context: &Context) -> Result<Response> {
         let (mut writer, mut out) = (self.writer.clone(), Spool::new(&app.limits));
         let add = &mut |rows, columns: &[_]| writer.add(None, rows, columns, &mut out);
-        let mut warnings =
-            loaded.model.predict_in_batches(&self.table, &self.options, context, add)?;
+        let mut recording = Recording::new(&loaded.monitor, &loaded.model);
+        let mut warnings = recording.predict_whole(
+            (&self.table, self.ids.as_ref()),
+            &self.options,
+            context,
+            add,
+        )?;
         warnings.splice(..0, self.warnings.iter().cloned());
-        writer.finish(loaded, &warnings, out)
+        let response = writer.finish(loaded, &warnings, out)?;
+        recording.finish();
+        Ok(response)
     }
 }
 
 impl App {
     /// Answers a body that `parse` reads whole: on this thread as far as that is quick, and the
-    /// rest elsewhere.
+    /// rest elsewhere. If it `is_monitored`, a failure counts among the model's errors.
     pub(super) async fn predict_parsed<W: AnswerWriter + Clone + Send + Sync + 'static>(
         self: &Arc<Self>,
         loaded: Arc<LoadedModel>,
         body: Received,
+        is_monitored: bool,
         parse: impl Fn(&[u8], &LoadedModel, &Limits) -> Result<ParsedRequest<W>> + Send + Sync + 'static,
     ) -> Result<Response> {
         let short = body.in_memory().filter(|bytes| bytes.len() <= QUICKLY_READ_BYTES);
-        match short.map(|bytes| parse(bytes, &loaded, &self.inline_limits)) {
+        let outcome = match short.map(|bytes| parse(bytes, &loaded, &self.inline_limits)) {
             Some(Ok(request)) if request.is_quick(&loaded) => {
                 request.answer(self, &loaded, &self.inline_context)
             }
             Some(Ok(request)) => {
-                let queue = queue_of(&loaded, &request.options);
+                let (queue, loaded) = (queue_of(&loaded, &request.options), loaded.clone());
                 Box::pin(
                     self.compute(&queue, move |app, context| request.answer(app, &loaded, context)),
                 )
@@ -91,15 +101,19 @@ impl App {
             }
             Some(Err(problem)) if problem.code != Code::Overloaded => Err(problem),
             _ => {
-                let queue = loaded.name.clone();
-                Box::pin(self.compute(&queue, move |app, context| {
+                let (queue, loaded) = (&loaded.qualified_name, loaded.clone());
+                Box::pin(self.compute(queue, move |app, context| {
                     // The turn at the memory ends here, since a table is smaller than its cells.
                     let request = parse(&body.bytes()?, &loaded, &app.limits_for(context))?;
                     request.answer(app, &loaded, context)
                 }))
                 .await
             }
+        };
+        if outcome.is_err() && is_monitored {
+            loaded.monitor.count_error();
         }
+        outcome
     }
 
     /// Answers a file or a dataset of any size, whose rows stream through the model.
@@ -110,7 +124,8 @@ impl App {
         options: PredictOptions,
         new_writer: impl Fn(&LoadedModel) -> W + Send + Sync + 'static,
     ) -> Result<Response> {
-        self.compute(&queue_of(&loaded, &options), move |app, context| {
+        let (queue, monitor) = (queue_of(&loaded, &options), loaded.monitor.clone());
+        let answer = self.compute(&queue, move |app, context| {
             let (mut writer, mut out) = (new_writer(&loaded), Spool::new(&app.limits));
             let (limits, mut noticed) = (app.limits_for(context), Vec::new());
             let keeps_columns = options.keep_columns != Some(false);
@@ -120,21 +135,27 @@ impl App {
                     context.check()
                 })?;
             }
+            let mut recording = Recording::new(&loaded.monitor, &loaded.model);
             let mut warnings = source.stream(&loaded.reader, &limits, &mut |batch| {
                 let own = keeps_columns.then_some(&batch);
                 let add = &mut |rows, columns: &[_]| writer.add(own, rows, columns, &mut out);
-                let found = loaded.model.predict_in_batches(&batch.table, &options, context, add);
-                Warning::add_new(&mut noticed, found.map_err(|problem| batch.locate(problem))?);
-                Ok(())
+                recording.predict_batch(&batch, &options, context, &mut noticed, add)
             })?;
             warnings.append(&mut noticed);
-            writer.finish(&loaded, &warnings, out)
-        })
-        .await
+            let response = writer.finish(&loaded, &warnings, out)?;
+            recording.finish();
+            Ok(response)
+        });
+        let outcome = answer.await;
+        if outcome.is_err() && options.is_monitored() {
+            monitor.count_error();
+        }
+        outcome
     }
 }
 
 /// Explanations cost far more than predictions, so they wait apart from them.
 fn queue_of(loaded: &LoadedModel, options: &PredictOptions) -> String {
-    [&*loaded.name, if options.explain == Some(true) { " explained" } else { "" }].concat()
+    [&*loaded.qualified_name, if options.explain == Some(true) { " explained" } else { "" }]
+        .concat()
 }

@@ -85,7 +85,7 @@ pub(super) async fn evaluate(
     };
     let summary = caller.project.summary(&loaded.name, loaded.version).await?;
     let decision = DecisionRule { threshold, costs: summary.costs };
-    let queue = format!("{} evaluated", loaded.name);
+    let queue = format!("{} evaluated", loaded.qualified_name);
     let reply = app.compute(&queue, move |app, context| {
         let (model, limits) = (&loaded.model, app.limits_for(context));
         let named = EvaluationReply {

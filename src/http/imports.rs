@@ -37,7 +37,8 @@ pub(super) struct AsJob {
 
 /// Import a table
 ///
-/// From a URL, or from a source that the operator has named. `extends`, `key` and the reading
+/// From a URL, from a source that the operator has named, or from a model's kept rows.
+/// `extends`, `key` and the reading
 /// options may stand in the body or, as for an upload, in the query.
 #[utoipa::path(
     post, path = "/v1/datasets/import", tag = "datasets", security(("key" = ["train"])),

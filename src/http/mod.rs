@@ -22,6 +22,7 @@ mod jobs;
 mod keys;
 mod metrics;
 mod models;
+mod monitoring;
 mod notes;
 mod openapi;
 mod operations;

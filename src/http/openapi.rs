@@ -42,6 +42,7 @@ use crate::{
         (name = "datasets", description = "Tables, which never change once uploaded"),
         (name = "jobs", description = "Training, and imports that run in the background"),
         (name = "models", description = "Versions, aliases and predictions"),
+        (name = "monitoring", description = "Live volume, drift and scores, and the predictions that are kept"),
         (name = "plots", description = "Pictures of a model or a job, and their numbers"),
         (name = "inference", description = "The Open Inference Protocol v2, as in KServe, Triton and MLServer"),
         (name = "kserve", description = "KServe's V1 protocol"),

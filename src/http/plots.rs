@@ -57,21 +57,23 @@ pub(super) struct PlotOptions {
     /// The picture's width in pixels; 640 by default. Its text is the same size at any width.
     #[param(minimum = 280, maximum = 2000)]
     width: Option<u32>,
-    /// The column that the plot `effect` shows; by default the most important.
+    /// The column that the plot `effect` or `input` shows; by default the most important or most changed.
     column: Option<String>,
 }
 
-struct PlotRequest {
-    name: String,
-    column: Option<String>,
+pub(super) struct PlotRequest {
+    pub name: String,
+    pub column: Option<String>,
     /// `None` asks for the numbers in place of a picture.
     width: Option<u32>,
 }
 
 impl PlotRequest {
-    fn new(
-        PlotPath { file }: PlotPath,
+    /// `of_column` is the plot that takes a column.
+    pub fn new(
+        file: &str,
         PlotOptions { width, column }: PlotOptions,
+        of_column: &str,
     ) -> Result<Self> {
         let allowed = format!("from {} to {}", svg::WIDTHS.start(), svg::WIDTHS.end());
         require("width", width, &allowed, |width| svg::WIDTHS.contains(&width))?;
@@ -83,23 +85,26 @@ impl PlotRequest {
                 return Err(Problem::new(Code::NotFound, detail));
             }
         };
-        if column.is_some() && name != "effect" {
+        if column.is_some() && name != of_column {
             return Err(Problem::invalid(
                 "column",
                 "given",
-                "left out unless the plot is `effect`",
+                format_args!("left out unless the plot is `{of_column}`"),
             ));
         }
         Ok(Self { name: name.to_owned(), column, width })
     }
 
     fn reply(&self, subject: Subject<'_>) -> Result<Response> {
-        let figure = subject.of_column(self.column.as_deref()).figure(&self.name)?;
-        let Some(width) = self.width else { return Ok(Json(figure).into_response()) };
+        Ok(self.show(subject.of_column(self.column.as_deref()).figure(&self.name)?))
+    }
+
+    pub fn show(&self, figure: Figure) -> Response {
+        let Some(width) = self.width else { return Json(figure).into_response() };
         let policy = format!("default-src 'none'; style-src {}", *PLOT_STYLE_SOURCE);
         let headers =
             [(header::CONTENT_TYPE, "image/svg+xml"), (header::CONTENT_SECURITY_POLICY, &policy)];
-        Ok((headers, svg::render(&figure, width)).into_response())
+        (headers, svg::render(&figure, width)).into_response()
     }
 }
 
@@ -233,7 +238,7 @@ pub(super) async fn get_model_plot(
     Path(plot): Path<PlotPath>,
     Query(options): Query<PlotOptions>,
 ) -> Result<Response> {
-    let wanted = PlotRequest::new(plot, options)?;
+    let wanted = PlotRequest::new(&plot.file, options, "effect")?;
     app.plot_model(&caller.project, model.reference(), move |subject: Subject<'_>, _: &_| {
         wanted.reply(subject)
     })
@@ -269,7 +274,7 @@ pub(super) async fn get_job_plot(
     Path(plot): Path<PlotPath>,
     Query(options): Query<PlotOptions>,
 ) -> Result<Response> {
-    let wanted = PlotRequest::new(plot, options)?;
+    let wanted = PlotRequest::new(&plot.file, options, "effect")?;
     app.plot_job(
         &caller.project,
         &job.id,

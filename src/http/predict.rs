@@ -102,10 +102,26 @@ pub(super) async fn answer(
     let format = format_for(&loaded, request.headers())?;
     let body = Receiver::of_file(app, request, app.settings.max_upload)?.whole(app).await?;
     if format == AnswerFormat::Json && body.in_memory().is_some_and(|bytes| is_json(bytes)) {
-        let answered = app.predict_parsed(loaded, body, move |body, loaded, limits| {
-            let (table, warnings) = loaded.reader.read(body, &reading, limits)?;
-            Ok(ParsedRequest { table, warnings, options, writer: JsonAnswer::native(loaded) })
-        });
+        let answered = app.predict_parsed(
+            loaded,
+            body,
+            options.is_monitored(),
+            move |body, loaded, limits| {
+                let (table, warnings, ids) = loaded.monitor.read_json(
+                    (&loaded.model, &loaded.reader),
+                    body,
+                    &reading,
+                    limits,
+                )?;
+                Ok(ParsedRequest {
+                    table,
+                    warnings,
+                    ids,
+                    options,
+                    writer: JsonAnswer::native(loaded),
+                })
+            },
+        );
         return answered.await;
     }
     Box::pin(answer_rows(app, loaded, RowSource::File(body, Box::new(reading)), options, format))

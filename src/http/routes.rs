@@ -17,8 +17,8 @@ use axum::{
 use utoipa::openapi::{HttpMethod, RefOr, path::ParameterIn};
 
 use super::{
-    App, algorithms, anomalies, datasets, evaluate, imports, jobs, keys, models, notes, operations,
-    pages, plots, predict, projects,
+    App, algorithms, anomalies, datasets, evaluate, imports, jobs, keys, models, monitoring, notes,
+    operations, pages, plots, predict, projects,
     protocols::{inference, kserve, metadata, mlflow},
     schedules,
     spool::spool_if_large,
@@ -53,6 +53,8 @@ routes! {
     jobs: submit_job, list_jobs, get_job, get_history, follow_job, cancel_job;
     models: list_models, get_model, delete_model, list_versions, set_alias, delete_alias;
     notes: set_notes;
+    monitoring: get_monitoring, set_monitoring, get_monitoring_plot, add_outcomes, list_kept,
+        delete_kept;
     predict: predict;
     evaluate: evaluate;
     anomalies: list_anomalies;

@@ -71,7 +71,7 @@ impl Server {
         let Self { listener, app, .. } = self;
         let workers = tokio::spawn(app.workers.clone().run());
         let store = app.store.clone();
-        let upkeep = tokio::spawn(async move { store.maintain().await });
+        let upkeep = tokio::spawn(async move { tokio::join!(store.maintain(), store.monitor()).0 });
         let schedules = tokio::spawn(app.schedules.clone().run());
         let addresses = app.workers.importer.addresses.clone();
         let webhooks = tokio::spawn(WebhookSender::new(app.store.clone(), addresses).run());
@@ -82,6 +82,9 @@ impl Server {
         app.stopping.cancel();
         let wind_down = async {
             let _ = tokio::join!(connections, workers);
+            if let Err(problem) = app.store.save_monitoring().await {
+                tracing::warn!(%problem, "the last predictions are missing from the monitoring");
+            }
             [upkeep, schedules, webhooks].iter().for_each(JoinHandle::abort);
             app.store.close().await;
         };

@@ -6,6 +6,7 @@
 mod bucket;
 mod download;
 mod feed;
+mod kept_rows;
 mod mysql;
 mod postgres;
 mod query;
@@ -23,7 +24,9 @@ use crate::{
     ingest::{Upload, UploadRequest},
     outbound::{self, AddressRule},
     problem::{Code, Problem, Result},
-    store::{ImportRequest, JobEnd, NewDataset, Origin, Project, blocking, read_options},
+    store::{
+        ImportRequest, JobEnd, NewDataset, Origin, Project, blocking, check_name, read_options,
+    },
     table::Limits,
 };
 
@@ -51,6 +54,7 @@ impl Importer {
             Origin::Path { source, path } => {
                 self.sources.bucket(project, source)?.key(path).map(drop)
             }
+            Origin::KeptRows { model } => check_name("model", model),
         }
     }
 
@@ -65,8 +69,11 @@ impl Importer {
         self.check_origin(project, request)?;
         let ImportRequest { name, extends, key, .. } = request.clone();
         let (options, limits) = (read_options(&request.options)?, (self.limits_for)(context));
-        let request = UploadRequest { name, extends, key, options, limits, job };
-        Upload::new(project.clone(), request).await
+        let mut upload = UploadRequest { name, extends, key, options, limits, job };
+        if let Origin::KeptRows { model } = request.origin()? {
+            kept_rows::prepare(project, model, &mut upload).await?;
+        }
+        Upload::new(project.clone(), upload).await
     }
 
     /// Fetches and reads the table, which `upload` can then store. `permit` is held until the
@@ -91,10 +98,16 @@ impl Importer {
             feed.end().await;
             std::future::pending().await
         };
-        tokio::select! {
+        let mut new = tokio::select! {
             outcome = read => outcome,
             failure = send => failure,
+        }?;
+        if let Origin::KeptRows { model } = origin
+            && new.extension.is_none()
+        {
+            kept_rows::restore_units(upload.project(), model, &mut new).await?;
         }
+        Ok(new)
     }
 
     async fn send(&self, upload: &Upload, origin: Origin<'_>, feed: &mut Feed) -> Result<()> {
@@ -107,6 +120,7 @@ impl Importer {
             Origin::Path { source, path } => {
                 self.sources.bucket(project, source)?.send(self, path, upload.limits(), feed).await
             }
+            Origin::KeptRows { model } => kept_rows::send(project, model, feed).await,
         }
     }
 }
@@ -122,6 +136,7 @@ fn file_name(origin: Origin<'_>) -> String {
         }
         Origin::Query { source, .. } => source.to_owned(),
         Origin::Path { path, .. } => path.to_owned(),
+        Origin::KeptRows { model } => model.to_owned(),
     }
 }
 

@@ -5,9 +5,9 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::{
-    compute::Rows,
+    compute::{Rows, instruction_set},
     features::{Category, Frame, Layout, LevelCounts, SECONDS_PER_DAY},
-    table::{ColumnType, Input, MISSING_CODE, Values, format_datetime},
+    table::{Cell, Chunked, ColumnType, Input, MISSING_CODE, Values, format_datetime},
 };
 
 const BINS: usize = 10;
@@ -65,12 +65,63 @@ fn measures(frame: &Frame<'_>, input: usize, rows: &Rows<'_>) -> Vec<f64> {
     out
 }
 
+/// Adds a value to its bin of [`Bins::Deciles`].
+#[inline(always)]
+fn count_one(edges: &[f64], value: f64, bins: &mut [u64]) {
+    let below = edges.iter().filter(|&&edge| edge < value).count();
+    bins[if value.is_nan() { edges.len() + 1 } else { below }] += 1;
+}
+
+/// The same for a run of values. Comparing them all with one edge at a time is vectorised, which is
+/// several times as quick for a batch, and as much slower for a single row.
+#[inline]
+fn count_many(edges: &[f64], values: &[f64], bins: &mut [u64]) {
+    if values.len() < 16 {
+        return values.iter().for_each(|&value| count_one(edges, value, bins));
+    }
+    instruction_set().dispatch(
+        #[inline(always)]
+        || {
+            for run in values.chunks(2048) {
+                let mut start = 0;
+                for (bin, &edge) in bins.iter_mut().zip(edges.iter().chain(&[f64::INFINITY])) {
+                    let mut end = 0;
+                    for &value in run {
+                        end += u64::from(value <= edge);
+                    }
+                    *bin += end - start;
+                    start = end;
+                }
+                bins[edges.len() + 1] += run.len() as u64 - start;
+            }
+        },
+    );
+}
+
 fn bin_shares(edges: &[f64], values: &[f64]) -> Vec<f64> {
-    let up_to = |&edge: &f64| values.iter().filter(|&&value| value <= edge).count();
-    let ends = edges.iter().chain(&[f64::INFINITY]).map(up_to).chain([values.len()]);
-    let mut start = 0;
-    ends.map(|end| (end - std::mem::replace(&mut start, end)) as f64 / values.len() as f64)
-        .collect()
+    let mut bins = vec![0; edges.len() + 2];
+    count_many(edges, values, &mut bins);
+    bins.into_iter().map(|rows| rows as f64 / values.len() as f64).collect()
+}
+
+/// Adds each cell to its level's slot, or else to the last of `bins`.
+fn count_levels(category: &Category, codes: &Chunked<u32>, levels: &[String], bins: &mut [u64]) {
+    /// Most cells are spelt as in training, and among so few are found sooner than a key is made.
+    const FEW: usize = 16;
+    let unseen = bins.len() - 1;
+    let slot = |code: usize| {
+        let Some(level) = levels.get(code) else {
+            return category.gap.map_or(unseen, |slot| slot as usize);
+        };
+        let exact = category.levels.iter().take(FEW).position(|known| known == level);
+        exact.or_else(|| category.slot_of(level).map(|slot| slot as usize)).unwrap_or(unseen)
+    };
+    if codes.len() <= levels.len() {
+        codes.iter().for_each(|code| bins[slot(code as usize)] += 1);
+    } else {
+        let slots = Vec::from_iter((0..=levels.len()).map(slot));
+        codes.iter().for_each(|code| bins[slots[levels.len().min(code as usize)]] += 1);
+    }
 }
 
 /// Whole numbers sort three times as quickly. Flipping a negative's other bits puts them in order.
@@ -179,17 +230,68 @@ impl Distribution {
         }
     }
 
-    /// Each bin's share of the training rows, and of these rows.
-    pub fn compare(&self, frame: &Frame<'_>, input: usize) -> Vec<[f64; 2]> {
-        let all = Rows::Run(0..frame.rows());
-        let (then, now) = match &self.bins {
-            Bins::Deciles { edges, shares, .. } => {
-                (shares, bin_shares(edges, &measures(frame, input, &all)))
-            }
-            Bins::Levels(category) => (&category.shares, category.shares_in(frame)),
+    /// The last bin is that of gaps, or for a category that of unseen levels.
+    #[inline]
+    pub fn bin_count(&self) -> usize {
+        match &self.bins {
+            Bins::Deciles { edges, .. } => edges.len() + 2,
+            Bins::Levels(category) => category.slots() + 1,
+        }
+    }
+
+    /// Each bin's share of the training rows.
+    pub fn training_shares(&self) -> impl Iterator<Item = f64> {
+        let shares = match &self.bins {
+            Bins::Deciles { shares, .. } => shares,
+            Bins::Levels(category) => &category.shares,
         };
-        // Unseen levels come last, and had no share in training.
-        then.iter().chain(&[0.0]).zip(now).map(|(&then, now)| [then, now]).collect()
+        shares.iter().copied().chain([0.0]).take(self.bin_count())
+    }
+
+    /// Adds an input's cells to `bins`, of which there are [`Self::bin_count`].
+    #[inline]
+    pub fn count(&self, cells: &Values, bins: &mut [u64]) {
+        match (&self.bins, cells) {
+            (Bins::Deciles { edges, .. }, Values::Numbers(cells)) => {
+                cells.pieces(0..cells.len()).for_each(|values| count_many(edges, values, bins));
+            }
+            (Bins::Deciles { edges, .. }, Values::Strings(cells)) => {
+                let length = |text: &str| {
+                    if text.is_empty() { f64::NAN } else { text.chars().count() as f64 }
+                };
+                cells.iter().for_each(|text| count_one(edges, length(text), bins));
+            }
+            (Bins::Levels(category), Values::Codes { codes, levels }) => {
+                count_levels(category, codes, levels, bins)
+            }
+            _ => {}
+        }
+    }
+
+    /// Each bin's level, or where it ends.
+    pub fn bin_labels(&self, kind: ColumnType) -> Vec<String> {
+        let edges = match &self.bins {
+            Bins::Deciles { edges, .. } => edges,
+            Bins::Levels(category) => {
+                let named = (0..category.slots()).map(|slot| category.slot_name(slot));
+                return named.chain(["(unseen)"]).map(str::to_owned).collect();
+            }
+        };
+        let show = |edge: f64| match kind {
+            ColumnType::Datetime => format_datetime(edge),
+            ColumnType::Text => format!("{} characters", edge.floor()),
+            _ => Cell::Number(edge).to_text().into_owned(),
+        };
+        // An edge just below a common value gives that value a bin of its own.
+        let is_below_next = |bin: usize| edges.get(bin + 1) == Some(&edges[bin].next_up());
+        let label = |bin: usize| match bin {
+            _ if is_below_next(bin) => format!("below {}", show(edges[bin + 1])),
+            1.. if is_below_next(bin - 1) => show(edges[bin]),
+            _ => format!("up to {}", show(edges[bin])),
+        };
+        let last =
+            edges.last().map_or("any value".to_owned(), |&edge| format!("above {}", show(edge)));
+        (0..edges.len()).map(label).chain([last, "(missing)".to_owned()]).collect()
     }
 
     pub(super) fn is_valid(&self, position: usize, inputs: &[Input]) -> bool {

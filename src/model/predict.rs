@@ -38,14 +38,22 @@ pub struct PredictOptions {
     pub top: Option<usize>,
     /// With `false`, an answer in CSV, Parquet or Arrow does not repeat the input's columns.
     pub keep_columns: Option<bool>,
+    /// With `false`, the request is left out of the model's monitoring, as a test or a probe should be.
+    pub monitor: Option<bool>,
     /// Whether the caller may read the report, and so be told training's ranges.
     #[serde(skip)]
     #[param(ignore)]
     pub shows_ranges: bool,
 }
 
+impl PredictOptions {
+    pub fn is_monitored(&self) -> bool {
+        self.monitor != Some(false)
+    }
+}
+
 /// Takes a run of rows with its columns.
-type TakeAnswer<'a, 'm> = dyn FnMut(Range<usize>, &[AnswerColumn<'m>]) -> Result<()> + 'a;
+pub type TakeAnswer<'a, 'm> = dyn FnMut(Range<usize>, &[AnswerColumn<'m>]) -> Result<()> + 'a;
 
 /// A column of what `pick` makes of each row.
 fn per_row(array: &Array2<f64>, pick: impl Fn(&[f64]) -> usize) -> Array2<f64> {

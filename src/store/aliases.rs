@@ -63,6 +63,7 @@ impl Project {
             .bind(&*self.qualified(name))
             .execute(&mut *transaction)
             .await?;
+        self.forget_monitoring(&mut transaction, name).await?;
         self.log_change(&mut transaction, "version.deleted", &format!("{name}@{version}")).await?;
         self.database.note_deletion(&mut transaction).await?;
         self.commit_and_refresh(transaction).await
@@ -84,6 +85,7 @@ impl Project {
                 .execute(&mut *transaction)
                 .await?;
         }
+        self.forget_monitoring(&mut transaction, name).await?;
         self.log_change(&mut transaction, "model.deleted", name).await?;
         let why = "The job's model was deleted before the job ended.";
         self.cancel_jobs_where(&mut transaction, ("model", name), why).await?;
@@ -100,7 +102,7 @@ impl Project {
     }
 
     /// Begins a transaction, and stamps the model with the next revision.
-    async fn begin_change(&self, name: &str) -> Result<Transaction> {
+    pub(super) async fn begin_change(&self, name: &str) -> Result<Transaction> {
         let mut transaction = self.database.begin_writing().await?;
         let revision = self.next_revision(&mut transaction).await?;
         let stamp = self.database.query("UPDATE models SET revision = $2 WHERE name = $1");

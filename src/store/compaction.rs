@@ -25,7 +25,7 @@ impl Database {
         let pending = self.query("SELECT deletions FROM installation WHERE deletions > erased");
         let Some(row) = pending.fetch_optional(&self.reader).await? else { return Ok(()) };
         if !self.is_sqlite {
-            let vacuum = "VACUUM (SKIP_LOCKED) datasets, versions, version_parts";
+            let vacuum = "VACUUM (SKIP_LOCKED) datasets, versions, version_parts, kept_segments";
             sqlx::raw_sql(vacuum).execute(&self.writer).await?;
         } else if !self.compact_sqlite().await? {
             return Ok(());

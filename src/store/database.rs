@@ -21,6 +21,7 @@ const MIGRATIONS: &[(i64, &str, &str)] = &[
     (4, "projects", include_str!("../../migrations/0004_projects.sql")),
     (5, "promotion", include_str!("../../migrations/0005_promotion.sql")),
     (6, "access", include_str!("../../migrations/0006_access.sql")),
+    (7, "monitoring", include_str!("../../migrations/0007_monitoring.sql")),
     (8, "webhooks", include_str!("../../migrations/0008_webhooks.sql")),
     (9, "schedules", include_str!("../../migrations/0009_schedules.sql")),
 ];

@@ -18,7 +18,7 @@ use super::{
 use crate::problem::{Code, Problem, Result};
 
 /// Other servers' changes show here within about this long.
-const REFRESH_EVERY: Duration = Duration::from_millis(200);
+pub(super) const REFRESH_EVERY: Duration = Duration::from_millis(200);
 const CHECKPOINT_EVERY: Duration = Duration::from_millis(500);
 const SWEEP_EVERY: Duration = Duration::from_secs(15);
 const ERASE_EVERY: Duration = Duration::from_secs(10);
@@ -27,7 +27,7 @@ const ERASE_EVERY: Duration = Duration::from_secs(10);
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The limit for the tasks whose time grows with what is stored.
-const LONG_TIMEOUT: Duration = Duration::from_secs(3600);
+pub(super) const LONG_TIMEOUT: Duration = Duration::from_secs(3600);
 
 impl Store {
     /// Runs the background tasks until this future is dropped.
@@ -121,7 +121,7 @@ impl Store {
 }
 
 /// Logs only when a task starts and stops failing, so that an outage does not flood the log.
-async fn repeat<F: Future<Output = Result<()>>>(
+pub(super) async fn repeat<F: Future<Output = Result<()>>>(
     task: &str,
     pause: Duration,
     limit: Duration,

@@ -23,6 +23,7 @@ mod keys;
 mod locks;
 mod maintenance;
 mod models;
+mod monitoring;
 mod names;
 mod notes;
 mod page;
@@ -56,6 +57,7 @@ use self::{
     cache::Cache,
     database::Database,
     folder::{Reserve, Scratch},
+    monitoring::Recorders,
     snapshot::Snapshot,
 };
 pub use self::{
@@ -72,6 +74,7 @@ pub use self::{
     jobs::{EndedJobs, Job, JobModel, NewJob, Status, Timings},
     keys::{Key, Keyring, NewKey, Scope, create_key_directly, hash_secret},
     models::{LoadedModel, ModelDocument, ModelListing, VersionSummary},
+    monitoring::{KeptPrediction, MOST_DAYS, MonitoringQuery},
     names::{DEFAULT_ALIAS, ModelRef, Selector, check_name, make_name},
     notes::Filter,
     page::{Page, Paging},
@@ -100,6 +103,7 @@ pub struct Store {
     snapshot: Snapshot,
     /// The models that are ready to predict, by their versions' serials.
     loaded: Cache<u64, LoadedModel>,
+    recorders: Recorders,
     /// Bounds how many models are loaded at once.
     loading: Semaphore,
     /// The open tables, by their datasets' ids.
@@ -135,6 +139,7 @@ impl Store {
             snapshot: Snapshot::default(),
             loaded: Cache::new(settings.model_cache_bytes),
             tables: Cache::new(settings.blob_cache_bytes),
+            recorders: Recorders::new(scratch.path.clone()),
             loading: Semaphore::new(2),
             queued: Notify::new(),
             unlocked: Notify::new(),

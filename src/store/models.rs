@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     model::{Model, Task},
+    monitor::Recorder,
     problem::{Code, Problem, Result},
     table::InputReader,
     train::{Costs, Evidence, FitSettings, KeptSettings, Metrics, Notes, Report, Scores},
@@ -28,10 +29,13 @@ use crate::{
 /// A version that is ready to predict.
 pub struct LoadedModel {
     pub name: String,
+    /// It differs from that of any other project's model.
+    pub qualified_name: String,
     pub version: u64,
     pub model: Model,
     /// Reads rows with the model's column types.
     pub reader: InputReader,
+    pub monitor: Arc<Recorder>,
 }
 
 /// Which version this is, and where it came from.
@@ -192,6 +196,8 @@ impl Project {
             }
             drop(parts);
             transaction.commit().await?;
+            let (monitor, qualified_name) =
+                (self.recorder(name, version, serial), self.qualified(name).into_owned());
             let name = name.to_owned();
             blocking(move || {
                 if xxh3_64(&bytes) != count(&row, "checksum")? {
@@ -205,7 +211,8 @@ impl Project {
                 }
                 let reader = InputReader::new(&model.inputs, &model.read_as);
                 let weight = model.memory_bytes();
-                Ok(Weighted::new(LoadedModel { name, version, model, reader }, weight))
+                let loaded = LoadedModel { name, qualified_name, version, model, reader, monitor };
+                Ok(Weighted::new(loaded, weight))
             })
             .await
         };
@@ -317,7 +324,12 @@ impl Project {
         )
     }
 
-    async fn version_row(&self, columns: &str, name: &str, version: u64) -> Result<AnyRow> {
+    pub(super) async fn version_row(
+        &self,
+        columns: &str,
+        name: &str,
+        version: u64,
+    ) -> Result<AnyRow> {
         let query = self
             .database
             .query(&format!("SELECT {columns} FROM {VERSIONS} WHERE model = $1 AND version = $2"));

@@ -20,10 +20,14 @@ use tokio::sync::Mutex;
 use super::{
     Keyring, ModelRef, Project, Selector, Store,
     database::{Transaction, count},
+    monitoring::read_keeping,
     names::{not_found, shortened},
     project::unqualified,
 };
-use crate::problem::{Code, Problem, Result, did_you_mean};
+use crate::{
+    monitor::Keeping,
+    problem::{Code, Problem, Result, did_you_mean},
+};
 
 /// One model's versions and aliases.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +35,7 @@ pub struct ModelVersions {
     /// The serial of each version.
     serials: BTreeMap<u64, u64>,
     pub aliases: BTreeMap<String, u64>,
+    pub(super) keeping: Option<Keeping>,
 }
 
 impl ModelVersions {
@@ -71,7 +76,7 @@ pub(super) struct Snapshot {
 }
 
 impl Snapshot {
-    fn models(&self) -> RwLockReadGuard<'_, HashMap<String, ModelVersions>> {
+    pub(super) fn models(&self) -> RwLockReadGuard<'_, HashMap<String, ModelVersions>> {
         self.models.read().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -174,6 +179,7 @@ impl Store {
                 earlier.extend(known.serials);
                 known.serials = earlier;
             }
+            self.recorders.set_keeping(&name, known.keeping.as_ref());
             if !known.serials.is_empty() {
                 models.insert(name, known);
             }
@@ -190,12 +196,13 @@ impl Store {
         let query = |sql| self.database.query(sql).bind(since.cast_signed());
         let mut changed: HashMap<String, Change> = HashMap::default();
         let aliases = query(
-            "SELECT name, pruned, alias, version FROM models LEFT JOIN aliases ON model = name
-             WHERE revision > $1",
+            "SELECT name, pruned, id_column, keep_days, keeps_rows, alias, version
+             FROM models LEFT JOIN aliases ON model = name WHERE revision > $1",
         );
         for row in aliases.fetch_all(&mut **transaction).await? {
             let change = changed.entry(row.try_get("name")?).or_default();
             change.is_complete = count(&row, "pruned")? > since;
+            change.known.keeping = read_keeping(&row)?;
             if let Some(alias) = row.try_get::<Option<String>, _>("alias")? {
                 change.known.aliases.insert(alias, count(&row, "version")?);
             }

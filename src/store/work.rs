@@ -77,7 +77,8 @@ impl Work {
     }
 }
 
-/// Where a table is to be fetched: at a `url`, or from a `source` by `query` or `path`.
+/// Where a table is to be fetched: at a `url`, from a `source` by `query` or `path`, or among a
+/// `model`'s kept rows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(example = json!({"source": "dwh", "query": "SELECT * FROM sales", "name": "sales"}))]
@@ -94,6 +95,9 @@ pub struct ImportRequest {
     /// For a bucket: a file below the source's prefix.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
+    /// A model whose kept rows, with their outcomes, are to be the table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     /// By default that of the dataset it extends, or else of the schedule, the file or the source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
@@ -117,12 +121,17 @@ pub enum Origin<'a> {
     Url(&'a str),
     Query { source: &'a str, query: &'a str },
     Path { source: &'a str, path: &'a str },
+    KeptRows { model: &'a str },
 }
 
 impl ImportRequest {
     pub fn origin(&self) -> Result<Origin<'_>> {
         let given = [&self.url, &self.source, &self.query, &self.path].map(Option::as_deref);
         let field = match given {
+            [None, None, None, None] if let Some(model) = &self.model => {
+                return Ok(Origin::KeptRows { model });
+            }
+            _ if self.model.is_some() => "model",
             [Some(url), None, None, None] => return Ok(Origin::Url(url)),
             [None, Some(source), Some(query), None] => return Ok(Origin::Query { source, query }),
             [None, Some(source), None, Some(path)] => return Ok(Origin::Path { source, path }),
@@ -130,7 +139,8 @@ impl ImportRequest {
             [None, None, ..] => "source",
             [None, Some(_), ..] => "query",
         };
-        let detail = "An import takes either a `url`, or a `source` with a `query` or a `path`.";
+        let detail =
+            "An import takes a `url`, a `source` with a `query` or a `path`, or a `model`.";
         Err(Problem::new(Code::InvalidField, detail).in_field(field))
     }
 }

@@ -168,6 +168,18 @@ pub fn absent<'a>(name: &str, spare: impl IntoIterator<Item = &'a str>) -> Probl
     Problem::new(Code::UnknownColumn, detail).in_column(name)
 }
 
+/// Where a column is among `names`, by the rule of [`WantedColumns::find_in`].
+pub fn position_of<'a>(
+    wanted: &str,
+    names: impl Iterator<Item = &'a str> + Clone,
+) -> Option<usize> {
+    names.clone().position(|name| name == wanted).or_else(|| {
+        let wanted = fold(wanted);
+        let mut alike = names.enumerate().filter(|(_, name)| fold(name) == wanted);
+        alike.next().filter(|_| alike.next().is_none()).map(|(position, _)| position)
+    })
+}
+
 pub fn fold(name: &str) -> String {
     level_key(name).chars().filter(|c| !matches!(c, ' ' | '_' | '-' | '.')).collect()
 }

@@ -42,7 +42,7 @@ mod tasks;
 pub use anomaly::MOST_LISTED_ROWS;
 pub use compare::Comparison;
 pub use dispatch::{TASK_JOBS, assess, assessment_inputs, check, compare, task_job, train};
-pub use examples::DescribedTable;
+pub use examples::{DescribedTable, unsuitable_for};
 pub use fit::{Fleet, Outcome, Trial};
 pub use inherit::{INHERITABLE, KeptSettings, Submission};
 pub use job::design;
@@ -55,7 +55,7 @@ pub use request::{
 };
 pub use review::Trained;
 pub use scoring::{
-    DecisionRule, Drift, Evaluation, Metric, ReadParts, Verdict, VerdictCode, drift_of_parts,
-    evaluate, evaluate_parts, evaluation_inputs,
+    DecisionRule, Drift, Evaluation, Metric, NOTABLE_PSI, ReadParts, Served, Verdict, VerdictCode,
+    drift_of_parts, evaluate, evaluate_parts, evaluation_inputs, measure_drift,
 };
 pub use task_job::{Assessment, TaskJob, parse_params};

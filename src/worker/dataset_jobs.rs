@@ -9,7 +9,8 @@ use crate::{
     compute::Context,
     ingest::{Upload, UploadRequest},
     model::TypedAnswer,
-    problem::{Code, Problem, Result, Warning},
+    monitor::Recording,
+    problem::{Code, Problem, Result},
     store::{Claim, ImportRequest, JobEnd, ModelRef, NewDataset, ScoreRequest, read_options},
     table::{FileSource, ReadOptions, TypedFormat},
 };
@@ -63,16 +64,15 @@ pub(super) async fn score(
             context.check()
         })?;
         let (mut answers, mut bytes) = (tempfile::tempfile_in(&limits.scratch)?, Vec::new());
-        let mut noticed = Vec::new();
+        let (mut noticed, mut recording) =
+            (Vec::new(), Recording::new(&loaded.monitor, &loaded.model));
         let mut warnings =
             loaded.reader.stream(FileSource::of_file(&file)?, &reading, &limits, |batch| {
                 let add = &mut |rows, columns: &[_]| {
                     table.add_rows(Some(&batch), rows, columns, &mut bytes)?;
                     Ok(answers.write_all(&std::mem::take(&mut bytes))?)
                 };
-                let found =
-                    loaded.model.predict_in_batches(&batch.table, &options, &context.quiet(), add);
-                Warning::add_new(&mut noticed, found.map_err(|problem| batch.locate(problem))?);
+                recording.predict_batch(&batch, &options, &context.quiet(), &mut noticed, add)?;
                 let done = batch.first_row + batch.table.rows as u64;
                 context.monitor().count_rows(done);
                 context.advance(0.8 * done as f64 / rows.max(1) as f64);
@@ -84,6 +84,7 @@ pub(super) async fn score(
         let mut new = upload.read(answers, None)?;
         warnings.append(&mut noticed);
         new.description.warnings.append(&mut warnings);
+        recording.finish();
         Ok((upload, new))
     };
     workers.threads.run(predict).await

@@ -58,6 +58,13 @@ async fn furnish(owner: &Tenant<'_>, receiver: &Receiver) -> Things {
     let run = owner.make(Method::POST, "/v1/schedules/weekly-price/run?wait=100", json!("")).await;
     let webhook = json!({"url": format!("{}/{MARK}", receiver.url), "events": ["schedule.failed"]});
     let webhook = owner.make(Method::POST, "/v1/webhooks", webhook).await;
+    let keeping = json!({"id": "id", "rows": true});
+    owner.make(Method::PUT, "/v1/models/price/monitoring", keeping).await;
+    let row = |id| json!({"id": id, "size": 1650, "bedrooms": 3, "price": 250_000});
+    for route in ["predict", "outcomes"] {
+        let rows = json!([row("A17"), row(MARK)]);
+        owner.make(Method::POST, &format!("/v1/models/price/{route}"), rows).await;
+    }
     let qualified = |name: &str| format!("{}%2F{name}", owner.project);
     vec![
         ("datasets", vec![dataset, "houses".into(), "house".into(), qualified("houses")]),
@@ -145,6 +152,7 @@ fn calls(operation: &Operation, things: &Things) -> Vec<Call> {
             calls.push(Call { target, body, ..plainest.clone() });
         }
         if operation.has_body_field(field) {
+            calls.push(Call { body: json!({field: name}), ..plainest.clone() });
             let mut call = plainest;
             call.body.as_object_mut().unwrap().remove("url");
             call.body[field] = json!(name);

@@ -9,6 +9,7 @@ const EXPLAIN: PredictOptions = PredictOptions {
     explain: Some(true),
     intervals: None,
     keep_columns: None,
+    monitor: None,
     threshold: None,
     top: None,
     shows_ranges: false,

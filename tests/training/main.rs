@@ -1,5 +1,6 @@
 //! Training and predicting through the library, on made-up tables.
 
+mod alerts;
 mod anomalies;
 mod contract;
 mod costs;

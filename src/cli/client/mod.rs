@@ -10,6 +10,7 @@ mod job_request;
 mod jobs;
 mod keys;
 mod models;
+mod monitoring;
 mod output;
 mod plot;
 mod predict;
@@ -63,6 +64,10 @@ pub enum Command {
     Evaluate(evaluate::Evaluate),
     /// List the strangest rows that a model was trained on, and say why
     Anomalies(anomalies::Anomalies),
+    /// Show a model's live volume, drift and scores, and say which predictions to keep
+    Monitoring(monitoring::MonitoringArgs),
+    /// Send what really happened, to score the kept predictions against
+    Outcomes(monitoring::OutcomesArgs),
     /// List a model's plots, or draw one
     Plot(plot::Plot),
     /// List, upload, inspect and delete datasets
@@ -167,6 +172,8 @@ impl Command {
             Self::Predict(predict) => interruptible(predict.run(api)).await,
             Self::Evaluate(evaluate) => evaluate.run(api).await,
             Self::Anomalies(anomalies) => anomalies.run(api).await,
+            Self::Monitoring(monitoring) => interruptible(monitoring.run(api)).await,
+            Self::Outcomes(outcomes) => outcomes.run(api).await,
             Self::Plot(plot) => interruptible(plot.run(api)).await,
             Self::Datasets { action } => {
                 interruptible(action.unwrap_or(datasets::Action::List(all)).run(api)).await

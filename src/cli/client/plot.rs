@@ -1,8 +1,8 @@
 //! `fitd plot`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use reqwest::Method;
+use reqwest::{Method, RequestBuilder};
 
 use super::{
     api::{Api, send},
@@ -31,16 +31,27 @@ impl Plot {
             let plots = api.get(&["v1", owners, &self.model, "plots"]).await?;
             return api.show_list(&plots, &[("name", "/name"), ("title", "/title")]);
         };
-        let output = self.output.as_deref();
-        if ["png", "jpg", "jpeg", "pdf"].iter().any(|end| has_extension(output, end)) {
-            return Err(Failure::Local("Plots are written as .svg or .json.".to_owned()));
-        }
-        let numbers = has_extension(output, "json") || api.json && !has_extension(output, "svg");
-        let file = format!("{name}.{}", if numbers { "json" } else { "svg" });
-        let destination = Destination::open(output)?;
-        let request = api.request(Method::GET, &["v1", owners, &self.model, "plots", &file])?;
-        let request = request.query(&[("column", &self.column)]);
-        let preview = if numbers { json_preview } else { no_preview };
-        destination.receive(send(request).await?, preview).await
+        let request = |file: &str| {
+            let request = api.request(Method::GET, &["v1", owners, &self.model, "plots", file])?;
+            Ok(request.query(&[("column", &self.column)]))
+        };
+        download(api, &name, self.output.as_deref(), request).await
     }
+}
+
+/// Writes the plot `name` to `output`. `request` asks for it by its file's name.
+pub async fn download(
+    api: &Api,
+    name: &str,
+    output: Option<&Path>,
+    request: impl FnOnce(&str) -> Result<RequestBuilder>,
+) -> Result<()> {
+    if ["png", "jpg", "jpeg", "pdf"].iter().any(|end| has_extension(output, end)) {
+        return Err(Failure::Local("Plots are written as .svg or .json.".to_owned()));
+    }
+    let numbers = has_extension(output, "json") || api.json && !has_extension(output, "svg");
+    let request = request(&format!("{name}.{}", if numbers { "json" } else { "svg" }))?;
+    let destination = Destination::open(output)?;
+    let preview = if numbers { json_preview } else { no_preview };
+    destination.receive(send(request).await?, preview).await
 }

@@ -26,14 +26,22 @@ pub struct OriginFlags {
     /// For a bucket: a file below the source's prefix
     #[arg(long)]
     path: Option<String>,
+    /// A model whose kept rows, with their outcomes, are to be the table
+    #[arg(long = "from-model", value_name = "NAME", conflicts_with_all = ["address", "source"])]
+    kept_by: Option<String>,
 }
 
 impl OriginFlags {
     /// The fields of an import's request that were given.
     pub fn fields(self) -> Result<Map<String, Value>> {
         let query = self.query_file.as_deref().map(read_text).transpose()?.or(self.query);
-        let all =
-            [("url", self.address), ("source", self.source), ("query", query), ("path", self.path)];
+        let all = [
+            ("url", self.address),
+            ("source", self.source),
+            ("query", query),
+            ("path", self.path),
+            ("model", self.kept_by),
+        ];
         Ok(all.into_iter().filter_map(|(name, text)| Some((name.into(), text?.into()))).collect())
     }
 }

@@ -95,17 +95,18 @@ pub async fn answer(
     request: Request,
 ) -> Result<Response> {
     let json_length = json_length(request.headers())?;
-    app.predict_parsed(loaded, receive(app, request).await?, move |body, loaded, limits| {
+    app.predict_parsed(loaded, receive(app, request).await?, true, move |body, loaded, limits| {
         make_room_for(body, limits)?;
         let request = parse_tensors(body, json_length)?;
         let (table, warnings) = request.cells.read(&loaded.reader)?;
+        let ids = loaded.monitor.ids(|id| request.cells.texts_of(id));
         let options = PredictOptions {
             threshold: request.parameters.threshold,
             shows_ranges,
             ..PredictOptions::default()
         };
         let writer = TensorAnswer::new(request, &loaded.model)?;
-        Ok(ParsedRequest { table, warnings, options, writer })
+        Ok(ParsedRequest { table, warnings, ids, options, writer })
     })
     .await
 }

@@ -74,11 +74,13 @@ pub async fn answer(
     explain: Option<bool>,
     request: Request,
 ) -> Result<Response> {
-    app.predict_parsed(loaded, receive(app, request).await?, move |body, loaded, limits| {
+    app.predict_parsed(loaded, receive(app, request).await?, true, move |body, loaded, limits| {
         make_room_for(body, limits)?;
-        let (table, warnings) = parse_kserve(body, limits)?.read(&loaded.reader)?;
+        let cells = parse_kserve(body, limits)?;
+        let ((table, warnings), ids) =
+            (cells.read(&loaded.reader)?, loaded.monitor.ids(|id| cells.texts_of(id)));
         let options = PredictOptions { explain, ..PredictOptions::default() };
-        Ok(ParsedRequest { table, warnings, options, writer: JsonAnswer::bare(false) })
+        Ok(ParsedRequest { table, warnings, ids, options, writer: JsonAnswer::bare(false) })
     })
     .await
 }

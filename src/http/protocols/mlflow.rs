@@ -133,16 +133,17 @@ pub async fn answer(
         let options = PredictOptions { shows_ranges, ..Default::default() };
         return Box::pin(app.predict_rows(loaded, rows, options, new_writer)).await;
     }
-    app.predict_parsed(loaded, body, move |body, loaded, limits| {
+    app.predict_parsed(loaded, body, true, move |body, loaded, limits| {
         make_room_for(body, limits)?;
         let request = parse_mlflow(body, limits)?;
         let (table, mut warnings) = request.cells.read(&loaded.reader)?;
+        let ids = loaded.monitor.ids(|id| request.cells.texts_of(id));
         let InvocationParams { probabilities, threshold, intervals, explain } =
             InvocationParams::read(request.params, &mut warnings)?;
         let options =
             PredictOptions { threshold, intervals, explain, shows_ranges, ..Default::default() };
         let writer = JsonAnswer::bare(probabilities == Some(true));
-        Ok(ParsedRequest { table, warnings, options, writer })
+        Ok(ParsedRequest { table, warnings, ids, options, writer })
     })
     .await
 }

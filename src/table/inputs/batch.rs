@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::{
-    problem::Problem,
-    table::{Cell, Delimiter, ReadAs, Table, grid::Grid, names::Header},
+use crate::table::{
+    Cell, Delimiter, ReadAs, Strings, Table,
+    grid::Grid,
+    names::{Header, position_of},
 };
 
 #[derive(Debug)]
@@ -49,9 +50,19 @@ impl Batch {
         })
     }
 
-    /// Counts the row of a refusal of this batch from the start of the file.
-    pub fn locate(&self, problem: Problem) -> Problem {
-        Problem { row: problem.row.map(|row| row + self.first_row), ..problem }
+    /// The own cells of a column as text, if the rows have that column.
+    pub fn texts_of(&self, name: &str) -> Option<Strings> {
+        let rows = 0..self.table.rows;
+        Some(match &self.own {
+            OwnCells::File { header, grid, .. } => {
+                let column = position_of(name, header.names.iter().map(String::as_str))?;
+                rows.map(|row| grid.cell(row, column).to_text()).collect()
+            }
+            OwnCells::Stored(table, _) => {
+                let column = position_of(name, table.columns.iter().map(|column| &*column.name))?;
+                rows.map(|row| table.columns[column].cell(row).to_text()).collect()
+            }
+        })
     }
 
     fn width(&self) -> usize {

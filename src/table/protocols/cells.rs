@@ -3,12 +3,13 @@
 use crate::{
     problem::{Code, Problem, Result, Warning},
     table::{
-        Cell, InputReader, Table,
+        Cell, InputReader, Strings, Table,
         cells::excerpt,
         formats::{ListReader, ScanError, ScanResult, Scanner},
         grid::Grid,
         inputs::View,
         limits::{check_columns, unreadable},
+        names::position_of,
     },
 };
 
@@ -172,6 +173,14 @@ impl RequestCells {
         let extent = Extent { rows, width: Some(arrays.len()) };
         let heading = ColumnNames::Names(arrays.into_iter().map(|(name, _)| name).collect());
         Ok(Self { grid, extent, steps: [1, rows], heading })
+    }
+
+    /// The cells of a column as text, if the request names that column.
+    pub fn texts_of(&self, name: &str) -> Option<Strings> {
+        let (ColumnNames::Names(names) | ColumnNames::Labels(names)) = &self.heading;
+        let start = position_of(name, names.iter().map(String::as_str))? * self.steps[1];
+        let cell = |row| self.grid.resolve(self.grid.slots[start + row * self.steps[0]]);
+        Some((0..self.extent.rows).map(|row| cell(row).to_text()).collect())
     }
 
     /// The model's inputs, by name or else in order.

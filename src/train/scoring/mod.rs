@@ -4,16 +4,18 @@ mod curves;
 mod drift;
 mod evaluate;
 mod histograms;
+mod served;
 mod verdict;
 
 pub use curves::Ranking;
-pub use drift::{Drift, DriftCounter};
+pub use drift::{Drift, DriftCounter, NOTABLE_PSI, measure_drift};
 pub use evaluate::{
     DecisionRule, Evaluation, ReadParts, drift_of_parts, evaluate, evaluate_parts,
     evaluation_inputs,
 };
 use ndarray::{Array2, ArrayView1, ArrayView2};
 use rayon::prelude::*;
+pub use served::Served;
 pub use verdict::{Verdict, VerdictCode};
 
 use super::{

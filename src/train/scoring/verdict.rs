@@ -68,18 +68,18 @@ impl RowLosses {
     }
 
     /// The factor by which chance may part the mean loss from that of `other_rows` like rows.
-    fn chance_factor(&self, other_rows: f64) -> f64 {
+    fn chance_factor(&self, other_rows: f64, chance: f64) -> f64 {
         // Few rows understate their own variation, so it is at least that of squared normal errors.
         let variation = (self.own.sd() / self.own.mean()).max(SQRT_2);
         let error = variation * (1.0 / self.own.count as f64 + 1.0 / other_rows).sqrt();
-        (Normal::standard().inverse_cdf(1.0 - CHANCE) * error).exp()
+        (Normal::standard().inverse_cdf(1.0 - chance) * error).exp()
     }
 
     /// Whether the model beats the baseline; `None` if the rows cannot tell.
-    fn beats_baseline(&self) -> Option<bool> {
+    fn beats_baseline(&self, chance: f64) -> Option<bool> {
         let rows = self.gains.count as f64;
         let freedom = Some(rows - 1.0).filter(|&freedom| freedom > 0.0)?;
-        let multiplier = student_quantile(freedom, 1.0 - 2.0 * CHANCE);
+        let multiplier = student_quantile(freedom, 1.0 - 2.0 * chance);
         let (gain, margin) = (self.gains.mean(), multiplier * self.gains.sd() / rows.sqrt());
         if gain > margin { Some(true) } else { (gain + margin <= 0.0).then_some(false) }
     }
@@ -89,10 +89,10 @@ impl Evaluation {
     /// `validated` are the model's scores on held-out rows, if it has any.
     pub fn verdict(&self, loss: Loss, validated: Option<&Scores>) -> Verdict {
         let (metric, now, baseline) = (Metric::of(loss), self.metrics.loss(), self.baseline.loss());
-        let (rows, beats_baseline) = (self.metrics.rows, self.row_losses.beats_baseline());
+        let (rows, beats_baseline) = (self.metrics.rows, self.row_losses.beats_baseline(CHANCE));
         let validated = validated.filter(|scores| scores.loss().is_finite());
         let (against_validated, comparison) = match validated {
-            Some(validated) => self.compare(validated, metric.is_root),
+            Some(validated) => self.compare(validated, metric.is_root, CHANCE),
             None => (VerdictCode::NotValidated, "; it has no validated one".to_owned()),
         };
         let (code, opening) = match (against_validated, beats_baseline) {
@@ -135,15 +135,26 @@ impl Evaluation {
         Verdict { code, message }
     }
 
+    /// Whether the loss is notably above the validated one, or without that above the baseline's,
+    /// when luck alone would make it so less often than `chance`.
+    pub fn is_surely_worse(&self, loss: Loss, validated: Option<&Scores>, chance: f64) -> bool {
+        match validated {
+            Some(validated) => {
+                self.compare(validated, Metric::of(loss).is_root, chance).0 == VerdictCode::Worse
+            }
+            None => self.row_losses.beats_baseline(chance) == Some(false),
+        }
+    }
+
     /// How the loss stands to the validated one, and the end of a sentence that says so.
-    fn compare(&self, validated: &Scores, is_root: bool) -> (VerdictCode, String) {
+    fn compare(&self, validated: &Scores, is_root: bool, level: f64) -> (VerdictCode, String) {
         let (now, then) = (self.metrics.loss(), validated.loss());
         let floor = (ROUNDING * self.baseline.loss()).max(f64::MIN_POSITIVE);
         // A loss that has overflowed is NaN.
         let ratio = if now.is_nan() { f64::INFINITY } else { now.max(floor) / then.max(floor) };
         // A rise must be beyond the chance in both figures. Ruling one out concerns these rows alone.
         let [chance, own_chance] = [validated.rows as f64, f64::INFINITY].map(|other_rows| {
-            let factor = self.row_losses.chance_factor(other_rows);
+            let factor = self.row_losses.chance_factor(other_rows, level);
             if is_root { factor.sqrt() } else { factor }
         });
         let (code, remark) = if ratio > chance.max(NOTABLE_RISE) {

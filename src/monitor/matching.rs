@@ -1,0 +1,218 @@
+//! Giving outcomes to the kept predictions that they belong to.
+//!
+//! An outcome goes to the newest prediction for its id. Other versions' newest predictions for that id
+//! share it, unless they have one of their own.
+
+use foldhash::{HashSet, fast::RandomState};
+use indexmap::{IndexMap, map::Entry};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Kept, canonical_id, hash_id};
+use crate::{
+    compute::Context,
+    model::{Model, class_name},
+    problem::{Code, Problem, Result, Warning},
+    table::{Batch, Cell, level_key},
+    train::unsuitable_for,
+};
+
+/// Each takes about 150 bytes until it is stored.
+const MOST_IDS: usize = 1_000_000;
+
+#[derive(Default)]
+pub struct Matching {
+    by_id: IndexMap<Box<str>, Outcome, RandomState>,
+    /// Rows that have an outcome, and rows that have none.
+    labelled: u64,
+    unlabelled: u64,
+    /// The first class that the model does not know, and whether it knows any.
+    unknown_class: Option<String>,
+    has_known_class: bool,
+}
+
+struct Outcome {
+    value: Box<str>,
+    /// How many rows gave it.
+    rows: u32,
+    /// Each version's newest prediction.
+    found: Vec<Candidate>,
+}
+
+#[derive(Clone, Copy)]
+struct Candidate {
+    version: u64,
+    time: i64,
+    segment: u32,
+    /// The hash of the outcome that it has already.
+    earlier: Option<u32>,
+    is_shared: bool,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct MatchCounts {
+    /// Rows whose outcome now belongs to a kept prediction.
+    pub matched: u64,
+    /// Rows for whose id no prediction is kept. Their outcomes are not stored.
+    pub unmatched: u64,
+    pub warnings: Vec<Warning>,
+}
+
+impl Matching {
+    /// The table of `batch` has the model's target alone.
+    pub fn add(
+        &mut self,
+        model: &Model,
+        id_column: &str,
+        batch: &Batch,
+        context: &Context,
+    ) -> Result<()> {
+        if batch.table.rows == 0 {
+            return Ok(());
+        }
+        let ids = batch.texts_of(id_column);
+        let ids = ids.ok_or_else(|| Problem::unknown_column(id_column, batch.names()))?;
+        let target = &batch.table.columns[0];
+        let names = model.classes().iter().map(class_name);
+        let classes: foldhash::HashMap<String, _> =
+            names.map(|name| (level_key(&name).into_owned(), name)).collect();
+        for (row, id) in ids.iter().enumerate() {
+            let in_row = |problem: Problem| problem.in_row(batch.first_row + row as u64 + 1);
+            let value = match (target.cell(row), model.goal.loss()) {
+                (Cell::Gap, _) => {
+                    self.unlabelled += 1;
+                    continue;
+                }
+                (Cell::Number(value), Some(loss)) if loss.has_log_link() && !loss.allows(value) => {
+                    return Err(in_row(unsuitable_for(loss, &target.name, value)));
+                }
+                (Cell::Text(text), _) if !classes.is_empty() => {
+                    match classes.get(&*level_key(text)) {
+                        Some(known) => {
+                            self.has_known_class = true;
+                            known.clone()
+                        }
+                        None => {
+                            self.unknown_class.get_or_insert_with(|| text.to_owned());
+                            text.into()
+                        }
+                    }
+                }
+                (cell, _) => cell.to_text(),
+            };
+            self.labelled += 1;
+            canonical_id(id).map_or(Ok(()), |id| self.insert(id, &value)).map_err(in_row)?;
+        }
+        context.check()
+    }
+
+    fn insert(&mut self, id: &str, value: &str) -> Result<()> {
+        let is_full = self.by_id.len() >= MOST_IDS;
+        match self.by_id.entry(id.into()) {
+            Entry::Occupied(known) if *known.get().value == *value => known.into_mut().rows += 1,
+            Entry::Occupied(known) => {
+                let detail = format!(
+                    "The id \"{id}\" has two outcomes, \"{:.60}\" and \"{value:.60}\". Keep one of them.",
+                    known.get().value
+                );
+                return Err(Problem::new(Code::InvalidValue, detail));
+            }
+            Entry::Vacant(_) if is_full => {
+                let detail =
+                    format!("A request may have outcomes for {MOST_IDS} ids. Send them in parts.");
+                return Err(Problem::new(Code::TooLarge, detail));
+            }
+            Entry::Vacant(place) => {
+                place.insert(Outcome { value: value.into(), rows: 1, found: Vec::new() });
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses classes in another spelling, such as 0 and 1 for "no" and "yes". Stored, they would all
+    /// count as errors.
+    pub fn check(&self, model: &Model) -> Result<Vec<Warning>> {
+        let (target, mut warnings) = (model.target().unwrap_or_default(), Vec::new());
+        if let Some(class) = &self.unknown_class {
+            if !self.has_known_class {
+                let known =
+                    Vec::from_iter(model.classes().iter().take(5).map(class_name)).join("\", \"");
+                let detail = format!(
+                    "No `{target}` is one of the model's classes. These rows have \"{class:.60}\", and the \
+                     classes are written like \"{known}\"."
+                );
+                return Err(Problem::new(Code::InvalidValue, detail).in_column(target));
+            }
+            let message = format!(
+                "`{target}` has classes that training did not, such as \"{class:.60}\". Their rows count as errors."
+            );
+            warnings.push(Warning::new("unseen_class", message).in_column(target));
+        }
+        if self.unlabelled > 0 {
+            let rows = self.labelled + self.unlabelled;
+            let message =
+                format!("{} of {rows} rows have no `{target}`, and are left out.", self.unlabelled);
+            warnings.push(Warning::new("rows_without_target", message).in_column(target));
+        }
+        Ok(warnings)
+    }
+
+    pub fn hashes(&self) -> HashSet<u32> {
+        self.by_id.keys().map(|id| hash_id(id)).collect()
+    }
+
+    /// Notes a kept prediction, from the segment at this position.
+    pub fn offer(&mut self, version: u64, segment: u32, kept: &Kept) {
+        let Some(Outcome { found, .. }) = self.by_id.get_mut(&*kept.id) else { return };
+        let earlier = (!kept.outcome.is_empty()).then(|| hash_id(&kept.outcome));
+        let new =
+            Candidate { version, time: kept.time, segment, earlier, is_shared: kept.is_shared };
+        match found.iter_mut().find(|old| old.version == version) {
+            Some(old) if old.time <= new.time => *old = new,
+            Some(_) => {}
+            None => {
+                found.reserve_exact(1);
+                found.push(new);
+            }
+        }
+    }
+
+    /// Decides among all that was offered, and gives the positions of the segments to change.
+    pub fn decide(&mut self) -> HashSet<u32> {
+        for Outcome { found, .. } in self.by_id.values_mut() {
+            let Some(newest) = found.iter().copied().max_by_key(|it| it.time) else { continue };
+            found.retain_mut(|it| {
+                let is_newest = it.version == newest.version;
+                let is_open = it.earlier.is_none() || it.is_shared && it.earlier == newest.earlier;
+                it.is_shared = !is_newest;
+                is_newest || is_open
+            });
+        }
+        self.by_id.values().flat_map(|outcome| &outcome.found).map(|it| it.segment).collect()
+    }
+
+    /// Gives a prediction its outcome, if one was decided for it.
+    pub fn apply(&self, version: u64, kept: &mut Kept) {
+        let Some(Outcome { value, found, .. }) = self.by_id.get(&*kept.id) else { return };
+        if let Some(chosen) = found.iter().find(|it| (it.version, it.time) == (version, kept.time))
+        {
+            (**value).clone_into(&mut kept.outcome);
+            kept.is_shared = chosen.is_shared;
+        }
+    }
+
+    /// Whether every id has a prediction.
+    pub fn is_complete(&self) -> bool {
+        self.by_id.values().all(|outcome| !outcome.found.is_empty())
+    }
+
+    pub fn forget_offers(&mut self) {
+        self.by_id.values_mut().for_each(|outcome| outcome.found.clear());
+    }
+
+    pub fn counts(&self, warnings: Vec<Warning>) -> MatchCounts {
+        let matched = self.by_id.values().filter(|outcome| !outcome.found.is_empty());
+        let matched = matched.map(|outcome| u64::from(outcome.rows)).sum();
+        MatchCounts { matched, unmatched: self.labelled - matched, warnings }
+    }
+}

@@ -1,0 +1,91 @@
+//! Moving what the recorders hold into the database. What cannot be stored goes back to them.
+
+use std::{mem, sync::Arc, time::Duration};
+
+use super::{SAVE_EVERY, recorders::Watched};
+use crate::{
+    monitor::{Counts, Day, Segment},
+    problem::{Code, Result},
+    store::{Project, Store, database::Transaction},
+};
+
+/// So many versions' counts, or so many segments, commit together.
+const AT_ONCE: usize = 32;
+
+/// It gives what it holds back to the recorders when it is dropped, however a save ends.
+#[derive(Default)]
+struct Taken {
+    counts: Vec<(Arc<Watched>, Counts)>,
+    segments: Vec<(Arc<Watched>, Segment)>,
+}
+
+impl Drop for Taken {
+    fn drop(&mut self) {
+        self.counts.drain(..).for_each(|(watched, counts)| watched.recorder.add_counts(counts));
+        self.segments
+            .drain(..)
+            .for_each(|(watched, segment)| watched.recorder.add_segments([segment]));
+    }
+}
+
+/// Commits the first of `waiting`, and removes them. A commit whose answer was lost may have happened,
+/// so those are given up, and never counted twice.
+async fn commit<T>(transaction: Transaction, waiting: &mut Vec<T>) -> Result<()> {
+    let rest = waiting.split_off(waiting.len().min(AT_ONCE));
+    let first = mem::replace(waiting, rest);
+    let outcome: Result<()> = transaction.commit().await.map_err(Into::into);
+    if outcome.as_ref().is_err_and(|problem| problem.code != Code::Unavailable) {
+        waiting.splice(..0, first);
+    }
+    outcome
+}
+
+impl Store {
+    /// Stores all that this process has seen.
+    pub async fn save_monitoring(&self) -> Result<()> {
+        self.save(&self.recorders.all()).await
+    }
+
+    async fn save(&self, versions: &[Arc<Watched>]) -> Result<()> {
+        let _turn = self.recorders.saving.lock().await;
+        let mut taken = Taken::default();
+        for watched in versions {
+            let segments = watched.recorder.take_segments();
+            taken.segments.extend(segments.into_iter().map(|segment| (watched.clone(), segment)));
+            let counts = Some(watched.recorder.take_counts()).filter(|counts| !counts.is_empty());
+            taken.counts.extend(counts.map(|counts| (watched.clone(), counts)));
+        }
+        let today = Day::today();
+        while !taken.counts.is_empty() {
+            let mut transaction = self.database.begin_writing().await?;
+            for (watched, counts) in taken.counts.iter().take(AT_ONCE) {
+                self.add_traffic(&mut transaction, watched, today, counts.clone()).await?;
+                watched.checks.add(counts.predictions);
+            }
+            commit(transaction, &mut taken.counts).await?;
+        }
+        while !taken.segments.is_empty() {
+            let mut transaction = self.database.begin_writing().await?;
+            for (watched, segment) in taken.segments.iter().take(AT_ONCE) {
+                self.add_segment(&mut transaction, watched, today, segment).await?;
+            }
+            commit(transaction, &mut taken.segments).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Project {
+    /// Stores what this process has seen of one model.
+    pub(super) async fn save_own(&self, name: &str) -> Result<()> {
+        self.save(&self.recorders.of_model(&self.qualified(name))).await
+    }
+
+    /// Gives other servers the time to store what they have served so far. False if there are none.
+    pub(super) async fn wait_for_others(&self) -> bool {
+        if self.is_shared() {
+            tokio::time::sleep(SAVE_EVERY + Duration::from_millis(500)).await;
+        }
+        self.is_shared()
+    }
+}

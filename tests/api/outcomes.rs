@@ -1,0 +1,264 @@
+//! Predictions that are kept by id, their outcomes, and the datasets made from both.
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::{
+    app::{Home, Reply, TestApp, assert_mentions, assert_near, each, eventually, send},
+    monitoring::{Shift, announced, customers, pass_days},
+};
+
+impl TestApp {
+    async fn keep(&self, model: &str, settings: Value) -> Reply {
+        send(self.request(Method::PUT, &format!("/v1/models/{model}/monitoring")).json(&settings))
+            .await
+    }
+
+    async fn outcomes(&self, model: &str, file: &str) -> Reply {
+        self.post(&format!("/v1/models/{model}/outcomes"), file.to_owned()).await
+    }
+
+    async fn kept(&self, model: &str, id: &str) -> Value {
+        self.get(&format!("/v1/models/{model}/predictions?id={id}")).await.json(200)
+    }
+}
+
+fn counts(reply: &Reply) -> Value {
+    let reply = reply.json(200);
+    json!([reply["matched"], reply["unmatched"]])
+}
+
+#[tokio::test]
+async fn live_metrics_are_those_of_evaluate_on_the_same_rows() {
+    let home = Home::new().await;
+    let (app, other) = (TestApp::at(&home, &[]), TestApp::at(&home, &[]));
+    let file = customers(1000, 600, Shift::default());
+    for (model, query, figures) in [
+        ("spend", "", &["rmse", "mae", "r2"][..]),
+        ("buys", "?threshold=0.3", &["log_loss", "auc", "accuracy", "recall"]),
+    ] {
+        app.train_customers(model).await;
+        app.outcomes(model, &file).await.problem(409, "conflict");
+        app.keep(model, json!({"id": "id"})).await.json(200);
+        let top = if model == "buys" { "&top=1" } else { "" };
+        let answers = other
+            .post(&format!("/v1/models/{model}/predict{query}{top}"), file.clone())
+            .await
+            .json(200);
+        assert!(answers["probabilities"][0].as_object().is_none_or(|shown| shown.len() == 1));
+        eventually(async || (app.monitoring(model).await["kept"] == 600).then_some(())).await;
+        for _ in 0..2 {
+            assert_eq!(counts(&app.outcomes(model, &file).await), json!([600, 0]));
+        }
+        let report = other.monitoring(model).await;
+        let evaluated =
+            app.post(&format!("/v1/models/{model}/evaluate{query}"), file.clone()).await.json(200);
+        assert_eq!(
+            [&report["outcomes"], &report["metrics"]["rows"], &report["days"][0]["outcomes"]],
+            [600; 3]
+        );
+        for figure in figures {
+            assert_near(&report["metrics"][figure], evaluated["metrics"][figure].as_f64().unwrap());
+            assert_near(
+                &report["days"][0]["metrics"][figure],
+                evaluated["metrics"][figure].as_f64().unwrap(),
+            );
+        }
+        assert_near(&report["baseline"]["loss"], evaluated["baseline"]["loss"].as_f64().unwrap());
+        assert_eq!(report["verdict"], evaluated["verdict"]);
+        assert_eq!(report["alerts"], json!([]));
+        app.get(&format!("/v1/models/{model}/monitoring/score.svg")).await.text(200);
+    }
+}
+
+#[tokio::test]
+async fn finds_the_id_through_every_way_in_and_answers_without_one() {
+    let app = TestApp::start().await;
+    app.train_customers("buys").await;
+    app.keep("buys", json!({"id": "id", "rows": true})).await.json(200);
+    for id in 0..app.predict_every_way("buys").await {
+        let inputs = each(&app.kept("buys", &format!("p{id}")).await, "inputs");
+        assert_eq!(inputs, json!([{"age": 30.0 + id as f64, "area": "City"}]));
+    }
+    let rows = json!([{"age": 1, "area": "City"}, {"age": 2, "area": "City", "id": 7}, {"age": 3, "area": "Town", "id": null}]);
+    assert_eq!(app.predict("buys", rows).await.json(200)["predictions"], json!(["no", "no", "no"]));
+    app.predict("buys", json!({"age": 4, "area": "City", "id": 12_345_678_901_234_567_u64}))
+        .await
+        .json(200);
+    app.score_file("buys", "id,age,area\n007,5,City\n").await;
+    // Without names, a longer row is as wrong as it was before.
+    app.post_json("/v1/models/buys:predict", json!({"instances": [[30, "City"]]})).await.json(200);
+    assert_ne!(
+        app.post_json("/v1/models/buys:predict", json!({"instances": [[30, "City", "x"]]}))
+            .await
+            .status,
+        200
+    );
+    let report = app.monitoring("buys").await;
+    assert_eq!([&report["predictions"], &report["kept"], &report["not_kept"]], [13, 10, 3]);
+
+    let typed =
+        "Buys;Id\nYES;7.0\nno;12345678901234567\nno;12345678901234568\nno; 007\nno;07\n;p0\n";
+    let reply = app.outcomes("buys", typed).await;
+    assert_eq!(counts(&reply), json!([3, 2]));
+    assert_eq!(reply.json(200)["warnings"][0]["code"], "rows_without_target");
+    assert_eq!(each(&app.kept("buys", "7").await, "outcome"), json!(["yes"]));
+    for (refused, code) in [
+        ("customer,buys\np1,yes\n", "unknown_column"),
+        ("id,bought\np1,yes\n", "unknown_column"),
+        ("id,buys\np1,1\np2,0\n", "invalid_value"),
+        ("id,buys\np1,yes\np2,no\np1,no\n", "invalid_value"),
+    ] {
+        app.outcomes("buys", refused).await.problem(422, code);
+    }
+    assert_eq!(app.monitoring("buys").await["outcomes"], 3);
+}
+
+#[tokio::test]
+async fn an_outcome_goes_to_the_newest_prediction_and_to_versions_that_have_none() {
+    let app = TestApp::start().await;
+    for _ in 0..2 {
+        app.train_customers("spend").await;
+    }
+    app.keep("spend", json!({"id": "id", "rows": true})).await.json(200);
+    let predict = async |version: u32, age: u32| {
+        app.predict(&format!("spend@{version}"), json!({"id": "a", "age": age, "area": "City"}))
+            .await
+            .json(200)
+    };
+    let outcomes_after = async |spend: u32| {
+        app.outcomes("spend", &format!("id,spend\na,{spend}\n")).await.json(200);
+        each(&app.kept("spend", "a").await, "outcome")
+    };
+    for (version, age) in [(1, 29), (1, 30), (2, 30)] {
+        predict(version, age).await;
+    }
+    assert_eq!(outcomes_after(90).await, json!(["90", "90", null]));
+    assert_eq!(outcomes_after(91).await, json!(["91", "91", null]));
+    predict(2, 31).await;
+    assert_eq!(outcomes_after(95).await, json!(["95", "91", "91", null]));
+
+    app.post_json("/v1/datasets/import", json!({"model": "spend", "name": "live"})).await.json(201);
+    let rows = app.get("/v1/datasets/live/rows").await.json(200);
+    let row = |age, spend| json!({"id": "a", "age": age, "area": "City", "spend": spend});
+    assert_eq!(rows["items"], json!([row(30, 91), row(31, 95)]));
+}
+
+#[tokio::test]
+async fn a_version_from_kept_rows_reads_the_requests_that_its_predecessor_did() {
+    let app = TestApp::start().await;
+    let file = |rows: std::ops::Range<u32>| {
+        let row = |at: u32| {
+            let (day, weight) = (1 + at % 28, 3 + at * 7 % 11);
+            format!(
+                "o{at},{weight} kg,{},2026-07-{day:02}T23:30:00+02:00,0:{:02}:30,{},{}\n",
+                1 + at % 3,
+                at % 50,
+                at % 2,
+                5 * weight + at % 3
+            )
+        };
+        "order,weight,zone,sent,wait,late,cost\n".to_owned() + &rows.map(row).collect::<String>()
+    };
+    app.post("/v1/datasets?name=orders&timezone=Europe/Berlin&types=zone:category", file(0..60))
+        .await
+        .json(201);
+    let request = |dataset| {
+        json!({"dataset": dataset, "target": "late", "model": "late", "algorithm": "logistic",
+        "features": ["weight", "zone", "sent", "wait"], "params": {"lambda": 1}, "validation": {"method": "none"}})
+    };
+    app.train(request("orders")).await;
+    let import = json!({"model": "late"});
+    app.post_json("/v1/datasets/import", import.clone()).await.problem(409, "conflict");
+    app.keep("late", json!({"id": "order", "rows": true})).await.json(200);
+    let first = app.score_file("late", &file(0..60)).await;
+    app.post_json("/v1/datasets/import", import.clone()).await.problem(422, "unsuitable_data");
+    app.outcomes("late", &file(0..60)).await.json(200);
+    assert_eq!(app.post_json("/v1/datasets/import", import).await.json(201)["name"], "late-live");
+    app.train(request("late-live")).await;
+
+    // The same rows make the same model, if all of them came through as they were read.
+    let later = file(100..104).replace(" kg", "000 g").replace("23:30:00+02:00", "21:30:00Z");
+    let (then, now) =
+        (app.score_file("late@1", &later).await, app.score_file("late@2", &later).await);
+    assert_eq!(now["predictions"], then["predictions"]);
+    assert!(first["predictions"][0].is_number());
+    for row in 0..4 {
+        assert_near(
+            &now["probabilities"][row]["1"],
+            then["probabilities"][row]["1"].as_f64().unwrap(),
+        );
+    }
+}
+
+#[tokio::test]
+async fn what_is_deleted_expired_or_turned_off_leaves_the_files() {
+    let app = TestApp::at(&Home::local(), &[]);
+    app.train_customers("spend").await;
+    app.keep("spend", json!({"id": "id", "rows": true, "keep_days": 7})).await.json(200);
+    let predict = async |id: &str, area: &str| {
+        app.predict("spend", json!({"id": id, "age": 30, "area": area})).await.json(200);
+        app.monitoring("spend").await;
+        assert!(app.home.holds(id) && app.home.holds(area));
+    };
+    predict("expiring-id", "Harbour").await;
+    pass_days(&app.home, 7).await;
+    predict("erased-id", "Lighthouse").await;
+    predict("lasting-id", "Windmill").await;
+    for refused in [
+        json!({}),
+        json!({"keep_days": 3}),
+        json!({"id": "id", "keep_days": 0}),
+        json!({"id": "spend"}),
+    ] {
+        app.keep("spend", refused).await.problem(422, "invalid_field");
+    }
+    app.keep("spend", json!({"id": "other"})).await.problem(409, "conflict");
+
+    app.delete("/v1/models/spend/predictions?id=erased-id").await.text(204);
+    app.delete("/v1/models/spend/predictions?id=erased-id").await.problem(404, "not_found");
+    app.keep("spend", json!({"id": "id", "keep_days": 7})).await.json(200);
+    assert_eq!(app.monitoring("spend").await["kept"], 2);
+    app.keep("spend", json!({"id": "id", "keep_days": 6})).await.json(200);
+    assert_eq!(each(&app.kept("spend", "lasting-id").await, "inputs"), json!([null]));
+    // A start erases at once, where a running server takes up to ten seconds.
+    let app = app.restart(&[]);
+    let gone = ["expiring-id", "Harbour", "erased-id", "Lighthouse", "Windmill"];
+    eventually(async || (!gone.iter().any(|value| app.home.holds(value))).then_some(())).await;
+    app.keep("spend", json!({"id": null})).await.json(200);
+    let report = app.monitoring("spend").await;
+    assert_eq!([&report["predictions"], &report["kept"]], [3, 0]);
+}
+
+#[tokio::test]
+async fn announces_worse_scores_once_and_a_backup_carries_all_of_it() {
+    let servers = [TestApp::start().await];
+    let app = &servers[0];
+    app.post_json("/v1/projects", json!({"name": "spare"})).await.json(201);
+    app.train_customers("spend").await;
+    app.keep("spend", json!({"id": "id", "rows": true})).await.json(200);
+    for (first, spend, episodes) in [(1000, 0.0, 0), (2000, 15.0, 1), (3000, 15.0, 1)] {
+        let file = customers(first, 300, Shift { spend, age: 0.0 });
+        app.score_file("spend", &file).await;
+        app.outcomes("spend", &file).await.json(200);
+        assert_eq!(announced(&servers, "degraded"), episodes);
+    }
+    let report = app.monitoring("spend").await;
+    assert_eq!(
+        (&report["verdict"]["code"], &report["alerts"][0]["kind"]),
+        (&json!("worse"), &json!("degraded"))
+    );
+    assert_mentions(&report["summary"], "No input has drifted");
+
+    let restored = Home::local();
+    assert!(app.home.fitd(&["backup", restored.data_dir().to_str().unwrap()]).status.success());
+    let restored = TestApp::at(&restored, &[]);
+    for path in [
+        "/v1/models/spend/monitoring",
+        "/v1/models/spend/predictions?id=c2001",
+        "/v1/projects",
+        "/v1/changes",
+    ] {
+        assert_eq!(restored.get(path).await.json(200), app.get(path).await.json(200));
+    }
+}
