@@ -30,8 +30,8 @@ mod vectorised;
 mod write;
 
 pub use cells::{
-    Cell, DateOrder, Decimal, Gaps, MISSING_WORDS, format_datetime, format_ticks, is_missing_word,
-    level_key,
+    Cell, DateOrder, Decimal, DurationForm, Gaps, MISSING_WORDS, Zone, format_datetime,
+    format_ticks, is_missing_word, level_key,
 };
 pub use chunked::{Chunked, Strings};
 pub use column::{Column, ColumnType, Input, MISSING_CODE, Table, Unused, Values};
@@ -45,7 +45,9 @@ pub use name_hints::{
     is_named_like_class, is_named_like_event, is_named_like_id, is_named_like_lifelong_date,
     is_named_like_quantity, is_named_like_time_step,
 };
-pub use options::{ColumnOptions, Delimiter, Format, Quote, ReadAs, ReadOptions};
+pub use options::{
+    BelowLimit, ColumnOptions, Delimiter, Format, Quote, ReadAs, ReadOptions, Unmarked,
+};
 pub use profile::{Bin, Description, LevelCount, Profile};
 pub use protocols::{
     Datatype, MlflowRequest, RequestCells, RequestedOutput, TensorParameters, TensorRequest,

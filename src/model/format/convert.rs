@@ -3,15 +3,16 @@
 //! The tables below pair types whose fields or variants agree by name. When a working type departs
 //! from its stored form, its line stops compiling: implement [`Stores`] for that pair by hand.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{FORMAT_VERSION, Fault, latest as stored};
 use crate::{
     features,
     learn::{self, Packed, anomaly, decomposition, kmeans, linear, mixture, network, svm, trees},
-    model,
+    model, table,
 };
 
 pub trait Stores<Working> {
@@ -51,6 +52,16 @@ impl<W, S: Stores<W>> Stores<Arc<W>> for Box<S> {
     }
 }
 
+impl<W, S: Stores<W>> Stores<IndexMap<String, W>> for IndexMap<String, S> {
+    fn store(working: &IndexMap<String, W>) -> Self {
+        working.iter().map(|(name, value)| (name.clone(), S::store(value))).collect()
+    }
+
+    fn load(self) -> Result<IndexMap<String, W>, Fault> {
+        self.into_iter().map(|(name, value)| Ok((name, value.load()?))).collect()
+    }
+}
+
 /// Types that are stored as they are.
 macro_rules! unchanged {
     ($($name:ty),*) => {$(
@@ -66,7 +77,7 @@ macro_rules! unchanged {
     )*};
 }
 
-/// Fields after `+` are caches of the working type, which start empty.
+/// Fields after `+`, such as caches, are not stored and start empty.
 macro_rules! structs {
     ($($name:ident = $($path:ident)::+ { $($field:ident),* $(+ $cache:ident)* })*) => {$(
         impl Stores<$($path)::+> for stored::$name {
@@ -106,9 +117,20 @@ macro_rules! enums {
 }
 
 unchanged!(bool, u8, u32, u64, usize, f64, [f64; 2], String, Value, Packed<f32>, Packed<f64>);
-unchanged!(Packed<u32>, stored::Input);
+unchanged!(Packed<u32>, BTreeMap<String, String>);
 
 structs! {
+    Input = table::Input { name, kind }
+    ReadAs = table::ReadAs {
+        format, gzip, zip, encoding, delimiter, quote, header, header_rows, skip_rows, units_row,
+        totals_row, decimal, date_order, timezone, missing, gap_words, units, types, sheet,
+        variables, sample_rate, columns + sheets + hidden_sheets
+    }
+    ColumnOptions = table::ColumnOptions {
+        kind, decimal, date_order, missing, timezone, time_of_day, offsets, duration, magnitudes,
+        flags, limits, unmarked, index
+    }
+
     Member = model::Member { weight, features, response, learner }
     Classes = model::Classes { values, shares, positive, threshold + spellings }
     Conformal = model::Conformal { knots, ratios }
@@ -157,6 +179,16 @@ structs! {
 }
 
 enums! {
+    ColumnType = table::ColumnType { Number, Category, Text, Datetime }
+    Format = table::Format { Csv, Json, Parquet, Arrow, Xlsx, Xls, Ods, Mat, Octave, Wav }
+    Delimiter = table::Delimiter { Comma, Semicolon, Tab, Pipe, Spaces, None }
+    Quote = table::Quote { Double, Backslash, None }
+    Decimal = table::Decimal { Point, Comma }
+    DateOrder = table::DateOrder { Dmy, Mdy, Ymd }
+    DurationForm = table::DurationForm { HoursAndMinutes, MinutesAndSeconds }
+    BelowLimit = table::BelowLimit { Half, Limit }
+    Unmarked = table::Unmarked { Credit, Debit }
+
     Goal = model::Goal {
         Regression { target, loss, exposure, constant, never_negative, conformal },
         Classification { target, classes },
@@ -218,6 +250,16 @@ impl Stores<learn::Loss> for stored::Loss {
     }
 }
 
+impl Stores<table::Zone> for String {
+    fn store(working: &table::Zone) -> Self {
+        working.to_string()
+    }
+
+    fn load(self) -> Result<table::Zone, Fault> {
+        serde_json::from_value(self.into()).map_err(|_| "`read_as` names an unknown time zone")
+    }
+}
+
 impl Stores<features::Expression> for Vec<stored::Step> {
     fn store(working: &features::Expression) -> Self {
         Stores::store(&working.0)
@@ -233,7 +275,7 @@ impl Stores<model::Model> for stored::Model {
         Self {
             format_version: FORMAT_VERSION,
             inputs: Stores::store(&working.inputs),
-            read_as: working.read_as.clone(),
+            read_as: Stores::store(&working.read_as),
             goal: Stores::store(&working.goal),
             members: Stores::store(&working.members),
             distributions: Stores::store(&working.distributions),
@@ -244,7 +286,7 @@ impl Stores<model::Model> for stored::Model {
     fn load(self) -> Result<model::Model, Fault> {
         Ok(model::Model {
             inputs: self.inputs.load()?,
-            read_as: self.read_as,
+            read_as: self.read_as.load()?,
             goal: self.goal.load()?,
             members: self.members.load()?,
             distributions: self.distributions.load()?,

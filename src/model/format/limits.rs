@@ -36,8 +36,8 @@ pub fn check(model: &Model) -> Result<(), Fault> {
     };
     let mut names = model.inputs.iter().map(|input| &input.name).chain(target);
     let mut bins = model.distributions.iter().map(|distribution| &distribution.bins);
-    let mut missing_by_column =
-        model.inputs.iter().map(|input| model.read_as.missing_in(&input.name));
+    let columns = model.read_as.columns.iter().flat_map(|columns| columns.values());
+    let mut missing_by_column = columns.filter_map(|column| column.missing.as_ref());
     let members = || model.members.iter();
     let demands = [
         (model.inputs.len() <= COLUMNS, "it has more inputs than a table can"),

@@ -1,10 +1,14 @@
 //! Format 2, which this release writes. It defines only what differs from format 1.
 
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::v1::{self, stored};
 pub use super::{anomaly::*, v1::*};
-use crate::{learn::Packed, table};
+use crate::learn::Packed;
 
 stored! {
     pub struct Model {
@@ -77,9 +81,87 @@ stored! {
     }
 }
 
-/// These two have the form that the API gives them.
-pub type Input = table::Input;
-pub type ReadAs = table::ReadAs;
+// The inputs, and how the training file was read.
+
+stored! {
+    pub struct Input {
+        pub name: String,
+        #[serde(rename = "type")]
+        pub kind: ColumnType,
+    }
+
+    pub enum DurationForm {
+        #[serde(rename = "h:mm")] HoursAndMinutes,
+        #[serde(rename = "m:ss")] MinutesAndSeconds,
+    }
+
+    pub enum BelowLimit { Half, Limit }
+
+    pub enum Unmarked { Credit, Debit }
+}
+
+/// Declares structs whose fields are left out of the file while they have their default values.
+macro_rules! options {
+    ($(pub struct $name:ident { $($(#[$attribute:meta])* pub $field:ident: $kind:ty,)* })*) => {$(
+        #[derive(Default, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct $name {$(
+            $(#[$attribute])*
+            #[serde(skip_serializing_if = "is_default")]
+            pub $field: $kind,
+        )*}
+    )*};
+}
+
+fn is_default<T: Default + Serialize>(value: &T) -> bool {
+    json!(value) == json!(T::default())
+}
+
+options! {
+    pub struct ReadAs {
+        pub format: Format,
+        pub gzip: bool,
+        pub zip: bool,
+        pub encoding: Option<String>,
+        pub delimiter: Option<Delimiter>,
+        #[serde(rename = "quoting")]
+        pub quote: Option<Quote>,
+        pub header: Option<bool>,
+        pub header_rows: Option<usize>,
+        pub skip_rows: Option<usize>,
+        pub units_row: Option<bool>,
+        pub totals_row: Option<bool>,
+        pub decimal: Option<Decimal>,
+        pub date_order: Option<DateOrder>,
+        pub timezone: Option<String>,
+        pub missing: Vec<String>,
+        pub gap_words: Vec<String>,
+        pub units: BTreeMap<String, String>,
+        pub types: Option<String>,
+        pub sheet: Option<String>,
+        pub variables: Option<String>,
+        pub sample_rate: Option<u32>,
+        /// A model that was trained in format 1 has none, and keeps that format's rules of reading.
+        pub columns: Option<IndexMap<String, ColumnOptions>>,
+    }
+
+    pub struct ColumnOptions {
+        #[serde(rename = "type")]
+        pub kind: Option<ColumnType>,
+        pub decimal: Option<Decimal>,
+        pub date_order: Option<DateOrder>,
+        pub missing: Option<Vec<String>>,
+        pub timezone: Option<String>,
+        pub time_of_day: bool,
+        pub offsets: Vec<String>,
+        pub duration: Option<DurationForm>,
+        pub magnitudes: Option<bool>,
+        pub flags: Option<bool>,
+        pub limits: Option<BelowLimit>,
+        pub unmarked: Option<Unmarked>,
+        pub index: Option<bool>,
+    }
+}
 
 impl From<v1::Model> for Model {
     fn from(old: v1::Model) -> Self {
@@ -142,36 +224,24 @@ fn upgrade_response(old: v1::Response) -> Response {
     }
 }
 
-/// Makes a variant of an old enum into the new enum's variant of the same name.
-macro_rules! same_variant {
-    ($value:expr, $name:ident: $($variant:ident),*) => {
-        match $value { $(v1::$name::$variant => table::$name::$variant,)* }
-    };
-}
-
-fn upgrade_input(old: v1::Input) -> Input {
-    let kind = same_variant!(old.kind, ColumnType: Number, Category, Text, Datetime);
-    Input { name: old.name, kind }
+fn upgrade_input(v1::Input { name, kind }: v1::Input) -> Input {
+    Input { name, kind }
 }
 
 fn upgrade_read_as(old: v1::ReadAs) -> ReadAs {
     ReadAs {
-        format: same_variant!(
-            old.format, Format: Csv, Json, Parquet, Arrow, Xlsx, Xls, Ods, Mat, Octave, Wav
-        ),
+        format: old.format,
         gzip: old.gzip,
         zip: old.zip,
         encoding: old.encoding,
-        delimiter: old
-            .delimiter
-            .map(|old| same_variant!(old, Delimiter: Comma, Semicolon, Tab, Pipe, Spaces, None)),
-        quote: old.quote.map(|old| same_variant!(old, Quote: Double, Backslash, None)),
+        delimiter: old.delimiter,
+        quote: old.quote,
         header: old.header,
         skip_rows: old.skip_rows,
         units_row: old.units_row.then_some(true),
         totals_row: old.totals_row.then_some(true),
-        decimal: old.decimal.map(|old| same_variant!(old, Decimal: Point, Comma)),
-        date_order: old.date_order.map(|old| same_variant!(old, DateOrder: Dmy, Mdy, Ymd)),
+        decimal: old.decimal,
+        date_order: old.date_order,
         missing: old.missing,
         gap_words: old.gap_words,
         units: old.units,
