@@ -38,6 +38,13 @@ pub fn list(parts: &[String]) -> String {
     }
 }
 
+/// Such as `a, b and more`, if there are more than `most`.
+pub fn first_few(parts: impl IntoIterator<Item = String>, most: usize) -> String {
+    let mut parts = parts.into_iter();
+    let shown = Vec::from_iter(parts.by_ref().take(most)).join(", ");
+    if parts.next().is_some() { shown + " and more" } else { shown }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

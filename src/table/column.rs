@@ -11,9 +11,10 @@ use crate::problem::{Problem, Result};
 /// The code of a gap in [`Values::Codes`].
 pub const MISSING_CODE: u32 = u32::MAX;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ColumnType {
+    #[default]
     Number,
     Category,
     Text,

@@ -36,11 +36,9 @@ impl ReadAs {
     /// Refuses to compare the times of these columns if they are on different clocks, as a flight's
     /// departure and arrival may be.
     pub fn check_one_clock<'a>(&self, names: impl Iterator<Item = &'a str>) -> Result<()> {
-        let mut columns = names.map(|name| (name, self.column(name)));
-        let has_zone = |(_, options): &(_, &ColumnOptions)| {
-            options.timezone.is_some() || !options.offsets.is_empty()
-        };
-        let Some((first, clock)) = columns.find(has_zone) else { return Ok(()) };
+        let mut columns =
+            names.map(|name| (name, self.column(name))).filter(|(_, options)| options.has_zone());
+        let Some((first, clock)) = columns.next() else { return Ok(()) };
         let differs = |(name, other): &(&str, &ColumnOptions)| {
             // One place has two offsets at most.
             let is_one_place = other.offsets.len() <= 2
@@ -48,7 +46,7 @@ impl ReadAs {
                 && other.offsets.iter().all(|offset| clock.offsets.contains(offset));
             *name != first && (other.timezone != clock.timezone || !is_one_place)
         };
-        let Some((second, _)) = columns.filter(has_zone).find(differs) else { return Ok(()) };
+        let Some((second, _)) = columns.find(differs) else { return Ok(()) };
         let both = serde_json::json!({first: {"timezone": "UTC"}, second: {"timezone": "UTC"}});
         let detail = format!(
             "`{first}` and `{second}` are on different clocks, so a formula cannot compare them. Upload \

@@ -130,6 +130,10 @@ pub struct ColumnOptions {
 }
 
 impl ColumnOptions {
+    pub(super) fn has_zone(&self) -> bool {
+        self.timezone.is_some() || !self.offsets.is_empty()
+    }
+
     /// Those of a column about which nothing is said.
     pub(super) fn none() -> &'static Self {
         static NONE: LazyLock<ColumnOptions> = LazyLock::new(ColumnOptions::default);

@@ -278,6 +278,21 @@ impl Truth {
         Self { targets: pick(targets), weights: pick(weights), exposures: pick(exposures) }
     }
 
+    /// Each row's deviance under a model's outputs, and how much more it has under the baseline's.
+    pub fn deviances_and_gains(
+        &self,
+        loss: Loss,
+        outputs: [ArrayView2<'_, f64>; 2],
+    ) -> [Vec<f64>; 2] {
+        let [own, mut gains] = outputs.map(|outputs| {
+            let rows =
+                outputs.rows().into_iter().map(|row| row.to_slice().expect("a row is contiguous"));
+            Vec::from_iter(rows.zip(&self.targets).map(|(row, &target)| loss.deviance(row, target)))
+        });
+        gains.iter_mut().zip(&own).for_each(|(gain, own)| *gain -= own);
+        [own, gains]
+    }
+
     /// These rows' outputs under a baseline with this `constant`, which exposures multiply.
     pub fn baseline<'c>(&self, constant: &'c [f64]) -> CowArray<'c, f64, Ix2> {
         let shape = (self.targets.len(), constant.len());

@@ -65,8 +65,11 @@ impl<'a> PreparedJob<'a> {
             examples.warnings.clear();
             goal = plan.rules.label(&mut examples, dataset)?;
         }
-        let read =
-            |other| read_validation(&mut plan, (&examples, &goal), [other, dataset], context);
+        let mut repeats = None;
+        let read = |other| {
+            let repeats = repeats.insert(Repeats::of(&examples));
+            read_validation(&mut plan, (&examples, repeats, &goal), [other, dataset], context)
+        };
         let validation = validation.map(read).transpose().map_err(|problem| Problem {
             detail: format!("In the validation dataset: {problem}"),
             ..problem
@@ -76,8 +79,9 @@ impl<'a> PreparedJob<'a> {
             || request.learning_curve == Some(true)
             || plan.candidates.iter().any(|candidate| candidate.params.stops_early());
         let seed = request.seed.unwrap_or(0);
+        let repeats = || repeats.unwrap_or_else(|| Repeats::of(&examples));
         let splitter = divides
-            .then(|| Splitter::new(&plan.scheme, dataset.table, &examples, seed))
+            .then(|| Splitter::new(&plan.scheme, dataset.table, repeats, seed))
             .transpose()?;
         let folds = splitter
             .as_ref()
@@ -176,7 +180,7 @@ fn can_do_without(slips: &[Slip], examples: &Examples, goal: &Goal) -> bool {
 /// dividing the training rows.
 fn read_validation(
     plan: &mut Plan<'_>,
-    (training, goal): (&Examples, &Goal),
+    (training, repeats, goal): (&Examples, &Repeats, &Goal),
     [other, dataset]: [DescribedTable<'_>; 2],
     context: &Context,
 ) -> Result<Option<Examples>> {
@@ -189,7 +193,7 @@ fn read_validation(
     if let Some(target) = columns.last_mut() {
         target.kind = goal.classes().map_or(ColumnType::Number, |_| ColumnType::Category);
     }
-    let seen = overlap([&table, dataset.table], &columns, Repeats::of(training).are_copies)?;
+    let seen = overlap([&table, dataset.table], &columns, repeats.are_copies)?;
     let (count, all) = (seen.len(), table.rows);
     if count == 0 {
         return Ok(Some(examples));

@@ -69,7 +69,7 @@ pub fn principal_axes(
     let factor =
         |variance: f64| if standardise && variance > 0.0 { variance.sqrt().recip() } else { 1.0 };
     let factors: Array1<f64> =
-        survey.columns.iter().map(|spread| factor(spread.variance)).collect();
+        survey.columns.iter().map(|column| factor(column.variance)).collect();
     let (values, vectors, converged) = match covariance {
         Some(covariance) => {
             let scaled = covariance * &factors * factors.view().insert_axis(Axis(1));

@@ -17,7 +17,7 @@ use crate::{
 /// The point that products are summed about, so that little cancels. Where the means are small it
 /// is 0, which spares a copy of each block.
 fn origin(survey: &TableSummary) -> Vec<f64> {
-    let is_far = |spread: &ColumnSummary| spread.mean * spread.mean > 100.0 * spread.variance;
+    let is_far = |column: &ColumnSummary| column.mean * column.mean > 100.0 * column.variance;
     if survey.columns.iter().any(is_far) { survey.means() } else { vec![0.0; survey.columns.len()] }
 }
 
@@ -68,7 +68,7 @@ pub fn covariance(data: &dyn Blocks, context: &Context) -> Result<(TableSummary,
         .for_each(|((i, j), it)| *it = *it / weight - offsets[i] * offsets[j]);
 
     origin.resize(width, 0.0);
-    let spread = |feature: usize| {
+    let column = |feature: usize| {
         let (mean, variance) = (origin[feature] + offsets[feature], products[[feature, feature]]);
         let is_plain = (1e-200..1e200).contains(&variance)
             && variance > 1e-12 * offsets[feature].powi(2)
@@ -83,7 +83,7 @@ pub fn covariance(data: &dyn Blocks, context: &Context) -> Result<(TableSummary,
     };
     // Only a pass of its own tells constants from rounding, and finds values that are out of range.
     // Making that pass every time would take the benchmark's `pca` 1.8 times as long.
-    let survey = match (0..width).map(spread).collect() {
+    let survey = match (0..width).map(column).collect() {
         Some(columns) => TableSummary { weight, columns },
         None => TableSummary::of(data, context)?,
     };

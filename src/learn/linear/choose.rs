@@ -4,7 +4,7 @@ use ndarray::{Array1, s};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::{design::Design, fitter::Prepared, objective::MeanLoss};
+use super::{design::Design, fitter::LinearFitter, objective::MeanLoss};
 use crate::{compute::Context, learn::kernels::symmetric_eigen, problem::Result};
 
 const FOLDS: usize = 5;
@@ -25,7 +25,7 @@ pub(super) struct ChosenLambda {
 }
 
 struct LambdaFold<'a> {
-    fitter: Prepared<'a>,
+    fitter: LinearFitter<'a>,
     held_out: Design<'a>,
     /// The minimum at the previous λ, and at the one before.
     theta: Vec<f64>,
@@ -53,7 +53,7 @@ impl LambdaFold<'_> {
 /// Walks from a λ that leaves nearly nothing down to one that holds back nearly nothing, each fit
 /// starting from the last, and stops once the held-out loss is clearly rising.
 pub(super) fn choose_lambda(
-    fitter: &Prepared<'_>,
+    fitter: &LinearFitter<'_>,
     l1_ratio: f64,
     context: &Context,
 ) -> Result<ChosenLambda> {
@@ -94,7 +94,7 @@ pub(super) fn choose_lambda(
     Ok(choice)
 }
 
-fn least_curvature(fitter: &Prepared<'_>) -> f64 {
+fn least_curvature(fitter: &LinearFitter<'_>) -> f64 {
     let least =
         |values: Array1<f64>| values.into_iter().filter(|&x| x > 0.0).fold(f64::MAX, f64::min);
     least(fitter.summary.spreads(fitter.design.intercept)) * least(fitter.curvatures())
@@ -102,7 +102,7 @@ fn least_curvature(fitter: &Prepared<'_>) -> f64 {
 
 /// Whether this is least squares on so many rows that none has much leverage, with features
 /// alike enough in scale for the small eigenvalues to be accurate.
-fn suits_leave_one_out(fitter: &Prepared<'_>) -> bool {
+fn suits_leave_one_out(fitter: &LinearFitter<'_>) -> bool {
     let (shape, spreads) = (fitter.design.shape, fitter.summary.spreads(fitter.design.intercept));
     fitter.loss().is_quadratic()
         && fitter.has_full_gram()
@@ -113,7 +113,7 @@ fn suits_leave_one_out(fitter: &Prepared<'_>) -> bool {
 /// Generalised cross-validation: the error of leaving each row out if all had equal leverage. It
 /// comes from the moments, at no pass.
 fn leave_one_out(
-    fitter: &Prepared<'_>,
+    fitter: &LinearFitter<'_>,
     candidates: &[f64],
     context: &Context,
 ) -> Result<Option<f64>> {
@@ -138,7 +138,7 @@ pub(super) fn folds_tried(rows: usize) -> (usize, usize) {
     ((ENOUGH_HELD_OUT * parts).div_ceil(rows).min(parts), parts)
 }
 
-fn deal<'a>(fitter: &Prepared<'a>, context: &Context) -> Result<Vec<LambdaFold<'a>>> {
+fn deal<'a>(fitter: &LinearFitter<'a>, context: &Context) -> Result<Vec<LambdaFold<'a>>> {
     let rows = fitter.summary.rows;
     let mut order: Vec<u32> = (0..rows as u32).collect();
     let (tried, parts) = folds_tried(rows);
@@ -161,7 +161,7 @@ fn deal<'a>(fitter: &Prepared<'a>, context: &Context) -> Result<Vec<LambdaFold<'
 }
 
 /// Round numbers, descending.
-fn candidates(fitter: &Prepared<'_>, l1_ratio: f64) -> Vec<f64> {
+fn candidates(fitter: &LinearFitter<'_>, l1_ratio: f64) -> Vec<f64> {
     let summary = &fitter.summary;
     let spreads = summary.spreads(fitter.design.intercept);
     let curvature = fitter.curvatures().fold(0.0, |a: f64, &b| a.max(b));

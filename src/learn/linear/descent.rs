@@ -1,7 +1,7 @@
 //! Gradient descent on a linear model: its mini-batches, and a learning rate that is safe.
 
 use super::{
-    fitter::Prepared, objective::MeanLoss, options::SolverOptions, precondition::Preconditioner,
+    fitter::LinearFitter, objective::MeanLoss, options::SolverOptions, precondition::Preconditioner,
 };
 use crate::{
     compute::Context,
@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub(super) fn descend(
-    fitter: &Prepared<'_>,
+    fitter: &LinearFitter<'_>,
     rows: &MeanLoss<'_>,
     run: &SolverOptions,
     search: &Minimisation<'_>,
@@ -44,7 +44,7 @@ pub(super) fn descend(
 /// 1 / L, where L bounds J's curvature, so that every step lowers J; twice that is the limit. With
 /// mini-batches it is also small enough that their noise adds only a few percent to J.
 pub(super) fn safe_rate(
-    fitter: &Prepared<'_>,
+    fitter: &LinearFitter<'_>,
     run: &SolverOptions,
     context: &Context,
 ) -> Result<f64> {
@@ -62,7 +62,7 @@ pub(super) fn safe_rate(
 
 /// The largest eigenvalue of [1 X]ᵀ[1 X] / m, by the power method. That matrix turns θ into the
 /// change of the squared loss's gradient.
-fn largest_eigenvalue(fitter: &Prepared<'_>, context: &Context) -> Result<f64> {
+fn largest_eigenvalue(fitter: &LinearFitter<'_>, context: &Context) -> Result<f64> {
     let design = &fitter.design;
     let rows = MeanLoss::squared(design, context);
 
@@ -91,7 +91,7 @@ fn largest_eigenvalue(fitter: &Prepared<'_>, context: &Context) -> Result<f64> {
 }
 
 /// The largest |x|² × weight / mean weight: one such row in a batch must not make it overshoot.
-fn longest_row(fitter: &Prepared<'_>, context: &Context) -> Result<f64> {
+fn longest_row(fitter: &LinearFitter<'_>, context: &Context) -> Result<f64> {
     let step = |longest: &mut f64, block: &Block| {
         let mut squares = vec![1.0; block.rows()];
         for column in block.cells().chunks(block.stride()) {

@@ -6,7 +6,7 @@ use ndarray::{ArrayView2, s};
 
 use super::{
     Lambda, Linear, LinearModel, Solver,
-    fitter::Prepared,
+    fitter::LinearFitter,
     inference::FitRecord,
     options::SolverOptions,
     precondition::centre_classes,
@@ -35,7 +35,7 @@ impl Minimum {
     pub fn finish(
         mut self,
         given: &Linear,
-        fitter: &Prepared<'_>,
+        fitter: &LinearFitter<'_>,
         context: &Context,
     ) -> Result<Fit<Linear>> {
         let (design, loss, converged) = (&fitter.design, fitter.loss(), self.has_converged());
@@ -103,7 +103,7 @@ impl Minimum {
         self.outcome.solution.converged && !self.has_no_minimum()
     }
 
-    fn warnings(&self, fitter: &Prepared<'_>) -> Vec<Warning> {
+    fn warnings(&self, fitter: &LinearFitter<'_>) -> Vec<Warning> {
         let (terms, solution) = (fitter.design.terms(), &self.outcome.solution);
         let mut warnings = warnings::held_back(terms, &self.held, fitter.loss());
         let slopes = terms.iter().zip(&solution.state.theta[1..]).filter(|_| solution.converged);
@@ -123,7 +123,11 @@ impl Minimum {
     }
 
     /// `None` under a penalty, where it does not matter, or where it would cost too much to know.
-    fn redundancy(&self, fitter: &Prepared<'_>, context: &Context) -> Result<Option<Redundancy>> {
+    fn redundancy(
+        &self,
+        fitter: &LinearFitter<'_>,
+        context: &Context,
+    ) -> Result<Option<Redundancy>> {
         Ok(match &self.outcome.solved {
             _ if self.lambda > 0.0 => None,
             Some(solved) => Some(solved.redundancy().clone()),
@@ -138,7 +142,7 @@ impl Minimum {
     /// its first class, as statisticians do.
     fn tidy(
         &mut self,
-        fitter: &Prepared<'_>,
+        fitter: &LinearFitter<'_>,
         knows_redundancy: bool,
         context: &Context,
     ) -> Result<()> {
@@ -177,7 +181,7 @@ impl Minimum {
 
 /// Whether the step after the last Hessian moved the scores too little to change six digits of a
 /// standard error.
-fn is_current(last: &Curvature, fitter: &Prepared<'_>) -> bool {
+fn is_current(last: &Curvature, fitter: &LinearFitter<'_>) -> bool {
     let (mut step, scores) = (last.step.clone(), fitter.scores());
     if fitter.loss().couples_scores() {
         centre_classes(&mut step, scores);

@@ -8,7 +8,7 @@ use super::{
     descent::safe_rate,
     design::{Design, Shift},
     finish::Minimum,
-    fitter::Prepared,
+    fitter::LinearFitter,
     levels::most_lambda_for_levels,
     objective::MeanLoss,
     options::SolverOptions,
@@ -34,7 +34,7 @@ const SMALL_MODEL: usize = 32;
 pub(super) struct PenaltyPath<'a> {
     data: Training<'a>,
     /// The prepared rows, with the loss, intercept and use of gradient descent that they suit.
-    fitter: Option<((Loss, bool, bool), Prepared<'a>)>,
+    fitter: Option<((Loss, bool, bool), LinearFitter<'a>)>,
     /// The latest minimum.
     warm: Option<Vec<f64>>,
 }
@@ -70,7 +70,7 @@ pub(super) fn prepare<'a>(
     data: Training<'a>,
     params: &Linear,
     context: &Context,
-) -> Result<Prepared<'a>> {
+) -> Result<LinearFitter<'a>> {
     if data.rows.shape().rows == 0 {
         return Err(Problem::new(Code::UnsuitableData, "There are no rows to learn from."));
     }
@@ -84,7 +84,7 @@ pub(super) fn prepare<'a>(
     }
     let mut design = Design::new(data.rows, loss, params.intercept(), shift);
     design.may_keep = !context.is_frugal();
-    let mut fitter = Prepared::new(design, context)?;
+    let mut fitter = LinearFitter::new(design, context)?;
     if loss.has_log_link() {
         fitter.summary.null_fit.checked()?;
     }
@@ -97,7 +97,7 @@ pub(super) fn prepare<'a>(
 
 struct LinearFit<'a, 'rows> {
     params: &'a Linear,
-    fitter: &'a Prepared<'rows>,
+    fitter: &'a LinearFitter<'rows>,
     watched: Option<Design<'a>>,
     context: &'a Context,
 }

@@ -19,7 +19,7 @@ use crate::{
 /// A fold whose targets are all 0 is taken to have this mean.
 const LEAST_MEAN: f64 = 1e-150;
 
-pub(super) struct Prepared<'a> {
+pub(super) struct LinearFitter<'a> {
     pub design: Design<'a>,
     pub summary: FeatureSummary,
     moments: OnceCell<Covariances>,
@@ -40,7 +40,7 @@ fn get_or_make<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Resul
     Ok(cell.get_or_init(|| value))
 }
 
-impl<'a> Prepared<'a> {
+impl<'a> LinearFitter<'a> {
     pub fn new(design: Design<'a>, context: &Context) -> Result<Self> {
         let shape = design.shape;
         let (summary, moments) =

@@ -3,7 +3,7 @@
 //! Few levels are fitted without a penalty, as in R, and very many with the λ that validation
 //! chooses. Between them, a bound on that λ rises from 0, so that no one level more changes the fit.
 
-use super::{fitter::Prepared, separation::HOLDING_LAMBDA};
+use super::{fitter::LinearFitter, separation::HOLDING_LAMBDA};
 use crate::learn::{Term, TermKind};
 
 const MOST_UNPENALISED_LEVELS: usize = 64;
@@ -13,7 +13,7 @@ const ENOUGH_ROWS_PER_LEVEL: usize = 50;
 const LEVELS_TO_ONE_ROW: f64 = 50.0;
 
 /// `None` where no category calls for a penalty.
-pub(super) fn most_lambda_for_levels(fitter: &Prepared<'_>) -> Option<f64> {
+pub(super) fn most_lambda_for_levels(fitter: &LinearFitter<'_>) -> Option<f64> {
     let of_column = fitter.design.source.terms().chunk_by(|a, b| a.column == b.column);
     let indicators =
         |terms: &[Term]| terms.iter().filter(|term| term.kind == TermKind::Indicator).count();

@@ -1,7 +1,13 @@
 //! What one run of a solver is told.
 
 use super::Solver;
-use crate::learn::optimise::Penalty;
+use crate::{
+    learn::optimise::{Iterate, Penalty},
+    problem::Result,
+};
+
+/// Is shown each iteration, and ends the run by failing.
+pub(super) type Watch<'a> = &'a dyn Fn(usize, &Iterate) -> Result<()>;
 
 /// How to reach one minimum.
 #[derive(Clone)]

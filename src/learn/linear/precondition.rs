@@ -3,7 +3,7 @@
 
 use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, aview1, s};
 
-use super::fitter::Prepared;
+use super::fitter::LinearFitter;
 use crate::{
     compute::Context,
     learn::{
@@ -28,7 +28,7 @@ pub(super) struct Preconditioner {
 impl Preconditioner {
     /// Unless it `correlates`, it uses the variances alone.
     pub fn new(
-        fitter: &Prepared<'_>,
+        fitter: &LinearFitter<'_>,
         penalty: &Penalty,
         start: &[f64],
         correlates: bool,

@@ -3,7 +3,12 @@
 
 use std::ops::ControlFlow;
 
-use super::{Solver, fitter::Prepared, objective::MeanLoss, options::SolverOptions, solve::Watch};
+use super::{
+    Solver,
+    fitter::LinearFitter,
+    objective::MeanLoss,
+    options::{SolverOptions, Watch},
+};
 use crate::{
     compute::Context,
     learn::{
@@ -25,7 +30,7 @@ const FINE_WIDTH: f64 = 2e-3;
 const LEAST_WIDTH: f64 = 1e-13;
 
 pub(super) fn solve(
-    fitter: &Prepared<'_>,
+    fitter: &LinearFitter<'_>,
     run: &SolverOptions,
     (level, start): (f64, Vec<f64>),
     watch: Watch<'_>,
@@ -53,7 +58,7 @@ pub(super) fn solve(
 
 /// The θ with the least cost at one width.
 fn follow(
-    fitter: &Prepared<'_>,
+    fitter: &LinearFitter<'_>,
     run: &SolverOptions,
     from: Iterate,
     width: f64,

@@ -3,7 +3,7 @@
 
 use ndarray::{Array1, ArrayView1, ArrayView2, Axis, aview1, s};
 
-use super::{fitter::Prepared, precondition::centre_classes};
+use super::{fitter::LinearFitter, precondition::centre_classes};
 use crate::{
     compute::Context,
     learn::{
@@ -18,7 +18,7 @@ pub(super) const HOLDING_LAMBDA: f64 = 0.16;
 
 /// The levels in whose rows some class never occurs. A column's reference level has no term, so for
 /// it all the column's other levels stand in.
-pub(super) fn one_sided_levels(fitter: &Prepared<'_>) -> Vec<usize> {
+pub(super) fn one_sided_levels(fitter: &LinearFitter<'_>) -> Vec<usize> {
     let (summary, terms) = (&fitter.summary, fitter.design.terms());
     let present = summary.present_classes();
     let is_one_sided = |weights: ArrayView1<'_, f64>| {
@@ -45,7 +45,7 @@ pub(super) fn one_sided_levels(fitter: &Prepared<'_>) -> Vec<usize> {
 /// A penalty on `features` alone; or, since a redundant term would let them grow in its place,
 /// also on those.
 pub(super) fn holding_back(
-    fitter: &Prepared<'_>,
+    fitter: &LinearFitter<'_>,
     features: &[usize],
     context: &Context,
 ) -> Result<Penalty> {
@@ -68,7 +68,7 @@ pub(super) fn holding_back(
 /// At a true minimum the last step moves no score. Where some rows are separated it still moves
 /// theirs, yet meets no curvature, since their probabilities have saturated.
 pub(super) fn runaway_features(
-    fitter: &Prepared<'_>,
+    fitter: &LinearFitter<'_>,
     curvature: &Curvature,
     context: &Context,
 ) -> Result<Vec<usize>> {
@@ -93,7 +93,7 @@ pub(super) fn runaway_features(
 
 /// The features whose effect on the scores is at least `share` of the largest, largest first.
 pub(super) fn largest_features(
-    fitter: &Prepared<'_>,
+    fitter: &LinearFitter<'_>,
     slopes: ArrayView2<'_, f64>,
     share: f64,
 ) -> Vec<usize> {

@@ -4,10 +4,10 @@ use std::{cell::Cell, ops::ControlFlow};
 
 use super::{
     Solver, descent,
-    fitter::{Prepared, suits_gram},
+    fitter::{LinearFitter, suits_gram},
     least_squares::{self, Solved},
     objective::MeanLoss,
-    options::SolverOptions,
+    options::{SolverOptions, Watch},
     precondition::{Preconditioner, centre_classes},
     quantile,
 };
@@ -31,8 +31,6 @@ pub(super) struct SolverOutcome {
     pub solved: Option<Solved>,
 }
 
-pub(super) type Watch<'a> = &'a dyn Fn(usize, &Iterate) -> Result<()>;
-
 /// The quickest solver, for `scores` columns of θ.
 pub(super) fn default_solver(shape: Shape, loss: Loss, scores: usize, is_smooth: bool) -> Solver {
     let parameters = ((1 + shape.dense) * scores) as f64;
@@ -46,7 +44,7 @@ pub(super) fn default_solver(shape: Shape, loss: Loss, scores: usize, is_smooth:
     }
 }
 
-impl Prepared<'_> {
+impl LinearFitter<'_> {
     pub fn default_solver(&self, is_smooth: bool) -> Solver {
         default_solver(self.design.shape, self.loss(), self.scores(), is_smooth)
     }

@@ -17,7 +17,7 @@ pub enum Link {
 }
 
 impl Link {
-    /// Turns scores into predictions in place. `out` is rows × outputs , with the scores in its
+    /// Turns scores into predictions in place. `out` is rows × outputs, with the scores in its
     /// last columns.
     pub fn predict(self, mut out: ArrayViewMut2<'_, f64>) {
         let outputs = out.ncols();

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use crate::{
     problem::Warning,
-    table::{Column, ColumnType, ReadAs, UnreadCell, Unused},
+    table::{ColumnType, ReadAs, UnreadCell, Unused},
 };
 
 /// A dataset without its cells.
@@ -18,7 +18,7 @@ pub struct Description {
 }
 
 /// A summary of one column. The figures of a date column are seconds since 1970 on its clock.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Profile {
     pub name: String,
     #[serde(rename = "type")]
@@ -77,30 +77,4 @@ pub struct Bin {
 pub struct LevelCount {
     pub value: String,
     pub count: u64,
-}
-
-impl Profile {
-    /// That of a column whose cells have not been counted yet.
-    pub(super) fn blank(column: &Column) -> Self {
-        Self {
-            name: column.name.to_string(),
-            kind: column.kind,
-            missing: 0,
-            unused: None,
-            distinct: None,
-            min: None,
-            max: None,
-            mean: None,
-            sd: None,
-            earliest: None,
-            latest: None,
-            whole: false,
-            in_order: false,
-            histogram: Vec::new(),
-            levels: Vec::new(),
-            suspected_missing: None,
-            unread: None,
-            unread_cells: Vec::new(),
-        }
-    }
 }

@@ -42,7 +42,8 @@ pub fn describe(file: &Stored, table: &Table) -> Vec<Profile> {
 }
 
 fn profile_of(column: &Column, profiler: &dyn Profiler) -> Profile {
-    let mut profile = Profile::blank(column);
+    let mut profile =
+        Profile { name: column.name.to_string(), kind: column.kind, ..Profile::default() };
     let is_identifier = profiler.fill_in(&mut profile);
     // One value and gaps still tell rows apart.
     profile.unused = if profile.missing == column.values.len() as u64 {

@@ -89,7 +89,7 @@ pub struct BinCounter {
     /// Values are halved, since halves cannot overflow when subtracted.
     half_start: f64,
     /// Several, so that a run of like values does not wait on one counter.
-    profilers: [[u32; 32]; 4],
+    counters: [[u32; 32]; 4],
 }
 
 impl BinCounter {
@@ -103,7 +103,7 @@ impl BinCounter {
         }
         // Half a step keeps a whole number on an edge from being rounded into the bin below.
         let half_start = min / 2.0 - if is_whole { 0.25 } else { 0.0 };
-        Self { min, max, width, bins, half_start, profilers: [[0; 32]; 4] }
+        Self { min, max, width, bins, half_start, counters: [[0; 32]; 4] }
     }
 
     #[inline(always)]
@@ -122,8 +122,8 @@ impl BinCounter {
             let filled = block.len().next_multiple_of(4);
             places[block.len()..filled].fill(SPARE);
             for four in places[..filled].as_chunks::<4>().0 {
-                for (profiler, place) in self.profilers.iter_mut().zip(four) {
-                    profiler[(place & SPARE) as usize] += 1;
+                for (counter, place) in self.counters.iter_mut().zip(four) {
+                    counter[(place & SPARE) as usize] += 1;
                 }
             }
         }
@@ -135,7 +135,7 @@ impl BinCounter {
         let describe = |bin| Bin {
             from: edge(bin),
             to: if bin + 1 == bins { max } else { edge(bin + 1) },
-            count: self.profilers.iter().map(|profiler| u64::from(profiler[bin])).sum(),
+            count: self.counters.iter().map(|counter| u64::from(counter[bin])).sum(),
         };
         (0..bins).map(describe).collect()
     }

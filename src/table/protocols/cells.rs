@@ -2,6 +2,7 @@
 
 use crate::{
     problem::{Code, Problem, Result, Warning},
+    prose::first_few,
     table::{
         Cell, InputReader, Strings, Table,
         cells::excerpt,
@@ -128,25 +129,25 @@ pub struct RequestCells {
     extent: Extent,
     /// How far apart in the grid two neighbouring rows are, and two neighbouring columns.
     steps: [usize; 2],
-    heading: ColumnNames,
+    columns: ColumnNames,
 }
 
 impl RequestCells {
     /// From one array, which was read row by row.
-    pub(super) fn of_rows(grid: Grid, extent: Extent, heading: ColumnNames) -> Result<Self> {
+    pub(super) fn of_rows(grid: Grid, extent: Extent, columns: ColumnNames) -> Result<Self> {
         let width = extent.width.unwrap_or(1);
-        let (ColumnNames::Names(names) | ColumnNames::Labels(names)) = &heading;
+        let (ColumnNames::Names(names) | ColumnNames::Labels(names)) = &columns;
         if extent.rows > 0 && !names.is_empty() && names.len() != width {
             let detail = format!("{} columns are named, but a row has {width} cells.", names.len());
             return Err(unreadable(detail));
         }
-        Ok(Self { grid, extent, steps: [width, 1], heading })
+        Ok(Self { grid, extent, steps: [width, 1], columns })
     }
 
     /// From a grid whose first columns are `names`.
     pub(super) fn of_grid(grid: Grid, names: Vec<String>) -> Self {
         let extent = Extent { rows: grid.rows, width: Some(names.len()) };
-        Self { steps: [grid.width, 1], grid, extent, heading: ColumnNames::Names(names) }
+        Self { steps: [grid.width, 1], grid, extent, columns: ColumnNames::Names(names) }
     }
 
     /// From named arrays, which were read one after another: each a column, or one that is all.
@@ -171,8 +172,8 @@ impl RequestCells {
             return Err(unreadable(detail).in_column(excerpt(name)));
         }
         let extent = Extent { rows, width: Some(arrays.len()) };
-        let heading = ColumnNames::Names(arrays.into_iter().map(|(name, _)| name).collect());
-        Ok(Self { grid, extent, steps: [1, rows], heading })
+        let columns = ColumnNames::Names(arrays.into_iter().map(|(name, _)| name).collect());
+        Ok(Self { grid, extent, steps: [1, rows], columns })
     }
 
     /// The cells of a column as text, if the request names that column.
@@ -187,7 +188,7 @@ impl RequestCells {
     pub fn read(&self, reader: &InputReader) -> Result<(Table, Vec<Warning>)> {
         let Extent { mut rows, width } = self.extent;
         let inputs = reader.names();
-        let names = match &self.heading {
+        let names = match &self.columns {
             ColumnNames::Names(names) if rows > 0 || !names.is_empty() => names,
             ColumnNames::Labels(labels) if labels.iter().any(|label| reader.needs(label)) => labels,
             _ if rows == 0 || width.unwrap_or(1) == inputs.len() => inputs,
@@ -204,12 +205,10 @@ impl RequestCells {
 }
 
 fn wrong_width(width: usize, inputs: &[String]) -> Problem {
-    const SHOWN: usize = 50;
-    let more = if inputs.len() > SHOWN { " and more" } else { "" };
     unreadable(format!(
         "Rows without column names must hold the model's {} inputs in order, but these have \
-         {width} cells. The inputs are `{}`{more}.",
+         {width} cells. The inputs are {}.",
         inputs.len(),
-        inputs[..inputs.len().min(SHOWN)].join("`, `"),
+        first_few(inputs.iter().map(|name| format!("`{name}`")), 50),
     ))
 }

@@ -54,8 +54,8 @@ pub fn parse_kserve(body: &[u8], limits: &Limits) -> Result<RequestCells> {
     let mut cells = None;
     read_object(body, |scanner, key| {
         let read = match key {
-            "instances" | "inputs" if opens(*scanner, b"{") => columns(scanner)?,
-            "instances" | "inputs" if opens(*scanner, b"[[{") => records(scanner, true, limits)?,
+            "instances" | "inputs" if scanner.opens(b"{") => columns(scanner)?,
+            "instances" | "inputs" if scanner.opens(b"[[{") => records(scanner, true, limits)?,
             "instances" | "inputs" if has_columns(*scanner) => joined_columns(scanner)?,
             "instances" | "inputs" => rows(scanner, limits)?,
             _ => return scanner.skip_value(1).map(drop),
@@ -65,17 +65,13 @@ pub fn parse_kserve(body: &[u8], limits: &Limits) -> Result<RequestCells> {
     cells.ok_or_else(not_one)
 }
 
-fn opens(mut scanner: Scanner<'_>, brackets: &[u8]) -> bool {
-    brackets.iter().all(|&bracket| scanner.eat(bracket))
-}
-
 /// Whether a list starts with an object whose values are all lists.
 fn has_columns(mut scanner: Scanner<'_>) -> bool {
     let skip_list = |scanner: &mut Scanner<'_>, _: &str| match scanner.peek() {
         Some(b'[') => scanner.skip_value(3).map(drop),
         _ => Err(ScanError::Expected("a list")),
     };
-    scanner.eat(b'[') && !opens(scanner, b"{}") && members(&mut scanner, skip_list).is_ok()
+    scanner.eat(b'[') && !scanner.opens(b"{}") && members(&mut scanner, skip_list).is_ok()
 }
 
 /// `[{"a": [1], "b": [2]}, {"a": [3, 5], "b": [4, 6]}]`
@@ -134,13 +130,13 @@ fn split(scanner: &mut Scanner<'_>) -> ScanResult<RequestCells> {
     // pandas numbers the columns of a frame that was made from a bare array.
     let are_numbered = names.iter().enumerate().all(|(position, name)| *name == position);
     let text = |name: &Value| name.as_str().map_or_else(|| name.to_string(), str::to_owned);
-    let heading = if are_numbered { ColumnNames::Labels } else { ColumnNames::Names };
-    Ok(RequestCells::of_rows(cells.0, extent, heading(names.iter().map(text).collect()))?)
+    let kind = if are_numbered { ColumnNames::Labels } else { ColumnNames::Names };
+    Ok(RequestCells::of_rows(cells.0, extent, kind(names.iter().map(text).collect()))?)
 }
 
 /// A list of objects, or cells without names.
 fn rows(scanner: &mut Scanner<'_>, limits: &Limits) -> ScanResult<RequestCells> {
-    if opens(*scanner, b"[{") {
+    if scanner.opens(b"[{") {
         return records(scanner, false, limits);
     }
     let mut cells = CellBuffer::default();

@@ -1,4 +1,4 @@
-//! How unlikely it is that ordinary rows would add up so. CellEvidence is counted in bits: ten bits
+//! How unlikely it is that ordinary rows would add up so. Evidence is counted in bits: ten bits
 //! are one chance in a thousand.
 
 use super::{

@@ -86,13 +86,9 @@ impl Content {
     }
 }
 
-fn has_zone(options: &ColumnOptions) -> bool {
-    options.timezone.is_some() || !options.offsets.is_empty()
-}
-
 impl Clock {
     fn of(options: &ColumnOptions) -> Self {
-        match options.shown_zone().filter(|_| has_zone(options)) {
+        match options.shown_zone().filter(|_| options.has_zone()) {
             None | Some(Zone::Abbreviation(_)) => Self::Unknown,
             Some(zone) => Self::Local(zone),
         }
@@ -161,7 +157,7 @@ impl OwnColumns {
                 batch.table.columns.iter().zip(&batch.positions).enumerate()
             {
                 // A local time does not tell its instant, so text with a zone stays as it is.
-                let is_plain_time = || !has_zone(trained.column(&read.name));
+                let is_plain_time = || !trained.column(&read.name).has_zone();
                 let is_measured = read.kind == ColumnType::Number
                     || read.kind == ColumnType::Datetime && is_plain_time();
                 if let Some(column) = self.columns.get_mut(own).filter(|_| is_measured) {

@@ -9,7 +9,7 @@ use arrow_array::{
     },
 };
 use arrow_ipc::writer::{FileWriter, StreamWriter};
-use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
+use arrow_schema::{Field, Schema, SchemaRef};
 use parquet::{
     arrow::ArrowWriter,
     basic::Compression,
@@ -145,15 +145,7 @@ pub struct TypedWriter {
 impl TypedWriter {
     pub fn new(format: TypedFormat, names: Vec<String>, kinds: Vec<FieldType>) -> Result<Self> {
         let field = |(name, kind): (String, &FieldType)| {
-            let data_type = match *kind {
-                FieldType::Boolean => DataType::Boolean,
-                FieldType::Integer => DataType::Int64,
-                FieldType::Float => DataType::Float64,
-                FieldType::Time(zone) => {
-                    DataType::Timestamp(TimeUnit::Microsecond, zone.map(Arc::from))
-                }
-                FieldType::Text | FieldType::Category | FieldType::Decimal => DataType::Utf8,
-            };
+            let data_type = Builder::new(*kind, 0).finish().data_type().clone();
             let meaning = match kind {
                 FieldType::Category => Some("category"),
                 FieldType::Decimal => Some("decimal"),

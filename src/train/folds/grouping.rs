@@ -10,7 +10,7 @@ use crate::{
     table::{Column, MISSING_CODE, Values},
     train::{
         examples::{Examples, codes},
-        inspect::{cell_keys, row_keys, scramble},
+        inspect::{cell_keys, row_keys, scramble, unlike_by_chance},
     },
 };
 
@@ -56,9 +56,7 @@ impl Repeats {
         let distinct = sets.len() * keys.len().div_ceil(ROWS_TO_JUDGE);
         let is_varied = distinct >= MANY_DISTINCT_ROWS
             && has_more_than_levels(&table.columns, distinct, table.rows);
-        // A rare class leaves most repeats alike by chance, as it does any two rows.
-        let targets = examples.truth(&Rows::Picked(&judged)).targets;
-        let unlike = targets.iter().zip(targets.iter().rev()).filter(|(a, b)| a != b).count();
+        let unlike = unlike_by_chance(&examples.truth(&Rows::Picked(&judged)).targets);
         let agree = 10 * differing * judged.len() < repeats * unlike;
         let are_copies = agree && (is_varied || could_differ(&table.columns, &sets));
         // A row that fills a quarter of the table, such as one of zeros, would fill a fold.
@@ -110,8 +108,7 @@ pub enum Grouping {
 impl Grouping {
     const KNOWN: u32 = 1 << 31;
 
-    pub fn by_duplicates(examples: &Examples) -> Self {
-        let repeats = Repeats::of(examples);
+    pub fn by_duplicates(repeats: Repeats) -> Self {
         if repeats.stay_together { Self::Duplicates(repeats.keys) } else { Self::None }
     }
 

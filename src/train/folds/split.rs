@@ -1,6 +1,6 @@
 //! Which rows are held out from which fit.
 
-use super::grouping::Grouping;
+use super::grouping::{Grouping, Repeats};
 use crate::{
     compute::Rows,
     features::sort_levels,
@@ -49,17 +49,17 @@ impl Splitter {
     pub fn new(
         scheme: &ValidationScheme,
         table: &Table,
-        examples: &Examples,
+        repeats: impl FnOnce() -> Repeats,
         seed: u64,
     ) -> Result<Self> {
         let times =
             scheme.order_by.as_ref().map(|name| table.column(name).and_then(times)).transpose()?;
         let grouping = match &scheme.group_by {
             Some(name) => {
-                let known = scheme.learns_ids.then(|| Grouping::by_duplicates(examples));
+                let known = scheme.learns_ids.then(|| Grouping::by_duplicates(repeats()));
                 Grouping::by_column(table.column(name)?, known.as_ref())?
             }
-            None => Grouping::by_duplicates(examples),
+            None => Grouping::by_duplicates(repeats()),
         };
         Ok(Self { grouping, times, seed })
     }

@@ -2,7 +2,10 @@
 
 use foldhash::HashMap;
 
-use super::{Entity, keys::cell_keys};
+use super::{
+    Entity,
+    keys::{cell_keys, unlike_by_chance},
+};
 use crate::{
     compute::Rows,
     problem::Result,
@@ -54,7 +57,5 @@ fn fixes(ids: &[u64], values: &[u64]) -> bool {
             (repeats, changes) = (repeats + 1, changes + usize::from(earlier != value));
         }
     }
-    // A rare class leaves most neighbours alike even by chance.
-    let by_chance = values.iter().zip(values.iter().rev()).filter(|(a, b)| a != b).count();
-    changes * values.len() * 20 <= repeats * by_chance
+    changes * values.len() * 20 <= repeats * unlike_by_chance(values)
 }

@@ -87,6 +87,12 @@ pub fn share_with_a_twin(keys: &[u64]) -> f64 {
     repeated.map(<[u64]>::len).sum::<usize>() as f64 / keys.len().max(1) as f64
 }
 
+/// Of as many unrelated pairs as there are values, how many differ. A rare class leaves most pairs
+/// alike by chance.
+pub fn unlike_by_chance<T: PartialEq>(values: &[T]) -> usize {
+    values.iter().zip(values.iter().rev()).filter(|(a, b)| a != b).count()
+}
+
 /// Which of `keys` are among the `earlier` ones. Unless `repeats_are_copies`, each earlier row
 /// accounts for only one, since a further row with its values is news.
 pub fn matched_rows(keys: &[u64], earlier: &[u64], repeats_are_copies: bool) -> Vec<bool> {

@@ -6,7 +6,7 @@ mod keys;
 mod slips;
 mod time;
 
-pub use keys::{cell_keys, matched_rows, row_keys, scramble, share_with_a_twin};
+pub use keys::{cell_keys, matched_rows, row_keys, scramble, share_with_a_twin, unlike_by_chance};
 pub use slips::{Slip, find_slips};
 
 use super::{columns::DatasetColumns, examples::DescribedTable, request::Request};

@@ -36,14 +36,7 @@ pub fn measure(
     baseline: &Array2<f64>,
 ) -> Chance {
     let truth = &held_out.truth;
-    let deviances = |outputs: &Array2<f64>| -> Vec<f64> {
-        let rows = outputs.rows().into_iter().zip(&truth.targets);
-        rows.map(|(row, &y)| loss.deviance(row.as_slice().expect("a row is contiguous"), y))
-            .collect()
-    };
-    let own = deviances(&held_out.outputs);
-    let gains: Vec<f64> =
-        deviances(baseline).iter().zip(&own).map(|(base, own)| base - own).collect();
+    let [own, gains] = truth.deviances_and_gains(loss, [held_out.outputs.view(), baseline.view()]);
     let mut by_group: Vec<(u64, usize)> =
         job.groups_of(&held_out.rows).into_iter().zip(0..).collect();
     by_group.par_sort_unstable();

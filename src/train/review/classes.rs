@@ -1,7 +1,10 @@
 //! Findings about classes that a model has too little of, or never predicts.
 
-use super::wording::{finding, first_few};
-use crate::train::report::{Finding, Report};
+use super::wording::{MOST_NAMED, finding};
+use crate::{
+    prose::first_few,
+    train::report::{Finding, Report},
+};
 
 /// A class is rare below this part of an even share, or below this many rows.
 const RARE_SHARE: f64 = 0.15;
@@ -22,7 +25,7 @@ fn rare_classes(report: &Report, shares: &[f64]) -> Option<Finding> {
         .map(|(class, share)| format!("{class} ({:.1}% of the rows)", 100.0 * share))
         .collect();
     (!rare.is_empty()).then(|| {
-        let (rare, remedy) = (first_few(&rare), to_catch_more(report));
+        let (rare, remedy) = (first_few(rare, MOST_NAMED), to_catch_more(report));
         let message = format!(
             "Some classes are rare: {rare}. Accuracy hides how they fare, so read `per_class` and \
              `pr_auc`. {remedy} or add rows of them."
@@ -39,7 +42,7 @@ fn missed_classes(report: &Report) -> Option<Finding> {
         .map(|class| class.class.to_string())
         .collect();
     (!missed.is_empty()).then(|| {
-        let (missed, remedy) = (first_few(&missed), to_catch_more(report));
+        let (missed, remedy) = (first_few(missed, MOST_NAMED), to_catch_more(report));
         let message = format!(
             "On new rows the model never recognises some classes: {missed}. {remedy} or add \
              columns that set them apart."

@@ -5,16 +5,17 @@ use ndarray::ArrayView2;
 use super::{
     chance::Chance,
     classes,
-    wording::{figure, finding, first_few, in_words},
+    wording::{DIGITS, MOST_NAMED, finding, in_words},
 };
 use crate::{
     features::Moments,
     learn::Loss,
+    prose::first_few,
     train::{
         examples::Truth,
         prepared::PreparedJob,
         report::{Finding, FitSettings, Ids, Report, Scores},
-        scoring::Metric,
+        scoring::{Metric, figure},
     },
 };
 
@@ -125,7 +126,7 @@ fn odd_rows(job: &PreparedJob<'_>) -> Option<Finding> {
     };
     let message = format!(
         "Some cells stand so far from the rest of their column that they look like slips: {}. {outcome}",
-        first_few(&cells.collect::<Vec<_>>())
+        first_few(cells, MOST_NAMED)
     );
     let mut rows: Vec<u64> = job.slips.iter().map(|slip| u64::from(slip.row) + 1).collect();
     rows.sort_unstable();
@@ -250,7 +251,7 @@ impl ReportScores<'_> {
     fn uncertainty(&self, scores: &Scores, chance: &Chance) -> Option<Finding> {
         let error = chance.relative_error / if self.metric.is_root { 2.0 } else { 1.0 };
         let [low, high] =
-            [-2.0, 2.0].map(|errors| figure(scores.loss() * f64::exp(errors * error)));
+            [-2.0, 2.0].map(|errors| figure(scores.loss() * f64::exp(errors * error), DIGITS));
         let cause = if self.is_forward() {
             "That changes from one stretch of time to the next"
         } else {
@@ -274,9 +275,7 @@ impl ReportScores<'_> {
         let lift = chance.lift.as_ref().filter(|_| skill < self.low_skill).map(|lift| {
             let [top, bottom] = lift.means.map(|mean| match &self.report.positive {
                 Some(class) => format!("{:.1}% of {class}", 100.0 * mean),
-                None => {
-                    format!("a mean of {}{}", if mean < 0.0 { "-" } else { "" }, figure(mean.abs()))
-                }
+                None => format!("a mean of {}", figure(mean, DIGITS)),
             });
             format!(
                 " Single rows are hard to foresee, but it tells high from low: the fifth that it \

@@ -27,6 +27,7 @@ use crate::{
     features::Moments,
     learn::Loss,
     model::{Classes, Goal},
+    prose,
 };
 
 /// Curves are kept for at most this many classes.
@@ -74,6 +75,11 @@ impl Metric {
         let ratio = scores.loss() / baseline.loss();
         1.0 - if self.is_root { ratio * ratio } else { ratio }
     }
+}
+
+/// A score as it stands in a sentence.
+pub fn figure(value: f64, digits: usize) -> String {
+    if value.is_finite() { prose::short(value, digits) } else { "too large to compute".to_owned() }
 }
 
 /// `outputs` has a row for each of `truth`'s: a value, or each class's probability.

@@ -8,11 +8,10 @@ use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, Normal};
 use utoipa::ToSchema;
 
-use super::{Evaluation, Metric};
+use super::{Evaluation, Metric, figure};
 use crate::{
     features::Moments,
     learn::{Loss, student_quantile},
-    prose,
     train::{examples::Truth, report::Scores},
 };
 
@@ -56,13 +55,7 @@ pub struct RowLosses {
 
 impl RowLosses {
     pub fn add(&mut self, loss: Loss, truth: &Truth, outputs: [ArrayView2<'_, f64>; 2]) {
-        let [own, baseline] = outputs.map(|outputs| {
-            let rows = outputs.rows().into_iter().zip(&truth.targets);
-            Vec::from_iter(rows.map(|(row, &target)| {
-                loss.deviance(row.as_slice().expect("a row is contiguous"), target)
-            }))
-        });
-        let gains = Vec::from_iter(baseline.iter().zip(&own).map(|(baseline, own)| baseline - own));
+        let [own, gains] = truth.deviances_and_gains(loss, outputs);
         self.own.merge(Moments::of(&own, &truth.weights));
         self.gains.merge(Moments::of(&gains, &truth.weights));
     }
@@ -120,8 +113,8 @@ impl Evaluation {
             "{opening}. On {on} its {} is {}{comparison}. {against_baseline} the baseline, which \
              ignores the features and has {}.",
             metric.title,
-            figure(now),
-            figure(baseline),
+            figure(now, 3),
+            figure(baseline, 3),
         );
         if code == VerdictCode::Worse {
             message += match self.drift.iter().any(|column| column.drifted) {
@@ -176,10 +169,6 @@ impl Evaluation {
         } else {
             (VerdictCode::Holds, "a difference within chance".to_owned())
         };
-        (code, format!(", against {} in validation: {remark}", figure(then)))
+        (code, format!(", against {} in validation: {remark}", figure(then, 3)))
     }
-}
-
-fn figure(loss: f64) -> String {
-    if loss.is_finite() { prose::short(loss, 3) } else { "too large to compute".to_owned() }
 }

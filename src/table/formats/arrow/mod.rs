@@ -21,11 +21,6 @@ use crate::{
     table::{Cell, cells::LONG_WHOLE_NUMBER, grid::Grid, names::Header},
 };
 
-/// Whether the rows are for a model or a dataset of format 1.
-pub fn is_format_1(context: ReadContext<'_>) -> bool {
-    context.expected.is_some_and(|expected| expected.read_as.is_format_1())
-}
-
 /// `schema` is that of the batches, and `written` the one that the file's writer had.
 pub fn read_batches(
     schema: Arc<Schema>,
@@ -35,7 +30,7 @@ pub fn read_batches(
     summary: &mut ReadSummary,
     sink: &mut PieceSink<'_>,
 ) -> Result<()> {
-    let is_format_1 = is_format_1(context);
+    let is_format_1 = context.is_format_1();
     let meanings = Meanings {
         by_name: if is_format_1 { HashMap::default() } else { meanings(written) },
         otherwise: FieldMeaning { is_format_1, ..FieldMeaning::default() },

@@ -32,7 +32,7 @@ impl<'a> DocumentShape<'a> {
         });
         let is_position = |key: &str| key.parse::<u64>().is_ok();
         let is_column = |&(_, value): &ObjectMember<'_>| {
-            opens(value, b"[") || first_key(value).is_some_and(|key| is_position(&key))
+            value.opens(b"[") || first_key(value).is_some_and(|key| is_position(&key))
         };
         let are_alike = outer.len() > 1
             && first_key(first).is_some()
@@ -47,7 +47,7 @@ impl<'a> DocumentShape<'a> {
             return Ok(Self::Columns);
         }
         let has_labels = !outer.iter().all(|(key, _)| is_position(key));
-        if !has_labels && outer.iter().all(|&(_, value)| opens(value, b"{")) {
+        if !has_labels && outer.iter().all(|&(_, value)| value.opens(b"{")) {
             return Ok(Self::Keyed { has_labels });
         }
         Ok(match wanted {
@@ -64,16 +64,13 @@ impl<'a> DocumentShape<'a> {
     fn array_in(outer: &[ObjectMember<'a>], depth: usize) -> ScanResult<Option<Self>> {
         let named = |name: &str| outer.iter().find(|(key, _)| key == name).map(|member| member.1);
         let usual = |brackets: &[u8]| {
-            ROW_KEYS.into_iter().filter_map(named).find(|&value| opens(value, brackets))
+            ROW_KEYS.into_iter().filter_map(named).find(|&value| value.opens(brackets))
         };
         if let Some(rows) = usual(b"[[") {
             let names = named("columns").or_else(|| named("fields"));
-            return Ok(Some(Self::Array {
-                names: names.filter(|&names| opens(names, b"[")),
-                rows,
-            }));
+            return Ok(Some(Self::Array { names: names.filter(|&names| names.opens(b"[")), rows }));
         }
-        let tables: Vec<_> = outer.iter().filter(|(_, value)| opens(*value, b"[{")).collect();
+        let tables: Vec<_> = outer.iter().filter(|(_, value)| value.opens(b"[{")).collect();
         match (usual(b"[{"), &tables[..]) {
             (Some(rows), _) | (_, &[&(_, rows)]) => {
                 return Ok(Some(Self::Array { names: None, rows }));
@@ -87,17 +84,13 @@ impl<'a> DocumentShape<'a> {
             }
             _ => {}
         }
-        for &(_, mut value) in outer.iter().filter(|(_, value)| depth < 3 && opens(*value, b"{")) {
+        for &(_, mut value) in outer.iter().filter(|(_, value)| depth < 3 && value.opens(b"{")) {
             if let Some(array) = Self::array_in(&members(&mut value)?, depth + 1)? {
                 return Ok(Some(array));
             }
         }
         Ok(None)
     }
-}
-
-fn opens(mut value: Scanner<'_>, brackets: &[u8]) -> bool {
-    brackets.iter().all(|&bracket| value.eat(bracket))
 }
 
 fn first_key(mut value: Scanner<'_>) -> Option<Cow<'_, str>> {
@@ -121,7 +114,7 @@ pub fn members<'a>(scanner: &mut Scanner<'a>) -> ScanResult<Vec<ObjectMember<'a>
 /// Each item is a name, or an object that has a `name`.
 pub fn names_in(mut array: Scanner<'_>) -> ScanResult<Vec<String>> {
     let name = |(_, mut value): ObjectMember<'_>| {
-        if opens(value, b"{") {
+        if value.opens(b"{") {
             let fields = members(&mut { value })?;
             value = fields.iter().find(|(key, _)| key == "name").map_or(value, |field| field.1);
         }

@@ -77,6 +77,11 @@ impl<'a> Scanner<'a> {
         found
     }
 
+    /// Whether these brackets come next.
+    pub fn opens(mut self, brackets: &[u8]) -> bool {
+        brackets.iter().all(|&bracket| self.eat(bracket))
+    }
+
     #[inline(always)]
     pub fn expect(&mut self, byte: u8, what: &'static str) -> ScanResult<()> {
         if self.eat(byte) { Ok(()) } else { Err(ScanError::Expected(what)) }

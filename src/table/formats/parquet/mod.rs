@@ -17,11 +17,7 @@ use parquet::{
     basic::Type,
 };
 
-use super::{
-    PieceSink, ReadContext, ReadSummary,
-    arrow::{is_format_1, read_batches},
-    damaged,
-};
+use super::{PieceSink, ReadContext, ReadSummary, arrow::read_batches, damaged};
 use crate::{
     problem::Result,
     table::{grid::Grid, limits::check_bytes},
@@ -69,7 +65,7 @@ pub fn read(
 fn decoded_schema(metadata: &ArrowReaderMetadata, context: ReadContext<'_>) -> Schema {
     let leaves = metadata.parquet_schema().columns().iter();
     let int96: HashSet<String> = leaves
-        .filter(|leaf| leaf.physical_type() == Type::INT96 && !is_format_1(context))
+        .filter(|leaf| leaf.physical_type() == Type::INT96 && !context.is_format_1())
         .map(|leaf| leaf.path().string())
         .collect();
     let fields = metadata.schema().fields().iter();

@@ -54,7 +54,7 @@ fn open<'a>(file: &'a [u8], format: Format, limits: &Limits) -> Result<Workbook<
     })
 }
 
-/// `findings` says which kind of workbook `file` is.
+/// `summary` says which kind of workbook `file` is.
 pub fn read(
     file: &[u8],
     context: ReadContext<'_>,
