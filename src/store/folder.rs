@@ -85,7 +85,7 @@ impl Reserve {
     }
 }
 
-/// This process's own folder under `run/`. It holds a lock that the system versions_of_model when the
+/// This process's own folder under `run/`. It holds a lock that the system releases when the
 /// process dies, which tells the next one at once that its files and jobs are abandoned.
 pub(super) struct Scratch {
     pub process: String,
