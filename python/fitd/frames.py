@@ -15,6 +15,7 @@ Frame: TypeAlias = Any
 
 # The server copies a batch before it reads it, which is quickest while that fits in a cache.
 BATCH_BYTES = 4 << 20
+CACHED_CELLS = 1 << 16
 
 
 def library_of(data: object) -> Library | None:
@@ -39,7 +40,7 @@ def to_arrow(data: Any) -> pa.Table:
     if hasattr(data, "__arrow_c_stream__"):
         return pa.table(data)
     if getattr(data, "ndim", None) == 2:
-        return pa.table({f"x{at}": _array(column) for at, column in enumerate(data.T)})
+        return pa.table(_arrays(list(data.T)), [f"x{at}" for at in range(data.shape[1])])
     raise TypeError(
         "A table is a data frame, a matrix, a list of rows, a file's path or bytes, "
         f"or a stored dataset, and not a {type(data).__name__}."
@@ -48,7 +49,7 @@ def to_arrow(data: Any) -> pa.Table:
 
 def _from_pandas(frame: Any) -> pa.Table:
     names = [_column_name(label) for label in frame.columns]
-    arrays = [_pandas_array(column) for _, column in frame.items()]
+    columns = [_values(column) for _, column in frame.items()]
     index_names = []
     for level, label in enumerate(frame.index.names):
         values = frame.index.get_level_values(level)
@@ -59,27 +60,44 @@ def _from_pandas(frame: Any) -> pa.Table:
             # A level whose values repeat, such as a store's, is a column like any other.
             index_names += [str(label)] if values.is_unique else []
             names.append(str(label))
-            arrays.append(_pandas_array(values))
+            columns.append(_values(values))
     # The server knows an index by this note, which pandas itself writes.
     metadata = {"pandas": json.dumps({"index_columns": index_names})}
-    return pa.Table.from_arrays(arrays, names, metadata=metadata)
+    return pa.Table.from_arrays(_arrays(columns), names, metadata=metadata)
 
 
 def _column_name(label: object) -> str:
     return " ".join(map(str, label)).strip() if isinstance(label, tuple) else str(label)
 
 
-def _pandas_array(column: Any) -> Any:
+def _values(column: Any) -> Any:
     import pandas as pd
 
     if isinstance(column.dtype, pd.SparseDtype):
-        return _array(column.array.to_dense())
+        return column.array.to_dense()
     if isinstance(getattr(column.dtype, "categories", column), pd.IntervalIndex):
         # The ranges of `pd.cut` are levels. Arrow would make each a pair of numbers.
-        return _array(pd.Categorical(column).rename_categories(str))
-    if isinstance(column.dtype, pd.api.extensions.ExtensionDtype):
-        return _array(column)
-    return _array(column.to_numpy())
+        return pd.Categorical(column).rename_categories(str)
+    is_numpy = not isinstance(column.dtype, pd.api.extensions.ExtensionDtype)
+    return column.to_numpy() if is_numpy else column
+
+
+def _arrays(columns: list[Any]) -> list[Any]:
+    """The columns of a matrix that is stored row by row are copied out a few rows at a time.
+
+    Copying them one by one would read the whole matrix from memory for each.
+    """
+    copies = {
+        at: sys.modules["numpy"].empty_like(column)
+        for at, column in enumerate(columns)
+        if hasattr(column, "strides") and not column.flags.c_contiguous
+    }
+    if copies:
+        rows = max(512, CACHED_CELLS // len(copies))
+        for start in range(0, len(columns[0]), rows):
+            for at, copy in copies.items():
+                copy[start : start + rows] = columns[at][start : start + rows]
+    return [_array(copies.get(at, column)) for at, column in enumerate(columns)]
 
 
 def _array(values: Any) -> Any:
