@@ -7,11 +7,13 @@ with fitd.local() as client:
 
 from typing import TYPE_CHECKING, Any
 
+from fitd.automation import Run, Schedule, Webhook
 from fitd.client import Client, connect, local
 from fitd.datasets import Dataset
 from fitd.errors import FitdError, FitdWarning, InvalidRequest, NotFound, Unreachable
 from fitd.jobs import Job
 from fitd.models import Model
+from fitd.monitoring import Monitoring
 from fitd.plots import Plot
 
 if TYPE_CHECKING:
@@ -26,9 +28,13 @@ __all__ = [
     "InvalidRequest",
     "Job",
     "Model",
+    "Monitoring",
     "NotFound",
     "Plot",
+    "Run",
+    "Schedule",
     "Unreachable",
+    "Webhook",
     "connect",
     "local",
 ]

@@ -13,10 +13,11 @@ from fitd.fields import Filters, JobFields, Json, PredictOptions, ReadOptions
 from fitd.frames import Frame, Library, library_of
 from fitd.jobs import Job
 from fitd.models import Model
+from fitd.monitoring import Monitoring
 from fitd.predictions import predict
 from fitd.process import ServerProcess
 from fitd.tables import Table, body_of
-from fitd.transport import Transport, stated
+from fitd.transport import Transport, new_idempotency_key, stated
 
 
 def connect(
@@ -50,11 +51,6 @@ def local(
     """
     process = ServerProcess(Path(folder).expanduser().absolute(), options)
     return Client(Transport(process.url, key, project, frames, process))
-
-
-def _unique() -> str:
-    """An idempotency key, so that a request which is sent again creates nothing twice."""
-    return token_hex(16)
 
 
 class Client(Administration):
@@ -94,7 +90,7 @@ class Client(Administration):
         query = {"name": name, "extends": getattr(extends, "id", extends), "key": key, **reading}
         with body_of(table) as body:
             stored = self._transport.call(
-                "POST /v1/datasets", query=query, body=body, idempotency_key=_unique()
+                "POST /v1/datasets", query=query, body=body, idempotency_key=new_idempotency_key()
             )
         warn(stored["warnings"])
         return Dataset(self._transport, stored)
@@ -117,17 +113,27 @@ class Client(Administration):
             "POST /v1/datasets/import",
             query={"extends": getattr(extends, "id", extends), "key": key, **reading},
             body=stated(url=url, name=name, source=source, query=query, path=path, model=model),
-            idempotency_key=_unique(),
+            idempotency_key=new_idempotency_key(),
         )
         warn(stored["warnings"])
         return Dataset(self._transport, stored)
+
+    def submit_import(self, **request: Any) -> Job:
+        """Queues an import, whose reading options go in `options`. The job gets a `dataset`."""
+        queued = self._transport.call(
+            "POST /v1/datasets/import",
+            query={"job": True},
+            body=request,
+            idempotency_key=new_idempotency_key(),
+        )
+        return Job(self._transport, queued)
 
     def dataset(self, ref: str) -> Dataset:
         """The dataset with this id, or the newest of this name."""
         return Dataset(self._transport, self._transport.call("GET /v1/datasets/{}", ref))
 
-    def datasets(self, *, limit: int | None = None) -> list[Dataset]:
-        listed = self._transport.items("GET /v1/datasets", limit=limit)
+    def datasets(self, *, name: str | None = None, limit: int | None = None) -> list[Dataset]:
+        listed = self._transport.items("GET /v1/datasets", limit=limit, name=name)
         return [Dataset(self._transport, fields) for fields in listed]
 
     def train(
@@ -169,7 +175,7 @@ class Client(Administration):
             raise
 
     def _queue(self, request: Json) -> Job:
-        key = _unique()
+        key = new_idempotency_key()
 
         def send() -> Job:
             queued = self._transport.call("POST /v1/jobs", body=request, idempotency_key=key)
@@ -186,8 +192,10 @@ class Client(Administration):
     def job(self, id: str) -> Job:
         return Job(self._transport, self._transport.call("GET /v1/jobs/{}", id))
 
-    def jobs(self, *, limit: int | None = None, **filters: Unpack[Filters]) -> list[Job]:
-        listed = self._transport.items("GET /v1/jobs", limit=limit, **filters)
+    def jobs(
+        self, *, kind: str | None = None, limit: int | None = None, **filters: Unpack[Filters]
+    ) -> list[Job]:
+        listed = self._transport.items("GET /v1/jobs", limit=limit, kind=kind, **filters)
         return [Job(self._transport, fields) for fields in listed]
 
     def algorithms(self) -> list[Json]:
@@ -224,9 +232,16 @@ class Client(Administration):
         query = {"name": name, "promote": promote}
         with body_of(file) as body:
             report = self._transport.call(
-                "POST /v1/models/import", query=query, body=body, idempotency_key=_unique()
+                "POST /v1/models/import",
+                query=query,
+                body=body,
+                idempotency_key=new_idempotency_key(),
             )
         return Model(self._transport, report)
+
+    def monitoring(self, name: str) -> Monitoring:
+        """The model's predictions in use: their counts, their drift and their outcomes."""
+        return Monitoring(self._transport, name)
 
     def delete_alias(self, name: str, alias: str) -> None:
         self._transport.call("DELETE /v1/models/{}/aliases/{}", name, alias)

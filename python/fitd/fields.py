@@ -24,6 +24,8 @@ class JobFields(TypedDict, total=False):
     types: Mapping[str, ColumnType]
     derive: Mapping[str, str]
     degree: int
+    knots: int
+    generate: bool
     scaling: Literal["standard", "range", "none"]
     loss: Literal["squared", "absolute", "quantile", "poisson", "gamma", "tweedie"] | None
     quantile: float | None
@@ -83,11 +85,12 @@ class PredictOptions(ReadOptions, total=False):
     threshold: float
     top: int
     keep_columns: bool
+    monitor: bool
 
 
 class Filters(TypedDict, total=False):
     """What narrows a list. `q` is text to look for."""
 
-    tag: str
+    tag: str | Sequence[str]
     task: str
     q: str

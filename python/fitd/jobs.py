@@ -76,6 +76,8 @@ class Job(Resource):
     def result(self, *, progress: bool | None = None) -> Model:
         """Waits, and gives the version that the job made."""
         made = self.wait(progress=progress)["model"]
+        if made is None:
+            raise TypeError('This job makes no model. `job.wait()["dataset"]` is what it stored.')
         return Model.fetch(self._transport, f"{made['name']}@{made['version']}")
 
     def cancel(self) -> "Job":

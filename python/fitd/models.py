@@ -1,7 +1,7 @@
 """A version of a model."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Unpack
@@ -14,7 +14,7 @@ from fitd.frames import Frame, Library, from_arrow, from_records, library_of
 from fitd.plots import Plot
 from fitd.predictions import predict, rows_in
 from fitd.resource import Resource
-from fitd.tables import ARROW, Table, body_of, table_in
+from fitd.tables import ARROW, Table, table_in
 from fitd.transport import Transport
 
 # The others are slower to draw, or are for a closer look.
@@ -103,7 +103,7 @@ class Model(Resource):
 
     def forecast(
         self,
-        rows: Table | None = None,
+        rows: Table | Dataset | None = None,
         *,
         horizon: int | None = None,
         intervals: float | None = None,
@@ -115,12 +115,14 @@ class Model(Resource):
         `rows` may add newer history, another series, or the future of `known_ahead` columns.
         """
         query = {"horizon": horizon, "intervals": intervals, "series": _listed(series), **reading}
-        ask = partial(self._transport.request, query=query, accept=ARROW)
+        ask = partial(self._transport.request, accept=ARROW)
         if rows is None:
-            answer = ask("GET /v1/models/{}/forecast", self.ref)
+            answer = ask("GET /v1/models/{}/forecast", self.ref, query=query)
         else:
-            with body_of(rows) as body:
-                answer = ask("POST /v1/models/{}/forecast", self.ref, body=body)
+            with rows_in(rows) as (source, body):
+                answer = ask(
+                    "POST /v1/models/{}/forecast", self.ref, query=query | source, body=body
+                )
         return from_arrow(table_in(answer), library_of(rows) or self._frames)
 
     def anomalies(self, n: int | None = None) -> Frame:
@@ -151,6 +153,12 @@ class Model(Resource):
         self._transport.call("PUT /v1/models/{}/aliases/{}", self.name, alias, body=body)
         self._is_summary = True
         self._fields.pop("aliases", None)
+
+    def set_notes(self, notes: str | None = None, tags: Sequence[str] = ()) -> None:
+        """Replaces both the notes and the tags of this version."""
+        body = {"notes": notes, "tags": tags}
+        self._transport.call("PUT /v1/models/{}/notes", self.ref, body=body)
+        self._fields |= body
 
     def export(
         self,

@@ -8,6 +8,7 @@ from datetime import date, time
 from decimal import Decimal
 from functools import partial
 from itertools import islice
+from secrets import token_hex
 from typing import Any, get_args
 from urllib.parse import quote, urlsplit
 
@@ -215,6 +216,11 @@ class Transport:
                 query["cursor"] = page["next_cursor"]
 
         return list(islice(every_item(), limit))
+
+
+def new_idempotency_key() -> str:
+    """With one, a request that is sent again creates nothing twice."""
+    return token_hex(16)
 
 
 def stated(**fields: Any) -> Json:
