@@ -101,7 +101,7 @@ def test_each_correction_changes_only_what_it_names(server: Server, visit: Visit
     expect_only("Type of zip: category", lambda row: {"zip": str(row["zip"])})
 
     press(page, "Read -1 as a gap")
-    expect_only("gap of days", lambda row: {"days": None if row["days"] == -1 else row["days"]})
+    expect_only("gap in days", lambda row: {"days": None if row["days"] == -1 else row["days"]})
 
     unfold(page, "Correct it")
     page.get_by_label("Read as a gap", exact=True).fill("n/k, 301")

@@ -25,7 +25,7 @@ def test_a_job_says_that_it_leaks_did_not_converge_or_ran_out_of_time(
     for table, request, words in [
         (HOUSES, {"params": few_steps}, "Raise Most iterations"),
         (HOUSES, {"params": ENDLESS, "time_limit_s": 0.05, **UNVALIDATED}, "time limit ran out"),
-        (leaky, {}, "Train without tax"),
+        (leaky, {}, "train again without it"),
     ]:
         model = server.train(table, target="price", algorithm="linear", **request)
         page = visit(server, f"/#/jobs/{model['job']}")

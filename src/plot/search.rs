@@ -158,6 +158,9 @@ fn score_by_setting(trials: &[LeaderboardEntry]) -> Option<Figure> {
     // The leaderboard is sorted, so these are the best.
     let left_out = shown_of(MOST_CURVES, curves.len(), "curves, the best");
     curves.truncate(MOST_CURVES);
+    // The legend lists numbers by their size.
+    let size = |label: &Option<String>| label.as_ref()?.rsplit(' ').next()?.parse::<f64>().ok();
+    curves.sort_by(|a, _, b, _| size(a).unwrap_or(0.0).total_cmp(&size(b).unwrap_or(0.0)));
     let y = axis_for(&metric_label(&trials[0]), curves.values().flatten().map(|(_, score)| *score));
     let layer = |(group, (label, mut points)): (usize, (Option<String>, Vec<(f64, f64)>))| {
         points.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -7,6 +7,7 @@ pub fn width(text: &str, size: f64) -> f64 {
     let ems = |grapheme: &str| match grapheme.chars().next().unwrap_or(' ') {
         'i' | 'j' | 'l' | 'f' | 't' | 'r' | 'I' | ' ' | '.' | ',' | ':' | '(' | ')' => 0.34,
         'm' | 'w' | 'M' | 'W' | '%' | '@' => 0.9,
+        '#' | '=' | '&' | '+' | '<' | '>' => 0.8,
         'A'..='Z' => 0.7,
         '\u{2e80}'.. => 1.02,
         _ => 0.58,

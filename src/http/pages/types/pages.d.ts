@@ -82,7 +82,7 @@ interface Task {
   /** What comes before the plots in a report. */
   lead?: (model: Model, left: AbortSignal) => Content;
   /** The cards that follow the plots in a report. */
-  report: (model: Model, left: AbortSignal) => Content;
+  report?: (model: Model, left: AbortSignal) => Content;
   /** The head of an answer on the Predict page, if it is not simply the target's value. */
   answer?: (model: ModelOutline, reply: Prediction) => Content;
   /** Its own tabs, which follow the report. */

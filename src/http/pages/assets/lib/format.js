@@ -46,7 +46,9 @@ export function duration(seconds) {
 
 /** @param {string} time RFC 3339 */
 export const moment = (time) =>
-  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  new Date(time)
+    .toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })
+    .replace(/(?<!,) /g, "\u00a0");
 
 /**
  * Any JSON value, briefly.

@@ -16,6 +16,8 @@ const PHRASES = [
   [/: send `Authorization: Bearer KEY`/, ". Reload the page to sign in"],
   [/Name it in `features`/g, "Tick it under `features`"],
   [/(leave (?:it|a column) out) with `exclude`/g, "$1 under `features`"],
+  [/(it is not known when you predict, train again) with "exclude".*]/s, "$1 without it"],
+  [/train again with "exclude".*]/s, "train again without them"],
   [/`model` name/g, "`model`"],
   [/`time_limit_s` ran out/, "The time limit ran out"],
   [/Add `[^`]+`, or the same with `mdy` or `ymd`,/, "Choose the order,"],
@@ -56,9 +58,13 @@ export function optionsIn(code) {
   }
 }
 
+/** @param {string | undefined} label Of an option. @param {ReadOption} option */
+export const forColumn = (label, { key, column }) =>
+  column == null ? `${label}` : `${label} ${key === "missing" ? "in" : "of"} ${column}`;
+
 /** @param {ReadOption} option */
 export const optionLabel = ({ key, column, value }) =>
-  `${labels.get(key)}${column == null ? "" : ` of ${column}`}: ${labels.get(`${key}=${value}`) ?? value}`;
+  `${forColumn(labels.get(key), { key, column, value })}: ${labels.get(`${key}=${value}`) ?? value}`;
 
 /** @param {string} code */
 function labelOf(code) {

@@ -19,7 +19,7 @@ export const clustering = {
     strong(count(clusters.length, "cluster")),
     ".",
   ],
-  report: ({ rows, clusters }) =>
+  lead: ({ rows, clusters }) =>
     clusters && card("Clusters", clusterSummaries(clusters), clusterTable(clusters, rows)),
   answer: (_, { predictions: [cluster] }) => shownValue("Cluster", String(cluster)),
 };

@@ -18,7 +18,6 @@ export const decomposition = {
     strong(percent(metrics.train.explained_variance_ratio)),
     " of the variance.",
   ],
-  report: () => null,
   answer(_, { predictions: [row] }) {
     const scores = /** @type {number[]} */ (row);
     return facts(

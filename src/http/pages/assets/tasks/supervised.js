@@ -32,12 +32,6 @@ const TARGET_SETTINGS = [
     kind: "column",
     hint: "The prediction is this times a rate",
   },
-  {
-    path: "monotone",
-    label: "Monotone columns",
-    kind: "formulas",
-    hint: "One on a line, such as age = down or value = up",
-  },
   { path: "target_transform", label: "Transform the target", options: ["none", "log"] },
   { path: "positive", label: "Positive class", kind: "text" },
   { path: "threshold", label: "Threshold", hint: "The probability that counts as positive" },
@@ -54,6 +48,12 @@ const TARGET_SETTINGS = [
     options: [['"balanced"', "balanced"]],
   },
   { path: "weights", label: "Row weights", kind: "column" },
+  {
+    path: "monotone",
+    label: "Monotone columns",
+    kind: "formulas",
+    hint: "One on a line, such as age = down or value = up",
+  },
 ];
 
 /** @type {Setting[]} */

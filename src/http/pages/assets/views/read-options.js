@@ -12,7 +12,7 @@ import {
   showProblem,
   textInput,
 } from "../lib/forms.js";
-import { optionsIn } from "../lib/wording.js";
+import { forColumn, optionsIn } from "../lib/wording.js";
 
 /** @type {Choice[]} */
 const ENCODINGS = [
@@ -149,10 +149,10 @@ export function queryOf(options) {
 export function optionField({ key, column, value }, choices) {
   const about = (column == null ? FILE_OPTIONS : COLUMN_OPTIONS)[key];
   const { options, hint, unset } = about;
-  const label = column == null ? about.label : `${about.label} of ${column}`;
+  const label = forColumn(about.label, { key, column, value });
   const given = key === "encoding" ? typed(value).toLowerCase() : typed(value);
   /** @type {Choice[]} */
-  const empty = given && !unset ? [] : [["", unset ?? "guess it"]];
+  const empty = given && !unset ? [] : [["", unset ?? (column == null ? "Choose…" : "guess it")]];
   const list = options && key !== "variables" && select([...empty, ...(choices ?? options)], given);
   const control =
     list || textInput(key === "variables" && given ? JSON.stringify(given.split(",")) : given);

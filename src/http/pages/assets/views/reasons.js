@@ -70,14 +70,14 @@ export function reasons(
         "span",
         {},
         name,
-        explained != null && `, a probability of ${percent(1 / (1 + Math.exp(-amount)))}`,
+        explained != null && ` (${percent(1 / (1 + Math.exp(-amount)))} likely)`,
       ),
       el("span", { class: "number" }, plain(amount)),
     );
   const subject = explained == null ? target : `the log-odds that ${target} is ${predicted}`;
   return [
     div("", el("h3", {}, "Why"), muted(`What each input adds to ${subject}.`)),
-    div("sum", level("A typical row", start), bars(entries, signed), level("This row", total)),
+    div("sum", level("Starting point", start), bars(entries, signed), level("This row", total)),
     Object.entries(words ?? {}).map(([column, added]) => {
       const strongest = bySize(turned(added));
       return (

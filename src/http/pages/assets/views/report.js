@@ -25,7 +25,7 @@ export function reportTab(model, left) {
     div("card", verdict(model), keyFigures(model), findings(model)),
     taskOf(model).lead?.(model, left),
     plots.element,
-    taskOf(model).report(model, left),
+    taskOf(model).report?.(model, left),
     members && card("Members of the blend", memberTable(members)),
     leaderboard && card("Leaderboard", trialTable(leaderboard)),
     card("How it was trained", settings(model), origin(model)),

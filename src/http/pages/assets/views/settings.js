@@ -17,6 +17,13 @@ export function settingsOf({ params, degree, scaling, target_transform }) {
   return Object.fromEntries(all.filter(([, setting]) => setting != null));
 }
 
+/** A parameter's help, which may name the others. @param {string} help @param {string} algorithm */
+const withLabels = (help, algorithm) =>
+  help.replace(/`([^`]+)`/g, (_, word) => {
+    const named = algorithms.get(algorithm)?.parameters.find(({ name }) => name === word);
+    return named ? `“${named.label ?? words(word)}”` : word.replaceAll("_", " ");
+  });
+
 /** Several values for `k` are a search, which says the same. @param {{name: string}} parameter */
 const isOffered = ({ name }) => name !== "k_choices";
 
@@ -26,7 +33,7 @@ export const paramsOf = (algorithm) =>
     .filter(isOffered)
     .map(({ name, label, help, schema, ...rest }) => {
       const usual = rest.default === true ? "yes" : rest.default === false ? "no" : rest.default;
-      const hint = help.replaceAll("`", "") + (usual == null ? "" : ` The default is ${usual}.`);
+      const hint = withLabels(help, algorithm) + (usual == null ? "" : ` The default is ${usual}.`);
       /** @type {Setting} */
       const setting = { path: `params.${name}`, label: label ?? words(name), hint };
       setting.meaning = JSON.stringify([schema, rest.default]);
