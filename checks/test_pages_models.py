@@ -3,6 +3,7 @@
 import math
 import random
 import re
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -168,3 +169,21 @@ def test_the_reasons_add_up_for_the_predicted_class(server: Server, visit: Visit
     assert total == pytest.approx(math.log(chances["no"] / chances["yes"]), abs=0.006)
     assert start + sum(parts) == pytest.approx(total, abs=0.005 * 13)
     assert len(parts) == 11 and parts[0] > 0
+
+
+def test_a_file_to_score_is_settled_from_a_list(
+    server: Server, visit: Visit, tmp_path: Path
+) -> None:
+    model = server.train(line(2), target="y", algorithm="linear")
+    path = tmp_path / "book.xlsx"
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"x": [1, 2]}).to_excel(book, sheet_name="January", index=False)
+        pd.DataFrame({"x": [5, 6, 7]}).to_excel(book, sheet_name="February", index=False)
+    page = visit(server, f"/#/models/{model['name']}/default/score")
+    page.get_by_label("File", exact=True).first.set_input_files(path)
+    with page.expect_download():
+        press(page, "Predict and download")
+    page.get_by_label("Sheet").select_option("February")
+    with page.expect_download() as download:
+        press(page, "Try again")
+    assert list(pd.read_csv(download.value.path())["prediction"]) == pytest.approx([10, 12, 14])

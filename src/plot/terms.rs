@@ -119,7 +119,8 @@ pub(super) fn coefficients(subject: Subject<'_>) -> Option<Pending<'_>> {
         }
     };
     let causes = Vec::from_iter(terms.iter().map(cause).collect::<IndexSet<_>>()).join(", or of ");
-    let has_digits = |term: &&Coefficient| is_word(trained.model, &term.term) && term.term.contains('#');
+    let has_digits =
+        |term: &&Coefficient| is_word(trained.model, &term.term) && term.term.contains('#');
     let key = if terms.iter().any(has_digits) { " # stands for a digit." } else { "" };
     let with =
         if terms.iter().any(|term| term.ci_low.is_some()) { ", with 95% intervals" } else { "" };

@@ -1,6 +1,6 @@
 // Fields and forms that show the server's refusal beside the field that caused it.
 
-import { Problem } from "./api.js";
+import { Problem, get } from "./api.js";
 import { div, el, fill } from "./dom.js";
 import { button, failure, prose, whileBusy } from "./widgets.js";
 import { keepNames } from "./wording.js";
@@ -43,6 +43,26 @@ export const textInput = (value = "", placeholder = "") =>
     autocapitalize: "none",
     spellcheck: "false",
   });
+
+/** A field for a dataset's name, which suggests the recent ones once it has the focus. */
+export function datasetInput(value = "") {
+  const input = textInput(value);
+  async function suggest() {
+    /** @type {Page<Dataset>} */
+    const { items } = await get("v1/datasets?limit=50").catch(() => ({ items: [] }));
+    const names = [...new Set(items.map(({ name }) => name))];
+    input.after(
+      el(
+        "datalist",
+        { id: `${input.id}-names` },
+        names.map((value) => el("option", { value })),
+      ),
+    );
+    input.setAttribute("list", `${input.id}-names`);
+  }
+  input.addEventListener("focus", suggest, { once: true });
+  return input;
+}
 
 /**
  * A `value` that is not among the options is added to them.

@@ -18,6 +18,8 @@ const PHRASES = [
   [/(leave (?:it|a column) out) with `exclude`/g, "$1 under `features`"],
   [/(it is not known when you predict, train again) with "exclude".*]/s, "$1 without it"],
   [/train again with "exclude".*]/s, "train again without them"],
+  [/^The body has/, "The file has"],
+  [/ A missing value is written as null or as an empty cell\./, ""],
   [/`model` name/g, "`model`"],
   [/`time_limit_s` ran out/, "The time limit ran out"],
   [/Add `[^`]+`, or the same with `mdy` or `ymd`,/, "Choose the order,"],

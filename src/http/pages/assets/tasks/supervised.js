@@ -68,7 +68,7 @@ const VALIDATION_SETTINGS = [
   {
     path: "validation.dataset",
     label: "Validation dataset",
-    kind: "text",
+    kind: "dataset",
     hint: "The name of a second dataset",
   },
   { path: "validation.group_by", label: "Keep together by", kind: "column" },

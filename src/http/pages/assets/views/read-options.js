@@ -177,13 +177,12 @@ export function optionField({ key, column, value }, choices) {
 /** @param {string} message */
 export const quotedIn = (message) => [...message.matchAll(/`([^`]+)`/g)].map(([, code]) => code);
 
-/**
- * A field for each option that a refusal speaks of.
- * @param {unknown} error
- */
-export function wantedFields(error) {
-  if (!(error instanceof Problem) || error.body.status !== 422) return [];
-  const { detail, field: name = "", column } = error.body;
+/** The fields that may settle a refusal. @param {unknown} error */
+export const wantedFields = (error) =>
+  error instanceof Problem && error.body.status === 422 ? fieldsNamedIn(error.body) : [];
+
+/** A field for each option that a refusal or a warning speaks of. @param {ProblemBody} problem */
+export function fieldsNamedIn({ detail, field: name = "", column }) {
   const codes = quotedIn(detail).filter((code) => code !== column);
   const advised = codes
     .flatMap(optionsIn)
@@ -192,14 +191,17 @@ export function wantedFields(error) {
   const named = [name, ...codes]
     .filter((key) => Object.hasOwn(FILE_OPTIONS, key))
     .map((key) => ({ key, value: "" }));
-  // Only the refusal knows what the file holds. It gives each variable with its shape.
+  // Only the message knows what the file holds. It gives each variable with its shape.
   const variables = [...detail.matchAll(/`([^`]+)` \(\d+ × \d+\)/g)].map(
     ([, variable]) => variable,
   );
   return [...advised, ...named]
     .filter(({ key }, place, all) => all.findIndex((other) => other.key === key) === place)
     .map((option) => {
-      const choices = { variables, sheet: [typed(option.value)].filter(Boolean) }[option.key];
+      const choices = {
+        variables,
+        sheet: option.value ? [typed(option.value)] : codes.filter((code) => code !== "sheet"),
+      }[option.key];
       return optionField({ ...option, value: "" }, choices);
     });
 }

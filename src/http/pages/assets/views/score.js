@@ -4,8 +4,17 @@ import { formOf, may, modelPath, send, sendForFile, servingPath } from "../lib/a
 import { curl } from "../lib/curl.js";
 import { div, el, fill, muted, save } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
-import { chosenFiles, field, form, progressBar, select, textInput } from "../lib/forms.js";
+import {
+  chosenFiles,
+  datasetInput,
+  field,
+  form,
+  progressBar,
+  select,
+  textInput,
+} from "../lib/forms.js";
 import { card, copyable, notes, notice } from "../lib/widgets.js";
+import { fieldsNamedIn, optionsForm, queryOf, wantedFields } from "./read-options.js";
 import { scoresSideBySide } from "./tables.js";
 
 /** By the ending of a file's name. @type {Record<string, string>} */
@@ -27,27 +36,46 @@ export const scoreTab = (model) =>
  * A form that sends a file, or names a stored dataset.
  * @param {string} label Of the button.
  * @param {Content[]} fields Those of its controls that have a `name` go into the query.
- * @param {(rows: {name: string, query: string, body: Blob | FormData}, progress: HTMLProgressElement) => Promise<Content>} work
+ * @param {(rows: {name: string, query: string, body: Blob | FormData}, progress: HTMLProgressElement) => Promise<{shown: Content, warnings?: Warning[]}>} work
  */
 function rowsForm(label, fields, work) {
   const [picker, progress] = [el("input", { type: "file", multiple: true }), progressBar()];
-  const dataset = parameter("dataset");
+  const dataset = Object.assign(datasetInput(), { name: "dataset" });
   // The rows come from whichever was set last.
   dataset.oninput = () => (picker.value = "");
   picker.onchange = () => (dataset.value = "");
   const outcome = el("div", { class: "stack", "aria-live": "polite" });
-  async function submit() {
+  /** @param {ReadOption[]} options @param {HTMLProgressElement} bar */
+  async function run(options, bar) {
     const stored = dataset.value.trim();
     const files = stored ? [] : chosenFiles(picker);
     const typed = [...new FormData(element)].map(([name, text]) => [name, `${text}`.trim()]);
-    const query = `?${new URLSearchParams(typed.filter(([, text]) => text))}`;
+    const query = `?${new URLSearchParams([...typed.filter(([, text]) => text), ...Object.entries(queryOf(options))])}`;
     const rows = {
       name: stored || files[0].name,
       query,
       body: stored ? new Blob() : formOf(files),
     };
-    fill(outcome).classList.remove("stale");
-    fill(outcome, await work(rows, progress));
+    outcome.classList.remove("stale");
+    const { shown, warnings = [] } = await work(rows, bar);
+    const doubts = warnings.flatMap(({ message, column }) =>
+      fieldsNamedIn({ detail: message, column }),
+    );
+    /** @type {typeof run} */
+    const again = (more, bar) => run([...options, ...more], bar);
+    fill(
+      outcome,
+      shown,
+      notes(warnings),
+      !stored && doubts.length > 0 && optionsForm("Try again", doubts, again),
+    );
+  }
+  async function submit() {
+    fill(outcome);
+    await run([], progress).catch((error) => {
+      if (dataset.value.trim() || wantedFields(error).length === 0) throw error;
+      fill(outcome, optionsForm("Try again", [], run, error));
+    });
   }
   const element = form(
     label,
@@ -82,7 +110,7 @@ function predictions(model) {
     const name = `${rows.name.replace(/\.\w+$/, "")}-predictions.${ending}`;
     const reply = await sendForFile(address + rows.query, rows.body, progress, MEDIA_TYPES[ending]);
     save(reply.content, name);
-    return [notice("good", `Saved as ${name}.`), notes(reply.warnings)];
+    return { shown: notice("good", `Saved as ${name}.`), warnings: reply.warnings };
   });
   return card(
     "Predict every row",
@@ -106,7 +134,7 @@ function evaluation(model) {
       progress,
     );
     const drifted = drift.filter(({ drifted }) => drifted).map(({ column }) => column);
-    return [
+    const shown = [
       verdict && notice(TONES[verdict.code] ?? "caution", verdict.message),
       metrics &&
         scoresSideBySide({
@@ -118,8 +146,8 @@ function evaluation(model) {
       drifted.length > 0
         ? notice("caution", `These columns have drifted from training: ${drifted.join(", ")}.`)
         : el("p", {}, "No column has drifted from training."),
-      notes(warnings),
     ];
+    return { shown, warnings };
   });
   const holds = model.target
     ? ` With the true ${model.target}, also see if the model still holds.`

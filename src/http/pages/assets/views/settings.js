@@ -141,6 +141,7 @@ export function apply(request, { path, kind, required }, text) {
   const searched = (lists.length > 1 || (!kind && values.length > 1)) && searchKey(path);
   const read = {
     text: () => text,
+    dataset: () => text.trim(),
     column: () => text,
     columns: () => JSON.parse(text),
     list: () => values,

@@ -4,7 +4,7 @@ import { Problem, algorithms, get, path, post } from "../lib/api.js";
 import { div, el, fill, go, muted, route } from "../lib/dom.js";
 import { draft } from "../lib/draft.js";
 import * as format from "../lib/format.js";
-import { checkbox, field, form, select, severalOf, textInput } from "../lib/forms.js";
+import { checkbox, datasetInput, field, form, select, severalOf, textInput } from "../lib/forms.js";
 import { folded } from "../lib/widgets.js";
 import { TASKS, taskOf } from "../tasks/index.js";
 import { columnChoices } from "./columns.js";
@@ -173,7 +173,7 @@ function settingField(setting, text, names, kept) {
       ? select([["", unset], ...options], text === unset && kind !== "column" ? "" : text)
       : kind === "formulas"
         ? el("textarea", { rows: 2, spellcheck: "false" }, text)
-        : textInput(text),
+        : (kind === "dataset" ? datasetInput : textInput)(text),
   );
   return {
     element: field(
