@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benches import monitoring, python_package, serving, training, uploads, whole_server
+from benches import imports, monitoring, python_package, serving, training, uploads, whole_server
 from benches.measure import Row, Run
 from benches.results import HEADER, Result
 from checks.server import ROOT
@@ -22,6 +22,7 @@ from checks.server import ROOT
 ROWS = [
     *training.rows(),
     *uploads.rows(),
+    *imports.rows(),
     *python_package.rows(),
     *serving.rows(),
     *monitoring.rows(),

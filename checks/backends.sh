@@ -8,12 +8,18 @@
 # FITD_TEST_PG_CTL a program that takes `stop`, `start` or `restart` for the database. The database
 # offers TLS as `localhost`, under the private authority whose certificate is FITD_TEST_AUTHORITY.
 # FITD_TEST_MYSQL_URL is an account of MariaDB that may do anything.
+# With `--only-postgres` before the command, the other two are not started.
 # PostgreSQL and MariaDB are those on PATH or Debian's. SeaweedFS is $WEED, or `weed` on PATH, or else is
 # installed from conda-forge with micromamba.
 set -euo pipefail
 
+only_postgres=false
+if [[ ${1:-} == --only-postgres ]]; then
+  only_postgres=true
+  shift
+fi
 if (($# == 0)); then
-  echo "usage: $0 COMMAND [ARGUMENT...]" >&2
+  echo "usage: $0 [--only-postgres] COMMAND [ARGUMENT...]" >&2
   exit 2
 fi
 
@@ -156,10 +162,15 @@ clean_up() {
 }
 
 unset FITD_TEST_PG_CTL seaweed mariadb
-weed=$(find_weed)
 ports=$(find_ports)
 scratch=$(mktemp -d)
 trap clean_up EXIT
+if $only_postgres; then
+  start_postgres
+  "$@"
+  exit
+fi
+weed=$(find_weed)
 start_seaweed
 mariadb_password=secret$RANDOM$RANDOM$RANDOM
 export FITD_TEST_MYSQL_URL="mysql://fitd:$mariadb_password@127.0.0.1:$((ports + 9))/mysql"

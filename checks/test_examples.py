@@ -95,8 +95,11 @@ def test_documented_programs(empty_server: Server, tmp_path: Path, page: str) ->
 
 
 @pytest.mark.parametrize("page", RECIPES, ids=lambda page: page.stem)
-def test_recipe(empty_server: Server, tmp_path: Path, page: Path) -> None:
+def test_recipe(start_server, tmp_path: Path, page: Path) -> None:
     """The page's `sh` blocks are one script, and its `python` blocks are another."""
+    # A recipe that needs a server with options shows how to start it.
+    options = re.findall(r"^\$ fitd serve (.*)", page.read_text(), re.MULTILINE)
+    server = start_server(*" ".join(options).split(), launcher=["env", f"--chdir={tmp_path}"])
     assert any(step.shown for step in steps(page)), "A recipe shows its result."
     assert f"({page.name})" in (page.parent / "README.md").read_text(), "The index lists it."
     end = "end-of-step"
@@ -106,7 +109,7 @@ def test_recipe(empty_server: Server, tmp_path: Path, page: Path) -> None:
     ]:
         if chosen := [step for step in steps(page) if step.language == language]:
             script = "".join(f"{step.code}{say_end}\n" for step in chosen)
-            outputs = run(script, runner, empty_server, tmp_path).split(end)[:-1]
+            outputs = run(script, runner, server, tmp_path).split(end)[:-1]
             for step, printed in zip(chosen, outputs, strict=True):
                 missing = first_missing_line(step.shown, printed)
                 assert missing is None, f"{step.code}\ndid not print\n{missing}\nbut\n{printed}"

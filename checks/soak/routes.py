@@ -28,6 +28,7 @@ MOST_HELD_MB = 1000
 CLASSES, COLUMNS, REQUEST_CELLS = 1000, 20_000, 1 << 23
 GZIP, CSV = {"Content-Encoding": "gzip"}, {"Accept": "text/csv"}
 TYPED = {"Parquet": "application/vnd.apache.parquet", "Arrow": "application/vnd.apache.arrow.file"}
+AUTOMATION = ("/v1/schedules/", "/v1/webhooks/")
 
 
 @dataclass
@@ -209,6 +210,8 @@ class MadeUp:
                 first = {self.job: "20,000 columns"}
             elif "{" not in path:
                 first = {"": ""}
+            elif path.startswith(AUTOMATION):
+                continue
             elif "/datasets" not in path:
                 first["classes"] = "1,000 classes"
             second = ["volume.svg" if "/monitoring/" in path else "cost.svg"] * ("{file}" in path) + ["1"] * ("{version}" in path)
@@ -260,6 +263,26 @@ class MadeUp:
         yield Case("DELETE /v1/datasets/{ref}", "The long one", ("long",))
 
 
+def automation(server: Server, files: str) -> Iterator[Case]:
+    """It makes what the cases name on `server`, which must be running."""
+    plan = {"cron": "@yearly", "import": {"url": f"{files}/wide.csv"}, "paused": True}
+    server.call("POST", "/v1/schedules", json=plan | {"name": "a"})
+    run = server.call("POST", "/v1/schedules/a/run")["id"]
+    webhook = server.call("POST", "/v1/webhooks", json={"url": files})["id"]
+    one = "/v1/schedules/{name}"
+    yield Case("POST /v1/schedules", "", body=encoded(plan | {"name": "b"}))
+    yield Case(f"PUT {one}", "", ("b",), encoded(plan))
+    yield Case(f"GET {one}/runs/{{id}}", "", ("a", run))
+    for route in ["GET {}", "GET {}/runs", "POST {}/run", "POST {}/resume", "POST {}/pause"]:
+        yield Case(route.format(one), "", ("b",))
+    yield Case(f"DELETE {one}", "", ("b",))
+    one = "/v1/webhooks/{id}"
+    yield Case("POST /v1/webhooks", "", body=encoded({"url": files}))
+    for route in ["POST {}/test", "GET {}", "GET {}/deliveries", "POST {}/pause", "POST {}/resume"]:
+        yield Case(route.format(one), "", (webhook,))
+    yield Case(f"DELETE {one}", "", (webhook,))
+
+
 def sweep(run: Run) -> Figures:
     files = ThreadingHTTPServer(
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=str(run.folder))
@@ -274,8 +297,10 @@ def sweep(run: Run) -> Figures:
     server = Server(run.folder, *options, key="sweep", launcher=["taskset", "--cpu-list", cores])
     with server:
         waiting = server.submit({"id": "classes"}, target="y")["id"]
+        automated = list(automation(server, f"http://127.0.0.1:{files.server_port}"))
     cases = [*made.predictions(), *made.reads(), Case("POST /v1/jobs/{id}/cancel", "", (waiting,))]
     cases += made.changes(f"http://127.0.0.1:{files.server_port}")
+    cases += automated
     assert set(documented_routes()) == {case.route for case in cases}, "each route needs a case"
     excesses = []
     for case in cases:

@@ -1,6 +1,7 @@
 //! Handing bytes or rows to the thread that reads them, and telling how far they have come.
 
 use bytes::Bytes;
+use bytesize::ByteSize;
 use tokio::sync::mpsc;
 
 use super::failed;
@@ -8,7 +9,7 @@ use crate::{
     compute::Context,
     ingest::ChunkReader,
     problem::{Problem, Result},
-    table::{Cell, FieldType, TypedBatch, TypedFormat, TypedWriter},
+    table::{Cell, FieldType, MAX_ROW_BYTES, TypedBatch, TypedFormat, TypedWriter},
 };
 
 /// The share of an import's progress that fetching stands for.
@@ -79,7 +80,9 @@ impl<'a> RowFeed<'a> {
 
     pub fn push(&mut self, column: usize, cell: Cell<'_>) {
         self.batch_bytes += 8 + if let Cell::Text(text) = cell { text.len() } else { 0 };
-        self.batch.push(column, cell);
+        if !self.is_overfull() {
+            self.batch.push(column, cell);
+        }
     }
 
     /// A float has 53 bits, so a longer integer goes as its digits.
@@ -102,14 +105,28 @@ impl<'a> RowFeed<'a> {
         match str::from_utf8(bytes).ok().filter(is_text) {
             Some(text) => self.push(column, Cell::Text(text)),
             None => {
+                // More than this is refused in any case.
+                let bytes = &bytes[..bytes.len().min(MAX_ROW_BYTES)];
                 let digits: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
                 self.push(column, Cell::Text(&format!("\\x{digits}")));
             }
         }
     }
 
+    /// A batch is sent as soon as it is full, so only its last row can take it this far.
+    fn is_overfull(&self) -> bool {
+        self.batch_bytes > BATCH_BYTES + MAX_ROW_BYTES
+    }
+
     pub async fn end_row(&mut self) -> Result<()> {
         self.rows += 1;
+        if self.is_overfull() {
+            let detail = format!(
+                "A row is larger than the limit of {}. Leave its large columns out of the query.",
+                ByteSize(MAX_ROW_BYTES as u64)
+            );
+            return Err(failed("query", detail).in_row(self.rows));
+        }
         self.batch_rows += 1;
         if self.batch_bytes >= BATCH_BYTES { self.flush().await } else { Ok(()) }
     }

@@ -17,22 +17,22 @@ use crate::table::{Cell, FieldType};
 /// PostgreSQL counts time from the year 2000.
 const EPOCH_SECONDS: f64 = 946_684_800.0;
 
-/// The starts of the names of functions and views that reach files, other servers, other sessions
-/// or passwords. The last line could undo the session's settings, or run SQL that is given as text.
+/// The functions and views that reach files, other servers, other sessions or passwords. Those of
+/// the last line could undo the session's settings, or run SQL that is given as text. A `*` stands
+/// for any ending.
 #[rustfmt::skip]
 const FORBIDDEN: [&str; 18] = [
-    "pg_read_file", "pg_read_binary_file", "pg_stat_file", "pg_ls_", "lo_import", "lo_export",
-    "dblink", "pg_terminate_backend", "pg_cancel_backend", "pg_authid", "pg_shadow", "pg_user_mapping",
-    "set_config", "query_to_xml", "ts_stat", "ts_rewrite", "crosstab", "connectby",
+    "pg_read_file*", "pg_read_binary_file", "pg_stat_file", "pg_ls_*", "lo_import", "lo_export",
+    "dblink*", "pg_terminate_backend", "pg_cancel_backend", "pg_authid", "pg_shadow", "pg_user_mapping*",
+    "set_config", "query_to_xml*", "ts_stat", "ts_rewrite", "crosstab*", "connectby",
 ];
 
 /// `query` is in lower case.
 pub(super) fn forbidden_word(query: &str) -> Option<&str> {
     let is_forbidden = |word: &&str| {
-        // `ts_status` is a likely name for a column.
-        let matches =
-            |start: &&str| word.starts_with(start) && (*start != "ts_stat" || word == start);
-        FORBIDDEN.iter().any(matches)
+        FORBIDDEN.iter().any(|name| {
+            name.strip_suffix('*').map_or(word == name, |start| word.starts_with(start))
+        })
     };
     // `U&"…"` spells a name in escapes.
     words(query).find(is_forbidden).or(query.contains("u&\"").then_some("U&"))
@@ -67,7 +67,8 @@ fn plan(kind: &PgTypeInfo) -> (FieldType, Encoding, &'static str) {
         ("INTERVAL", _) => {
             (FieldType::Text, Encoding::Text, "make_interval(secs => extract(epoch FROM {}))::text")
         }
-        _ => (FieldType::Text, Encoding::Text, "{}::text"),
+        // A row arrives whole. What is cut here is still too long for a cell, and so is refused.
+        _ => (FieldType::Text, Encoding::Text, "left({}::text, 2000000)"),
     }
 }
 

@@ -103,6 +103,9 @@ pub fn parse_url(url: &str) -> Result<Url> {
 pub fn explain(error: reqwest::Error, what_failed: &str) -> Problem {
     let error = error.without_url();
     Problem::behind(&error).unwrap_or_else(|| {
+        if error.is_timeout() {
+            return failed(format!("{what_failed}: it did not answer in time."));
+        }
         failed(format!("{what_failed}: {}.", causes(&error).last().unwrap_or(&error)))
     })
 }

@@ -38,7 +38,8 @@ pub use column::{Column, ColumnType, Input, MISSING_CODE, Table, Unused, Values}
 pub use formats::{FileSource, is_wav};
 pub use inputs::{Batch, InputReader};
 pub use limits::{
-    FREELY_HELD_BYTES, Limits, MAX_COLUMNS, MAX_NAME_BYTES, MAX_NESTING, MemoryTurn, check_bytes,
+    FREELY_HELD_BYTES, Limits, MAX_COLUMNS, MAX_NAME_BYTES, MAX_NESTING, MAX_ROW_BYTES, MemoryTurn,
+    check_bytes,
 };
 pub use mapping::map as map_file;
 pub use name_hints::{

@@ -105,8 +105,8 @@ async fn gives_up_on_a_server_that_hangs_and_keeps_nothing() {
         assert!(!reply.text(422).contains("hunter2"));
     };
     let cases = [
-        ("silent", "timed out"),
-        ("stalled", "timed out"),
+        ("silent", "in time"),
+        ("stalled", "in time"),
         ("dripping", "--import-timeout"),
         ("cut", "could not be fetched"),
         ("to-a-file", "URL"),

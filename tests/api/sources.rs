@@ -79,6 +79,7 @@ async fn a_query_reaches_only_its_own_sqlite_file() {
         (&*vacuum, "several statements"),
         ("SELECT file FROM pragma_database_list", "not authorized"),
         ("SELECT zeroblob(100000000)", "too big"),
+        ("SELECT printf('%9000000s', 'a'), printf('%9000000s', 'b')", "A row is larger"),
         ("SELECT * FROM absent", "no such table: absent"),
         ("SELECT * FROM t WHERE x > 1", "no rows"),
     ];
@@ -329,6 +330,7 @@ async fn only_reads_tables_in_postgresql_even_as_a_superuser() {
         ("SELECT * FROM guarded", "row-level security"),
         ("SELECT y FROM t", "\"y\" does not exist"),
         ("SELECT 1 / (x - 9000) FROM generate_series(1, 9000) AS x", "division by zero"),
+        ("SELECT repeat('x', 3000000)", "A cell is larger"),
         ("SELECT current_database()::int", "invalid input"),
     ];
     assert_all_refused(&app, &warehouse, &queries).await;

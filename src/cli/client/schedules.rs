@@ -134,11 +134,11 @@ impl Definition {
         }
         self.without.iter().for_each(|step| schedule[step] = Value::Null);
         let (origin, at) = (self.origin.fields()?, &mut schedule);
-        // A new URL or source replaces the old origin whole.
+        // Only a source or a query alone leaves the rest of the old origin.
         if let Some(import) = at["import"].as_object_mut()
-            && (origin.contains_key("url") || origin.len() > 1)
+            && (origin.len() > 1 || ["url", "model"].iter().any(|field| origin.contains_key(*field)))
         {
-            import.retain(|field, _| !matches!(&**field, "url" | "source" | "query" | "path"));
+            import.retain(|field, _| !matches!(&**field, "url" | "source" | "query" | "path" | "model"));
         }
         set(at, &["name"], self.name);
         set(at, &["cron"], self.cron);

@@ -29,6 +29,7 @@ const ASSETS: &[(&str, &str)] = assets! {
     "lib/format.js"
     "lib/forms.js"
     "lib/gallery.js"
+    "lib/live-list.js"
     "lib/samples.js"
     "lib/widgets.js"
     "lib/wording.js"
@@ -39,6 +40,7 @@ const ASSETS: &[(&str, &str)] = assets! {
     "tasks/decomposition.js"
     "tasks/index.js"
     "tasks/supervised.js"
+    "views/automation.js"
     "views/columns.js"
     "views/dataset.js"
     "views/datasets.js"
@@ -55,12 +57,16 @@ const ASSETS: &[(&str, &str)] = assets! {
     "views/reading.js"
     "views/reasons.js"
     "views/report.js"
+    "views/schedule-form.js"
+    "views/schedules.js"
     "views/score.js"
     "views/settings.js"
+    "views/sources.js"
     "views/tables.js"
     "views/training.js"
     "views/verdict.js"
     "views/versions.js"
+    "views/webhooks.js"
 };
 
 /// Allows the one style sheet that every plot carries, and no other inline style.

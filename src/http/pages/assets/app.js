@@ -5,6 +5,7 @@ import { el, fill, focus, go, route, takeNews } from "./lib/dom.js";
 import { words } from "./lib/format.js";
 import { button, failure, heading, notice } from "./lib/widgets.js";
 import { forgetNames, keepNames, learnLabels } from "./lib/wording.js";
+import { automationItem, automationPage } from "./views/automation.js";
 import { datasetPage } from "./views/dataset.js";
 import { datasetsPage } from "./views/datasets.js";
 import { jobPage, jobsPage } from "./views/jobs.js";
@@ -17,6 +18,7 @@ const SECTIONS = [
   { name: "datasets", scope: "train", list: datasetsPage, item: datasetPage },
   { name: "jobs", scope: "train", list: jobsPage, item: jobPage },
   { name: "models", scope: "predict", list: modelsPage, item: modelPage },
+  { name: "automation", scope: "train", list: automationPage, item: automationItem },
   { name: "keys", scope: "admin", list: keysPage },
 ];
 

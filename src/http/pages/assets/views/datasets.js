@@ -7,6 +7,7 @@ import { field, form, progressBar, textInput } from "../lib/forms.js";
 import { SAMPLES, sampleFile } from "../lib/samples.js";
 import { ask, button, card, folded, heading, link, paged, table } from "../lib/widgets.js";
 import { intake } from "./intake.js";
+import { sourceImport } from "./sources.js";
 
 const LIST = "v1/datasets?limit=25";
 
@@ -62,7 +63,7 @@ function dropZone(left) {
     el("h2", {}, "Drop a file here"),
     muted("CSV, Excel, JSON, Parquet, Arrow, MATLAB or WAV, just as you saved it"),
     [choose, picker],
-    div("stack", folded("Import from a URL", importForm(take)), outcome),
+    div("stack", folded("Import from a URL", importForm(take)), sourceImport(take), outcome),
   );
 }
 
