@@ -19,6 +19,7 @@ mod inheritance;
 mod isolation;
 mod jobs;
 mod keys;
+mod lifecycle;
 mod limits;
 mod models;
 mod monitoring;

@@ -136,9 +136,12 @@ impl Definition {
         let (origin, at) = (self.origin.fields()?, &mut schedule);
         // Only a source or a query alone leaves the rest of the old origin.
         if let Some(import) = at["import"].as_object_mut()
-            && (origin.len() > 1 || ["url", "model"].iter().any(|field| origin.contains_key(*field)))
+            && (origin.len() > 1
+                || ["url", "model"].iter().any(|field| origin.contains_key(*field)))
         {
-            import.retain(|field, _| !matches!(&**field, "url" | "source" | "query" | "path" | "model"));
+            import.retain(|field, _| {
+                !matches!(&**field, "url" | "source" | "query" | "path" | "model")
+            });
         }
         set(at, &["name"], self.name);
         set(at, &["cron"], self.cron);
