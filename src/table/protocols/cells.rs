@@ -178,7 +178,7 @@ impl RequestCells {
 
     /// The cells of a column as text, if the request names that column.
     pub fn texts_of(&self, name: &str) -> Option<Strings> {
-        let (ColumnNames::Names(names) | ColumnNames::Labels(names)) = &self.heading;
+        let (ColumnNames::Names(names) | ColumnNames::Labels(names)) = &self.columns;
         let start = position_of(name, names.iter().map(String::as_str))? * self.steps[1];
         let cell = |row| self.grid.resolve(self.grid.slots[start + row * self.steps[0]]);
         Some((0..self.extent.rows).map(|row| cell(row).to_text()).collect())
