@@ -6,6 +6,7 @@ use super::{JobInputs, Workers, inputs::view};
 use crate::{
     compute::Context,
     problem::{Code, Result, Warning},
+    prose::short,
     store::{Claim, ModelRef, OpenTable, Project, Promotion, Selector},
     train::{self, Comparison, Promote, Trained},
 };
@@ -40,12 +41,16 @@ pub(super) async fn decide(
             earlier,
             &context,
         ) {
-            Ok(Comparison { rows, new, current }) => (
-                new < current,
-                format!(
-                    "On {rows} rows that neither had seen, its loss is {new}, and version {version}'s is {current}."
-                ),
-            ),
+            Ok(Comparison { rows, new, current }) => {
+                // The digits must show which is the lower.
+                let differ = |&digits: &usize| short(new, digits) != short(current, digits);
+                let digits = (3..=17).find(differ).unwrap_or(3);
+                let [own, other] = [new, current].map(|loss| short(loss, digits));
+                let reason = format!(
+                    "On {rows} rows that neither had seen, its loss is {own}, and version {version}'s is {other}."
+                );
+                (new < current, reason)
+            }
             Err(problem) if problem.code == Code::Cancelled => return Err(problem),
             Err(problem) => {
                 (false, format!("Version {version} could not be compared with it. {problem}"))
