@@ -14,13 +14,23 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benches import imports, monitoring, python_package, serving, training, uploads, whole_server
+from benches import (
+    anomalies,
+    imports,
+    monitoring,
+    python_package,
+    serving,
+    training,
+    uploads,
+    whole_server,
+)
 from benches.measure import Row, Run
 from benches.results import HEADER, Result
 from checks.server import ROOT
 
 ROWS = [
     *training.rows(),
+    *anomalies.rows(),
     *uploads.rows(),
     *imports.rows(),
     *python_package.rows(),

@@ -40,7 +40,7 @@ fn file(header: &str, rows: &[Vec<String>]) -> String {
 fn plant(rows: &mut [Vec<String>]) -> Vec<&'static [&'static str]> {
     type Slip = (&'static [&'static str], &'static [(usize, &'static str)]);
     let slips: [Slip; 7] = [
-        (&["price"], &[(6, "50000")]),
+        (&["price"], &[(6, "5000")]),
         (&["price"], &[(6, "150")]),
         (&["city"], &[(2, "Olso")]),
         (&["price"], &[(6, "")]),
@@ -79,9 +79,9 @@ fn finds_planted_slips_and_names_their_columns() {
         assert!(found.reasons[0].usual.is_some(), "{found:?}");
         assert_eq!(again["scores"][row], found.score);
     }
-    assert_eq!(evidence.strangest[0].reasons[0].value, 50_000.0);
+    assert_eq!(evidence.strangest[0].reasons[0].value, 5000.0);
     // The report travels with an export.
-    assert!(!serde_json::to_string(&report.anomaly).unwrap().contains("50000"));
+    assert!(!serde_json::to_string(&report.anomaly).unwrap().contains("is 5000"));
     ModelFile::read(&ModelFile::new("orders".into(), model, report).to_bytes()).unwrap();
 }
 

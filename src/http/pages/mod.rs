@@ -36,6 +36,7 @@ const ASSETS: &[(&str, &str)] = assets! {
     "styles/base.css"
     "styles/content.css"
     "styles/forms.css"
+    "tasks/anomaly.js"
     "tasks/clustering.js"
     "tasks/decomposition.js"
     "tasks/index.js"

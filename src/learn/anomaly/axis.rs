@@ -38,7 +38,7 @@ impl Axis {
         let span = if all.varies() && sorted.iter().all(|&x| x == all.min || x == all.max) {
             // A flag counts alike whether it is written 0 and 1, or no and yes.
             let range = all.max - all.min;
-            range / two_level_distance((all.mean() - all.min) / range, rows)
+            range / MISMATCH.hypot(rarity_of_two((all.mean() - all.min) / range, rows))
         } else {
             let [low, high] = robust_range(&sorted, median);
             high - low
@@ -124,20 +124,21 @@ fn robust_range(sorted: &[f64], median: f64) -> [f64; 2] {
     [low, high]
 }
 
-/// A function from a level's share to how far out it lies: by how much its surprise, −ln share,
-/// exceeds the column's mean surprise. Where every level is rare, none is strange. A level that
-/// training lacked counts as one that a single row had, since that row saw no other like it either.
+/// A function from a level's share to how far out it lies. That grows with the square of how much
+/// its surprise, −ln share, exceeds the column's mean surprise. So a mere minority is hardly moved,
+/// and where every level is rare, none is strange. A level that training lacked counts as one that a
+/// single row had, since that row saw no other like it either.
 ///
 /// `codes` gives each code's share of the rows, and that of one of its levels.
 fn rarity(codes: impl Iterator<Item = [f64; 2]>, rows: usize) -> impl Fn(f64) -> f64 {
     let rows = rows.max(2) as f64;
     let surprise = move |share: f64| -share.max(rows.recip()).ln();
     let entropy: f64 = codes.map(|[share, of_one]| share * surprise(of_one)).sum();
-    move |share| RAREST * ((surprise(share) - entropy) / rows.ln()).clamp(0.0, 1.0)
+    move |share| RAREST * ((surprise(share) - entropy) / rows.ln()).clamp(0.0, 1.0).powi(2)
 }
 
-/// The distance between the two levels of a column, of which one has this share.
-pub(super) fn two_level_distance(share: f64, rows: usize) -> f64 {
+/// The rarity of the rarer of two levels, of which one has this share.
+pub(super) fn rarity_of_two(share: f64, rows: usize) -> f64 {
     let rarer = share.min(1.0 - share);
-    MISMATCH.hypot(rarity([[rarer; 2], [1.0 - rarer; 2]].into_iter(), rows)(rarer))
+    rarity([[rarer; 2], [1.0 - rarer; 2]].into_iter(), rows)(rarer)
 }

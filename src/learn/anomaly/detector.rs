@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 use ndarray::{Array2, ArrayViewMut2};
 
 use super::{
-    Axis, IsolationForest, IsolationTrees, NearestNeighbours, Neighbours, Space, space::Points,
+    Axis, IsolationForest, IsolationTrees, MOST_WHITENED, NearestNeighbours, Neighbours, Space,
+    Whitening,
+    neighbours::{Reference, least_strange},
 };
 use crate::{
     compute::{Context, Point},
@@ -13,6 +15,8 @@ use crate::{
     problem::Result,
 };
 
+/// The rows against which the strangest are told from those that the covariance is measured on.
+const SCREENING_ROWS: usize = 1000;
 /// A stored model may have so many members, and weights up to this.
 const MOST_MEMBERS: usize = 8;
 const LARGEST_WEIGHT: f64 = 1e100;
@@ -22,8 +26,10 @@ pub struct Detector {
     pub space: Space,
     /// Training rows × features, row by row, with NaN for a gap. Only neighbours need any.
     pub reference: Packed<f64>,
+    /// It fills gaps, and serves neighbours that decorrelate.
+    pub whitening: Option<Whitening>,
     pub members: Vec<DetectorMember>,
-    pub(crate) placed: OnceLock<Points>,
+    pub(crate) placed: OnceLock<Block>,
 }
 
 #[derive(Debug)]
@@ -59,10 +65,14 @@ impl MethodParams {
         }
     }
 
+    fn decorrelates(&self) -> bool {
+        matches!(self, Self::NearestNeighbours(params) if params.decorrelate())
+    }
+
     /// The rows that it would like the sample to have at least.
     pub fn sample_rows(&self) -> usize {
         match self {
-            Self::IsolationForest(params) => 4 * params.rows_per_tree(),
+            Self::IsolationForest(params) => 4 * params.rows_per_tree.unwrap_or(0),
             Self::NearestNeighbours(params) => params.reference_rows(),
         }
     }
@@ -74,6 +84,16 @@ pub fn weighted_sum(weights: impl IntoIterator<Item = f64>, scores: &[f64]) -> f
     weights.into_iter().zip(scores).fold(0.0, |sum, (weight, score)| sum + weight * score)
 }
 
+/// From rows of so many features, one after another.
+fn as_block(cells: &[f64], width: usize) -> Block {
+    let mut block = Block::new(cells.len() / width, width);
+    for feature in 0..width {
+        let own = cells.iter().skip(feature).step_by(width);
+        block.column_mut(feature).iter_mut().zip(own).for_each(|(to, &cell)| *to = cell);
+    }
+    block
+}
+
 impl Detector {
     /// Each member has weight 1. `sample` has features of at least two rows, in random order.
     pub fn fit(
@@ -82,20 +102,32 @@ impl Detector {
         methods: &[MethodParams],
         context: &Context,
     ) -> Result<(Self, Vec<MethodFit>)> {
-        let references = methods.iter().map(MethodParams::reference_rows).max().unwrap_or(0);
-        let reference = sample.view().iter().take(references * sample.width()).copied().collect();
-        let mut detector = Self { space, reference, members: Vec::new(), placed: OnceLock::new() };
-        let (points, mut fits) = (detector.space.place(sample), Vec::new());
+        let first_rows = |count: usize| -> Packed<f64> {
+            sample.view().iter().take(count * sample.width()).copied().collect()
+        };
+        let width = space.width_without_marks();
+        let whiten = || {
+            let screen = space.place(&as_block(&first_rows(SCREENING_ROWS), sample.width())).block;
+            let mut points = space.place(sample);
+            let rows = least_strange(&points.block, &screen, context)?;
+            Whitening::fit(&mut points, &rows, width)
+        };
+        let is_needed = space.has_gaps() || methods.iter().any(MethodParams::decorrelates);
+        let whitening = (is_needed && width <= MOST_WHITENED).then(whiten).transpose()?;
+        let reference =
+            first_rows(methods.iter().map(MethodParams::reference_rows).max().unwrap_or(0));
+        let mut detector =
+            Self { space, reference, whitening, members: Vec::new(), placed: OnceLock::new() };
+        let (points, mut fits) = (detector.place(sample), Vec::new());
         for params in methods {
             let (method, params, history) = match params {
                 MethodParams::IsolationForest(params) => {
                     let (trees, used, history) =
-                        params.fit(&points.block, detector.cut_width(), context)?;
+                        params.fit(&points, detector.cut_width(), context)?;
                     (Method::IsolationForest(trees), MethodParams::IsolationForest(used), history)
                 }
                 MethodParams::NearestNeighbours(params) => {
-                    let (near, used, history) =
-                        params.fit(&detector.space, [&points, detector.placed()], context)?;
+                    let (near, used, history) = params.fit(&points, detector.placed())?;
                     (
                         Method::NearestNeighbours(near),
                         MethodParams::NearestNeighbours(used),
@@ -109,29 +141,38 @@ impl Detector {
         Ok((detector, fits))
     }
 
-    /// Drops the members of weight 0, and the reference rows once none needs them.
+    /// Drops the members of weight 0, and whatever only they needed.
     pub fn set_weights(&mut self, weights: &[f64]) {
         self.members.iter_mut().zip(weights).for_each(|(member, &weight)| member.weight = weight);
         self.members.retain(|member| member.weight > 0.0);
-        if self.members.iter().all(|member| matches!(member.method, Method::IsolationForest(_))) {
+        if self.neighbours().next().is_none() {
             (self.reference, self.placed) = Default::default();
         }
+        let is_needed = self.space.has_gaps() || self.neighbours().any(|near| near.decorrelates);
+        self.whitening.take_if(|_| !is_needed);
     }
 
     pub fn reference_rows(&self) -> usize {
         self.reference.len() / self.space.axes.len()
     }
 
-    fn placed(&self) -> &Points {
-        self.placed.get_or_init(|| {
-            let width = self.space.axes.len();
-            let mut block = Block::new(self.reference_rows(), width);
-            for feature in 0..width {
-                let cells = self.reference.iter().skip(feature).step_by(width);
-                block.column_mut(feature).iter_mut().zip(cells).for_each(|(to, &cell)| *to = cell);
-            }
-            self.space.place(&block)
+    fn neighbours(&self) -> impl Iterator<Item = &Neighbours> {
+        self.members.iter().filter_map(|member| match &member.method {
+            Method::NearestNeighbours(near) => Some(near),
+            Method::IsolationForest(_) => None,
         })
+    }
+
+    /// Features as coordinates, with their gaps filled.
+    fn place(&self, features: &Block) -> Block {
+        let mut points = self.space.place(features);
+        self.whitening.iter().for_each(|whitening| whitening.fill(&mut points));
+        points.block
+    }
+
+    fn placed(&self) -> Reference<'_> {
+        let place = || self.place(&as_block(&self.reference, self.space.axes.len()));
+        Reference { rows: self.placed.get_or_init(place), whitening: self.whitening.as_ref() }
     }
 
     /// Trees do without the indicators of levels, which would outnumber all else.
@@ -141,12 +182,12 @@ impl Detector {
 
     /// Rows × members, row by row, without their weights. No score is negative.
     pub fn member_scores(&self, features: &Block) -> Vec<f64> {
-        let (points, count) = (self.space.place(features), self.members.len());
+        let (points, count) = (self.place(features), self.members.len());
         let mut all = vec![0.0; features.rows() * count];
         for (at, member) in self.members.iter().enumerate() {
             let scores = match &member.method {
-                Method::IsolationForest(trees) => trees.score(&points.block, self.cut_width()),
-                Method::NearestNeighbours(near) => near.score([&points, self.placed()]),
+                Method::IsolationForest(trees) => trees.score(&points, self.cut_width()),
+                Method::NearestNeighbours(near) => near.score(&points, self.placed()),
             };
             all.iter_mut().skip(at).step_by(count).zip(scores).for_each(|(to, score)| *to = score);
         }
@@ -163,16 +204,16 @@ impl Detector {
 
     /// Adds to the zeroed rows × (features + 1) what each feature adds to the score, and the base.
     pub fn explain(&self, features: &Block, mut out: ArrayViewMut2<'_, f64>) {
-        let points = self.space.place(features);
+        let points = self.place(features);
         for DetectorMember { weight, method } in &self.members {
             let mut parts = Array2::zeros((features.rows(), self.space.width()));
             match method {
                 Method::IsolationForest(trees) => {
-                    let base = trees.explain(&points.block, self.cut_width(), parts.view_mut());
+                    let base = trees.explain(&points, self.cut_width(), parts.view_mut());
                     out.column_mut(features.width()).mapv_inplace(|sum| sum + weight * base);
                 }
                 Method::NearestNeighbours(near) => {
-                    near.explain([&points, self.placed()], parts.view_mut());
+                    near.explain(&points, self.placed(), parts.view_mut());
                 }
             }
             for (feature, part) in self.space.features().zip(parts.columns()) {
@@ -190,7 +231,7 @@ impl Detector {
         ignored: &[usize],
         count: usize,
     ) -> Vec<f64> {
-        let (point, others) = (self.space.place(row).block, &self.placed().block);
+        let (point, others) = (self.place(row), self.placed().rows);
         let mut squares = Vec::from_iter((0..others.rows()).map(|at| (0.0, at)));
         for (at, _) in self.space.features().enumerate().filter(|(_, own)| !ignored.contains(own)) {
             let own = point.column(at)[0];
@@ -210,7 +251,8 @@ impl Detector {
                 && match &member.method {
                     Method::IsolationForest(trees) => trees.is_valid(self.cut_width()),
                     Method::NearestNeighbours(near) => {
-                        near.is_valid(&self.space, self.reference_rows())
+                        (1..self.reference_rows()).contains(&near.count)
+                            && (self.whitening.is_some() || !near.decorrelates)
                     }
                 }
         };
@@ -219,6 +261,10 @@ impl Detector {
             && self.space.axes.iter().all(Axis::is_valid)
             && self.reference.len().is_multiple_of(features)
             && self.reference.iter().all(|cell| !cell.is_infinite())
+            && self
+                .whitening
+                .as_ref()
+                .is_none_or(|it| it.is_valid(self.space.width_without_marks()))
             && (1..=MOST_MEMBERS).contains(&self.members.len())
             && self.members.iter().all(is_sound)
     }
@@ -228,11 +274,11 @@ impl Detector {
         let placed = 8 * (self.reference_rows() + Block::LANES) * (width + 2);
         let of_member = |member: &DetectorMember| match &member.method {
             Method::IsolationForest(trees) => 20 * trees.nodes(),
-            Method::NearestNeighbours(Neighbours { whitening: None, .. }) => 0,
-            Method::NearestNeighbours(_) => 2 * (placed + 8 * width * width),
+            Method::NearestNeighbours(near) => placed * usize::from(near.decorrelates),
         };
         let members: usize = self.members.iter().map(of_member).sum();
-        self.reference.bytes() + placed + 128 * width + members
+        let matrices = self.whitening.as_ref().map_or(0, |whitening| 2 * whitening.matrix.bytes());
+        self.reference.bytes() + matrices + placed + 128 * width + members
     }
 
     /// Roughly the nanoseconds that one row's score takes.

@@ -4,7 +4,7 @@
 //! node's range `r` would have widened it, and been cut off there with chance e / (r + e). So rows
 //! that a tree has not seen are on the scale of those it has, and the further out, the stranger.
 
-use std::f64::consts::EULER_GAMMA;
+use std::{f64::consts::EULER_GAMMA, ops::Range};
 
 use ndarray::ArrayViewMut2;
 use pulp::Simd;
@@ -15,12 +15,15 @@ use crate::{
     compute::{Context, Point, Rng},
     learn::{
         About, Block, Packed, Task,
+        aligned::{Aligned, zeros},
         kernels::{Lanes, dispatch},
         parameters::{Allowed::*, parameters},
     },
     problem::Result,
 };
 
+const LEAST_USUAL_ROWS: usize = 8;
+const MOST_USUAL_ROWS: usize = 256;
 /// The coordinate of a leaf.
 const LEAF: u32 = u32::MAX;
 /// A stored tree may be this deep, and hold numbers of this size.
@@ -28,8 +31,8 @@ const MOST_DEPTH: usize = 32;
 const LARGEST: f32 = 1e6;
 /// A tree watches this many of the coordinates that its own rows all agree in.
 const MOST_FIXED: usize = 16;
-/// Rows that go through a tree together.
-const TILE: usize = 128;
+/// The most rows that go through a tree together.
+const TILE: usize = 288;
 /// Rows whose path lengths make the history.
 const WATCHED_ROWS: usize = 256;
 
@@ -38,9 +41,8 @@ parameters! {
     pub struct IsolationForest {
         /// More trees give steadier scores.
         trees: usize = 100, allow Between(1, 2000);
-        /// The rows that each tree is grown on. Few are enough, and keep groups of strange rows from
-        /// hiding each other.
-        rows_per_tree: usize = 256, allow Between(2, 8192);
+        /// The rows that each tree is grown on. By default 256, or a quarter of a small table.
+        rows_per_tree: usize, allow Between(2, 8192);
     }
 }
 
@@ -78,7 +80,9 @@ impl IsolationForest {
         width: usize,
         context: &Context,
     ) -> Result<(IsolationTrees, Self, Vec<Point>)> {
-        let size = self.rows_per_tree().min(sample.rows());
+        // A tree knows its own rows a little better than new ones, so each row is in few trees.
+        let usual = (sample.rows() / 4).clamp(LEAST_USUAL_ROWS, MOST_USUAL_ROWS);
+        let size = self.rows_per_tree.unwrap_or(usual).min(sample.rows());
         let grow = |stream: usize| {
             context.check()?;
             let mut rng = context.rng(stream as u64);
@@ -167,27 +171,18 @@ impl Grower<'_> {
 
 /// Some rows in single precision: a padded run of `length` for each coordinate.
 struct Tile {
-    cells: Vec<f32>,
+    cells: Aligned<f32>,
     length: usize,
     /// A run for each branch whose sibling is still to come.
-    stack: Vec<f32>,
+    stack: Aligned<f32>,
 }
 
 impl Tile {
-    fn new(block: &Block, width: usize) -> Self {
-        let length = TILE.min(block.stride());
-        Self {
-            cells: vec![0.0; width * length],
-            length,
-            stack: vec![0.0; (MOST_DEPTH + 1) * length],
-        }
-    }
-
-    fn load(&mut self, block: &Block, first: usize) {
-        for (coordinate, run) in self.cells.chunks_exact_mut(self.length).enumerate() {
-            run.iter_mut()
-                .zip(&block.column(coordinate)[first..])
-                .for_each(|(to, &x)| *to = x as f32);
+    fn load(&mut self, block: &Block, width: usize, rows: Range<usize>) {
+        self.length = rows.len().next_multiple_of(Block::LANES);
+        for (coordinate, run) in self.cells.chunks_exact_mut(self.length).take(width).enumerate() {
+            let values = &block.column(coordinate)[rows.start..];
+            run.iter_mut().zip(values).for_each(|(to, &value)| *to = value as f32);
         }
     }
 }
@@ -299,9 +294,12 @@ fn add_lengths(trees: &[IsolationTree], (block, width): (&Block, usize), sums: &
             tree.add_lengths(simd, tile, sums);
         }
     }
-    let mut tile = Tile::new(block, width);
-    for (index, sums) in sums.chunks_mut(TILE).enumerate() {
-        tile.load(block, index * TILE);
+    let length =
+        sums.len().div_ceil(sums.len().div_ceil(TILE).max(1)).max(1).next_multiple_of(Block::LANES);
+    let mut tile =
+        Tile { cells: zeros(width * length), length, stack: zeros((MOST_DEPTH + 1) * length) };
+    for (first, sums) in (0..).step_by(length).zip(sums.chunks_mut(length)) {
+        tile.load(block, width, first..first + sums.len());
         dispatch!(kernel(trees, &mut tile, sums));
     }
 }

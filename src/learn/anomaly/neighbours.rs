@@ -8,10 +8,7 @@ use std::sync::OnceLock;
 use ndarray::{Array1, ArrayViewMut2, s};
 use rayon::prelude::*;
 
-use super::{
-    space::{Points, Space},
-    whitening::{MOST_WHITENED, Whitening},
-};
+use super::whitening::{MOST_WHITENED, Whitening};
 use crate::{
     compute::{Context, Point},
     learn::{
@@ -48,9 +45,16 @@ parameters! {
 #[derive(Debug)]
 pub struct Neighbours {
     pub count: usize,
-    pub whitening: Option<Whitening>,
-    /// The reference rows with their gaps filled, and then whitened.
-    pub(crate) whitened: OnceLock<[Block; 2]>,
+    pub decorrelates: bool,
+    /// The reference rows, if it does.
+    pub(crate) whitened: OnceLock<Block>,
+}
+
+/// What rows are measured against.
+#[derive(Clone, Copy)]
+pub(super) struct Reference<'a> {
+    pub rows: &'a Block,
+    pub whitening: Option<&'a Whitening>,
 }
 
 impl NearestNeighbours {
@@ -64,11 +68,10 @@ impl NearestNeighbours {
     /// The history is of how far rows are from the nearest reference row, as those are added.
     pub(super) fn fit(
         &self,
-        space: &Space,
-        [sample, reference]: [&Points; 2],
-        context: &Context,
+        sample: &Block,
+        reference: Reference<'_>,
     ) -> Result<(Neighbours, Self, Vec<Point>)> {
-        let references = reference.block.rows();
+        let references = reference.rows.rows();
         let many = (references / REFERENCES_PER_NEIGHBOUR).max(1);
         let usual = if self.decorrelate() { many.min(NEIGHBOURS_IF_DECORRELATED) } else { many };
         let count = self.neighbours.unwrap_or(usual);
@@ -76,20 +79,15 @@ impl NearestNeighbours {
             let allowed = format!("fewer than the {references} reference rows");
             return Err(Problem::invalid("params.neighbours", count, allowed));
         }
-        let width = space.width() - space.measures().start;
-        if self.decorrelate() && width > MOST_WHITENED {
+        if self.decorrelate() && reference.whitening.is_none() {
             let allowed =
                 format!("false for more than {MOST_WHITENED} columns and levels, as here");
             return Err(Problem::invalid("params.decorrelate", true, allowed));
         }
-        let whiten = || {
-            let rows = least_strange(&sample.block, &reference.block, many, context)?;
-            Whitening::fit(sample, &rows, width)
-        };
-        let whitening = self.decorrelate().then(whiten).transpose()?;
-        let fitted = Neighbours { count, whitening, whitened: OnceLock::new() };
+        let fitted =
+            Neighbours { count, decorrelates: self.decorrelate(), whitened: OnceLock::new() };
         let history =
-            fitted.in_own_space([sample, reference], |_, [rows, others]| history(rows, others));
+            fitted.in_own_space(sample, reference, |[rows, others]| history(rows, others));
         let used = Self {
             neighbours: Some(count),
             reference_rows: Some(references),
@@ -146,12 +144,13 @@ fn scores(blocks: [&Block; 2], rows: std::ops::Range<usize>, count: usize) -> Ve
     scores
 }
 
-fn least_strange(
+/// The rows of the sample but for the strangest, by their plain distances from `reference`.
+pub(super) fn least_strange(
     sample: &Block,
     reference: &Block,
-    count: usize,
     context: &Context,
 ) -> Result<Vec<usize>> {
+    let count = (reference.rows() / REFERENCES_PER_NEIGHBOUR).max(1);
     let rows = sample.rows();
     let of_task = |first: usize| {
         context.check()?;
@@ -183,53 +182,50 @@ fn history(sample: &Block, reference: &Block) -> Vec<Point> {
 }
 
 impl Neighbours {
-    /// Gives `work` the points and the reference rows before any whitening, and then after it.
+    /// Gives `work` the points and the reference rows, whitened if it decorrelates.
     fn in_own_space<T>(
         &self,
-        [points, reference]: [&Points; 2],
-        work: impl FnOnce([&Block; 2], [&Block; 2]) -> T,
+        points: &Block,
+        reference: Reference<'_>,
+        work: impl FnOnce([&Block; 2]) -> T,
     ) -> T {
-        let Some(whitening) = &self.whitening else {
-            let blocks = [&points.block, &reference.block];
-            return work(blocks, blocks);
-        };
-        let forms = |points: &Points| {
-            let filled = whitening.filled(points);
-            let whitened = whitening.apply(&filled);
-            [filled, whitened]
-        };
-        let (own, theirs) = (forms(points), self.whitened.get_or_init(|| forms(reference)));
-        work([&own[0], &theirs[0]], [&own[1], &theirs[1]])
+        match reference.whitening.filter(|_| self.decorrelates) {
+            Some(whitening) => work([
+                &whitening.apply(points),
+                self.whitened.get_or_init(|| whitening.apply(reference.rows)),
+            ]),
+            None => work([points, reference.rows]),
+        }
     }
 
-    pub(super) fn score(&self, points: [&Points; 2]) -> Vec<f64> {
-        self.in_own_space(points, |_, blocks| scores(blocks, 0..blocks[0].rows(), self.count))
+    pub(super) fn score(&self, points: &Block, reference: Reference<'_>) -> Vec<f64> {
+        self.in_own_space(points, reference, |blocks| scores(blocks, 0..points.rows(), self.count))
     }
 
     /// Adds to rows × coordinates. With P the precision, a distance d is Σ δᵢ (Pδ)ᵢ / d over the
     /// differences δ, and each coordinate gets its term.
-    pub(super) fn explain(&self, points: [&Points; 2], mut out: ArrayViewMut2<'_, f64>) {
-        self.in_own_space(points, |[own, theirs], whitened| {
-            let mut out = out.slice_mut(s![.., -(own.width() as isize)..]);
-            each_row(whitened, 0..own.rows(), |row, squares| {
+    pub(super) fn explain(
+        &self,
+        points: &Block,
+        reference: Reference<'_>,
+        mut out: ArrayViewMut2<'_, f64>,
+    ) {
+        let precision = reference.whitening.filter(|_| self.decorrelates).map(Whitening::precision);
+        self.in_own_space(points, reference, |blocks| {
+            let read = s![.., points.width() - blocks[0].width()..];
+            let [own, theirs] = [points, reference.rows].map(|block| block.view().slice_move(read));
+            let mut out = out.slice_mut(read);
+            each_row(blocks, 0..points.rows(), |row, squares| {
                 for other in
                     nearest(squares, self.count).into_iter().filter(|&at| squares[at] > 0.0)
                 {
-                    let apart: Array1<f64> = &own.view().row(row) - &theirs.view().row(other);
-                    let terms = match &self.whitening {
-                        Some(whitening) => whitening.precision().dot(&apart) * &apart,
-                        None => &apart * &apart,
-                    };
+                    let apart: Array1<f64> = &own.row(row) - &theirs.row(other);
+                    let pull = precision.map(|precision| precision.dot(&apart));
+                    let terms = pull.as_ref().unwrap_or(&apart) * &apart;
                     let share = (self.count as f64 * squares[other].sqrt()).recip();
                     out.row_mut(row).scaled_add(share, &terms);
                 }
             });
         });
-    }
-
-    pub(super) fn is_valid(&self, space: &Space, references: usize) -> bool {
-        let width = space.width() - space.measures().start;
-        (1..references).contains(&self.count)
-            && self.whitening.as_ref().is_none_or(|whitening| whitening.is_valid(width))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{f64::consts::FRAC_1_SQRT_2, ops::Range, sync::OnceLock};
 
-use super::axis::{Axis, MISMATCH, MOST_INDICATORS, RAREST, two_level_distance};
+use super::axis::{Axis, MISMATCH, MOST_INDICATORS, RAREST, rarity_of_two};
 use crate::learn::Block;
 
 /// Dates are ordinary for at least so many days before and after those of training.
@@ -78,6 +78,15 @@ impl Space {
         self.layout().measures.clone()
     }
 
+    pub(super) fn has_gaps(&self) -> bool {
+        self.measures().start > 0
+    }
+
+    /// The number of coordinates after the marks of gaps.
+    pub(super) fn width_without_marks(&self) -> usize {
+        self.width() - self.measures().start
+    }
+
     /// The feature that each coordinate comes from.
     pub(super) fn features(&self) -> impl Iterator<Item = usize> {
         self.layout().coordinates.iter().map(|(feature, _)| *feature)
@@ -107,7 +116,8 @@ impl Space {
                     if gaps == 0.0 {
                         return RAREST;
                     }
-                    let apart = two_level_distance(gaps, self.rows);
+                    // Gaps are part of most tables, so one must be rarer than a level to stand out.
+                    let apart = rarity_of_two(gaps, self.rows).powi(2) / RAREST;
                     let places = if gaps <= 0.5 { [0.0, apart] } else { [apart, 0.0] };
                     marks.push((feature, Coordinate::Gap(places)));
                     0.0

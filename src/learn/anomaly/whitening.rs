@@ -3,7 +3,7 @@
 
 use std::sync::OnceLock;
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
 use super::space::{Points, tempered};
 use crate::{
@@ -25,7 +25,7 @@ const ROUNDS: usize = 3;
 const SWEEPS: usize = 4;
 const LARGEST: f64 = 1e9;
 
-/// It reads the last `centre.len()` coordinates, and so not the marks of gaps.
+/// The covariance of the coordinates. It reads the last `centre.len()` coordinates, and so not the marks of gaps.
 #[derive(Debug)]
 pub struct Whitening {
     pub centre: Packed<f64>,
@@ -35,17 +35,18 @@ pub struct Whitening {
 }
 
 impl Whitening {
-    /// From these `rows` of the sample, and its last `width` coordinates.
-    pub(super) fn fit(sample: &Points, rows: &[usize], width: usize) -> Result<Self> {
-        let mut fitted = Self::of_rows(last_coordinates(&sample.block, width), rows)?;
+    /// From these `rows` of the sample, and its last `width` coordinates. It fills the sample's gaps.
+    pub(super) fn fit(sample: &mut Points, rows: &[usize], width: usize) -> Result<Self> {
+        let mut fitted = Self::of_rows(&sample.block, rows, width)?;
         for _ in 0..if sample.gaps.is_empty() { 0 } else { ROUNDS } {
-            fitted = Self::of_rows(fitted.filled(sample), rows)?;
+            fitted.fill(sample);
+            fitted = Self::of_rows(&sample.block, rows, width)?;
         }
         Ok(fitted)
     }
 
-    fn of_rows(block: Block, rows: &[usize]) -> Result<Self> {
-        let (mut points, width) = (block.view().select(Axis(0), rows), block.width());
+    fn of_rows(block: &Block, rows: &[usize], width: usize) -> Result<Self> {
+        let mut points = block.view().slice(s![.., block.width() - width..]).select(Axis(0), rows);
         let (count, dimensions) = (rows.len() as f64, width as f64);
         let centre: Array1<f64> = points.sum_axis(Axis(0)) / count;
         points -= &centre;
@@ -79,29 +80,26 @@ impl Whitening {
         })
     }
 
-    /// Its coordinates, with each gap at the value that the rest of the row implies. A median there
-    /// would break the very relations that are being looked for.
-    pub(super) fn filled(&self, points: &Points) -> Block {
-        let mut block = last_coordinates(&points.block, self.width());
-        let (skipped, centre) =
-            (points.block.width() - self.width(), ArrayView1::from(&*self.centre));
-        for gaps in points.gaps.chunk_by(|a, b| a.0 == b.0) {
+    /// Moves each gap to the value that the rest of its row implies. A median there would break
+    /// the relations between columns, and so make every row with a gap look strange.
+    pub(super) fn fill(&self, Points { block, gaps }: &mut Points) {
+        let (skipped, centre) = (block.width() - self.width(), ArrayView1::from(&*self.centre));
+        for gaps in gaps.chunk_by(|a, b| a.0 == b.0) {
             let (row, precision) = (gaps[0].0, self.precision());
-            let mut offsets = &block.view().row(row) - &centre;
-            for &(_, at) in gaps.iter().cycle().take(SWEEPS * gaps.len()) {
-                let at = at - skipped;
+            let mut offsets = &block.view().slice(s![row, skipped..]) - &centre;
+            for &(_, coordinate) in gaps.iter().cycle().take(SWEEPS * gaps.len()) {
+                let at = coordinate - skipped;
                 let step = precision.row(at).dot(&offsets) / precision[(at, at)];
                 offsets[at] = tempered(offsets[at] - step);
-                block.column_mut(at)[row] = centre[at] + offsets[at];
+                block.column_mut(coordinate)[row] = tempered(centre[at] + offsets[at]);
             }
         }
-        block
     }
 
-    /// `filled` comes from [`Self::filled`].
-    pub(super) fn apply(&self, filled: &Block) -> Block {
-        let mut out = Block::new(filled.rows(), self.width());
-        add_combinations(filled.cells(), filled.stride(), self.matrix(), out.cells_mut());
+    pub(super) fn apply(&self, block: &Block) -> Block {
+        let mut out = Block::new(block.rows(), self.width());
+        let cells = &block.cells()[(block.width() - self.width()) * block.stride()..];
+        add_combinations(cells, block.stride(), self.matrix(), out.cells_mut());
         out
     }
 
@@ -112,10 +110,4 @@ impl Whitening {
             && self.matrix.iter().chain(self.centre.iter()).all(|x| x.abs() <= LARGEST)
             && self.matrix().diag().iter().all(|&x| x >= LARGEST.recip())
     }
-}
-
-fn last_coordinates(block: &Block, width: usize) -> Block {
-    let mut last = Block::new(block.rows(), width);
-    last.cells_mut().copy_from_slice(&block.cells()[(block.width() - width) * block.stride()..]);
-    last
 }

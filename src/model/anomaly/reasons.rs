@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::AnomalyModel;
 use crate::{
-    features::{Category, Frame, Groups, SECONDS_PER_DAY, Source},
+    features::{Category, Frame, Groups, Part, SECONDS_PER_DAY, Source},
     learn::{Block, anomaly::Axis},
     model::{Reason, round_outwards},
     prose,
@@ -133,7 +133,7 @@ impl RowToExplain<'_> {
         (usual, gaps): ([f64; 2], f64),
     ) -> Option<Departure> {
         let departure = |range: [f64; 2], whose: &str, [lower, higher]: [&'static str; 2]| {
-            let [low, high] = round_outwards(range).unwrap_or(range);
+            let [low, high] = rounded(range);
             let [from, to] = [low, high].map(|end| prose::short(end, 7));
             let span = if low == high { from } else { format!("{from} to {to}") };
             let plain = if value < low { lower } else { higher };
@@ -165,17 +165,22 @@ impl RowToExplain<'_> {
         let is_pooled =
             slot.is_some() && slot == category.unlisted_slot().map(|slot| slot as usize);
         if is_pooled || slot.is_none_or(|slot| shares[slot] < rare_below) {
-            ranked.truncate(MOST_NAMED_LEVELS);
             ranked.retain(|&slot| shares[slot] >= rare_below);
             let how_rare = match slot {
                 None => "new to the model".to_owned(),
                 Some(_) if is_pooled => "rare".to_owned(),
                 Some(slot) => format!("rare (1 row in {})", prose::short(shares[slot].recip(), 1)),
             };
-            let names = prose::list(&Vec::from_iter(ranked.iter().map(|&slot| name(slot))));
-            let verb = if ranked.len() == 1 { "is" } else { "are" };
+            let instead = if let Some(part) = category.part {
+                ranked.sort_unstable();
+                format!("most rows have {}", stretches(category, part, &ranked))
+            } else {
+                ranked.truncate(MOST_NAMED_LEVELS);
+                let names = prose::list(&Vec::from_iter(ranked.iter().map(|&slot| name(slot))));
+                format!("the commonest {} {names}", if ranked.len() == 1 { "is" } else { "are" })
+            };
             let usual = ranked.iter().map(|&slot| clipped(category.slot_name(slot))).collect();
-            let ending = format!(", which is {how_rare}; the commonest {verb} {names}");
+            let ending = format!(", which is {how_rare}; {instead}");
             return Some(Departure { plain: ", which is rare", usual: Some((usual, ending)) });
         }
         let peers = self.peers(feature);
@@ -203,6 +208,24 @@ fn of_date(day: f64, seen: [f64; 2], gaps: f64) -> Option<Departure> {
         plain,
         usual: Some((json!([from, to]), format!("; most rows have {from} to {to}"))),
     })
+}
+
+/// Outwards, to few digits. A low end that is small beside the high one keeps digits of its own.
+fn rounded(range @ [low, high]: [f64; 2]) -> [f64; 2] {
+    let near_low = [low, high.min(low + low.abs())];
+    [round_outwards(near_low).unwrap_or(range)[0], round_outwards(range).unwrap_or(range)[1]]
+}
+
+/// Such as `8 to 12 and 14`, of ascending slots.
+fn stretches(category: &Category, part: Part, slots: &[usize]) -> String {
+    let all = part.levels();
+    let place = |slot: usize| all.iter().position(|level| *level == category.levels[slot]);
+    let runs = slots.chunk_by(|&a, &b| place(a).map(|place| place + 1) == place(b));
+    let show = |run: &[usize]| match *run {
+        [first, .., last] => format!("{} to {}", category.levels[first], category.levels[last]),
+        _ => category.levels[run[0]].clone(),
+    };
+    prose::list(&Vec::from_iter(runs.take(all.len()).map(show)))
 }
 
 fn clipped(text: &str) -> String {

@@ -28,6 +28,7 @@ stored! {
     pub struct Detector {
         pub space: Space,
         pub reference: Packed<f64>,
+        pub whitening: Option<Whitening>,
         pub members: Vec<DetectorMember>,
     }
 
@@ -65,7 +66,7 @@ stored! {
 
     pub struct Neighbours {
         pub count: usize,
-        pub whitening: Option<Whitening>,
+        pub decorrelates: bool,
     }
 
     pub struct Whitening {

@@ -169,12 +169,12 @@ structs! {
     AnomalyModel = model::AnomalyModel { features, detector, percentiles, threshold, marks }
     Percentiles = model::Percentiles { scores, percents }
     CaseMarks = model::CaseMarks { target, anomalous, ordinary }
-    Detector = anomaly::Detector { space, reference, members + placed }
+    Detector = anomaly::Detector { space, reference, whitening, members + placed }
     Space = anomaly::Space { rows, axes + layout }
     DetectorMember = anomaly::DetectorMember { weight, method }
     IsolationTrees = anomaly::IsolationTrees { trees }
     IsolationTree = anomaly::IsolationTree { coordinates, nodes, fixed, fixed_values }
-    Neighbours = anomaly::Neighbours { count, whitening + whitened }
+    Neighbours = anomaly::Neighbours { count, decorrelates + whitened }
     Whitening = anomaly::Whitening { centre, matrix + precision }
 }
 

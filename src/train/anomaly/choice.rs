@@ -18,8 +18,9 @@ const LEAST_CASES: usize = 5;
 const LEAST_FOUND: usize = 3;
 /// Cases may raise the share to this, or to twice their own.
 const LARGEST_USUAL_SHARE: f64 = 0.1;
-/// Another blend replaces the default if chance would favour it so much one time in ten, or less.
-const CONFIDENCE: f64 = 0.8;
+/// Another blend replaces the default if it gains so much area, and is better with this confidence.
+const NOTABLE_GAIN: f64 = 0.01;
+const CONFIDENCE: f64 = 0.9;
 
 /// The methods' parts in each candidate. The first that can be made is the default.
 const BLENDS: &[&[(Role, f64)]] = &[
@@ -120,6 +121,10 @@ impl Weighting {
     }
 }
 
+fn mean_area(terms: &[[f64; 2]]) -> f64 {
+    terms.as_flattened().iter().sum::<f64>() / (2 * terms.len()) as f64
+}
+
 fn ascending(mut scores: Vec<f64>) -> Vec<f64> {
     // The bits of a float that is not negative sort as it does, and more quickly.
     bytemuck::cast_slice_mut::<f64, u64>(&mut scores).par_sort_unstable();
@@ -207,8 +212,7 @@ impl<'a> Judged<'a> {
 
     /// The mean of the two areas, over all the cases.
     pub fn merit(&self, weighting: usize) -> f64 {
-        let terms = self.terms(weighting, &self.cases_outside(None));
-        terms.as_flattened().iter().sum::<f64>() / (2 * terms.len()) as f64
+        mean_area(&self.terms(weighting, &self.cases_outside(None)))
     }
 
     /// What the cases outside this fold advise, or all of them.
@@ -223,16 +227,18 @@ impl<'a> Judged<'a> {
             let area = terms[at].iter().map(|[roc, _]| roc).sum::<f64>() / count;
             beats_chance(area, [count, self.ordinary()])
         };
-        let mut best = 0.0;
-        for at in (1..terms.len()).filter(|&at| is_useful(at)) {
-            let gains = terms[at]
-                .iter()
-                .zip(&terms[0])
-                .map(|(own, usual)| own[0] + own[1] - usual[0] - usual[1]);
-            let gain = Moments::of(&Vec::from_iter(gains), &weights);
-            let margin = student_quantile(count - 1.0, CONFIDENCE) * gain.sd() / count.sqrt();
-            if gain.mean() > margin.max(best) {
-                (choice.weighting, best) = (at, gain.mean());
+        // A case's precision depends on the other cases, so chance is judged by log ranks, which do not.
+        let log_rank = |at: usize, case: usize| (self.outranked_by[at][case] + count).ln();
+        let is_surely_better = |at: usize| {
+            let gains =
+                Vec::from_iter(cases.iter().map(|&case| log_rank(0, case) - log_rank(at, case)));
+            let gain = Moments::of(&gains, &weights);
+            gain.mean() > student_quantile(count - 1.0, CONFIDENCE) * gain.sd() / count.sqrt()
+        };
+        let mut best = mean_area(&terms[0]) + NOTABLE_GAIN;
+        for (at, merit) in terms.iter().map(|terms| mean_area(terms)).enumerate() {
+            if merit > best && is_useful(at) && is_surely_better(at) {
+                (choice.weighting, best) = (at, merit);
             }
         }
         if stated_share.is_none()

@@ -253,6 +253,7 @@ interface Prediction {
     base: number;
     contributions: Record<string, number>;
     words?: Record<string, Record<string, number>>;
+    reasons?: Reason[];
   }[];
   log_density?: number[];
   warnings?: Warning[];

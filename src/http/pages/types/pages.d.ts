@@ -85,6 +85,10 @@ interface Task {
   report?: (model: Model, left: AbortSignal) => Content;
   /** The head of an answer on the Predict page, if it is not simply the target's value. */
   answer?: (model: ModelOutline, reply: Prediction) => Content;
+  /** Whether `answer` shows the further columns and the explanation, which is then on by default. */
+  explains?: boolean;
+  /** Whether its models have no form in ONNX. */
+  lacksOnnx?: boolean;
   /** Its own tabs, which follow the report. */
   tabs?: Tab[];
   /** The names of common tabs that do not apply to it. */

@@ -89,6 +89,7 @@ export const METRICS = [
   { key: "precision", label: "Precision", show: percent },
   { key: "recall", label: "Recall", show: percent },
   { key: "pr_auc", label: "Precision-recall area", show: fixed },
+  { key: "flagged", label: "Flagged", show: percent },
   { key: "inertia", label: "Inertia", isLoss: true, show: number },
   { key: "log_likelihood", label: "Log likelihood", show: number },
   { key: "explained_variance_ratio", label: "Variance kept", show: percent },
@@ -104,9 +105,11 @@ function fixed(score) {
         .replace("-", "−");
 }
 
-/** Whether `loss` is neither RMSE nor log loss. @param {Scores | null | undefined} scores */
+/** Whether `loss` is not shown under another name. @param {Scores | null | undefined} scores */
 const hasOwnLoss = (scores) =>
-  scores?.loss !== undefined && scores.loss !== (scores.log_loss ?? scores.rmse);
+  scores?.loss !== undefined &&
+  scores.loss !== (scores.log_loss ?? scores.rmse) &&
+  scores.auc === undefined;
 
 /** The metrics that these scores have. @param {(Scores | null | undefined)[]} scores */
 export const metricsOf = (...scores) =>

@@ -1,6 +1,7 @@
 // The kinds of job, in the order in which the training form offers them.
 
 import { algorithms } from "../lib/api.js";
+import { anomaly } from "./anomaly.js";
 import { clustering } from "./clustering.js";
 import { decomposition } from "./decomposition.js";
 import { supervised } from "./supervised.js";
@@ -8,6 +9,7 @@ import { supervised } from "./supervised.js";
 /** @type {Task[]} */
 export const TASKS = [
   supervised, // The default.
+  anomaly,
   clustering,
   decomposition,
 ];

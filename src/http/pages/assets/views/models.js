@@ -127,7 +127,7 @@ export async function modelPage({ parts: [name, selector = "default", tabName], 
       [`Version ${model.version}`, details],
       may("train") && [
         exportButton("Export", "fitd", "fitd.json"),
-        exportButton("Export as ONNX", "onnx", "onnx"),
+        !taskOf(model).lacksOnnx && exportButton("Export as ONNX", "onnx", "onnx"),
       ],
     ),
     el("nav", { "aria-label": "This model" }, links),

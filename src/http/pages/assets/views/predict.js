@@ -27,7 +27,8 @@ export function predictTab(model) {
     "With a 90% interval",
     model.task === "regression" && !!model.validation,
   );
-  const explain = checkbox("Explain it");
+  const { explains } = taskOf(model);
+  const explain = checkbox("Explain it", explains);
   const answer = el(
     "div",
     { class: "stack", "aria-live": "polite" },
@@ -83,7 +84,7 @@ export function predictTab(model) {
       "fields snug",
       inputs.map(({ element }) => element),
     ),
-    model.target && div("", options),
+    (model.target || explains) && div("", options),
   );
   fields.oninput = () => {
     showCommand();
@@ -132,6 +133,7 @@ function shownAnswer(model, reply, row) {
   // A label is shown as it stood in the data, even if it is a number.
   const shown = chances ? String(prediction) : value(prediction);
   const columns = Object.entries(others).filter(([, list]) => Array.isArray(list));
+  const { explains } = taskOf(model);
   return [
     reply.version !== model.version &&
       notice(
@@ -146,10 +148,11 @@ function shownAnswer(model, reply, row) {
         percent,
         1,
       ),
-    columns.map(([name, list]) =>
-      muted(`${words(name)} ${value(Object(list)[0])}. ${HINTS[name] ?? ""}`),
-    ),
-    explanation && reasons(explanation, { target, predicted: prediction, row }),
+    !explains &&
+      columns.map(([name, list]) =>
+        muted(`${words(name)} ${value(Object(list)[0])}. ${HINTS[name] ?? ""}`),
+      ),
+    !explains && explanation && reasons(explanation, { target, predicted: prediction, row }),
     warnings?.map(({ message }) => notice("caution", message)),
   ];
 }
