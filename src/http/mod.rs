@@ -31,6 +31,7 @@ mod plots;
 mod predict;
 mod projects;
 mod protocols;
+mod recommend;
 mod reply;
 mod routes;
 mod rows;

@@ -21,6 +21,7 @@ use super::{
     operations, pages, plots, predict, projects,
     protocols::{inference, kserve, metadata, mlflow},
     schedules,
+    recommend,
     spool::spool_if_large,
     transfer, webhooks,
 };
@@ -58,6 +59,7 @@ routes! {
     predict: predict;
     evaluate: evaluate;
     anomalies: list_anomalies;
+    recommend: recommend;
     plots: list_effects, list_model_plots, get_model_plot, list_job_plots, get_job_plot;
     transfer: export_model, import_model;
     schedules: create_schedule, list_schedules, get_schedule, replace_schedule, delete_schedule,

@@ -83,13 +83,14 @@ pub enum Task {
     Clustering,
     Decomposition,
     Anomaly,
+    Recommend,
 }
 
 impl Task {
     pub fn has_target(self) -> bool {
         match self {
             Self::Regression | Self::Classification => true,
-            Self::Clustering | Self::Decomposition | Self::Anomaly => false,
+            Self::Clustering | Self::Decomposition | Self::Anomaly | Self::Recommend => false,
         }
     }
 }

@@ -28,6 +28,7 @@ pub mod kmeans;
 pub mod linear;
 pub mod mixture;
 pub mod network;
+pub mod recommend;
 pub mod svm;
 pub mod trees;
 

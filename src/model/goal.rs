@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{AnomalyModel, Conformal, Task, TaskModel};
+use super::{AnomalyModel, Conformal, RecommendModel, Task, TaskModel};
 use crate::{features::are_distinct, learn::Loss};
 
 pub const MOST_CLASSES: u64 = 1000;
@@ -33,6 +33,7 @@ pub enum Goal {
     Clustering,
     Decomposition,
     Anomaly(Arc<AnomalyModel>),
+    Recommend(Arc<RecommendModel>),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -115,6 +116,7 @@ impl Goal {
             Self::Clustering => Task::Clustering,
             Self::Decomposition => Task::Decomposition,
             Self::Anomaly(_) => Task::Anomaly,
+            Self::Recommend(_) => Task::Recommend,
         }
     }
 
@@ -123,8 +125,13 @@ impl Goal {
     pub fn task_model(&self) -> Option<&dyn TaskModel> {
         match self {
             Self::Anomaly(own) => Some(&**own),
+            Self::Recommend(own) => Some(&**own),
             _ => None,
         }
+    }
+
+    pub fn recommender(&self) -> Option<&RecommendModel> {
+        if let Self::Recommend(own) = self { Some(own) } else { None }
     }
 
     pub fn target(&self) -> Option<&str> {

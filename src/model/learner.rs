@@ -20,6 +20,7 @@ use crate::{
         linear::{Linear, Logistic},
         mixture::Mixture,
         network::Network,
+        recommend::{Factorisation, ItemSimilarity, Popular},
         svm::Svm,
         trees::{Boosting, Forest},
     },
@@ -191,6 +192,9 @@ algorithms! {
     // These belong to tasks that run their own job. Each has parameters and a constant `ABOUT`.
     IsolationForest = IsolationForest,
     NearestNeighbours = NearestNeighbours,
+    Factorisation = Factorisation,
+    ItemSimilarity = ItemSimilarity,
+    Popular = Popular,
 }
 
 fn erase<A: Algorithm>(

@@ -18,6 +18,7 @@ mod onnx;
 mod predict;
 mod ranges;
 mod reason;
+mod recommend;
 mod reply;
 mod task_model;
 mod words;
@@ -35,9 +36,11 @@ pub use learner::{AlgorithmName, Fitted, Learner, Params};
 pub use predict::{PredictOptions, TakeAnswer};
 pub use ranges::{InputRange, Ranges, round_outwards};
 pub use reason::{Explained, Reason};
+pub use recommend::{IdList, ListRequest, RecommendModel, Recommendation};
 pub use reply::{PredictionReply, write_list};
 use serde_json::Value;
 pub use task_model::TaskModel;
+pub use work::QUICK_WORK;
 
 use crate::{
     features::{Features, Response},

@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// The work, in about nanoseconds, that may be done on a thread which serves requests.
-const QUICK_WORK: usize = 300_000;
+pub const QUICK_WORK: usize = 300_000;
 
 impl Member {
     /// Roughly the nanoseconds that one row's prediction takes in a batch.

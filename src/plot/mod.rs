@@ -16,6 +16,7 @@ mod landscape;
 mod monitoring;
 mod number;
 mod progress;
+mod recommend;
 mod regression;
 mod search;
 mod spacing;
@@ -67,6 +68,7 @@ const CATALOGUE: &[(&str, &str, Maker)] = &[
     ("fit", "Fit", fit::fit),
     ("decision_boundary", "Decision boundary", boundary::decision_boundary),
     ("scores", "Scores", anomaly::scores),
+    ("hits_by_rank", "Hits by place in the list", recommend::hits_by_rank),
     ("clusters", "Clusters", clusters::clusters),
     ("components", "Components", components::components),
     ("explained_variance", "Explained variance", components::explained_variance),

@@ -147,6 +147,18 @@ pub fn is_named_like_frame_index(name: &str) -> bool {
     name == "Unnamed: 0" || name.starts_with("__index_level_")
 }
 
+/// Whether a name is like `user`, `sku` or `movieId`: the ids of people, or of what they choose.
+pub fn is_named_like_user_or_item(name: &str) -> bool {
+    const ALONE: &str = "user userid username customer customerid item itemid sku asin isbn";
+    const BEFORE_ID: &str = "client member visitor account session product article movie video \
+                             book song track artist";
+    match &words(name)[..] {
+        whole @ [_] => has_any(whole, ALONE),
+        both @ [_, last] => last == "id" && (has_any(both, ALONE) || has_any(both, BEFORE_ID)),
+        _ => false,
+    }
+}
+
 /// Whether a name is like `id`, `PassengerId`, `order_no` or `Unnamed: 0`.
 pub fn is_named_like_id(name: &str) -> bool {
     const WHOLE: [&str; 13] = [

@@ -141,7 +141,7 @@ impl ColumnOptions {
     }
 
     /// Whether the column's cells are written otherwise than as plain numbers or labels.
-    pub(super) fn has_notation(&self) -> bool {
+    pub fn has_notation(&self) -> bool {
         self.kind == Some(ColumnType::Datetime)
             || self.duration.is_some()
             || self.magnitudes == Some(true)

@@ -11,6 +11,7 @@ use super::{
     inherit, job,
     plan::{self, Outline},
     prepared::Inputs,
+    recommend::RecommendJob,
     report::Scores,
     request::Request,
     review::Trained,
@@ -24,7 +25,7 @@ use crate::{
     table::{Description, Input},
 };
 
-pub const TASK_JOBS: &[&dyn TaskJob] = &[&AnomalyJob];
+pub const TASK_JOBS: &[&dyn TaskJob] = &[&AnomalyJob, &RecommendJob];
 
 /// The fields of a request that every task takes.
 const COMMON_FIELDS: &[&str] = &[
@@ -98,9 +99,8 @@ pub fn check(
 impl Inputs<'_> {
     /// As [`check`], but with what a sample of the rows shows.
     pub fn outline(self, threads: usize) -> Result<Outline> {
-        let validation = self.validation.map(|other| other.description);
         match job_for(self.request)? {
-            Some(job) => job.check(self.request, self.dataset.description, validation, threads),
+            Some(job) => job.outline(self, threads),
             None => Ok(self.plan()?.outline(threads)),
         }
     }

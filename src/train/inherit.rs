@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     notes::Notes,
-    report::{AnomalyReport, Metrics, Report, ShareSource},
+    report::{AnomalyReport, Metrics, RecommendReport, Report, ShareSource},
     request::{Costs, LossName, Request},
     tasks::{USUAL_THRESHOLD, position_of_class, usual_positive},
 };
@@ -18,7 +18,7 @@ use crate::{
     problem::{Problem, Result, Warning},
 };
 
-pub const INHERITABLE: [&str; 10] = [
+pub const INHERITABLE: [&str; 13] = [
     "task",
     "loss",
     "quantile",
@@ -29,6 +29,9 @@ pub const INHERITABLE: [&str; 10] = [
     "costs",
     "threshold",
     "share",
+    "user",
+    "item",
+    "time",
 ];
 
 /// A request as it was sent, where `null` differs from a field that is left out.
@@ -57,6 +60,7 @@ pub struct KeptSettings {
     threshold: Option<f64>,
     metrics: Metrics,
     anomaly: Option<AnomalyReport>,
+    recommend: Option<RecommendReport>,
 }
 
 impl KeptSettings {
@@ -128,7 +132,7 @@ impl Submission {
         let implied = request.algorithm().task();
         // Another target or task is refused, and in plainer words without the name's settings.
         let is_alike = |kept: &&KeptSettings| {
-            (kept.task.has_target() || kept.task == Task::Anomaly)
+            (kept.task.has_target() || matches!(kept.task, Task::Anomaly | Task::Recommend))
                 && kept.target == request.target
                 && request.task.or(implied).is_none_or(|task| task == kept.task)
         };
@@ -158,6 +162,11 @@ impl Submission {
         if let Some(AnomalyReport { share, share_from, known_cases, .. }) = &kept.anomaly {
             take!(share = Some(*share).filter(|_| *share_from == ShareSource::Request));
             take!(positive = known_cases.as_ref().and_then(|known| known.positive.clone()));
+        }
+        if let Some(RecommendReport { user, item, time, .. }) = &kept.recommend {
+            take!(user = Some(user.clone()));
+            take!(item = Some(item.clone()));
+            take!(time = time.clone());
         }
         // Costs and thresholds are those of one class, and would be wrong for the other.
         let is_decision_open = request.costs.is_none()

@@ -15,6 +15,7 @@
 //! | `review` | The model, its scores and its diagnosis |
 //! | `compare` | The new version against the current one |
 //! | `anomaly` | The job that finds unusual rows |
+//! | `recommend` | The job that recommends items to users |
 //! | `task_job`, `dispatch` | Tasks that run their own job in place of these steps, and the choice of either |
 
 mod anomaly;
@@ -30,6 +31,7 @@ mod job;
 mod notes;
 mod plan;
 mod prepared;
+mod recommend;
 mod report;
 mod request;
 mod review;

@@ -40,7 +40,8 @@ pub struct Request {
     /// Words that lists of jobs, models and versions can be filtered by.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tags: Option<Vec<String>>,
-    /// The column to predict, or for the task `anomaly` one that marks known cases.
+    /// The column to predict, or for the task `anomaly` one that marks known cases. For the task
+    /// `recommend` it holds ratings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -49,6 +50,12 @@ pub struct Request {
     /// what the known cases advise.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub share: Option<f64>,
+    /// For the task `recommend`: the column that says who viewed, bought or rated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    /// For the task `recommend`: the column that says what they viewed, bought or rated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item: Option<String>,
     /// The column that says when each row happened.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<String>,

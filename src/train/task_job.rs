@@ -44,6 +44,12 @@ pub trait TaskJob: Sync {
         threads: usize,
     ) -> Result<Outline>;
 
+    /// As [`Self::check`], but with the rows at hand. A worker reserves memory by it.
+    fn outline(&self, inputs: Inputs<'_>, threads: usize) -> Result<Outline> {
+        let validation = inputs.validation.map(|other| other.description);
+        self.check(inputs.request, inputs.dataset.description, validation, threads)
+    }
+
     /// `context` has the request's seed and deadline.
     fn train(&self, inputs: Inputs<'_>, context: &Context) -> Result<Trained>;
 

@@ -12,8 +12,9 @@ use serde_json::{Value, json};
 use crate::rig::{Data, csv, merged, normal, predict, try_predict};
 
 /// Features `a`, `b` and `kind`; targets `amount`, `flag` and `grade`. `size` scales the numbers.
+/// To recommend, there are `user`, `item` and `stars`.
 fn file(rows: usize, size: f64) -> String {
-    csv("a,b,kind,amount,flag,grade", rows, |row, rng| {
+    csv("a,b,kind,amount,flag,grade,user,item,stars", rows, |row, rng| {
         let (a, b) = (normal(rng), normal(rng).powi(3));
         let amount = 2.0 * a - b / 3.0 + (row % 3) as f64 + normal(rng);
         let gappy = if row % 17 == 16 { String::new() } else { format!("{:e}", b * size) };
@@ -21,12 +22,22 @@ fn file(rows: usize, size: f64) -> String {
         let flag = if amount > 1.0 && row != 0 || row == 1 { "yes" } else { "no" };
         let grade = ["low", "mid", "top"]
             [if row < 3 { row } else { (amount / 2.0 + 1.0).clamp(0.0, 2.0) as usize }];
-        format!("{:e},{gappy},{kind},{:e},{flag},{grade}", a * size, amount * size)
+        let (user, item) = (row % 33, 10 * (row % 3) + (7 * row + row / 33) % 10);
+        let choice = format!("u{user},i{item},{}", 1 + (user + item) % 5);
+        format!("{:e},{gappy},{kind},{:e},{flag},{grade},{choice}", a * size, amount * size)
     })
 }
 
 fn with_features(request: &Value) -> Value {
-    merged(&json!({"features": ["a", "b", "kind"]}), request)
+    with_these_features(request, json!(["a", "b", "kind"]))
+}
+
+fn with_these_features(request: &Value, features: Value) -> Value {
+    let columns = match request["task"] == "recommend" {
+        true => json!({"user": "user", "item": "item"}),
+        false => json!({"features": features}),
+    };
+    merged(&columns, request)
 }
 
 fn trained(request: &Value) -> Model {
@@ -45,7 +56,10 @@ fn a_batch_equals_its_rows_in_any_column_order(request: &Value) {
     let batch = predict(&model, &rows);
     let reversed = |line: &str| line.rsplit(',').collect::<Vec<_>>().join(",");
     for (row, line) in rows.lines().skip(1).enumerate() {
-        let one = predict(&model, &format!("grade,flag,amount,kind,b,a\n{}\n", reversed(line)));
+        let one = predict(
+            &model,
+            &format!("stars,item,user,grade,flag,amount,kind,b,a\n{}\n", reversed(line)),
+        );
         for (field, values) in
             one.as_object().unwrap().iter().filter(|(field, _)| *field != "warnings")
         {
@@ -83,11 +97,8 @@ fn awkward_tables_give_a_finite_model_or_a_clear_refusal(request: &Value) {
         ("near overflow", file(40, 1e300), all.clone(), false),
         ("near underflow", file(40, 1e-305), all.clone(), false),
     ] {
-        match Data::new(&rows).run(
-            &merged(request, &json!({"features": features})),
-            None,
-            &Context::new(0),
-        ) {
+        match Data::new(&rows).run(&with_these_features(request, features), None, &Context::new(0))
+        {
             Ok(trained) => {
                 let model = Model::from_bytes(&trained.model.to_bytes())
                     .unwrap_or_else(|p| panic!("{name}: {p}"));
@@ -223,5 +234,9 @@ contract! {
     isolation_forest: {"algorithm": "isolation_forest", "params": {"trees": 10}},
     nearest_neighbours: {"algorithm": "nearest_neighbours", "params": {"reference_rows": 50}},
     anomaly: {"algorithm": "auto", "task": "anomaly"},
+    factorisation: {"algorithm": "factorisation", "task": "recommend", "params": {"factors": 6}},
+    item_similarity: {"algorithm": "item_similarity", "task": "recommend"},
+    ratings: {"algorithm": "factorisation", "task": "recommend", "target": "stars", "params": {"lambda": 1}},
+    recommend: {"algorithm": "auto", "task": "recommend"},
     auto: {"algorithm": "auto", "target": "flag"},
 }

@@ -14,6 +14,7 @@ mod levels;
 mod losses;
 mod monotone;
 mod ranges;
+mod recommendations;
 mod requests;
 mod rig;
 mod validation;

@@ -31,7 +31,7 @@ pub struct Flags {
     #[arg(long, value_name = "WHEN", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "true", value_parser = ["true", "false", "if_better"])]
     promote: Option<String>,
-    /// regression, classification or anomaly
+    /// regression, classification, anomaly or recommend
     #[arg(long)]
     task: Option<String>,
     /// A parameter of the algorithm, such as lambda=1 or hidden=[64,32]; see `fitd algorithms NAME`
@@ -73,6 +73,15 @@ pub struct Flags {
     /// For --task anomaly: the share of rows to flag [default: 0.01, or by the known cases]
     #[arg(long)]
     share: Option<f64>,
+    /// For --task recommend: the column of users
+    #[arg(long, value_name = "COLUMN")]
+    user: Option<String>,
+    /// For --task recommend: the column of items
+    #[arg(long, value_name = "COLUMN")]
+    item: Option<String>,
+    /// The column that says when each row happened
+    #[arg(long, value_name = "COLUMN")]
+    time: Option<String>,
     /// Settings not to take from the name's default version
     #[arg(long, value_name = "FIELDS", value_delimiter = ',', value_parser = INHERITABLE)]
     clear: Vec<String>,
@@ -171,6 +180,9 @@ impl Flags {
             "threshold": self.threshold,
             "costs": self.costs,
             "share": self.share,
+            "user": self.user,
+            "item": self.item,
+            "time": self.time,
             "seed": self.seed,
             "time_limit_s": self.time_limit,
             "features": columns(&self.features),

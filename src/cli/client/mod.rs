@@ -16,6 +16,7 @@ mod plot;
 mod predict;
 mod projects;
 mod reading;
+mod recommend;
 mod report;
 mod schedules;
 mod sources;
@@ -68,6 +69,8 @@ pub enum Command {
     Monitoring(monitoring::MonitoringArgs),
     /// Send what really happened, to score the kept predictions against
     Outcomes(monitoring::OutcomesArgs),
+    /// List the items to recommend to a user, or for a basket
+    Recommend(recommend::Recommend),
     /// List a model's plots, or draw one
     Plot(plot::Plot),
     /// List, upload, inspect and delete datasets
@@ -174,6 +177,7 @@ impl Command {
             Self::Anomalies(anomalies) => anomalies.run(api).await,
             Self::Monitoring(monitoring) => interruptible(monitoring.run(api)).await,
             Self::Outcomes(outcomes) => outcomes.run(api).await,
+            Self::Recommend(recommend) => recommend.run(api).await,
             Self::Plot(plot) => interruptible(plot.run(api)).await,
             Self::Datasets { action } => {
                 interruptible(action.unwrap_or(datasets::Action::List(all)).run(api)).await

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    anomalies,
+    anomalies, recommend,
     table::{self, grid},
     text::{self, items, plain, safe},
 };
@@ -46,6 +46,7 @@ pub fn model(model: &Value) -> String {
         indented(&model["statistics"]),
         rating_table(items(&model["rating_table"])),
         anomalies::summary(model),
+        recommend::summary(model),
         clusters(items(&model["clusters"])),
         by_field("Components", &components(items(&model["components"])), MOST_ROWS),
         listed("Members", "members", MOST_ROWS, &members),

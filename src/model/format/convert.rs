@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{FORMAT_VERSION, Fault, latest as stored};
 use crate::{
     features,
-    learn::{self, Packed, anomaly, decomposition, kmeans, linear, mixture, network, svm, trees},
+    learn::{self, Packed, anomaly, decomposition, kmeans, linear, mixture, network, recommend, svm, trees},
     model, table,
 };
 
@@ -176,6 +176,17 @@ structs! {
     IsolationTree = anomaly::IsolationTree { coordinates, nodes, fixed, fixed_values }
     Neighbours = anomaly::Neighbours { count, decorrelates + whitened }
     Whitening = anomaly::Whitening { centre, matrix + precision }
+
+    RecommendModel = model::RecommendModel { users, items, histories, recommender, target + plan }
+    SparseRows = recommend::SparseRows { starts, indices, values }
+    Recommender = recommend::Recommender {
+        popularity, popularity_weight, factors, links, boosts, ratings, rating_exponent
+    }
+    FactorTerm = recommend::FactorTerm { items, weight, half_life }
+    LinkTerm = recommend::LinkTerm { links, weight, half_life }
+    ItemFactors = recommend::ItemFactors { factors, squares, confidence, penalty + norms }
+    RatingModel = recommend::RatingModel { scale, items, choices, usual_activity, penalties }
+    RatingScale = recommend::RatingScale { mean, sd, range }
 }
 
 enums! {
@@ -194,7 +205,8 @@ enums! {
         Classification { target, classes },
         Clustering,
         Decomposition,
-        Anomaly(own)
+        Anomaly(own),
+        Recommend(own)
     }
     Bins = model::distribution::Bins { Deciles { edges, shares, median }, Levels(category) }
 

@@ -33,6 +33,7 @@ pub fn check(model: &Model) -> Result<(), Fault> {
         Goal::Classification { target, classes } => (Some(target), classes.values.len()),
         Goal::Clustering | Goal::Decomposition => (None, 0),
         Goal::Anomaly(own) => (own.marks.as_ref().map(|marks| &marks.target), 0),
+        Goal::Recommend(own) => (own.target.as_ref(), 0),
     };
     let mut names = model.inputs.iter().map(|input| &input.name).chain(target);
     let mut bins = model.distributions.iter().map(|distribution| &distribution.bins);

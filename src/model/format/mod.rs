@@ -7,6 +7,7 @@
 mod anomaly;
 mod convert;
 mod limits;
+mod recommend;
 mod tree_bytes;
 mod v1;
 mod v2;

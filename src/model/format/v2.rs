@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::v1::{self, stored};
-pub use super::{anomaly::*, v1::*};
+pub use super::{anomaly::*, recommend::*, v1::*};
 use crate::learn::Packed;
 
 stored! {
@@ -45,6 +45,7 @@ stored! {
         Clustering,
         Decomposition,
         Anomaly(Box<AnomalyModel>),
+        Recommend(Box<RecommendModel>),
     }
 
     pub enum Loss { Squared, Absolute, Quantile(f64), Poisson, Gamma, Tweedie(f64) }

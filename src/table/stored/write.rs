@@ -82,6 +82,12 @@ impl<W: Write> Writer<W> {
         sizes().zip(0..).filter(|&(bytes, _)| bytes > share).map(|(_, column)| column).collect()
     }
 
+    /// The columns in which ids that differ only in spelling have become one level.
+    pub fn columns_with_merged_ids(&self, names: &[String]) -> impl Iterator<Item = usize> {
+        let columns = self.dictionaries.iter().zip(names).enumerate();
+        columns.filter(|(_, (levels, name))| levels.has_merged_ids(name)).map(|(column, _)| column)
+    }
+
     /// A warning for each column in which spellings became one level.
     pub fn merge_warnings<'a>(
         &self,

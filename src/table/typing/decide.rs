@@ -12,7 +12,8 @@ use crate::{
         ColumnType,
         cells::TimeNumber,
         name_hints::{
-            is_named_like_code, is_named_like_id, is_named_like_time_step, times_named_by,
+            is_named_like_code, is_named_like_id, is_named_like_time_step,
+            is_named_like_user_or_item, times_named_by,
         },
         options::ColumnOptions,
     },
@@ -84,10 +85,13 @@ impl ColumnFacts<'_> {
         // In 0, 1, 2, 3+ the last is a level like the others.
         let is_levels =
             !evidence.is_varied && annotated == 0 && strays > 1 && strays * 100 > evidence.numbers;
+        // Among ids, `guest` is one more id and `12K` is not 12000.
+        let has_other_ids = strays + annotated > 0 && is_named_like_user_or_item(self.name);
         evidence.filled() == 0
             || evidence.is_mostly(evidence.numbers + annotated)
                 && !(has_leading_zeros
                     || is_levels
+                    || has_other_ids
                     || self.has_codes(&format)
                     || evidence.lists.is_likely())
                 && self.clashing_units(&format).is_none()
@@ -119,7 +123,10 @@ impl ColumnFacts<'_> {
                 && evidence.distinct.estimate() * 2 <= evidence.filled()
                 && !is_named_like_time_step(self.name)
         };
-        let are_ids = || file_has_typed_numbers && is_named_like_id(self.name);
+        let are_ids = || {
+            file_has_typed_numbers && is_named_like_id(self.name)
+                || is_named_like_user_or_item(self.name)
+        };
         are_strings && (is_named_like_code(self.name) || are_ids() || look_like_codes())
     }
 

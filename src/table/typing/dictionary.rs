@@ -6,7 +6,9 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::part::Spellings;
-use crate::table::{MISSING_CODE, cells::excerpt, level_key};
+use crate::table::{
+    MISSING_CODE, cells::excerpt, is_named_like_id, is_named_like_user_or_item, level_key,
+};
 
 #[derive(Debug, Default)]
 pub struct Dictionary {
@@ -37,6 +39,23 @@ impl Dictionary {
     /// Roughly the memory that this takes.
     pub fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    /// Whether different spellings have become one level, in a column that may hold ids: one that is
+    /// named so, or has many levels such as `aB3x`.
+    pub fn has_merged_ids(&self, name: &str) -> bool {
+        const MANY_LEVELS: usize = 20;
+        const EXAMINED: usize = 100;
+        let is_code = |text: &str| {
+            text.contains(|c: char| c.is_ascii_digit()) && !text.contains(char::is_whitespace)
+        };
+        let has_codes = || {
+            let codes = self.spellings.keys().take(EXAMINED).filter(|spelling| is_code(spelling));
+            self.codes.len() >= MANY_LEVELS
+                && 3 * codes.count() >= self.spellings.len().min(EXAMINED)
+        };
+        self.spellings.len() > self.codes.len()
+            && (is_named_like_id(name) || is_named_like_user_or_item(name) || has_codes())
     }
 
     /// Two spellings that became one level, if any did.

@@ -34,8 +34,9 @@ use crate::{
 pub struct ReadPlan {
     readings: Arc<[Reading]>,
     gaps: Arc<[Arc<Gaps>]>,
-    /// Categories whose levels outgrew memory.
-    crowded: Vec<usize>,
+    /// Categories that are stored as written: their levels outgrew memory, or are ids that differ
+    /// only in spelling.
+    unlisted: Vec<usize>,
     /// The rows to leave out, in rising order.
     totals: Arc<[usize]>,
     passes_before: usize,
@@ -230,9 +231,10 @@ impl<W: Write> Pass<'_, W> {
         self.rows += rows as u64;
         if let Some(writer) = &mut self.writer {
             writer.append(rows, parts)?;
-            let crowded = writer.crowded_columns();
-            if !crowded.is_empty() {
-                self.plan.crowded.extend(crowded);
+            let mut unlisted = writer.crowded_columns();
+            unlisted.extend(writer.columns_with_merged_ids(&self.header.names));
+            if !unlisted.is_empty() {
+                self.plan.unlisted.extend(unlisted);
                 self.writer = None;
             }
         }
@@ -257,7 +259,7 @@ impl<W: Write> Pass<'_, W> {
         {
             let evidence = &evidence[column];
             decision.reading = match (used, decision.reading) {
-                (_, Reading::Codes) if self.plan.crowded.contains(&column) => Reading::Strings,
+                (_, Reading::Codes) if self.plan.unlisted.contains(&column) => Reading::Strings,
                 // Either way holds a category, and a mark that no cell depends on changes nothing.
                 (Reading::Strings | Reading::Codes, _) if decision.kind == ColumnType::Category => {
                     used

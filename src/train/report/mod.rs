@@ -3,12 +3,14 @@
 mod anomaly;
 mod evidence;
 mod model_file;
+mod recommend;
 mod scores;
 
 pub use anomaly::{AnomalyReport, KnownCases, NamedRow, ShareSource, StrangeRow};
 pub use evidence::{Cells, ClassCurves, DesignSample, Evidence};
 use indexmap::IndexMap;
 pub use model_file::ModelFile;
+pub use recommend::RecommendReport;
 pub use scores::{ClassScores, Scores};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -79,6 +81,8 @@ pub struct Report {
     pub components: Vec<Component>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub anomaly: Option<AnomalyReport>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recommend: Option<RecommendReport>,
     /// The parts of a `blend`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<BlendMember>,

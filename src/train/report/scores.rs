@@ -28,7 +28,8 @@ macro_rules! scores {
 
 scores! {
     /// What the model was fitted and is judged by: the RMSE, mean absolute error, mean pinball loss,
-    /// mean deviance or log loss. For anomalies it is 1 less `auc`.
+    /// mean deviance or log loss. For anomalies it is 1 less `auc`, and for recommendations without
+    /// ratings 1 less `ndcg`.
     loss,
     rmse,
     mae,
@@ -42,6 +43,13 @@ scores! {
     auc,
     /// The area under the precision-recall curve, as average precision.
     pr_auc,
+    /// For recommendations: the discounted gain of a user's top ten, over the best possible one.
+    /// `precision` and `recall` are then those of the top ten too.
+    ndcg,
+    /// The share of users whose top ten has a held-out item.
+    hit_rate,
+    /// The share of the items that are in some user's top ten.
+    coverage,
     precision,
     recall,
     f1,

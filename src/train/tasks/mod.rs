@@ -72,7 +72,9 @@ pub fn decide<'a>(
         }
         Task::Clustering => Box::new(clustering::Clustering),
         Task::Decomposition => Box::new(decomposition::Decomposition),
-        Task::Anomaly => return Err(Problem::internal("The task runs its own job.")),
+        Task::Anomaly | Task::Recommend => {
+            return Err(Problem::internal("The task runs its own job."));
+        }
     };
     check_fields(request, &*rules)?;
     Ok(rules)
