@@ -69,9 +69,10 @@ pub(super) async fn recommend(
     let basket = query.filter(|(name, _)| name == "item").map(|(_, id)| id.into_owned()).collect();
     let request = ListRequest { user, basket, count: n.unwrap_or(USUAL_COUNT) };
     let (is_quick, queue) =
-        (recommender(&loaded)?.work_for(&request) <= QUICK_WORK, loaded.name.clone());
+        (recommender(&loaded)?.work_for(&request) <= QUICK_WORK, loaded.qualified_name.clone());
     let list = move || -> Result<_> {
         let (items, warnings) = recommender(&loaded)?.list(&request);
+        loaded.monitor.count(1);
         Ok(Json(Recommendations {
             model: loaded.name.clone(),
             version: loaded.version,

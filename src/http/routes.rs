@@ -20,8 +20,7 @@ use super::{
     App, algorithms, anomalies, datasets, evaluate, imports, jobs, keys, models, monitoring, notes,
     operations, pages, plots, predict, projects,
     protocols::{inference, kserve, metadata, mlflow},
-    schedules,
-    recommend,
+    recommend, schedules,
     spool::spool_if_large,
     transfer, webhooks,
 };

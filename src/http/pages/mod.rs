@@ -40,6 +40,7 @@ const ASSETS: &[(&str, &str)] = assets! {
     "tasks/clustering.js"
     "tasks/decomposition.js"
     "tasks/index.js"
+    "tasks/recommend.js"
     "tasks/supervised.js"
     "views/automation.js"
     "views/columns.js"

@@ -11,7 +11,10 @@ use serde_json::Value;
 use super::{FORMAT_VERSION, Fault, latest as stored};
 use crate::{
     features,
-    learn::{self, Packed, anomaly, decomposition, kmeans, linear, mixture, network, recommend, svm, trees},
+    learn::{
+        self, Packed, anomaly, decomposition, kmeans, linear, mixture, network, recommend, svm,
+        trees,
+    },
     model, table,
 };
 

@@ -79,6 +79,8 @@ export const METRICS = [
   { key: "loss", label: "Loss", isLoss: true, show: number },
   { key: "rmse", label: "RMSE", isLoss: true, show: number },
   { key: "mae", label: "Mean absolute error", isLoss: true, show: number },
+  { key: "ndcg", label: "NDCG", show: fixed },
+  { key: "hit_rate", label: "Hit rate", show: percent },
   { key: "r2", label: "R²", show: fixed },
   { key: "expected_cost", label: "Cost per row", isLoss: true, show: number },
   { key: "accuracy", label: "Accuracy", show: percent },
@@ -91,6 +93,7 @@ export const METRICS = [
   { key: "pr_auc", label: "Precision-recall area", show: fixed },
   { key: "flagged", label: "Flagged", show: percent },
   { key: "inertia", label: "Inertia", isLoss: true, show: number },
+  { key: "coverage", label: "Items ever listed", show: percent },
   { key: "log_likelihood", label: "Log likelihood", show: number },
   { key: "explained_variance_ratio", label: "Variance kept", show: percent },
 ];

@@ -4,6 +4,7 @@ import { algorithms } from "../lib/api.js";
 import { anomaly } from "./anomaly.js";
 import { clustering } from "./clustering.js";
 import { decomposition } from "./decomposition.js";
+import { recommend } from "./recommend.js";
 import { supervised } from "./supervised.js";
 
 /** @type {Task[]} */
@@ -12,6 +13,7 @@ export const TASKS = [
   anomaly,
   clustering,
   decomposition,
+  recommend,
 ];
 
 /** @param {{task?: string, algorithm?: string}} subject A model, or a job's request. */

@@ -1,6 +1,6 @@
 // Recommending items to users.
 
-import { get, modelPath } from "../lib/api.js";
+import { get, servingPath } from "../lib/api.js";
 import { curl } from "../lib/curl.js";
 import { div, el, fill, muted, strong } from "../lib/dom.js";
 import { count, number, percent } from "../lib/format.js";
@@ -77,7 +77,7 @@ function listTab(model) {
     const items = basket.value.split("\n").map((id) => ["item", id]);
     const pairs = [["user", user.value], ...items, ["n", length.value]];
     const query = pairs.map(([name, text]) => [name, text.trim()]).filter(([, text]) => text);
-    const address = `${modelPath(model)}/recommend?${new URLSearchParams(query)}`;
+    const address = `${servingPath(model)}/recommend?${new URLSearchParams(query)}`;
     fill(command, copyable(curl(address)));
     fill(answer, shownList(await get(address)));
     answer.classList.remove("stale");
