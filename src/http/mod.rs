@@ -17,6 +17,8 @@ mod direct;
 mod door;
 mod evaluate;
 mod extract;
+mod forecast_writers;
+mod forecasts;
 mod imports;
 mod jobs;
 mod keys;

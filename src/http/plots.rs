@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::{
     Json,
-    extract::State,
+    extract::{RawQuery, State},
     http::header,
     response::{IntoResponse, Response},
 };
@@ -16,6 +16,7 @@ use super::{
     access::MayTrain,
     app::DescentRows,
     extract::{Path, Query},
+    forecasts::PickedSeries,
     jobs::JobPath,
     models::ModelPath,
     pages::PLOT_STYLE_SOURCE,
@@ -227,7 +228,7 @@ pub(super) async fn list_model_plots(
 /// Plots show training rows, so a `predict` key cannot read them.
 #[utoipa::path(
     get, path = "/v1/models/{ref}/plots/{file}", tag = "plots", security(("key" = ["train"])),
-    params(ModelPath, PlotPath, PlotOptions),
+    params(ModelPath, PlotPath, PlotOptions, PickedSeries),
     responses((status = 200, description = "The picture, or its numbers.",
         content((String = "image/svg+xml"), (Figure = "application/json")))),
 )]
@@ -237,10 +238,12 @@ pub(super) async fn get_model_plot(
     Path(model): Path<ModelPath>,
     Path(plot): Path<PlotPath>,
     Query(options): Query<PlotOptions>,
+    query: RawQuery,
 ) -> Result<Response> {
     let wanted = PlotRequest::new(&plot.file, options, "effect")?;
+    let picked = PickedSeries::of(query);
     app.plot_model(&caller.project, model.reference(), move |subject: Subject<'_>, _: &_| {
-        wanted.reply(subject)
+        wanted.reply(subject.of_series(&picked.series))
     })
     .await
 }

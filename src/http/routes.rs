@@ -17,8 +17,8 @@ use axum::{
 use utoipa::openapi::{HttpMethod, RefOr, path::ParameterIn};
 
 use super::{
-    App, algorithms, anomalies, datasets, evaluate, imports, jobs, keys, models, monitoring, notes,
-    operations, pages, plots, predict, projects,
+    App, algorithms, anomalies, datasets, evaluate, forecasts, imports, jobs, keys, models,
+    monitoring, notes, operations, pages, plots, predict, projects,
     protocols::{inference, kserve, metadata, mlflow},
     recommend, schedules,
     spool::spool_if_large,
@@ -57,6 +57,7 @@ routes! {
         delete_kept;
     predict: predict;
     evaluate: evaluate;
+    forecasts: get_forecast, forecast_from_rows;
     anomalies: list_anomalies;
     recommend: recommend;
     plots: list_effects, list_model_plots, get_model_plot, list_job_plots, get_job_plot;

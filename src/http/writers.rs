@@ -212,7 +212,11 @@ impl AnswerWriter for SoundAnswer {
 }
 
 /// Adds headers for what the body has no place for: the version, and the warnings.
-fn described(mut response: Response, loaded: &LoadedModel, warnings: &[Warning]) -> Response {
+pub(super) fn described(
+    mut response: Response,
+    loaded: &LoadedModel,
+    warnings: &[Warning],
+) -> Response {
     let mut length = 0;
     let fits = |warning: &String| {
         length += warning.len() + 1;

@@ -82,6 +82,7 @@ pub enum Task {
     Classification,
     Clustering,
     Decomposition,
+    Forecast,
     Anomaly,
     Recommend,
 }
@@ -89,7 +90,7 @@ pub enum Task {
 impl Task {
     pub fn has_target(self) -> bool {
         match self {
-            Self::Regression | Self::Classification => true,
+            Self::Regression | Self::Classification | Self::Forecast => true,
             Self::Clustering | Self::Decomposition | Self::Anomaly | Self::Recommend => false,
         }
     }

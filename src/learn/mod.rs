@@ -24,6 +24,7 @@ pub mod survey;
 
 pub mod anomaly;
 pub mod decomposition;
+pub mod forecast;
 pub mod kmeans;
 pub mod linear;
 pub mod mixture;

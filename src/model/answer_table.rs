@@ -10,9 +10,14 @@ use crate::{
 
 /// The names of the rows' own columns, and then the answer's, numbered where they are taken.
 pub fn headings(batch: Option<&Batch>, columns: &[AnswerColumn<'_>]) -> Vec<String> {
-    let mut names = Vec::from_iter(batch.into_iter().flat_map(Batch::names).map(str::to_owned));
+    let own = batch.into_iter().flat_map(Batch::names).map(str::to_owned);
+    numbered_apart(own.collect(), columns.iter().flat_map(AnswerColumn::headings))
+}
+
+/// `names`, and then the `added` ones, numbered where they are taken.
+pub fn numbered_apart(mut names: Vec<String>, added: impl Iterator<Item = String>) -> Vec<String> {
     let mut taken: HashSet<String> = names.iter().cloned().collect();
-    for heading in columns.iter().flat_map(AnswerColumn::headings) {
+    for heading in added {
         let numbered = (2..).map(|number| format!("{heading}_{number}"));
         let mut spellings = std::iter::once(heading.clone()).chain(numbered);
         let free = spellings.find(|spelling| taken.insert(spelling.clone()));

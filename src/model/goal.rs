@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{AnomalyModel, Conformal, RecommendModel, Task, TaskModel};
+use super::{AnomalyModel, Conformal, RecommendModel, Task, TaskModel, forecast::Forecaster};
 use crate::{features::are_distinct, learn::Loss};
 
 pub const MOST_CLASSES: u64 = 1000;
@@ -32,6 +32,7 @@ pub enum Goal {
     },
     Clustering,
     Decomposition,
+    Forecast(Arc<Forecaster>),
     Anomaly(Arc<AnomalyModel>),
     Recommend(Arc<RecommendModel>),
 }
@@ -115,6 +116,7 @@ impl Goal {
             Self::Classification { .. } => Task::Classification,
             Self::Clustering => Task::Clustering,
             Self::Decomposition => Task::Decomposition,
+            Self::Forecast(_) => Task::Forecast,
             Self::Anomaly(_) => Task::Anomaly,
             Self::Recommend(_) => Task::Recommend,
         }
@@ -124,6 +126,7 @@ impl Goal {
     #[inline]
     pub fn task_model(&self) -> Option<&dyn TaskModel> {
         match self {
+            Self::Forecast(own) => Some(&**own),
             Self::Anomaly(own) => Some(&**own),
             Self::Recommend(own) => Some(&**own),
             _ => None,

@@ -16,6 +16,7 @@ use crate::{
         About, Algorithm, Encoding, Fit, Loss, Parameter, Predictor, Shape, Task, Training,
         anomaly::{IsolationForest, NearestNeighbours},
         decomposition::{Ica, Pca},
+        forecast::{ExponentialSmoothing, Intermittent, MultiSeasonal, SeasonalNaive, Theta},
         kmeans::KMeans,
         linear::{Linear, Logistic},
         mixture::Mixture,
@@ -190,6 +191,11 @@ algorithms! {
     Pca = Pca,
     ;
     // These belong to tasks that run their own job. Each has parameters and a constant `ABOUT`.
+    SeasonalNaive = SeasonalNaive,
+    ExponentialSmoothing = ExponentialSmoothing,
+    Theta = Theta,
+    MultiSeasonal = MultiSeasonal,
+    Intermittent = Intermittent,
     IsolationForest = IsolationForest,
     NearestNeighbours = NearestNeighbours,
     Factorisation = Factorisation,

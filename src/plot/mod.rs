@@ -11,6 +11,7 @@ mod descent;
 mod effects;
 mod figure;
 mod fit;
+mod forecast;
 mod inputs;
 mod landscape;
 mod monitoring;
@@ -51,6 +52,8 @@ pub struct Subject<'a> {
     of_task: Option<TrainedRef<'a>>,
     /// The column that `effect` shows; by default the most important.
     column: Option<&'a str>,
+    /// The first values of the series that a forecast's plots show; of several, the largest.
+    series: &'a [String],
 }
 
 /// A plot that applies. The work of making it waits until it is asked for, so listing is cheap.
@@ -67,6 +70,11 @@ fn ready<'a>(figure: Figure) -> Option<Pending<'a>> {
 const CATALOGUE: &[(&str, &str, Maker)] = &[
     ("fit", "Fit", fit::fit),
     ("decision_boundary", "Decision boundary", boundary::decision_boundary),
+    ("forecast", "Forecast", forecast::forecast),
+    ("backtests", "Backtests", forecast::backtests),
+    ("trend", "Trend", forecast::trend),
+    ("seasons", "Seasons", forecast::seasons),
+    ("error_by_step", "Error by step", forecast::error_by_step),
     ("scores", "Scores", anomaly::scores),
     ("hits_by_rank", "Hits by place in the list", recommend::hits_by_rank),
     ("clusters", "Clusters", clusters::clusters),
@@ -116,12 +124,17 @@ impl<'a> Subject<'a> {
     }
 
     pub fn job(history: &'a [Point], descent: Option<Descent<'a>>) -> Self {
-        Self { history, descent, trained: None, of_task: None, column: None }
+        Self { history, descent, trained: None, of_task: None, column: None, series: &[] }
     }
 
     #[must_use]
     pub fn of_column(self, column: Option<&'a str>) -> Self {
         Self { column, ..self }
+    }
+
+    #[must_use]
+    pub fn of_series(self, series: &'a [String]) -> Self {
+        Self { series, ..self }
     }
 
     /// The plots that apply.

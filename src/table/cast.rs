@@ -125,7 +125,7 @@ impl Column {
 
 impl Table {
     /// The rows of `tables`, whose columns are alike, in one table.
-    pub(super) fn concatenate(mut tables: Vec<Self>) -> Self {
+    pub fn concatenate(mut tables: Vec<Self>) -> Self {
         if tables.len() <= 1 {
             return tables.pop().unwrap_or_default();
         }

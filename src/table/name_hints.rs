@@ -126,6 +126,32 @@ pub fn is_named_like_quantity(name: &str) -> bool {
     has_any(&words(name), quantities) || has_any(&words(name), "days weeks months years")
 }
 
+/// Whether numbers under this name add up over time, as sales do.
+pub fn is_named_like_amount(name: &str) -> bool {
+    let amounts = "count counts cnt num quantity qty total amount sales sale sold units orders revenue \
+                   turnover income spend spent cost costs profit value volume demand shipped bookings \
+                   visits visitors views clicks calls tickets requests trips rides passengers \
+                   customers transactions signups downloads cases kwh usage consumption anzahl menge \
+                   umsatz absatz betrag ventes quantité montant ventas cantidad importe 销量 数量 金额";
+    has_any(&words(name), amounts)
+}
+
+/// Whether numbers under this name are a level that does not add up, as a price is.
+pub fn is_named_like_level(name: &str) -> bool {
+    let levels = "price rate ratio percent percentage pct share avg average mean median per index \
+                  temperature temp humidity pressure speed score rating latency preis prix precio 价格";
+    let words = words(name);
+    (has_any(&words, levels) || name.contains('%')) && !has_any(&words, "total sum extended")
+}
+
+/// Whether numbers under this name stand at a moment, as a balance does.
+pub fn is_named_like_stock(name: &str) -> bool {
+    has_any(
+        &words(name),
+        "balance stock inventory onhand headcount close closing cumulative bestand saldo 库存 余额",
+    )
+}
+
 /// Whether a date under this name says when its row happened, as `date` and `sale_date` do.
 pub fn is_named_like_event(name: &str) -> bool {
     let events =

@@ -8,7 +8,7 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
-    cells::{DateOrder, Decimal, DurationForm, Gaps, Zone},
+    cells::{DateOrder, Decimal, DurationForm, Gaps, Zone, format_clock_time, format_time_in},
     column::ColumnType,
 };
 
@@ -296,6 +296,16 @@ impl ReadAs {
 
     pub fn column(&self, name: &str) -> &ColumnOptions {
         self.columns.as_ref().and_then(|columns| columns.get(name)).unwrap_or(ColumnOptions::none())
+    }
+
+    /// A time of this column as text. Midnight is a plain date, unless `shows_midnight`.
+    pub fn format_time(&self, name: &str, seconds: f64, shows_midnight: bool) -> String {
+        let zone = self.column(name).shown_zone();
+        if shows_midnight {
+            format_clock_time(seconds, zone)
+        } else {
+            format_time_in(seconds, zone)
+        }
     }
 
     /// The values that were declared to be gaps in a column.

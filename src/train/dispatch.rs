@@ -8,6 +8,7 @@ use super::{
     compare::{self, Comparison},
     examples::DescribedTable,
     fit::Fleet,
+    forecast::ForecastJob,
     inherit, job,
     plan::{self, Outline},
     prepared::Inputs,
@@ -25,7 +26,7 @@ use crate::{
     table::{Description, Input},
 };
 
-pub const TASK_JOBS: &[&dyn TaskJob] = &[&AnomalyJob, &RecommendJob];
+pub const TASK_JOBS: &[&dyn TaskJob] = &[&ForecastJob, &AnomalyJob, &RecommendJob];
 
 /// The fields of a request that every task takes.
 const COMMON_FIELDS: &[&str] = &[
@@ -128,6 +129,11 @@ pub fn compare(
         Some(job) => job.compare(inputs, trained, current, learnt_from, context),
         None => compare::compare(inputs, trained, current, learnt_from, context),
     }
+}
+
+/// Whether a new version should replace a current one that has the same loss.
+pub fn wins_a_tie(new: &Model, current: &Model) -> bool {
+    task_job(new.task()).is_some_and(|job| job.is_fresher(new, current))
 }
 
 /// The columns that [`assess`] needs; `None` for a model that has nothing to be scored against.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     notes::Notes,
-    report::{AnomalyReport, Metrics, RecommendReport, Report, ShareSource},
+    report::{AnomalyReport, ForecastReport, Metrics, RecommendReport, Report, ShareSource},
     request::{Costs, LossName, Request},
     tasks::{USUAL_THRESHOLD, position_of_class, usual_positive},
 };
@@ -18,7 +18,7 @@ use crate::{
     problem::{Problem, Result, Warning},
 };
 
-pub const INHERITABLE: [&str; 13] = [
+pub const INHERITABLE: [&str; 20] = [
     "task",
     "loss",
     "quantile",
@@ -32,6 +32,13 @@ pub const INHERITABLE: [&str; 13] = [
     "user",
     "item",
     "time",
+    "series",
+    "horizon",
+    "step",
+    "seasons",
+    "known_ahead",
+    "aggregate",
+    "fill",
 ];
 
 /// A request as it was sent, where `null` differs from a field that is left out.
@@ -60,6 +67,7 @@ pub struct KeptSettings {
     threshold: Option<f64>,
     metrics: Metrics,
     anomaly: Option<AnomalyReport>,
+    forecast: Option<ForecastReport>,
     recommend: Option<RecommendReport>,
 }
 
@@ -159,6 +167,23 @@ impl Submission {
         }
         take!(monotone = Some(kept.monotone.clone()).filter(|columns| !columns.is_empty()));
         take!(positive = kept.positive.clone());
+        if let Some(own) =
+            kept.forecast.as_ref().filter(|_| request.task.or(implied) == Some(Task::Forecast))
+        {
+            take!(time = Some(own.time.clone()));
+            take!(series = Some(own.series.clone()));
+            take!(
+                known_ahead = Some(own.known_ahead.clone()).filter(|columns| !columns.is_empty())
+            );
+            take!(step = Some(own.step.clone()));
+            // These count periods or say what is in one, so another step would change their meaning.
+            if request.step.as_ref() == Some(&own.step) {
+                take!(horizon = Some(own.horizon));
+                take!(seasons = Some(own.seasons.clone()).filter(|_| own.has_stated_seasons));
+                take!(aggregate = own.aggregate);
+                take!(fill = own.fill.filter(|_| !own.has_closed_times));
+            }
+        }
         if let Some(AnomalyReport { share, share_from, known_cases, .. }) = &kept.anomaly {
             take!(share = Some(*share).filter(|_| *share_from == ShareSource::Request));
             take!(positive = known_cases.as_ref().and_then(|known| known.positive.clone()));

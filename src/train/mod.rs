@@ -14,6 +14,7 @@
 //! | `select` | The choice or blend of candidates, by their out-of-fold predictions |
 //! | `review` | The model, its scores and its diagnosis |
 //! | `compare` | The new version against the current one |
+//! | `forecast` | The job that forecasts series |
 //! | `anomaly` | The job that finds unusual rows |
 //! | `recommend` | The job that recommends items to users |
 //! | `task_job`, `dispatch` | Tasks that run their own job in place of these steps, and the choice of either |
@@ -25,6 +26,7 @@ mod dispatch;
 mod examples;
 mod fit;
 mod folds;
+mod forecast;
 mod inherit;
 mod inspect;
 mod job;
@@ -43,7 +45,9 @@ mod tasks;
 
 pub use anomaly::MOST_LISTED_ROWS;
 pub use compare::Comparison;
-pub use dispatch::{TASK_JOBS, assess, assessment_inputs, check, compare, task_job, train};
+pub use dispatch::{
+    TASK_JOBS, assess, assessment_inputs, check, compare, task_job, train, wins_a_tie,
+};
 pub use examples::{DescribedTable, unsuitable_for};
 pub use fit::{Fleet, Outcome, Trial};
 pub use inherit::{INHERITABLE, KeptSettings, Submission};

@@ -13,7 +13,10 @@ use utoipa::{
 use crate::{
     features::Scaling,
     learn::{Direction, Loss},
-    model::{AlgorithmName, Task},
+    model::{
+        AlgorithmName, Task,
+        forecast::{Aggregate, Fill},
+    },
     problem::{Problem, require},
     table::ColumnType,
 };
@@ -59,6 +62,28 @@ pub struct Request {
     /// The column that says when each row happened.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<String>,
+    /// For a forecast: the columns that tell its series apart. By default they are worked out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub series: Option<Vec<String>>,
+    /// For a forecast: how many periods ahead it is trained and backtested.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub horizon: Option<usize>,
+    /// For a forecast: the length of a period, such as `day`, `business_day`, `week`, `month` or
+    /// `15 minutes`. By default it is that of the rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    /// For a forecast: the seasons' lengths in periods. By default they follow from the step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seasons: Option<Vec<f64>>,
+    /// For a forecast: columns whose coming values are known, such as a planned promotion.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known_ahead: Option<Vec<String>>,
+    /// For a forecast: how several rows in one period are joined.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub aggregate: Option<Aggregate>,
+    /// For a forecast: what a period without rows is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fill: Option<Fill>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_transform: Option<TargetTransform>,
     /// What a regression minimises: by default `squared`, or `poisson` with an `exposure`.
@@ -355,4 +380,6 @@ pub enum Method {
     Holdout,
     Kfold,
     Dataset,
+    /// In a forecast's report. A request cannot name it.
+    Backtest,
 }

@@ -63,6 +63,11 @@ pub trait TaskJob: Sync {
         context: &Context,
     ) -> Result<Comparison>;
 
+    /// Whether `new` knows of later times than `current`, which decides between equal losses.
+    fn is_fresher(&self, _new: &Model, _current: &Model) -> bool {
+        false
+    }
+
     /// False for a model that has nothing to be scored against.
     fn can_evaluate(&self, _model: &Model) -> bool {
         true

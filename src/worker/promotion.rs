@@ -41,6 +41,11 @@ pub(super) async fn decide(
             earlier,
             &context,
         ) {
+            Ok(Comparison { new, current, .. })
+                if new == current && train::wins_a_tie(&trained.model, &incumbent.model) =>
+            {
+                (true, format!("It does as well as version {version}, and has later history."))
+            }
             Ok(Comparison { rows, new, current }) => {
                 // The digits must show which is the lower.
                 let differ = |&digits: &usize| short(new, digits) != short(current, digits);

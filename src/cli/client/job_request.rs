@@ -31,7 +31,7 @@ pub struct Flags {
     #[arg(long, value_name = "WHEN", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "true", value_parser = ["true", "false", "if_better"])]
     promote: Option<String>,
-    /// regression, classification, anomaly or recommend
+    /// regression, classification, forecast, anomaly or recommend
     #[arg(long)]
     task: Option<String>,
     /// A parameter of the algorithm, such as lambda=1 or hidden=[64,32]; see `fitd algorithms NAME`
@@ -79,9 +79,6 @@ pub struct Flags {
     /// For --task recommend: the column of items
     #[arg(long, value_name = "COLUMN")]
     item: Option<String>,
-    /// The column that says when each row happened
-    #[arg(long, value_name = "COLUMN")]
-    time: Option<String>,
     /// Settings not to take from the name's default version
     #[arg(long, value_name = "FIELDS", value_delimiter = ',', value_parser = INHERITABLE)]
     clear: Vec<String>,
@@ -136,6 +133,60 @@ pub struct Flags {
     /// Also fit on growing shares of the rows, to see whether more data would help
     #[arg(long, help_heading = "Validation")]
     learning_curve: bool,
+
+    #[command(flatten)]
+    forecast: ForecastFlags,
+}
+
+// The fields of a job that only a forecast takes.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Forecasts")]
+pub struct ForecastFlags {
+    /// The column that says when each row happened; also for --task recommend
+    #[arg(long, value_name = "COLUMN")]
+    time: Option<String>,
+    /// The columns that tell the series apart; '' makes all rows one series
+    #[arg(long, value_name = "COLUMNS")]
+    series: Vec<String>,
+    /// How many periods ahead to forecast
+    #[arg(long, value_name = "PERIODS")]
+    pub horizon: Option<usize>,
+    /// The length of a period, such as day, business_day, week, month or '15 minutes'
+    #[arg(long)]
+    step: Option<String>,
+    /// The seasons' lengths in periods, such as 24,168 [default: by the step]
+    #[arg(long, value_name = "LENGTHS", value_delimiter = ',')]
+    seasons: Option<Vec<f64>>,
+    /// Columns whose coming values are known, such as a planned promotion
+    #[arg(long, value_name = "COLUMNS")]
+    known_ahead: Vec<String>,
+    /// How several rows in a period are joined: sum, mean or last
+    #[arg(long, value_name = "HOW")]
+    aggregate: Option<String>,
+    /// What a period without rows is: zero or gap
+    #[arg(long, value_name = "WHAT")]
+    fill: Option<String>,
+}
+
+impl ForecastFlags {
+    /// Those that were given.
+    pub fn fields(&self, dataset: &Value) -> Map<String, Value> {
+        let columns = |given| {
+            column_list(given, dataset)
+                .map(|names| Vec::from_iter(names.into_iter().filter(|it| !it.is_empty())))
+        };
+        let fields = without_nulls(json!({
+            "time": self.time,
+            "series": columns(&self.series),
+            "horizon": self.horizon,
+            "step": self.step,
+            "seasons": self.seasons,
+            "known_ahead": columns(&self.known_ahead),
+            "aggregate": self.aggregate,
+            "fill": self.fill,
+        }));
+        fields.as_object().cloned().unwrap_or_default()
+    }
 }
 
 impl Flags {
@@ -182,7 +233,6 @@ impl Flags {
             "share": self.share,
             "user": self.user,
             "item": self.item,
-            "time": self.time,
             "seed": self.seed,
             "time_limit_s": self.time_limit,
             "features": columns(&self.features),
@@ -196,6 +246,7 @@ impl Flags {
             "learning_curve": self.learning_curve.then_some(true),
         }));
         if let Value::Object(fields) = &mut request {
+            fields.extend(self.forecast.fields(dataset));
             for field in &self.clear {
                 fields.entry(field).or_insert(Value::Null);
             }
@@ -280,7 +331,7 @@ fn object(pairs: &[Pair], read: impl Fn(&str, &str) -> Value) -> Value {
 }
 
 /// An object without its `null` fields, or `null` if none is left.
-fn without_nulls(value: Value) -> Value {
+pub fn without_nulls(value: Value) -> Value {
     let Value::Object(fields) = value else { return value };
     let fields: Map<_, _> = fields.into_iter().filter(|(_, value)| !value.is_null()).collect();
     if fields.is_empty() { Value::Null } else { Value::Object(fields) }

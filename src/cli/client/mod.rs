@@ -6,6 +6,7 @@ mod api;
 mod datasets;
 mod evaluate;
 mod failure;
+mod forecast;
 mod job_request;
 mod jobs;
 mod keys;
@@ -63,6 +64,8 @@ pub enum Command {
     Predict(predict::Predict),
     /// Score a model on new labelled rows, and see which columns have drifted
     Evaluate(evaluate::Evaluate),
+    /// Forecast the next periods of a file's column, or with a stored model
+    Forecast(Box<forecast::Forecast>),
     /// List the strangest rows that a model was trained on, and say why
     Anomalies(anomalies::Anomalies),
     /// Show a model's live volume, drift and scores, and say which predictions to keep
@@ -174,6 +177,7 @@ impl Command {
             Self::Algorithms { name } => algorithms::show(api, name).await,
             Self::Predict(predict) => interruptible(predict.run(api)).await,
             Self::Evaluate(evaluate) => evaluate.run(api).await,
+            Self::Forecast(forecast) => forecast.run(api).await,
             Self::Anomalies(anomalies) => anomalies.run(api).await,
             Self::Monitoring(monitoring) => interruptible(monitoring.run(api)).await,
             Self::Outcomes(outcomes) => outcomes.run(api).await,

@@ -19,6 +19,9 @@ pub struct Plot {
     /// For the plot `effect`: the column to show [default: the most important]
     #[arg(long, requires = "name")]
     column: Option<String>,
+    /// For a forecast's plots: the series, repeated for each series column [default: the largest]
+    #[arg(long, value_name = "VALUE", requires = "name")]
+    only: Vec<String>,
     /// Write here: the plot's numbers for .json, otherwise SVG
     #[arg(short, long, value_name = "FILE", requires = "name")]
     output: Option<PathBuf>,
@@ -33,7 +36,8 @@ impl Plot {
         };
         let request = |file: &str| {
             let request = api.request(Method::GET, &["v1", owners, &self.model, "plots", file])?;
-            Ok(request.query(&[("column", &self.column)]))
+            let picked = Vec::from_iter(self.only.iter().map(|value| ("series", value)));
+            Ok(request.query(&[("column", &self.column)]).query(&picked))
         };
         download(api, &name, self.output.as_deref(), request).await
     }

@@ -1,8 +1,12 @@
 //! `fitd predict`.
 
-use std::{fs::File, io, path::PathBuf};
+use std::{
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+};
 
-use reqwest::{Method, header::ACCEPT};
+use reqwest::{Method, RequestBuilder, header::ACCEPT};
 use serde::Serialize;
 
 use super::{
@@ -55,7 +59,26 @@ struct Extras {
 
 impl Predict {
     pub async fn run(self, api: &Api) -> Result<()> {
-        let output = self.output.as_deref();
+        let output = TableOutput::open(api, self.output.as_deref())?;
+        let request = api.request(Method::POST, &["v1", "models", &self.model, "predict"])?;
+        let request = request.query(&self.extras);
+        let request = match &self.dataset {
+            Some(dataset) => request.query(&[("dataset", dataset)]),
+            None => attach(request.query(&self.reading), &self.files)?,
+        };
+        output.receive(request).await
+    }
+}
+
+/// Where an answer of many rows goes, and in which format.
+pub struct TableOutput {
+    accept: &'static str,
+    preview: fn(File) -> io::Result<String>,
+    destination: Destination,
+}
+
+impl TableOutput {
+    pub fn open(api: &Api, output: Option<&Path>) -> Result<Self> {
         let unwritten = ["xlsx", "xls", "ods", "tsv", "jsonl", "gz"];
         if let Some(extension) = unwritten.iter().find(|end| has_extension(output, end)) {
             return Err(Failure::Local(format!(
@@ -76,19 +99,16 @@ impl Predict {
         } else {
             ("text/csv", csv_preview)
         };
-        let destination = Destination::open(output)?;
-        let request = api.request(Method::POST, &["v1", "models", &self.model, "predict"])?;
-        let request = request.query(&self.extras).header(ACCEPT, accept);
-        let request = match &self.dataset {
-            Some(dataset) => request.query(&[("dataset", dataset)]),
-            None => attach(request.query(&self.reading), &self.files)?,
-        };
-        let response = send(request).await?;
+        Ok(Self { accept, preview, destination: Destination::open(output)? })
+    }
+
+    pub async fn receive(self, request: RequestBuilder) -> Result<()> {
+        let response = send(request.header(ACCEPT, self.accept)).await?;
         // Only JSON has a place for warnings, so the others' come in a header.
         if let Some(listed) = response.headers().get("fitd-warnings") {
             text::warn(&serde_json::from_slice(listed.as_bytes()).unwrap_or_default());
         }
-        destination.receive(response, preview).await
+        self.destination.receive(response, self.preview).await
     }
 }
 

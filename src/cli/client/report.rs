@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    anomalies, recommend,
+    anomalies, forecast, recommend,
     table::{self, grid},
     text::{self, items, plain, safe},
 };
@@ -46,6 +46,7 @@ pub fn model(model: &Value) -> String {
         indented(&model["statistics"]),
         rating_table(items(&model["rating_table"])),
         anomalies::summary(model),
+        forecast::summary(model),
         recommend::summary(model),
         clusters(items(&model["clusters"])),
         by_field("Components", &components(items(&model["components"])), MOST_ROWS),
@@ -72,7 +73,7 @@ pub fn evaluation(evaluation: &Value) -> String {
     ])
 }
 
-fn paragraphs<const N: usize>(parts: [String; N]) -> String {
+pub fn paragraphs<const N: usize>(parts: [String; N]) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
@@ -81,7 +82,12 @@ fn indented(value: &Value) -> String {
 }
 
 /// The first `most` of `rows` under `title`; nothing if there are none.
-fn section(title: &str, rows: &[Value], most: usize, draw: impl Fn(&[Value]) -> String) -> String {
+pub fn section(
+    title: &str,
+    rows: &[Value],
+    most: usize,
+    draw: impl Fn(&[Value]) -> String,
+) -> String {
     match rows.len() {
         0 => String::new(),
         count if count <= most => format!("{title}\n{}", draw(rows)),
@@ -128,12 +134,18 @@ fn heading(model: &Value) -> String {
 fn scores_title(validation: &Value) -> String {
     let mut how = match validation["method"].as_str() {
         Some("kfold") => format!("{}-fold cross-validation", plain(&validation["folds"])),
+        Some("backtest") => format!(
+            "{} rolling backtests; the baseline is seasonal naive",
+            plain(&validation["folds"])
+        ),
         Some("holdout") => "validated on held-out rows".to_owned(),
         Some("dataset") => "validated on a second dataset".to_owned(),
         _ => return "Scores".to_owned(),
     };
     for (field, words) in [("group_by", "grouped by"), ("order_by", "forward in")] {
-        if let Some(column) = validation[field].as_str() {
+        if let Some(column) =
+            validation[field].as_str().filter(|_| validation["method"] != "backtest")
+        {
             how += &format!(", {words} {}", safe(column));
         }
     }

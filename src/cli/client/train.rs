@@ -45,20 +45,11 @@ pub struct Train {
 impl Train {
     pub async fn run(mut self, api: &Api) -> Result<()> {
         let request = interruptible(self.store_data(api)).await?;
-        let submit = fetch(api.request(Method::POST, &["v1", "jobs"])?.json(&request));
-        tokio::pin!(submit);
-        let job = tokio::select! {
-            job = &mut submit => job?,
-            // The job may exist already, and only the answer says which it is.
-            Ok(()) = ctrl_c() => return cancel(api, &interruptible(submit).await?).await,
+        let finish = async |job: Value| match self.no_wait {
+            true => api.show(&job, |job| plain(&job["id"])),
+            false => jobs::follow(api, job).await,
         };
-        if self.no_wait {
-            return api.show(&job, |job| plain(&job["id"]));
-        }
-        match interruptible(jobs::follow(api, job.clone())).await {
-            Err(Failure::Interrupted) => cancel(api, &job).await,
-            followed => followed,
-        }
+        submit(api, &request, finish).await
     }
 
     /// Uploads what is not stored yet, and gives the job's request.
@@ -67,7 +58,7 @@ impl Train {
             Some(reference) => api.get(&["v1", "datasets", reference]).await?,
             None => {
                 let name = self.name.clone().unwrap_or_else(|| datasets::name_for(&self.files[0]));
-                self.upload(api, &self.files, &name).await?
+                upload(api, &self.files, &name, &self.reading).await?
             }
         };
         if let Some(file) = &self.validation_file {
@@ -76,22 +67,46 @@ impl Train {
             if dataset["name"] == name {
                 name.push_str("-validation");
             }
-            let stored = self.upload(api, slice::from_ref(file), &name).await?;
+            let stored = upload(api, slice::from_ref(file), &name, &self.reading).await?;
             self.flags.validation_dataset = stored["id"].as_str().map(str::to_owned);
         }
         Ok(self.flags.request(&dataset, &algorithms::list(api).await?))
     }
+}
 
-    async fn upload(&self, api: &Api, files: &[PathBuf], name: &str) -> Result<Value> {
-        let request = api.request(Method::POST, &["v1", "datasets"])?.query(&[("name", name)]);
-        let dataset = datasets::upload(request, files, &self.reading).await?;
-        api.remark(&format!("Stored {}.", datasets::headline(&dataset)));
-        warn(&dataset["warnings"]);
-        Ok(dataset)
+pub async fn upload(
+    api: &Api,
+    files: &[PathBuf],
+    name: &str,
+    reading: &ReadingFlags,
+) -> Result<Value> {
+    let request = api.request(Method::POST, &["v1", "datasets"])?.query(&[("name", name)]);
+    let dataset = datasets::upload(request, files, reading).await?;
+    api.remark(&format!("Stored {}.", datasets::headline(&dataset)));
+    warn(&dataset["warnings"]);
+    Ok(dataset)
+}
+
+/// Submits a job and hands it to `finish`. Ctrl-C cancels the job.
+pub async fn submit<T>(
+    api: &Api,
+    request: &Value,
+    finish: impl AsyncFnOnce(Value) -> Result<T>,
+) -> Result<T> {
+    let submit = fetch(api.request(Method::POST, &["v1", "jobs"])?.json(request));
+    tokio::pin!(submit);
+    let job = tokio::select! {
+        job = &mut submit => job?,
+        // The job may exist already, and only the answer says which it is.
+        Ok(()) = ctrl_c() => return cancel(api, &interruptible(submit).await?).await,
+    };
+    match interruptible(finish(job.clone())).await {
+        Err(Failure::Interrupted) => cancel(api, &job).await,
+        finished => finished,
     }
 }
 
-async fn cancel(api: &Api, job: &Value) -> Result<()> {
+async fn cancel<T>(api: &Api, job: &Value) -> Result<T> {
     let id = job["id"].as_str().unwrap_or_default();
     interruptible(jobs::cancel(api, id)).await?;
     api.remark(&format!("Cancelled {id}."));

@@ -12,7 +12,7 @@ use super::{FORMAT_VERSION, Fault, latest as stored};
 use crate::{
     features,
     learn::{
-        self, Packed, anomaly, decomposition, kmeans, linear, mixture, network, recommend, svm,
+        self, Packed, anomaly, decomposition, forecast, kmeans, linear, mixture, network, recommend, svm,
         trees,
     },
     model, table,
@@ -62,6 +62,16 @@ impl<W, S: Stores<W>> Stores<IndexMap<String, W>> for IndexMap<String, S> {
 
     fn load(self) -> Result<IndexMap<String, W>, Fault> {
         self.into_iter().map(|(name, value)| Ok((name, value.load()?))).collect()
+    }
+}
+
+impl Stores<Vec<f64>> for Packed<f64> {
+    fn store(working: &Vec<f64>) -> Self {
+        Self(working.clone())
+    }
+
+    fn load(self) -> Result<Vec<f64>, Fault> {
+        Ok(self.0)
     }
 }
 
@@ -120,7 +130,7 @@ macro_rules! enums {
 }
 
 unchanged!(bool, u8, u32, u64, usize, f64, [f64; 2], String, Value, Packed<f32>, Packed<f64>);
-unchanged!(Packed<u32>, BTreeMap<String, String>);
+unchanged!(i64, stored::ForecastMethod, Packed<u32>, BTreeMap<String, String>);
 
 structs! {
     Input = table::Input { name, kind }
@@ -169,6 +179,16 @@ structs! {
         means, loadings, mixing, explained_variance, total_variance
     }
 
+    Forecaster = model::forecast::Forecaster { target, rules, combination, series + positions }
+    RowRules = model::forecast::RowRules { numbered, levels, aggregate, fill, has_unique_times, edges }
+    FittedSeries = model::forecast::FittedSeries { key, series, fit }
+    Combination = forecast::Combination { setup, methods, pooled, weights, calibrations }
+    ForecastSetup = forecast::Setup { calendar, seasons, horizon, known_levels, never_negative }
+    Pooled = forecast::Pooled { first_steps, linear, trees }
+    Calibration = forecast::Calibration { exponent, reach, ratios, usual }
+    Series = forecast::Series { start, values, origin, known, has_ended }
+    SeriesFit = forecast::SeriesFit { weights, spread, factor, is_intermittent, never_negative, path }
+
     AnomalyModel = model::AnomalyModel { features, detector, percentiles, threshold, marks }
     Percentiles = model::Percentiles { scores, percents }
     CaseMarks = model::CaseMarks { target, anomalous, ordinary }
@@ -208,6 +228,7 @@ enums! {
         Classification { target, classes },
         Clustering,
         Decomposition,
+        Forecast(own),
         Anomaly(own),
         Recommend(own)
     }
@@ -232,6 +253,13 @@ enums! {
     Axis = trees::Binning { Cuts(cuts), Levels(levels), Unused }
     Boundary = svm::Boundary { Linear(weights), Gaussian(expansion) }
     Covariance = mixture::Covariance { Full, Diagonal }
+
+    Aggregate = model::forecast::Aggregate { Sum, Mean, Last }
+    Fill = model::forecast::Fill { Zero, Gap }
+    PeriodEdges = model::forecast::Edges { Whole, Steps(calendar), Margins(seconds) }
+    Calendar = forecast::Calendar {
+        Counted { first, step }, Fixed { seconds, anchor, slack, open }, Months { months, first, day, clock }
+    }
 
     SpaceAxis = anomaly::Axis {
         Number { median, span, usual, gaps }, Date { seen, gaps }, Levels { rarities, unseen, indicated }

@@ -32,6 +32,7 @@ pub fn check(model: &Model) -> Result<(), Fault> {
         Goal::Regression { target, .. } => (Some(target), 0),
         Goal::Classification { target, classes } => (Some(target), classes.values.len()),
         Goal::Clustering | Goal::Decomposition => (None, 0),
+        Goal::Forecast(own) => (Some(&own.target), 0),
         Goal::Anomaly(own) => (own.marks.as_ref().map(|marks| &marks.target), 0),
         Goal::Recommend(own) => (own.target.as_ref(), 0),
     };

@@ -6,6 +6,7 @@
 
 mod anomaly;
 mod convert;
+mod forecast;
 mod limits;
 mod recommend;
 mod tree_bytes;

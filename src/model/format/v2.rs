@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::v1::{self, stored};
-pub use super::{anomaly::*, recommend::*, v1::*};
+pub use super::{anomaly::*, forecast::*, recommend::*, v1::*};
 use crate::learn::Packed;
 
 stored! {
@@ -44,6 +44,7 @@ stored! {
         Classification { target: String, classes: Classes },
         Clustering,
         Decomposition,
+        Forecast(Box<Forecaster>),
         Anomaly(Box<AnomalyModel>),
         Recommend(Box<RecommendModel>),
     }

@@ -286,6 +286,15 @@ pub fn format_datetime(seconds: f64) -> String {
 
 /// The same for a time on the clock of `zone`, with its offset if that is known.
 pub fn format_time_in(seconds: f64, zone: Option<Zone>) -> String {
+    format_time(seconds, zone, seconds % DAY == 0.0)
+}
+
+/// The same with the time of day even at midnight.
+pub fn format_clock_time(seconds: f64, zone: Option<Zone>) -> String {
+    format_time(seconds, zone, false)
+}
+
+fn format_time(seconds: f64, zone: Option<Zone>, is_date: bool) -> String {
     let whole = seconds.floor();
     let microseconds = (((seconds - whole) * 1e6).round() as i32).min(999_999);
     let since_1970 = SignedDuration::new(whole.clamp(-1e15, 1e15) as i64, 1000 * microseconds);
@@ -295,7 +304,7 @@ pub fn format_time_in(seconds: f64, zone: Option<Zone>) -> String {
     // Until about 1900, zones had offsets with seconds, which RFC 3339 cannot write.
     let offset = zone.and_then(|zone| zone.offset(seconds)).filter(|offset| offset % 60 == 0);
     match offset {
-        _ if seconds % DAY == 0.0 => time.date().to_string(),
+        _ if is_date => time.date().to_string(),
         _ if zone == Some(Zone::Utc) => format!("{time}Z"),
         Some(offset) => format!("{time}{}", Zone::Offset(offset)),
         None => time.to_string(),

@@ -18,7 +18,9 @@ mod zone;
 pub use annotated::{Annotated, Notation, UNIT_LETTERS};
 pub use batch::{BATCH, Counts, NumberBatch};
 pub use cell::Cell;
-pub use date::{DAY, DateOrder, WrittenDate, format_datetime, format_time_in, midnight};
+pub use date::{
+    DAY, DateOrder, WrittenDate, format_clock_time, format_datetime, format_time_in, midnight,
+};
 pub use duration::{Duration, DurationForm, format_clock, format_ticks};
 pub use gaps::Gaps;
 pub use level::{MISSING_WORDS, is_missing_word, level_key};

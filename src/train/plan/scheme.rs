@@ -100,7 +100,7 @@ impl ValidationScheme {
         match self.method {
             Method::None | Method::Auto => 0,
             Method::Holdout | Method::Dataset => 1,
-            Method::Kfold => self.folds,
+            Method::Kfold | Method::Backtest => self.folds,
         }
     }
 
@@ -109,7 +109,7 @@ impl ValidationScheme {
         match self.method {
             Method::None | Method::Auto => 0,
             Method::Holdout => (rows as f64 * self.fraction) as usize,
-            Method::Kfold | Method::Dataset => rows,
+            Method::Kfold | Method::Dataset | Method::Backtest => rows,
         }
     }
 
@@ -141,6 +141,12 @@ fn check_fields(given: &Validation, method: Method, task: Task, rows: usize) -> 
         return refuse(
             "validation",
             "Validation needs a target, which clustering and decomposition lack.",
+        );
+    }
+    if method == Method::Backtest {
+        return refuse(
+            "validation.method",
+            "Only a forecast has backtests. Use `order_by` to validate forward in time.",
         );
     }
     if method == Method::Dataset && given.dataset.is_none() {

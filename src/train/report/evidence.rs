@@ -4,6 +4,7 @@
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
+use super::BacktestPath;
 use super::StrangeRow;
 use crate::{
     compute::Point,
@@ -31,6 +32,9 @@ pub struct Evidence {
     pub validation_history: Vec<Point>,
     /// When `learning_rate` is searched: the first fold's costs for each leaderboard entry.
     pub trial_histories: Vec<Vec<Point>>,
+    /// Of a forecast's largest series.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub backtests: Vec<BacktestPath>,
     /// For anomalies: the strangest training rows, the strangest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub strangest: Vec<StrangeRow>,

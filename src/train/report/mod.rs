@@ -2,12 +2,16 @@
 
 mod anomaly;
 mod evidence;
+mod forecast;
 mod model_file;
 mod recommend;
 mod scores;
 
 pub use anomaly::{AnomalyReport, KnownCases, NamedRow, ShareSource, StrangeRow};
 pub use evidence::{Cells, ClassCurves, DesignSample, Evidence};
+pub use forecast::{
+    BacktestPath, BacktestWindow, ForecastReport, SeriesScores, StepScores, UnusualPeriod,
+};
 use indexmap::IndexMap;
 pub use model_file::ModelFile;
 pub use recommend::RecommendReport;
@@ -83,6 +87,8 @@ pub struct Report {
     pub anomaly: Option<AnomalyReport>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recommend: Option<RecommendReport>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forecast: Option<ForecastReport>,
     /// The parts of a `blend`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<BlendMember>,

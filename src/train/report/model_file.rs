@@ -129,6 +129,7 @@ impl ModelFile {
             ("params", settings_bytes <= MOST_SETTINGS_BYTES),
             ("metrics", scores.into_iter().flatten().all(fits_classes)),
             ("members", model.members.is_empty() || report.members.len() <= model.members.len()),
+            ("forecast", report.forecast.is_some() == (report.task == Task::Forecast)),
             ("anomaly", report.anomaly.is_some() == (report.task == Task::Anomaly)),
             ("components", learners().all(|learner| report.components.len() <= learner.outputs())),
             ("importance", report.importance.len() <= model.inputs.len()),

@@ -34,6 +34,15 @@ scores! {
     rmse,
     mae,
     r2,
+    /// For forecasts, and then also `loss`: each series' mean absolute error over that of repeating
+    /// the last season in its history, averaged over the series.
+    mase,
+    /// The weighted error: the sum of the absolute errors over that of the absolute values.
+    wape,
+    /// The same with the errors' signs. Above 0, the forecasts were too high.
+    bias,
+    /// The share of the values that lay within their 90% interval.
+    coverage,
     accuracy,
     /// The mean of the classes' recalls.
     balanced_accuracy,

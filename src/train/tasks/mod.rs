@@ -72,7 +72,7 @@ pub fn decide<'a>(
         }
         Task::Clustering => Box::new(clustering::Clustering),
         Task::Decomposition => Box::new(decomposition::Decomposition),
-        Task::Anomaly | Task::Recommend => {
+        Task::Forecast | Task::Anomaly | Task::Recommend => {
             return Err(Problem::internal("The task runs its own job."));
         }
     };
