@@ -8,6 +8,7 @@ mod effects;
 mod explanations;
 mod features;
 mod files;
+mod forecasts;
 mod honesty;
 mod inheritance;
 mod levels;

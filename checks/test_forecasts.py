@@ -1,0 +1,313 @@
+"""Forecasts through HTTP and the command line, on made-up tables as people really export them."""
+
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from checks.server import Json, Refused, Server, as_bytes, reference
+
+NAIVE = {"algorithm": "seasonal_naive"}
+WEEK = np.array([10, 12, 14, 16, 30, 40, 20])
+
+
+def train(server: Server, table: Any, target: str = "sales", **fields: Any) -> Json:
+    return server.train(table, task="forecast", target=target, **fields)
+
+
+def ahead(server: Server, model: Json, rows: Any = None, **query: Any) -> pd.DataFrame:
+    path = f"/v1/models/{reference(model)}/forecast"
+    body = {} if rows is None else {"data": as_bytes(rows)}
+    reply = server.call("POST" if body else "GET", path, params=query, **body)
+    return pd.json_normalize(reply["forecasts"]).rename(columns=lambda name: name.split(".")[-1])
+
+
+def refusal(action: Any, *arguments: Any, **options: Any) -> Json:
+    with pytest.raises(Refused) as refused:
+        action(*arguments, **options)
+    assert 400 <= refused.value.problem["status"] < 500
+    return refused.value.problem
+
+
+def warnings(model: Json) -> set[str]:
+    return {warning["code"] for warning in model["warnings"]}
+
+
+def shops(days: int = 140, names: str = "AB", noise: float = 1) -> pd.DataFrame:
+    """It starts on a Monday, and shop number n sells n times `WEEK`."""
+    random, dates = np.random.default_rng(days), pd.date_range("2024-01-01", periods=days)
+    parts = [
+        pd.DataFrame(
+            {
+                "day": dates,
+                "shop": name,
+                "sales": (size * np.resize(WEEK, days) + noise * random.normal(size=days)).round(2),
+            }
+        )
+        for size, name in enumerate(names, 1)
+    ]
+    return pd.concat(parts, ignore_index=True)
+
+
+def test_a_target_is_enough_whatever_the_order_of_the_rows(server: Server) -> None:
+    table = shops().assign(weather=np.resize(["sun", "rain", "rain"], 280), visitors=range(280))
+    model = train(server, table)
+    took = model["forecast"]
+    assert (took["time"], took["series"], took["step"]) == ("day", ["shop"], "day")
+    assert (took["seasons"], took["horizon"]) == ([7], 28)
+    assert model["metrics"]["validation"]["mase"] < model["metrics"]["baseline"]["mase"]
+    assert len(took["by_step"]) == 28 and len(took["by_series"]) == 2
+    found = ahead(server, model, intervals=0.9)
+    assert list(found.shop) == ["A"] * 28 + ["B"] * 28 and found.time[0] == "2024-05-20"
+    assert np.allclose(found.prediction, np.r_[np.tile(WEEK, 4), np.tile(2 * WEEK, 4)], atol=1.5)
+    widths = [high - low for low, high in found.interval[:28]]
+    assert np.all(np.diff(widths) > 0) and 2.5 < widths[0] < 5
+    shuffled = train(server, table.sample(frac=1, random_state=0))
+    assert ahead(server, shuffled, intervals=0.9).equals(found)
+
+
+@pytest.mark.parametrize(
+    ("frequency", "step", "seasons"),
+    [
+        ("15min", "15 minutes", [96]),
+        ("h", "hour", [24]),
+        ("B", "business_day", [5]),
+        ("W-SUN", "week", [365.25 / 7]),
+        ("2W-WED", "2 weeks", [365.25 / 14]),
+        ("28D", "4 weeks", [365.25 / 28]),
+        ("MS", "month", [12]),
+        ("ME", "month", [12]),
+        ("QE-DEC", "quarter", [4]),
+        ("QS-FEB", "quarter", [4]),
+        ("YE", "year", []),
+    ],
+)
+def test_the_next_periods_are_those_of_pandas(
+    server: Server, frequency: str, step: str, seasons: list[float]
+) -> None:
+    times = pd.date_range("1990-01-01", periods=135, freq=frequency)
+    model = train(server, pd.DataFrame({"when": times[:120], "sales": range(120)}), **NAIVE)
+    assert model["forecast"]["step"] == step
+    assert model["forecast"]["seasons"] == pytest.approx(seasons)
+    found = pd.to_datetime(ahead(server, model, horizon=15).time, utc=True).dt.tz_localize(None)
+    assert list(found) == list(times[120:])
+
+
+def test_a_column_that_counts_gets_its_season_from_the_values(server: Server) -> None:
+    table = shops(names="A").assign(t=range(1, 141)).drop(columns=["day", "shop"])
+    model = train(server, table, **NAIVE)
+    assert model["forecast"]["seasons"] == [7]
+    assert list(ahead(server, model).time) == list(range(141, 148))
+
+
+def test_orders_add_up_and_an_unfinished_month_is_forecast(server: Server) -> None:
+    random = np.random.default_rng(0)
+    moments = pd.Timestamp("2022-01-01") + pd.to_timedelta(random.uniform(0, 740, 6000), "D")
+    orders = pd.DataFrame(
+        {
+            "order_id": range(6000),
+            "ordered_at": moments.round("s"),
+            "product": random.choice(["tea", "jam"], 6000),
+            "quantity": random.integers(1, 5, 6000),
+            "unit_price": random.uniform(4, 6, 6000).round(2),
+            "x": random.normal(size=6000),
+        }
+    )
+    dataset, months = server.upload(orders), orders.set_index("ordered_at").resample("MS")
+    model = train(server, dataset, "quantity", step="month", **NAIVE)
+    assert {"aggregated", "unfinished_period", "one_series"} <= warnings(model)
+    found = ahead(server, model)
+    assert found.time[0] == "2024-01-01"
+    assert list(found.prediction) == list(months.quantity.sum()["2023"])
+    prices = ahead(server, train(server, dataset, "unit_price", step="month", **NAIVE))
+    assert np.allclose(prices.prediction, months.unit_price.mean()["2023"])
+    assert refusal(train, server, dataset, "x", step="month")["field"] == "aggregate"
+    daily = train(server, dataset, "quantity", series=["product"], **NAIVE)["forecast"]
+    assert (daily["step"], daily["aggregate"], daily["fill"]) == ("day", "sum", "zero")
+
+
+def test_a_period_without_rows_is_settled_by_the_data_or_asked_about(server: Server) -> None:
+    random, table = np.random.default_rng(1), shops(noise=0)
+    few = train(server, table.drop(index=[30, 135]), **NAIVE)
+    assert few["forecast"]["fill"] == "gap" and "gaps" in warnings(few)
+    assert list(ahead(server, few, horizon=7, series="A").prediction) == list(WEEK)
+    slow = table.assign(sales=random.poisson(0.6, 280)).query("sales > 0")
+    model = train(server, slow)
+    assert model["forecast"]["fill"] == "zero"
+    found = ahead(server, model, intervals=0.95)
+    assert found.prediction.mean() == pytest.approx(0.6, abs=0.15)
+    assert min(low for low, _ in found.interval) == 0
+    unclear = table.sample(frac=0.7, random_state=0)
+    assert refusal(train, server, unclear)["field"] == "fill"
+    assert train(server, unclear, fill="gap", **NAIVE)["forecast"]["fill"] == "gap"
+
+
+def test_a_doubled_row_counts_once_and_a_conflicting_one_is_named(server: Server) -> None:
+    table = shops()
+    model = train(server, pd.concat([table, table[136:138]]), **NAIVE)
+    assert "repeated_rows" in warnings(model) and model["forecast"]["series"] == ["shop"]
+    assert list(ahead(server, model, horizon=7, series="A").prediction) == list(table.sales[133:140])
+    problem = refusal(train, server, pd.concat([table, table[5:6].assign(sales=1)]))
+    assert problem["field"] == "aggregate" and "Rows 6 and 281" in problem["detail"]
+    table.loc[9, "day"] = pd.Timestamp("2204-01-10")
+    assert refusal(train, server, table)["row"] == 10
+
+
+def test_closed_days_and_daylight_saving_do_not_shift_the_season(server: Server) -> None:
+    table = shops(names="A", noise=0).query("day.dt.weekday < 6")
+    model = train(server, table, **NAIVE)
+    found = ahead(server, model, horizon=7)
+    assert "closed_times" in warnings(model) and found.time[6] == "2024-05-27"
+    assert list(found.prediction) == [*WEEK[:6], WEEK[0]]
+    for start, code in (("2024-03-10", "+02:00"), ("2024-10-06", "+01:00")):
+        hours = pd.date_range(start, periods=24 * 25, freq="h", tz="Europe/Berlin")
+        readings = pd.DataFrame({"time": hours, "kwh": 5 + hours.hour + np.arange(600) / 1e4})
+        model = train(server, server.upload(readings, timezone="Europe/Berlin"), "kwh", **NAIVE)
+        assert warnings(model) == {"daylight_saving"} and model["forecast"]["step"] == "hour"
+        found = ahead(server, model)
+        assert all(time.endswith(code) for time in found.time)
+        assert np.allclose(found.prediction, 5 + found.time.str[11:13].astype(int), atol=0.1)
+
+
+def test_series_that_start_late_lag_or_have_ended(server: Server) -> None:
+    table = shops(names="ABCD", noise=0).query(
+        "shop == 'A' or shop == 'B' and day >= '2024-04-01'"
+        " or shop == 'C' and day < '2024-05-18' or shop == 'D' and day < '2024-03-01'"
+    )
+    model = train(server, table, horizon=7, **NAIVE)
+    assert {"series_started_late", "series_behind", "series_ended"} <= warnings(model)
+    found = ahead(server, model)
+    assert list(found.prediction) == [*WEEK, *2 * WEEK, *3 * WEEK]
+    assert set(found.time[::7]) == {"2024-05-20"}
+    assert ahead(server, model, series="d").time[0] == "2024-03-01"
+
+
+def promoted(days: int) -> pd.DataFrame:
+    table = shops(days)
+    table["promo"] = (np.random.default_rng(2).random(len(table)) < 0.2).astype(int)
+    return table.assign(sales=table.sales * (1 + table.promo / 2), takings=lambda it: 3 * it.sales)
+
+
+def test_known_columns_act_and_others_do_not_leak(server: Server) -> None:
+    table = promoted(147)
+    past, future = table.query("day < '2024-05-20'"), table.query("day >= '2024-05-20'")
+    plan = future[["shop", "day", "promo"]]
+    model = train(server, past, known_ahead=["promo"], horizon=7)
+    assert [column["name"] for column in model["inputs"]] == ["shop", "day", "promo"]
+    assert refusal(ahead, server, model)["column"] == "promo"
+    found = ahead(server, model, plan, intervals=0.8)
+    assert np.allclose(found.prediction, future.sales, atol=4)
+    rows = server.predict(model, plan[::-1], intervals=0.8)
+    assert rows["predictions"][::-1] == pytest.approx(list(found.prediction))
+    assert np.allclose(rows["intervals"][::-1], list(found.interval))
+    with_plan = train(server, pd.concat([past, plan]), known_ahead=["promo"])
+    assert np.allclose(ahead(server, with_plan).prediction, found.prediction)
+    blind = train(server, past, horizon=7)
+    assert blind["metrics"]["validation"]["mase"] > 2 * model["metrics"]["validation"]["mase"]
+
+
+def test_newer_rows_move_the_forecast_and_are_not_kept(server: Server) -> None:
+    table = shops(154, "ABC")
+    model = train(server, table.query("day < '2024-05-20' and shop != 'C'"), horizon=7)
+    before = ahead(server, model)
+    newer = table.query("day >= '2024-05-20' and shop == 'A'").assign(sales=lambda it: it.sales + 50)
+    found = ahead(server, model, newer)
+    assert set(found.shop) == {"A"} and found.time[0] == "2024-06-03"
+    assert (found.prediction - WEEK).mean() > 30
+    assert np.allclose(ahead(server, model, table.query("shop == 'C'")).prediction, 3 * WEEK, atol=3)
+    assert ahead(server, model).equals(before)
+    assert ahead(server, model, horizon=20, series="A").prediction[:7].equals(before.prediction[:7])
+    later = table.query("day >= '2024-05-20'")
+    checked = server.evaluate(model, later)
+    assert checked["verdict"]["code"] == "holds" and checked["metrics"]["rows"] == 28
+    assert server.evaluate(model, later.assign(sales=later.sales * 2))["verdict"]["code"] == "worse"
+    assert refusal(server.evaluate, model, table[:50])["status"] == 422
+
+
+def test_versions_inherit_compare_and_travel(server: Server) -> None:
+    table, name = shops(168), "weekly-plan"
+    early = server.upload(table.query("day < '2024-05-20'"))
+
+    def is_promoted(dataset: Json, **fields: Any) -> bool:
+        job = server.submit(dataset, 60, target="sales", model=name, promote="if_better", **fields)
+        assert server.model_of(job)["forecast"]["horizon"] == 7
+        return server.finish(job)["promoted"]
+
+    train(server, early, model=name, horizon=7, **NAIVE)
+    assert is_promoted(early, algorithm="exponential_smoothing")
+    assert not is_promoted(early, **NAIVE)
+    assert not is_promoted(early, algorithm="exponential_smoothing")
+    assert is_promoted(server.upload(table), algorithm="exponential_smoothing")
+    assert not is_promoted(early, algorithm="exponential_smoothing")
+    model = train(server, early, horizon=7)
+    file = server.request("GET", f"/v1/models/{reference(model)}/export").content
+    copy = server.call("POST", "/v1/models/import", params={"name": "copied-plan"}, data=file)
+    assert ahead(server, copy, horizon=9, intervals=0.9).equals(
+        ahead(server, model, horizon=9, intervals=0.9)
+    )
+
+
+def test_a_predict_key_gets_forecasts_and_no_history(tmp_path: Path) -> None:
+    with Server(tmp_path, key="an-admin-key-of-enough-length-1234") as server:
+        model = train(server, shops(), algorithm="theta")
+        key = server.call("POST", "/v1/keys", json={"name": "app", "scope": "predict"})["key"]
+        server.session.headers["Authorization"] = f"Bearer {key}"
+        base = f"/v1/models/{reference(model)}"
+        assert len(ahead(server, model)) == 56 and "forecast" not in server.call("GET", base)
+        assert refusal(server.predict, model, {"shop": "A", "day": "2024-05-19"})["column"] == "day"
+        for path in ("/export", "/plots/forecast.json"):
+            assert server.request("GET", base + path).status_code == 403
+
+
+def test_every_format_and_protocol_gives_the_same_numbers(server: Server) -> None:
+    table = shops().assign(shop=lambda it: it.shop.map({"A": 10, "B": 9}))
+    model = train(server, table, algorithm="theta", horizon=3)
+    found, base = ahead(server, model), f"/v1/models/{reference(model)}"
+    assert list(found.shop) == [9, 9, 9, 10, 10, 10]
+    for media, read in (
+        ("text/csv", pd.read_csv),
+        ("application/vnd.apache.parquet", pd.read_parquet),
+    ):
+        reply = server.request("GET", f"{base}/forecast?intervals=0.9", headers={"Accept": media})
+        frame = read(io.BytesIO(reply.content))
+        assert list(frame) == ["shop", "day", "prediction", "interval_low", "interval_high"]
+        assert np.allclose(frame.prediction, found.prediction)
+    inputs = [
+        {"name": name, "shape": [1], "datatype": "BYTES", "data": [cell]}
+        for name, cell in (("shop", "9"), ("day", found.time[0]))
+    ]
+    tensors = server.call("POST", f"/v2/models/{model['name']}/infer", json={"inputs": inputs})
+    assert tensors["outputs"][0]["data"] == [found.prediction[0]]
+    for path in ("/effects", "/export?format=onnx", "/forecast?horizon=0", "/forecast?series=11"):
+        refusal(server.call, "GET", base + path)
+    refusal(server.predict, model, {"shop": 9, "day": "2024-06-01"}, explain="true")
+    assert refusal(server.predict, model, {"shop": 11, "day": "2024-06-01"})["row"] == 1
+    plots = [plot["name"] for plot in server.call("GET", f"{base}/plots")["items"]]
+    assert plots == ["forecast", "backtests", "trend", "seasons", "error_by_step"]
+    for name in plots:
+        assert server.request("GET", f"{base}/plots/{name}.svg?series=10").text.count("</svg>") == 1
+    assert server.call("GET", f"{base}/plots/forecast.json?series=10")["caption"].startswith("10.")
+
+
+def test_the_report_names_a_period_that_was_far_from_its_forecast(server: Server) -> None:
+    table = shops()
+    table.loc[120, "sales"] *= 100
+    model = train(server, table)
+    assert model["forecast"]["unusual"][0]["time"] == "2024-04-30"
+    assert np.allclose(ahead(server, model, horizon=7, series="A").prediction, WEEK, atol=1.5)
+
+
+def test_one_command_goes_from_a_file_to_a_forecast(server: Server, tmp_path: Path) -> None:
+    file = tmp_path / "tills.csv"
+    shops().to_csv(file, index=False)
+    done = server.cli("forecast", file, "--target", "sales", "--horizon", 2, "-a", "theta")
+    assert done.returncode == 0 and "2 series by `shop`" in done.stderr
+    first = pd.read_csv(io.StringIO(done.stdout))
+    assert list(first.day) == ["2024-05-20", "2024-05-21"] * 2
+    again = json.loads(server.cli("--json", "forecast", "tills-sales", "--only", "B").stdout)
+    assert [it["prediction"] for it in again["forecasts"]] == pytest.approx(first.prediction[2:])
+    assert "--target" in server.cli("forecast", file).stderr
