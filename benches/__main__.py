@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benches import (
+from benches import forecasts, (
     anomalies,
     imports,
     monitoring,
@@ -31,6 +31,7 @@ from checks.server import ROOT
 ROWS = [
     *training.rows(),
     *anomalies.rows(),
+    *forecasts.rows(),
     *uploads.rows(),
     *imports.rows(),
     *python_package.rows(),

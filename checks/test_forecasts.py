@@ -158,7 +158,7 @@ def test_a_doubled_row_counts_once_and_a_conflicting_one_is_named(server: Server
 
 
 def test_closed_days_and_daylight_saving_do_not_shift_the_season(server: Server) -> None:
-    table = shops(names="A", noise=0).query("day.dt.weekday < 6")
+    table = shops(names="A", noise=0).query("day.dt.day_of_week < 6")
     model = train(server, table, **NAIVE)
     found = ahead(server, model, horizon=7)
     assert "closed_times" in warnings(model) and found.time[6] == "2024-05-27"
@@ -289,7 +289,7 @@ def test_every_format_and_protocol_gives_the_same_numbers(server: Server) -> Non
     plots = [plot["name"] for plot in server.call("GET", f"{base}/plots")["items"]]
     assert plots == ["forecast", "backtests", "trend", "seasons", "error_by_step"]
     for name in plots:
-        assert server.request("GET", f"{base}/plots/{name}.svg?series=10").text.count("</svg>") == 1
+        assert server.request("GET", f"{base}/plots/{name}.svg?series=10").text.startswith("<svg")
     assert server.call("GET", f"{base}/plots/forecast.json?series=10")["caption"].startswith("10.")
 
 

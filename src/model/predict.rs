@@ -298,7 +298,9 @@ impl Model {
                 ]
             }
             (Goal::Clustering, _) => vec![AnswerColumn::predictions(Entry::Integer, outputs)],
-            (Goal::Forecast(_) | Goal::Anomaly(_) | Goal::Recommend(_), _) => unreachable!("its own model answers"),
+            (Goal::Forecast(_) | Goal::Anomaly(_) | Goal::Recommend(_), _) => {
+                unreachable!("its own model answers")
+            }
             (Goal::Decomposition, _) => {
                 let components = AnswerColumn::predictions(Entry::Vector, outputs);
                 vec![AnswerColumn { heading: "component", ..components }]

@@ -55,14 +55,15 @@ impl<'a> Forecasting<'a> {
             return Err(Problem::new(Code::UnsuitableData, detail));
         }
         let tabulator = Tabulator::new(table, &groups, rules, self.names)?;
-        let sent = tabulator.lengths().sum::<usize>();
+        let (mut added, most) =
+            (tabulator.lengths().sum::<usize>(), MOST_ADDED_PERIODS / (1 + rules.levels.len()));
         let too_long = || {
             let detail = format!(
                 "The rows span more than {MOST_ADDED_PERIODS} periods in all. Check their times, or send fewer series."
             );
             Err(Problem::new(Code::TooLarge, detail))
         };
-        if sent * (1 + rules.levels.len()) > MOST_ADDED_PERIODS {
+        if added > most {
             return too_long();
         }
         let ((found, mut warnings), mut merged, mut skipped) = (tabulator.series()?, Vec::new(), 0);
@@ -96,7 +97,9 @@ impl<'a> Forecasting<'a> {
                     } else {
                         (zeros_from - old.origin).max(0) as usize
                     };
-                    if skipped > MOST_ADDED_PERIODS {
+                    added +=
+                        (series.start - old.end()).max(old.start - series.end()).max(0) as usize;
+                    if added > most {
                         return too_long();
                     }
                     series = overlay(old, &series, zeros_from);

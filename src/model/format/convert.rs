@@ -12,8 +12,8 @@ use super::{FORMAT_VERSION, Fault, latest as stored};
 use crate::{
     features,
     learn::{
-        self, Packed, anomaly, decomposition, forecast, kmeans, linear, mixture, network, recommend, svm,
-        trees,
+        self, Packed, anomaly, decomposition, forecast, kmeans, linear, mixture, network,
+        recommend, svm, trees,
     },
     model, table,
 };

@@ -88,7 +88,9 @@ impl Model {
                 graph.output("log_density", log_density, Element::Double, None);
             }
             (Goal::Clustering, _) => predictions(outputs.position("ArgMin"), Element::Int64),
-            (Goal::Forecast(_) | Goal::Anomaly(_) | Goal::Recommend(_), _) => unreachable!("it has no form in ONNX"),
+            (Goal::Forecast(_) | Goal::Anomaly(_) | Goal::Recommend(_), _) => {
+                unreachable!("it has no form in ONNX")
+            }
             (Goal::Decomposition, _) => {
                 graph.output("predictions", outputs, Element::Double, Some(learner.outputs()));
             }

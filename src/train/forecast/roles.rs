@@ -180,9 +180,13 @@ fn find_time<'a>(
     let mut found =
         those(&|it| kind(it) == ColumnType::Datetime && !is_named_like_lifelong_date(&it.name));
     if found.is_empty() {
+        // A year beside the name of a month is only a part of the time.
+        let counts = |it: &Profile| kind(it) == ColumnType::Number && it.whole;
         found = those(&|it| {
-            kind(it) == ColumnType::Number && it.whole && is_named_like_time_step(&it.name)
+            (counts(it) || kind(it) == ColumnType::Category) && is_named_like_time_step(&it.name)
         });
+        found.sort_by_key(|it| !counts(it));
+        found.truncate(if found.first().is_some_and(|it| counts(it)) { usize::MAX } else { 0 });
     } else if found.iter().any(|it| is_named_like_event(&it.name)) {
         found.retain(|it| is_named_like_event(&it.name));
         // A timestamp beside its own date or month is the finer of the two.

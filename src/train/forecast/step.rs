@@ -38,7 +38,7 @@ impl Step {
         let whole = if count.is_empty() {
             Some(1)
         } else {
-            count.parse().ok().filter(|it| (1..=100).contains(it))
+            count.parse().ok().filter(|it| (1..=100_000).contains(it))
         };
         let of =
             |units: &[(&str, i64)]| Some(whole? * units.iter().find(|(name, _)| *name == unit)?.1);
@@ -48,6 +48,7 @@ impl Step {
             "business day" if whole == Some(1) => Some(Self::BusinessDay),
             _ => of(&FIXED_UNITS).map(Self::Seconds).or(of(&MONTH_UNITS).map(Self::Months)),
         };
+        let step = step.filter(|step| step.plain_calendar(0.0).is_valid());
         let allowed = "`minute`, `hour`, `day`, `business_day`, `week`, `month`, `quarter` or `year`, or a multiple such as `15 minutes`";
         step.ok_or_else(|| Problem::invalid("step", format!("`{text}`"), allowed))
     }

@@ -77,6 +77,9 @@ export const algorithm = (name = "auto") => algorithms.get(name)?.title ?? words
  */
 export const METRICS = [
   { key: "loss", label: "Loss", isLoss: true, show: number },
+  { key: "mase", label: "MASE", isLoss: true, show: number },
+  { key: "wape", label: "Weighted error", isLoss: true, show: percent },
+  { key: "coverage", label: "Inside the 90% interval", show: percent },
   { key: "rmse", label: "RMSE", isLoss: true, show: number },
   { key: "mae", label: "Mean absolute error", isLoss: true, show: number },
   { key: "ndcg", label: "NDCG", show: fixed },
@@ -111,7 +114,7 @@ function fixed(score) {
 /** Whether `loss` is not shown under another name. @param {Scores | null | undefined} scores */
 const hasOwnLoss = (scores) =>
   scores?.loss !== undefined &&
-  scores.loss !== (scores.log_loss ?? scores.rmse) &&
+  scores.loss !== (scores.mase ?? scores.log_loss ?? scores.rmse) &&
   scores.auc === undefined;
 
 /** The metrics that these scores have. @param {(Scores | null | undefined)[]} scores */

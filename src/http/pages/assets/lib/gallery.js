@@ -32,12 +32,12 @@ export function gallery(owner, left, skipped = []) {
 /**
  * One plot, which draws itself once it is on the page.
  * @param {string} owner @param {PlotEntry} entry @param {AbortSignal} left
- * @param {Record<string, string>} [query]
+ * @param {Record<string, string> | string[][]} [query]
  */
 export function plot(owner, { name, title }, left, query = {}) {
   /** @param {string} format @param {Record<string, string>} [more] */
   const address = (format, more) =>
-    `${owner}${path`/plots/${name}`}.${format}?${new URLSearchParams({ ...query, ...more })}`;
+    `${owner}${path`/plots/${name}`}.${format}?${new URLSearchParams([...new URLSearchParams(query), ...new URLSearchParams(more)])}`;
   const image = el("img", { alt: title });
   const downloads = ["svg", "json"].map((format) => {
     const download = async () => save(await getFile(address(format)), `${name}.${format}`);

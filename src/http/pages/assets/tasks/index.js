@@ -4,12 +4,14 @@ import { algorithms } from "../lib/api.js";
 import { anomaly } from "./anomaly.js";
 import { clustering } from "./clustering.js";
 import { decomposition } from "./decomposition.js";
+import { forecast } from "./forecast.js";
 import { recommend } from "./recommend.js";
 import { supervised } from "./supervised.js";
 
 /** @type {Task[]} */
 export const TASKS = [
   supervised, // The default.
+  forecast,
   anomaly,
   clustering,
   decomposition,
