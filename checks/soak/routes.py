@@ -142,6 +142,11 @@ class MadeUp:
         both = pd.DataFrame(draw.standard_normal((3 * CLASSES, run.count(400, 5))).round(2))
         both = both.add_prefix("x").assign(y=[f"c{at}" for at in range(CLASSES)] * 3)
         train("large", both, "logistic", target="y", params=few)
+        shops, days = run.count(2000, 20), pd.date_range("2024-01-01", periods=800).strftime("%F")
+        sales = pd.DataFrame({"shop_id": np.tile(range(shops), 800), "day": days.repeat(shops)})
+        sales["y"] = draw.poisson(20, len(sales))
+        self.newer = as_bytes(sales[300 * shops :])
+        server.train(sales[: 300 * shops], model="sales", algorithm="theta", target="y")
         train("sound", recording(2000), "pca")
         self.export = server.request("GET", "/v1/models/large/export").content
         self.key = server.call("POST", "/v1/keys", json={"name": "a", "scope": "train"})["id"]
@@ -193,6 +198,10 @@ class MadeUp:
         yield Case(infer, "4 such requests at once", ("line",), full, clients=4, is_held=True)
         versioned, table = "POST /v2/models/{ref}/versions/{version}/infer", cells // COLUMNS
         yield Case(versioned, "20,000 columns", ("wide", "1"), tensor(table, COLUMNS - 1))
+        forecast, far = "/v1/models/{ref}/forecast", {"horizon": 1000, "intervals": 0.9}
+        yield Case(f"GET {forecast}", "1,000 periods of each series", ("sales",), query=far)
+        newer = partial(bytes, self.newer)
+        yield Case(f"POST {forecast}", "500 new periods of each", ("sales",), newer, is_held=True)
         evaluate = "POST /v1/models/{ref}/evaluate"
         for model, name in [("classes", "classes"), ("wide", "wide"), ("line", "long")]:
             file = getattr(self, name)
@@ -210,7 +219,7 @@ class MadeUp:
                 first = {self.job: "20,000 columns"}
             elif "{" not in path:
                 first = {"": ""}
-            elif path.startswith(AUTOMATION):
+            elif path.startswith(AUTOMATION) or path.endswith("/forecast"):
                 continue
             elif "/datasets" not in path:
                 first["classes"] = "1,000 classes"

@@ -35,8 +35,18 @@ pub fn scores(accuracy: Accuracy) -> Scores {
     let Accuracy { count, mase, wape, bias, mae, rmse, coverage } = accuracy;
     let [mase, wape, bias, mae, rmse] =
         [mase, wape, bias, mae, rmse].map(|figure| (count > 0).then_some(figure));
-    let coverage = Some(coverage).filter(|share| share.is_finite());
-    Scores { rows: count, loss: mase, mase, wape, bias, mae, rmse, coverage, ..Scores::default() }
+    let within_interval = Some(coverage).filter(|share| share.is_finite());
+    Scores {
+        rows: count,
+        loss: mase,
+        mase,
+        wape,
+        bias,
+        mae,
+        rmse,
+        within_interval,
+        ..Scores::default()
+    }
 }
 
 /// Only the two main figures.

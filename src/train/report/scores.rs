@@ -42,7 +42,7 @@ scores! {
     /// The same with the errors' signs. Above 0, the forecasts were too high.
     bias,
     /// The share of the values that lay within their 90% interval.
-    coverage,
+    within_interval,
     accuracy,
     /// The mean of the classes' recalls.
     balanced_accuracy,

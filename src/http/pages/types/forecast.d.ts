@@ -7,7 +7,7 @@ interface Figures {
   mase?: number | null;
   wape?: number | null;
   bias?: number | null;
-  coverage?: number | null;
+  within_interval?: number | null;
 }
 
 interface SeriesScores {

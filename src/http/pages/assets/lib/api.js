@@ -86,8 +86,9 @@ async function refusal(status, content) {
  * @param {string} address
  * @param {unknown} [json]
  */
-async function call(method, address, json) {
-  const headers = { ...authorization(), ...(json ? { "Content-Type": "application/json" } : {}) };
+async function call(method, address, json, accept = "*/*") {
+  const type = json ? { "Content-Type": "application/json" } : undefined;
+  const headers = { ...authorization(), Accept: accept, ...type };
   const response = await fetch(address, { method, headers, body: JSON.stringify(json) }).catch(
     () => {
       throw unreachable();
@@ -110,8 +111,9 @@ export async function getAll(address) {
   return items;
 }
 
-/** @param {string} address */
-export const getFile = async (address) => (await call("GET", address)).blob();
+/** @param {string} address @param {string} [accept] */
+export const getFile = async (address, accept) =>
+  (await call("GET", address, undefined, accept)).blob();
 
 /** @param {string} address @param {unknown} [json] */
 export const post = async (address, json) => (await call("POST", address, json)).json();

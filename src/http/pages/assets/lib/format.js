@@ -79,7 +79,7 @@ export const METRICS = [
   { key: "loss", label: "Loss", isLoss: true, show: number },
   { key: "mase", label: "MASE", isLoss: true, show: number },
   { key: "wape", label: "Weighted error", isLoss: true, show: percent },
-  { key: "coverage", label: "Inside the 90% interval", show: percent },
+  { key: "within_interval", label: "Inside the 90% interval", show: percent },
   { key: "rmse", label: "RMSE", isLoss: true, show: number },
   { key: "mae", label: "Mean absolute error", isLoss: true, show: number },
   { key: "ndcg", label: "NDCG", show: fixed },
