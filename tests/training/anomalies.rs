@@ -119,6 +119,16 @@ fn only_who_may_read_the_report_is_told_what_is_usual() {
 }
 
 #[test]
+fn a_common_code_for_no_reading_is_not_called_usual() {
+    let rows = csv("a,b", 300, |row, rng| {
+        format!("{:.3},{:.3}", if row < 12 { -200.0 } else { normal(rng) }, normal(rng))
+    });
+    let reason = &trained(&rows, json!({})).evidence.strangest[0].reasons[0];
+    assert!(reason.message.starts_with("`a` is −200; most rows have −"), "{reason:?}");
+    assert!(reason.usual.as_ref().unwrap()[0].as_f64() > Some(-4.0), "{reason:?}");
+}
+
+#[test]
 fn copies_of_a_strange_row_are_flagged_together() {
     let rows = csv("a,b", 300, |row, rng| match row {
         ..8 => "40,40".to_owned(),
@@ -155,7 +165,14 @@ fn half_of_the_cases_are_enough_to_set_the_share() {
 
 #[test]
 fn cases_that_are_like_other_rows_choose_nothing() {
-    let found = trained(&cases(500, 0.0, marked), json!({"target": "known"}));
+    // Every other row is a case, so that a small bias would show. Many columns would bring one.
+    let header = Vec::from_iter((0..30).map(|column| format!("x{column}"))).join(",") + ",known";
+    let rows = csv(&header, 400, |row, rng| {
+        (0..30).map(|_| format!("{:.3},", normal(rng))).collect::<String>() + &(row % 2).to_string()
+    });
+    let found = trained(&rows, json!({"target": "known"}));
+    let area = found.report.metrics.validation.as_ref().unwrap().auc.unwrap();
+    assert!((area - 0.5).abs() < 0.07, "{area}");
     assert_eq!(findings(&found), ["no_signal"]);
     assert_eq!(found.report.anomaly.unwrap().share_from, ShareSource::Default);
     assert_eq!(found.report.members.len(), 2);

@@ -14,7 +14,7 @@ const VALUES_PER_TRIMMED: usize = 200;
 /// Among the outer twentieth, it also ends at a void of this many times its own length.
 const VALUES_PER_OUTER: usize = 20;
 const VOID: f64 = 2.0;
-/// "Usual" leaves out one value in this many at each end.
+/// "Usual" leaves out one value in this many at each end, and all beyond the range.
 const VALUES_PER_UNUSUAL: usize = 40;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,12 +35,12 @@ impl Axis {
         let at = |position: usize| sorted.get(position).copied().unwrap_or_default();
         let (last, unusual) = (sorted.len().saturating_sub(1), sorted.len() / VALUES_PER_UNUSUAL);
         let median = at(last / 2);
+        let [low, high] = robust_range(&sorted, median);
         let span = if all.varies() && sorted.iter().all(|&x| x == all.min || x == all.max) {
             // A flag counts alike whether it is written 0 and 1, or no and yes.
             let range = all.max - all.min;
             range / MISMATCH.hypot(rarity_of_two((all.mean() - all.min) / range, rows))
         } else {
-            let [low, high] = robust_range(&sorted, median);
             high - low
         };
         // A value that varies in few rows may not do so in the sample.
@@ -48,7 +48,7 @@ impl Axis {
         Self::Number {
             median,
             span: spans.into_iter().find(|span| span.is_normal() && *span > 0.0).unwrap_or(1.0),
-            usual: [at(unusual), at(last - unusual)],
+            usual: [at(unusual).max(low), at(last - unusual).min(high)],
             gaps: all.gaps as f64 / rows as f64,
         }
     }

@@ -95,15 +95,16 @@ fn as_block(cells: &[f64], width: usize) -> Block {
 }
 
 impl Detector {
-    /// Each member has weight 1. `sample` has features of at least two rows, in random order.
+    /// Each member has weight 1. `sample` has rows' features in random order. Only its first
+    /// `ordinary` rows, at least two, become reference rows or grow trees.
     pub fn fit(
         space: Space,
-        sample: &Block,
+        (sample, ordinary): (&Block, usize),
         methods: &[MethodParams],
         context: &Context,
     ) -> Result<(Self, Vec<MethodFit>)> {
         let first_rows = |count: usize| -> Packed<f64> {
-            sample.view().iter().take(count * sample.width()).copied().collect()
+            sample.view().iter().take(count.min(ordinary) * sample.width()).copied().collect()
         };
         let width = space.width_without_marks();
         let whiten = || {
@@ -123,7 +124,7 @@ impl Detector {
             let (method, params, history) = match params {
                 MethodParams::IsolationForest(params) => {
                     let (trees, used, history) =
-                        params.fit(&points, detector.cut_width(), context)?;
+                        params.fit((&points, ordinary), detector.cut_width(), context)?;
                     (Method::IsolationForest(trees), MethodParams::IsolationForest(used), history)
                 }
                 MethodParams::NearestNeighbours(params) => {

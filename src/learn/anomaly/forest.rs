@@ -72,21 +72,21 @@ impl IsolationForest {
         ..About::USUAL
     };
 
-    /// Grows trees on the first `width` coordinates. The history is of how far each tree moves the
-    /// rows' mean path lengths.
+    /// Grows trees on the first `usable` rows and `width` coordinates. The history is of how far
+    /// each tree moves the rows' mean path lengths.
     pub(super) fn fit(
         &self,
-        sample: &Block,
+        (sample, usable): (&Block, usize),
         width: usize,
         context: &Context,
     ) -> Result<(IsolationTrees, Self, Vec<Point>)> {
         // A tree knows its own rows a little better than new ones, so each row is in few trees.
-        let usual = (sample.rows() / 4).clamp(LEAST_USUAL_ROWS, MOST_USUAL_ROWS);
-        let size = self.rows_per_tree.unwrap_or(usual).min(sample.rows());
+        let usual = (usable / 4).clamp(LEAST_USUAL_ROWS, MOST_USUAL_ROWS);
+        let size = self.rows_per_tree.unwrap_or(usual).min(usable);
         let grow = |stream: usize| {
             context.check()?;
             let mut rng = context.rng(stream as u64);
-            let mut rows = rand::seq::index::sample(&mut rng, sample.rows(), size).into_vec();
+            let mut rows = rand::seq::index::sample(&mut rng, usable, size).into_vec();
             let candidates = Vec::from_iter(0..width as u32);
             let mut grower = Grower { sample, rng, candidates, tree: IsolationTree::default() };
             grower.note_fixed(&rows);

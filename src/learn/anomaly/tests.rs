@@ -17,7 +17,9 @@ fn block(rows: ArrayView2<'_, f64>) -> Block {
 fn fitted(rows: &Array2<f64>, method: MethodParams) -> Detector {
     let axis = Axis::Number { median: 0.0, span: 1.0, usual: [-2.0, 2.0], gaps: 0.0 };
     let space = Space::new(rows.nrows(), vec![axis; rows.ncols()]);
-    Detector::fit(space, &block(rows.view()), &[method], &Context::new(0)).unwrap().0
+    Detector::fit(space, (&block(rows.view()), rows.nrows()), &[method], &Context::new(0))
+        .unwrap()
+        .0
 }
 
 fn methods() -> [MethodParams; 3] {

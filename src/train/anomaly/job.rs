@@ -27,7 +27,7 @@ use crate::{
         report::{AnomalyReport, Evidence, KnownCases, Report, Validated},
         request::Method,
         review::{HeldOutRows, Trained},
-        sample::PLOTTED_ROWS,
+        sample::{self, PLOTTED_ROWS},
     },
 };
 
@@ -46,19 +46,9 @@ pub fn train(Inputs { request, dataset, .. }: Inputs<'_>, context: &Context) -> 
         let column = dataset.table.column(&target.name)?;
         row_marks = marks::read(case_marks.insert(marks::decide(request, column)?), column)?.0;
     }
-    // Known cases stay out of the fit, so that they neither hide new ones nor are known to it.
-    let has_cases = row_marks.contains(&Mark::Case);
-    let others = Vec::from_iter(
-        (0..row_marks.len() as u32).filter(|&row| row_marks[row as usize] != Mark::Case),
-    );
-    let rows = if has_cases { Rows::Picked(&others) } else { Rows::Run(0..dataset.table.rows) };
-    check_rows(rows.len())?;
-    let drawn = rand::seq::index::sample(
-        &mut context.rng(SAMPLE_STREAM),
-        rows.len(),
-        plan.sample_rows().min(rows.len()),
-    );
-    let sample = Vec::from_iter(drawn.into_iter().map(|position| rows.get(position) as u32));
+    let (has_cases, rows) = (row_marks.contains(&Mark::Case), Rows::Run(0..dataset.table.rows));
+    let (sample, not_cases) = draw_sample(rows.len(), plan.sample_rows(), &row_marks, context);
+    check_rows(not_cases)?;
     let (features, space, block) =
         features::fit(&examples, (&plan.columns, read_as), (&rows, &sample), context)?;
 
@@ -66,7 +56,7 @@ pub fn train(Inputs { request, dataset, .. }: Inputs<'_>, context: &Context) -> 
     context.set_stage("fitting");
     let (roles, methods): (Vec<_>, Vec<_>) =
         plan.methods(space.width(), has_cases).into_iter().unzip();
-    let (mut detector, fits) = Detector::fit(space, &block, &methods, context)?;
+    let (mut detector, fits) = Detector::fit(space, (&block, not_cases), &methods, context)?;
     drop(block);
 
     context.set_stage("scoring");
@@ -143,10 +133,24 @@ pub fn train(Inputs { request, dataset, .. }: Inputs<'_>, context: &Context) -> 
     report.anomaly = Some(summary);
 
     let mut model = Model::of_task(inputs.clone(), read_as, Goal::Anomaly(Arc::new(own)));
-    let few = Rows::Picked(&sample[..sample.len().min(PLOTTED_ROWS)]);
-    let distribution = |input| Distribution::fit(&examples.frame, input, &rows, &few);
+    let few = sample::sample(&rows, PLOTTED_ROWS, context);
+    let distribution =
+        |input| Distribution::fit(&examples.frame, input, &rows, &Rows::Picked(&few));
     model.distributions = (0..inputs.len()).into_par_iter().map(distribution).collect();
     Ok(Trained { held_out, ..Trained::new(model, report, evidence) })
+}
+
+/// Rows in random order but with the known cases last, and how many come before those.
+///
+/// As neighbours or in trees, known cases would hide new ones. They do count towards ranges, shares
+/// and the covariance, or they would look stranger than other rows only for having been left out.
+fn draw_sample(rows: usize, wanted: usize, marks: &[Mark], context: &Context) -> (Vec<u32>, usize) {
+    let drawn = rand::seq::index::sample(&mut context.rng(SAMPLE_STREAM), rows, wanted.min(rows));
+    let is_case = |row: &u32| marks.get(*row as usize) == Some(&Mark::Case);
+    let (cases, others): (Vec<u32>, Vec<u32>) =
+        drawn.into_iter().map(|row| row as u32).partition(is_case);
+    let count = others.len();
+    ([others, cases].concat(), count)
 }
 
 /// The rows that were scored, ascending, and rows × methods. Blocks are taken from all over the

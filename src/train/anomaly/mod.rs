@@ -3,7 +3,7 @@
 //! | Step | |
 //! |---|---|
 //! | `plan` | The request checked, with its columns and methods |
-//! | `marks` | Which rows a target marks as known cases. They stay out of the fit. |
+//! | `marks` | Which rows a target marks as known cases. |
 //! | `features` | What is measured of a row, and what is usual for each measure |
 //! | `metrics`, `choice` | Weights and a threshold, by default or by the known cases |
 //! | `job`, `listing` | The fit, every row's score, and the report |
