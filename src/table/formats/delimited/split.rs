@@ -5,10 +5,10 @@
 
 use std::{borrow::Cow, ops::ControlFlow};
 
-use memchr::{memchr, memchr2, memchr3, memrchr2};
+use memchr::{memchr, memchr2, memrchr2};
 
 use super::regular;
-use crate::table::{Delimiter, Quote};
+use crate::table::{Delimiter, Quote, vectorised::bits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CsvDialect {
@@ -73,36 +73,36 @@ impl CsvDialect {
         mut start: usize,
         mut visit: impl FnMut(FieldSpan) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
+        let mut breaks = Breaks::new(text, start, self.separators());
+        let are_runs = self.delimiter == Delimiter::Spaces;
         let mut is_in_row = false;
         while start < text.len() || is_in_row {
-            let (mut field, stop) = self.open_field(text, start);
-            let mut at = stop.unwrap_or_else(|| self.next_break(text, field.start));
+            let mut field = FieldSpan { start, end: start, quoting: Quoting::Bare, next_row: None };
+            let mut stop = None;
+            if are_runs || matches!(text.get(start), Some(b'"' | b' ')) {
+                (field, stop) = self.open_field(text, start);
+                breaks.seek(stop.unwrap_or(field.start));
+            }
+            let mut at = breaks.next();
             if stop.is_none() {
                 field.end = at;
             }
-            if self.delimiter == Delimiter::Spaces {
+            if are_runs {
                 let next = skip_blanks(text, at);
                 at = if text.get(next).is_none_or(|&byte| is_line_end(byte)) { next } else { at };
+                breaks.seek(at + 1);
             }
             start = at + 1;
             is_in_row = text.get(at).is_some_and(|&byte| !is_line_end(byte));
             if !is_in_row {
-                start += usize::from(text.get(at..at + 2) == Some(b"\r\n"));
+                if text.get(at..at + 2) == Some(b"\r\n") {
+                    start = breaks.next() + 1;
+                }
                 field.next_row = Some(start.min(text.len()));
             }
             visit(field)?;
         }
         ControlFlow::Continue(())
-    }
-
-    /// The first separator or line end from `start` on, or else the end of the text.
-    #[inline]
-    fn next_break(self, text: &[u8], start: usize) -> usize {
-        let found = match self.delimiter {
-            Delimiter::Spaces => text[start..].iter().position(|&byte| self.ends_field(byte)),
-            _ => memchr3(self.separators()[0], b'\n', b'\r', &text[start..]),
-        };
-        found.map_or(text.len(), |offset| start + offset)
     }
 
     /// Looks at a field that may be padded or quoted. If it is quoted, also gives where it stops.
@@ -198,6 +198,58 @@ fn skip_spaces(text: &[u8], start: usize) -> usize {
 
 fn skip_blanks(text: &[u8], start: usize) -> usize {
     start + text[start..].iter().take_while(|&&byte| byte == b' ' || byte == b'\t').count()
+}
+
+/// The positions of separators and line ends, found 64 bytes at a time.
+///
+/// With a search for each field instead, an upload of space-separated numbers takes 1.5 times the
+/// processor time.
+struct Breaks<'a> {
+    text: &'a [u8],
+    separators: [u8; 2],
+    block: usize,
+    /// A bit for each break in the block that has not been given yet.
+    pending: u64,
+}
+
+impl<'a> Breaks<'a> {
+    fn new(text: &'a [u8], block: usize, separators: [u8; 2]) -> Self {
+        Self { text, separators, block, pending: breaks_in(text, block, separators) }
+    }
+
+    /// The next break. The end of the text is one.
+    #[inline(always)]
+    fn next(&mut self) -> usize {
+        while self.pending == 0 {
+            self.block += 64;
+            self.pending = breaks_in(self.text, self.block, self.separators);
+        }
+        let at = self.block + self.pending.trailing_zeros() as usize;
+        self.pending &= self.pending - 1;
+        at
+    }
+
+    /// Passes over the breaks before `position`.
+    #[inline(always)]
+    fn seek(&mut self, position: usize) {
+        if position >= self.block + 64 {
+            self.block = position;
+            self.pending = breaks_in(self.text, position, self.separators);
+        } else {
+            self.pending &= u64::MAX << position.saturating_sub(self.block);
+        }
+    }
+}
+
+#[inline(never)]
+fn breaks_in(text: &[u8], block: usize, [one, other]: [u8; 2]) -> u64 {
+    let rest = text.get(block..).unwrap_or_default();
+    let bytes = rest.first_chunk::<64>().copied().unwrap_or_else(|| {
+        let mut padded = [b'\n'; 64];
+        padded[..rest.len()].copy_from_slice(rest);
+        padded
+    });
+    bits(&bytes, |byte| (byte == one) | (byte == other) | (byte == b'\n') | (byte == b'\r'))
 }
 
 /// The text inside `="00123"`, with which exports keep a spreadsheet from reading it as a number.
