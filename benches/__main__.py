@@ -14,8 +14,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benches import forecasts, (
+from benches import (
     anomalies,
+    forecasts,
     imports,
     monitoring,
     python_package,
