@@ -78,6 +78,7 @@ impl<'a> RowFeed<'a> {
         Ok(Self { feed, batch: writer.batch(0), writer, batch_rows: 0, batch_bytes: 0, rows: 0 })
     }
 
+    #[inline]
     pub fn push(&mut self, column: usize, cell: Cell<'_>) {
         self.batch_bytes += 8 + if let Cell::Text(text) = cell { text.len() } else { 0 };
         if !self.is_overfull() {

@@ -2,9 +2,9 @@
 
 use futures_util::TryStreamExt;
 use sqlx::{
-    AssertSqlSafe, Column, Connection, Executor, PgConnection, Row, SqlSafeStr, Statement,
-    TypeInfo, ValueRef,
-    postgres::{PgConnectOptions, PgRow, PgTypeInfo, PgTypeKind},
+    AssertSqlSafe, Column, Connection, Either, Executor, PgConnection, Row, SqlSafeStr, Statement,
+    TypeInfo,
+    postgres::{PgConnectOptions, PgTypeInfo, PgTypeKind},
 };
 
 use super::{
@@ -16,6 +16,10 @@ use crate::table::{Cell, FieldType};
 
 /// PostgreSQL counts time from the year 2000.
 const EPOCH_SECONDS: f64 = 946_684_800.0;
+
+/// A binary `COPY` begins with a signature, flags and the length of an extension, which is empty.
+const COPY_HEADER_BYTES: usize = 11 + 4 + 4;
+const COPY_TRAILER: [u8; 2] = [0xff; 2];
 
 /// The functions and views that reach files, other servers, other sessions or passwords. Those of
 /// the last line could undo the session's settings, or run SQL that is given as text. A `*` stands
@@ -92,18 +96,29 @@ pub(super) async fn send(
         outer.push(expression.replace("{}", &alias));
         inner.push(alias);
     }
-    if columns.is_empty() {
-        return Err(refused("The query gives no columns.").into());
+    let has_parameters =
+        statement.parameters().and_then(Either::left).is_some_and(|all| !all.is_empty());
+    if columns.is_empty() || has_parameters {
+        let detail =
+            "The query gives no columns or has a `$1`, but must be a `SELECT` without parameters.";
+        return Err(refused(detail).into());
     }
     let select =
         format!("SELECT {} FROM (\n{query}\n) AS q({})", outer.join(", "), inner.join(", "));
     feed.expected = estimate_rows(&mut connection, &select).await?;
 
     let mut table = RowFeed::new(feed, columns)?;
-    let mut rows = sqlx::query(AssertSqlSafe(select)).persistent(false).fetch(&mut connection);
-    while let Some(row) = rows.try_next().await? {
-        push_row(&row, &encodings, &mut table).map_err(sqlx::Error::Decode)?;
-        table.end_row().await?;
+    // `COPY` takes about half the time of a `SELECT` here, which builds an object for each row.
+    let copy = format!("COPY ({select}) TO STDOUT (FORMAT binary)");
+    let (mut rows, mut header_bytes) = (connection.copy_out_raw(&copy).await?, COPY_HEADER_BYTES);
+    while let Some(message) = rows.try_next().await? {
+        // Each message is one row, and the first has the header before it.
+        let row = message.get(std::mem::take(&mut header_bytes)..).unwrap_or_default();
+        if row != COPY_TRAILER {
+            let unreadable = || sqlx::Error::Protocol("a row of COPY is malformed".to_owned());
+            push_row(row, &encodings, &mut table).ok_or_else(unreadable)?;
+            table.end_row().await?;
+        }
     }
     drop(rows);
     // All rows are here, so a failure to say goodbye loses nothing.
@@ -146,47 +161,60 @@ async fn estimate_rows(connection: &mut PgConnection, select: &str) -> sqlx::Res
     Ok(rest.and_then(|rest| rest.split(' ').next()?.parse().ok()))
 }
 
-fn push_row(
-    row: &PgRow,
-    encodings: &[Encoding],
-    table: &mut RowFeed<'_>,
-) -> Result<(), sqlx::error::BoxDynError> {
-    for (column, encoding) in encodings.iter().enumerate() {
-        let value = row.try_get_raw(column)?;
-        if value.is_null() {
+/// A row is its count of fields in two bytes. Each field is then its length in four, which is −1 for
+/// `NULL`, and its bytes. All numbers are big-endian.
+fn push_row(row: &[u8], encodings: &[Encoding], table: &mut RowFeed<'_>) -> Option<()> {
+    let mut rest = row.get(2..)?;
+    for (column, &encoding) in encodings.iter().enumerate() {
+        let (length, after) = rest.split_first_chunk()?;
+        let Ok(length) = usize::try_from(i32::from_be_bytes(*length)) else {
             table.push(column, Cell::Gap);
+            rest = after;
             continue;
-        }
-        let bytes = value.as_bytes()?;
-        // The extremes stand for `-infinity` and `infinity`, which are no dates.
-        let time = |is_finite: bool, seconds: f64| match is_finite {
-            true => Cell::Time(EPOCH_SECONDS + seconds),
-            false => Cell::Gap,
         };
-        let cell = match (encoding, bytes.len()) {
-            (Encoding::Boolean, _) => Cell::Text(if bytes == [0] { "false" } else { "true" }),
-            (Encoding::Integer, 2) => Cell::Number(i16::from_be_bytes(bytes.try_into()?).into()),
-            (Encoding::Integer, 4) => Cell::Number(i32::from_be_bytes(bytes.try_into()?).into()),
-            (Encoding::Integer, _) => {
-                table.push_integer(column, i64::from_be_bytes(bytes.try_into()?));
-                continue;
-            }
-            (Encoding::Float, 4) => {
-                table.push_float32(column, f32::from_be_bytes(bytes.try_into()?));
-                continue;
-            }
-            (Encoding::Float, _) => Cell::Number(f64::from_be_bytes(bytes.try_into()?)),
-            (Encoding::Days, _) => {
-                let days = i32::from_be_bytes(bytes.try_into()?);
-                time(days != i32::MIN && days != i32::MAX, f64::from(days) * 86_400.0)
-            }
-            (Encoding::Microseconds, _) => {
-                let ticks = i64::from_be_bytes(bytes.try_into()?);
-                time(ticks != i64::MIN && ticks != i64::MAX, ticks as f64 / 1e6)
-            }
-            (Encoding::Text, _) => Cell::Text(simdutf8::basic::from_utf8(bytes)?),
-        };
-        table.push(column, cell);
+        let bytes;
+        (bytes, rest) = after.split_at_checked(length)?;
+        push_field(bytes, encoding, column, table)?;
     }
-    Ok(())
+    rest.is_empty().then_some(())
+}
+
+fn push_field(
+    bytes: &[u8],
+    encoding: Encoding,
+    column: usize,
+    table: &mut RowFeed<'_>,
+) -> Option<()> {
+    let (four, eight) = (|| bytes.try_into().ok(), || bytes.try_into().ok());
+    // The extremes stand for `-infinity` and `infinity`, which are no dates.
+    let time = |is_finite: bool, seconds: f64| match is_finite {
+        true => Cell::Time(EPOCH_SECONDS + seconds),
+        false => Cell::Gap,
+    };
+    match (encoding, bytes) {
+        (Encoding::Boolean, [0]) => table.push(column, Cell::Text("false")),
+        (Encoding::Boolean, _) => table.push(column, Cell::Text("true")),
+        (Encoding::Integer, &[high, low]) => {
+            table.push_integer(column, i16::from_be_bytes([high, low]).into());
+        }
+        (Encoding::Integer, [_, _, _, _]) => {
+            table.push_integer(column, i32::from_be_bytes(four()?).into())
+        }
+        (Encoding::Integer, _) => table.push_integer(column, i64::from_be_bytes(eight()?)),
+        (Encoding::Float, [_, _, _, _]) => table.push_float32(column, f32::from_be_bytes(four()?)),
+        (Encoding::Float, _) => table.push(column, Cell::Number(f64::from_be_bytes(eight()?))),
+        (Encoding::Days, _) => {
+            let days = i32::from_be_bytes(four()?);
+            table.push(
+                column,
+                time(days != i32::MIN && days != i32::MAX, f64::from(days) * 86_400.0),
+            );
+        }
+        (Encoding::Microseconds, _) => {
+            let ticks = i64::from_be_bytes(eight()?);
+            table.push(column, time(ticks != i64::MIN && ticks != i64::MAX, ticks as f64 / 1e6));
+        }
+        (Encoding::Text, _) => table.push(column, Cell::Text(str::from_utf8(bytes).ok()?)),
+    }
+    Some(())
 }

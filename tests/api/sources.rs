@@ -208,7 +208,7 @@ async fn imports_from_a_real_bucket() {
 #[ignore = "needs PostgreSQL"]
 async fn keeps_the_types_of_postgresql() {
     let warehouse = Warehouse::postgres(
-        "CREATE TYPE grade AS ENUM ('1', '2'); CREATE DOMAIN cents AS integer;
+        "CREATE TYPE grade AS ENUM ('1', '2'); CREATE DOMAIN cents AS smallint;
          CREATE TABLE t (big bigint, card numeric(20), price numeric(10, 3), ratio real, fee cents,
              ok boolean, grade grade, zip char(6), day date, seen timestamp, paid timestamptz,
              took interval, opens time, tags text[], cash money);
@@ -328,6 +328,8 @@ async fn only_reads_tables_in_postgresql_even_as_a_superuser() {
         ("SELECT pg_read_file('PG_VERSION')", "pg_read_file"),
         ("SELECT version_file()", "permission denied"),
         ("SELECT * FROM guarded", "row-level security"),
+        ("SELECT * FROM t WHERE x > 1", "no rows"),
+        ("SELECT * FROM t WHERE x > $1", "without parameters"),
         ("SELECT y FROM t", "\"y\" does not exist"),
         ("SELECT 1 / (x - 9000) FROM generate_series(1, 9000) AS x", "division by zero"),
         ("SELECT repeat('x', 3000000)", "A cell is larger"),

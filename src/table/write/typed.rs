@@ -84,6 +84,7 @@ impl Builder {
     }
 
     /// Text that is no value of the column's type, such as `NA`, is a gap.
+    #[inline]
     fn push(&mut self, cell: Cell<'_>) {
         match (self, cell) {
             (Self::Boolean(flags), _) => {
@@ -124,6 +125,7 @@ impl Builder {
 pub struct TypedBatch(Vec<Builder>);
 
 impl TypedBatch {
+    #[inline]
     pub fn push(&mut self, column: usize, cell: Cell<'_>) {
         self.0[column].push(cell);
     }
