@@ -10,7 +10,7 @@ use sqlx::{
 use super::{
     Importer, failed,
     feed::{Feed, RowFeed},
-    query::{QueryError, connect, refused, statement_limit_ms, words},
+    query::{QueryError, connect, has_parameters, refused, statement_limit_ms, words},
 };
 use crate::table::{Cell, FieldType};
 
@@ -58,7 +58,11 @@ enum Encoding {
 fn plan(kind: &PgTypeInfo) -> (FieldType, Encoding, &'static str) {
     match (kind.name(), kind.kind()) {
         (_, PgTypeKind::Domain(base)) => plan(base),
-        (_, PgTypeKind::Enum(_)) => (FieldType::Category, Encoding::Text, "{}::text"),
+        // As plain text, `(1,2)` would be read as an accountant's −1.2.
+        ("POINT" | "RECORD" | "TID", _)
+        | (_, PgTypeKind::Enum(_) | PgTypeKind::Composite(_) | PgTypeKind::Range(_)) => {
+            (FieldType::Category, Encoding::Text, "{}::text")
+        }
         ("BOOL", _) => (FieldType::Boolean, Encoding::Boolean, "{}"),
         ("INT2" | "INT4" | "INT8", _) => (FieldType::Integer, Encoding::Integer, "{}"),
         ("FLOAT4" | "FLOAT8", _) => (FieldType::Float, Encoding::Float, "{}"),
@@ -96,12 +100,11 @@ pub(super) async fn send(
         outer.push(expression.replace("{}", &alias));
         inner.push(alias);
     }
-    let has_parameters =
-        statement.parameters().and_then(Either::left).is_some_and(|all| !all.is_empty());
-    if columns.is_empty() || has_parameters {
-        let detail =
-            "The query gives no columns or has a `$1`, but must be a `SELECT` without parameters.";
-        return Err(refused(detail).into());
+    if columns.is_empty() {
+        return Err(refused("The query gives no columns.").into());
+    }
+    if statement.parameters().and_then(Either::left).is_some_and(|types| !types.is_empty()) {
+        return Err(has_parameters().into());
     }
     let select =
         format!("SELECT {} FROM (\n{query}\n) AS q({})", outer.join(", "), inner.join(", "));

@@ -172,6 +172,10 @@ pub(super) fn refused(detail: impl Into<String>) -> Problem {
     Problem::new(Code::InvalidField, detail).in_field("query")
 }
 
+pub(super) fn has_parameters() -> Problem {
+    refused("The query has a parameter, such as `$1` or `:name`. Write its value in its place.")
+}
+
 pub(super) fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
@@ -187,7 +191,8 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
 fn after_comments(mut text: &str, skips_brackets: bool) -> &str {
     loop {
         text = text.trim_start_matches(|c: char| c.is_whitespace() || skips_brackets && c == '(');
-        let is_block = text.starts_with("/*") && !text[2..].starts_with(['!', 'm', 'M']);
+        let is_block = text.starts_with("/*")
+            && !["/*!", "/*m!", "/*M!"].iter().any(|it| text.starts_with(it));
         text = if text.starts_with("--") || text.starts_with('#') {
             text.split_once('\n').map_or("", |(_, rest)| rest)
         } else if is_block && let Some((_, rest)) = text[2..].split_once("*/") {
@@ -200,9 +205,11 @@ fn after_comments(mut text: &str, skips_brackets: bool) -> &str {
 
 fn without_terminator(query: &str) -> &str {
     let query = query.trim_end_matches(|c: char| c == ';' || c.is_whitespace());
-    // A quote after the semicolon may end a string that the semicolon is in.
-    let is_end = |rest: &str| after_comments(rest, false).is_empty() && !rest.contains(['\'', '"']);
-    query.rsplit_once(';').filter(|(_, rest)| is_end(rest)).map_or(query, |(start, _)| start)
+    let is_end = |(start, rest): &(&str, &str)| {
+        let is_in_quotes = |quote| rest.contains(quote) && start.matches(quote).count() % 2 == 1;
+        after_comments(rest, false).is_empty() && !['\'', '"'].into_iter().any(is_in_quotes)
+    };
+    query.rsplit_once(';').filter(is_end).map_or(query, |(start, _)| start)
 }
 
 /// `message` with `…` for each of `private`, where that is not part of a longer word.
@@ -239,6 +246,7 @@ mod tests {
             ),
             ("WITH a AS (SELECT 'x; -- y')\nTABLE a", "WITH a AS (SELECT 'x; -- y')\nTABLE a"),
             ("SELECT 'x; -- y'", "SELECT 'x; -- y'"),
+            ("/*my own*/ SELECT 'x'; -- that's all", "/*my own*/ SELECT 'x'"),
             (
                 "SELECT upload_file, offset_config FROM t",
                 "SELECT upload_file, offset_config FROM t",

@@ -5,7 +5,8 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use futures_util::TryStreamExt;
 use libsqlite3_sys as ffi;
 use sqlx::{
-    AssertSqlSafe, Column, Either, Executor, Row, SqliteConnection, TypeInfo, ValueRef,
+    AssertSqlSafe, Column, Either, Executor, Row, SqlSafeStr, SqliteConnection, Statement,
+    TypeInfo, ValueRef,
     sqlite::{SqliteConnectOptions, SqliteRow},
 };
 use tokio_util::sync::CancellationToken;
@@ -13,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Importer,
     feed::{Feed, RowFeed, no_rows},
-    query::{QueryError, connect, refused},
+    query::{QueryError, connect, has_parameters, refused},
 };
 use crate::table::{Cell, FieldType};
 
@@ -30,6 +31,12 @@ pub(super) async fn send(
     let dropped = CancellationToken::new();
     confine(&mut connection, dropped.clone()).await?;
     let _interrupt = dropped.drop_guard();
+
+    // SQLite would take a parameter without a value for `NULL`. Running the query tells of any other fault.
+    let statement = connection.prepare(AssertSqlSafe(query).into_sql_str()).await;
+    if statement.is_ok_and(|it| it.parameters().and_then(Either::right) > Some(0)) {
+        return Err(has_parameters().into());
+    }
 
     // Each statement ends with a `Left`.
     let mut results = connection.fetch_many(sqlx::raw_sql(AssertSqlSafe(query)));

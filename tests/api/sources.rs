@@ -80,6 +80,7 @@ async fn a_query_reaches_only_its_own_sqlite_file() {
         ("SELECT file FROM pragma_database_list", "not authorized"),
         ("SELECT zeroblob(100000000)", "too big"),
         ("SELECT printf('%9000000s', 'a'), printf('%9000000s', 'b')", "A row is larger"),
+        ("SELECT coalesce(:since, 0)", "has a parameter"),
         ("SELECT * FROM absent", "no such table: absent"),
         ("SELECT * FROM t WHERE x > 1", "no rows"),
     ];
@@ -211,12 +212,12 @@ async fn keeps_the_types_of_postgresql() {
         "CREATE TYPE grade AS ENUM ('1', '2'); CREATE DOMAIN cents AS smallint;
          CREATE TABLE t (big bigint, card numeric(20), price numeric(10, 3), ratio real, fee cents,
              ok boolean, grade grade, zip char(6), day date, seen timestamp, paid timestamptz,
-             took interval, opens time, tags text[], cash money);
+             took interval, opens time, tags text[], cash money, place point);
          INSERT INTO t VALUES
              (9007199254740993, 12345678901234567891, 1.234, 0.1, -7, true, '1', '01067', '1969-12-31',
-                 '2024-03-15 18:30:00.25', '2024-07-01 12:00+02', '1 day 02:00:30', '18:30', '{a,b}', 12.5),
+                 '2024-03-15 18:30:00.25', '2024-07-01 12:00+02', '1 day 02:00:30', '18:30', '{a,b}', 12.5, '(1,2)'),
              (9007199254740995, 12345678901234567893, 'NaN', NULL, NULL, false, '2', '', 'infinity',
-                 NULL, '2024-01-01 12:00+01', NULL, '06:00:01', NULL, NULL)",
+                 NULL, '2024-01-01 12:00+01', NULL, '06:00:01', NULL, NULL, NULL)",
     )
     .await;
     let app = TestApp::at(&Home::local(), &[&warehouse.option()]);
@@ -238,6 +239,7 @@ async fn keeps_the_types_of_postgresql() {
             "opens": ["number", 66_600.0, 21_601.0],
             "tags": ["category", "{a,b}", null],
             "cash": ["number", 12.5, null],
+            "place": ["category", "(1,2)", null],
         })
     );
     let request = json!({"source": "dwh", "query": "SELECT paid FROM t", "options": {"timezone": "Europe/Berlin"}});
@@ -329,7 +331,7 @@ async fn only_reads_tables_in_postgresql_even_as_a_superuser() {
         ("SELECT version_file()", "permission denied"),
         ("SELECT * FROM guarded", "row-level security"),
         ("SELECT * FROM t WHERE x > 1", "no rows"),
-        ("SELECT * FROM t WHERE x > $1", "without parameters"),
+        ("SELECT * FROM t WHERE x > $1", "has a parameter"),
         ("SELECT y FROM t", "\"y\" does not exist"),
         ("SELECT 1 / (x - 9000) FROM generate_series(1, 9000) AS x", "division by zero"),
         ("SELECT repeat('x', 3000000)", "A cell is larger"),

@@ -9,7 +9,6 @@ import {
   button,
   card,
   dangerButton,
-  facts,
   heading,
   link,
   paged,
@@ -74,7 +73,7 @@ export async function schedulePage(name, left) {
   const mayControl = may("admin") || !(schedule.prune || schedule.job?.promote);
   return [
     heading(name, when(schedule), mayControl && actions(schedule, address)),
-    card("Steps", steps(schedule), facts([["Next run, on your clock", next]])),
+    card("Steps", steps(schedule), el("p", {}, "Next run, on your clock: ", next)),
     card("Runs", runs),
   ];
 }
@@ -121,7 +120,11 @@ function steps({ name, import: from, job, score, prune }) {
     from && [
       `Import ${from.source ? `from ${from.source} ` : ""}as ${from.name ?? from.extends ?? name}`,
       from.extends ? `, after the rows of ${from.extends}:` : ":",
-      el("pre", { tabindex: 0 }, from.query ?? from.path ?? from.url ?? `The kept rows of ${from.model}`),
+      el(
+        "pre",
+        { tabindex: 0 },
+        from.query ?? from.path ?? from.url ?? `The kept rows of ${from.model}`,
+      ),
     ],
     job && `Train a version: ${value(settings)}. ${promotion}`,
     score && `Predict the imported rows with ${score.model ?? "the default version"}.`,
@@ -161,9 +164,13 @@ function outcome({ step, dataset, model, scores, jobs, promoted, promotion, prun
     !model && step === "train" && jobs.length > (dataset ? 1 : 0) && trainingJob(jobs),
     promoted && badge("promoted", "good"),
     scores && link(route("datasets", scores), "Predictions"),
-  ];
+  ].filter(Boolean);
   return [
-    links.some(Boolean) && div("row", links),
+    links.length > 0 &&
+      div(
+        "row",
+        links.flatMap((one, place) => [place > 0 && "·", one]),
+      ),
     promotion && muted(prose(promotion)),
     pruned.length > 0 && muted(`It deleted ${count(pruned.length, "old item")}.`),
     error && el("p", {}, `While ${STEPS[step]}: `, prose(error.detail)),

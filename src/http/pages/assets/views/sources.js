@@ -20,14 +20,22 @@ export const listSources = () => getAll("v1/sources?limit=1000");
 export function originFields(sources, given, { prefix = "", others = [] } = {}) {
   /** @type {Choice[]} */
   const named = sources.map(({ name, kind }) => [name, `${name} (${KINDS[kind]})`]);
-  const source = select([...named, ...others], given.url ? "url:" : given.model ? "model:" : given.source);
+  const source = select(
+    [...named, ...others],
+    given.url ? "url:" : given.model ? "model:" : given.source,
+  );
   const inputs = {
     query: el("textarea", { rows: 4, spellcheck: "false", placeholder: "SELECT * FROM sales" }),
     path: textInput("", "exports/sales.parquet"),
     model: textInput(),
     url: textInput("", "https://example.com/sales.csv"),
   };
-  const labels = { query: "Query", path: "Path in the bucket", url: "Address of the file", model: "Model whose rows are kept" };
+  const labels = {
+    query: "Query",
+    path: "Path in the bucket",
+    url: "Address of the file",
+    model: "Model whose rows are kept",
+  };
   /** @returns {keyof typeof inputs | undefined} */
   function wanted() {
     if (source.value === "none:") return undefined;
