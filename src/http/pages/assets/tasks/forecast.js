@@ -30,19 +30,34 @@ export const forecast = {
       {
         path: "step",
         label: "Step",
-        options: ["hour", "day", ["business_day", "business day"], "week", "month", "quarter", "year"],
+        options: [
+          "hour",
+          "day",
+          ["business_day", "business day"],
+          "week",
+          "month",
+          "quarter",
+          "year",
+        ],
         unset: "that of the rows",
       },
       {
         path: "aggregate",
         label: "Several rows in a period",
-        options: [["sum", "add up"], ["mean", "are averaged"], ["last", "keep the last"]],
+        options: [
+          ["sum", "add up"],
+          ["mean", "are averaged"],
+          ["last", "keep the last"],
+        ],
         unset: "worked out",
       },
       {
         path: "fill",
         label: "A period without rows",
-        options: [["zero", "is 0"], ["gap", "is unknown"]],
+        options: [
+          ["zero", "is 0"],
+          ["gap", "is unknown"],
+        ],
         unset: "worked out",
       },
       { path: "seasons", label: "Seasons", kind: "list", hint: "In periods, such as 24, 168." },
@@ -85,7 +100,11 @@ function seriesTable(scores) {
   const columns = [
     { title: "Series", cell: ({ series }) => seriesName(series) },
     { title: "MASE", kind: "number", cell: ({ metrics }) => number(metrics.mase, 3) },
-    { title: "Seasonal naive", kind: "number minor", cell: ({ baseline }) => number(baseline.mase, 3) },
+    {
+      title: "Seasonal naive",
+      kind: "number minor",
+      cell: ({ baseline }) => number(baseline.mase, 3),
+    },
     { title: "Weighted error", kind: "number", cell: ({ metrics }) => percent(metrics.wape) },
   ];
   return table(columns, scores);

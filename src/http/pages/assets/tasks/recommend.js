@@ -22,8 +22,20 @@ export const recommend = {
   label: "Recommend items",
   stated: { task: "recommend" },
   essentials: [
-    { path: "user", label: "Users", kind: "column", unset: "Choose…", required: "Choose the column of users." },
-    { path: "item", label: "Items", kind: "column", unset: "Choose…", required: "Choose the column of items." },
+    {
+      path: "user",
+      label: "Users",
+      kind: "column",
+      unset: "Choose…",
+      required: "Choose the column of users.",
+    },
+    {
+      path: "item",
+      label: "Items",
+      kind: "column",
+      unset: "Choose…",
+      required: "Choose the column of items.",
+    },
     {
       path: "target",
       label: "Ratings",
@@ -32,11 +44,23 @@ export const recommend = {
       meaning: "ratings",
       hint: "Without ratings, every row shows interest.",
     },
-    { path: "time", label: "Time", kind: "column", unset: "None", hint: "Recent items then count for more." },
+    {
+      path: "time",
+      label: "Time",
+      kind: "column",
+      unset: "None",
+      hint: "Recent items then count for more.",
+    },
   ],
   advanced: {
     Rows: [
-      { path: "weights", label: "Quantity or strength", kind: "column", unset: "None", meaning: "strength" },
+      {
+        path: "weights",
+        label: "Quantity or strength",
+        kind: "column",
+        unset: "None",
+        meaning: "strength",
+      },
       { path: "validation.fraction", label: "Share to hold out", hint: "By default 0.2" },
     ],
   },
@@ -44,7 +68,8 @@ export const recommend = {
   title: ({ item }) => `Recommend ${item ?? "items"}`,
   verdict,
   report,
-  answer: ({ target }, { predictions: [score] }) => shownValue(target ?? "Score", number(Number(score))),
+  answer: ({ target }, { predictions: [score] }) =>
+    shownValue(target ?? "Score", number(Number(score))),
   tabs: [{ name: "recommend", label: "Recommend", scope: "predict", show: listTab }],
   lacksOnnx: true,
 };
@@ -52,8 +77,14 @@ export const recommend = {
 /** @param {Model} model @returns {Content} */
 function verdict({ recommend: { users = 0, items = 0 } = {}, metrics: { validation } }) {
   const opening = `The model knows ${count(users, "user")} and ${count(items, "item")}. `;
-  if (validation?.hit_rate == null) return [opening, "Its lists have not been checked on held-out items."];
-  return [opening, "Its top ten had a held-out item for ", strong(percent(validation.hit_rate)), " of users."];
+  if (validation?.hit_rate == null)
+    return [opening, "Its lists have not been checked on held-out items."];
+  return [
+    opening,
+    "Its top ten had a held-out item for ",
+    strong(percent(validation.hit_rate)),
+    " of users.",
+  ];
 }
 
 /** @param {Model} model @returns {Content} */
@@ -92,7 +123,11 @@ function listTab(model) {
   ask().catch((error) => fill(answer, failure(error)));
   return div(
     "halves",
-    card("For whom", muted("With neither a user nor a basket, you get the most popular items."), fields),
+    card(
+      "For whom",
+      muted("With neither a user nor a basket, you get the most popular items."),
+      fields,
+    ),
     div("stack beside", card("Items", answer), card("The same from a terminal", command)),
   );
 }
@@ -105,7 +140,14 @@ function shownList({ items, warnings }) {
     { title: "Score", kind: "number", cell: ({ score }) => number(score, 3) },
   ];
   if (items[0]?.rating != null) {
-    columns.push({ title: "Predicted rating", kind: "number", cell: ({ rating }) => number(rating, 3) });
+    columns.push({
+      title: "Predicted rating",
+      kind: "number",
+      cell: ({ rating }) => number(rating, 3),
+    });
   }
-  return [notes(warnings), items.length > 0 ? table(columns, items) : muted("No item is left to recommend.")];
+  return [
+    notes(warnings),
+    items.length > 0 ? table(columns, items) : muted("No item is left to recommend."),
+  ];
 }

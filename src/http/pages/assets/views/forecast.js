@@ -35,7 +35,10 @@ async function listSeries(model) {
 
 /** @param {Model} model @param {AbortSignal} left @returns {Promise<Content>} */
 export async function forecastTab(model, left) {
-  const [numbers, plots] = [el("div", { class: "stack", "aria-live": "polite" }), div("halves plots")];
+  const [numbers, plots] = [
+    el("div", { class: "stack", "aria-live": "polite" }),
+    div("halves plots"),
+  ];
   const all = await listSeries(model).catch((error) => (fill(numbers, failure(error)), []));
   /** @type {{items: PlotEntry[]}} */
   const { items } = may("train") ? await get(`${modelPath(model)}/plots`) : { items: [] };
@@ -46,9 +49,15 @@ export async function forecastTab(model, left) {
   async function show() {
     shown.abort();
     const { signal } = (shown = new AbortController());
-    const picked = Object.values(all[Number(picker.value)]).map((part) => ["series", `${part ?? ""}`]);
+    const picked = Object.values(all[Number(picker.value)]).map((part) => [
+      "series",
+      `${part ?? ""}`,
+    ]);
     const ofSeries = items.filter(({ name }) => name !== "error_by_step");
-    fill(plots, ofSeries.map((entry) => plot(modelPath(model), entry, signal, picked).element));
+    fill(
+      plots,
+      ofSeries.map((entry) => plot(modelPath(model), entry, signal, picked).element),
+    );
     const query = `/forecast?${new URLSearchParams([...picked, ["intervals", "0.9"]])}`;
     /** @param {Forecasts} reply */
     const listed = ({ forecasts, warnings }) => [
@@ -73,7 +82,10 @@ function download(model) {
   const [picker, progress] = [el("input", { type: "file" }), progressBar()];
   const outcome = el("div", { class: "stack", "aria-live": "polite" });
   async function submit() {
-    const [address, files] = [`${modelPath(model)}/forecast?intervals=0.9`, [...(picker.files ?? [])]];
+    const [address, files] = [
+      `${modelPath(model)}/forecast?intervals=0.9`,
+      [...(picker.files ?? [])],
+    ];
     fill(outcome);
     const name = `${model.name}-forecast.csv`;
     const { content, warnings } = files.length

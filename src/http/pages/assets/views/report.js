@@ -46,11 +46,11 @@ function keyFigures({ metrics: { train, validation, baseline } }) {
 
 /** @param {Model} model */
 function settings(model) {
-  const { rows, iterations, cost, positive, threshold } = model;
+  const { rows, iterations, converged, cost, positive, threshold } = model;
   const outcome = {
     rows: tally(rows),
-    iterations,
-    converged: model.converged,
+    // Some methods take no steps at all.
+    ...((iterations > 0 || !converged) && { iterations, converged }),
     cost,
     loss: model.loss,
     quantile: model.quantile,
@@ -66,7 +66,10 @@ function settings(model) {
     ([, fact]) => fact != null,
   );
   return facts(
-    all.map(([name, fact]) => [labelOf(name), name === "positive" ? String(fact) : value(fact)]),
+    all.map(([name, fact]) => [
+      labelOf(name, model.algorithm),
+      name === "positive" ? String(fact) : value(fact),
+    ]),
   );
 }
 

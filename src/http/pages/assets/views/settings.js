@@ -4,11 +4,15 @@ import { Problem, algorithms } from "../lib/api.js";
 import { words } from "../lib/format.js";
 import { YES_OR_NO } from "../lib/forms.js";
 
-/** A parameter's name as the form has it, where all algorithms agree on that. @param {string} name */
-export function labelOf(name) {
-  const all = [...algorithms.values()].flatMap(({ parameters }) => parameters);
-  const labels = new Set(all.filter((one) => one.name === name).map(({ label }) => label));
-  return (labels.size === 1 && [...labels][0]) || words(name);
+/**
+ * A parameter's name as the form has it, for this algorithm or else for the first that takes it.
+ * @param {string} name
+ * @param {string} [algorithm]
+ */
+export function labelOf(name, algorithm = "") {
+  const owners = [algorithms.get(algorithm), ...algorithms.values()];
+  const all = owners.flatMap((owner) => owner?.parameters ?? []);
+  return all.find((one) => one.name === name)?.label ?? words(name);
 }
 
 /** Everything that was set for one fit, by its name in the API. @param {Settings} settings */
