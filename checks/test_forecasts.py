@@ -146,11 +146,20 @@ def test_a_period_without_rows_is_settled_by_the_data_or_asked_about(server: Ser
     assert train(server, unclear, fill="gap", **NAIVE)["forecast"]["fill"] == "gap"
 
 
+def test_a_week_that_lacks_many_days_does_not_pass_for_a_slump(server: Server) -> None:
+    table = shops(names="A", noise=0).drop(index=[70, *range(128, 132)])
+    model = train(server, table, step="week", algorithm="intermittent", params={"alpha": 0.9})
+    assert "missing_rows" in warnings(model) and model["rows"] == 19
+    assert np.allclose(ahead(server, model).prediction, WEEK.sum())
+
+
 def test_a_doubled_row_counts_once_and_a_conflicting_one_is_named(server: Server) -> None:
     table = shops()
     model = train(server, pd.concat([table, table[136:138]]), **NAIVE)
     assert "repeated_rows" in warnings(model) and model["forecast"]["series"] == ["shop"]
-    assert list(ahead(server, model, horizon=7, series="A").prediction) == list(table.sales[133:140])
+    assert list(ahead(server, model, horizon=7, series="A").prediction) == list(
+        table.sales[133:140]
+    )
     problem = refusal(train, server, pd.concat([table, table[5:6].assign(sales=1)]))
     assert problem["field"] == "aggregate" and "Rows 6 and 281" in problem["detail"]
     table.loc[9, "day"] = pd.Timestamp("2204-01-10")
@@ -214,11 +223,15 @@ def test_newer_rows_move_the_forecast_and_are_not_kept(server: Server) -> None:
     table = shops(154, "ABC")
     model = train(server, table.query("day < '2024-05-20' and shop != 'C'"), horizon=7)
     before = ahead(server, model)
-    newer = table.query("day >= '2024-05-20' and shop == 'A'").assign(sales=lambda it: it.sales + 50)
+    newer = table.query("day >= '2024-05-20' and shop == 'A'").assign(
+        sales=lambda it: it.sales + 50
+    )
     found = ahead(server, model, newer)
     assert set(found.shop) == {"A"} and found.time[0] == "2024-06-03"
     assert (found.prediction - WEEK).mean() > 30
-    assert np.allclose(ahead(server, model, table.query("shop == 'C'")).prediction, 3 * WEEK, atol=3)
+    assert np.allclose(
+        ahead(server, model, table.query("shop == 'C'")).prediction, 3 * WEEK, atol=3
+    )
     assert ahead(server, model).equals(before)
     assert ahead(server, model, horizon=20, series="A").prediction[:7].equals(before.prediction[:7])
     later = table.query("day >= '2024-05-20'")

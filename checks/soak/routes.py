@@ -223,7 +223,9 @@ class MadeUp:
                 continue
             elif "/datasets" not in path:
                 first["classes"] = "1,000 classes"
-            second = ["volume.svg" if "/monitoring/" in path else "cost.svg"] * ("{file}" in path) + ["1"] * ("{version}" in path)
+            second = ["volume.svg" if "/monitoring/" in path else "cost.svg"] * (
+                "{file}" in path
+            ) + ["1"] * ("{version}" in path)
             query = {"limit": 1000} if path.endswith("/rows") else {}
             query |= {"id": 1} if path.endswith("/predictions") else {}
             for value, what in first.items():
@@ -261,7 +263,9 @@ class MadeUp:
         ids = range(run.count(1_000_000, 1000))
         labelled = ("id,x,y\n" + "".join(f"customer-{at},1,True\n" for at in ids)).encode
         many = f"{len(ids):,} rows"
-        yield Case("POST /v1/models/{ref}/predict", f"{many}, kept", ("line",), labelled, is_saved=True)
+        yield Case(
+            "POST /v1/models/{ref}/predict", f"{many}, kept", ("line",), labelled, is_saved=True
+        )
         yield Case("POST /v1/models/{name}/outcomes", many, ("line",), labelled)
         yield Case("GET /v1/models/{name}/monitoring", "With those outcomes", ("line",))
         yield Case("POST /v1/datasets/import", "Those rows", body=encoded({"model": "line"}))

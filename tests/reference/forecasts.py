@@ -39,7 +39,7 @@ def smoothing(error: str, trend: str, season: str, **stated: float) -> dict[str,
 
 ADD, MULTIPLY, ETS = "additive", "multiplicative", "exponential_smoothing"
 STATED = {"smoothing_level": 0.4, "smoothing_trend": 0.1}
-# The series, the algorithm, its parameters, the peer's forecast, and the relative tolerance. That is
+# The series, the algorithm, its parameters, the peer's forecast, and a relative tolerance. That is
 # wide where the two start or search differently, and so agree only as estimates.
 CASES = [
     ("seasonal", "seasonal_naive", {}, statsforecast(models.SeasonalNaive(12), "seasonal"), 1e-12),

@@ -6,13 +6,16 @@ use rayon::prelude::*;
 use super::{
     groups::{Groups, codes, numbers},
     names::{Names, counted_as},
-    rules::{Aggregate, Fill, RowRules, may_be_clock_change, period_of},
+    rules::{Aggregate, Edges, Fill, RowRules, may_be_clock_change, period_of},
 };
 use crate::{
     learn::forecast::{MOST_PERIODS, MOST_STEPS, Series, mean},
     problem::{Code, Problem, Result, Warning},
     table::{Chunked, Column, Table, level_key},
 };
+
+/// A sum that has less than this share of its rows would pass for a slump, and so is a gap.
+const LEAST_SHARE: f64 = 0.8;
 
 /// What was done to the rows, in periods unless it says otherwise.
 #[derive(Clone, Copy, Default)]
@@ -21,6 +24,8 @@ struct Tally {
     copied_rows: usize,
     repeated_hours: usize,
     skipped_hours: usize,
+    short_sums: usize,
+    partial_sums: usize,
     zeros: usize,
     gaps: usize,
     shortened_series: usize,
@@ -130,6 +135,8 @@ impl<'a> Tabulator<'a> {
                 copied_rows: total.copied_rows + own.copied_rows,
                 repeated_hours: total.repeated_hours + own.repeated_hours,
                 skipped_hours: total.skipped_hours + own.skipped_hours,
+                short_sums: total.short_sums + own.short_sums,
+                partial_sums: total.partial_sums + own.partial_sums,
                 zeros: total.zeros + own.zeros,
                 gaps: total.gaps + own.gaps,
                 shortened_series: total.shortened_series + own.shortened_series,
@@ -150,7 +157,11 @@ impl<'a> Tabulator<'a> {
         let (mut found, mut cells) = (Vec::new(), Vec::new());
         for &(period, rows) in by_period.iter().filter(|(period, _)| self.periods.contains(period))
         {
-            found.push((period, self.join(number, rows, &mut cells, &mut tally)?));
+            let value = self.join(number, rows, &mut cells, &mut tally)?;
+            let share = if value.is_nan() { 1.0 } else { self.share_of_steps(period, rows) };
+            tally.short_sums += usize::from((LEAST_SHARE..1.0).contains(&share));
+            tally.partial_sums += usize::from(share < LEAST_SHARE);
+            found.push((period, if share < LEAST_SHARE { f64::NAN } else { value }));
         }
         let fills_zeros = self.rules.fill == Some(Fill::Zero);
         let mut observed =
@@ -206,6 +217,25 @@ impl<'a> Tabulator<'a> {
             series.known.push(own);
         }
         Ok((series, tally))
+    }
+
+    /// Where regular rows are added up and a missing one is not 0: the share that a period has of them.
+    fn share_of_steps(&self, period: i64, rows: &[(f64, u32)]) -> f64 {
+        let RowRules { aggregate, fill, edges, .. } = self.rules;
+        let (Edges::Steps(steps), Some(Aggregate::Sum), None | Some(Fill::Gap), Some(target)) =
+            (edges, aggregate, fill, self.target)
+        else {
+            return 1.0;
+        };
+        let [first, end] = self.names.calendar.span(period).map(|time| {
+            let step = period_of(steps, time);
+            step + i64::from(steps.label(step) < time)
+        });
+        let has_value = |same_time: &&[(f64, u32)]| {
+            same_time.iter().any(|&(_, row)| !target.get(row as usize).is_nan())
+        };
+        rows.chunk_by(|a, b| a.0 == b.0).filter(has_value).count() as f64
+            / (end - first).max(1) as f64
     }
 
     /// The value of one period's rows; NaN if they have none.
@@ -274,64 +304,34 @@ impl<'a> Tabulator<'a> {
             Some(Aggregate::Mean) => "their mean was taken",
             _ => "the last was taken",
         };
-        let counted = [
-            (
-                "no_time",
-                self.rows_without_time,
-                "row",
-                format!("no `{time}`. Such rows are left out"),
-            ),
-            (
-                "aggregated",
-                tally.joined,
-                "period",
-                format!("several rows, and {joined}. `aggregate` changes that"),
-            ),
-            (
-                "repeated_rows",
-                tally.copied_rows,
-                "row",
-                format!("the same time and `{target}` as another. Such rows count once"),
-            ),
-            (
-                "daylight_saving",
-                tally.repeated_hours,
-                "time",
-                "two rows, as when clocks go back. Both are in one period".to_owned(),
-            ),
-            (
-                "daylight_saving",
-                tally.skipped_hours,
-                "period",
-                "no row, as when clocks go forward. That is a gap".to_owned(),
-            ),
-            (
-                "filled_with_zeros",
-                tally.zeros,
-                "period",
-                "no rows, which counts as 0. With `fill` set to `gap` it counts as unknown"
-                    .to_owned(),
-            ),
-            (
-                "gaps",
-                tally.gaps,
-                "period",
-                format!(
-                    "no `{target}`, which counts as unknown. With `fill` set to `zero`, a period without rows counts as 0"
-                ),
-            ),
-            (
-                "long_series",
-                tally.shortened_series,
-                "series",
-                format!("over {MOST_PERIODS} periods, of which the latest were kept"),
-            ),
-        ];
-        let sentences = counted.into_iter().filter(|&(_, count, ..)| count > 0).map(
-            |(code, count, noun, rest)| {
-                Warning::new(code, format!("{} had {rest}.", counted_as(count, noun)))
-            },
+        let mut warnings = Vec::new();
+        let mut tell = |code: &str, count: usize, noun: &str, rest: &str| {
+            let message = || format!("{} had {rest}", counted_as(count, noun));
+            warnings.extend((count > 0).then(|| Warning::new(code, message())));
+        };
+        let rest = format!("no `{time}`. Such rows are left out.");
+        tell("no_time", self.rows_without_time, "row", &rest);
+        let rest = format!("several rows, and {joined}. `aggregate` changes that.");
+        tell("aggregated", tally.joined, "period", &rest);
+        let rest = format!("the same time and `{target}` as another. Such rows count once.");
+        tell("repeated_rows", tally.copied_rows, "row", &rest);
+        let rest = "two rows, as when clocks go back. An hour's forecast follows their mean.";
+        tell("daylight_saving", tally.repeated_hours, "time", rest);
+        let rest = "no row, as when clocks go forward. That is a gap.";
+        tell("daylight_saving", tally.skipped_hours, "period", rest);
+        let rest = "a few rows missing. The others were added up as they are.";
+        tell("missing_rows", tally.short_sums, "period", rest);
+        let rest = "over a fifth of the rows missing. Such a sum is taken as a gap.";
+        tell("missing_rows", tally.partial_sums, "period", rest);
+        let rest = "no rows, which counts as 0. With `fill` set to `gap` it counts as unknown.";
+        tell("filled_with_zeros", tally.zeros, "period", rest);
+        let rest = format!(
+            "no `{target}`, which counts as unknown. With `fill` set to `zero`, a period without \
+             rows counts as 0."
         );
+        tell("gaps", tally.gaps, "period", &rest);
+        let rest = format!("over {MOST_PERIODS} periods, of which the latest were kept.");
+        tell("long_series", tally.shortened_series, "series", &rest);
         let [first, last] =
             self.partial.map(|period| period.map(|period| self.names.period(period)));
         let first = first.filter(|first| Some(first) != last.as_ref()).map(|period| {
@@ -344,7 +344,7 @@ impl<'a> Tabulator<'a> {
             let message = format!("The rows end before the period of {period} does, so it was left out and is forecast.");
             Warning::new("unfinished_period", message)
         });
-        sentences.chain(first).chain(last).collect()
+        warnings.into_iter().chain(first).chain(last).collect()
     }
 }
 

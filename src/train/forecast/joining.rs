@@ -117,6 +117,8 @@ impl Joining {
             }
             settled => settled,
         };
+        // A sum is only as whole as its rows, so it is their steps that may be missing.
+        let survey = if is_table && aggregate == Some(Aggregate::Sum) { of_rows } else { &survey };
         let kind = aggregate.or(by_name(name));
         let may_be_zero = !survey.has_zeros && profile.min.is_none_or(|least| least >= 0.0);
         let is_count = kind == Some(Aggregate::Sum) || kind.is_none() && profile.whole;
