@@ -1074,7 +1074,9 @@ paths:
           - classification
           - clustering
           - decomposition
+          - forecast
           - anomaly
+          - recommend
       - name: q
         in: query
         description: Words that must all be in the model's name, the notes or the tags, in any case.
@@ -1690,7 +1692,9 @@ paths:
           - classification
           - clustering
           - decomposition
+          - forecast
           - anomaly
+          - recommend
       - name: q
         in: query
         description: Words that must all be in the model's name, the notes or the tags, in any case.
@@ -2472,7 +2476,9 @@ paths:
           - classification
           - clustering
           - decomposition
+          - forecast
           - anomaly
+          - recommend
       - name: q
         in: query
         description: Words that must all be in the model's name, the notes or the tags, in any case.
@@ -2996,6 +3002,345 @@ paths:
       - key:
         - train
       - {}
+  /v1/models/{ref}/forecast:
+    get:
+      tags:
+      - models
+      summary: Forecast the next periods
+      description: Every series is forecast from the history that the model was trained on.
+      operationId: get_forecast
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: horizon
+        in: query
+        description: How many periods ahead; by default as many as the model was trained for.
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+      - name: intervals
+        in: query
+        description: Adds intervals at this level, such as 0.9.
+        required: false
+        schema:
+          type: number
+          format: double
+      - name: series
+        in: query
+        description: |-
+          A series' values, repeated in the order of the series columns. Fewer values pick every
+          series that starts with them.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      responses:
+        '200':
+          description: JSON, unless `Accept` asks for a table of the series columns, the time and the forecast.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Forecasts'
+            text/csv:
+              schema:
+                type: string
+            application/vnd.apache.parquet:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+            application/vnd.apache.arrow.file:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+            application/vnd.apache.arrow.stream:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - predict
+      - {}
+    post:
+      tags:
+      - models
+      summary: Forecast from newer rows
+      description: |-
+        The body is read as for `predict`. It may have newer history, a series that training lacked, and
+        coming rows with their `known_ahead` columns and an empty target. The series in the body are
+        forecast, and nothing is stored.
+      operationId: forecast_from_rows
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: horizon
+        in: query
+        description: How many periods ahead; by default as many as the model was trained for.
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+      - name: intervals
+        in: query
+        description: Adds intervals at this level, such as 0.9.
+        required: false
+        schema:
+          type: number
+          format: double
+      - name: series
+        in: query
+        description: |-
+          A series' values, repeated in the order of the series columns. Fewer values pick every
+          series that starts with them.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      - name: dataset
+        in: query
+        description: A stored dataset to score in place of the body. It needs the scope `train`.
+        required: false
+        schema:
+          type: string
+      - name: format
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - csv
+          - json
+          - parquet
+          - arrow
+          - xlsx
+          - xls
+          - ods
+          - mat
+          - octave
+          - wav
+      - name: delimiter
+        in: query
+        description: 'Also by name: `comma`, `semicolon`, `tab`, `pipe`, `spaces`.'
+        required: false
+        schema:
+          type: string
+          enum:
+          - ','
+          - ;
+          - \t
+          - '|'
+          - ' '
+          - none
+      - name: quoting
+        in: query
+        required: false
+        schema:
+          type: string
+          description: How a quote is written inside a quoted cell.
+          enum:
+          - double
+          - backslash
+          - none
+      - name: decimal
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The decimal mark.
+          enum:
+          - .
+          - ','
+      - name: header
+        in: query
+        description: Whether the table's first row names its columns.
+        required: false
+        schema:
+          type: boolean
+      - name: header_rows
+        in: query
+        description: How many rows the header has. They are joined into names, or skipped where they only describe.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: skip_rows
+        in: query
+        description: How many rows, empty ones included, stand above the table.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: units_row
+        in: query
+        description: Whether the row below the header holds units, and is left out.
+        required: false
+        schema:
+          type: boolean
+      - name: totals_row
+        in: query
+        description: |-
+          Whether rows of totals are left out: those that add up, or else the last row. `false` also
+          keeps notes below the table.
+        required: false
+        schema:
+          type: boolean
+      - name: encoding
+        in: query
+        description: A WHATWG label, such as `windows-1252`, `gbk` or `utf-16le`.
+        required: false
+        schema:
+          type: string
+      - name: date_order
+        in: query
+        required: false
+        schema:
+          type: string
+          description: The order of day, month and year in a date such as 01/02/03.
+          enum:
+          - dmy
+          - mdy
+          - ymd
+      - name: timezone
+        in: query
+        description: |-
+          The clock of times that name none, such as `Europe/Berlin`. Times in UTC or with an offset
+          are converted to it.
+        required: false
+        schema:
+          type: string
+      - name: missing
+        in: query
+        description: 'Further values that stand for a gap, separated by commas or as a JSON list: `-200,unknown`.'
+        required: false
+        schema:
+          type: string
+      - name: types
+        in: query
+        description: 'Types for columns, in place of the guesses: `zip:category,notes:text`.'
+        required: false
+        schema:
+          type: string
+      - name: columns
+        in: query
+        description: |-
+          Options for single columns, as a JSON object in the form of `read_as.columns`:
+          `{"pdays": {"missing": ["-1"]}, "price": {"decimal": "comma"}}`.
+        required: false
+        schema:
+          type: string
+      - name: sheet
+        in: query
+        description: A workbook's sheet, by name, or by its number from 1 among those that are not hidden.
+        required: false
+        schema:
+          type: string
+      - name: variables
+        in: query
+        description: 'A MATLAB file''s variables: `X,y`, or `X:Xval,y:yval` to rename.'
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: array
+              items:
+                $ref: '#/components/schemas/Row'
+            example:
+            - store: North
+              day: 2025-03-01
+              sales: 410
+          application/vnd.apache.parquet:
+            schema:
+              $ref: '#/components/schemas/Bytes'
+          text/csv:
+            schema:
+              type: string
+            example: |
+              store,day,sales
+              North,2025-03-01,410
+        required: true
+      responses:
+        '200':
+          description: As for `GET`.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Forecasts'
+            text/csv:
+              schema:
+                type: string
+            application/vnd.apache.parquet:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+            application/vnd.apache.arrow.file:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+            application/vnd.apache.arrow.stream:
+              schema:
+                $ref: '#/components/schemas/Bytes'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
+        '406':
+          $ref: '#/components/responses/NotAcceptable'
+        '408':
+          $ref: '#/components/responses/Timeout'
+        '409':
+          $ref: '#/components/responses/Conflict'
+        '413':
+          $ref: '#/components/responses/TooLarge'
+        '415':
+          $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - predict
+      - {}
   /v1/models/{ref}/notes:
     put:
       tags:
@@ -3136,6 +3481,16 @@ paths:
         required: false
         schema:
           type: string
+      - name: series
+        in: query
+        description: |-
+          A series' values, repeated in the order of the series columns. Fewer values pick every
+          series that starts with them.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
       responses:
         '200':
           description: The picture, or its numbers.
@@ -3439,6 +3794,75 @@ paths:
           $ref: '#/components/responses/TooLarge'
         '415':
           $ref: '#/components/responses/Unsupported'
+        '422':
+          $ref: '#/components/responses/Invalid'
+        '429':
+          $ref: '#/components/responses/Overloaded'
+        '500':
+          $ref: '#/components/responses/Internal'
+        '503':
+          $ref: '#/components/responses/Unavailable'
+        '507':
+          $ref: '#/components/responses/StorageFull'
+      security:
+      - key:
+        - predict
+      - {}
+  /v1/models/{ref}/recommend:
+    get:
+      tags:
+      - models
+      summary: Recommend items
+      description: |-
+        For a model of the task `recommend`. The list is for a `user`, for a basket of items, or for a
+        user who has just added those items. It leaves out what they already have. With neither, or with
+        only ids that training lacked, it has the most popular items.
+      operationId: recommend
+      parameters:
+      - name: ref
+        in: path
+        description: '`name` for the alias `default`, or `name@3`, `name@latest` or `name@alias`.'
+        required: true
+        schema:
+          type: string
+        example: price
+      - name: user
+        in: query
+        description: The user's id, as it stood in the data.
+        required: false
+        schema:
+          type: string
+      - name: n
+        in: query
+        description: How many items; 10 by default.
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+      - name: item
+        in: query
+        description: An item of the basket. Repeat it for each, the oldest first. One alone gives its neighbours.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      responses:
+        '200':
+          description: The items.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Recommendations'
+        '400':
+          $ref: '#/components/responses/Malformed'
+        '401':
+          $ref: '#/components/responses/Unauthorized'
+        '403':
+          $ref: '#/components/responses/Forbidden'
+        '404':
+          $ref: '#/components/responses/NotFound'
         '422':
           $ref: '#/components/responses/Invalid'
         '429':
@@ -5020,6 +5444,13 @@ paths:
       - {}
 components:
   schemas:
+    Aggregate:
+      type: string
+      description: How several rows in one period are joined.
+      enum:
+      - sum
+      - mean
+      - last
     Alert:
       type: object
       required:
@@ -5058,8 +5489,16 @@ components:
       - gaussian_mixture
       - ica
       - pca
+      - seasonal_naive
+      - exponential_smoothing
+      - theta
+      - multi_seasonal
+      - intermittent
       - isolation_forest
       - nearest_neighbours
+      - factorisation
+      - item_similarity
+      - popular
       - blend
     AlgorithmDescription:
       type: object
@@ -5216,6 +5655,19 @@ components:
       - log
       - time
       - category
+    BacktestWindow:
+      type: object
+      required:
+      - held_back
+      - steps
+      properties:
+        held_back:
+          type: integer
+          description: How many of each series' last periods were held back, and how many of those were forecast.
+          minimum: 0
+        steps:
+          type: integer
+          minimum: 0
     BelowLimit:
       type: string
       description: The number that stands in for `<x`.
@@ -5983,6 +6435,12 @@ components:
         file:
           type: string
           format: binary
+    Fill:
+      type: string
+      description: 'What a period without rows is: 0, or unknown.'
+      enum:
+      - zero
+      - gap
     Finding:
       type: object
       description: Something to know about the model, in plain words, with what to do next.
@@ -6015,6 +6473,149 @@ components:
           - $ref: '#/components/schemas/Scores'
             description: The validation scores without those columns.
           - type: 'null'
+    Forecast:
+      type: object
+      required:
+      - series
+      - time
+      - prediction
+      properties:
+        series:
+          type: object
+          description: Its values in the series columns; empty where the model has one series.
+          additionalProperties: {}
+          propertyNames:
+            type: string
+        time:
+          description: A date, a date and time, or the number of a column that counts.
+        prediction:
+          type: number
+          format: double
+        interval:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: '`[low, high]`'
+    ForecastReport:
+      type: object
+      description: What a forecast took its rows to be, and how it did in the backtests.
+      required:
+      - summary
+      - time
+      - series
+      - step
+      - seasons
+      - has_stated_seasons
+      - horizon
+      - known_ahead
+      - has_closed_times
+      - series_count
+      - ended_count
+      - first
+      - last
+      - backtests
+      - by_step
+      - by_series
+      - unusual
+      properties:
+        summary:
+          type: string
+          description: The settings in one sentence.
+        time:
+          type: string
+        series:
+          type: array
+          items:
+            type: string
+          description: The columns that tell the series apart.
+        step:
+          type: string
+          description: Such as `month`, `business_day` or `15 minutes`.
+        seasons:
+          type: array
+          items:
+            type: number
+            format: double
+          description: Their lengths in periods.
+        has_stated_seasons:
+          type: boolean
+          description: Whether the request gave them.
+        horizon:
+          type: integer
+          minimum: 0
+        known_ahead:
+          type: array
+          items:
+            type: string
+        aggregate:
+          oneOf:
+          - $ref: '#/components/schemas/Aggregate'
+            description: '`null` where no period had several rows.'
+          - type: 'null'
+        fill:
+          oneOf:
+          - $ref: '#/components/schemas/Fill'
+            description: '`null` where no period was without rows.'
+          - type: 'null'
+        has_closed_times:
+          type: boolean
+          description: Whether some weekdays or hours never had rows, and so are no periods.
+        series_count:
+          type: integer
+          description: The series that are forecast, and those that are not because they have ended.
+          minimum: 0
+        ended_count:
+          type: integer
+          minimum: 0
+        first:
+          description: The first and the last period of the history.
+        last: {}
+        backtests:
+          type: array
+          items:
+            $ref: '#/components/schemas/BacktestWindow'
+          description: The latest first.
+        by_step:
+          type: array
+          items:
+            $ref: '#/components/schemas/StepScores'
+        by_series:
+          type: array
+          items:
+            $ref: '#/components/schemas/SeriesScores'
+          description: The largest series first, and at most 5,000.
+        unusual:
+          type: array
+          items:
+            $ref: '#/components/schemas/UnusualPeriod'
+          description: Backtested periods that were far from their forecast, the furthest first.
+    Forecasts:
+      type: object
+      required:
+      - model
+      - version
+      - forecasts
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+        forecasts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Forecast'
+          description: By series, and then by time.
+        warnings:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Warning'
     Format:
       type: string
       enum:
@@ -6066,6 +6667,14 @@ components:
       example:
         status: ok
         version: 0.1.0
+    HeldOutInteractions:
+      type: string
+      description: Which interactions were held out.
+      enum:
+      - random
+      - latest
+      - latest_of_each_user
+      - dataset
     Histogram:
       type: object
       required:
@@ -6544,7 +7153,9 @@ components:
           type:
           - string
           - 'null'
-          description: The column to predict, or for the task `anomaly` one that marks known cases.
+          description: |-
+            The column to predict, or for the task `anomaly` one that marks known cases. For the task
+            `recommend` it holds ratings.
         task:
           oneOf:
           - $ref: '#/components/schemas/Task'
@@ -6557,11 +7168,66 @@ components:
           description: |-
             For the task `anomaly`: the share of the training rows to flag. By default it is 0.01, or
             what the known cases advise.
+        user:
+          type:
+          - string
+          - 'null'
+          description: 'For the task `recommend`: the column that says who viewed, bought or rated.'
+        item:
+          type:
+          - string
+          - 'null'
+          description: 'For the task `recommend`: the column that says what they viewed, bought or rated.'
         time:
           type:
           - string
           - 'null'
           description: The column that says when each row happened.
+        series:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: 'For a forecast: the columns that tell its series apart. By default they are worked out.'
+        horizon:
+          type:
+          - integer
+          - 'null'
+          description: 'For a forecast: how many periods ahead it is trained and backtested.'
+          minimum: 0
+        step:
+          type:
+          - string
+          - 'null'
+          description: |-
+            For a forecast: the length of a period, such as `day`, `business_day`, `week`, `month` or
+            `15 minutes`. By default it is that of the rows.
+        seasons:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          description: 'For a forecast: the seasons'' lengths in periods. By default they follow from the step.'
+        known_ahead:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: 'For a forecast: columns whose coming values are known, such as a planned promotion.'
+        aggregate:
+          oneOf:
+          - $ref: '#/components/schemas/Aggregate'
+            description: 'For a forecast: how several rows in one period are joined.'
+          - type: 'null'
+        fill:
+          oneOf:
+          - $ref: '#/components/schemas/Fill'
+            description: 'For a forecast: what a period without rows is.'
+          - type: 'null'
         target_transform:
           oneOf:
           - $ref: '#/components/schemas/TargetTransform'
@@ -8830,6 +9496,109 @@ components:
         message:
           type: string
           description: All of that in a sentence.
+    RecommendReport:
+      type: object
+      required:
+      - user
+      - item
+      - users
+      - items
+      - interactions
+      properties:
+        user:
+          type: string
+          description: The columns, as the request named them.
+        item:
+          type: string
+        time:
+          type:
+          - string
+          - 'null'
+        weights:
+          type:
+          - string
+          - 'null'
+        users:
+          type: integer
+          minimum: 0
+        items:
+          type: integer
+          minimum: 0
+        interactions:
+          type: integer
+          description: The different pairs of a user and an item.
+          minimum: 0
+        liked_from:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'For ratings: an item counts as liked from this one, the mean.'
+        held_out:
+          oneOf:
+          - $ref: '#/components/schemas/HeldOutInteractions'
+            description: Which interactions `metrics.validation` was measured on.
+          - type: 'null'
+        hits_by_rank:
+          type: array
+          items:
+            type: number
+            format: double
+          description: 'For each of a list''s ten places: the share of users whose item there was a held-out one.'
+        popular_hits_by_rank:
+          type: array
+          items:
+            type: number
+            format: double
+          description: The same for the most popular items.
+        rating_trials:
+          type: array
+          items:
+            $ref: '#/components/schemas/LeaderboardEntry'
+          description: The settings that were tried for predicting ratings, the best first.
+    Recommendation:
+      type: object
+      required:
+      - item
+      - score
+      properties:
+        item:
+          description: 'Its id, as it stood in the data: a number or a string.'
+        score:
+          type: number
+          format: double
+          description: |-
+            Higher is better. Scores compare within one list. For the popular items, it is the share of
+            users who have the item.
+        rating:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'For a model of ratings: the predicted one.'
+    Recommendations:
+      type: object
+      required:
+      - model
+      - version
+      - items
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+          format: int64
+          minimum: 0
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Recommendation'
+          description: The best first.
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+          description: Present if the user or an item is one that training lacked.
     ReplyParameters:
       type: object
       required:
@@ -8959,6 +9728,14 @@ components:
           anomaly:
             oneOf:
             - $ref: '#/components/schemas/AnomalyReport'
+            - type: 'null'
+          recommend:
+            oneOf:
+            - $ref: '#/components/schemas/RecommendReport'
+            - type: 'null'
+          forecast:
+            oneOf:
+            - $ref: '#/components/schemas/ForecastReport'
             - type: 'null'
           members:
             type: array
@@ -9282,7 +10059,8 @@ components:
           format: double
           description: |-
             What the model was fitted and is judged by: the RMSE, mean absolute error, mean pinball loss,
-            mean deviance or log loss. For anomalies it is 1 less `auc`.
+            mean deviance or log loss. For anomalies it is 1 less `auc`, and for recommendations without
+            ratings 1 less `ndcg`.
         rmse:
           type:
           - number
@@ -9298,6 +10076,32 @@ components:
           - number
           - 'null'
           format: double
+        mase:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: |-
+            For forecasts, and then also `loss`: each series' mean absolute error over that of repeating
+            the last season in its history, averaged over the series.
+        wape:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'The weighted error: the sum of the absolute errors over that of the absolute values.'
+        bias:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The same with the errors' signs. Above 0, the forecasts were too high.
+        within_interval:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The share of the values that lay within their 90% interval.
         accuracy:
           type:
           - number
@@ -9328,6 +10132,26 @@ components:
           - 'null'
           format: double
           description: The area under the precision-recall curve, as average precision.
+        ndcg:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: |-
+            For recommendations: the discounted gain of a user's top ten, over the best possible one.
+            `precision` and `recall` are then those of the top ten too.
+        hit_rate:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The share of users whose top ten has a held-out item.
+        coverage:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The share of the items that are in some user's top ten.
         precision:
           type:
           - number
@@ -9443,6 +10267,24 @@ components:
           items:
             type: number
             format: double
+    SeriesScores:
+      type: object
+      required:
+      - series
+      - metrics
+      - baseline
+      properties:
+        series:
+          type: object
+          additionalProperties: {}
+          propertyNames:
+            type: string
+        metrics:
+          $ref: '#/components/schemas/Scores'
+          description: Of a series that is too short to be backtested, `rows` is 0.
+        baseline:
+          $ref: '#/components/schemas/Scores'
+          description: Seasonal naive's.
     ServerMetadata:
       type: object
       required:
@@ -9613,6 +10455,22 @@ components:
           description: |-
             Pearson's χ² over `df_residual`, for those three losses. Poisson's standard errors take it to
             be 1.
+    StepScores:
+      type: object
+      required:
+      - step
+      - metrics
+      - baseline
+      properties:
+        step:
+          type: integer
+          description: 1 is the next period.
+          minimum: 0
+        metrics:
+          $ref: '#/components/schemas/Scores'
+        baseline:
+          $ref: '#/components/schemas/Scores'
+          description: Seasonal naive's.
     StrangeRow:
       type: object
       description: One of the strangest training rows.
@@ -9667,7 +10525,9 @@ components:
       - classification
       - clustering
       - decomposition
+      - forecast
       - anomaly
+      - recommend
     TensorMetadata:
       type: object
       required:
@@ -9778,6 +10638,26 @@ components:
       - identifier
       - constant
       - empty
+    UnusualPeriod:
+      type: object
+      required:
+      - series
+      - time
+      - actual
+      - prediction
+      properties:
+        series:
+          type: object
+          additionalProperties: {}
+          propertyNames:
+            type: string
+        time: {}
+        actual:
+          type: number
+          format: double
+        prediction:
+          type: number
+          format: double
     Validated:
       type: object
       required:
@@ -9851,6 +10731,7 @@ components:
       - holdout
       - kfold
       - dataset
+      - backtest
     Verdict:
       type: object
       required:

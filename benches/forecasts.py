@@ -39,7 +39,7 @@ def is_covered(test: pd.DataFrame) -> pd.Series:
 def competitions(run: Run) -> dict[str, Result]:
     """Times are CPU seconds, and fitd's include its backtests. MASE is the six's geometric mean."""
     python = environment_of("forecasting", PEER / "requirements.txt") / "python"
-    command = [python, PEER / "peer.py", run.folder, str(run.scale)]
+    command: list[str | Path] = [python, PEER / "peer.py", run.folder, str(run.scale)]
     command += ["--no-peers"] * run.skips_peers
     one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     seconds = json.loads(subprocess.check_output(command, env=one_thread))

@@ -79,24 +79,24 @@ fn each_method_agrees_with_statsforecast_or_statsmodels() {
 fn a_backtest_does_not_depend_on_the_values_that_it_is_scored_on() {
     let mut values = walks(4, 60);
     let latest = |values: &[f64]| {
-        let paths = train(&panel(values, 60, 60), json!({"horizon": 3})).evidence.backtests;
+        let paths = train(&panel(values, 60, 60), json!({"horizon": 2})).evidence.backtests;
         let origin = paths.iter().map(|path| path.origin).max().unwrap();
         let mut latest = Vec::from_iter(paths.into_iter().filter(|path| path.origin == origin));
         latest.sort_by_key(|path| path.series);
         Vec::from_iter(latest.into_iter().map(|path| path.forecast.0))
     };
     let before = latest(&values);
-    assert_eq!(before.iter().map(Vec::len).collect::<Vec<_>>(), [3; 4]);
+    assert_eq!(before.iter().map(Vec::len).collect::<Vec<_>>(), [2; 4]);
     values
         .chunks_mut(60)
-        .for_each(|series| series[57..].iter_mut().for_each(|value| *value *= 1.7));
+        .for_each(|series| series[58..].iter_mut().for_each(|value| *value *= 1.7));
     assert_eq!(latest(&values), before);
 }
 
 #[test]
 fn the_score_and_the_intervals_hold_on_later_periods() {
     let values = walks(120, 72);
-    let trained = train(&panel(&values, 72, 66), json!({"algorithm": "theta", "horizon": 6}));
+    let trained = train(&panel(&values, 72, 66), json!({"algorithm": "theta", "params": {"shrink_season": true}, "horizon": 6}));
     let (found, mut covered, mut scaled) = (forecasts(&trained.model, 6).unwrap(), [0.0; 6], 0.0);
     for (series, points) in values.chunks(72).zip(found.chunks(6)) {
         let naive = (12..66).map(|at| (series[at] - series[at - 12]).abs()).sum::<f64>() / 54.0;

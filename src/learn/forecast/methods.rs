@@ -67,6 +67,8 @@ impl Method {
             Self::SeasonalNaive(_) => 0.3,
             Self::Intermittent(_) if is_intermittent => 2.0,
             Self::Intermittent(_) => 0.1,
+            // It is two models in one, and the only one that reads everything.
+            Self::Boosting(_) => 2.0,
             _ => 1.0,
         }
     }
