@@ -65,7 +65,7 @@ class Case:
                     for _ in reply.iter_content(1 << 20):
                         pass
                 if self.is_saved:
-                    # Asking for the monitoring stores the kept predictions, which the kill would lose.
+                    # This stores the kept predictions, which the kill would lose.
                     server.call("GET", f"/v1/models/{self.values[0]}/monitoring")
             # The quickest requests end before the first reading.
             return max(peak.mb, anonymous_mb(server))

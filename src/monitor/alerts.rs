@@ -97,8 +97,9 @@ pub fn drift_finding(model: &Model, window: &Counts) -> Finding {
 }
 
 impl LiveScores {
-    pub fn finding(&self, model: &Model, validated: Option<&Scores>) -> Finding {
-        let (Self::Judged(evaluation), Some(loss)) = (self, model.goal.loss()) else {
+    /// `counts` are those of the same days, for the advice that depends on drift.
+    pub fn finding(self, model: &Model, validated: Option<&Scores>, counts: &Counts) -> Finding {
+        let (Self::Judged(mut evaluation), Some(loss)) = (self, model.goal.loss()) else {
             return Finding::Unclear;
         };
         // Without validation, a model is held only to the baseline.
@@ -107,6 +108,7 @@ impl LiveScores {
         if (evaluation.metrics.rows as u64) < LEAST_ROWS {
             Finding::Unclear
         } else if evaluation.is_surely_worse(loss, validated, LOSS_CHANCE) {
+            evaluation.drift = counts.drift(model);
             Finding::Alarming(evaluation.verdict(loss, validated).message, Vec::new())
         } else if evaluation.metrics.loss() <= bar {
             Finding::Calm

@@ -59,6 +59,24 @@ impl Project {
         self.database.log_change(transaction, (self.name(), self.key()), action, subject).await
     }
 
+    /// The same for what may happen many times a second. It is logged once an hour for each key.
+    pub(super) async fn log_frequent_change(
+        &self,
+        transaction: &mut Transaction,
+        action: &str,
+        subject: &str,
+    ) -> Result<()> {
+        let recent = self.query(
+            "SELECT 1 FROM changes WHERE project = $1 AND created_at > {now} - 3600000000
+                 AND action = $2 AND subject = $3 AND COALESCE(key_id, '') = $4 LIMIT 1",
+        );
+        let recent = recent.bind(action).bind(subject).bind(self.key().map_or("", |key| &key.id));
+        match recent.fetch_optional(&mut **transaction).await? {
+            Some(_) => Ok(()),
+            None => self.log_change(transaction, action, subject).await,
+        }
+    }
+
     pub async fn list_changes(&self, reach: Reach, paging: &Paging) -> Result<Page<Change>> {
         let project = reach.as_project();
         let select = format!(

@@ -40,6 +40,7 @@ async fn live_metrics_are_those_of_evaluate_on_the_same_rows() {
         app.train_customers(model).await;
         app.outcomes(model, &file).await.problem(409, "conflict");
         app.keep(model, json!({"id": "id"})).await.json(200);
+        assert_eq!(other.monitoring(model).await["id"], "id");
         let top = if model == "buys" { "&top=1" } else { "" };
         let answers = other
             .post(&format!("/v1/models/{model}/predict{query}{top}"), file.clone())

@@ -58,7 +58,7 @@ fn alarms(seed: usize, change: [f64; 2]) -> [bool; 2] {
         let scores = outcomes.scores(&model, None).unwrap();
         let findings = [
             drift_finding(&model, &counts),
-            scores.finding(&model, report.metrics.validation.as_ref()),
+            scores.finding(&model, report.metrics.validation.as_ref(), &counts),
         ];
         for (alarm, finding) in alarms.iter_mut().zip(findings) {
             *alarm |= matches!(finding, Finding::Alarming(..));

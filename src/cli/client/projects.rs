@@ -30,11 +30,7 @@ impl Action {
             Self::Create { name } => {
                 let request = api.request(Method::POST, &["v1", "projects"])?;
                 api.show(&fetch(request.json(&json!({ "name": name }))).await?, |made| {
-                    let name = plain(&made["name"]);
-                    format!(
-                        "Made the project {name}.\n\
-                         Give it a key:  fitd keys create --project {name} --scope admin"
-                    )
+                    format!("Made the project {}.", plain(&made["name"]))
                 })
             }
             Self::Delete { name } => {

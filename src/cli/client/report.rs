@@ -37,6 +37,7 @@ pub fn model(model: &Value) -> String {
     let importance = [("column", "/column"), ("share", "/importance")];
     paragraphs([
         heading(model),
+        text::fields(&serde_json::json!({ "notes": model["notes"], "tags": model["tags"] })),
         scores(
             &scores_title(&model["validation"]),
             &["validation", "baseline", "train"].map(|name| (name, &metrics[name])),

@@ -95,7 +95,8 @@ impl Project {
             .await
     }
 
-    pub(super) async fn check_scores(&self, name: &str, version: u64) -> Result<()> {
+    /// It is called after `new` outcomes have been stored.
+    pub(super) async fn check_scores(&self, name: &str, version: u64, new: u64) -> Result<()> {
         let reference = ModelRef { name, selector: Selector::Version(version) };
         let (Some((_, serial)), Some(loaded)) =
             (self.resolve(reference), self.version_if_any(name, version).await?)
@@ -123,13 +124,26 @@ impl Project {
             }
         }
         segments.truncate(taken);
+        // Outcomes may come one at a time, so a large window is scored again only for each few per cent.
+        let step = (rows / 64).next_power_of_two();
+        if rows / step == rows.saturating_sub(new) / step {
+            return Ok(());
+        }
+        let mut counts = Counts::default();
+        let add = |day, of_day| {
+            if days.contains(&day) {
+                counts.merge(of_day);
+            }
+            true
+        };
+        self.each_day((name, version), days.last().copied().unwrap_or_default(), add).await?;
         let Some(outcomes) = self.read_outcomes(&loaded, &segments).await? else { return Ok(()) };
         let summary = self.summary(name, version).await?;
         let finding = blocking(move || {
             let (model, validated) = (&loaded.model, summary.metrics.validation.as_ref());
             Ok(outcomes
                 .scores(model, summary.costs)
-                .map_or(Finding::Unclear, |it| it.finding(model, validated)))
+                .map_or(Finding::Unclear, |it| it.finding(model, validated, &counts)))
         });
         self.conclude(episode, finding.await?).await
     }

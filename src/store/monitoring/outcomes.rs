@@ -40,7 +40,7 @@ impl Project {
         for (position, segments) in changed.chunks(AT_ONCE).enumerate() {
             let mut transaction = self.database.begin_writing().await?;
             if position == 0 {
-                self.log_change(&mut transaction, "outcomes.added", name).await?;
+                self.log_frequent_change(&mut transaction, "outcomes.added", name).await?;
             }
             for segment in segments {
                 let apply = |kept: &mut Kept| {
@@ -53,7 +53,7 @@ impl Project {
         }
         let versions = BTreeSet::from_iter(changed.iter().map(|segment| segment.version));
         for version in versions {
-            self.check_scores(name, version).await?;
+            self.check_scores(name, version, matching.counts(Vec::new()).matched).await?;
         }
         Ok(())
     }

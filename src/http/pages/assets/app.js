@@ -12,6 +12,7 @@ import { jobPage, jobsPage } from "./views/jobs.js";
 import { keysPage, signInPage } from "./views/keys.js";
 import { allLabels } from "./views/labels.js";
 import { modelPage, modelsPage } from "./views/models.js";
+import { projectChooser, projectsPage } from "./views/projects.js";
 
 /** @type {{name: string, scope: Scope, list: View, item?: View}[]} */
 const SECTIONS = [
@@ -20,6 +21,7 @@ const SECTIONS = [
   { name: "models", scope: "predict", list: modelsPage, item: modelPage },
   { name: "automation", scope: "train", list: automationPage, item: automationItem },
   { name: "keys", scope: "admin", list: keysPage },
+  { name: "projects", scope: "admin", list: projectsPage },
 ];
 
 /** @param {string} id */
@@ -59,7 +61,11 @@ function drawAccount() {
     go();
   };
   const signedIn = caller.scope && !caller.open;
-  fill(part("account"), signedIn && [caller.name, button("Sign out", signOut, "small")]);
+  fill(
+    part("account"),
+    projectChooser(),
+    signedIn && [caller.name, button("Sign out", signOut, "small")],
+  );
 }
 
 // A file that is dropped where no page takes it would replace the page.

@@ -30,9 +30,9 @@ interface Setting {
   options?: Choice[];
   /**
    * How its text is read. By default as one number or word; several are searched. A `column` is
-   * chosen from the dataset's, and `columns` are a list of them.
+   * chosen from the dataset's, and `columns` are a list of them. `words` have commas between them.
    */
-  kind?: "text" | "list" | "json" | "formulas" | "column" | "columns" | "dataset";
+  kind?: "text" | "words" | "list" | "json" | "formulas" | "column" | "columns" | "dataset";
   /** What a list calls its empty choice; by default "default". */
   unset?: string;
   /** The message for leaving it empty, if it must be set. */

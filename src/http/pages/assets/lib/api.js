@@ -1,6 +1,9 @@
 // Calls to the public API, with the key that the user signed in with.
 
+import { offerProjects, projectHeader } from "./project.js";
+
 const STORED_KEY = "fitd-key";
+const PROJECTS = "v1/projects?limit=1000";
 const SCOPES = ["predict", "train", "admin"];
 
 /** A refusal by the server, or by a form on its behalf. */
@@ -20,6 +23,10 @@ export let caller = { open: false, scope: null };
 /** Asks the server what the current key may do. */
 export async function identify() {
   caller = await get("v1/keys/current");
+  // The list is asked for in no project, since the chosen one may have been deleted.
+  /** @type {Page<ProjectEntry> | false} */
+  const listed = may("admin") && !caller.project && (await get(PROJECTS));
+  offerProjects(listed ? listed.items.map(({ name }) => name) : []);
   dispatchEvent(new Event("identified"));
 }
 
@@ -45,9 +52,9 @@ export function useKey(key, lasting = false) {
 }
 
 /** @returns {Record<string, string>} */
-function authorization() {
+function authorization(inProject = true) {
   const key = sessionStorage.getItem(STORED_KEY) ?? localStorage.getItem(STORED_KEY);
-  return key ? { Authorization: `Bearer ${key}` } : {};
+  return { ...(key && { Authorization: `Bearer ${key}` }), ...(inProject && projectHeader()) };
 }
 
 /**
@@ -88,7 +95,7 @@ async function refusal(status, content) {
  */
 async function call(method, address, json, accept = "*/*") {
   const type = json ? { "Content-Type": "application/json" } : undefined;
-  const headers = { ...authorization(), Accept: accept, ...type };
+  const headers = { ...authorization(address !== PROJECTS), Accept: accept, ...type };
   const response = await fetch(address, { method, headers, body: JSON.stringify(json) }).catch(
     () => {
       throw unreachable();

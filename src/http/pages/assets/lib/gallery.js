@@ -33,11 +33,12 @@ export function gallery(owner, left, skipped = []) {
  * One plot, which draws itself once it is on the page.
  * @param {string} owner @param {PlotEntry} entry @param {AbortSignal} left
  * @param {Record<string, string> | string[][]} [query]
+ * @param {string} [folder] Where below `owner` its plots are.
  */
-export function plot(owner, { name, title }, left, query = {}) {
+export function plot(owner, { name, title }, left, query = {}, folder = "/plots") {
   /** @param {string} format @param {Record<string, string>} [more] */
   const address = (format, more) =>
-    `${owner}${path`/plots/${name}`}.${format}?${new URLSearchParams([...new URLSearchParams(query), ...new URLSearchParams(more)])}`;
+    `${owner}${folder}${path`/${name}`}.${format}?${new URLSearchParams([...new URLSearchParams(query), ...new URLSearchParams(more)])}`;
   const image = el("img", { alt: title });
   const downloads = ["svg", "json"].map((format) => {
     const download = async () => save(await getFile(address(format)), `${name}.${format}`);

@@ -20,6 +20,7 @@ import { keepNames } from "../lib/wording.js";
 import { taskOf } from "../tasks/index.js";
 import { findings, isDoubtful } from "./findings.js";
 import { verdict } from "./verdict.js";
+import { filterForm, filterQuery, tagLinks } from "./notes.js";
 
 const LIST = "v1/jobs?limit=25";
 
@@ -98,15 +99,22 @@ function liveRow(job) {
 }
 
 /** @type {View} */
-export async function jobsPage({ left }) {
+export async function jobsPage({ query, left }) {
+  const filters = filterQuery(query);
   /** @type {Map<string, ReturnType<typeof liveRow>>} */
   const rows = new Map();
-  const [holder, silence] = [div("card"), div("stack")];
+  const [holder, silence] = [div("stack"), div("stack")];
   /** @param {Job[]} jobs */
   const list = (jobs) =>
     table(
       [
-        { title: "Job", cell: ({ job }) => link(route("jobs", job.id), titleOf(job)) },
+        {
+          title: "Job",
+          cell: ({ job }) => [
+            link(route("jobs", job.id), titleOf(job)),
+            tagLinks("jobs", job.request.tags),
+          ],
+        },
         { title: "Status", cell: ({ status }) => status },
         { title: "Model", cell: ({ outcome }) => outcome },
         { title: "Algorithm", kind: "minor", cell: ({ job }) => algorithm(job.request.algorithm) },
@@ -123,13 +131,15 @@ export async function jobsPage({ left }) {
 
   async function refresh() {
     /** @type {Page<Job>} */
-    const page = await get(LIST);
+    const page = await get(LIST + filters);
     if (page.items.length === 0) {
       fill(
         holder,
-        muted("No jobs yet. ", link(route("datasets"), "Pick a dataset"), " to train on."),
+        filters
+          ? muted("No job passes this filter.")
+          : muted("No jobs yet. ", link(route("datasets"), "Pick a dataset"), " to train on."),
       );
-    } else if (!rows.has(page.items[0].id)) fill(holder, paged(LIST, page, list));
+    } else if (!rows.has(page.items[0].id)) fill(holder, paged(LIST + filters, page, list));
     const listed = new Map(page.items.map((job) => [job.id, job]));
     for (const [id, row] of rows) {
       if (row.isOpen()) row.update(listed.get(id) ?? (await get(path`v1/jobs/${id}`)));
@@ -141,7 +151,11 @@ export async function jobsPage({ left }) {
     tellTrouble(silence, trouble);
     if (trouble) rows.forEach((row) => row.loseTrack());
   });
-  return [heading("Jobs", "Each job trains one version of a model."), silence, holder];
+  return [
+    heading("Jobs", "Each job trains one version of a model."),
+    silence,
+    div("card", filterForm("jobs", query), holder),
+  ];
 }
 
 /** @type {View} */

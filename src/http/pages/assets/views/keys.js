@@ -17,6 +17,7 @@ import {
   table,
 } from "../lib/widgets.js";
 import { keepNames } from "../lib/wording.js";
+import { keyReach, reachOf } from "./projects.js";
 
 const LIST = "v1/keys?limit=50";
 
@@ -98,7 +99,7 @@ const list = (keys) =>
           el("small", { class: "muted" }, tail(key)),
         ],
       },
-      { title: "Scope", cell: ({ scope }) => badge(scope) },
+      { title: "Scope", cell: (key) => [badge(key.scope), reachOf(key)] },
       { title: "Made", kind: "minor", cell: ({ created_at }) => moment(created_at) },
       { title: el("span", { class: "unseen" }, "Actions"), kind: "number", cell: revokeButton },
     ],
@@ -127,6 +128,7 @@ function newKey(refresh) {
   const name = textInput();
   // The first key closes the server, so it has to be one that can make others.
   const scope = select(caller.open ? SCOPES.slice(-1) : SCOPES);
+  const reach = keyReach(scope);
   const outcome = showSecrets(el("div", { class: "stack", "aria-live": "polite" }));
   const closing =
     "This server is open to programs on its own machine. Once a key exists, every request needs one.";
@@ -134,7 +136,11 @@ function newKey(refresh) {
   const submit = async () => {
     if (!name.value.trim()) throw new Problem({ field: "name", detail: "Give the key a name." });
     /** @type {Key} */
-    const made = await post("v1/keys", { name: name.value.trim(), scope: scope.value });
+    const made = await post("v1/keys", {
+      name: name.value.trim(),
+      scope: scope.value,
+      ...reach.request(),
+    });
     secrets.add(made);
     showSecrets(outcome).querySelector("button")?.focus();
     if (caller.open) {
@@ -145,6 +151,7 @@ function newKey(refresh) {
         notice("info", "The server now needs a key. This tab is signed in with the new one."),
       );
       fill(scope, [...select(SCOPES).options]).value = "predict";
+      reach.adapt();
     }
     name.value = "";
     await refresh();
@@ -153,6 +160,7 @@ function newKey(refresh) {
     "fields roomy",
     field("name", "Name", name, "Who or what will use it"),
     field("scope", "Scope", scope),
+    reach.fields,
   );
   return [opening, form("Make a key", submit, fields), outcome];
 }

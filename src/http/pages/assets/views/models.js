@@ -7,6 +7,8 @@ import { chosenFiles, field, form, progressBar, textInput } from "../lib/forms.j
 import { badge, button, folded, heading, link, notice, paged, table } from "../lib/widgets.js";
 import { keepNames } from "../lib/wording.js";
 import { taskOf } from "../tasks/index.js";
+import { monitoringTab } from "./monitoring.js";
+import { filterForm, filterQuery, tagLinks } from "./notes.js";
 import { predictTab } from "./predict.js";
 import { reportTab } from "./report.js";
 import { scoreTab } from "./score.js";
@@ -16,14 +18,21 @@ import { versionsTab } from "./versions.js";
 const LIST = "v1/models?limit=25";
 
 /** @type {View} */
-export async function modelsPage() {
+export async function modelsPage({ query }) {
   if (!may("train")) return openByName();
+  const filters = filterQuery(query);
   /** @type {Page<ModelSummary>} */
-  const page = await get(LIST);
-  const none = muted("No models yet. ", link(route("datasets"), "Pick a dataset"), " to train on.");
+  const page = await get(LIST + filters);
+  const none = filters
+    ? muted("No model passes this filter.")
+    : muted("No models yet. ", link(route("datasets"), "Pick a dataset"), " to train on.");
   return [
     heading("Models", "Each is shown at its default version."),
-    div("card", page.items.length > 0 ? paged(LIST, page, list) : none),
+    div(
+      "card",
+      filterForm("models", query),
+      page.items.length > 0 ? paged(LIST + filters, page, list) : none,
+    ),
     div("card", folded("Import a model", importForm())),
   ];
 }
@@ -32,7 +41,10 @@ export async function modelsPage() {
 const list = (models) =>
   table(
     [
-      { title: "Name", cell: ({ name }) => link(route("models", name), name) },
+      {
+        title: "Name",
+        cell: ({ name, tags }) => [link(route("models", name), name), tagLinks("models", tags)],
+      },
       { title: "Score", cell: headline },
       { title: "Predicts", kind: "minor", cell: ({ target }) => target ?? "–" },
       { title: "Algorithm", kind: "minor", cell: (model) => algorithm(model.algorithm) },
@@ -89,6 +101,7 @@ const TABS = [
   { name: "report", label: "Report", scope: "train", show: reportTab },
   { name: "predict", label: "Predict", scope: "predict", show: predictTab },
   { name: "score", label: "Score a file", scope: "predict", show: scoreTab },
+  { name: "monitoring", label: "Monitoring", scope: "train", show: monitoringTab },
   { name: "versions", label: "Versions", scope: "train", show: versionsTab },
 ];
 

@@ -76,6 +76,8 @@ export const JOB_SETTINGS = [
   },
   { path: "time_limit_s", label: "Time limit in seconds" },
   { path: "seed", label: "Seed" },
+  { path: "notes", label: "Notes", kind: "text" },
+  { path: "tags", label: "Tags", kind: "words", hint: "With commas between them" },
 ];
 
 /** @type {Setting} */
@@ -146,6 +148,11 @@ export function apply(request, { path, kind, required }, text) {
   const read = {
     text: () => text,
     dataset: () => text.trim(),
+    words: () =>
+      text
+        .split(",")
+        .map((word) => word.trim())
+        .filter(Boolean),
     column: () => text,
     columns: () => JSON.parse(text),
     list: () => values,

@@ -5,6 +5,7 @@ import { div, el, fill, go, muted, replacePage, route, strong } from "../lib/dom
 import { algorithm, metricsOf, moment, tally, value } from "../lib/format.js";
 import { field, form, select, textInput } from "../lib/forms.js";
 import { badge, button, card, dangerButton, link, table } from "../lib/widgets.js";
+import { versionNotes } from "./notes.js";
 import { labelOf, settingsOf } from "./settings.js";
 
 /** Older versions are folded away, unless they have an alias. */
@@ -27,6 +28,7 @@ export async function versionsTab(model) {
     );
   return [
     card("Side by side", comparison(versions, model)),
+    card(`Notes on version ${model.version}`, versionNotes(model)),
     may("admin") && card("Aliases", aliasForm(model, versions)),
     may("admin") && div("row", dangerButton("Delete the whole model", warning, discard)),
   ];
