@@ -1,5 +1,7 @@
 """The pages for projects, notes and monitoring, in a browser."""
 
+from collections.abc import Callable
+
 from playwright.sync_api import expect
 
 from checks.browser import (
@@ -18,8 +20,9 @@ EXAMPLES = ROOT / "examples"
 
 
 def test_a_model_is_watched_from_its_first_prediction_to_a_new_dataset(
-    visit: Visit, server: Server
+    visit: Visit, start_server: Callable[..., Server]
 ) -> None:
+    server = start_server()
     server.train(EXAMPLES / "churn.csv", target="left", algorithm="logistic", model="churn")
     page = visit(server, "/#/models/churn/default/monitoring")
     expect(page.get_by_text("has made no predictions")).to_be_visible()
@@ -48,7 +51,10 @@ def test_a_model_is_watched_from_its_first_prediction_to_a_new_dataset(
     assert server.call("GET", "/v1/datasets/churn-live")["rows"] == 799
 
 
-def test_a_project_is_made_chosen_and_given_a_key(visit: Visit, server: Server) -> None:
+def test_a_project_is_made_chosen_and_given_a_key(
+    visit: Visit, start_server: Callable[..., Server]
+) -> None:
+    server = start_server()
     server.upload(HOUSES, name="houses")
     page = visit(server, "/#/keys")
     page.get_by_label("Name", exact=True).fill("operator")
@@ -75,7 +81,10 @@ def test_a_project_is_made_chosen_and_given_a_key(visit: Visit, server: Server) 
     expect(made).to_contain_text("in 人事 only price, churn")
 
 
-def test_notes_are_written_and_tags_filter_the_list(visit: Visit, server: Server) -> None:
+def test_notes_are_written_and_tags_filter_the_list(
+    visit: Visit, start_server: Callable[..., Server]
+) -> None:
+    server = start_server()
     for name in ("price", "other"):
         server.train(HOUSES, target="price", algorithm="linear", model=name)
     page = visit(server, "/#/models/price/default/versions")

@@ -12,14 +12,18 @@ use serde_json::json;
 
 use crate::rig::{Data, csv, normal};
 
-/// A skewed number, a mostly zero one, a category with a long tail, a date that moves on with `at`,
+/// A skewed number, a mostly zero one, a category with a long tail, a date in training's years or in `year`,
 /// and errors with heavy tails.
-fn row(at: usize, rng: &mut Rng, [shift, noise]: [f64; 2]) -> String {
+fn row(year: Option<u32>, rng: &mut Rng, [shift, noise]: [f64; 2]) -> String {
     let (x, skewed) = (normal(rng) + shift, normal(rng).exp());
     let count = (normal(rng) - 1.0).max(0.0).round();
     let shop = (1.0 / rng.random_range(0.005..1.0_f64)) as u32;
     let error = noise * normal(rng) * (0.4 * normal(rng)).exp();
-    let date = format!("{}-01-{:02}", 2000 + at / 400, 1 + rng.random_range(0..28));
+    let date = format!(
+        "{}-01-{:02}",
+        year.unwrap_or_else(|| rng.random_range(2000..2010)),
+        rng.random_range(1..29)
+    );
     format!("{x},{skewed},{count},s{shop},{date},{}", 3.0 * x + error)
 }
 
@@ -27,13 +31,13 @@ const HEADER: &str = "x,skewed,count,shop,date,y";
 
 /// Whether drift and worse scores are ever announced, with a look after every 50 of 1,000 new rows.
 fn alarms(seed: usize, change: [f64; 2]) -> [bool; 2] {
-    let training = Data::new(&csv(HEADER, 300 + seed, |at, rng| row(at, rng, [0.0, 1.0])));
+    let training = Data::new(&csv(HEADER, 300 + seed, |_, rng| row(None, rng, [0.0, 1.0])));
     let features = ["x", "skewed", "count", "shop", "date"];
     let Trained { model, report, .. } = training
         .train(json!({"target": "y", "algorithm": "linear",
-        "features": features, "params": {"lambda": 30}, "validation": {"method": "kfold"}}));
+        "features": features, "params": {"lambda": 1}, "validation": {"method": "kfold"}}));
     let context = Context::new(0);
-    let live = csv(HEADER, 1000 + seed, |at, rng| row(400 + at, rng, change));
+    let live = csv(HEADER, 1000 + seed, |_, rng| row(Some(2010), rng, change));
     let reader = InputReader::new(&model.inputs, &model.read_as);
     let (table, _) =
         reader.read(live.as_bytes(), &ReadOptions::default(), &Limits::default()).unwrap();
