@@ -23,7 +23,7 @@ const LEAST_ROWS: u64 = 50;
 const LARGE_PSI: f64 = 0.2;
 /// For all of a model's columns together.
 const DRIFT_CHANCE: f64 = 1e-6;
-const LOSS_CHANCE: f64 = 1e-4;
+const LOSS_CHANCE: f64 = 1e-5;
 /// An episode ends when the loss is back within this multiple of the validated one.
 const RECOVERED: f64 = 1.05;
 const MOST_NAMED: usize = 5;
