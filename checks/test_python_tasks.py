@@ -53,7 +53,7 @@ def test_recommendations_keep_the_ids_types(client):
         user="user",
         item="item",
     )
-    assert model.recommend(np.int64(3), n=1)["item"].to_list() == [13]
+    assert model.recommend(np.float64(3), n=1)["item"].to_list() == [13]
     assert set(model.recommend(items=np.array([0, 1]), n=5)["item"]) == {2, 3, 4, 5, 6}
     assert model.recommend(n=3).shape == (3, 2)
     assert "recommend" in model._repr_html_()

@@ -47,7 +47,9 @@ def _scores(report: Json) -> list[list[str]]:
 
 
 def _messages(fields: Json) -> list[str]:
-    return [each["message"] for each in fields.get("diagnosis", []) + fields.get("warnings", [])]
+    notes = fields.get("diagnosis", []) + fields.get("warnings", [])
+    taken = [fields["forecast"]["summary"]] if fields.get("forecast") else []
+    return taken + [note["message"] for note in notes]
 
 
 def model_text(report: Json) -> str:

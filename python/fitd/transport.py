@@ -74,8 +74,13 @@ def _parameter(name: str, value: Any) -> Any:
     """A value as a query has it. A list repeats its parameter, except that of `missing`."""
     if name == "types" and isinstance(value, Mapping):
         return ",".join(f"{column}:{kind}" for column, kind in value.items())
-    if name == "missing" and isinstance(value, list | tuple | set):
-        return to_json(value)
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple | set):
+        return to_json(value) if name == "missing" else [_parameter(name, one) for one in value]
+    if isinstance(value, float) and value.is_integer():
+        # A row of a pandas frame turns its whole numbers into floats, and the id 7 is not "7.0".
+        return int(value)
     return to_json(value) if isinstance(value, bool | Mapping) else value
 
 
