@@ -129,6 +129,14 @@ def test_what_counts_as_the_result_shown(shown: str, printed: str, matches: bool
     assert (first_missing_line(shown, printed) is None) == matches
 
 
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_first_python_program(empty_server: Server, tmp_path: Path, page: str) -> None:
+    printed = run(blocks(ROOT / page, "python")[0], ["python"], empty_server, tmp_path)
+    fitted = smf.ols("price ~ size + bedrooms + district", pd.read_csv(HOUSES)).fit()
+    prices = [float(line.split()[1]) for line in printed.splitlines()[1:]]
+    assert prices == approx(fitted.predict(pd.read_csv(NEW_HOUSES)).tolist(), rel=0.05)
+
+
 def anchor(heading: str) -> str:
     return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
