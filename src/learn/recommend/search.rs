@@ -25,7 +25,9 @@ const LEAST_RMSE_GAIN: f64 = 0.0003;
 const BLEND_ALLOWANCE: f64 = 1.03;
 /// However little ratings tell of what is chosen, an item that would be rated low should rank lower.
 const LEAST_RATING_EXPONENT: f64 = 0.2;
-/// The factors that `auto` may use. More would slow the lists of a large catalogue.
+/// A list may read every item's factors, so a large catalogue gets no more than the default.
+const MOST_FACTOR_CELLS: usize = 6_400_000;
+/// The factors that `auto` may use.
 const FACTORS: std::ops::RangeInclusive<usize> = 8..=128;
 
 #[derive(Clone, Debug)]
@@ -125,6 +127,11 @@ impl Part {
         let factorisation = Factorisation { factors: Some(*FACTORS.end()), ..Default::default() };
         let [ease, neighbours] = [Similarity::Ease, Similarity::Neighbours].map(ItemSimilarity::of);
         [Self::Factorisation(factorisation), Self::Similarity(ease), Self::Similarity(neighbours)]
+    }
+
+    fn lists_quickly(&self, size: Size) -> bool {
+        let Self::Factorisation(params) = self else { return true };
+        params.factors() <= Factorisation::default().factors().max(MOST_FACTOR_CELLS / size.items)
     }
 
     fn with_half_life(&self, half_life: Option<f64>) -> Self {
@@ -286,7 +293,8 @@ impl Search<'_> {
         change: impl Fn(&Part, bool) -> Option<Part>,
     ) -> Result<Fitted> {
         let step = |from: &Fitted, is_up| {
-            let next = change(&from.part, is_up).filter(|_| self.has_time());
+            let next = change(&from.part, is_up).filter(|part| part.lists_quickly(self.size));
+            let next = next.filter(|_| self.has_time());
             next.map(|part| self.fit(part, None)).transpose()
         };
         climb(start, step, ranks_better)

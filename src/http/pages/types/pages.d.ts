@@ -85,7 +85,7 @@ interface Task {
   report?: (model: Model, left: AbortSignal) => Content;
   /** The head of an answer on the Predict page, if it is not simply the target's value. */
   answer?: (model: ModelOutline, reply: Prediction) => Content;
-  /** Whether `answer` shows the further columns and the explanation, which is then on by default. */
+  /** Whether `answer` shows the further columns and the explanation, which is then on by default. `false` if there is none. */
   explains?: boolean;
   /** Whether its models have no form in ONNX. */
   lacksOnnx?: boolean;

@@ -115,7 +115,7 @@ function fixed(score) {
 const hasOwnLoss = (scores) =>
   scores?.loss !== undefined &&
   scores.loss !== (scores.mase ?? scores.log_loss ?? scores.rmse) &&
-  scores.auc === undefined;
+  (scores.auc ?? scores.ndcg) === undefined;
 
 /** The metrics that these scores have. @param {(Scores | null | undefined)[]} scores */
 export const metricsOf = (...scores) =>

@@ -71,6 +71,7 @@ export const recommend = {
   answer: ({ target }, { predictions: [score] }) =>
     shownValue(target ?? "Score", number(Number(score))),
   tabs: [{ name: "recommend", label: "Recommend", scope: "predict", show: listTab }],
+  explains: false,
   lacksOnnx: true,
 };
 

@@ -86,7 +86,7 @@ export function predictTab(model) {
       "fields snug",
       inputs.map(({ element }) => element),
     ),
-    (model.target || explains) && div("", options),
+    (explains ?? model.target) && div("", options),
   );
   fields.oninput = () => {
     showCommand();

@@ -145,7 +145,7 @@ function evaluation(model) {
       // Steady inputs are no good news about the model, so they are not shown as such.
       drifted.length > 0
         ? notice("caution", `These columns have drifted from training: ${drifted.join(", ")}.`)
-        : el("p", {}, "No column has drifted from training."),
+        : drift.length > 0 && el("p", {}, "No column has drifted from training."),
     ];
     return { shown, warnings };
   });
