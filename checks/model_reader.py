@@ -7,6 +7,7 @@ import io
 import re
 import struct
 from base64 import b64decode
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -63,25 +64,38 @@ def slot(category: Json, cell: str) -> int:
     return len(keys) if category["bucket"] and key(cell) else UNSEEN
 
 
+def slots_of(category: Json, columns: list[pd.Series]) -> np.ndarray:
+    cells = columns[category["input"]]
+    return np.array([slot(category, "" if pd.isna(cell) else str(cell)) for cell in cells])
+
+
 def encode(features: Json, columns: list[pd.Series]) -> np.ndarray:
     raw = [number(entry["source"], columns) for entry in features["numbers"]]
     dense = [
         values if entry["fill"] is None else np.where(np.isnan(values), entry["fill"], values)
         for values, entry in zip(raw, features["numbers"], strict=True)
     ]
+    ramps = [
+        np.clip((dense[knots["number"]] - start) / (end - start), 0, 1)
+        for knots in features["knots"]
+        for start, end in pairwise(knots["at"])
+    ]
     for at, (low, high) in enumerate(features["bounds"]):
         dense[at] = np.clip(dense[at], low, high)
     for product in features["products"]:
         dense.append(dense[product["left"]] * dense[product["right"]])
-    dense += [np.isnan(raw[at]).astype(float) for at in features["gaps"]]
+    dense += [np.isnan(raw[at]).astype(float) for at in features["gaps"]] + ramps
     for encoding in features["target_encodings"]:
-        category = encoding["category"]
-        slots = np.array([slot(category, cell) for cell in columns[category["input"]]])
-        effects = packed(encoding["effects"], "<f4").reshape(len(category["shares"]), -1)
+        slots, count = slots_of(encoding["category"], columns), len(encoding["category"]["shares"])
+        if pairing := encoding["pairing"]:
+            keys, second = pd.Index(packed(pairing["keys"], "<u4")), pairing["category"]
+            own = slots * (len(second["shares"]) + 1) + slots_of(second, columns)
+            slots, count = keys.get_indexer(own), len(keys)
+        effects = packed(encoding["effects"], "<f4").reshape(count, -1)
         dense += [np.where(slots == UNSEEN, 0, effect[slots]) for effect in effects.T]
     sparse = []
     for category in features["categories"]:
-        slots = np.array([slot(category, cell) for cell in columns[category["input"]]])
+        slots = slots_of(category, columns)
         layout, shares = category["layout"], list(enumerate(category["shares"]))
         if layout == "codes":
             dense.append(np.where(slots == UNSEEN, np.nan, slots))
@@ -242,6 +256,8 @@ def predict(model: Json, rows: pd.DataFrame) -> dict[str, np.ndarray]:
         return {"predictions": rate * exposure}
     if task == "classification":
         classes, decided = goal["classes"], total.argmax(axis=1)
+        total = total ** (classes["sharpness"] or 1)
+        total /= total.sum(axis=1, keepdims=True)
         if (positive := classes["positive"]) is not None:
             decided = np.where(total[:, positive] >= classes["threshold"], positive, 1 - positive)
         return {"predictions": np.array(classes["values"])[decided], "probabilities": total}

@@ -119,6 +119,10 @@ CASES = {
     ),
     "boosting-two": case("boosting", "bought", TREES, positive="no", threshold=0.3),
     "boosting-many": case("boosting", "grade", TREES, degree=2),
+    "boosting-random": case("boosting", "amount", TREES | {"random_splits": True}, generate=True),
+    "boosting-symmetric": case("boosting", "grade", TREES | {"symmetric": True}),
+    "linear-knots": case("linear", "amount", {"lambda": 1}, knots=5, generate=True),
+    "network-knots": case("neural_network", "bought", NETWORK, knots=4, generate=True),
     "forest-number": case("forest", "amount", TREES),
     "forest-two": case("forest", "bought", {"trees": 10}),
     "forest-many": case("forest", "grade", {"trees": 10, "min_rows_per_leaf": 2}),
@@ -355,3 +359,23 @@ def test_an_export_holds_no_training_rows(server, name):
 
 def packed_arrays(text):
     return [b64decode(found) for found in re.findall(rb'"((?:[A-Za-z0-9+/=]{4}){2,})"', text)]
+
+
+def test_codes_pairs_and_calibration_are_exported(server):
+    def table(rows, seed):
+        rng, effects = np.random.default_rng(seed), np.random.default_rng(0).normal(size=(2, 400))
+        office, start, end = (rng.integers(levels, size=rows) for levels in (400, 15, 15))
+        score = effects[0, office] + effects[1, 15 * start + end] + rng.normal(0, 0.3, rows)
+        ends = {"from": [f"f{at}" for at in start], "to": [f"t{at}" for at in end]}
+        return pd.DataFrame({"office": 7.0 * office, **ends, "late": score > 0.5})
+
+    rows = table(200, seed=2).drop(columns="late")
+    rows.loc[:2, "office"], rows.loc[3:4, "to"] = [np.nan, 14.5, 1], ["never seen", ""]
+    model = server.train(table(4000, seed=1), target="late", algorithm="boosting", generate=True)
+    file = json.loads(export(server, model, "fitd"))
+    encodings = file["model"]["members"][0]["features"]["target_encodings"]
+    assert [own["pairing"] is None for own in encodings][:2] == [True, False]
+    file["model"]["goal"]["classification"]["classes"]["sharpness"] = 1.7
+    model = server.call("POST", "/v1/models/import", params={"name": "sharpened"}, json=file)
+    assert_onnx_agrees(server, model, rows)
+    assert_same_answers(predict_from_file(file["model"], rows), server.predict(model, rows), model)

@@ -1,6 +1,10 @@
 //! The one thing that every fit is handed: its seed, its cancel flag and its progress sink.
 
-use std::{ops::Range, sync::Arc, time::Instant};
+use std::{
+    ops::Range,
+    sync::{Arc, Mutex, PoisonError},
+    time::Instant,
+};
 
 use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 
@@ -18,9 +22,21 @@ pub struct Context {
     history: Option<Arc<Monitor>>,
     /// The stretch of the job's progress that this computation covers.
     share: Range<f64>,
+    /// Set for one of several steps that run at once, with its place among them.
+    joint: Option<(Arc<JointProgress>, usize)>,
     deadline: Option<Instant>,
     is_frugal: bool,
     is_brief: bool,
+}
+
+/// The progress of steps that run at once, added up.
+#[derive(Debug)]
+struct JointProgress {
+    whole: Context,
+    /// Each step's share of the whole.
+    shares: Vec<f64>,
+    /// How far each step has come, and then the whole.
+    fractions: Mutex<(Vec<f64>, f64)>,
 }
 
 impl Context {
@@ -35,6 +51,7 @@ impl Context {
             history: Some(monitor.clone()),
             monitor,
             share: 0.0..1.0,
+            joint: None,
             deadline: None,
             is_frugal: false,
             is_brief: false,
@@ -88,7 +105,26 @@ impl Context {
 
     /// Reports that `fraction` of this computation is done.
     pub fn advance(&self, fraction: f64) {
-        self.monitor.advance(self.place(fraction));
+        let Some((joint, step)) = &self.joint else {
+            return self.monitor.advance(self.place(fraction));
+        };
+        let (steps, whole) = &mut *joint.fractions.lock().unwrap_or_else(PoisonError::into_inner);
+        let gained = (self.place(fraction) - steps[*step]).max(0.0);
+        (steps[*step], *whole) = (steps[*step] + gained, *whole + gained * joint.shares[*step]);
+        joint.whole.advance(*whole);
+    }
+
+    /// A context for each of some steps that may run in any order or at once, and keep no history.
+    /// They share this computation's progress in proportion to their `work`.
+    pub fn side_by_side(&self, work: &[f64]) -> Vec<Self> {
+        let total = work.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        let joint = Arc::new(JointProgress {
+            whole: self.clone(),
+            shares: work.iter().map(|own| own / total).collect(),
+            fractions: Mutex::new((vec![0.0; work.len()], 0.0)),
+        });
+        let step = |at| Self { joint: Some((joint.clone(), at)), share: 0.0..1.0, ..self.quiet() };
+        (0..work.len()).map(step).collect()
     }
 
     pub fn set_stage(&self, stage: &str) {
@@ -111,6 +147,11 @@ impl Context {
     #[must_use]
     pub fn recording_to(&self, history: Arc<Monitor>) -> Self {
         Self { history: Some(history), ..self.clone() }
+    }
+
+    #[must_use]
+    pub fn with_history_of(&self, other: &Self) -> Self {
+        Self { history: other.history.clone(), ..self.clone() }
     }
 
     #[must_use]

@@ -4,12 +4,15 @@ use std::sync::{
     Mutex, MutexGuard, PoisonError,
     atomic::{AtomicBool, Ordering},
 };
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// A history is thinned to half whenever it reaches this many points.
 const MOST_POINTS: usize = 2048;
+/// Before this fraction, the pace says too little of the time that is left.
+const LEAST_TO_ESTIMATE: f64 = 0.03;
 
 /// The cost after one iteration. Iteration 0 is the starting cost.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -42,6 +45,9 @@ pub struct Progress {
     /// The rows that an import has received from a database, or that have been scored.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rows: Option<u64>,
+    /// An estimate from the pace so far, while the job runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seconds_left: Option<f64>,
 }
 
 /// Shared between a computation and whoever watches it. Solvers write to memory only; the watcher
@@ -55,6 +61,8 @@ pub struct Monitor {
 #[derive(Debug, Default)]
 struct Watched {
     progress: Progress,
+    /// When progress was first reported.
+    started: Option<Instant>,
     /// Every `2^thinned`-th recorded point.
     kept: Vec<Point>,
     thinned: u32,
@@ -73,7 +81,11 @@ impl Monitor {
     }
 
     pub fn progress(&self) -> Progress {
-        self.state().progress.clone()
+        let Watched { progress, started, .. } = &*self.state();
+        let fraction = progress.fraction;
+        let spent = started.filter(|_| (LEAST_TO_ESTIMATE..1.0).contains(&fraction));
+        let left = spent.map(|since| since.elapsed().as_secs_f64() * (1.0 - fraction) / fraction);
+        Progress { seconds_left: left.map(f64::ceil), ..progress.clone() }
     }
 
     /// The cost history so far: evenly thinned, with the first and the last point.
@@ -87,7 +99,8 @@ impl Monitor {
     }
 
     pub(super) fn advance(&self, fraction: f64) {
-        let progress = &mut self.state().progress;
+        let Watched { progress, started, .. } = &mut *self.state();
+        started.get_or_insert_with(Instant::now);
         progress.fraction = progress.fraction.max(fraction.min(1.0));
     }
 
@@ -98,7 +111,11 @@ impl Monitor {
     pub(super) fn record(&self, point: Point) {
         let state = &mut *self.state();
         if point.iteration == 0 {
-            *state = Watched { progress: state.progress.clone(), ..Watched::default() };
+            *state = Watched {
+                progress: state.progress.clone(),
+                started: state.started,
+                ..Watched::default()
+            };
         }
         state.progress.iteration = Some(point.iteration);
         state.progress.cost = Some(point.cost);

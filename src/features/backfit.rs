@@ -26,6 +26,42 @@ impl<L: Copy + Into<u32>> RowLevels<L> {
         self.of_row.iter().map(|&level| level.into() as usize)
     }
 
+    /// The standard errors by which the levels' mean `residuals` differ more than chance makes them.
+    /// If each level lies `within` one of another factor, chance is that of shuffling rows there.
+    ///
+    /// It sums the products of each two rows of a level. Unlike the F test, it is not misled by
+    /// levels whose rows spread more than others'.
+    pub fn evidence(&self, within: Option<&Self>, residuals: &[f64]) -> f64 {
+        let mut by_chance = vec![0.0; self.levels];
+        if let Some(wider) = within {
+            let totals = wider.powers(residuals);
+            for (level, own) in self.rows().zip(wider.rows()) {
+                let [rows, sum, squares, _] = totals[own];
+                by_chance[level] = (sum * sum - squares) / (rows * (rows - 1.0));
+            }
+        }
+        let (mut products, mut variance) = (0.0, 0.0);
+        for ([rows, sum, squares, fourths], usual) in
+            self.powers(residuals).into_iter().zip(by_chance)
+        {
+            if rows > 1.0 {
+                products += (sum * sum - squares) / rows - (rows - 1.0) * usual;
+                variance += 2.0 * (squares * squares - fourths) / (rows * rows);
+            }
+        }
+        products / variance.sqrt()
+    }
+
+    /// For each level, the sums of the powers 0, 1, 2 and 4 of its `values`.
+    fn powers(&self, values: &[f64]) -> Vec<[f64; 4]> {
+        let mut totals = vec![[0.0; 4]; self.levels];
+        for (level, own) in self.rows().zip(values) {
+            let [rows, sum, squares, fourths] = totals[level];
+            totals[level] = [rows + 1.0, sum + own, squares + own * own, fourths + own.powi(4)];
+        }
+        totals
+    }
+
     /// Fits `effects` to what the other factors leave, and takes the change off the `residuals`.
     pub fn refit(
         &self,

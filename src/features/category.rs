@@ -231,9 +231,19 @@ impl Category {
 
     pub fn is_valid(&self, inputs: &[Input]) -> bool {
         let kind = if self.part.is_some() { ColumnType::Datetime } else { ColumnType::Category };
+        inputs.get(self.input).is_some_and(|input| input.kind == kind) && self.has_valid_slots()
+    }
+
+    /// The levels of a column of numbers that are used as codes, if they can be such.
+    pub fn whole_numbers(&self) -> Option<Vec<u32>> {
+        let number =
+            |level: &String| level.parse().ok().filter(|own: &u32| own.to_string() == *level);
+        self.levels.iter().map(number).collect::<Option<_>>().filter(|_| self.part.is_none())
+    }
+
+    pub(super) fn has_valid_slots(&self) -> bool {
         let named = self.levels.len() + usize::from(self.bucket);
-        inputs.get(self.input).is_some_and(|input| input.kind == kind)
-            && self.shares.iter().all(|share| (0.0..=1.0).contains(share))
+        self.shares.iter().all(|share| (0.0..=1.0).contains(share))
             && (named..=named + 1).contains(&self.slots())
             && self.gap.is_none_or(|slot| (slot as usize) < self.slots())
     }

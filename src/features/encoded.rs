@@ -5,8 +5,10 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::{
-    Category, Features, Frame, Labels, Layout, Response, Source,
+    Category, Features, Frame, Labels, Layout, Number, Response, Source,
     category::{MOST_DENSE_LEVELS, UNSEEN},
+    knots::ramp,
+    text::TokenPositions,
 };
 use crate::{
     compute::Rows,
@@ -24,9 +26,9 @@ pub struct Encoded<'a> {
     /// Whether its rows are those that the features were fitted on, and are to be fitted on again.
     is_for_fitting: bool,
     /// For each target encoding, category and text, where the frame's levels and tokens go.
-    encoded_slots: Vec<Vec<u32>>,
+    encoded_slots: Vec<Vec<Vec<u32>>>,
     slots: Vec<Vec<u32>>,
-    tokens: Vec<Vec<Vec<u32>>>,
+    tokens: Vec<Vec<TokenPositions>>,
 }
 
 fn is_scaled(term: &Term) -> bool {
@@ -37,8 +39,7 @@ impl<'a> Encoded<'a> {
     pub fn new(features: &'a Features, frame: &'a Frame<'a>) -> Self {
         let slots = features.categories.iter().map(|category| category.bind(frame)).collect();
         let tokens = features.texts.iter().map(|text| text.bind(frame)).collect();
-        let encoded_slots =
-            features.target_encodings.iter().map(|one| one.category.bind(frame)).collect();
+        let encoded_slots = features.target_encodings.iter().map(|one| one.bind(frame)).collect();
         Self { features, frame, labels: None, is_for_fitting: false, encoded_slots, slots, tokens }
     }
 
@@ -99,7 +100,7 @@ impl<'a> Encoded<'a> {
         }
     }
 
-    /// Writes the labels, the marks of gaps, effects and text unscaled, and the categories scaled if asked.
+    /// Writes the labels, the marks of gaps, ramps, effects and text unscaled, and the categories scaled if asked.
     /// Categories that the block has no columns for are packed.
     fn write_rest(&self, rows: &Rows<'_>, block: &mut Block, scaled: bool) {
         let Features { numbers, products, gaps, categories, texts, terms, .. } = self.features;
@@ -112,10 +113,21 @@ impl<'a> Encoded<'a> {
             numbers[number].source.read(self.frame, rows, block.column_mut(feature), is_gap);
             feature += 1;
         }
+        let mut values = vec![0.0; if self.features.knots.is_empty() { 0 } else { rows.len() }];
+        for knots in &self.features.knots {
+            let Number { source, fill } = &numbers[knots.number];
+            let fill = fill.unwrap_or_default();
+            source.read(self.frame, rows, &mut values, |x| if x.is_nan() { fill } else { x });
+            for line in knots.lines() {
+                let cells = block.column_mut(feature).iter_mut().zip(&values);
+                cells.for_each(|(cell, &value)| *cell = ramp(value, line));
+                feature += 1;
+            }
+        }
         let has_levels = !(categories.is_empty() && self.encoded_slots.is_empty());
         let mut slots = vec![0; if has_levels { rows.len() } else { 0 }];
         for (encoding, bound) in self.features.target_encodings.iter().zip(&self.encoded_slots) {
-            encoding.category.read(self.frame, bound, rows, &mut slots);
+            encoding.read(self.frame, bound, rows, &mut slots);
             for own in 0..encoding.width() {
                 let training_rows = self.is_for_fitting.then_some(rows);
                 encoding.write(own, &slots, training_rows, block.column_mut(feature));
@@ -179,7 +191,7 @@ impl<'a> Encoded<'a> {
         self.write_products(block, None);
         self.write_rest(rows, block, true);
         let first_level =
-            numbers.len() + products.len() + gaps.len() + self.features.effect_features();
+            numbers.len() + products.len() + gaps.len() + self.features.ramps_and_effects();
         let first_topic = first_level + categories.iter().map(Category::dense).sum::<usize>();
         for feature in (scaled..first_level).chain(first_topic..width) {
             if is_scaled(&terms[feature]) {

@@ -1,12 +1,15 @@
 //! Fitting features on training rows.
 
-use std::f64::consts::FRAC_1_SQRT_2;
+use std::{borrow::Cow, f64::consts::FRAC_1_SQRT_2};
 
 use rayon::prelude::*;
 
 use super::{
-    Category, Columns, Encoded, Encoding, Features, Frame, Labels, Layout, LevelCounts, Moments,
-    Number, Part, Product, Recipe, Response, Scaling, Source, TargetEncoding, Text,
+    Category, Columns, Encoded, Encoding, Features, Frame, Knots, Labels, Layout, LevelCounts,
+    MOST_FORMULAS, Moments, Number, Part, Product, Recipe, Response, Scaling, Source, Text,
+    additive::fit_encodings,
+    formulas::{self, MOST_FOUND},
+    knots::ramp,
 };
 use crate::{
     compute::{Context, Rows},
@@ -32,7 +35,13 @@ impl Features {
         rows: &Rows<'_>,
         context: &Context,
     ) -> Result<Self> {
-        let features = Self::default();
+        let (features, mut columns) = (Self::default(), Cow::Borrowed(columns));
+        if recipe.generates && columns.derived.len() + MOST_FOUND <= MOST_FORMULAS {
+            let found =
+                formulas::search((frame, labels, response), &columns, recipe, rows, context)?;
+            columns.to_mut().derived.extend(found);
+        }
+        let columns = &*columns;
         let mut fitter = Fitter { frame, labels, columns, recipe, rows, context, features };
         let mut moments = fitter.add_numbers()?;
         let expanded = moments.len();
@@ -47,6 +56,7 @@ impl Features {
         moments.extend(fitter.add_products(expanded)?);
         fitter.scale(&moments)?;
         fitter.add_gap_indicators(&moments);
+        fitter.add_ramps();
         // In a distance, another level or topic is about as far as one standard deviation.
         let unit =
             if recipe.encoding == Encoding::Distance { fitter.typical_sd(&moments) } else { 1.0 };
@@ -224,6 +234,23 @@ impl Fitter<'_> {
         }
     }
 
+    fn add_ramps(&mut self) {
+        let numbers = &self.features.numbers;
+        let (ramps, rows) = (self.recipe.ramps(numbers.len()), (self.frame, self.rows));
+        let sources = numbers.iter().map(|number| &number.source).enumerate().filter(|_| ramps > 0);
+        let all: Vec<Knots> =
+            sources.filter_map(|source| Knots::fit(source, rows, ramps)).collect();
+        for knots in &all {
+            let Term { name, column, .. } = self.features.terms[knots.number].clone();
+            let mean = self.features.numbers[knots.number].fill.unwrap_or_default();
+            for (ends, line) in knots.at.windows(2).zip(knots.lines()) {
+                let name = format!("{name} from {} to {}", ends[0], ends[1]);
+                self.add_term(name, column.clone(), TermKind::Indicator, 1.0, ramp(mean, line));
+            }
+        }
+        self.features.knots = all;
+    }
+
     /// The median standard deviation of the scaled numbers, but at most 1.
     fn typical_sd(&self, moments: &[Moments]) -> f64 {
         let sds = moments.iter().zip(&self.features.terms).map(|(m, term)| m.sd() / term.scale);
@@ -261,12 +288,19 @@ impl Fitter<'_> {
         response: Response,
     ) -> Result<()> {
         let (rows, targets) = ((self.frame, self.rows), (self.labels, response));
-        let all = TargetEncoding::fit_all(categories, &self.features, rows, targets, self.context)?;
+        let Recipe { encoding, generates, .. } = self.recipe;
+        let generates = generates && matches!(encoding, Encoding::Dense | Encoding::Tree);
+        let all =
+            fit_encodings((categories, generates), &self.features, rows, targets, self.context)?;
         for encoding in &all {
-            let column = &self.columns.inputs[encoding.category.input].name;
+            let names = encoding.categories().map(|own| &*self.columns.inputs[own.input].name);
+            let names: Vec<&str> = names.collect();
             for number in 1..=encoding.width() {
-                let name = format!("effect{number}({column})");
-                self.add_term(name, column.clone(), TermKind::Number, 1.0, 0.0);
+                let name = match generates && number == encoding.width() {
+                    true => format!("count({})", names.join(", ")),
+                    false => format!("effect{number}({})", names.join(", ")),
+                };
+                self.add_term(name, names[0].to_owned(), TermKind::Number, 1.0, 0.0);
             }
         }
         self.features.target_encodings = all;
@@ -302,6 +336,9 @@ impl Fitter<'_> {
             let mut text = Text::fit(self.frame, columns.to_vec(), self.rows, encoding);
             if text.tokens.is_empty() {
                 continue;
+            }
+            if encoding == Encoding::Linear && self.recipe.generates {
+                text.add_ngrams(self.rows.len());
             }
             if encoding != Encoding::Linear {
                 self.project(&mut text)?;

@@ -4,12 +4,12 @@ use std::hash::Hash;
 
 use indexmap::IndexSet;
 
-use super::{Category, Expression, Frame, Layout, Number, Source, TargetEncoding, Text};
+use super::{Category, Expression, Frame, Knots, Layout, Number, Source, TargetEncoding, Text};
 use crate::{
     compute::Rows,
     learn::{Shape, Term},
     problem::Warning,
-    table::Input,
+    table::{ColumnType, Input},
 };
 
 /// The most formulas that `derive` may add, and products that `degree` may.
@@ -25,6 +25,7 @@ pub struct Features {
     pub products: Vec<Product>,
     /// The numbers that have an indicator of their gaps.
     pub gaps: Vec<usize>,
+    pub knots: Vec<Knots>,
     pub target_encodings: Vec<TargetEncoding>,
     pub categories: Vec<Category>,
     pub texts: Vec<Text>,
@@ -66,9 +67,10 @@ impl Features {
         Shape { rows: 0, dense: self.terms.len(), sparse }
     }
 
-    /// The number of features that the target encodings give.
-    pub(super) fn effect_features(&self) -> usize {
-        self.target_encodings.iter().map(TargetEncoding::width).sum()
+    /// The number of features that the knots and the target encodings give.
+    pub(super) fn ramps_and_effects(&self) -> usize {
+        let effects = self.target_encodings.iter().map(TargetEncoding::width);
+        self.knots.iter().map(Knots::ramps).chain(effects).sum()
     }
 
     /// The forms in which it reads a category column.
@@ -116,7 +118,8 @@ impl Features {
         };
         sets.iter().for_each(|set| add(set, 1));
         self.gaps.iter().for_each(|&number| add(&sets[number], 1));
-        self.target_encodings.iter().for_each(|one| add(&[one.category.input], one.width()));
+        self.knots.iter().for_each(|knots| add(&sets[knots.number], knots.ramps()));
+        self.target_encodings.iter().for_each(|one| add(&one.inputs(), one.width()));
         self.categories.iter().for_each(|category| add(&[category.input], category.dense()));
         self.texts.iter().for_each(|text| add(&text.inputs, text.dimensions));
         self.categories.iter().for_each(|category| add(&[category.input], category.sparse()));
@@ -128,16 +131,18 @@ impl Features {
     pub fn is_valid(&self, inputs: &[Input]) -> bool {
         let numbers = self.numbers.len();
         let is_ordered = |(at, p): (usize, &Product)| p.left < numbers + at && p.right < numbers;
+        let has_fill = |at| self.numbers.get(at).is_some_and(|own: &Number| own.fill.is_some());
         let parts_are_valid = self.numbers.iter().all(|number| number.source.is_valid(inputs))
             && self.has_valid_bounds()
             && self.products.iter().enumerate().all(is_ordered)
             && self.gaps.iter().all(|&number| number < numbers)
+            && self.knots.iter().all(|knots| has_fill(knots.number) && knots.has_valid_spans())
             && self.target_encodings.iter().all(|encoding| encoding.is_valid(inputs))
             && self.categories.iter().all(|category| category.is_valid(inputs))
             && self.texts.iter().all(|text| text.is_valid(inputs));
         let encoded = || {
             let levels = self.categories.iter().map(Category::dense);
-            self.effect_features()
+            self.ramps_and_effects()
                 + levels.chain(self.texts.iter().map(|text| text.dimensions)).sum::<usize>()
         };
         parts_are_valid
@@ -166,7 +171,8 @@ impl Features {
         }
         are_distinct(plain)
             && are_distinct(&self.gaps)
-            && are_distinct(self.target_encodings.iter().map(|one| one.category.input))
+            && are_distinct(self.target_encodings.iter().map(TargetEncoding::inputs))
+            && are_distinct(self.knots.iter().map(|knots| knots.number))
             && are_distinct(self.categories.iter().map(|category| (category.input, category.part)))
             && are_distinct(self.texts.iter().flat_map(|text| &text.inputs))
     }
@@ -175,7 +181,11 @@ impl Features {
     pub fn warnings(&self, frame: &Frame<'_>, inputs: &[Input]) -> Vec<Warning> {
         const MOST_CELLS_SHOWN: usize = 5;
         // A target encoding knows the levels that the codes beside it put in a bucket.
-        let encoded = || self.target_encodings.iter().map(|encoding| &encoding.category);
+        let encoded = || {
+            let singles = self.target_encodings.iter().filter(|own| own.pairing.is_none());
+            let categories = singles.map(|own| &own.category);
+            categories.filter(|own| inputs[own.input].kind != ColumnType::Number)
+        };
         let is_encoded = |own: &Category| own.bucket && encoded().any(|c| c.input == own.input);
         let fullest = self.categories.iter().filter(|own| !is_encoded(own)).chain(encoded());
         let unseen = fullest.filter_map(|category| category.unseen_levels(frame, inputs));

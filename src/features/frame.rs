@@ -1,18 +1,20 @@
 //! A model's input columns, ready to be encoded any number of times.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::OnceLock};
 
 use super::{Moments, tokens::Tokens};
 use crate::{
     compute::Context,
     problem::{Problem, Result},
-    table::{Chunked, ColumnType, Input, Table, Values},
+    table::{Chunked, Column, ColumnType, Input, Table, Values},
 };
 
 /// Text is cut into words here, once, since that does not depend on which rows are trained on.
 pub struct Frame<'a> {
     table: Cow<'a, Table>,
     tokens: Vec<(usize, Tokens)>,
+    /// By input, a column of numbers as a category. Each is made when it is first read as one.
+    as_levels: OnceLock<Vec<OnceLock<Column>>>,
     /// By input, the moments over all rows where the upload measured them.
     pub known: Vec<Option<Moments>>,
     /// For as many rows as it has entries: a text input, and a word that is to have no say in it.
@@ -33,7 +35,7 @@ impl<'a> Frame<'a> {
                 _ => return Err(Problem::internal(format!("`{}` was not cast.", input.name))),
             }
         }
-        Ok(Self { table, tokens, known: Vec::new(), muted: Vec::new() })
+        Ok(Self { table, tokens, as_levels: OnceLock::new(), known: Vec::new(), muted: Vec::new() })
     }
 
     /// Picks the inputs from any table by name, and casts them to their types.
@@ -66,7 +68,14 @@ impl<'a> Frame<'a> {
     }
 
     pub(super) fn codes(&self, input: usize) -> (&Chunked<u32>, &[String]) {
-        match &self.table.columns[input].values {
+        let mut column = &self.table.columns[input];
+        if let Values::Numbers(_) = column.values {
+            let all =
+                self.as_levels.get_or_init(|| vec![OnceLock::new(); self.table.columns.len()]);
+            let cast = || column.cast(ColumnType::Category).expect("any number can be a level");
+            column = all[input].get_or_init(cast);
+        }
+        match &column.values {
             Values::Codes { codes, levels } => (codes, levels),
             _ => unreachable!("features read an input by its type"),
         }

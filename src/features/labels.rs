@@ -124,6 +124,12 @@ impl Labels {
         }
     }
 
+    /// One more than the last class that these rows have.
+    pub(super) fn classes_among(&self, rows: &Rows<'_>) -> usize {
+        let Targets::Classes(classes) = &self.targets else { return 0 };
+        rows.iter().map(|row| usize::from(classes.get(row)) + 1).max().unwrap_or(0)
+    }
+
     pub fn is_weighted(&self) -> bool {
         self.weights.is_some() || !self.class_weights.is_empty() || self.exposure.is_some()
     }

@@ -59,6 +59,22 @@ impl Source {
         out.iter_mut().for_each(|value| *value = convert(*value));
     }
 
+    /// The values of at most `most` evenly spaced rows, ascending and without gaps.
+    pub(super) fn sorted_sample(
+        &self,
+        frame: &Frame<'_>,
+        rows: &Rows<'_>,
+        most: usize,
+    ) -> Vec<f64> {
+        let picked = (0..rows.len()).step_by(rows.len().div_ceil(most).max(1));
+        let picked: Vec<u32> = picked.map(|at| rows.get(at) as u32).collect();
+        let mut values = vec![0.0; picked.len()];
+        self.compute(frame, &Rows::Picked(&picked), &mut values);
+        values.retain(|value| !value.is_nan());
+        values.sort_unstable_by(f64::total_cmp);
+        values
+    }
+
     fn compute(&self, frame: &Frame<'_>, rows: &Rows<'_>, out: &mut [f64]) {
         let copy = |input, cells: &mut [f64]| frame.numbers(input).map_into(rows, cells, |x| x);
         match self {
@@ -91,4 +107,15 @@ impl Source {
         };
         fold(context, rows.len().div_ceil(STRETCH), 16, Moments::default, measure, Moments::merge)
     }
+}
+
+/// Each value's place among `bins` that hold equal shares of the `sorted` sample, counted from 1.
+/// A gap's is 0, and the greatest is `bins + 1`.
+pub(super) fn bin(values: &[f64], sorted: &[f64], bins: usize) -> Vec<u8> {
+    let edges: Vec<f64> =
+        (0..bins).filter_map(|bin| sorted.get(bin * sorted.len() / bins).copied()).collect();
+    let bin = |&value: &f64| {
+        edges.partition_point(|&edge| edge < value) as u8 + u8::from(!value.is_nan())
+    };
+    values.iter().map(bin).collect()
 }

@@ -6,7 +6,9 @@ use utoipa::ToSchema;
 use super::{
     Encoding, Expression, Part,
     category::{MOST_DENSE_LEVELS, MOST_LEVELS, may_be_target_encoded},
-    target_encoding::MOST_WIDTH,
+    formulas::MOST_FOUND,
+    knots::MOST_RAMPS,
+    target_encoding::{MOST_PAIRS, MOST_WIDTH},
     text::MOST_TOKENS,
 };
 use crate::table::{ColumnType, Input};
@@ -60,12 +62,38 @@ impl Encoding {
 pub struct Recipe {
     pub encoding: Encoding,
     pub degree: u32,
+    /// The ramps that each number also becomes; see [`Knots`](super::Knots).
+    pub knots: u32,
+    /// Whether to add formulas, codes, pairs of levels and parts of words where the rows support them.
+    pub generates: bool,
     pub scaling: Scaling,
     /// False for a model without an intercept, which a shift would change.
     pub centred: bool,
     /// Whether a number with two values, such as a sex coded 0 and 1, is scaled by its range.
     /// Standardised, its values would lie at least two units apart, and clusters would follow it.
     pub flags_as_levels: bool,
+}
+
+impl Recipe {
+    /// The ramps for each of so many numbers. Trees bend by themselves.
+    pub(super) fn ramps(self, numbers: usize) -> usize {
+        let ramps = (self.knots as usize).min(MOST_RAMPS / numbers.max(1));
+        if ramps < 2 || self.encoding == Encoding::Tree { 0 } else { ramps }
+    }
+
+    /// About the most dense features that `knots` and generating add, for a model of so many `scores`.
+    pub fn most_added(self, columns: &Columns, scores: usize) -> usize {
+        let [numbers, categories] =
+            [ColumnType::Number, ColumnType::Category].map(|kind| columns.of_type(kind).count());
+        let pairs = |count: usize| count * count.saturating_sub(1) / 2;
+        let (formulas, encodings) = match (self.generates, self.encoding) {
+            (false, _) => (0, 0),
+            (true, Encoding::Linear) => (MOST_FOUND.min(pairs(numbers)), 0),
+            (true, _) => (MOST_FOUND.min(pairs(numbers)), MOST_PAIRS.min(pairs(categories)) / 4),
+        };
+        let numbers = numbers + columns.derived.len() + formulas;
+        formulas + numbers * self.ramps(numbers) + encodings * (1 + scores.min(MOST_WIDTH))
+    }
 }
 
 /// The columns that a model reads, and what it makes of them.

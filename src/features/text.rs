@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::{
     Encoding, Frame,
+    ngrams::for_each_ngram,
     tokens::{has_word, is_word},
 };
 use crate::{
@@ -20,19 +21,28 @@ pub(super) const MOST_TOKENS: usize = 100_000;
 const MOST_PROJECTED_TOKENS: usize = 20_000;
 /// On fewer rows, a word that occurs once is all that there is to learn from.
 const SINGLE_WORDS_BELOW: usize = 200;
-const UNKNOWN: u32 = u32::MAX;
+const MOST_NGRAMS: usize = 20_000;
 
 #[derive(Clone, Debug)]
 pub struct Text {
     /// The columns whose tokens are counted together.
     pub inputs: Vec<usize>,
     pub tokens: Vec<String>,
+    /// How many of the last tokens are parts of words. They have a unit length of their own.
+    pub ngrams: usize,
     pub idf: Packed<f32>,
     /// The number of dense features; 0 when the text stays sparse.
     pub dimensions: usize,
     /// Tokens × dimensions. Projected rows are brought to unit length again.
     pub projection: Packed<f32>,
     pub(crate) positions: OnceLock<HashMap<String, u32>>,
+}
+
+/// For each entry of a column's dictionary, the positions of the tokens that it counts towards.
+pub(super) struct TokenPositions {
+    positions: Vec<u32>,
+    /// Where each entry's positions start, and last where they all end.
+    starts: Vec<usize>,
 }
 
 impl Text {
@@ -76,10 +86,25 @@ impl Text {
             inputs,
             idf: kept.iter().map(|&(_, count)| idf(count)).collect(),
             tokens: kept.into_iter().map(|(token, _)| token.to_owned()).collect(),
+            ngrams: 0,
             dimensions: 0,
             projection: Packed::default(),
             positions: OnceLock::new(),
         }
+    }
+
+    /// Adds the commonest parts of its words. A part's rows are taken to be the sum of its words'.
+    pub(super) fn add_ngrams(&mut self, rows: usize) {
+        let mut shares: HashMap<String, f64> = HashMap::default();
+        for (word, share) in self.words_with_shares() {
+            for_each_ngram(word, |token| *shares.entry(token.to_owned()).or_default() += share);
+        }
+        let mut kept = Vec::from_iter(shares);
+        kept.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        kept.truncate(MOST_NGRAMS.min(4 * rows));
+        self.ngrams = kept.len();
+        self.idf.extend(kept.iter().map(|(_, share)| 1.0 - share.min(1.0).ln() as f32));
+        self.tokens.extend(kept.into_iter().map(|(token, _)| token));
     }
 
     pub fn sparse(&self) -> usize {
@@ -97,6 +122,7 @@ impl Text {
         self.inputs.iter().all(is_text)
             && !self.inputs.is_empty()
             && self.idf.len() == self.tokens.len()
+            && self.ngrams <= self.tokens.len()
             && self.tokens.len().checked_mul(self.dimensions) == Some(self.projection.len())
             && self.dimensions <= self.tokens.len()
             && self.idf.iter().chain(self.projection.iter()).all(|value| value.is_finite())
@@ -118,27 +144,40 @@ impl Text {
         words.map(|(word, &idf)| (&**word, (1.0 - f64::from(idf)).exp().min(1.0)))
     }
 
-    /// For each input, the position in `tokens` of each entry of the frame's dictionary.
-    pub(super) fn bind(&self, frame: &Frame<'_>) -> Vec<Vec<u32>> {
-        let positions = self.positions();
-        let position = |token: &str| positions.get(token).copied().unwrap_or(UNKNOWN);
-        let bind =
-            |&input: &usize| frame.tokens(input).dictionary.iter().map(|t| position(t)).collect();
+    /// One for each input.
+    pub(super) fn bind(&self, frame: &Frame<'_>) -> Vec<TokenPositions> {
+        let bind = |&input: &usize| {
+            let (mut positions, mut starts) = (Vec::new(), vec![0]);
+            for token in &frame.tokens(input).dictionary {
+                positions.extend(self.positions().get(&**token));
+                self.add_parts_of(token, &mut positions);
+                starts.push(positions.len());
+            }
+            TokenPositions { positions, starts }
+        };
         self.inputs.iter().map(bind).collect()
+    }
+
+    /// Adds the positions of a word's n-grams.
+    fn add_parts_of(&self, token: &str, positions: &mut Vec<u32>) {
+        if self.ngrams > 0 && is_word(token) {
+            for_each_ngram(token, |part| positions.extend(self.positions().get(part)));
+        }
     }
 
     /// Replaces `entries` by one row's TF-IDF values, in the order of `tokens`.
     pub(super) fn read(
         &self,
         frame: &Frame<'_>,
-        bound: &[Vec<u32>],
+        bound: &[TokenPositions],
         row: usize,
         entries: &mut Vec<(u32, f64)>,
     ) {
         entries.clear();
-        for (&input, positions) in self.inputs.iter().zip(bound) {
-            let found = frame.tokens(input).row(row).iter().map(|&id| positions[id as usize]);
-            entries.extend(found.filter(|&token| token != UNKNOWN).map(|token| (token, 1.0)));
+        for (&input, TokenPositions { positions, starts }) in self.inputs.iter().zip(bound) {
+            let ids = frame.tokens(input).row(row).iter().map(|&id| id as usize);
+            let found = ids.flat_map(|id| &positions[starts[id]..starts[id + 1]]);
+            entries.extend(found.map(|&token| (token, 1.0)));
         }
         entries.sort_unstable_by_key(|&(token, _)| token);
         entries.dedup_by(|repeat, first| {
@@ -149,8 +188,11 @@ impl Text {
             let count = if *value > 1.0 { 1.0 + value.ln() } else { 1.0 };
             *value = count * f64::from(self.idf[*token as usize]);
         }
-        let inverse = inverse_length(entries.iter().map(|&(_, value)| value));
-        entries.iter_mut().for_each(|(_, value)| *value *= inverse);
+        let is_ngram = |token: u32| token as usize >= self.tokens.len() - self.ngrams;
+        for part in entries.chunk_by_mut(|a, b| is_ngram(a.0) == is_ngram(b.0)) {
+            let inverse = inverse_length(part.iter().map(|&(_, value)| value));
+            part.iter_mut().for_each(|(_, value)| *value *= inverse);
+        }
     }
 
     /// Takes the frame's muted word out of a row from [`Self::read`], and says whether there is one.
@@ -163,7 +205,11 @@ impl Text {
     ) -> bool {
         let muted = frame.muted.get(row).filter(|(input, _)| self.inputs.contains(input));
         let Some((_, word)) = muted else { return false };
-        entries.retain(|&(token, _)| !has_word(&self.tokens[token as usize], word));
+        let mut parts = Vec::new();
+        self.add_parts_of(word, &mut parts);
+        entries.retain(|(token, _)| {
+            !has_word(&self.tokens[*token as usize], word) && !parts.contains(token)
+        });
         true
     }
 

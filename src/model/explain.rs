@@ -86,6 +86,7 @@ impl Model {
                 member.response.undo(outputs);
                 total.iter_mut().zip(&*outputs).for_each(|(sum, x)| *sum += member.weight * x);
             }
+            self.goal.classes().iter().for_each(|classes| classes.calibrate(total));
             class.map_or(self.goal.floor(total[0]), |class| log_odds(total, class))
         };
         let mut point: Vec<f64> = scores.iter().map(|score| score[base]).collect();

@@ -47,6 +47,8 @@ pub struct Classes {
     pub positive: Option<usize>,
     /// The probability from which the positive class is predicted.
     pub threshold: f64,
+    /// The power that calibrates the members' mean probabilities; above 1 it makes them surer.
+    pub sharpness: Option<f64>,
     pub(super) spellings: OnceLock<Vec<Spelling>>,
 }
 
@@ -69,7 +71,7 @@ impl Classes {
         positive: Option<usize>,
         threshold: f64,
     ) -> Self {
-        Self { values, shares, positive, threshold, spellings: OnceLock::new() }
+        Self { values, shares, positive, threshold, sharpness: None, spellings: OnceLock::new() }
     }
 
     /// The position of the class that these probabilities predict.
@@ -82,6 +84,12 @@ impl Classes {
         }
     }
 
+    /// Turns the members' mean probabilities for one row into the model's.
+    #[inline]
+    pub fn calibrate(&self, probabilities: &mut [f64]) {
+        self.sharpness.into_iter().for_each(|power| sharpen(probabilities, power));
+    }
+
     pub(super) fn is_valid(&self) -> bool {
         let count = self.values.len();
         let is_cell = |class: &Value| class.is_string() || class.is_number() || class.is_boolean();
@@ -89,6 +97,7 @@ impl Classes {
             && self.values.iter().all(is_cell)
             && are_distinct(self.values.iter().map(class_name))
             && self.shares.len() == count
+            && self.sharpness.is_none_or(|power| (0.1..=10.0).contains(&power))
             && self.shares.iter().chain([&self.threshold]).all(|p| (0.0..=1.0).contains(p))
     }
 
@@ -99,6 +108,13 @@ impl Classes {
         };
         self.spellings.get_or_init(|| self.values.iter().map(spell).collect())
     }
+}
+
+/// Raises probabilities to a power, and makes them add up to 1 again.
+pub fn sharpen(probabilities: &mut [f64], power: f64) {
+    probabilities.iter_mut().for_each(|p| *p = p.powf(power));
+    let total: f64 = probabilities.iter().sum();
+    probabilities.iter_mut().for_each(|p| *p /= total);
 }
 
 /// The first of the largest.

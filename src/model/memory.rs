@@ -40,8 +40,10 @@ pub(super) fn features_bytes(features: &Features) -> usize {
         .terms
         .iter()
         .map(|term| size_of_val(term) + text_bytes(&term.name) + text_bytes(&term.column));
-    let encodings = (features.target_encodings.iter())
-        .map(|one| category_bytes(&one.category) + size_of_val(&one.effects[..]));
+    let encodings = features.target_encodings.iter().map(|one| {
+        let keys = one.pairing.as_ref().map_or(0, |pairing| pairing.keys.bytes());
+        one.categories().map(category_bytes).sum::<usize>() + keys + one.effects.bytes()
+    });
     numbers
         .chain(encodings)
         .chain(texts)

@@ -32,7 +32,7 @@ pub use answer_table::{TypedAnswer, headings, numbered_apart};
 pub use conformal::Conformal;
 pub use distribution::{Distribution, InputSummary};
 pub use format::FORMAT_VERSION;
-pub use goal::{Classes, Goal, MOST_CLASSES, class_name, most_likely};
+pub use goal::{Classes, Goal, MOST_CLASSES, class_name, most_likely, sharpen};
 pub use learner::{AlgorithmName, Fitted, Learner, Params};
 pub use predict::{PredictOptions, TakeAnswer};
 pub use ranges::{InputRange, Ranges, round_outwards};

@@ -105,6 +105,10 @@ impl Model {
         for member in others {
             total.scaled_add(member.weight, &member.outputs(frame, rows, context)?);
         }
+        if let Some(classes) = self.goal.classes() {
+            let rows = total.as_slice_mut().expect("the layout is standard");
+            rows.chunks_exact_mut(classes.values.len()).for_each(|row| classes.calibrate(row));
+        }
         if self.task() == super::Task::Regression {
             total.mapv_inplace(|value| self.goal.floor(value));
             self.goal.apply_exposure(frame, rows, &mut total);

@@ -2,18 +2,21 @@
 
 use std::time::{Duration, Instant};
 
+use rayon::prelude::*;
+
 use super::{
     fit::{self, CrossValidated, FitRows, Fleet, cross_validate},
-    plan::Candidate,
+    plan::{Candidate, MOST_ROWS_SIDE_BY_SIDE, expected_work, lengthened},
     prepared::{Inputs, PreparedJob},
     report::DesignSample,
-    request::{Method, Request},
+    request::{Effort, Method, Request},
     review::{FinalFit, HeldOut, JobFits, Trained, review},
     sample::{self, sample},
-    select::select,
+    select::{Selection, select},
 };
 use crate::{
     compute::Context,
+    model::{AlgorithmName, Params},
     problem::{Code, Problem, Result, Warning},
 };
 
@@ -53,7 +56,7 @@ pub fn design(inputs: Inputs<'_>, context: &Context) -> Result<Option<DesignSamp
     let ([candidate], examples) = (&job.plan.candidates[..], &job.examples) else {
         return Ok(None);
     };
-    let shape = job.plan.shape(candidate.params.encoding(), candidate.degree);
+    let shape = job.plan.shape_of(candidate);
     if !sample::has_cost_plot(candidate.params.name(), job.goal.loss(), shape) {
         return Ok(None);
     }
@@ -128,21 +131,15 @@ fn choose_and_fit(
     context.set_stage("searching");
     // The final fits take about as long as one more fold, or a little over.
     let share = job.folds() as f64 / (job.folds() as f64 + 1.5);
-    let search = context.part(0.0..0.85).within(share.max(0.55));
+    let searching = share.max(0.5);
+    let search = context.part(0.0..searching).within(share.max(0.55));
     let mut results = cross_validate(job, candidates, &[], fleet, &search)?;
     let Some(selection) = select(job, &results) else {
         // Fitted on all rows, the first fails with its own message and leaves its history to see.
         fit_on_all_rows(job, candidates[0].clone(), 1.0, context)?;
         return Err(results.swap_remove(0).outputs.expect_err("every candidate failed"));
     };
-    let mut finals = Vec::new();
-    // The heaviest is fitted last, and its history is the one that stays.
-    for (left, &(at, weight)) in selection.members.iter().enumerate().rev() {
-        let done = |left: usize| 1.0 - 0.15 * left as f64 / selection.members.len() as f64;
-        let part = context.part(done(left + 1)..done(left));
-        finals.insert(0, refit(job, &candidates[at], &results[at], weight, &part)?);
-        fit::adopt_smearing(&mut finals[0].fit, &results[at]);
-    }
+    let mut finals = refit_all(job, &selection, &results, &context.part(searching..1.0))?;
     let heaviest = &results[selection.members[0].0];
     if let ([only], Ok(outputs)) = (&mut finals[..], &heaviest.outputs)
         && only.candidate.is_plain_linear()
@@ -161,7 +158,65 @@ fn choose_and_fit(
         candidates.len()
     );
     let warnings = Vec::from_iter((skipped > 0).then(|| Warning::new("time_limit", message)));
-    Ok(JobFits { finals, held_out: Some(held_out), leaderboard, warnings })
+    Ok(JobFits {
+        finals,
+        held_out: Some(held_out),
+        leaderboard,
+        sharpness: selection.sharpness,
+        warnings,
+    })
+}
+
+/// The chosen candidates on all rows, the heaviest first. Its history is the one that is kept.
+fn refit_all(
+    job: &PreparedJob<'_>,
+    selection: &Selection,
+    results: &[CrossValidated],
+    context: &Context,
+) -> Result<Vec<FinalFit>> {
+    let candidates = &job.plan.candidates;
+    let fits_of = |&(at, weight): &(usize, f64)| {
+        let is_longer = longer_params(job, &candidates[at], &results[at]).is_some();
+        let count = if is_longer { 1 } else { random_starts(job, &candidates[at], weight) };
+        (0..count).map(move |start| (at, weight / count as f64, start))
+    };
+    let fits: Vec<(usize, f64, u64)> = selection.members.iter().flat_map(fits_of).collect();
+    let work = |&(at, ..): &(usize, f64, u64)| expected_work(&job.plan, &candidates[at]);
+    let mut steps = context.side_by_side(&Vec::from_iter(fits.iter().map(work)));
+    steps[0] = steps[0].with_history_of(context);
+    let seed = job.plan.request.seed.unwrap_or(0);
+    let fit = |(&(at, weight, start), step): (&(usize, f64, u64), &Context)| {
+        let own = step.with_seed(seed.wrapping_add(start << 32));
+        let mut fitted = refit(job, &candidates[at], &results[at], weight, &own)?;
+        fit::adopt_smearing(&mut fitted.fit, &results[at]);
+        step.advance(1.0);
+        Ok(fitted)
+    };
+    match job.examples.rows().len() <= MOST_ROWS_SIDE_BY_SIDE {
+        true => fits.par_iter().zip(&steps).with_max_len(1).map(fit).collect(),
+        false => fits.iter().zip(&steps).map(fit).collect(),
+    }
+}
+
+fn longer_params(
+    job: &PreparedJob<'_>,
+    candidate: &Candidate,
+    result: &CrossValidated,
+) -> Option<Params> {
+    let used = result.params.as_ref().filter(|_| job.plan.request.time_limit_s.is_none())?;
+    lengthened(&job.plan, candidate, used, &result.history)
+}
+
+/// Networks from different random starts err differently, so `auto` serves the mean of several.
+fn random_starts(job: &PreparedJob<'_>, candidate: &Candidate, weight: f64) -> u64 {
+    let is_network = candidate.params.name() == AlgorithmName::NeuralNetwork;
+    let for_all_weight = match job.plan.effort() {
+        _ if !is_network || !job.plan.is_auto() || job.plan.request.time_limit_s.is_some() => 1.0,
+        Effort::Quick => 1.0,
+        Effort::Normal => (1 + job.folds()).clamp(3, 6) as f64,
+        Effort::Best => 10.0,
+    };
+    (for_all_weight * weight).ceil() as u64
 }
 
 /// A chosen candidate on all rows. If it stops early, its folds have already found the length.
@@ -175,6 +230,7 @@ fn refit(
     let Some(params) = result.params.clone().filter(|_| candidate.params.stops_early()) else {
         return fit_on_all_rows(job, candidate.clone(), weight, context);
     };
+    let params = longer_params(job, candidate, result).unwrap_or(params);
     let fitted = fit_on_all_rows(job, Candidate { params, ..candidate.clone() }, weight, context)?;
     if job.validation.is_none() {
         fit::copy_validation_costs(&result.history, context);

@@ -57,7 +57,7 @@ pub use plan::Outline;
 pub use prepared::{Inputs, PreparedJob};
 pub use report::*;
 pub use request::{
-    ClassWeights, Costs, LossName, Method, Promote, Request, TargetTransform, Validation,
+    ClassWeights, Costs, Effort, LossName, Method, Promote, Request, TargetTransform, Validation,
 };
 pub use review::Trained;
 pub use scoring::{

@@ -103,6 +103,9 @@ pub struct Request {
     pub monotone: Option<IndexMap<String, Direction>>,
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "algorithm")]
     pub algorithm: Option<AlgorithmName>,
+    /// How much work `auto` may do; `normal` by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effort: Option<Effort>,
     /// The algorithm's parameters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<HashMap<String, Value>>)]
@@ -122,6 +125,13 @@ pub struct Request {
     /// Adds all products of the number features up to this degree.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub degree: Option<u32>,
+    /// Lets each number act as a curve of up to this many straight pieces. Trees need none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub knots: Option<u32>,
+    /// Adds the features that the rows show to help: formulas of two numbers, pairs of categories,
+    /// whole numbers as codes, and parts of words. `auto` tries it unless it is stated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub generate: Option<bool>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scaling: Option<Scaling>,
     /// A column that says how many times each row counts.
@@ -141,8 +151,8 @@ pub struct Request {
     pub costs: Option<Costs>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub validation: Option<Validation>,
-    /// Values to try for parameters, `degree` and `scaling`, in every combination. A clustering
-    /// takes values for `k`.
+    /// Values to try for parameters, `degree`, `knots`, `generate` and `scaling`, in every
+    /// combination. A clustering takes values for `k`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub search: Option<IndexMap<String, Vec<Value>>>,
     /// Also fits on growing shares of the rows, to show whether more data would help.
@@ -301,6 +311,15 @@ fn mismatch<E: Error>(given: impl fmt::Display, expected: impl fmt::Display) -> 
 fn word_or(word: &str, other: ObjectBuilder) -> RefOr<Schema> {
     let word = ObjectBuilder::new().schema_type(Type::String).enum_values(Some([word]));
     OneOfBuilder::new().item(other).item(word).into()
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Effort {
+    Quick,
+    #[default]
+    Normal,
+    Best,
 }
 
 /// Predictions and metrics stay in the target's units either way.

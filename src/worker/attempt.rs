@@ -14,7 +14,7 @@ use super::{
     workers::{HEARTBEAT_EVERY, Workers},
 };
 use crate::{
-    compute::{Context, Monitor},
+    compute::{Context, Monitor, Progress},
     ingest::Upload,
     problem::{Code, Problem, Result},
     store::{AttemptRecord, Claim, Finish, NewDataset, NewVersion, Timings, Work, blocking},
@@ -182,7 +182,7 @@ impl Attempt {
 
     fn record(&self, timings: &Timings) -> AttemptRecord {
         AttemptRecord {
-            progress: self.monitor.progress(),
+            progress: Progress { seconds_left: None, ..self.monitor.progress() },
             history: self.monitor.history(),
             timings: timings.clone(),
         }

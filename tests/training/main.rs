@@ -2,6 +2,7 @@
 
 mod alerts;
 mod anomalies;
+mod auto;
 mod contract;
 mod costs;
 mod effects;

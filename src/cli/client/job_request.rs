@@ -34,6 +34,9 @@ pub struct Flags {
     /// regression, classification, forecast, anomaly or recommend
     #[arg(long)]
     task: Option<String>,
+    /// How much work auto may do: quick, normal or best
+    #[arg(long)]
+    effort: Option<String>,
     /// A parameter of the algorithm, such as lambda=1 or hidden=[64,32]; see `fitd algorithms NAME`
     #[arg(short, long = "param", value_name = "NAME=VALUE", value_parser = pair)]
     params: Vec<Pair>,
@@ -105,6 +108,12 @@ pub struct Flags {
     /// Add all products of the number features up to this degree
     #[arg(long, help_heading = "Features")]
     degree: Option<u32>,
+    /// Let each number act as a curve of up to this many straight pieces
+    #[arg(long, help_heading = "Features")]
+    knots: Option<u32>,
+    /// Whether to add formulas, pairs of categories and parts of words that help: true or false
+    #[arg(long, help_heading = "Features")]
+    generate: Option<bool>,
     /// standard, range or none
     #[arg(long, help_heading = "Features")]
     scaling: Option<String>,
@@ -240,6 +249,9 @@ impl Flags {
             "types": object(&self.types, |_, text| json!(text)),
             "derive": object(&self.derive, |_, text| json!(text)),
             "degree": self.degree,
+            "knots": self.knots,
+            "generate": self.generate,
+            "effort": self.effort,
             "scaling": self.scaling,
             "weights": self.weights,
             "validation": validation,

@@ -112,6 +112,8 @@ fn heading(model: &Value) -> String {
     let mut fit = json!({});
     for field in [
         "degree",
+        "knots",
+        "generate",
         "target_transform",
         "loss",
         "quantile",

@@ -36,7 +36,7 @@ impl Network {
         ParameterLayout::new(shape.dense, &self.hidden(), outputs)
     }
 
-    pub(super) fn batch_size(&self, rows: usize) -> usize {
+    pub fn batch_size(&self, rows: usize) -> usize {
         self.batch_size.unwrap_or((rows / 64).next_power_of_two().clamp(32, 256))
     }
 

@@ -69,12 +69,12 @@ pub fn calibrate(machines: &[Machine], held_out: &[u32], rows: &Gathered) -> f64
     };
     let classes: Vec<usize> = held_out.iter().map(column_of).collect();
     let weights: Vec<f64> = held_out.iter().map(|&row| rows.weights[row as usize]).collect();
-    slope(scores.view(), &classes, &weights)
+    softmax_slope(scores.view(), &classes, &weights)
 }
 
 /// The slope at which `softmax(slope × scores)` best predicts `classes`, from rows × classes of
 /// scores. As in Platt's method the labels are softened a little, so that it stays finite.
-fn slope(scores: ArrayView2<'_, f64>, classes: &[usize], weights: &[f64]) -> f64 {
+pub fn softmax_slope(scores: ArrayView2<'_, f64>, classes: &[usize], weights: &[f64]) -> f64 {
     let doubt = 1.0 / (classes.len() + 2) as f64;
     let others = (scores.ncols() - 1).max(1) as f64;
     let derivatives = |slope: f64| {

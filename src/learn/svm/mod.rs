@@ -20,6 +20,7 @@ mod rows;
 #[cfg(test)]
 mod tests;
 
+pub use calibration::softmax_slope;
 pub use expansion::Expansion;
 pub use model::{Boundary, SvmModel};
 pub use params::{Kernel, Svm};

@@ -145,20 +145,22 @@ structs! {
     }
 
     Member = model::Member { weight, features, response, learner }
-    Classes = model::Classes { values, shares, positive, threshold + spellings }
+    Classes = model::Classes { values, shares, positive, threshold, sharpness + spellings }
     Conformal = model::Conformal { knots, ratios }
     Distribution = model::Distribution { rows, bins }
     Ranges = model::Ranges { inputs, target }
     InputRange = model::InputRange { seen, margins }
 
     Features = features::Features {
-        numbers, bounds, products, gaps, target_encodings, categories, texts, terms, typical
+        numbers, bounds, products, gaps, knots, target_encodings, categories, texts, terms, typical
     }
-    TargetEncoding = features::TargetEncoding { category, effects + out_of_fold }
+    TargetEncoding = features::TargetEncoding { category, pairing, effects + out_of_fold }
+    Pairing = features::Pairing { category, keys }
+    Knots = features::Knots { number, at }
     Number = features::Number { source, fill }
     Product = features::Product { left, right }
     Category = features::Category { input, part, levels, bucket, gap, shares, layout + slots_by_key }
-    Text = features::Text { inputs, tokens, idf, dimensions, projection + positions }
+    Text = features::Text { inputs, tokens, ngrams, idf, dimensions, projection + positions }
     Term = learn::Term { name, column, kind, centre, scale + direction }
 
     Linear = linear::LinearModel { link, scores, theta, means, spread + record }

@@ -17,6 +17,7 @@ const MEMBERS: usize = 64;
 const FORMULAS: usize = 1000;
 const FORMULA_STEPS: usize = 1000;
 const PRODUCTS: usize = 5000;
+const PAIRS: usize = 1000;
 const DENSE_LEVELS: usize = 250;
 const SPARSE_LEVELS: usize = 500_000;
 const DECILE_EDGES: usize = 9;
@@ -81,10 +82,13 @@ fn features_fit(features: &Features) -> bool {
             Source::Input(_) | Source::Time(..) => None,
         })
     };
+    let pairings = || features.target_encodings.iter().filter_map(|own| own.pairing.as_ref());
     formulas().count() <= FORMULAS
         && formulas().all(|steps| steps.len() <= FORMULA_STEPS)
         && features.products.len() <= PRODUCTS
         && features.target_encodings.iter().all(|encoding| category_fits(&encoding.category))
+        && pairings().count() <= PAIRS
+        && pairings().all(|pairing| category_fits(&pairing.category))
         && features.categories.iter().all(category_fits)
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::v1::{self, stored};
 pub use super::{anomaly::*, forecast::*, recommend::*, v1::*};
@@ -63,6 +63,7 @@ stored! {
         pub bounds: Vec<[f64; 2]>,
         pub products: Vec<Product>,
         pub gaps: Vec<usize>,
+        pub knots: Vec<Knots>,
         pub target_encodings: Vec<TargetEncoding>,
         pub categories: Vec<Category>,
         pub texts: Vec<Text>,
@@ -72,7 +73,35 @@ stored! {
 
     pub struct TargetEncoding {
         pub category: Category,
+        pub pairing: Option<Pairing>,
         pub effects: Packed<f32>,
+    }
+
+    pub struct Pairing {
+        pub category: Category,
+        pub keys: Packed<u32>,
+    }
+
+    pub struct Knots {
+        pub number: usize,
+        pub at: Vec<f64>,
+    }
+
+    pub struct Text {
+        pub inputs: Vec<usize>,
+        pub tokens: Vec<String>,
+        pub ngrams: usize,
+        pub idf: Packed<f32>,
+        pub dimensions: usize,
+        pub projection: Packed<f32>,
+    }
+
+    pub struct Classes {
+        pub values: Vec<Value>,
+        pub shares: Vec<f64>,
+        pub positive: Option<usize>,
+        pub threshold: f64,
+        pub sharpness: Option<f64>,
     }
 
     pub enum Response {
@@ -191,12 +220,14 @@ fn upgrade_member(old: v1::Member) -> Member {
 
 fn upgrade_features(old: v1::Features) -> Features {
     let v1::Features { numbers, products, gaps, categories, texts, terms, typical } = old;
-    let (bounds, target_encodings) = Default::default();
+    let (bounds, knots, target_encodings) = Default::default();
+    let texts = Vec::from_iter(texts.into_iter().map(upgrade_text));
     Features {
         numbers,
         bounds,
         products,
         gaps,
+        knots,
         target_encodings,
         categories,
         texts,
@@ -205,13 +236,22 @@ fn upgrade_features(old: v1::Features) -> Features {
     }
 }
 
+fn upgrade_text(old: v1::Text) -> Text {
+    let v1::Text { inputs, tokens, idf, dimensions, projection } = old;
+    Text { inputs, tokens, ngrams: 0, idf, dimensions, projection }
+}
+
 fn upgrade_goal(old: v1::Goal) -> Goal {
     match old {
         v1::Goal::Regression { target, mean: constant, never_negative, conformal } => {
             let (loss, exposure) = (Loss::Squared, None);
             Goal::Regression { target, loss, exposure, constant, never_negative, conformal }
         }
-        v1::Goal::Classification { target, classes } => Goal::Classification { target, classes },
+        v1::Goal::Classification { target, classes } => {
+            let v1::Classes { values, shares, positive, threshold } = classes;
+            let classes = Classes { values, shares, positive, threshold, sharpness: None };
+            Goal::Classification { target, classes }
+        }
         v1::Goal::Clustering => Goal::Clustering,
         v1::Goal::Decomposition => Goal::Decomposition,
     }

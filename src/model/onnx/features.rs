@@ -10,7 +10,10 @@ use super::{
     proto::{Attribute, Element},
 };
 use crate::{
-    features::{Category, Expression, Features, Layout, Number, Product, Source, Step},
+    features::{
+        Category, Expression, Features, Knots, Layout, Number, Product, Source, Step,
+        TargetEncoding,
+    },
     model::Model,
     problem::{Problem, Result},
     table::{Cell, ColumnType, MISSING_WORDS, level_key},
@@ -56,6 +59,7 @@ impl<'g> GraphInputs<'g> {
             bounds,
             products,
             gaps,
+            knots,
             target_encodings,
             categories,
             texts: _,
@@ -70,15 +74,18 @@ impl<'g> GraphInputs<'g> {
             if !gaps.is_empty() {
                 parts.push(raw.columns(gaps.iter().copied()).apply("IsNaN").cast(Element::Double));
             }
+            if !knots.is_empty() {
+                parts.push(ramps(fill(raw, numbers), knots));
+            }
         }
         for encoding in target_encodings {
             // The row after the last is an unseen level's.
-            let (slots, width) = (encoding.category.slots(), encoding.width());
+            let (slots, width) = (encoding.slots(), encoding.width());
             let effect = |(slot, at): (usize, usize)| {
                 encoding.effects.get(slot * width + at).map_or(0.0, |&x| f64::from(x))
             };
             let by_slot = graph.matrix(Array2::from_shape_fn((slots + 1, width), effect).view());
-            parts.push(by_slot.with("Gather", self.slots(&encoding.category).into_list()));
+            parts.push(by_slot.with("Gather", self.encoded_slots(encoding).into_list()));
             graph.check_room(0)?;
         }
         for category in categories {
@@ -139,10 +146,29 @@ impl<'g> GraphInputs<'g> {
         stack[0].replace(stack[0].apply("IsInf"), self.graph.row(&[f64::NAN]))
     }
 
+    /// As [`Self::slots`], of a category or of a pair.
+    fn encoded_slots(&self, encoding: &TargetEncoding) -> Tensor<'g> {
+        let first = self.slots(&encoding.category);
+        let Some(pair) = &encoding.pairing else { return first };
+        let keys =
+            first.with("Mul", self.graph.positions([pair.stride()])) + self.slots(&pair.category);
+        position_among(keys, pair.keys.to_vec(), pair.keys.len() as u32)
+    }
+
     /// A column of `int64`, in which an unseen level has the slot after the last.
     fn slots(&self, category: &Category) -> Tensor<'g> {
         let unseen = category.slots() as u32;
         let unlisted = category.unlisted_slot().unwrap_or(unseen);
+        if self.model.inputs[category.input].kind == ColumnType::Number {
+            let (cells, slot) =
+                (self.cells[category.input], |own: u32| self.graph.positions([own as usize]));
+            let whole = cells.cast(Element::Int64);
+            let slots =
+                position_among(whole, category.whole_numbers().unwrap_or_default(), unlisted);
+            let is_other = whole.cast(Element::Double).with("Equal", cells).apply("Not");
+            let slots = slots.replace(is_other, slot(unlisted));
+            return slots.replace(cells.apply("IsNaN"), slot(category.gap.unwrap_or(unseen)));
+        }
         let declared = self.model.read_as.missing_in(&self.model.inputs[category.input].name);
         let gaps = self.model.read_as.gaps(declared);
         let slot_of = |text: &str| match gaps.applied_to(Cell::trimmed(text)) {
@@ -166,6 +192,22 @@ impl<'g> GraphInputs<'g> {
         ];
         self.graph.node((ML_DOMAIN, "LabelEncoder"), &[self.cells[category.input]], attributes)
     }
+}
+
+/// Each `int64`'s position among `keys`, or else `other`.
+fn position_among(cells: Tensor<'_>, keys: Vec<u32>, other: u32) -> Tensor<'_> {
+    let attributes = vec![
+        Attribute::ints("values_int64s", (0..keys.len() as u32).collect()),
+        Attribute::ints("keys_int64s", keys),
+        Attribute::int("default_int64", other.into()),
+    ];
+    cells.graph.node((ML_DOMAIN, "LabelEncoder"), &[cells], attributes)
+}
+
+fn ramps<'g>(filled: Tensor<'g>, knots: &[Knots]) -> Tensor<'g> {
+    let numbers = knots.iter().flat_map(|own| std::iter::repeat_n(own.number, own.ramps()));
+    let (starts, slopes): (Vec<f64>, Vec<f64>) = knots.iter().flat_map(Knots::lines).unzip();
+    ((filled.columns(numbers) - &starts[..]) * &slopes[..]).at_least(0.0).at_most(1.0)
 }
 
 /// ONNX matches strings exactly, so it is told the usual ways of writing a level.

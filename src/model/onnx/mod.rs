@@ -44,6 +44,10 @@ impl Model {
         for member in &self.members[1..] {
             total = total + weighted_outputs(&graph, &columns, member)?;
         }
+        if let Some(power) = self.goal.classes().and_then(|classes| classes.sharpness) {
+            total = total.with("Pow", graph.row(&[power]));
+            total = total / total.reduce("ReduceSum");
+        }
         if let Goal::Regression { never_negative: true, .. } = self.goal {
             total = total.at_least(0.0);
         }

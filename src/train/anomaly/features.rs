@@ -32,7 +32,15 @@ pub fn fit(
         let is_wanted = |input: &usize| kinds.contains(&columns.inputs[*input].kind);
         let used = columns.used.iter().copied().filter(is_wanted).collect();
         let (degree, scaling) = (1, Scaling::None);
-        let recipe = Recipe { encoding, degree, scaling, centred: false, flags_as_levels: false };
+        let recipe = Recipe {
+            encoding,
+            degree,
+            scaling,
+            centred: false,
+            flags_as_levels: false,
+            knots: 0,
+            generates: false,
+        };
         let some = Columns { inputs: columns.inputs.clone(), used, derived };
         Features::fit((frame, labels, Response::Same), &some, recipe, rows, context)
     };

@@ -59,6 +59,7 @@ pub fn describe_fits(fits: &[MethodFit], parts: &[f64], report: &mut Report, con
     let used = used(fits, parts);
     used[0].0.history.iter().cloned().for_each(|point| context.record(point));
     let member = |(fit, weight): (&MethodFit, f64)| BlendMember {
+        fits: None,
         settings: settings(fit),
         weight,
         iterations: Some(fit.history.len() - 1),

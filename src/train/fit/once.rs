@@ -16,8 +16,6 @@ use crate::{
 
 /// The share of a fit's rows that early stopping watches.
 const WATCHED_SHARE: f64 = 0.15;
-/// In a fold of more rows than this, the watched ones are hardly missed, and no refit follows.
-const MOST_ROWS_TO_REFIT_IN_FOLDS: usize = 5000;
 /// `auto` stops the predictions of a model of logarithms at this multiple of the largest target or
 /// rate, since one odd cell can otherwise throw them out by orders of magnitude.
 const LOG_CEILING: f64 = 2.0;
@@ -100,7 +98,7 @@ fn fit_to_best_length(
     let [rows, watched] = [&inner.train, &inner.held]
         .map(|rows| Subset { source: all.source, rows: Rows::Picked(rows) });
     let stopping = training(job, &rows, Some(&watched));
-    if all.rows.len() > MOST_ROWS_TO_REFIT_IN_FOLDS && all.rows.len() < job.examples.rows().len() {
+    if !job.plan.refits_in_folds() && all.rows.len() < job.examples.rows().len() {
         return Params::fit_each(&params, stopping);
     }
     let stop_and_refit = |(params, context): (Params, Context)| {

@@ -11,7 +11,7 @@ use super::{
     smearing,
 };
 use crate::{
-    compute::{Context, Monitor, Point},
+    compute::{Context, Point},
     features::Encoded,
     learn::{Block, Packed, Subset, map_blocks},
     model::{Fitted, Params},
@@ -28,6 +28,8 @@ pub struct Trial {
     pub(super) fold: usize,
     /// Inputs to do without.
     pub(super) without: Vec<usize>,
+    /// Its position among the trials that run together.
+    pub(super) place: usize,
 }
 
 /// One for each candidate of the trial.
@@ -66,17 +68,12 @@ impl Trial {
     /// Fails only if the job is cancelled. A candidate's own failure is part of the outcome.
     pub fn run(&self, job: &PreparedJob<'_>, context: &Context) -> Result<Outcome> {
         let started = Instant::now();
-        let context = context.quiet().with_seed(job.plan.request.seed.unwrap_or(0));
+        let context = context.with_seed(job.plan.request.seed.unwrap_or(0));
         let is_first = self.fold == 0;
-        let own = || {
-            if is_first {
-                context.recording_to(Arc::new(Monitor::default()))
-            } else {
-                context.clone()
-            }
-        };
-        let candidates: Vec<_> =
-            self.candidates.iter().map(|candidate| (candidate, own())).collect();
+        let own = |step: Context| if is_first { step.recording_to(Arc::default()) } else { step };
+        let steps = context.side_by_side(&vec![1.0; self.candidates.len()]);
+        let candidates: Vec<_> = self.candidates.iter().zip(steps.into_iter().map(own)).collect();
+        let context = context.quiet();
         let columns = job.plan.columns.without(&self.without);
         let on = FitRows {
             columns: &columns,

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     compute::{Context, Rows},
-    features::{Columns, Encoding, Features, Recipe, Response, Scaling, Source},
+    features::{Columns, Encoding, Features, MOST_KNOTS, Recipe, Response, Scaling, Source},
     fields,
     learn::Direction,
     model::{AlgorithmName, Params, Task},
@@ -25,6 +25,8 @@ const MOST_DEGREE: u32 = 30;
 pub struct Candidate {
     pub params: Params,
     pub degree: u32,
+    pub knots: u32,
+    pub generates: bool,
     pub scaling: Scaling,
     pub log_target: bool,
     /// Inputs of the model that this candidate does without.
@@ -37,7 +39,7 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    /// The request's `degree`, `scaling` and transform, with these parameters. `label` overrides them.
+    /// The request's features and transform, with these parameters. `label` overrides them.
     pub fn new(
         request: &Request,
         algorithm: AlgorithmName,
@@ -45,12 +47,16 @@ impl Candidate {
     ) -> Result<Self> {
         let mut params = request.params.clone().unwrap_or_default();
         let mut degree = request.degree.unwrap_or(1);
+        let mut knots = request.knots.unwrap_or(0);
+        let mut generates = request.generate.unwrap_or(false);
         let mut scaling = request.scaling.unwrap_or_default();
         let mut transform = request.target_transform;
         let mut excluded = Vec::new();
         for (name, value) in &label {
             match name.as_str() {
                 "degree" => degree = fields::parse(value, "degree")?,
+                "knots" => knots = fields::parse(value, "knots")?,
+                "generate" => generates = fields::parse(value, "generate")?,
                 "scaling" => scaling = fields::parse(value, "scaling")?,
                 "target_transform" if request.search.is_none() => {
                     transform = fields::parse(value, name)?
@@ -61,10 +67,14 @@ impl Candidate {
         }
         let allowed = format!("from 1 to {MOST_DEGREE}");
         require("degree", Some(degree), &allowed, |degree| (1..=MOST_DEGREE).contains(&degree))?;
+        let allowed = format!("0, or from 2 to {MOST_KNOTS}");
+        require("knots", Some(knots), &allowed, |knots| knots != 1 && knots <= MOST_KNOTS)?;
         let params = Params::parse(algorithm, Value::Object(params))?;
         Ok(Self {
             params,
             degree,
+            knots,
+            generates,
             scaling,
             log_target: transform == Some(TargetTransform::Log),
             excluded,
@@ -133,10 +143,12 @@ impl Candidate {
         Ok(features)
     }
 
-    fn recipe(&self) -> Recipe {
+    pub fn recipe(&self) -> Recipe {
         Recipe {
             encoding: self.params.encoding(),
             degree: self.degree,
+            knots: self.knots,
+            generates: self.generates,
             scaling: self.scaling,
             centred: self.params.has_intercept(),
             flags_as_levels: self.flags_as_levels,
@@ -145,7 +157,8 @@ impl Candidate {
 
     /// Whether its coefficients are those of the columns themselves.
     pub fn is_plain_linear(&self) -> bool {
-        self.params.encoding() == Encoding::Linear && self.degree == 1
+        self.params.encoding() == Encoding::Linear
+            && (self.degree, self.knots, self.generates) == (1, 0, false)
     }
 
     /// Whether the two can be fitted together, on one set of features.
@@ -160,6 +173,8 @@ impl Candidate {
             algorithm: used.name(),
             params: used.to_map(),
             degree: Some(self.degree),
+            knots: Some(self.knots).filter(|&knots| knots > 0 && used.encoding() != Encoding::Tree),
+            generate: self.generates,
             scaling: (used.encoding() != Encoding::Tree).then_some(self.scaling),
             target_transform: self.log_target.then_some(TargetTransform::Log),
             exclude: self.excluded.clone(),

@@ -6,18 +6,20 @@ mod clusters;
 mod monotone;
 mod scheme;
 mod types;
+mod work;
 
 pub use candidate::Candidate;
 pub use scheme::ValidationScheme;
+pub use work::{expected as expected_work, lengthened};
 
 use super::{
     columns::DatasetColumns,
     inspect::RowFacts,
-    request::{Method, Request},
+    request::{Effort, Method, Request},
     tasks::{self, TaskRules},
 };
 use crate::{
-    features::{Columns, Encoding, MOST_PRODUCTS},
+    features::{Columns, Encoding, MOST_PRODUCTS, Recipe},
     learn::{Loss, Shape},
     model::{AlgorithmName, Task},
     problem::{Code, Problem, Result, Warning, require},
@@ -26,6 +28,9 @@ use crate::{
 
 /// Trials on up to this many rows run side by side, since one alone cannot keep the cores busy.
 pub const MOST_ROWS_SIDE_BY_SIDE: usize = 100_000;
+
+/// In a fold of more rows than this, those that early stopping watches are hardly missed.
+const MOST_ROWS_TO_REFIT_IN_FOLDS: usize = 5000;
 
 /// What the service needs to know of a job before it runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -118,6 +123,20 @@ impl<'a> Plan<'a> {
         self.request.algorithm() == AlgorithmName::Auto
     }
 
+    pub fn effort(&self) -> Effort {
+        self.request.effort.unwrap_or_default()
+    }
+
+    /// Whether a fold's fit that has stopped early is made again on all the fold's rows.
+    pub fn refits_in_folds(&self) -> bool {
+        let most = match self.effort() {
+            Effort::Quick => 0,
+            Effort::Normal if self.is_auto() => MOST_ROWS_TO_REFIT_IN_FOLDS / 5,
+            Effort::Normal | Effort::Best => MOST_ROWS_TO_REFIT_IN_FOLDS,
+        };
+        4 * self.rows() <= 5 * most
+    }
+
     pub fn is_monotone(&self) -> bool {
         self.request.monotone.as_ref().is_some_and(|directions| !directions.is_empty())
     }
@@ -147,6 +166,10 @@ impl<'a> Plan<'a> {
                 return Err(Problem::new(Code::InvalidField, detail).in_field(field));
             }
             auto::candidates(self)?
+        } else if self.request.effort.is_some() {
+            let detail =
+                "`effort` is for the algorithm `auto`. A named one does what its `params` say.";
+            return Err(Problem::new(Code::InvalidField, detail).in_field("effort"));
         } else if search.is_some() && self.rules.task() == Task::Clustering {
             vec![clusters::candidate(self.request, self.rows())?]
         } else {
@@ -172,11 +195,14 @@ impl<'a> Plan<'a> {
     }
 
     /// An upper estimate of the blocks that a candidate would be fitted on.
-    pub fn shape(&self, encoding: Encoding, degree: u32) -> Shape {
+    pub fn shape_of(&self, candidate: &Candidate) -> Shape {
         let (rows, scores) = (self.rows(), self.rules.loss().map_or(1, Loss::scores));
+        let recipe @ Recipe { encoding, degree, .. } = candidate.recipe();
         let mut shape = Shape {
             rows,
-            dense: self.columns.products(degree) as usize + 2 * self.columns.derived.len(),
+            dense: self.columns.products(degree) as usize
+                + 2 * self.columns.derived.len()
+                + recipe.most_added(&self.columns, scores),
             sparse: 0,
         };
         for (input, profile) in self.columns.inputs.iter().zip(self.profiles()) {
@@ -194,7 +220,7 @@ impl<'a> Plan<'a> {
         const BYTES_PER_TEXT_CELL: usize = 600;
         const FIXED_BYTES: usize = 16 << 20;
         let fit = |c: &Candidate| {
-            let shape = self.shape(c.params.encoding(), c.degree);
+            let shape = self.shape_of(c);
             let spared = if is_frugal { c.params.cache_memory(shape) } else { 0 };
             c.params.memory(shape, self.rules.loss()) - spared
         };

@@ -32,6 +32,11 @@ pub fn check(plan: &Plan<'_>) -> Result<()> {
                       can turn a column's effect round. Use `boosting` for a curve.";
         return Err(refusal(detail.to_owned()));
     }
+    if plan.candidates.iter().any(|candidate| candidate.knots > 0 || candidate.generates) {
+        let detail = "`monotone` cannot go with `knots` or `generate`, whose features can turn a \
+                      column's effect round. Use `boosting` for a curve.";
+        return Err(refusal(detail.to_owned()));
+    }
     for name in directions.keys() {
         let column = plan.available.find(name, "monotone")?;
         let input = plan.columns.inputs.iter().position(|input| input.name == *name);

@@ -7,14 +7,12 @@ use crate::{
         columns::DatasetColumns,
         inspect::RowFacts,
         report::{Ids, Validated},
-        request::{Method, Request, Validation},
+        request::{Effort, Method, Request, Validation},
     },
 };
 
 /// By default, tables up to this size are cross-validated, and larger ones hold rows out.
 const MOST_ROWS_FOR_FOLDS: usize = 20_000;
-/// `auto` fits a dozen models on each fold, so it holds rows out sooner.
-const MOST_ROWS_FOR_AUTO_FOLDS: usize = 10_000;
 const MOST_HELD_ROWS: usize = 100_000;
 const LEAST_ROWS_TO_VALIDATE: usize = 10;
 const MOST_FOLDS: usize = 100;
@@ -124,10 +122,16 @@ impl ValidationScheme {
 }
 
 fn default_method(request: &Request, rows: usize) -> Method {
-    let is_auto = request.algorithm() == AlgorithmName::Auto;
+    // `auto` fits many models on each fold, so it holds rows out sooner.
+    let most_for_folds = match request.effort.unwrap_or_default() {
+        _ if request.algorithm() != AlgorithmName::Auto => MOST_ROWS_FOR_FOLDS,
+        Effort::Quick => MOST_ROWS_FOR_FOLDS / 10,
+        Effort::Normal => MOST_ROWS_FOR_FOLDS / 2,
+        Effort::Best => MOST_ROWS_FOR_FOLDS * 2,
+    };
     if rows < LEAST_ROWS_TO_VALIDATE && request.search.is_none() {
         Method::None
-    } else if rows <= if is_auto { MOST_ROWS_FOR_AUTO_FOLDS } else { MOST_ROWS_FOR_FOLDS } {
+    } else if rows <= most_for_folds {
         Method::Kfold
     } else {
         Method::Holdout

@@ -115,6 +115,10 @@ pub struct FitSettings {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub degree: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub knots: Option<u32>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub generate: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scaling: Option<Scaling>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_transform: Option<TargetTransform>,
@@ -249,6 +253,9 @@ pub struct BlendMember {
     #[serde(flatten)]
     pub settings: FitSettings,
     pub weight: f64,
+    /// Where it is the mean of several fits from different random starts, how many.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fits: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub iterations: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -269,7 +276,8 @@ pub struct LeaderboardEntry {
     /// The settings that tell this trial from the others.
     #[schema(value_type = HashMap<String, Value>)]
     pub params: Map<String, Value>,
-    /// `succeeded`, `diverged`, `failed`, or `skipped` when time ran out.
+    /// `succeeded`, `diverged`, `failed`, `dropped` when its first fold was far behind, or `skipped`
+    /// when time ran out.
     pub status: String,
     /// What `score` measures, such as `rmse`.
     pub metric: String,

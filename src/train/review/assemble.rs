@@ -144,17 +144,19 @@ fn describe_fits(job: &PreparedJob<'_>, finals: &[FinalFit]) -> Report {
         ..Report::default()
     };
     report.metrics.train.rows = report.rows;
-    if finals.len() > 1 {
+    let is_same = |a: &FinalFit, b: &FinalFit| settings(a) == settings(b);
+    if finals.chunk_by(is_same).count() > 1 {
         report.settings = FitSettings { algorithm: AlgorithmName::Blend, ..FitSettings::default() };
-        let member = |one: &FinalFit| BlendMember {
-            settings: settings(one),
-            weight: one.weight,
-            iterations: Some(one.fit.fitted.iterations),
-            cost: Some(one.fit.fitted.cost).filter(|cost| cost.is_finite()),
+        let member = |fits: &[FinalFit]| BlendMember {
+            settings: settings(&fits[0]),
+            weight: fits.iter().map(|one| one.weight).sum(),
+            fits: Some(fits.len()).filter(|&count| count > 1),
+            iterations: Some(fits[0].fit.fitted.iterations),
+            cost: Some(fits[0].fit.fitted.cost).filter(|cost| cost.is_finite()),
         };
-        report.iterations = finals.iter().map(|one| one.fit.fitted.iterations).sum();
+        report.members = finals.chunk_by(is_same).map(member).collect();
+        report.iterations = report.members.iter().filter_map(|member| member.iterations).sum();
         report.cost = None;
-        report.members = finals.iter().map(member).collect();
     } else {
         report.warnings.clone_from(&heaviest.warnings);
     }

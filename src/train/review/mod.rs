@@ -24,6 +24,7 @@ use super::{
 };
 use crate::{
     compute::{Context, Point},
+    model::Goal,
     problem::{Result, Warning},
 };
 
@@ -35,11 +36,13 @@ pub struct JobFits {
     pub held_out: Option<HeldOut>,
     /// The best first, each with its first fold's history.
     pub leaderboard: Vec<(LeaderboardEntry, Vec<Point>)>,
+    /// The power that calibrates a classifier's probabilities.
+    pub sharpness: Option<f64>,
     pub warnings: Vec<Warning>,
 }
 
 pub fn review(job: &PreparedJob<'_>, fits: JobFits, context: &Context) -> Result<Trained> {
-    let JobFits { finals, held_out, leaderboard, warnings } = fits;
+    let JobFits { finals, held_out, leaderboard, sharpness, warnings } = fits;
     let (request, heaviest) = (job.plan.request, finals[0].candidate.clone());
     let was_cut_short = request.time_limit_s.is_some()
         && (finals.iter().any(|one| !one.fit.fitted.converged)
@@ -48,6 +51,9 @@ pub fn review(job: &PreparedJob<'_>, fits: JobFits, context: &Context) -> Result
     let rows = sample(&job.examples.rows(), PLOTTED_ROWS, context);
     let (mut trained, exact_loss) = assemble::assemble(job, finals, &rows, warnings, context)?;
     let Trained { model, report, evidence, .. } = &mut trained;
+    if let Goal::Classification { classes, .. } = &mut model.goal {
+        classes.sharpness = sharpness;
+    }
     (report.leaderboard, evidence.trial_histories) = leaderboard.into_iter().unzip();
     if !request.search.as_ref().is_some_and(|search| search.contains_key("learning_rate")) {
         evidence.trial_histories.clear();

@@ -4,6 +4,7 @@
 //! those predictions are what is scored. The model that is served is the choice of all parts.
 
 mod blend;
+mod calibration;
 mod criterion;
 
 use criterion::Criterion;
@@ -15,7 +16,8 @@ use crate::{model::AlgorithmName, problem::Code};
 
 /// `auto` prefers the simpler of two models unless the other's loss is lower by this share.
 const AUTO_MARGIN: f64 = 0.002;
-/// And it keeps a plain linear model unless a blend's is lower by this share.
+/// And it keeps a plain linear model unless a blend's is lower by this share, or by more than a
+/// standard error.
 const PLAIN_MARGIN: f64 = 0.005;
 /// Losses further apart than this share are no tie, although one wild row can make them look so.
 const WIDEST_TIE: f64 = 0.05;
@@ -27,6 +29,8 @@ pub struct Selection {
     pub members: Vec<(usize, f64)>,
     /// Of the held-out rows, each by a choice that it had no part in.
     pub outputs: Array2<f64>,
+    /// The power that calibrates the members' probabilities. `outputs` are calibrated already.
+    pub sharpness: Option<f64>,
     /// One per candidate, in their order, and then one for the blend if it was tried.
     pub entries: Vec<LeaderboardEntry>,
 }
@@ -48,24 +52,39 @@ pub fn select(job: &PreparedJob<'_>, results: &[CrossValidated]) -> Option<Selec
     let mut outputs = criterion.combine(&candidates, &by_part);
     let mut entries = entries(job, &criterion, results, &losses);
 
+    let mut sharpness = None;
     if job.plan.is_auto() && candidates.len() > 1 {
-        let (blend, blended) = blend::blend(&criterion, &candidates);
+        // Class weights tilt the probabilities on purpose, and a power would change that.
+        let calibrates =
+            job.goal.classes().is_some() && job.examples.labels.class_weights.is_empty();
+        let calibrate =
+            |outputs: &mut _| calibrates.then(|| calibration::calibrate(&criterion, outputs))?;
+        let (blend, mut blended) = blend::blend(&criterion, &candidates);
+        let blend_sharpness = calibrate(&mut blended);
         let losses = criterion.losses(&blended);
         let mut entry = criterion.entry("succeeded", Some(&losses));
         entry.algorithm = AlgorithmName::Blend;
-        let mut chosen = positions.iter().zip(&weights).filter(|(_, weight)| **weight > 0.0);
+        let is_plain = |weights: &Array1<f64>| {
+            let mut pairs = positions.iter().zip(weights);
+            pairs.any(|(&at, &weight)| weight == 1.0 && job.plan.candidates[at].is_plain_linear())
+        };
+        if !is_plain(&weights) {
+            sharpness = calibrate(&mut outputs);
+        }
         // A linear model has coefficients to lose. Against any other, a tie within chance goes to
         // the blend, which depends less on the luck of these rows.
         let (loss, single): (f64, f64) =
             (losses.iter().sum(), criterion.losses(&outputs).iter().sum());
-        let is_better = if chosen.any(|(&at, _)| job.plan.candidates[at].is_plain_linear()) {
-            beats(loss, single, PLAIN_MARGIN)
+        let is_better = if is_plain(&weights) {
+            let is_clear =
+                beats(loss, single, 0.0) && criterion.is_clearly_worse(&outputs, &blended);
+            (is_clear || beats(loss, single, PLAIN_MARGIN)) && !is_plain(&blend)
         } else {
             !beats(single, loss, WIDEST_TIE) && !criterion.is_clearly_worse(&blended, &outputs)
         };
         if is_better {
             entry.chosen = blend.iter().filter(|&&weight| weight > 0.0).count() > 1;
-            (weights, outputs) = (blend, blended);
+            (weights, outputs, sharpness) = (blend, blended, blend_sharpness);
         }
         entries.push(entry);
     }
@@ -73,7 +92,7 @@ pub fn select(job: &PreparedJob<'_>, results: &[CrossValidated]) -> Option<Selec
         positions.into_iter().zip(weights).filter(|member| member.1 > 0.0).collect();
     members.sort_by(|a, b| b.1.total_cmp(&a.1));
     members.iter().for_each(|&(at, _)| entries[at].chosen = true);
-    Some(Selection { members, outputs, entries })
+    Some(Selection { members, outputs, sharpness, entries })
 }
 
 /// A weight of 1 for the candidate with the least loss outside the part `left_out`.
@@ -105,6 +124,7 @@ fn entries(
         let figures = match problem.map(|problem| problem.code) {
             None => criterion.entry("succeeded", losses.next()),
             Some(Code::Diverged) => criterion.entry("diverged", None),
+            Some(Code::Cancelled) => criterion.entry("dropped", None),
             Some(Code::Timeout) => criterion.entry("skipped", None),
             Some(_) => criterion.entry("failed", None),
         };

@@ -122,7 +122,7 @@ impl TaskRules for Classification<'_> {
     fn takes(&self, field: &str) -> bool {
         // What is inherited lapses when the classes have changed.
         let is_for_two = matches!(field, "positive" | "threshold" | "costs");
-        matches!(field, "class_weights" | "search" | "learning_curve")
+        matches!(field, "class_weights" | "search" | "learning_curve" | "generate")
             || is_for_two && (self.classes == 2 || self.request.inherits(field))
     }
 

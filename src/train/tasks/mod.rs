@@ -192,6 +192,7 @@ fn check_fields(request: &Request, rules: &dyn TaskRules) -> Result<()> {
         ("threshold", request.threshold.is_some(), two_classes),
         ("costs", request.costs.is_some(), two_classes),
         ("search", request.search.is_some(), "a target"),
+        ("generate", request.generate == Some(true), "a target"),
         ("learning_curve", request.learning_curve == Some(true), "a target"),
     ];
     match fields.into_iter().find(|&(field, is_given, _)| is_given && !rules.takes(field)) {

@@ -130,7 +130,7 @@ impl TaskRules for Regression<'_> {
     }
 
     fn takes(&self, field: &str) -> bool {
-        matches!(field, "target_transform" | "search" | "learning_curve")
+        matches!(field, "target_transform" | "search" | "learning_curve" | "generate")
             || matches!(field, "loss" | "quantile" | "power" | "exposure")
     }
 

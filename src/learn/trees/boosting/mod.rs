@@ -5,9 +5,11 @@ mod groups;
 mod levels;
 mod monotone;
 mod params;
+mod random;
 mod rounds;
 mod scores;
 mod search;
+mod symmetric;
 
 pub use params::Boosting;
 
@@ -21,9 +23,12 @@ use super::{
 };
 use crate::{
     compute::Context,
-    learn::{About, Algorithm, Encoding, Fit, Loss, Predictor, Shape, Training},
-    problem::Result,
+    learn::{About, Algorithm, Encoding, Fit, Loss, Parameters, Predictor, Shape, Training},
+    problem::{Problem, Result},
 };
+
+/// Every leaf of a symmetric tree keeps its histograms, which bounds its depth.
+const MOST_SYMMETRIC_DEPTH: usize = 8;
 
 impl Algorithm for Boosting {
     type Fitted = Ensemble;
@@ -44,6 +49,22 @@ impl Algorithm for Boosting {
         self.early_stopping.unwrap_or(self.trees.is_none())
     }
 
+    fn check(&self) -> Result<()> {
+        let depth = self.symmetric_depth(usize::MAX).filter(|&depth| depth > MOST_SYMMETRIC_DEPTH);
+        if depth.is_some() {
+            let allowed = format!("for trees of at most {MOST_SYMMETRIC_DEPTH} levels");
+            return Err(Problem::invalid("params.symmetric", "true", allowed));
+        }
+        self.check_ranges()
+    }
+
+    fn check_loss(&self, _: Loss, is_monotone: bool) -> Result<()> {
+        if is_monotone && self.symmetric() {
+            return Err(Problem::invalid("params.symmetric", "true", "false with `monotone`"));
+        }
+        Ok(())
+    }
+
     fn could_make(fitted: &Ensemble) -> bool {
         fitted.log_odds || fitted.outputs() == 1
     }
@@ -58,7 +79,8 @@ impl Algorithm for Boosting {
         let (groups, leaves) =
             (shape.dense.div_ceil(GROUP) as u64, self.limits(shape.rows).leaves(shape.rows));
         let histogram = groups * size_of::<Histogram>() as u64;
-        let histograms = (leaves * histogram).min(search::KEPT_BYTES as u64) + 2 * histogram;
+        let most = if self.symmetric() { u64::MAX } else { search::KEPT_BYTES as u64 };
+        let histograms = (leaves * histogram).min(most) + 2 * histogram;
         let trees = self.rounds(self.stops_early()) as u64 * scores * leaves * Tree::BYTES_PER_LEAF;
         // Watched rows are fewer than those trained on, and have a share of each figure.
         let per_row = 3 * groups * GROUP as u64 + 32 + 32 * scores + 16 * growers;

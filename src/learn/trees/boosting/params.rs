@@ -33,6 +33,11 @@ parameters! {
         feature_fraction: f64 = 1.0, allow PositiveUpTo(1.0);
         /// The share of the rows that each tree learns from.
         row_fraction: f64 = 1.0, allow PositiveUpTo(1.0);
+        /// Whether chance has a part in each split, which makes smoother models: a feature offers one
+        /// random threshold, or in symmetric trees close rivals take turns.
+        random_splits: bool = false;
+        /// Whether all nodes of a level ask the same question. Such trees follow noise less.
+        symmetric: bool = false, label "Symmetric trees";
         /// The most bins that a number is cut into.
         bins: usize = MOST_BINS, allow Between(2, MOST_BINS);
     }
@@ -57,6 +62,13 @@ impl Boosting {
             max_depth: self.max_depth,
             min_rows_per_leaf: self.min_rows_per_leaf.unwrap_or((rows / 20).clamp(1, 20)),
         }
+    }
+
+    /// The levels of each tree, if they are symmetric.
+    pub(super) fn symmetric_depth(&self, rows: usize) -> Option<usize> {
+        let by_leaves =
+            self.limits(rows).max_leaves.map_or(usize::MAX, |most| most.ilog2() as usize);
+        self.symmetric().then(|| by_leaves.min(self.max_depth.unwrap_or(usize::MAX)))
     }
 
     /// The parameters that give a fit of so many rounds again, without watched rows.

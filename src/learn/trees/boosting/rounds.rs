@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::{
     Boosting, gaps::GapRouter, groups::FeatureGroup, monotone::pool_leaves, scores::RunningScores,
-    search::EveryFeature,
+    search::EveryFeature, symmetric,
 };
 use crate::{
     compute::{Context, Point, Rng},
@@ -68,7 +68,13 @@ pub fn boost(params: &Boosting, data: &TrainingBins, context: &Context) -> Resul
                 let allowed = &draw_features(data, groups, params.feature_fraction(), &mut rng);
                 let mut search =
                     EveryFeature::new(params, data, groups, &scores, (cells, multipliers), allowed);
-                let mut tree = grower.grow(&mut search, params.limits(cells.len()), context)?;
+                search.seed = params.random_splits().then(|| rng.next_u64());
+                let mut tree = match params.symmetric_depth(cells.len()) {
+                    Some(depth) => {
+                        symmetric::grow(&mut search, &mut grower.rows, depth, (&mut rng, context))
+                    }
+                    None => grower.grow(&mut search, params.limits(cells.len()), context),
+                }?;
                 pool_leaves(&mut tree, &search.ordered, &search.leaf_hessians);
                 router.route_gaps(&mut tree, &search.gapless);
                 Ok(tree)

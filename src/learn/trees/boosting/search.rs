@@ -12,6 +12,7 @@ use super::{
     groups::FeatureGroup,
     levels::{LevelSmoothing, RARE_ROWS, SMOOTHING, best_levels},
     monotone::Range,
+    random::best_at_random,
     scores::RunningScores,
 };
 use crate::learn::{
@@ -38,15 +39,17 @@ const LEAST_HESSIAN: f64 = 1e-3;
 const LONGEST_STEP: f64 = 10.0;
 
 pub struct EveryFeature<'a> {
-    data: &'a TrainingBins,
-    groups: &'a [FeatureGroup],
-    params: &'a Boosting,
+    pub data: &'a TrainingBins,
+    pub groups: &'a [FeatureGroup],
+    pub params: &'a Boosting,
     scores: &'a RunningScores<'a>,
     /// One for each training row, and what gradients and hessians were multiplied by to make them.
-    cells: &'a [GradientPair],
+    pub cells: &'a [GradientPair],
     multipliers: [f64; 2],
     /// Whether this tree may use each feature.
-    allowed: &'a [bool],
+    pub allowed: &'a [bool],
+    /// Set when thresholds are drawn at random.
+    pub seed: Option<u64>,
     /// The leaves that hold histograms.
     kept: usize,
     /// The splits made on a feature with no gaps among their rows.
@@ -103,6 +106,7 @@ impl<'a> EveryFeature<'a> {
             cells,
             multipliers,
             allowed,
+            seed: None,
             kept: 0,
             gapless: Vec::new(),
             ordered: Vec::new(),
@@ -111,20 +115,49 @@ impl<'a> EveryFeature<'a> {
     }
 
     /// λ in the units of cells, kept small enough that its square fits `f32`.
-    fn lambda(&self) -> f64 {
+    pub fn lambda(&self) -> f64 {
         (self.params.lambda(self.data.loss) * self.multipliers[1]).min(1e18)
     }
 
     /// The least groups in one task, for a node of so many rows. Little work stays on one thread.
-    fn task_size(&self, rows: usize) -> usize {
+    pub fn task_size(&self, rows: usize) -> usize {
         let work = |group: &FeatureGroup| rows * group.features.len() + 32 * group.slots;
         if self.groups.iter().map(work).sum::<usize>() > 2 * WORK_PER_TASK { 1 } else { usize::MAX }
     }
 
-    fn fill(&self, group: usize, histogram: &mut Histogram, rows: &[u32]) {
+    pub fn fill(&self, group: usize, histogram: &mut Histogram, rows: &[u32]) {
         let (threads, groups) = (rayon::current_num_threads(), self.groups.len());
         let tasks = if groups.is_multiple_of(threads) { 1 } else { (2 * threads).div_ceil(groups) };
         self.groups[group].fill(histogram, rows, self.cells, tasks);
+    }
+
+    /// The hessian that each side of a split must reach, in a node of so many rows.
+    pub fn least_side(&self, rows: usize, total: GradientPair) -> f32 {
+        let min_rows = self.params.limits(self.cells.len()).min_rows_per_leaf;
+        let by_rows = least_hessian(min_rows, rows, hessian(total));
+        by_rows.max((LEAST_HESSIAN * self.multipliers[1]) as f32).max(1.0)
+    }
+
+    /// Gives a leaf its Newton step, and returns its penalised hessian.
+    pub fn set_value(
+        &self,
+        tree: &mut Tree,
+        leaf: usize,
+        total: GradientPair,
+        rows: &[u32],
+    ) -> f64 {
+        let gradient = f64::from(gradient(total)) / self.multipliers[0];
+        let hessian = f64::from(hessian(total)) / self.multipliers[1];
+        let (loss, rate) = (self.data.loss, self.params.learning_rate());
+        let penalised = hessian + self.params.lambda(loss);
+        let step = match loss.level() {
+            Some(level) => self.scores.residual_quantile(rows, level) * hessian / penalised,
+            None => (-gradient / penalised.max(LEAST_HESSIAN)).clamp(-LONGEST_STEP, LONGEST_STEP),
+        };
+        // Under a log link the least loss is at ln(1 + step), which a long step up would overshoot.
+        let most = if loss.has_log_link() && step > 0.0 { step.ln_1p() } else { f64::INFINITY };
+        tree.set_value(leaf, (rate * step).min(most) as f32);
+        penalised
     }
 
     fn sign(&self, feature: usize) -> f64 {
@@ -165,17 +198,23 @@ impl<'a> EveryFeature<'a> {
         let parent = Parent {
             hessian: hessian(total),
             means: &[mean as f32],
-            least: least(min_rows).max((LEAST_HESSIAN * self.multipliers[1]) as f32).max(1.0),
+            least: self.least_side(count, total),
             lambda: self.lambda() as f32,
             gaps: group.has_gaps,
             bounds: bounds.as_ref(),
         };
         let mut best = lanes(false).next_back().and_then(|widest| {
             let slots = axes[group.features[widest]].slots();
-            let source = SumSource::Histograms(slice::from_ref(histogram), slots);
-            let choice = scan(source, widest + 1, parent).best(lanes(false))?;
-            let next = histogram.next_filled(choice.lane, choice.last, slots);
-            let rule = Rule::between(choice.last, next, choice.gap_right);
+            let (choice, rule) = if let Some(seed) = self.seed {
+                // A node's sums tell it from the others, in whichever order threads reach them.
+                let seed = (seed ^ total).wrapping_add(index as u64);
+                best_at_random((histogram, slots), (lanes(false), widest + 1), parent, seed)?
+            } else {
+                let source = SumSource::Histograms(slice::from_ref(histogram), slots);
+                let choice = scan(source, widest + 1, parent).best(lanes(false))?;
+                let next = histogram.next_filled(choice.lane, choice.last, slots);
+                (choice, Rule::between(choice.last, next, choice.gap_right))
+            };
             Some(GroupSplit { merit: choice.merit, group: index, lane: choice.lane, rule })
         });
         let smoothing = (SMOOTHING * self.multipliers[1]).min(1e18) as f32;
@@ -229,13 +268,13 @@ impl<'a> EveryFeature<'a> {
     }
 }
 
-fn left_sum((histogram, lane, slots): (&Histogram, usize, usize), rule: &Rule) -> GradientPair {
+pub fn left_sum((histogram, lane, slots): (&Histogram, usize, usize), rule: &Rule) -> GradientPair {
     let bins = (0..slots).map(|bin| bin as u8).filter(|&bin| !rule.goes_right(bin));
     sum(bins.map(|bin| histogram.get(bin, lane)))
 }
 
 #[inline(always)]
-fn subtract(_: impl Simd, whole: &mut Histogram, part: &Histogram, slots: usize) {
+pub fn subtract(_: impl Simd, whole: &mut Histogram, part: &Histogram, slots: usize) {
     whole.merge(part, slots, GradientPair::wrapping_sub);
 }
 
@@ -303,17 +342,7 @@ impl SplitSearch for EveryFeature<'_> {
 
     fn close(&mut self, tree: &mut Tree, leaf: usize, state: NodeState, rows: &[u32]) {
         self.kept -= usize::from(state.histograms.is_some());
-        let gradient = f64::from(gradient(state.total)) / self.multipliers[0];
-        let hessian = f64::from(hessian(state.total)) / self.multipliers[1];
-        let (loss, rate) = (self.data.loss, self.params.learning_rate());
-        let penalised = hessian + self.params.lambda(loss);
-        let step = match loss.level() {
-            Some(level) => self.scores.residual_quantile(rows, level) * hessian / penalised,
-            None => (-gradient / penalised.max(LEAST_HESSIAN)).clamp(-LONGEST_STEP, LONGEST_STEP),
-        };
-        // Under a log link the least loss is at ln(1 + step), which a long step up would overshoot.
-        let most = if loss.has_log_link() && step > 0.0 { step.ln_1p() } else { f64::INFINITY };
-        tree.set_value(leaf, (rate * step).min(most) as f32);
+        let penalised = self.set_value(tree, leaf, state.total, rows);
         if !self.ordered.is_empty() {
             self.leaf_hessians.resize(tree.nodes.len(), 0.0);
             self.leaf_hessians[leaf] = penalised;

@@ -1,0 +1,1 @@
+"""`auto` on many public tables, beside recorded figures of CatBoost and AutoGluon."""
