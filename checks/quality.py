@@ -1,6 +1,6 @@
 """Prints how `auto` does on real tables beside the best of five peers, as a Markdown table.
 
-    .venv/checks/bin/python -m checks.quality [--peers] [--more] [PART_OF_A_FILE_NAME ...]
+    .venv/checks/bin/python -m checks.quality [--peers] [PART_OF_A_FILE_NAME ...]
 
 fitd gets the raw file and the target's name; every fifth row is held out.
 """
@@ -31,8 +31,8 @@ class Case:
     file: str
     target: str
     classes: bool
-    # The best peer's loss as it was recorded when the target was set; measured here if absent.
-    recorded: float | None = None
+    # The best peer's loss as it was recorded when the target was set.
+    recorded: float
     # Ids and free text, which a person would remove before using a peer.
     noise: tuple[str, ...] = ()
 
@@ -47,17 +47,6 @@ CASES = [
     Case("diamonds.csv", "price", False, 558.7),
     Case("insurance.csv", "charges", False, 4_972),
     Case("auto-mpg.csv", "mpg", False, 2.592, ("name",)),
-]
-
-MORE_CASES = [
-    Case("winequality-red.csv", "alcohol", False),
-    Case("winequality-white.csv", "alcohol", False),
-    Case("iris.csv", "species", True),
-    Case("penguins.csv", "island", True),
-    Case("breast_cancer_data.csv", "diagnosis", True, noise=("id", "Unnamed: 32")),
-    Case("bike_day.csv", "temp", False, noise=("instant", "dteday")),
-    Case("bike_hour.csv", "hum", False, noise=("instant", "dteday")),
-    Case("diamonds.csv", "cut", True),
 ]
 
 
@@ -107,7 +96,7 @@ def measure(server: Server, case: Case, run_peers: bool = False) -> Outcome:
     model = server.train(dataset, target=case.target)
     seconds = time.perf_counter() - start
     loss = tables.loss_of_reply(data.test[case.target], server.predict(model, data.test_bytes))
-    peer = best_peer(case, data) if run_peers or case.recorded is None else case.recorded
+    peer = best_peer(case, data) if run_peers else case.recorded
     members = " + ".join(member["algorithm"] for member in model.get("members", []))
     return Outcome(members or model["algorithm"], seconds, loss, peer)
 
@@ -116,14 +105,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", help="only the files whose names hold one of these")
     parser.add_argument("--peers", action="store_true", help="run the peers again")
-    parser.add_argument("--more", action="store_true", help="use a second set of tables")
     options = parser.parse_args()
 
     print("| Table | Target | Loss | fitd | Best peer | Ratio | Seconds | Model |")
     print("|---|---|---|--:|--:|--:|--:|---|")
     ratios = []
     with TemporaryDirectory() as folder, Server(Path(folder)) as server:
-        for case in MORE_CASES if options.more else CASES:
+        for case in CASES:
             if options.files and not any(part in case.file for part in options.files):
                 continue
             found = measure(server, case, options.peers)

@@ -26,6 +26,8 @@ class JobFields(TypedDict, total=False):
     degree: int
     knots: int
     generate: bool
+    knots: int
+    generate: bool
     scaling: Literal["standard", "range", "none"]
     loss: Literal["squared", "absolute", "quantile", "poisson", "gamma", "tweedie"] | None
     quantile: float | None

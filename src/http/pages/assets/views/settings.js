@@ -16,8 +16,8 @@ export function labelOf(name, algorithm = "") {
 }
 
 /** Everything that was set for one fit, by its name in the API. @param {Settings} settings */
-export function settingsOf({ params, degree, scaling, target_transform }) {
-  const all = Object.entries({ ...params, degree, scaling, target_transform });
+export function settingsOf({ params, degree, knots, generate, scaling, target_transform }) {
+  const all = Object.entries({ ...params, degree, knots, generate, scaling, target_transform });
   return Object.fromEntries(all.filter(([, setting]) => setting != null));
 }
 
@@ -51,6 +51,7 @@ export const paramsOf = (algorithm) =>
 /** @type {Setting[]} */
 export const FEATURE_SETTINGS = [
   { path: "degree", label: "Degree", hint: "2 adds squares and products" },
+  { path: "knots", label: "Knots", hint: "8 lets each number act as a curve" },
   { path: "scaling", label: "Scaling", options: ["standard", "range", "none"] },
   {
     path: "derive",
