@@ -123,6 +123,7 @@ pub fn review(model: Forecasting<'_>, tested: &Tested) -> (Report, Evidence) {
             report.members.extend((weight > 0.0).then_some(BlendMember {
                 settings,
                 weight,
+                fits: None,
                 iterations: None,
                 cost: None,
             }));

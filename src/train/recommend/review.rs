@@ -59,6 +59,7 @@ pub fn report(
         BlendMember {
             settings: described(part),
             weight,
+            fits: None,
             iterations: cost.map(|_| ending.iterations),
             cost,
         }

@@ -158,6 +158,8 @@ interface Settings {
   algorithm: string;
   params: Record<string, unknown>;
   degree?: number;
+  knots?: number;
+  generate?: boolean;
   scaling?: string;
   target_transform?: string;
 }

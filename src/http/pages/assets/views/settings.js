@@ -94,7 +94,7 @@ export const EFFORT = {
 export const INHERITED = ["loss", "monotone", "positive", "costs", "threshold"];
 
 /** Only these can be searched. @param {string} path */
-const searchKey = (path) => /^(?:params\.(.+)|(degree|scaling))$/.exec(path)?.slice(1).join("");
+const searchKey = (path) => /^(?:params\.(.+)|(degree|knots|scaling))$/.exec(path)?.slice(1).join("");
 
 /** @param {string} text */
 function literal(text) {
