@@ -10,7 +10,9 @@ use sqlx::{
 use super::{
     Importer, failed,
     feed::{Feed, RowFeed},
-    query::{QueryError, connect, has_parameters, refused, statement_limit_ms, words},
+    query::{
+        QueryError, connect, has_parameters, reaches_beyond, refused, statement_limit_ms, words,
+    },
 };
 use crate::table::{Cell, FieldType};
 
@@ -21,15 +23,33 @@ const EPOCH_SECONDS: f64 = 946_684_800.0;
 const COPY_HEADER_BYTES: usize = 11 + 4 + 4;
 const COPY_TRAILER: [u8; 2] = [0xff; 2];
 
-/// The functions and views that reach files, other servers, other sessions or passwords. Those of
-/// the last line could undo the session's settings, or run SQL that is given as text. A `*` stands
-/// for any ending.
+/// The functions that reach files, other servers or other sessions. The last one runs SQL, though
+/// it is marked as parallel safe. A `*` stands for any ending.
 #[rustfmt::skip]
-const FORBIDDEN: [&str; 18] = [
+const FORBIDDEN: [&str; 10] = [
     "pg_read_file*", "pg_read_binary_file", "pg_stat_file", "pg_ls_*", "lo_import", "lo_export",
-    "dblink*", "pg_terminate_backend", "pg_cancel_backend", "pg_authid", "pg_shadow", "pg_user_mapping*",
-    "set_config", "query_to_xml*", "ts_stat", "ts_rewrite", "crosstab*", "connectby",
+    "dblink*", "pg_terminate_backend", "pg_cancel_backend", "xpath_table",
 ];
+
+/// The first thing that a prepared query uses and may not, by the database's own account of it.
+///
+/// Preparing has locked every table that the query reads, through any views. The system's tables that
+/// are closed to the public hold passwords, or samples of them.
+///
+/// Only a function that runs SQL or changes a setting could read more than that. PostgreSQL requires
+/// that such a function is not marked as parallel safe, and it must take a text or a table's name.
+const OVERREACH: &str = "
+    SELECT c.relname::text FROM pg_catalog.pg_lock_status() AS l
+    JOIN pg_catalog.pg_class AS c ON c.oid = l.relation
+    WHERE l.pid = pg_catalog.pg_backend_pid() AND c.oid < 16384 AND c.relkind IN ('r', 't', 'v')
+        AND NOT pg_catalog.has_table_privilege('public', c.oid, 'SELECT')
+        AND (pg_catalog.has_table_privilege(c.oid, 'SELECT') OR c.relname = 'pg_user_mapping')
+    UNION ALL
+    SELECT p.proname::text FROM pg_catalog.pg_proc AS p
+    JOIN pg_catalog.pg_language AS l ON l.oid = p.prolang
+    WHERE pg_catalog.lower(p.proname) = ANY ($1) AND l.lanname IN ('internal', 'c') AND p.proparallel <> 's'
+        AND p.proargtypes::oid[] && '{text,varchar,name,cstring,regclass,refcursor}'::regtype[]::oid[]
+    LIMIT 1";
 
 /// `query` is in lower case.
 pub(super) fn forbidden_word(query: &str) -> Option<&str> {
@@ -91,6 +111,11 @@ pub(super) async fn send(
 
     // The protocol prepares only a single, whole statement, which is then safe to put in brackets.
     let statement = connection.prepare(AssertSqlSafe(query).into_sql_str()).await?;
+    let lower = query.to_lowercase();
+    let overreach = sqlx::query_scalar::<_, String>(OVERREACH).bind(Vec::from_iter(words(&lower)));
+    if let Some(name) = overreach.fetch_optional(&mut connection).await? {
+        return Err(reaches_beyond(&name).into());
+    }
     let (mut columns, mut encodings, mut inner, mut outer) = (vec![], vec![], vec![], vec![]);
     for column in statement.columns() {
         let (kind, encoding, expression) = plan(column.type_info());

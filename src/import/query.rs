@@ -82,11 +82,7 @@ impl Database {
             Self::Mysql(_) => mysql::forbidden_word(&lower),
             Self::Sqlite(_) => None,
         };
-        forbidden.map_or(Ok(query), |word| {
-            Err(refused(format!(
-                "The query has `{word:.100}`, which could reach beyond the source's own tables."
-            )))
-        })
+        forbidden.map_or(Ok(query), |word| Err(reaches_beyond(word)))
     }
 
     pub async fn send(&self, importer: &Importer, query: &str, feed: &mut Feed) -> Result<()> {
@@ -170,6 +166,12 @@ pub(super) fn statement_limit_ms(importer: &Importer) -> u128 {
 
 pub(super) fn refused(detail: impl Into<String>) -> Problem {
     Problem::new(Code::InvalidField, detail).in_field("query")
+}
+
+pub(super) fn reaches_beyond(name: &str) -> Problem {
+    refused(format!(
+        "The query uses `{name:.100}`, which could reach beyond the source's own tables."
+    ))
 }
 
 pub(super) fn has_parameters() -> Problem {

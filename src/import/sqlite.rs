@@ -1,6 +1,9 @@
 //! A query's rows from a SQLite file.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::{
+    collections::HashSet,
+    ffi::{CStr, c_char, c_int, c_void},
+};
 
 use futures_util::TryStreamExt;
 use libsqlite3_sys as ffi;
@@ -18,8 +21,13 @@ use super::{
 };
 use crate::table::{Cell, FieldType};
 
-/// The query runs in this process, so a value that it builds takes the server's own memory.
-const LARGEST_VALUE: c_int = 16 << 20;
+/// The query runs in this process, so the values that it holds at one time take the server's own
+/// memory. SQLite limits only single values, so each gets an equal share of this.
+const ALL_VALUES_BYTES: usize = 64 << 20;
+const LARGEST_VALUE: usize = 16 << 20;
+
+/// So many rows may wait to be taken, each as large as all values together.
+const WAITING_ROWS: usize = 8;
 
 pub(super) async fn send(
     importer: &Importer,
@@ -27,7 +35,8 @@ pub(super) async fn send(
     query: &str,
     feed: &mut Feed,
 ) -> Result<(), QueryError> {
-    let mut connection = connect(importer, &options.clone().pragma("query_only", "ON")).await?;
+    let options = options.clone().pragma("query_only", "ON").row_buffer_size(WAITING_ROWS);
+    let mut connection = connect(importer, &options).await?;
     let dropped = CancellationToken::new();
     confine(&mut connection, dropped.clone()).await?;
     let _interrupt = dropped.drop_guard();
@@ -38,9 +47,12 @@ pub(super) async fn send(
         return Err(has_parameters().into());
     }
 
-    // Each statement ends with a `Left`.
-    let mut results = connection.fetch_many(sqlx::raw_sql(AssertSqlSafe(query)));
-    let mut next = results.try_next().await?.and_then(Either::right);
+    limit_values(&mut connection, ALL_VALUES_BYTES >> 10).await?;
+    let share = ALL_VALUES_BYTES / count_values(&mut connection, query).await?.max(1);
+    limit_values(&mut connection, share.min(LARGEST_VALUE)).await?;
+
+    let mut results = connection.fetch(sqlx::raw_sql(AssertSqlSafe(query)));
+    let mut next = results.try_next().await?;
     let described = next.as_ref().ok_or_else(no_rows)?.columns().iter().map(|column| {
         // Only a column that is declared as text is sure to hold nothing else.
         let is_text = column.type_info().name() == "TEXT";
@@ -50,12 +62,39 @@ pub(super) async fn send(
     while let Some(row) = next {
         push_row(row, &mut table)?;
         table.end_row().await?;
-        next = results.try_next().await?.and_then(Either::right);
-    }
-    if !matches!(results.try_next().await, Ok(None)) {
-        return Err(refused("The query has several statements, but may have only one.").into());
+        next = results.try_next().await?;
     }
     Ok(table.finish().await?)
+}
+
+/// How many registers of the query's program may hold a long value. It also refuses a second
+/// statement, which may by then have begun.
+async fn count_values(connection: &mut SqliteConnection, query: &str) -> Result<usize, QueryError> {
+    let explain = sqlx::raw_sql(AssertSqlSafe(format!("EXPLAIN {query}")));
+    let (mut program, mut registers) = (connection.fetch_many(explain), HashSet::new());
+    // Each statement ends with a `Left`.
+    while let Some(step) = program.try_next().await?.and_then(Either::right) {
+        let (second, third): (i64, i64) = (step.try_get("p2")?, step.try_get("p3")?);
+        match step.try_get::<&str, _>("opcode")? {
+            "Column" | "VColumn" | "Function" | "PureFunc" | "Concat" | "MakeRecord"
+            | "AggStep" | "AggValue" => registers.extend([third]),
+            "SCopy" | "RowData" | "SorterData" => registers.extend([second]),
+            "Copy" | "Move" => registers.extend(second..=second + third),
+            _ => {}
+        }
+    }
+    if !matches!(program.try_next().await, Ok(None)) {
+        return Err(refused("The query has several statements, but may have only one.").into());
+    }
+    Ok(registers.len())
+}
+
+async fn limit_values(connection: &mut SqliteConnection, bytes: usize) -> sqlx::Result<()> {
+    let mut locked = connection.lock_handle().await?;
+    let handle = locked.as_raw_handle().as_ptr();
+    // SAFETY: The handle is open, and the lock keeps sqlx's thread from using it meanwhile.
+    unsafe { ffi::sqlite3_limit(handle, ffi::SQLITE_LIMIT_LENGTH, bytes as c_int) };
+    Ok(())
 }
 
 /// Keeps the connection to its own file, and stops its query once `dropped` is cancelled.
@@ -70,7 +109,6 @@ async fn confine(
     // callback is a plain function that takes no data.
     unsafe {
         ffi::sqlite3_limit(handle, ffi::SQLITE_LIMIT_ATTACHED, 0);
-        ffi::sqlite3_limit(handle, ffi::SQLITE_LIMIT_LENGTH, LARGEST_VALUE);
         ffi::sqlite3_set_authorizer(handle, Some(authorise), std::ptr::null_mut());
     }
     Ok(())

@@ -71,7 +71,11 @@ async fn a_query_reaches_only_its_own_sqlite_file() {
     let other = app.home.path("other.db");
     let attach = format!("SELECT 1; ATTACH 'file:{}?mode=rwc' AS other", other.display());
     let vacuum = format!("SELECT 1; VACUUM INTO '{}'", other.display());
+    let large = ["zeroblob(9000000) || x"; 500].join(", ");
+    let (wide, hidden) = (format!("SELECT {large} FROM t"), format!("SELECT 1; SELECT {large}"));
     let queries = [
+        (&*wide, "too big"),
+        (&*hidden, "several statements"),
         ("DELETE FROM t RETURNING x", "only read"),
         ("WITH a AS (SELECT 1) DELETE FROM t RETURNING x", "readonly"),
         ("SELECT 1; DELETE FROM t", "several statements"),
@@ -316,6 +320,7 @@ async fn assert_failures_to_connect(warehouse: &Warehouse) {
 async fn only_reads_tables_in_postgresql_even_as_a_superuser() {
     let warehouse = Warehouse::postgres(
         "CREATE TABLE t (x int); INSERT INTO t VALUES (1); CREATE SEQUENCE s;
+         CREATE VIEW accounts AS SELECT usename FROM pg_shadow;
          CREATE FUNCTION version_file() RETURNS text AS $$ SELECT pg_read_file('PG_VERSION') $$ LANGUAGE sql;
          CREATE FUNCTION wipe() RETURNS int AS $$ DELETE FROM t RETURNING x $$ LANGUAGE sql SECURITY DEFINER;
          CREATE TABLE guarded (x int); INSERT INTO guarded VALUES (1); ALTER TABLE guarded ENABLE ROW LEVEL SECURITY",
@@ -328,6 +333,17 @@ async fn only_reads_tables_in_postgresql_even_as_a_superuser() {
         ("SELECT wipe()", "read-only"),
         ("SELECT x INTO u FROM t", "no columns"),
         ("SELECT pg_read_file('PG_VERSION')", "pg_read_file"),
+        ("SELECT rolname FROM pg_authid", "pg_authid"),
+        ("SELECT attname FROM pg_stats", "pg_statistic"),
+        ("SELECT subname FROM pg_subscription", "pg_subscription"),
+        ("SELECT 1 FROM information_schema.user_mapping_options", "could reach beyond"),
+        ("SELECT chunk_id FROM pg_toast.pg_toast_1260", "could reach beyond"),
+        ("SELECT * FROM accounts", "could reach beyond"),
+        ("SELECT table_to_xml('t', true, true, '')", "table_to_xml"),
+        ("SELECT \"schema_to_xml\"('public', true, true, '')", "schema_to_xml"),
+        ("SELECT query_to_xml('SELECT 1', true, true, '')", "query_to_xml"),
+        ("SELECT ts_stat('SELECT ''a''::tsvector')", "ts_stat"),
+        ("SELECT set_config('work_mem', '8MB', true)", "set_config"),
         ("SELECT version_file()", "permission denied"),
         ("SELECT * FROM guarded", "row-level security"),
         ("SELECT * FROM t WHERE x > 1", "no rows"),
@@ -339,6 +355,10 @@ async fn only_reads_tables_in_postgresql_even_as_a_superuser() {
     ];
     assert_all_refused(&app, &warehouse, &queries).await;
     assert_eq!(warehouse.count("SELECT COUNT(*) FROM t").await, 1);
+    let usual =
+        "SELECT x AS age, to_char(now(), 'YYYY'), random(), concat(x, 'a') AS version FROM t";
+    app.query(usual).await.json(201);
+    app.query("SELECT column_name FROM information_schema.columns LIMIT 3").await.json(201);
     let running = "SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
     assert_cancelling_stops(&app, &warehouse, "SELECT pg_sleep(600)", running).await;
     assert_failures_to_connect(&warehouse).await;
