@@ -1955,7 +1955,9 @@ paths:
         example: price
       - name: days
         in: query
-        description: How many days to show, counting today. Days are UTC's.
+        description: |-
+          How many days to show, counting today. Days are UTC's. Outcomes that arrived in these days
+          count even if their predictions are older.
         required: false
         schema:
           type: integer
@@ -2074,7 +2076,9 @@ paths:
         example: volume.svg
       - name: days
         in: query
-        description: How many days to show, counting today. Days are UTC's.
+        description: |-
+          How many days to show, counting today. Days are UTC's. Outcomes that arrived in these days
+          count even if their predictions are older.
         required: false
         schema:
           type: integer
@@ -5702,6 +5706,12 @@ components:
           weight:
             type: number
             format: double
+          fits:
+            type:
+            - integer
+            - 'null'
+            description: Where it is the mean of several fits from different random starts, how many.
+            minimum: 0
           iterations:
             type:
             - integer
@@ -6281,6 +6291,12 @@ components:
           items:
             $ref: '#/components/schemas/Effect'
           description: The most important first, and at most 200.
+    Effort:
+      type: string
+      enum:
+      - quick
+      - normal
+      - best
     EvaluationReply:
       type: object
       description: Without the target, there is no `verdict`, `metrics` or `baseline`.
@@ -7267,6 +7283,11 @@ components:
           oneOf:
           - $ref: '#/components/schemas/Algorithm'
           - type: 'null'
+        effort:
+          oneOf:
+          - $ref: '#/components/schemas/Effort'
+            description: How much work `auto` may do; `normal` by default.
+          - type: 'null'
         params:
           type:
           - object
@@ -7314,6 +7335,20 @@ components:
           format: int32
           description: Adds all products of the number features up to this degree.
           minimum: 0
+        knots:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: Lets each number act as a curve of up to this many straight pieces. Trees need none.
+          minimum: 0
+        generate:
+          type:
+          - boolean
+          - 'null'
+          description: |-
+            Adds the features that the rows show to help: formulas of two numbers, pairs of categories,
+            whole numbers as codes, and parts of words. `auto` tries it unless it is stated.
         scaling:
           oneOf:
           - $ref: '#/components/schemas/Scaling'
@@ -7351,8 +7386,8 @@ components:
           - object
           - 'null'
           description: |-
-            Values to try for parameters, `degree` and `scaling`, in every combination. A clustering
-            takes values for `k`.
+            Values to try for parameters, `degree`, `knots`, `generate` and `scaling`, in every
+            combination. A clustering takes values for `k`.
           additionalProperties:
             type: array
             items: {}
@@ -7565,7 +7600,9 @@ components:
             type: string
         status:
           type: string
-          description: '`succeeded`, `diverged`, `failed`, or `skipped` when time ran out.'
+          description: |-
+            `succeeded`, `diverged`, `failed`, `dropped` when its first fold was far behind, or `skipped`
+            when time ran out.
         metric:
           type: string
           description: What `score` measures, such as `rmse`.
@@ -8131,7 +8168,9 @@ components:
         outcomes:
           type: integer
           format: int64
-          description: Kept predictions that have an outcome.
+          description: |-
+            Kept predictions that have an outcome. They reach back to the oldest one whose outcome
+            arrived in these days.
           minimum: 0
         drift:
           type: array
@@ -8182,7 +8221,9 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/MonitoringDay'
-          description: Each day and version that has anything, the oldest first.
+          description: |-
+            Each day and version that has anything, the oldest first. They reach back as far as
+            the outcomes do, which may be before `first_day`.
     MonitoringDay:
       type: object
       required:
@@ -8925,6 +8966,7 @@ components:
                 type: string
               url:
                 type: string
+                description: Without any user and password.
               events:
                 type: array
                 items:
@@ -9262,6 +9304,12 @@ components:
           format: int64
           description: The rows that an import has received from a database, or that have been scored.
           minimum: 0
+        seconds_left:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: An estimate from the pace so far, while the job runs.
     Project:
       type: object
       required:
@@ -10321,6 +10369,14 @@ components:
           - 'null'
           format: int32
           minimum: 0
+        knots:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          minimum: 0
+        generate:
+          type: boolean
         scaling:
           oneOf:
           - $ref: '#/components/schemas/Scaling'
@@ -10797,6 +10853,7 @@ components:
           type: string
         url:
           type: string
+          description: Without any user and password.
         events:
           type: array
           items:

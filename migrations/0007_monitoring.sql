@@ -25,6 +25,8 @@ CREATE TABLE kept_segments (
     day         BIGINT NOT NULL,
     predictions BIGINT NOT NULL,
     outcomes    BIGINT NOT NULL,
+    -- When an outcome last arrived for one of them.
+    outcome_day BIGINT NOT NULL DEFAULT 0,
     has_inputs  BIGINT NOT NULL,
     -- Four bytes for each id, by which a search passes over most segments.
     hashes      BYTEA  NOT NULL,

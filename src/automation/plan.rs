@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    import::Importer,
+    import::{Importer, check_storable},
     problem::{Code, Problem, Result, require},
     store::{
         Dataset, ImportRequest, Project, Run, RunStep, Schedule, ScoreRequest, Scoring, check_name,
@@ -58,6 +58,7 @@ pub fn check_schedule(project: &Project, importer: &Importer, schedule: &Schedul
 
 fn check_import(project: &Project, importer: &Importer, import: &ImportRequest) -> Result<()> {
     importer.check_origin(project, import)?;
+    check_storable(import)?;
     read_options(&import.options)?;
     import.name.as_deref().map_or(Ok(()), |name| check_name("name", name))?;
     crate::ingest::check_key(import.extends.as_deref(), import.key.as_deref())

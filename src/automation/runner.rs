@@ -96,6 +96,13 @@ impl ScheduleRunner {
         match next {
             Some(RunStep::Import) => {
                 let mut request = plan::import_request(schedule);
+                // A model gives all of its kept rows each time, so they replace those of earlier runs.
+                if let (Some(model), Some(base), None) =
+                    (&request.model, &request.extends, &request.key)
+                    && request.name.as_ref().is_none_or(|name| name == base)
+                {
+                    request.key = project.keeping(model).await?.map(|keeping| keeping.id);
+                }
                 // The first run begins the dataset that later ones extend under the same name.
                 if let Some(name) =
                     request.name.as_ref().filter(|_| request.name == request.extends)

@@ -11,7 +11,9 @@ use percent_encoding::percent_decode;
 use super::App;
 use crate::{
     problem::{Code, Problem, Result},
-    store::{DEFAULT_PROJECT, Key, LoadedModel, ModelRef, Project, Reach, Scope, hash_secret},
+    store::{
+        DEFAULT_PROJECT, Key, LoadedModel, ModelRef, Project, Reach, Scope, Selector, hash_secret,
+    },
 };
 
 const PROJECT: HeaderName = HeaderName::from_static("fitd-project");
@@ -54,10 +56,16 @@ impl Caller {
 
     /// The model that `reference` stands for. One in memory needs no call to the database.
     pub async fn model(&self, reference: ModelRef<'_>) -> Result<Arc<LoadedModel>> {
-        match self.project.model_in_memory(reference) {
-            Some(loaded) => Ok(loaded),
-            None => Box::pin(self.project.load_model(reference, self.scope >= Scope::Train)).await,
+        let loaded = match self.project.model_in_memory(reference) {
+            Some(loaded) => loaded,
+            None => {
+                Box::pin(self.project.load_model(reference, self.scope >= Scope::Train)).await?
+            }
+        };
+        if let Selector::Version(_) = reference.selector {
+            loaded.monitor.note_number();
         }
+        Ok(loaded)
     }
 
     /// `action` begins the refusal's sentence.

@@ -135,7 +135,8 @@ impl App {
                     context.check()
                 })?;
             }
-            let mut recording = Recording::new(&loaded.monitor, &loaded.model);
+            let mut recording = Recording::new(&loaded.monitor, &loaded.model)
+                .of_training_data(matches!(source, RowSource::Training(_)));
             let mut warnings = source.stream(&loaded.reader, &limits, &mut |batch| {
                 let own = keeps_columns.then_some(&batch);
                 let add = &mut |rows, columns: &[_]| writer.add(own, rows, columns, &mut out);

@@ -10,11 +10,11 @@ use crate::{
     model::{
         class_name,
         forecast::{ForecastPoint, Listing, Names},
-        numbered_apart, write_list,
+        write_list,
     },
     problem::{Problem, Result},
     store::LoadedModel,
-    table::{Cell, CsvWriter, FieldType, Limits, TypedFormat, TypedWriter},
+    table::{Cell, CsvWriter, Limits},
 };
 
 pub(super) fn reply(
@@ -29,7 +29,8 @@ pub(super) fn reply(
             write_csv(listing, names, &mut out, context).map(|()| "text/csv; charset=utf-8")
         }
         AnswerFormat::Typed(format) => {
-            write_typed(listing, (names, format), &mut out, context).map(|()| format.media_type())
+            let put = |mut bytes: Vec<u8>| out.section(0).map(|out| out.append(&mut bytes));
+            listing.write_typed((names, format), context, put).map(|()| format.media_type())
         }
         _ => {
             return write_json((loaded, listing), names, &mut out, context)
@@ -85,25 +86,6 @@ fn write_json(
     Ok(())
 }
 
-/// The series columns and the time under their own names, and then the answer.
-fn headings(listing: &Listing<'_>, names: Names<'_>) -> Vec<String> {
-    let own = names.inputs[..=names.numbered.len()].iter().map(|input| input.name.clone());
-    let answers = ["prediction", "interval_low", "interval_high"].map(str::to_owned);
-    numbered_apart(
-        own.collect(),
-        answers.into_iter().take(if listing.level.is_some() { 3 } else { 1 }),
-    )
-}
-
-fn cells(key: &[String], time: Cell<'_>, point: &ForecastPoint, put: &mut dyn FnMut(Cell<'_>)) {
-    key.iter().for_each(|level| put(if level.is_empty() { Cell::Gap } else { Cell::Text(level) }));
-    put(time);
-    [point.prediction]
-        .into_iter()
-        .chain(point.interval.into_iter().flatten())
-        .for_each(|number| put(Cell::Number(number)));
-}
-
 fn write_csv(
     listing: &Listing<'_>,
     names: Names<'_>,
@@ -111,7 +93,7 @@ fn write_csv(
     context: &Context,
 ) -> Result<()> {
     let (mut csv, mut times) = (CsvWriter::default(), HashMap::default());
-    headings(listing, names).iter().for_each(|name| csv.cell(Cell::Text(name)));
+    listing.headings(names).iter().for_each(|name| csv.cell(Cell::Text(name)));
     csv.end_row();
     listing.for_each_batch(context, |batch| {
         for (one, points) in batch {
@@ -119,49 +101,11 @@ fn write_csv(
                 let time = times
                     .entry(point.period)
                     .or_insert_with(|| class_name(&names.time(point.period)).into_owned());
-                cells(&one.key, Cell::Text(time), point, &mut |cell| csv.cell(cell));
+                point.cells(&one.key, Cell::Text(time), &mut |cell| csv.cell(cell));
                 csv.end_row();
             }
             out.section(0)?.append(&mut csv.take());
         }
         Ok(())
     })
-}
-
-/// Times are as the column's clock shows them.
-fn write_typed(
-    listing: &Listing<'_>,
-    (names, format): (Names<'_>, TypedFormat),
-    out: &mut Spool<'_>,
-    context: &Context,
-) -> Result<()> {
-    let (headings, has_dates) = (headings(listing, names), names.calendar.has_dates());
-    let of_series = (0..names.numbered.len()).map(|at| {
-        let is_whole = names.numbered[at]
-            && listing
-                .series
-                .iter()
-                .all(|one| one.key[at].is_empty() || one.key[at].parse::<i64>().is_ok());
-        if is_whole { FieldType::Integer } else { FieldType::Text }
-    });
-    let mut kinds = Vec::from_iter(of_series.chain([if has_dates {
-        FieldType::Time(None)
-    } else {
-        FieldType::Integer
-    }]));
-    kinds.resize(headings.len(), FieldType::Float);
-    let mut writer = TypedWriter::new(format, headings, kinds)?;
-    listing.for_each_batch(context, |batch| {
-        let rows = Vec::from_iter(
-            batch.iter().flat_map(|(one, points)| points.iter().map(|point| (&one.key, point))),
-        );
-        let of_row = |row: usize, put: &mut dyn FnMut(Cell<'_>)| {
-            let (key, point) = rows[row];
-            let label = names.calendar.label(point.period);
-            cells(key, if has_dates { Cell::Time(label) } else { Cell::Number(label) }, point, put);
-        };
-        writer.add(rows.len(), of_row, out.section(0)?)
-    })?;
-    out.section(0)?.append(&mut writer.finish()?);
-    Ok(())
 }

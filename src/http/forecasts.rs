@@ -24,13 +24,10 @@ use super::{
 };
 use crate::{
     compute::Context,
-    model::{
-        PredictOptions,
-        forecast::{FittedSeries, Forecasting},
-    },
-    problem::{Code, Result, Warning},
+    model::{PredictOptions, forecast::FittedSeries},
+    problem::{Result, Warning},
     store::LoadedModel,
-    table::{InputReader, ReadOptions},
+    table::ReadOptions,
 };
 
 #[derive(Clone, Copy, Deserialize, IntoParams)]
@@ -160,10 +157,12 @@ pub(super) async fn get_forecast(
     let loaded = caller.model(path.reference()).await?;
     let (wanted, queue) =
         (Wanted::new(&loaded, options, query, &headers)?, loaded.qualified_name.clone());
+    let monitor = loaded.monitor.clone();
     app.compute(&queue, move |app, context| {
         wanted.answer(app, &loaded, (&loaded.model.forecasting()?.own.series, Vec::new()), context)
     })
     .await
+    .inspect_err(|_| monitor.count_error())
 }
 
 /// Forecast from newer rows
@@ -212,28 +211,15 @@ pub(super) async fn forecast_from_rows(
             RowSource::File(body.whole(&app).await?, Box::new(reading))
         }
     };
+    let monitor = loaded.monitor.clone();
     app.compute(&queue, move |app, context| {
-        let (model, limits, mut warnings) =
-            (loaded.model.forecasting()?, app.limits_for(context), Vec::new());
-        let mut read = |inputs: &[_]| {
-            let reader = InputReader::new(inputs, &loaded.model.read_as).for_evaluation();
-            Forecasting::gather(|take| {
-                rows.stream(&reader, &limits, &mut |batch| take(&batch.table))
-                    .map(|found| warnings = found)
-            })
-        };
-        // Rows that only bring the known columns need no column for the target.
-        let table = read(&model.inputs_with_target()).or_else(|problem| {
-            let lacks_target = problem.code == Code::UnknownColumn
-                && problem.column.as_ref() == Some(&model.own.target);
-            if lacks_target && !model.names.known_columns().is_empty() {
-                read(model.names.inputs)
-            } else {
-                Err(problem)
-            }
-        })?;
-        let (series, more) = model.updated(&table, context)?;
-        wanted.answer(app, &loaded, (&series, [warnings, more].concat()), context)
+        let limits = app.limits_for(context);
+        let (series, warnings) = loaded
+            .model
+            .forecasting()?
+            .with_rows(context, |reader, take| rows.stream(reader, &limits, take))?;
+        wanted.answer(app, &loaded, (&series, warnings), context)
     })
     .await
+    .inspect_err(|_| monitor.count_error())
 }

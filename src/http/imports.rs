@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     compute::Context,
-    import::SourceListing,
+    import::{SourceListing, check_storable},
     problem::{Code, Problem, Result},
     store::{Dataset, ImportRequest, Job, NewJob, Page, Paging, Work},
     table::ReadOptions,
@@ -63,6 +63,7 @@ pub(super) async fn import_dataset(
     let (project, importer) = (&caller.project, &app.workers.importer);
     let (request, client) = (joined(request, extension, &options)?, Cancelling(Context::new(0)));
     if as_job.job == Some(true) {
+        check_storable(&request)?;
         let idempotency = idempotency.for_request("import job", &request)?;
         let check = async {
             importer.prepare(project, &request, None, &client.0).await?;

@@ -10,6 +10,7 @@ use axum::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::time::{Instant, sleep_until};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
@@ -55,7 +56,8 @@ impl MonitoredPath {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(super) struct Period {
-    /// How many days to show, counting today. Days are UTC's.
+    /// How many days to show, counting today. Days are UTC's. Outcomes that arrived in these days
+    /// count even if their predictions are older.
     #[param(minimum = 1, maximum = 400, default = 30)]
     days: Option<u32>,
 }
@@ -215,20 +217,30 @@ pub(super) async fn add_outcomes(
             RowSource::File(body.whole(&app).await?, Box::new(reading))
         }
     };
-    let _turn = project.turn_at_monitoring().await?;
+    let all_are_stored = Instant::now() + project.time_for_others();
     let queue = format!("{} outcomes", loaded.qualified_name);
-    let read = app.compute(&queue, move |app, context| {
-        let (model, mut matching) = (&loaded.model, Matching::default());
-        let reader =
-            InputReader::new(std::slice::from_ref(&target), &model.read_as).for_evaluation();
-        let add = &mut |batch| matching.add(model, &id, &batch, context);
-        let mut warnings = rows.stream(&reader, &app.limits_for(context), add)?;
-        warnings.extend(matching.check(model)?);
-        Ok((matching, warnings))
-    });
-    let (mut matching, warnings) = read.await?;
-    Box::pin(project.store_outcomes(name, &mut matching)).await?;
-    Ok(Json(matching.counts(warnings)))
+    let request = Arc::new((loaded, target, id, rows));
+    loop {
+        let (turn, request) = (project.turn_at_monitoring().await?, request.clone());
+        let read = app.compute(&queue, move |app, context| {
+            let (loaded, target, id, rows) = &*request;
+            let (model, mut matching) = (&loaded.model, Matching::default());
+            let reader =
+                InputReader::new(std::slice::from_ref(target), &model.read_as).for_evaluation();
+            let add = &mut |batch| matching.add(model, id, &batch, context);
+            let mut warnings = rows.stream(&reader, &app.limits_for(context), add)?;
+            warnings.extend(matching.check(model)?);
+            Ok((matching, warnings))
+        });
+        let (mut matching, warnings) = read.await?;
+        let can_wait = Instant::now() < all_are_stored;
+        if Box::pin(project.store_outcomes(name, &mut matching, can_wait)).await? {
+            return Ok(Json(matching.counts(warnings)));
+        }
+        // Another server may still hold the predictions. Waiting for it takes no turn and no memory.
+        drop((matching, turn));
+        sleep_until(all_are_stored).await;
+    }
 }
 
 /// It is no part of the path, because paths are logged.

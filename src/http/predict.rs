@@ -90,6 +90,7 @@ pub(super) async fn predict(
     }
     let format = format_for(&loaded, request.headers())?;
     let rows = Box::pin(RowSource::of_dataset(&app, &caller, &reference, request)).await?;
+    let rows = Box::pin(rows.noting_training(&caller, &loaded)).await?;
     Box::pin(answer_rows(&app, loaded, rows, options, format)).await
 }
 

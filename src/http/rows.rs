@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     problem::{Code, Problem, Result, Warning},
-    store::OpenTable,
+    store::{LoadedModel, OpenTable},
     table::{Batch, InputReader, Limits, ReadOptions},
 };
 
@@ -27,6 +27,8 @@ pub(super) struct StoredRows {
 pub(super) enum RowSource {
     File(Received, Box<ReadOptions>),
     Stored(Arc<OpenTable>),
+    /// The dataset that the version was trained on.
+    Training(Arc<OpenTable>),
 }
 
 impl RowSource {
@@ -47,6 +49,16 @@ impl RowSource {
         caller.project.open_table(&dataset).await.map(Self::Stored)
     }
 
+    pub async fn noting_training(self, caller: &Caller, loaded: &LoadedModel) -> Result<Self> {
+        let Self::Stored(open) = self else { return Ok(self) };
+        let learners = caller.project.versions_trained_on(&loaded.name, &open.dataset.id).await?;
+        Ok(if learners.contains(&loaded.version) {
+            Self::Training(open)
+        } else {
+            Self::Stored(open)
+        })
+    }
+
     /// Hands on the rows batch by batch, from the first each time that it is called.
     pub fn stream(
         &self,
@@ -56,7 +68,7 @@ impl RowSource {
     ) -> Result<Vec<Warning>> {
         match self {
             Self::File(file, reading) => reader.stream(file.source()?, reading, limits, take),
-            Self::Stored(open) => {
+            Self::Stored(open) | Self::Training(open) => {
                 reader.stream_stored(&open.table, &open.dataset.description.read_as, take)
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::feed::Feed;
 use crate::{
     ingest::UploadRequest,
-    monitor::{RowWriter, column_options},
+    monitor::{RowWriter, column_options, needed_target},
     problem::{Code, Problem, Result},
     store::{LoadedModel, NewDataset, Project, blocking, make_name},
     table::{ColumnType, Description},
@@ -65,9 +65,14 @@ pub(super) async fn restore_units(
 
 pub(super) async fn send(project: &Project, name: &str, feed: &mut Feed) -> Result<()> {
     let (loaded, id) = kept_by(project, name).await?;
-    let has_target = loaded.model.target().is_some();
+    let needs_outcome = needed_target(&loaded.model).is_some();
     let mut writer = RowWriter::new(&loaded.model, &id)?;
-    for segment in project.segments_of_rows(name, has_target).await? {
+    let segments = project.segments_of_rows(name, needs_outcome).await?;
+    for segment in &segments {
+        let (inputs, records) = project.read_segment(segment).await?;
+        writer = blocking(move || writer.survey(&inputs, &records).map(|()| writer)).await?;
+    }
+    for segment in segments {
         let (inputs, records) = project.read_segment(&segment).await?;
         let bytes;
         (bytes, writer) = blocking(move || Ok((writer.add(&inputs, &records)?, writer))).await?;
@@ -76,7 +81,7 @@ pub(super) async fn send(project: &Project, name: &str, feed: &mut Feed) -> Resu
         }
     }
     if writer.rows() == 0 {
-        let lacking = if has_target { "row that has an outcome" } else { "row" };
+        let lacking = if needs_outcome { "row that has an outcome" } else { "row" };
         let detail =
             format!("`{name}` has no kept {lacking} yet, and a dataset needs at least one.");
         return Err(Problem::new(Code::UnsuitableData, detail).in_field("model"));

@@ -125,6 +125,17 @@ impl Importer {
     }
 }
 
+/// Refuses a request that a job or a schedule may not hold, since those are shown and backed up.
+pub fn check_storable(request: &ImportRequest) -> Result<()> {
+    let url = request.url.as_deref().map(outbound::parse_url).transpose()?;
+    if url.is_some_and(|url| !url.username().is_empty() || url.password().is_some()) {
+        let detail = "The URL has a user or a password, which a job or a schedule would store and \
+                      show. Import it directly, or have the operator name a source.";
+        return Err(Problem::new(Code::InvalidField, detail).in_field("url"));
+    }
+    Ok(())
+}
+
 /// What the dataset is named after, unless the request names it.
 fn file_name(origin: Origin<'_>) -> String {
     match origin {

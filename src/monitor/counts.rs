@@ -18,6 +18,8 @@ pub struct Counts {
     pub errors: u64,
     /// Rows that were to be kept by id, and were not.
     pub not_kept: u64,
+    /// Whether a client asked for the version by its number.
+    pub by_number: bool,
     /// The rows that are in `inputs`.
     pub(super) binned: u64,
     /// The rows in each of training's bins, one input after another.
@@ -120,6 +122,7 @@ impl Counts {
         self.predictions += other.predictions;
         self.errors += other.errors;
         self.not_kept += other.not_kept;
+        self.by_number |= other.by_number;
         self.binned += other.binned;
         self.inputs.resize(self.inputs.len().max(other.inputs.len()), 0);
         self.inputs.iter_mut().zip(other.inputs).for_each(|(rows, more)| *rows += more);

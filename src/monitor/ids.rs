@@ -6,13 +6,26 @@ use super::{Recorder, keeping::Keeper};
 use crate::{
     model::Model,
     problem::{Result, Warning},
-    table::{FileSource, InputReader, Limits, ReadOptions, Strings, Table, Values},
+    table::{Batch, FileSource, InputReader, Limits, ReadOptions, Strings, Table, Values},
 };
 
 /// A cell for each row, and the settings under which they were looked for.
 pub struct Ids {
     pub(super) keeper: Arc<Keeper>,
     pub(super) cells: Strings,
+    pub(super) are_numbers: bool,
+}
+
+impl Ids {
+    fn of_texts(keeper: Arc<Keeper>, cells: Strings) -> Self {
+        Self { keeper, cells, are_numbers: false }
+    }
+
+    pub(super) fn pick(&self, rows: &[u32]) -> Self {
+        let all = Vec::from_iter(self.cells.iter());
+        let cells = rows.iter().map(|&row| all[row as usize].to_owned()).collect();
+        Self { keeper: self.keeper.clone(), cells, are_numbers: self.are_numbers }
+    }
 }
 
 impl Recorder {
@@ -20,7 +33,12 @@ impl Recorder {
     #[inline]
     pub fn ids(&self, find: impl FnOnce(&str) -> Option<Strings>) -> Option<Ids> {
         let keeper = self.keeper()?;
-        Some(Ids { cells: find(&keeper.settings.id)?, keeper })
+        find(&keeper.settings.id).map(|cells| Ids::of_texts(keeper, cells))
+    }
+
+    pub(super) fn ids_of(&self, batch: &Batch) -> Option<Ids> {
+        let ids = self.ids(|id| batch.texts_of(id))?;
+        Some(Ids { are_numbers: batch.has_numbers_in(&ids.keeper.settings.id), ..ids })
     }
 
     /// Reads JSON rows as the model's own `reader` does, with their ids.
@@ -40,7 +58,7 @@ impl Recorder {
             keeper.reader(model).map(|it| it.read(body, options, limits))
             && let Some(Values::Strings(cells)) = table.columns.pop().map(|column| column.values)
         {
-            return Ok((table, warnings, Some(Ids { keeper, cells })));
+            return Ok((table, warnings, Some(Ids::of_texts(keeper, cells))));
         }
         // Some rows lack the id, or it is one of the inputs. Only the general reader keeps the cells.
         let (table, warnings) = reader.read(body, options, limits)?;
@@ -52,7 +70,7 @@ impl Recorder {
             Ok(())
         })?;
         let ids =
-            (cells.len() == table.rows).then(|| Ids { keeper, cells: cells.into_iter().collect() });
+            (cells.len() == table.rows).then(|| Ids::of_texts(keeper, cells.into_iter().collect()));
         Ok((table, warnings, ids))
     }
 }

@@ -39,6 +39,9 @@ pub struct Kept {
     /// The other inputs, in order. A gap is empty.
     #[prost(string, repeated, tag = "9")]
     pub texts: Vec<String>,
+    /// Whether the id came as a number, and so may have been spelt otherwise.
+    #[prost(bool, tag = "10")]
+    pub id_is_number: bool,
 }
 
 /// An id as it is kept and matched; `None` if it cannot be one. A frame with gaps writes 7 as `7.0`,
@@ -52,8 +55,21 @@ pub fn canonical_id(text: &str) -> Option<&str> {
     Some(whole.unwrap_or(text)).filter(|id| id.len() <= LONGEST_ID_BYTES)
 }
 
+/// What a column of numbers makes of an id such as `1.10` or `1e5`, if that is another text.
+pub(super) fn as_number(id: &str) -> Option<String> {
+    let number = id.contains(['.', 'e', 'E', '+']).then(|| id.parse::<f64>().ok())??;
+    number.is_finite().then(|| Cell::Number(number).to_text().into_owned()).filter(|it| it != id)
+}
+
+/// The spellings of a number have one hash, so that a search finds them all.
 pub fn hash_id(id: &str) -> u32 {
-    xxh3_64(id.as_bytes()) as u32
+    xxh3_64(as_number(id).as_deref().unwrap_or(id).as_bytes()) as u32
+}
+
+impl Kept {
+    pub fn has_id(&self, id: &str) -> bool {
+        self.id == id || self.id_is_number && as_number(id).is_some_and(|it| it == self.id)
+    }
 }
 
 pub fn hashes_in(bytes: &[u8]) -> impl Iterator<Item = u32> {

@@ -1,14 +1,15 @@
 //! Giving outcomes to the kept predictions that they belong to.
 //!
 //! An outcome goes to the newest prediction for its id. Other versions' newest predictions for that id
-//! share it, unless they have one of their own.
+//! share it, unless they have one of their own. One that is sent again stays where it is, even if its id
+//! has been predicted since.
 
-use foldhash::{HashSet, fast::RandomState};
+use foldhash::{HashMap, HashSet, fast::RandomState};
 use indexmap::{IndexMap, map::Entry};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Kept, canonical_id, hash_id};
+use super::{Kept, canonical_id, hash_id, kept::as_number};
 use crate::{
     compute::Context,
     model::{Model, class_name},
@@ -20,9 +21,17 @@ use crate::{
 /// Each takes about 150 bytes until it is stored.
 const MOST_IDS: usize = 1_000_000;
 
+/// The outcomes of a later period differ from the earlier ones for more than one id in so many.
+/// Fewer differences are corrections.
+const IDS_PER_CORRECTION: usize = 200;
+
 #[derive(Default)]
 pub struct Matching {
     by_id: IndexMap<Box<str>, Outcome, RandomState>,
+    /// The positions of the ids that a column of numbers would spell otherwise, by that spelling.
+    /// It is `None` where several ids are one number.
+    by_number: HashMap<String, Option<usize>>,
+    ids_are_numbers: bool,
     /// Rows that have an outcome, and rows that have none.
     labelled: u64,
     unlabelled: u64,
@@ -37,6 +46,8 @@ struct Outcome {
     rows: u32,
     /// Each version's newest prediction.
     found: Vec<Candidate>,
+    /// Whether its id has this outcome already, and has been predicted again since.
+    is_repeat: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -44,9 +55,28 @@ struct Candidate {
     version: u64,
     time: i64,
     segment: u32,
-    /// The hash of the outcome that it has already.
-    earlier: Option<u32>,
+    /// The time of the version's newest prediction that has an outcome, and that outcome's hash.
+    settled: Option<(i64, u32)>,
     is_shared: bool,
+}
+
+impl Candidate {
+    /// The hash of the outcome that this prediction has already.
+    fn earlier(&self) -> Option<u32> {
+        self.settled.and_then(|(time, hash)| (time == self.time).then_some(hash))
+    }
+}
+
+impl Outcome {
+    fn newest(&self) -> Option<Candidate> {
+        self.found.iter().copied().max_by_key(|it| it.time)
+    }
+
+    /// Whether it is the id's last outcome again. `None` unless the id has been predicted since that.
+    fn is_as_before(&self) -> Option<bool> {
+        let (_, last) = self.found.iter().filter_map(|it| it.settled).max()?;
+        self.newest()?.earlier().is_none().then(|| last == hash_id(&self.value))
+    }
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -72,9 +102,10 @@ impl Matching {
         }
         let ids = batch.texts_of(id_column);
         let ids = ids.ok_or_else(|| Problem::unknown_column(id_column, batch.names()))?;
+        self.ids_are_numbers |= batch.has_numbers_in(id_column);
         let target = &batch.table.columns[0];
         let names = model.classes().iter().map(class_name);
-        let classes: foldhash::HashMap<String, _> =
+        let classes: HashMap<String, _> =
             names.map(|name| (level_key(&name).into_owned(), name)).collect();
         for (row, id) in ids.iter().enumerate() {
             let in_row = |problem: Problem| problem.in_row(batch.first_row + row as u64 + 1);
@@ -123,7 +154,12 @@ impl Matching {
                 return Err(Problem::new(Code::TooLarge, detail));
             }
             Entry::Vacant(place) => {
-                place.insert(Outcome { value: value.into(), rows: 1, found: Vec::new() });
+                if let Some(number) = as_number(id) {
+                    let known = self.by_number.entry(number).and_modify(|it| *it = None);
+                    known.or_insert(Some(place.index()));
+                }
+                let (value, found) = (value.into(), Vec::new());
+                place.insert(Outcome { value, rows: 1, found, is_repeat: false });
             }
         }
         Ok(())
@@ -161,15 +197,30 @@ impl Matching {
         self.by_id.keys().map(|id| hash_id(id)).collect()
     }
 
+    /// Where an id has been a number on either side, its spellings match, unless that leaves a choice.
+    fn position_of(&self, kept: &Kept) -> Option<usize> {
+        let exact = self.by_id.get_index_of(&*kept.id);
+        match self.by_number.get(&kept.id).filter(|_| kept.id_is_number) {
+            Some(&respelt) => respelt.filter(|_| exact.is_none()),
+            None if exact.is_none() && self.ids_are_numbers => {
+                self.by_id.get_index_of(&*as_number(&kept.id)?)
+            }
+            None => exact,
+        }
+    }
+
     /// Notes a kept prediction, from the segment at this position.
     pub fn offer(&mut self, version: u64, segment: u32, kept: &Kept) {
-        let Some(Outcome { found, .. }) = self.by_id.get_mut(&*kept.id) else { return };
-        let earlier = (!kept.outcome.is_empty()).then(|| hash_id(&kept.outcome));
+        let Some(position) = self.position_of(kept) else { return };
+        let found = &mut self.by_id[position].found;
+        let settled = (!kept.outcome.is_empty()).then(|| (kept.time, hash_id(&kept.outcome)));
         let new =
-            Candidate { version, time: kept.time, segment, earlier, is_shared: kept.is_shared };
+            Candidate { version, time: kept.time, segment, settled, is_shared: kept.is_shared };
         match found.iter_mut().find(|old| old.version == version) {
-            Some(old) if old.time <= new.time => *old = new,
-            Some(_) => {}
+            Some(old) => {
+                let newer = if old.time <= new.time { new } else { *old };
+                *old = Candidate { settled: old.settled.max(settled), ..newer };
+            }
             None => {
                 found.reserve_exact(1);
                 found.push(new);
@@ -179,13 +230,22 @@ impl Matching {
 
     /// Decides among all that was offered, and gives the positions of the segments to change.
     pub fn decide(&mut self) -> HashSet<u32> {
-        for Outcome { found, .. } in self.by_id.values_mut() {
-            let Some(newest) = found.iter().copied().max_by_key(|it| it.time) else { continue };
-            found.retain_mut(|it| {
+        let compared = || self.by_id.values().filter_map(Outcome::is_as_before);
+        let differences = compared().filter(|is_same| !is_same).count();
+        let is_later_period = differences * IDS_PER_CORRECTION > compared().count();
+        for outcome in self.by_id.values_mut() {
+            let Some(newest) = outcome.newest() else { continue };
+            let is_repeat = !is_later_period && outcome.is_as_before() == Some(true);
+            let value = hash_id(&outcome.value);
+            outcome.is_repeat = is_repeat;
+            outcome.found.retain_mut(|it| {
+                let has_it = it.settled.is_some_and(|(_, hash)| hash == value);
                 let is_newest = it.version == newest.version;
-                let is_open = it.earlier.is_none() || it.is_shared && it.earlier == newest.earlier;
-                it.is_shared = !is_newest;
-                is_newest || is_open
+                let is_open =
+                    it.earlier().is_none() || it.is_shared && it.earlier() == newest.earlier();
+                let stays_shared = it.is_shared && it.earlier().is_some();
+                it.is_shared = !is_newest || is_repeat || stays_shared;
+                (is_newest || is_open) && !(is_repeat && has_it)
             });
         }
         self.by_id.values().flat_map(|outcome| &outcome.found).map(|it| it.segment).collect()
@@ -193,7 +253,8 @@ impl Matching {
 
     /// Gives a prediction its outcome, if one was decided for it.
     pub fn apply(&self, version: u64, kept: &mut Kept) {
-        let Some(Outcome { value, found, .. }) = self.by_id.get(&*kept.id) else { return };
+        let Some(position) = self.position_of(kept) else { return };
+        let Outcome { value, found, .. } = &self.by_id[position];
         if let Some(chosen) = found.iter().find(|it| (it.version, it.time) == (version, kept.time))
         {
             (**value).clone_into(&mut kept.outcome);
@@ -206,13 +267,19 @@ impl Matching {
         self.by_id.values().all(|outcome| !outcome.found.is_empty())
     }
 
-    pub fn forget_offers(&mut self) {
-        self.by_id.values_mut().for_each(|outcome| outcome.found.clear());
-    }
-
-    pub fn counts(&self, warnings: Vec<Warning>) -> MatchCounts {
-        let matched = self.by_id.values().filter(|outcome| !outcome.found.is_empty());
-        let matched = matched.map(|outcome| u64::from(outcome.rows)).sum();
+    pub fn counts(&self, mut warnings: Vec<Warning>) -> MatchCounts {
+        let rows = |is_counted: fn(&Outcome) -> bool| {
+            let counted = self.by_id.values().filter(|outcome| is_counted(outcome));
+            counted.map(|outcome| u64::from(outcome.rows)).sum::<u64>()
+        };
+        let matched = rows(|it| it.is_repeat || !it.found.is_empty());
+        if let repeats @ 1.. = rows(|it| it.is_repeat) {
+            let message = format!(
+                "{repeats} rows repeat the outcome that their id has from an earlier prediction, and \
+                 count once. If they are for a later period, make the period a part of the id."
+            );
+            warnings.push(Warning::new("repeated_outcomes", message));
+        }
         MatchCounts { matched, unmatched: self.labelled - matched, warnings }
     }
 }

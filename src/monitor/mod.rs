@@ -31,5 +31,5 @@ pub use matching::{MatchCounts, Matching};
 pub use recorder::Recorder;
 pub use recording::Recording;
 pub use report::{Alert, DayReport, Monitoring, answer_value};
-pub use rows::{RowWriter, column_options, target_input};
+pub use rows::{RowWriter, column_options, needed_target, target_input};
 pub use scoring::{LiveScores, Outcomes};

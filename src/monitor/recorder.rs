@@ -4,7 +4,7 @@ use std::{
     mem,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicUsize, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
 };
 
@@ -20,6 +20,7 @@ pub struct Recorder {
     shards: [Shard; SHARDS],
     keeper: ArcSwapOption<Keeper>,
     unsaved: Mutex<Unsaved>,
+    by_number: AtomicBool,
     pub(super) backlog: Arc<Backlog>,
 }
 
@@ -40,8 +41,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Recorder {
     pub fn new(backlog: Arc<Backlog>) -> Self {
-        let (shards, keeper, unsaved) = Default::default();
-        Self { shards, keeper, unsaved, backlog }
+        let (shards, keeper, unsaved, by_number) = Default::default();
+        Self { shards, keeper, unsaved, by_number, backlog }
     }
 
     pub fn set_keeping(&self, settings: Option<&Keeping>) {
@@ -68,6 +69,15 @@ impl Recorder {
         self.counts().predictions += rows as u64;
     }
 
+    /// Notes that a request names the version by its number, which the next predictions then show.
+    #[inline]
+    pub fn note_number(&self) {
+        // Threads that only read do not contend for the cache line.
+        if !self.by_number.load(Ordering::Relaxed) {
+            self.by_number.store(true, Ordering::Relaxed);
+        }
+    }
+
     pub fn count_error(&self) {
         self.counts().errors += 1;
     }
@@ -79,6 +89,7 @@ impl Recorder {
     pub fn take_counts(&self) -> Counts {
         let mut all = Counts::default();
         self.shards.iter().for_each(|shard| all.merge(mem::take(&mut *lock(&shard.0))));
+        all.by_number |= all.predictions > 0 && self.by_number.swap(false, Ordering::Relaxed);
         all
     }
 

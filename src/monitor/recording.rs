@@ -6,13 +6,13 @@ use jiff::Timestamp;
 
 use super::{
     Counts, Ids, Kept, Recorder, Records, Segment, backlog::SEGMENT_BYTES, canonical_id,
-    counts::Scale, keeping::Keeper,
+    counts::Scale, keeping::Keeper, needed_target,
 };
 use crate::{
     compute::Context,
     model::{AnswerColumn, Entry, Model, PredictOptions, TakeAnswer},
     problem::{Problem, Result, Warning},
-    table::{Batch, Table, Values},
+    table::{Batch, Strings, Table, Values, is_missing_word},
 };
 
 /// A table of at most so many cells is counted straight into the recorder, under its lock. That spares
@@ -30,6 +30,7 @@ pub struct Recording<'a> {
     open: Option<(Arc<Keeper>, Records)>,
     closed: Vec<Segment>,
     not_kept: u64,
+    is_training_data: bool,
 }
 
 impl<'a> Recording<'a> {
@@ -46,7 +47,14 @@ impl<'a> Recording<'a> {
             open,
             closed,
             not_kept,
+            is_training_data: false,
         }
+    }
+
+    /// Rows that a model has learnt from would flatter it. So of the batches of a dataset that it was
+    /// trained on, only the rows that lack their target count.
+    pub fn of_training_data(self, is_training_data: bool) -> Self {
+        Self { is_training_data, ..self }
     }
 
     /// As [`Model::predict_in_batches`], for all of a request's rows.
@@ -74,13 +82,23 @@ impl<'a> Recording<'a> {
         noticed: &mut Vec<Warning>,
         take: &mut TakeAnswer<'_, 'a>,
     ) -> Result<()> {
-        let ids = self.recorder.ids(|id| batch.texts_of(id));
+        let ids = self.recorder.ids_of(batch);
         let in_file = |problem: Problem| Problem {
             row: problem.row.map(|row| row + batch.first_row),
             ..problem
         };
-        let found = self.predict_part((&batch.table, ids.as_ref()), options, context, take);
+        let monitor = if self.is_training_data { Some(false) } else { options.monitor };
+        let asked = PredictOptions { monitor, ..*options };
+        let found = self.predict_part((&batch.table, ids.as_ref()), &asked, context, take);
         Warning::add_new(noticed, found.map_err(in_file)?);
+        if self.is_training_data && options.is_monitored() {
+            let rows = unlearnt_rows(self.model, batch);
+            let (table, ids) = (batch.table.pick(&rows), ids.map(|ids| ids.pick(&rows)));
+            let plain = PredictOptions { explain: None, intervals: None, ..*options };
+            if !rows.is_empty() {
+                self.predict_part((&table, ids.as_ref()), &plain, context, &mut |_, _| Ok(()))?;
+            }
+        }
         Ok(())
     }
 
@@ -150,7 +168,8 @@ impl<'a> Recording<'a> {
         if !inputs.is_empty() {
             ids.keeper.describe_inputs(self.model);
         }
-        let mut kept = Kept { time: Timestamp::now().as_nanosecond() as i64, ..Kept::default() };
+        let time = Timestamp::now().as_nanosecond() as i64;
+        let mut kept = Kept { time, id_is_number: ids.are_numbers, ..Kept::default() };
         kept.texts.resize(
             inputs.iter().filter(|it| !matches!(it.values, Values::Numbers(_))).count(),
             String::new(),
@@ -214,6 +233,13 @@ impl<'a> Recording<'a> {
             self.recorder.add_records(keeper, records);
         }
     }
+}
+
+/// The rows of a batch of training data that training left out for want of a target.
+fn unlearnt_rows(model: &Model, batch: &Batch) -> Vec<u32> {
+    let targets = needed_target(model).and_then(|target| batch.texts_of(target));
+    let rows = (0..).zip(targets.iter().flat_map(Strings::iter));
+    rows.filter_map(|(row, cell)| is_missing_word(cell).then_some(row)).collect()
 }
 
 fn entry_of<'c>(column: &'c AnswerColumn<'_>, row: usize) -> &'c [f64] {

@@ -32,7 +32,8 @@ pub struct Monitoring {
     pub kept: u64,
     /// Predictions that were to be kept, but had no id or found no room.
     pub not_kept: u64,
-    /// Kept predictions that have an outcome.
+    /// Kept predictions that have an outcome. They reach back to the oldest one whose outcome
+    /// arrived in these days.
     pub outcomes: u64,
     /// Every input, those that drifted first and the largest change first.
     pub drift: Vec<Drift>,
@@ -57,7 +58,8 @@ pub struct Monitoring {
     pub keep_days: Option<u32>,
     /// Whether their inputs are kept too.
     pub rows: bool,
-    /// Each day and version that has anything, the oldest first.
+    /// Each day and version that has anything, the oldest first. They reach back as far as
+    /// the outcomes do, which may be before `first_day`.
     pub days: Vec<DayReport>,
 }
 
@@ -94,21 +96,23 @@ pub struct Alert {
 impl Monitoring {
     /// Adds up the days, and writes the summary.
     pub fn conclude(&mut self, has_target: bool) {
-        let sum = |count: fn(&DayReport) -> u64| self.days.iter().map(count).sum::<u64>();
+        let recent = || self.days.iter().filter(|it| it.day >= self.first_day);
+        let sum = |count: fn(&DayReport) -> u64| recent().map(count).sum::<u64>();
         let counts = [
             sum(|it| it.predictions),
             sum(|it| it.errors),
             sum(|it| it.kept),
             sum(|it| it.not_kept),
-            sum(|it| it.outcomes),
         ];
-        [self.predictions, self.errors, self.kept, self.not_kept, self.outcomes] = counts;
+        [self.predictions, self.errors, self.kept, self.not_kept] = counts;
+        self.outcomes = self.days.iter().map(|it| it.outcomes).sum();
         self.summary = self.sentences(has_target).join(" ");
     }
 
     fn sentences(&self, has_target: bool) -> Vec<String> {
         let own = || self.days.iter().filter(|day| day.version == self.version);
-        let (version, made) = (self.version, own().map(|day| day.predictions).sum::<u64>());
+        let recent = own().filter(|day| day.day >= self.first_day);
+        let (version, made) = (self.version, recent.map(|day| day.predictions).sum::<u64>());
         let mut sentences = vec![match made {
             0 => format!("Version {version} has made no predictions since {}.", self.first_day),
             1 => format!("Version {version} has made 1 prediction since {}.", self.first_day),
@@ -125,6 +129,9 @@ impl Monitoring {
             sentences.push(format!(
                 "Of the predictions, {rows} could not be kept; check that each row has a `{id}`."
             ));
+        }
+        if let Some(oldest) = own().find(|day| day.outcomes > 0 && day.day < self.first_day) {
+            sentences.push(format!("Its outcomes are for predictions since {}.", oldest.day));
         }
         let other = self.days.iter().rfind(|day| day.outcomes > 0 && day.version != version);
         sentences.extend(match (&self.verdict, other) {

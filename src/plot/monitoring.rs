@@ -84,7 +84,9 @@ impl MonitoringPlot {
 /// From the day before the first that has anything, and at least a week.
 fn first_shown(report: &Monitoring) -> Day {
     let first = report.days.first().map_or(report.last_day, |first| first.day.before(1));
-    first.min(report.last_day.before(6)).max(report.first_day)
+    // Outcomes may be for days before the report's first.
+    let earliest = report.days.first().map_or(report.first_day, |it| it.day.min(report.first_day));
+    first.min(report.last_day.before(6)).max(earliest)
 }
 
 fn day_axis(report: &Monitoring) -> Axis {

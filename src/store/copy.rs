@@ -57,7 +57,7 @@ const PAUSES: [&str; 4] = [
     "UPDATE schedules SET paused = 1",
     "UPDATE webhooks SET paused = 1",
     "UPDATE jobs SET status = 'cancelled', finished_at = {now} WHERE status = 'queued'
-     AND id IN (SELECT job FROM schedule_runs WHERE status = 'running')",
+     AND (kind = 'import' OR id IN (SELECT job FROM schedule_runs WHERE status = 'running'))",
     "UPDATE schedule_runs SET status = 'cancelled', finished_at = {now}, plan = NULL
      WHERE status = 'running'",
 ];

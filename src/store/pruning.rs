@@ -1,8 +1,11 @@
 //! Deleting the old versions and datasets that a schedule's own runs have made.
 
+use std::collections::HashSet;
+
+use serde_json::Value;
 use sqlx::Row;
 
-use super::{ModelRef, Project, PruneRule, Run, Selector, database::count};
+use super::{ModelRef, Project, PruneRule, Run, Schedule, Selector, database::count};
 use crate::problem::{Code, Result};
 
 impl Project {
@@ -14,10 +17,14 @@ impl Project {
             Err(problem) if matches!(problem.code, Code::Conflict | Code::NotFound) => Ok(()),
             outcome => outcome.map(|()| pruned.push(what)),
         };
+        let named = self.named_by_schedules().await?;
         if let Some(keep) = rule.keep_versions {
             for (name, version) in self.versions_of_runs(run).await?.iter().skip(keep as usize) {
-                let reference = ModelRef { name, selector: Selector::Version(*version) };
-                note(self.delete_version(reference).await, format!("{name}@{version}"))?;
+                let numbered = format!("{name}@{version}");
+                if !named.contains(&numbered) && !self.is_used_by_number(name, *version).await? {
+                    let reference = ModelRef { name, selector: Selector::Version(*version) };
+                    note(self.delete_version(reference).await, numbered)?;
+                }
             }
         }
         if let Some(keep) = rule.keep_datasets {
@@ -25,12 +32,29 @@ impl Project {
                 let earlier = self.datasets_of_runs(run, column).await?;
                 let kept = keep as usize - usize::from(newest.is_some());
                 // `if_better` needs to know which rows the current version has learnt from.
-                for (id, _) in earlier.into_iter().skip(kept).filter(|(_, is_needed)| !is_needed) {
-                    note(self.delete_dataset(&id).await, id)?;
+                for (id, is_needed) in earlier.into_iter().skip(kept) {
+                    if !is_needed && !named.contains(&id) {
+                        note(self.delete_dataset(&id).await, id)?;
+                    }
                 }
             }
         }
         Ok(pruned)
+    }
+
+    /// The models that the project's schedules score with, and the datasets that they read.
+    async fn named_by_schedules(&self) -> Result<HashSet<String>> {
+        let (query, mut named) =
+            (self.query("SELECT * FROM schedules WHERE project = $1"), HashSet::new());
+        for row in query.fetch_all(&self.database.reader).await? {
+            let Schedule { import, job, score, .. } = Schedule::read(&row)?;
+            let job = Value::from(job.unwrap_or_default());
+            let datasets = [&job["dataset"], &job["validation"]["dataset"]];
+            named.extend(datasets.into_iter().filter_map(Value::as_str).map(str::to_owned));
+            named.extend(import.and_then(|import| import.extends));
+            named.extend(score.and_then(|score| score.model));
+        }
+        Ok(named)
     }
 
     /// The versions that are left of `run` and the runs before it, the newest first.

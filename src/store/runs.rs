@@ -168,10 +168,42 @@ impl Project {
             "DELETE FROM schedule_runs
              WHERE project = $1 AND schedule = $2 AND status <> 'running' AND created_at <= (
                  SELECT created_at FROM schedule_runs WHERE project = $1 AND schedule = $2
-                 ORDER BY created_at DESC LIMIT 1 OFFSET $3)",
+                 ORDER BY created_at DESC LIMIT 1 OFFSET $3) RETURNING details",
         );
-        forget.bind(KEPT_RUNS).execute(&mut **transaction).await?;
+        for run in forget.bind(KEPT_RUNS).fetch_all(&mut **transaction).await? {
+            self.forget_jobs_of(transaction, &run).await?;
+        }
         Ok(true)
+    }
+
+    /// Deletes the ended jobs of a run that is being deleted. One whose version is still there stays,
+    /// since it has that version's history.
+    pub(super) async fn forget_jobs_of(
+        &self,
+        transaction: &mut Transaction,
+        run: &AnyRow,
+    ) -> Result<()> {
+        for job in json::<Option<RunDetails>>(run, "details")?.unwrap_or_default().jobs {
+            let delete = self.query(
+                "DELETE FROM jobs WHERE project = $1 AND id = $2 AND status NOT IN ('queued', 'running')
+                 AND NOT EXISTS (SELECT 1 FROM versions AS v
+                     WHERE v.model = $3 || jobs.model AND v.version = jobs.version AND v.job = $2)",
+            );
+            let delete = delete.bind(&*job).bind(&*self.qualified(""));
+            if delete.execute(&mut **transaction).await?.rows_affected() == 1 {
+                let history = self.database.query("DELETE FROM histories WHERE job = $1");
+                history.bind(&*job).execute(&mut **transaction).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a schedule's run waits for this job.
+    pub async fn is_scheduled(&self, job: &str) -> Result<bool> {
+        let query = self.query(
+            "SELECT 1 FROM schedule_runs WHERE project = $1 AND status = 'running' AND job = $2",
+        );
+        Ok(query.bind(job).fetch_optional(&self.database.reader).await?.is_some())
     }
 
     pub async fn run(&self, schedule: &str, id: &str) -> Result<Run> {

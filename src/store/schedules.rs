@@ -182,9 +182,11 @@ impl Project {
     /// Deletes the schedule with its history, and cancels the job of a run under way.
     pub async fn delete_schedule(&self, name: &str, permission: Permission<'_>) -> Result<()> {
         let (mut transaction, ..) = self.lock_schedule(name, permission).await?;
-        let runs = self
-            .query("DELETE FROM schedule_runs WHERE project = $1 AND schedule = $2 RETURNING job");
+        let runs = self.query(
+            "DELETE FROM schedule_runs WHERE project = $1 AND schedule = $2 RETURNING job, details",
+        );
         for run in runs.bind(name).fetch_all(&mut *transaction).await? {
+            self.forget_jobs_of(&mut transaction, &run).await?;
             if let Some(job) = run.try_get::<Option<&str>, _>("job")? {
                 let why = "The job's schedule was deleted before the job ended.";
                 self.cancel_jobs_where(&mut transaction, ("id", job), why).await?;

@@ -180,6 +180,15 @@ impl Project {
         Ok(Some(Added { version, promoted }))
     }
 
+    /// The versions of a model that were trained on the dataset with this id.
+    pub async fn versions_trained_on(&self, name: &str, dataset: &str) -> Result<Vec<u64>> {
+        let query =
+            self.database.query("SELECT version FROM versions WHERE model = $1 AND dataset = $2");
+        let query = query.bind(&*self.qualified(name)).bind(dataset);
+        let rows = query.fetch_all(&self.database.reader).await?;
+        rows.iter().map(|row| count(row, "version")).collect()
+    }
+
     /// What a name stands for, if it has versions.
     pub(super) async fn purpose(
         &self,

@@ -21,6 +21,7 @@ pub const SECRET_PREFIX: &str = "whsec_";
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Webhook {
     pub id: String,
+    /// Without any user and password.
     pub url: String,
     pub events: Vec<EventType>,
     /// While it is paused, nothing is sent to it, and new events pass it by.
@@ -31,13 +32,20 @@ pub struct Webhook {
     pub created_at: Time,
 }
 
+fn without_account(stored: &str) -> String {
+    let Ok(mut url) = url::Url::parse(stored) else { return stored.to_owned() };
+    // These fail only for a URL that can have no account.
+    let _ = (url.set_password(None), url.set_username(""));
+    url.into()
+}
+
 impl Webhook {
     fn read(row: &AnyRow) -> Result<Self> {
         let names: Vec<&str> = row.try_get::<&str, _>("events")?.split(' ').collect();
         let is_listed = |event: &EventType| names.contains(&&*variant_name(event));
         Ok(Self {
             id: row.try_get("id")?,
-            url: row.try_get("url")?,
+            url: without_account(row.try_get("url")?),
             events: EventType::ALL.into_iter().filter(is_listed).collect(),
             paused: count(row, "paused")? == 1,
             secret: None,

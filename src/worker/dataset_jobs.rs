@@ -8,10 +8,13 @@ use super::Workers;
 use crate::{
     compute::Context,
     ingest::{Upload, UploadRequest},
-    model::TypedAnswer,
+    model::{Task, TypedAnswer},
     monitor::Recording,
     problem::{Code, Problem, Result},
-    store::{Claim, ImportRequest, JobEnd, ModelRef, NewDataset, ScoreRequest, read_options},
+    store::{
+        Claim, ImportRequest, JobEnd, LoadedModel, ModelRef, NewDataset, OpenTable, ScoreRequest,
+        read_options,
+    },
     table::{FileSource, ReadOptions, TypedFormat},
 };
 
@@ -27,7 +30,8 @@ pub(super) async fn import(
     Ok((upload, new))
 }
 
-/// Predicts the imported file, which after `extends` has only the added rows.
+/// Predicts the imported file, which after `extends` has only the added rows. A forecast gives the
+/// periods that follow the whole dataset.
 pub(super) async fn score(
     workers: &Workers,
     Claim { project, lease, .. }: &Claim,
@@ -45,7 +49,7 @@ pub(super) async fn score(
             "The predictions would take the imported dataset's name. Give `score` another.";
         return Err(Problem::new(Code::InvalidField, detail).in_field("score.name"));
     }
-    let file = project.open_original(&dataset).await?;
+    let learners = project.versions_trained_on(&loaded.name, &dataset.id).await?;
     let limits = (workers.importer.limits_for)(context);
     let storing = UploadRequest {
         name: Some(request.name.clone()),
@@ -55,8 +59,20 @@ pub(super) async fn score(
         ..UploadRequest::default()
     };
     let (upload, context) = (Upload::new(project.clone(), storing).await?, context.clone());
+    context.set_stage("predicting");
+    if loaded.model.task() == Task::Forecast {
+        let newer = match learners.contains(&loaded.version) {
+            true => None,
+            false => Some(project.open_table(&dataset).await?),
+        };
+        let list = move || {
+            let new = forecast(&loaded, newer.as_deref(), options.intervals, &upload, &context)?;
+            Ok((upload, new))
+        };
+        return workers.threads.run(list).await;
+    }
+    let file = project.open_original(&dataset).await?;
     let predict = move || {
-        context.set_stage("predicting");
         let (mut table, mut rows) = (TypedAnswer::new(TypedFormat::ArrowStream), 0);
         loaded.reader.stream(FileSource::of_file(&file)?, &reading, &limits, |batch| {
             table.survey_batch(&batch, &loaded.model.read_as);
@@ -64,8 +80,10 @@ pub(super) async fn score(
             context.check()
         })?;
         let (mut answers, mut bytes) = (tempfile::tempfile_in(&limits.scratch)?, Vec::new());
+        // If this run's version was not promoted, an earlier one has learnt from most of these rows.
+        let recording = Recording::new(&loaded.monitor, &loaded.model);
         let (mut noticed, mut recording) =
-            (Vec::new(), Recording::new(&loaded.monitor, &loaded.model));
+            (Vec::new(), recording.of_training_data(!learners.is_empty()));
         let mut warnings =
             loaded.reader.stream(FileSource::of_file(&file)?, &reading, &limits, |batch| {
                 let add = &mut |rows, columns: &[_]| {
@@ -88,4 +106,32 @@ pub(super) async fn score(
         Ok((upload, new))
     };
     workers.threads.run(predict).await
+}
+
+/// The next periods of every series, after any `newer` rows have joined the model's history.
+fn forecast(
+    loaded: &LoadedModel,
+    newer: Option<&OpenTable>,
+    intervals: Option<f64>,
+    upload: &Upload,
+    context: &Context,
+) -> Result<NewDataset> {
+    let model = loaded.model.forecasting()?;
+    let update = |open: &OpenTable| {
+        model.with_rows(&context.quiet(), |reader, take| {
+            reader.stream_stored(&open.table, &open.dataset.description.read_as, take)
+        })
+    };
+    let (updated, warnings) = newer.map(update).transpose()?.unzip();
+    let series = model.pick(updated.as_deref().unwrap_or(&model.own.series), &[])?;
+    let listing = model.listing(series, None, intervals)?;
+    let mut file = tempfile::tempfile_in(&upload.limits().scratch)?;
+    let form = (model.names, TypedFormat::ArrowStream);
+    listing.write_typed(form, context, |bytes| Ok(file.write_all(&bytes)?))?;
+    file.rewind()?;
+    context.set_stage("reading");
+    let mut new = upload.read(file, None)?;
+    loaded.monitor.count(listing.rows());
+    new.description.warnings.extend(warnings.into_iter().flatten().chain(listing.warnings));
+    Ok(new)
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{JobInputs, Workers, inputs::view};
 use crate::{
     compute::Context,
+    model::Model,
     problem::{Code, Result, Warning},
     prose::short,
     store::{Claim, ModelRef, OpenTable, Project, Promotion, Selector},
@@ -14,7 +15,7 @@ use crate::{
 /// For `if_better`, compares both versions on rows that neither has seen, and says how that came out.
 pub(super) async fn decide(
     workers: &Workers,
-    Claim { project, .. }: &Claim,
+    Claim { project, lease, .. }: &Claim,
     inputs: &Arc<JobInputs>,
     trained: &Arc<Trained>,
     context: &Context,
@@ -31,6 +32,17 @@ pub(super) async fn decide(
     };
     let version = incumbent.version;
     let learnt_from = training_table(project, &incumbent.name, version).await?;
+    if inputs.request.features.is_none()
+        && let Some(column) = added_input(&trained.model, &incumbent.model, learnt_from.as_deref())
+        && project.is_scheduled(&lease.job).await?
+    {
+        let message = format!(
+            "`default` stayed at version {version}, since this one needs the new column `{column}` \
+             and would refuse requests without it. Promote it by hand once apps send that column."
+        );
+        let promotion = Promotion::Compared { incumbent: Some(version), wins: false };
+        return Ok((promotion, Some(Warning::new("not_promoted", message).in_column(column))));
+    }
     let (inputs, trained, context) = (inputs.clone(), trained.clone(), context.quiet());
     let compare = move || {
         let earlier = learnt_from.as_deref().map(view);
@@ -72,6 +84,15 @@ pub(super) async fn decide(
         Ok((Promotion::Compared { incumbent: Some(version), wins }, Some(verdict)))
     };
     workers.threads.run(compare).await
+}
+
+/// An input of `new` that the `current` version's table did not have.
+fn added_input<'a>(new: &'a Model, current: &Model, table: Option<&OpenTable>) -> Option<&'a str> {
+    let was_there = |name: &str| {
+        current.inputs.iter().any(|input| input.name == name)
+            || table.is_some_and(|open| open.table.column(name).is_ok())
+    };
+    new.inputs.iter().map(|input| &*input.name).find(|name| !was_there(name))
 }
 
 /// The rows that a version was trained on, unless it was imported or they have been deleted.

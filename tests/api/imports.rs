@@ -114,3 +114,16 @@ async fn gives_up_on_a_server_that_hangs_and_keeps_nothing() {
     futures_util::future::join_all(cases.map(fails)).await;
     assert_eq!(app.get("/v1/datasets").await.json(200)["items"], json!([]));
 }
+
+#[tokio::test]
+async fn a_password_in_a_url_is_never_shown_and_an_import_does_not_store_it() {
+    let (app, (port, _)) =
+        (TestApp::with(&["--import-host", "localhost"]).await, file_server().await);
+    let request = json!({"url": format!("http://ann:hunter2@localhost:{port}/line.csv")});
+    let refusal = app.post_json("/v1/datasets/import?job=true", request.clone()).await;
+    assert_eq!(refusal.problem(422, "invalid_field")["field"], "url");
+    app.post_json("/v1/datasets/import", request.clone()).await.json(201);
+    assert!(!app.home.holds("hunter2") && !app.log().contains("hunter2"));
+    let webhook = app.post_json("/v1/webhooks", request).await.json(201);
+    assert_eq!(webhook["url"], format!("http://localhost:{port}/line.csv"));
+}

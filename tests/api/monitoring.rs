@@ -90,6 +90,7 @@ pub async fn pass_days(home: &Home, days: u32) {
         home.sql(&format!("UPDATE {table} SET day = {days} - day; UPDATE {table} SET day = -day"))
             .await;
     }
+    home.sql(&format!("UPDATE kept_segments SET outcome_day = outcome_day - {days}")).await;
 }
 
 #[tokio::test]

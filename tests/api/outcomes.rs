@@ -1,5 +1,8 @@
 //! Predictions that are kept by id, their outcomes, and the datasets made from both.
 
+use std::time::Duration;
+
+use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -9,16 +12,16 @@ use crate::{
 };
 
 impl TestApp {
-    async fn keep(&self, model: &str, settings: Value) -> Reply {
+    pub async fn keep(&self, model: &str, settings: Value) -> Reply {
         send(self.request(Method::PUT, &format!("/v1/models/{model}/monitoring")).json(&settings))
             .await
     }
 
-    async fn outcomes(&self, model: &str, file: &str) -> Reply {
+    pub async fn outcomes(&self, model: &str, file: &str) -> Reply {
         self.post(&format!("/v1/models/{model}/outcomes"), file.to_owned()).await
     }
 
-    async fn kept(&self, model: &str, id: &str) -> Value {
+    pub async fn kept(&self, model: &str, id: &str) -> Value {
         self.get(&format!("/v1/models/{model}/predictions?id={id}")).await.json(200)
     }
 }
@@ -262,4 +265,137 @@ async fn announces_worse_scores_once_and_a_backup_carries_all_of_it() {
     ] {
         assert_eq!(restored.get(path).await.json(200), app.get(path).await.json(200));
     }
+}
+
+#[tokio::test]
+async fn outcomes_that_are_sent_again_count_once_and_a_later_periods_count_anew() {
+    let app = TestApp::start().await;
+    app.train_customers("buys").await;
+    app.keep("buys", json!({"id": "id"})).await.json(200);
+    let file = customers(1000, 400, Shift::default());
+    let corrected = file.replacen(",no\n", ",yes\n", 1);
+    let later = customers(1000, 400, Shift { spend: 5.0, age: 0.0 });
+    for (outcomes, total, repeats) in
+        [(&file, 400, false), (&file, 400, true), (&corrected, 401, true), (&later, 801, false)]
+    {
+        app.score_file("buys", &file).await;
+        let reply = app.outcomes("buys", outcomes).await;
+        assert_eq!(counts(&reply), json!([400, 0]));
+        assert_eq!(reply.json(200)["warnings"][0]["code"] == "repeated_outcomes", repeats);
+        assert_eq!(app.monitoring("buys").await["outcomes"], total);
+    }
+    // A candidate that scores the same rows afterwards still gets them.
+    app.train_customers("buys").await;
+    app.score_file("buys@2", &file).await;
+    app.outcomes("buys", &later).await.json(200);
+    assert_eq!(app.monitoring("buys@2").await["outcomes"], 400);
+    assert_eq!(app.monitoring("buys@1").await["outcomes"], 801);
+}
+
+#[tokio::test]
+async fn kept_rows_come_from_the_version_that_had_their_inputs() {
+    let app = TestApp::start().await;
+    app.train_customers("spend").await;
+    app.train(json!({"dataset": "customers", "target": "spend", "model": "spend",
+        "algorithm": "linear", "features": ["age"]}))
+        .await;
+    app.keep("spend", json!({"id": "id", "rows": true})).await.json(200);
+    app.score_file("spend", "id,age,area\na,30,City\n").await;
+    app.score_file("spend@2", "id,age,area\na,30,City\nb,40,Town\nc,50,Farm\n").await;
+    app.score_file("spend", "id,age,area\nb,40,Town\n").await;
+    app.outcomes("spend", "id,spend\na,90\nb,80\nc,100\n").await.json(200);
+    app.post_json("/v1/datasets/import", json!({"model": "spend"})).await.json(201);
+    let mut rows = app.rows("spend-live").await;
+    rows.as_array_mut().unwrap().sort_by_key(|row| row["id"].to_string());
+    let row = |id, age, area, spend| json!({"id": id, "age": age, "area": area, "spend": spend});
+    let (city, town) = (Some("City"), Some("Town"));
+    assert_eq!(
+        rows,
+        json!([row("a", 30, city, 90), row("b", 40, town, 80), row("c", 50, None, 100)])
+    );
+}
+
+#[tokio::test]
+async fn outcomes_show_from_when_they_arrive_however_old_their_predictions() {
+    let app = TestApp::start().await;
+    app.train_customers("spend").await;
+    app.keep("spend", json!({"id": "id"})).await.json(200);
+    let file = customers(1000, 100, Shift::default());
+    app.score_file("spend", &file).await;
+    app.monitoring_at("spend", 100).await;
+    pass_days(&app.home, 45).await;
+    app.score_file("spend", &customers(2000, 7, Shift::default())).await;
+    app.outcomes("spend", &file).await.json(200);
+    let report = app.monitoring("spend").await;
+    assert_eq!(
+        [&report["predictions"], &report["outcomes"], &report["metrics"]["rows"]],
+        [7, 100, 100]
+    );
+    assert_mentions(&report["summary"], "Its outcomes are for predictions since");
+    app.get("/v1/models/spend/monitoring/score.svg").await.text(200);
+    pass_days(&app.home, 30).await;
+    assert_eq!(app.monitoring("spend").await["outcomes"], 0);
+}
+
+#[tokio::test]
+async fn ids_that_a_dataset_reads_as_numbers_find_their_outcomes() {
+    let app = TestApp::start().await;
+    app.train_customers("spend").await;
+    app.keep("spend", json!({"id": "id"})).await.json(200);
+    app.upload("new", "id,age,area\n1.10,30,City\n1e5,31,City\n2.5,32,Town\n").await;
+    app.post("/v1/models/spend/predict?dataset=new", "").await.json(200);
+    let reply = app.outcomes("spend", "id,spend\n1.10,90\n1e5,91\n2.5,60\n2.50,61\n").await;
+    assert_eq!(counts(&reply), json!([2, 2]));
+    assert_eq!(each(&app.kept("spend", "1e5").await, "outcome"), json!(["91"]));
+    app.delete("/v1/models/spend/predictions?id=1.10").await.text(204);
+
+    // As text they are two ids, and as the numbers of a dataset they are one.
+    app.score_file("spend", "id,age,area\n3.10,30,City\n").await;
+    assert_eq!(counts(&app.outcomes("spend", "id,spend\n3.1,90\n").await), json!([0, 1]));
+    app.upload("happened", "id,spend\n3.10,90\n4.25,70\n").await;
+    let reply = app.post("/v1/models/spend/outcomes?dataset=happened", "").await;
+    assert_eq!(counts(&reply), json!([1, 1]));
+}
+
+#[tokio::test]
+async fn the_rows_that_a_version_has_learnt_from_are_not_live() {
+    let app = TestApp::start().await;
+    app.upload("all", customers(0, 100, Shift::default()) + "new,30,City,,no\n").await;
+    app.train(json!({"dataset": "all", "target": "spend", "model": "spend", "algorithm": "linear",
+        "features": ["age", "area"]}))
+        .await;
+    app.keep("spend", json!({"id": "id"})).await.json(200);
+    let answer = app.post("/v1/models/spend/predict?dataset=all", "").await.json(200);
+    let report = app.monitoring("spend").await;
+    assert_eq!([&report["predictions"], &report["kept"], &report["not_kept"]], [1, 1, 0]);
+    let kept = each(&app.kept("spend", "new").await, "prediction");
+    assert_near(&kept[0], answer["predictions"][100].as_f64().unwrap());
+}
+
+#[tokio::test]
+async fn an_anomaly_models_kept_rows_need_no_outcome() {
+    let app = TestApp::start().await;
+    let file = customers(0, 200, Shift::default()).replace(",no\n", ",\n").replace(",yes\n", ",\n");
+    app.upload("marked", file + "x,99,Farm,900,yes\n").await;
+    app.train(json!({"dataset": "marked", "task": "anomaly", "target": "buys", "model": "odd"}))
+        .await;
+    app.keep("odd", json!({"id": "id", "rows": true})).await.json(200);
+    app.score_file("odd", &customers(1000, 100, Shift { age: 30.0, spend: 0.0 })).await;
+    assert_eq!(counts(&app.outcomes("odd", "id,buys\nc1000,yes\n").await), json!([1, 0]));
+    assert_mentions(&app.monitoring("odd").await["summary"], "drifted from training");
+    let made = app.post_json("/v1/datasets/import", json!({"model": "odd"})).await.json(201);
+    let rows = app.rows("odd-live").await;
+    assert_eq!(json!([made["rows"], rows[0]["buys"], rows[1]["buys"]]), json!([100, "yes", null]));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn outcomes_that_wait_for_other_servers_hold_nobody_up() {
+    let app = TestApp::start().await;
+    app.train_customers("spend").await;
+    app.keep("spend", json!({"id": "id"})).await.json(200);
+    // Two at a time, these would wait for 30 seconds.
+    let unmatched = (0..40).map(|_| app.outcomes("spend", "id,spend\nabsent,1\n"));
+    let all = tokio::time::timeout(Duration::from_secs(15), join_all(unmatched)).await.unwrap();
+    assert!(all.iter().all(|reply| counts(reply) == json!([0, 1])));
 }

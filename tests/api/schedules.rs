@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     app::{FITD, Home, Reply, TestApp, assert_mentions, assert_near, each, eventually, send, text},
+    monitoring::{Shift, customers, pass_days},
     receiver::{ALLOWED, Receiver},
     samples::{endless, is_descending, line, with},
     warehouse::Warehouse,
@@ -63,6 +64,7 @@ async fn a_run_imports_trains_promotes_and_scores() {
     let scored = app.rows("nightly-scored").await;
     assert_eq!(scored[39]["id"], "r40");
     assert_near(&scored[39]["prediction"], 82.0);
+    assert_eq!(app.monitoring("line").await["predictions"], 1);
 
     // The same rows cannot show that a new version is better. New rows on another line can.
     let run = app.run_now().await;
@@ -200,6 +202,7 @@ async fn refuses_a_schedule_that_could_never_run_by_its_field() {
         (json!({"timezone": "Europe/Berlim"}), "timezone"),
         (json!({"import": null}), "import"),
         (json!({"import": {"source": "dwh", "query": "DROP TABLE t"}}), "import.query"),
+        (json!({"import": {"url": "https://ann:hunter2@files.test/a.csv"}}), "import.url"),
         (json!({"job": {"taget": "y"}}), "job.taget"),
         (json!({"import": null, "job": {"target": "y"}}), "job.dataset"),
         (json!({"score": {}}), "score.model"),
@@ -252,6 +255,9 @@ async fn a_backup_has_them_paused_and_a_copy_does_not() {
     app.post(&format!("{PATH}/run"), "").await.json(202);
     let job = text(&app.runs_when(|runs| runs[0]["step"] == "import").await[0]["jobs"][0]);
 
+    let import = json!({"source": "dwh", "query": "SELECT * FROM t"});
+    let alone = text(&app.post_json("/v1/datasets/import?job=true", import).await.json(202)["id"]);
+
     let backup = Home::local();
     assert!(app.home.fitd(&["backup", backup.data_dir().to_str().unwrap()]).status.success());
     assert!(!backup.holds(&warehouse.secrets()[0]));
@@ -261,7 +267,9 @@ async fn a_backup_has_them_paused_and_a_copy_does_not() {
     }
     let runs = restored.get(&format!("{PATH}/runs")).await.json(200);
     assert_eq!(each(&runs, "status"), json!(["cancelled", "succeeded"]));
-    assert_eq!(restored.job(&job).await["status"], "cancelled");
+    for job in [job, alone] {
+        assert_eq!(restored.job(&job).await["status"], "cancelled");
+    }
     restored.post(&format!("{webhook}/resume"), "").await.json(200);
     restored.train_line(2.0).await;
     assert!(receiver.event("alias.moved").await.is_signed_with(&secret));
@@ -276,4 +284,116 @@ async fn a_backup_has_them_paused_and_a_copy_does_not() {
         assert_eq!(copy.get(path).await.json(200)["paused"], false);
     }
     copy.runs_when(|runs| runs[0]["status"] == "succeeded").await;
+}
+
+#[tokio::test]
+async fn of_the_rows_that_it_trains_on_only_those_without_a_target_are_live() {
+    let warehouse = warehouse().await;
+    let app = TestApp::with(&[&warehouse.option()]).await;
+    let request = nightly(json!({"job": job(json!(false)), "score": true}));
+    app.post_json("/v1/schedules", request).await.json(201);
+    app.run_now().await;
+    app.keep("line", json!({"id": "id"})).await.json(200);
+    warehouse.sql("INSERT INTO t VALUES ('new', 10, NULL)").await;
+    assert_eq!(app.run_now().await["status"], "succeeded");
+    let report = app.monitoring("line").await;
+    assert_eq!([&report["predictions"], &report["kept"]], [1, 1]);
+    assert_near(&app.kept("line", "new").await["items"][0]["prediction"], 21.0);
+}
+
+#[tokio::test]
+async fn a_column_that_joins_the_table_does_not_break_the_apps() {
+    let warehouse = warehouse().await;
+    let app = TestApp::with(&[&warehouse.option()]).await;
+    app.post_json("/v1/schedules", nightly(json!({"job": job(json!("if_better"))})))
+        .await
+        .json(201);
+    app.run_now().await;
+    warehouse
+        .sql("ALTER TABLE t ADD z; UPDATE t SET z = x * 14 % 11; UPDATE t SET y = y + z")
+        .await;
+    let run = app.run_now().await;
+    assert_mentions(&run["promotion"], "the new column `z`");
+    assert_eq!(app.line_at_ten("line").await, (1, 21.0));
+}
+
+#[tokio::test]
+async fn kept_rows_join_a_growing_dataset_once() {
+    let app = TestApp::start().await;
+    app.train_customers("spend").await;
+    app.keep("spend", json!({"id": "id", "rows": true})).await.json(200);
+    let import = json!({"model": "spend", "name": "live", "extends": "live"});
+    app.post_json("/v1/schedules", nightly(json!({"import": import}))).await.json(201);
+    for (first, rows) in [(1000, 20), (2000, 40), (2000, 40)] {
+        let file = customers(first, 20, Shift::default());
+        app.score_file("spend", &file).await;
+        app.outcomes("spend", &file).await.json(200);
+        assert_eq!(app.run_now().await["status"], "succeeded");
+        assert_eq!(app.get("/v1/datasets/live").await.json(200)["rows"], rows);
+    }
+}
+
+#[tokio::test]
+async fn pruning_spares_the_versions_that_are_used_by_number() {
+    let warehouse = warehouse().await;
+    let app = TestApp::with(&[&warehouse.option()]).await;
+    let schedule = nightly(json!({"job": job(json!(true))}));
+    app.post_json("/v1/schedules", schedule.clone()).await.json(201);
+    for _ in 0..3 {
+        app.run_now().await;
+        app.line_at_ten("line").await;
+    }
+    app.line_at_ten("line@1").await;
+    let pinned = nightly(json!({"name": "yearly", "score": {"model": "line@2"}}));
+    app.post_json("/v1/schedules", pinned).await.json(201);
+    app.put_json(PATH, with(schedule, json!({"prune": {"keep_versions": 1}}))).await.json(200);
+    assert_eq!(app.run_now().await["pruned"], json!(["line@3"]));
+    pass_days(&app.home, 36).await;
+    assert_eq!(app.run_now().await["pruned"], json!(["line@4", "line@1"]));
+}
+
+#[tokio::test]
+async fn a_run_that_is_forgotten_takes_its_jobs_along_but_for_a_versions() {
+    let warehouse = warehouse().await;
+    let app = TestApp::with(&[&warehouse.option()]).await;
+    app.post_json("/v1/schedules", nightly(json!({"job": job(json!(false))}))).await.json(201);
+    let first = app.run_now().await;
+    app.home
+        .sql(
+            "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 999)
+             INSERT INTO schedule_runs (id, project, schedule, status, step, created_at)
+             SELECT 'run_' || i, project, schedule, status, step, created_at + i FROM n, schedule_runs",
+        )
+        .await;
+    let second = app.run_now().await;
+    let ids = async |kind| each(&app.get(&format!("/v1/jobs?kind={kind}")).await.json(200), "id");
+    assert_eq!(ids("import").await, json!([second["jobs"][0]]));
+    app.delete("/v1/models/line@2").await.text(204);
+    app.delete(PATH).await.text(204);
+    assert_eq!((ids("import").await, ids("train").await), (json!([]), json!([first["jobs"][1]])));
+}
+
+#[tokio::test]
+async fn scores_a_forecast_by_its_coming_periods() {
+    let warehouse = warehouse().await;
+    let app = TestApp::with(&[&warehouse.option()]).await;
+    let query = "SELECT date('2026-01-01', (x - 0.5) || ' days') AS day, y FROM t";
+    let import = json!({"source": "dwh", "query": query});
+    let job = json!({"task": "forecast", "target": "y", "horizon": 2, "model": "sales",
+        "algorithm": "seasonal_naive", "seasons": [7], "promote": false});
+    let request = nightly(json!({"import": import, "job": job, "score": {"intervals": 0.9}}));
+    app.post_json("/v1/schedules", request).await.json(201);
+    // The second run's forecast is the first version's, from the newer history.
+    for (day, a_week_before) in [("2026-02-11", 70.0), ("2026-02-12", 72.0)] {
+        let run = app.run_now().await;
+        assert_eq!(run["status"], "succeeded", "{run}");
+        let rows = app.rows("nightly-scored").await;
+        assert_eq!((rows.as_array().unwrap().len(), &rows[0]["day"]), (2, &json!(day)));
+        assert_near(&rows[0]["prediction"], a_week_before);
+        assert!(rows[0]["interval_high"].is_number());
+        warehouse.sql("INSERT INTO t VALUES ('next', 41.5, 84)").await;
+    }
+    app.get("/v1/models/sales/forecast?series=absent").await.json(422);
+    let report = app.monitoring("sales").await;
+    assert_eq!([&report["predictions"], &report["errors"]], [4, 1]);
 }

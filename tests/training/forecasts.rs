@@ -96,7 +96,10 @@ fn a_backtest_does_not_depend_on_the_values_that_it_is_scored_on() {
 #[test]
 fn the_score_and_the_intervals_hold_on_later_periods() {
     let values = walks(120, 72);
-    let trained = train(&panel(&values, 72, 66), json!({"algorithm": "theta", "params": {"shrink_season": true}, "horizon": 6}));
+    let trained = train(
+        &panel(&values, 72, 66),
+        json!({"algorithm": "theta", "params": {"shrink_season": true}, "horizon": 6}),
+    );
     let (found, mut covered, mut scaled) = (forecasts(&trained.model, 6).unwrap(), [0.0; 6], 0.0);
     for (series, points) in values.chunks(72).zip(found.chunks(6)) {
         let naive = (12..66).map(|at| (series[at] - series[at - 12]).abs()).sum::<f64>() / 54.0;

@@ -6,6 +6,7 @@ mod listing;
 mod names;
 mod rows;
 mod rules;
+mod table;
 mod tabulate;
 mod update;
 

@@ -7,7 +7,7 @@ use crate::{
     compute::Context,
     learn::forecast::{MOST_PERIODS, MOST_STEPS, Series},
     problem::{Code, Problem, Result, Warning},
-    table::{ColumnType, Input, Table},
+    table::{Batch, ColumnType, Input, InputReader, Table},
 };
 
 /// The most rows that one request may bring, and the most periods that they may add.
@@ -26,6 +26,33 @@ impl<'a> Forecasting<'a> {
     pub fn inputs_with_target(self) -> Vec<Input> {
         let target = Input { name: self.own.target.clone(), kind: ColumnType::Number };
         self.names.inputs.iter().cloned().chain([target]).collect()
+    }
+
+    /// As [`Self::updated`], for the rows that `stream` hands on with a given reader.
+    pub fn with_rows(
+        self,
+        context: &Context,
+        stream: impl Fn(&InputReader, &mut dyn FnMut(Batch) -> Result<()>) -> Result<Vec<Warning>>,
+    ) -> Result<(Vec<FittedSeries>, Vec<Warning>)> {
+        let mut warnings = Vec::new();
+        let mut read = |inputs: &[_]| {
+            let reader = InputReader::new(inputs, self.names.read_as).for_evaluation();
+            Self::gather(|take| {
+                stream(&reader, &mut |batch| take(&batch.table)).map(|found| warnings = found)
+            })
+        };
+        // Rows that only bring the known columns need no column for the target.
+        let table = read(&self.inputs_with_target()).or_else(|problem| {
+            let lacks_target = problem.code == Code::UnknownColumn
+                && problem.column.as_ref() == Some(&self.own.target);
+            if lacks_target && !self.names.known_columns().is_empty() {
+                read(self.names.inputs)
+            } else {
+                Err(problem)
+            }
+        })?;
+        let (series, more) = self.updated(&table, context)?;
+        Ok((series, [warnings, more].concat()))
     }
 
     /// The whole table whose parts `read` hands on.

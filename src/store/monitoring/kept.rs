@@ -207,7 +207,7 @@ impl Project {
         let mut found = Vec::new();
         for segment in segments.iter().rev() {
             let ((inputs, records), mut own) = (self.read_segment(&segment.id).await?, Vec::new());
-            each_kept(&records, |kept| own.extend((kept.id == id).then(|| kept.clone())))?;
+            each_kept(&records, |kept| own.extend(kept.has_id(id).then(|| kept.clone())))?;
             let loaded = self.version_if_any(name, segment.version).await?;
             let value = |cell| match cell {
                 Cell::Gap => Value::Null,
@@ -242,7 +242,7 @@ impl Project {
     /// Deletes every prediction for an id, with its inputs and its outcome.
     pub async fn delete_kept(&self, name: &str, id: &str) -> Result<()> {
         self.keeping(name).await?;
-        self.wait_for_others().await;
+        tokio::time::sleep(self.time_for_others()).await;
         let (id, segments) = self.find_id(name, id).await?;
         let mut deleted = 0;
         for segments in segments.chunks(AT_ONCE) {
@@ -250,8 +250,8 @@ impl Project {
             self.database.note_deletion(&mut transaction).await?;
             for segment in segments {
                 let spare = |kept: &mut Kept| {
-                    deleted += u64::from(kept.id == id);
-                    kept.id != id
+                    deleted += u64::from(kept.has_id(id));
+                    !kept.has_id(id)
                 };
                 self.edit_segment(&mut transaction, &segment.id, spare).await?;
             }

@@ -26,13 +26,18 @@ impl Project {
     }
 
     /// Gives the outcomes to the predictions that they match, and raises or ends the alerts that follow.
-    /// Doing it again changes nothing, so a request that was cut short can be repeated.
-    pub async fn store_outcomes(&self, name: &str, matching: &mut Matching) -> Result<()> {
+    /// Doing it again changes nothing, so a request that was cut short can be repeated. If it
+    /// `needs_all` and an id has no prediction, it stores nothing and gives false.
+    pub async fn store_outcomes(
+        &self,
+        name: &str,
+        matching: &mut Matching,
+        needs_all: bool,
+    ) -> Result<bool> {
         self.save_own(name).await?;
-        let mut segments = self.offer_predictions(name, matching).await?;
-        if !matching.is_complete() && self.wait_for_others().await {
-            matching.forget_offers();
-            segments = self.offer_predictions(name, matching).await?;
+        let segments = self.offer_predictions(name, matching).await?;
+        if needs_all && !matching.is_complete() {
+            return Ok(false);
         }
         let chosen = matching.decide();
         let changed = (0..).zip(&segments).filter(|(position, _)| chosen.contains(position));
@@ -48,6 +53,9 @@ impl Project {
                     true
                 };
                 self.edit_segment(&mut transaction, &segment.id, apply).await?;
+                let note =
+                    self.database.query("UPDATE kept_segments SET outcome_day = $2 WHERE id = $1");
+                note.bind(&*segment.id).bind(Day::today().0).execute(&mut *transaction).await?;
             }
             transaction.commit().await?;
         }
@@ -55,7 +63,7 @@ impl Project {
         for version in versions {
             self.check_scores(name, version, matching.counts(Vec::new()).matched).await?;
         }
-        Ok(())
+        Ok(true)
     }
 
     async fn offer_predictions(
@@ -70,6 +78,16 @@ impl Project {
             each_kept(&records, |kept| matching.offer(segment.version, position, kept))?;
         }
         Ok(segments)
+    }
+
+    /// The day of the oldest prediction whose outcome has arrived since `first`, or else `first`.
+    pub(super) async fn first_scored_day(&self, name: &str, first: Day) -> Result<Day> {
+        let query = self.database.query(
+            "SELECT COALESCE(MIN(day), $2) AS day FROM kept_segments
+             WHERE model = $1 AND day < $2 AND outcomes > 0 AND outcome_day >= $2",
+        );
+        let query = query.bind(&*self.qualified(name)).bind(first.0);
+        Ok(Day(query.fetch_one(&self.database.reader).await?.try_get("day")?))
     }
 
     /// A version's segments with outcomes from the day `first` on, the newest day first.

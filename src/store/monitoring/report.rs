@@ -82,7 +82,8 @@ impl Project {
         }
         let last_day = Day::today();
         let first_day = last_day.before(query.days - 1);
-        let mut days = self.days_in_use(name, first_day).await?;
+        let first_scored = self.first_scored_day(name, first_day).await?;
+        let mut days = self.days_in_use(name, first_scored).await?;
         days.retain(|&(_, version), _| is_bare || version == shown.version);
         if days.keys().all(|&(_, version)| version != shown.version) {
             let known = self.model_versions(name).unwrap_or_default();
@@ -109,11 +110,12 @@ impl Project {
             std::collections::BTreeSet::from_iter(days.keys().map(|&(_, version)| version));
         for version in versions {
             let loaded = self.version_if_any(name, version).await?;
+            let firsts = (first_scored, first_day);
             let total =
-                self.add_counts(&mut days, (name, version), loaded.as_deref(), first_day).await?;
+                self.add_counts(&mut days, (name, version), loaded.as_deref(), firsts).await?;
             let Some(loaded) = loaded else { continue };
             let scores = match query.with_scores {
-                true => self.add_scores(&mut days, &loaded, first_day).await?,
+                true => self.add_scores(&mut days, &loaded, first_scored).await?,
                 false => None,
             };
             if version == shown.version {
@@ -147,13 +149,13 @@ impl Project {
         Ok(days)
     }
 
-    /// Returns the sum of the version's days.
+    /// Returns the sum of the version's days from `first` on.
     async fn add_counts(
         &self,
         days: &mut Days,
         (name, version): (&str, u64),
         loaded: Option<&LoadedModel>,
-        first: Day,
+        (first_scored, first): (Day, Day),
     ) -> Result<Counts> {
         let mut total = Counts::default();
         let add = |day, counts: Counts| {
@@ -164,10 +166,12 @@ impl Project {
             day.drift = loaded.map(|loaded| counts.drift(&loaded.model)).unwrap_or_default();
             day.drift.truncate(MOST_COLUMNS);
             day.drift.shrink_to_fit();
-            total.merge(counts);
+            if day.day >= first {
+                total.merge(counts);
+            }
             true
         };
-        self.each_day((name, version), first, add).await?;
+        self.each_day((name, version), first_scored, add).await?;
         Ok(total)
     }
 

@@ -81,11 +81,8 @@ impl Project {
         self.save(&self.recorders.of_model(&self.qualified(name))).await
     }
 
-    /// Gives other servers the time to store what they have served so far. False if there are none.
-    pub(super) async fn wait_for_others(&self) -> bool {
-        if self.is_shared() {
-            tokio::time::sleep(SAVE_EVERY + Duration::from_millis(500)).await;
-        }
-        self.is_shared()
+    /// How long other servers take to store what they have served so far.
+    pub fn time_for_others(&self) -> Duration {
+        if self.is_shared() { SAVE_EVERY + Duration::from_millis(500) } else { Duration::ZERO }
     }
 }

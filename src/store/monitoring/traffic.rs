@@ -17,6 +17,9 @@ use crate::{
 /// How long counts are kept.
 pub const MOST_DAYS: u32 = 400;
 
+/// An app that runs once a month has been seen within so many days.
+const DAYS_IN_USE: u32 = 35;
+
 impl Document for Counts {}
 
 impl Store {
@@ -59,6 +62,22 @@ impl Store {
 }
 
 impl Project {
+    /// Whether a version has lately made predictions for a client that names its number.
+    pub(in crate::store) async fn is_used_by_number(
+        &self,
+        name: &str,
+        version: u64,
+    ) -> Result<bool> {
+        self.save_own(name).await?;
+        let mut is_used = false;
+        let notice = |_, counts: Counts| {
+            is_used = counts.by_number;
+            !is_used
+        };
+        self.each_day((name, version), Day::today().before(DAYS_IN_USE), notice).await?;
+        Ok(is_used)
+    }
+
     /// Visits a version's days from today back to `first`, for as long as `visit` gives true.
     pub(super) async fn each_day(
         &self,

@@ -52,17 +52,27 @@ impl Batch {
 
     /// The own cells of a column as text, if the rows have that column.
     pub fn texts_of(&self, name: &str) -> Option<Strings> {
-        let rows = 0..self.table.rows;
-        Some(match &self.own {
-            OwnCells::File { header, grid, .. } => {
-                let column = position_of(name, header.names.iter().map(String::as_str))?;
-                rows.map(|row| grid.cell(row, column).to_text()).collect()
+        Some(self.cells_of(name)?.map(Cell::to_text).collect())
+    }
+
+    /// Whether a column's own cells are numbers, which have lost their spelling.
+    pub fn has_numbers_in(&self, name: &str) -> bool {
+        self.cells_of(name).is_some_and(|mut cells| cells.any(|it| matches!(it, Cell::Number(_))))
+    }
+
+    fn cells_of(&self, name: &str) -> Option<impl Iterator<Item = Cell<'_>>> {
+        let column = match &self.own {
+            OwnCells::File { header, .. } => {
+                position_of(name, header.names.iter().map(String::as_str))?
             }
             OwnCells::Stored(table, _) => {
-                let column = position_of(name, table.columns.iter().map(|column| &*column.name))?;
-                rows.map(|row| table.columns[column].cell(row).to_text()).collect()
+                position_of(name, table.columns.iter().map(|column| &*column.name))?
             }
-        })
+        };
+        Some((0..self.table.rows).map(move |row| match &self.own {
+            OwnCells::File { grid, .. } => grid.cell(row, column),
+            OwnCells::Stored(table, _) => table.columns[column].cell(row),
+        }))
     }
 
     fn width(&self) -> usize {
