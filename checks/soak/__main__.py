@@ -7,12 +7,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from checks.soak import fleet, kills, memory, routes, throughput
+from checks.soak import fleet, kills, memory, routes, schedules, throughput
 from checks.soak.installation import Run
 
 PARTS = {
     "kills-sqlite": kills.on_sqlite,
     "kills-postgres": kills.on_postgres,
+    "schedules-sqlite": schedules.on_sqlite,
+    "schedules-postgres": schedules.on_postgres,
     "fleet": fleet.under_faults,
     "news": fleet.news,
     "queue": throughput.of_queue,

@@ -52,6 +52,7 @@ class Installation:
         self.name = f"soak_{token_hex(6)}"
         self.folder, self.key = folder / self.name, token_hex(16)
         self.servers: list[Server] = []
+        self.project = "default"
         self.answers = self.retries = 0
         self.urls: list[str] = []
         self.running = ExitStack()
@@ -89,6 +90,7 @@ class Installation:
     def insist(self, method: str, path: str, **options: Any) -> requests.Response:
         """Repeats the request, under one Idempotency-Key, until some server answers it."""
         headers = {"Authorization": f"Bearer {self.key}", "Idempotency-Key": token_hex(16)}
+        headers["Fitd-Project"] = self.project
         deadline = time.monotonic() + PATIENCE_S
         while time.monotonic() < deadline:
             if urls := [server.url for server in self.servers]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from threading import Event, Thread
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -143,17 +144,25 @@ def estimates(run: Run) -> Figures:
         "pca": {},
         "ica": {"params": {"components": 4}},
     }
-    path = run.folder / "table.csv"
-    MadeUp(run, run.count(500_000, least=2000)).write(path)
+    path, rows = run.folder / "table.csv", run.count(500_000, least=2000)
+    MadeUp(run, rows).write(path)
+    draw, at = np.random.default_rng(0), np.arange(rows)
+    days = pd.date_range("2024-01-01", periods=200).strftime("%F")
+    sales = {"shop_id": at // 200, "day": days[at % 200], "y": draw.poisson(20, rows)}
+    views = {"user": at // 20, "item": draw.zipf(1.3, rows) % 2000}
     with Server(run.folder, "--memory-limit", "1KiB", "--threads", "2") as refusing:
-        dataset = upload(refusing, path)
-        requests = {
-            name: request | {"algorithm": name, "features": FEATURES}
+        table = upload(refusing, path)
+        jobs = {
+            name: (table, request | {"algorithm": name, "features": FEATURES})
             for name, request in requests.items()
         }
-        figures = {name: estimate_mb(refusing, dataset, asked) for name, asked in requests.items()}
+        jobs["anomaly"] = table, {"task": "anomaly", "features": FEATURES}
+        jobs["forecast"] = refusing.upload(pd.DataFrame(sales)), {"task": "forecast", "target": "y"}
+        ids = {"user": "user", "item": "item"}
+        jobs["recommend"] = refusing.upload(pd.DataFrame(views)), {"task": "recommend"} | ids
+        figures = {name: estimate_mb(refusing, *job) for name, job in jobs.items()}
     excesses = []
-    for name, request in requests.items():
+    for name, (dataset, request) in jobs.items():
         limit = f"{figures[name] * 1.01}MB"
         with Server(run.folder, "--memory-limit", limit, "--threads", "2") as server:
             before = anonymous_mb(server)

@@ -29,6 +29,7 @@ CLASSES, COLUMNS, REQUEST_CELLS = 1000, 20_000, 1 << 23
 GZIP, CSV = {"Content-Encoding": "gzip"}, {"Accept": "text/csv"}
 TYPED = {"Parquet": "application/vnd.apache.parquet", "Arrow": "application/vnd.apache.arrow.file"}
 AUTOMATION = ("/v1/schedules/", "/v1/webhooks/")
+OF_ONE_TASK = ("/forecast", "/anomalies", "/recommend")
 
 
 @dataclass
@@ -147,6 +148,11 @@ class MadeUp:
         sales["y"] = draw.poisson(20, len(sales))
         self.newer = as_bytes(sales[300 * shops :])
         server.train(sales[: 300 * shops], model="sales", algorithm="theta", target="y")
+        server.train(wide.iloc[:, 1:501].add_prefix("x"), model="odd", task="anomaly")
+        events = run.count(2_000_000, 20_000)
+        views = pd.DataFrame(draw.integers(0, events // 20, (events, 2)), columns=["user", "item"])
+        self.views, ids = as_bytes(views), {"user": "user", "item": "item"}
+        train("views", views, "factorisation", task="recommend", params={"iterations": 2}, **ids)
         train("sound", recording(2000), "pca")
         self.export = server.request("GET", "/v1/models/large/export").content
         self.key = server.call("POST", "/v1/keys", json={"name": "a", "scope": "train"})["id"]
@@ -202,7 +208,13 @@ class MadeUp:
         yield Case(f"GET {forecast}", "1,000 periods of each series", ("sales",), query=far)
         newer = partial(bytes, self.newer)
         yield Case(f"POST {forecast}", "500 new periods of each", ("sales",), newer, is_held=True)
+        anomalies, recommend = "GET /v1/models/{ref}/anomalies", "GET /v1/models/{ref}/recommend"
+        yield Case(anomalies, "1,000 rows of 500 columns", ("odd",), query={"n": 1000})
+        yield Case(predict, "Anomalies, explained", ("odd",), bytes, explain | {"dataset": "wide"})
+        yield Case(recommend, "10,000 items", ("views",), query={"user": 1, "n": 10_000})
+        yield Case(predict, "Each user's items", ("views",), lambda: self.views)
         evaluate = "POST /v1/models/{ref}/evaluate"
+        yield Case(evaluate, "500 new periods of each series", ("sales",), newer, is_held=True)
         for model, name in [("classes", "classes"), ("wide", "wide"), ("line", "long")]:
             file = getattr(self, name)
             lines = file.count(b"\n") - 1
@@ -219,7 +231,7 @@ class MadeUp:
                 first = {self.job: "20,000 columns"}
             elif "{" not in path:
                 first = {"": ""}
-            elif path.startswith(AUTOMATION) or path.endswith("/forecast"):
+            elif path.startswith(AUTOMATION) or path.endswith(OF_ONE_TASK):
                 continue
             elif "/datasets" not in path:
                 first["classes"] = "1,000 classes"
