@@ -22,7 +22,7 @@ pub struct Kept {
     /// The first column of the answer: a number, a class's position, or components.
     #[prost(double, repeated, tag = "3")]
     pub prediction: Vec<f64>,
-    /// By class.
+    /// By class, or the score of an anomaly.
     #[prost(double, repeated, tag = "4")]
     pub probabilities: Vec<f64>,
     #[prost(double, optional, tag = "5")]

@@ -162,7 +162,9 @@ impl<'a> Recording<'a> {
         if self.open.as_ref().is_some_and(|(keeper, _)| !Arc::ptr_eq(keeper, &ids.keeper)) {
             self.close();
         }
-        let probabilities = columns.iter().find(|column| matches!(column.entry, Entry::ByClass(_)));
+        let probabilities = columns
+            .iter()
+            .find(|column| matches!(column.entry, Entry::ByClass(_)) || column.name == "scores");
         let exposures = self.model.goal.exposure().map(|input| &table.columns[input].values);
         let inputs = if ids.keeper.settings.rows { &table.columns[..] } else { &[] };
         if !inputs.is_empty() {

@@ -7,7 +7,8 @@ use utoipa::ToSchema;
 
 use super::{AlertKind, Day, Histograms, alerts::named};
 use crate::{
-    model::{AnswerColumn, Entry, Model, PredictOptions},
+    model::{AnswerColumn, Entry, Model, PredictOptions, Task},
+    prose::short,
     table::Cell,
     train::{Drift, Scores, Verdict},
 };
@@ -95,7 +96,7 @@ pub struct Alert {
 
 impl Monitoring {
     /// Adds up the days, and writes the summary.
-    pub fn conclude(&mut self, has_target: bool) {
+    pub fn conclude(&mut self, model: &Model) {
         let recent = || self.days.iter().filter(|it| it.day >= self.first_day);
         let sum = |count: fn(&DayReport) -> u64| recent().map(count).sum::<u64>();
         let counts = [
@@ -106,10 +107,10 @@ impl Monitoring {
         ];
         [self.predictions, self.errors, self.kept, self.not_kept] = counts;
         self.outcomes = self.days.iter().map(|it| it.outcomes).sum();
-        self.summary = self.sentences(has_target).join(" ");
+        self.summary = self.sentences(model).join(" ");
     }
 
-    fn sentences(&self, has_target: bool) -> Vec<String> {
+    fn sentences(&self, model: &Model) -> Vec<String> {
         let own = || self.days.iter().filter(|day| day.version == self.version);
         let recent = own().filter(|day| day.day >= self.first_day);
         let (version, made) = (self.version, recent.map(|day| day.predictions).sum::<u64>());
@@ -136,11 +137,15 @@ impl Monitoring {
         let other = self.days.iter().rfind(|day| day.outcomes > 0 && day.version != version);
         sentences.extend(match (&self.verdict, other) {
             (Some(verdict), _) => Some(verdict.message.clone()),
-            _ if !has_target || own().any(|day| day.outcomes > 0) => None,
+            _ if model.target().is_none() => None,
+            _ if own().any(|day| day.outcomes > 0) => self.errors_side_by_side(),
             (None, Some(other)) => {
                 Some(format!("It has no outcomes yet; `{}@{}` has.", self.model, other.version))
             }
             _ if made == 0 => None,
+            _ if model.task() == Task::Forecast && self.kept == 0 => Some(
+                "To learn whether it holds, `evaluate` it on the rows that came later.".to_owned(),
+            ),
             _ if self.id.is_some() => {
                 Some("It has no outcomes yet, so whether it holds is not known.".to_owned())
             }
@@ -150,6 +155,15 @@ impl Monitoring {
             ),
         });
         sentences
+    }
+
+    /// It passes no judgement, since the outcomes may be of other series or steps than the validation.
+    fn errors_side_by_side(&self) -> Option<String> {
+        let live = self.metrics.as_ref()?;
+        let validated = self.validation.as_ref().and_then(|scores| scores.rmse);
+        let against = validated.map(|rmse| format!(", against {} in validation", short(rmse, 3)));
+        let (rmse, against) = (short(live.rmse?, 3), against.unwrap_or_default());
+        Some(format!("Its RMSE on {} outcome(s) is {rmse}{against}.", live.rows))
     }
 }
 

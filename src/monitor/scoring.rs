@@ -4,9 +4,9 @@ use foldhash::HashMap;
 
 use super::{Day, Kept};
 use crate::{
-    model::{Entry, Model, PredictOptions, class_name},
+    model::{Entry, Model, PredictOptions, Task, class_name},
     table::level_key,
-    train::{Costs, Evaluation, Scores, Served},
+    train::{Costs, Evaluation, Scores, Served, is_case},
 };
 
 /// Beyond so many numbers, an even sample of the outcomes is scored.
@@ -19,6 +19,8 @@ pub struct Outcomes {
     days: Vec<(Day, usize)>,
     /// Positions by `level_key`.
     classes: HashMap<String, usize>,
+    /// For anomalies, whether each outcome so far marks a case.
+    cases: HashMap<String, Option<bool>>,
     /// One outcome in so many is scored.
     step: u64,
     seen: u64,
@@ -27,7 +29,7 @@ pub struct Outcomes {
 pub enum LiveScores {
     /// With the baseline, and all that a verdict needs.
     Judged(Box<Evaluation>),
-    /// The errors of a model whose task has no loss for a single row.
+    /// The scores of a model whose task has no loss for a single row.
     Plain(Box<Scores>),
 }
 
@@ -48,8 +50,9 @@ impl Outcomes {
         let keys = model.classes().iter().map(|class| level_key(&class_name(class)).into_owned());
         let classes: HashMap<_, _> = keys.zip(0..).collect();
         let step = (rows * (4 + classes.len() as u64)).div_ceil(MOST_NUMBERS).max(1);
-        let outcomes = Self { served: Served::default(), days: Vec::new(), classes, step, seen: 0 };
-        (model.goal.loss().is_some() || is_number).then_some(outcomes)
+        let (served, days, cases) = Default::default();
+        (model.goal.loss().is_some() || is_number || model.task() == Task::Anomaly)
+            .then_some(Self { served, days, classes, cases, step, seen: 0 })
     }
 
     /// Days must come one after another.
@@ -59,6 +62,11 @@ impl Outcomes {
         }
         self.seen += 1;
         let (target, outputs) = match self.classes.len() {
+            _ if model.task() == Task::Anomaly => {
+                let known = self.cases.entry(kept.outcome.clone());
+                let case = *known.or_insert_with(|| is_case(model, &kept.outcome));
+                (case.map(f64::from), &kept.probabilities)
+            }
             0 => (kept.outcome.parse().ok(), &kept.prediction),
             unknown => {
                 let position = self.classes.get(&*level_key(&kept.outcome)).unwrap_or(&unknown);
@@ -99,6 +107,7 @@ impl Outcomes {
 fn score(served: &Served, model: &Model, costs: Option<Costs>) -> LiveScores {
     match model.goal.loss() {
         Some(loss) => LiveScores::Judged(Box::new(served.evaluate(&model.goal, loss, costs))),
+        None if model.task() == Task::Anomaly => LiveScores::Plain(Box::new(served.anomalies())),
         None => LiveScores::Plain(Box::new(served.errors())),
     }
 }

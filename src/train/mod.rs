@@ -43,7 +43,7 @@ mod select;
 mod task_job;
 mod tasks;
 
-pub use anomaly::MOST_LISTED_ROWS;
+pub use anomaly::{MOST_LISTED_ROWS, is_case, verdict as anomaly_verdict};
 pub use compare::Comparison;
 pub use dispatch::{
     TASK_JOBS, assess, assessment_inputs, check, compare, task_job, train, wins_a_tie,

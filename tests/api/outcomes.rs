@@ -382,7 +382,10 @@ async fn an_anomaly_models_kept_rows_need_no_outcome() {
     app.keep("odd", json!({"id": "id", "rows": true})).await.json(200);
     app.score_file("odd", &customers(1000, 100, Shift { age: 30.0, spend: 0.0 })).await;
     assert_eq!(counts(&app.outcomes("odd", "id,buys\nc1000,yes\n").await), json!([1, 0]));
-    assert_mentions(&app.monitoring("odd").await["summary"], "drifted from training");
+    let report = app.monitoring("odd").await;
+    assert_mentions(&report["summary"], "drifted from training");
+    assert_eq!(report["verdict"]["code"], "inconclusive");
+    assert!(!app.get("/v1/models/odd/monitoring/score.svg").await.text(200).contains("NaN"));
     let made = app.post_json("/v1/datasets/import", json!({"model": "odd"})).await.json(201);
     let rows = app.rows("odd-live").await;
     assert_eq!(json!([made["rows"], rows[0]["buys"], rows[1]["buys"]]), json!([100, "yes", null]));
@@ -398,4 +401,43 @@ async fn outcomes_that_wait_for_other_servers_hold_nobody_up() {
     let unmatched = (0..40).map(|_| app.outcomes("spend", "id,spend\nabsent,1\n"));
     let all = tokio::time::timeout(Duration::from_secs(15), join_all(unmatched)).await.unwrap();
     assert!(all.iter().all(|reply| counts(reply) == json!([0, 1])));
+}
+
+#[tokio::test]
+async fn an_anomaly_models_live_scores_are_those_of_evaluate() {
+    let app = TestApp::start().await;
+    let marked = |first: u64| {
+        let ordinary = customers(first, 200, Shift::default()).replace(",yes\n", ",no\n");
+        let cases = customers(first + 200, 20, Shift { spend: 25.0, age: 0.0 });
+        ordinary + &cases.split_once('\n').unwrap().1.replace(",no\n", ",yes\n")
+    };
+    app.upload("marked", marked(0)).await;
+    app.train(json!({"dataset": "marked", "task": "anomaly", "target": "buys", "model": "odd"}))
+        .await;
+    app.keep("odd", json!({"id": "id"})).await.json(200);
+    app.score_file("odd", &marked(1000)).await;
+    assert_eq!(counts(&app.outcomes("odd", &marked(1000)).await), json!([220, 0]));
+    let report = app.monitoring("odd").await;
+    let evaluated = app.post("/v1/models/odd/evaluate", marked(1000)).await.json(200);
+    for figure in ["auc", "pr_auc", "precision", "recall", "cases"] {
+        assert_near(&report["metrics"][figure], evaluated["metrics"][figure].as_f64().unwrap());
+    }
+    assert_eq!(report["verdict"], evaluated["verdict"]);
+    app.get("/v1/models/odd/monitoring/score.svg").await.text(200);
+}
+
+#[tokio::test]
+async fn a_forecasts_outcomes_give_its_error() {
+    let app = TestApp::start().await;
+    let week = |day: u32| format!("2026-01-{day:02},{}\n", day % 7);
+    app.upload("sales", "day,y\n".to_owned() + &String::from_iter((1..=28).map(week))).await;
+    app.train(json!({"dataset": "sales", "task": "forecast", "target": "y", "model": "sales",
+        "algorithm": "seasonal_naive", "seasons": [7], "horizon": 2}))
+        .await;
+    app.get("/v1/models/sales/forecast").await.json(200);
+    assert_mentions(&app.monitoring("sales").await["summary"], "`evaluate`");
+    app.keep("sales", json!({"id": "day"})).await.json(200);
+    app.score_file("sales", "day\n2026-01-29\n2026-01-30\n").await;
+    app.outcomes("sales", "day,y\n2026-01-29,4\n2026-01-30,5\n").await.json(200);
+    assert_mentions(&app.monitoring("sales").await["summary"], "RMSE on 2 outcome(s) is 3");
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::Row;
 
 use crate::{
+    model::Task,
     monitor::{Counts, Day, DayReport, Histograms, LiveScores, Monitoring, TrainingAnswers},
     problem::{Code, Result},
     store::{
@@ -13,7 +14,7 @@ use crate::{
         database::count,
         documents::{Document, json},
     },
-    train::Metrics,
+    train::{Metrics, anomaly_verdict},
 };
 
 /// A day's drift, and the histograms, are of so many columns at most.
@@ -124,7 +125,7 @@ impl Project {
             }
         }
         report.days = days.into_values().collect();
-        report.conclude(shown.model.target().is_some());
+        report.conclude(&shown.model);
         Ok(report)
     }
 
@@ -229,6 +230,9 @@ fn describe(
         inputs: total.input_histograms(model, &Vec::from_iter(columns.take(MOST_COLUMNS))),
     };
     report.metrics = scores.as_ref().map(|scores| scores.metrics().clone());
+    if let (Some(metrics), Task::Anomaly) = (&report.metrics, model.task()) {
+        report.verdict = Some(anomaly_verdict(metrics, report.validation.as_ref()));
+    }
     if let (Some(LiveScores::Judged(mut evaluation)), Some(loss)) = (scores, model.goal.loss()) {
         evaluation.drift.clone_from(&report.drift);
         report.verdict = Some(evaluation.verdict(loss, report.validation.as_ref()));

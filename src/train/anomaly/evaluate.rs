@@ -129,7 +129,7 @@ fn variance_of_area(scores: &Scores) -> f64 {
     area * (1.0 - area) / fewer
 }
 
-fn verdict(now: &Scores, validated: Option<&Scores>) -> Verdict {
+pub fn verdict(now: &Scores, validated: Option<&Scores>) -> Verdict {
     let flagged = prose::percent(now.flagged.unwrap_or_default());
     let Some(area) = now.auc.filter(|area| area.is_finite()) else {
         let message = format!(

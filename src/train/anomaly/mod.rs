@@ -8,6 +8,7 @@
 //! | `metrics`, `choice` | Weights and a threshold, by default or by the known cases |
 //! | `job`, `listing` | The fit, every row's score, and the report |
 //! | `evaluate` | A stored model on new cases, and against another version |
+//! | `served` | Its live answers, against their outcomes |
 
 mod choice;
 mod evaluate;
@@ -17,8 +18,12 @@ mod listing;
 mod marks;
 mod metrics;
 mod plan;
+mod served;
 
+pub use evaluate::verdict;
 pub use listing::MOST_LISTED_ROWS;
+pub use served::is_case;
+pub(super) use served::measure;
 
 use super::{
     compare::Comparison,

@@ -8,7 +8,7 @@ use super::{Confusion, Evaluation, Ranking, score, score_numbers, verdict::RowLo
 use crate::{
     learn::Loss,
     model::{Classes, Goal},
-    train::{examples::Truth, report::Scores, request::Costs},
+    train::{anomaly, examples::Truth, report::Scores, request::Costs},
 };
 
 /// Answers, each with the truth that came later.
@@ -51,6 +51,11 @@ impl Served {
     pub fn errors(&self) -> Scores {
         let predicted = ArrayView1::from(&self.predictions);
         Scores { loss: None, ..score_numbers(Loss::Squared, &self.truth, predicted) }
+    }
+
+    /// For flags as the predictions, and scores as the outputs.
+    pub fn anomalies(&self) -> Scores {
+        anomaly::measure(&self.truth, &self.outputs, &self.predictions)
     }
 
     /// There must be a row. The result has no drift.
