@@ -106,7 +106,8 @@ def request_for(setting: Json, table: Table, train: pd.DataFrame) -> Json:
         case "forest":
             params["min_rows_per_leaf"] = -(-len(train) // 2000)
         case "boosting":
-            trees = 100 / params["learning_rate"] / (max(1, y.nunique() - 2) if table.has_classes else 1)
+            shortening = max(1, y.nunique() - 2) if table.has_classes else 1
+            trees = 100 / params["learning_rate"] / shortening
             params |= {"trees": int(trees), "early_stopping": True}
     return fields | UNVALIDATED | {"params": params, "target": table.target, "task": table.task}
 
