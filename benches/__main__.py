@@ -16,6 +16,7 @@ import numpy as np
 
 from benches import (
     anomalies,
+    auto,
     forecasts,
     imports,
     monitoring,
@@ -32,6 +33,7 @@ from checks.server import ROOT
 
 ROWS = [
     *training.rows(),
+    *auto.rows(),
     *anomalies.rows(),
     *forecasts.rows(),
     *recommendations.rows(),

@@ -1,16 +1,19 @@
-"""What monitoring costs. The peer of each row is fitd itself, doing less."""
+"""What monitoring costs. Where a row has a peer, it is fitd itself, doing less."""
 
 from collections.abc import Iterator
 from functools import partial
 from statistics import median
 
+import pandas as pd
+
 from benches.load import ON_SERVER_CORE, Body, requests_per_second
-from benches.measure import Row, Run
+from benches.measure import Row, Run, timed
 from benches.results import Measure, Result
 from benches.serving import PREDICT, draw_for, named_fields, train_fitd
-from checks.server import Server, memory_mb
+from checks.server import Server, as_bytes, memory_mb
 
 MONITORING = "/v1/models/bench/monitoring"
+OUTCOMES = "/v1/models/bench/outcomes"
 ROUNDS = 3
 
 # Each request gets ids of its own. Making them anew would slow wrk, so it takes turns at many.
@@ -79,6 +82,32 @@ def keeping(rows: int, with_inputs: bool, run: Run) -> Result:
     return Result(work, "/s", ours, [peer], 0.5)
 
 
+def outcomes(run: Run) -> dict[str, Result]:
+    """Sending 10,000 outcomes and reading the report, as the kept predictions grow tenfold."""
+    data, batch = draw_for(run), run.rows(100_000)
+    table = data.test.sample(batch, replace=True, random_state=run.random).round(6)
+    truth = pd.Series(data.truth)[table.index].to_numpy()
+    taken = []
+    with run.server() as server:
+        train_fitd(run, server, data)
+        server.call("PUT", MONITORING, json={"id": "id"})
+        for at in range(10):
+            ids = [f"order-{at}-{row}" for row in range(batch)]
+            server.call("POST", PREDICT, data=table.assign(id=ids).to_parquet(index=False))
+            if at in (0, 9):
+                sent = as_bytes(pd.DataFrame({"id": ids, "y": truth}).head(10_000))
+                server.call("GET", MONITORING)
+                matching, _ = timed(partial(server.call, "POST", OUTCOMES, data=sent))
+                taken.append((matching, run.best_time(partial(server.call, "GET", MONITORING))[0]))
+
+    def grown(work: str, few: float, many: float) -> Result:
+        note = f"{many / few:.1f}× the time with a tenth of them"
+        return Result(f"{work}, {10 * batch:,} kept", "s", Measure("fitd", many), note=note)
+
+    matchings, reports = zip(*taken, strict=True)
+    return {"": grown("10,000 outcomes", *matchings), "-report": grown("the report", *reports)}
+
+
 def rows() -> Iterator[Row]:
     listed, wider = ("listed", "monitoring"), ("wider", "monitoring")
     yield Row("monitor-1", listed, partial(counting, 1))
@@ -86,3 +115,4 @@ def rows() -> Iterator[Row]:
     yield Row("monitor-1000", wider, partial(counting, 1000))
     yield Row("keep-1000", wider, partial(keeping, 1000, False))
     yield Row("keep-rows-1", wider, partial(keeping, 1, True))
+    yield Row("outcomes", wider, outcomes)

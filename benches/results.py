@@ -39,9 +39,10 @@ class Result:
     unit: Unit
     ours: Measure
     peers: list[Measure] = field(default_factory=list)
-    # How many times better than the fastest peer fitd should be, unless there is a `ceiling`.
+    # How many times better than the fastest peer fitd should be, without a `ceiling` or `floor`.
     target: float = 1
     ceiling: float | None = None
+    floor: float | None = None
     score: Score = Score("accuracy")
     note: str = ""
 
@@ -51,7 +52,9 @@ class Result:
 
     def amount(self, value: float) -> str:
         if self.unit != "s":
-            return f"{value:,.0f} {self.unit}"
+            return f"{value:,.{1 if value < 10 else 0}f} {self.unit}"
+        if value >= 10:
+            return f"{value:,.1f} s"
         return f"{value * 1000:,.{1 if value < 0.1 else 0}f} ms"
 
     def named(self, peer: Measure) -> str:
@@ -70,6 +73,8 @@ class Result:
         ratio = self.ratio(peers[0]) if peers else None
         if self.ceiling is not None:
             target, met = f"under {self.amount(self.ceiling)}", self.ours.value < self.ceiling
+        elif self.floor is not None:
+            target, met = f"over {self.amount(self.floor)}", self.ours.value > self.floor
         elif self.unit == "s" and peers and peers[0].value < 0.01:
             # A request and a sync of the disk cannot be raced against so short a library call.
             target, met = f"under {self.amount(0.02)}", self.ours.value < 0.02

@@ -1,6 +1,7 @@
 """Training rows. fitd is timed from the job's POST to its end, and a peer on `fit` alone."""
 
 import json
+import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,13 +16,13 @@ from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
-from benches import contests, loss_contests
+from benches import contests, loss_contests, quality
 from benches.contests import Contest
 from benches.data import Data, Form, Kind, Target, draw, size_in_bytes
 from benches.load import Body, as_json, connect, exchange
 from benches.measure import Row, Run, Trial, restart, time_peers, timed
 from benches.results import Measure, Result, Score
-from checks.server import Json, Server, memory_mb, reference
+from checks.server import ROOT, Json, Server, environment_of, memory_mb, reference
 
 NUMBER, TWO_CLASSES, NOTHING = Target(0), Target(2), Target(None)
 CURVED = Target(2, curved=True)
@@ -42,13 +43,15 @@ class Workload:
     large: bool = False
 
 
+NETWORK = Workload("network", contests.network, 100_000, 100, Target(10, curved=True), 3)
+
 ALGORITHMS = [
     Workload("linear", contests.linear, 1_000_000, 50, NUMBER, 2),
     Workload("logistic", contests.logistic, 1_000_000, 50, TWO_CLASSES, 2),
     Workload("softmax", contests.logistic, 200_000, 100, Target(10), 3),
     Workload("kmeans", contests.kmeans, 1_000_000, 32, NOTHING, 2),
     Workload("mixture", contests.mixture, 200_000, 16, NOTHING, 10),
-    Workload("network", contests.network, 100_000, 100, Target(10, curved=True), 3),
+    NETWORK,
     Workload("boosting", contests.boosting, 500_000, 30, CURVED, 2),
     Workload("forest", contests.forest, 100_000, 30, CURVED, 2),
     Workload("svm", contests.gaussian_svm, 20_000, 30, CURVED, 2),
@@ -123,6 +126,10 @@ def prepare_peer(data: Data, contest: Contest, peer: Any, form: Form, folds: int
 def train(workload: Workload, run: Run) -> Result:
     columns = workload.columns if workload.columns < 1000 else run.rows(workload.columns, least=200)
     data = draw(run.random, run.rows(workload.rows), columns, workload.target, workload.kind)
+    return train_on(data, workload, run)
+
+
+def train_on(data: Data, workload: Workload, run: Run) -> Result:
     contest = workload.contest(data, workload.effort)
     contest = contests.with_defaults(contest) if workload.defaults else contest
     request: Json = {"algorithm": contest.algorithm, "params": contest.params}
@@ -153,6 +160,21 @@ def train(workload: Workload, run: Run) -> Result:
     details = [data.shape, contest.detail, f"{folds} validation fits" if folds else ""]
     work = ", ".join(filter(None, details))
     return Result(work, "s", ours, peers, workload.ratio, score=contest.quality.score, note=note)
+
+
+def beside_pytorch(run: Run) -> Result:
+    """PyTorch is gigabytes, so it has an environment that only this row installs."""
+    data = draw(run.random, run.rows(NETWORK.rows), NETWORK.columns, NETWORK.target)
+    result = train_on(data, NETWORK, replace(run, skips_peers=True))
+    if run.skips_peers:
+        return result
+    rows, test = data.for_peer("f32")
+    np.savez(run.folder / "rows.npz", rows=rows, labels=data.truth[: data.rows], test=test)
+    peer = ROOT / "benches/networks"
+    python = environment_of("networks", peer / "requirements.txt") / "python"
+    seconds = float(subprocess.check_output([python, peer / "peer.py", run.folder, "10"]))
+    loss = quality.LOG_LOSS.judge(data, np.load(run.folder / "chances.npy"))
+    return replace(result, peers=[Measure("PyTorch", seconds, loss)])
 
 
 def small_job(algorithm: str, target: Target, run: Run) -> Result:
@@ -205,6 +227,7 @@ def rows() -> Iterator[Row]:
     yield Row("linear-job", listed, partial(small_job, "linear", NUMBER))
     yield Row("logistic-job", listed, partial(small_job, "logistic", TWO_CLASSES))
     yield Row("explain", listed, explain)
+    yield Row("network-pytorch", ("wider",), beside_pytorch)
     for workload in ALGORITHMS:
         for variant, varied in variants(workload):
             yield Row(f"{workload.name}-{variant}", ("wider", variant), partial(train, varied))

@@ -1,5 +1,6 @@
 """Rows for the command line, the pages, and a server that holds many models."""
 
+import secrets
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -123,6 +124,28 @@ def crowded(run: Run) -> dict[str, Result]:
     }
 
 
+def projects(run: Run) -> Result:
+    """The peer is the same server, before it had the other projects."""
+    count, data = run.rows(1000, least=10), serving.draw_for(run)
+    body, key = serving.named_fields(data.test.head(1)), secrets.token_hex(16)
+    with Server(run.folder, key=key, launcher=ON_SERVER_CORE) as server:
+        serving.train_fitd(run, server, data)
+
+        def rate() -> float:
+            secret = server.call("POST", "/v1/keys", json={"name": "app", "scope": "predict"})
+            script = f'wrk.headers["Authorization"] = "Bearer {secret["key"]}"'
+            return requests_per_second(run, server.url + serving.PREDICT, body, script)
+
+        alone = Measure("fitd with one project", rate())
+        for at in range(count):
+            server.call("POST", "/v1/projects", json={"name": f"team-{at}"})
+            request = {"name": "lead", "scope": "admin", "project": f"team-{at}"}
+            server.call("POST", "/v1/keys", json=request)
+        ours = Measure("fitd", rate(), memory_mb=memory_mb(server.process.pid))
+    return Result(f"1 row with a key, among {count:,} projects", "/s", ours, [alone], 0.9)
+
+
 def rows() -> Iterator[Row]:
-    for name, measure in {"cli": command_line, "pages": pages, "crowded": crowded}.items():
+    measures = {"cli": command_line, "pages": pages, "crowded": crowded, "projects": projects}
+    for name, measure in measures.items():
         yield Row(name, ("wider", "interfaces"), measure)

@@ -51,13 +51,12 @@ impl LinearFitter<'_> {
 
     /// A run with the solver's default limits.
     pub fn run(&self, solver: Solver, penalty: Penalty) -> SolverOptions {
+        // A large softmax or penalised fit has no standard errors to match to their last digits.
+        let lacks_errors = self.scores() > 1 || penalty.l2.iter().any(|&l2| l2 > 0.0);
         let (max_iterations, tolerance) = match solver {
             Solver::GradientDescent => (10_000, 1e-10),
             Solver::Lbfgs if self.design.shape.sparse > 0 => (2000, 1e-8),
-            // A large softmax has no standard errors to match to their last digits.
-            Solver::Lbfgs if self.scores() > 1 && self.default_solver(true) == solver => {
-                (2000, 1e-10)
-            }
+            Solver::Lbfgs if lacks_errors && self.default_solver(true) == solver => (2000, 1e-10),
             Solver::Lbfgs => (2000, 1e-14),
             // The step that follows squares it.
             _ => (100, 1e-11),
