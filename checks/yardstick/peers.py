@@ -10,6 +10,7 @@ import argparse
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from checks.yardstick.tables import DEVELOPMENT, KEPT_ASIDE, Table
 RECORDED = Path(__file__).with_name("recorded.csv")
 KEY = ["peer", "table", "split"]
 
-Predicted = pd.DataFrame | np.ndarray
+Predicted: TypeAlias = pd.DataFrame | np.ndarray
 
 
 def catboost(table: Table, train: pd.DataFrame, test: pd.DataFrame) -> Predicted:

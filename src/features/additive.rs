@@ -30,6 +30,8 @@ const MOST_CODES: usize = 16;
 const MOST_PAIRED: usize = 10;
 /// With fewer values or pairs, a tree or a network finds the effect of each by itself.
 const LEAST_LEVELS: usize = 32;
+/// A pair may have a level for each row, and its effects must stay small beside the table.
+const MOST_PAIR_LEVELS: usize = 100_000;
 /// The standard errors by which levels must differ. Chance passes it once in some hundred tries.
 const LEAST_EVIDENCE: f64 = 3.0;
 /// Among many classes, levels are judged by this many.
@@ -69,16 +71,25 @@ pub(super) fn fit_encodings(
     let mut pairs = Vec::new();
     if generates {
         let aims: Vec<Vec<f64>> = (0..width.min(JUDGED_CLASSES)).map(aim).collect();
-        let singles = encodings.iter().chain(&codes).map(|own| &own.category).chain(plain);
-        let singles: Vec<_> = singles.filter(|own| own.part.is_none()).take(MOST_PAIRED).collect();
+        let sure = model.convincing(codes.clone(), &aims, (frame, rows), context)?;
+        model.encoded.extend(sure.iter().map(|own| levels(own, frame, rows)));
+        encodings.extend(sure);
+        // Numbers that did not convince as codes come last, since they may act only in a pair.
+        let known = Vec::from_iter(encodings.iter().map(|own| &own.category).chain(plain));
+        let is_new = |code: &&Category| known.iter().all(|own| own.input != code.input);
+        let doubtful = codes.iter().map(|own| &own.category).filter(is_new);
+        let singles = known.iter().copied().chain(doubtful).filter(|own| own.part.is_none());
+        let singles: Vec<_> = singles.take(MOST_PAIRED).collect();
         let places =
             (0..singles.len()).into_par_iter().flat_map_iter(|b| (0..b).map(move |a| (a, b)));
-        let pair =
-            |(a, b): (usize, usize)| TargetEncoding::of_pair(singles[a], singles[b], (frame, rows));
-        let tried = places.filter_map(pair).filter(|pair| pair.slots() >= LEAST_LEVELS).collect();
-        let codes = model.convincing(codes, &aims, (frame, rows), context)?;
-        model.encoded.extend(codes.iter().map(|own| levels(own, frame, rows)));
-        encodings.extend(codes);
+        let pair = |(a, b): (usize, usize)| {
+            context.check().ok()?;
+            TargetEncoding::of_pair(singles[a], singles[b], (frame, rows))
+        };
+        let suits =
+            |pair: &TargetEncoding| (LEAST_LEVELS..=MOST_PAIR_LEVELS).contains(&pair.slots());
+        let tried = places.filter_map(pair).filter(suits).collect();
+        context.check()?;
         pairs = model.convincing(tried, &aims, (frame, rows), context)?;
     }
     let features_of = |model: &AdditiveModel, encodings: &mut [TargetEncoding]| -> Result<()> {
@@ -230,6 +241,7 @@ impl AdditiveModel {
     }
 
     /// For each encoded factor, ln(1 + its slots' rows): of all rows, and then without each fold.
+    /// The least is taken off, so that an unseen level's 0 is like the rarest level of training.
     fn counts(&self) -> Vec<Vec<f32>> {
         let table = |factor: &RowLevels<u32>| {
             let mut counts = vec![[0.0_f32; FOLDS]; factor.levels];
@@ -240,7 +252,9 @@ impl AdditiveModel {
             let scale = FOLDS as f32 / (FOLDS - 1) as f32;
             let without = |fold: usize| slots().map(move |(all, own)| (all - own[fold]) * scale);
             let all = slots().map(|(all, _)| all);
-            all.chain((0..FOLDS).flat_map(without)).map(f32::ln_1p).collect()
+            let logs = Vec::from_iter(all.chain((0..FOLDS).flat_map(without)).map(f32::ln_1p));
+            let least = logs.iter().copied().fold(f32::INFINITY, f32::min);
+            logs.into_iter().map(|log| log - least).collect()
         };
         self.encoded.iter().map(table).collect()
     }

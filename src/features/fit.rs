@@ -296,11 +296,12 @@ impl Fitter<'_> {
             let names = encoding.categories().map(|own| &*self.columns.inputs[own.input].name);
             let names: Vec<&str> = names.collect();
             for number in 1..=encoding.width() {
-                let name = match generates && number == encoding.width() {
-                    true => format!("count({})", names.join(", ")),
-                    false => format!("effect{number}({})", names.join(", ")),
+                let (name, mean) = match generates && number == encoding.width() {
+                    true => ("count".to_owned(), encoding.mean(number - 1, rows)),
+                    false => (format!("effect{number}"), 0.0),
                 };
-                self.add_term(name, names[0].to_owned(), TermKind::Number, 1.0, 0.0);
+                let name = format!("{name}({})", names.join(", "));
+                self.add_term(name, names[0].to_owned(), TermKind::Number, 1.0, mean);
             }
         }
         self.features.target_encodings = all;

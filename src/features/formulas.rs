@@ -114,7 +114,7 @@ fn errors_of_trees(
         for ((score, row), error) in errors.slice_mut(s![.., half..;2]).indexed_iter_mut() {
             let (output, target) = (score + loss.outputs() - loss.scores(), block.target()[row]);
             let truth = loss.classes().map_or(target, |_| f64::from(target as usize == output));
-            *error = truth - outputs[(row, output)];
+            *error = block.weights()[row] * (truth - outputs[(row, output)]);
         }
     }
     // A few wild errors would make any formula that sets them apart look good.

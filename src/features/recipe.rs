@@ -89,7 +89,9 @@ impl Recipe {
         let (formulas, encodings) = match (self.generates, self.encoding) {
             (false, _) => (0, 0),
             (true, Encoding::Linear) => (MOST_FOUND.min(pairs(numbers)), 0),
-            (true, _) => (MOST_FOUND.min(pairs(numbers)), MOST_PAIRS.min(pairs(categories)) / 4),
+            (true, _) => {
+                (MOST_FOUND.min(pairs(numbers)), MOST_PAIRS.min(pairs(categories)).div_ceil(4))
+            }
         };
         let numbers = numbers + columns.derived.len() + formulas;
         formulas + numbers * self.ramps(numbers) + encodings * (1 + scores.min(MOST_WIDTH))

@@ -138,6 +138,14 @@ impl TargetEncoding {
         }
     }
 
+    /// The mean of one of its features over these rows.
+    pub(super) fn mean(&self, feature: usize, (frame, rows): (&Frame<'_>, &Rows<'_>)) -> f64 {
+        let (mut slots, mut values) = (vec![0; rows.len()], vec![0.0; rows.len()]);
+        self.read(frame, &self.bind(frame), rows, &mut slots);
+        self.write(feature, &slots, None, &mut values);
+        values.iter().sum::<f64>() / rows.len() as f64
+    }
+
     /// Writes one of its features for rows in these `slots`. Given the `training_rows` that they
     /// are, it writes their out-of-fold effects.
     pub(super) fn write(

@@ -22,6 +22,9 @@ const MOST_PROJECTED_TOKENS: usize = 20_000;
 /// On fewer rows, a word that occurs once is all that there is to learn from.
 const SINGLE_WORDS_BELOW: usize = 200;
 const MOST_NGRAMS: usize = 20_000;
+/// A row with more different words than this, on average, would have thousands of n-grams, and has
+/// enough whole words to go by.
+const MOST_WORDS_FOR_NGRAMS: f64 = 30.0;
 
 #[derive(Clone, Debug)]
 pub struct Text {
@@ -95,6 +98,9 @@ impl Text {
 
     /// Adds the commonest parts of its words. A part's rows are taken to be the sum of its words'.
     pub(super) fn add_ngrams(&mut self, rows: usize) {
+        if self.words_with_shares().map(|(_, share)| share).sum::<f64>() > MOST_WORDS_FOR_NGRAMS {
+            return;
+        }
         let mut shares: HashMap<String, f64> = HashMap::default();
         for (word, share) in self.words_with_shares() {
             for_each_ngram(word, |token| *shares.entry(token.to_owned()).or_default() += share);

@@ -223,7 +223,7 @@ async fn lists_the_algorithms_with_defaults_that_jobs_take() {
     let app = TestApp::start().await;
     let list = app.get("/v1/algorithms").await.json(200);
     let all = list["items"].as_array().unwrap();
-    assert_eq!((all.len(), &all[0]["name"]), (11, &json!("auto")));
+    assert_eq!((all.len(), &all[0]["name"]), (21, &json!("auto")));
     let network = all.iter().find(|one| one["name"] == "neural_network").unwrap();
     let [hidden, activation] = [0, 1].map(|at| &network["parameters"][at]);
     assert_eq!(
@@ -231,7 +231,10 @@ async fn lists_the_algorithms_with_defaults_that_jobs_take() {
         (&json!([128, 64]), &json!("array"))
     );
     assert_eq!(activation["schema"]["enum"], json!(["relu", "silu", "tanh", "sigmoid"]));
-    for algorithm in &all[1..] {
+    // Tasks that run their own job also read their own parameters.
+    let runs_own_job =
+        |task: &Value| ["forecast", "anomaly", "recommend"].map(Value::from).contains(task);
+    for algorithm in all[1..].iter().filter(|one| !runs_own_job(&one["tasks"][0])) {
         let parameters = algorithm["parameters"].as_array().unwrap().iter();
         let defaults =
             parameters.map(|one| (one["name"].as_str().unwrap(), one["default"].clone()));

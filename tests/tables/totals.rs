@@ -4,7 +4,7 @@ use fitd::table::Base;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 
-use crate::rig::{codes, lines, options, read, read_again, read_with, upload};
+use crate::rig::{Dataset, codes, lines, options, read, read_again, read_with, upload};
 
 /// Sales of these many items in each region.
 fn regions(sizes: &[usize]) -> Vec<Vec<[i64; 2]>> {
@@ -95,6 +95,10 @@ fn totals_are_found_across_a_long_file() {
     let file = report(&sizes, BLANKS, places);
     let dataset = upload(file.as_bytes(), "", None, &Default::default()).unwrap();
     assert_eq!((dataset.table.rows, dataset.profile("units").max), (50_000, Some(8.0)));
+    let Dataset { table, description, slices } = &dataset;
+    let base = Base { table, slices, description, key: None };
+    let longer = upload(file.as_bytes(), "", Some(base), &Default::default()).unwrap();
+    assert_eq!((longer.table.rows, longer.profile("units").max), (100_000, Some(8.0)));
     let firms = lines("firm,staff", 200_000, |row| format!("F{},{}", row % 90, row % 7));
     assert_eq!(read(firms + "Total,100000\n").table.rows, 200_001);
 }

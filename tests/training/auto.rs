@@ -44,6 +44,31 @@ fn a_ratio_that_matters_is_found() {
 }
 
 #[test]
+fn a_ratio_does_not_run_away_where_its_divisor_nears_zero() {
+    let data = Data::new(&csv("debt,income,y", 1500, |_, rng| {
+        let [debt, income] = [(); 2].map(|()| rng.random_range(1.0..100.0));
+        format!("{debt},{income},{}", debt / income + 0.05 * normal(rng))
+    }));
+    let model = data.train(json!({"target": "y", "effort": "quick", "generate": true})).model;
+    for income in [1e-4, -1e-4] {
+        let predicted = predict_number(&model, json!({"debt": 50, "income": income}));
+        assert!(predicted.abs() < 300.0, "{predicted}");
+    }
+}
+
+#[test]
+fn a_new_level_is_neutral_where_every_known_one_is_common() {
+    let data = Data::new(&csv("shop,x,y", 6000, |row, rng| {
+        let (shop, x) = (row % 80, normal(rng));
+        format!("s{shop},{x},{}", x + (shop % 5) as f64 - 2.0 + 0.1 * normal(rng))
+    }));
+    let request = json!({"target": "y", "algorithm": "neural_network", "generate": true});
+    let model = data.train(merged(&request, &json!({"validation": {"method": "none"}}))).model;
+    let predicted = predict_number(&model, json!({"shop": "new", "x": 0}));
+    assert!(predicted.abs() < 0.5, "{predicted}");
+}
+
+#[test]
 fn noise_generates_nothing() {
     let data = Data::new(&csv("a,b,code,kind,shop,y", 2000, |_, rng| {
         let [a, b, y] = [(); 3].map(|()| normal(rng));
@@ -56,10 +81,12 @@ fn noise_generates_nothing() {
 #[test]
 fn whole_numbers_that_are_codes_and_pairs_of_levels_get_effects() {
     let effect = |key: u64| normal(&mut Context::new(key).rng(0));
-    let data = Data::new(&csv("office,from,to,y", 8000, |_, rng| {
+    let noise = Vec::from_iter((0..10).map(|at| format!("n{at},"))).concat();
+    let data = Data::new(&csv(&format!("{noise}office,from,to,y"), 8000, |_, rng| {
+        let noise = [(); 10].map(|()| format!("{},", rng.random_range(0..100))).concat();
         let [office, from, to] = [1000, 25, 25].map(|levels| rng.random_range(0..levels));
         let y = effect(office) + effect(10_000 + 100 * from + to) + 0.3 * normal(rng);
-        format!("{},f{from},t{to},{y}", 7 * office)
+        format!("{noise}{},f{from},t{to},{y}", 7 * office)
     }));
     let (share, terms) = gain_from_generating(&data, "boosting");
     for term in ["effect1(office)", "effect1(from, to)"] {
@@ -117,7 +144,7 @@ fn more_effort_tries_more_and_a_named_algorithm_takes_none() {
 #[test]
 fn many_classes_leave_out_what_the_bound_cannot_afford() {
     let tried = |classes| {
-        let board = waves(classes, 3000)
+        let board = waves(classes, 8000)
             .train(json!({"target": "y", "effort": "quick"}))
             .report
             .leaderboard;

@@ -79,8 +79,15 @@ fn store(
     let read_again = |plan| spec.pass(&mut File::open(original)?, whole, create()?, plan);
     let (file, mut report) = pass.settle(read_again)?;
     let mut columns_synced = file.finish();
-    let (mut written, mut inherited) = (Stored::mapped(columns, false)?, Vec::new());
-    let mut replaced_times = Vec::new();
+    let mut written = Stored::mapped(columns, false)?;
+    let mut description = report.clone().describe(&written, &written.table, None);
+    if let Some(plan) = ReadPlan::without_totals(spec, &written.table, &description) {
+        let file;
+        (file, report) = read_again(plan)?.settle(read_again)?;
+        (columns_synced, written) = (file.finish(), Stored::mapped(columns, false)?);
+        description = report.clone().describe(&written, &written.table, None);
+    }
+    let (mut inherited, mut replaced_times) = (Vec::new(), Vec::new());
     if let Some(base) = spec.base {
         if base.key.is_some() {
             spec.limits.make_room(keys::BYTES_PER_KEY * written.table.rows as u64)?;
@@ -89,17 +96,12 @@ fn store(
         (file, inherited) =
             base.extend(written, create()?, (&mut report.warnings, &mut replaced_times))?;
         columns_synced = file.finish();
-        written = base.join(&inherited, Stored::mapped(columns, false)?, &spec.limits.scratch)?;
-    }
-    let mut description = report.describe(&written, &written.table, spec.base);
-    if let Some(key) = spec.base.and_then(|base| base.key) {
-        keys::check_times(key, &description.read_as, replaced_times)?;
-    }
-    if let Some(plan) = ReadPlan::without_totals(spec, &written.table, &description) {
-        let (file, report) = read_again(plan)?.settle(read_again)?;
-        columns_synced = file.finish();
-        let written = Stored::mapped(columns, false)?;
-        description = report.describe(&written, &written.table, None);
+        let joined =
+            base.join(&inherited, Stored::mapped(columns, false)?, &spec.limits.scratch)?;
+        description = report.describe(&joined, &joined.table, spec.base);
+        if let Some(key) = base.key {
+            keys::check_times(key, &description.read_as, replaced_times)?;
+        }
     }
     original_synced.wait()?;
     columns_synced.wait()?;

@@ -52,10 +52,6 @@ impl ReadPlan {
         table: &Table,
         description: &Description,
     ) -> Option<Self> {
-        // Rows that extend a dataset have types from the start, and lose their totals when read.
-        if spec.base.is_some() {
-            return None;
-        }
         let totals = totals::in_upload(table, description, spec.options.totals_row);
         (!totals.is_empty()).then(|| Self { totals: totals.into(), ..Self::default() })
     }

@@ -33,6 +33,7 @@ pub struct ColumnDecisions {
     pub delimiter: Option<Delimiter>,
 }
 
+#[derive(Clone)]
 pub struct UploadReport {
     read_as: ReadAs,
     pub warnings: Vec<Warning>,

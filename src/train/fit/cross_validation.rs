@@ -173,7 +173,8 @@ fn gather(
         let width = job.goal.baseline().len();
         Array2::from_shape_vec((cells.len() / width, width), cells).expect("rows are whole")
     });
-    let folded = outputs.as_mut().ok().filter(|_| candidate.log_target && job.validation.is_none());
+    let folded =
+        outputs.as_mut().ok().filter(|_| candidate.log_target && smearing::is_from_held_out(job));
     let smearing =
         folded.and_then(|outputs| smearing::on_folds(job, response(job, candidate).ok()?, outputs));
     CrossValidated { outputs, params, smearing, seconds, history }

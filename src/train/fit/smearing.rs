@@ -53,6 +53,12 @@ pub fn on_own_rows(
     Ok(Response::Log { shift, ceiling, factor })
 }
 
+/// Whether held-out rows set the factor, once their folds are joined. A second dataset does that only
+/// for `auto`, whose blend it shapes in any case.
+pub fn is_from_held_out(job: &PreparedJob<'_>) -> bool {
+    job.validation.is_none() || job.plan.is_auto()
+}
+
 /// Turns out-of-fold medians into means, and returns the factor.
 pub fn on_folds(
     job: &PreparedJob<'_>,

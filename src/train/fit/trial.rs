@@ -103,9 +103,8 @@ impl Trial {
         let Fits { features, response, fitted } = fits;
         let (examples, rows) = job.held_out(self.fold);
         let width = job.goal.baseline().len();
-        // A second dataset must not set a log target's factor. Folds get theirs once they are joined.
-        let own_response = |fitted: &Result<Fitted>| match (fitted, &job.validation) {
-            (Ok(fitted), Some(_)) => {
+        let own_response = |fitted: &Result<Fitted>| match fitted {
+            Ok(fitted) if !smearing::is_from_held_out(job) => {
                 let fit = (&features, response, &fitted.learner);
                 smearing::on_own_rows(job, fit, &job.training_rows(self.fold), context)
             }

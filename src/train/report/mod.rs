@@ -54,6 +54,9 @@ pub struct Report {
     pub positive: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub threshold: Option<f64>,
+    /// The power that calibrates the probabilities, after any `coefficients`. Above 1 it makes them surer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sharpness: Option<f64>,
     /// The costs of mistakes that `threshold` was chosen by.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub costs: Option<Costs>,

@@ -79,7 +79,7 @@ pub fn assemble(
     let distributions = distributions(job, rows);
     let ranges = ranges::measure(job, &distributions, context)?;
     if plan.is_auto() {
-        ranges::bound_curves(&mut finals, &ranges);
+        ranges::bound_curves(job, &mut finals, &ranges, context)?;
     }
     let member = |FinalFit { weight, fit, .. }| Member {
         weight,

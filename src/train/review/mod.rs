@@ -52,8 +52,9 @@ pub fn review(job: &PreparedJob<'_>, fits: JobFits, context: &Context) -> Result
     let (mut trained, exact_loss) = assemble::assemble(job, finals, &rows, warnings, context)?;
     let Trained { model, report, evidence, .. } = &mut trained;
     if let Goal::Classification { classes, .. } = &mut model.goal {
-        classes.sharpness = sharpness;
+        (classes.sharpness, report.sharpness) = (sharpness, sharpness);
     }
+    let exact_loss = exact_loss.filter(|_| sharpness.is_none());
     (report.leaderboard, evidence.trial_histories) = leaderboard.into_iter().unzip();
     if !request.search.as_ref().is_some_and(|search| search.contains_key("learning_rate")) {
         evidence.trial_histories.clear();

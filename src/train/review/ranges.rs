@@ -46,15 +46,28 @@ pub fn measure(
 /// A curve that `auto` chose for its fit within training can run away outside it, so it is held
 /// level from some way out. A straight line that is served alone goes on, and trees are level
 /// there anyway.
-pub fn bound_curves(finals: &mut [FinalFit], ranges: &Ranges) {
-    let is_alone = finals.len() == 1;
+pub fn bound_curves(
+    job: &PreparedJob<'_>,
+    finals: &mut [FinalFit],
+    ranges: &Ranges,
+    context: &Context,
+) -> Result<()> {
+    let (examples, is_alone) = (&job.examples, finals.len() == 1);
+    // A ratio can run away while both its numbers are ordinary, so a formula has bounds of its own.
+    let bounds_of = |source: &Source| {
+        let Source::Formula(_) = source else { return Ok(ranges.bounds_of(source)) };
+        let all = source.moments(&examples.frame, &examples.rows(), &examples.labels, context)?;
+        let span = all.max - all.min;
+        Ok(round_outwards([all.min - span, all.max + span]).unwrap_or([f64::MIN, f64::MAX]))
+    };
     for FinalFit { candidate, fit, .. } in finals {
         let is_straight = is_alone
             && candidate.is_plain_linear()
             && matches!(fit.response, Response::Same | Response::Swapped);
         if !is_straight && candidate.params.encoding() != Encoding::Tree {
-            let numbers = fit.features.numbers.iter();
-            fit.features.bounds = numbers.map(|number| ranges.bounds_of(&number.source)).collect();
+            let bounds = fit.features.numbers.iter().map(|number| bounds_of(&number.source));
+            fit.features.bounds = bounds.collect::<Result<_>>()?;
         }
     }
+    Ok(())
 }
