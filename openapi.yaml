@@ -9714,6 +9714,12 @@ components:
             - number
             - 'null'
             format: double
+          sharpness:
+            type:
+            - number
+            - 'null'
+            format: double
+            description: The power that calibrates the probabilities, after any `coefficients`. Above 1 it makes them surer.
           costs:
             oneOf:
             - $ref: '#/components/schemas/Costs'
