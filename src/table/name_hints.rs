@@ -173,14 +173,23 @@ pub fn is_named_like_frame_index(name: &str) -> bool {
     name == "Unnamed: 0" || name.starts_with("__index_level_")
 }
 
+const USERS_AND_ITEMS: &str = "client member visitor account session product article movie video \
+                               book song track artist";
+
+/// As [`is_named_like_user_or_item`], but also for `product` or `session`, which may hold amounts.
+pub fn may_name_user_or_item(name: &str) -> bool {
+    is_named_like_user_or_item(name)
+        || matches!(&words(name)[..], whole @ [_] if has_any(whole, USERS_AND_ITEMS))
+}
+
 /// Whether a name is like `user`, `sku` or `movieId`: the ids of people, or of what they choose.
 pub fn is_named_like_user_or_item(name: &str) -> bool {
     const ALONE: &str = "user userid username customer customerid item itemid sku asin isbn";
-    const BEFORE_ID: &str = "client member visitor account session product article movie video \
-                             book song track artist";
     match &words(name)[..] {
         whole @ [_] => has_any(whole, ALONE),
-        both @ [_, last] => last == "id" && (has_any(both, ALONE) || has_any(both, BEFORE_ID)),
+        both @ [_, last] => {
+            last == "id" && (has_any(both, ALONE) || has_any(both, USERS_AND_ITEMS))
+        }
         _ => false,
     }
 }

@@ -80,6 +80,8 @@ fn spellings_of_a_level_are_one_but_those_of_ids_are_not() {
     assert_eq!(dataset.warnings(), ["levels_merged"]);
     reads(&["Zürich", "Zu\u{308}rich", "Bern\0"], Category, json!(["Zürich", "Zürich", "Bern"]));
     assert_eq!(read("id,v\n00aB,1\n00Ab,2\n").column("id"), json!(["00aB", "00Ab"]));
+    assert_eq!(read("user,sku\n1,1.10\n2,1.1\n").column("sku"), json!(["1.10", "1.1"]));
+    assert_eq!(read("user,idle\n1.10,98\n1.1,97\n").profile("user").kind, Number);
 }
 
 #[test]

@@ -100,11 +100,19 @@ fn ids_keep_their_digits_without_a_key_too() {
 fn a_key_that_cannot_be_told_from_others_is_refused() {
     refusal(extend(&read("k,n\n1,1\n"), "k,n\n9007199254740993.0,2\n", Some("k")), "too large");
 
-    let (old, new) = ("article,n\n7qj,1\n7qJ,2\n8aa,3\n", "article,n\n7qJ,4\n");
-    let merged = extend(&read(old), "article,n\n8aa,5\n", Some("article")).unwrap();
-    refusal(extend(&merged, new, Some("article")), "types=article:text");
-    let advised = extend(&read_with(old, "types=article:text"), new, Some("article")).unwrap();
+    let (old, new) = ("shelf,n\n7qj,1\n7qJ,2\n8aa,3\n", "shelf,n\n7qJ,4\n");
+    let merged = extend(&read(old), "shelf,n\n8aa,5\n", Some("shelf")).unwrap();
+    refusal(extend(&merged, new, Some("shelf")), "types=shelf:text");
+    let advised = extend(&read_with(old, "types=shelf:text"), new, Some("shelf")).unwrap();
     assert_eq!(advised.column("n"), json!([1, 3, 4]));
+}
+
+#[test]
+fn a_new_user_who_differs_only_in_case_stays_apart() {
+    let joined =
+        extend(&read("user,town\nabc,Oslo\nabc,Oslo\n"), "user,town\nABC,OSLO\n", None).unwrap();
+    assert_eq!(joined.column("user"), json!(["abc", "abc", "ABC"]));
+    assert_eq!(joined.column("town"), json!(["Oslo", "Oslo", "Oslo"]));
 }
 
 #[test]

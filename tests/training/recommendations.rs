@@ -159,7 +159,10 @@ fn auto_finds_the_shelves_for_users_baskets_and_newcomers() {
 
 #[test]
 fn ids_of_any_spelling_survive() {
-    let spellings: [&[&str]; 6] = [
+    let spellings: [&[&str]; 9] = [
+        &["1.10", "1.1", "1.100", "2"],
+        &["1e5", "100000", "12E3", "5"],
+        &["+4712345678", "+4787654321", "4712345678"],
         &["007", "7", "07", "70"],
         &["9007199254740993", "9007199254740992", "1234567890123456789", "1234567890123456788"],
         &["abc", "ABC", "Abc", "é", "É", "a b", "NA", "=1+1"],
@@ -193,9 +196,27 @@ fn ids_of_any_spelling_survive() {
         let model = Data::new(rows).train(job(json!({}))).model;
         assert_eq!(ids(&list(&model, Some("1"), &[], 5)), [expected]);
     }
-    let changed = Data::new(&csv("who,what", 30, |row, _| format!("{},1.{}", row % 5, row % 12)));
-    let refusal = changed.refusal(json!({"task": "recommend", "user": "who", "item": "what"}));
-    assert!(refusal.detail.contains(r#"columns={"what":{"type":"text"}}"#), "{refusal}");
+}
+
+#[test]
+fn ids_under_other_names_are_kept_or_refused_but_never_joined() {
+    let log = |name: &str, [one, other]: [&str; 2]| {
+        let data = Data::new(&format!("who,{name}\n1e+05,{one}\n2,{other}\n2,{one}\n"));
+        (data, json!({"task": "recommend", "user": "who", "item": name}))
+    };
+    for spellings in [["1.1", "1.10"], ["abc", "ABC"]] {
+        let (data, fields) = log("what", spellings);
+        let refusal = data.refusal(fields);
+        assert!(refusal.detail.contains(r#"columns={"what":{"type":"text"}}"#), "{refusal}");
+    }
+    for spellings in [["abc", "ABC"], ["100000", "1e5"]] {
+        let (data, fields) = log("product", spellings);
+        let model = data.train(fields).model;
+        for user in ["1e+05", "100000"] {
+            assert_eq!(ids(&list(&model, Some(user), &[], 5)), [spellings[1]]);
+        }
+        assert_eq!(list(&model, Some("0100000"), &[], 5).len(), 2);
+    }
 }
 
 #[test]

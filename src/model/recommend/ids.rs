@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use crate::table::{Cell, level_key};
+use crate::table::Cell;
 
 /// Unlike the levels of a category, two ids are the same only letter for letter.
 #[derive(Clone, Debug, Default)]
@@ -35,8 +35,13 @@ impl IdList {
 
     pub fn find(&self, cell: Cell<'_>) -> Option<u32> {
         let text = cell.to_text();
-        // A data frame with a gap among its numbers writes the id 7 as `7.0`.
-        let as_number = || self.are_numbers.then(|| self.names.get_index_of(&*level_key(&text)))?;
+        // A data frame with a gap among its numbers writes the id 7 as `7.0`, and R writes `1e+05`.
+        // Both were read as numbers in training too. `007` was not.
+        let as_number = || {
+            let is_respelled = self.are_numbers && !text.bytes().all(|byte| byte.is_ascii_digit());
+            let number = is_respelled.then(|| text.parse().ok())??;
+            self.names.get_index_of(&*Cell::Number(number).to_text())
+        };
         self.names.get_index_of(&*text).or_else(as_number).map(|position| position as u32)
     }
 

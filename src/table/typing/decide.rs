@@ -13,7 +13,7 @@ use crate::{
         cells::TimeNumber,
         name_hints::{
             is_named_like_code, is_named_like_id, is_named_like_time_step,
-            is_named_like_user_or_item, times_named_by,
+            is_named_like_user_or_item, may_name_user_or_item, times_named_by,
         },
         options::ColumnOptions,
     },
@@ -32,8 +32,9 @@ pub fn decide(
     stated: &[Option<ColumnType>],
 ) -> (Vec<Decision>, Locale) {
     let has_typed_numbers = columns.iter().any(|column| column.evidence.typed_numbers > 0);
+    let is_log = columns.iter().filter(|column| may_name_user_or_item(column.name)).count() > 1;
     let kind = |(column, stated): (&ColumnFacts<'_>, &Option<_>)| {
-        stated.unwrap_or_else(|| column.guess_type(has_typed_numbers))
+        stated.unwrap_or_else(|| column.guess_type(has_typed_numbers, is_log))
     };
     let kinds: Vec<ColumnType> = columns.iter().zip(stated).map(kind).collect();
     let locale = Locale::new(file, columns, &kinds);
@@ -48,9 +49,10 @@ pub fn decide(
 }
 
 impl ColumnFacts<'_> {
-    fn guess_type(&self, file_has_typed_numbers: bool) -> ColumnType {
+    fn guess_type(&self, file_has_typed_numbers: bool, file_is_log: bool) -> ColumnType {
         let evidence = self.evidence;
-        if self.declared.is_category && evidence.filled() > 0 {
+        if self.declared.is_category && evidence.filled() > 0 || file_is_log && self.is_dotted_ids()
+        {
             ColumnType::Category
         } else if self.is_times_as_numbers() {
             ColumnType::Datetime
@@ -63,6 +65,15 @@ impl ColumnFacts<'_> {
         } else {
             ColumnType::Category
         }
+    }
+
+    /// Whether a column of users or items has cells like `1.10`, which is another id than `1.1`. That
+    /// holds only beside a second such column, since a lone `user` may be a processor's time.
+    fn is_dotted_ids(&self) -> bool {
+        let evidence = self.evidence;
+        (evidence.has_fractions || evidence.marks.ambiguous > 0)
+            && evidence.typed_numbers == 0
+            && is_named_like_user_or_item(self.name)
     }
 
     /// Whether the name speaks of a time, and all the numbers are times of one kind or placeholders.
@@ -86,7 +97,8 @@ impl ColumnFacts<'_> {
         let is_levels =
             !evidence.is_varied && annotated == 0 && strays > 1 && strays * 100 > evidence.numbers;
         // Among ids, `guest` is one more id and `12K` is not 12000.
-        let has_other_ids = strays + annotated > 0 && is_named_like_user_or_item(self.name);
+        let has_other_ids = strays + annotated > 0 && is_named_like_user_or_item(self.name)
+            || evidence.has_id_spelling && may_name_user_or_item(self.name);
         evidence.filled() == 0
             || evidence.is_mostly(evidence.numbers + annotated)
                 && !(has_leading_zeros

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::part::Spellings;
 use crate::table::{
-    MISSING_CODE, cells::excerpt, is_named_like_id, is_named_like_user_or_item, level_key,
+    MISSING_CODE, cells::excerpt, is_named_like_id, level_key, name_hints::may_name_user_or_item,
 };
 
 #[derive(Debug, Default)]
@@ -55,7 +55,7 @@ impl Dictionary {
                 && 3 * codes.count() >= self.spellings.len().min(EXAMINED)
         };
         self.spellings.len() > self.codes.len()
-            && (is_named_like_id(name) || is_named_like_user_or_item(name) || has_codes())
+            && (is_named_like_id(name) || may_name_user_or_item(name) || has_codes())
     }
 
     /// Two spellings that became one level, if any did.

@@ -48,6 +48,8 @@ pub struct CellEvidence {
     pub has_doubtful_comma: bool,
     /// Numbers with a leading zero, and whole numbers of too many digits.
     pub codes: u64,
+    /// Whether a cell is like `+4712345678` or `12E3`, which an id is more often than an amount.
+    pub has_id_spelling: bool,
     /// Whether a number lies outside the whole numbers up to 20, which are often levels.
     pub is_varied: bool,
     pub has_fractions: bool,
@@ -194,7 +196,7 @@ impl CellEvidence {
                 self.digit_strings += count;
                 self.digit_lengths |= 1 << text.len().min(31);
             }
-            Cell::Text(_) => {}
+            Cell::Text(text) => self.has_id_spelling |= is_spelled_like_id(text),
             _ => self.typed_numbers += count,
         }
         match TimeNumber::read(value) {
@@ -307,6 +309,7 @@ impl CellEvidence {
         self.marks.merge(later.marks);
         self.has_doubtful_comma |= later.has_doubtful_comma;
         self.codes += later.codes;
+        self.has_id_spelling |= later.has_id_spelling;
         self.is_varied |= later.is_varied;
         self.has_fractions |= later.has_fractions;
         self.greatest = self.greatest.max(later.greatest);
@@ -355,6 +358,12 @@ fn add_word(words: &mut Vec<String>, text: &str) {
             words.push(key.into_owned());
         }
     }
+}
+
+/// For a cell that is a number. R writes the id 100000 as `1e+05`, so a signed exponent does not count.
+fn is_spelled_like_id(number: &str) -> bool {
+    let digits = number.strip_prefix('+').unwrap_or(number);
+    digits.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
 /// Whether this is one word of digits and capitals, or of digits and one small letter. In `12O` the

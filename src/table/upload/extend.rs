@@ -9,7 +9,9 @@ use super::keys::Keys;
 use crate::{
     problem::{Code, Problem, Result, Warning},
     table::{
-        Column, ColumnType, Description, Profile, Table, Unused, is_named_like_id,
+        Column, ColumnType, Description, Profile, Table, Unused, Values, is_named_like_id,
+        level_key,
+        name_hints::may_name_user_or_item,
         names::WantedColumns,
         stored::{RowSet, Slice, Stored, Writer, join},
         typing::{Decision, Reading},
@@ -152,7 +154,7 @@ impl Base<'_> {
             warnings.push(Warning::new("ids_kept", message).in_column(&*old.name));
             return Decision { kind: ColumnType::Category, reading: Reading::Strings };
         }
-        let is_strings = old.values.reading() == Reading::Strings;
+        let is_strings = old.values.reading() == Reading::Strings || would_join_ids(old, added);
         Decision {
             kind: old.kind,
             reading: if is_strings { Reading::Strings } else { as_read.reading },
@@ -184,4 +186,17 @@ fn first_to_merge(slices: &[Slice], added: usize) -> usize {
         is_outgrown || slice.rows.runs().len() > 1 + slice.file.table.rows / ROWS_PER_RUN
     };
     slices.iter().position(is_due).unwrap_or(slices.len())
+}
+
+/// Whether a new user or item differs from an earlier one only in spelling, which levels do not keep.
+fn would_join_ids(old: &Column, added: &Column) -> bool {
+    match (&old.values, &added.values) {
+        (Values::Codes { levels: earlier, .. }, Values::Codes { levels: later, .. })
+            if may_name_user_or_item(&old.name) =>
+        {
+            let later = foldhash::HashMap::from_iter(later.iter().map(|id| (level_key(id), id)));
+            earlier.iter().any(|id| later.get(&level_key(id)).is_some_and(|&new| new != id))
+        }
+        _ => false,
+    }
 }

@@ -245,16 +245,6 @@ fn warnings(
     ending: Ending,
 ) -> Vec<Warning> {
     let mut warnings = log.warnings.clone();
-    let of_ids = |warning: &&Warning| {
-        [settings.user, settings.item].iter().any(|it| warning.column.as_ref() == Some(&it.name))
-    };
-    let merged =
-        settings.description.warnings.iter().filter(|it| it.code == "levels_merged").filter(of_ids);
-    warnings.extend(merged.map(|warning| {
-        let advice =
-            "If they are different ids, upload the file with that column's type as `text`.";
-        Warning { message: format!("{} {advice}", warning.message), ..warning.clone() }
-    }));
     if settings.held_share.is_some() && choice.measured.is_none() {
         let message = "No user has two items, so the model could not be validated, and nothing links \
                        one item to another. Its lists are the most popular items.";

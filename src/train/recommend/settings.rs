@@ -5,7 +5,7 @@ use crate::{
         Factorisation, ItemSimilarity, Part, Plan, Popular, Similarity, Size, repeats_for,
     },
     model::{AlgorithmName, Task},
-    problem::{Code, Problem, Result, require},
+    problem::{Code, Problem, Result, Warning, require},
     table::{ColumnType, Description, Profile, is_named_like_id, is_named_like_user_or_item},
     train::{Inputs, Method, Outline, Request, Validation, columns::DatasetColumns, parse_params},
 };
@@ -174,6 +174,7 @@ fn is_too_large(column: &Profile) -> bool {
 /// Refuses a column that was read in a way that may have changed its ids, or joined different ones.
 fn check_ids(field: &str, column: &Profile, description: &Description) -> Result<()> {
     let (name, read_as) = (&column.name, &description.read_as);
+    let is_merged = |it: &Warning| it.code == "levels_merged" && it.column.as_ref() == Some(name);
     let fault = match column.kind {
         ColumnType::Number if column.unread.is_some_and(|cells| cells > 0) => {
             "numbers, and its other cells became gaps"
@@ -187,6 +188,9 @@ fn check_ids(field: &str, column: &Profile, description: &Description) -> Result
             "amounts, without the letters or signs beside them"
         }
         ColumnType::Datetime => "dates",
+        ColumnType::Category if description.warnings.iter().any(is_merged) => {
+            "levels, which joined some that differ only in spelling, as `abc` and `ABC` do"
+        }
         _ => return Ok(()),
     };
     let option = serde_json::json!({name: {"type": "text"}});
