@@ -63,6 +63,14 @@ def test_a_new_version_keeps_the_columns_and_is_promoted_if_better(server):
         server.evaluate(second, later)
 
 
+def test_a_new_version_keeps_the_weights(server):
+    returned = LOANS.assign(copies=np.where(LOANS.index % 10 == 0, -1, 1))
+    first = server.train(returned, **ROLES, weights="copies", algorithm="popular")
+    second = server.train(returned, model=first["name"], algorithm="popular")
+    third = server.train(returned, model=first["name"], algorithm="popular", weights=None)
+    assert [model["rows"] for model in (first, second, third)] == [1557, 1557, 1730]
+
+
 def test_the_export_gives_the_same_lists_and_follows_its_description(server):
     model = server.train(LOANS, **ROLES, time="date")
     file = server.request("GET", f"/v1/models/{reference(model)}/export?format=fitd").content

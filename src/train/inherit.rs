@@ -18,7 +18,7 @@ use crate::{
     problem::{Problem, Result, Warning},
 };
 
-pub const INHERITABLE: [&str; 20] = [
+pub const INHERITABLE: [&str; 21] = [
     "task",
     "loss",
     "quantile",
@@ -32,6 +32,7 @@ pub const INHERITABLE: [&str; 20] = [
     "user",
     "item",
     "time",
+    "weights",
     "series",
     "horizon",
     "step",
@@ -188,10 +189,11 @@ impl Submission {
             take!(share = Some(*share).filter(|_| *share_from == ShareSource::Request));
             take!(positive = known_cases.as_ref().and_then(|known| known.positive.clone()));
         }
-        if let Some(RecommendReport { user, item, time, .. }) = &kept.recommend {
+        if let Some(RecommendReport { user, item, time, weights, .. }) = &kept.recommend {
             take!(user = Some(user.clone()));
             take!(item = Some(item.clone()));
             take!(time = time.clone());
+            take!(weights = weights.clone());
         }
         // Costs and thresholds are those of one class, and would be wrong for the other.
         let is_decision_open = request.costs.is_none()
