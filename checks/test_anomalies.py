@@ -42,7 +42,8 @@ def test_an_export_holds_what_the_format_says(server):
         place = (matrix / axes["span"].to_numpy()).T
         distances = cdist(rows @ place, kept @ place)
         distances[distances < 1e-9] = np.inf
-        expected += member["weight"] * np.sort(distances)[:, : method["count"]].mean(1)
+        own, scale = np.sort(distances)[:, : method["count"]].mean(1), member["scale"]
+        expected = np.maximum(expected, scale["offset"] + scale["weight"] * own)
     rows = pd.DataFrame(rows, columns=table.columns)
     assert server.predict(model, rows)["scores"] == approx(expected, rel=1e-9)
 

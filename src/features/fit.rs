@@ -93,7 +93,7 @@ impl Fitter<'_> {
             Source::Input(input) | Source::Time(input, _) => {
                 self.columns.inputs[input].name.clone()
             }
-            Source::Formula(_) => name.clone(),
+            Source::Formula(_) | Source::Words(_) => name.clone(),
         };
         self.add_term(name, column, TermKind::Number, 1.0, 0.0);
         let fill = (self.recipe.encoding != Encoding::Tree).then(|| moments.mean());

@@ -166,6 +166,7 @@ impl Features {
             match number.source {
                 Source::Input(input) => plain.push((input, None)),
                 Source::Time(input, part) => plain.push((input, Some(part))),
+                Source::Words(ref rarity) => plain.push((rarity.input, None)),
                 Source::Formula(_) => {}
             }
         }

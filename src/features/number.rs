@@ -1,6 +1,6 @@
-//! Features that are measurements: number columns, formulas and the parts of times.
+//! Features that are measurements: number columns, formulas, the parts of times and the rarity of words.
 
-use super::{Expression, Frame, Labels, Moments, Part};
+use super::{Expression, Frame, Labels, Moments, Part, WordRarity};
 use crate::{
     compute::{Context, Rows, fold},
     problem::Result,
@@ -16,6 +16,7 @@ pub enum Source {
     Input(usize),
     Formula(Expression),
     Time(usize, Part),
+    Words(WordRarity),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,10 +32,14 @@ impl Source {
         match self {
             Self::Input(input) | Self::Time(input, _) => vec![*input],
             Self::Formula(formula) => formula.inputs().collect(),
+            Self::Words(rarity) => vec![rarity.input],
         }
     }
 
     pub(super) fn is_valid(&self, inputs: &[Input]) -> bool {
+        if let Self::Words(rarity) = self {
+            return rarity.is_valid(inputs);
+        }
         let is_measure = |&input: &usize| {
             let kind = inputs.get(input).map(|input| input.kind);
             matches!(kind, Some(ColumnType::Number | ColumnType::Datetime))
@@ -81,6 +86,9 @@ impl Source {
             Self::Input(input) => copy(*input, out),
             Self::Formula(formula) => formula.evaluate(copy, out),
             Self::Time(input, part) => frame.numbers(*input).map_into(rows, out, |t| part.of(t)),
+            Self::Words(rarity) => {
+                out.iter_mut().zip(rows.iter()).for_each(|(out, row)| *out = rarity.of(frame, row));
+            }
         }
     }
 

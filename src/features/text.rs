@@ -58,15 +58,7 @@ impl Text {
     ) -> Self {
         let mut rows_with: HashMap<&str, usize> = HashMap::default();
         for tokens in inputs.iter().map(|&input| frame.tokens(input)) {
-            // For each token: its count of rows, and the last row counted.
-            let mut counts = vec![(0, usize::MAX); tokens.dictionary.len()];
-            for row in rows.iter() {
-                for &id in tokens.row(row) {
-                    let (count, last) = counts[id as usize];
-                    counts[id as usize] = (count + usize::from(last != row), row);
-                }
-            }
-            for (token, (count, _)) in tokens.dictionary.iter().zip(counts) {
+            for (token, count) in tokens.dictionary.iter().zip(tokens.rows_with_each(rows)) {
                 let plain = is_word(token);
                 let least = if plain && rows.len() < SINGLE_WORDS_BELOW { 1 } else { 2 };
                 if count >= least && (plain || encoding != Encoding::Distance) {

@@ -4,7 +4,11 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::{compute::Context, problem::Result, table::Strings};
+use crate::{
+    compute::{Context, Rows},
+    problem::Result,
+    table::Strings,
+};
 
 /// Rows cut by one thread at a time, and how many such stretches are held before merging.
 const STRETCH: usize = 1024;
@@ -64,6 +68,19 @@ impl Tokens {
     /// A row's tokens, with repeats.
     pub fn row(&self, row: usize) -> &[u32] {
         &self.ids[row.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[row]]
+    }
+
+    /// For each entry of the dictionary, how many of these rows have it.
+    pub fn rows_with_each(&self, rows: &Rows<'_>) -> impl Iterator<Item = usize> + use<> {
+        // For each token: its count of rows, and the last row counted.
+        let mut counts = vec![(0, usize::MAX); self.dictionary.len()];
+        for row in rows.iter() {
+            for &id in self.row(row) {
+                let (count, last) = counts[id as usize];
+                counts[id as usize] = (count + usize::from(last != row), row);
+            }
+        }
+        counts.into_iter().map(|(count, _)| count)
     }
 
     fn add_row(&mut self, text: &str) {

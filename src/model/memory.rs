@@ -32,6 +32,7 @@ pub(super) fn features_bytes(features: &Features) -> usize {
     let numbers = features.numbers.iter().map(|number| match &number.source {
         Source::Formula(formula) => size_of_val(number) + size_of_val(&formula.0[..]),
         Source::Input(_) | Source::Time(..) => size_of_val(number),
+        Source::Words(own) => size_of_val(number) + indexed_bytes(&own.words),
     });
     let texts = features.texts.iter().map(|text| {
         indexed_bytes(&text.tokens) + size_of_val(&text.idf[..]) + size_of_val(&text.projection[..])

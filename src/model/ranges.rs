@@ -111,7 +111,7 @@ impl Ranges {
         let (input, unit) = match *source {
             Source::Input(input) => (Some(input), 1.0),
             Source::Time(input, _) => (Some(input), SECONDS_PER_DAY),
-            Source::Formula(_) => (None, 1.0),
+            Source::Formula(_) | Source::Words(_) => (None, 1.0),
         };
         let range = input.and_then(|input| self.inputs[input]);
         range.map_or([f64::MIN, f64::MAX], |range| range.widened(2.0).map(|end| end / unit))

@@ -5,7 +5,7 @@ use fitd::{
     model::{Model, PredictOptions},
     problem::Code,
     table::{InputReader, Limits, ReadOptions},
-    train::{self, Inputs, ModelFile, ShareSource, Trained, VerdictCode},
+    train::{self, Inputs, ModelFile, ShareSource, StrangeRow, Trained, VerdictCode},
 };
 use rand::RngExt;
 use serde_json::{Value, json};
@@ -129,6 +129,27 @@ fn a_common_code_for_no_reading_is_not_called_usual() {
 }
 
 #[test]
+fn a_text_is_strange_for_rare_words_and_is_blamed_only_then() {
+    let invoices = |rows| {
+        csv("memo,amount", rows, |row, rng| {
+            let what = ["Paper supplies", "Laptop repair", "Travel costs"][rng.random_range(0..3)];
+            let place = ["the north office", "our warehouse"][rng.random_range(0..2)];
+            format!("{what} for {place} order {},{:.2}", 1000 + row, 50.0 + 8.0 * normal(rng))
+        })
+    };
+    let file = invoices(400) + "Gift cards for a casino weekend,50\n,50\n";
+    let Trained { model, evidence, report, .. } = trained(&file, json!({}));
+    let blames_memo =
+        |row: &&StrangeRow| row.reasons.iter().any(|it| it.message.ends_with("rare."));
+    assert!(evidence.strangest.iter().filter(blames_memo).map(|it| it.row).eq([401]));
+    assert!(evidence.strangest[..2].iter().all(|it| it.row > 400));
+    let model =
+        ModelFile::read(&ModelFile::new("memos".into(), model, report).to_bytes()).unwrap().model;
+    assert_eq!(flagged_share(&model, "memo,amount\nKernel panic and core dumped,50\n"), 1.0);
+    assert!(flagged_share(&model, &invoices(500)) < 0.03);
+}
+
+#[test]
 fn copies_of_a_strange_row_are_flagged_together() {
     let rows = csv("a,b", 300, |row, rng| match row {
         ..8 => "40,40".to_owned(),
@@ -201,6 +222,9 @@ fn reads_marks_as_people_write_them() {
         ["no", "yes", "yes"],
         ["-1", "1", "1"],
         ["theft", "none", "none"],
+        ["fraud", "pending", "ok"],
+        ["confirmed", "false alarm", "not checked"],
+        ["Fraud", "No fraud", ""],
     ] {
         assert_eq!(values(marks, json!({})).unwrap(), marks[0]);
     }

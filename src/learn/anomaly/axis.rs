@@ -16,6 +16,8 @@ const VALUES_PER_OUTER: usize = 20;
 const VOID: f64 = 2.0;
 /// "Usual" leaves out one value in this many at each end, and all beyond the range.
 const VALUES_PER_UNUSUAL: usize = 40;
+/// About the range of the words' mean rarity in prose.
+const SPAN_OF_RARITY: f64 = 0.5;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Axis {
@@ -76,11 +78,14 @@ impl Axis {
         }
     }
 
-    /// For one of a text's topics. A row's topics have length 1 in all, so two texts are at most one
-    /// range apart.
-    pub fn topic(sample: &[f64]) -> Self {
-        let sorted = sorted_without_gaps(sample);
-        Self::Number { median: sorted[sorted.len() / 2], span: 2.0, usual: [-1.0, 1.0], gaps: 0.0 }
+    /// For the rarity of a text's words. Where all texts are alike, their own range would make one
+    /// new word count for too much.
+    pub fn words(sample: &[f64], all: &Moments) -> Self {
+        let mut axis = Self::number(sample, all);
+        if let Self::Number { span, .. } = &mut axis {
+            *span = SPAN_OF_RARITY;
+        }
+        axis
     }
 
     pub(super) fn is_valid(&self) -> bool {

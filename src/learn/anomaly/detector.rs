@@ -1,4 +1,5 @@
-//! A weighted sum of methods' scores, over one space and one set of reference rows.
+//! The highest of some methods' scores, over one space and one set of reference rows. Each method
+//! sees another kind of anomaly, so a mean would water down what only one of them finds.
 
 use std::sync::OnceLock;
 
@@ -17,7 +18,7 @@ use crate::{
 
 /// The rows against which the strangest are told from those that the covariance is measured on.
 const SCREENING_ROWS: usize = 1000;
-/// A stored model may have so many members, and weights up to this.
+/// A stored model may have so many members, and weights and offsets up to this.
 const MOST_MEMBERS: usize = 8;
 const LARGEST_WEIGHT: f64 = 1e100;
 
@@ -34,8 +35,15 @@ pub struct Detector {
 
 #[derive(Debug)]
 pub struct DetectorMember {
-    pub weight: f64,
+    pub scale: MemberScale,
     pub method: Method,
+}
+
+/// What puts a method's score on the scale of the others.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct MemberScale {
+    pub weight: f64,
+    pub offset: f64,
 }
 
 #[derive(Debug)]
@@ -78,10 +86,15 @@ impl MethodParams {
     }
 }
 
-/// A row's score from its members' scores. Members of weight 0 do not change a bit of it.
-#[inline]
-pub fn weighted_sum(weights: impl IntoIterator<Item = f64>, scores: &[f64]) -> f64 {
-    weights.into_iter().zip(scores).fold(0.0, |sum, (weight, score)| sum + weight * score)
+impl MemberScale {
+    pub const NONE: Self = Self { weight: 1.0, offset: 0.0 };
+
+    /// Which member gives a row its score, and that score. The default scale never does.
+    #[inline]
+    pub fn highest(all: impl IntoIterator<Item = Self>, scores: &[f64]) -> (usize, f64) {
+        let rescaled = all.into_iter().zip(scores).map(|(it, score)| it.offset + it.weight * score);
+        rescaled.enumerate().fold((0, 0.0), |best, own| if own.1 > best.1 { own } else { best })
+    }
 }
 
 /// From rows of so many features, one after another.
@@ -95,7 +108,7 @@ fn as_block(cells: &[f64], width: usize) -> Block {
 }
 
 impl Detector {
-    /// Each member has weight 1. `sample` has rows' features in random order. Only its first
+    /// No member is rescaled yet. `sample` has rows' features in random order. Only its first
     /// `ordinary` rows, at least two, become reference rows or grow trees.
     pub fn fit(
         space: Space,
@@ -136,16 +149,16 @@ impl Detector {
                     )
                 }
             };
-            detector.members.push(DetectorMember { weight: 1.0, method });
+            detector.members.push(DetectorMember { scale: MemberScale::NONE, method });
             fits.push(MethodFit { params, history });
         }
         Ok((detector, fits))
     }
 
     /// Drops the members of weight 0, and whatever only they needed.
-    pub fn set_weights(&mut self, weights: &[f64]) {
-        self.members.iter_mut().zip(weights).for_each(|(member, &weight)| member.weight = weight);
-        self.members.retain(|member| member.weight > 0.0);
+    pub fn rescale(&mut self, member_scales: &[MemberScale]) {
+        self.members.iter_mut().zip(member_scales).for_each(|(member, &own)| member.scale = own);
+        self.members.retain(|member| member.scale.weight > 0.0);
         if self.neighbours().next().is_none() {
             (self.reference, self.placed) = Default::default();
         }
@@ -181,7 +194,7 @@ impl Detector {
         self.space.measures().end
     }
 
-    /// Rows × members, row by row, without their weights. No score is negative.
+    /// Rows × members, row by row, before they are rescaled. No score is negative.
     pub fn member_scores(&self, features: &Block) -> Vec<f64> {
         let (points, count) = (self.place(features), self.members.len());
         let mut all = vec![0.0; features.rows() * count];
@@ -195,30 +208,36 @@ impl Detector {
         all
     }
 
+    /// For each row, the member that gives it its score, and that score.
+    fn highest(&self, features: &Block) -> Vec<(usize, f64)> {
+        let of_row = |row| MemberScale::highest(self.members.iter().map(|it| it.scale), row);
+        self.member_scores(features).chunks_exact(self.members.len()).map(of_row).collect()
+    }
+
     /// Writes a number for each row. It does not depend on the rows around it.
     pub fn score(&self, features: &Block, mut out: ArrayViewMut2<'_, f64>) {
-        let all = self.member_scores(features);
-        for (out, scores) in out.iter_mut().zip(all.chunks_exact(self.members.len())) {
-            *out = weighted_sum(self.members.iter().map(|member| member.weight), scores);
-        }
+        out.iter_mut().zip(self.highest(features)).for_each(|(out, (_, score))| *out = score);
     }
 
     /// Adds to the zeroed rows × (features + 1) what each feature adds to the score, and the base.
     pub fn explain(&self, features: &Block, mut out: ArrayViewMut2<'_, f64>) {
-        let points = self.place(features);
-        for DetectorMember { weight, method } in &self.members {
+        let (points, highest) = (self.place(features), self.highest(features));
+        for (at, DetectorMember { scale, method }) in self.members.iter().enumerate() {
             let mut parts = Array2::zeros((features.rows(), self.space.width()));
-            match method {
+            let base = match method {
                 Method::IsolationForest(trees) => {
-                    let base = trees.explain(&points, self.cut_width(), parts.view_mut());
-                    out.column_mut(features.width()).mapv_inplace(|sum| sum + weight * base);
+                    trees.explain(&points, self.cut_width(), parts.view_mut())
                 }
                 Method::NearestNeighbours(near) => {
                     near.explain(&points, self.placed(), parts.view_mut());
+                    0.0
                 }
-            }
-            for (feature, part) in self.space.features().zip(parts.columns()) {
-                out.column_mut(feature).scaled_add(*weight, &part);
+            };
+            for row in (0..features.rows()).filter(|&row| highest[row].0 == at) {
+                out[(row, features.width())] = scale.offset + scale.weight * base;
+                for (feature, part) in self.space.features().zip(parts.row(row)) {
+                    out[(row, feature)] += scale.weight * part;
+                }
             }
         }
     }
@@ -248,7 +267,8 @@ impl Detector {
     /// Whether a detector from an untrusted file scores any rows of so many features, finitely.
     pub fn is_valid(&self, features: usize) -> bool {
         let is_sound = |member: &DetectorMember| {
-            (f64::MIN_POSITIVE..=LARGEST_WEIGHT).contains(&member.weight)
+            (f64::MIN_POSITIVE..=LARGEST_WEIGHT).contains(&member.scale.weight)
+                && member.scale.offset.abs() <= LARGEST_WEIGHT
                 && match &member.method {
                     Method::IsolationForest(trees) => trees.is_valid(self.cut_width()),
                     Method::NearestNeighbours(near) => {

@@ -1,8 +1,8 @@
 //! How strange a row is, without any target.
 //!
 //! A [`Space`] turns numbers, gaps, dates and levels into coordinates of comparable size. An
-//! isolation forest or the distance to neighbours then scores the points, and a [`Detector`] is a
-//! weighted sum of such scores.
+//! isolation forest or the distance to neighbours then scores the points, and a [`Detector`] takes the
+//! highest of such scores.
 
 mod axis;
 mod detector;
@@ -14,7 +14,7 @@ mod tests;
 mod whitening;
 
 pub use axis::Axis;
-pub use detector::{Detector, DetectorMember, Method, MethodFit, MethodParams, weighted_sum};
+pub use detector::{Detector, DetectorMember, MemberScale, Method, MethodFit, MethodParams};
 pub use forest::{IsolationForest, IsolationTree, IsolationTrees};
 pub use neighbours::{NearestNeighbours, Neighbours};
 pub use space::Space;

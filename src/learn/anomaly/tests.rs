@@ -61,6 +61,24 @@ fn contributions_add_up_to_the_score() {
 }
 
 #[test]
+fn a_row_has_its_highest_score_and_that_members_contributions() {
+    let (rows, new) = (normals(150, 4, 1), block((normals(40, 4, 2) * 2.0).view()));
+    let axis = Axis::Number { median: 0.0, span: 1.0, usual: [-2.0, 2.0], gaps: 0.0 };
+    let (space, sample) = (Space::new(150, vec![axis; 4]), (&block(rows.view()), 150));
+    let mut detector = Detector::fit(space, sample, &methods()[..2], &Context::new(0)).unwrap().0;
+    detector.rescale(&[MemberScale { weight: 3.0, offset: 0.5 }, MemberScale::NONE]);
+    let both = detector.member_scores(&new);
+    let both = Vec::from_iter(both.chunks(2).map(|own| [0.5 + 3.0 * own[0], own[1]]));
+    assert!(both.iter().any(|[a, b]| a < b) && both.iter().any(|[a, b]| a > b));
+    let expected = Vec::from_iter(both.iter().map(|&[a, b]| a.max(b)));
+    let (mut scores, mut parts) = (Array2::zeros((40, 1)), Array2::zeros((40, 5)));
+    detector.score(&new, scores.view_mut());
+    detector.explain(&new, parts.view_mut());
+    assert_close(&scores.column(0).to_vec(), &expected, 1e-12);
+    assert_close(&parts.sum_axis(ndarray::Axis(1)).to_vec(), &expected, 1e-5);
+}
+
+#[test]
 fn the_further_out_the_stranger() {
     let distances = [4.0, 10.0, 1e3, 1e6, 1e100, f64::MAX];
     let far = Array2::from_shape_fn((6, 3), |(row, at)| if at == 0 { distances[row] } else { 0.0 });

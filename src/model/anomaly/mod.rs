@@ -13,7 +13,7 @@ use self::reasons::RowToExplain;
 use super::{AnswerColumn, Classes, Entry, Explained, PredictOptions, TaskModel};
 use crate::{
     compute::{Context, Rows},
-    features::{Encoded, Features, Frame, Layout},
+    features::{Encoded, Features, Frame, Layout, Source},
     learn::{Blocks, Subset, anomaly::Detector, map_blocks},
     problem::{Result, Warning},
     table::Input,
@@ -25,7 +25,7 @@ static FLAGS: LazyLock<Classes> =
 
 #[derive(Debug)]
 pub struct AnomalyModel {
-    /// Numbers with their gaps, then categories as codes, and then the topics of any text.
+    /// Numbers with their gaps, a text's being the rarity of its words, and then categories as codes.
     pub features: Features,
     pub detector: Detector,
     pub percentiles: Percentiles,
@@ -163,12 +163,11 @@ impl TaskModel for AnomalyModel {
     }
 
     fn check(&self, inputs: &[Input]) -> Result<(), String> {
-        let Features { numbers, categories, texts, terms, .. } = &self.features;
-        let topics = || texts.iter().map(|text| text.dimensions).sum::<usize>();
+        let Features { numbers, categories, terms, .. } = &self.features;
         let are_plain = self.features.is_valid(inputs)
             && self.features.shape().sparse == 0
             && categories.iter().all(|category| category.layout == Layout::Codes)
-            && terms.len() == numbers.len() + categories.len() + topics();
+            && terms.len() == numbers.len() + categories.len();
         let demands = [
             (are_plain, "its features are not valid"),
             (self.detector.is_valid(terms.len()), "its detector does not fit its features"),
@@ -186,6 +185,7 @@ impl TaskModel for AnomalyModel {
 
     fn work_per_row(&self) -> usize {
         const PER_TEXT: usize = 3000;
-        self.detector.work_per_row() + PER_TEXT * self.features.texts.len()
+        let texts = self.features.numbers.iter().filter(|it| matches!(it.source, Source::Words(_)));
+        self.detector.work_per_row() + PER_TEXT * texts.count()
     }
 }

@@ -49,12 +49,7 @@ const AMONG_PEERS: &str = "rows that are otherwise like it have";
 impl RowToExplain<'_> {
     /// `parts` are what each feature adds to the score.
     pub fn reasons(&self, parts: ArrayView1<'_, f64>) -> Vec<Reason> {
-        let first_topic = self.model.features.numbers.len() + self.model.features.categories.len();
-        let mut ranked = Vec::from_iter((0..first_topic).map(|feature| (feature, parts[feature])));
-        let topics = first_topic..self.features.width();
-        if !topics.is_empty() {
-            ranked.push((first_topic, topics.map(|topic| parts[topic]).sum()));
-        }
+        let mut ranked = Vec::from_iter((0..self.features.width()).map(|at| (at, parts[at])));
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         let least = (NOTABLE * ranked[0].1).max(f64::MIN_POSITIVE);
         let notable = ranked.iter().take(MOST_REASONS).take_while(|(_, part)| *part >= least);
@@ -74,8 +69,10 @@ impl RowToExplain<'_> {
             feature.checked_sub(features.numbers.len()).and_then(|at| features.categories.get(at));
         let departure = match (category, &self.model.detector.space.axes[feature]) {
             (Some(category), _) => self.of_level(feature, category, number),
-            _ if source.is_none() => {
-                Some(Departure { plain: ", whose words are unusual", usual: None })
+            (_, &Axis::Number { usual: [_, high], gaps, .. })
+                if matches!(source, Some(Source::Words(_))) =>
+            {
+                of_words(number, high, gaps)
             }
             (_, &Axis::Number { usual, gaps, .. }) => {
                 self.of_number(feature, number, (usual, gaps))
@@ -193,6 +190,15 @@ impl RowToExplain<'_> {
             Departure { plain: ", which is odd for a row like it", usual }
         })
     }
+}
+
+fn of_words(rarity: f64, most_usual: f64, gaps: f64) -> Option<Departure> {
+    let plain = match rarity {
+        _ if rarity > most_usual => ", whose words are rare",
+        _ if rarity.is_nan() && gaps < RARE.recip() => SELDOM,
+        _ => return None,
+    };
+    Some(Departure { plain, usual: None })
 }
 
 fn of_date(day: f64, seen: [f64; 2], gaps: f64) -> Option<Departure> {

@@ -14,6 +14,13 @@ stored! {
         pub marks: Option<CaseMarks>,
     }
 
+    pub struct WordRarity {
+        pub input: usize,
+        pub words: Vec<String>,
+        pub rarities: Vec<f64>,
+        pub least: f64,
+    }
+
     pub struct Percentiles {
         pub scores: Packed<f64>,
         pub percents: Packed<f64>,
@@ -44,8 +51,13 @@ stored! {
     }
 
     pub struct DetectorMember {
-        pub weight: f64,
+        pub scale: MemberScale,
         pub method: DetectorMethod,
+    }
+
+    pub struct MemberScale {
+        pub weight: f64,
+        pub offset: f64,
     }
 
     pub enum DetectorMethod {

@@ -196,7 +196,9 @@ structs! {
     CaseMarks = model::CaseMarks { target, anomalous, ordinary }
     Detector = anomaly::Detector { space, reference, whitening, members + placed }
     Space = anomaly::Space { rows, axes + layout }
-    DetectorMember = anomaly::DetectorMember { weight, method }
+    DetectorMember = anomaly::DetectorMember { scale, method }
+    WordRarity = features::WordRarity { input, words, rarities, least }
+    MemberScale = anomaly::MemberScale { weight, offset }
     IsolationTrees = anomaly::IsolationTrees { trees }
     IsolationTree = anomaly::IsolationTree { coordinates, nodes, fixed, fixed_values }
     Neighbours = anomaly::Neighbours { count, decorrelates + whitened }
@@ -237,7 +239,7 @@ enums! {
     Bins = model::distribution::Bins { Deciles { edges, shares, median }, Levels(category) }
 
     Response = features::Response { Same, Log { shift, ceiling, factor }, LogLink { ceiling }, Swapped }
-    Source = features::Source { Input(input), Formula(steps), Time(input, part) }
+    Source = features::Source { Input(input), Formula(steps), Time(input, part), Words(rarity) }
     Step = features::Step {
         Input(input), Constant(value), Add, Subtract, Multiply, Divide, Power, Negate, Sqrt, Log,
         Exp, Abs

@@ -79,7 +79,7 @@ fn features_fit(features: &Features) -> bool {
     let formulas = || {
         features.numbers.iter().filter_map(|number| match &number.source {
             Source::Formula(steps) => Some(steps),
-            Source::Input(_) | Source::Time(..) => None,
+            Source::Input(_) | Source::Time(..) | Source::Words(_) => None,
         })
     };
     let pairings = || features.target_encodings.iter().filter_map(|own| own.pairing.as_ref());

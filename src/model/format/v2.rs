@@ -77,6 +77,18 @@ stored! {
         pub effects: Packed<f32>,
     }
 
+    pub struct Number {
+        pub source: Source,
+        pub fill: Option<f64>,
+    }
+
+    pub enum Source {
+        Input(usize),
+        Formula(Vec<Step>),
+        Time(usize, Part),
+        Words(WordRarity),
+    }
+
     pub struct Pairing {
         pub category: Category,
         pub keys: Packed<u32>,
@@ -223,7 +235,7 @@ fn upgrade_features(old: v1::Features) -> Features {
     let (bounds, knots, target_encodings) = Default::default();
     let texts = Vec::from_iter(texts.into_iter().map(upgrade_text));
     Features {
-        numbers,
+        numbers: numbers.into_iter().map(upgrade_number).collect(),
         bounds,
         products,
         gaps,
@@ -234,6 +246,15 @@ fn upgrade_features(old: v1::Features) -> Features {
         terms,
         typical,
     }
+}
+
+fn upgrade_number(v1::Number { source, fill }: v1::Number) -> Number {
+    let source = match source {
+        v1::Source::Input(input) => Source::Input(input),
+        v1::Source::Formula(steps) => Source::Formula(steps),
+        v1::Source::Time(input, part) => Source::Time(input, part),
+    };
+    Number { source, fill }
 }
 
 fn upgrade_text(old: v1::Text) -> Text {

@@ -118,7 +118,9 @@ impl<'g> GraphInputs<'g> {
         match source {
             Source::Input(input) => Ok(self.cells[*input]),
             Source::Formula(formula) => Ok(self.formula(formula)),
-            Source::Time(..) => Err(Problem::internal("A date has no ONNX form.")),
+            Source::Time(..) | Source::Words(_) => {
+                Err(Problem::internal("A date or a text has no ONNX form."))
+            }
         }
     }
 

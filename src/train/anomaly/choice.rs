@@ -7,7 +7,7 @@ use super::{
     plan::Role::{self, Decorrelated, Forest, Named, Wide},
 };
 use crate::{
-    learn::{Moments, anomaly::weighted_sum, student_quantile},
+    learn::{Moments, anomaly::MemberScale, student_quantile},
     train::{examples::Truth, report::ShareSource},
 };
 
@@ -25,20 +25,17 @@ const CONFIDENCE: f64 = 0.9;
 /// The methods' parts in each candidate. The first that can be made is the default.
 const BLENDS: &[&[(Role, f64)]] = &[
     &[(Named, 1.0)],
-    &[(Wide, 2.0), (Decorrelated, 1.0)],
+    &[(Wide, 5.0), (Decorrelated, 4.0)],
     &[(Wide, 1.0)],
     &[(Decorrelated, 1.0)],
     &[(Forest, 1.0)],
-    &[(Wide, 1.0), (Forest, 2.0)],
-    &[(Decorrelated, 1.0), (Forest, 1.0)],
 ];
 
 /// One way to weigh the methods, with what it makes of the scored rows.
 pub struct Weighting {
     /// Each method's part, in all 1.
     pub parts: Vec<f64>,
-    /// What each method's score is multiplied by.
-    pub weights: Vec<f64>,
+    pub member_scales: Vec<MemberScale>,
     pub scores: Vec<f64>,
     /// Ascending.
     pub sorted: Vec<f64>,
@@ -70,17 +67,23 @@ impl Weighting {
             let part =
                 |role: &Role| blend.iter().find(|it| it.0 == *role).map_or(0.0, |it| it.1 / total);
             let parts = Vec::from_iter(roles.iter().map(part));
-            // Each method counts in units of its own spread, and a typical row then scores about 1.
-            let mut weights = parts.clone();
-            weights.iter_mut().zip(&scales).for_each(|(weight, [_, spread])| *weight /= spread);
-            let typical: f64 =
-                weights.iter().zip(&scales).map(|(weight, [median, _])| weight * median).sum();
-            if typical > 1e-9 {
-                weights.iter_mut().for_each(|weight| *weight /= typical);
-            }
-            let of_row = |row: &[f64]| weighted_sum(weights.iter().copied(), row);
+            let first = roles.iter().position(|role| *role == blend[0].0).unwrap_or_default();
+            // Each method is moved to the first one's median, and stretched to its part of that
+            // one's spread. A typical row then scores about 1.
+            let scale = |at: usize| match scales.get(at).zip(scales.get(first)) {
+                None => MemberScale::NONE,
+                Some(_) if parts[at] == 0.0 => MemberScale::default(),
+                Some((&[own_median, own_spread], &[median, spread])) => {
+                    let stretch = parts[at] / parts[first] * (spread / own_spread);
+                    let unit = if median > 1e-9 { median } else { spread };
+                    let offset = (median - stretch * own_median) / unit;
+                    MemberScale { weight: stretch / unit, offset }
+                }
+            };
+            let member_scales = Vec::from_iter((0..roles.len()).map(scale));
+            let of_row = |row: &[f64]| MemberScale::highest(member_scales.iter().copied(), row).1;
             let scores = Vec::from_iter(table.chunks_exact(roles.len()).map(of_row));
-            Self { parts, weights, sorted: ascending(scores.clone()), scores }
+            Self { parts, member_scales, sorted: ascending(scores.clone()), scores }
         };
         let possible =
             BLENDS.iter().filter(|blend| blend.iter().all(|(role, _)| roles.contains(role)));

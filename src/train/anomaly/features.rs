@@ -6,13 +6,14 @@ use crate::{
     compute::{Context, Rows},
     features::{
         Category, Columns, Encoded, Encoding, Expression, Features, Frame, Layout, LevelCounts,
-        MOST_FORMULAS, Part, Recipe, Response, SECONDS_PER_DAY, Scaling, Source, Step,
+        MOST_FORMULAS, Number, Part, Recipe, Response, SECONDS_PER_DAY, Scaling, Source, Step,
+        WordRarity,
     },
     learn::{
         Block, Blocks, Term, TermKind,
         anomaly::{Axis, Space},
     },
-    problem::{Code, Problem, Result},
+    problem::Result,
     table::{ColumnType, ReadAs},
     train::examples::Examples,
 };
@@ -28,25 +29,29 @@ pub fn fit(
     context: &Context,
 ) -> Result<(Features, Space, Block)> {
     let Examples { frame, labels, .. } = examples;
-    let fit_of = |kinds: &[ColumnType], derived, encoding| {
-        let is_wanted = |input: &usize| kinds.contains(&columns.inputs[*input].kind);
-        let used = columns.used.iter().copied().filter(is_wanted).collect();
-        let (degree, scaling) = (1, Scaling::None);
-        let recipe = Recipe {
-            encoding,
-            degree,
-            scaling,
-            centred: false,
-            flags_as_levels: false,
-            knots: 0,
-            generates: false,
-        };
-        let some = Columns { inputs: columns.inputs.clone(), used, derived };
-        Features::fit((frame, labels, Response::Same), &some, recipe, rows, context)
+    let is_measure = |input: &usize| {
+        matches!(columns.inputs[*input].kind, ColumnType::Number | ColumnType::Datetime)
     };
-    let derived = [columns.derived.clone(), durations(frame, columns, read_as, sample)].concat();
-    let measures = fit_of(&[ColumnType::Number, ColumnType::Datetime], derived, Encoding::Tree)?;
-    let topics = fit_of(&[ColumnType::Text], Vec::new(), Encoding::Distance)?;
+    let measured = Columns {
+        inputs: columns.inputs.clone(),
+        used: columns.used.iter().copied().filter(is_measure).collect(),
+        derived: [columns.derived.clone(), durations(frame, columns, read_as, sample)].concat(),
+    };
+    let recipe = Recipe {
+        encoding: Encoding::Tree,
+        degree: 1,
+        scaling: Scaling::None,
+        centred: false,
+        flags_as_levels: false,
+        knots: 0,
+        generates: false,
+    };
+    let measures =
+        Features::fit((frame, labels, Response::Same), &measured, recipe, rows, context)?;
+    let term = |input: usize, kind| {
+        let column = columns.inputs[input].name.clone();
+        Term { name: column.clone(), column, kind, centre: 0.0, scale: 1.0, direction: None }
+    };
 
     let mut features = Features::default();
     let mut leveled =
@@ -62,40 +67,33 @@ pub fn fit(
             }
         }
     }
+    for input in columns.of_type(ColumnType::Text) {
+        let source = Source::Words(WordRarity::fit(frame, input, sample));
+        features.numbers.push(Number { source, fill: None });
+        features.terms.push(term(input, TermKind::Number));
+    }
     let fit_levels = |source| levels(examples, source, rows, context);
     let fitted: Vec<(Category, Axis)> =
         leveled.into_par_iter().map(fit_levels).collect::<Result<_>>()?;
     let (categories, level_axes): (Vec<_>, Vec<_>) = fitted.into_iter().unzip();
-    features.terms.extend(categories.iter().map(|category| {
-        let (column, kind) =
-            (columns.inputs[category.input].name.clone(), TermKind::Codes(category.slots() as u32));
-        Term { name: column.clone(), column, kind, centre: 0.0, scale: 1.0, direction: None }
-    }));
-    let first_topic = features.terms.len();
-    features.terms.extend(topics.terms);
-    (features.categories, features.texts) = (categories, topics.texts);
-    features.typical = vec![0.0; features.terms.len()];
-    if features.terms.is_empty() {
-        let detail =
-            "No word is in several rows, so the text shows nothing usual to compare a row with.";
-        return Err(Problem::new(Code::UnsuitableData, detail).in_field("features"));
-    }
+    let term_of = |own: &Category| term(own.input, TermKind::Codes(own.slots() as u32));
+    features.terms.extend(categories.iter().map(term_of));
+    (features.categories, features.typical) = (categories, vec![0.0; features.terms.len()]);
 
     let block = Encoded::new(&features, frame).block(&Rows::Picked(sample));
     let values = |feature: usize| &block.column(feature)[..block.rows()];
     let of_number = |feature: usize| {
         let source = &features.numbers[feature].source;
         let (values, all) = (values(feature), source.moments(frame, rows, labels, context)?);
-        Ok(if matches!(source, Source::Time(..)) {
-            Axis::date(values, &all)
-        } else {
-            Axis::number(values, &all)
+        Ok(match source {
+            Source::Time(..) => Axis::date(values, &all),
+            Source::Words(_) => Axis::words(values, &all),
+            Source::Input(_) | Source::Formula(_) => Axis::number(values, &all),
         })
     };
     let mut axes: Vec<Axis> =
         (0..features.numbers.len()).into_par_iter().map(of_number).collect::<Result<_>>()?;
     axes.extend(level_axes);
-    axes.extend((first_topic..features.terms.len()).map(|topic| Axis::topic(values(topic))));
     Ok((features, Space::new(rows.len(), axes), block))
 }
 

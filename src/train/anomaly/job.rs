@@ -84,7 +84,7 @@ pub fn train(Inputs { request, dataset, .. }: Inputs<'_>, context: &Context) -> 
     let chosen = &weightings[choice.weighting];
     let threshold = chosen.threshold(choice.share);
     let flagged = chosen.above(threshold);
-    detector.set_weights(&chosen.weights);
+    detector.rescale(&chosen.member_scales);
 
     let mut report = Report {
         task: Task::Anomaly,

@@ -31,7 +31,8 @@ const ORDINARY_WORDS: &[&str] = &[
     "pass",
     "passed",
     "inlier",
-    "not fraud",
+    "false alarm",
+    "false positive",
 ];
 const ANOMALOUS_WORDS: &[&str] = &[
     "1",
@@ -44,9 +45,23 @@ const ANOMALOUS_WORDS: &[&str] = &[
     "anomalous",
     "outlier",
     "fraud",
+    "fraudulent",
+    "fault",
     "bad",
     "fail",
     "failed",
+];
+const UNDECIDED_WORDS: &[&str] = &[
+    "pending",
+    "tbd",
+    "unchecked",
+    "not checked",
+    "unreviewed",
+    "not reviewed",
+    "in review",
+    "under review",
+    "unlabeled",
+    "unlabelled",
 ];
 const MOST_NAMED: usize = 10;
 
@@ -61,9 +76,18 @@ fn is_among(words: &[&str], level: &str) -> bool {
     words.contains(&&*level_key(level))
 }
 
+/// Such as "ok" or "no fraud", but not "no power".
+fn says_ordinary(level: &str) -> bool {
+    let key = level_key(level);
+    let is_denial = |(no, what): (&str, &str)| {
+        ["no", "not", "non"].contains(&no) && ANOMALOUS_WORDS.contains(&what)
+    };
+    ORDINARY_WORDS.contains(&&*key) || key.split_once([' ', '-', '_']).is_some_and(is_denial)
+}
+
 /// "None" is an answer here, and no gap.
 fn is_blank(level: &str) -> bool {
-    is_missing_word(level) && !is_among(ORDINARY_WORDS, level)
+    is_missing_word(level) && !says_ordinary(level) || is_among(UNDECIDED_WORDS, level)
 }
 
 fn quoted(levels: &[String]) -> String {
@@ -102,9 +126,8 @@ pub fn decide(request: &Request, column: &Column) -> Result<CaseMarks> {
             counted().find(|(_, count)| 2 * **count > codes.len()).map(|(level, _)| level);
         // Where most rows say "yes", the column tells which are in order, and "no" marks the cases.
         let is_inverted = of_most.is_some_and(|level| is_among(ANOMALOUS_WORDS, level));
-        let is_ordinary = |level: &String| {
-            of_most == Some(level) || !is_inverted && is_among(ORDINARY_WORDS, level)
-        };
+        let is_ordinary =
+            |level: &String| of_most == Some(level) || !is_inverted && says_ordinary(level);
         let (cases, others): (Vec<_>, Vec<_>) =
             present.iter().cloned().partition(|level| !is_ordinary(level));
         if others.is_empty()
@@ -130,7 +153,7 @@ pub fn read(marks: &CaseMarks, column: &Column) -> Result<(Vec<Mark>, Option<Str
     let [anomalous, ordinary] = [&marks.anomalous, &marks.ordinary];
     let lists =
         |known: &[String], level: &str| known.iter().any(|it| level_key(it) == level_key(level));
-    let is_inverted = anomalous.iter().any(|it| is_among(ORDINARY_WORDS, it))
+    let is_inverted = anomalous.iter().any(|it| says_ordinary(it))
         || ordinary.iter().any(|it| is_among(ANOMALOUS_WORDS, it));
     let of_level = |level: &String| match level {
         _ if lists(anomalous, level) => Some(Mark::Case),
@@ -138,7 +161,7 @@ pub fn read(marks: &CaseMarks, column: &Column) -> Result<(Vec<Mark>, Option<Str
         _ if is_blank(level) => Some(Mark::Unmarked),
         _ if is_inverted => None,
         _ if is_among(ANOMALOUS_WORDS, level) => Some(Mark::Case),
-        _ => is_among(ORDINARY_WORDS, level).then_some(Mark::Ordinary),
+        _ => says_ordinary(level).then_some(Mark::Ordinary),
     };
     let (by_code, mut unknown) = (Vec::from_iter(levels.iter().map(of_level)), None);
     let of_row = |code: u32| match by_code.get(code as usize) {

@@ -20,9 +20,8 @@ const MOST_MARKS: u64 = 100;
 /// What is usual is measured on a sample of about so many coordinates, within these many rows.
 const SAMPLE_CELLS: usize = 1 << 22;
 const SAMPLE_ROWS: (usize, usize) = (2048, 16_384);
-/// The most coordinates of a time, with its month, weekday and hour, and of all the text.
+/// The most coordinates of a time, with its month, weekday and hour.
 const TIME_COORDINATES: usize = 56;
-const TEXT_COORDINATES: usize = 16;
 
 pub struct AnomalyPlan<'a> {
     pub request: &'a Request,
@@ -107,12 +106,11 @@ impl<'a> AnomalyPlan<'a> {
 
     fn most_coordinates(&self) -> usize {
         let of_input = |(kind, profile): (ColumnType, &Profile)| match kind {
-            ColumnType::Number => 1 + usize::from(profile.missing > 0),
+            ColumnType::Number | ColumnType::Text => 1 + usize::from(profile.missing > 0),
             ColumnType::Category => {
                 Space::most_coordinates(profile.distinct.map_or(usize::MAX, |n| n as usize + 1))
             }
             ColumnType::Datetime => TIME_COORDINATES,
-            ColumnType::Text => TEXT_COORDINATES,
         };
         let kinds = self.columns.inputs.iter().map(|input| input.kind);
         kinds.zip(self.profiles()).map(of_input).sum::<usize>() + 2 * self.columns.derived.len()
