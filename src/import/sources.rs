@@ -50,9 +50,11 @@ enum Source {
     Bucket(Bucket),
 }
 
+type ByName = BTreeMap<String, (SourceKind, Source)>;
+
 /// By project, and then by name.
 #[derive(Clone, Default)]
-pub struct Sources(Arc<BTreeMap<String, BTreeMap<String, (SourceKind, Source)>>>);
+pub struct Sources(Arc<BTreeMap<String, ByName>>);
 
 impl fmt::Debug for Sources {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -151,7 +151,8 @@ fn score_by_setting(trials: &[LeaderboardEntry]) -> Option<Figure> {
         other.map(|other| format!("{} {}", setting_name(other), values_text(trial, &[other])))
     };
 
-    let mut curves: IndexMap<Option<String>, Vec<(f64, f64)>> = IndexMap::new();
+    type Points = Vec<(f64, f64)>;
+    let mut curves: IndexMap<Option<String>, Points> = IndexMap::new();
     for trial in trials {
         curves.entry(curve_name(trial)).or_default().extend(point(trial));
     }
@@ -162,7 +163,7 @@ fn score_by_setting(trials: &[LeaderboardEntry]) -> Option<Figure> {
     let size = |label: &Option<String>| label.as_ref()?.rsplit(' ').next()?.parse::<f64>().ok();
     curves.sort_by(|a, _, b, _| size(a).unwrap_or(0.0).total_cmp(&size(b).unwrap_or(0.0)));
     let y = axis_for(&metric_label(&trials[0]), curves.values().flatten().map(|(_, score)| *score));
-    let layer = |(group, (label, mut points)): (usize, (Option<String>, Vec<(f64, f64)>))| {
+    let layer = |(group, (label, mut points)): (usize, (Option<String>, Points))| {
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         Layer { label, ..Mark::Steps(points.into_iter().collect()).in_group(group) }
     };

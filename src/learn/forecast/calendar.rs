@@ -116,7 +116,7 @@ impl Calendar {
                 let year = week * DAYS_IN_A_YEAR / 7.0;
                 match seconds {
                     DAY => vec![week, year],
-                    DAY.. => vec![year],
+                    _ if seconds > DAY => vec![year],
                     _ if !open.is_empty() => vec![self.periods_in_a_day().unwrap_or(0.0), week],
                     ..=MINUTE => vec![week / 168.0, week / 7.0, week],
                     _ => vec![week / 7.0, week],

@@ -46,7 +46,7 @@ impl Model {
         }
         if let Some(power) = self.goal.classes().and_then(|classes| classes.sharpness) {
             total = total.with("Pow", graph.row(&[power]));
-            total = total / total.reduce("ReduceSum");
+            total = total / total.reduce("ReduceL1");
         }
         if let Goal::Regression { never_negative: true, .. } = self.goal {
             total = total.at_least(0.0);
