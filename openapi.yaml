@@ -2150,6 +2150,15 @@ paths:
         schema:
           type: string
         example: price
+      - name: predicted_before
+        in: query
+        description: |-
+          Passes over the predictions from this date in UTC, or this RFC 3339 time, on. It is for
+          outcomes that arrive after their ids have been predicted again.
+        required: false
+        schema:
+          type: string
+        example: 2030-01-01
       - name: dataset
         in: query
         description: A stored dataset to score in place of the body. It needs the scope `train`.

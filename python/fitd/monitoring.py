@@ -38,11 +38,21 @@ class Monitoring:
         body = {"id": id, **stated(keep_days=keep_days, rows=rows)}
         return self._transport.call("PUT /v1/models/{}/monitoring", self.name, body=body)
 
-    def add_outcomes(self, rows: Table | Dataset, **reading: Unpack[ReadOptions]) -> Json:
-        """Takes a table with the id and the target, and gives `{matched, unmatched}`."""
+    def add_outcomes(
+        self,
+        rows: Table | Dataset,
+        *,
+        predicted_before: str | None = None,
+        **reading: Unpack[ReadOptions],
+    ) -> Json:
+        """Takes a table with the id and the target, and gives `{matched, unmatched}`.
+
+        With `predicted_before`, such as "2027-02-01", later predictions are passed over.
+        """
         with rows_in(rows) as (source, body):
+            query = {**source, **reading, "predicted_before": predicted_before}
             counts = self._transport.call(
-                "POST /v1/models/{}/outcomes", self.name, query={**source, **reading}, body=body
+                "POST /v1/models/{}/outcomes", self.name, query=query, body=body
             )
         warn(counts.get("warnings", []))
         return counts

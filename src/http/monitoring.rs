@@ -8,6 +8,7 @@ use axum::{
     http::StatusCode,
     response::Response,
 };
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
@@ -174,13 +175,34 @@ pub(super) async fn set_monitoring(
     Ok(Json(MonitoringSettings { id: keeping.map(|keeping| keeping.id), keep_days, rows }))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Deadline {
+    /// Passes over the predictions from this date in UTC, or this RFC 3339 time, on. It is for
+    /// outcomes that arrive after their ids have been predicted again.
+    #[param(example = "2030-01-01")]
+    predicted_before: Option<String>,
+}
+
+impl Deadline {
+    fn moment(&self) -> Result<Option<Timestamp>> {
+        let read = |text: &str| {
+            text.parse().or_else(|_| format!("{text}T00:00Z").parse()).map_err(|_| {
+                let allowed = "a date such as 2027-01-31, or a time such as 2027-01-31T09:30:00Z";
+                Problem::invalid("predicted_before", format_args!("\"{text:.60}\""), allowed)
+            })
+        };
+        self.predicted_before.as_deref().map(read).transpose()
+    }
+}
+
 /// Send what really happened
 ///
 /// The body is any table with the id and the target, read as for `predict`. An outcome goes to the
 /// newest prediction for its id, and sending it again corrects it.
 #[utoipa::path(
     post, path = "/v1/models/{name}/outcomes", tag = "monitoring", security(("key" = ["train"])),
-    params(MonitoredPath, StoredRows, ReadOptions),
+    params(MonitoredPath, Deadline, StoredRows, ReadOptions),
     request_body(content(
         (Vec<Row> = "application/json", example = json!([{"id": "A17", "price": 300000}])),
         (String = "text/csv", example = json!("id,price\nA17,300000\n")),
@@ -192,11 +214,12 @@ pub(super) async fn add_outcomes(
     State(app): State<Arc<App>>,
     MayTrain(caller): MayTrain,
     Path(path): Path<MonitoredPath>,
+    Query(deadline): Query<Deadline>,
     Query(source): Query<StoredRows>,
     Query(reading): Query<ReadOptions>,
     request: Request,
 ) -> Result<Json<MatchCounts>> {
-    let (project, name) = (&caller.project, path.bare_name()?);
+    let (project, name, before) = (&caller.project, path.bare_name()?, deadline.moment()?);
     let loaded = project.leading_version(name).await?;
     let target = target_input(&loaded.model).ok_or_else(|| {
         let detail =
@@ -224,7 +247,7 @@ pub(super) async fn add_outcomes(
         let (turn, request) = (project.turn_at_monitoring().await?, request.clone());
         let read = app.compute(&queue, move |app, context| {
             let (loaded, target, id, rows) = &*request;
-            let (model, mut matching) = (&loaded.model, Matching::default());
+            let (model, mut matching) = (&loaded.model, Matching::of_predictions_before(before));
             let reader =
                 InputReader::new(std::slice::from_ref(target), &model.read_as).for_evaluation();
             let add = &mut |batch| matching.add(model, id, &batch, context);

@@ -6,10 +6,11 @@
 
 use foldhash::{HashMap, HashSet, fast::RandomState};
 use indexmap::{IndexMap, map::Entry};
+use jiff::Timestamp;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Kept, canonical_id, hash_id, kept::as_number};
+use super::{Day, Kept, canonical_id, hash_id, kept::as_number};
 use crate::{
     compute::Context,
     model::{Model, class_name},
@@ -32,6 +33,8 @@ pub struct Matching {
     /// It is `None` where several ids are one number.
     by_number: HashMap<String, Option<usize>>,
     ids_are_numbers: bool,
+    /// Later predictions are passed over.
+    before: Option<Timestamp>,
     /// Rows that have an outcome, and rows that have none.
     labelled: u64,
     unlabelled: u64,
@@ -57,6 +60,9 @@ struct Candidate {
     segment: u32,
     /// The time of the version's newest prediction that has an outcome, and that outcome's hash.
     settled: Option<(i64, u32)>,
+    /// Whether the version has a prediction of an earlier day that still lacks an outcome.
+    passes_over: bool,
+    day: Day,
     is_shared: bool,
 }
 
@@ -89,6 +95,10 @@ pub struct MatchCounts {
 }
 
 impl Matching {
+    pub fn of_predictions_before(before: Option<Timestamp>) -> Self {
+        Self { before, ..Self::default() }
+    }
+
     /// The table of `batch` has the model's target alone.
     pub fn add(
         &mut self,
@@ -210,16 +220,19 @@ impl Matching {
     }
 
     /// Notes a kept prediction, from the segment at this position.
-    pub fn offer(&mut self, version: u64, segment: u32, kept: &Kept) {
-        let Some(position) = self.position_of(kept) else { return };
+    pub fn offer(&mut self, version: u64, (segment, day): (u32, Day), kept: &Kept) {
+        let is_in_time = self.before.is_none_or(|end| i128::from(kept.time) < end.as_nanosecond());
+        let Some(position) = self.position_of(kept).filter(|_| is_in_time) else { return };
         let found = &mut self.by_id[position].found;
         let settled = (!kept.outcome.is_empty()).then(|| (kept.time, hash_id(&kept.outcome)));
-        let new =
-            Candidate { version, time: kept.time, segment, settled, is_shared: kept.is_shared };
+        let Kept { time, is_shared, .. } = *kept;
+        let new = Candidate { version, time, segment, settled, passes_over: false, day, is_shared };
         match found.iter_mut().find(|old| old.version == version) {
             Some(old) => {
-                let newer = if old.time <= new.time { new } else { *old };
-                *old = Candidate { settled: old.settled.max(settled), ..newer };
+                let (older, newer) = if old.time <= new.time { (*old, new) } else { (new, *old) };
+                let is_open = older.day < newer.day && older.earlier().is_none();
+                let passes_over = old.passes_over || is_open;
+                *old = Candidate { settled: old.settled.max(settled), passes_over, ..newer };
             }
             None => {
                 found.reserve_exact(1);
@@ -279,6 +292,14 @@ impl Matching {
                  count once. If they are for a later period, make the period a part of the id."
             );
             warnings.push(Warning::new("repeated_outcomes", message));
+        }
+        let passing = rows(|it| it.found.iter().any(|it| it.passes_over && it.earlier().is_none()));
+        if passing > 0 && self.before.is_none() {
+            let message = format!(
+                "{passing} rows went to their id's newest prediction, though one of an earlier day has \
+                 no outcome. Outcomes that are for such earlier ones need `predicted_before`."
+            );
+            warnings.push(Warning::new("earlier_predictions", message));
         }
         MatchCounts { matched, unmatched: self.labelled - matched, warnings }
     }

@@ -82,10 +82,6 @@ impl Recorder {
         self.counts().errors += 1;
     }
 
-    pub fn add_counts(&self, counts: Counts) {
-        self.counts().merge(counts);
-    }
-
     pub fn take_counts(&self) -> Counts {
         let mut all = Counts::default();
         self.shards.iter().for_each(|shard| all.merge(mem::take(&mut *lock(&shard.0))));
@@ -114,7 +110,7 @@ impl Recorder {
         }
     }
 
-    pub fn add_segments(&self, segments: impl IntoIterator<Item = Segment>) {
+    pub(super) fn add_segments(&self, segments: impl IntoIterator<Item = Segment>) {
         lock(&self.unsaved).closed.extend(segments);
     }
 

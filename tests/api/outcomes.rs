@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::{
-    app::{Home, Reply, TestApp, assert_mentions, assert_near, each, eventually, send},
+    app::{Home, Reply, TestApp, assert_mentions, assert_near, each, eventually, send, text},
     monitoring::{Shift, announced, customers, pass_days},
 };
 
@@ -440,4 +440,27 @@ async fn a_forecasts_outcomes_give_its_error() {
     app.score_file("sales", "day\n2026-01-29\n2026-01-30\n").await;
     app.outcomes("sales", "day,y\n2026-01-29,4\n2026-01-30,5\n").await.json(200);
     assert_mentions(&app.monitoring("sales").await["summary"], "RMSE on 2 outcome(s) is 3");
+}
+
+#[tokio::test]
+async fn a_late_outcome_can_go_to_the_prediction_of_its_own_period() {
+    let app = TestApp::start().await;
+    app.train_customers("spend").await;
+    app.keep("spend", json!({"id": "id"})).await.json(200);
+    for month in 1..=2 {
+        pass_days(&app.home, 10).await;
+        app.score_file("spend", "id,age,area\na,30,City\nb,40,Town\n").await;
+        app.monitoring_at("spend", 2 * month).await;
+    }
+    let second = text(&app.kept("spend", "a").await["items"][0]["predicted_at"]);
+    let before = async |time: &str| {
+        let path = format!("/v1/models/spend/outcomes?predicted_before={time}");
+        app.post(&path, "id,spend\na,90\n").await
+    };
+    before("January").await.problem(422, "invalid_field");
+    assert_eq!(counts(&before("2020-01-01").await), json!([0, 1]));
+    assert_eq!(before(&second).await.json(200)["warnings"], json!([]));
+    assert_eq!(each(&app.kept("spend", "a").await, "outcome"), json!([null, "90"]));
+    let unsure = app.outcomes("spend", "id,spend\nb,80\n").await.json(200);
+    assert_eq!(unsure["warnings"][0]["code"], "earlier_predictions");
 }

@@ -164,6 +164,9 @@ pub struct OutcomesArgs {
     /// Take them from a stored dataset rather than a file
     #[arg(long, value_name = "REF", conflicts_with_all = ["file", "ReadingFlags"])]
     dataset: Option<String>,
+    /// Give them only to predictions made before this date or time
+    #[arg(long, value_name = "TIME")]
+    predicted_before: Option<String>,
     #[command(flatten)]
     reading: ReadingFlags,
 }
@@ -171,6 +174,7 @@ pub struct OutcomesArgs {
 impl OutcomesArgs {
     pub async fn run(self, api: &Api) -> Result<()> {
         let request = api.request(Method::POST, &["v1", "models", &self.name, "outcomes"])?;
+        let request = request.query(&[("predicted_before", self.predicted_before)]);
         let request = match self.file {
             Some(file) => attach(request.query(&self.reading), &[file])?,
             None => request.query(&[("dataset", self.dataset)]),

@@ -50,6 +50,7 @@ pub struct KeptPrediction {
 pub(super) struct SegmentKey {
     pub id: String,
     pub version: u64,
+    pub day: Day,
 }
 
 pub(super) fn without_inputs(kept: &mut Kept) -> bool {
@@ -163,13 +164,15 @@ impl Project {
         name: &str,
         is_wanted: impl Fn(u32) -> bool,
     ) -> Result<Vec<SegmentKey>> {
-        let query =
-            self.database.query("SELECT id, version, hashes FROM kept_segments WHERE model = $1");
+        let query = self
+            .database
+            .query("SELECT id, version, day, hashes FROM kept_segments WHERE model = $1");
         let (mut rows, mut found) =
             (query.bind(&*self.qualified(name)).fetch(&self.database.reader), Vec::new());
         while let Some(row) = rows.try_next().await? {
             if hashes_in(row.try_get("hashes")?).any(&is_wanted) {
-                found.push(SegmentKey { id: row.try_get("id")?, version: count(&row, "version")? });
+                let (version, day) = (count(&row, "version")?, Day(row.try_get("day")?));
+                found.push(SegmentKey { id: row.try_get("id")?, version, day });
             }
         }
         found.sort_unstable_by(|a, b| a.id.cmp(&b.id));

@@ -75,7 +75,9 @@ impl Project {
         let segments = self.segments_with(name, |hash| wanted.contains(&hash)).await?;
         for (position, segment) in (0..).zip(&segments) {
             let (_, records) = self.read_segment(&segment.id).await?;
-            each_kept(&records, |kept| matching.offer(segment.version, position, kept))?;
+            each_kept(&records, |kept| {
+                matching.offer(segment.version, (position, segment.day), kept)
+            })?;
         }
         Ok(segments)
     }

@@ -10,7 +10,7 @@ use tokio::sync::Semaphore;
 
 use super::alerts::DriftChecks;
 use crate::{
-    monitor::{Backlog, Keeping, Recorder},
+    monitor::{Backlog, Counts, Day, Keeping, Recorder, Segment},
     store::Project,
 };
 
@@ -33,6 +33,35 @@ pub(super) struct Watched {
     pub serial: u64,
     pub recorder: Arc<Recorder>,
     pub checks: DriftChecks,
+    /// What a save has taken from the recorder and not stored, by the day on which it was taken.
+    unsaved: Mutex<BTreeMap<Day, Unsaved>>,
+}
+
+#[derive(Default)]
+pub(super) struct Unsaved {
+    pub counts: Counts,
+    pub segments: Vec<Segment>,
+}
+
+impl Watched {
+    fn unsaved(&self) -> MutexGuard<'_, BTreeMap<Day, Unsaved>> {
+        self.unsaved.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn put_back(&self, day: Day, counts: Counts, segments: impl IntoIterator<Item = Segment>) {
+        let mut unsaved = self.unsaved();
+        let of_day = unsaved.entry(day).or_default();
+        of_day.counts.merge(counts);
+        of_day.segments.extend(segments);
+    }
+
+    /// All that waits to be stored. What is still in the recorder belongs to `today`.
+    pub fn take(&self, today: Day) -> BTreeMap<Day, Unsaved> {
+        // Closing a segment may add to the counts.
+        let segments = self.recorder.take_segments();
+        self.put_back(today, self.recorder.take_counts(), segments);
+        std::mem::take(&mut self.unsaved())
+    }
 }
 
 impl Recorders {
@@ -52,6 +81,7 @@ impl Recorders {
             Arc::strong_count(it) > 1
                 || Arc::strong_count(&it.recorder) > 1
                 || !it.recorder.is_empty()
+                || !it.unsaved().is_empty()
                 || it.checks.is_behind()
         });
         all.values().cloned().collect()
@@ -85,11 +115,32 @@ impl Project {
             serial,
             recorder: Arc::new(Recorder::new(self.recorders.backlog.clone())),
             checks: DriftChecks::default(),
+            unsaved: Mutex::default(),
         };
         let mut all = self.recorders.lock();
         let recorder =
             &all.entry((model.clone(), serial)).or_insert_with(|| Arc::new(new())).recorder;
         recorder.set_keeping(models.get(&model).and_then(|known| known.keeping.as_ref()));
         recorder.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_that_wait_past_midnight_keep_their_day() {
+        let (project, model, checks, unsaved) = Default::default();
+        let recorder = Arc::new(Recorder::new(Backlog::new(PathBuf::new())));
+        let watched = Watched { project, model, version: 1, serial: 1, recorder, checks, unsaved };
+        for (today, rows) in [(1, 3), (1, 4), (2, 5)] {
+            watched.recorder.count(rows);
+            for (day, failed) in watched.take(Day(today)) {
+                watched.put_back(day, failed.counts, failed.segments);
+            }
+        }
+        let days = watched.take(Day(2)).into_iter().map(|(day, it)| (day.0, it.counts.predictions));
+        assert_eq!(Vec::from_iter(days), [(1, 7), (2, 5)]);
     }
 }

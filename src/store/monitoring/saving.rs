@@ -1,8 +1,11 @@
-//! Moving what the recorders hold into the database. What cannot be stored goes back to them.
+//! Moving what the recorders hold into the database. What cannot be stored waits under its day.
 
 use std::{mem, sync::Arc, time::Duration};
 
-use super::{SAVE_EVERY, recorders::Watched};
+use super::{
+    SAVE_EVERY,
+    recorders::{Unsaved, Watched},
+};
 use crate::{
     monitor::{Counts, Day, Segment},
     problem::{Code, Result},
@@ -12,19 +15,19 @@ use crate::{
 /// So many versions' counts, or so many segments, commit together.
 const AT_ONCE: usize = 32;
 
-/// It gives what it holds back to the recorders when it is dropped, however a save ends.
+/// It gives what it holds back when it is dropped, however a save ends.
 #[derive(Default)]
 struct Taken {
-    counts: Vec<(Arc<Watched>, Counts)>,
-    segments: Vec<(Arc<Watched>, Segment)>,
+    counts: Vec<(Arc<Watched>, Day, Counts)>,
+    segments: Vec<(Arc<Watched>, Day, Segment)>,
 }
 
 impl Drop for Taken {
     fn drop(&mut self) {
-        self.counts.drain(..).for_each(|(watched, counts)| watched.recorder.add_counts(counts));
-        self.segments
-            .drain(..)
-            .for_each(|(watched, segment)| watched.recorder.add_segments([segment]));
+        self.counts.drain(..).for_each(|(watched, day, counts)| watched.put_back(day, counts, []));
+        for (watched, day, segment) in self.segments.drain(..) {
+            watched.put_back(day, Counts::default(), [segment]);
+        }
     }
 }
 
@@ -48,26 +51,25 @@ impl Store {
 
     async fn save(&self, versions: &[Arc<Watched>]) -> Result<()> {
         let _turn = self.recorders.saving.lock().await;
-        let mut taken = Taken::default();
+        let (mut taken, today) = (Taken::default(), Day::today());
         for watched in versions {
-            let segments = watched.recorder.take_segments();
-            taken.segments.extend(segments.into_iter().map(|segment| (watched.clone(), segment)));
-            let counts = Some(watched.recorder.take_counts()).filter(|counts| !counts.is_empty());
-            taken.counts.extend(counts.map(|counts| (watched.clone(), counts)));
+            for (day, Unsaved { counts, segments }) in watched.take(today) {
+                taken.segments.extend(segments.into_iter().map(|it| (watched.clone(), day, it)));
+                taken.counts.extend((!counts.is_empty()).then(|| (watched.clone(), day, counts)));
+            }
         }
-        let today = Day::today();
         while !taken.counts.is_empty() {
             let mut transaction = self.database.begin_writing().await?;
-            for (watched, counts) in taken.counts.iter().take(AT_ONCE) {
-                self.add_traffic(&mut transaction, watched, today, counts.clone()).await?;
+            for (watched, day, counts) in taken.counts.iter().take(AT_ONCE) {
+                self.add_traffic(&mut transaction, watched, *day, counts.clone()).await?;
                 watched.checks.add(counts.predictions);
             }
             commit(transaction, &mut taken.counts).await?;
         }
         while !taken.segments.is_empty() {
             let mut transaction = self.database.begin_writing().await?;
-            for (watched, segment) in taken.segments.iter().take(AT_ONCE) {
-                self.add_segment(&mut transaction, watched, today, segment).await?;
+            for (watched, day, segment) in taken.segments.iter().take(AT_ONCE) {
+                self.add_segment(&mut transaction, watched, *day, segment).await?;
             }
             commit(transaction, &mut taken.segments).await?;
         }
