@@ -26,8 +26,6 @@ class JobFields(TypedDict, total=False):
     degree: int
     knots: int
     generate: bool
-    knots: int
-    generate: bool
     scaling: Literal["standard", "range", "none"]
     loss: Literal["squared", "absolute", "quantile", "poisson", "gamma", "tweedie"] | None
     quantile: float | None
@@ -51,6 +49,7 @@ class JobFields(TypedDict, total=False):
     series: Sequence[str] | None
     horizon: int | None
     step: str | None
+    seasons: Sequence[float] | None
     known_ahead: Sequence[str] | None
     aggregate: Literal["sum", "mean", "last"] | None
     fill: Literal["zero", "gap"] | None
