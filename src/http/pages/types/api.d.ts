@@ -107,6 +107,7 @@ interface Job {
     seconds_left?: number | null;
   } | null;
   model: { name: string; version: number | null };
+  promotion?: string;
   error: ProblemBody | null;
   created_at: string;
   started_at: string | null;

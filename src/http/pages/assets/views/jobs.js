@@ -230,10 +230,11 @@ async function ending(job, status) {
   const again = link(form, "Change and train again", "button");
   const { name, version } = job.model;
   if (!version) {
-    const cause = job.status === "failed" && job.error?.detail;
+    const cause = job.error?.detail;
     keepNames([job.error?.column]);
     return [
-      cause ? notice("bad", cause) : muted("The job was cancelled. No model was made."),
+      cause && notice(job.status === "failed" ? "bad" : "info", cause),
+      job.status === "cancelled" && muted("The job was cancelled. No model was made."),
       div("row", again),
     ];
   }
@@ -250,6 +251,7 @@ async function ending(job, status) {
   return [
     verdict(model),
     findings(model),
+    job.promotion && notice("info", job.promotion),
     muted(
       `Trained ${name}@${version} in ${elapsed(job)}.`,
       !isDefault && [

@@ -52,6 +52,12 @@ export const paramsOf = (algorithm) =>
 export const FEATURE_SETTINGS = [
   { path: "degree", label: "Degree", hint: "2 adds squares and products" },
   { path: "knots", label: "Knots", hint: "8 lets each number act as a curve" },
+  {
+    path: "generate",
+    label: "Generate features",
+    options: YES_OR_NO,
+    hint: "Adds the products, ratios and pairs that help",
+  },
   { path: "scaling", label: "Scaling", options: ["standard", "range", "none"] },
   {
     path: "derive",
@@ -94,7 +100,8 @@ export const EFFORT = {
 export const INHERITED = ["loss", "monotone", "positive", "costs", "threshold"];
 
 /** Only these can be searched. @param {string} path */
-const searchKey = (path) => /^(?:params\.(.+)|(degree|knots|scaling))$/.exec(path)?.slice(1).join("");
+const searchKey = (path) =>
+  /^(?:params\.(.+)|(degree|knots|scaling))$/.exec(path)?.slice(1).join("");
 
 /** @param {string} text */
 function literal(text) {
