@@ -71,8 +71,11 @@ def test_a_new_version_keeps_the_weights(server):
     assert [model["rows"] for model in (first, second, third)] == [1557, 1557, 1730]
 
 
-def test_the_export_gives_the_same_lists_and_follows_its_description(server):
-    model = server.train(LOANS, **ROLES, time="date")
+@pytest.mark.parametrize("algorithm", ["auto", "factorisation", "item_similarity"])
+def test_the_export_gives_the_same_lists_and_follows_its_description(server, algorithm):
+    fading = {} if algorithm == "auto" else {"time": "date", "params": {"half_life": 3}}
+    model = server.train(LOANS, **ROLES, algorithm=algorithm, **fading)
+    assert model["algorithm"] == algorithm.replace("auto", "blend")
     file = server.request("GET", f"/v1/models/{reference(model)}/export?format=fitd").content
     imported = server.call("POST", f"/v1/models/import?name={model['name']}-copy", data=file)
     listed = recommend(server, model, user="0007", n=20)["items"]
@@ -97,13 +100,15 @@ def test_the_export_gives_the_same_lists_and_follows_its_description(server):
         for item, strength in zip(items, faded(term), strict=True):
             others, weights = row(term["links"], item)
             scores[others] += term["weight"] * strength * weights
-    term, stored = fitted["factors"], fitted["factors"]["items"]
-    factors = array(stored["factors"]["cells"]).reshape(len(names), -1).astype(float)
-    alpha, (least, growth), chosen = stored["confidence"], stored["penalty"], factors[items]
-    system = factors.T @ factors + alpha * (chosen.T * faded(term)) @ chosen
-    system += (least + growth * faded(term).sum()) * np.eye(len(system))
-    scores += term["weight"] * factors @ np.linalg.solve(system, (1 + alpha) * faded(term) @ chosen)
-    scores *= array(fitted["boosts"])
+    if term := fitted["factors"]:
+        stored, own = term["items"], faded(term)
+        factors = array(stored["factors"]["cells"]).reshape(len(names), -1).astype(float)
+        alpha, (least, growth), chosen = stored["confidence"], stored["penalty"], factors[items]
+        system = factors.T @ factors + alpha * (chosen.T * own) @ chosen
+        system += (least + growth * own.sum()) * np.eye(len(system))
+        scores += term["weight"] * factors @ np.linalg.solve(system, (1 + alpha) * own @ chosen)
+    if fitted["boosts"]:
+        scores *= array(fitted["boosts"])
     scores[items] = -np.inf
     assert [found["score"] for found in listed] == pytest.approx(np.sort(scores)[::-1][:20], 1e-3)
 
