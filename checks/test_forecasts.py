@@ -97,6 +97,17 @@ def test_the_next_periods_are_those_of_pandas(
     assert list(found) == list(times[120:])
 
 
+def test_a_long_series_of_hours_is_backtested_on_all_weekdays_and_many_weeks(
+    server: Server,
+) -> None:
+    hours = pd.date_range("2021-01-01", periods=24 * 1120, freq="h")
+    table = pd.DataFrame({"time": hours, "date": hours.date, "sales": hours.hour + hours.day})
+    took = train(server, table, **NAIVE)["forecast"]
+    days = [window["held_back"] // 24 for window in took["backtests"]]
+    assert took["time"] == "time" and days[0] == 1 and days[-1] > 180
+    assert len({day % 7 for day in days}) == 7
+
+
 def test_a_column_that_counts_gets_its_season_from_the_values(server: Server) -> None:
     table = shops(names="A").assign(t=range(1, 141)).drop(columns=["day", "shop"])
     model = train(server, table, **NAIVE)
@@ -219,6 +230,112 @@ def test_known_columns_act_and_others_do_not_leak(server: Server) -> None:
     assert blind["metrics"]["validation"]["mase"] > 2 * model["metrics"]["validation"]["mase"]
 
 
+@pytest.mark.parametrize("has_rows_of_zero", [True, False])
+def test_a_known_column_that_is_missing_on_days_without_sales_does_not_leak(
+    server: Server, has_rows_of_zero: bool
+) -> None:
+    random, table = np.random.default_rng(3), shops(300, "ABCD")
+    table["sales"] = random.poisson(0.7, len(table))
+    table["price"] = np.where(table.sales > 0, random.choice([4, 5, 6], len(table)), np.nan)
+    table = table if has_rows_of_zero else table.dropna()
+    model, blind = (
+        train(server, table, series=["shop"], known_ahead=known, horizon=7, algorithm="boosting")
+        for known in (["price"], [])
+    )
+    assert "unused_known" in warnings(model)
+    assert model["metrics"]["validation"] == pytest.approx(blind["metrics"]["validation"])
+    rows = [{"shop": shop, "day": "2024-10-28", "price": 5} for shop in "ABCD"]
+    found, expected = (server.predict(it, rows)["predictions"] for it in (model, blind))
+    assert found == pytest.approx(expected)
+
+
+def test_a_holiday_without_sales_is_known_from_the_other_series(server: Server) -> None:
+    random, table = np.random.default_rng(4), shops(400, "ABCDEF")
+    table["holiday"] = (table.day.dt.day % 5 == 0).astype(int)
+    table["sales"] = random.poisson(0.7 + 1.3 * table.holiday)
+    model = train(server, table.query("sales > 0"), known_ahead=["holiday"], algorithm="theta")
+    rows = [{"shop": it, "day": "2025-02-05", "holiday": on} for on in (0, 1) for it in "ABCDEF"]
+    found = np.reshape(server.predict(model, rows)["predictions"], (2, 6)).mean(axis=1)
+    assert found == pytest.approx([0.7, 2], abs=0.25)
+
+
+@pytest.mark.parametrize("mark", ["x", 1])
+def test_a_promotion_may_be_marked_only_where_it_runs(server: Server, mark: Any) -> None:
+    table = promoted(140).assign(promo=lambda it: it.promo.map({1: mark}))
+    model = train(server, table, known_ahead=["promo"], algorithm="theta")
+    rows = [{"shop": "A", "day": "2024-05-24", "promo": cell} for cell in (mark, None)]
+    assert server.predict(model, rows)["predictions"] == pytest.approx([45, 30], abs=2)
+
+
+def test_one_return_does_not_let_other_series_fall_below_zero(server: Server) -> None:
+    table = shops().assign(sales=np.random.default_rng(5).poisson(1, 280))
+    table.loc[3, "sales"] = -2
+    found = ahead(server, train(server, table, algorithm="theta"), series="B", intervals=0.95)
+    assert {low for low, _ in found.interval} == {0}
+
+
+def test_totals_that_are_unfinished_or_still_zero_do_not_pull_the_forecast_down(
+    server: Server,
+) -> None:
+    table = shops(84)
+    short = table.assign(sales=table.sales.mask(table.day == table.day.max(), table.sales / 4))
+    model = train(server, short, horizon=7, algorithm="linear")
+    assert "unfinished_period" in warnings(model)
+    assert np.allclose(ahead(server, model, series="A").prediction, WEEK, atol=2)
+    lasting = pd.DataFrame({"shop": "A", "day": ["2024-03-25", "2024-03-26"], "sales": [2.5, 3]})
+    path = f"/v1/models/{reference(model)}/forecast"
+    assert "warnings" not in server.call("POST", path, data=as_bytes(lasting))
+    ready = table.assign(sales=table.sales.mask(table.day >= "2024-03-18", 0))
+    model = train(server, ready, horizon=7, algorithm="theta")
+    found = ahead(server, model, series="A")
+    assert "coming_zeros" in warnings(model) and found.time[0] == "2024-03-18"
+    assert np.allclose(found.prediction, WEEK, atol=2)
+    assert ahead(server, train(server, ready, fill="zero", **NAIVE)).time[0] == "2024-03-25"
+
+
+@pytest.mark.parametrize("names", [("year", "month"), ("fiscal_year", "month"), ("year", "mth")])
+def test_a_time_in_two_columns_is_not_taken_for_series(server: Server, names: list[str]) -> None:
+    months = np.arange(48)
+    table = pd.DataFrame({names[0]: 2020 + months // 12, names[1]: 1 + months % 12})
+    problem = refusal(train, server, table.assign(sales=100 + months % 7))
+    assert problem["field"] == "time" and all(name in problem["detail"] for name in names)
+
+
+def test_the_hour_that_clocks_skip_is_not_forecast(server: Server) -> None:
+    hours = pd.date_range("2024-03-20", "2024-03-31 23:00", freq="h", tz="Europe/Berlin")
+    readings = pd.DataFrame({"time": hours, "kwh": hours.hour})[:-23]
+    model = train(server, server.upload(readings, timezone="Europe/Berlin"), "kwh", **NAIVE)
+    assert list(ahead(server, model).time) == [hour.isoformat() for hour in hours[-23:]]
+
+
+def test_a_few_orders_of_yesterday_make_a_whole_day(server: Server) -> None:
+    random = np.random.default_rng(6)
+    hours = 24 * random.integers(0, 60, 6000) + random.uniform(9, 18, 6000)
+    moments = (pd.Timestamp("2024-01-01") + pd.to_timedelta(hours, "h")).round("s")
+    model = train(server, pd.DataFrame({"ordered_at": moments, "sales": 1}), **NAIVE)
+    few = pd.DataFrame({"ordered_at": ["2024-03-01 11:30:00", "2024-03-01 15:00:00"], "sales": 4})
+    found = ahead(server, model, few, horizon=7)
+    assert (found.time[0], found.prediction[6]) == ("2024-03-02", 8)
+
+
+def test_if_better_holds_back_a_faulty_export(server: Server) -> None:
+    table, name = shops(147), "guarded-plan"
+    is_new = table.day >= "2024-05-20"
+    train(server, table[~is_new], model=name, horizon=7, algorithm="theta")
+
+    def is_promoted(rows: pd.DataFrame) -> bool:
+        fields = {"target": "sales", "model": name, "promote": "if_better", "algorithm": "theta"}
+        return server.finish(server.submit(server.upload(rows), 60, **fields))["promoted"]
+
+    for factor in (0.01, 2, 100):
+        assert not is_promoted(table.assign(sales=table.sales.mask(is_new, table.sales * factor)))
+    assert not is_promoted(table.assign(sales=np.random.default_rng(0).permutation(table.sales)))
+    assert not is_promoted(table.query("day >= '2024-05-01'"))
+    assert is_promoted(table.assign(sales=table.sales.mask(is_new, table.sales * 1.2)))
+    longer = shops(189)
+    assert is_promoted(longer.assign(sales=longer.sales * (1 + (longer.day >= "2024-05-27"))))
+
+
 def test_newer_rows_move_the_forecast_and_are_not_kept(server: Server) -> None:
     table = shops(154, "ABC")
     model = train(server, table.query("day < '2024-05-20' and shop != 'C'"), horizon=7)
@@ -272,6 +389,10 @@ def test_a_predict_key_gets_forecasts_and_no_history(tmp_path: Path) -> None:
         base = f"/v1/models/{reference(model)}"
         assert len(ahead(server, model)) == 56 and "forecast" not in server.call("GET", base)
         assert refusal(server.predict, model, {"shop": "A", "day": "2024-05-19"})["column"] == "day"
+        # Only the true value of a past day would leave the forecast as it is.
+        for guess in (0, 500):
+            rows = pd.DataFrame({"shop": ["A"], "day": "2024-05-18", "sales": guess})
+            assert ahead(server, model, rows).equals(ahead(server, model, series="A"))
         for path in ("/export", "/plots/forecast.json"):
             assert server.request("GET", base + path).status_code == 403
 
@@ -319,6 +440,7 @@ def test_one_command_goes_from_a_file_to_a_forecast(server: Server, tmp_path: Pa
     shops().to_csv(file, index=False)
     done = server.cli("forecast", file, "--target", "sales", "--horizon", 2, "-a", "theta")
     assert done.returncode == 0 and "2 series by `shop`" in done.stderr
+    assert any(line.startswith("Scores") for line in done.stderr.splitlines())
     first = pd.read_csv(io.StringIO(done.stdout))
     assert list(first.day) == ["2024-05-20", "2024-05-21"] * 2
     again = json.loads(server.cli("--json", "forecast", "tills-sales", "--only", "B").stdout)

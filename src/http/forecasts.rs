@@ -204,6 +204,7 @@ pub(super) async fn forecast_from_rows(
     let loaded = caller.model(path.reference()).await?;
     let (wanted, queue) =
         (Wanted::new(&loaded, options, query, request.headers())?, loaded.qualified_name.clone());
+    let may_revise = caller.may_read_reports();
     let rows = match source.dataset {
         Some(reference) => RowSource::of_dataset(&app, &caller, &reference, request).await?,
         None => {
@@ -214,10 +215,10 @@ pub(super) async fn forecast_from_rows(
     let monitor = loaded.monitor.clone();
     app.compute(&queue, move |app, context| {
         let limits = app.limits_for(context);
-        let (series, warnings) = loaded
-            .model
-            .forecasting()?
-            .with_rows(context, |reader, take| rows.stream(reader, &limits, take))?;
+        let (series, warnings) =
+            loaded.model.forecasting()?.with_rows(may_revise, context, |reader, take| {
+                rows.stream(reader, &limits, take)
+            })?;
         wanted.answer(app, &loaded, (&series, warnings), context)
     })
     .await

@@ -117,7 +117,9 @@ pub(super) fn backtests(subject: Subject<'_>) -> Option<Pending<'_>> {
     let paths = Some(&subject.of_task?.evidence.backtests).filter(|paths| !paths.is_empty())?;
     of_series(subject, move |shown| {
         let (position, series) = (shown.model.own.position(&shown.one.key), &shown.one.series);
-        let own = Vec::from_iter(paths.iter().filter(|path| Some(path.series) == position));
+        let mut own = Vec::from_iter(paths.iter().filter(|path| Some(path.series) == position));
+        let recent = own.partition_point(|path| series.end() - path.origin <= MOST_POINTS as i64);
+        own.truncate(recent.max(1));
         let tested =
             own.iter().map(|path| (series.end() - path.origin).max(0) as usize).max().unwrap_or(0);
         let mut layers = shown.history((3 * tested / 2).max(24));

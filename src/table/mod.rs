@@ -45,7 +45,7 @@ pub use mapping::map as map_file;
 pub use name_hints::{
     is_named_like_amount, is_named_like_class, is_named_like_event, is_named_like_id,
     is_named_like_level, is_named_like_lifelong_date, is_named_like_quantity, is_named_like_stock,
-    is_named_like_time_step, is_named_like_user_or_item,
+    is_named_like_time_step, is_named_like_user_or_item, may_count_time,
 };
 pub use options::{
     BelowLimit, ColumnOptions, Delimiter, Format, Quote, ReadAs, ReadOptions, Unmarked,

@@ -118,7 +118,7 @@ fn forecast(
 ) -> Result<NewDataset> {
     let model = loaded.model.forecasting()?;
     let update = |open: &OpenTable| {
-        model.with_rows(&context.quiet(), |reader, take| {
+        model.with_rows(true, &context.quiet(), |reader, take| {
             reader.stream_stored(&open.table, &open.dataset.description.read_as, take)
         })
     };

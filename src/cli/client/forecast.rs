@@ -109,7 +109,8 @@ impl Forecast {
             Ok(report::reference(&job["model"]))
         };
         let reference = train::submit(api, &request, finish).await?;
-        api.remark(&(report::model(&api.get(&["v1", "models", &reference]).await?) + "\n"));
+        let report = report::model(&api.get(&["v1", "models", &reference]).await?);
+        report.lines().chain([""]).for_each(|line| api.remark(line));
         Ok(reference)
     }
 }

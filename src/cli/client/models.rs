@@ -179,11 +179,13 @@ pub async fn show_new(api: &Api, name: &str, version: &Value, promoted: bool) ->
     let model = report_of(api, &format!("{name}@{version}")).await?;
     api.show(&model, |model| {
         let (name, reference) = (plain(&model["name"]), report::reference(model));
+        let (verb, rows) =
+            if model["task"] == "forecast" { ("forecast", "[FILE]") } else { ("predict", "FILE") };
         let advice = if promoted {
-            format!("Use it:      fitd predict {name} FILE")
+            format!("Use it:      fitd {verb} {name} {rows}")
         } else {
             format!(
-                "Use it:      fitd predict {reference} FILE\n\
+                "Use it:      fitd {verb} {reference} {rows}\n\
                  Promote it:  fitd models promote {reference}    (until then `{name}` is unchanged)"
             )
         };

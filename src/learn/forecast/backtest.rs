@@ -36,6 +36,15 @@ pub fn windows(lengths: &[usize], setup: &Setup) -> Vec<Window> {
     let spare = length.saturating_sub(fitted);
     let count = (WANTED_FORECASTS / lengths.len()).max(season / horizon).clamp(3, 12);
     let count = count.max(WANTED_ERRORS / (lengths.len() * horizon)).min(40).min(spare);
+    // The last twelve days say little of a long series of hours, so its windows are spread out.
+    let horizons = length / 4 / horizon;
+    if lengths.len() * count < WANTED_FORECASTS && horizons >= 2 * count {
+        let count = (WANTED_FORECASTS / lengths.len()).clamp(count, 40).min(horizons);
+        // A stride of whole weeks would test one weekday alone.
+        let stride = horizons / count - usize::from((horizons / count).is_multiple_of(7));
+        let window = |number| Window { offset: horizon * (1 + number * stride), steps: horizon };
+        return (0..count).map(window).collect();
+    }
     let furthest = spare.min(count * horizon);
     let window = |number: usize| {
         let offset = (number * furthest).div_ceil(count);

@@ -29,6 +29,8 @@ pub struct SeriesFit {
     pub never_negative: bool,
     /// For each period of the horizon, the part of the forecast that no known column changes.
     pub path: Vec<f64>,
+    /// Whether its last value was passed over. It is told once, and not stored.
+    pub has_low_end: bool,
 }
 
 /// A period to forecast, with its cell of each known column.
@@ -119,11 +121,11 @@ impl Combination {
         SeriesFit {
             path: self.part(&history, &asked, weights, |method| self.is_in_path(method)),
             weights: weights.clone(),
+            has_low_end: history.is_observed.last() == Some(&false),
             spread: history.spread(self.setup.season()),
             factor: earlier.map_or(1.0, |fit| fit.factor),
             is_intermittent,
-            never_negative: self.setup.never_negative
-                && !series.values.iter().any(|&value| value < 0.0),
+            never_negative: self.setup.keeps_sign(&series.values),
         }
     }
 

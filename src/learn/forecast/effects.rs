@@ -56,7 +56,12 @@ pub struct Effects {
 
 impl Effects {
     /// `values` have their gaps filled, and `is_observed` tells them apart.
-    pub fn fit(values: &[f64], is_observed: &[bool], known: &[Vec<f64>], setup: &Setup) -> Self {
+    pub fn fit(
+        values: &[f64],
+        is_observed: &[bool],
+        (known, typical): (&[Vec<f64>], &[Option<f64>]),
+        setup: &Setup,
+    ) -> Self {
         if known.is_empty() {
             return Self::default();
         }
@@ -67,7 +72,8 @@ impl Effects {
             own.skip(first).take(values.len())
         };
         let mut terms = Vec::new();
-        for (column, &levels) in setup.known_levels.iter().enumerate() {
+        let columns = setup.known_levels.iter().enumerate();
+        for (column, &levels) in columns.filter(|&(column, _)| typical[column].is_some()) {
             let mut seen = Vec::from_iter(cells(column).filter(|cell| !cell.is_nan()));
             for shape in shapes(&mut seen, levels) {
                 let term = Term { column, shape, centre: 0.0, slope: 0.0 };

@@ -13,6 +13,8 @@ pub struct History<'a> {
     /// From the series' start to its last value before the origin.
     pub values: Vec<f64>,
     pub is_observed: Vec<bool>,
+    /// For each known column, the median of its cells. It is `None` if the series does without it.
+    pub typical: Vec<Option<f64>>,
     pub effects: Effects,
     pub is_intermittent: bool,
 }
@@ -24,7 +26,14 @@ impl<'a> History<'a> {
         let is_intermittent = is_intermittent(&values);
         let mut is_observed = Vec::from_iter(values.iter().map(|value| !value.is_nan()));
         fill_gaps(&mut values, &is_observed, setup.season());
-        let effects = Effects::fit(&values, &is_observed, &series.known, setup);
+        let median = |(column, cells): (usize, &Vec<f64>)| {
+            let past = cells.iter().copied().take(values.len());
+            let mut seen = Vec::from_iter(past.filter(|cell| !cell.is_nan()));
+            let is_usable = !seen.is_empty() && !series.reveals_zeros(column, origin);
+            is_usable.then(|| quantile(&mut seen, 0.5))
+        };
+        let typical = Vec::from_iter(series.known.iter().enumerate().map(median));
+        let effects = Effects::fit(&values, &is_observed, (&series.known, &typical), setup);
         if !series.known.is_empty() {
             for (at, value) in values.iter_mut().enumerate() {
                 let cell =
@@ -36,7 +45,16 @@ impl<'a> History<'a> {
             spikes(&values, &setup.seasons).into_iter().for_each(|at| is_observed[at] = false);
         }
         fill_gaps(&mut values, &is_observed, setup.season());
-        Some(Self { series, values, is_observed, effects, is_intermittent })
+        let may_be_unfinished = setup.calendar.has_dates() && !setup.calendar.is_within_a_day();
+        if drops_spikes
+            && may_be_unfinished
+            && !is_intermittent
+            && let Some(expected) = instead_of_last(&values, setup.season())
+        {
+            let last = values.len() - 1;
+            (values[last], is_observed[last]) = (expected, false);
+        }
+        Some(Self { series, values, is_observed, typical, effects, is_intermittent })
     }
 
     /// The period after the last value, which is step 0 of every method.
@@ -89,6 +107,28 @@ fn fill_gaps(values: &mut [f64], is_observed: &[bool], season: usize) {
                 if least.min(like) >= 0.0 { filled.max(least.min(like) / 2.0) } else { filled };
         }
     }
+}
+
+/// What the last value should have been, if it is as far too low as an unfinished month's total is.
+fn instead_of_last(values: &[f64], season: usize) -> Option<f64> {
+    const LEAST_CHANGES: usize = 8;
+    const MOST_SHARE: f64 = 0.75;
+    const TIMES_THE_USUAL: f64 = 3.0;
+    let values = tail(values, season + 200);
+    let last = Some(values.len() - 1).filter(|&last| last > LEAST_CHANGES)?;
+    let lag = if season > 1 && last > season + LEAST_CHANGES { season } else { 0 };
+    let expected = |at: usize, from: usize| {
+        values[from] + if lag > 0 { values[at - lag] - values[from - lag] } else { 0.0 }
+    };
+    let mut errors =
+        Vec::from_iter((lag + 1..last).map(|at| (values[at] - expected(at, at - 1)).abs()));
+    // One high value before it, or a season ago, must not make it look low.
+    let mut guesses = [1, 2, 3].map(|back| expected(last, last - back));
+    guesses.sort_by(f64::total_cmp);
+    let lowest = guesses[0].min(values[last - 1]).min(values[last - lag.max(1)]);
+    let is_low = (0.0..MOST_SHARE * lowest).contains(&values[last])
+        && guesses[0] - values[last] > TIMES_THE_USUAL * quantile(&mut errors, 0.9);
+    is_low.then_some(guesses[1])
 }
 
 /// The positions of lone values that stand far out from their neighbours, as a slip of the keyboard

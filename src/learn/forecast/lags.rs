@@ -154,8 +154,12 @@ impl<'a> Lags<'a> {
         row[first..].iter_mut().for_each(|value| *value = (*value * inverse).clamp(-LIMIT, LIMIT));
 
         let same_phase = (at + 1).saturating_sub((step + 1).next_multiple_of(season)).max(1);
+        // A gap must not be told from a value, since the coming periods have none.
+        let known = known.iter().zip(&self.history.typical).map(|(&cell, typical)| {
+            typical.map_or(f64::NAN, |typical| if cell.is_nan() { typical } else { cell })
+        });
         for (((sums, deviation), cell), &levels) in
-            self.known.iter().zip(known).zip(&self.setup.known_levels)
+            self.known.iter().zip(known.clone()).zip(&self.setup.known_levels)
         {
             let earlier = [(same_phase, 1), (end, 1), (end, season.max(4))];
             row.extend(earlier.map(|(stop, width)| {

@@ -16,6 +16,7 @@ pub struct Setup {
     pub horizon: usize,
     /// For each column that is known ahead: 0 for a number, or else how many levels it has.
     pub known_levels: Vec<usize>,
+    /// Whether negative values are so rare that a series without any will have none.
     pub never_negative: bool,
 }
 
@@ -23,6 +24,11 @@ impl Setup {
     /// The shortest season in whole periods, or 1 without any.
     pub fn season(&self) -> usize {
         self.seasons.first().map_or(1, |length| length.round() as usize)
+    }
+
+    /// Whether the forecasts that follow these values are kept from falling below 0.
+    pub fn keeps_sign(&self, values: &[f64]) -> bool {
+        self.never_negative && !values.iter().any(|&value| value < 0.0)
     }
 }
 
@@ -69,6 +75,21 @@ impl Series {
         let values =
             &self.values[..(origin - self.start).clamp(0, self.values.len() as i64) as usize];
         &values[..values.iter().rposition(|value| !value.is_nan()).map_or(0, |last| last + 1)]
+    }
+
+    /// Whether a known column tends to be missing just where the value is 0, as the price of a day
+    /// without sales is. Its gaps would then give the values away.
+    pub fn reveals_zeros(&self, column: usize, origin: i64) -> bool {
+        const LEAST_SHARE: f64 = 0.05;
+        // The periods and the missing cells, where the value is not 0 and where it is.
+        let mut counts = [[0.0; 2]; 2];
+        for (&value, at) in self.before(origin).iter().zip(0..).filter(|(it, _)| !it.is_nan()) {
+            let [periods, missing] = &mut counts[usize::from(value == 0.0)];
+            *periods += 1.0;
+            *missing += f64::from(cell(&self.known[column], at).is_nan());
+        }
+        let [[others, missing_in_others], [zeros, missing]] = counts;
+        missing - zeros * missing_in_others / others.max(1.0) > LEAST_SHARE * (zeros + others)
     }
 
     /// As it stood at an earlier origin; `None` if it had no value then.

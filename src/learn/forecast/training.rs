@@ -199,7 +199,7 @@ fn try_window(
     let (history, asked) =
         (history(series, origin, setup, methods)?, following(series, origin, window.steps));
     let mut by_method = by_method(fitted, &history, &asked, |_| true);
-    let least = if setup.never_negative { 0.0 } else { f64::NEG_INFINITY };
+    let least = if setup.keeps_sign(series.before(origin)) { 0.0 } else { f64::NEG_INFINITY };
     for (row, (_, known)) in by_method.chunks_exact_mut(methods.len()).zip(&asked) {
         row.iter_mut().for_each(|it| *it = history.effects.restore(*it, known).max(least));
     }

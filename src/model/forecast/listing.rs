@@ -21,7 +21,7 @@ pub struct ForecastPoint {
 }
 
 pub struct Listing<'a> {
-    own: &'a Forecaster,
+    model: Forecasting<'a>,
     pub series: Vec<&'a FittedSeries>,
     horizon: usize,
     pub level: Option<f64>,
@@ -112,10 +112,9 @@ impl<'a> Forecasting<'a> {
         let mut steps = horizon.unwrap_or(trained);
         for one in series.iter().filter(|_| !own.rules.levels.is_empty()) {
             let lacks = |step: usize| {
-                Some((
-                    step,
-                    one.series.known_at(one.series.origin + step as i64).position(f64::is_nan)?,
-                ))
+                let period = one.series.origin + step as i64;
+                let column = one.series.known_at(period).position(f64::is_nan)?;
+                self.names.occurs(period).then_some((step, column))
             };
             let Some((step, column)) = (0..steps).find_map(lacks) else { continue };
             if horizon.is_some() || step == 0 {
@@ -138,7 +137,7 @@ impl<'a> Forecasting<'a> {
             );
             warnings.push(Warning::new("short_horizon", message));
         }
-        Ok(Listing { own, series, horizon: steps, level, warnings })
+        Ok(Listing { model: self, series, horizon: steps, level, warnings })
     }
 }
 
@@ -156,7 +155,9 @@ impl Listing<'_> {
         self.series.chunks(BATCH.div_ceil(self.horizon)).try_for_each(|batch| {
             let found = batch.par_iter().map(|&one| {
                 context.check()?;
-                Ok((one, self.own.next_periods(one, self.horizon, self.level)?))
+                let mut points = self.model.own.next_periods(one, self.horizon, self.level)?;
+                points.retain(|point| self.model.names.occurs(point.period));
+                Ok((one, points))
             });
             take(&found.collect::<Result<Vec<_>>>()?)
         })

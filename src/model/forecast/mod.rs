@@ -67,6 +67,22 @@ impl Model {
     }
 }
 
+impl Forecasting<'_> {
+    /// Names the series whose last value was passed over.
+    pub fn low_ends(self, all: &[FittedSeries]) -> Option<Warning> {
+        let mut low = all.iter().filter(|one| one.fit.has_low_end && !one.series.has_ended);
+        let FittedSeries { key, series, .. } = low.next()?;
+        let message = format!(
+            "In {}, the last value is so low that its period may be unfinished, such as {}{}. The \
+             forecast passes over it, and follows the drop if the next period is low too.",
+            counted_as(1 + low.count(), "series"),
+            self.names.period(series.end() - 1),
+            self.names.of_series(key),
+        );
+        Some(Warning::new("unfinished_period", message))
+    }
+}
+
 impl Forecaster {
     pub fn new(
         target: String,
@@ -144,6 +160,7 @@ impl TaskModel for Forecaster {
             Err("its inputs are not its series, time and known columns")
         } else if !combination.is_valid()
             || rules.levels.len() != combination.setup.known_levels.len()
+            || rules.levels.len() != rules.blanks.len()
         {
             Err("its methods or its calendar are not valid")
         } else if matches!(&rules.edges, Edges::Steps(steps) if !steps.is_valid()) {

@@ -57,7 +57,17 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// The same in a sentence.
+    /// False for an hour that daylight saving skips, where the column's zone is known.
+    pub fn occurs(self, period: i64) -> bool {
+        let zone = self.read_as.column(self.time_column()).timezone;
+        !self.calendar.is_within_a_day()
+            || zone.is_none_or(|zone| {
+                let [start, end] = self.calendar.span(period);
+                !(zone.skips(start) && zone.skips(end - 1.0))
+            })
+    }
+
+    /// A period's time in a sentence.
     pub fn period(self, period: i64) -> String {
         match self.time(period) {
             Value::String(text) => text,

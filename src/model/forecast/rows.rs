@@ -10,7 +10,6 @@ use super::{
     Forecaster,
     groups::{codes, key_of_row, numbers},
     listing::{beyond_horizon, finite},
-    tabulate::known_cells,
 };
 use crate::{
     compute::Context,
@@ -74,10 +73,7 @@ impl Forecaster {
         level: Option<f64>,
         context: &Context,
     ) -> Result<Vec<AnswerColumn<'_>>> {
-        let known = table.columns[self.rules.numbered.len() + 1..].iter().zip(&self.rules.levels);
-        let known = known
-            .map(|(column, levels)| known_cells(column, levels))
-            .collect::<Result<Vec<_>>>()?;
+        let known = self.rules.known_cells(table)?;
         let mut locate = self.locator(inputs, table);
         let mut located =
             rows.clone().map(|row| Ok((locate(row)?, row))).collect::<Result<Vec<_>>>()?;
@@ -126,8 +122,9 @@ impl Forecaster {
         let message = "A series had ended long before the others. It is forecast from its last value, as if it went on.";
         let mut warnings = Vec::from_iter(has_ended.then(|| Warning::new("series_ended", message)));
         warnings.extend(is_beyond.then(|| beyond_horizon(horizon)));
-        for column in &table.columns[self.rules.numbered.len() + 1..] {
-            if (0..table.rows).any(|row| column.cell(row) == Cell::Gap) {
+        let known = &table.columns[self.rules.numbered.len() + 1..];
+        for (column, blank) in known.iter().zip(&self.rules.blanks) {
+            if blank.is_none() && (0..table.rows).any(|row| column.cell(row) == Cell::Gap) {
                 let message = format!(
                     "`{}` is empty in a row, and so taken to be as it usually is.",
                     column.name

@@ -29,8 +29,7 @@ pub enum Edges {
     Whole,
     /// Rows come at these shorter steps.
     Steps(Calendar),
-    /// Rows come at any time, but in a whole period some come within this many seconds of its start
-    /// and of its end.
+    /// Rows come at any time, but hardly within this many seconds of a period's start and of its end.
     Margins([f64; 2]),
 }
 
@@ -40,6 +39,8 @@ pub struct RowRules {
     pub numbered: Vec<bool>,
     /// For each known column, its levels in the order of their codes; none for a number.
     pub levels: Vec<Vec<String>>,
+    /// For each known column, the number or code that an empty cell stands for, unless it is a gap.
+    pub blanks: Vec<Option<f64>>,
     /// `None` where training had no need of one.
     pub aggregate: Option<Aggregate>,
     pub fill: Option<Fill>,
@@ -48,18 +49,31 @@ pub struct RowRules {
     pub edges: Edges,
 }
 
-impl Edges {
-    /// Whether rows from `first` to `last` leave out some of their first period, and of their last.
-    pub fn are_partial(&self, calendar: &Calendar, [first, last]: [f64; 2]) -> [bool; 2] {
-        match self {
-            Self::Whole => [false; 2],
-            Self::Steps(steps) => [(first, -1), (last, 1)].map(|(time, way)| {
-                calendar.period(steps.label(period_of(steps, time) + way)) == calendar.period(time)
+impl RowRules {
+    /// Whether so many `rows` from `first` to `last` leave out some of their first period, and of
+    /// their last.
+    pub fn are_partial(
+        &self,
+        calendar: &Calendar,
+        [first, last]: [f64; 2],
+        rows: usize,
+    ) -> [bool; 2] {
+        // Orders may pause by chance for as long as this many of them usually take.
+        const ROWS_IN_A_PAUSE: f64 = 5.0;
+        let [[start, _], [_, end]] = [first, last].map(|it| calendar.span(period_of(calendar, it)));
+        let pause = ROWS_IN_A_PAUSE * (end - start) / rows as f64;
+        match &self.edges {
+            Edges::Whole => [false; 2],
+            Edges::Steps(steps) => [(first, -1), (last, 1)].map(|(time, way)| {
+                let step = period_of(steps, time);
+                let [from, to] = steps.span(step);
+                let may_pause = self.fill == Some(Fill::Zero) && !self.has_unique_times;
+                let skipped = if may_pause { (pause / (to - from)).min(1e6) as i64 } else { 0 };
+                calendar.period(steps.label(step + way * (1 + skipped))) == calendar.period(time)
             }),
-            Self::Margins([opening, closing]) => [
-                first - calendar.span(period_of(calendar, first))[0] > *opening,
-                calendar.span(period_of(calendar, last))[1] - last > *closing,
-            ],
+            Edges::Margins([opening, closing]) => {
+                [first - start > opening + pause, end - last > closing + pause]
+            }
         }
     }
 }

@@ -44,11 +44,24 @@ pub struct Tabulator<'a> {
     partial: [Option<i64>; 2],
 }
 
-/// A known column as numbers, where a level is its position in `levels`. A level that is not among
-/// them has a code of its own, unless the column is a choice of two.
-pub fn known_cells(column: &Column, levels: &[String]) -> Result<Chunked<f64>> {
+impl RowRules {
+    /// The known columns of a table of a model's inputs, as numbers.
+    pub(super) fn known_cells(&self, table: &Table) -> Result<Vec<Chunked<f64>>> {
+        let columns = table.columns[self.numbered.len() + 1..].iter().zip(&self.levels);
+        let read =
+            |((column, levels), &blank): ((_, &Vec<String>), _)| known_cells(column, levels, blank);
+        columns.zip(&self.blanks).map(read).collect()
+    }
+}
+
+/// A level is its position in `levels`. One that is not among them has a code of its own, unless
+/// the column is a choice of two.
+fn known_cells(column: &Column, levels: &[String], blank: Option<f64>) -> Result<Chunked<f64>> {
     if levels.is_empty() {
-        return check_sizes(column).cloned();
+        let cells = check_sizes(column)?;
+        let filled =
+            |blank| Vec::from_iter(cells.iter().map(|it| if it.is_nan() { blank } else { it }));
+        return Ok(blank.map_or_else(|| cells.clone(), |blank| filled(blank).into()));
     }
     let positions: HashMap<_, _> =
         levels.iter().map(|level| level_key(level)).zip(0_u32..).collect();
@@ -66,7 +79,7 @@ pub fn known_cells(column: &Column, levels: &[String]) -> Result<Chunked<f64>> {
     };
     let by_code = own.iter().map(code).collect::<Result<Vec<f64>>>()?;
     Ok(Vec::from_iter(
-        codes.iter().map(|code| by_code.get(code as usize).copied().unwrap_or(f64::NAN)),
+        codes.iter().map(|code| by_code.get(code as usize).copied().or(blank).unwrap_or(f64::NAN)),
     )
     .into())
 }
@@ -89,20 +102,16 @@ impl<'a> Tabulator<'a> {
         names: Names<'a>,
     ) -> Result<Self> {
         let after_time = &table.columns[rules.numbered.len() + 1..];
-        let known = after_time
-            .iter()
-            .zip(&rules.levels)
-            .map(|(column, levels)| known_cells(column, levels));
         let target = after_time.get(rules.levels.len()).map(check_sizes).transpose()?;
         let (mut periods, mut partial) = (0..0, [None; 2]);
         if let Some(span) = target.and_then(|target| groups.span_of(target)) {
             let [first, last] = span.map(|time| period_of(names.calendar, time));
-            let [opens, closes] = rules.edges.are_partial(names.calendar, span);
+            let [opens, closes] = rules.are_partial(names.calendar, span, groups.all().len());
             periods = first + i64::from(opens)..last + 1 - i64::from(closes);
             partial = [opens.then_some(first), closes.then_some(last)];
         }
         let (known, rows_without_time) =
-            (known.collect::<Result<_>>()?, table.rows - groups.all().len());
+            (rules.known_cells(table)?, table.rows - groups.all().len());
         Ok(Self { names, rules, groups, target, known, rows_without_time, periods, partial })
     }
 
@@ -141,6 +150,9 @@ impl<'a> Tabulator<'a> {
                 gaps: total.gaps + own.gaps,
                 shortened_series: total.shortened_series + own.shortened_series,
             };
+        }
+        if self.rules.fill == Some(Fill::Zero) {
+            (0..self.known.len()).for_each(|column| share_cells(&mut all, column));
         }
         Ok((all, self.warnings(total)))
     }
@@ -345,6 +357,25 @@ impl<'a> Tabulator<'a> {
             Warning::new("unfinished_period", message)
         });
         warnings.into_iter().chain(first).chain(last).collect()
+    }
+}
+
+/// A period of 0 has no row to give its known cells. A column on which all series always agree, as
+/// they do on a holiday, is then taken from the others.
+fn share_cells(all: &mut [Series], column: usize) {
+    let mut shared = HashMap::default();
+    let cells = all.iter().flat_map(|one| (one.start..).zip(&one.known[column]));
+    for (period, &cell) in cells.filter(|(_, cell)| !cell.is_nan()) {
+        if *shared.entry(period).or_insert(cell) != cell {
+            return;
+        }
+    }
+    for Series { start, values, known, .. } in all {
+        let own = &mut known[column];
+        own.resize(own.len().max(values.len()), f64::NAN);
+        for (period, cell) in (*start..).zip(own) {
+            *cell = shared.get(&period).copied().unwrap_or(f64::NAN);
+        }
     }
 }
 

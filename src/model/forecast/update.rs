@@ -31,6 +31,7 @@ impl<'a> Forecasting<'a> {
     /// As [`Self::updated`], for the rows that `stream` hands on with a given reader.
     pub fn with_rows(
         self,
+        may_revise: bool,
         context: &Context,
         stream: impl Fn(&InputReader, &mut dyn FnMut(Batch) -> Result<()>) -> Result<Vec<Warning>>,
     ) -> Result<(Vec<FittedSeries>, Vec<Warning>)> {
@@ -51,7 +52,7 @@ impl<'a> Forecasting<'a> {
                 Err(problem)
             }
         })?;
-        let (series, more) = self.updated(&table, context)?;
+        let (series, more) = self.updated(&table, may_revise, context)?;
         Ok((series, [warnings, more].concat()))
     }
 
@@ -73,8 +74,13 @@ impl<'a> Forecasting<'a> {
         Ok(Table::concatenate(parts))
     }
 
-    /// The series that `table` has rows of. Its values take the place of stored ones in the same periods.
-    pub fn merged(self, table: &Table) -> Result<(Vec<Merged<'a>>, Vec<Warning>)> {
+    /// The series that `table` has rows of. If it `may_revise`, its values take the place of stored
+    /// ones. That shows them, since only the stored value leaves the forecast as it was.
+    pub fn merged(
+        self,
+        table: &Table,
+        may_revise: bool,
+    ) -> Result<(Vec<Merged<'a>>, Vec<Warning>)> {
         let (rules, count) = (&self.own.rules, self.own.rules.numbered.len());
         let groups = Groups::new(&table.columns[..count], &table.columns[count]);
         if groups.keys.is_empty() {
@@ -94,6 +100,7 @@ impl<'a> Forecasting<'a> {
             return too_long();
         }
         let ((found, mut warnings), mut merged, mut skipped) = (tabulator.series()?, Vec::new(), 0);
+        let mut has_old_periods = false;
         for (key, mut series) in groups.keys.iter().cloned().zip(found) {
             let stored = self.own.find(&key);
             let refuse = |fault: &str| {
@@ -129,6 +136,14 @@ impl<'a> Forecasting<'a> {
                     if added > most {
                         return too_long();
                     }
+                    if !may_revise {
+                        let past = (old.end() - series.start).max(0) as usize;
+                        has_old_periods |= past > 0;
+                        let lists = series.known.iter_mut().chain([&mut series.values]);
+                        lists
+                            .flat_map(|list| list.iter_mut().take(past))
+                            .for_each(|it| *it = f64::NAN);
+                    }
                     series = overlay(old, &series, zeros_from);
                 }
             }
@@ -142,6 +157,10 @@ impl<'a> Forecasting<'a> {
             );
             warnings.push(Warning::new("gaps", message));
         }
+        if has_old_periods {
+            let message = "Rows within the model's history were left out, because only a key of scope `train` may correct it.";
+            warnings.push(Warning::new("history_kept", message));
+        }
         Ok((merged, warnings))
     }
 
@@ -149,9 +168,10 @@ impl<'a> Forecasting<'a> {
     pub fn updated(
         self,
         table: &Table,
+        may_revise: bool,
         context: &Context,
     ) -> Result<(Vec<FittedSeries>, Vec<Warning>)> {
-        let (merged, warnings) = self.merged(table)?;
+        let (merged, mut warnings) = self.merged(table, may_revise)?;
         let fit = |Merged { key, series, stored }: Merged<'_>| {
             context.check()?;
             let fit = match stored {
@@ -160,7 +180,9 @@ impl<'a> Forecasting<'a> {
             };
             Ok(FittedSeries { key, series, fit })
         };
-        Ok((merged.into_par_iter().map(fit).collect::<Result<_>>()?, warnings))
+        let series: Vec<_> = merged.into_par_iter().map(fit).collect::<Result<_>>()?;
+        warnings.extend(self.low_ends(&series));
+        Ok((series, warnings))
     }
 }
 

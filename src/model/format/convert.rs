@@ -182,14 +182,14 @@ structs! {
     }
 
     Forecaster = model::forecast::Forecaster { target, rules, combination, series + positions }
-    RowRules = model::forecast::RowRules { numbered, levels, aggregate, fill, has_unique_times, edges }
+    RowRules = model::forecast::RowRules { numbered, levels, blanks, aggregate, fill, has_unique_times, edges }
     FittedSeries = model::forecast::FittedSeries { key, series, fit }
     Combination = forecast::Combination { setup, methods, pooled, weights, calibrations }
     ForecastSetup = forecast::Setup { calendar, seasons, horizon, known_levels, never_negative }
     Pooled = forecast::Pooled { first_steps, linear, trees }
     Calibration = forecast::Calibration { exponent, reach, ratios, usual }
     Series = forecast::Series { start, values, origin, known, has_ended }
-    SeriesFit = forecast::SeriesFit { weights, spread, factor, is_intermittent, never_negative, path }
+    SeriesFit = forecast::SeriesFit { weights, spread, factor, is_intermittent, never_negative, path + has_low_end }
 
     AnomalyModel = model::AnomalyModel { features, detector, percentiles, threshold, marks }
     Percentiles = model::Percentiles { scores, percents }

@@ -16,6 +16,7 @@ stored! {
     pub struct RowRules {
         pub numbered: Vec<bool>,
         pub levels: Vec<Vec<String>>,
+        pub blanks: Vec<Option<f64>>,
         pub aggregate: Option<Aggregate>,
         pub fill: Option<Fill>,
         pub has_unique_times: bool,

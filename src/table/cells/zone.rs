@@ -120,6 +120,13 @@ impl Zone {
         })
     }
 
+    /// Whether this zone's clock is put forward across `time`, and so never shows it.
+    pub fn skips(self, time: f64) -> bool {
+        let time = Offset::UTC.to_datetime(clamped(time));
+        let offset = self.rules().map(|rules| rules.to_ambiguous_timestamp(time).offset());
+        matches!(offset, Some(tz::AmbiguousOffset::Gap { .. }))
+    }
+
     /// The two offsets at which this zone's clock shows `time`, if it is put back across it.
     fn fold(self, time: f64) -> Option<[Self; 2]> {
         match self.rules()?.to_ambiguous_timestamp(Offset::UTC.to_datetime(clamped(time))).offset()

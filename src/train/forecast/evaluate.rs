@@ -28,7 +28,7 @@ pub fn evaluate(
     validated: Option<&Scores>,
     context: &Context,
 ) -> Result<Assessment> {
-    let (own, (merged, mut warnings)) = (model.own, model.merged(table)?);
+    let (own, (merged, mut warnings)) = (model.own, model.merged(table, true)?);
     let found = merged.par_iter().filter_map(|it| Some(roll(own, it.stored?, &it.series, context)));
     let backtests: Vec<Vec<Backtest>> = found.collect::<Result<_>>()?;
     let [metrics, baseline] = Errors::overall(&backtests, None).map(scores);

@@ -71,6 +71,10 @@ pub struct Joining {
 }
 
 fn by_name(name: &str) -> Option<Aggregate> {
+    // Sensors and ledgers alike call their column so.
+    if name.eq_ignore_ascii_case("value") {
+        return None;
+    }
     let kinds = [
         (is_named_like_level(name), Aggregate::Mean),
         (is_named_like_stock(name), Aggregate::Last),

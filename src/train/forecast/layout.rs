@@ -6,15 +6,17 @@ use super::{
     step::{Step, Timing},
 };
 use crate::{
-    learn::forecast::{Calendar, MOST_STEPS, Series, Setup, calendar::DAY, detect_season},
+    learn::forecast::{Calendar, MOST_STEPS, Series, Setup, calendar::DAY, detect_season, mean},
     model::forecast::{Fill, Groups, Names, RowRules, Tabulator, codes, counted_as, numbers},
     problem::{Code, Problem, Result, Warning},
-    table::{Column, ColumnType, Input, Profile, Table},
+    table::{Cell, Column, ColumnType, Input, Profile, Table},
     train::{columns::DatasetColumns, examples::DescribedTable, request::Request},
 };
 
 /// A known category's rarer levels share a code.
 const MOST_LEVELS: usize = 250;
+/// Fewer negative values than this share are taken for returns, which say nothing of other series.
+const RARELY_NEGATIVE: f64 = 0.02;
 
 pub struct Layout<'a> {
     request: &'a Request,
@@ -69,9 +71,13 @@ impl<'a> Layout<'a> {
         )?;
         let Joining { aggregate, fill, has_unique_times } =
             Joining::decide(request, &groups, (numbers(&target), roles.target), &timing)?;
+        let known =
+            columns[series.len() + 1..].iter().map(|column| read_known(column, &groups, &target));
+        let (levels, blanks) = known.collect::<Result<_>>()?;
         let rules = RowRules {
             numbered: series.iter().map(|column| column.kind == ColumnType::Number).collect(),
-            levels: columns[series.len() + 1..].iter().map(levels).collect::<Result<_>>()?,
+            levels,
+            blanks,
             aggregate,
             fill,
             has_unique_times,
@@ -128,7 +134,10 @@ impl<'a> Layout<'a> {
     }
 
     pub fn panel(&self) -> Result<Panel> {
-        let (found, mut warnings) = self.tabulator()?.series()?;
+        let (mut found, mut warnings) = self.tabulator()?.series()?;
+        if self.request.fill != Some(Fill::Zero) {
+            warnings.extend(self.drop_coming_zeros(&mut found));
+        }
         let with_values = self
             .groups
             .keys
@@ -157,6 +166,7 @@ impl<'a> Layout<'a> {
         }
         warnings.extend(self.align(&keys, &mut series));
         warnings.extend(closed_times(&self.calendar));
+        warnings.extend(self.known_warnings(&series));
         warnings.extend(self.warnings.iter().cloned());
 
         let seasons = self.request.seasons.clone().unwrap_or_else(|| {
@@ -178,15 +188,74 @@ impl<'a> Layout<'a> {
             series.iter().filter(|one| !one.has_ended && !one.known.is_empty()).map(|one| {
                 (one.origin..)
                     .take(MOST_STEPS)
-                    .take_while(|&period| !one.known_at(period).any(f64::is_nan))
+                    .take_while(|&period| {
+                        !one.known_at(period).any(f64::is_nan) || !self.names().occurs(period)
+                    })
                     .count()
             });
         let season = seasons.first().map_or(12, |&length| length.round() as usize);
         let usual = usual_horizon(&self.calendar, season).min(longest / 2);
         let horizon =
             self.request.horizon.or(planned.min().filter(|&steps| steps > 0)).unwrap_or(usual);
-        let never_negative = !series.iter().flat_map(|one| &one.values).any(|&value| value < 0.0);
+        let values = series.iter().flat_map(|one| &one.values);
+        let never_negative = mean(values.map(|&value| f64::from(value < 0.0))) < RARELY_NEGATIVE;
         Ok(Panel { keys, series, setup: self.setup(seasons, horizon, never_negative), warnings })
+    }
+
+    /// A sheet often has the coming periods ready, as zeros. Several series that are all 0 from one
+    /// period on, and had never all been 0 before, are taken to end there.
+    fn drop_coming_zeros(&self, series: &mut [Series]) -> Option<Warning> {
+        const LEAST_PERIODS: i64 = 12;
+        const MOST_PERIODS: i64 = 400;
+        let is_active = |value: &f64| value.abs() > 0.0;
+        let stop =
+            |one: &Series| Some(one.start + one.values.iter().rposition(is_active)? as i64 + 1);
+        let end = series.iter().filter_map(stop).max()?;
+        let first = series.iter().map(|one| one.start).min()?.max(end - MOST_PERIODS);
+        let is_idle = |period| {
+            let values = || series.iter().map(|one| one.value(period));
+            values().any(|value| value == 0.0) && !values().any(|value| is_active(&value))
+        };
+        let stopped = series.iter().filter(|one| stop(one) == Some(end) && one.end() > end).count();
+        if stopped < 2 || end - first < LEAST_PERIODS || (first..end).any(is_idle) {
+            return None;
+        }
+        for one in series {
+            one.values.truncate(one.before(end).len());
+            one.origin = one.end();
+        }
+        let message = format!(
+            "Every series is 0 from {} on, so those periods are taken to be still to come. With \
+             `fill` set to `zero` they count as history.",
+            self.names().period(end)
+        );
+        Some(Warning::new("coming_zeros", message))
+    }
+
+    fn known_warnings(&self, series: &[Series]) -> Vec<Warning> {
+        let mut warnings = Vec::new();
+        for (column, Input { name, kind }) in self.names().known_columns().iter().enumerate() {
+            let mut tell =
+                |code, message| warnings.push(Warning::new(code, message).in_column(name));
+            if self.rules.blanks[column].is_some() {
+                let meaning = if *kind == ColumnType::Number { "0" } else { "a level of its own" };
+                tell(
+                    "empty_known",
+                    format!("`{name}` is mostly empty, which counts as {meaning}."),
+                );
+            }
+            let count = series.iter().filter(|one| one.reveals_zeros(column, one.origin)).count();
+            if count > 0 {
+                let message = format!(
+                    "`{name}` is not used for {}, where it is missing when `{}` is 0 and would give \
+                     that away. Give it for those periods too, or choose a longer `step`.",
+                    counted_as(count, "series"),
+                    self.target,
+                );
+                tell("unused_known", message);
+            }
+        }
+        warnings
     }
 
     /// Gives the series one origin, but for those that have ended.
@@ -281,10 +350,30 @@ fn usual_horizon(calendar: &Calendar, season: usize) -> usize {
     }
 }
 
-/// A known column's levels, the commonest first; none for a number.
-fn levels(column: &Column) -> Result<Vec<String>> {
+/// Whether a known column is filled in only when something happens, as a promotion's often is. A
+/// column that began late, or is missing where the target is 0, is not.
+fn is_blank_by_default(column: &Column, groups: &Groups, target: &Column) -> bool {
+    let latest = groups.series().flat_map(|rows| &rows[rows.len() * 3 / 4..]);
+    let rows = latest.map(|&(_, row)| row as usize);
+    let has_value = |&row: &usize| numbers(target).get(row).abs() > 0.0;
+    mean(rows.filter(has_value).map(|row| f64::from(column.cell(row) == Cell::Gap))) > 0.5
+}
+
+/// A known column's levels, the commonest first and none for a number, and what an empty cell stands for.
+fn read_known(
+    column: &Column,
+    groups: &Groups,
+    target: &Column,
+) -> Result<(Vec<String>, Option<f64>)> {
+    if (0..numbers(target).len()).all(|row| column.cell(row) == Cell::Gap) {
+        let detail = format!("`{}` is empty, so nothing can be learnt from it.", column.name);
+        return Err(Problem::new(Code::UnsuitableData, detail).in_field("known_ahead"));
+    }
+    let has_blanks = is_blank_by_default(column, groups, target);
     if column.kind == ColumnType::Number {
-        return Ok(Vec::new());
+        // A column that writes its zeros means something else by an empty cell.
+        let is_zero = has_blanks && !numbers(column).iter().any(|cell| cell <= 0.0);
+        return Ok((Vec::new(), is_zero.then_some(0.0)));
     }
     let (codes, levels) = codes(column);
     let mut counted = Vec::from_iter(levels.iter().map(|level| (0_usize, level)));
@@ -292,11 +381,9 @@ fn levels(column: &Column) -> Result<Vec<String>> {
         counted.get_mut(code as usize).into_iter().for_each(|(count, _)| *count += 1);
     }
     counted.sort_by(|a, b| b.0.cmp(&a.0).then(a.1.cmp(b.1)));
-    if counted.is_empty() {
-        let detail = format!("`{}` is empty, so nothing can be learnt from it.", column.name);
-        return Err(Problem::new(Code::UnsuitableData, detail).in_field("known_ahead"));
-    }
-    Ok(counted.into_iter().take(MOST_LEVELS).map(|(_, level)| level.clone()).collect())
+    let blank = has_blanks.then(String::new);
+    let levels = counted.into_iter().take(MOST_LEVELS).map(|(_, level)| level.clone());
+    Ok((blank.into_iter().chain(levels).collect(), has_blanks.then_some(0.0)))
 }
 
 fn closed_times(calendar: &Calendar) -> Option<Warning> {

@@ -4,6 +4,7 @@
 mod evaluate;
 mod joining;
 mod layout;
+mod promotion;
 mod review;
 mod roles;
 mod step;
@@ -161,6 +162,7 @@ impl TaskJob for ForecastJob {
         let model = Model::of_task(columns, &inputs.dataset.description.read_as, goal);
         let (mut report, evidence) =
             review::review(model.forecasting()?, &Tested { windows, backtests, by_method });
+        warnings.extend(model.forecasting().map(|it| it.low_ends(&it.own.series))?);
         report.warnings = warnings;
         report
             .forecast
@@ -170,7 +172,7 @@ impl TaskJob for ForecastJob {
     }
 
     /// Both versions' methods go through the same backtests on the new rows. Where they are the same
-    /// methods, the version with the later history wins.
+    /// methods, the version with the later history wins, unless that history looks wrong.
     fn compare(
         &self,
         inputs: Inputs<'_>,
@@ -200,6 +202,7 @@ impl TaskJob for ForecastJob {
                 "Its history goes on for longer than this version's.",
             ));
         }
+        promotion::check_history(new, old, &trained.evidence.backtests)?;
         let validation = trained.report.metrics.validation.clone().unwrap_or_default();
         let is_auto = |model: Forecasting<'_>| model.own.combination.methods.len() > 1;
         let methods = &old.own.combination.methods;

@@ -21,7 +21,7 @@ use crate::{
 const MOST_SERIES: usize = 5000;
 const MOST_UNUSUAL: usize = 20;
 /// A period is unusual when its error is this many times half the 90% interval.
-const UNUSUAL: f64 = 3.0;
+pub const UNUSUAL: f64 = 3.0;
 
 /// What the backtests found.
 pub struct Tested {
@@ -313,7 +313,8 @@ fn diagnose(
             short(*actual, 3),
             short(*prediction, 3),
         );
-        if *time == section.last && actual < prediction {
+        let is_passed_over = model.own.series.iter().any(|one| one.fit.has_low_end);
+        if *time == section.last && actual < prediction && !is_passed_over {
             message += " It is the last period: if it is unfinished, remove it, since it pulls the forecast down.";
         }
         findings.push(finding("unusual_periods", message));

@@ -9,6 +9,7 @@ use crate::{
     table::{
         Column, ColumnType, Input, Profile, Table, Unused, is_named_like_event,
         is_named_like_lifelong_date, is_named_like_quantity, is_named_like_time_step,
+        may_count_time,
     },
     train::{columns::DatasetColumns, request::Request},
 };
@@ -166,8 +167,27 @@ impl<'a> Roles<'a> {
         let is_kept = |column: &Column| {
             kept.iter().find(|(own, _)| is_key && *own.name == *column.name).map(|it| it.0)
         };
-        Ok(table.columns.iter().filter_map(is_kept).collect())
+        let series = Vec::from_iter(table.columns.iter().filter_map(is_kept));
+        match series.iter().find(|it| self.time.kind == ColumnType::Number && is_part_of_a_time(it))
+        {
+            Some(part) => Err(unsuitable("time", spread_over([&self.time.name, &part.name]))),
+            None => Ok(series),
+        }
     }
+}
+
+/// Such as `fiscal_year` or `mth`, which beside a time that counts are no series.
+fn is_part_of_a_time(column: &Profile) -> bool {
+    let short = ["yr", "fy", "mo", "mon", "mth", "mnth", "wk", "kw"];
+    may_count_time(&column.name) || short.contains(&&*column.name.to_lowercase())
+}
+
+fn spread_over<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    format!(
+        "The time seems to be spread over {}. Join them into one column such as 2024-03, or state \
+         `time` and `series`.",
+        quoted(names)
+    )
 }
 
 fn find_time<'a>(
@@ -191,16 +211,19 @@ fn find_time<'a>(
         found.retain(|it| is_named_like_event(&it.name));
         // A timestamp beside its own date or month is the finer of the two.
         let count = |column: &Profile| column.distinct.unwrap_or(u64::MAX);
+        let has_clock =
+            |it: &Profile| it.earliest.iter().chain(&it.latest).any(|end| end.contains(':'));
         let finest = found.iter().map(|it| count(it)).max().unwrap_or(0);
-        found.retain(|it| count(it) > finest / 2 || !is_named_like_time_step(&it.name));
+        let needs_clock = found.iter().any(|it| has_clock(it) && count(it) == finest);
+        found.retain(|it| {
+            count(it) > finest / 2 && (has_clock(it) || !needs_clock)
+                || !is_named_like_time_step(&it.name)
+        });
     }
     let detail = match found[..] {
         [only] => return Ok(only),
         [] => "No column holds dates. Name the one that says when each row happened in `time`; it may also count periods.".to_owned(),
-        [first, ..] if kind(first) == ColumnType::Number => format!(
-            "The time seems to be spread over {}. Join them into one column such as 2024-03, or name the one to use in `time`.",
-            quoted(found.iter().map(|it| &it.name))
-        ),
+        [first, ..] if kind(first) == ColumnType::Number => spread_over(found.iter().map(|it| &it.name)),
         _ => format!("{} hold dates. Name the one to forecast along in `time`.", quoted(found.iter().map(|it| &it.name))),
     };
     Err(unsuitable("time", detail))

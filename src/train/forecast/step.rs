@@ -184,7 +184,7 @@ impl Timing {
                     close_unused_slots(&mut calendar, &distinct);
                 }
                 let dense = of_rows.clone().filter(|own| share_with_rows(own, &distinct) >= 0.9);
-                let edges = dense.map_or_else(|| margins(&calendar, groups, span), Edges::Steps);
+                let edges = dense.map_or_else(|| margins(&calendar, groups), Edges::Steps);
                 (calendar, edges)
             }
         };
@@ -349,18 +349,13 @@ fn close_unused_slots(calendar: &mut Calendar, distinct: &[f64]) {
     }
 }
 
-/// How near to its start and to its end a whole period has rows, all but surely.
-fn margins(calendar: &Calendar, groups: &Groups, span: f64) -> Edges {
-    const EXPECTED_ROWS: f64 = 5.0;
+/// How near to its start and to its end a period has any but a few rows.
+fn margins(calendar: &Calendar, groups: &Groups) -> Edges {
     let rows = groups.all();
     let distances = rows.iter().step_by(rows.len().div_ceil(SAMPLED)).map(|&(time, _)| {
         let [start, end] = calendar.span(period_of(calendar, time));
         (time - start, end - time)
     });
     let (opening, closing): (Vec<f64>, Vec<f64>) = distances.unzip();
-    let rows_per_period = rows.len() as f64 * (Step::of(calendar).length() / span).min(1.0);
-    match (EXPECTED_ROWS / rows_per_period).max(0.02) {
-        1.0.. => Edges::Whole,
-        share => Edges::Margins([opening, closing].map(|mut all| quantile(&mut all, share))),
-    }
+    Edges::Margins([opening, closing].map(|mut all| quantile(&mut all, 0.02)))
 }
