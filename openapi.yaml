@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   title: fitd
   description: Upload a table, train a model and get its predictions. Outside the other servers' protocols, every error is an RFC 9457 problem object. The word in an operation's security requirement is the least scope that its key needs. An admin key without a project, and a server without keys, choose a project with the header `Fitd-Project`, whose name is percent-encoded; without it, the project is `default`.
-  version: 0.1.0
+  version: 0.2.0
 servers:
 - url: .
 paths:

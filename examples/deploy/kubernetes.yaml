@@ -25,7 +25,7 @@ spec:
       securityContext: { runAsNonRoot: true, fsGroup: 10001, seccompProfile: { type: RuntimeDefault } }
       containers:
         - name: fitd
-          image: registry.example.com/fitd:0.1.0
+          image: registry.example.com/fitd:0.2.0
           args: [serve, --workers, "0", --log-format, json]
           envFrom: [{ secretRef: { name: fitd } }]
           ports: [{ name: http, containerPort: 8420 }]
@@ -57,7 +57,7 @@ spec:
       securityContext: { runAsNonRoot: true, fsGroup: 10001, seccompProfile: { type: RuntimeDefault } }
       containers:
         - name: fitd
-          image: registry.example.com/fitd:0.1.0
+          image: registry.example.com/fitd:0.2.0
           args: [serve, --threads, "4", --memory-limit, 6GiB, --log-format, json]
           envFrom: [{ secretRef: { name: fitd } }]
           ports: [{ name: http, containerPort: 8420 }]
