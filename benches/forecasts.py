@@ -35,7 +35,7 @@ def cpu_seconds(server: Server) -> float:
 
 def script(name: str, *arguments: Any) -> bytes:
     python = environment_of("forecasting", SCRIPTS / "requirements.txt") / "python"
-    command = [python, SCRIPTS / name, *map(str, arguments)]
+    command = [str(part) for part in (python, SCRIPTS / name, *arguments)]
     return subprocess.check_output(command, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
 
 

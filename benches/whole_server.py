@@ -146,6 +146,8 @@ def projects(run: Run) -> Result:
 
 
 def rows() -> Iterator[Row]:
-    measures = {"cli": command_line, "pages": pages, "crowded": crowded, "projects": projects}
-    for name, measure in measures.items():
-        yield Row(name, ("wider", "interfaces"), measure)
+    groups = ("wider", "interfaces")
+    yield Row("cli", groups, command_line)
+    yield Row("pages", groups, pages)
+    yield Row("crowded", groups, crowded)
+    yield Row("projects", groups, projects)

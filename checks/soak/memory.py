@@ -158,8 +158,8 @@ def estimates(run: Run) -> Figures:
         }
         jobs["anomaly"] = table, {"task": "anomaly", "features": FEATURES}
         jobs["forecast"] = refusing.upload(pd.DataFrame(sales)), {"task": "forecast", "target": "y"}
-        ids = {"user": "user", "item": "item"}
-        jobs["recommend"] = refusing.upload(pd.DataFrame(views)), {"task": "recommend"} | ids
+        recommend: Json = {"task": "recommend", "user": "user", "item": "item"}
+        jobs["recommend"] = refusing.upload(pd.DataFrame(views)), recommend
         figures = {name: estimate_mb(refusing, *job) for name, job in jobs.items()}
     excesses = []
     for name, (dataset, request) in jobs.items():
