@@ -159,13 +159,19 @@ pub fn is_named_like_event(name: &str) -> bool {
     is_named_like_time_step(name) || has_any(&words(name), events)
 }
 
-/// Whether a date under this name belongs to a person or thing, and not to the row's moment.
-pub fn is_named_like_lifelong_date(name: &str) -> bool {
+pub fn is_named_like_birth(name: &str) -> bool {
     let lower = name.to_lowercase();
-    ["birth", "geburt", "naissance", "nacimiento", "nascita", "expir", "出生", "生日"]
+    ["birth", "geburt", "naissance", "nacimiento", "nascita", "出生", "生日"]
         .iter()
         .any(|part| lower.contains(part))
-        || has_any(&words(name), "dob born bday hire hired founded built since")
+        || has_any(&words(name), "dob born bday")
+}
+
+/// Whether a date under this name belongs to a person or thing, and not to the row's moment.
+pub fn is_named_like_lifelong_date(name: &str) -> bool {
+    is_named_like_birth(name)
+        || name.to_lowercase().contains("expir")
+        || has_any(&words(name), "hire hired founded built since")
 }
 
 /// Whether this is what pandas calls an index without a name.

@@ -95,6 +95,10 @@ pub struct ColumnOptions {
     pub decimal: Option<Decimal>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub date_order: Option<DateOrder>,
+    /// Whether a two-digit year that would be over a year ahead is one of the century before. By
+    /// default, whether the column is named like a date of birth.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub past: Option<bool>,
     /// The values that stand for a gap, in place of the whole file's.
     #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "gap_values")]
     pub missing: Option<Vec<String>>,

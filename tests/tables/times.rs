@@ -146,3 +146,19 @@ fn a_job_that_changes_a_type_gets_later_rows_as_the_dataset_had_them() {
     let (table, _) = reader.read(row, &Default::default(), &Default::default()).unwrap();
     assert_eq!(cells(&table)[1], json!([1_710_460_800, "32400"]));
 }
+
+#[test]
+fn a_two_digit_year_of_birth_is_not_in_the_future() {
+    let file = "Birth date,due\n15/03/55,15/03/55\n29 Feb 68,29 Feb 68\n31/12/05,31/12/05\n\
+                15/03/2055,15/03/2055\n";
+    let dataset = read(file);
+    let [births, others] = [["1955-03-15", "1968-02-29"], ["2055-03-15", "2068-02-29"]]
+        .map(|[first, second]| json!([first, second, "2005-12-31", "2055-03-15"]));
+    assert_eq!(
+        [dataset.column("Birth date"), dataset.column("due")],
+        [births.clone(), others.clone()]
+    );
+    assert_eq!(dataset.later("Birth date", file, "").unwrap(), births);
+    assert_eq!(read_with(file, r#"columns={"due":{"past":true}}"#).column("due"), births);
+    assert_eq!(dataset.in_format_1().later("Birth date", file, "").unwrap(), others);
+}

@@ -140,8 +140,8 @@ structs! {
         variables, sample_rate, columns + sheets + hidden_sheets
     }
     ColumnOptions = table::ColumnOptions {
-        kind, decimal, date_order, missing, timezone, time_of_day, offsets, duration, magnitudes,
-        flags, limits, unmarked, index
+        kind, decimal, date_order, past, missing, timezone, time_of_day, offsets, duration,
+        magnitudes, flags, limits, unmarked, index
     }
 
     Member = model::Member { weight, features, response, learner }

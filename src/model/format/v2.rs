@@ -193,6 +193,7 @@ options! {
         pub kind: Option<ColumnType>,
         pub decimal: Option<Decimal>,
         pub date_order: Option<DateOrder>,
+        pub past: Option<bool>,
         pub missing: Option<Vec<String>>,
         pub timezone: Option<String>,
         pub time_of_day: bool,

@@ -1,6 +1,6 @@
 //! Dates and times as people write them.
 
-use jiff::{SignedDuration, civil};
+use jiff::{SignedDuration, Timestamp, civil};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -48,11 +48,22 @@ pub struct WrittenDate {
     pub is_dotted: bool,
     /// The month and the number of `Mar-24`, which is read as March 2024 but may be 24 March.
     pub short_month: Option<[i32; 2]>,
+    pub has_short_year: bool,
 }
 
 impl WrittenDate {
     pub(super) fn exactly(seconds: f64) -> Self {
-        Self { by_order: [Some(seconds); 3], zone: None, is_dotted: false, short_month: None }
+        let by_order = [Some(seconds); 3];
+        Self { by_order, zone: None, is_dotted: false, short_month: None, has_short_year: false }
+    }
+
+    /// The time in this order. If it `is_past`, two digits are not a year that is still to come.
+    pub fn seconds(&self, order: DateOrder, is_past: bool) -> Option<f64> {
+        const CENTURY: f64 = 36_525.0 * DAY;
+        let seconds = self.by_order[order as usize]?;
+        // The next year is spared, for births that are expected.
+        let is_ahead = || seconds > Timestamp::now().as_second() as f64 + 366.0 * DAY;
+        Some(if is_past && self.has_short_year && is_ahead() { seconds - CENTURY } else { seconds })
     }
 }
 
@@ -221,7 +232,11 @@ fn parse_date_then_time(text: &str) -> Option<WrittenDate> {
         (rest.0, first, separator, second)
     {
         let start = WrittenDate::exactly(midnight(second.year()?, month, 1)?);
-        return Some(WrittenDate { short_month: Some([month, value]), ..start });
+        return Some(WrittenDate {
+            short_month: Some([month, value]),
+            has_short_year: true,
+            ..start
+        });
     }
     if rest.0.is_empty() {
         return month_alone(first, separator, second).map(WrittenDate::exactly);
@@ -233,6 +248,8 @@ fn parse_date_then_time(text: &str) -> Option<WrittenDate> {
     let at = |year: DatePart, month: DatePart, day: DatePart| {
         Some(midnight(year.year()?, month.day_or_month()?, day.day_or_month()?)? + time)
     };
+    let has_short_year =
+        ![first, third].iter().any(|part| matches!(part, Digits { length: 4, .. }));
     let seconds = match (first, second, third) {
         (_, _, Month(_)) | (Month(_), Month(_), _) => None,
         (Month(_), ..) => at(third, first, second),
@@ -253,10 +270,11 @@ fn parse_date_then_time(text: &str) -> Option<WrittenDate> {
                 zone,
                 is_dotted,
                 short_month: None,
+                has_short_year,
             });
         }
     };
-    Some(WrittenDate { zone, ..WrittenDate::exactly(seconds?) })
+    Some(WrittenDate { zone, has_short_year, ..WrittenDate::exactly(seconds?) })
 }
 
 /// `2024-03`, `03/2024` or `March 2024`, as the first of the month.

@@ -9,6 +9,7 @@ use crate::{
     table::{
         ColumnType,
         cells::{DAY, DateOrder, Zone},
+        name_hints::is_named_like_birth,
     },
 };
 
@@ -59,6 +60,15 @@ impl ColumnFacts<'_> {
         }
     }
 
+    fn is_past(&self) -> bool {
+        self.stated.past.unwrap_or_else(|| match self.earlier {
+            Some(earlier) if earlier.kind == Some(ColumnType::Datetime) => {
+                earlier.past == Some(true)
+            }
+            _ => !self.file.is_format_1() && is_named_like_birth(self.name),
+        })
+    }
+
     pub(super) fn time_format(&self, order: DateOrder) -> TimeReading {
         let clock = if self.earlier.is_some() || self.file.is_format_1() {
             self.earlier_clock().or(self.stated_zone()).or(self.own_zone())
@@ -71,6 +81,7 @@ impl ColumnFacts<'_> {
         let stated = self.stated_zone().filter(|_| self.has_time_of_day());
         TimeReading {
             order,
+            is_past: self.is_past(),
             assumed: assumed.or(stated).filter(|&zone| clock.is_some_and(|c| c != zone)),
             clock,
         }

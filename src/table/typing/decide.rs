@@ -205,7 +205,8 @@ impl ColumnFacts<'_> {
                     .or(earlier_order(self));
                 let (timezone, offsets) = self.kept_clock(&format);
                 let time_of_day = self.has_time_of_day();
-                ColumnOptions { date_order, timezone, time_of_day, offsets, ..typed }
+                let past = format.is_past.then_some(true).or(self.stated.past);
+                ColumnOptions { date_order, past, timezone, time_of_day, offsets, ..typed }
             }
             Reading::Codes | Reading::Strings => typed,
         }

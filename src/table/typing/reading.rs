@@ -87,6 +87,7 @@ impl NumberReading {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct TimeReading {
     pub order: DateOrder,
+    pub is_past: bool,
     /// The zone of cells that name none. Without it they are on the column's clock already.
     pub assumed: Option<Zone>,
     /// The column's clock. Without it, each time stays as it is written.
@@ -97,7 +98,7 @@ impl TimeReading {
     /// The time that a cell gives, and its zone.
     pub(super) fn written(&self, meaning: Meaning) -> Option<(f64, Option<Zone>)> {
         match meaning {
-            Meaning::Date(date) => Some((date.by_order[self.order as usize]?, date.zone)),
+            Meaning::Date(date) => Some((date.seconds(self.order, self.is_past)?, date.zone)),
             Meaning::Number(number) => {
                 let (kind, time) = TimeNumber::read(number.value(Decimal::Point))?;
                 Some((time, kind.zone()))
