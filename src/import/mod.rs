@@ -128,12 +128,24 @@ impl Importer {
 /// Refuses a request that a job or a schedule may not hold, since those are shown and backed up.
 pub fn check_storable(request: &ImportRequest) -> Result<()> {
     let url = request.url.as_deref().map(outbound::parse_url).transpose()?;
-    if url.is_some_and(|url| !url.username().is_empty() || url.password().is_some()) {
-        let detail = "The URL has a user or a password, which a job or a schedule would store and \
-                      show. Import it directly, or have the operator name a source.";
+    if url.as_ref().is_some_and(has_secret) {
+        let detail = "The URL has a user, a password or a token, which a job or a schedule would \
+                      store and show. Import it directly, or have the operator name a source.";
         return Err(Problem::new(Code::InvalidField, detail).in_field("url"));
     }
     Ok(())
+}
+
+fn has_secret(url: &url::Url) -> bool {
+    let is_secret = |name: String| {
+        ["token", "secret", "signature", "credential", "password"]
+            .iter()
+            .any(|it| name.contains(it))
+            || ["sig", "key", "apikey", "api_key", "api-key"].contains(&&*name)
+    };
+    !url.username().is_empty()
+        || url.password().is_some()
+        || url.query_pairs().any(|(name, _)| is_secret(name.to_lowercase()))
 }
 
 /// What the dataset is named after, unless the request names it.

@@ -4,19 +4,20 @@
 //! allows, such as reading the files of the database's machine. They look at the query's bare words,
 //! in strings and comments too, so that no difference in quoting rules can hide one.
 
-use std::str::FromStr;
+use std::{net::IpAddr, str::FromStr};
 
 use sqlx::{
     ConnectOptions, mysql::MySqlConnectOptions, postgres::PgConnectOptions,
     sqlite::SqliteConnectOptions,
 };
 use tokio::time::timeout;
+use url::Url;
 
 use super::{
     Importer, failed,
     feed::Feed,
     mysql, postgres,
-    sources::{SourceKind, parse_address},
+    sources::{SourceKind, decoded, parse_address},
     sqlite,
 };
 use crate::problem::{Code, Problem, Result};
@@ -56,7 +57,7 @@ impl Database {
             let options = SqliteConnectOptions::from_str(address).map_err(invalid)?;
             return Ok(Self::Sqlite(options.read_only(true).create_if_missing(false)));
         }
-        let url = parse_address(address)?;
+        let url = verified_by_default(parse_address(address)?, kind);
         if kind == SourceKind::Postgres {
             return Ok(Self::Postgres(PgConnectOptions::from_url(&url).map_err(invalid)?));
         }
@@ -126,6 +127,24 @@ impl Database {
     }
 }
 
+/// The drivers would take any certificate, or go on without TLS, and so show the password to
+/// whoever is in between.
+fn verified_by_default(mut url: Url, kind: SourceKind) -> Url {
+    let parameter = |names: &[&str]| {
+        url.query_pairs().find(|(name, _)| names.contains(&&**name)).map(|it| it.1.into_owned())
+    };
+    let host = parameter(&["host", "hostaddr", "socket"])
+        .unwrap_or_else(|| decoded(url.host_str().unwrap_or("localhost")));
+    let is_local = host == "localhost"
+        || host.starts_with('/')
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|it: IpAddr| it.is_loopback());
+    if !is_local && parameter(&["sslmode", "ssl-mode"]).is_none() {
+        let mode = if kind == SourceKind::Postgres { "verify-full" } else { "verify_identity" };
+        url.query_pairs_mut().append_pair("ssl-mode", mode);
+    }
+    url
+}
+
 pub(super) async fn connect<O: ConnectOptions<Connection: Sized>>(
     importer: &Importer,
     options: &O,
@@ -140,11 +159,13 @@ pub(super) async fn connect<O: ConnectOptions<Connection: Sized>>(
 fn cannot_connect(error: &sqlx::Error) -> Problem {
     let cause = match error {
         sqlx::Error::Io(error) if error.kind() == std::io::ErrorKind::InvalidData => {
-            "its TLS certificate is not trusted".to_owned()
+            "its TLS certificate is not trusted. Its address can name an authority".to_owned()
         }
         sqlx::Error::Io(error) if error.raw_os_error().is_some() => error.kind().to_string(),
         sqlx::Error::Io(_) => "its host is unknown, or does not answer".to_owned(),
-        sqlx::Error::Tls(_) => "TLS could not be agreed on".to_owned(),
+        sqlx::Error::Tls(_) => {
+            "TLS could not be agreed on. Its address can state another `sslmode`".to_owned()
+        }
         sqlx::Error::Database(error) => match &*error.code().unwrap_or_default() {
             "28000" | "28P01" => "it does not accept the account or its password".to_owned(),
             "3D000" | "42000" => {
@@ -274,6 +295,26 @@ mod tests {
             (&mysql, "SELECT 1 INTO OUTFILE 'out.txt'"),
         ] {
             assert!(database.check(query).is_err(), "{query}");
+        }
+    }
+
+    #[test]
+    fn verifies_another_machine_unless_the_address_says_otherwise() {
+        let mode = |kind, address| match Database::parse(kind, address).unwrap() {
+            Database::Postgres(options) => format!("{:?}", options.get_ssl_mode()),
+            Database::Mysql(options) => format!("{:?}", options.get_ssl_mode()),
+            Database::Sqlite(_) => unreachable!(),
+        };
+        assert_eq!(mode(SourceKind::Mysql, "mysql://u@db.test/d"), "VerifyIdentity");
+        assert_eq!(mode(SourceKind::Mysql, "mysql://u@db.test/d?sslmode=disabled"), "Disabled");
+        for (address, expected) in [
+            ("postgres://u@db.test/d", "VerifyFull"),
+            ("postgres:///d?host=db.test", "VerifyFull"),
+            ("postgres://u@db.test/d?sslmode=disable", "Disable"),
+            ("postgres://u@[::1]/d", "Prefer"),
+            ("postgres://u@%2Frun%2Fpostgresql/d", "Prefer"),
+        ] {
+            assert_eq!(mode(SourceKind::Postgres, address), expected, "{address}");
         }
     }
 

@@ -122,6 +122,10 @@ async fn a_password_in_a_url_is_never_shown_and_an_import_does_not_store_it() {
     let request = json!({"url": format!("http://ann:hunter2@localhost:{port}/line.csv")});
     let refusal = app.post_json("/v1/datasets/import?job=true", request.clone()).await;
     assert_eq!(refusal.problem(422, "invalid_field")["field"], "url");
+    for name in ["access_token", "X-Amz-Signature", "sig"] {
+        let signed = json!({"url": format!("http://localhost:{port}/line.csv?{name}=hunter2")});
+        app.post_json("/v1/datasets/import?job=true", signed).await.problem(422, "invalid_field");
+    }
     app.post_json("/v1/datasets/import", request.clone()).await.json(201);
     assert!(!app.home.holds("hunter2") && !app.log().contains("hunter2"));
     let webhook = app.post_json("/v1/webhooks", request).await.json(201);
