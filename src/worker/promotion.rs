@@ -32,16 +32,31 @@ pub(super) async fn decide(
     };
     let version = incumbent.version;
     let learnt_from = training_table(project, &incumbent.name, version).await?;
+    let stay = |column: &str, reason: String| {
+        let message = format!("`default` stayed at version {version}, since {reason}");
+        let promotion = Promotion::Compared { incumbent: Some(version), wins: false };
+        Ok((promotion, Some(Warning::new("not_promoted", message).in_column(column))))
+    };
+    if let Some(column) = added_leak(trained, &incumbent.model) {
+        return stay(
+            column,
+            format!(
+                "this one also uses `{column}`, which may give the target away. If it is known when \
+             you predict, promote this version by hand."
+            ),
+        );
+    }
     if inputs.request.features.is_none()
         && let Some(column) = added_input(&trained.model, &incumbent.model, learnt_from.as_deref())
         && project.is_scheduled(&lease.job).await?
     {
-        let message = format!(
-            "`default` stayed at version {version}, since this one needs the new column `{column}` \
-             and would refuse requests without it. Promote it by hand once apps send that column."
+        return stay(
+            column,
+            format!(
+                "this one needs the new column `{column}` and would refuse requests without it. \
+             Promote it by hand once apps send that column."
+            ),
         );
-        let promotion = Promotion::Compared { incumbent: Some(version), wins: false };
-        return Ok((promotion, Some(Warning::new("not_promoted", message).in_column(column))));
     }
     let (inputs, trained, context) = (inputs.clone(), trained.clone(), context.quiet());
     let compare = move || {
@@ -84,6 +99,13 @@ pub(super) async fn decide(
         Ok((Promotion::Compared { incumbent: Some(version), wins }, Some(verdict)))
     };
     workers.threads.run(compare).await
+}
+
+/// A suspected leak that the `current` version does without. It would win any comparison.
+fn added_leak<'a>(new: &'a Trained, current: &Model) -> Option<&'a String> {
+    let leaks = new.report.diagnosis.iter().filter(|finding| finding.code == "leak");
+    let is_added = |name: &&String| !current.inputs.iter().any(|input| input.name == **name);
+    leaks.flat_map(|finding| &finding.exclude).find(is_added)
 }
 
 /// An input of `new` that the `current` version's table did not have.

@@ -198,3 +198,22 @@ async fn gives_each_columns_effect_and_its_plot_also_for_an_imported_model() {
     }
     app.get("/v1/models/buys/plots/roc.svg?column=age").await.problem(422, "invalid_field");
 }
+
+#[tokio::test]
+async fn a_leak_that_was_excluded_does_not_win_a_promotion() {
+    let app = TestApp::start().await;
+    let file = |first: u32| {
+        let row = |at: u32| {
+            let (x, y) = (at * 31 % 101, at * 31 % 101 + at * at % 211);
+            format!("{x},{},{y}\n", f64::from(y) * 1.2)
+        };
+        "x,billed,y\n".to_owned() + &String::from_iter((first..first + 300).map(row))
+    };
+    let request = json!({"dataset": "bills", "target": "y", "algorithm": "linear", "model": "m"});
+    app.upload("bills", file(0)).await;
+    app.train(with(request.clone(), json!({"exclude": ["billed"]}))).await;
+    app.upload("bills", file(300)).await;
+    let job = app.train(with(request, json!({"promote": "if_better"}))).await;
+    assert_eq!(job["promoted"], false);
+    assert_mentions(&job["promotion"], "`billed`, which may give the target away");
+}
