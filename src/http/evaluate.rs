@@ -94,7 +94,7 @@ pub(super) async fn evaluate(
             ..EvaluationReply::default()
         };
         let mut no_target = None;
-        let validated = summary.metrics.validation.as_ref();
+        let validated = summary.metrics.for_later_rows();
         match assess(model, (decision, validated), (&rows, &limits), context) {
             Ok(Some(Assessment { verdict, metrics, baseline, drift, warnings })) => {
                 let (verdict, metrics, baseline) = (Some(verdict), Some(metrics), Some(baseline));

@@ -99,6 +99,7 @@ impl Summary {
         let metrics = Metrics {
             train: brief(&report.metrics.train),
             known_ids: report.metrics.known_ids.as_ref().map(brief),
+            unweighted: report.metrics.unweighted.as_ref().map(brief),
             validation: report.metrics.validation.as_ref().map(brief),
             baseline: report.metrics.baseline.as_ref().map(brief),
         };

@@ -74,3 +74,24 @@ async fn gives_drift_alone_without_a_target() {
     let reply = app.post("/v1/models/k/evaluate?dataset=line", "").await.json(200);
     assert_eq!((&reply["drift"][1]["drifted"], &reply["warnings"]), (&json!(false), &json!([])));
 }
+
+#[tokio::test]
+async fn a_weighted_model_is_held_to_its_score_without_weights() {
+    let app = TestApp::start().await;
+    // Half of the rows are ten times as noisy, and weigh a hundredth.
+    let file = |first: i32| {
+        let row = |x: i32| {
+            let (noise, weight) = if x % 2 == 0 { (1, 100) } else { (10, 1) };
+            format!("{},{weight},{}\n", x % 97, 2 * (x % 97) + noise * (x * 7 % 5 - 2))
+        };
+        "x,w,y\n".to_owned() + &String::from_iter((first..first + 600).map(row))
+    };
+    app.upload("noisy", file(0)).await;
+    let request = json!({"dataset": "noisy", "target": "y", "weights": "w", "algorithm": "linear", "model": "m"});
+    app.train(request).await;
+    let metrics = &app.get("/v1/models/m").await.json(200)["metrics"];
+    let rmse = |rows: &str| metrics[rows]["rmse"].as_f64().unwrap();
+    assert!(rmse("unweighted") > 4.0 * rmse("validation"), "{metrics}");
+    let reply = app.post("/v1/models/m/evaluate", file(600)).await.json(200);
+    assert_eq!(reply["verdict"]["code"], "holds");
+}

@@ -140,7 +140,7 @@ impl Project {
         let Some(outcomes) = self.read_outcomes(&loaded, &segments).await? else { return Ok(()) };
         let summary = self.summary(name, version).await?;
         let finding = blocking(move || {
-            let (model, validated) = (&loaded.model, summary.metrics.validation.as_ref());
+            let (model, validated) = (&loaded.model, summary.metrics.for_later_rows());
             Ok(outcomes
                 .scores(model, summary.costs)
                 .map_or(Finding::Unclear, |it| it.finding(model, validated, &counts)))

@@ -99,7 +99,7 @@ impl Project {
             version: shown.version,
             first_day,
             last_day,
-            validation: self.summary(name, shown.version).await?.metrics.validation,
+            validation: self.summary(name, shown.version).await?.metrics.for_later_rows().cloned(),
             alerts: self.alerts(name).await?,
             keep_days: keeping.as_ref().map(|keeping| keeping.days),
             rows: keeping.as_ref().is_some_and(|keeping| keeping.rows),

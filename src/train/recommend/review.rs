@@ -75,7 +75,7 @@ pub fn report(
         converged: !ending.was_cut_short,
         iterations: ending.iterations,
         cost: ending.cost,
-        metrics: Metrics { train, validation, baseline, known_ids: None },
+        metrics: Metrics { train, validation, baseline, ..Metrics::default() },
         validation: validated,
         members,
         leaderboard: list_trials(choice),

@@ -139,11 +139,19 @@ pub struct Metrics {
     /// Where `validation` is for new ids, the same on held-out rows of ids that the fit knew.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known_ids: Option<Scores>,
+    /// For a job with `weights`, the same as `validation` with all rows counting alike.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unweighted: Option<Scores>,
     /// Of a model that ignores the features, on the same rows as `validation`, or else as `train`.
     pub baseline: Option<Scores>,
 }
 
 impl Metrics {
+    /// What later rows are held to. They come without weights.
+    pub fn for_later_rows(&self) -> Option<&Scores> {
+        self.unweighted.as_ref().or(self.validation.as_ref())
+    }
+
     /// Format 1 had no `loss` among its scores, since that was always the RMSE or the log loss.
     pub fn fill_in_losses(&mut self) {
         let sets = [Some(&mut self.train), self.validation.as_mut(), self.baseline.as_mut()];

@@ -105,6 +105,7 @@ impl ModelFile {
             Some(&metrics.train),
             metrics.validation.as_ref(),
             metrics.known_ids.as_ref(),
+            metrics.unweighted.as_ref(),
             metrics.baseline.as_ref(),
         ];
         let settings_bytes = serde_json::to_vec(&report.settings).map_or(0, |json| json.len());

@@ -124,6 +124,10 @@ pub fn score_held_out(
         report.metrics.baseline = Some(score(&job.goal, truth, baseline.view()).0);
         report.metrics.known_ids =
             known.as_ref().map(|rows| score(&job.goal, &rows.truth, rows.outputs.view()).0);
+        report.metrics.unweighted = examples.labels.weights.is_some().then(|| {
+            let alike = Truth { weights: vec![1.0; truth.targets.len()], ..truth.clone() };
+            score(&job.goal, &alike, outputs.view()).0
+        });
         let has_chosen = scheme.method == Method::Dataset && !report.leaderboard.is_empty();
         let has_ids = job.plan.profiles().any(|column| job.plan.available.is_repeated_id(column));
         report.validation = Some(scheme.describe(job.folds(), has_chosen, has_ids));
