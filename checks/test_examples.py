@@ -134,7 +134,8 @@ def test_the_first_python_program(empty_server: Server, tmp_path: Path, page: st
     printed = run(blocks(ROOT / page, "python")[0], ["python"], empty_server, tmp_path)
     fitted = smf.ols("price ~ size + bedrooms + district", pd.read_csv(HOUSES)).fit()
     prices = [float(line.split()[1]) for line in printed.splitlines()[1:]]
-    assert prices == approx(fitted.predict(pd.read_csv(NEW_HOUSES)).tolist(), rel=0.05)
+    new = pd.read_csv(NEW_HOUSES).fillna({"bedrooms": pd.read_csv(HOUSES).bedrooms.mean()})
+    assert prices == approx(fitted.predict(new).tolist(), rel=0.05)
 
 
 def anchor(heading: str) -> str:

@@ -15,7 +15,7 @@ def test_from_a_dataset_to_the_reasons_of_a_new_row(server, visit):
     expect(page.locator(".verdict")).to_contain_text("Of 16 known cases")
     follow(page, "Read the report")
     expect_plots(page, "scores", "roc")
-    expect(page.get_by_role("row").filter(has_text="P0212")).to_contain_text("most rows have")
+    expect(page.get_by_role("row").filter(has_text="P0513")).to_contain_text("most rows have")
     page.set_viewport_size({"width": 380, "height": 800})
     expect_no_sideways_scroll(page)
 

@@ -16,6 +16,7 @@ def test_from_a_dataset_to_one_series_and_a_download(server: Server, visit: Visi
     choose(page, "Algorithm", "Theta")
     press(page, "Train")
     expect(page.locator(".verdict")).to_contain_text("6 series by")
+    follow(page, "Read the report")
     expect_plots(page, "forecast", "backtests", "error_by_step")
 
     follow(page, "Forecast")

@@ -14,6 +14,7 @@ def test_from_a_dataset_to_the_list_for_a_basket(server, visit):
     page.get_by_label("Items", exact=True).select_option("book")
     press(page, "Train")
     expect(page.locator(".verdict")).to_contain_text("The model knows 150 users")
+    follow(page, "Read the report")
     expect_plots(page, "hits_by_rank")
 
     follow(page, "Recommend")
