@@ -14,7 +14,7 @@ import pyarrow as pa
 from pyarrow import csv
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from checks.server import Json, Server, memory_mb
+from checks.server import Json, Refused, Server, memory_mb
 from checks.soak.installation import Figures, Run
 
 FEATURES = [f"x{at}" for at in range(40)]
@@ -122,11 +122,15 @@ def large_table(run: Run) -> Figures:
             assert peak.mb < MOST_MB and error < 1e-6
 
 
-def estimate_mb(refusing: Server, dataset: Json, request: Json) -> float:
-    reply = refusing.request("POST", "/v1/jobs", json=request | {"dataset": dataset["id"]})
-    found = re.search(r"about ([\d.]+) (\w)iB", reply.json()["detail"])
-    assert found, reply.text
-    return float(found[1]) * 1024 ** "BKMG".index(found[2]) / 1e6
+def needed_mb(server: Server, dataset: Json, request: Json) -> float:
+    """The estimate that the server's refusal names, or 0 if it admits the job."""
+    try:
+        server.train(dataset, **request)
+    except Refused as refusal:
+        found = re.search(r"needs about ([\d.]+) (\w)iB", str(refusal))
+        assert found, refusal
+        return float(found[1]) * 1024 ** "BKMG".index(found[2]) / 1e6
+    return 0
 
 
 def estimates(run: Run) -> Figures:
@@ -160,7 +164,12 @@ def estimates(run: Run) -> Figures:
         jobs["forecast"] = refusing.upload(pd.DataFrame(sales)), {"task": "forecast", "target": "y"}
         recommend: Json = {"task": "recommend", "user": "user", "item": "item"}
         jobs["recommend"] = refusing.upload(pd.DataFrame(views)), recommend
-        figures = {name: estimate_mb(refusing, *job) for name, job in jobs.items()}
+        figures = {name: needed_mb(refusing, *job) for name, job in jobs.items()}
+    # These are estimated again once their rows have shown how many periods or items there are.
+    for name in "forecast", "recommend":
+        limit = f"{figures[name] * 1.01}MB"
+        with Server(run.folder, "--memory-limit", limit, "--threads", "2") as refusing:
+            figures[name] = needed_mb(refusing, *jobs[name]) or figures[name]
     excesses = []
     for name, (dataset, request) in jobs.items():
         limit = f"{figures[name] * 1.01}MB"

@@ -200,7 +200,8 @@ fn draw(histories: &[&History<'_>], setup: &Setup, context: &Context) -> Example
         } else {
             0
         };
-        let (lags, mut cells, mut labels) = (Lags::new(history, setup), Vec::new(), Vec::new());
+        let (lags, mut labels) = (Lags::new(history, setup), Vec::new());
+        let mut cells = Vec::with_capacity(draws * width);
         for _ in 0..draws {
             let step = random.random_range(0..setup.horizon.min(count - shortest));
             let first = shortest + step;

@@ -40,7 +40,7 @@ use crate::{
     table::Description,
 };
 
-const FIXED_BYTES: usize = 16 << 20;
+const FIXED_BYTES: usize = 40 << 20;
 /// A row's series, time and number while they are sorted.
 const BYTES_PER_ROW: usize = 28;
 /// A value in the model, in its stored form, and in the text of that.
