@@ -71,6 +71,10 @@ fn add_numbers(
             .insert(name.clone(), if is_date { date(value).into() } else { value.into() });
         let Some(table) = numbers.get(feature).filter(|table| table.varies()) else { continue };
         let deviations = (value - table.mean()) / table.sd();
+        // On a wide table, putting every small difference into words would take longer than the fit.
+        if deviations.abs() < LEAST_DEVIATIONS {
+            continue;
+        }
         let ways = if is_date { ["early", "late"] } else { ["low", "high"] };
         // Enough digits to show a tenth of a standard deviation.
         let digits = 2 + (table.mean().abs() / table.sd()).log10().clamp(1.0, 12.0).ceil() as usize;
