@@ -5954,6 +5954,14 @@ components:
           - $ref: '#/components/schemas/DateOrder'
           - type: 'null'
           default: null
+        past:
+          type:
+          - boolean
+          - 'null'
+          description: |-
+            Whether a two-digit year that would be over a year ahead is one of the century before. By
+            default, whether the column is named like a date of birth.
+          default: null
         missing:
           type:
           - array
@@ -7924,6 +7932,11 @@ components:
           oneOf:
           - $ref: '#/components/schemas/Scores'
             description: Where `validation` is for new ids, the same on held-out rows of ids that the fit knew.
+          - type: 'null'
+        unweighted:
+          oneOf:
+          - $ref: '#/components/schemas/Scores'
+            description: For a job with `weights`, the same as `validation` with all rows counting alike.
           - type: 'null'
         baseline:
           oneOf:
