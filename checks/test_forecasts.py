@@ -308,14 +308,50 @@ def test_the_hour_that_clocks_skip_is_not_forecast(server: Server) -> None:
     assert list(ahead(server, model).time) == [hour.isoformat() for hour in hours[-23:]]
 
 
-def test_a_few_orders_of_yesterday_make_a_whole_day(server: Server) -> None:
+@pytest.mark.parametrize(("usual", "is_whole"), [(2, True), (100, False)])
+def test_two_orders_make_a_whole_day_only_where_days_have_few(
+    server: Server, usual: int, is_whole: bool
+) -> None:
     random = np.random.default_rng(6)
-    hours = 24 * random.integers(0, 60, 6000) + random.uniform(9, 18, 6000)
+    hours = 24 * np.repeat(range(60), usual) + random.uniform(9, 18, 60 * usual)
     moments = (pd.Timestamp("2024-01-01") + pd.to_timedelta(hours, "h")).round("s")
     model = train(server, pd.DataFrame({"ordered_at": moments, "sales": 1}), **NAIVE)
     few = pd.DataFrame({"ordered_at": ["2024-03-01 11:30:00", "2024-03-01 15:00:00"], "sales": 4})
     found = ahead(server, model, few, horizon=7)
-    assert (found.time[0], found.prediction[6]) == ("2024-03-02", 8)
+    expected = ("2024-03-02", 8) if is_whole else ("2024-03-01", usual)
+    assert (found.time[0], found.prediction[6]) == expected
+
+
+def test_a_few_orders_do_not_pass_for_whole_months(server: Server) -> None:
+    days = pd.to_timedelta(np.random.default_rng(7).uniform(0, 500, 6000), "D")
+    moments = (pd.Timestamp("2025-01-01") + days).round("s")
+    model = train(server, pd.DataFrame({"ordered_at": moments, "sales": 1}), step="month")
+    few = ["2026-05-17 15:00:00", "2026-05-31 15:00:00", "2026-06-01 15:00:00"]
+    assert ahead(server, model, pd.DataFrame({"ordered_at": few, "sales": 1})).equals(
+        ahead(server, model)
+    )
+    rest = pd.DataFrame({"ordered_at": pd.date_range("2026-05-16", "2026-07-03", freq="2h")})
+    path = f"/v1/models/{reference(model)}/forecast"
+    told = server.call("POST", path, data=as_bytes(rest.assign(sales=1)))["warnings"]
+    assert any(it["code"] == "gaps" and "2026-05-01" in it["message"] for it in told)
+
+
+def test_a_series_that_training_lacked_is_named(server: Server) -> None:
+    path = f"/v1/models/{reference(train(server, shops(), **NAIVE))}/forecast"
+
+    def told(shop: str) -> list[str]:
+        reply = server.call("POST", path, json=[{"day": "2024-05-20", "shop": shop, "sales": 9}])
+        return [it["message"] for it in reply.get("warnings", []) if it["code"] == "new_series"]
+
+    assert not told("A") and "`Aa`" in told("Aa")[0]
+
+
+def test_a_week_is_plotted_apart_from_a_year(server: Server) -> None:
+    model = train(server, shops(1100, "A"), **NAIVE)
+    assert model["forecast"]["summary"].endswith("with a season every week and year.")
+    for plot, label in ("seasons", "every year"), ("short_seasons", "every week"):
+        figure = server.call("GET", f"/v1/models/{reference(model)}/plots/{plot}.json")
+        assert [layer["label"] for layer in figure["layers"]] == [label]
 
 
 def test_if_better_holds_back_a_faulty_export(server: Server) -> None:

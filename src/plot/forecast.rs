@@ -9,7 +9,6 @@ use crate::{
     learn::forecast::decompose,
     model::forecast::{FittedSeries, Forecasting},
     problem::Result,
-    prose::short,
 };
 
 const MOST_POINTS: usize = 2000;
@@ -118,7 +117,9 @@ pub(super) fn backtests(subject: Subject<'_>) -> Option<Pending<'_>> {
     of_series(subject, move |shown| {
         let (position, series) = (shown.model.own.position(&shown.one.key), &shown.one.series);
         let mut own = Vec::from_iter(paths.iter().filter(|path| Some(path.series) == position));
-        let recent = own.partition_point(|path| series.end() - path.origin <= MOST_POINTS as i64);
+        // A longer stretch would be too dense to compare the two lines.
+        let reach = (6 * shown.model.own.combination.setup.horizon).clamp(120, MOST_POINTS);
+        let recent = own.partition_point(|path| series.end() - path.origin <= reach as i64);
         own.truncate(recent.max(1));
         let tested =
             own.iter().map(|path| (series.end() - path.origin).max(0) as usize).max().unwrap_or(0);
@@ -158,15 +159,24 @@ pub(super) fn trend(subject: Subject<'_>) -> Option<Pending<'_>> {
 }
 
 pub(super) fn seasons(subject: Subject<'_>) -> Option<Pending<'_>> {
-    subject
-        .of_task?
-        .model
-        .forecasting()
-        .ok()
-        .filter(|model| !model.own.combination.setup.seasons.is_empty())?;
-    of_series(subject, |shown| {
+    seasons_apart(subject, false)
+}
+
+pub(super) fn short_seasons(subject: Subject<'_>) -> Option<Pending<'_>> {
+    seasons_apart(subject, true)
+}
+
+/// Two cycles of the longest season, or of the longest that would be a blur beside that one.
+fn seasons_apart(subject: Subject<'_>, are_short: bool) -> Option<Pending<'_>> {
+    const MOST_CYCLES: f64 = 8.0;
+    let setup = &subject.of_task?.model.forecasting().ok()?.own.combination.setup;
+    let limit = setup.seasons.last()? / MOST_CYCLES;
+    let is_shown = move |length: f64| (length < limit) == are_short;
+    setup.seasons.iter().find(|&&length| is_shown(length))?;
+    of_series(subject, move |shown| {
         let series = &shown.one.series;
-        let parts = decompose(series, &shown.model.own.combination.setup);
+        let mut parts = decompose(series, setup);
+        parts.seasons.retain(|(length, _)| is_shown(*length));
         let longest = parts.seasons.last().map_or(0.0, |(length, _)| *length);
         let skipped = series.values.len().saturating_sub((2.0 * longest) as usize + 1);
         let layer = |(number, (length, effects)): (usize, &(f64, Vec<f64>))| {
@@ -174,18 +184,15 @@ pub(super) fn seasons(subject: Subject<'_>) -> Option<Pending<'_>> {
                 .iter()
                 .map(|&it| if parts.is_logarithmic { 100.0 * it.exp_m1() } else { it });
             let line = Mark::Line(shown.line(series.start + skipped as i64, shown_effects));
-            line.in_group(number).named(format!("every {} periods", short(*length, 3)))
+            line.in_group(number).named(format!("every {}", setup.calendar.season_name(*length)))
         };
-        let label = if parts.is_logarithmic {
-            format!("change in {} (%)", shown.target)
-        } else {
-            format!("change in {}", shown.target)
-        };
+        let unit = if parts.is_logarithmic { "% change" } else { "change" };
         let caption = match parts.seasons.is_empty() {
-            true => "The series is too short to show a season.",
+            true => "The series is too short to show such a season.",
             false => "How far each season has lately moved the series from its trend.",
         };
-        Ok(shown.figure(caption, &label, parts.seasons.iter().enumerate().map(layer).collect()))
+        let layers = parts.seasons.iter().enumerate().map(layer).collect();
+        Ok(shown.figure(caption, &format!("{unit} in {}", shown.target), layers))
     })
 }
 

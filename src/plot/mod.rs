@@ -74,6 +74,7 @@ const CATALOGUE: &[(&str, &str, Maker)] = &[
     ("backtests", "Backtests", forecast::backtests),
     ("trend", "Trend", forecast::trend),
     ("seasons", "Seasons", forecast::seasons),
+    ("short_seasons", "Short seasons", forecast::short_seasons),
     ("error_by_step", "Error by step", forecast::error_by_step),
     ("scores", "Scores", anomaly::scores),
     ("hits_by_rank", "Hits by place in the list", recommend::hits_by_rank),

@@ -86,6 +86,31 @@ fn finds_planted_slips_and_names_their_columns() {
 }
 
 #[test]
+fn an_amount_is_strange_for_its_own_kind_whatever_the_other_columns() {
+    let header = "day,person,kind,amount";
+    let claims = |rows: usize| {
+        csv(header, rows, |_, rng| {
+            let kinds = [("taxi", 25.0), ("meal", 35.0), ("hotel", 160.0), ("flight", 450.0)];
+            let (kind, usual) = kinds[rng.random_range(0..4)];
+            let (month, day) = (rng.random_range(1..=12), rng.random_range(1..=28));
+            let (person, amount) = (rng.random_range(0..16), usual * (0.25 * normal(rng)).exp());
+            format!("2025-{month:02}-{day:02},person {person},{kind},{amount:.2}")
+        })
+    };
+    let found = trained(&(claims(3000) + "2025-03-04,person 1,taxi,480\n"), json!({}));
+    let StrangeRow { row, reasons, .. } = &found.evidence.strangest[0];
+    assert_eq!(*row, 3001);
+    let opening = "`amount` is 480; most rows whose `kind` is \"taxi\" have 1";
+    assert!(reasons[0].message.starts_with(opening), "{}", reasons[0].message);
+    let new = |cells: &str| format!("{header}\n2026-01-05,person 2,{cells}\n");
+    for (cells, share) in
+        [("taxi,250", 1.0), ("meal,400", 1.0), ("taxi,40", 0.0), ("flight,480", 0.0)]
+    {
+        assert_eq!(flagged_share(&found.model, &new(cells)), share, "{cells}");
+    }
+}
+
+#[test]
 fn later_rows_are_flagged_as_often_as_training_rows() {
     let later = orders(1001, 2026);
     let with_gaps = Vec::from_iter(later.iter().filter(|row| row[5].is_empty()).cloned());

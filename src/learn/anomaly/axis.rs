@@ -111,7 +111,7 @@ fn sorted_without_gaps(values: &[f64]) -> Vec<f64> {
 
 /// The range of the values without their strays, which would squeeze all others into a point.
 /// Values equal to the median are not counted, so a column that is mostly 0 is measured by the rest.
-fn robust_range(sorted: &[f64], median: f64) -> [f64; 2] {
+pub(super) fn robust_range(sorted: &[f64], median: f64) -> [f64; 2] {
     let others = Vec::from_iter(sorted.iter().copied().filter(|&value| value != median));
     let Some(last) = others.len().checked_sub(1) else { return [median; 2] };
     let trimmed = others.len() / VALUES_PER_TRIMMED;

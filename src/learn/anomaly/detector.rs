@@ -280,6 +280,8 @@ impl Detector {
         features > 0
             && self.space.axes.len() == features
             && self.space.axes.iter().all(Axis::is_valid)
+            && self.space.by_level.len() <= features
+            && self.space.by_level.iter().all(|ranges| ranges.is_valid(features))
             && self.reference.len().is_multiple_of(features)
             && self.reference.iter().all(|cell| !cell.is_infinite())
             && self

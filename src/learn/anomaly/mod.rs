@@ -5,6 +5,7 @@
 //! highest of such scores.
 
 mod axis;
+mod by_level;
 mod detector;
 mod forest;
 mod neighbours;
@@ -14,6 +15,7 @@ mod tests;
 mod whitening;
 
 pub use axis::Axis;
+pub use by_level::{LevelRange, LevelRanges};
 pub use detector::{Detector, DetectorMember, MemberScale, Method, MethodFit, MethodParams};
 pub use forest::{IsolationForest, IsolationTree, IsolationTrees};
 pub use neighbours::{NearestNeighbours, Neighbours};

@@ -2,7 +2,10 @@
 
 use std::{f64::consts::FRAC_1_SQRT_2, ops::Range, sync::OnceLock};
 
-use super::axis::{Axis, MISMATCH, MOST_INDICATORS, RAREST, rarity_of_two};
+use super::{
+    LevelRanges,
+    axis::{Axis, MISMATCH, MOST_INDICATORS, RAREST, rarity_of_two},
+};
 use crate::learn::Block;
 
 /// Dates are ordinary for at least so many days before and after those of training.
@@ -16,6 +19,8 @@ pub struct Space {
     pub rows: usize,
     /// One for each feature.
     pub axes: Vec<Axis>,
+    /// For the numbers that depend on a category.
+    pub by_level: Vec<LevelRanges>,
     pub(crate) layout: OnceLock<Layout>,
 }
 
@@ -42,6 +47,8 @@ enum Coordinate {
         margins: [f64; 2],
         if_gap: f64,
     },
+    /// How far a number lies outside the range of its row's level.
+    ByLevel(LevelRanges),
     Rarity {
         by_code: Vec<f64>,
         unseen: f64,
@@ -60,11 +67,11 @@ pub struct Points {
 }
 
 impl Space {
-    pub fn new(rows: usize, axes: Vec<Axis>) -> Self {
-        Self { rows, axes, layout: OnceLock::new() }
+    pub fn new(rows: usize, axes: Vec<Axis>, by_level: Vec<LevelRanges>) -> Self {
+        Self { rows, axes, by_level, layout: OnceLock::new() }
     }
 
-    /// The most coordinates that a category of so many levels has. Other features have two.
+    /// The most coordinates that a category of so many levels has.
     pub fn most_coordinates(levels: usize) -> usize {
         1 + levels.min(MOST_INDICATORS)
     }
@@ -96,7 +103,7 @@ impl Space {
         let (mut block, mut gaps) = (Block::new(features.rows(), self.width()), Vec::new());
         for (at, (feature, coordinate)) in self.layout().coordinates.iter().enumerate() {
             let cells = &features.column(*feature)[..features.rows()];
-            coordinate.write(cells, block.column_mut(at));
+            coordinate.write(cells, features, block.column_mut(at));
             if matches!(coordinate, Coordinate::Scaled { if_gap: 0.0, .. }) {
                 gaps.extend(
                     (0..cells.len()).filter(|&row| cells[row].is_nan()).map(|row| (row, at)),
@@ -138,6 +145,8 @@ impl Space {
                 };
                 measures.push((feature, measure));
             }
+            let by_level = |own: &LevelRanges| (own.number, Coordinate::ByLevel(own.clone()));
+            measures.extend(self.by_level.iter().map(by_level));
             let range = marks.len()..marks.len() + measures.len();
             let coordinates = [marks, measures, indicators].into_iter().flatten().collect();
             Layout { coordinates, measures: range }
@@ -146,7 +155,7 @@ impl Space {
 }
 
 impl Coordinate {
-    fn write(&self, cells: &[f64], out: &mut [f64]) {
+    fn write(&self, cells: &[f64], features: &Block, out: &mut [f64]) {
         fn map(cells: &[f64], out: &mut [f64], if_gap: f64, place: impl Fn(f64) -> f64) {
             for (out, &cell) in out.iter_mut().zip(cells) {
                 *out = if cell.is_nan() { if_gap } else { place(cell) };
@@ -161,6 +170,11 @@ impl Coordinate {
                 let late = |day: f64| ((day - high) / after - 1.0).max(0.0);
                 let early = |day: f64| ((low - day) / before - 1.0).max(0.0);
                 map(cells, out, if_gap, |day| tempered(late(day) - early(day)));
+            }
+            Self::ByLevel(ref ranges) => {
+                for (row, (out, &cell)) in out.iter_mut().zip(cells).enumerate() {
+                    *out = ranges.of_row(features, row).map_or(0.0, |range| range.departure(cell));
+                }
             }
             Self::Rarity { ref by_code, unseen } => {
                 map(cells, out, unseen, |code| {

@@ -16,7 +16,7 @@ fn block(rows: ArrayView2<'_, f64>) -> Block {
 /// In a space that leaves the features as they are.
 fn fitted(rows: &Array2<f64>, method: MethodParams) -> Detector {
     let axis = Axis::Number { median: 0.0, span: 1.0, usual: [-2.0, 2.0], gaps: 0.0 };
-    let space = Space::new(rows.nrows(), vec![axis; rows.ncols()]);
+    let space = Space::new(rows.nrows(), vec![axis; rows.ncols()], Vec::new());
     Detector::fit(space, (&block(rows.view()), rows.nrows()), &[method], &Context::new(0))
         .unwrap()
         .0
@@ -64,7 +64,7 @@ fn contributions_add_up_to_the_score() {
 fn a_row_has_its_highest_score_and_that_members_contributions() {
     let (rows, new) = (normals(150, 4, 1), block((normals(40, 4, 2) * 2.0).view()));
     let axis = Axis::Number { median: 0.0, span: 1.0, usual: [-2.0, 2.0], gaps: 0.0 };
-    let (space, sample) = (Space::new(150, vec![axis; 4]), (&block(rows.view()), 150));
+    let (space, sample) = (Space::new(150, vec![axis; 4], Vec::new()), (&block(rows.view()), 150));
     let mut detector = Detector::fit(space, sample, &methods()[..2], &Context::new(0)).unwrap().0;
     detector.rescale(&[MemberScale { weight: 3.0, offset: 0.5 }, MemberScale::NONE]);
     let both = detector.member_scores(&new);

@@ -128,6 +128,19 @@ impl Calendar {
         lengths
     }
 
+    /// What a season of so many periods is called after "every": `week`, say, or `10 periods`.
+    pub fn season_name(&self, length: f64) -> String {
+        let periods = length.round() as i64;
+        // One of three in a row may span closed days.
+        let spans = (0..3).map(|at| self.label((at + 1) * periods) - self.label(at * periods));
+        let days = spans.fold(f64::INFINITY, f64::min) / DAY as f64;
+        let units = [("hour", 1.0 / 24.0), ("day", 1.0), ("week", 7.0), ("year", DAYS_IN_A_YEAR)];
+        match units.iter().find(|(_, own)| self.has_dates() && (days / own - 1.0).abs() < 0.02) {
+            Some((name, _)) => (*name).to_owned(),
+            None => format!("{} periods", crate::prose::short(length, 3)),
+        }
+    }
+
     /// With opening hours, the periods of each open day, if all those days have equally many.
     fn periods_in_a_day(&self) -> Option<f64> {
         let Self::Fixed { seconds, anchor, open, .. } = self else { return None };

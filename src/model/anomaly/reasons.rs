@@ -141,12 +141,26 @@ impl RowToExplain<'_> {
         if value.is_nan() {
             return departure(usual, "most rows have", [SELDOM; 2]).filter(|_| gaps < RARE.recip());
         }
-        departure(usual, "most rows have", overall).or_else(|| {
+        let ways = [", which is low for a row like it", ", which is high for a row like it"];
+        let by_level = self.range_left(feature, value);
+        let by_level = by_level.and_then(|(seen, whose)| departure(seen, &whose, ways));
+        by_level.or_else(|| departure(usual, "most rows have", overall)).or_else(|| {
             // The row itself may be among them, so the outermost are left out.
             let [_, low, .., high, _] = self.peers(feature)[..] else { return None };
-            let ways = [", which is low for a row like it", ", which is high for a row like it"];
             departure([low, high], AMONG_PEERS, ways)
         })
+    }
+
+    /// The range of the row's own level, if the value is far outside it, and the words for its rows.
+    fn range_left(&self, feature: usize, value: f64) -> Option<([f64; 2], String)> {
+        let AnomalyModel { features, detector, .. } = self.model;
+        let ranges = detector.space.by_level.iter().find(|ranges| ranges.number == feature)?;
+        let range = ranges.of_row(&self.features, 0).filter(|it| it.departure(value) != 0.0)?;
+        let category =
+            features.categories.get(ranges.category.checked_sub(features.numbers.len())?)?;
+        let level = category.levels.get(self.features.column(ranges.category)[0] as usize)?;
+        let column = &self.inputs[category.input].name;
+        Some((range.seen, format!("most rows whose `{column}` is {} have", quoted(level))))
     }
 
     fn of_level(&self, feature: usize, category: &Category, code: f64) -> Option<Departure> {

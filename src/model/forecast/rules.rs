@@ -47,21 +47,26 @@ pub struct RowRules {
     /// Whether a series has one row for each time, so that a second is a copy or a fault.
     pub has_unique_times: bool,
     pub edges: Edges,
+    /// How many rows a series had in a period of training, on average.
+    pub rows_per_period: f64,
 }
 
 impl RowRules {
-    /// Whether so many `rows` from `first` to `last` leave out some of their first period, and of
-    /// their last.
+    /// Whether so many `rows` of so many `series`, from `first` to `last`, leave out some of their
+    /// first period, and of their last.
     pub fn are_partial(
         &self,
         calendar: &Calendar,
         [first, last]: [f64; 2],
-        rows: usize,
+        (rows, series): (usize, usize),
     ) -> [bool; 2] {
         // Orders may pause by chance for as long as this many of them usually take.
         const ROWS_IN_A_PAUSE: f64 = 5.0;
-        let [[start, _], [_, end]] = [first, last].map(|it| calendar.span(period_of(calendar, it)));
-        let pause = ROWS_IN_A_PAUSE * (end - start) / rows as f64;
+        let periods = [first, last].map(|time| period_of(calendar, time));
+        let [[start, _], [_, end]] = periods.map(|period| calendar.span(period));
+        // A few rows would otherwise excuse any pause, and pass for whole periods of a slump.
+        let usual = self.rows_per_period * series as f64 * (periods[1] - periods[0] + 1) as f64;
+        let pause = ROWS_IN_A_PAUSE * (end - start) / usual.max(rows as f64);
         match &self.edges {
             Edges::Whole => [false; 2],
             Edges::Steps(steps) => [(first, -1), (last, 1)].map(|(time, way)| {

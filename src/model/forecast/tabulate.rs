@@ -106,7 +106,8 @@ impl<'a> Tabulator<'a> {
         let (mut periods, mut partial) = (0..0, [None; 2]);
         if let Some(span) = target.and_then(|target| groups.span_of(target)) {
             let [first, last] = span.map(|time| period_of(names.calendar, time));
-            let [opens, closes] = rules.are_partial(names.calendar, span, groups.all().len());
+            let counts = (groups.all().len(), groups.keys.len());
+            let [opens, closes] = rules.are_partial(names.calendar, span, counts);
             periods = first + i64::from(opens)..last + 1 - i64::from(closes);
             partial = [opens.then_some(first), closes.then_some(last)];
         }
@@ -338,8 +339,7 @@ impl<'a> Tabulator<'a> {
         let rest = "no rows, which counts as 0. With `fill` set to `gap` it counts as unknown.";
         tell("filled_with_zeros", tally.zeros, "period", rest);
         let rest = format!(
-            "no `{target}`, which counts as unknown. With `fill` set to `zero`, a period without \
-             rows counts as 0."
+            "no `{target}`, which counts as unknown. If missing rows mean 0, set `fill` to `zero`."
         );
         tell("gaps", tally.gaps, "period", &rest);
         let rest = format!("over {MOST_PERIODS} periods, of which the latest were kept.");

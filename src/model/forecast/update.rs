@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Fill, FittedSeries, Forecasting, Groups, Tabulator};
+use super::{Fill, FittedSeries, Forecasting, Groups, Tabulator, counted_as};
 use crate::{
     compute::Context,
     learn::forecast::{MOST_PERIODS, MOST_STEPS, Series},
@@ -99,8 +99,8 @@ impl<'a> Forecasting<'a> {
         if added > most {
             return too_long();
         }
-        let ((found, mut warnings), mut merged, mut skipped) = (tabulator.series()?, Vec::new(), 0);
-        let mut has_old_periods = false;
+        let ((found, mut warnings), mut merged) = (tabulator.series()?, Vec::new());
+        let (mut first_skipped, mut has_old_periods) = (None, false);
         for (key, mut series) in groups.keys.iter().cloned().zip(found) {
             let stored = self.own.find(&key);
             let refuse = |fault: &str| {
@@ -126,11 +126,9 @@ impl<'a> Forecasting<'a> {
                 Some(old) => {
                     let has_zeros = rules.fill == Some(Fill::Zero) && !series.values.is_empty();
                     let zeros_from = if has_zeros { tabulator.periods.start } else { series.start };
-                    skipped += if series.values.is_empty() {
-                        0
-                    } else {
-                        (zeros_from - old.origin).max(0) as usize
-                    };
+                    if !series.values.is_empty() && zeros_from > old.origin {
+                        first_skipped = Some(old.origin.min(first_skipped.unwrap_or(i64::MAX)));
+                    }
                     added +=
                         (series.start - old.end()).max(old.start - series.end()).max(0) as usize;
                     if added > most {
@@ -149,11 +147,11 @@ impl<'a> Forecasting<'a> {
             }
             merged.push(Merged { key: stored.map_or(key, |one| one.key.clone()), series, stored });
         }
-        if skipped > 0 {
+        if let Some(period) = first_skipped {
             let message = format!(
-                "Between the model's history and these rows, {} had no value. Send every row since \
-                 training, because nothing that is sent is stored.",
-                super::counted_as(skipped, "period"),
+                "Some periods between the model's history and these rows have no value. Send every \
+                 row from the start of the period of {} on, because nothing that is sent is stored.",
+                self.names.period(period),
             );
             warnings.push(Warning::new("gaps", message));
         }
@@ -172,6 +170,7 @@ impl<'a> Forecasting<'a> {
         context: &Context,
     ) -> Result<(Vec<FittedSeries>, Vec<Warning>)> {
         let (merged, mut warnings) = self.merged(table, may_revise)?;
+        warnings.extend(self.new_series(&merged));
         let fit = |Merged { key, series, stored }: Merged<'_>| {
             context.check()?;
             let fit = match stored {
@@ -183,6 +182,20 @@ impl<'a> Forecasting<'a> {
         let series: Vec<_> = merged.into_par_iter().map(fit).collect::<Result<_>>()?;
         warnings.extend(self.low_ends(&series));
         Ok((series, warnings))
+    }
+
+    /// Names a series that training lacked, since it may be another spelling of one that it had.
+    fn new_series(self, merged: &[Merged<'_>]) -> Option<Warning> {
+        let mut new = merged.iter().filter(|one| one.stored.is_none());
+        let Merged { key, series, .. } = new.next()?;
+        let message = format!(
+            "Training lacked {}, such as that{}, whose forecast rests on the {} sent. If the model \
+             should know it, check the spelling.",
+            counted_as(1 + new.count(), "series"),
+            self.names.of_series(key),
+            counted_as(series.values.len(), "period"),
+        );
+        Some(Warning::new("new_series", message))
     }
 }
 

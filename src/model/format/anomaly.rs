@@ -42,6 +42,18 @@ stored! {
     pub struct Space {
         pub rows: usize,
         pub axes: Vec<SpaceAxis>,
+        pub by_level: Vec<LevelRanges>,
+    }
+
+    pub struct LevelRanges {
+        pub number: usize,
+        pub category: usize,
+        pub ranges: Vec<Option<LevelRange>>,
+    }
+
+    pub struct LevelRange {
+        pub seen: [f64; 2],
+        pub margin: f64,
     }
 
     pub enum SpaceAxis {

@@ -182,7 +182,7 @@ structs! {
     }
 
     Forecaster = model::forecast::Forecaster { target, rules, combination, series + positions }
-    RowRules = model::forecast::RowRules { numbered, levels, blanks, aggregate, fill, has_unique_times, edges }
+    RowRules = model::forecast::RowRules { numbered, levels, blanks, aggregate, fill, has_unique_times, edges, rows_per_period }
     FittedSeries = model::forecast::FittedSeries { key, series, fit }
     Combination = forecast::Combination { setup, methods, pooled, weights, calibrations }
     ForecastSetup = forecast::Setup { calendar, seasons, horizon, known_levels, never_negative }
@@ -195,7 +195,9 @@ structs! {
     Percentiles = model::Percentiles { scores, percents }
     CaseMarks = model::CaseMarks { target, anomalous, ordinary }
     Detector = anomaly::Detector { space, reference, whitening, members + placed }
-    Space = anomaly::Space { rows, axes + layout }
+    Space = anomaly::Space { rows, axes, by_level + layout }
+    LevelRanges = anomaly::LevelRanges { number, category, ranges }
+    LevelRange = anomaly::LevelRange { seen, margin }
     DetectorMember = anomaly::DetectorMember { scale, method }
     WordRarity = features::WordRarity { input, words, rarities, least }
     MemberScale = anomaly::MemberScale { weight, offset }

@@ -21,6 +21,7 @@ stored! {
         pub fill: Option<Fill>,
         pub has_unique_times: bool,
         pub edges: PeriodEdges,
+        pub rows_per_period: f64,
     }
 
     pub enum Aggregate { Sum, Mean, Last }

@@ -100,6 +100,10 @@ pub fn swatch(canvas: &mut Canvas, layer: &Layer, (x, y): Pixel) {
         Mark::Guide(_) => canvas.dash(&line, paint),
         Mark::Points(_) => canvas.fill(&PathData::symbol(layer.group, (x, y), 4.0), paint, 1.0),
         Mark::Landmarks(_) => cross(canvas, (x, y)),
+        Mark::Area(_) => {
+            let patch = PathData::rectangle((x - 7.0, y - 5.0), (x + 7.0, y + 5.0));
+            canvas.fill(&patch, paint, AREA_OPACITY);
+        }
         _ => canvas.stroke(&line, paint, 2.5),
     }
     if let Mark::Steps(_) | Mark::Surface { .. } = layer.mark {

@@ -11,7 +11,7 @@ use crate::{
     },
     learn::{
         Block, Blocks, Term, TermKind,
-        anomaly::{Axis, Space},
+        anomaly::{Axis, LevelRanges, Space},
     },
     problem::Result,
     table::{ColumnType, ReadAs},
@@ -94,7 +94,12 @@ pub fn fit(
     let mut axes: Vec<Axis> =
         (0..features.numbers.len()).into_par_iter().map(of_number).collect::<Result<_>>()?;
     axes.extend(level_axes);
-    Ok((features, Space::new(rows.len(), axes), block))
+    // A month's range would not hold in the next year, so the parts of times are left out.
+    let categories = (features.numbers.len()..).zip(&features.categories);
+    let plain = Vec::from_iter(categories.filter(|(_, it)| it.part.is_none()).map(|(at, _)| at));
+    let mut by_level = LevelRanges::fit(&block, &axes, &plain);
+    by_level.retain(|own| !matches!(features.numbers[own.number].source, Source::Words(_)));
+    Ok((features, Space::new(rows.len(), axes, by_level), block))
 }
 
 fn levels(

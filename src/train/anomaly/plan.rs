@@ -105,15 +105,19 @@ impl<'a> AnomalyPlan<'a> {
     }
 
     fn most_coordinates(&self) -> usize {
+        let by_level = usize::from(self.columns.of_type(ColumnType::Category).next().is_some());
         let of_input = |(kind, profile): (ColumnType, &Profile)| match kind {
-            ColumnType::Number | ColumnType::Text => 1 + usize::from(profile.missing > 0),
+            ColumnType::Number | ColumnType::Text => {
+                1 + by_level + usize::from(profile.missing > 0)
+            }
             ColumnType::Category => {
                 Space::most_coordinates(profile.distinct.map_or(usize::MAX, |n| n as usize + 1))
             }
             ColumnType::Datetime => TIME_COORDINATES,
         };
         let kinds = self.columns.inputs.iter().map(|input| input.kind);
-        kinds.zip(self.profiles()).map(of_input).sum::<usize>() + 2 * self.columns.derived.len()
+        kinds.zip(self.profiles()).map(of_input).sum::<usize>()
+            + (2 + by_level) * self.columns.derived.len()
     }
 
     pub fn outline(&self, threads: usize) -> Outline {

@@ -7,7 +7,9 @@ use super::{
 };
 use crate::{
     learn::forecast::{Calendar, MOST_STEPS, Series, Setup, calendar::DAY, detect_season, mean},
-    model::forecast::{Fill, Groups, Names, RowRules, Tabulator, codes, counted_as, numbers},
+    model::forecast::{
+        Fill, Groups, Names, RowRules, Tabulator, codes, counted_as, numbers, period_of,
+    },
     problem::{Code, Problem, Result, Warning},
     table::{Cell, Column, ColumnType, Input, Profile, Table},
     train::{columns::DatasetColumns, examples::DescribedTable, request::Request},
@@ -74,7 +76,14 @@ impl<'a> Layout<'a> {
         let known =
             columns[series.len() + 1..].iter().map(|column| read_known(column, &groups, &target));
         let (levels, blanks) = known.collect::<Result<_>>()?;
+        let periods = |rows: &[(f64, u32)]| {
+            let [first, last] =
+                [0, rows.len() - 1].map(|at| period_of(&timing.calendar, rows[at].0));
+            (last - first + 1) as f64
+        };
+        let span = groups.series().map(periods).fold(1.0, f64::max);
         let rules = RowRules {
+            rows_per_period: groups.all().len() as f64 / span / groups.keys.len() as f64,
             numbered: series.iter().map(|column| column.kind == ColumnType::Number).collect(),
             levels,
             blanks,

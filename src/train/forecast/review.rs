@@ -192,7 +192,7 @@ fn describe(
         if listed.is_empty() { listed } else { format!("{opening}{listed}") }
     };
     section.summary = format!(
-        "{}{}, along `{}` in steps of {}, from {} to {}. It forecasts {} ahead{}{}.",
+        "The model has {}{}, along `{}` in steps of {}, from {} to {}. It forecasts {} ahead{}{}.",
         counted_as(live, "series"),
         clause(" by ", quoted(&section.series)),
         section.time,
@@ -206,7 +206,7 @@ fn describe(
         counted_as(setup.horizon, "period"),
         clause(
             ", with a season every ",
-            list(&Vec::from_iter(setup.seasons.iter().map(|&it| short(it, 4))))
+            list(&Vec::from_iter(setup.seasons.iter().map(|&it| setup.calendar.season_name(it))))
         ),
         clause(", given ", quoted(&section.known_ahead)),
     );
