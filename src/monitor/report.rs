@@ -113,7 +113,9 @@ impl Monitoring {
     fn sentences(&self, model: &Model) -> Vec<String> {
         let own = || self.days.iter().filter(|day| day.version == self.version);
         let recent = own().filter(|day| day.day >= self.first_day);
-        let (version, made) = (self.version, recent.map(|day| day.predictions).sum::<u64>());
+        let (version, made) =
+            (self.version, recent.clone().map(|day| day.predictions).sum::<u64>());
+        let waiting = made.saturating_sub(recent.map(|day| day.outcomes).sum());
         let mut sentences = vec![match made {
             0 => format!("Version {version} has made no predictions since {}.", self.first_day),
             1 => format!("Version {version} has made 1 prediction since {}.", self.first_day),
@@ -154,6 +156,11 @@ impl Monitoring {
                     .to_owned(),
             ),
         });
+        if self.verdict.is_some() && waiting > 0 && !drifted.is_empty() {
+            sentences.push(format!(
+                "That leaves out {waiting} prediction(s) without an outcome, and the drift may lie in those."
+            ));
+        }
         sentences
     }
 

@@ -179,8 +179,11 @@ pub async fn show_new(api: &Api, name: &str, version: &Value, promoted: bool) ->
     let model = report_of(api, &format!("{name}@{version}")).await?;
     api.show(&model, |model| {
         let (name, reference) = (plain(&model["name"]), report::reference(model));
-        let (verb, rows) =
-            if model["task"] == "forecast" { ("forecast", "[FILE]") } else { ("predict", "FILE") };
+        let (verb, rows) = match model["task"].as_str() {
+            Some("forecast") => ("forecast", "[FILE]"),
+            Some("recommend") => ("recommend", "--user ID"),
+            _ => ("predict", "FILE"),
+        };
         let advice = if promoted {
             format!("Use it:      fitd {verb} {name} {rows}")
         } else {

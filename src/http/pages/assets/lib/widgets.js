@@ -73,7 +73,10 @@ export const facts = (entries, classes = "facts") =>
   el(
     "dl",
     { class: classes },
-    entries.map(([name, value]) => div("", el("dt", {}, name), el("dd", {}, value))),
+    entries.map(([name, value]) => {
+      const isLong = typeof value === "string" && value.length > 40;
+      return div(isLong ? "long" : "", el("dt", {}, name), el("dd", {}, value));
+    }),
   );
 
 /** The head of a prediction. @param {Content} name @param {Content} text */

@@ -80,6 +80,7 @@ export const forecast = {
     ],
   tabs: [{ name: "forecast", label: "Forecast", scope: "predict", show: forecastTab }],
   hiddenTabs: ["predict"],
+  lacksOnnx: true,
 };
 
 /** @param {UnusualPeriod[]} periods */

@@ -90,12 +90,14 @@ function verdict({ recommend: { users = 0, items = 0 } = {}, metrics: { validati
 
 /** @param {Model} model @returns {Content} */
 function report({ recommend: { held_out: heldOut, rating_trials: trials } = {}, metrics }) {
+  const ratings = metrics.baseline?.rmse == null ? "" : ", and predicts the mean rating";
+  const baseline = `The baseline lists the most popular items${ratings}.`;
   return [
     heldOut &&
       card(
         "Scores",
-        muted(`${HELD_OUT[heldOut]} Lists are judged by their first ten items.`),
-        scoresSideBySide({ "Held out": metrics.validation, "Most popular": metrics.baseline }),
+        muted(`${HELD_OUT[heldOut]} Lists are judged by their first ten items. ${baseline}`),
+        scoresSideBySide({ "Held out": metrics.validation, Baseline: metrics.baseline }),
       ),
     trials && card("Settings tried for the ratings", trialTable(trials)),
   ];

@@ -71,7 +71,7 @@ function findings(report, picture) {
   return [
     notice(toneOf(report), report.summary),
     report.alerts.map(({ kind, version, since, message }) =>
-      notice("caution", `Version ${version} has been ${kind} since ${since}. ${message}`),
+      notice("caution", `Version ${version}: ${kind} since ${since}. ${message}`),
     ),
     days.length > 0 && [
       div("card", facts(counts.map(([name, amount]) => [name, tally(amount)]))),

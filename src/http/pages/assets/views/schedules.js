@@ -49,7 +49,7 @@ export async function schedulesCard() {
       [
         { title: "Name", cell: ({ name }) => link(scheduleRoute(name), name) },
         { title: "When", kind: "minor", cell: when },
-        { title: "Next run", cell: nextRun },
+        { title: "Next run, on your clock", cell: nextRun },
         { title: "Last run", cell: ({ last_run: run }) => (run ? status(run) : "–") },
       ],
       schedules,
