@@ -60,7 +60,8 @@ def codes(run: Run) -> Result:
         chances = pd.DataFrame(server.predict(model, table[is_held])["probabilities"])
     ours = Measure("fitd", seconds, log_loss(table.ACTION[is_held], chances["1"]))
     work = "amazon_access.csv, every fifth row held out"
-    return Result(work, "s", ours, score=quality.LOG_LOSS.score)
+    note = "the target is a log loss of 0.135 or less"
+    return Result(work, "s", ours, score=quality.LOG_LOSS.score, note=note)
 
 
 def text(run: Run) -> Result:
@@ -81,7 +82,8 @@ def text(run: Run) -> Result:
         return Trial(fit, lambda fitted: accuracy(fitted.predict(test.text)), input_bytes=0)
 
     peers = time_peers(run, {"one TF-IDF SVM": words_and_letters})
-    return Result("banking77, 77 classes", "s", ours, peers, ceiling=10, score=Score("accuracy"))
+    work, note = "banking77, 77 classes", "the target is an accuracy of 0.915 or more"
+    return Result(work, "s", ours, peers, ceiling=10, score=Score("accuracy"), note=note)
 
 
 def rows() -> Iterator[Row]:

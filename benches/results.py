@@ -11,6 +11,14 @@ HEADER = (
 Unit = Literal["s", "/s", "MB"]
 
 
+def paired(figures: list[float | None], form: str) -> str:
+    """fitd's figure and the peer's. A dash keeps the peer's from being read as fitd's."""
+    cells = ["-" if figure is None else f"{figure:{form}}" for figure in figures]
+    while cells and cells[-1] == "-":
+        cells.pop()
+    return ", ".join(cells)
+
+
 @dataclass(frozen=True)
 class Measure:
     who: str
@@ -62,7 +70,7 @@ class Result:
 
     def qualities(self, sides: list[Measure]) -> str:
         known = [side.quality for side in sides if side.quality is not None]
-        figures = [f"{quality:.4g}" for quality in known]
+        figures = [paired([side.quality for side in sides], ".4g")]
         if len(known) == 2 and self.score.is_worse(*known):
             figures.append("**worse**")
         return f"{self.score.name} {', '.join(figures)}" if known else ""
@@ -90,7 +98,7 @@ class Result:
             f"{ratio:.2f}×" if ratio else "",
             target if met else f"{target}, **missed**",
             self.qualities(sides),
-            ", ".join(f"{side.memory_mb:,.0f}" for side in sides if side.memory_mb is not None),
+            paired([side.memory_mb for side in sides], ",.0f"),
             "; ".join(filter(None, [*map(self.named, peers[1:]), self.note])),
         ]
         return f"| {' | '.join(cells)} |"
