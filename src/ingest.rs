@@ -9,6 +9,7 @@ use bytes::{Buf, Bytes};
 use tokio::sync::mpsc;
 
 use crate::{
+    compute::use_huge_pages,
     problem::{Code, Problem, Result},
     store::{
         Checksummed, Creation, Dataset, Extension, Idempotency, JobEnd, NewDataset, OpenTable,
@@ -66,6 +67,7 @@ impl Upload {
 
     /// Parses the file as it arrives, into a folder that vanishes unless it is stored. This blocks.
     pub fn read(&self, file: impl Read, file_name: Option<&str>) -> Result<NewDataset> {
+        use_huge_pages();
         let UploadRequest { name, extends, key, options, limits, job } = &self.request;
         let stem = file_name.and_then(|name| name.rsplit(['/', '\\']).next()?.split('.').next());
         let name = name.clone().unwrap_or_else(|| {

@@ -71,7 +71,10 @@ fn read(matches: &ArgMatches) -> Result<Cli, clap::Error> {
 fn dispatch(cli: Cli) -> Result<()> {
     let as_json = cli.client.json;
     match cli.command {
-        Command::Serve(serve) => block_on(Builder::new_multi_thread(), serve.run()),
+        Command::Serve(serve) => {
+            crate::compute::put_off_huge_pages();
+            block_on(Builder::new_multi_thread(), serve.run())
+        }
         Command::Backup(backup) => block_on(Builder::new_multi_thread(), backup.run(as_json)),
         Command::Copy(copy) => block_on(Builder::new_multi_thread(), copy.run(as_json)),
         Command::Client(command) => {

@@ -1,6 +1,7 @@
 //! What every long computation shares: threads, the reducer, cancelling and progress.
 
 mod context;
+mod huge_pages;
 mod machine;
 mod pacing;
 mod pool;
@@ -10,6 +11,7 @@ mod rows;
 mod simd;
 
 pub use context::{Context, Rng};
+pub use huge_pages::{put_off_huge_pages, use_huge_pages};
 pub use machine::{cores, total_memory};
 pub use pool::training_pool;
 pub use progress::{Monitor, Point, Progress};

@@ -10,6 +10,7 @@ use crate::problem::{Problem, Result};
 /// Each worker has its own and runs a whole job inside it. The operating system then shares the
 /// cores between jobs, where jobs inside one pool would starve each other.
 pub fn training_pool(threads: usize) -> Result<ThreadPool> {
+    super::use_huge_pages();
     ThreadPoolBuilder::new()
         .num_threads(threads)
         .thread_name(|index| format!("train-{index}"))

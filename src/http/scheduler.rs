@@ -18,7 +18,7 @@ use tokio::{
 };
 
 use crate::{
-    compute::{Context, cores},
+    compute::{Context, cores, use_huge_pages},
     problem::{Code, Problem, Result},
     store::blocking,
     table::MemoryTurn,
@@ -56,6 +56,7 @@ impl Scheduler {
         let slot = async |slots: &Arc<Semaphore>| {
             acquire(slots, LONGEST_WAIT, "requests are being computed").await
         };
+        use_huge_pages();
         let short = vec![slot(&self.queue(queue)).await?, slot(&self.short).await?];
         let (work, slots) = (Arc::new(work), Arc::new(Mutex::new(short)));
         let first = Cancelling(Context::new(0));
@@ -165,6 +166,7 @@ pub(super) async fn run_with<T: Send + 'static>(
     permit: OwnedSemaphorePermit,
     work: impl FnOnce(&Context) -> Result<T> + Send + 'static,
 ) -> Result<T> {
+    use_huge_pages();
     let client = Cancelling(Context::new(0));
     let context = client.0.clone();
     blocking(move || {
