@@ -339,7 +339,7 @@ impl Fitter<'_> {
                 continue;
             }
             if encoding == Encoding::Linear && self.recipe.generates {
-                text.add_ngrams(self.rows.len());
+                text.generate(self.frame, self.rows);
             }
             if encoding != Encoding::Linear {
                 self.project(&mut text)?;

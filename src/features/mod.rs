@@ -15,6 +15,7 @@ mod formulas;
 mod frame;
 mod knots;
 mod labels;
+mod near_pairs;
 mod ngrams;
 mod number;
 mod rarity;

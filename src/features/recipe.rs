@@ -64,7 +64,8 @@ pub struct Recipe {
     pub degree: u32,
     /// The ramps that each number also becomes; see [`Knots`](super::Knots).
     pub knots: u32,
-    /// Whether to add formulas, codes, pairs of levels and parts of words where the rows support them.
+    /// Whether to add formulas, codes, pairs of levels, and near pairs and parts of words, where the
+    /// rows support them.
     pub generates: bool,
     pub scaling: Scaling,
     /// False for a model without an intercept, which a shift would change.

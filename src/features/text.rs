@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::{
     Encoding, Frame,
+    near_pairs::{self, for_each_near_pair},
     ngrams::for_each_ngram,
     tokens::{has_word, is_word},
 };
@@ -21,10 +22,13 @@ pub(super) const MOST_TOKENS: usize = 100_000;
 const MOST_PROJECTED_TOKENS: usize = 20_000;
 /// On fewer rows, a word that occurs once is all that there is to learn from.
 const SINGLE_WORDS_BELOW: usize = 200;
-const MOST_NGRAMS: usize = 20_000;
-/// A row with more different words than this, on average, would have thousands of n-grams, and has
+/// The most parts of words, and the most near pairs.
+const MOST_GENERATED: usize = 20_000;
+/// A row with more different words than this, on average, would have thousands of those, and has
 /// enough whole words to go by.
-const MOST_WORDS_FOR_NGRAMS: f64 = 30.0;
+const MOST_WORDS_TO_GENERATE: f64 = 30.0;
+/// Near pairs are counted in about this many rows, since most of them occur only once.
+const ROWS_FOR_NEAR_PAIRS: usize = 20_000;
 
 #[derive(Clone, Debug)]
 pub struct Text {
@@ -38,7 +42,15 @@ pub struct Text {
     pub dimensions: usize,
     /// Tokens × dimensions. Projected rows are brought to unit length again.
     pub projection: Packed<f32>,
-    pub(crate) positions: OnceLock<HashMap<String, u32>>,
+    pub(crate) positions: OnceLock<Positions>,
+}
+
+/// Where things are in [`Text::tokens`].
+#[derive(Clone, Debug)]
+pub(crate) struct Positions {
+    of_token: HashMap<String, u32>,
+    /// By the positions of its words, the lower first.
+    of_near_pair: HashMap<[u32; 2], u32>,
 }
 
 /// For each entry of a column's dictionary, the positions of the tokens that it counts towards.
@@ -46,6 +58,15 @@ pub(super) struct TokenPositions {
     positions: Vec<u32>,
     /// Where each entry's positions start, and last where they all end.
     starts: Vec<usize>,
+    /// Each entry's own position, if it is one of the text's words.
+    words: Vec<Option<u32>>,
+}
+
+impl TokenPositions {
+    /// The positions of a row's words, in the row's order.
+    fn words_of(&self, ids: &[u32]) -> Vec<u32> {
+        ids.iter().filter_map(|&id| self.words[id as usize]).collect()
+    }
 }
 
 impl Text {
@@ -76,7 +97,7 @@ impl Text {
         });
         // Without the 1, words such as "the" have no say in a distance, and no list of them is needed.
         let least = if encoding == Encoding::Distance { 0.0 } else { 1.0 };
-        let idf = |count: usize| least + ((1 + rows.len()) as f32 / (1 + count) as f32).ln();
+        let idf = |count: usize| least + log_inverse_share(count, rows.len());
         Self {
             inputs,
             idf: kept.iter().map(|&(_, count)| idf(count)).collect(),
@@ -88,18 +109,50 @@ impl Text {
         }
     }
 
-    /// Adds the commonest parts of its words. A part's rows are taken to be the sum of its words'.
-    pub(super) fn add_ngrams(&mut self, rows: usize) {
-        if self.words_with_shares().map(|(_, share)| share).sum::<f64>() > MOST_WORDS_FOR_NGRAMS {
-            return;
+    /// Gives a short text the commonest near pairs and parts of its words.
+    pub(super) fn generate(&mut self, frame: &Frame<'_>, rows: &Rows<'_>) {
+        if self.words_with_shares().map(|(_, share)| share).sum::<f64>() <= MOST_WORDS_TO_GENERATE {
+            let most = MOST_GENERATED.min(4 * rows.len());
+            self.add_near_pairs(frame, rows, most);
+            self.add_ngrams(most);
+            self.positions.take();
         }
+    }
+
+    fn add_near_pairs(&mut self, frame: &Frame<'_>, rows: &Rows<'_>, most: usize) {
+        let step = rows.len().div_ceil(ROWS_FOR_NEAR_PAIRS);
+        let bound = self.bind(frame);
+        // For each pair: its count of rows, and the last row counted.
+        let mut counts: HashMap<[u32; 2], (usize, usize)> = HashMap::default();
+        for row in rows.iter().step_by(step) {
+            for (&input, bound) in self.inputs.iter().zip(&bound) {
+                for_each_near_pair(&bound.words_of(frame.tokens(input).row(row)), |pair| {
+                    let (count, last) = counts.entry(pair).or_insert((1, row));
+                    (*count, *last) = (*count + usize::from(*last != row), row);
+                });
+            }
+        }
+        let counts = counts.into_iter().map(|(pair, (count, _))| (Reverse(count), pair));
+        let mut kept = Vec::from_iter(counts.filter(|(count, _)| count.0 > 1));
+        kept.sort_unstable();
+        kept.truncate(most);
+        let counted = rows.len().div_ceil(step);
+        self.idf.extend(kept.iter().map(|(count, _)| 1.0 + log_inverse_share(count.0, counted)));
+        for (_, pair) in kept {
+            let [first, second] = pair.map(|word| &self.tokens[word as usize]);
+            self.tokens.push(near_pairs::token_of(first, second));
+        }
+    }
+
+    /// A part's rows are taken to be the sum of its words'.
+    fn add_ngrams(&mut self, most: usize) {
         let mut shares: HashMap<String, f64> = HashMap::default();
         for (word, share) in self.words_with_shares() {
             for_each_ngram(word, |token| *shares.entry(token.to_owned()).or_default() += share);
         }
         let mut kept = Vec::from_iter(shares);
         kept.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
-        kept.truncate(MOST_NGRAMS.min(4 * rows));
+        kept.truncate(most);
         self.ngrams = kept.len();
         self.idf.extend(kept.iter().map(|(_, share)| 1.0 - share.min(1.0).ln() as f32));
         self.tokens.extend(kept.into_iter().map(|(token, _)| token));
@@ -126,13 +179,20 @@ impl Text {
             && self.idf.iter().chain(self.projection.iter()).all(|value| value.is_finite())
     }
 
-    fn positions(&self) -> &HashMap<String, u32> {
-        self.positions.get_or_init(|| self.tokens.iter().cloned().zip(0..).collect())
+    fn positions(&self) -> &Positions {
+        self.positions.get_or_init(|| {
+            let of_token = self.tokens.iter().cloned().zip(0..).collect();
+            Positions { of_near_pair: near_pairs::index(&self.tokens, &of_token), of_token }
+        })
+    }
+
+    fn position_of(&self, token: &str) -> Option<u32> {
+        self.positions().of_token.get(token).copied()
     }
 
     /// `None` for a token that it does not count.
     pub fn idf_of(&self, token: &str) -> Option<f32> {
-        self.positions().get(token).map(|&position| self.idf[position as usize])
+        self.position_of(token).map(|position| self.idf[position as usize])
     }
 
     /// A supervised model's plain words, the commonest first, each with about the share of the
@@ -145,13 +205,15 @@ impl Text {
     /// One for each input.
     pub(super) fn bind(&self, frame: &Frame<'_>) -> Vec<TokenPositions> {
         let bind = |&input: &usize| {
-            let (mut positions, mut starts) = (Vec::new(), vec![0]);
+            let (mut positions, mut starts, mut words) = (Vec::new(), vec![0], Vec::new());
             for token in &frame.tokens(input).dictionary {
-                positions.extend(self.positions().get(&**token));
+                let own = self.position_of(token);
+                words.push(own.filter(|_| is_word(token)));
+                positions.extend(own);
                 self.add_parts_of(token, &mut positions);
                 starts.push(positions.len());
             }
-            TokenPositions { positions, starts }
+            TokenPositions { positions, starts, words }
         };
         self.inputs.iter().map(bind).collect()
     }
@@ -159,7 +221,7 @@ impl Text {
     /// Adds the positions of a word's n-grams.
     fn add_parts_of(&self, token: &str, positions: &mut Vec<u32>) {
         if self.ngrams > 0 && is_word(token) {
-            for_each_ngram(token, |part| positions.extend(self.positions().get(part)));
+            for_each_ngram(token, |part| positions.extend(self.position_of(part)));
         }
     }
 
@@ -172,10 +234,17 @@ impl Text {
         entries: &mut Vec<(u32, f64)>,
     ) {
         entries.clear();
-        for (&input, TokenPositions { positions, starts }) in self.inputs.iter().zip(bound) {
-            let ids = frame.tokens(input).row(row).iter().map(|&id| id as usize);
-            let found = ids.flat_map(|id| &positions[starts[id]..starts[id + 1]]);
-            entries.extend(found.map(|&token| (token, 1.0)));
+        let near_pairs = &self.positions().of_near_pair;
+        for (&input, bound) in self.inputs.iter().zip(bound) {
+            let (ids, TokenPositions { positions, starts, .. }) =
+                (frame.tokens(input).row(row), bound);
+            let found = |&id: &u32| &positions[starts[id as usize]..starts[id as usize + 1]];
+            entries.extend(ids.iter().flat_map(found).map(|&token| (token, 1.0)));
+            if !near_pairs.is_empty() {
+                for_each_near_pair(&bound.words_of(ids), |pair| {
+                    entries.extend(near_pairs.get(&pair).map(|&token| (token, 1.0)));
+                });
+            }
         }
         entries.sort_unstable_by_key(|&(token, _)| token);
         entries.dedup_by(|repeat, first| {
@@ -222,6 +291,10 @@ impl Text {
         }
         inverse_length(out.iter().map(|&value| f64::from(value))) as f32
     }
+}
+
+fn log_inverse_share(rows_with: usize, rows: usize) -> f32 {
+    ((1 + rows) as f32 / (1 + rows_with) as f32).ln()
 }
 
 /// 0 for a row of zeros, which stays as it is.

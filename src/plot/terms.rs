@@ -119,9 +119,12 @@ pub(super) fn coefficients(subject: Subject<'_>) -> Option<Pending<'_>> {
         }
     };
     let causes = Vec::from_iter(terms.iter().map(cause).collect::<IndexSet<_>>()).join(", or of ");
-    let has_digits =
-        |term: &&Coefficient| is_word(trained.model, &term.term) && term.term.contains('#');
-    let key = if terms.iter().any(has_digits) { " # stands for a digit." } else { "" };
+    let is_shown = |sign: &str| {
+        terms.iter().any(|term| is_word(trained.model, &term.term) && term.term.contains(sign))
+    };
+    let signs =
+        [("#", " # stands for a digit."), (" & ", " & joins words that stand near each other.")];
+    let key = String::from_iter(signs.iter().filter(|sign| is_shown(sign.0)).map(|sign| sign.1));
     let with =
         if terms.iter().any(|term| term.ci_low.is_some()) { ", with 95% intervals" } else { "" };
     ready(Figure::new(

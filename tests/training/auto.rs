@@ -110,6 +110,21 @@ fn parts_of_words_recognise_forms_that_training_lacked() {
     assert_eq!(predict(&model, &rows.to_string())["predictions"], json!(stems));
 }
 
+#[test]
+fn near_pairs_tell_what_neither_word_tells_alone_in_either_order() {
+    let data = Data::new(&csv("message,y", 240, |row, _| {
+        let (thing, deed) = (["card", "fee"][row % 2], ["lost", "got"][row / 2 % 2]);
+        let mood = if row % 2 == row / 2 % 2 { "bad" } else { "good" };
+        format!("I {deed} my {} {thing} on day {row},{mood}", ["new", "old", "usual"][row % 3])
+    }));
+    let request =
+        json!({"target": "y", "algorithm": "svm", "generate": true, "types": {"message": "text"}});
+    let model = data.train(request).model;
+    let rows = ["my card I lost", "my card I got", "my fee I lost", "my fee I got"];
+    let rows = json!(rows.map(|words| json!({"message": words}))).to_string();
+    assert_eq!(predict(&model, &rows)["predictions"], json!(["bad", "good", "good", "bad"]));
+}
+
 fn waves(classes: usize, rows: usize) -> Data {
     Data::new(&csv("a,b,c,y", rows, |_, rng| {
         let [a, b, c] = [(); 3].map(|()| normal(rng));
