@@ -78,6 +78,10 @@ impl Context {
         self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
     /// The generator for one purpose, such as one tree. Streams are independent of each other.
     pub fn rng(&self, stream: u64) -> Rng {
         Rng::seed_from_u64(xxhash_rust::xxh3::xxh3_64_with_seed(&stream.to_le_bytes(), self.seed))

@@ -12,7 +12,7 @@ use super::{
     backfit::{LevelEffects, RowLevels},
     category::MOST_LEVELS,
     number::bin,
-    target_encoding::{FOLDS, MOST_PAIRS, MOST_WIDTH, fold_of},
+    target_encoding::{FOLDS, MOST_PAIRS, MOST_WIDTH, OutOfFold, fold_of},
 };
 use crate::{
     compute::{Context, Rows},
@@ -60,7 +60,7 @@ pub(super) fn fit_encodings(
     let mut model = AdditiveModel {
         plain: numbers.chain(plain.par_iter().map(slots_of)).collect(),
         encoded: Vec::new(),
-        folds: rows.iter().map(|row| fold_of(row) as u8).collect(),
+        folds: rows.iter().map(|row| fold_of(row, context.seed()) as u8).collect(),
         weights,
     };
     let classes = matches!(labels.targets, Targets::Classes(_)).then(|| labels.classes_among(rows));
@@ -96,7 +96,7 @@ pub(super) fn fit_encodings(
         let fit = |feature| model.fit(aim(feature), context);
         let mut by_feature: Vec<_> = (0..width).into_par_iter().map(fit).collect::<Result<_>>()?;
         by_feature.extend(generates.then(|| model.counts()));
-        fill_in(encodings, &by_feature);
+        fill_in(encodings, &by_feature, context.seed());
         Ok(())
     };
     if !encodings.is_empty() {
@@ -114,13 +114,14 @@ pub(super) fn fit_encodings(
 }
 
 /// `by_feature` has a table for each encoding: its slots' values, and then those without each fold.
-fn fill_in(encodings: &mut [TargetEncoding], by_feature: &[Vec<Vec<f32>>]) {
+fn fill_in(encodings: &mut [TargetEncoding], by_feature: &[Vec<Vec<f32>>], seed: u64) {
     for (at, encoding) in encodings.iter_mut().enumerate() {
         let tables = || by_feature.iter().map(move |tables| &tables[at]);
         let cells = 0..(1 + FOLDS) * encoding.slots();
         let mut effects: Vec<f32> =
             cells.flat_map(|cell| tables().map(move |table| table[cell])).collect();
-        encoding.out_of_fold = effects.split_off(encoding.slots() * by_feature.len());
+        let by_fold = effects.split_off(encoding.slots() * by_feature.len());
+        encoding.out_of_fold = OutOfFold { seed, effects: by_fold };
         encoding.effects = effects.into();
     }
 }

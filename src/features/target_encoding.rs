@@ -4,7 +4,7 @@
 //! row is given the effect that the rows of the other folds show, since one that held its own target
 //! would look better than it is. `additive` fits the effects.
 
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{Category, Frame, category::UNSEEN};
 use crate::{
@@ -25,8 +25,16 @@ pub struct TargetEncoding {
     pub pairing: Option<Pairing>,
     /// Slots × features. Over the training rows, each effect has a mean square of 1, or is 0.
     pub effects: Packed<f32>,
-    /// Folds × slots × features: the effects without each fold's rows. They are not stored.
-    pub(crate) out_of_fold: Vec<f32>,
+    pub(crate) out_of_fold: OutOfFold,
+}
+
+/// What training rows are given. It is not stored.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct OutOfFold {
+    /// The seed of [`fold_of`].
+    pub(super) seed: u64,
+    /// Folds × slots × features: the effects without each fold's rows.
+    pub(super) effects: Vec<f32>,
 }
 
 /// A second category. The encoding's slots are then the pairs of levels that training had.
@@ -43,14 +51,19 @@ impl Pairing {
     }
 }
 
-pub(super) fn fold_of(row: usize) -> usize {
-    (xxh3_64(&(row as u64).to_le_bytes()) % FOLDS as u64) as usize
+pub(super) fn fold_of(row: usize, seed: u64) -> usize {
+    (xxh3_64_with_seed(&(row as u64).to_le_bytes(), seed) % FOLDS as u64) as usize
 }
 
 impl TargetEncoding {
     /// Without effects yet.
     pub(super) fn of(category: Category) -> Self {
-        Self { category, pairing: None, effects: Packed::default(), out_of_fold: Vec::new() }
+        Self {
+            category,
+            pairing: None,
+            effects: Packed::default(),
+            out_of_fold: OutOfFold::default(),
+        }
     }
 
     /// `None` if the keys would be too large, or if one category all but settles the other.
@@ -161,7 +174,8 @@ impl TargetEncoding {
             *out = f64::from(match training_rows {
                 _ if slot == UNSEEN => 0.0,
                 Some(rows) => {
-                    self.out_of_fold[fold_of(rows.get(position)) * self.effects.len() + cell()]
+                    let OutOfFold { seed, effects } = &self.out_of_fold;
+                    effects[fold_of(rows.get(position), *seed) * self.effects.len() + cell()]
                 }
                 None => self.effects[cell()],
             });

@@ -186,7 +186,9 @@ fn refit_all(
     steps[0] = steps[0].with_history_of(context);
     let seed = job.plan.request.seed.unwrap_or(0);
     let fit = |(&(at, weight, start), step): (&(usize, f64, u64), &Context)| {
-        let own = step.with_seed(seed.wrapping_add(start << 32));
+        // With seeds of their own, a blend's members do not share the noise of their encodings.
+        let member = if selection.members.len() > 1 { at as u64 } else { 0 };
+        let own = step.with_seed(seed.wrapping_add(start << 32).wrapping_add(member << 48));
         let mut fitted = refit(job, &candidates[at], &results[at], weight, &own)?;
         fit::adopt_smearing(&mut fitted.fit, &results[at]);
         step.advance(1.0);
@@ -207,14 +209,14 @@ fn longer_params(
     lengthened(&job.plan, candidate, used, &result.history)
 }
 
-/// Networks from different random starts err differently, so `auto` serves the mean of several.
+/// Fits from different seeds err differently, so `auto` serves the mean of several. Boosted trees
+/// gain less by it than networks, and are slower to ask.
 fn random_starts(job: &PreparedJob<'_>, candidate: &Candidate, weight: f64) -> u64 {
-    let is_network = candidate.params.name() == AlgorithmName::NeuralNetwork;
-    let for_all_weight = match job.plan.effort() {
-        _ if !is_network || !job.plan.is_auto() || job.plan.request.time_limit_s.is_some() => 1.0,
-        Effort::Quick => 1.0,
-        Effort::Normal => (1 + job.folds()).clamp(3, 6) as f64,
-        Effort::Best => 10.0,
+    let for_all_weight = match (job.plan.effort(), candidate.params.name()) {
+        _ if !job.plan.is_auto() || job.plan.request.time_limit_s.is_some() => 1.0,
+        (Effort::Normal, AlgorithmName::NeuralNetwork) => (1 + job.folds()).clamp(3, 6) as f64,
+        (Effort::Best, AlgorithmName::NeuralNetwork | AlgorithmName::Boosting) => 10.0,
+        _ => 1.0,
     };
     (for_all_weight * weight).ceil() as u64
 }

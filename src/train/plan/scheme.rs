@@ -16,6 +16,10 @@ const MOST_ROWS_FOR_FOLDS: usize = 20_000;
 const MOST_HELD_ROWS: usize = 100_000;
 const LEAST_ROWS_TO_VALIDATE: usize = 10;
 const MOST_FOLDS: usize = 100;
+const USUAL_FOLDS: usize = 5;
+/// On so few rows, a fit on four fifths of them is a poor guide to the length and the weight of the
+/// final one. The effort `best` can afford twice the folds there.
+const ROWS_FOR_MORE_FOLDS: std::ops::RangeInclusive<usize> = 50..=5000;
 
 /// The request's `validation`, with every default settled.
 #[derive(Clone, Debug)]
@@ -72,10 +76,14 @@ impl ValidationScheme {
             }
         }
         let fraction = fraction.unwrap_or((MOST_HELD_ROWS as f64 / rows as f64).min(0.2));
+        let has_more_folds = request.effort == Some(Effort::Best)
+            && ROWS_FOR_MORE_FOLDS.contains(&rows)
+            && group_by.is_none()
+            && order_by.is_none();
         Ok(Self {
             method,
             is_reported,
-            folds: folds.unwrap_or(5),
+            folds: folds.unwrap_or(if has_more_folds { 2 * USUAL_FOLDS } else { USUAL_FOLDS }),
             fraction,
             group_by,
             learns_ids,
