@@ -15,7 +15,7 @@ use crate::{
     compute::Context,
     model::{Model, class_name},
     problem::{Code, Problem, Result, Warning},
-    table::{Batch, Cell, level_key},
+    table::{Batch, Cell, is_gap_marker, level_key},
     train::unsuitable_for,
 };
 
@@ -132,6 +132,10 @@ impl Matching {
                         Some(known) => {
                             self.has_known_class = true;
                             known.clone()
+                        }
+                        None if is_gap_marker(text) => {
+                            self.unlabelled += 1;
+                            continue;
                         }
                         None => {
                             self.unknown_class.get_or_insert_with(|| text.to_owned());

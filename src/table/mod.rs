@@ -31,7 +31,7 @@ mod write;
 
 pub use cells::{
     Cell, DateOrder, Decimal, DurationForm, Gaps, MISSING_WORDS, Zone, format_datetime,
-    format_ticks, is_missing_word, level_key,
+    format_ticks, is_gap_marker, is_missing_word, level_key,
 };
 pub use chunked::{Chunked, Strings};
 pub use column::{Column, ColumnType, Input, MISSING_CODE, Table, Unused, Values};

@@ -11,7 +11,10 @@ use crate::{
     learn::Loss,
     model::{Goal, class_name},
     problem::{Code, Problem, Result, Warning},
-    table::{Chunked, Column, ColumnType, Description, Input, Profile, Table, Values, level_key},
+    table::{
+        Chunked, Column, ColumnType, Description, Input, Profile, Table, Values, is_gap_marker,
+        level_key,
+    },
 };
 
 #[derive(Clone, Copy)]
@@ -344,12 +347,16 @@ fn weights(column: &Column) -> Result<Chunked<f64>> {
         .in_row(row as u64 + 1))
 }
 
-/// Each row's position in `classes`. A level that is none of them gets the one after the last.
+/// Each row's position in `classes`. A level that is none of them gets the one after the last,
+/// unless it marks a gap.
 pub fn class_positions(codes: &Chunked<u32>, levels: &[String], classes: &[Value]) -> Chunked<u16> {
     let keys = classes.iter().map(|class| level_key(&class_name(class)).into_owned());
     let known: HashMap<String, u16> = keys.zip(0..).collect();
-    let position =
-        |level: &String| known.get(&*level_key(level)).copied().unwrap_or(classes.len() as u16);
+    let position = |level: &String| match known.get(&*level_key(level)) {
+        Some(&position) => position,
+        None if is_gap_marker(level) => NO_CLASS,
+        None => classes.len() as u16,
+    };
     let positions: Vec<u16> = levels.iter().map(position).collect();
     let mut cells = vec![0; codes.len()];
     codes.map_into(&Rows::Run(0..codes.len()), &mut cells, |code| {

@@ -1,6 +1,6 @@
 //! Raw columns as features: the terms that they become, gaps, unseen levels, dates and text.
 
-use fitd::{compute::Context, model::PredictOptions, train};
+use fitd::{compute::Context, model::PredictOptions, problem::Warning, train};
 use serde_json::{Value, json};
 
 use crate::rig::{
@@ -87,6 +87,54 @@ fn a_gap_has_its_own_effect_and_a_row_without_a_target_is_counted() {
     );
     assert_close(predict_number(&trained.model, json!({"x": null})), 100.5, 1e-9);
     assert_close(predict_number(&trained.model, json!({"x": 4})), 8.0, 1e-9);
+}
+
+/// The classes that are learnt from 60 rows whose target takes these values in turn.
+fn classes_of(values: &[&str], more: Value) -> (Value, train::Report) {
+    let data = Data::new(&csv("x,y", 60, |row, rng| {
+        format!("{},{}", (row % values.len()) as f64 + normal(rng), values[row % values.len()])
+    }));
+    let report = data.train(merged(&json!({"algorithm": "logistic", "target": "y"}), &more)).report;
+    (json!(report.classes), report)
+}
+
+#[test]
+fn a_marker_of_a_gap_is_no_class() {
+    for marker in ["NA", "N/A", "nan", "NULL", "#N/A", "?"] {
+        let (classes, report) = classes_of(&["NO", "YES", marker], json!({"threshold": 0.4}));
+        assert_eq!((classes, report.rows), (json!(["NO", "YES"]), 40), "{marker}");
+        let names_it = |it: &Warning| it.code == "target_gap_marker" && it.message.contains(marker);
+        assert!(report.warnings.iter().any(names_it), "{marker}");
+    }
+}
+
+#[test]
+fn a_word_that_may_be_an_answer_stays_a_class() {
+    let stated = json!({"types": {"y": "category"}});
+    for (values, more) in [
+        (&["DE", "FR", "NA"][..], json!({})),
+        (&["APAC", "EMEA", "NA"], json!({})),
+        (&["Apnea", "Insomnia", "None"], json!({})),
+        (&["NA", "late"], json!({})),
+        (&["NA", "female", "male"], stated),
+    ] {
+        let (classes, report) = classes_of(values, more);
+        assert_eq!((classes.as_array().unwrap().len(), report.rows), (values.len(), 60));
+    }
+}
+
+#[test]
+fn a_marker_of_a_gap_is_not_scored_as_an_error() {
+    let rows = |third: &'static str, count| {
+        Data::new(&csv("x,y", count, |row, rng| match row % 3 {
+            2 => format!("{},{third}", normal(rng)),
+            class => format!("{},{}", 20.0 * class as f64 + normal(rng), ["low", "high"][class]),
+        }))
+    };
+    let request = json!({"algorithm": "logistic", "target": "y", "validation": {"dataset": "new"}});
+    let trained = rows("", 60).run(&request, Some(&rows("NA", 30)), &Context::new(0)).unwrap();
+    let scores = trained.report.metrics.validation.unwrap();
+    assert_eq!((scores.rows, scores.accuracy), (20, Some(1.0)));
 }
 
 fn countries() -> Data {

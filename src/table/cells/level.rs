@@ -49,6 +49,12 @@ pub fn is_missing_word(text: &str) -> bool {
             && MISSING_WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
+/// Whether this is how a program writes a gap. Unlike `none` or `unknown`, it is seldom an answer.
+pub fn is_gap_marker(text: &str) -> bool {
+    const MARKERS: [&str; 9] = ["na", "n/a", "nan", "<na>", "null", "(null)", "#n/a", "\\n", "?"];
+    MARKERS.iter().any(|marker| marker.eq_ignore_ascii_case(text.trim()))
+}
+
 /// The identity of a level. Letter case, spacing, Unicode form and the spelling of a number make no
 /// difference to it; leading zeros do.
 pub fn level_key(text: &str) -> Cow<'_, str> {

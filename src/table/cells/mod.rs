@@ -23,7 +23,7 @@ pub use date::{
 };
 pub use duration::{Duration, DurationForm, format_clock, format_ticks};
 pub use gaps::Gaps;
-pub use level::{MISSING_WORDS, is_missing_word, level_key};
+pub use level::{MISSING_WORDS, is_gap_marker, is_missing_word, level_key};
 pub use meaning::Meaning;
 pub use number::{
     Decimal, LONG_WHOLE_NUMBER, WrittenNumber, exact_integer, format_number, parse_number,

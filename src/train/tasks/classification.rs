@@ -1,14 +1,16 @@
 //! Predicting a class: the classes' order, the positive one, and their weights.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
-use super::{TaskRules, unsuitable_target};
+use super::{TaskRules, unlabelled::without_gap_markers, unsuitable_target};
 use crate::{
     compute::Context,
     features::{Targets, sort_levels},
     learn::Loss,
     model::{Classes, Goal, MOST_CLASSES, Model, Task, class_name},
-    problem::{Code, Problem, Result, did_you_mean, require},
+    problem::{Code, Problem, Result, Warning, did_you_mean, require},
     table::{ColumnType, Format, Profile, level_key},
     train::{
         columns::DatasetColumns,
@@ -24,7 +26,9 @@ const ALWAYS_ALLOWED_CLASSES: u64 = 20;
 
 pub struct Classification<'a> {
     request: &'a Request,
-    target: &'a Profile,
+    target: Cow<'a, Profile>,
+    /// Levels of the target that are no classes, and count among its gaps.
+    gap_markers: Vec<String>,
     classes: usize,
 }
 
@@ -34,6 +38,12 @@ impl<'a> Classification<'a> {
         target: &'a Profile,
         available: &DatasetColumns<'_>,
     ) -> Result<Self> {
+        let is_stated = available.stated_type(target).is_some();
+        let (own, gap_markers) = match without_gap_markers(target).filter(|_| !is_stated) {
+            Some((profile, markers)) => (Cow::Owned(profile), markers),
+            None => (Cow::Borrowed(target), Vec::new()),
+        };
+        let target = &*own;
         let rows = available.description.rows - target.missing;
         let values = target.distinct.unwrap_or(rows);
         if values < 2 {
@@ -68,7 +78,16 @@ impl<'a> Classification<'a> {
         if let Some(names) = profiled_classes(target) {
             check_named_classes(request, &names)?;
         }
-        Ok(Self { request, target, classes: values as usize })
+        Ok(Self { request, target: own, gap_markers, classes: values as usize })
+    }
+
+    fn gap_warning(&self) -> Option<Warning> {
+        let (marker, name) = (self.gap_markers.first()?, &self.target.name);
+        let message = format!(
+            "In `{name}`, \"{marker}\" is taken for a gap and not for a class. To learn it as a \
+             class, give `{name}` the type `category` in the job's `types`."
+        );
+        Some(Warning::new("target_gap_marker", message).in_column(name))
     }
 }
 
@@ -112,7 +131,7 @@ impl TaskRules for Classification<'_> {
     }
 
     fn target(&self) -> Option<&Profile> {
-        Some(self.target)
+        Some(&self.target)
     }
 
     fn loss(&self) -> Option<Loss> {
@@ -129,9 +148,12 @@ impl TaskRules for Classification<'_> {
     fn label(&self, examples: &mut Examples, dataset: DescribedTable<'_>) -> Result<Goal> {
         let target = self.target.name.to_string();
         let (codes, levels) = codes(dataset.table.column(&target)?)?;
-        let values = values(&levels, self.target, dataset);
+        let is_class = |level: &&String| position_of_class(&self.gap_markers, level).is_none();
+        let names = levels.iter().filter(is_class).cloned().collect();
+        let values = values(names, &self.target, dataset);
         let positions = class_positions(&codes, &levels, &values);
-        examples.label(Targets::Classes(positions), Some(self.target))?;
+        examples.label(Targets::Classes(positions), Some(&self.target))?;
+        examples.warnings.extend(self.gap_warning());
         let shares = examples.class_shares(&examples.rows(), values.len());
         let (classes, weights) = apply_request(self.request, values, shares)?;
         examples.labels.class_weights = weights;
@@ -150,8 +172,7 @@ impl TaskRules for Classification<'_> {
 }
 
 /// Classes as they stood in the data, sorted: numbers stay numbers, and typed files' booleans stay booleans.
-fn values(levels: &[String], profile: &Profile, dataset: DescribedTable<'_>) -> Vec<Value> {
-    let mut levels = levels.to_vec();
+fn values(mut levels: Vec<String>, profile: &Profile, dataset: DescribedTable<'_>) -> Vec<Value> {
     sort_levels(&mut levels, |level| level);
     let are_flags =
         dataset.description.read_as.format != Format::Csv && levels == ["false", "true"];

@@ -6,6 +6,7 @@ mod clustering;
 mod decomposition;
 mod regression;
 mod segments;
+mod unlabelled;
 
 pub use classification::{USUAL_THRESHOLD, position_of_class, usual_positive};
 
