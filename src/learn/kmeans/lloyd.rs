@@ -21,6 +21,8 @@ use crate::{
 
 /// Sums are made afresh once they have shrunk by this factor, before cancellation shows in them.
 const MOST_SHRINKAGE: f64 = 1e3;
+/// Picking more than this share of a block's rows takes longer than looking at them all.
+const MOST_PICKED: f64 = 0.75;
 
 /// When to stop.
 #[derive(Clone, Copy)]
@@ -161,12 +163,16 @@ impl Lloyd<'_> {
         let kept = (ranker.unit / self.unit * (1.0 - 1e-6)) as f32;
         let drifts = drifts(shifts, ranker.unit * (1.0 + 1e-6));
         let change = self.pass(|sums, rows, known, block| {
-            let doubtful = narrow_margins(known, rows.clone(), kept, &drifts);
+            let mut doubtful = dispatch!(narrow_margins(known, rows.clone(), kept, &drifts));
             if doubtful.is_empty() {
                 return;
             }
-
-            self.data.fill(&Rows::Picked(&doubtful), block);
+            if doubtful.len() as f64 > MOST_PICKED * rows.len() as f64 {
+                doubtful = (rows.start as u32..rows.end as u32).collect();
+                self.data.fill(&Rows::Run(rows.clone()), block);
+            } else {
+                self.data.fill(&Rows::Picked(&doubtful), block);
+            }
             let mut found = Assignment::default();
             ranker.assign(block, &mut found);
             let (before, moved) = known.update(&doubtful, rows.start, &found);

@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use pulp::Simd;
+
 use super::nearest::{Assignment, is_clear};
 
 impl Assignment {
@@ -27,27 +29,26 @@ impl Assignment {
 }
 
 /// Scales the margins of `rows` by `kept` and takes the drifts off. Returns the rows that have none
-/// left. They are marked in bits first, since a branch on each would be a coin toss.
+/// left. Neither loop branches on a row, since that would be a coin toss.
+#[inline(always)]
 pub fn narrow_margins(
+    _: impl Simd,
     known: &mut Assignment,
     rows: Range<usize>,
     kept: f32,
     drifts: &[f32],
 ) -> Vec<u32> {
-    let mut doubtful = Vec::with_capacity(rows.len());
-    let parts = known.margins[..rows.len()].chunks_mut(64).zip(known.labels.chunks(64));
-    for ((margins, labels), first) in parts.zip(rows.step_by(64)) {
-        let mut marks = 0_u64;
-        for (margin, &label) in margins.iter_mut().zip(labels).rev() {
-            let narrowed = *margin * kept - drifts[usize::from(label)];
-            (*margin, marks) = (narrowed, 2 * marks + u64::from(!is_clear(narrowed)));
-        }
-        doubtful.extend((0..marks.count_ones()).map(|_| {
-            let row = first as u32 + marks.trailing_zeros();
-            marks &= marks - 1;
-            row
-        }));
+    let margins = &mut known.margins[..rows.len()];
+    let last = drifts.len().checked_sub(1).expect("there is a cluster");
+    for (margin, &label) in margins.iter_mut().zip(&known.labels) {
+        *margin = *margin * kept - drifts[last.min(label.into())];
     }
+    let (mut doubtful, mut count) = (vec![0; rows.len()], 0);
+    for (row, &margin) in rows.zip(&*margins) {
+        doubtful[count] = row as u32;
+        count += usize::from(!is_clear(margin));
+    }
+    doubtful.truncate(count);
     doubtful
 }
 
