@@ -21,12 +21,19 @@ pub(super) fn components(subject: Subject<'_>) -> Option<Pending<'_>> {
     all.first()?;
     match (trained.report.settings.algorithm.about()?.plot, &trained.evidence.design) {
         (Some(RowPlot::Signals), Some(design)) => Some(Box::new(move || signals(trained, design))),
-        _ => ready(loadings(&all[..all.len().min(MOST_COMPONENTS)])),
+        _ => ready(loadings(all)),
     }
 }
 
 fn numbered(count: usize) -> Vec<String> {
     (1..=count).map(|number| number.to_string()).collect()
+}
+
+fn first_of(components: usize) -> String {
+    match components > MOST_COMPONENTS {
+        true => format!(" The first {MOST_COMPONENTS} of {components} components are shown."),
+        false => String::new(),
+    }
 }
 
 fn signals(trained: TrainedRef<'_>, design: &DesignSample) -> Result<Figure> {
@@ -43,7 +50,8 @@ fn signals(trained: TrainedRef<'_>, design: &DesignSample) -> Result<Figure> {
     }
     Ok(Figure::new(
         format!(
-            "The separated signals, each scaled to its peak.{}",
+            "The separated signals, each scaled to its peak.{}{}",
+            first_of(sources.ncols()),
             trained.sample_note(sources.nrows())
         ),
         Axis::new("row", Scale::Count),
@@ -52,7 +60,8 @@ fn signals(trained: TrainedRef<'_>, design: &DesignSample) -> Result<Figure> {
     ))
 }
 
-fn loadings(components: &[Component]) -> Figure {
+fn loadings(all: &[Component]) -> Figure {
+    let components = &all[..all.len().min(MOST_COMPONENTS)];
     let row = |feature: &String| -> Vec<f64> {
         components
             .iter()
@@ -63,7 +72,8 @@ fn loadings(components: &[Component]) -> Figure {
         components[0].loadings.keys().map(|feature| (feature, row(feature))).collect();
     let mut caption =
         "The weight of each scaled feature in each component: blue is positive, orange negative."
-            .to_owned();
+            .to_owned()
+            + &first_of(all.len());
     if rows.len() > MOST_FEATURES {
         caption +=
             &format!(" The {MOST_FEATURES} weightiest of {} features are shown.", rows.len());

@@ -233,7 +233,7 @@ fn score_by_trial(trials: &[LeaderboardEntry]) -> Option<Figure> {
         Axis::of_categories("", scored.iter().enumerate().map(name).collect()),
         vec![
             Mark::Intervals { y, low, high }.in_grey(),
-            points(false).in_group(0),
+            points(false).in_group(0).named("tried"),
             points(true).in_group(1).named(if is_blend { "in the blend" } else { "chosen" }),
         ],
     ))
