@@ -4,12 +4,14 @@
 
 Each table is fitted whole, without its labels. The `benchmark` tables are ADBench's. In the `rare
 class` tables, a class of a public table is thinned until it is rare. In the `slips` tables, one row
-in fifty of a raw public table is spoilt.
+in fifty of a raw public table is spoilt. The `later` tables are the yardstick's with their
+smallest class thinned. No default was chosen by those.
 """
 
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 
 from checks.server import DATA, Server
+from checks.yardstick.tables import DEVELOPMENT
 
 Case = tuple[str, pd.DataFrame, np.ndarray]
 MOST_ROWS = 3000
@@ -33,14 +36,25 @@ def benchmark_tables() -> Iterator[Case]:
         yield path.stem, pd.DataFrame(archive["X"]).add_prefix("x"), archive["y"] == 1
 
 
-def rare_class_tables(random: np.random.Generator) -> Iterator[Case]:
-    def thinned(name: str, table: pd.DataFrame, is_odd: np.ndarray | pd.Series) -> Case:
-        odd = np.asarray(is_odd)
-        usual = random.permutation(np.flatnonzero(~odd))[:MOST_ROWS]
-        rare = random.permutation(np.flatnonzero(odd))[: max(8, len(usual) // 30)]
-        rows = random.permutation(np.r_[usual, rare])
-        return name, table.iloc[rows], odd[rows]
+def thin(
+    random: np.random.Generator, name: str, table: pd.DataFrame, is_odd: np.ndarray | pd.Series
+) -> Case:
+    odd = np.asarray(is_odd)
+    usual = random.permutation(np.flatnonzero(~odd))[:MOST_ROWS]
+    rare = random.permutation(np.flatnonzero(odd))[: max(8, len(usual) // 30)]
+    rows = random.permutation(np.r_[usual, rare])
+    return name, table.iloc[rows], odd[rows]
 
+
+def later_tables(random: np.random.Generator) -> Iterator[Case]:
+    for source in (table for table in DEVELOPMENT if table.has_classes):
+        table = source.read()
+        classes = table.pop(source.target)
+        yield thin(random, source.source, table, classes == classes.value_counts().idxmin())
+
+
+def rare_class_tables(random: np.random.Generator) -> Iterator[Case]:
+    thinned = partial(thin, random)
     digits = datasets.load_digits(as_frame=True)
     for digit in (1, 3, 6, 9):
         yield thinned(f"digit {digit}", digits.data, digits.target == digit)
@@ -120,6 +134,7 @@ def main() -> None:
         "benchmark": benchmark_tables(),
         "rare class": rare_class_tables(random),
         "slips": tables_with_slips(random),
+        "later": later_tables(random),
     }
     found = []
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
