@@ -57,6 +57,20 @@ fn plant(rows: &mut [Vec<String>]) -> Vec<&'static [&'static str]> {
     slips.map(|(columns, _)| columns).into()
 }
 
+#[test]
+fn a_cell_that_could_not_be_read_is_not_called_empty() {
+    let mut rows = orders(400, 2024);
+    (rows[0][6], rows[1][6]) = ("12O.50".to_owned(), String::new());
+    let listed = trained(&file(HEADER, &rows), json!({})).evidence.strangest;
+    let message = |row| &listed.iter().find(|it| it.row == row).unwrap().reasons[0].message;
+    assert!(
+        message(1).starts_with("`price` is \"12O.50\" and could not be read"),
+        "{}",
+        message(1)
+    );
+    assert!(message(2).starts_with("`price` is empty;"), "{}", message(2));
+}
+
 fn trained(file: &str, fields: Value) -> Trained {
     Data::new(file).train(merged(&json!({"task": "anomaly"}), &fields))
 }

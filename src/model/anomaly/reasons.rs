@@ -9,7 +9,7 @@ use crate::{
     learn::{Block, anomaly::Axis},
     model::{Reason, round_outwards},
     prose,
-    table::{Cell, ColumnType, Input, format_datetime},
+    table::{Cell, Input, format_datetime},
 };
 
 const MOST_REASONS: usize = 3;
@@ -94,18 +94,10 @@ impl RowToExplain<'_> {
             Cell::Time(_) => (json!(cell.to_text()), cell.to_text().into_owned()),
             Cell::Text(text) => (json!(clipped(text)), quoted(text)),
         };
-        let kind = input.map(|input| self.inputs[input].kind);
         let opening = match (category.and_then(|category| category.part), cell) {
             (Some(part), Cell::Time(time)) => {
                 let level = &part.levels()[part.of(time) as usize];
                 format!("The {} of `{column}` is {level}", part.word())
-            }
-            // A cell that could not be read, such as `12O.50`, is a gap too.
-            (_, Cell::Gap) if kind == Some(ColumnType::Number) => {
-                format!("`{column}` has no number")
-            }
-            (_, Cell::Gap) if kind == Some(ColumnType::Datetime) => {
-                format!("`{column}` has no date")
             }
             _ => format!("`{column}` is {shown}"),
         };

@@ -12,10 +12,10 @@ use crate::{
     compute::{Context, Rows},
     features::Frame,
     learn::anomaly::{MethodFit, MethodParams},
-    model::{AlgorithmName, AnomalyModel},
+    model::{AlgorithmName, AnomalyModel, Reason},
     problem::Result,
     prose,
-    table::{Input, Unused},
+    table::{Description, Input, Unused},
     train::{
         examples::DescribedTable,
         report::{
@@ -185,6 +185,8 @@ impl ScoredRows<'_> {
                 )
             });
             let mark = self.marks.get(row).filter(|&&mark| mark != Mark::Unmarked);
+            let mut reasons = reasons.next().unwrap_or_default();
+            reasons.iter_mut().for_each(|reason| name_unread_cell(reason, row, description));
             StrangeRow {
                 row: row as u64 + 1,
                 ids: cells.collect(),
@@ -192,10 +194,27 @@ impl ScoredRows<'_> {
                 percentile: model.percentiles.of(score),
                 flagged: model.flags(score),
                 known: mark.map(|&mark| mark == Mark::Case),
-                reasons: reasons.next().unwrap_or_default(),
+                reasons,
             }
         };
         Ok(top.into_iter().map(listed).collect())
+    }
+}
+
+/// A cell such as `12O.50` is a gap to the model, but its file does not have it empty. A profile
+/// keeps only the first few such cells.
+fn name_unread_cell(reason: &mut Reason, row: usize, description: &Description) {
+    let profile = description.columns.iter().find(|column| column.name == reason.column);
+    let Some(profile) = profile.filter(|_| reason.value.is_null()) else { return };
+    let (shown, row) = (&profile.unread_cells, row as u64 + 1);
+    let has_more = profile.unread.is_some_and(|count| count > shown.len() as u64);
+    let state = match shown.iter().find(|cell| cell.row == row) {
+        Some(cell) => format!("is \"{}\" and could not be read", cell.value),
+        None if has_more => "is empty or could not be read".to_owned(),
+        None => return,
+    };
+    if let Some(rest) = reason.message.strip_prefix(&format!("`{}` is empty", reason.column)) {
+        reason.message = format!("`{}` {state}{rest}", reason.column);
     }
 }
 
