@@ -1,5 +1,6 @@
 """Requests to a server: one at a time, as many as it takes with wrk, or at a steady rate."""
 
+import gc
 import json
 import os
 import re
@@ -75,9 +76,18 @@ def requests_per_second(run: Run, url: str, body: Body | None = None, script: st
 def latencies(url: str, path: str, body: Body, rate: int, seconds: int) -> np.ndarray:
     """Each counts from when its request was due, so a stall also counts against those behind it."""
     taken = []
+    # With the peers' libraries loaded, a full collection would stop this client for over 100 ms.
+    gc.freeze()
     with connect(url) as connection:
         for due in time.perf_counter() + np.arange(rate * seconds) / rate:
             time.sleep(max(0, due - time.perf_counter()))
             exchange(connection, path, body)
             taken.append(time.perf_counter() - due)
+    gc.unfreeze()
     return np.array(taken)
+
+
+def stolen_seconds() -> float:
+    """The processor time that this virtual machine has wanted so far, and its host gave to others."""
+    with open("/proc/stat") as totals:
+        return int(totals.readline().split()[8]) / os.sysconf("SC_CLK_TCK")

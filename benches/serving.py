@@ -29,6 +29,7 @@ from benches.load import (
     latencies,
     requests_per_second,
     seconds_of_load,
+    stolen_seconds,
 )
 from benches.measure import Row, Run, restart
 from benches.peer_servers import PeerServer
@@ -190,13 +191,16 @@ def latency_while_training(run: Run) -> Result:
         train_fitd(run, server, data)
         job = server.submit(busy.upload(server, run.folder), wait=1, target="y", **endless)
         body = named_fields(data.test.head(1))
+        stolen_before = stolen_seconds()
         taken = latencies(server.url, PREDICT, body, 1000, 2 * seconds_of_load(run))
+        stolen = stolen_seconds() - stolen_before
         if server.call("GET", f"/v1/jobs/{job['id']}")["status"] != "running":
             raise RuntimeError("The job did not last as long as the requests.")
         ours = Measure("fitd", np.quantile(taken, 0.99), memory_mb=memory_mb(server.process.pid))
         server.call("POST", f"/v1/jobs/{job['id']}/cancel")
     work = "p99 at 1,000 requests/s while every core trains"
-    return Result(work, "s", ours, ceiling=0.005, note=f"median {np.median(taken) * 1000:.2f} ms")
+    note = f"median {np.median(taken) * 1000:.2f} ms; the host took {stolen * 1000:.0f} ms of CPU"
+    return Result(work, "s", ours, ceiling=0.005, note=note)
 
 
 def rows() -> Iterator[Row]:

@@ -60,6 +60,7 @@ impl<'a> Frame<'a> {
         self.table.rows
     }
 
+    #[inline]
     pub fn numbers(&self, input: usize) -> &Chunked<f64> {
         match &self.table.columns[input].values {
             Values::Numbers(cells) => cells,

@@ -71,7 +71,6 @@ impl Door {
         let id = self.request_id(&request);
         let (method, uri) = (request.method().clone(), request.uri().clone());
         let has_body = !request.body().is_end_stream();
-        let prefix = request.headers().get(FORWARDED_PREFIX).cloned();
         let mut caller = self.app.identify(request.headers());
         // Another server may just have made the project.
         if caller.as_ref().is_err_and(|problem| problem.code == Code::NotFound)
@@ -81,11 +80,12 @@ impl Door {
         }
         let (direct, mut request) = (Direct::of(&request), request.map(Body::new));
 
-        let mut project = None;
+        let (mut project, mut prefix) = (None, None);
         let response = if let Some(direct) = direct {
             guarded(direct.predict(&self.app, caller, request)).await
         } else {
             project = caller.as_ref().ok().map(|caller| caller.project.clone());
+            prefix = request.headers().get(FORWARDED_PREFIX).cloned();
             request.extensions_mut().insert(caller);
             Box::pin(guarded(self.routed.clone().oneshot(request))).await
         };

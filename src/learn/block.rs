@@ -160,8 +160,7 @@ impl Block {
         let stride = self.stride();
         if self.cells.len() < (width + 2) * stride {
             self.cells = zeros((width + 2) * stride);
-        }
-        if rows < stride {
+        } else if rows < stride {
             let columns = self.cells.chunks_exact_mut(stride).take(width + 2);
             columns.for_each(|column| column[rows..].fill(0.0));
         }

@@ -74,11 +74,15 @@ fn count_one(edges: &[f64], value: f64, bins: &mut [u64]) {
 
 /// The same for a run of values. Comparing them all with one edge at a time is vectorised, which is
 /// several times as quick for a batch, and as much slower for a single row.
-#[inline]
+#[inline(always)]
 fn count_many(edges: &[f64], values: &[f64], bins: &mut [u64]) {
-    if values.len() < 16 {
-        return values.iter().for_each(|&value| count_one(edges, value, bins));
+    match values.len() {
+        ..16 => values.iter().for_each(|&value| count_one(edges, value, bins)),
+        _ => count_by_edge(edges, values, bins),
     }
+}
+
+fn count_by_edge(edges: &[f64], values: &[f64], bins: &mut [u64]) {
     instruction_set().dispatch(
         #[inline(always)]
         || {
@@ -249,11 +253,11 @@ impl Distribution {
     }
 
     /// Adds an input's cells to `bins`, of which there are [`Self::bin_count`].
-    #[inline]
+    #[inline(always)]
     pub fn count(&self, cells: &Values, bins: &mut [u64]) {
         match (&self.bins, cells) {
             (Bins::Deciles { edges, .. }, Values::Numbers(cells)) => {
-                cells.pieces(0..cells.len()).for_each(|values| count_many(edges, values, bins));
+                cells.chunks().for_each(|values| count_many(edges, values, bins));
             }
             (Bins::Deciles { edges, .. }, Values::Strings(cells)) => {
                 let length = |text: &str| {

@@ -35,7 +35,9 @@ pub(super) fn features_bytes(features: &Features) -> usize {
         Source::Words(own) => size_of_val(number) + indexed_bytes(&own.words),
     });
     let texts = features.texts.iter().map(|text| {
-        indexed_bytes(&text.tokens) + size_of_val(&text.idf[..]) + size_of_val(&text.projection[..])
+        let numbers = size_of_val(&text.idf[..]) + size_of_val(&text.projection[..]);
+        // Any token may be a near pair, which is also indexed by its words.
+        indexed_bytes(&text.tokens) + text.tokens.len() * size_of::<([u32; 2], u32)>() + numbers
     });
     let terms = features
         .terms

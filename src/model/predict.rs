@@ -322,10 +322,16 @@ impl Model {
         if let Some(own) = self.goal.task_model() {
             return own.warnings(&self.inputs, frame, shows_ranges);
         }
-        let mut columns = foldhash::HashSet::default();
-        let all = self.members.iter().flat_map(|m| m.features.warnings(frame, &self.inputs));
-        let once_each = all.filter(|warning| columns.insert(warning.column.clone()));
-        once_each.chain(self.out_of_range(frame, shows_ranges)).collect()
+        let mut warnings = Vec::new();
+        for member in &self.members {
+            warnings.append(&mut member.features.warnings(frame, &self.inputs));
+        }
+        if warnings.len() > 1 {
+            let mut columns = foldhash::HashSet::default();
+            warnings.retain(|warning| columns.insert(warning.column.clone()));
+        }
+        warnings.append(&mut self.out_of_range(frame, shows_ranges));
+        warnings
     }
 
     /// Rows × (low, high).

@@ -7,7 +7,7 @@ use crate::{
     compute::Rows,
     features::{Frame, SECONDS_PER_DAY, Source},
     problem::Warning,
-    table::{Cell, ColumnType, Input, format_datetime},
+    table::{Cell, Chunked, ColumnType, Input, format_datetime},
 };
 
 /// However short training's dates were, the coming quarter is ordinary.
@@ -75,6 +75,16 @@ impl InputRange {
     /// With so many margins on each side.
     fn widened(&self, margins: f64) -> [f64; 2] {
         [self.seen[0] - margins * self.margins[0], self.seen[1] + margins * self.margins[1]]
+    }
+
+    /// The first of `cells` that lies beyond a whole margin.
+    #[inline]
+    fn first_far(&self, cells: &Chunked<f64>) -> Option<f64> {
+        let [low, high] = self.widened(1.0);
+        let is_far = |value: f64| (value < low) | (value > high);
+        // Without an early exit, the look at a chunk is vectorised.
+        let has_one = |chunk: &&[f64]| chunk.iter().fold(false, |any, &x| any | is_far(x));
+        cells.chunks().find(has_one)?.iter().copied().find(|&value| is_far(value))
     }
 
     /// How much doubt a value casts, rising from 0 at half a margin out to 1 at a whole one; and
@@ -146,13 +156,7 @@ impl Ranges {
 impl Model {
     /// Names each column's first value that is far outside training.
     pub(super) fn out_of_range(&self, frame: &Frame<'_>, shows_ranges: bool) -> Vec<Warning> {
-        let warning = |(input, range): (usize, &InputRange)| {
-            let [low, high] = range.widened(1.0);
-            let is_far = |value: f64| (value < low) | (value > high);
-            // Without an early exit, the look at a piece is vectorised.
-            let has_one = |piece: &&[f64]| piece.iter().fold(false, |any, &x| any | is_far(x));
-            let piece = frame.numbers(input).pieces(0..frame.rows()).find(has_one)?;
-            let value = piece.iter().copied().find(|&value| is_far(value))?;
+        let warning = |input: usize, range: &InputRange, value: f64| {
             let (name, kind) = (&self.inputs[input].name, self.inputs[input].kind);
             let show = |value: f64| match kind {
                 ColumnType::Datetime => format_datetime(value),
@@ -162,7 +166,7 @@ impl Model {
                 ColumnType::Datetime => show((end / SECONDS_PER_DAY).round() * SECONDS_PER_DAY),
                 _ => show(end),
             };
-            let way = if value > high { "above" } else { "below" };
+            let way = if value > range.seen[1] { "above" } else { "below" };
             let [from, to] = range.seen.map(show_end);
             let seen =
                 if shows_ranges { format!(" (about {from} to {to})") } else { String::new() };
@@ -171,9 +175,17 @@ impl Model {
                  for such a row.",
                 show(value)
             );
-            Some(Warning::new("out_of_range", message).in_column(name))
+            Warning::new("out_of_range", message).in_column(name)
         };
-        self.ranges.of_inputs().filter_map(warning).take(MOST_WARNINGS).collect()
+        let mut warnings = Vec::new();
+        for (input, range) in self.ranges.of_inputs() {
+            if let Some(value) = range.first_far(frame.numbers(input))
+                && warnings.len() < MOST_WARNINGS
+            {
+                warnings.push(warning(input, range, value));
+            }
+        }
+        warnings
     }
 }
 

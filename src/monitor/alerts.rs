@@ -18,7 +18,7 @@ use crate::{
 /// further back until it has this many.
 const WINDOW_ROWS: u64 = 1000;
 /// With fewer rows, the formulas for chance do not hold.
-const LEAST_ROWS: u64 = 50;
+pub const LEAST_ROWS: u64 = 50;
 
 const LARGE_PSI: f64 = 0.2;
 /// For all of a model's columns together.

@@ -19,7 +19,7 @@ mod report;
 mod rows;
 mod scoring;
 
-pub use alerts::{AlertKind, Finding, drift_finding, is_window_full};
+pub use alerts::{AlertKind, Finding, LEAST_ROWS, drift_finding, is_window_full};
 pub use backlog::{Backlog, Segment};
 pub use counts::Counts;
 pub use day::Day;

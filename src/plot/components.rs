@@ -2,7 +2,7 @@
 
 use super::{
     Pending, Subject, TrainedRef,
-    figure::{Axis, Figure, Mark, Scale, Series},
+    figure::{Axis, Figure, Mark, Scale, Series, shown_of},
     ready,
 };
 use crate::{
@@ -29,13 +29,6 @@ fn numbered(count: usize) -> Vec<String> {
     (1..=count).map(|number| number.to_string()).collect()
 }
 
-fn first_of(components: usize) -> String {
-    match components > MOST_COMPONENTS {
-        true => format!(" The first {MOST_COMPONENTS} of {components} components are shown."),
-        false => String::new(),
-    }
-}
-
 fn signals(trained: TrainedRef<'_>, design: &DesignSample) -> Result<Figure> {
     let sources = trained.outputs(design)?;
     let rows_per_point = trained.report.rows as f64 / sources.nrows() as f64;
@@ -51,7 +44,7 @@ fn signals(trained: TrainedRef<'_>, design: &DesignSample) -> Result<Figure> {
     Ok(Figure::new(
         format!(
             "The separated signals, each scaled to its peak.{}{}",
-            first_of(sources.ncols()),
+            shown_of(layers.len(), sources.ncols(), "components, the first"),
             trained.sample_note(sources.nrows())
         ),
         Axis::new("row", Scale::Count),
@@ -73,10 +66,9 @@ fn loadings(all: &[Component]) -> Figure {
     let mut caption =
         "The weight of each scaled feature in each component: blue is positive, orange negative."
             .to_owned()
-            + &first_of(all.len());
+            + &shown_of(components.len(), all.len(), "components, the first");
     if rows.len() > MOST_FEATURES {
-        caption +=
-            &format!(" The {MOST_FEATURES} weightiest of {} features are shown.", rows.len());
+        caption += &shown_of(MOST_FEATURES, rows.len(), "features, the weightiest");
         let weight = |row: &[f64]| -> f64 {
             row.iter().zip(components).map(|(x, c)| x * x * c.explained_variance_ratio).sum()
         };

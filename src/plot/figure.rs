@@ -15,6 +15,11 @@ pub struct Figure {
     pub layers: Vec<Layer>,
 }
 
+/// A sentence for the end of a caption, if some of the `things` are left out.
+pub(super) fn shown_of(shown: usize, all: usize, things: &str) -> String {
+    if shown < all { format!(" It shows {shown} of {all} {things}.") } else { String::new() }
+}
+
 impl Figure {
     /// The title is added by the catalogue of plots.
     pub(super) fn new(caption: impl Into<String>, x: Axis, y: Axis, layers: Vec<Layer>) -> Self {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{
     Pending, Subject,
-    figure::{Axis, Figure, Layer, Mark, Scale, Series},
+    figure::{Axis, Figure, Layer, Mark, Scale, Series, shown_of},
     number,
     progress::{axis_for, costs},
     ready,
@@ -70,10 +70,6 @@ fn metric_label(trial: &LeaderboardEntry) -> String {
 
 fn score_caption(trial: &LeaderboardEntry) -> String {
     format!("{} is better.", if trial.metric == "silhouette" { "Higher" } else { "Lower" })
-}
-
-fn shown_of(shown: usize, all: usize, things: &str) -> String {
-    if shown < all { format!(" It shows {shown} of {all} {things}.") } else { String::new() }
 }
 
 /// One cost curve for each learning rate.

@@ -1,7 +1,10 @@
 //! A column's cells, in the chunks in which they were read. Chunks share memory with their source,
 //! be that a vector or a mapped file, so clones are cheap.
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::{Deref, Range},
+    sync::Arc,
+};
 
 use arrow_array::{Array, StringArray};
 use arrow_buffer::{ArrowNativeType, ScalarBuffer};
@@ -86,13 +89,42 @@ pub fn runs(rows: usize, length: usize) -> impl Iterator<Item = Range<usize>> {
     (0..rows).step_by(length).map(move |start| start..rows.min(start + length))
 }
 
+#[derive(Clone, Debug)]
+enum Chunk<T: ArrowNativeType> {
+    Shared(ScalarBuffer<T>),
+    /// As in a request for one row, where sharing a buffer would cost more than predicting.
+    Single([T; 1]),
+}
+
+impl<T: ArrowNativeType> Deref for Chunk<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        match self {
+            Self::Shared(cells) => cells,
+            Self::Single(cell) => cell,
+        }
+    }
+}
+
 /// Numbers or codes.
 #[derive(Clone, Debug)]
-pub struct Chunked<T: ArrowNativeType>(PlacedChunks<ScalarBuffer<T>>);
+pub struct Chunked<T: ArrowNativeType>(PlacedChunks<Chunk<T>>);
 
 impl<T: ArrowNativeType> Chunked<T> {
     pub fn new(chunks: impl IntoIterator<Item = ScalarBuffer<T>>) -> Self {
-        Self(PlacedChunks::new(chunks, |chunk| chunk.len()))
+        Self(PlacedChunks::new(chunks.into_iter().map(Chunk::Shared), |chunk| chunk.len()))
+    }
+
+    #[inline(always)]
+    pub(super) fn single(cell: T) -> Self {
+        Self::of_chunk(Chunk::Single([cell]))
+    }
+
+    #[inline(always)]
+    fn of_chunk(chunk: Chunk<T>) -> Self {
+        Self(PlacedChunks { rows: chunk.len(), parts: ChunkList::One([(0, chunk)]) })
     }
 
     pub fn len(&self) -> usize {
@@ -110,7 +142,12 @@ impl<T: ArrowNativeType> Chunked<T> {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = T> {
-        self.0.parts().iter().flat_map(|(_, chunk)| chunk.iter().copied())
+        self.chunks().flatten().copied()
+    }
+
+    #[inline(always)]
+    pub fn chunks(&self) -> impl Iterator<Item = &[T]> {
+        self.0.parts().iter().map(|(_, chunk)| &**chunk)
     }
 
     /// The cells of a run of rows, cut where chunks end.
@@ -122,13 +159,17 @@ impl<T: ArrowNativeType> Chunked<T> {
     /// Chunks that share the memory of a run of rows.
     pub(super) fn shared(&self, run: Range<usize>) -> impl Iterator<Item = ScalarBuffer<T>> {
         let chunks = self.0.covering(run, |chunk| chunk.len());
-        chunks.map(|(chunk, rows)| chunk.slice(rows.start, rows.len()))
+        chunks.map(|(chunk, rows)| match chunk {
+            Chunk::Shared(cells) => cells.slice(rows.start, rows.len()),
+            Chunk::Single(cell) => cell.to_vec().into(),
+        })
     }
 
     /// Sets `out[i]` to `convert` of the i-th of `rows`.
     #[inline(always)]
     pub fn map_into<U>(&self, rows: &Rows<'_>, out: &mut [U], mut convert: impl FnMut(T) -> U) {
         match rows {
+            Rows::Run(run) if run.len() == 1 => out[0] = convert(self.get(run.start)),
             Rows::Run(run) => {
                 let mut done = 0;
                 for cells in self.pieces(run.clone()) {
@@ -142,6 +183,7 @@ impl<T: ArrowNativeType> Chunked<T> {
                 let mut done = 0;
                 while let Some(&first) = picked.get(done) {
                     let (start, chunk) = self.0.holding(first as usize);
+                    let chunk: &[T] = chunk;
                     let cell = |row: u32| chunk.get((row as usize).wrapping_sub(start)).copied();
                     out[done] = convert(chunk[first as usize - start]);
                     done += 1;
@@ -170,7 +212,7 @@ impl<T: ArrowNativeType> Chunked<T> {
 impl<T: ArrowNativeType> From<ScalarBuffer<T>> for Chunked<T> {
     #[inline]
     fn from(cells: ScalarBuffer<T>) -> Self {
-        Self(PlacedChunks { rows: cells.len(), parts: ChunkList::One([(0, cells)]) })
+        Self::of_chunk(Chunk::Shared(cells))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 use utoipa::ToSchema;
 
 use super::{Cell, Chunked, Strings};
@@ -61,7 +62,8 @@ impl Values {
 
 #[derive(Clone, Debug)]
 pub struct Column {
-    pub name: Arc<str>,
+    /// Every request copies it, and most names are short enough to need no shared count.
+    pub name: SmolStr,
     pub kind: ColumnType,
     pub values: Values,
 }

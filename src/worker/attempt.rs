@@ -1,6 +1,7 @@
 //! One attempt at a job, from its claim to its end.
 
 use std::{
+    borrow::Cow,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -169,8 +170,8 @@ impl Attempt {
         let reason = verdict.as_ref().map(|verdict| verdict.message.clone());
         let (name, trained) = (inputs.model().to_owned(), trained.clone());
         let mut version = blocking(move || {
-            let mut report = trained.report.clone();
-            report.warnings.extend(verdict);
+            let mut report = Cow::Borrowed(&trained.report);
+            verdict.into_iter().for_each(|verdict| report.to_mut().warnings.push(verdict));
             NewVersion::new(&name, &trained.model, &report, Some(&trained.evidence))
         })
         .await?;

@@ -76,6 +76,17 @@ async fn live_metrics_are_those_of_evaluate_on_the_same_rows() {
 }
 
 #[tokio::test]
+async fn an_outcome_that_marks_a_gap_is_no_class() {
+    let app = TestApp::start().await;
+    app.train_customers("buys").await;
+    app.keep("buys", json!({"id": "id"})).await.json(200);
+    app.score_file("buys", &customers(1000, 4, Shift::default())).await;
+    let reply = app.outcomes("buys", "id,buys\nc1000,yes\nc1001,NA\nc1002,NULL\nc1003,no\n").await;
+    assert_eq!(counts(&reply), json!([2, 0]));
+    assert_eq!(app.monitoring("buys").await["metrics"]["rows"], 2);
+}
+
+#[tokio::test]
 async fn finds_the_id_through_every_way_in_and_answers_without_one() {
     let app = TestApp::start().await;
     app.train_customers("buys").await;

@@ -17,6 +17,9 @@ pub enum Coding {
 
 /// `Content-Encoding` is a list whose names ignore case, and `x-gzip` is `gzip` (RFC 9110, 8.4).
 pub fn content_coding(headers: &HeaderMap) -> Result<Option<Coding>> {
+    if !headers.contains_key(header::CONTENT_ENCODING) {
+        return Ok(None);
+    }
     let lines = headers.get_all(header::CONTENT_ENCODING).iter();
     let names = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b','));
     let names = names.map(|name| String::from_utf8_lossy(name.trim_ascii()).to_ascii_lowercase());

@@ -1,6 +1,6 @@
 //! The fitted form of boosting and of a forest: a sum of trees.
 
-use std::array;
+use std::sync::OnceLock;
 
 use ndarray::{ArrayViewMut2, ArrayViewMut3, Axis};
 
@@ -8,8 +8,9 @@ use super::{
     axis::Binning,
     bins::BinColumns,
     prepare::TrainingBins,
-    route::{INTERLEAVED, descend},
+    route::{BATCH_TREES, descend},
     shap,
+    shortcuts::Shortcuts,
     tree::Tree,
 };
 use crate::{
@@ -17,6 +18,9 @@ use crate::{
     learn::{Block, Link, Loss, Predictor, Shape},
     problem::{Code, Problem, Result},
 };
+
+/// From so many rows on, all go down one tree together. Fewer each go down many trees together.
+const ROWS_WORTH_ROUTING: usize = 16;
 
 /// A row's score `s` is `base[s] + scale × Σ`, over what its leaves add to that score.
 ///
@@ -34,6 +38,8 @@ pub struct Ensemble {
     pub axes: Vec<Binning>,
     /// Those without shares take turns at the scores.
     pub trees: Vec<Tree>,
+    /// Made when a few rows are first predicted.
+    pub(crate) shortcuts: OnceLock<Option<Shortcuts>>,
 }
 
 /// One node of a tree.
@@ -67,7 +73,8 @@ impl Ensemble {
                 used[feature] = axes[feature].clone();
             }
         }
-        Self { classes, log_odds: link != Link::Identity, base, scale, axes: used, trees }
+        let (log_odds, shortcuts) = (link != Link::Identity, OnceLock::new());
+        Self { classes, log_odds, base, scale, axes: used, trees, shortcuts }
     }
 
     pub fn tree_count(&self) -> usize {
@@ -120,26 +127,30 @@ impl Ensemble {
 
     /// Where the scores that a tree adds to start.
     fn first_score(&self, tree: usize) -> usize {
-        if self.trees[tree].shares.is_empty() { tree % self.base.len() } else { 0 }
+        // A division takes as long as several steps down a tree.
+        let takes_turns = self.base.len() > 1 && self.trees[tree].shares.is_empty();
+        if takes_turns { tree % self.base.len() } else { 0 }
     }
 
     /// The sums of the leaves, shaped scores × rows. Each is added up in the order of the trees.
     fn sum_leaves(&self, bins: BinColumns<'_>) -> Vec<f64> {
         let rows = bins.rows;
         let mut sums = vec![0.0; self.base.len() * rows];
-        if rows >= 2 * INTERLEAVED {
+        if rows >= ROWS_WORTH_ROUTING {
             for (index, tree) in self.trees.iter().enumerate() {
                 tree.add_to(bins, 0..rows, &mut sums[self.first_score(index) * rows..]);
             }
             return sums;
         }
-        for (batch, trees) in self.trees.chunks(INTERLEAVED).enumerate() {
-            let interleaved = array::from_fn(|path| &trees[path.min(trees.len() - 1)]);
-            for row in 0..rows {
-                let leaves = descend(interleaved, row, bins);
+        let shortcuts = self.shortcuts.get_or_init(|| Shortcuts::of(&self.trees));
+        for row in 0..rows {
+            let starts = shortcuts.as_ref().map_or_else(Vec::new, |own| own.starts(bins, row));
+            let mut starts = starts.chunks(BATCH_TREES);
+            for (batch, trees) in self.trees.chunks(BATCH_TREES).enumerate() {
+                let leaves = descend(trees, starts.next().unwrap_or_default(), row, bins);
                 for (path, tree) in trees.iter().enumerate() {
-                    let start = self.first_score(batch * INTERLEAVED + path) * rows + row;
-                    tree.add_leaf(leaves[path], &mut sums[start..], rows);
+                    let start = self.first_score(batch * BATCH_TREES + path) * rows + row;
+                    tree.add_leaf(leaves[path] as usize, &mut sums[start..], rows);
                 }
             }
         }
@@ -159,7 +170,8 @@ impl Predictor for Ensemble {
     fn heap_bytes(&self) -> usize {
         let axes =
             self.axes.iter().map(|axis| size_of::<Binning>() + axis.slots() * size_of::<f64>());
-        axes.chain(self.trees.iter().map(Tree::memory_bytes)).sum()
+        let trees = self.trees.iter().map(|tree| tree.memory_bytes() + Shortcuts::BYTES_PER_TREE);
+        axes.chain(trees).sum()
     }
 
     fn predict(&self, block: &Block, mut out: ArrayViewMut2<'_, f64>) {

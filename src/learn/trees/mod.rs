@@ -18,6 +18,7 @@ mod prepare;
 mod route;
 mod scan;
 mod shap;
+mod shortcuts;
 mod sweep;
 #[cfg(test)]
 mod tests;

@@ -9,30 +9,53 @@ use super::{
 };
 use crate::learn::kernels::prefetch;
 
-/// Paths that are followed side by side, so that each one's loads wait while the others' run.
-pub const INTERLEAVED: usize = 8;
+/// The paths that are followed together. A byte can number them.
+const BATCH_PATHS: usize = 256;
 
-/// The rows that go down a tree together. A byte can number them.
-const BATCH_ROWS: usize = 256;
+/// The trees that one row goes down together. With more, their nodes leave the cache before use.
+pub const BATCH_TREES: usize = 64;
 
-/// One row's leaf in each of the trees. With [`Tree::route`] instead, the benchmark's
-/// `predict-forest-1` takes 1.3 times as long.
+/// Takes all of `count` paths that have not arrived one step down, again and again. No step waits
+/// for another, so the nodes that are not in the cache are all fetched at once.
+#[inline(always)]
+fn walk<'a>(
+    bins: BinColumns<'_>,
+    mut count: usize,
+    places: &mut [u32; BATCH_PATHS],
+    tree_and_row: impl Fn(usize) -> (&'a Tree, usize),
+) {
+    let mut moving: [u8; BATCH_PATHS] = std::array::from_fn(|path| path as u8);
+    while count > 0 {
+        let mut kept = 0;
+        for at in 0..count.min(BATCH_PATHS) {
+            let path = usize::from(moving[at]);
+            let (tree, row) = tree_and_row(path);
+            let (here, node) = (places[path], tree.nodes[places[path] as usize]);
+            let next = tree.next(node, bins.bins[usize::from(node.feature) * bins.rows + row]);
+            prefetch(&tree.nodes, next);
+            (places[path], moving[kept % BATCH_PATHS]) = (next as u32, path as u8);
+            kept += usize::from(node.left != here);
+        }
+        count = kept;
+    }
+}
+
+/// One row's leaf in each of at most [`BATCH_TREES`] trees, going on from the nodes in `starts`, or
+/// else from the roots.
 #[inline(always)]
 pub fn descend(
-    trees: [&Tree; INTERLEAVED],
+    trees: &[Tree],
+    starts: &[u8],
     row: usize,
     bins: BinColumns<'_>,
-) -> [usize; INTERLEAVED] {
-    let mut places = [0; INTERLEAVED];
-    let mut moved = !bins.bins.is_empty();
-    while moved {
-        moved = false;
-        for path in 0..INTERLEAVED {
-            let node = trees[path].nodes[places[path]];
-            let bin = bins.bins[usize::from(node.feature) * bins.rows + row];
-            moved |= node.left as usize != places[path];
-            places[path] = trees[path].next(node, bin);
-        }
+) -> [u32; BATCH_PATHS] {
+    let mut places = [0; BATCH_PATHS];
+    for ((place, &start), tree) in places.iter_mut().zip(starts).zip(trees) {
+        *place = start.into();
+        prefetch(&tree.nodes, start.into());
+    }
+    if !bins.bins.is_empty() {
+        walk(bins, trees.len(), &mut places, |path| (&trees[path], row));
     }
     places
 }
@@ -50,42 +73,17 @@ impl Tree {
             return self.sweep_whole(bins, rows, visit);
         }
         let top = (rows.len() >= SWEEP).then(|| TreeTop::of(self));
-        let mut places = [0; BATCH_ROWS];
-        for start in (0..rows.len()).step_by(BATCH_ROWS) {
-            let (first, count) = (rows.start + start, BATCH_ROWS.min(rows.len() - start));
+        let mut places = [0; BATCH_PATHS];
+        for start in (0..rows.len()).step_by(BATCH_PATHS) {
+            let (first, count) = (rows.start + start, BATCH_PATHS.min(rows.len() - start));
             match &top {
                 Some(top) => top.sweep(bins, first..first + count, &mut places),
                 None => places[..count].fill(0),
             }
             if self.nodes.len() > 1 {
-                self.route_batch(bins, first, count, &mut places);
+                walk(bins, count, &mut places, |path| (self, first + path));
             }
             (start..start + count).zip(&places).for_each(|(at, &leaf)| visit(at, leaf as usize));
-        }
-    }
-
-    /// Takes all the rows that have not arrived one step down, again and again. No step waits for
-    /// another, so the nodes of a tree that is not in the cache are all fetched at once.
-    fn route_batch(
-        &self,
-        bins: BinColumns<'_>,
-        first: usize,
-        mut count: usize,
-        places: &mut [u32; BATCH_ROWS],
-    ) {
-        let mut moving: [u8; BATCH_ROWS] = std::array::from_fn(|row| row as u8);
-        let (nodes, cells) = (&self.nodes[..], &bins.bins[first..]);
-        while count > 0 {
-            let mut kept = 0;
-            for at in 0..count.min(BATCH_ROWS) {
-                let row = usize::from(moving[at]);
-                let (here, node) = (places[row], nodes[places[row] as usize]);
-                let next = self.next(node, cells[usize::from(node.feature) * bins.rows + row]);
-                prefetch(nodes, next);
-                (places[row], moving[kept % BATCH_ROWS]) = (next as u32, row as u8);
-                kept += usize::from(node.left != here);
-            }
-            count = kept;
         }
     }
 

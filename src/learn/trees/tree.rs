@@ -9,7 +9,7 @@ pub const MOST_DEPTH: usize = 128;
 const SET: u8 = 2;
 
 /// Which bins of a feature go right.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Rule {
     /// The bins above `last`. The gap goes left, or right if `last` is not 0 and this says so.
     Above { last: u8, gap_right: bool },
@@ -190,6 +190,17 @@ impl Tree {
     #[inline(always)]
     pub fn set(&self, node: Node) -> &[u8] {
         &self.sets[node.payload as usize..][..usize::from(node.span)]
+    }
+
+    /// A split's rule, but with the gap going left.
+    pub fn rule_for_values(&self, node: Node) -> Rule {
+        if !node.tests_set() {
+            return Rule::Above { last: node.low + node.span, gap_right: false };
+        }
+        let mut set = [0; 32];
+        set[..usize::from(node.span)].copy_from_slice(self.set(node));
+        set[0] &= !1;
+        Rule::Among(set)
     }
 
     #[inline(always)]

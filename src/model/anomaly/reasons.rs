@@ -45,6 +45,25 @@ const IN_COMBINATION: Departure =
     Departure { plain: ", which is unusual only together with the rest of the row", usual: None };
 const SELDOM: &str = ", which it seldom is";
 const AMONG_PEERS: &str = "rows that are otherwise like it have";
+const EMPTY: &str = "empty";
+
+fn cell_is(column: &str, shown: &str) -> String {
+    format!("`{column}` is {shown}")
+}
+
+impl Reason {
+    /// Rewords the reason for a gap, which was a `cell` that could not be read. Without the cell, it
+    /// may have been either.
+    pub fn say_unread(&mut self, cell: Option<&str>) {
+        let shown = match cell {
+            Some(cell) => format!("{} and could not be read", quoted(cell)),
+            None => format!("{EMPTY} or could not be read"),
+        };
+        if let Some(rest) = self.message.strip_prefix(&cell_is(&self.column, EMPTY)) {
+            self.message = cell_is(&self.column, &shown) + rest;
+        }
+    }
+}
 
 impl RowToExplain<'_> {
     /// `parts` are what each feature adds to the score.
@@ -89,7 +108,7 @@ impl RowToExplain<'_> {
             None => (&term.name, if number.is_nan() { Cell::Gap } else { Cell::Number(number) }),
         };
         let (value, shown) = match cell {
-            Cell::Gap => (Value::Null, "empty".to_owned()),
+            Cell::Gap => (Value::Null, EMPTY.to_owned()),
             Cell::Number(number) => (json!(number), prose::short(number, 7)),
             Cell::Time(_) => (json!(cell.to_text()), cell.to_text().into_owned()),
             Cell::Text(text) => (json!(clipped(text)), quoted(text)),
@@ -99,7 +118,7 @@ impl RowToExplain<'_> {
                 let level = &part.levels()[part.of(time) as usize];
                 format!("The {} of `{column}` is {level}", part.word())
             }
-            _ => format!("`{column}` is {shown}"),
+            _ => cell_is(column, &shown),
         };
         let Departure { plain, usual } = departure.unwrap_or(IN_COMBINATION);
         let (usual, ending) = usual.filter(|_| self.shows_usual).unzip();

@@ -170,7 +170,7 @@ structs! {
     }
     Layer = network::DenseLayer { weights, biases }
     Rescaling = learn::Rescaling { centres, factors }
-    Ensemble = trees::Ensemble { classes, log_odds, base, scale, axes, trees }
+    Ensemble = trees::Ensemble { classes, log_odds, base, scale, axes, trees + shortcuts }
     Svm = svm::SvmModel { classes, boundary, intercepts, slope }
     Expansion = svm::Expansion { rescaling, support, coefficients + panels }
     KMeans = kmeans::KMeansModel { centres, sizes, inertia, scores }

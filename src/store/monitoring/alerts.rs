@@ -10,7 +10,7 @@ use sqlx::Row;
 
 use super::recorders::Watched;
 use crate::{
-    monitor::{Alert, AlertKind, Counts, Day, Finding, drift_finding, is_window_full},
+    monitor::{Alert, AlertKind, Counts, Day, Finding, LEAST_ROWS, drift_finding, is_window_full},
     problem::Result,
     store::{
         EventType, ModelRef, Project, Selector, Store, blocking,
@@ -45,7 +45,7 @@ impl DriftChecks {
     /// It is asked after each save.
     fn is_due(&self) -> bool {
         self.is_behind()
-            && (10 * self.new_rows.load(Relaxed) >= self.window_rows.load(Relaxed)
+            && (10 * self.new_rows.load(Relaxed) >= self.window_rows.load(Relaxed).max(LEAST_ROWS)
                 || self.saves.fetch_add(1, Relaxed) >= MOST_UNCHECKED_SAVES)
     }
 }

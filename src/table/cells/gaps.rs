@@ -81,6 +81,7 @@ impl Gaps {
         &self.numbers[Decimal::Point as usize]
     }
 
+    #[inline]
     pub fn blank_out(&self, values: &mut [f64], mark: Decimal) {
         for gap in &self.numbers[mark as usize] {
             for value in &mut *values {

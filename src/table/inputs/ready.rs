@@ -8,7 +8,7 @@ use super::schema::InputSchema;
 use crate::{
     problem::Result,
     table::{
-        ColumnType, Table, Values,
+        Chunked, ColumnType, Table, Values,
         cells::{Decimal, Gaps},
         chunked::runs,
         grid::{Grid, Slot, locate},
@@ -63,33 +63,40 @@ impl<'a> View<'a> {
 impl InputSchema {
     /// The table, unless a cell is absent, or a number or date has to be made from something else.
     pub(super) fn ready_table(&self, cells: View<'_>, gaps: &[Arc<Gaps>]) -> Option<Table> {
-        let (rows, mut numbers) = (cells.rows, self.ready_numbers(cells)?);
-        blank_out(&mut numbers, gaps);
-        let numbers = ScalarBuffer::from(numbers);
-        let labels = |input: usize, reading| {
-            let mut part = ColumnPart::new(reading, rows);
-            for &slot in cells.column(input, 0..rows) {
+        let mut table = self.table_of_runs(self.ready_numbers(cells)?, cells.rows, gaps);
+        for (input, column) in table.columns.iter_mut().enumerate() {
+            let reading = match column.kind {
+                ColumnType::Category => Reading::Codes,
+                ColumnType::Text => Reading::Strings,
+                ColumnType::Number | ColumnType::Datetime => continue,
+            };
+            let mut part = ColumnPart::new(reading, cells.rows);
+            for &slot in cells.column(input, 0..cells.rows) {
                 part.push(gaps[input].applied_to(cells.grid.resolve(slot)));
             }
-            Values::from(part)
-        };
-        let values = self.inputs.iter().enumerate().map(|(input, (_, kind))| match kind {
-            ColumnType::Category => labels(input, Reading::Codes),
-            ColumnType::Text => labels(input, Reading::Strings),
-            _ => Values::Numbers(numbers.slice(input * rows, rows).into()),
-        });
-        Some(self.table(rows, values))
+            column.values = part.into();
+        }
+        Some(self.cast(table))
     }
 
     /// The table of inputs that are all numbers, from a run of those for each.
-    pub(super) fn table_of_numbers(&self, mut numbers: Vec<f64>) -> Table {
-        blank_out(&mut numbers, &self.gaps);
-        let (rows, numbers) = (numbers.len() / self.inputs.len(), ScalarBuffer::from(numbers));
-        self.table(
-            rows,
-            (0..self.inputs.len())
-                .map(|input| Values::Numbers(numbers.slice(input * rows, rows).into())),
-        )
+    pub(super) fn table_of_numbers(&self, numbers: Vec<f64>) -> Table {
+        let rows = numbers.len() / self.inputs.len();
+        self.cast(self.table_of_runs(numbers, rows, &self.gaps))
+    }
+
+    /// Gives every input its run of `numbers`, whatever its type.
+    fn table_of_runs(&self, mut numbers: Vec<f64>, rows: usize, gaps: &[Arc<Gaps>]) -> Table {
+        for (run, gaps) in numbers.chunks_mut(rows.max(1)).zip(gaps) {
+            gaps.blank_out(run, Decimal::Point);
+        }
+        if rows == 1 {
+            return self
+                .as_read(1, numbers.iter().map(|&cell| Values::Numbers(Chunked::single(cell))));
+        }
+        let numbers = ScalarBuffer::from(numbers);
+        let run = |input: usize| Values::Numbers(numbers.slice(input * rows, rows).into());
+        self.as_read(rows, (0..self.inputs.len()).map(run))
     }
 
     /// A run of numbers for each input, all in one allocation.
@@ -114,14 +121,6 @@ impl InputSchema {
         let has_infinity =
             numbers.iter().fold(false, |any, number| any | (number.abs() == f64::INFINITY));
         (!has_infinity).then_some(numbers)
-    }
-}
-
-/// `numbers` has a run for each input.
-fn blank_out(numbers: &mut [f64], gaps: &[Arc<Gaps>]) {
-    let rows = numbers.len() / gaps.len().max(1);
-    for (run, gaps) in numbers.chunks_mut(rows.max(1)).zip(gaps) {
-        gaps.blank_out(run, Decimal::Point);
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smol_str::SmolStr;
+
 use crate::table::{
     Column, ColumnType, Input, ReadAs, Table, Values,
     cells::Gaps,
@@ -12,7 +14,7 @@ use crate::table::{
 #[derive(Clone, Debug)]
 pub struct InputSchema {
     /// The inputs, each with the type that its cells are read as.
-    pub inputs: Vec<(Arc<str>, ColumnType)>,
+    pub inputs: Vec<(SmolStr, ColumnType)>,
     /// The inputs that the model takes as another type than that.
     pub casts: Vec<(usize, ColumnType)>,
     pub wanted: WantedColumns,
@@ -51,15 +53,25 @@ impl InputSchema {
     }
 
     pub fn table(&self, rows: usize, values: impl Iterator<Item = Values>) -> Table {
-        let column = |((name, kind), values): (&(Arc<str>, _), _)| Column {
+        self.cast(self.as_read(rows, values))
+    }
+
+    /// With the types that the cells are read as.
+    pub fn as_read(&self, rows: usize, values: impl Iterator<Item = Values>) -> Table {
+        let column = |((name, kind), values): (&(SmolStr, _), _)| Column {
             name: name.clone(),
             kind: *kind,
             values,
         };
-        let mut columns: Vec<Column> = self.inputs.iter().zip(values).map(column).collect();
+        Table { rows, columns: self.inputs.iter().zip(values).map(column).collect() }
+    }
+
+    /// From those types to the model's.
+    pub fn cast(&self, mut table: Table) -> Table {
         for &(input, kind) in &self.casts {
-            columns[input] = columns[input].cast(kind).expect("numbers and times need no parsing");
+            let column = &mut table.columns[input];
+            *column = column.cast(kind).expect("numbers and times need no parsing");
         }
-        Table { rows, columns }
+        table
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smol_str::SmolStr;
+
 use super::{Batch, BatchConverter, InputReader, InputSchema, OwnCells};
 use crate::{
     problem::{Result, Warning},
@@ -21,7 +23,7 @@ impl InputReader {
         own: &ReadAs,
         mut take: impl FnMut(Batch) -> Result<()>,
     ) -> Result<Vec<Warning>> {
-        let input = |(name, kind): &(Arc<str>, _)| Input { name: name.to_string(), kind: *kind };
+        let input = |(name, kind): &(SmolStr, _)| Input { name: name.to_string(), kind: *kind };
         let mut inputs: Vec<Input> = self.schema.inputs.iter().map(input).collect();
         self.schema.casts.iter().for_each(|&(position, kind)| inputs[position].kind = kind);
         let names = || table.columns.iter().map(|column| &*column.name);

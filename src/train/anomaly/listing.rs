@@ -208,13 +208,9 @@ fn name_unread_cell(reason: &mut Reason, row: usize, description: &Description) 
     let Some(profile) = profile.filter(|_| reason.value.is_null()) else { return };
     let (shown, row) = (&profile.unread_cells, row as u64 + 1);
     let has_more = profile.unread.is_some_and(|count| count > shown.len() as u64);
-    let state = match shown.iter().find(|cell| cell.row == row) {
-        Some(cell) => format!("is \"{}\" and could not be read", cell.value),
-        None if has_more => "is empty or could not be read".to_owned(),
-        None => return,
-    };
-    if let Some(rest) = reason.message.strip_prefix(&format!("`{}` is empty", reason.column)) {
-        reason.message = format!("`{}` {state}{rest}", reason.column);
+    let cell = shown.iter().find(|cell| cell.row == row).map(|cell| &*cell.value);
+    if cell.is_some() || has_more {
+        reason.say_unread(cell);
     }
 }
 

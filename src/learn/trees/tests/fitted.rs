@@ -7,9 +7,9 @@ use super::{assert_close, each_kind, fit, predict, table};
 use crate::{
     compute::{Context, Rows},
     learn::{
-        Block, Predictor, Subset,
+        Block, Matrix, Predictor, Subset,
         testing::whole_block,
-        trees::{Ensemble, Forest, NodeView, Test},
+        trees::{Boosting, Ensemble, Forest, NodeView, Test},
     },
 };
 
@@ -73,6 +73,26 @@ fn predictions_follow_the_public_thresholds_in_batches_of_any_size() {
                 assert_eq!(some, all.slice_axis(Axis(0), run.into()));
             }
         }
+    }
+}
+
+#[test]
+fn shortcuts_lead_to_the_leaves_that_a_batch_finds_with_gaps_and_without() {
+    for (classes, symmetric, max_leaves) in [(0, true, 64), (3, true, 16), (2, false, 7)] {
+        let (rows, new) = (table(600, 5, classes, 1), table(200, 5, classes, 2));
+        // Most features had no gaps in training, so their nodes send gaps different ways.
+        let mut cells = whole_block(&new).view().to_owned();
+        cells.iter_mut().step_by(13).for_each(|cell| *cell = f64::NAN);
+        let new = Matrix::new(cells.view(), Vec::new());
+        let params = json!({"trees": 70, "symmetric": symmetric, "max_leaves": max_leaves,
+            "min_rows_per_leaf": 1, "early_stopping": false});
+        let model = fit::<Boosting>(params, &rows, classes).fitted;
+        let all = predict(&model, &new);
+        for row in 0..all.nrows() {
+            let one = predict(&model, &Subset { source: &new, rows: Rows::Run(row..row + 1) });
+            assert_eq!(one.row(0), all.row(row));
+        }
+        assert!(model.shortcuts.get().unwrap().is_some());
     }
 }
 

@@ -158,16 +158,21 @@ impl<'k> RowBuilder<'k> {
     /// An array is kept as its text.
     #[inline(always)]
     fn put(&mut self, column: usize, scanner: &mut Scanner<'_>) -> ScanResult<()> {
-        let value = match scanner.peek() {
-            Some(b'"') => self.grid.hold(Cell::Text(&scanner.string()?)),
-            Some(b'[') => self.grid.hold(Cell::Text(scanner.skip_value(2)?)),
-            _ => self.grid.hold(scanner.literal()?),
-        };
-        let slot = &mut self.grid.slots[self.grid.rows * self.grid.width + column];
-        if !matches!(slot, Slot::Absent) {
+        let at = self.grid.rows * self.grid.width + column;
+        if !matches!(self.grid.slots[at], Slot::Absent) {
             return Err(repeated(&self.keys.names[column]));
         }
-        *slot = value?;
+        // Each arm stores its own slot, since copying one that has just been made stalls the processor.
+        match scanner.peek() {
+            Some(b'"') => self.grid.slots[at] = self.grid.hold(Cell::Text(&scanner.string()?))?,
+            Some(b'[') => {
+                self.grid.slots[at] = self.grid.hold(Cell::Text(scanner.skip_value(2)?))?
+            }
+            _ => match scanner.literal()? {
+                Cell::Number(value) if !value.is_nan() => self.grid.slots[at] = Slot::Number(value),
+                cell => self.grid.slots[at] = self.grid.hold(cell)?,
+            },
+        }
         self.filled += 1;
         Ok(())
     }
