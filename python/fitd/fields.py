@@ -21,7 +21,7 @@ class JobFields(TypedDict, total=False):
     effort: Literal["quick", "normal", "best"]
     features: Sequence[str]
     exclude: Sequence[str]
-    types: Mapping[str, ColumnType]
+    types: Mapping[str, ColumnType] | None
     derive: Mapping[str, str]
     degree: int
     knots: int

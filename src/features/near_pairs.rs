@@ -20,10 +20,15 @@ pub(super) fn token_of(first: &str, second: &str) -> String {
     [first, JOINT, second].concat()
 }
 
+/// A near pair's two words, if the token is one.
+pub(super) fn words_in(token: &str) -> Option<(&str, &str)> {
+    token.split_once(JOINT)
+}
+
 /// The position of each near pair among `tokens`, by the `positions` of its words.
 pub(super) fn index(tokens: &[String], positions: &HashMap<String, u32>) -> HashMap<[u32; 2], u32> {
     let words_of = |token: &str| {
-        let (first, second) = token.split_once(JOINT)?;
+        let (first, second) = words_in(token)?;
         let (first, second) = (*positions.get(first)?, *positions.get(second)?);
         Some([first.min(second), first.max(second)])
     };

@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::near_pairs;
 use crate::{
     compute::{Context, Rows},
     problem::Result,
@@ -36,7 +37,11 @@ pub(super) fn is_word(token: &str) -> bool {
 
 /// Whether a token is this word, or a pair that has it.
 pub(super) fn has_word(token: &str, word: &str) -> bool {
-    token.split(' ').any(|part| part == word) || is_unspaced(word) && token.contains(word)
+    let is_part = match near_pairs::words_in(token) {
+        Some((first, second)) => first == word || second == word,
+        None => token.split(' ').any(|part| part == word),
+    };
+    is_part || is_unspaced(word) && token.contains(word)
 }
 
 /// A text's words, numbers and symbols.
@@ -132,6 +137,12 @@ mod tests {
     #[test]
     fn finds_words_pairs_symbols_and_the_shapes_of_numbers() {
         assert_eq!(last_row(&["Not GOOD, £25"]), ["not", "good", "not good", ",", "£", "25", "##"]);
+    }
+
+    #[test]
+    fn a_near_pair_has_its_two_words_and_not_the_sign_between_them() {
+        let pair = near_pairs::token_of("card", "lost");
+        assert_eq!(["card", "lost", "&"].map(|word| has_word(&pair, word)), [true, true, false]);
     }
 
     #[test]

@@ -16,9 +16,10 @@ use crate::{
     learn::Direction,
     model::{Task, class_name},
     problem::{Problem, Result, Warning},
+    table::{ColumnType, is_gap_marker},
 };
 
-pub const INHERITABLE: [&str; 21] = [
+pub const INHERITABLE: [&str; 22] = [
     "task",
     "loss",
     "quantile",
@@ -40,6 +41,7 @@ pub const INHERITABLE: [&str; 21] = [
     "known_ahead",
     "aggregate",
     "fill",
+    "types",
 ];
 
 /// A request as it was sent, where `null` differs from a field that is left out.
@@ -76,6 +78,12 @@ impl KeptSettings {
     /// What all versions of a name share, for one that has no default version.
     pub fn of_purpose(task: Task, target: Option<String>) -> Self {
         Self { task, target, ..Self::default() }
+    }
+
+    /// The target, if one of its classes is a word such as `NA`, which is otherwise taken for a gap.
+    fn target_with_marker_class(&self) -> Option<&String> {
+        let mut classes = self.metrics.train.per_class.iter();
+        self.target.as_ref().filter(|_| classes.any(|it| is_gap_marker(&class_name(&it.class))))
     }
 
     /// Whether a request whose `positive` is this, or `null`, means the same class.
@@ -168,6 +176,12 @@ impl Submission {
         }
         take!(monotone = Some(kept.monotone.clone()).filter(|columns| !columns.is_empty()));
         take!(positive = kept.positive.clone());
+        if let Some(target) = kept.target_with_marker_class().filter(|_| !is_cleared("types")) {
+            request.types.get_or_insert_default().entry(target.clone()).or_insert_with(|| {
+                request.inherited.push("types".to_owned());
+                ColumnType::Category
+            });
+        }
         if let Some(own) =
             kept.forecast.as_ref().filter(|_| request.task.or(implied) == Some(Task::Forecast))
         {

@@ -51,6 +51,22 @@ async fn takes_from_the_default_version_unless_told_otherwise() {
 }
 
 #[tokio::test]
+async fn keeps_a_class_that_would_be_taken_for_a_gap() {
+    let app = TestApp::start().await;
+    let row = |at: usize| format!("{},{}\n", at % 3 * 10 + at % 7, ["yes", "no", "NA"][at % 3]);
+    app.upload("buyers", "age,buys\n".to_owned() + &String::from_iter((0..90).map(row))).await;
+    let classes = |report: Value| report["metrics"]["train"]["per_class"].as_array().unwrap().len();
+    assert_eq!(classes(retrain(&app, json!({"types": {"buys": "category"}})).await), 3);
+
+    for more in [json!({}), json!({"types": {"age": "number"}})] {
+        let kept = retrain(&app, more).await;
+        assert_eq!(kept["inherited"], json!(["types"]));
+        assert_eq!(classes(kept), 3);
+    }
+    assert_eq!(classes(retrain(&app, json!({"types": null})).await), 2);
+}
+
+#[tokio::test]
 async fn takes_the_costs_of_an_imported_version() {
     let (here, there) = (TestApp::start().await, TestApp::start().await);
     here.upload("buyers", buyers()).await;

@@ -109,11 +109,21 @@ fn a_marker_of_a_gap_is_no_class() {
 }
 
 #[test]
+fn the_warning_names_every_marker_of_a_gap() {
+    let (classes, report) = classes_of(&["ja", "nein", "NA", "?"], json!({}));
+    let warning = report.warnings.iter().find(|it| it.code == "target_gap_marker").unwrap();
+    assert_eq!(classes, json!(["ja", "nein"]));
+    assert!(warning.message.contains("\"NA\"") && warning.message.contains("\"?\""));
+}
+
+#[test]
 fn a_word_that_may_be_an_answer_stays_a_class() {
     let stated = json!({"types": {"y": "category"}});
     for (values, more) in [
         (&["DE", "FR", "NA"][..], json!({})),
         (&["APAC", "EMEA", "NA"], json!({})),
+        (&["de", "fr", "na"], json!({})),
+        (&["Ca", "Mg", "Na"], json!({})),
         (&["Apnea", "Insomnia", "None"], json!({})),
         (&["NA", "late"], json!({})),
         (&["NA", "female", "male"], stated),

@@ -29,7 +29,7 @@ pub struct Shortcuts {
 
 #[derive(Clone, Debug, PartialEq)]
 struct LeafTable {
-    /// Positions among all questions. A tree with fewer ignores the rest.
+    /// Positions among all questions. A tree with fewer repeats its own.
     questions: [u16; MOST_QUESTIONS],
     leaves: [u8; 1 << MOST_QUESTIONS],
 }
@@ -47,7 +47,7 @@ impl LeafTable {
             }
         }
         let mut questions = [0; MOST_QUESTIONS];
-        for (position, question) in questions.iter_mut().zip(own) {
+        for (position, &question) in questions.iter_mut().zip(own.iter().cycle()) {
             *position = all.insert_full(question).0.try_into().ok()?;
         }
         let leaves = std::array::from_fn(|answers| {

@@ -82,10 +82,12 @@ impl<'a> Classification<'a> {
     }
 
     fn gap_warning(&self) -> Option<Warning> {
-        let (marker, name) = (self.gap_markers.first()?, &self.target.name);
+        let markers = Vec::from_iter(self.gap_markers.iter().map(|marker| format!("\"{marker}\"")));
+        let (markers, name) =
+            ((!markers.is_empty()).then(|| markers.join(" or "))?, &self.target.name);
         let message = format!(
-            "In `{name}`, \"{marker}\" is taken for a gap and not for a class. To learn it as a \
-             class, give `{name}` the type `category` in the job's `types`."
+            "In `{name}`, {markers} is taken for a gap and not for a class. To learn it as a class, \
+             give `{name}` the type `category` in the job's `types`."
         );
         Some(Warning::new("target_gap_marker", message).in_column(name))
     }

@@ -3,7 +3,13 @@
 use rand::{RngExt, seq::index};
 
 use super::data::ForestData;
-use crate::{compute::Rng, learn::trees::limits::fraction_of};
+use crate::{
+    compute::Rng,
+    learn::{
+        kernels::prefetch,
+        trees::{limits::fraction_of, partition::ROWS_AHEAD},
+    },
+};
 
 /// The weight, at the mean of all rows, that each level's mean is shrunk with.
 const SMOOTHING: f64 = 5.0;
@@ -86,7 +92,10 @@ impl TreeSample {
     #[inline(never)]
     pub fn summarise(&self, rows: &[u32]) -> (f64, f64, f64) {
         let (mut total, mut weighted, mut low, mut high) = (0.0, 0.0, f32::MAX, f32::MIN);
-        for &row in rows {
+        for (at, &row) in rows.iter().enumerate() {
+            if let Some(&later) = rows.get(at + ROWS_AHEAD) {
+                prefetch(&self.labels, later as usize);
+            }
             let label = self.labels[row as usize];
             (total, weighted) =
                 (total + label.weight(), weighted + label.weight() * label.target());

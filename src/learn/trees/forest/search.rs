@@ -8,14 +8,18 @@ use rand::{Rng as _, SeedableRng};
 use super::{data::ForestData, sample::TreeSample};
 use crate::{
     compute::Rng,
-    learn::trees::{
-        grow::{Found, NodeRows, Split, SplitSearch},
-        histogram::{
-            GROUP, GradientPair, GroupBins, Histogram, cell, gradient, hessian, multiplier, sum,
+    learn::{
+        kernels::prefetch,
+        trees::{
+            grow::{Found, NodeRows, Split, SplitSearch},
+            histogram::{
+                GROUP, GradientPair, GroupBins, Histogram, cell, gradient, hessian, multiplier, sum,
+            },
+            limits::fraction_of,
+            partition::ROWS_AHEAD,
+            scan::{Parent, SumSource, Threshold, least_hessian, scan},
+            tree::{Rule, Tree},
         },
-        limits::fraction_of,
-        scan::{Parent, SumSource, Threshold, least_hessian, scan},
-        tree::{Rule, Tree},
     },
 };
 
@@ -219,7 +223,12 @@ fn gather_rows<const WIDTH: usize>(
 ) {
     let features: [usize; WIDTH] = array::from_fn(|lane| features[lane.min(features.len() - 1)]);
     assert!(features.iter().all(|&feature| feature < stride));
-    for (out, &row) in out.iter_mut().zip(rows) {
+    for (at, (out, &row)) in out.iter_mut().zip(rows).enumerate() {
+        if let Some(&later) = rows.get(at + ROWS_AHEAD) {
+            // A short row lies in at most two cache lines.
+            prefetch(bins, later as usize * stride);
+            prefetch(bins, later as usize * stride + stride - 1);
+        }
         let bins = &bins[row as usize * stride..][..stride];
         out.iter_mut().zip(features).for_each(|(out, feature)| *out = bins[feature]);
     }
