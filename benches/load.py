@@ -9,6 +9,7 @@ import time
 from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection
+from pathlib import Path
 
 import numpy as np
 
@@ -88,6 +89,5 @@ def latencies(url: str, path: str, body: Body, rate: int, seconds: int) -> np.nd
 
 
 def stolen_seconds() -> float:
-    """The processor time that this virtual machine has wanted so far, and its host gave to others."""
-    with open("/proc/stat") as totals:
-        return int(totals.readline().split()[8]) / os.sysconf("SC_CLK_TCK")
+    """The processor time that the host has kept from this virtual machine so far."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
