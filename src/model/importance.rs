@@ -98,9 +98,8 @@ impl Member {
         context: &Context,
     ) -> impl Fn(Vec<Range<usize>>) -> Result<Vec<Shuffle>> {
         let encoded = Encoded::new(&self.features, frame);
-        let (block, next_rows) =
-            (|rows: &[u32]| encoded.block(&Rows::Picked(rows)), [&rows[1..], &rows[..1]].concat());
-        let (own, others) = rayon::join(|| block(rows), || block(&next_rows));
+        let [own, others] = [rows, &[&rows[1..], &rows[..1]].concat()]
+            .map(|rows| encoded.block(&Rows::Picked(rows)));
         let outputs = |block: &Block| {
             let mut out = Array2::zeros((block.rows(), self.learner.outputs()));
             self.learner.predict(block, out.view_mut());

@@ -177,15 +177,10 @@ impl Model {
             );
             Warning::new("out_of_range", message).in_column(name)
         };
-        let mut warnings = Vec::new();
-        for (input, range) in self.ranges.of_inputs() {
-            if let Some(value) = range.first_far(frame.numbers(input))
-                && warnings.len() < MOST_WARNINGS
-            {
-                warnings.push(warning(input, range, value));
-            }
-        }
-        warnings
+        let far = self.ranges.of_inputs().filter_map(|(input, range)| {
+            range.first_far(frame.numbers(input)).map(|value| warning(input, range, value))
+        });
+        far.take(MOST_WARNINGS).collect()
     }
 }
 

@@ -171,7 +171,9 @@ impl Attempt {
         let (name, trained) = (inputs.model().to_owned(), trained.clone());
         let mut version = blocking(move || {
             let mut report = Cow::Borrowed(&trained.report);
-            verdict.into_iter().for_each(|verdict| report.to_mut().warnings.push(verdict));
+            if let Some(verdict) = verdict {
+                report.to_mut().warnings.push(verdict);
+            }
             NewVersion::new(&name, &trained.model, &report, Some(&trained.evidence))
         })
         .await?;

@@ -82,9 +82,11 @@ impl<'a> Classification<'a> {
     }
 
     fn gap_warning(&self) -> Option<Warning> {
-        let markers = Vec::from_iter(self.gap_markers.iter().map(|marker| format!("\"{marker}\"")));
-        let (markers, name) =
-            ((!markers.is_empty()).then(|| markers.join(" or "))?, &self.target.name);
+        if self.gap_markers.is_empty() {
+            return None;
+        }
+        let quoted = Vec::from_iter(self.gap_markers.iter().map(|marker| format!("\"{marker}\"")));
+        let (markers, name) = (quoted.join(" or "), &self.target.name);
         let message = format!(
             "In `{name}`, {markers} is taken for a gap and not for a class. To learn it as a class, \
              give `{name}` the type `category` in the job's `types`."
